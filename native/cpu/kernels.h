@@ -1,0 +1,28 @@
+// The CPU's operations. They know nothing of queues, devices or Node.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "core/operation.h"
+
+namespace hipsort::cpu {
+
+inline constexpr size_t kScratchAlignment = 64;
+
+// Fixed before anything runs, so that running can't fail and memory limits count the scratch.
+struct Plan {
+  size_t threads;
+  size_t scratchBytes;
+};
+
+// Throws for an operation that the CPU doesn't have, and for a bad environment variable.
+Plan plan(const Operation& operation);
+
+// `scratch` is uninitialised, and aligned to kScratchAlignment.
+void run(const Operation& operation, const Plan& plan, std::byte* scratch);
+
+// The instruction set in use, such as "avx2".
+std::string_view instructionSet();
+
+}  // namespace hipsort::cpu
