@@ -1,0 +1,2 @@
+add_library(hipsort_cpu_kernels STATIC kernels.cpp)
+target_link_libraries(hipsort_cpu_kernels PUBLIC hipsort_core)
