@@ -1,2 +1,21 @@
-add_library(hipsort_cpu_kernels STATIC kernels.cpp)
+add_library(hipsort_cpu_kernels STATIC kernels.cpp level.cpp)
 target_link_libraries(hipsort_cpu_kernels PUBLIC hipsort_core)
+
+# Compiles simd/ for one instruction set. level.cpp checks the same features at run time.
+function(hipsort_add_level name vector_bytes)
+  set(target hipsort_cpu_${name})
+  add_library(${target} OBJECT simd/loops.cpp)
+  target_link_libraries(${target} PRIVATE hipsort_core)
+  target_compile_definitions(${target} PRIVATE
+    HIPSORT_LEVEL=${name} HIPSORT_LEVEL_NAME="${name}" HIPSORT_VECTOR_BYTES=${vector_bytes})
+  # Optimised in every build type, because simd/vector.h depends on inlining.
+  target_compile_options(${target} PRIVATE -O3 ${ARGN})
+  target_sources(hipsort_cpu_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+hipsort_add_level(portable 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
+  hipsort_add_level(avx2 32 ${avx2_flags})
+  hipsort_add_level(avx512 64 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()

@@ -1,0 +1,109 @@
+// The vector loops of one instruction set. simd/ fills this table once for each.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "cpu/ordinal.h"
+
+namespace hipsort::cpu {
+
+inline constexpr size_t kWidestVectorBytes = 64;
+
+// Equal neighbours fit either direction, and keys that are all equal count as rising.
+enum class Trend : uint8_t { Rising, Falling, Mixed };
+
+// A word is ((ordinal - low) >> dropBits) << indexBits | index, with its top bit flipped so that
+// words compare as signed integers.
+template <class T>
+struct Packing {
+  T low;
+  int dropBits;
+  int indexBits;
+};
+
+// Ordinals with the positions that they came from. Both arrays have a vector of room to spare.
+template <class T>
+struct Candidates {
+  T* ordinals;
+  T* positions;
+  size_t count;
+};
+
+template <class Key>
+struct KeyLoops {
+  using T = Ordinal<Key>;
+  template <class Word>
+  using Pack = void (*)(Keys<Key> keys, size_t firstIndex, Packing<T> packing, Word* words);
+
+  // Both may work in place. `decode` needs an order with Zeros::Signed.
+  void (*encode)(Keys<Key> keys, T* ordinals);
+  void (*decode)(const T* ordinals, size_t count, const KeyOrder<Key>& order, Key* keys);
+  Trend (*trend)(Keys<Key> keys);
+  Bounds<T> (*bounds)(Keys<Key> keys);
+  // The least ordinal of each whole group. A group is a multiple of kWidestVectorBytes keys.
+  void (*leastOfGroups)(Keys<Key> keys, size_t groupSize, T* least);
+  // Appends the keys whose ordinal is at most `limit`.
+  void (*collect)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
+  Pack<int32_t> pack32;
+  Pack<int64_t> pack64;
+};
+
+template <class T>
+struct OrdinalLoops {
+  void (*sort)(const Span<T>& span);
+  // The ordinal that sorting would put at `rank`. Reorders the span.
+  T (*select)(const Span<T>& span, size_t rank);
+  // Moves the ordinals that are at most `pivot` to the front, and counts them.
+  size_t (*partition)(T* data, size_t count, T pivot);
+  // Drops the candidates above `limit`, and keeps the rest in order.
+  void (*keepUpTo)(T limit, Candidates<T>& candidates);
+  // The first word that differs from the next in its index alone, or `count`.
+  size_t (*findTie)(const T* words, size_t count, int indexBits);
+  void (*unpack)(const T* words, size_t count, int indexBits, int32_t* indices);
+};
+
+struct Level : KeyLoops<uint8_t>,
+               KeyLoops<uint16_t>,
+               KeyLoops<uint32_t>,
+               KeyLoops<uint64_t>,
+               OrdinalLoops<int32_t>,
+               OrdinalLoops<int64_t> {
+  std::string_view name;
+  uint32_t (*readOnce)(const std::byte* data, size_t bytes);
+};
+
+// HIPSORT_CPU_ISA, else the best that this CPU has. Throws if the variable is bad.
+const Level& chooseLevel();
+
+inline const Level& level() {
+  static const Level& chosen = chooseLevel();
+  return chosen;
+}
+
+template <class Key>
+const KeyLoops<Key>& keyLoops() {
+  return level();
+}
+
+template <class T>
+const OrdinalLoops<T>& ordinalLoops() {
+  return level();
+}
+
+// Calls visit(index, ordinal) for each key, which is read once and encoded with its neighbours.
+template <class Key, class Visit>
+void forEachOrdinal(Keys<Key> keys, const Visit& visit) {
+  std::array<Ordinal<Key>, 256> block;
+  for (size_t first = 0; first < keys.count; first += block.size()) {
+    const size_t count = std::min(block.size(), keys.count - first);
+    keyLoops<Key>().encode(keys.slice(first, count), block.data());
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; ++i) visit(first + i, block[i]);
+  }
+}
+
+}  // namespace hipsort::cpu

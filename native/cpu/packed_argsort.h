@@ -1,0 +1,133 @@
+// Argsort as a plain sort of words that hold a key above its index, which makes it stable.
+//
+// A key that doesn't fit gives its leading bits alone. Runs of words that tie on those are then
+// sorted again on the bits that follow.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <span>
+
+#include "cpu/parallel_sort.h"
+
+namespace hipsort::cpu {
+
+template <class Key, class Word>
+class PackedArgsort {
+ public:
+  using T = Ordinal<Key>;
+
+  PackedArgsort(Keys<Key> keys, Bounds<T> bounds)
+      : keys_(keys),
+        low_(bounds.low),
+        keyBits_(std::bit_width(distance(bounds.low, bounds.high))),
+        indexBits_(std::bit_width(keys.count - 1)) {}
+
+  // Takes one word of scratch a key.
+  void run(int32_t* indices, Workspace workspace) const {
+    Word* words = workspace.take<Word>(keys_.count);
+    const int dropBits = bitsLeftAfter(keyBits_);
+    streamChunks<Word>(keys_.count, workspace.threads, [&](Chunk chunk) {
+      packLoop()(keys_.slice(chunk.first, chunk.count), chunk.first, {low_, dropBits, indexBits_},
+                 words + chunk.first);
+    });
+    sortWords(words, keys_.count, workspace.threads);
+    breakTies(words, keys_.count, dropBits, workspace.threads);
+    streamChunks<Word>(keys_.count, workspace.threads, [&](Chunk chunk) {
+      ordinalLoops<Word>().unpack(words + chunk.first, chunk.count, indexBits_,
+                                  indices + chunk.first);
+    });
+  }
+
+ private:
+  using Unsigned = std::make_unsigned_t<Word>;
+  static constexpr int kWordBits = 8 * sizeof(Word);
+
+  static auto packLoop() {
+    if constexpr (sizeof(Word) == 4) {
+      return keyLoops<Key>().pack32;
+    } else {
+      return keyLoops<Key>().pack64;
+    }
+  }
+
+  int bitsLeftAfter(int bits) const { return std::max(bits + indexBits_ - kWordBits, 0); }
+
+  static void sortWords(Word* words, size_t count, size_t threads) {
+    sortOrdinals<Word>({words, count}, threads);
+  }
+
+  // The words that tie with the one at `at`.
+  std::span<Word> runAround(Word* words, size_t count, size_t at) const {
+    return std::ranges::equal_range(words, words + count, words[at] >> indexBits_, {},
+                                    [&](Word word) { return word >> indexBits_; });
+  }
+
+  // Sorted words differ only in the last `bitsLeft` bits of their keys where they tie.
+  void breakTies(Word* words, size_t count, int bitsLeft, size_t threads) const {
+    if (bitsLeft == 0) return;
+    threads = threadsFor(count, kSortedKeysPerThread, threads);
+    if (threads == 1) return breakTiesAlone(words, count, bitsLeft);
+
+    // Runs that lie across the start of a chunk may be huge, so each gets all the threads.
+    std::array<std::span<Word>, kMaxThreadsPerRow + 1> borders;
+    for (size_t i = 0; i < threads; ++i) {
+      borders[i] = runAround(words, count, Chunk::of(count, threads, i).first);
+    }
+    borders[threads] = {words + count, 0};
+    forEachTask(threads, threads, [&](size_t i, size_t /*worker*/) {
+      Word* first = borders[i].data() + borders[i].size();
+      if (first < borders[i + 1].data())
+        breakTiesAlone(first, borders[i + 1].data() - first, bitsLeft);
+    });
+    for (size_t i = 0; i < threads; ++i) {
+      if (borders[i].data() == borders[i + 1].data()) continue;
+      sortRun(borders[i].data(), borders[i].size(), bitsLeft, threads);
+    }
+  }
+
+  void breakTiesAlone(Word* words, size_t count, int bitsLeft) const {
+    const OrdinalLoops<Word>& loops = ordinalLoops<Word>();
+    for (size_t end = 0; end < count;) {
+      const size_t first = end + loops.findTie(words + end, count - end, indexBits_);
+      if (first == count) return;
+      for (end = first + 2; end < count && (words[end] ^ words[first]) >> indexBits_ == 0;) ++end;
+      prefetchKeys(words, end, count);
+      sortRun(words + first, end - first, bitsLeft, 1);
+    }
+  }
+
+  // Where ties are heavy, the next runs follow at once, and their keys are all over memory.
+  void prefetchKeys(const Word* words, size_t first, size_t count) const {
+    constexpr size_t kAhead = 16;
+    for (size_t i = first; i < std::min(first + kAhead, count); ++i) {
+      __builtin_prefetch(keys_.data + indexOf(words[i]));
+    }
+  }
+
+  Unsigned indexOf(Word word) const { return word & ((Unsigned{1} << indexBits_) - 1); }
+
+  void sortRun(Word* words, size_t count, int bitsLeft, size_t threads) const {
+    const int dropBits = bitsLeftAfter(bitsLeft);
+    const uint64_t mask = (uint64_t{1} << bitsLeft) - 1;
+    forEachChunk(count, threadsFor(count, kSortedKeysPerThread, threads), [&](Chunk chunk) {
+      for (Word& word : std::span(words + chunk.first, chunk.count)) {
+        const Unsigned index = indexOf(word);
+        const uint64_t rest = distance(low_, ordinalOf(keys_.data[index], keys_.order)) & mask;
+        word = static_cast<Word>((rest >> dropBits << indexBits_ | index) ^ Unsigned{1}
+                                                                                << (kWordBits - 1));
+      }
+    });
+    // Keys that are really equal are in order already.
+    if (!std::is_sorted(words, words + count)) sortWords(words, count, threads);
+    breakTies(words, count, dropBits, threads);
+  }
+
+  Keys<Key> keys_;
+  T low_;
+  int keyBits_;
+  int indexBits_;
+};
+
+}  // namespace hipsort::cpu

@@ -1,0 +1,89 @@
+// The loops of top-k: find the groups that matter, then the keys in them.
+#pragma once
+
+#include "cpu/simd/codec.h"
+
+namespace hipsort::cpu::HIPSORT_LEVEL {
+
+template <class V, class Key, class Encode>
+HIPSORT_INLINE V leastEncoded(const Key* group, size_t size, const Encode& encode) {
+  V least = encode(load<V>(group));
+  for (size_t i = kLanesOf<V>; i < size; i += kLanesOf<V>) {
+    least = min(least, encode(load<V>(group + i)));
+  }
+  return least;
+}
+
+// Encoding every float would cost more than reading it. Three extremes of the raw bits hold both
+// ends of the order, and show whether there is a NaN.
+template <class V, class Key>
+HIPSORT_INLINE V leastOfFloats(const Key* group, size_t size, const Codec<Key>& codec) {
+  V signedMin = load<V>(group);
+  V signedMax = signedMin;
+  auto unsignedMax = asUnsigned(signedMin);
+#pragma GCC unroll 4
+  for (size_t i = 0; i < size; i += kLanesOf<V>) {
+    const V bits = load<V>(group + i);
+    signedMin = min(signedMin, bits);
+    signedMax = max(signedMax, bits);
+    unsignedMax = max(unsignedMax, asUnsigned(bits));
+  }
+  const V mostNegative = as<ElementOf<V>>(unsignedMax);
+  if (anyLane(max(signedMax, mostNegative & codec.kMagnitude) > codec.infinity)) {
+    return leastEncoded<V>(group, size, [&](V bits) { return codec.encode(bits); });
+  }
+  // Where all have the other sign, the least as an integer is the one nearest to zero.
+  if (codec.flip != 0) return codec.encodeNumbers(signedMax < 0 ? signedMin : signedMax);
+  return codec.encodeNumbers(mostNegative < 0 ? mostNegative : signedMin);
+}
+
+template <class Key>
+void leastOfGroups(Keys<Key> keys, size_t groupSize, Ordinal<Key>* least) {
+  using V = Vec<typename Codec<Key>::Bits>;
+  const Codec<Key> codec(keys.order);
+  for (size_t first = 0; first + groupSize <= keys.count; first += groupSize) {
+    const Key* group = keys.data + first;
+    *least++ = leastLane(codec.isFloat() ? leastOfFloats<V>(group, groupSize, codec)
+                                         : leastEncoded<V>(group, groupSize, [&](V bits) {
+                                             return bits ^ codec.flip;
+                                           }));
+  }
+}
+
+// Writes a whole vector, of which only the lanes up to `limit` count.
+template <class T, class V>
+HIPSORT_INLINE void appendUpTo(T limit, V ordinals, V positions, Candidates<T>& to) {
+  if constexpr (kLanesOf<V> == 1) {
+    to.ordinals[to.count] = ordinals[0];
+    to.positions[to.count] = positions[0];
+    to.count += ordinals[0] <= limit ? 1 : 0;
+  } else {
+    const unsigned above = greaterBits(ordinals, splat<V>(limit));
+    store(to.ordinals + to.count, splitLanes(ordinals, above));
+    store(to.positions + to.count, splitLanes(positions, above));
+    to.count += kLanesOf<V> - countBits(above);
+  }
+}
+
+template <class Key, class T = Ordinal<Key>>
+void collect(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates) {
+  const Codec<Key> codec(keys.order);
+  Candidates<T> found = candidates;
+  forEachVector<kLanes<T>>(keys.count, [&]<size_t N>(size_t i, Constant<N> lanes) {
+    const auto positions = laneNumbers<Vec<T, N>>() + static_cast<T>(firstPosition + i);
+    appendUpTo(limit, codec.loadOrdinals(keys.data + i, lanes), positions, found);
+  });
+  candidates.count = found.count;
+}
+
+template <class T>
+void keepUpTo(T limit, Candidates<T>& candidates) {
+  Candidates<T> kept = {candidates.ordinals, candidates.positions, 0};
+  forEachVector<kLanes<T>>(candidates.count, [&]<size_t N>(size_t i, Constant<N>) {
+    appendUpTo(limit, load<Vec<T, N>>(kept.ordinals + i), load<Vec<T, N>>(kept.positions + i),
+               kept);
+  });
+  candidates.count = kept.count;
+}
+
+}  // namespace hipsort::cpu::HIPSORT_LEVEL

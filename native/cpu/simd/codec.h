@@ -1,0 +1,74 @@
+// KeyOrder for vectors: turns keys into ordinals and back.
+#pragma once
+
+#include "cpu/level.h"
+#include "cpu/simd/isa.h"
+
+namespace hipsort::cpu::HIPSORT_LEVEL {
+
+// Lanes may be wider than the keys, which are then sign-extended, as are these constants.
+template <class Key>
+struct Codec {
+  using Bits = std::make_signed_t<Key>;
+  static constexpr auto kMagnitude = static_cast<Bits>(KeyOrder<Key>::kMagnitude);
+
+  Bits negativeFlip;
+  Bits zeroShift;
+  Bits flip;
+  Bits infinity;
+  Bits nanOrdinal;
+  Bits quietNan;
+
+  explicit Codec(const KeyOrder<Key>& order)
+      : negativeFlip(static_cast<Bits>(order.floatMask & kMagnitude)),
+        zeroShift(static_cast<Bits>(order.zeroShift)),
+        flip(static_cast<Bits>(order.flip ^ KeyOrder<Key>::kSign)),
+        infinity(static_cast<Bits>(order.infinity)),
+        nanOrdinal(static_cast<Bits>(order.nanKey ^ KeyOrder<Key>::kSign)),
+        quietNan(static_cast<Bits>(order.quietNan)) {}
+
+  bool isFloat() const { return negativeFlip != 0; }
+
+  // Right for everything but NaN.
+  template <class V>
+  HIPSORT_INLINE V encodeNumbers(V bits) const {
+    const V negative = bits < 0;
+    return ((bits ^ (negative & negativeFlip)) + (negative & zeroShift)) ^ flip;
+  }
+
+  template <class V>
+  HIPSORT_INLINE V encode(V bits) const {
+    return (bits & kMagnitude) > infinity ? splat<V>(nanOrdinal) : encodeNumbers(bits);
+  }
+
+  template <class V>
+  HIPSORT_INLINE V decode(V ordinals) const {
+    const V ordered = ordinals ^ flip;
+    const V bits = ordered ^ ((ordered < 0) & negativeFlip);
+    return (bits & kMagnitude) > infinity ? splat<V>(quietNan) : bits;
+  }
+
+  template <size_t N>
+  HIPSORT_INLINE auto loadOrdinals(const Key* keys, Constant<N> /*lanes*/) const {
+    return encode(convert<Ordinal<Key>>(load<Vec<Bits, N>>(keys)));
+  }
+};
+
+template <class Key>
+void encode(Keys<Key> keys, Ordinal<Key>* ordinals) {
+  const Codec<Key> codec(keys.order);
+  forEachVector<kLanes<Ordinal<Key>>>(keys.count, [&](size_t i, auto lanes) {
+    store(ordinals + i, codec.loadOrdinals(keys.data + i, lanes));
+  });
+}
+
+template <class Key>
+void decode(const Ordinal<Key>* ordinals, size_t count, const KeyOrder<Key>& order, Key* keys) {
+  const Codec<Key> codec(order);
+  forEachVector<kLanes<Ordinal<Key>>>(count, [&]<size_t N>(size_t i, Constant<N>) {
+    const auto bits = codec.decode(load<Vec<Ordinal<Key>, N>>(ordinals + i));
+    store(keys + i, convert<typename Codec<Key>::Bits>(bits));
+  });
+}
+
+}  // namespace hipsort::cpu::HIPSORT_LEVEL

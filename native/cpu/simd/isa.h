@@ -1,0 +1,126 @@
+// What the compiler's vector types can't express. The only file with intrinsics.
+//
+//   greaterBits(a, b)    bit i is set where a[i] > b[i]
+//   splitLanes(v, bits)  the lanes without a bit come first and keep their order; the rest follow
+#pragma once
+
+#if HIPSORT_VECTOR_BYTES > 16
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#include "cpu/simd/vector.h"
+
+namespace hipsort::cpu::HIPSORT_LEVEL {
+
+// For each set of bits, the shuffle that splitLanes needs, where a lane is `Parts` shuffle units.
+template <class Index, size_t Lanes, size_t Parts>
+struct SplitTable {
+  alignas(64) Index shuffles[1 << Lanes][Lanes * Parts] = {};
+
+  constexpr SplitTable() {
+    for (size_t bits = 0; bits < 1 << Lanes; ++bits) {
+      size_t next = 0;
+      for (size_t side = 0; side < 2; ++side) {
+        for (size_t unit = 0; unit < Lanes * Parts; ++unit) {
+          if ((bits >> unit / Parts & 1) == side) shuffles[bits][next++] = static_cast<Index>(unit);
+        }
+      }
+    }
+  }
+};
+
+template <class Index, size_t Lanes, size_t Parts = 1>
+inline constexpr SplitTable<Index, Lanes, Parts> kSplit;
+
+#if HIPSORT_VECTOR_BYTES == 64
+
+HIPSORT_INLINE unsigned greaterBits(Vec<int32_t> a, Vec<int32_t> b) {
+  return _mm512_cmpgt_epi32_mask(as<long long>(a), as<long long>(b));
+}
+
+HIPSORT_INLINE unsigned greaterBits(Vec<int64_t> a, Vec<int64_t> b) {
+  return _mm512_cmpgt_epi64_mask(as<long long>(a), as<long long>(b));
+}
+
+// Compresses in registers, since compressing straight to memory is very slow on Zen 4.
+HIPSORT_INLINE Vec<int32_t> splitLanes(Vec<int32_t> vector, unsigned bits) {
+  const __m512i lanes = as<long long>(vector);
+  const auto mask = static_cast<__mmask16>(bits);
+  const auto upper = swapLanes<15>(as<int32_t>(_mm512_mask_compress_epi32(lanes, mask, lanes)));
+  return as<int32_t>(_mm512_mask_compress_epi32(as<long long>(upper), _mm512_knot(mask), lanes));
+}
+
+HIPSORT_INLINE Vec<int64_t> splitLanes(Vec<int64_t> vector, unsigned bits) {
+  // The shuffle reads the low three bits of each index, so shifting each byte into place will do.
+  const auto bytes = splat<Vec<uint64_t>>(load<uint64_t>(kSplit<uint8_t, 8>.shuffles[bits]));
+  const __m512i shuffle = as<long long>(bytes >> laneNumbers<Vec<uint64_t>>() * 8);
+  return as<int64_t>(_mm512_maskz_permutexvar_epi64(0xFF, shuffle, as<long long>(vector)));
+}
+
+#elif HIPSORT_VECTOR_BYTES == 32
+
+HIPSORT_INLINE unsigned greaterBits(Vec<int32_t> a, Vec<int32_t> b) {
+  return _mm256_movemask_ps(as<float>(a > b));
+}
+
+HIPSORT_INLINE unsigned greaterBits(Vec<int64_t> a, Vec<int64_t> b) {
+  return _mm256_movemask_pd(as<double>(a > b));
+}
+
+template <class V>
+HIPSORT_INLINE V splitLanes(V vector, unsigned bits) {
+  const auto shuffle = load<__m256i>(kSplit<int32_t, kLanesOf<V>, 8 / kLanesOf<V>>.shuffles[bits]);
+  return as<ElementOf<V>>(_mm256_permutevar8x32_epi32(as<long long>(vector), shuffle));
+}
+
+HIPSORT_INLINE Vec<double> min(Vec<double> a, Vec<double> b) { return _mm256_min_pd(a, b); }
+HIPSORT_INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return _mm256_max_pd(a, b); }
+
+#else
+
+template <class V>
+HIPSORT_INLINE unsigned greaterBits(V a, V b) {
+  const V weights = (a > b) & (splat<V>(1) << laneNumbers<V>());
+  return static_cast<unsigned>(foldLanes(weights, [](V x, V y) { return x | y; }));
+}
+
+template <class V>
+HIPSORT_INLINE V splitLanes(V vector, unsigned bits) {
+#ifdef __aarch64__
+  const uint8_t* shuffle = kSplit<uint8_t, kLanesOf<V>, sizeof(ElementOf<V>)>.shuffles[bits];
+  return as<ElementOf<V>>(vqtbl1q_u8(load<uint8x16_t>(&vector), vld1q_u8(shuffle)));
+#else
+  V split = {};
+  unroll<kLanesOf<V>>([&](size_t lane) {
+    split[lane] = vector[kSplit<uint8_t, kLanesOf<V>>.shuffles[bits][lane]];
+  });
+  return split;
+#endif
+}
+
+#endif
+
+// AVX2 has a minimum and maximum of doubles, but not of 64-bit integers.
+inline constexpr bool kDoublesSortFaster = kVectorBytes == 32;
+
+HIPSORT_INLINE size_t countBits(unsigned bits) {
+  if constexpr (kVectorBytes > 16) return __builtin_popcount(bits);
+  // Four lanes at most, and no instruction to rely on: a table of 16 nibbles.
+  return 0x4332322132212110U >> 4 * bits & 7;
+}
+
+// Whether a comparison held in any lane.
+template <class V>
+HIPSORT_INLINE bool anyLane(V mask) {
+#if HIPSORT_VECTOR_BYTES == 64
+  return _mm512_test_epi32_mask(as<long long>(mask), as<long long>(mask)) != 0;
+#elif HIPSORT_VECTOR_BYTES == 32
+  return _mm256_movemask_epi8(as<long long>(mask)) != 0;
+#else
+  return (as<uint64_t>(mask)[0] | as<uint64_t>(mask)[1]) != 0;
+#endif
+}
+
+}  // namespace hipsort::cpu::HIPSORT_LEVEL

@@ -1,0 +1,38 @@
+// One level's table of loops. CMakeLists.txt compiles this file once for each level.
+#include "cpu/level.h"
+#include "cpu/simd/candidates.h"
+#include "cpu/simd/codec.h"
+#include "cpu/simd/packing.h"
+#include "cpu/simd/quicksort.h"
+#include "cpu/simd/survey.h"
+
+namespace hipsort::cpu::HIPSORT_LEVEL {
+
+template <class Key>
+constexpr KeyLoops<Key> kKeyLoops = {
+    .encode = encode<Key>,
+    .decode = decode<Key>,
+    .trend = trend<Key>,
+    .bounds = bounds<Key>,
+    .leastOfGroups = leastOfGroups<Key>,
+    .collect = collect<Key>,
+    .pack32 = pack<Key, int32_t>,
+    .pack64 = pack<Key, int64_t>,
+};
+
+template <class T>
+constexpr OrdinalLoops<T> kOrdinalLoops = {
+    .sort = sort<T>,
+    .select = select<T>,
+    .partition = partition<T>,
+    .keepUpTo = keepUpTo<T>,
+    .findTie = findTie<T>,
+    .unpack = unpack<T>,
+};
+
+extern constexpr Level kLevel = {
+    kKeyLoops<uint8_t>,     kKeyLoops<uint16_t>,    kKeyLoops<uint32_t>, kKeyLoops<uint64_t>,
+    kOrdinalLoops<int32_t>, kOrdinalLoops<int64_t>, HIPSORT_LEVEL_NAME,  readOnce,
+};
+
+}  // namespace hipsort::cpu::HIPSORT_LEVEL

@@ -1,0 +1,100 @@
+// Quicksort and quickselect. Every step narrows the bounds on a span's values, so a span of ties
+// is finished without being sorted.
+#pragma once
+
+#include "cpu/simd/leaf.h"
+#include "cpu/simd/partition.h"
+#include "cpu/simd/survey.h"
+
+namespace hipsort::cpu::HIPSORT_LEVEL {
+
+template <class T>
+HIPSORT_INLINE T medianOf(T a, T b, T c) {
+  return max(min(a, b), min(max(a, b), c));
+}
+
+template <class T>
+struct Sample {
+  T median;
+  bool tied;
+};
+
+template <class T>
+HIPSORT_INLINE Sample<T> sampleNine(const Span<T>& span) {
+  const size_t step = span.count / 9;
+  const T* at = span.data + step / 2;
+  const T a = medianOf(at[0], at[3 * step], at[6 * step]);
+  const T b = medianOf(at[step], at[4 * step], at[7 * step]);
+  const T c = medianOf(at[2 * step], at[5 * step], at[8 * step]);
+  return {medianOf(a, b, c), ((a ^ b) | (b ^ c)) == 0};
+}
+
+template <class T>
+Sample<T> sampleMany(const Span<T>& span) {
+  constexpr size_t kCount = 32;
+  T sample[kCount];
+  for (size_t i = 0; i < kCount; ++i) sample[i] = span.data[samplePosition(i, span.count)];
+  sortLeaf<T, kCount>({sample, kCount, span.bounds});
+  return {sample[kCount / 2], sample[0] == sample[kCount - 1]};
+}
+
+template <class T>
+struct Sides {
+  Span<T> lower;
+  Span<T> upper;
+};
+
+// Pivots come from samples while `patience` lasts, and lopsided splits use it up. From then on
+// they halve the bounds, which can happen once for each bit: no input is quadratic.
+template <class T>
+HIPSORT_INLINE Sides<T> split(Span<T> span, int& patience) {
+  constexpr size_t kWorthManySamples = 2048;
+  const Sample<T> sample = span.count < kWorthManySamples ? sampleNine(span) : sampleMany(span);
+  if (sample.tied) {
+    const Bounds<T> found = boundsOf<T>(span.count, [&]<size_t N>(size_t i, Constant<N>) {
+      return load<Vec<T, N>>(span.data + i);
+    });
+    span.bounds = {max(span.bounds.low, found.low), min(span.bounds.high, found.high)};
+    if (span.bounds.low >= span.bounds.high) return {span, {}};
+  }
+  const auto [low, high] = span.bounds;
+  const T pivot = patience > 0 ? max(low, min<T>(sample.median, high - 1))
+                               : low + static_cast<T>(distance(low, high) / 2);
+  const size_t lower = partition(span.data, span.count, pivot);
+  patience -= min(lower, span.count - lower) < span.count / 8 ? 1 : 0;
+  return {span.lowerSide(lower, pivot), span.upperSide(lower, pivot)};
+}
+
+inline constexpr int kPatience = 8;
+
+template <class T>
+void sortWithin(Span<T> span, int patience) {
+  while (span.bounds.low < span.bounds.high) {
+    if (span.count <= kLeafSize<T>) return sortLeaf(span);
+    const Sides<T> sides = split(span, patience);
+    sortWithin(sides.lower, patience);
+    span = sides.upper;
+  }
+}
+
+template <class T>
+void sort(const Span<T>& span) {
+  sortWithin(span, kPatience);
+}
+
+template <class T>
+T select(const Span<T>& whole, size_t rank) {
+  const T* wanted = whole.data + rank;
+  int patience = kPatience;
+  for (Span<T> span = whole; span.bounds.low < span.bounds.high;) {
+    if (span.count <= kLeafSize<T>) {
+      sortLeaf(span);
+      break;
+    }
+    const Sides<T> sides = split(span, patience);
+    span = wanted < sides.lower.data + sides.lower.count ? sides.lower : sides.upper;
+  }
+  return *wanted;
+}
+
+}  // namespace hipsort::cpu::HIPSORT_LEVEL

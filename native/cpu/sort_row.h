@@ -1,0 +1,50 @@
+// Sorts one row. Wide keys are sorted where the result goes, with no scratch.
+#pragma once
+
+#include <algorithm>
+
+#include "cpu/counting_sort.h"
+#include "cpu/parallel_sort.h"
+
+namespace hipsort::cpu {
+
+template <class Key>
+size_t sortRowScratch(size_t count, size_t threads) {
+  if constexpr (sizeof(Key) > 2) {
+    return 0;
+  } else {
+    return count < CountingSort<Key>::kMinCount ? scratchFor<int32_t>(count)
+                                                : CountingSort<Key>::scratchBytes(count, threads);
+  }
+}
+
+// The order has Zeros::Signed. `sorted` may be the keys themselves.
+template <class Key>
+void sortRow(Keys<Key> keys, Key* sorted, Workspace workspace) {
+  using T = Ordinal<Key>;
+  T* ordinals = nullptr;
+  if constexpr (sizeof(Key) > 2) {
+    ordinals = reinterpret_cast<T*>(sorted);
+  } else {
+    if (keys.count >= CountingSort<Key>::kMinCount)
+      return CountingSort<Key>::run(keys, sorted, workspace);
+    ordinals = workspace.take<T>(keys.count);
+  }
+
+  const KeyLoops<Key>& loops = keyLoops<Key>();
+  const Trend trend = loops.trend(keys);
+  streamChunks<T>(keys.count, workspace.threads, [&](Chunk chunk) {
+    loops.encode(keys.slice(chunk.first, chunk.count), ordinals + chunk.first);
+  });
+  if (trend == Trend::Falling) std::reverse(ordinals, ordinals + keys.count);
+  if (trend == Trend::Mixed) sortOrdinals<T>({ordinals, keys.count}, workspace.threads);
+
+  const bool ordinalsAreKeys =
+      sizeof(Key) > 2 && keys.order.floatMask == 0 && keys.order.flip == KeyOrder<Key>::kSign;
+  if (ordinalsAreKeys) return;
+  streamChunks<T>(keys.count, workspace.threads, [&](Chunk chunk) {
+    loops.decode(ordinals + chunk.first, chunk.count, keys.order, sorted + chunk.first);
+  });
+}
+
+}  // namespace hipsort::cpu

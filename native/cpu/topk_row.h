@@ -1,0 +1,136 @@
+// Top-k of one row, as the k least ordinals.
+//
+// One pass finds the least ordinal of each small group. The k-th least of those is a limit that at
+// least k keys meet, so only about k groups are read again. Their keys collect in a buffer, which
+// is cut back to the best k whenever it fills, and that tightens the limit.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "cpu/argsort_row.h"
+
+namespace hipsort::cpu {
+
+template <class Key>
+class RowTopK {
+ public:
+  RowTopK(size_t width, size_t k)
+      : k_(k),
+        groupSize_(groupSizeFor(width, k)),
+        groups_(width / groupSize_ >= 2 * k ? width / groupSize_ : 0),
+        capacity_(std::min(width, 2 * k + 2 * kMaxGroupSize)) {}
+
+  size_t scratchBytes() const {
+    return scratchFor<T>(groups_) + 2 * scratchFor<T>(capacity_ + kSpareLanes) +
+           std::max(scratchFor<T>(std::max(groups_, capacity_)),
+                    scratchFor<int32_t>(k_) + argsortRowScratch(k_));
+  }
+
+  // The order has Zeros::Equal. Unless `sorted`, the results come in the order of the row.
+  void run(Keys<Key> keys, bool sorted, Key* values, int32_t* indices, Workspace workspace) const {
+    T* least = workspace.take<T>(groups_);
+    Candidates<T> best = {workspace.take<T>(capacity_ + kSpareLanes),
+                          workspace.take<T>(capacity_ + kSpareLanes), 0};
+    const T limit = limitFromGroups(keys, least, workspace);
+    collectBest(keys, least, limit, best, workspace);
+
+    auto* ranks = workspace.take<int32_t>(k_);
+    if (sorted) {
+      using Unsigned = std::make_unsigned_t<T>;
+      constexpr KeyOrder<Unsigned> kSigned = {.flip = KeyOrder<Unsigned>::kSign};
+      argsortRow<Unsigned>({reinterpret_cast<Unsigned*>(best.ordinals), k_, kSigned}, ranks,
+                           workspace);
+    }
+    forEachChunk(k_, threadsFor(k_, kSortedKeysPerThread, workspace.threads), [&](Chunk chunk) {
+      for (size_t i = chunk.first; i < chunk.end(); ++i) {
+        const T position = best.positions[sorted ? ranks[i] : i];
+        indices[i] = static_cast<int32_t>(position);
+        values[i] = keys.data[position];
+      }
+    });
+  }
+
+ private:
+  using T = Ordinal<Key>;
+  static constexpr size_t kMinGroupSize = kWidestVectorBytes;
+  static constexpr size_t kMaxGroupSize = 1024;
+  static constexpr size_t kSpareLanes = kWidestVectorBytes / sizeof(T);
+
+  // About the root of width / k, which balances the cost of each group against reading k again.
+  static size_t groupSizeFor(size_t width, size_t k) {
+    return std::clamp(size_t{4} << std::bit_width(width / k) / 2, kMinGroupSize, kMaxGroupSize);
+  }
+
+  T kthLeast(const T* ordinals, size_t count, Workspace workspace) const {
+    T* copy = workspace.take<T>(count);
+    std::copy_n(ordinals, count, copy);
+    return ordinalLoops<T>().select({copy, count}, k_ - 1);
+  }
+
+  T limitFromGroups(Keys<Key> keys, T* least, Workspace workspace) const {
+    if (groups_ == 0) return std::numeric_limits<T>::max();
+    const size_t threads =
+        threadsFor(keys.count * sizeof(Key), kStreamedBytesPerThread, workspace.threads);
+    forEachChunk(groups_, threads, [&](Chunk chunk) {
+      keyLoops<Key>().leastOfGroups(keys.slice(chunk.first * groupSize_, chunk.count * groupSize_),
+                                    groupSize_, least + chunk.first);
+    });
+    return kthLeast(least, groups_, workspace);
+  }
+
+  // Leaves exactly k candidates, in the order of the row.
+  void collectBest(Keys<Key> keys, const T* least, T limit, Candidates<T>& best,
+                   Workspace workspace) const {
+    size_t group = 0;
+    for (size_t first = 0; first < keys.count;) {
+      // What follows the last group has no least ordinal, and is always read.
+      if (group < groups_) {
+        group =
+            std::find_if(least + group, least + groups_, [&](T t) { return t <= limit; }) - least;
+        first = group++ * groupSize_;
+      }
+      const size_t count = std::min(groups_ > 0 ? groupSize_ : kMaxGroupSize, keys.count - first);
+      if (best.count + count > capacity_) {
+        // From here on a tie loses, since its position is higher.
+        const T kth = cutToK(best, workspace);
+        if (kth == std::numeric_limits<T>::min()) break;
+        limit = kth - 1;
+      }
+      keyLoops<Key>().collect(keys.slice(first, count), first, limit, best);
+      first += count;
+    }
+    if (best.count > k_) cutToK(best, workspace);
+    // There are too few only if another thread changed the keys between the two passes.
+    std::fill(best.ordinals + best.count, best.ordinals + k_, limit);
+    std::fill(best.positions + best.count, best.positions + k_, 0);
+  }
+
+  // Returns the k-th least ordinal.
+  T cutToK(Candidates<T>& best, Workspace workspace) const {
+    const T kth = kthLeast(best.ordinals, best.count, workspace);
+    ordinalLoops<T>().keepUpTo(kth, best);
+    if (best.count == k_) return kth;
+
+    // The surplus all tie with the k-th, and the last of those go.
+    size_t firstDropped = best.count;
+    for (size_t surplus = best.count - k_; surplus > 0;) {
+      surplus -= best.ordinals[--firstDropped] == kth ? 1 : 0;
+    }
+    for (size_t from = firstDropped, to = firstDropped; to < k_; ++from) {
+      best.ordinals[to] = best.ordinals[from];
+      best.positions[to] = best.positions[from];
+      to += best.ordinals[from] == kth ? 0 : 1;
+    }
+    best.count = k_;
+    return kth;
+  }
+
+  size_t k_;
+  size_t groupSize_;
+  size_t groups_;  // Zero if they would be too few to rule anything out.
+  size_t capacity_;
+};
+
+}  // namespace hipsort::cpu

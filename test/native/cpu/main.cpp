@@ -1,0 +1,49 @@
+// Runs the tests at every level that this CPU has. Usage: cpu_kernels_test [--quick]
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <string_view>
+
+#include "harness.h"
+
+namespace hipsort::test {
+namespace {
+
+int testLevel(const char* level, bool quick) {
+  setenv("HIPSORT_CPU_ISA", level, 1);
+  try {
+    check(cpu::instructionSet() == level, "HIPSORT_CPU_ISA was ignored");
+    testThreads();
+    testOperations(quick);
+    testChangingInput();
+    std::cout << level << ": passed\n";
+    return EXIT_SUCCESS;
+  } catch (const std::exception& error) {
+    const std::string_view message = error.what();
+    const bool absent =
+        message.starts_with("HIPSORT_CPU_ISA must be") && level != std::string_view("portable");
+    std::cout << level << ": " << (absent ? "not on this CPU" : message) << '\n';
+    return absent ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+}
+
+}  // namespace
+}  // namespace hipsort::test
+
+int main(int argc, char** argv) {
+  const bool quick = argc > 1 && std::string_view(argv[1]) == "--quick";
+  int result = EXIT_SUCCESS;
+  // A process chooses its level once, so each level gets a process.
+  for (const char* level : {"avx512", "avx2", "portable"}) {
+    const pid_t child = fork();
+    if (child == 0) return hipsort::test::testLevel(level, quick);
+    int status = -1;
+    waitpid(child, &status, 0);
+    if (WIFSIGNALED(status))
+      std::cerr << level << ": killed by signal " << WTERMSIG(status) << '\n';
+    if (status != 0) result = EXIT_FAILURE;
+  }
+  return result;
+}
