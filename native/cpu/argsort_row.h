@@ -17,15 +17,17 @@ constexpr size_t argsortRowScratch(size_t count) {
 }
 
 template <class Key>
-Bounds<Ordinal<Key>> boundsOfRow(Keys<Key> keys, size_t threads) {
+Extent<Ordinal<Key>> extentOfRow(Keys<Key> keys, size_t threads) {
   threads = threadsFor(keys.count * sizeof(Key), kStreamedBytesPerThread, threads);
-  if (threads == 1) return keyLoops<Key>().bounds(keys);
-  std::array<Bounds<Ordinal<Key>>, kMaxThreadsPerRow> parts;
+  if (threads == 1) return keyLoops<Key>().extent(keys);
+  std::array<Extent<Ordinal<Key>>, kMaxThreadsPerRow> parts;
   forEachChunk(keys.count, threads, [&](Chunk chunk) {
-    parts[chunk.number] = keyLoops<Key>().bounds(keys.slice(chunk.first, chunk.count));
+    parts[chunk.number] = keyLoops<Key>().extent(keys.slice(chunk.first, chunk.count));
   });
   return std::reduce(parts.begin(), parts.begin() + threads, parts[0], [](auto a, auto b) {
-    return decltype(a){std::min(a.low, b.low), std::max(a.high, b.high)};
+    return decltype(a){
+        {std::min(a.bounds.low, b.bounds.low), std::max(a.bounds.high, b.bounds.high)},
+        std::min(a.stepBits, b.stepBits)};
   });
 }
 
@@ -56,18 +58,18 @@ void argsortRow(Keys<Key> keys, int32_t* indices, Workspace workspace) {
     });
   }
 
-  const auto bounds = boundsOfRow(keys, workspace.threads);
-  const auto range = distance(bounds.low, bounds.high);
-  if (range < std::min(keys.count / 2, kMaxSlots))
-    return argsortNarrow(keys, bounds, indices, workspace);
+  const auto extent = extentOfRow(keys, workspace.threads);
+  if (extent.steps() < std::min(keys.count / 2, kMaxSlots))
+    return argsortNarrow(keys, extent, indices, workspace);
   if (argsortFewValues(keys, indices, workspace)) return;
 
   // Short words sort twice as fast. In a short row, few keys tie on the bits that fit in one.
   constexpr size_t kShortRow = 512;
-  if (keys.count <= kShortRow || std::bit_width(range) + std::bit_width(keys.count - 1) <= 32) {
-    PackedArgsort<Key, int32_t>(keys, bounds).run(indices, workspace);
+  if (keys.count <= kShortRow ||
+      std::bit_width(extent.steps()) + std::bit_width(keys.count - 1) <= 32) {
+    PackedArgsort<Key, int32_t>(keys, extent).run(indices, workspace);
   } else {
-    PackedArgsort<Key, int64_t>(keys, bounds).run(indices, workspace);
+    PackedArgsort<Key, int64_t>(keys, extent).run(indices, workspace);
   }
 }
 

@@ -25,12 +25,12 @@ inline void scatterIndices(const Slot* slots, Chunk chunk, uint32_t* starts, int
   }
 }
 
-// Each value within the bounds has a slot. They number at most kMaxSlots, and at most the keys.
+// Each step of the extent has a slot. They number at most kMaxSlots, and at most the keys.
 // Takes 6 bytes of scratch a key.
 template <class Key>
-void argsortNarrow(Keys<Key> keys, Bounds<Ordinal<Key>> bounds, int32_t* indices,
+void argsortNarrow(Keys<Key> keys, Extent<Ordinal<Key>> extent, int32_t* indices,
                    Workspace workspace) {
-  const size_t lastSlot = distance(bounds.low, bounds.high);
+  const size_t lastSlot = extent.steps();
   const size_t tableSize = roundUp(lastSlot + 1, kScratchAlignment / sizeof(uint32_t));
   const size_t chunks = threadsFor(keys.count, kSortedKeysPerThread, workspace.threads);
   auto* slots = workspace.take<Slot>(keys.count);
@@ -41,7 +41,8 @@ void argsortNarrow(Keys<Key> keys, Bounds<Ordinal<Key>> bounds, int32_t* indices
     std::fill_n(counts, tableSize, 0);
     forEachOrdinal(keys.slice(chunk.first, chunk.count),
                    [=, noted = slots + chunk.first](size_t i, Ordinal<Key> ordinal) {
-                     const size_t slot = std::min<size_t>(distance(bounds.low, ordinal), lastSlot);
+                     const size_t slot = std::min<size_t>(
+                         distance(extent.bounds.low, ordinal) >> extent.stepBits, lastSlot);
                      noted[i] = static_cast<Slot>(slot);
                      ++counts[slot];
                    });

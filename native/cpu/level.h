@@ -12,9 +12,19 @@
 namespace hipsort::cpu {
 
 inline constexpr size_t kWidestVectorBytes = 64;
+inline constexpr size_t kWidestLanes = kWidestVectorBytes / sizeof(int32_t);
 
 // Equal neighbours fit either direction, and keys that are all equal count as rising.
 enum class Trend : uint8_t { Rising, Falling, Mixed };
+
+template <class T>
+struct Extent {
+  Bounds<T> bounds;
+  int stepBits;  // Ordinals that differ are at least 2^stepBits apart, as whole numbers in floats
+                 // are.
+
+  auto steps() const { return distance(bounds.low, bounds.high) >> stepBits; }
+};
 
 // A word is ((ordinal - low) >> dropBits) << indexBits | index, with its top bit flipped so that
 // words compare as signed integers.
@@ -43,9 +53,11 @@ struct KeyLoops {
   void (*encode)(Keys<Key> keys, T* ordinals);
   void (*decode)(const T* ordinals, size_t count, const KeyOrder<Key>& order, Key* keys);
   Trend (*trend)(Keys<Key> keys);
-  Bounds<T> (*bounds)(Keys<Key> keys);
+  Extent<T> (*extent)(Keys<Key> keys);
   // The least ordinal of each whole group. A group is a multiple of kWidestVectorBytes keys.
   void (*leastOfGroups)(Keys<Key> keys, size_t groupSize, T* least);
+  // The least ordinal of each column, with the keys in whole rows of a multiple of kWidestLanes.
+  void (*leastOfColumns)(Keys<Key> keys, size_t columns, T* least);
   // Appends the keys whose ordinal is at most `limit`.
   void (*collect)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
   Pack<int32_t> pack32;
@@ -59,6 +71,8 @@ struct OrdinalLoops {
   T (*select)(const Span<T>& span, size_t rank);
   // Moves the ordinals that are at most `pivot` to the front, and counts them.
   size_t (*partition)(T* data, size_t count, T pivot);
+  // The first ordinal that is at most `limit`, or `count`.
+  size_t (*findUpTo)(const T* ordinals, size_t count, T limit);
   // Drops the candidates above `limit`, and keeps the rest in order.
   void (*keepUpTo)(T limit, Candidates<T>& candidates);
   // The first word that differs from the next in its index alone, or `count`.

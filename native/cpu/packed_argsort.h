@@ -18,10 +18,11 @@ class PackedArgsort {
  public:
   using T = Ordinal<Key>;
 
-  PackedArgsort(Keys<Key> keys, Bounds<T> bounds)
+  PackedArgsort(Keys<Key> keys, Extent<T> extent)
       : keys_(keys),
-        low_(bounds.low),
-        keyBits_(std::bit_width(distance(bounds.low, bounds.high))),
+        low_(extent.bounds.low),
+        stepBits_(extent.stepBits),
+        keyBits_(std::bit_width(extent.steps())),
         indexBits_(std::bit_width(keys.count - 1)) {}
 
   // Takes one word of scratch a key.
@@ -29,8 +30,8 @@ class PackedArgsort {
     Word* words = workspace.take<Word>(keys_.count);
     const int dropBits = bitsLeftAfter(keyBits_);
     streamChunks<Word>(keys_.count, workspace.threads, [&](Chunk chunk) {
-      packLoop()(keys_.slice(chunk.first, chunk.count), chunk.first, {low_, dropBits, indexBits_},
-                 words + chunk.first);
+      packLoop()(keys_.slice(chunk.first, chunk.count), chunk.first,
+                 {low_, stepBits_ + dropBits, indexBits_}, words + chunk.first);
     });
     sortWords(words, keys_.count, workspace.threads);
     breakTies(words, keys_.count, dropBits, workspace.threads);
@@ -93,17 +94,21 @@ class PackedArgsort {
       const size_t first = end + loops.findTie(words + end, count - end, indexBits_);
       if (first == count) return;
       for (end = first + 2; end < count && (words[end] ^ words[first]) >> indexBits_ == 0;) ++end;
-      prefetchKeys(words, end, count);
-      sortRun(words + first, end - first, bitsLeft, 1);
+      if (!haveOneKey(words + first, end - first, words + count))
+        sortRun(words + first, end - first, bitsLeft, 1);
     }
   }
 
-  // Where ties are heavy, the next runs follow at once, and their keys are all over memory.
-  void prefetchKeys(const Word* words, size_t first, size_t count) const {
-    constexpr size_t kAhead = 16;
-    for (size_t i = first; i < std::min(first + kAhead, count); ++i) {
-      __builtin_prefetch(keys_.data + indexOf(words[i]));
+  // Most ties are real, and those are in order already. Their keys lie all over memory, so this
+  // fetches ahead, into the runs that follow too.
+  bool haveOneKey(const Word* words, size_t count, const Word* end) const {
+    constexpr ptrdiff_t kAhead = 32;
+    const Key first = keys_.data[indexOf(*words)];
+    for (const Word* word = words; word < words + count; ++word) {
+      if (end - word > kAhead) __builtin_prefetch(keys_.data + indexOf(word[kAhead]));
+      if (keys_.data[indexOf(*word)] != first) return false;
     }
+    return true;
   }
 
   Unsigned indexOf(Word word) const { return word & ((Unsigned{1} << indexBits_) - 1); }
@@ -114,18 +119,20 @@ class PackedArgsort {
     forEachChunk(count, threadsFor(count, kSortedKeysPerThread, threads), [&](Chunk chunk) {
       for (Word& word : std::span(words + chunk.first, chunk.count)) {
         const Unsigned index = indexOf(word);
-        const uint64_t rest = distance(low_, ordinalOf(keys_.data[index], keys_.order)) & mask;
+        const uint64_t rest =
+            distance(low_, ordinalOf(keys_.data[index], keys_.order)) >> stepBits_ & mask;
         word = static_cast<Word>((rest >> dropBits << indexBits_ | index) ^ Unsigned{1}
                                                                                 << (kWordBits - 1));
       }
     });
-    // Keys that are really equal are in order already.
+
     if (!std::is_sorted(words, words + count)) sortWords(words, count, threads);
     breakTies(words, count, dropBits, threads);
   }
 
   Keys<Key> keys_;
   T low_;
+  int stepBits_;
   int keyBits_;
   int indexBits_;
 };

@@ -1,8 +1,11 @@
 // Top-k of one row, as the k least ordinals.
 //
-// One pass finds the least ordinal of each small group. The k-th least of those is a limit that at
-// least k keys meet, so only about k groups are read again. Their keys collect in a buffer, which
-// is cut back to the best k whenever it fills, and that tightens the limit.
+// One pass finds the least ordinal of each of many small sets of keys. The k-th least of those is a
+// limit that at least k keys meet. Where the sets are groups of neighbours, only about k of them
+// need reading again. A row too short for that is cut into columns, and read again whole.
+//
+// Keys that meet the limit collect in a buffer. It is cut back to the best k whenever it fills,
+// which tightens the limit.
 #pragma once
 
 #include <algorithm>
@@ -20,27 +23,29 @@ class RowTopK {
       : k_(k),
         groupSize_(groupSizeFor(width, k)),
         groups_(width / groupSize_ >= 2 * k ? width / groupSize_ : 0),
+        columns_(groups_ == 0 && width >= 4 * columnsFor(k) ? columnsFor(k) : 0),
         capacity_(std::min(width, 2 * k + 2 * kMaxGroupSize)) {}
 
   size_t scratchBytes() const {
-    return scratchFor<T>(groups_) + 2 * scratchFor<T>(capacity_ + kSpareLanes) +
+    return scratchFor<T>(groups_) + 2 * scratchFor<T>(capacity_ + kWidestLanes) +
            std::max(scratchFor<T>(std::max(groups_, capacity_)),
-                    scratchFor<int32_t>(k_) + argsortRowScratch(k_));
+                    scratchFor<int32_t>(sortLimit()) + argsortRowScratch(sortLimit()));
   }
 
   // The order has Zeros::Equal. Unless `sorted`, the results come in the order of the row.
   void run(Keys<Key> keys, bool sorted, Key* values, int32_t* indices, Workspace workspace) const {
     T* least = workspace.take<T>(groups_);
-    Candidates<T> best = {workspace.take<T>(capacity_ + kSpareLanes),
-                          workspace.take<T>(capacity_ + kSpareLanes), 0};
-    const T limit = limitFromGroups(keys, least, workspace);
+    Candidates<T> best = {workspace.take<T>(capacity_ + kWidestLanes),
+                          workspace.take<T>(capacity_ + kWidestLanes), 0};
+    const T limit = firstLimit(keys, least, workspace);
     collectBest(keys, least, limit, best, workspace);
+    if (best.count > (sorted ? sortLimit() : k_)) cutToK(best, workspace);
 
-    auto* ranks = workspace.take<int32_t>(k_);
+    auto* ranks = workspace.take<int32_t>(best.count);
     if (sorted) {
       using Unsigned = std::make_unsigned_t<T>;
       constexpr KeyOrder<Unsigned> kSigned = {.flip = KeyOrder<Unsigned>::kSign};
-      argsortRow<Unsigned>({reinterpret_cast<Unsigned*>(best.ordinals), k_, kSigned}, ranks,
+      argsortRow<Unsigned>({reinterpret_cast<Unsigned*>(best.ordinals), best.count, kSigned}, ranks,
                            workspace);
     }
     forEachChunk(k_, threadsFor(k_, kSortedKeysPerThread, workspace.threads), [&](Chunk chunk) {
@@ -56,12 +61,16 @@ class RowTopK {
   using T = Ordinal<Key>;
   static constexpr size_t kMinGroupSize = kWidestVectorBytes;
   static constexpr size_t kMaxGroupSize = 1024;
-  static constexpr size_t kSpareLanes = kWidestVectorBytes / sizeof(T);
 
   // About the root of width / k, which balances the cost of each group against reading k again.
   static size_t groupSizeFor(size_t width, size_t k) {
-    return std::clamp(size_t{4} << std::bit_width(width / k) / 2, kMinGroupSize, kMaxGroupSize);
+    return std::clamp(size_t{2} << std::bit_width(width / k) / 2, kMinGroupSize, kMaxGroupSize);
   }
+
+  static size_t columnsFor(size_t k) { return roundUp(2 * k, kWidestLanes); }
+
+  // Sorting a few too many is quicker than cutting them first.
+  size_t sortLimit() const { return k_ + 32; }
 
   T kthLeast(const T* ordinals, size_t count, Workspace workspace) const {
     T* copy = workspace.take<T>(count);
@@ -69,7 +78,12 @@ class RowTopK {
     return ordinalLoops<T>().select({copy, count}, k_ - 1);
   }
 
-  T limitFromGroups(Keys<Key> keys, T* least, Workspace workspace) const {
+  T firstLimit(Keys<Key> keys, T* least, Workspace workspace) const {
+    if (columns_ > 0) {
+      T* columns = workspace.take<T>(columns_);
+      keyLoops<Key>().leastOfColumns(keys, columns_, columns);
+      return ordinalLoops<T>().select({columns, columns_}, k_ - 1);
+    }
     if (groups_ == 0) return std::numeric_limits<T>::max();
     const size_t threads =
         threadsFor(keys.count * sizeof(Key), kStreamedBytesPerThread, workspace.threads);
@@ -80,31 +94,29 @@ class RowTopK {
     return kthLeast(least, groups_, workspace);
   }
 
-  // Leaves exactly k candidates, in the order of the row.
+  // Leaves k candidates or more, in the order of the row.
   void collectBest(Keys<Key> keys, const T* least, T limit, Candidates<T>& best,
                    Workspace workspace) const {
-    size_t group = 0;
-    for (size_t first = 0; first < keys.count;) {
+    const size_t step = groups_ > 0 ? groupSize_ : kMaxGroupSize;
+    for (size_t first = 0, group = 0; first < keys.count; first += step) {
+      if (best.count + std::min(step, keys.count - first) > capacity_)
+        limit = cutToK(best, workspace);
+      // Once k keys meet the limit, a later one has to beat it.
+      if (best.count >= k_ && limit == std::numeric_limits<T>::min()) break;
+      const T wanted = best.count >= k_ ? limit - 1 : limit;
       // What follows the last group has no least ordinal, and is always read.
       if (group < groups_) {
-        group =
-            std::find_if(least + group, least + groups_, [&](T t) { return t <= limit; }) - least;
+        group += ordinalLoops<T>().findUpTo(least + group, groups_ - group, wanted);
         first = group++ * groupSize_;
       }
-      const size_t count = std::min(groups_ > 0 ? groupSize_ : kMaxGroupSize, keys.count - first);
-      if (best.count + count > capacity_) {
-        // From here on a tie loses, since its position is higher.
-        const T kth = cutToK(best, workspace);
-        if (kth == std::numeric_limits<T>::min()) break;
-        limit = kth - 1;
-      }
-      keyLoops<Key>().collect(keys.slice(first, count), first, limit, best);
-      first += count;
+      keyLoops<Key>().collect(keys.slice(first, std::min(step, keys.count - first)), first, wanted,
+                              best);
     }
-    if (best.count > k_) cutToK(best, workspace);
     // There are too few only if another thread changed the keys between the two passes.
-    std::fill(best.ordinals + best.count, best.ordinals + k_, limit);
-    std::fill(best.positions + best.count, best.positions + k_, 0);
+    for (; best.count < k_; ++best.count) {
+      best.ordinals[best.count] = limit;
+      best.positions[best.count] = 0;
+    }
   }
 
   // Returns the k-th least ordinal.
@@ -129,7 +141,8 @@ class RowTopK {
 
   size_t k_;
   size_t groupSize_;
-  size_t groups_;  // Zero if they would be too few to rule anything out.
+  size_t groups_;   // Zero if they would be too few to rule anything out.
+  size_t columns_;  // Likewise.
   size_t capacity_;
 };
 

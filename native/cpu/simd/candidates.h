@@ -5,12 +5,22 @@
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 
+// Calls visit(bits) for each vector of a group. The processor's own prefetching falls behind a loop
+// that stops at the end of every group.
+template <class V, class Key, class Visit>
+HIPSORT_INLINE void readGroup(const Key* group, size_t size, const Visit& visit) {
+  constexpr size_t kLineKeys = kWidestVectorBytes / sizeof(Key);
+  constexpr size_t kLinesAhead = 32;
+  for (const Key* line = group; line < group + size; line += kLineKeys) {
+    __builtin_prefetch(line + kLinesAhead * kLineKeys);
+    unroll<kLineKeys / kLanesOf<V>>([&](size_t i) { visit(load<V>(line + i * kLanesOf<V>)); });
+  }
+}
+
 template <class V, class Key, class Encode>
 HIPSORT_INLINE V leastEncoded(const Key* group, size_t size, const Encode& encode) {
   V least = encode(load<V>(group));
-  for (size_t i = kLanesOf<V>; i < size; i += kLanesOf<V>) {
-    least = min(least, encode(load<V>(group + i)));
-  }
+  readGroup<V>(group, size, [&](V bits) { least = min(least, encode(bits)); });
   return least;
 }
 
@@ -21,13 +31,11 @@ HIPSORT_INLINE V leastOfFloats(const Key* group, size_t size, const Codec<Key>& 
   V signedMin = load<V>(group);
   V signedMax = signedMin;
   auto unsignedMax = asUnsigned(signedMin);
-#pragma GCC unroll 4
-  for (size_t i = 0; i < size; i += kLanesOf<V>) {
-    const V bits = load<V>(group + i);
+  readGroup<V>(group, size, [&](V bits) {
     signedMin = min(signedMin, bits);
     signedMax = max(signedMax, bits);
     unsignedMax = max(unsignedMax, asUnsigned(bits));
-  }
+  });
   const V mostNegative = as<ElementOf<V>>(unsignedMax);
   if (anyLane(max(signedMax, mostNegative & codec.kMagnitude) > codec.infinity)) {
     return leastEncoded<V>(group, size, [&](V bits) { return codec.encode(bits); });
@@ -48,6 +56,30 @@ void leastOfGroups(Keys<Key> keys, size_t groupSize, Ordinal<Key>* least) {
                                              return bits ^ codec.flip;
                                            }));
   }
+}
+
+template <class Key, class T = Ordinal<Key>>
+void leastOfColumns(Keys<Key> keys, size_t columns, T* least) {
+  constexpr Constant<kLanes<T>> kStep;
+  const Codec<Key> codec(keys.order);
+  for (size_t first = 0; first + columns <= keys.count; first += columns) {
+    for (size_t i = 0; i < columns; i += kStep) {
+      const auto ordinals = codec.loadOrdinals(keys.data + first + i, kStep);
+      store(least + i, first == 0 ? ordinals : min(ordinals, load<Vec<T>>(least + i)));
+    }
+  }
+}
+
+template <class T>
+size_t findUpTo(const T* ordinals, size_t count, T limit) {
+  size_t i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>) {
+    const size_t above =
+        __builtin_ctz(~greaterBits(load<Vec<T>>(ordinals + i), splat<Vec<T>>(limit)));
+    if (above < kLanes<T>) return i + above;
+  }
+  while (i < count && ordinals[i] > limit) ++i;
+  return i;
 }
 
 // Writes a whole vector, of which only the lanes up to `limit` count.

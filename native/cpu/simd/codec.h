@@ -49,8 +49,13 @@ struct Codec {
   }
 
   template <size_t N>
-  HIPSORT_INLINE auto loadOrdinals(const Key* keys, Constant<N> /*lanes*/) const {
-    return encode(convert<Ordinal<Key>>(load<Vec<Bits, N>>(keys)));
+  HIPSORT_INLINE static auto loadBits(const Key* keys, Constant<N> /*lanes*/) {
+    return convert<Ordinal<Key>>(load<Vec<Bits, N>>(keys));
+  }
+
+  template <size_t N>
+  HIPSORT_INLINE auto loadOrdinals(const Key* keys, Constant<N> lanes) const {
+    return encode(loadBits(keys, lanes));
   }
 };
 

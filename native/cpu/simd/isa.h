@@ -83,7 +83,7 @@ HIPSORT_INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return _mm256_max
 template <class V>
 HIPSORT_INLINE unsigned greaterBits(V a, V b) {
   const V weights = (a > b) & (splat<V>(1) << laneNumbers<V>());
-  return static_cast<unsigned>(foldLanes(weights, [](V x, V y) { return x | y; }));
+  return static_cast<unsigned>(unionOfLanes(weights));
 }
 
 template <class V>

@@ -4,7 +4,6 @@
 
 #include "cpu/simd/leaf.h"
 #include "cpu/simd/partition.h"
-#include "cpu/simd/survey.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 
@@ -38,6 +37,18 @@ Sample<T> sampleMany(const Span<T>& span) {
   return {sample[kCount / 2], sample[0] == sample[kCount - 1]};
 }
 
+// Never wider than the span's own, even if another thread has written to it.
+template <class T>
+Bounds<T> exactBounds(const Span<T>& span) {
+  auto low = load<Vec<T>>(span.data + span.count - kLanes<T>);
+  auto high = low;
+  for (size_t i = 0; i + kLanes<T> < span.count; i += kLanes<T>) {
+    low = min(low, load<Vec<T>>(span.data + i));
+    high = max(high, load<Vec<T>>(span.data + i));
+  }
+  return {max(span.bounds.low, leastLane(low)), min(span.bounds.high, greatestLane(high))};
+}
+
 template <class T>
 struct Sides {
   Span<T> lower;
@@ -51,10 +62,7 @@ HIPSORT_INLINE Sides<T> split(Span<T> span, int& patience) {
   constexpr size_t kWorthManySamples = 2048;
   const Sample<T> sample = span.count < kWorthManySamples ? sampleNine(span) : sampleMany(span);
   if (sample.tied) {
-    const Bounds<T> found = boundsOf<T>(span.count, [&]<size_t N>(size_t i, Constant<N>) {
-      return load<Vec<T, N>>(span.data + i);
-    });
-    span.bounds = {max(span.bounds.low, found.low), min(span.bounds.high, found.high)};
+    span.bounds = exactBounds(span);
     if (span.bounds.low >= span.bounds.high) return {span, {}};
   }
   const auto [low, high] = span.bounds;

@@ -29,29 +29,26 @@ Trend trend(Keys<Key> keys) {
   return rises ? Trend::Mixed : Trend::Falling;
 }
 
-// `read(first, lanes)` gives ordinals.
-template <class T, class Read>
-HIPSORT_INLINE Bounds<T> boundsOf(size_t count, const Read& read) {
-  auto low = splat<Vec<T>>(std::numeric_limits<T>::max());
-  auto high = splat<Vec<T>>(std::numeric_limits<T>::min());
-  forEachVector<kLanes<T>>(count, [&]<size_t N>(size_t i, Constant<N> lanes) {
-    Vec<T> ordinals;
-    if constexpr (N == 1) {
-      ordinals = splat<Vec<T>>(read(i, lanes)[0]);
-    } else {
-      ordinals = read(i, lanes);
-    }
-    low = min(low, ordinals);
-    high = max(high, ordinals);
-  });
-  return {leastLane(low), greatestLane(high)};
-}
-
-template <class Key>
-Bounds<Ordinal<Key>> bounds(Keys<Key> keys) {
+template <class Key, size_t N = kLanes<Ordinal<Key>>>
+Extent<Ordinal<Key>> extent(Keys<Key> keys) {
+  using T = Ordinal<Key>;
+  if constexpr (N > 1) {
+    if (keys.count < N) return extent<Key, 1>(keys);
+  }
   const Codec<Key> codec(keys.order);
-  return boundsOf<Ordinal<Key>>(
-      keys.count, [&](size_t i, auto lanes) { return codec.loadOrdinals(keys.data + i, lanes); });
+  auto low = splat<Vec<T, N>>(Bounds<T>{}.high);
+  auto high = splat<Vec<T, N>>(Bounds<T>{}.low);
+  Vec<T, N> seen = {};
+  const auto visit = [&](size_t first) {
+    const auto bits = codec.loadBits(keys.data + first, Constant<N>{});
+    low = min(low, codec.encode(bits));
+    high = max(high, codec.encode(bits));
+    seen |= bits;
+  };
+  for (size_t first = 0; first + N < keys.count; first += N) visit(first);
+  visit(keys.count - N);
+  const auto anyBits = static_cast<uint64_t>(unionOfLanes(seen));
+  return {{leastLane(low), greatestLane(high)}, __builtin_ctzll(anyBits | KeyOrder<Key>::kSign)};
 }
 
 inline uint32_t readOnce(const std::byte* data, size_t bytes) {
@@ -62,7 +59,7 @@ inline uint32_t readOnce(const std::byte* data, size_t bytes) {
   for (; i + sizeof seen <= bytes; i += sizeof seen) {
     unroll<kStreams>([&](size_t j) { seen[j] |= load<V>(data + i + j * sizeof(V)); });
   }
-  uint32_t all = foldLanes(seen[0] | seen[1] | seen[2] | seen[3], [](V a, V b) { return a | b; });
+  uint32_t all = unionOfLanes(seen[0] | seen[1] | seen[2] | seen[3]);
   for (; i < bytes; ++i) all |= static_cast<uint32_t>(data[i]);
   return all;
 }

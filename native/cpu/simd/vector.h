@@ -155,4 +155,9 @@ HIPSORT_INLINE ElementOf<V> greatestLane(V vector) {
   return foldLanes(vector, [](V a, V b) { return max(a, b); });
 }
 
+template <class V>
+HIPSORT_INLINE ElementOf<V> unionOfLanes(V vector) {
+  return foldLanes(vector, [](V a, V b) { return a | b; });
+}
+
 }  // namespace hipsort::cpu::HIPSORT_LEVEL

@@ -21,6 +21,8 @@ enum class Pattern : uint8_t {
   ThousandsOfValues,
   NarrowRange,
   MiddlingRange,
+  WideSteps,
+  ManyTies,
   Outliers,
   MostlyOneValue,
   Clusters,
@@ -78,6 +80,10 @@ void fillWith(Pattern pattern, DType dtype, std::span<Key> keys, std::mt19937_64
       return fill([&] { return base + random() % (keys.size() / 8 + 2); });
     case Pattern::MiddlingRange:
       return fill([&] { return base + random() % (2 * keys.size()); });
+    case Pattern::WideSteps:
+      return fill([&] { return (random() >> base % kBits) << (base >> 8) % kBits; });
+    case Pattern::ManyTies:
+      return fill([&] { return oneOf(keys.size() / 8 + 1); });
     case Pattern::Outliers:
       return fill([&] { return random() % 500 == 0 ? random() : random() % 100000; });
     case Pattern::MostlyOneValue:
