@@ -51,7 +51,8 @@ struct KeyOrder {
 
   HIPSORT_PORTABLE constexpr Key encode(Key bits) const {
     const Key negative = negativeMask(bits);
-    const auto ordered = static_cast<Key>((bits ^ (negative & kMagnitude)) + (negative & zeroShift));
+    const auto ordered =
+        static_cast<Key>((bits ^ (negative & kMagnitude)) + (negative & zeroShift));
     return isNan(bits) ? nanKey : static_cast<Key>(ordered ^ flip);
   }
 

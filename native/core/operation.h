@@ -73,14 +73,14 @@ struct ReadOnce {
   uint32_t* sink;  // May be written, so that the reads can't be optimised away.
 };
 
-// A benchmark peer: one bare call of a GPU vendor's sort, on unsigned keys.
+// A benchmark peer: one bare call of a GPU vendor's sort, on unsigned keys. Radix sorts all rows as
+// one.
 struct VendorSort {
   enum class Call : uint8_t { Radix, SegmentedRadix, SegmentedMerge };
   Call call;
   Rows input;
   int keyBits;
   const int32_t* payload;
-  const int32_t* offsets;  // One more than the rows. Radix sorts all rows as one.
   void* sortedKeys;
   int32_t* sortedPayload;
 };

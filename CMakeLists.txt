@@ -1,0 +1,59 @@
+# Builds one addon: core and binding, linked with the backend that HIPSORT_BACKEND names.
+# scripts/build.js runs this through cmake-js. Without cmake-js, only the libraries are built.
+cmake_minimum_required(VERSION 3.21)
+project(hipsort LANGUAGES CXX)
+
+set(HIPSORT_BACKEND cpu CACHE STRING "cpu, hip or cuda")
+option(HIPSORT_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(DEFINED ENV{PREBUILD_ARCH})
+  set(CMAKE_SKIP_BUILD_RPATH ON)
+endif()
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+set(HIPSORT_WARNINGS -Wall -Wextra)
+if(HIPSORT_WERROR)
+  list(APPEND HIPSORT_WARNINGS -Werror)
+endif()
+
+find_package(Threads REQUIRED)
+
+file(GLOB core_sources CONFIGURE_DEPENDS native/core/*.cpp)
+add_library(hipsort_core STATIC ${core_sources})
+target_include_directories(hipsort_core PUBLIC native)
+target_compile_options(hipsort_core PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:${HIPSORT_WARNINGS}>")
+target_link_libraries(hipsort_core PUBLIC Threads::Threads)
+
+# Each branch defines the object library hipsort_backend, and the addon's name.
+if(HIPSORT_BACKEND STREQUAL cpu)
+  set(HIPSORT_ADDON cpu)
+  add_subdirectory(native/cpu)
+  add_library(hipsort_backend OBJECT native/cpu/backend.cpp)
+  target_link_libraries(hipsort_backend PUBLIC hipsort_cpu_kernels hipsort_core)
+elseif(HIPSORT_BACKEND MATCHES "^(hip|cuda)$")
+  include(native/gpu/${HIPSORT_BACKEND}.cmake)
+else()
+  message(FATAL_ERROR "HIPSORT_BACKEND must be cpu, hip or cuda, but is '${HIPSORT_BACKEND}'")
+endif()
+
+if(CMAKE_JS_INC)
+  file(GLOB binding_sources CONFIGURE_DEPENDS native/binding/*.cpp)
+  add_library(${HIPSORT_ADDON} MODULE ${binding_sources})
+  set_target_properties(${HIPSORT_ADDON} PROPERTIES PREFIX "" SUFFIX .node LINKER_LANGUAGE CXX)
+  target_include_directories(${HIPSORT_ADDON} SYSTEM PRIVATE ${CMAKE_JS_INC})
+  target_compile_definitions(${HIPSORT_ADDON} PRIVATE
+    NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS
+    HIPSORT_ADDON="${HIPSORT_ADDON}")
+  target_link_libraries(${HIPSORT_ADDON} PRIVATE hipsort_backend)
+  # Our threads outlive the worker that loaded the addon, so it must never be unloaded.
+  target_link_options(${HIPSORT_ADDON} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+endif()

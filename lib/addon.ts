@@ -1,0 +1,126 @@
+// The native addon's functions, and its loader. The addon checks every argument itself, so values
+// that come from the user are `unknown` here.
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+
+import type { DType, HostArray, TypedArrays } from './dtype.js';
+import { codedError, messageOf, type ErrorCode } from './errors.js';
+
+export interface FoundDevice {
+  name: string;
+  arch: string;
+  memoryBytes: number;
+  integrated: boolean;
+  /** Why it can't be used; empty if it can. */
+  problem: string;
+}
+
+export interface Survey {
+  devices: FoundDevice[];
+  problem: string;
+  versions: Record<string, string>;
+}
+
+/** The memory of one device, for the whole process. */
+export interface MemoryUse {
+  /** Held by arrays that are not yet disposed of or collected. */
+  liveBytes: number;
+  /** Freed, and kept for reuse. */
+  cachedBytes: number;
+  /** The most that arrays and scratch have held at once. */
+  peakBytes: number;
+  /** The cap on arrays, scratch and cache together. */
+  limitBytes: number;
+}
+
+export type OperationName =
+  'topk' | 'argsort' | 'sort' | 'sortPairs' | 'gather' | 'readOnce' | 'vendorSort';
+
+/** Arrays are typed arrays or handles. It returns the outputs that the caller didn't bring. */
+export type NativeOperation = (
+  x: unknown,
+  shape: unknown,
+  dtype: unknown,
+  stream: number | undefined,
+  firstOut: unknown,
+  secondOut: unknown,
+  ...own: unknown[]
+) => unknown;
+
+export interface Addon extends Record<OperationName, NativeOperation> {
+  readonly name: string;
+  setErrorFactory(factory: (code: ErrorCode, message: string) => Error): void;
+  setThreads(count: unknown): void;
+
+  survey(): Survey;
+  open(device: number): void;
+  memory(device: number): MemoryUse;
+  trim(device: number): void;
+  setMemoryLimit(device: number, bytes: unknown): void;
+  forceAlgorithm(device: number, algorithm: string): void;
+
+  createStream(device: number): number;
+  releaseStream(stream: number): void;
+  /** Waits for every stream of the device. */
+  synchronize(device: number): Promise<void>;
+  /** These two take the default stream where none is given. */
+  drain(device: number, stream?: number): Promise<void>;
+  ready(device: number, stream?: number): Promise<void>;
+  timeOnce(device: number, stream: number | undefined, setup: () => void, work: unknown): number;
+
+  alloc(device: number, dtype: unknown, shape: unknown): number;
+  allocLike(device: number, typed: unknown, shape: unknown, dtype: unknown): number;
+  upload(device: number, typed: unknown, shape: unknown, dtype: unknown): number;
+  describe(array: number): { dtype: DType; shape: number[] };
+  write(array: number, typed: unknown, offset: unknown): void;
+  downloadSync(array: number, into?: unknown): HostArray;
+  /** Resolves with `into` only if that is pinned; otherwise with a new array. */
+  download(array: number, into?: unknown): Promise<HostArray>;
+  copy(array: number): number;
+  reshape(array: number, shape: unknown): number;
+  slice(array: number, start: unknown, end: unknown): number;
+  releaseArray(array: number): void;
+  hostBuffer<D extends DType>(
+    device: number,
+    dtype: D,
+    length: unknown,
+  ): TypedArrays<ArrayBuffer>[D];
+  releaseHostBuffer(buffer: ArrayBuffer): void;
+}
+
+const require = createRequire(import.meta.url);
+
+/** The file of the addon `name`: a source build, else a prebuild, else nothing. */
+export function findAddon(name: string): string | undefined {
+  const nodeGypBuild = require('node-gyp-build') as { resolve(root: string): string };
+  try {
+    return nodeGypBuild.resolve(fileURLToPath(new URL(`../backends/${name}`, import.meta.url)));
+  } catch {
+    return undefined;
+  }
+}
+
+export function loadAddon(name: string, file: string): Addon {
+  const addon = require(file) as Addon;
+  if (addon.name !== name) throw new Error(`${file} is not hipsort's ${name} addon`);
+  addon.setErrorFactory(codedError);
+  return addon;
+}
+
+let cpu: Addon | undefined;
+
+/** The addon that runs operations on typed arrays. */
+export function cpuAddon(): Addon {
+  if (cpu) return cpu;
+  try {
+    const file = findAddon('cpu');
+    if (file === undefined) throw new Error('it is not built');
+    cpu = loadAddon('cpu', file);
+    return cpu;
+  } catch (error) {
+    throw codedError(
+      'ERR_DEVICE_UNAVAILABLE',
+      `hipsort's CPU addon can't be loaded: ${messageOf(error)}. Run \`npm run build\` in the package.`,
+    );
+  }
+}

@@ -1,0 +1,109 @@
+// Finds out what each backend can offer on this machine, once, and only when asked.
+import { cpuAddon, findAddon, loadAddon, type Addon, type Survey } from './addon.js';
+import { messageOf } from './errors.js';
+
+/** A family of devices. */
+export type BackendName = 'hip' | 'cuda' | 'cpu';
+
+export const GPU_BACKENDS = ['hip', 'cuda'] as const;
+export const BACKENDS = [...GPU_BACKENDS, 'cpu'] as const;
+
+/** Only the first that loads is used: two HIP runtimes can't share a process. */
+const GPU_ADDONS = { hip: ['hip7', 'hip6'], cuda: ['cuda'] };
+
+/** A device that can be opened. */
+export interface DeviceInfo {
+  /** Such as `'hip:0'`, `'cuda:1'` or `'cpu'`. */
+  readonly id: string;
+  readonly backend: BackendName;
+  readonly name: string;
+  /** Such as `'gfx1100'`, `'sm_90'` or `'avx2'`. */
+  readonly arch: string;
+  readonly memoryBytes: number;
+}
+
+/** Whether a backend has a device to offer. */
+export interface BackendStatus {
+  readonly backend: BackendName;
+  readonly available: boolean;
+  /** Why it has none, and what to do. */
+  readonly reason?: string;
+  readonly versions?: Readonly<Record<string, string>>;
+}
+
+/** A device that a backend saw, usable or not. */
+export interface Candidate {
+  info: DeviceInfo;
+  addon: Addon;
+  index: number;
+  integrated: boolean;
+  problem: string;
+}
+
+interface Backend {
+  candidates: Candidate[];
+  status: BackendStatus;
+}
+
+function loadGpuAddon(backend: keyof typeof GPU_ADDONS): Addon {
+  const failures: string[] = [];
+  for (const name of GPU_ADDONS[backend]) {
+    const file = findAddon(name);
+    if (file === undefined) continue;
+    try {
+      return loadAddon(name, file);
+    } catch (error) {
+      failures.push(messageOf(error));
+    }
+  }
+  if (failures.length === 0) {
+    throw new Error(`not built: run \`HIPSORT_BACKENDS=${backend} npm run build\` in the package`);
+  }
+  const cure =
+    backend === 'hip' ? 'Install ROCm, or add its lib folder to LD_LIBRARY_PATH' : 'Rebuild it';
+  throw new Error(`no runtime: the addon did not load (${failures.join('; ')}). ${cure}`);
+}
+
+function describeBackend(backend: BackendName, addon: Addon, survey: Survey): Backend {
+  const candidates = survey.devices.map(({ integrated, problem, ...facts }, index) => {
+    const id = backend === 'cpu' ? backend : `${backend}:${index}`;
+    return { info: { id, backend, ...facts }, addon, index, integrated, problem };
+  });
+  const available = candidates.some(({ problem }) => !problem);
+  const reason = survey.problem || candidates.map(({ problem }) => problem).join('; ');
+  return {
+    candidates,
+    status: { backend, available, ...(!available && { reason }), versions: survey.versions },
+  };
+}
+
+const surveyed = new Map<BackendName, Backend>();
+
+export function surveyBackend(backend: BackendName): Backend {
+  let found = surveyed.get(backend);
+  if (found) return found;
+  try {
+    const addon = backend === 'cpu' ? cpuAddon() : loadGpuAddon(backend);
+    found = describeBackend(backend, addon, addon.survey());
+  } catch (error) {
+    found = { candidates: [], status: { backend, available: false, reason: messageOf(error) } };
+  }
+  surveyed.set(backend, found);
+  return found;
+}
+
+export function usableDevices(backends: readonly BackendName[]): Candidate[] {
+  return backends
+    .flatMap((name) => surveyBackend(name).candidates)
+    .filter(({ problem }) => !problem);
+}
+
+/** The devices that can be opened, GPUs first. */
+export function listDevices(): DeviceInfo[] {
+  return usableDevices(BACKENDS).map(({ info }) => structuredClone(info));
+}
+
+/** For each backend, whether it has a device, and if not, why. */
+export function backendStatus(): BackendStatus[] {
+  return BACKENDS.map((backend) => structuredClone(surveyBackend(backend).status));
+}

@@ -1,0 +1,88 @@
+/** The typed array that carries each dtype. The half types travel as their bits. */
+export interface TypedArrays<Memory extends ArrayBufferLike = ArrayBufferLike> {
+  float16: Uint16Array<Memory>;
+  bfloat16: Uint16Array<Memory>;
+  float32: Float32Array<Memory>;
+  float64: Float64Array<Memory>;
+  int8: Int8Array<Memory>;
+  uint8: Uint8Array<Memory>;
+  int16: Int16Array<Memory>;
+  uint16: Uint16Array<Memory>;
+  int32: Int32Array<Memory>;
+  uint32: Uint32Array<Memory>;
+  int64: BigInt64Array<Memory>;
+  uint64: BigUint64Array<Memory>;
+}
+
+/** An element type. */
+export type DType = keyof TypedArrays;
+
+/** The 16-bit float types. */
+export type HalfDType = 'float16' | 'bfloat16';
+
+/** A `Float16Array`, described so that programs compile where Node has none. */
+export interface Float16ArrayLike extends ArrayBufferView {
+  readonly [Symbol.toStringTag]: 'Float16Array';
+  readonly length: number;
+  [index: number]: number;
+}
+
+/** Any typed array. */
+export type HostArray = TypedArrays[DType] | Uint8ClampedArray | Float16ArrayLike;
+
+/** The typed arrays that can be read into, or written from, an array of dtype `D`. */
+export type HostArrayOf<D extends DType> =
+  | TypedArrays[D]
+  | (D extends 'float16' ? Float16ArrayLike : D extends 'uint8' ? Uint8ClampedArray : never);
+
+interface DTypesByClass {
+  Float16Array: 'float16';
+  Float32Array: 'float32';
+  Float64Array: 'float64';
+  Int8Array: 'int8';
+  Uint8Array: 'uint8';
+  Uint8ClampedArray: 'uint8';
+  Int16Array: 'int16';
+  Uint16Array: 'uint16';
+  Int32Array: 'int32';
+  Uint32Array: 'uint32';
+  BigInt64Array: 'int64';
+  BigUint64Array: 'uint64';
+}
+
+/** The dtype of a typed array for which no `dtype` option is given. */
+export type DTypeOf<T extends HostArray> = DTypesByClass[T[typeof Symbol.toStringTag]];
+
+/** The dtypes that a typed array can carry. */
+export type DTypesOf<T extends HostArray> =
+  DTypeOf<T> | (T extends Uint16Array ? HalfDType : never);
+
+/** A new typed array with the elements of `T`. */
+export type Like<T extends HostArray> = T extends Float16ArrayLike
+  ? T
+  : TypedArrays<ArrayBuffer>[DTypeOf<T>];
+
+export function isHostArray(value: unknown): value is HostArray {
+  return ArrayBuffer.isView(value) && !(value instanceof DataView);
+}
+
+export function isFloat16Array(value: unknown): value is Float16ArrayLike {
+  return isHostArray(value) && value[Symbol.toStringTag] === 'Float16Array';
+}
+
+/** Node-API 8 has no `Float16Array`, so the addon gets its bits. Other values pass unchanged. */
+export function forAddon<T>(value: T): T | Uint16Array {
+  if (!isFloat16Array(value)) return value;
+  return new Uint16Array(value.buffer, value.byteOffset, value.length);
+}
+
+/** The `dtype` option for the addon, which can't see that `typed` was a `Float16Array`. */
+export function dtypeForAddon(typed: unknown, dtype: unknown): unknown {
+  return dtype === undefined && isFloat16Array(typed) ? 'float16' : dtype;
+}
+
+/** Gives a result the class of its `input` where the addon made bits for a `Float16Array`. */
+export function fromAddon(result: HostArray, input: unknown): HostArray {
+  if (!isFloat16Array(input)) return result;
+  return Reflect.construct(input.constructor, [result.buffer]) as Float16ArrayLike;
+}

@@ -1,0 +1,47 @@
+import { inspect } from 'node:util';
+
+/** The codes of {@link HipsortError}. Bad arguments throw a `TypeError` or `RangeError` instead. */
+export type HipsortErrorCode =
+  'ERR_DISPOSED' | 'ERR_DEVICE_UNAVAILABLE' | 'ERR_OUT_OF_MEMORY' | 'ERR_DEVICE_LOST';
+
+/** The `code` of any error that hipsort throws. */
+export type ErrorCode =
+  HipsortErrorCode | 'ERR_INVALID_ARG_TYPE' | 'ERR_INVALID_ARG_VALUE' | 'ERR_OUT_OF_RANGE';
+
+/** A failure that comes from the state of an array or a device, rather than from an argument. */
+export class HipsortError extends Error {
+  override readonly name = 'HipsortError';
+  readonly code: HipsortErrorCode;
+
+  constructor(code: HipsortErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function codedError(code: ErrorCode, message: string): Error {
+  switch (code) {
+    case 'ERR_INVALID_ARG_TYPE':
+    case 'ERR_INVALID_ARG_VALUE':
+      return Object.assign(new TypeError(message), { code });
+    case 'ERR_OUT_OF_RANGE':
+      return Object.assign(new RangeError(message), { code });
+    default:
+      return new HipsortError(code, message);
+  }
+}
+
+/** The usual error for an argument: its name, what would work, and what it was. */
+export function badArgument(code: ErrorCode, name: string, wanted: string, got: unknown): Error {
+  const shown = inspect(got, {
+    depth: 0,
+    maxArrayLength: 4,
+    maxStringLength: 40,
+    breakLength: Infinity,
+  });
+  return codedError(code, `${name} must be ${wanted}, but got ${shown}`);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,127 @@
+// What all operations share: one runs where its first array lives, and its other arrays must live
+// there too.
+import { cpuAddon, type Addon } from '../addon.js';
+import { DeviceArray, type Shape } from '../array.js';
+import type { Device } from '../device.js';
+import {
+  dtypeForAddon,
+  forAddon,
+  fromAddon,
+  isHostArray,
+  type DType,
+  type DTypesOf,
+  type HostArray,
+} from '../dtype.js';
+import { badArgument, codedError } from '../errors.js';
+import { streamId, type Stream } from '../stream.js';
+
+/** Where NaN goes: it is the `'greatest'` value, or comes `'last'` in either direction. */
+export type NanOrder = 'greatest' | 'last';
+
+/** Options of every operation on a typed array. */
+export interface HostOptions<T extends HostArray, Out> {
+  /** The default is one flat row. */
+  shape?: Shape | undefined;
+  /** Needed only for the half types, which travel as `Uint16Array` bits. */
+  dtype?: DTypesOf<T> | undefined;
+  /** Takes the result, and is returned. */
+  out?: Out | undefined;
+}
+
+/** Options of every operation on a `DeviceArray`. */
+export interface ResidentOptions<Out> {
+  stream?: Stream | undefined;
+  /** Takes the result, and is returned. */
+  out?: Out | undefined;
+}
+
+export const COMMON_OPTIONS = ['shape', 'dtype', 'out', 'stream'] as const;
+
+export type AnyArray = HostArray | DeviceArray;
+
+function deviceOf(value: unknown, name: string): Device | undefined {
+  if (isHostArray(value)) return undefined;
+  if (value instanceof DeviceArray) return value.device;
+  throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a typed array or a DeviceArray', value);
+}
+
+function placeOf(device: Device | undefined): string {
+  return device ? `a DeviceArray on ${device.id}` : 'a typed array';
+}
+
+/** Translates one call's arrays for the addon, and its results back. */
+export class Call {
+  readonly addon: Addon;
+  /** The first four arguments of every native operation. */
+  readonly x: unknown;
+  readonly shape: unknown;
+  readonly dtype: unknown;
+  readonly stream: number | undefined;
+  readonly #device: Device | undefined;
+  readonly #name: string;
+
+  constructor(
+    x: unknown,
+    name: string,
+    options: Partial<Record<'shape' | 'dtype' | 'stream', unknown>>,
+  ) {
+    const { shape, dtype, stream } = options;
+    const device = deviceOf(x, name);
+    if (!device && stream !== undefined) {
+      throw codedError(
+        'ERR_INVALID_ARG_VALUE',
+        `stream was given, but ${name} is a typed array, which runs at once; upload it first`,
+      );
+    }
+    this.#device = device;
+    this.#name = name;
+    this.addon = device ? device.addon : cpuAddon();
+    this.x = device ? (x as DeviceArray).nativeId : forAddon(x);
+    this.shape = shape;
+    this.dtype = dtypeForAddon(x, dtype);
+    this.stream = device && streamId(stream, device);
+  }
+
+  array(value: unknown, name: string): unknown {
+    const device = deviceOf(value, name);
+    if (device !== this.#device) {
+      throw codedError(
+        'ERR_INVALID_ARG_VALUE',
+        `${name} is ${placeOf(device)}, but ${this.#name} is ${placeOf(this.#device)}; ` +
+          'nothing moves unless you call upload(), download() or to()',
+      );
+    }
+    return device ? (value as DeviceArray).nativeId : forAddon(value);
+  }
+
+  /** The `out` of an operation with one result. */
+  out(out: unknown): unknown {
+    return out === undefined ? undefined : this.array(out, 'out');
+  }
+
+  /** One member of the `out` of an operation with two results. */
+  outMember(out: unknown, member: string): unknown {
+    if (out === undefined) return undefined;
+    if (typeof out !== 'object' || out === null) {
+      throw badArgument('ERR_INVALID_ARG_TYPE', 'out', 'an object like the result', out);
+    }
+    return this.array(Reflect.get(out, member), `out.${member}`);
+  }
+
+  /** A new result with the elements of the input `like`, in the shape of the input `shaped`. */
+  values(made: unknown, like: AnyArray, shaped = like, width?: number): AnyArray {
+    if (like instanceof DeviceArray) return this.#resident(made, like.dtype, shaped, width);
+    return fromAddon(made as HostArray, like);
+  }
+
+  /** New indices, in the shape of the input `shaped`. */
+  indices(made: unknown, shaped: AnyArray, width?: number): AnyArray {
+    return this.#device ? this.#resident(made, 'int32', shaped, width) : (made as Int32Array);
+  }
+
+  #resident(made: unknown, dtype: DType, shaped: AnyArray, width: number | undefined): DeviceArray {
+    const { device, shape } = shaped as DeviceArray;
+    const resultShape = width === undefined ? shape : [...shape.slice(0, -1), Math.abs(width)];
+    return new DeviceArray(device, made as number, dtype, resultShape);
+  }
+}

@@ -1,0 +1,38 @@
+import type { DeviceArray } from '../array.js';
+import type { DType, HostArray, Like } from '../dtype.js';
+import { knownOptions } from '../options.js';
+import {
+  Call,
+  COMMON_OPTIONS,
+  type AnyArray,
+  type HostOptions,
+  type ResidentOptions,
+} from './call.js';
+
+/**
+ * The elements of `x` at `indices`, in the shape of `indices`: row by row, or anywhere in a flat `x`.
+ * Index −1 gives zero bits.
+ *
+ * Any other index outside the row is `ERR_OUT_OF_RANGE`. On a device, that error comes from
+ * downloading the result, or anything computed from it, until it is overwritten.
+ */
+export function gather<D extends DType>(
+  x: DeviceArray<D>,
+  indices: DeviceArray<'int32'>,
+  options?: ResidentOptions<DeviceArray<D>>,
+): DeviceArray<D>;
+export function gather<T extends HostArray, Out extends HostArray = Like<T>>(
+  x: T,
+  indices: Int32Array,
+  options?: HostOptions<T, Out>,
+): NoInfer<Out>;
+export function gather(x: AnyArray, indices: AnyArray, options?: unknown): unknown {
+  const given = knownOptions(options, COMMON_OPTIONS);
+  const { out } = given;
+  const call = new Call(x, 'x', given);
+  // prettier-ignore
+  const made = call.addon.gather(
+    call.x, call.shape, call.dtype, call.stream, call.out(out), undefined, call.array(indices, 'indices'),
+  );
+  return out ?? call.values(made, x, indices);
+}

@@ -1,0 +1,79 @@
+import { DeviceArray } from '../array.js';
+import type { DType, HostArray, Like } from '../dtype.js';
+import { knownOptions } from '../options.js';
+import { Resource } from '../resource.js';
+import {
+  Call,
+  COMMON_OPTIONS,
+  type AnyArray,
+  type HostOptions,
+  type NanOrder,
+  type ResidentOptions,
+} from './call.js';
+
+/** Options of {@link topk}. */
+export interface TopkOptions {
+  /** The default, true, takes the greatest elements. */
+  largest?: boolean | undefined;
+  /** The default, true, puts the best first. False gives the same set in a repeatable order. */
+  sorted?: boolean | undefined;
+  nan?: NanOrder | undefined;
+  /** Only this many leading elements of each row count. */
+  width?: number | undefined;
+}
+
+/** k elements a row, and their positions in that row. */
+export interface Topk<Values, Indices> {
+  readonly values: Values;
+  readonly indices: Indices;
+}
+
+/** The result of {@link topk} on a device. */
+export class DeviceTopk<D extends DType = DType> extends Resource {
+  readonly values: DeviceArray<D>;
+  readonly indices: DeviceArray<'int32'>;
+
+  /** @internal */
+  constructor(values: DeviceArray<D>, indices: DeviceArray<'int32'>) {
+    super();
+    this.values = values;
+    this.indices = indices;
+  }
+
+  dispose(): void {
+    this.values.dispose();
+    this.indices.dispose();
+  }
+}
+
+const OPTIONS = ['largest', 'sorted', 'nan', 'width', ...COMMON_OPTIONS] as const;
+
+/**
+ * The k greatest elements of each row, exactly. Ties go to the lower index, so the indices are the
+ * first k of `argsort(x, { descending: true })`.
+ */
+export function topk<
+  D extends DType,
+  Out extends Topk<DeviceArray<D>, DeviceArray<'int32'>> = DeviceTopk<D>,
+>(x: DeviceArray<D>, k: number, options?: TopkOptions & ResidentOptions<Out>): NoInfer<Out>;
+export function topk<
+  T extends HostArray,
+  Out extends Topk<HostArray, Int32Array> = Topk<Like<T>, Int32Array<ArrayBuffer>>,
+>(x: T, k: number, options?: TopkOptions & HostOptions<T, Out>): NoInfer<Out>;
+export function topk(x: AnyArray, k: number, options?: unknown): unknown {
+  const given = knownOptions(options, OPTIONS);
+  const { out, width, largest, nan, sorted } = given;
+  const call = new Call(x, 'x', given);
+  const outValues = call.outMember(out, 'values');
+  const outIndices = call.outMember(out, 'indices');
+  // prettier-ignore
+  const made = call.addon.topk(
+    call.x, call.shape, call.dtype, call.stream, outValues, outIndices, k, width, largest, nan, sorted,
+  ) as [unknown, unknown];
+  if (out !== undefined) return out;
+  const values = call.values(made[0], x, x, k);
+  const indices = call.indices(made[1], x, k);
+  return values instanceof DeviceArray
+    ? new DeviceTopk(values, indices as DeviceArray<'int32'>)
+    : { values, indices };
+}

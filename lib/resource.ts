@@ -1,0 +1,9 @@
+/** Something that owns memory. Disposing twice, or while work is queued, is safe. */
+export abstract class Resource implements Disposable {
+  /** Gives the memory back now, rather than when the garbage collector gets to it. */
+  abstract dispose(): void;
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+}

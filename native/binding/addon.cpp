@@ -1,0 +1,30 @@
+#include <napi.h>
+
+#include "binding/arguments.h"
+#include "binding/environment.h"
+#include "binding/errors.h"
+#include "binding/exports.h"
+
+namespace hipsort::binding {
+namespace {
+
+Napi::Value setErrorFactory(const Napi::CallbackInfo& info) {
+  Environment::of(info.Env()).errorFactory = Napi::Persistent(readFunction(info[0], "factory"));
+  return info.Env().Undefined();
+}
+
+Napi::Object initialise(Napi::Env env, Napi::Object exports) {
+  env.SetInstanceData(new Environment(env));
+  exports.Set("name", HIPSORT_ADDON);
+  define(exports, "setErrorFactory", setErrorFactory);
+  defineDevices(exports);
+  defineArrays(exports);
+  defineOperations(exports);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(hipsort, initialise)
+
+}  // namespace hipsort::binding

@@ -1,0 +1,225 @@
+// Exports that make, view, fill and read arrays.
+#include "binding/arguments.h"
+#include "binding/environment.h"
+#include "binding/errors.h"
+#include "binding/exports.h"
+#include "core/transfer.h"
+
+namespace hipsort::binding {
+namespace {
+
+constexpr std::string_view kSelf = "the array";
+
+Napi::Value addZeroed(const Napi::CallbackInfo& info, const OpenDevice& open, DType dtype,
+                      const Shape& shape) {
+  const Array array = open.device->allocate(dtype, shape, *open.defaultStream);
+  const Span span = array.span();
+  open.device->submit(open.defaultStream, {{}, {span}}, [&](backend::Queue& queue) {
+    if (span.bytes > 0) queue.zero(span.data(), span.bytes);
+  });
+  return Environment::of(info.Env()).addArray(info.Env(), array);
+}
+
+Napi::Value alloc(const Napi::CallbackInfo& info) {
+  const OpenDevice& open = Environment::of(info.Env()).readDevice(info[0]);
+  const DType dtype = readDType(info[1], "dtype");
+  return addZeroed(info, open, dtype, readShape(info[2], "shape"));
+}
+
+// Reads (device, typed, shape, dtype).
+View readUploadSource(const Napi::CallbackInfo& info) {
+  const auto shape = readOptional(info[2], "shape", readShape);
+  return reshaped(readTypedArray(info[1], "typed", readOptional(info[3], "dtype", readDType)),
+                  shape);
+}
+
+Napi::Value allocLike(const Napi::CallbackInfo& info) {
+  const OpenDevice& open = Environment::of(info.Env()).readDevice(info[0]);
+  const View source = readUploadSource(info);
+  return addZeroed(info, open, source.dtype, source.shape);
+}
+
+// Gives the job that will read `from`, if that is pinned. Other memory has been read on return.
+Job copyIn(Environment& environment, Device& device, Span to, const View& from) {
+  const std::shared_ptr<Stream>& stream = environment.opened(device).defaultStream;
+  if (const auto pinned = environment.hostBuffers.find(device, from)) {
+    return copyUnmarked(device, stream, to, *pinned);
+  }
+  hipsort::upload(device, stream, to, static_cast<const std::byte*>(from.data));
+  return {};
+}
+
+Napi::Value upload(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  const OpenDevice& open = environment.readDevice(info[0]);
+  const View source = readUploadSource(info);
+  const Array array = open.device->allocate(source.dtype, source.shape, *open.defaultStream);
+  copyIn(environment, *open.device, array.span(), source).wait();
+  return environment.addArray(info.Env(), array);
+}
+
+Napi::Value write(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  const Array array = environment.readArray(info[0], kSelf);
+  const View source = readTypedArray(info[1], "typed", array.dtype);
+  const size_t length = array.shape.length();
+  const size_t offset = checkedCount("offset", readNumber(info[2], "offset"), length, "the length");
+  if (source.shape.length() > length - offset) {
+    fail(ErrorCode::OutOfRange, "typed has ", source.shape.length(), " elements, but only ",
+         length - offset, " fit from offset ", offset);
+  }
+  const Span to = array.span().part(offset * bytesOf(array.dtype), source.bytes());
+  copyIn(environment, *array.device, to, source);
+  return info.Env().Undefined();
+}
+
+// The arguments (array, into) of a download.
+struct Download {
+  Environment& environment;
+  Array array;
+  Verdicts verdicts;
+  std::optional<Span> pinned;
+
+  explicit Download(const Napi::CallbackInfo& info)
+      : environment(Environment::of(info.Env())), array(environment.readArray(info[0], kSelf)) {
+    array.span().collectVerdicts(verdicts);
+    if (!info[1].IsUndefined()) pinned = environment.hostBuffers.find(*array.device, view(info[1]));
+  }
+
+  View view(Napi::Value into) const {
+    const View found = readTypedArray(into, "into", array.dtype);
+    requireLength(found, array.shape.length());
+    return found;
+  }
+
+  std::byte* bytes(Napi::Value into) const { return static_cast<std::byte*>(view(into).data); }
+
+  Napi::Object newTarget(Napi::Env env) const {
+    return environment.newTypedArray(env, array.dtype, array.shape.length());
+  }
+
+  Job copyTo(Span to) const {
+    return copyUnmarked(*array.device, downloadStream(array), to, array.span());
+  }
+};
+
+Napi::Value downloadSync(const Napi::CallbackInfo& info) {
+  const Download download(info);
+  checkVerdicts(download.verdicts);
+  const Napi::Value into = info[1].IsUndefined() ? download.newTarget(info.Env()) : info[1];
+  if (download.pinned) {
+    download.copyTo(*download.pinned).wait();
+  } else {
+    downloadNow(download.array, download.bytes(into));
+  }
+  return into;
+}
+
+// An ordinary `into` could be detached before the copy runs, so the promise gives a new array that
+// nobody else holds. Only a pinned one is filled directly.
+Napi::Value download(const Napi::CallbackInfo& info) {
+  const Download download(info);
+  Promises::Result result{{}, nullptr, download.verdicts};
+  Job job;
+  if (download.pinned) {
+    result.value = Napi::Persistent(info[1].As<Napi::Object>());
+    job = download.copyTo(*download.pinned);
+  } else {
+    result.value = Napi::Persistent(download.newTarget(info.Env()));
+    result.target = std::make_shared<DownloadTarget>(download.bytes(result.value.Value()));
+    try {
+      job = downloadLater(download.array, result.target);
+    } catch (...) {
+      result.target->withdraw();
+      throw;
+    }
+  }
+  return download.environment.promises.after(info.Env(), {job}, std::move(result));
+}
+
+Napi::Value copy(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  const Array from = environment.readArray(info[0], kSelf);
+  const std::shared_ptr<Stream>& stream = environment.opened(*from.device).defaultStream;
+  const Array to = from.device->allocate(from.dtype, from.shape, *stream);
+  from.device->submit(stream, {{from.span()}, {to.span()}}, [&](backend::Queue& queue) {
+    if (to.bytes() > 0) queue.copy(to.span().data(), from.span().data(), to.bytes());
+  });
+  return environment.addArray(info.Env(), to);
+}
+
+Napi::Value reshape(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  Array array = environment.readArray(info[0], kSelf);
+  array.shape =
+      reshaped({kSelf, nullptr, array.dtype, array.shape}, readShape(info[1], "shape")).shape;
+  return environment.addArray(info.Env(), array);
+}
+
+Napi::Value slice(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  Array array = environment.readArray(info[0], kSelf);
+  if (array.shape.rank() == 0) {
+    fail(ErrorCode::InvalidArgValue, "an array of shape [] has no axis to slice");
+  }
+  const size_t end =
+      checkedCount("end", readNumber(info[2], "end"), array.shape[0], "the size of the first axis");
+  const size_t start = checkedCount("start", readNumber(info[1], "start"), end, "end");
+  array.offset += array.shape.withExtent(0, start).length() * bytesOf(array.dtype);
+  array.shape = array.shape.withExtent(0, end - start);
+  return environment.addArray(info.Env(), array);
+}
+
+Napi::Value describe(const Napi::CallbackInfo& info) {
+  const Array array = Environment::of(info.Env()).readArray(info[0], kSelf);
+  Napi::Array shape = Napi::Array::New(info.Env(), array.shape.rank());
+  for (uint32_t axis = 0; axis < array.shape.rank(); ++axis) {
+    shape[axis] = static_cast<double>(array.shape[axis]);
+  }
+  Napi::Object result = Napi::Object::New(info.Env());
+  result["dtype"] = std::string(infoOf(array.dtype).name);
+  result["shape"] = shape;
+  return result;
+}
+
+Napi::Value releaseArray(const Napi::CallbackInfo& info) {
+  Environment::of(info.Env()).releaseArray(info[0]);
+  return info.Env().Undefined();
+}
+
+Napi::Value hostBuffer(const Napi::CallbackInfo& info) {
+  constexpr size_t kMostBytes = UINT32_MAX;  // Node 20 has no larger external buffer.
+  Environment& environment = Environment::of(info.Env());
+  Device& device = *environment.readDevice(info[0]).device;
+  const DType dtype = readDType(info[1], "dtype");
+  const size_t length = checkedCount("length", readNumber(info[2], "length"),
+                                     kMostBytes / bytesOf(dtype), "under 4 GiB");
+  return environment.newTypedArray(
+      dtype, environment.hostBuffers.create(info.Env(), device, length * bytesOf(dtype)));
+}
+
+Napi::Value releaseHostBuffer(const Napi::CallbackInfo& info) {
+  if (!info[0].IsArrayBuffer()) failType("buffer", "an ArrayBuffer", info[0]);
+  Environment::of(info.Env()).hostBuffers.release(info[0].As<Napi::ArrayBuffer>());
+  return info.Env().Undefined();
+}
+
+}  // namespace
+
+void defineArrays(Napi::Object exports) {
+  define(exports, "alloc", alloc);
+  define(exports, "allocLike", allocLike);
+  define(exports, "upload", upload);
+  define(exports, "write", write);
+  define(exports, "downloadSync", downloadSync);
+  define(exports, "download", download);
+  define(exports, "copy", copy);
+  define(exports, "reshape", reshape);
+  define(exports, "slice", slice);
+  define(exports, "describe", describe);
+  define(exports, "releaseArray", releaseArray);
+  define(exports, "hostBuffer", hostBuffer);
+  define(exports, "releaseHostBuffer", releaseHostBuffer);
+}
+
+}  // namespace hipsort::binding

@@ -1,0 +1,150 @@
+// Exports for devices, their memory and their streams.
+#include <cmath>
+
+#include "binding/arguments.h"
+#include "binding/environment.h"
+#include "binding/errors.h"
+#include "binding/exports.h"
+#include "core/thread_pool.h"
+#include "core/timing.h"
+
+namespace hipsort::binding {
+namespace {
+
+OpenDevice& deviceOf(const Napi::CallbackInfo& info) {
+  return Environment::of(info.Env()).readDevice(info[0]);
+}
+
+std::shared_ptr<Stream> streamOf(const Napi::CallbackInfo& info) {
+  return Environment::of(info.Env()).readStream(info[1], *deviceOf(info).device);
+}
+
+Napi::Value survey(const Napi::CallbackInfo& info) {
+  const Napi::Env env = info.Env();
+  const backend::Survey& found = backendSurvey();
+  Napi::Array devices = Napi::Array::New(env);
+  for (const backend::DeviceInfo& device : found.devices) {
+    Napi::Object entry = Napi::Object::New(env);
+    entry["name"] = device.name;
+    entry["arch"] = device.arch;
+    entry["memoryBytes"] = static_cast<double>(device.memoryBytes);
+    entry["integrated"] = device.integrated;
+    entry["problem"] = device.problem;
+    devices[devices.Length()] = entry;
+  }
+  Napi::Object versions = Napi::Object::New(env);
+  for (const auto& [name, version] : found.versions) versions[name] = version;
+  Napi::Object result = Napi::Object::New(env);
+  result["devices"] = devices;
+  result["problem"] = found.problem;
+  result["versions"] = versions;
+  return result;
+}
+
+Napi::Value open(const Napi::CallbackInfo& info) {
+  deviceOf(info);
+  return info.Env().Undefined();
+}
+
+Napi::Value memory(const Napi::CallbackInfo& info) {
+  const MemoryUse use = deviceOf(info).device->memory().use();
+  Napi::Object result = Napi::Object::New(info.Env());
+  result["liveBytes"] = static_cast<double>(use.liveBytes);
+  result["cachedBytes"] = static_cast<double>(use.cachedBytes);
+  result["peakBytes"] = static_cast<double>(use.peakBytes);
+  result["limitBytes"] = static_cast<double>(use.limitBytes);
+  return result;
+}
+
+Napi::Value trim(const Napi::CallbackInfo& info) {
+  Device& device = *deviceOf(info).device;
+  device.memory().trim();
+  device.pinnedMemory().trim();
+  return info.Env().Undefined();
+}
+
+Napi::Value setMemoryLimit(const Napi::CallbackInfo& info) {
+  Device& device = *deviceOf(info).device;
+  const double bytes = readNumber(info[1], "bytes");
+  const size_t limit = bytes == INFINITY
+                           ? device.capacityBytes()
+                           : checkedCount("bytes", bytes, Shape::kMaxLength, "or Infinity");
+  device.memory().setLimit(std::min(limit, device.capacityBytes()));
+  return info.Env().Undefined();
+}
+
+Napi::Value createStream(const Napi::CallbackInfo& info) {
+  OpenDevice& open = deviceOf(info);
+  const std::shared_ptr<Stream> stream = open.device->createStream();
+  std::erase_if(open.otherStreams, [](const auto& other) { return other.expired(); });
+  open.otherStreams.push_back(stream);
+  return Napi::Number::New(info.Env(),
+                           Environment::of(info.Env()).streams.add({open.device, stream}));
+}
+
+Napi::Value releaseStream(const Napi::CallbackInfo& info) {
+  Environment::of(info.Env()).streams.remove(readNumber(info[0], "stream"));
+  return info.Env().Undefined();
+}
+
+// A disposed stream counts too: it lives on while its jobs use memory.
+Napi::Value synchronize(const Napi::CallbackInfo& info) {
+  const OpenDevice& open = deviceOf(info);
+  std::vector<Job> jobs{{open.defaultStream, open.defaultStream->latest()}};
+  for (const auto& weak : open.otherStreams) {
+    if (const auto other = weak.lock()) jobs.push_back({other, other->latest()});
+  }
+  return Environment::of(info.Env()).promises.after(info.Env(), jobs);
+}
+
+Napi::Value drain(const Napi::CallbackInfo& info) {
+  const std::shared_ptr<Stream> stream = streamOf(info);
+  return Environment::of(info.Env()).promises.after(info.Env(), {{stream, stream->latest()}});
+}
+
+Napi::Value ready(const Napi::CallbackInfo& info) {
+  const std::shared_ptr<Stream> stream = streamOf(info);
+  return Environment::of(info.Env()).promises.after(info.Env(), {{stream, stream->roomAfter()}});
+}
+
+Napi::Value timeOnce(const Napi::CallbackInfo& info) {
+  const Napi::Function setup = readFunction(info[2], "setup");
+  const Napi::Function work = readFunction(info[3], "fn");
+  return Napi::Number::New(
+      info.Env(), timeJobs(*streamOf(info), [&] { setup.Call({}); }, [&] { work.Call({}); }));
+}
+
+Napi::Value forceAlgorithm(const Napi::CallbackInfo& info) {
+  deviceOf(info).forcedAlgorithm = readString(info[1], "algorithm");
+  return info.Env().Undefined();
+}
+
+Napi::Value setThreads(const Napi::CallbackInfo& info) {
+  const double count = readNumber(info[0], "n");
+  if (count != std::floor(count) || count < 1 || count > kMaxThreads) {
+    fail(ErrorCode::OutOfRange, "n must be an integer from 1 to ", kMaxThreads, ", but got ",
+         numberText(count));
+  }
+  setThreadCount(static_cast<size_t>(count));
+  return info.Env().Undefined();
+}
+
+}  // namespace
+
+void defineDevices(Napi::Object exports) {
+  define(exports, "survey", survey);
+  define(exports, "open", open);
+  define(exports, "memory", memory);
+  define(exports, "trim", trim);
+  define(exports, "setMemoryLimit", setMemoryLimit);
+  define(exports, "createStream", createStream);
+  define(exports, "releaseStream", releaseStream);
+  define(exports, "synchronize", synchronize);
+  define(exports, "drain", drain);
+  define(exports, "ready", ready);
+  define(exports, "timeOnce", timeOnce);
+  define(exports, "forceAlgorithm", forceAlgorithm);
+  define(exports, "setThreads", setThreads);
+}
+
+}  // namespace hipsort::binding

@@ -1,0 +1,73 @@
+#include "binding/environment.h"
+
+#include "binding/arguments.h"
+
+namespace hipsort::binding {
+namespace {
+
+constexpr std::array<const char*, kDTypes.size()> kTypedArrayNames{
+    "Uint16Array", "Uint16Array", "Float32Array", "Float64Array", "Int8Array",     "Uint8Array",
+    "Int16Array",  "Uint16Array", "Int32Array",   "Uint32Array",  "BigInt64Array", "BigUint64Array",
+};
+
+}  // namespace
+
+Environment::Environment(Napi::Env env) : promises(env) {
+  for (size_t i = 0; i < kTypedArrayNames.size(); ++i) {
+    typedArrayClasses_[i] =
+        Napi::Persistent(env.Global().Get(kTypedArrayNames[i]).As<Napi::Function>());
+  }
+}
+
+OpenDevice& Environment::readDevice(Napi::Value index) {
+  const backend::Survey& survey = backendSurvey();
+  if (survey.devices.empty()) fail(ErrorCode::DeviceUnavailable, survey.problem);
+  return opened(Device::open(checkedCount("device", readNumber(index, "device"),
+                                          survey.devices.size() - 1, "the last device")));
+}
+
+OpenDevice& Environment::opened(Device& device) {
+  OpenDevice& open = devices_[&device];
+  if (!open.defaultStream) open = {&device, device.createStream(), {}, {}};
+  return open;
+}
+
+std::shared_ptr<Stream> Environment::readStream(Napi::Value handle, Device& device) {
+  if (handle.IsUndefined()) return opened(device).defaultStream;
+  const StreamHandle& found = streams.get(readNumber(handle, "stream"), "stream");
+  if (found.device != &device) fail(ErrorCode::InvalidArgValue, "stream is on another device");
+  return found.stream;
+}
+
+Array Environment::readArray(Napi::Value handle, std::string_view name) const {
+  if (!handle.IsNumber()) failType(name, "a DeviceArray", handle);
+  return arrays_.get(handle.As<Napi::Number>().DoubleValue(), name);
+}
+
+Napi::Value Environment::addArray(Napi::Env env, Array array) {
+  Napi::MemoryManagement::AdjustExternalMemory(env, static_cast<int64_t>(array.bytes()));
+  return Napi::Number::New(env, arrays_.add(std::move(array)));
+}
+
+void Environment::releaseArray(Napi::Value handle) {
+  if (const auto array = arrays_.remove(readNumber(handle, "array"))) {
+    Napi::MemoryManagement::AdjustExternalMemory(handle.Env(),
+                                                 -static_cast<int64_t>(array->bytes()));
+  }
+}
+
+Napi::Object Environment::newTypedArray(Napi::Env env, DType dtype, size_t length) const {
+  const auto index = static_cast<size_t>(dtype);
+  try {
+    return typedArrayClasses_[index].New({Napi::Number::New(env, static_cast<double>(length))});
+  } catch (const Napi::Error& error) {
+    fail(ErrorCode::OutOfMemory, "Node could not make a ", kTypedArrayNames[index], " of ", length,
+         " elements (", error.Message(), "); work on slices");
+  }
+}
+
+Napi::Object Environment::newTypedArray(DType dtype, Napi::ArrayBuffer buffer) const {
+  return typedArrayClasses_[static_cast<size_t>(dtype)].New({buffer});
+}
+
+}  // namespace hipsort::binding

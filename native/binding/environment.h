@@ -1,0 +1,63 @@
+// What the addon keeps for one Node environment: the main thread, or a worker.
+#pragma once
+
+#include <napi.h>
+
+#include <array>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "binding/handles.h"
+#include "binding/host_buffers.h"
+#include "binding/promises.h"
+#include "core/device.h"
+
+namespace hipsort::binding {
+
+// This environment's use of a device.
+struct OpenDevice {
+  Device* device = nullptr;
+  std::shared_ptr<Stream> defaultStream;
+  std::vector<std::weak_ptr<Stream>> otherStreams;
+  std::string forcedAlgorithm;
+};
+
+struct StreamHandle {
+  const Device* device;
+  std::shared_ptr<Stream> stream;
+};
+
+class Environment {
+ public:
+  explicit Environment(Napi::Env env);
+  static Environment& of(Napi::Env env) { return *env.GetInstanceData<Environment>(); }
+
+  OpenDevice& readDevice(Napi::Value index);
+  OpenDevice& opened(Device& device);
+
+  // Undefined gives the device's default stream.
+  std::shared_ptr<Stream> readStream(Napi::Value handle, Device& device);
+
+  Array readArray(Napi::Value handle, std::string_view name) const;
+  // These two tell the garbage collector the array's size.
+  Napi::Value addArray(Napi::Env env, Array array);
+  void releaseArray(Napi::Value handle);
+
+  // Made by JavaScript's own constructors, which throw where Node-API's would end the process.
+  Napi::Object newTypedArray(Napi::Env env, DType dtype, size_t length) const;
+  Napi::Object newTypedArray(DType dtype, Napi::ArrayBuffer buffer) const;
+
+  Napi::FunctionReference errorFactory;
+  Handles<StreamHandle> streams;
+  HostBuffers hostBuffers;
+  Promises promises;
+
+ private:
+  std::array<Napi::FunctionReference, kDTypes.size()> typedArrayClasses_;
+  std::map<const Device*, OpenDevice> devices_;
+  Handles<Array> arrays_;
+};
+
+}  // namespace hipsort::binding

@@ -1,0 +1,12 @@
+// The addon's functions, by family. lib/addon.ts declares their JavaScript signatures.
+#pragma once
+
+#include <napi.h>
+
+namespace hipsort::binding {
+
+void defineDevices(Napi::Object exports);
+void defineArrays(Napi::Object exports);
+void defineOperations(Napi::Object exports);
+
+}  // namespace hipsort::binding

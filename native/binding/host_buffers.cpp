@@ -1,0 +1,39 @@
+#include "binding/host_buffers.h"
+
+#include <cstring>
+
+namespace hipsort::binding {
+
+Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t bytes) {
+  const auto pinned =
+      std::make_shared<Pinned>(Pinned{&device, device.pinnedMemory().acquire(bytes, nullptr)});
+  std::byte* data = pinned->block->data;
+  std::memset(data, 0, bytes);
+  const auto buffer = Napi::ArrayBuffer::New(env, data, bytes, [pinned](Napi::Env, void*) {});
+  std::erase_if(byAddress_, [](const auto& entry) { return entry.second.expired(); });
+  byAddress_[data] = pinned;
+  return buffer;
+}
+
+void HostBuffers::release(Napi::ArrayBuffer buffer) {
+  const auto found = byAddress_.find(static_cast<const std::byte*>(buffer.Data()));
+  if (found == byAddress_.end()) return;
+  const std::shared_ptr<Pinned> pinned = found->second.lock();
+  byAddress_.erase(found);
+  if (!pinned) return;
+  buffer.Detach();
+  pinned->block.reset();
+}
+
+std::optional<Span> HostBuffers::find(const Device& device, const View& view) const {
+  const auto* data = static_cast<const std::byte*>(view.data);
+  const auto after = byAddress_.upper_bound(data);
+  if (after == byAddress_.begin()) return std::nullopt;
+  const std::shared_ptr<Pinned> pinned = std::prev(after)->second.lock();
+  if (!pinned || pinned->device != &device) return std::nullopt;
+  const auto offset = static_cast<size_t>(data - pinned->block->data);
+  if (offset + view.bytes() > pinned->block->bytes) return std::nullopt;
+  return Span{pinned->block.get(), offset, view.bytes()};
+}
+
+}  // namespace hipsort::binding

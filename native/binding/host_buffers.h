@@ -1,0 +1,35 @@
+// Pinned memory that JavaScript sees as an ArrayBuffer.
+#pragma once
+
+#include <napi.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "core/device.h"
+#include "core/validate.h"
+
+namespace hipsort::binding {
+
+class HostBuffers {
+ public:
+  Napi::ArrayBuffer create(Napi::Env env, Device& device, size_t bytes);
+
+  // Detaches `buffer`, so that no view can reach the memory, and returns that to the cache.
+  void release(Napi::ArrayBuffer buffer);
+
+  // Where `view` lies, if that is in one of this device's buffers.
+  std::optional<Span> find(const Device& device, const View& view) const;
+
+ private:
+  // Owned by its ArrayBuffer.
+  struct Pinned {
+    const Device* device;
+    std::shared_ptr<Block> block;
+  };
+
+  std::map<const std::byte*, std::weak_ptr<Pinned>> byAddress_;
+};
+
+}  // namespace hipsort::binding

@@ -1,0 +1,48 @@
+// Settles promises for queued work, from the streams' own threads rather than libuv's pool.
+#pragma once
+
+#include <napi.h>
+
+#include <exception>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "core/marks.h"
+#include "core/transfer.h"
+
+namespace hipsort::binding {
+
+class Promises {
+ public:
+  // What a download adds to a plain wait.
+  struct Result {
+    Napi::ObjectReference value;
+    std::shared_ptr<DownloadTarget> target;
+    Verdicts verdicts;
+  };
+
+  explicit Promises(Napi::Env env);
+
+  // Keeps the process alive until all `jobs` are done. There must be at least one.
+  Napi::Promise after(Napi::Env env, const std::vector<Job>& jobs, Result result = {});
+
+ private:
+  struct Pending {
+    Napi::Promise::Deferred deferred;
+    size_t jobsLeft;
+    Result result;
+  };
+  struct Mailbox;
+  struct Message;
+
+  static void deliver(napi_env env, napi_value callback, void* context, void* data);
+  void settle(Napi::Env env, const Message& message);
+  void close();
+
+  std::shared_ptr<Mailbox> mailbox_;
+  std::unordered_map<uint64_t, Pending> pending_;
+  uint64_t lastId_ = 0;
+};
+
+}  // namespace hipsort::binding

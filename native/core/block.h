@@ -1,0 +1,48 @@
+// One allocation, and the jobs that may still be using it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "core/marks.h"
+#include "core/stream.h"
+
+namespace hipsort {
+
+// The jobs stay with the block when it returns to the cache. So memory can be disposed of and
+// handed out again at once: its next user queues behind them like any other writer.
+struct Block {
+  std::byte* data = nullptr;
+  size_t bytes = 0;
+  Job lastWrite;
+  std::vector<Job> reads;  // Since that write: the latest of each stream.
+  Marks marks;
+
+  void noteRead(const Job& job) {
+    std::erase_if(reads, [&](const Job& read) { return read.stream == job.stream || read.done(); });
+    reads.push_back(job);
+  }
+
+  void noteWrite(const Job& job) {
+    lastWrite = job;
+    reads.clear();
+  }
+
+  // Whether `stream` could write without waiting for another. Null stands for the host.
+  bool freeFor(const Stream* stream) const {
+    const auto noObstacle = [&](const Job& job) {
+      return job.stream.get() == stream || job.done();
+    };
+    return noObstacle(lastWrite) && std::ranges::all_of(reads, noObstacle);
+  }
+
+  bool idle() const { return freeFor(nullptr); }
+
+  void waitUntilIdle() const {
+    lastWrite.wait();
+    for (const Job& read : reads) read.wait();
+  }
+};
+
+}  // namespace hipsort

@@ -1,0 +1,62 @@
+// An open device: its memory, and the one way that work reaches its streams.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/array.h"
+#include "core/backend.h"
+#include "core/memory_cache.h"
+#include "core/staging.h"
+
+namespace hipsort {
+
+// The memory that a job touches.
+struct Access {
+  std::vector<Span> reads;
+  std::vector<Span> writes;
+};
+
+// What the backend found on this machine. It looks once.
+const backend::Survey& backendSurvey();
+
+// One for each device in the process, shared by all worker threads and never destroyed.
+class Device {
+ public:
+  static Device& open(size_t index);
+
+  bool sharesHostMemory() const { return driver_->sharesHostMemory(); }
+  MemoryCache& memory() { return memory_; }
+  MemoryCache& pinnedMemory() { return pinned_; }
+  Staging& staging() { return staging_; }
+  size_t capacityBytes() const { return capacityBytes_; }
+
+  std::shared_ptr<Stream> createStream();
+
+  // Uninitialised, for `stream` to write first.
+  Array allocate(DType dtype, const Shape& shape, const Stream& stream);
+
+  // Queues a job behind those of other streams that touch the same memory. What it writes takes on
+  // the marks of what it reads.
+  Job submit(const std::shared_ptr<Stream>& stream, const Access& access,
+             const std::function<void(backend::Queue&)>& enqueue);
+
+  // Queues an operation, with scratch from the cache.
+  void run(const std::shared_ptr<Stream>& stream, Operation operation, Access access,
+           std::string_view algorithm);
+
+ private:
+  Device(std::unique_ptr<backend::Driver> driver, size_t capacityBytes);
+
+  std::unique_ptr<backend::Driver> driver_;
+  size_t capacityBytes_;
+  MemoryCache memory_;
+  MemoryCache pinned_;
+  Staging staging_;
+  std::atomic<size_t> streamsCreated_ = 0;
+};
+
+}  // namespace hipsort
