@@ -1,6 +1,6 @@
 # Builds one addon: core and binding, linked with the backend that HIPSORT_BACKEND names.
 # scripts/build.js runs this through cmake-js. Without cmake-js, only the libraries are built.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.25)
 project(hipsort LANGUAGES CXX)
 
 set(HIPSORT_BACKEND cpu CACHE STRING "cpu, hip or cuda")

@@ -1,0 +1,23 @@
+// The device-level algorithms, one a file. plan.h says which shapes each takes.
+#pragma once
+
+#include "core/operation.h"
+#include "gpu/context.h"
+#include "gpu/ordering.h"
+#include "gpu/plan.h"
+#include "gpu/task.h"
+
+namespace hipsort::gpu {
+
+Task teamSelect(const Ordering& job, const TeamSelectPlan& plan);
+// Leaves the winners in index order unless `plan.ranksInBlock`.
+Task treeSelect(const Ordering& job, const TreeSelectPlan& plan);
+Task blockSort(const Ordering& job, const BlockSortPlan& plan);
+Task sampleSort(const Ordering& job, const SampleSortPlan& plan);
+Task radixSort(const Ordering& job, const RadixSortPlan& plan, Context& context);
+
+Task gather(const Gather& operation);
+Task readOnce(const ReadOnce& operation);
+Task vendorSort(const VendorSort& operation, Context& context);
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,146 @@
+// Finds the GPUs, and opens one as a driver.
+#include "core/backend.h"
+
+#include "core/error.h"
+#include "gpu/context.h"
+#include "gpu/operations.h"
+#include "gpu/queue.h"
+
+namespace hipsort::backend {
+namespace {
+
+using gpu::Context;
+namespace vendor = gpu::vendor;
+
+// Its attributes tell whether the addon has code for a GPU.
+__global__ void probeKernel() {}
+
+vendor::Status probe(HIPSORT_API(FuncAttributes) & attributes) {
+  return HIPSORT_API(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(probeKernel));
+}
+
+vendor::Properties propertiesOf(Context& context, int ordinal) {
+  vendor::Properties properties{};
+  context.call("reading the device's properties",
+               [&] { return HIPSORT_API(GetDeviceProperties)(&properties, ordinal); });
+  return properties;
+}
+
+class GpuDriver final : public Driver {
+ public:
+  explicit GpuDriver(int ordinal) : context_(ordinal) {
+    const vendor::Properties properties = propertiesOf(context_, ordinal);
+    hardware_ = {static_cast<unsigned>(properties.multiProcessorCount),
+                 static_cast<unsigned>(properties.warpSize)};
+    HIPSORT_API(FuncAttributes) attributes{};
+    context_.call("loading the kernels", [&] { return probe(attributes); });
+    kernelsCanStartEarly_ = vendor::canStartEarly(attributes);
+  }
+
+  bool sharesHostMemory() const override { return false; }
+
+  void* allocate(Memory memory, size_t bytes) override {
+    context_.requireAlive();
+    const Context::Scope scope(context_);
+    void* data = nullptr;
+    const vendor::Status status = memory == Memory::Pinned ? vendor::allocatePinned(&data, bytes)
+                                                           : HIPSORT_API(Malloc)(&data, bytes);
+    if (status == HIPSORT_API(ErrorMemoryAllocation)) {
+      gpu::clearLastError();
+      return nullptr;
+    }
+    context_.check(status, "an allocation");
+    return data;
+  }
+
+  void release(Memory memory, void* data) noexcept override {
+    const Context::Scope scope(context_);
+    static_cast<void>(memory == Memory::Pinned ? vendor::freePinned(data)
+                                               : HIPSORT_API(Free)(data));
+  }
+
+  size_t freeBytes() override {
+    size_t free = 0;
+    size_t total = 0;
+    context_.call("reading free memory", [&] { return HIPSORT_API(MemGetInfo)(&free, &total); });
+    return free;
+  }
+
+  std::unique_ptr<Queue> createQueue() override {
+    return std::make_unique<gpu::Queue>(context_, kernelsCanStartEarly_);
+  }
+
+  Task prepare(const Operation& operation, std::string_view algorithm) override {
+    gpu::Task task = gpu::prepare(operation, {context_, hardware_, algorithm});
+    return {task.scratchBytes,
+            [enqueue = std::move(task.enqueue)](Queue& queue, std::byte* scratch) {
+              enqueue(static_cast<gpu::Queue&>(queue), scratch);
+            }};
+  }
+
+ private:
+  Context context_;
+  gpu::Hardware hardware_{};
+  bool kernelsCanStartEarly_ = false;
+};
+
+DeviceInfo inspect(int ordinal) {
+  DeviceInfo info;
+  try {
+    Context context(ordinal);
+    const vendor::Properties properties = propertiesOf(context, ordinal);
+    info = {properties.name,
+            vendor::archOf(properties),
+            properties.totalGlobalMem,
+            properties.integrated != 0,
+            {}};
+    const Context::Scope scope(context);
+    HIPSORT_API(FuncAttributes) attributes{};
+    if (const vendor::Status status = probe(attributes); status != HIPSORT_API(Success)) {
+      gpu::clearLastError();
+      info.problem = concat("no code for this GPU: ", info.name, " (", info.arch, ") gave ",
+                            HIPSORT_API(GetErrorName)(status),
+                            ". Rebuild with HIPSORT_GPU_TARGETS=", info.arch, ", or hide it with ",
+                            vendor::kVisibleDevicesVariable);
+    }
+  } catch (const Error& error) {
+    info.problem = error.what();
+  }
+  return info;
+}
+
+}  // namespace
+
+Survey survey() {
+  Survey found;
+  found.versions["built"] = vendor::versionText(vendor::kBuiltVersion);
+  int version = 0;
+  if (HIPSORT_API(RuntimeGetVersion)(&version) == HIPSORT_API(Success)) {
+    found.versions["runtime"] = vendor::versionText(version);
+  }
+  int count = 0;
+  const vendor::Status status = HIPSORT_API(GetDeviceCount)(&count);
+  gpu::clearLastError();
+  if (status == HIPSORT_API(ErrorInsufficientDriver)) {
+    found.problem =
+        concat("no runtime: the GPU driver is missing, or too old for ", vendor::kRuntimeName, " ",
+               found.versions["built"], ". Install a newer one");
+  } else if (status != HIPSORT_API(Success) || count == 0) {
+    found.problem = concat("no GPU: the ", vendor::kRuntimeName, " runtime loaded, and answered ",
+                           HIPSORT_API(GetErrorName)(status), ". Check the driver, and ",
+                           vendor::kVisibleDevicesVariable);
+  } else {
+    for (int ordinal = 0; ordinal < count; ++ordinal) found.devices.push_back(inspect(ordinal));
+  }
+  return found;
+}
+
+std::unique_ptr<Driver> open(size_t index) {
+  return std::make_unique<GpuDriver>(static_cast<int>(index));
+}
+
+void runOnHost(const Operation& /*operation*/) {
+  fail(ErrorCode::InvalidArgType, "a GPU's addon takes DeviceArrays, not typed arrays");
+}
+
+}  // namespace hipsort::backend

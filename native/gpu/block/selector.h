@@ -1,0 +1,159 @@
+// Radix select within one block: finds a cut-off by histograms, and lists what passes it.
+#pragma once
+
+#include "gpu/block/collective.h"
+#include "gpu/block/slabs.h"
+
+namespace hipsort::gpu {
+
+// Passes every lesser key, and the first `ties` equal ones. So what passes is always a prefix of
+// the stable order, and equal keys can never overflow a list.
+template <class Key>
+struct Cut {
+  Word<Key> key;
+  uint32_t ties;
+};
+
+HIPSORT_DEVICE unsigned bitWidth(uint32_t value) { return 32 - __clz(static_cast<int>(value)); }
+HIPSORT_DEVICE unsigned bitWidth(uint64_t value) {
+  return 64 - __clzll(static_cast<long long>(value));
+}
+
+// Every thread of the block calls each member.
+template <class Key>
+class Selector {
+  using W = Word<Key>;
+  static constexpr unsigned kMostBinsLog2 = 11;
+
+  struct Bin {
+    uint32_t number;
+    uint32_t before;
+    uint32_t count;
+  };
+
+ public:
+  struct Shared {
+    alignas(16) uint32_t histogram[1 << kMostBinsLog2];  // Zero between passes.
+    Collective::Shared collective;
+    Bin found;
+  };
+
+  explicit HIPSORT_DEVICE Selector(Shared& shared)
+      : shared_(shared),
+        collective_(shared.collective),
+        binsLog2_(lesser(bitWidth(uint32_t{blockDim.x}) + 1, unsigned{kMostBinsLog2})) {
+    if (ownsBins()) ownBins() = make_uint4(0, 0, 0, 0);
+  }
+
+  // A cut that from `wanted` to `most` keys pass. At least `wanted` must be at or below `ceiling`.
+  HIPSORT_DEVICE Cut<Key> findCut(Slabs<Key>& slabs, W ceiling, uint32_t wanted, uint32_t most) {
+    const Range<W> range = rangeOf(slabs);
+    W low = range.least;
+    W span = lesser(range.most, ceiling) - low;
+    while (span > 0) {
+      const unsigned shift = bitWidth(span) - lesser(bitWidth(span), binsLog2_);
+      slabs.sweep([&](const Slab<Key>& slab) {
+        if (slab.valid == 0) return;
+#pragma unroll
+        for (unsigned i = 0; i < kSlabKeys; ++i) {
+          const W offset = slab.keys[i] - low;
+          if (offset <= span && (slab.valid >> i & 1) != 0) {
+            atomicAdd(&shared_.histogram[offset >> shift], 1U);
+          }
+        }
+      });
+      const Bin bin = findBin(wanted);
+      wanted -= bin.before;
+      most -= bin.before;
+      const W skipped = W{bin.number} << shift;
+      low += skipped;
+      span = lesser<W>(span - skipped, (W{1} << shift) - 1);
+      if (bin.count <= most) break;
+    }
+    return {low + span, wanted};
+  }
+
+  // Lists the positions that pass, in order, and counts them. If they are more than `capacity`, the
+  // count is only known to be above that, and the list is useless.
+  HIPSORT_DEVICE uint32_t collect(Slabs<Key>& slabs, Cut<Key> cut, uint32_t* list,
+                                  uint32_t capacity) {
+    uint32_t lesserSoFar = 0;
+    uint32_t tiesSoFar = 0;
+    slabs.sweep([&](const Slab<Key>& slab) {
+      uint32_t below = 0;
+      uint32_t tied = 0;
+      if (slab.valid != 0) {
+#pragma unroll
+        for (unsigned i = 0; i < kSlabKeys; ++i) {
+          if (slab.keys[i] < cut.key) below |= 1U << i;
+          if (slab.keys[i] == cut.key) tied |= 1U << i;
+        }
+        below &= slab.valid;
+        tied &= slab.valid;
+      }
+      // A sweep's step has at most 2^14 keys, so one scan counts both kinds.
+      const Prefix prefix = collective_.scan(__popc(below) | __popc(tied) << 16);
+      const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cut.ties);
+      uint32_t slot = lesserSoFar + (prefix.before & 0xFFFF) + tiesBefore;
+      for (uint32_t rest = below | lowestBits(tied, cut.ties - tiesBefore);
+           rest != 0 && slot < capacity; rest &= rest - 1) {
+        list[slot++] = slab.first + __ffs(static_cast<int>(rest)) - 1;
+      }
+      lesserSoFar += prefix.total & 0xFFFF;
+      tiesSoFar += prefix.total >> 16;
+    });
+    __syncthreads();
+    return lesserSoFar + lesser(tiesSoFar, cut.ties);
+  }
+
+ private:
+  static HIPSORT_DEVICE uint32_t lowestBits(uint32_t bits, uint32_t count) {
+    if (count == 0) return 0;
+    while (static_cast<uint32_t>(__popc(bits)) > count) bits ^= 1U << (bitWidth(bits) - 1);
+    return bits;
+  }
+
+  HIPSORT_DEVICE Range<W> rangeOf(Slabs<Key>& slabs) {
+    Range<W> range{~W{0}, 0};
+    slabs.sweep([&](const Slab<Key>& slab) {
+      if (slab.valid == 0) return;
+#pragma unroll
+      for (const W key : slab.keys) range = {lesser(range.least, key), greater(range.most, key)};
+    });
+    return collective_.unite(range);
+  }
+
+  // A thread owns four bins.
+  HIPSORT_DEVICE bool ownsBins() const { return threadIdx.x < 1U << (binsLog2_ - 2); }
+  HIPSORT_DEVICE uint4& ownBins() {
+    return reinterpret_cast<uint4*>(shared_.histogram)[threadIdx.x];
+  }
+
+  // The bin that holds the key of this rank, from 1. Clears the histogram.
+  HIPSORT_DEVICE Bin findBin(uint32_t rank) {
+    __syncthreads();
+    uint4 own = make_uint4(0, 0, 0, 0);
+    if (ownsBins()) {
+      own = ownBins();
+      ownBins() = make_uint4(0, 0, 0, 0);
+    }
+    const uint32_t sum = own.x + own.y + own.z + own.w;
+    uint32_t before = collective_.scan(sum).before;
+    if (before < rank && rank <= before + sum) {
+      const uint32_t counts[] = {own.x, own.y, own.z, own.w};
+#pragma unroll
+      for (unsigned i = 0; i < 4; ++i) {
+        if (before < rank) shared_.found = {4 * threadIdx.x + i, before, counts[i]};
+        before += counts[i];
+      }
+    }
+    __syncthreads();
+    return shared_.found;
+  }
+
+  Shared& shared_;
+  Collective collective_;
+  unsigned binsLog2_;
+};
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,64 @@
+// Sorts rows that fit in shared memory, as many to a block as fill it.
+#include "gpu/algorithms.h"
+#include "gpu/block/merge_sort.h"
+#include "gpu/block/rows.h"
+
+namespace hipsort::gpu {
+namespace {
+
+template <class Key, unsigned kPer>
+__global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
+    blockSortKernel(RowReader<Key> reader, RowWriter<Key> writer, uint32_t threadsPerRow,
+                    uint32_t rowsPerBlock) {
+  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  const uint32_t itemsPerRow = threadsPerRow * kPer;
+  const uint32_t ownRow = threadIdx.x / threadsPerRow;
+  vendor::awaitPreviousKernel();
+
+  for (size_t firstRow = size_t{blockIdx.x} * rowsPerBlock; firstRow < reader.rows;
+       firstRow += size_t{gridDim.x} * rowsPerBlock) {
+    const auto rows = static_cast<uint32_t>(lesser<size_t>(rowsPerBlock, reader.rows - firstRow));
+    const uint32_t thread = ownRow < rows ? threadIdx.x - ownRow * threadsPerRow : threadsPerRow;
+    Item<Key> items[kPer];
+    if (ownRow < rows) {
+      reader.read(items, firstRow + ownRow, reader.width,
+                  [&](unsigned i) { return i * threadsPerRow + thread; });
+    }
+    sortInBlock(items, sorted + lesser(ownRow, rows) * itemsPerRow, thread, threadsPerRow);
+
+    // The block writes its rows as one run, stepping without a division for each item.
+    const uint32_t rowStep = blockDim.x / writer.keep;
+    const uint32_t rankStep = blockDim.x % writer.keep;
+    for (uint32_t row = threadIdx.x / writer.keep, rank = threadIdx.x % writer.keep; row < rows;) {
+      writer.write(firstRow + row, rank, sorted[row * itemsPerRow + rank]);
+      row += rowStep;
+      rank += rankStep;
+      if (rank >= writer.keep) {
+        rank -= writer.keep;
+        ++row;
+      }
+    }
+    __syncthreads();
+  }
+}
+
+template <class Key>
+Task blockSortOf(const Ordering& job, const BlockSortPlan& plan) {
+  const auto kernel = plan.perThread == kFewPerThread ? blockSortKernel<Key, kFewPerThread>
+                                                      : blockSortKernel<Key, kManyPerThread>;
+  const Grid grid{ceilDiv<size_t>(job.input.count, plan.rowsPerBlock), plan.threads,
+                  sizeof(Item<Key>) * plan.rowsPerBlock * plan.threadsPerRow * plan.perThread};
+  return {0, [=](Queue& queue, std::byte* /*scratch*/) {
+            queue.launchFollower(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
+                                 plan.threadsPerRow, plan.rowsPerBlock);
+          }};
+}
+
+}  // namespace
+
+Task blockSort(const Ordering& job, const BlockSortPlan& plan) {
+  return withUnsigned(bytesOf(job.input.dtype),
+                      [&](auto key) { return blockSortOf<decltype(key)>(job, plan); });
+}
+
+}  // namespace hipsort::gpu

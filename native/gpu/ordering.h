@@ -1,0 +1,36 @@
+// Top-k and the three sorts as one job: put each row in order, and write out the first `keep`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/operation.h"
+#include "gpu/plan.h"
+
+namespace hipsort::gpu {
+
+struct Ordering {
+  Rows input;
+  Order order;
+  Zeros zeros;
+  size_t keep;
+  bool sorted = true;
+
+  // Outputs of `keep` elements a row. Null ones aren't wanted.
+  void* keys = nullptr;
+  int32_t* indices = nullptr;
+  void* sortedPayload = nullptr;
+
+  const void* payload = nullptr;
+  size_t payloadBytes = 0;
+
+  // `keys` and `indices` already hold each row's winners, lowest index first. A sort then orders
+  // those in place, and reads `input` only for bits that a key doesn't keep.
+  bool preselected = false;
+
+  Problem problem() const {
+    return {input.count, preselected ? keep : input.width, keep, bytesOf(input.dtype), sorted};
+  }
+};
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,168 @@
+// Launch sizes for each algorithm.
+#include "gpu/plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/operation.h"
+#include "gpu/tuning.h"
+
+namespace hipsort::gpu {
+Tuning kTuning;
+namespace {
+
+unsigned wholeWaves(size_t threads, const Hardware& hardware) {
+  return static_cast<unsigned>(roundUp<size_t>(threads, hardware.waveLanes));
+}
+
+size_t sortCapacity(size_t keyBytes, unsigned perThread) {
+  return size_t{mostSortThreads(keyBytes, perThread)} * perThread;
+}
+
+// Whether there is enough work that throughput matters more than one block's latency.
+bool fillsDevice(size_t items, const Hardware& hardware) {
+  return items > kTuning.busyItemsPerUnit * hardware.computeUnits;
+}
+
+SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& hardware) {
+  const bool few = !busy && items <= sortCapacity(keyBytes, kFewPerThread);
+  const unsigned perThread = few ? kFewPerThread : kManyPerThread;
+  return {wholeWaves(ceilDiv<size_t>(items, perThread), hardware), perThread};
+}
+
+size_t leastGroupKeys(size_t keyBytes) {
+  return std::max<size_t>(kSlabKeys, kGroupBytesPerLane / keyBytes);
+}
+
+// A level must have clearly more than k groups, or it rules nothing out.
+bool canGroup(size_t width, const Problem& problem) {
+  return width / leastGroupKeys(problem.keyBytes) >= 2 * problem.keep;
+}
+
+// The block reads width / size keys above a level and k × size in it, so the two are balanced.
+size_t groupKeysFor(size_t width, bool isRow, const Problem& problem) {
+  const double balanced =
+      std::sqrt(2.0 * static_cast<double>(width) / static_cast<double>(problem.keep));
+  size_t keys = std::min(static_cast<size_t>(balanced), kTuning.mostKeysALevel / problem.keep);
+  if (isRow && problem.keep <= kTuning.frugalUpToK) keys = std::max<size_t>(keys, 32);
+  const size_t most = std::min(kMostGroupBytes / problem.keyBytes, width / (2 * problem.keep));
+  return std::bit_floor(std::clamp(keys, leastGroupKeys(problem.keyBytes), most));
+}
+
+}  // namespace
+
+bool canRun(Algorithm algorithm, const Problem& problem) {
+  const bool selects = problem.keep < problem.width;
+  switch (algorithm) {
+    case Algorithm::TeamSelect: {
+      const size_t lanes = std::max<size_t>(std::bit_ceil(2 * problem.keep), kLeastTeamSelectLanes);
+      return lanes <= std::min<size_t>(problem.width, kTeamSelectThreads) &&
+             problem.width <= size_t{kTeamSelectThreads} * kMostTeamSelectPerLane;
+    }
+    case Algorithm::RowSelect:
+      return selects;
+    case Algorithm::TreeSelect:
+      // Its blocks, one or more a row, are counted in 32 bits.
+      return canGroup(problem.width, problem) && problem.rows <= size_t{1} << 30;
+    case Algorithm::BlockSort:
+      return problem.width <= sortCapacity(problem.keyBytes, kManyPerThread);
+    case Algorithm::SampleSort:
+      return problem.width >= 2 && problem.width <= size_t{kMostTiles} * kTileItems;
+    default:
+      return true;
+  }
+}
+
+TeamSelectPlan planTeamSelect(const Problem& problem) {
+  const size_t lanes =
+      std::bit_ceil(std::max<size_t>({kLeastTeamSelectLanes, 2 * problem.keep,
+                                      ceilDiv<size_t>(problem.width, kMostTeamSelectPerLane)}));
+  const size_t perLane = std::max<size_t>(4, std::bit_ceil(ceilDiv(problem.width, lanes)));
+  return {static_cast<unsigned>(lanes), static_cast<unsigned>(perLane)};
+}
+
+TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
+                              const Hardware& hardware) {
+  const size_t k = problem.keep;
+  TreeSelectPlan plan{};
+  // A row that starts inside a vector takes up to this many more positions.
+  size_t width = problem.width;
+  size_t head = kVectorBytes / problem.keyBytes - 1;
+  size_t widestSweep = 0;
+  plan.looseCount = static_cast<uint32_t>(std::min(k + k / 16 + 8, problem.width));
+  while (algorithm == Algorithm::TreeSelect && plan.levels < kMostTreeLevels &&
+         (plan.levels == 0 || width > kTuning.mostKeysAtTop) && canGroup(width, problem)) {
+    const size_t keys = groupKeysFor(width, plan.levels == 0, problem);
+    width = ceilDiv(width + head, keys);
+    head = 0;
+    plan.groupKeys[plan.levels] = static_cast<unsigned>(keys);
+    plan.groups[plan.levels++] = static_cast<uint32_t>(width);
+    widestSweep = std::max(widestSweep, plan.looseCount * keys);
+  }
+  widestSweep = std::max(widestSweep, width + head);
+
+  plan.ranksInBlock = problem.sorted && k <= kTuning.mostRankedInBlock;
+  const size_t candidates =
+      plan.levels > 0 ? std::min(k + k / 2 + 32, problem.width) : plan.looseCount;
+  plan.capacity = static_cast<uint32_t>(roundUp<size_t>(candidates, kVectorBytes));
+  plan.listBytes = plan.capacity * (problem.keyBytes + 2 * sizeof(uint32_t));
+  plan.listsInShared = plan.listBytes <= kSharedBytes - kSelectorSharedBytes;
+  plan.blocks =
+      plan.listsInShared ? problem.rows : std::min<size_t>(problem.rows, 2 * hardware.computeUnits);
+
+  // Above the row, blocks that must share a compute unit do better small and side by side.
+  const size_t sharing =
+      plan.levels > 0 ? std::min<size_t>(ceilDiv<size_t>(problem.rows, hardware.computeUnits), 4)
+                      : 1;
+  const size_t most = std::min<size_t>(mostSelectThreads(problem.keyBytes),
+                                       std::bit_floor(kTuning.selectThreadsPerUnit / sharing));
+  const size_t slabs = ceilDiv<size_t>(widestSweep, kSlabKeys);
+  plan.threads = wholeWaves(std::max<size_t>(ceilDiv(slabs, ceilDiv(slabs, most)), 64), hardware);
+  return plan;
+}
+
+BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
+  const bool tiny = problem.width <= kFewPerThread;
+  const bool busy = !tiny && fillsDevice(problem.rows * problem.width, hardware);
+  const unsigned perThread = sortShape(problem.width, problem.keyBytes, busy, hardware).perThread;
+  const auto threadsPerRow = static_cast<unsigned>(ceilDiv<size_t>(problem.width, perThread));
+  const auto rowsPerBlock = static_cast<unsigned>(std::clamp<size_t>(
+      (kTuning.blockSortThreads + threadsPerRow / 2) / threadsPerRow, 1, problem.rows));
+  return {wholeWaves(size_t{threadsPerRow} * rowsPerBlock, hardware), perThread, threadsPerRow,
+          rowsPerBlock};
+}
+
+SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) {
+  const size_t width = problem.width;
+  const bool busy = fillsDevice(problem.rows * width, hardware);
+  const size_t capacity = sortCapacity(problem.keyBytes, kManyPerThread);
+  const size_t wanted = ceilDiv(width, busy ? kTuning.busyBucketItems : kTuning.idleBucketItems);
+  const size_t buckets =
+      std::clamp<size_t>(wanted, 2, std::min<size_t>(kMostBuckets, capacity / 16));
+  const size_t samples = std::min({buckets * kTuning.samplesPerBucket, capacity, width});
+  const size_t tiles = ceilDiv<size_t>(width, kTileItems);
+  const size_t room =
+      std::min(ceilDiv(width, buckets) * kTuning.bucketHeadroomPercent / 100, capacity);
+
+  SampleSortPlan plan{
+      static_cast<uint32_t>(buckets),
+      static_cast<uint32_t>(samples),
+      static_cast<uint32_t>(tiles),
+      static_cast<uint32_t>(ceilDiv(width, tiles)),
+      sortShape(samples, problem.keyBytes, fillsDevice(problem.rows * samples, hardware), hardware),
+      sortShape(room, problem.keyBytes, busy, hardware)};
+  // A bucket's block reads one tile's piece a thread.
+  plan.bucketShape.threads = std::max(plan.bucketShape.threads, wholeWaves(tiles, hardware));
+  return plan;
+}
+
+RadixSortPlan planRadixSort(const Problem& problem, Algorithm algorithm) {
+  if (algorithm == Algorithm::RadixSort) return {false, 1};
+  // The vendors count in int. Batches of one size leave no short last one.
+  const size_t batches =
+      ceilDiv(problem.rows, std::max<size_t>((kMaxWidth - 1) / problem.width, 1));
+  return {true, ceilDiv(problem.rows, batches)};
+}
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,100 @@
+// From a shape to an algorithm and its launch sizes. Pure functions, with their tuning in tuning.h.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "gpu/limits.h"
+
+namespace hipsort::gpu {
+
+struct Hardware {
+  unsigned computeUnits;
+  unsigned waveLanes;
+};
+
+// Order `rows` rows of `width` keys, and keep the first `keep` of each.
+struct Problem {
+  size_t rows;
+  size_t width;
+  size_t keep;
+  size_t keyBytes;
+  bool sorted;
+};
+
+enum class Algorithm : uint8_t {
+  TeamSelect,
+  RowSelect,
+  TreeSelect,
+  BlockSort,
+  SampleSort,
+  RadixSort,
+  SegmentedSort,
+};
+
+inline constexpr std::array<std::string_view, 7> kAlgorithmNames{
+    "teamSelect", "rowSelect", "treeSelect",   "blockSort",
+    "sampleSort", "radixSort", "segmentedSort"};
+
+bool canRun(Algorithm algorithm, const Problem& problem);
+Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware);
+// Among the four sorts only.
+Algorithm chooseSort(const Problem& problem, const Hardware& hardware);
+// Throws if there is none of that name, or if it can't run this problem.
+Algorithm forcedAlgorithm(std::string_view name, const Problem& problem);
+
+struct TeamSelectPlan {
+  unsigned lanes;  // A row.
+  unsigned perLane;
+};
+
+struct TreeSelectPlan {
+  unsigned levels;  // Above the row.
+  std::array<unsigned, kMostTreeLevels> groupKeys;
+  std::array<uint32_t, kMostTreeLevels> groups;
+  size_t blocks;
+  unsigned threads;
+  uint32_t looseCount;  // A search for a cut may stop once at most this many pass.
+  uint32_t capacity;    // Of each list.
+  size_t listBytes;
+  bool listsInShared;
+  bool ranksInBlock;
+};
+
+struct BlockSortPlan {
+  unsigned threads;
+  unsigned perThread;
+  unsigned threadsPerRow;
+  unsigned rowsPerBlock;
+};
+
+struct SortShape {
+  unsigned threads;
+  unsigned perThread;
+};
+
+struct SampleSortPlan {
+  uint32_t buckets;
+  uint32_t samples;
+  uint32_t tiles;
+  uint32_t tileItems;
+  SortShape sampleShape;
+  SortShape bucketShape;
+};
+
+struct RadixSortPlan {
+  bool segmented;
+  size_t batchRows;
+};
+
+// Each needs a problem that its algorithm can run.
+TeamSelectPlan planTeamSelect(const Problem& problem);
+TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
+                              const Hardware& hardware);
+BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware);
+SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware);
+RadixSortPlan planRadixSort(const Problem& problem, Algorithm algorithm);
+
+}  // namespace hipsort::gpu
