@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "core/error.h"
+#include "cpu/huge_pages.h"
 #include "cpu/row_kernels.h"
 
 namespace hipsort::cpu {
@@ -24,6 +25,20 @@ struct Schedule {
     return {across, 1, kernel.scratchBytes(1)};
   }
 };
+
+template <class Op>
+void preferHugeOutputs(const Op& op) {
+  const size_t count = op.input.count * op.input.width;
+  const size_t keyBytes = count * bytesOf(op.input.dtype);
+  if constexpr (std::is_same_v<Op, Sort>) {
+    preferHugePages(op.values, keyBytes);
+  } else if constexpr (std::is_same_v<Op, ArgSort>) {
+    preferHugePages(op.indices, count * sizeof(int32_t));
+  } else if constexpr (std::is_same_v<Op, SortPairs>) {
+    preferHugePages(op.sortedKeys, keyBytes);
+    preferHugePages(op.sortedPayload, count * op.payloadBytes);
+  }
+}
 
 template <class Visit>
 void withKernel(const Operation& operation, const Visit& visit) {
@@ -56,6 +71,8 @@ Plan plan(const Operation& operation) {
 
 void run(const Operation& operation, const Plan& plan, std::byte* scratch) {
   withKernel(operation, [&](const auto& kernel) {
+    preferHugeOutputs(kernel.op);
+    preferHugePages(scratch, plan.scratchBytes);
     const Schedule schedule = Schedule::of(kernel, plan.threads);
     const size_t rows = kernel.op.input.count;
     // Several batches for each thread, since rows and cores differ in speed.
