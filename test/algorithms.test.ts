@@ -1,0 +1,99 @@
+// Each GPU algorithm by itself, on shapes that reach its branches, whatever the planner would pick.
+import { describe, test } from 'vitest';
+
+import { topk } from '../lib/index.js';
+import {
+  expectArgsort,
+  expectCode,
+  expectSort,
+  expectSortPairs,
+  expectTopk,
+  placeOn,
+} from './support/check.js';
+import { PATTERN_NAMES, patterned } from './support/data.js';
+import { gpus, tooLarge, withAlgorithm } from './support/devices.js';
+
+const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
+
+/** [algorithm, rows, width, ks] */
+const SELECTIONS = [
+  ['teamSelect', 67, 4, [1, 2]],
+  ['teamSelect', 67, 33, [1, 4, 16]],
+  ['teamSelect', 9, 250, [8, 64]],
+  ['teamSelect', 3, 2048, [1, 32, 64]],
+  ['rowSelect', 5, 37, [1, 36]],
+  ['rowSelect', 2, 8801, [50, 256, 257, 2048, 8000]],
+  ['rowSelect', 1, 40_001, [3, 20_000]],
+  ['treeSelect', 5, 1001, [1, 7]],
+  ['treeSelect', 2, 50_257, [1, 50, 300]],
+  ['treeSelect', 1, 600_001, [50, 1000, 4000]],
+  ['treeSelect', 1, 2_200_000, [2, 1000, 9000]],
+];
+
+/** [algorithm, rows, width] */
+const SORTS = [
+  ['blockSort', 300, 3],
+  ['blockSort', 70, 32],
+  ['blockSort', 5, 700],
+  ['blockSort', 2, 4900],
+  ['blockSort', 2400, 250],
+  ['sampleSort', 3, 9],
+  ['sampleSort', 3, 9001],
+  ['sampleSort', 1, 151_936],
+  ['sampleSort', 1, 786_432],
+  ['sampleSort', 70, 8800],
+  ['radixSort', 3, 1025],
+  ['radixSort', 1, 100_001],
+  ['segmentedSort', 70, 65],
+  ['segmentedSort', 3, 9001],
+];
+
+/** Large shapes take every pattern in float32, and two in the other widths. */
+function* inputs(rows, width) {
+  let turn = 0;
+  for (const dtype of ONE_DTYPE_A_WIDTH) {
+    const all = rows * width < 200_000 || dtype === 'float32';
+    for (const pattern of all ? PATTERN_NAMES : ['random', 'few']) {
+      turn++;
+      const data = patterned(pattern, dtype, rows * width, turn);
+      yield [{ data, dtype, width }, turn % 2 === 0, turn % 4 < 2 ? 'last' : undefined, turn % 3];
+    }
+  }
+}
+
+describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
+  test.for(SELECTIONS)('%s of %i × %i', ([algorithm, rows, width, ks], { skip }) => {
+    skip(tooLarge(rows * width));
+    for (const gpu of gpus) {
+      for (const [input, largest, nan, shift] of inputs(rows, width)) {
+        const placed = { ...input, places: [placeOn(gpu, shift)] };
+        withAlgorithm(gpu, algorithm, () =>
+          expectTopk(placed, ks, { largest, nan, sorted: shift !== 0 }),
+        );
+      }
+    }
+  });
+
+  test.for(SORTS)('%s of %i × %i', ([algorithm, rows, width], { skip }) => {
+    skip(tooLarge(rows * width));
+    for (const gpu of gpus) {
+      for (const [input, descending, nan, shift] of inputs(rows, width)) {
+        const placed = { ...input, places: [placeOn(gpu, shift)] };
+        withAlgorithm(gpu, algorithm, () => {
+          expectArgsort(placed, { descending, nan });
+          if (shift === 0) expectSort(placed, { descending, nan });
+          if (shift === 1)
+            expectSortPairs(placed, descending ? 'int16' : 'float64', { descending, nan });
+          if (shift === 2) expectTopk(placed, [Math.ceil(width / 3)], { nan, width: width - 1 });
+        });
+      }
+    }
+  });
+
+  test('one that cannot take a shape refuses it', () => {
+    using x = gpus[0].alloc('float32', [100_000]);
+    withAlgorithm(gpus[0], 'blockSort', () =>
+      expectCode(() => topk(x, 1), 'ERR_OUT_OF_RANGE', /blockSort/),
+    );
+  });
+});

@@ -1,0 +1,18 @@
+import { spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url));
+
+/** Runs Node in the package's root, where `import 'hipsort'` finds the build. */
+export function runNode(args, env = {}, cwd = root) {
+  const options = { cwd, encoding: 'utf8', env: { ...process.env, ...env }, timeout: 240_000 };
+  const { status, signal, stdout, stderr } = spawnSync(process.execPath, args, options);
+  return { status: status ?? signal, stdout: stdout.trim(), stderr };
+}
+
+export function runModule(source, env = {}) {
+  return runNode(
+    ['--input-type=module', '-e', `import * as hipsort from 'hipsort';${source}`],
+    env,
+  );
+}

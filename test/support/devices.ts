@@ -1,0 +1,28 @@
+import { listDevices, openDevice } from '../../lib/index.js';
+
+/** Every device, or only the one that HIPSORT_DEVICE asks for. If that is missing, this throws. */
+export const devices =
+  process.env.HIPSORT_DEVICE && process.env.HIPSORT_DEVICE !== 'auto'
+    ? [openDevice()]
+    : listDevices().map(({ id }) => openDevice(id));
+
+export const gpus = devices.filter(({ backend }) => backend !== 'cpu');
+
+/** For `describe.each`, which would print a whole device. */
+export const namedDevices = devices.map((device) => [device.id, device]);
+
+const maxElements = Number(process.env.HIPSORT_TEST_MAX_ELEMENTS ?? Infinity);
+
+/** Whether a run under a slow tool has asked to skip cases of this size. */
+export function tooLarge(elements) {
+  return elements > maxElements;
+}
+
+export function withAlgorithm(device, algorithm, run) {
+  device.addon.forceAlgorithm(device.index, algorithm);
+  try {
+    return run();
+  } finally {
+    device.addon.forceAlgorithm(device.index, '');
+  }
+}

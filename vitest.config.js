@@ -1,0 +1,10 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    testTimeout: 300_000,
+    // Tests of lifetimes call the garbage collector.
+    execArgv: ['--expose-gc'],
+  },
+});
