@@ -8,15 +8,14 @@ namespace {
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
-    blockSortKernel(RowReader<Key> reader, RowWriter<Key> writer, uint32_t threadsPerRow,
+    blockSortKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer, uint32_t threadsPerRow,
                     uint32_t rowsPerBlock) {
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   const uint32_t itemsPerRow = threadsPerRow * kPer;
   const uint32_t ownRow = threadIdx.x / threadsPerRow;
   vendor::awaitPreviousKernel();
 
-  for (size_t firstRow = size_t{blockIdx.x} * rowsPerBlock; firstRow < reader.rows;
-       firstRow += size_t{gridDim.x} * rowsPerBlock) {
+  const size_t firstRow = launch.block() * rowsPerBlock;
     const auto rows = static_cast<uint32_t>(lesser<size_t>(rowsPerBlock, reader.rows - firstRow));
     const uint32_t thread = ownRow < rows ? threadIdx.x - ownRow * threadsPerRow : threadsPerRow;
     Item<Key> items[kPer];
@@ -38,8 +37,6 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
         ++row;
       }
     }
-    __syncthreads();
-  }
 }
 
 template <class Key>

@@ -88,22 +88,21 @@ HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, ui
 
 template <class Key>
 __global__ void __launch_bounds__(kThreads)
-    groupBestKernel(GroupBest<Key> job, unsigned lanesLog2, uint32_t blocksPerRow,
-                    uint32_t blocks) {
+    groupBestKernel(Launch launch, GroupBest<Key> job, unsigned lanesLog2, uint32_t blocksPerRow) {
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const unsigned lanes = 1U << lanesLog2;
   const unsigned lane = threadIdx.x & (lanes - 1);
-  for (uint32_t block = blockIdx.x; block < blocks; block += gridDim.x) {
-    const uint32_t row = block / blocksPerRow;
-    const uint32_t group = ((block - row * blocksPerRow) * kThreads + threadIdx.x) >> lanesLog2;
+  
+    const size_t row = launch.block() / blocksPerRow;
+const auto block = static_cast<uint32_t>(launch.block() - row * blocksPerRow);
+    const uint32_t group = (block * kThreads + threadIdx.x) >> lanesLog2;
     const auto below =
         AlignedRow<Key>::of(job.below.data + row * job.below.stride, job.below.width);
     Word<Key> best = bestOfLane(below, job.below.order, group * lanes * kVectors + lane, lanes);
     for (unsigned mask = 1; mask < lanes; mask *= 2) best = lesser(best, shuffleXor(best, mask));
     if (lane == 0 && group < job.groups)
       job.best[row * job.bestStride + group] = static_cast<Key>(best);
-  }
 }
 
 }  // namespace
@@ -112,9 +111,7 @@ template <class Key>
 void GroupBest<Key>::enqueue(Queue& queue) const {
   const unsigned lanes = groupKeys * sizeof(Key) / kGroupBytesPerLane;
   const uint32_t blocksPerRow = ceilDiv(groups, kThreads / lanes);
-  const auto blocks = static_cast<uint32_t>(rows * blocksPerRow);  // The planner keeps it in range.
-  queue.launchFollower(groupBestKernel<Key>, {blocks, kThreads}, *this, std::countr_zero(lanes),
-                       blocksPerRow, blocks);
+  queue.launchFollower(groupBestKernel<Key>, {rows * blocksPerRow, kThreads}, *this, std::countr_zero(lanes), blocksPerRow);
 }
 
 template struct GroupBest<uint8_t>;

@@ -12,9 +12,15 @@
 namespace hipsort::gpu {
 
 struct Grid {
-  size_t blocks;  // Fewer may be launched, so every kernel loops over its blocks' work.
+  size_t blocks;
   unsigned threads;
   size_t sharedBytes = 0;
+};
+
+// Every kernel's first parameter. A grid that is too large for one launch takes several.
+struct Launch {
+  size_t firstBlock;
+  HIPSORT_DEVICE size_t block() const { return firstBlock + blockIdx.x; }
 };
 
 class Queue final : public backend::Queue {
@@ -40,7 +46,7 @@ class Queue final : public backend::Queue {
   }
 
   template <class... Parameters>
-  void launch(void (*kernel)(Parameters...), const Grid& grid,
+  void launch(void (*kernel)(Launch, Parameters...), const Grid& grid,
               std::type_identity_t<Parameters>... arguments) {
     start(kernel, grid, false, arguments...);
   }
@@ -48,20 +54,24 @@ class Queue final : public backend::Queue {
   // For a kernel that calls awaitPreviousKernel() before it touches global memory. Where the GPU
   // can, its launch overlaps the kernel ahead of it.
   template <class... Parameters>
-  void launchFollower(void (*kernel)(Parameters...), const Grid& grid,
+  void launchFollower(void (*kernel)(Launch, Parameters...), const Grid& grid,
                       std::type_identity_t<Parameters>... arguments) {
     start(kernel, grid, kernelsCanStartEarly_, arguments...);
   }
 
  private:
   template <class... Parameters>
-  void start(void (*kernel)(Parameters...), const Grid& grid, bool early, Parameters... arguments) {
+  void start(void (*kernel)(Launch, Parameters...), const Grid& grid, bool early,
+             Parameters... arguments) {
     const size_t mostBlocks = UINT32_MAX / grid.threads;  // AMD counts a grid's threads in 32 bits.
-    const vendor::LaunchShape shape{static_cast<unsigned>(std::min(grid.blocks, mostBlocks)),
-                                    grid.threads, grid.sharedBytes, early};
-    onStream("a kernel launch", [&](vendor::Stream stream) {
-      return vendor::launch(kernel, shape, stream, arguments...);
-    });
+    for (size_t first = 0; first < grid.blocks; first += mostBlocks) {
+      const vendor::LaunchShape shape{
+          static_cast<unsigned>(std::min(grid.blocks - first, mostBlocks)), grid.threads,
+          grid.sharedBytes, early};
+      onStream("a kernel launch", [&](vendor::Stream stream) {
+        return vendor::launch(kernel, shape, stream, Launch{first}, arguments...);
+      });
+    }
   }
 
   Context& context_;

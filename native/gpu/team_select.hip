@@ -19,7 +19,7 @@ HIPSORT_DEVICE uint32_t countBefore(T item, const T* others, uint32_t count) {
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(kTeamSelectThreads)
-    teamSelectKernel(RowReader<Key> reader, RowWriter<Key> writer, unsigned lanesLog2) {
+    teamSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer, unsigned lanesLog2) {
   using T = Item<Key>;
   constexpr unsigned kMostRows = kTeamSelectThreads / kLeastTeamSelectLanes;
   __shared__ T laneBests[kTeamSelectThreads];
@@ -33,8 +33,7 @@ __global__ void __launch_bounds__(kTeamSelectThreads)
   // Only the k lanes whose best passes can add to the list. The odd size spreads lists over banks.
   T* const passed = reinterpret_cast<T*>(vendor::launchShared()) + team * (writer.keep * kPer + 1);
 
-  for (size_t firstRow = size_t{blockIdx.x} * teams; firstRow < reader.rows;
-       firstRow += size_t{gridDim.x} * teams) {
+  const size_t firstRow = launch.block() * teams;
     const size_t row = lesser(firstRow + team, reader.rows - 1);
     // Neighbours go to different lanes, and the turn keeps a periodic row from filling one lane.
     T items[kPer];
@@ -70,7 +69,6 @@ __global__ void __launch_bounds__(kTeamSelectThreads)
       const uint32_t rank = countBefore(passed[slot], passed, count);
       if (rank < writer.keep) writer.write(row, rank, passed[slot]);
     }
-  }
 }
 
 template <class Key>

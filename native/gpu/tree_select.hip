@@ -17,12 +17,11 @@ struct Descent {
   Level<Key> levels[kMostTreeLevels + 1];  // The row itself first.
   unsigned slabsPerGroupLog2[kMostTreeLevels + 1];
   int top;
-  size_t rows;
   uint32_t k;
   uint32_t looseCount;
   uint32_t capacity;
   bool ranksInBlock;
-  std::byte* lists;  // One set a block, or null for shared memory.
+  std::byte* lists;  // One set a row, or null for shared memory.
   size_t listBytes;
   Key* values;
   int32_t* indices;
@@ -121,19 +120,16 @@ HIPSORT_DEVICE void selectRow(const Descent<Key>& job, size_t row, Selector<Key>
 
 template <class Key>
 __global__ void __launch_bounds__(mostSelectThreads(sizeof(Key)))
-    descendKernel(const Descent<Key> job) {
+    descendKernel(Launch launch, const Descent<Key> job) {
   __shared__ typename Selector<Key>::Shared shared;
   static_assert(sizeof(shared) <= kSelectorSharedBytes);
   Selector<Key> selector(shared);
   const Lists<Key> lists(
-      job.lists != nullptr ? job.lists + blockIdx.x * job.listBytes : vendor::launchShared(),
+      job.lists != nullptr ? job.lists + launch.block() * job.listBytes : vendor::launchShared(),
       job.capacity);
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
-  for (size_t row = blockIdx.x; row < job.rows; row += gridDim.x) {
-    selectRow(job, row, selector, lists);
-    __syncthreads();
-  }
+  selectRow(job, launch.block(), selector, lists);
 }
 
 template <class Key>
@@ -142,7 +138,6 @@ Task treeSelectOf(const Ordering& job, const TreeSelectPlan& plan) {
   descent.levels[0] = {static_cast<const Key*>(job.input.data), job.input.stride,
                        static_cast<uint32_t>(job.input.width), keyOrderOf<Key>(job)};
   descent.top = static_cast<int>(plan.levels);
-  descent.rows = job.input.count;
   descent.k = static_cast<uint32_t>(job.keep);
   descent.looseCount = plan.looseCount;
   descent.capacity = plan.capacity;
@@ -155,23 +150,23 @@ Task treeSelectOf(const Ordering& job, const TreeSelectPlan& plan) {
   std::array<ScratchArray<Key>, kMostTreeLevels> best;
   for (unsigned i = 0; i < plan.levels; ++i) {
     const uint32_t stride = roundUp(plan.groups[i], Vector<Key>::kElements);
-    best[i] = layout.add<Key>(descent.rows * stride);
+    best[i] = layout.add<Key>(job.input.count * stride);
     descent.levels[i + 1] = {nullptr, stride, plan.groups[i], {}};
     descent.slabsPerGroupLog2[i] = std::countr_zero(plan.groupKeys[i] / kSlabKeys);
   }
-  const auto lists = layout.add<std::byte>(plan.listsInShared ? 0 : plan.blocks * plan.listBytes);
+  const auto lists = layout.add<std::byte>(plan.listsInShared ? 0 : job.input.count * plan.listBytes);
 
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
             Descent<Key> placed = descent;
             for (unsigned i = 0; i < plan.levels; ++i) {
               Level<Key>& above = placed.levels[i + 1];
               above.data = best[i].in(scratch);
-              GroupBest<Key>{placed.levels[i],    placed.rows,  plan.groupKeys[i],
+              GroupBest<Key>{placed.levels[i],    job.input.count,  plan.groupKeys[i],
                              best[i].in(scratch), above.stride, above.width}
                   .enqueue(queue);
             }
             if (!plan.listsInShared) placed.lists = lists.in(scratch);
-            const Grid grid{plan.blocks, plan.threads, plan.listsInShared ? plan.listBytes : 0};
+            const Grid grid{job.input.count, plan.threads, plan.listsInShared ? plan.listBytes : 0};
             queue.launchFollower(descendKernel<Key>, grid, placed);
           }};
 }
