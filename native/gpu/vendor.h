@@ -7,6 +7,7 @@
 #if defined(__HIP_PLATFORM_AMD__)
 
 #include <hip/hip_runtime.h>
+#include <hipcub/hipcub_version.hpp>
 #if defined(HIPSORT_WITH_CUB)
 #include <hipcub/device/device_radix_sort.hpp>
 #include <hipcub/device/device_segmented_radix_sort.hpp>
@@ -21,6 +22,7 @@ namespace vendor_cub = hipcub;
 #else
 
 #include <cuda_runtime.h>
+#include <cub/version.cuh>
 #if defined(HIPSORT_WITH_CUB)
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
@@ -34,6 +36,8 @@ namespace vendor_cub = cub;
 #endif
 
 #include <string>
+
+#include "gpu/cub_level.h"
 
 #define HIPSORT_DEVICE __device__ __forceinline__
 
@@ -159,7 +163,11 @@ HIPSORT_DEVICE void awaitPreviousKernel() {
 
 // The block's shared memory that the launch asked for.
 HIPSORT_DEVICE std::byte* launchShared() {
+#if defined(__HIP_PLATFORM_AMD__)
+  HIP_DYNAMIC_SHARED(uint4, launchSharedMemory)
+#else
   extern __shared__ uint4 launchSharedMemory[];
+#endif
   return reinterpret_cast<std::byte*>(launchSharedMemory);
 }
 
