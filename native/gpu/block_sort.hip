@@ -8,35 +8,35 @@ namespace {
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
-    blockSortKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer, uint32_t threadsPerRow,
-                    uint32_t rowsPerBlock) {
+    blockSortKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
+                    uint32_t threadsPerRow, uint32_t rowsPerBlock) {
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   const uint32_t itemsPerRow = threadsPerRow * kPer;
   const uint32_t ownRow = threadIdx.x / threadsPerRow;
   vendor::awaitPreviousKernel();
 
   const size_t firstRow = launch.block() * rowsPerBlock;
-    const auto rows = static_cast<uint32_t>(lesser<size_t>(rowsPerBlock, reader.rows - firstRow));
-    const uint32_t thread = ownRow < rows ? threadIdx.x - ownRow * threadsPerRow : threadsPerRow;
-    Item<Key> items[kPer];
-    if (ownRow < rows) {
-      reader.read(items, firstRow + ownRow, reader.width,
-                  [&](unsigned i) { return i * threadsPerRow + thread; });
-    }
-    sortInBlock(items, sorted + lesser(ownRow, rows) * itemsPerRow, thread, threadsPerRow);
+  const auto rows = static_cast<uint32_t>(lesser<size_t>(rowsPerBlock, reader.rows - firstRow));
+  const uint32_t thread = ownRow < rows ? threadIdx.x - ownRow * threadsPerRow : threadsPerRow;
+  Item<Key> items[kPer];
+  if (ownRow < rows) {
+    reader.read(items, firstRow + ownRow, reader.width,
+                [&](unsigned i) { return i * threadsPerRow + thread; });
+  }
+  sortInBlock(items, sorted + lesser(ownRow, rows) * itemsPerRow, thread, threadsPerRow);
 
-    // The block writes its rows as one run, stepping without a division for each item.
-    const uint32_t rowStep = blockDim.x / writer.keep;
-    const uint32_t rankStep = blockDim.x % writer.keep;
-    for (uint32_t row = threadIdx.x / writer.keep, rank = threadIdx.x % writer.keep; row < rows;) {
-      writer.write(firstRow + row, rank, sorted[row * itemsPerRow + rank]);
-      row += rowStep;
-      rank += rankStep;
-      if (rank >= writer.keep) {
-        rank -= writer.keep;
-        ++row;
-      }
+  // The block writes its rows as one run, stepping without a division for each item.
+  const uint32_t rowStep = blockDim.x / writer.keep;
+  const uint32_t rankStep = blockDim.x % writer.keep;
+  for (uint32_t row = threadIdx.x / writer.keep, rank = threadIdx.x % writer.keep; row < rows;) {
+    writer.write(firstRow + row, rank, sorted[row * itemsPerRow + rank]);
+    row += rowStep;
+    rank += rankStep;
+    if (rank >= writer.keep) {
+      rank -= writer.keep;
+      ++row;
     }
+  }
 }
 
 template <class Key>

@@ -5,7 +5,7 @@ namespace hipsort::gpu {
 namespace {
 
 template <class Element>
-__global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Gather job) {
+__global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Launch launch, Gather job) {
   const auto* input = static_cast<const Element*>(job.input.data);
   int32_t badIndex = -1;
   const auto load = [&](size_t i) {
@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Gather job) 
     if (index != -1) badIndex = index;
     return Element{0};
   };
-  forEachElement(job.input.count * job.indicesPerRow, load,
+  forEachElement(launch, job.input.count * job.indicesPerRow, load,
                  [&](size_t i, Element value) { static_cast<Element*>(job.values)[i] = value; });
   if (badIndex != -1) *job.fault = faultOf(badIndex);
 }

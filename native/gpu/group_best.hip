@@ -93,16 +93,15 @@ __global__ void __launch_bounds__(kThreads)
   vendor::awaitPreviousKernel();
   const unsigned lanes = 1U << lanesLog2;
   const unsigned lane = threadIdx.x & (lanes - 1);
-  
-    const size_t row = launch.block() / blocksPerRow;
-const auto block = static_cast<uint32_t>(launch.block() - row * blocksPerRow);
-    const uint32_t group = (block * kThreads + threadIdx.x) >> lanesLog2;
-    const auto below =
-        AlignedRow<Key>::of(job.below.data + row * job.below.stride, job.below.width);
-    Word<Key> best = bestOfLane(below, job.below.order, group * lanes * kVectors + lane, lanes);
-    for (unsigned mask = 1; mask < lanes; mask *= 2) best = lesser(best, shuffleXor(best, mask));
-    if (lane == 0 && group < job.groups)
-      job.best[row * job.bestStride + group] = static_cast<Key>(best);
+
+  const size_t row = launch.block() / blocksPerRow;
+  const auto block = static_cast<uint32_t>(launch.block() - row * blocksPerRow);
+  const uint32_t group = (block * kThreads + threadIdx.x) >> lanesLog2;
+  const auto below = AlignedRow<Key>::of(job.below.data + row * job.below.stride, job.below.width);
+  Word<Key> best = bestOfLane(below, job.below.order, group * lanes * kVectors + lane, lanes);
+  for (unsigned mask = 1; mask < lanes; mask *= 2) best = lesser(best, shuffleXor(best, mask));
+  if (lane == 0 && group < job.groups)
+    job.best[row * job.bestStride + group] = static_cast<Key>(best);
 }
 
 }  // namespace
@@ -111,7 +110,8 @@ template <class Key>
 void GroupBest<Key>::enqueue(Queue& queue) const {
   const unsigned lanes = groupKeys * sizeof(Key) / kGroupBytesPerLane;
   const uint32_t blocksPerRow = ceilDiv(groups, kThreads / lanes);
-  queue.launchFollower(groupBestKernel<Key>, {rows * blocksPerRow, kThreads}, *this, std::countr_zero(lanes), blocksPerRow);
+  queue.launchFollower(groupBestKernel<Key>, {rows * blocksPerRow, kThreads}, *this,
+                       std::countr_zero(lanes), blocksPerRow);
 }
 
 template struct GroupBest<uint8_t>;

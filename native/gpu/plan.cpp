@@ -63,8 +63,7 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     case Algorithm::RowSelect:
       return selects;
     case Algorithm::TreeSelect:
-      // Its blocks, one or more a row, are counted in 32 bits.
-      return canGroup(problem.width, problem) && problem.rows <= size_t{1} << 30;
+      return canGroup(problem.width, problem);
     case Algorithm::BlockSort:
       return problem.width <= sortCapacity(problem.keyBytes, kManyPerThread);
     case Algorithm::SampleSort:
@@ -108,8 +107,6 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
   plan.capacity = static_cast<uint32_t>(roundUp<size_t>(candidates, kVectorBytes));
   plan.listBytes = plan.capacity * (problem.keyBytes + 2 * sizeof(uint32_t));
   plan.listsInShared = plan.listBytes <= kSharedBytes - kSelectorSharedBytes;
-  plan.blocks =
-      plan.listsInShared ? problem.rows : std::min<size_t>(problem.rows, 2 * hardware.computeUnits);
 
   // Above the row, blocks that must share a compute unit do better small and side by side.
   const size_t sharing =

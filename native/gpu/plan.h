@@ -54,7 +54,6 @@ struct TreeSelectPlan {
   unsigned levels;  // Above the row.
   std::array<unsigned, kMostTreeLevels> groupKeys;
   std::array<uint32_t, kMostTreeLevels> groups;
-  size_t blocks;
   unsigned threads;
   uint32_t looseCount;  // A search for a cut may stop once at most this many pass.
   uint32_t capacity;    // Of each list.

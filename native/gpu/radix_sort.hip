@@ -20,7 +20,7 @@ struct Batch {
 
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    encodeKernel(RowReader<Key> reader, Batch batch, Key* keys, int32_t* indices) {
+    encodeKernel(Launch launch, RowReader<Key> reader, Batch batch, Key* keys, int32_t* indices) {
   const auto load = [&](size_t i) {
     const uint32_t row = batch.rowOf(static_cast<uint32_t>(i));
     const uint32_t column = static_cast<uint32_t>(i) - row * batch.width;
@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     return Item<Key>::of(reader.order.encode(reader.data[at]),
                          reader.positions != nullptr ? reader.positions[at] : column);
   };
-  forEachElement(batch.items(), load, [&](size_t i, Item<Key> item) {
+  forEachElement(launch, batch.items(), load, [&](size_t i, Item<Key> item) {
     keys[i] = static_cast<Key>(item.key());
     if (indices != nullptr) indices[i] = static_cast<int32_t>(item.index());
   });
@@ -36,7 +36,8 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    writeSortedKernel(RowWriter<Key> writer, Batch batch, const Key* keys, const int32_t* indices) {
+    writeSortedKernel(Launch launch, RowWriter<Key> writer, Batch batch, const Key* keys,
+                      const int32_t* indices) {
   const Batch kept{batch.firstRow, batch.rows, writer.keep};
   const auto load = [&](size_t i) {
     const uint32_t at = static_cast<uint32_t>(i) +
@@ -44,16 +45,17 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     return Item<Key>::of(writer.keys != nullptr ? keys[at] : 0,
                          indices != nullptr ? indices[at] : 0);
   };
-  forEachElement(kept.items(), load, [&](size_t i, Item<Key> item) {
+  forEachElement(launch, kept.items(), load, [&](size_t i, Item<Key> item) {
     const uint32_t row = kept.rowOf(static_cast<uint32_t>(i));
     writer.write(batch.firstRow + row, static_cast<uint32_t>(i) - row * kept.width, item);
   });
 }
 
 __global__ void __launch_bounds__(kElementwiseThreads)
-    rowOffsetsKernel(Batch batch, int32_t* offsets) {
+    rowOffsetsKernel(Launch launch, Batch batch, int32_t* offsets) {
   forEachElement(
-      size_t{batch.rows} + 1, [&](size_t row) { return static_cast<int32_t>(row * batch.width); },
+      launch, size_t{batch.rows} + 1,
+      [&](size_t row) { return static_cast<int32_t>(row * batch.width); },
       [&](size_t row, int32_t offset) { offsets[row] = offset; });
 }
 

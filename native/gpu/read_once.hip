@@ -6,13 +6,13 @@ namespace hipsort::gpu {
 namespace {
 
 __global__ void __launch_bounds__(kElementwiseThreads)
-    readOnceKernel(const uint4* vectors, size_t count, uint32_t* sink) {
+    readOnceKernel(Launch launch, const uint4* vectors, size_t count, uint32_t* sink) {
   uint32_t folded = 0;
   const auto load = [&](size_t i) {
     const uint4 vector = vectors[i];
     return vector.x ^ vector.y ^ vector.z ^ vector.w;
   };
-  forEachElement(count, load, [&](size_t /*i*/, uint32_t word) { folded ^= word; });
+  forEachElement(launch, count, load, [&](size_t /*i*/, uint32_t word) { folded ^= word; });
   // Hardly ever true, but the compiler can't know that.
   if (folded == 0x5EED1E55) *sink = folded;
 }

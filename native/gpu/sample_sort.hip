@@ -22,8 +22,8 @@ HIPSORT_DEVICE uint32_t scramble(uint32_t value) {
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
-    chooseSplittersKernel(RowReader<Key> reader, Buckets<Key> buckets, uint32_t samples,
-                          uint32_t seed) {
+    chooseSplittersKernel(Launch launch, RowReader<Key> reader, Buckets<Key> buckets,
+                          uint32_t samples, uint32_t seed) {
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   const uint32_t threads = ceilDiv(samples, kPer);
   // One sample from each stretch of the row. The first few stretches are one longer.
@@ -31,21 +31,18 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
   const uint32_t longer = reader.width % samples;
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
-  for (size_t row = blockIdx.x; row < reader.rows; row += gridDim.x) {
-    Item<Key> items[kPer];
-    if (threadIdx.x < threads) {
-      reader.read(items, row, reader.width, [&](unsigned i) {
-        const uint32_t sample = i * threads + threadIdx.x;
-        const auto within =
-            static_cast<uint32_t>(uint64_t{scramble(sample + seed)} * stretch >> 32);
-        return sample < samples ? sample * stretch + lesser(sample, longer) + within : reader.width;
-      });
-    }
-    sortInBlock(items, sorted, threadIdx.x, threads);
-    for (uint32_t bucket = threadIdx.x; bucket < buckets.count; bucket += blockDim.x) {
-      buckets.splitters[row * buckets.count + bucket] = sorted[bucket * samples / buckets.count];
-    }
-    __syncthreads();
+  const size_t row = launch.block();
+  Item<Key> items[kPer];
+  if (threadIdx.x < threads) {
+    reader.read(items, row, reader.width, [&](unsigned i) {
+      const uint32_t sample = i * threads + threadIdx.x;
+      const auto within = static_cast<uint32_t>(uint64_t{scramble(sample + seed)} * stretch >> 32);
+      return sample < samples ? sample * stretch + lesser(sample, longer) + within : reader.width;
+    });
+  }
+  sortInBlock(items, sorted, threadIdx.x, threads);
+  for (uint32_t bucket = threadIdx.x; bucket < buckets.count; bucket += blockDim.x) {
+    buckets.splitters[row * buckets.count + bucket] = sorted[bucket * samples / buckets.count];
   }
 }
 
@@ -63,7 +60,7 @@ HIPSORT_DEVICE void loadSearchTree(Item<Key>* tree, const Buckets<Key>& buckets,
 
 template <class Key>
 __global__ void __launch_bounds__(kTileThreads)
-    groupTilesKernel(RowReader<Key> reader, Buckets<Key> buckets, unsigned depth) {
+    groupTilesKernel(Launch launch, RowReader<Key> reader, Buckets<Key> buckets, unsigned depth) {
   constexpr unsigned kPer = kTileItems / kTileThreads;
   // Each bucket has several counters, so that the lanes of a wave seldom wait for the same one.
   constexpr unsigned kCountersLog2 = 10;
@@ -78,56 +75,55 @@ __global__ void __launch_bounds__(kTileThreads)
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
 
-  for (size_t block = blockIdx.x; block < buckets.rows * buckets.tiles; block += gridDim.x) {
-    const size_t row = block / buckets.tiles;
-    const auto tile = static_cast<uint32_t>(block - row * buckets.tiles);
-    const uint32_t start = tile * buckets.tileItems;
-    const uint32_t size = lesser(buckets.tileItems, buckets.width - start);
-    Item<Key> items[kPer];
-    reader.read(items, row, start + size,
-                [&](unsigned i) { return start + i * kTileThreads + threadIdx.x; });
-    loadSearchTree(tree, buckets, row, depth);
-    counterQuads[threadIdx.x] = make_uint4(0, 0, 0, 0);
-    __syncthreads();
+  const size_t block = launch.block();
+  const size_t row = block / buckets.tiles;
+  const auto tile = static_cast<uint32_t>(block - row * buckets.tiles);
+  const uint32_t start = tile * buckets.tileItems;
+  const uint32_t size = lesser(buckets.tileItems, buckets.width - start);
+  Item<Key> items[kPer];
+  reader.read(items, row, start + size,
+              [&](unsigned i) { return start + i * kTileThreads + threadIdx.x; });
+  loadSearchTree(tree, buckets, row, depth);
+  counterQuads[threadIdx.x] = make_uint4(0, 0, 0, 0);
+  __syncthreads();
 
-    uint32_t places[kPer];  // First a node of the tree; then a counter, and a slot under it.
+  uint32_t places[kPer];  // First a node of the tree; then a counter, and a slot under it.
 #pragma unroll
-    for (uint32_t& place : places) place = 1;
-    for (unsigned level = 0; level < depth; ++level) {
+  for (uint32_t& place : places) place = 1;
+  for (unsigned level = 0; level < depth; ++level) {
 #pragma unroll
-      for (unsigned i = 0; i < kPer; ++i)
-        places[i] = 2 * places[i] + (items[i] < tree[places[i]] ? 0 : 1);
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) {
-      if (i * kTileThreads + threadIdx.x >= size) continue;
-      const uint32_t counter =
-          (places[i] - (1U << depth)) << spread | (threadIdx.x & ((1U << spread) - 1));
-      places[i] = counter << 16 | atomicAdd(&counters[counter], 1U);
-    }
-    __syncthreads();
-
-    const uint4 own = counterQuads[threadIdx.x];
-    const uint32_t before = collective.scan(own.x + own.y + own.z + own.w).before;
-    counterQuads[threadIdx.x] =
-        make_uint4(before, before + own.x, before + own.x + own.y, before + own.x + own.y + own.z);
-    __syncthreads();
-
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) {
-      if (i * kTileThreads + threadIdx.x >= size) continue;
-      grouped[counters[places[i] >> 16] + (places[i] & 0xFFFF)] = items[i];
-    }
-    for (uint32_t bucket = threadIdx.x; bucket <= buckets.count; bucket += kTileThreads) {
-      buckets.pieceStart(row, bucket, tile) =
-          static_cast<uint16_t>(bucket < buckets.count ? counters[bucket << spread] : size);
-    }
-    __syncthreads();
-
-    Item<Key>* const to = buckets.items + row * buckets.width + start;
-#pragma unroll 4
-    for (uint32_t i = threadIdx.x; i < size; i += kTileThreads) to[i] = grouped[i];
+    for (unsigned i = 0; i < kPer; ++i)
+      places[i] = 2 * places[i] + (items[i] < tree[places[i]] ? 0 : 1);
   }
+#pragma unroll
+  for (unsigned i = 0; i < kPer; ++i) {
+    if (i * kTileThreads + threadIdx.x >= size) continue;
+    const uint32_t counter =
+        (places[i] - (1U << depth)) << spread | (threadIdx.x & ((1U << spread) - 1));
+    places[i] = counter << 16 | atomicAdd(&counters[counter], 1U);
+  }
+  __syncthreads();
+
+  const uint4 own = counterQuads[threadIdx.x];
+  const uint32_t before = collective.scan(own.x + own.y + own.z + own.w).before;
+  counterQuads[threadIdx.x] =
+      make_uint4(before, before + own.x, before + own.x + own.y, before + own.x + own.y + own.z);
+  __syncthreads();
+
+#pragma unroll
+  for (unsigned i = 0; i < kPer; ++i) {
+    if (i * kTileThreads + threadIdx.x >= size) continue;
+    grouped[counters[places[i] >> 16] + (places[i] & 0xFFFF)] = items[i];
+  }
+  for (uint32_t bucket = threadIdx.x; bucket <= buckets.count; bucket += kTileThreads) {
+    buckets.pieceStart(row, bucket, tile) =
+        static_cast<uint16_t>(bucket < buckets.count ? counters[bucket << spread] : size);
+  }
+  __syncthreads();
+
+  Item<Key>* const to = buckets.items + row * buckets.width + start;
+#pragma unroll 4
+  for (uint32_t i = threadIdx.x; i < size; i += kTileThreads) to[i] = grouped[i];
 }
 
 // How many items of the bucket's sorted run [low, high) come before `item`.
@@ -164,7 +160,7 @@ HIPSORT_DEVICE void writeRuns(const Bucket<Key>& bucket, uint32_t runItems,
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
-    sortBucketsKernel(Buckets<Key> buckets, RowWriter<Key> writer) {
+    sortBucketsKernel(Launch launch, Buckets<Key> buckets, RowWriter<Key> writer) {
   __shared__ typename Bucket<Key>::Shared bucketShared;
   __shared__ Collective::Shared collectiveShared;
   static_assert(sizeof(bucketShared) + sizeof(collectiveShared) <= kSortStaticSharedBytes);
@@ -173,29 +169,28 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
   const uint32_t runItems = blockDim.x * kPer;
   vendor::awaitPreviousKernel();
 
-  for (size_t block = blockIdx.x; block < buckets.rows * buckets.count; block += gridDim.x) {
-    const size_t row = block / buckets.count;
-    const Bucket<Key> bucket(buckets, row, static_cast<uint32_t>(block - row * buckets.count),
-                             bucketShared, collective);
-    if (bucket.firstRank >= writer.keep) continue;
-    const bool fits = bucket.size <= runItems;
-    for (uint32_t start = 0; start < bucket.size; start += runItems) {
-      const uint32_t size = lesser(runItems, bucket.size - start);
-      const uint32_t threads = ceilDiv(size, kPer);
-      Item<Key> items[kPer];
-      if (threadIdx.x < threads) bucket.read(items, start + threadIdx.x, threads, start + size);
-      sortInBlock(items, sorted, threadIdx.x, threads);
-      if (fits) {
-        const uint32_t kept = lesser(size, writer.keep - bucket.firstRank);
-        for (uint32_t i = threadIdx.x; i < kept; i += blockDim.x)
-          writer.write(row, bucket.firstRank + i, sorted[i]);
-      } else {
-        for (uint32_t i = threadIdx.x; i < size; i += blockDim.x) bucket[start + i] = sorted[i];
-        __syncthreads();
-      }
+  const size_t block = launch.block();
+  const size_t row = block / buckets.count;
+  const Bucket<Key> bucket(buckets, row, static_cast<uint32_t>(block - row * buckets.count),
+                           bucketShared, collective);
+  if (bucket.firstRank >= writer.keep) return;
+  const bool fits = bucket.size <= runItems;
+  for (uint32_t start = 0; start < bucket.size; start += runItems) {
+    const uint32_t size = lesser(runItems, bucket.size - start);
+    const uint32_t threads = ceilDiv(size, kPer);
+    Item<Key> items[kPer];
+    if (threadIdx.x < threads) bucket.read(items, start + threadIdx.x, threads, start + size);
+    sortInBlock(items, sorted, threadIdx.x, threads);
+    if (fits) {
+      const uint32_t kept = lesser(size, writer.keep - bucket.firstRank);
+      for (uint32_t i = threadIdx.x; i < kept; i += blockDim.x)
+        writer.write(row, bucket.firstRank + i, sorted[i]);
+    } else {
+      for (uint32_t i = threadIdx.x; i < size; i += blockDim.x) bucket[start + i] = sorted[i];
+      __syncthreads();
     }
-    if (!fits) writeRuns(bucket, runItems, writer, row);
   }
+  if (!fits) writeRuns(bucket, runItems, writer, row);
 }
 
 // The result doesn't depend on the seed. A fresh one keeps any fixed input from always being slow.
@@ -222,19 +217,19 @@ Task sampleSortOf(const Ordering& job, const SampleSortPlan& plan) {
   const auto sortBuckets = plan.bucketShape.perThread == kFewPerThread
                                ? sortBucketsKernel<Key, kFewPerThread>
                                : sortBucketsKernel<Key, kManyPerThread>;
-  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            const Buckets<Key> buckets{
-                rows,           reader.width,          plan.buckets,      plan.tiles,
-                plan.tileItems, splitters.in(scratch), items.in(scratch), pieceStarts.in(scratch)};
-            queue.launchFollower(chooseSplitters, sortingGrid(rows, plan.sampleShape), reader,
-                                 buckets, plan.samples, nextSeed());
-            queue.launchFollower(
-                groupTilesKernel<Key>,
-                {rows * plan.tiles, kTileThreads, sizeof(Item<Key>) * plan.tileItems}, reader,
-                buckets, std::bit_width(plan.buckets - 1));
-            queue.launchFollower(sortBuckets, sortingGrid(rows * plan.buckets, plan.bucketShape),
-                                 buckets, RowWriter<Key>::of(job));
-          }};
+  return {
+      layout.bytes(), [=](Queue& queue, std::byte* scratch) {
+        const Buckets<Key> buckets{reader.width,           plan.buckets,          plan.tiles,
+                                   plan.tileItems,         splitters.in(scratch), items.in(scratch),
+                                   pieceStarts.in(scratch)};
+        queue.launchFollower(chooseSplitters, sortingGrid(rows, plan.sampleShape), reader, buckets,
+                             plan.samples, nextSeed());
+        queue.launchFollower(groupTilesKernel<Key>,
+                             {rows * plan.tiles, kTileThreads, sizeof(Item<Key>) * plan.tileItems},
+                             reader, buckets, std::bit_width(plan.buckets - 1));
+        queue.launchFollower(sortBuckets, sortingGrid(rows * plan.buckets, plan.bucketShape),
+                             buckets, RowWriter<Key>::of(job));
+      }};
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ HIPSORT_DEVICE uint32_t countBefore(T item, const T* others, uint32_t count) {
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(kTeamSelectThreads)
-    teamSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer, unsigned lanesLog2) {
+    teamSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
+                     unsigned lanesLog2) {
   using T = Item<Key>;
   constexpr unsigned kMostRows = kTeamSelectThreads / kLeastTeamSelectLanes;
   __shared__ T laneBests[kTeamSelectThreads];
@@ -34,41 +35,41 @@ __global__ void __launch_bounds__(kTeamSelectThreads)
   T* const passed = reinterpret_cast<T*>(vendor::launchShared()) + team * (writer.keep * kPer + 1);
 
   const size_t firstRow = launch.block() * teams;
-    const size_t row = lesser(firstRow + team, reader.rows - 1);
-    // Neighbours go to different lanes, and the turn keeps a periodic row from filling one lane.
-    T items[kPer];
-    reader.read(items, row, reader.width,
-                [&](unsigned i) { return i * lanes + ((lane + 5 * i) & (lanes - 1)); });
-    T best = items[0];
+  const size_t row = lesser(firstRow + team, reader.rows - 1);
+  // Neighbours go to different lanes, and the turn keeps a periodic row from filling one lane.
+  T items[kPer];
+  reader.read(items, row, reader.width,
+              [&](unsigned i) { return i * lanes + ((lane + 5 * i) & (lanes - 1)); });
+  T best = items[0];
 #pragma unroll
-    for (unsigned i = 1; i < kPer; ++i) best = lesser(best, items[i]);
-    laneBests[threadIdx.x] = best;
-    __syncthreads();
+  for (unsigned i = 1; i < kPer; ++i) best = lesser(best, items[i]);
+  laneBests[threadIdx.x] = best;
+  __syncthreads();
 
-    if (countBefore(best, laneBests + team * lanes, lanes) == writer.keep - 1) {
-      cuts[team] = best;
-      counts[team] = 0;
-    }
-    __syncthreads();
+  if (countBefore(best, laneBests + team * lanes, lanes) == writer.keep - 1) {
+    cuts[team] = best;
+    counts[team] = 0;
+  }
+  __syncthreads();
 
-    const T cut = cuts[team];
-    if (!(cut < best)) {
-      uint32_t passing = 0;
+  const T cut = cuts[team];
+  if (!(cut < best)) {
+    uint32_t passing = 0;
 #pragma unroll
-      for (const T& item : items) passing += cut < item ? 0 : 1;
-      T* next = passed + atomicAdd(&counts[team], passing);
+    for (const T& item : items) passing += cut < item ? 0 : 1;
+    T* next = passed + atomicAdd(&counts[team], passing);
 #pragma unroll
-      for (const T& item : items) {
-        if (!(cut < item)) *next++ = item;
-      }
+    for (const T& item : items) {
+      if (!(cut < item)) *next++ = item;
     }
-    __syncthreads();
+  }
+  __syncthreads();
 
-    const uint32_t count = firstRow + team < reader.rows ? counts[team] : 0;
-    for (uint32_t slot = lane; slot < count; slot += lanes) {
-      const uint32_t rank = countBefore(passed[slot], passed, count);
-      if (rank < writer.keep) writer.write(row, rank, passed[slot]);
-    }
+  const uint32_t count = firstRow + team < reader.rows ? counts[team] : 0;
+  for (uint32_t slot = lane; slot < count; slot += lanes) {
+    const uint32_t rank = countBefore(passed[slot], passed, count);
+    if (rank < writer.keep) writer.write(row, rank, passed[slot]);
+  }
 }
 
 template <class Key>

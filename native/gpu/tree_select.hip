@@ -154,15 +154,16 @@ Task treeSelectOf(const Ordering& job, const TreeSelectPlan& plan) {
     descent.levels[i + 1] = {nullptr, stride, plan.groups[i], {}};
     descent.slabsPerGroupLog2[i] = std::countr_zero(plan.groupKeys[i] / kSlabKeys);
   }
-  const auto lists = layout.add<std::byte>(plan.listsInShared ? 0 : job.input.count * plan.listBytes);
+  const auto lists =
+      layout.add<std::byte>(plan.listsInShared ? 0 : job.input.count * plan.listBytes);
 
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
             Descent<Key> placed = descent;
             for (unsigned i = 0; i < plan.levels; ++i) {
               Level<Key>& above = placed.levels[i + 1];
               above.data = best[i].in(scratch);
-              GroupBest<Key>{placed.levels[i],    job.input.count,  plan.groupKeys[i],
-                             best[i].in(scratch), above.stride, above.width}
+              GroupBest<Key>{placed.levels[i],    job.input.count, plan.groupKeys[i],
+                             best[i].in(scratch), above.stride,    above.width}
                   .enqueue(queue);
             }
             if (!plan.listsInShared) placed.lists = lists.in(scratch);

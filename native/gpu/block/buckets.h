@@ -11,7 +11,6 @@ namespace hipsort::gpu {
 // one piece from every tile, and no block has to wait for another's counts.
 template <class Key>
 struct Buckets {
-  size_t rows;
   uint32_t width;
   uint32_t count;  // A row.
   uint32_t tiles;  // A row.

@@ -1,4 +1,4 @@
-// The loop of a kernel that treats each element by itself.
+// The body of a kernel that treats each element by itself.
 #pragma once
 
 #include "core/portable.h"
@@ -17,21 +17,21 @@ inline Grid elementwiseGrid(size_t count) {
 // Calls store(i, load(i)) for each i below `count`, with several loads in flight. `load` may be
 // called again for an element of the same thread, before that is stored.
 template <class Load, class Store>
-HIPSORT_DEVICE void forEachElement(size_t count, const Load& load, const Store& store) {
+HIPSORT_DEVICE void forEachElement(Launch launch, size_t count, const Load& load,
+                                   const Store& store) {
   constexpr size_t kPerBlock = size_t{kElementwiseThreads} * kElementsPerThread;
-  for (size_t first = blockIdx.x * kPerBlock + threadIdx.x; first < count;
-       first += gridDim.x * kPerBlock) {
-    decltype(load(first)) loaded[kElementsPerThread];
+  const size_t first = launch.block() * kPerBlock + threadIdx.x;
+  if (first >= count) return;
+  decltype(load(first)) loaded[kElementsPerThread];
 #pragma unroll
-    for (size_t i = 0; i < kElementsPerThread; ++i) {
-      const size_t element = first + i * kElementwiseThreads;
-      loaded[i] = load(element < count ? element : first);
-    }
+  for (size_t i = 0; i < kElementsPerThread; ++i) {
+    const size_t element = first + i * kElementwiseThreads;
+    loaded[i] = load(element < count ? element : first);
+  }
 #pragma unroll
-    for (size_t i = 0; i < kElementsPerThread; ++i) {
-      const size_t element = first + i * kElementwiseThreads;
-      if (element < count) store(element, loaded[i]);
-    }
+  for (size_t i = 0; i < kElementsPerThread; ++i) {
+    const size_t element = first + i * kElementwiseThreads;
+    if (element < count) store(element, loaded[i]);
   }
 }
 
