@@ -1,6 +1,7 @@
 // The native addon's functions, and its loader. The addon checks every argument itself, so values
 // that come from the user are `unknown` here.
 import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import type { DType, HostArray, TypedArrays } from './dtype.js';
@@ -90,11 +91,15 @@ export interface Addon extends Record<OperationName, NativeOperation> {
 
 const require = createRequire(import.meta.url);
 
+/** Holds a folder for each addon. Tests name another, to load the simulator or a trial build. */
+const BACKENDS_DIR =
+  process.env.HIPSORT_BACKENDS_DIR || fileURLToPath(new URL('../backends', import.meta.url));
+
 /** The file of the addon `name`: a source build, else a prebuild, else nothing. */
 export function findAddon(name: string): string | undefined {
   const nodeGypBuild = require('node-gyp-build') as { resolve(root: string): string };
   try {
-    return nodeGypBuild.resolve(fileURLToPath(new URL(`../backends/${name}`, import.meta.url)));
+    return nodeGypBuild.resolve(resolve(BACKENDS_DIR, name));
   } catch {
     return undefined;
   }

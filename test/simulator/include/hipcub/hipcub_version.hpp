@@ -1,0 +1,3 @@
+#pragma once
+
+#define HIPCUB_VERSION 400200

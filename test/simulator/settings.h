@@ -1,0 +1,32 @@
+// The simulated GPU, as the HIPSORT_SIMULATOR_* variables describe it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <string>
+
+namespace simulator {
+
+// Ways in which a real installation breaks, for the tests of `doctor` and of the self-test.
+enum class Fault : uint8_t { None, NoDevice, NoCode, EmptyKernels, EmptySorts, Abort };
+
+struct Settings {
+  unsigned lanes;
+  unsigned computeUnits;
+  unsigned seed;
+  Fault fault;
+};
+
+const Settings& settings();
+
+// Each thread has its own, from the seed.
+std::minstd_rand& generator();
+
+// Fills memory that a GPU leaves undefined.
+void poison(void* data, size_t bytes);
+
+// Ends the process, as a fault on an AMD GPU does.
+[[noreturn]] void violation(const std::string& what);
+
+}  // namespace simulator

@@ -1,0 +1,23 @@
+# Builds native/gpu, unchanged, for the host: the headers in include/ take the place of ROCm's.
+set(HIPSORT_ADDON hip7)
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  message(FATAL_ERROR "The simulator needs g++, whose sanitizer runtime it loads into Node.")
+endif()
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_compile_options(hipsort_core PUBLIC ${sanitizers})
+target_link_options(hipsort_core PUBLIC ${sanitizers})
+
+# Its own code runs at every switch between lanes, so it is left uninstrumented.
+file(GLOB simulator_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+add_library(hipsort_simulator STATIC ${simulator_sources})
+target_include_directories(hipsort_simulator PUBLIC ${CMAKE_CURRENT_LIST_DIR}/include test)
+target_compile_definitions(hipsort_simulator PUBLIC __HIP_PLATFORM_AMD__)
+target_compile_options(hipsort_simulator PRIVATE -O2 ${HIPSORT_WARNINGS})
+target_compile_options(hipsort_simulator INTERFACE -Wno-unknown-pragmas -fno-strict-aliasing)
+target_link_libraries(hipsort_simulator PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+include(native/gpu/sources.cmake)
+set_source_files_properties(${gpu_kernel_sources} PROPERTIES LANGUAGE CXX)
+target_link_libraries(hipsort_backend PUBLIC hipsort_simulator)
