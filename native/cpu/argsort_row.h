@@ -50,7 +50,7 @@ void argsortFalling(Keys<Key> keys, int32_t* indices) {
 // The order has Zeros::Equal. The result is a permutation even if the keys change meanwhile.
 template <class Key>
 void argsortRow(Keys<Key> keys, int32_t* indices, Workspace workspace) {
-  const Trend trend = keyLoops<Key>().trend(keys);
+  const Trend trend = trendOf(keys);
   if (trend == Trend::Falling) return argsortFalling(keys, indices);
   if (trend == Trend::Rising) {
     return streamChunks<int32_t>(keys.count, workspace.threads, [&](Chunk chunk) {

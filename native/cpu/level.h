@@ -14,9 +14,6 @@ namespace hipsort::cpu {
 inline constexpr size_t kWidestVectorBytes = 64;
 inline constexpr size_t kWidestLanes = kWidestVectorBytes / sizeof(int32_t);
 
-// Equal neighbours fit either direction, and keys that are all equal count as rising.
-enum class Trend : uint8_t { Rising, Falling, Mixed };
-
 template <class T>
 struct Extent {
   Bounds<T> bounds;
@@ -52,7 +49,9 @@ struct KeyLoops {
   // Both may work in place. `decode` needs an order with Zeros::Signed.
   void (*encode)(Keys<Key> keys, T* ordinals);
   void (*decode)(const T* ordinals, size_t count, const KeyOrder<Key>& order, Key* keys);
-  Trend (*trend)(Keys<Key> keys);
+
+  // How many keys, from the first, never fall.
+  size_t (*risingLength)(Keys<Key> keys);
   Extent<T> (*extent)(Keys<Key> keys);
   // The least ordinal of each whole group. A group is a multiple of kWidestVectorBytes keys.
   void (*leastOfGroups)(Keys<Key> keys, size_t groupSize, T* least);
@@ -106,6 +105,21 @@ const KeyLoops<Key>& keyLoops() {
 template <class T>
 const OrdinalLoops<T>& ordinalLoops() {
   return level();
+}
+
+// Equal neighbours fit either direction, and keys that are all equal count as rising.
+enum class Trend : uint8_t { Rising, Falling, Mixed };
+
+template <class Key>
+Trend trendOf(Keys<Key> keys) {
+  const auto neverFalls = [&](const KeyOrder<Key>& order) {
+    return keyLoops<Key>().risingLength({keys.data, keys.count, order}) == keys.count;
+  };
+  if (neverFalls(keys.order)) return Trend::Rising;
+  KeyOrder<Key> reversed = keys.order;
+  reversed.flip = static_cast<Key>(~reversed.flip);
+  reversed.nanKey = static_cast<Key>(~reversed.nanKey);
+  return neverFalls(reversed) ? Trend::Falling : Trend::Mixed;
 }
 
 // Calls visit(index, ordinal) for each key, which is read once and encoded with its neighbours.

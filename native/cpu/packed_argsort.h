@@ -10,6 +10,7 @@
 #include <span>
 
 #include "cpu/parallel_sort.h"
+#include "cpu/run_merge.h"
 
 namespace hipsort::cpu {
 
@@ -29,11 +30,16 @@ class PackedArgsort {
   void run(int32_t* indices, Workspace workspace) const {
     Word* words = workspace.take<Word>(keys_.count);
     const int dropBits = bitsLeftAfter(keyBits_);
-    streamChunks<Word>(keys_.count, workspace.threads, [&](Chunk chunk) {
-      packLoop()(keys_.slice(chunk.first, chunk.count), chunk.first,
-                 {low_, stepBits_ + dropBits, indexBits_}, words + chunk.first);
-    });
-    sortWords(words, keys_.count, workspace.threads);
+    const auto pack = [&](size_t first, size_t count, Word* to) {
+      packLoop()(keys_.slice(first, count), first, {low_, stepBits_ + dropBits, indexBits_}, to);
+    };
+    if (const RunMerge merge(keys_); merge.applies()) {
+      merge.run(words, workspace.threads, pack);
+    } else {
+      streamChunks<Word>(keys_.count, workspace.threads,
+                         [&](Chunk chunk) { pack(chunk.first, chunk.count, words + chunk.first); });
+      sortWords(words, keys_.count, workspace.threads);
+    }
     breakTies(words, keys_.count, dropBits, workspace.threads);
     streamChunks<Word>(keys_.count, workspace.threads, [&](Chunk chunk) {
       ordinalLoops<Word>().unpack(words + chunk.first, chunk.count, indexBits_,
@@ -59,12 +65,6 @@ class PackedArgsort {
     sortOrdinals<Word>({words, count}, threads);
   }
 
-  // The words that tie with the one at `at`.
-  std::span<Word> runAround(Word* words, size_t count, size_t at) const {
-    return std::ranges::equal_range(words, words + count, words[at] >> indexBits_, {},
-                                    [&](Word word) { return word >> indexBits_; });
-  }
-
   // Sorted words differ only in the last `bitsLeft` bits of their keys where they tie.
   void breakTies(Word* words, size_t count, int bitsLeft, size_t threads) const {
     if (bitsLeft == 0) return;
@@ -72,19 +72,22 @@ class PackedArgsort {
     if (threads == 1) return breakTiesAlone(words, count, bitsLeft);
 
     // Runs that lie across the start of a chunk may be huge, so each gets all the threads.
+    // Each search starts where the last ended, so the parts never overlap, whatever the words hold.
     std::array<std::span<Word>, kMaxThreadsPerRow + 1> borders;
+    const auto prefixOf = [&](Word word) { return word >> indexBits_; };
+    Word* searched = words;
     for (size_t i = 0; i < threads; ++i) {
-      borders[i] = runAround(words, count, Chunk::of(count, threads, i).first);
+      const Word prefix = prefixOf(words[Chunk::of(count, threads, i).first]);
+      borders[i] = std::ranges::equal_range(searched, words + count, prefix, {}, prefixOf);
+      searched = borders[i].data() + borders[i].size();
     }
     borders[threads] = {words + count, 0};
     forEachTask(threads, threads, [&](size_t i, size_t /*worker*/) {
       Word* first = borders[i].data() + borders[i].size();
-      if (first < borders[i + 1].data())
-        breakTiesAlone(first, borders[i + 1].data() - first, bitsLeft);
+      breakTiesAlone(first, borders[i + 1].data() - first, bitsLeft);
     });
-    for (size_t i = 0; i < threads; ++i) {
-      if (borders[i].data() == borders[i + 1].data()) continue;
-      sortRun(borders[i].data(), borders[i].size(), bitsLeft, threads);
+    for (const std::span<Word> border : std::span(borders).first(threads)) {
+      if (border.size() > 1) sortRun(border.data(), border.size(), bitsLeft, threads);
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "cpu/counting_sort.h"
 #include "cpu/parallel_sort.h"
+#include "cpu/run_merge.h"
 
 namespace hipsort::cpu {
 
@@ -16,6 +17,21 @@ size_t sortRowScratch(size_t count, size_t threads) {
     return count < CountingSort<Key>::kMinCount ? scratchFor<int32_t>(count)
                                                 : CountingSort<Key>::scratchBytes(count, threads);
   }
+}
+
+template <class Key, class T>
+void encodeSorted(Keys<Key> keys, T* ordinals, size_t threads) {
+  const auto encode = [&](size_t first, size_t count, T* to) {
+    keyLoops<Key>().encode(keys.slice(first, count), to);
+  };
+  const Trend trend = trendOf(keys);
+  if (trend == Trend::Mixed && static_cast<const void*>(keys.data) != ordinals) {
+    if (const RunMerge merge(keys); merge.applies()) return merge.run(ordinals, threads, encode);
+  }
+  streamChunks<T>(keys.count, threads,
+                  [&](Chunk chunk) { encode(chunk.first, chunk.count, ordinals + chunk.first); });
+  if (trend == Trend::Falling) std::reverse(ordinals, ordinals + keys.count);
+  if (trend == Trend::Mixed) sortOrdinals<T>({ordinals, keys.count}, threads);
 }
 
 // The order has Zeros::Signed. `sorted` may be the keys themselves.
@@ -31,19 +47,13 @@ void sortRow(Keys<Key> keys, Key* sorted, Workspace workspace) {
     ordinals = workspace.take<T>(keys.count);
   }
 
-  const KeyLoops<Key>& loops = keyLoops<Key>();
-  const Trend trend = loops.trend(keys);
-  streamChunks<T>(keys.count, workspace.threads, [&](Chunk chunk) {
-    loops.encode(keys.slice(chunk.first, chunk.count), ordinals + chunk.first);
-  });
-  if (trend == Trend::Falling) std::reverse(ordinals, ordinals + keys.count);
-  if (trend == Trend::Mixed) sortOrdinals<T>({ordinals, keys.count}, workspace.threads);
+  encodeSorted(keys, ordinals, workspace.threads);
 
   const bool ordinalsAreKeys =
       sizeof(Key) > 2 && keys.order.floatMask == 0 && keys.order.flip == KeyOrder<Key>::kSign;
   if (ordinalsAreKeys) return;
   streamChunks<T>(keys.count, workspace.threads, [&](Chunk chunk) {
-    loops.decode(ordinals + chunk.first, chunk.count, keys.order, sorted + chunk.first);
+    keyLoops<Key>().decode(ordinals + chunk.first, chunk.count, keys.order, sorted + chunk.first);
   });
 }
 

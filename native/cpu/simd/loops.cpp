@@ -12,7 +12,8 @@ template <class Key>
 constexpr KeyLoops<Key> kKeyLoops = {
     .encode = encode<Key>,
     .decode = decode<Key>,
-    .trend = trend<Key>,
+
+    .risingLength = risingLength<Key>,
     .extent = extent<Key>,
     .leastOfGroups = leastOfGroups<Key>,
     .leastOfColumns = leastOfColumns<Key>,

@@ -5,28 +5,18 @@
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 
-// Stops as soon as the keys have gone both ways, which random keys do at once.
 template <class Key>
-Trend trend(Keys<Key> keys) {
-  constexpr size_t kStep = kLanes<Ordinal<Key>>;
+size_t risingLength(Keys<Key> keys) {
+  constexpr Constant<kLanes<Ordinal<Key>>> kStep;
   const Codec<Key> codec(keys.order);
-  bool rises = false;
-  bool falls = false;
-  size_t i = 0;
-  for (; i + kStep < keys.count && !(rises && falls); i += kStep) {
-    const auto current = codec.loadOrdinals(keys.data + i, Constant<kStep>{});
-    const auto next = codec.loadOrdinals(keys.data + i + 1, Constant<kStep>{});
-    rises |= greaterBits(next, current) != 0;
-    falls |= greaterBits(current, next) != 0;
+  const auto at = [&](size_t i, auto lanes) { return codec.loadOrdinals(keys.data + i, lanes); };
+  size_t i = 1;
+  for (; i + kStep <= keys.count; i += kStep) {
+    const unsigned falls = greaterBits(at(i - 1, kStep), at(i, kStep));
+    if (falls != 0) return i + __builtin_ctz(falls);
   }
-  for (; i + 1 < keys.count && !(rises && falls); ++i) {
-    const auto current = codec.loadOrdinals(keys.data + i, Constant<1>{})[0];
-    const auto next = codec.loadOrdinals(keys.data + i + 1, Constant<1>{})[0];
-    rises |= next > current;
-    falls |= current > next;
-  }
-  if (!falls) return Trend::Rising;
-  return rises ? Trend::Mixed : Trend::Falling;
+  while (i < keys.count && at(i - 1, Constant<1>{})[0] <= at(i, Constant<1>{})[0]) ++i;
+  return i;
 }
 
 template <class Key, size_t N = kLanes<Ordinal<Key>>>

@@ -26,7 +26,7 @@ class CaseTest {
       : case_(given), size_(given.rows * given.width), keys_(size_) {
     for (size_t row = 0; row < case_.rows; ++row) {
       const std::span<Key> keys = keys_.subspan(row * case_.width, case_.width);
-      fillWith(case_.pattern, case_.dtype, keys, random);
+      fillWith(case_.pattern, case_.dtype, case_.order, keys, random);
       for (const int32_t index : referenceArgsort<Key>(keys, case_.dtype, case_.order)) {
         ranks_.push_back(index);
         ranked_.push_back(keys[index]);

@@ -32,11 +32,13 @@ enum class Pattern : uint8_t {
   FallingWithTies,
   NearlySorted,
   SortedRuns,
+  SortedRunsWithTies,
   Count,
 };
 
 template <class Key>
-void fillWith(Pattern pattern, DType dtype, std::span<Key> keys, std::mt19937_64& random) {
+void fillWith(Pattern pattern, DType dtype, Order order, std::span<Key> keys,
+              std::mt19937_64& random) {
   constexpr int kBits = 8 * sizeof(Key);
   constexpr uint64_t kSign = uint64_t{1} << (kBits - 1);
   const uint64_t infinity = infoOf(dtype).infinityBits;
@@ -50,6 +52,7 @@ void fillWith(Pattern pattern, DType dtype, std::span<Key> keys, std::mt19937_64
                                              kSign | infinity,
                                              infinity + 1,
                                              infinity - 1};
+  const Order reversed = {.descending = !order.descending, .nanLast = order.nanLast};
   const uint64_t base = random();
   const auto oneOf = [&](uint64_t values) {
     return (random() % values + base) * 0xD1342543DE82EF95U;
@@ -57,9 +60,9 @@ void fillWith(Pattern pattern, DType dtype, std::span<Key> keys, std::mt19937_64
   const auto fill = [&](const auto& next) {
     std::ranges::generate(keys, [&] { return static_cast<Key>(next()); });
   };
-  const auto arrange = [&](std::span<Key> part, bool descending) {
+  const auto arrange = [&](std::span<Key> part, Order by) {
     const std::vector<Key> copy(part.begin(), part.end());
-    std::ranges::transform(referenceArgsort<Key>(copy, dtype, {descending}), part.begin(),
+    std::ranges::transform(referenceArgsort<Key>(copy, dtype, by), part.begin(),
                            [&](int32_t index) { return copy[index]; });
   };
 
@@ -94,23 +97,26 @@ void fillWith(Pattern pattern, DType dtype, std::span<Key> keys, std::mt19937_64
       return fill([&] { return random() >> random() % 64; });
     case Pattern::FallingWithTies:
       fill([&] { return oneOf(keys.size() / 4 + 1); });
-      return arrange(keys, true);
+      return arrange(keys, reversed);
     default:
       fill([&] { return random(); });
   }
 
   if (pattern == Pattern::Rising || pattern == Pattern::Falling)
-    arrange(keys, pattern == Pattern::Falling);
+    arrange(keys, pattern == Pattern::Falling ? reversed : order);
   if (pattern == Pattern::NearlySorted) {
-    arrange(keys, false);
+    arrange(keys, order);
     for (size_t i = 0; i <= keys.size() / 5000; ++i) {
       std::swap(keys[random() % keys.size()], keys[random() % keys.size()]);
     }
   }
-  if (pattern == Pattern::SortedRuns) {
+  if (pattern == Pattern::SortedRunsWithTies)
+    fill([&] { return oneOf(keys.size() / 16 + 1) + random() % 2; });
+  if (pattern == Pattern::SortedRuns || pattern == Pattern::SortedRunsWithTies) {
+    const size_t longest = keys.size() / (1 + base % 12) + 1;
     for (size_t first = 0, length = 0; first < keys.size(); first += length) {
-      length = std::min(random() % (keys.size() / 2 + 1) + 1, keys.size() - first);
-      arrange(keys.subspan(first, length), base % 4 == 0);
+      length = std::min(random() % longest + 1, keys.size() - first);
+      arrange(keys.subspan(first, length), order);
     }
   }
 }

@@ -16,7 +16,7 @@ template <class Key>
 void testWhileScribbling(DType dtype, Pattern pattern, size_t width) {
   std::mt19937_64 random(2);
   const Guarded<Key> original(width);
-  fillWith<Key>(pattern, dtype, original, random);
+  fillWith<Key>(pattern, dtype, {}, original, random);
   const Guarded<Key> keys(width);
   const Guarded<Key> values(width);
   const Guarded<int32_t> indices(width);
@@ -28,7 +28,7 @@ void testWhileScribbling(DType dtype, Pattern pattern, size_t width) {
     for (std::mt19937_64 junk(3); !stop.stop_requested();) {
       const size_t first = junk() % width;
       for (const bool restore : {false, true}) {
-        for (size_t i = first; i < width; i += width / 64) {
+        for (size_t i = first; i < width; i += width / 8) {
           const Key bits = restore ? original[i] : static_cast<Key>(junk());
           std::atomic_ref(keys[i]).store(bits, std::memory_order_relaxed);
         }
@@ -48,6 +48,7 @@ void testWhileScribbling(DType dtype, Pattern pattern, size_t width) {
       check(inRow(index) && !seen[index], "argsort of changing keys is not a permutation");
       seen[index] = true;
     }
+    execute(Sort{rows, {}, values.data()});
     execute(Sort{rows, {}, keys.data()});
   }
 }
