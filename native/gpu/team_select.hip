@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kTeamSelectThreads)
               [&](unsigned i) { return i * lanes + ((lane + 5 * i) & (lanes - 1)); });
   T best = items[0];
 #pragma unroll
-  for (unsigned i = 1; i < kPer; ++i) best = lesser(best, items[i]);
+  for (unsigned i = 1; i < kPer; ++i) best = pick(items[i] < best, items[i], best);
   laneBests[threadIdx.x] = best;
   __syncthreads();
 

@@ -95,7 +95,7 @@ HIPSORT_DEVICE void selectRow(const Descent<Key>& job, size_t row, Selector<Key>
                      depth < 0 ? KeyOrder<Key>{} : job.levels[level].order,
                      whole ? nullptr : lists.previous, count, job.slabsPerGroupLog2[level]);
     // The cut of the level above mostly lets little more than k pass here too.
-    cut.ties = job.k;
+    if (cut.ties != kAllTies) cut.ties = job.k;
     for (bool search = whole;; search = true) {
       const uint32_t most = depth > 0 || job.ranksInBlock ? job.looseCount : job.k;
       if (search) cut = selector.findCut(slabs, cut.key, job.k, most);

@@ -53,6 +53,15 @@ struct WideItem {
   }
 };
 
+// `condition ? a : b`, word by word: choosing between the structs would put them in memory.
+HIPSORT_DEVICE NarrowItem pick(bool condition, NarrowItem a, NarrowItem b) {
+  return {condition ? a.bits : b.bits};
+}
+HIPSORT_DEVICE WideItem pick(bool condition, WideItem a, WideItem b) {
+  return {condition ? a.keyLow : b.keyLow, condition ? a.keyHigh : b.keyHigh,
+          condition ? a.position : b.position};
+}
+
 template <class Key>
 using Item = std::conditional_t<sizeof(Key) == 8, WideItem, NarrowItem>;
 

@@ -37,10 +37,17 @@ HIPSORT_DEVICE void sortInThread(T (&items)[kSize]) {
     const T a = items[kLow];
     const T b = items[kHigh];
     const bool swapped = b < a;
-    items[kLow] = swapped ? b : a;
-    items[kHigh] = swapped ? a : b;
+    items[kLow] = pick(swapped, b, a);
+    items[kHigh] = pick(swapped, a, b);
     sortInThread<kStep + 1>(items);
   }
+}
+
+template <class T>
+HIPSORT_DEVICE T readIf(bool exists, const T* item) {
+  T result = T::last();
+  if (exists) result = *item;
+  return result;
 }
 
 // Takes the kPer items that follow the first `skipped` in the merge of the sorted runs
@@ -61,19 +68,19 @@ HIPSORT_DEVICE void mergeInto(T (&items)[kPer], const T* runs, uint32_t begin, u
   }
   uint32_t left = low;
   uint32_t right = diagonal - low;
-  T a = left < middle ? runs[left] : T::last();
-  T b = right < end ? runs[right] : T::last();
+  T a = readIf(left < middle, runs + left);
+  T b = readIf(right < end, runs + right);
 #pragma unroll
   for (unsigned i = 0; i < kPer; ++i) {
     const bool takeRight = b < a;
-    items[i] = takeRight ? b : a;
+    items[i] = pick(takeRight, b, a);
     if (i + 1 == kPer) break;
     left += takeRight ? 0 : 1;
     right += takeRight ? 1 : 0;
     const bool more = takeRight ? right < end : left < middle;
-    const T next = more ? runs[takeRight ? right : left] : T::last();
-    a = takeRight ? a : next;
-    b = takeRight ? next : b;
+    const T next = readIf(more, runs + (takeRight ? right : left));
+    a = pick(takeRight, a, next);
+    b = pick(takeRight, next, b);
   }
 }
 

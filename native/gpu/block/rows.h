@@ -49,8 +49,8 @@ struct RowReader {
     }
 #pragma unroll
     for (unsigned i = 0; i < kCount; ++i) {
-      items[i] =
-          columnOf(i) < end ? Item<Key>::of(order.encode(bits[i]), indices[i]) : Item<Key>::last();
+      items[i] = pick(columnOf(i) < end, Item<Key>::of(order.encode(bits[i]), indices[i]),
+                      Item<Key>::last());
     }
   }
 };

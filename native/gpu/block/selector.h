@@ -6,6 +6,8 @@
 
 namespace hipsort::gpu {
 
+inline constexpr uint32_t kAllTies = ~0U;
+
 // Passes every lesser key, and the first `ties` equal ones. So what passes is always a prefix of
 // the stable order, and equal keys can never overflow a list.
 template <class Key>
@@ -33,7 +35,7 @@ class Selector {
 
  public:
   struct Shared {
-    alignas(16) uint32_t histogram[1 << kMostBinsLog2];  // Zero between passes.
+    alignas(16) uint32_t histogram[(1 << kMostBinsLog2) + kTeamLanes];  // Zero between passes.
     Collective::Shared collective;
     Bin found;
   };
@@ -50,16 +52,16 @@ class Selector {
     const Range<W> range = rangeOf(slabs);
     W low = range.least;
     W span = lesser(range.most, ceiling) - low;
+    // Keys outside the range can only swell its last bin or later ones, which is harmless, and
+    // cheaper than a branch for each.
+    const unsigned spareBin = (1U << binsLog2_) + threadIdx.x % kTeamLanes;
     while (span > 0) {
       const unsigned shift = bitWidth(span) - lesser(bitWidth(span), binsLog2_);
       slabs.sweep([&](const Slab<Key>& slab) {
         if (slab.valid == 0) return;
 #pragma unroll
         for (unsigned i = 0; i < kSlabKeys; ++i) {
-          const W offset = slab.keys[i] - low;
-          if (offset <= span && (slab.valid >> i & 1) != 0) {
-            atomicAdd(&shared_.histogram[offset >> shift], 1U);
-          }
+          atomicAdd(&shared_.histogram[lesser<W>((slab.keys[i] - low) >> shift, spareBin)], 1U);
         }
       });
       const Bin bin = findBin(wanted);
@@ -68,9 +70,9 @@ class Selector {
       const W skipped = W{bin.number} << shift;
       low += skipped;
       span = lesser<W>(span - skipped, (W{1} << shift) - 1);
-      if (bin.count <= most) break;
+      if (bin.count <= most) return {low + span, kAllTies};
     }
-    return {low + span, wanted};
+    return {low, wanted};
   }
 
   // Lists the positions that pass, in order, and counts them. If they are more than `capacity`, the
@@ -80,17 +82,10 @@ class Selector {
     uint32_t lesserSoFar = 0;
     uint32_t tiesSoFar = 0;
     slabs.sweep([&](const Slab<Key>& slab) {
-      uint32_t below = 0;
-      uint32_t tied = 0;
-      if (slab.valid != 0) {
-#pragma unroll
-        for (unsigned i = 0; i < kSlabKeys; ++i) {
-          if (slab.keys[i] < cut.key) below |= 1U << i;
-          if (slab.keys[i] == cut.key) tied |= 1U << i;
-        }
-        below &= slab.valid;
-        tied &= slab.valid;
-      }
+      const uint32_t passing = slab.maskOf([&](W key) { return key <= cut.key; });
+      const uint32_t tied =
+          cut.ties == kAllTies ? 0 : slab.maskOf([&](W key) { return key == cut.key; });
+      const uint32_t below = passing ^ tied;
       // A sweep's step has at most 2^14 keys, so one scan counts both kinds.
       const Prefix prefix = collective_.scan(__popc(below) | __popc(tied) << 16);
       const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cut.ties);
@@ -118,7 +113,16 @@ class Selector {
     slabs.sweep([&](const Slab<Key>& slab) {
       if (slab.valid == 0) return;
 #pragma unroll
-      for (const W key : slab.keys) range = {lesser(range.least, key), greater(range.most, key)};
+      for (const W key : slab.keys) range.least = lesser(range.least, key);
+      if (slab.valid == kWholeSlab) {
+#pragma unroll
+        for (const W key : slab.keys) range.most = greater(range.most, key);
+      } else {
+#pragma unroll
+        for (unsigned i = 0; i < kSlabKeys; ++i) {
+          if ((slab.valid >> i & 1) != 0) range.most = greater(range.most, slab.keys[i]);
+        }
+      }
     });
     return collective_.unite(range);
   }

@@ -7,12 +7,23 @@
 
 namespace hipsort::gpu {
 
+inline constexpr uint32_t kWholeSlab = (1U << kSlabKeys) - 1;
+
 // The consecutive keys that one thread holds.
 template <class Key>
 struct Slab {
   Word<Key> keys[kSlabKeys];
   uint32_t first;  // The position of keys[0].
-  uint32_t valid;  // A bit for each key inside the row. The others repeat one of those.
+  uint32_t valid;  // A bit for each key inside the row. The others hold the last possible key.
+
+  template <class Test>
+  HIPSORT_DEVICE uint32_t maskOf(const Test& test) const {
+    if (valid == 0) return 0;
+    uint32_t mask = 0;
+#pragma unroll
+    for (unsigned i = 0; i < kSlabKeys; ++i) mask |= test(keys[i]) ? 1U << i : 0;
+    return mask & valid;
+  }
 };
 
 template <class Key>
@@ -57,17 +68,15 @@ class Slabs {
     for (unsigned i = 0; i < kSlabKeys; ++i) {
       slab_.keys[i] = order_.encode(vectors[i / kElements][i % kElements]);
     }
-    slab_.valid = kAllValid >> (kSlabKeys - lesser(row_.end - first, uint32_t{kSlabKeys}));
-    if (first == 0) slab_.valid &= kAllValid << row_.begin;
-    if (slab_.valid == kAllValid) return;
-    const Word<Key> inside = order_.encode(row_.base[greater(first, row_.begin)]);
+    slab_.valid = kWholeSlab >> (kSlabKeys - lesser(row_.end - first, uint32_t{kSlabKeys}));
+    if (first == 0) slab_.valid &= kWholeSlab << row_.begin;
+    if (slab_.valid == kWholeSlab) return;
+
 #pragma unroll
     for (unsigned i = 0; i < kSlabKeys; ++i) {
-      if ((slab_.valid >> i & 1) == 0) slab_.keys[i] = inside;
+      if ((slab_.valid >> i & 1) == 0) slab_.keys[i] = ~Word<Key>{0};
     }
   }
-
-  static constexpr uint32_t kAllValid = (1U << kSlabKeys) - 1;
 
   AlignedRow<Key> row_;
   KeyOrder<Key> order_;
