@@ -1,5 +1,6 @@
 #include "core/thread_pool.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -107,7 +108,13 @@ class Pool {
  private:
   void grow(size_t wanted) {
     try {
-      for (; threads_ < wanted; ++threads_) std::thread([this] { serve(); }).detach();
+      for (; threads_ < wanted; ++threads_) {
+        std::thread thread([this] { serve(); });
+#ifdef __linux__
+        pthread_setname_np(thread.native_handle(), "hipsort");  // For profilers and `top`.
+#endif
+        thread.detach();
+      }
     } catch (const std::exception&) {
       return;  // At the system's limit, the threads that exist do the work.
     }

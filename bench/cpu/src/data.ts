@@ -22,7 +22,7 @@ function below(limit: number): number {
 
 function generate(dtype: ColumnType, length: number, next: () => number): Column {
   if (dtype === 'int64') return new BigInt64Array(length).map(() => BigInt(Math.floor(next())));
-  return new CLASSES[dtype](length).map(next) as Column;
+  return new CLASSES[dtype](length).map(next);
 }
 
 /** Normally distributed floats, or integers with every bit random. */

@@ -62,7 +62,10 @@ async function patterns(bench: Bench): Promise<void> {
 }
 
 async function flights(bench: Bench): Promise<void> {
-  if (!bench.peers.has('polars')) return bench.print('The flights need Polars to read them.');
+  if (!bench.peers.has('polars')) {
+    bench.print('The flights need Polars to read them.');
+    return;
+  }
   const { readIntegers } = await import('./peers/polars.js');
   for (const column of ['delay', 'distance', 'date']) {
     const x = readIntegers(fileURLToPath(new URL(FLIGHTS, import.meta.url)), column);
