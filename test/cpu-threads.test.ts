@@ -92,6 +92,6 @@ test.each(PATTERN_NAMES)('the number of threads changes no bit of a result: %s',
   };
   const alone = resultsWith(1);
   for (const threads of [2, 7]) {
-    resultsWith(threads).forEach((result, i) => expectSameBits(result, alone[i]!));
+    resultsWith(threads).forEach((result, i) => expectSameBits(result, alone[i]));
   }
 });
