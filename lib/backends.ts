@@ -1,6 +1,7 @@
 // Finds out what each backend can offer on this machine, once, and only when asked.
 import { cpuAddon, findAddon, loadAddon, type Addon, type Survey } from './addon.js';
 import { messageOf } from './errors.js';
+import { explainNoGpu } from './hardware.js';
 
 /** A family of devices. */
 export type BackendName = 'hip' | 'cuda' | 'cpu';
@@ -70,7 +71,10 @@ function describeBackend(backend: BackendName, addon: Addon, survey: Survey): Ba
     return { info: { id, backend, ...facts }, addon, index, integrated, problem };
   });
   const available = candidates.some(({ problem }) => !problem);
-  const reason = survey.problem || candidates.map(({ problem }) => problem).join('; ');
+  const reason =
+    backend !== 'cpu' && survey.problem.startsWith('no GPU')
+      ? explainNoGpu(backend, survey.problem)
+      : survey.problem || candidates.map(({ problem }) => problem).join('; ');
   return {
     candidates,
     status: { backend, available, ...(!available && { reason }), versions: survey.versions },

@@ -1,10 +1,13 @@
 // Finds the GPUs, and opens one as a driver.
 #include "core/backend.h"
 
+#include <set>
+
 #include "core/error.h"
 #include "gpu/context.h"
 #include "gpu/operations.h"
 #include "gpu/queue.h"
+#include "gpu/self_test.h"
 
 namespace hipsort::backend {
 namespace {
@@ -84,7 +87,7 @@ class GpuDriver final : public Driver {
   bool kernelsCanStartEarly_ = false;
 };
 
-DeviceInfo inspect(int ordinal) {
+DeviceInfo describe(int ordinal) {
   DeviceInfo info;
   try {
     Context context(ordinal);
@@ -94,19 +97,31 @@ DeviceInfo inspect(int ordinal) {
             properties.totalGlobalMem,
             properties.integrated != 0,
             {}};
-    const Context::Scope scope(context);
-    HIPSORT_API(FuncAttributes) attributes{};
-    if (const vendor::Status status = probe(attributes); status != HIPSORT_API(Success)) {
-      gpu::clearLastError();
-      info.problem = concat("no code for this GPU: ", info.name, " (", info.arch, ") gave ",
-                            HIPSORT_API(GetErrorName)(status),
-                            ". Rebuild with HIPSORT_GPU_TARGETS=", info.arch, ", or hide it with ",
-                            vendor::kVisibleDevicesVariable);
-    }
   } catch (const Error& error) {
     info.problem = error.what();
   }
   return info;
+}
+
+// One GPU without code can disable the others, so the cure names them all.
+void refuseDevicesWithoutCode(std::vector<DeviceInfo>& devices) {
+  std::set<std::string> seen{""};
+  std::string targets;
+  for (const DeviceInfo& info : devices) {
+    if (seen.insert(info.arch).second) targets += (targets.empty() ? "" : ",") + info.arch;
+  }
+  for (int ordinal = 0; DeviceInfo & info : devices) {
+    const Context context(ordinal++);
+    const Context::Scope scope(context);
+    HIPSORT_API(FuncAttributes) attributes{};
+    const vendor::Status status = probe(attributes);
+    gpu::clearLastError();
+    if (status == HIPSORT_API(Success) || !info.problem.empty()) continue;
+    info.problem =
+        concat("no code for this GPU: ", info.name, " (", info.arch, ") gave ",
+               HIPSORT_API(GetErrorName)(status), ". Rebuild with HIPSORT_GPU_TARGETS=", targets,
+               ", or hide a GPU with ", vendor::kVisibleDevicesVariable);
+  }
 }
 
 }  // namespace
@@ -114,6 +129,7 @@ DeviceInfo inspect(int ordinal) {
 Survey survey() {
   Survey found;
   found.versions["built"] = vendor::versionText(vendor::kBuiltVersion);
+  found.versions["cub"] = concat(HIPSORT_CUB_LEVEL / 100000, ".", HIPSORT_CUB_LEVEL / 100 % 1000);
   int version = 0;
   if (HIPSORT_API(RuntimeGetVersion)(&version) == HIPSORT_API(Success)) {
     found.versions["runtime"] = vendor::versionText(version);
@@ -126,17 +142,20 @@ Survey survey() {
         concat("no runtime: the GPU driver is missing, or too old for ", vendor::kRuntimeName, " ",
                found.versions["built"], ". Install a newer one");
   } else if (status != HIPSORT_API(Success) || count == 0) {
+    // lib/hardware.ts adds the cause and the cure.
     found.problem = concat("no GPU: the ", vendor::kRuntimeName, " runtime loaded, and answered ",
-                           HIPSORT_API(GetErrorName)(status), ". Check the driver, and ",
-                           vendor::kVisibleDevicesVariable);
+                           HIPSORT_API(GetErrorName)(status));
   } else {
-    for (int ordinal = 0; ordinal < count; ++ordinal) found.devices.push_back(inspect(ordinal));
+    for (int ordinal = 0; ordinal < count; ++ordinal) found.devices.push_back(describe(ordinal));
+    refuseDevicesWithoutCode(found.devices);
   }
   return found;
 }
 
 std::unique_ptr<Driver> open(size_t index) {
-  return std::make_unique<GpuDriver>(static_cast<int>(index));
+  auto driver = std::make_unique<GpuDriver>(static_cast<int>(index));
+  if constexpr (vendor::kNeedsSelfTest) gpu::requireRightAnswers(*driver);
+  return driver;
 }
 
 void runOnHost(const Operation& /*operation*/) {

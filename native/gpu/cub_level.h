@@ -4,9 +4,10 @@
 #pragma once
 
 #if defined(HIPCUB_CCCL_VERSION)
-#define HIPSORT_CUB_LEVEL HIPCUB_CCCL_VERSION
+#define HIPSORT_CUB_LEVEL (HIPCUB_CCCL_VERSION)
 #elif defined(HIPCUB_VERSION)
-// hipCUB's changelog names the CUB that each release follows. Version 3 defines this macro as a sum.
+// hipCUB's changelog names the CUB that each release follows. Version 3 defines this macro as a
+// sum.
 #if (HIPCUB_VERSION) >= 500000
 #define HIPSORT_CUB_LEVEL 300000
 #elif (HIPCUB_VERSION) >= 400100

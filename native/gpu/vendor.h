@@ -65,6 +65,7 @@ using Properties = hipDeviceProp_t;
 inline constexpr const char* kRuntimeName = "HIP";
 inline constexpr const char* kVisibleDevicesVariable = "ROCR_VISIBLE_DEVICES";
 inline constexpr int kBuiltVersion = HIP_VERSION;
+inline constexpr bool kNeedsSelfTest = true;
 
 inline std::string versionText(int version) {
   return std::to_string(version / 10000000) + "." + std::to_string(version / 100000 % 100);
@@ -107,6 +108,7 @@ using Properties = cudaDeviceProp;
 inline constexpr const char* kRuntimeName = "CUDA";
 inline constexpr const char* kVisibleDevicesVariable = "CUDA_VISIBLE_DEVICES";
 inline constexpr int kBuiltVersion = CUDART_VERSION;
+inline constexpr bool kNeedsSelfTest = false;
 
 inline std::string versionText(int version) {
   return std::to_string(version / 1000) + "." + std::to_string(version / 10 % 100);

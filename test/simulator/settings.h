@@ -9,7 +9,15 @@
 namespace simulator {
 
 // Ways in which a real installation breaks, for the tests of `doctor` and of the self-test.
-enum class Fault : uint8_t { None, NoDevice, NoCode, EmptyKernels, EmptySorts, Abort };
+enum class Fault : uint8_t {
+  None,
+  NoDevice,
+  NoCode,
+  EmptyKernels,
+  EmptySorts,
+  EmptyWideSorts,
+  Abort
+};
 
 struct Settings {
   unsigned lanes;

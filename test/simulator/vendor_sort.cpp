@@ -101,6 +101,7 @@ hipError_t sort(const SortCall& call, void* temporary, size_t& bytes, hipStream_
     refuseUnderCapture("a segmented sort");
   }
   if (settings().fault == Fault::EmptySorts) return hipSuccess;
+  if (settings().fault == Fault::EmptyWideSorts && call.keys.elementBytes == 8) return hipSuccess;
 
   const bool endsInInput = call.keys.selector != nullptr && generator()() % 2 == 0;
   for (int* selector : {call.keys.selector, call.values.selector}) {

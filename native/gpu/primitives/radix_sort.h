@@ -1,6 +1,7 @@
 // Each key width instantiates this in a file of its own, so that they compile side by side.
 #pragma once
 
+#define HIPSORT_WITH_CUB
 #include "gpu/primitives.h"
 
 namespace hipsort::gpu {
@@ -31,7 +32,6 @@ vendor::Status RadixSort<Key>::run(Temporary& temporary, vendor::Stream stream) 
   return status;
 }
 
-// The same kernels as above, so this adds little to the build.
 template <class Key>
 vendor::Status BareSort::radix(Temporary& temporary, vendor::Stream stream) const {
   const auto* keys = static_cast<const Key*>(operation.input.data);

@@ -1,4 +1,3 @@
-#define HIPSORT_WITH_CUB
 #include "gpu/primitives/radix_sort.h"
 
 namespace hipsort::gpu {
