@@ -14,6 +14,12 @@ namespace hipsort::cpu {
 inline constexpr size_t kWidestVectorBytes = 64;
 inline constexpr size_t kWidestLanes = kWidestVectorBytes / sizeof(int32_t);
 
+// Typed arrays rarely start on a cache line, and a load across two lines costs double.
+template <class T>
+[[gnu::always_inline]] inline size_t firstAligned(const T* data) {
+  return -reinterpret_cast<uintptr_t>(data) % kWidestVectorBytes / sizeof(T);
+}
+
 template <class T>
 struct Extent {
   Bounds<T> bounds;

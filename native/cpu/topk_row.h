@@ -22,7 +22,7 @@ class RowTopK {
   RowTopK(size_t width, size_t k)
       : k_(k),
         groupSize_(groupSizeFor(width, k)),
-        groups_(width / groupSize_ >= 2 * k ? width / groupSize_ : 0),
+        groups_(width / groupSize_ > 2 * k ? (width - kWidestVectorBytes) / groupSize_ : 0),
         columns_(groups_ == 0 && width >= 4 * columnsFor(k) ? columnsFor(k) : 0),
         capacity_(std::min(width, 2 * k + 2 * kMaxGroupSize)) {}
 
@@ -88,8 +88,9 @@ class RowTopK {
     const size_t threads =
         threadsFor(keys.count * sizeof(Key), kStreamedBytesPerThread, workspace.threads);
     forEachChunk(groups_, threads, [&](Chunk chunk) {
-      keyLoops<Key>().leastOfGroups(keys.slice(chunk.first * groupSize_, chunk.count * groupSize_),
-                                    groupSize_, least + chunk.first);
+      keyLoops<Key>().leastOfGroups(
+          keys.slice(firstAligned(keys.data) + chunk.first * groupSize_, chunk.count * groupSize_),
+          groupSize_, least + chunk.first);
     });
     return kthLeast(least, groups_, workspace);
   }
@@ -98,16 +99,18 @@ class RowTopK {
   void collectBest(Keys<Key> keys, const T* least, T limit, Candidates<T>& best,
                    Workspace workspace) const {
     const size_t step = groups_ > 0 ? groupSize_ : kMaxGroupSize;
-    for (size_t first = 0, group = 0; first < keys.count; first += step) {
+    // What lies before and after the groups has no least ordinal, and is always read.
+    const size_t head = groups_ > 0 ? firstAligned(keys.data) : 0;
+    if (head > 0) keyLoops<Key>().collect(keys.slice(0, head), 0, limit, best);
+    for (size_t first = head, group = 0; first < keys.count; first += step) {
       if (best.count + std::min(step, keys.count - first) > capacity_)
         limit = cutToK(best, workspace);
       // Once k keys meet the limit, a later one has to beat it.
       if (best.count >= k_ && limit == std::numeric_limits<T>::min()) break;
       const T wanted = best.count >= k_ ? limit - 1 : limit;
-      // What follows the last group has no least ordinal, and is always read.
       if (group < groups_) {
         group += ordinalLoops<T>().findUpTo(least + group, groups_ - group, wanted);
-        first = group++ * groupSize_;
+        first = head + group++ * groupSize_;
       }
       keyLoops<Key>().collect(keys.slice(first, std::min(step, keys.count - first)), first, wanted,
                               best);

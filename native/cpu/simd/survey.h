@@ -45,11 +45,13 @@ inline uint32_t readOnce(const std::byte* data, size_t bytes) {
   using V = Vec<uint32_t>;
   constexpr size_t kStreams = 4;
   V seen[kStreams] = {};
+  uint32_t all = 0;
   size_t i = 0;
+  for (; i < min(firstAligned(data), bytes); ++i) all |= static_cast<uint32_t>(data[i]);
   for (; i + sizeof seen <= bytes; i += sizeof seen) {
     unroll<kStreams>([&](size_t j) { seen[j] |= load<V>(data + i + j * sizeof(V)); });
   }
-  uint32_t all = unionOfLanes(seen[0] | seen[1] | seen[2] | seen[3]);
+  all |= unionOfLanes(seen[0] | seen[1] | seen[2] | seen[3]);
   for (; i < bytes; ++i) all |= static_cast<uint32_t>(data[i]);
   return all;
 }
