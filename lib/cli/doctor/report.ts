@@ -1,0 +1,85 @@
+// Gathers the report. This process loads no addon, so it outlives whatever a runtime does.
+import { createRequire } from 'node:module';
+import { release } from 'node:os';
+
+import { BACKENDS, type BackendName, type BackendStatus, type DeviceInfo } from '../../backends.js';
+import { HIDING_VARIABLES } from '../../hardware.js';
+import { runInChild } from './isolate.js';
+
+export interface DeviceReport extends DeviceInfo {
+  /** Why it can't be used, in which case it is not checked. */
+  problem?: string;
+  passed: number;
+  failures: string[];
+}
+
+export interface BackendReport extends BackendStatus {
+  crashed: boolean;
+  devices: DeviceReport[];
+}
+
+export interface Report {
+  healthy: boolean;
+  hipsort: string;
+  node: string;
+  system: string;
+  environment: Record<string, string>;
+  backends: BackendReport[];
+}
+
+const SHOWN_VARIABLES = new Set([
+  ...HIDING_VARIABLES.hip,
+  'HSA_OVERRIDE_GFX_VERSION',
+  'ROCM_PATH',
+  'HIPSORT_BACKENDS_DIR',
+  'HIPSORT_DEVICE',
+  'HIPSORT_GPU_TARGETS',
+  'HIPSORT_THREADS',
+]);
+
+async function checkDevice(info: DeviceInfo): Promise<DeviceReport> {
+  const { messages, death } = await runInChild('check', info.id);
+  const ended = messages.filter((message) => 'ended' in message);
+  const failures = ended.flatMap(({ ended: name, failure }) =>
+    failure ? `${name}: ${failure}` : [],
+  );
+  const passed = ended.length - failures.length;
+  const last = messages.findLast((message) => 'started' in message);
+  if (death) failures.push(`${last?.started ?? 'starting'}: ${death}`);
+  return { ...info, passed, failures };
+}
+
+async function examineBackend(backend: BackendName): Promise<BackendReport> {
+  const { messages, death } = await runInChild('survey', backend);
+  const survey = messages.find((message) => 'status' in message);
+  if (!survey) {
+    const reason = `crashed: looking for devices, ${death}. Reinstall the runtime, and rebuild`;
+    return { backend, available: false, reason, crashed: true, devices: [] };
+  }
+  const devices: DeviceReport[] = [];
+  for (const { info, problem } of survey.devices) {
+    devices.push(problem ? { ...info, problem, passed: 0, failures: [] } : await checkDevice(info));
+  }
+  return { ...survey.status, crashed: false, devices };
+}
+
+/** A machine need not have a GPU, but nothing may crash or be wrong, and the CPU must work. */
+function isHealthy({ backend, available, crashed, devices }: BackendReport): boolean {
+  const answersRight = devices.every(({ failures }) => failures.length === 0);
+  return !crashed && answersRight && (available || backend !== 'cpu');
+}
+
+export async function makeReport(): Promise<Report> {
+  const backends: BackendReport[] = [];
+  for (const backend of BACKENDS) backends.push(await examineBackend(backend));
+  const manifest = createRequire(import.meta.url)('../../../package.json') as { version: string };
+  const shown = Object.entries(process.env).filter(([name]) => SHOWN_VARIABLES.has(name));
+  return {
+    healthy: backends.every(isHealthy),
+    hipsort: manifest.version,
+    node: process.versions.node,
+    system: `${process.platform} ${release()} ${process.arch}`,
+    environment: Object.fromEntries(shown) as Record<string, string>,
+    backends,
+  };
+}
