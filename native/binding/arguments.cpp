@@ -140,7 +140,7 @@ DType carrierOf(DType dtype) {
 }
 
 View readTypedArray(Napi::Value value, std::string_view name, std::optional<DType> dtype) {
-  auto type = static_cast<napi_typedarray_type>(-1);
+  auto type = static_cast<napi_typedarray_type>(15);  // No type, yet within the enum's range.
   size_t length = 0;
   void* data = nullptr;
   napi_value buffer = nullptr;
