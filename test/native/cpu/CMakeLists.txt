@@ -9,7 +9,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 add_subdirectory(../../.. hipsort EXCLUDE_FROM_ALL)
 
-add_executable(cpu_kernels_test main.cpp operations_test.cpp races_test.cpp threads_test.cpp)
+add_executable(cpu_kernels_test
+  main.cpp bad_pivots_test.cpp operations_test.cpp races_test.cpp threads_test.cpp)
 target_compile_features(cpu_kernels_test PRIVATE cxx_std_20)
 target_link_libraries(cpu_kernels_test PRIVATE hipsort_cpu_kernels)
 target_link_options(cpu_kernels_test PRIVATE -static-libstdc++ -static-libgcc)

@@ -51,6 +51,7 @@ inline void execute(const Operation& operation) {
 
 // `quick` leaves out most of the largest inputs, for emulators and sanitizers.
 void testOperations(bool quick);
+void testBadPivots();
 void testChangingInput();
 void testThreads();
 

@@ -17,6 +17,7 @@ int testLevel(const char* level, bool quick) {
     check(cpu::instructionSet() == level, "HIPSORT_CPU_ISA was ignored");
     testThreads();
     testOperations(quick);
+    testBadPivots();
     testChangingInput();
     std::cout << level << ": passed\n";
     return EXIT_SUCCESS;
