@@ -1,0 +1,81 @@
+// The peers that every build has: the floor, and on a GPU the vendor's bare sorts.
+import type { DeviceArray } from '../../array.js';
+import type { DType } from '../../dtype.js';
+import type { Data } from './data.js';
+
+export type Timer = (work: () => unknown) => number;
+
+/** The segmented sorts give a row to one block, so wider rows would take seconds. */
+const WIDEST_SEGMENT = 2 ** 20;
+
+export function timeFloor(x: DeviceArray, time: Timer): number {
+  const { device } = x;
+  using sink = device.alloc('uint32', [1]);
+  return time(() =>
+    device.addon.readOnce(x.nativeId, undefined, undefined, undefined, sink.nativeId, undefined),
+  );
+}
+
+/** The vendor gets keys in its own format: unsigned integers in the order of the values. */
+function unsignedKeys(
+  data: Data,
+  dtype: DType,
+): Uint8Array | Uint16Array | Uint32Array | BigUint64Array {
+  const bytes = data.BYTES_PER_ELEMENT;
+  const words = new ({ 1: Uint8Array, 2: Uint16Array }[bytes] ?? Uint32Array)(data.slice().buffer);
+  const perKey = bytes / words.BYTES_PER_ELEMENT;
+  const sign = 1 << (8 * words.BYTES_PER_ELEMENT - 1);
+  const isFloat = dtype.includes('float');
+  for (let top = perKey - 1; !dtype.startsWith('u') && top < words.length; top += perKey) {
+    const negativeFloat = isFloat && (words[top]! & sign) !== 0;
+    if (negativeFloat && perKey === 2) words[top - 1] = ~words[top - 1]!;
+    words[top]! ^= negativeFloat ? -1 : sign;
+  }
+  return perKey === 2 ? new BigUint64Array(words.buffer) : words;
+}
+
+/** One plain radix sort orders all the rows when each key has its row above it. */
+function withRows(keys: ArrayLike<number>, width: number, keyBits: number): BigUint64Array {
+  const words = new Uint32Array(2 * keys.length);
+  for (let i = 0; i < keys.length; i++) {
+    const pair = Math.floor(i / width) * 2 ** keyBits + keys[i]!;
+    words[2 * i] = pair;
+    words[2 * i + 1] = pair / 2 ** 32;
+  }
+  return new BigUint64Array(words.buffer);
+}
+
+/** Times each of the vendor's pair sorts that can do the job. */
+export function timeVendorSorts(x: DeviceArray, data: Data, time: Timer): Record<string, number> {
+  const { device, shape } = x;
+  const [rows, width] = shape as [number, number];
+  if (device.backend === 'cpu' || x.length >= 2 ** 31) return {};
+  const bits = 8 * data.BYTES_PER_ELEMENT;
+  const keys = unsignedKeys(data, x.dtype);
+  const columns = new Int32Array(x.length);
+  for (let i = 0; i < width; i++) columns[i] = i;
+  for (let done = width; done < x.length; done *= 2) columns.copyWithin(done, 0, done);
+  using payload = device.upload(columns, { shape });
+  using sortedPayload = device.alloc('int32', shape);
+
+  const timeCall = (call: string, hostKeys: typeof keys, keyBits: number): number => {
+    using input = device.upload(hostKeys, { shape });
+    using output = device.alloc(input.dtype, shape);
+    // prettier-ignore
+    return time(() => device.addon.vendorSort(
+      input.nativeId, undefined, undefined, undefined, output.nativeId, sortedPayload.nativeId,
+      payload.nativeId, call, keyBits,
+    ));
+  };
+
+  const times: Record<string, number> = {};
+  if (rows === 1) times.radix = timeCall('radix', keys, bits);
+  else if (!(keys instanceof BigUint64Array)) {
+    times.radix = timeCall('radix', withRows(keys, width, bits), bits + Math.ceil(Math.log2(rows)));
+  }
+  if (width <= WIDEST_SEGMENT) {
+    times.segmentedRadix = timeCall('segmentedRadix', keys, bits);
+    if (bits === 32) times.segmentedMerge = timeCall('segmentedMerge', keys, bits);
+  }
+  return times;
+}

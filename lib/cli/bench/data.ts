@@ -1,0 +1,91 @@
+// Fresh inputs in the patterns that make selection hard.
+import type { DType, TypedArrays } from '../../dtype.js';
+import { fromHalfBits, toHalfBits } from '../../half.js';
+
+export type Data = TypedArrays<ArrayBuffer>[DType];
+
+export const CLASSES = {
+  float16: Uint16Array,
+  bfloat16: Uint16Array,
+  float32: Float32Array,
+  float64: Float64Array,
+  int8: Int8Array,
+  uint8: Uint8Array,
+  int16: Int16Array,
+  uint16: Uint16Array,
+  int32: Int32Array,
+  uint32: Uint32Array,
+  int64: BigInt64Array,
+  uint64: BigUint64Array,
+} as const;
+
+export const DTYPES = Object.keys(CLASSES) as DType[];
+
+type Floats = Float32Array<ArrayBuffer> | Float64Array<ArrayBuffer>;
+
+function fillNormal(row: Floats): void {
+  for (let i = 0; i < row.length;) {
+    const [u, v] = [2 * Math.random() - 1, 2 * Math.random() - 1];
+    const radius = u * u + v * v;
+    if (radius >= 1 || radius === 0) continue;
+    const scale = Math.sqrt((-2 * Math.log(radius)) / radius);
+    row[i++] = u * scale;
+    if (i < row.length) row[i++] = v * scale;
+  }
+}
+
+function fillRamp(values: Floats, width: number, slope: number): void {
+  for (let i = 0; i < width; i++) values[i] = slope * ((8 * i) / width - 4);
+  for (let done = width; done < values.length; done *= 2) values.copyWithin(done, 0, done);
+}
+
+function fillUniform(values: Floats, low: number, high: number): void {
+  for (let i = 0; i < values.length; i++) values[i] = low + (high - low) * Math.random();
+}
+
+const FILLS = {
+  normal: fillNormal,
+  uniform: (values) => fillUniform(values, 0, 1),
+  ascending: (values, width) => fillRamp(values, width, 1),
+  descending: (values, width) => fillRamp(values, width, -1),
+  equal: (values) => void values.fill(1.5),
+  few(values) {
+    for (let i = 0; i < values.length; i++) values[i] = Math.floor(8 * Math.random()) / 2;
+  },
+  exponent: (values) => fillUniform(values, 1, 1.01),
+  masked(values) {
+    values.fill(-Infinity);
+    for (let i = 0; i < values.length / 1000; i++) {
+      values[Math.floor(Math.random() * values.length)] = Math.random();
+    }
+  },
+} satisfies Record<string, (values: Floats, width: number) => void>;
+
+export type Pattern = keyof typeof FILLS;
+export const PATTERNS = Object.keys(FILLS) as Pattern[];
+
+/** Spreads −8 to 8 over the type's range. */
+function toIntegers(values: Floats, dtype: DType): Data {
+  const data = new CLASSES[dtype](values.length);
+  const half = 2 ** (8 * data.BYTES_PER_ELEMENT - 1);
+  const middle = dtype.startsWith('u') ? half : 0;
+  for (let i = 0; i < values.length; i++) {
+    const integer = Math.floor(middle + (Math.max(values[i]!, -8) / 8) * half);
+    data[i] = data.BYTES_PER_ELEMENT === 8 ? BigInt(integer) : integer;
+  }
+  return data;
+}
+
+export function generate(pattern: Pattern, dtype: DType, rows: number, width: number): Data {
+  const isHalf = dtype === 'float16' || dtype === 'bfloat16';
+  const values = new (isHalf || dtype === 'float32' ? Float32Array : Float64Array)(rows * width);
+  FILLS[pattern](values, width);
+  if (isHalf) return toHalfBits(values as Float32Array, dtype);
+  return dtype.startsWith('float') ? values : toIntegers(values, dtype);
+}
+
+/** The elements as values that JavaScript can compare. */
+export function comparable(data: Data, dtype: DType): Data {
+  const isHalf = dtype === 'float16' || dtype === 'bfloat16';
+  return isHalf ? fromHalfBits(data as Uint16Array, dtype) : data;
+}

@@ -1,0 +1,66 @@
+// What a run measures, which is also the format of --json.
+import type { DType } from '../../dtype.js';
+
+export const OPERATIONS = ['topk', 'argsort', 'sort', 'upload'] as const;
+export type Operation = (typeof OPERATIONS)[number];
+
+export interface Case {
+  op: Operation;
+  dtype: DType;
+  rows: number;
+  width: number;
+  /** For top-k only. */
+  k: number | null;
+  sorted: boolean;
+  /** The name of a pattern, or of the user's file. */
+  data: string;
+}
+
+export interface Verdict {
+  target: string;
+  measured: string;
+  /** Null where the peer that it names was not there. */
+  met: boolean | null;
+}
+
+export interface Row extends Case {
+  /** The median on resident data, by the device's clock. An upload is timed by the host's. */
+  us: number;
+  minUs: number;
+  /** From the call until its indices or values are in JavaScript. */
+  callUs?: number;
+  /** The same, with the input's upload. */
+  withCopiesUs?: number;
+  scratchBytes?: number;
+  peers: Record<string, number>;
+  targets?: Verdict[];
+}
+
+export interface Report {
+  device: string;
+  /** Null outside a git checkout. */
+  commit: string | null;
+  rows: Row[];
+}
+
+export function shapeOf({ rows, width }: Pick<Case, 'rows' | 'width'>): string {
+  return `${rows.toLocaleString('en-US')} × ${width.toLocaleString('en-US')}`;
+}
+
+/** Names a case, apart from its data. */
+export function jobOf(given: Case): string {
+  const op = given.op === 'topk' ? `top-${given.k}${given.sorted ? '' : ' unsorted'}` : given.op;
+  return `${op} ${given.dtype} ${shapeOf(given)}`;
+}
+
+/** The slowest of the other patterns that `row`'s job ran on. */
+export function worstData(row: Row, rows: readonly Row[]): Row | undefined {
+  const others = rows.filter((other) => other !== row && jobOf(other) === jobOf(row));
+  return row.data === 'normal' ? others.sort((a, b) => b.us - a.us)[0] : undefined;
+}
+
+/** The rows to show: where a job ran on normal data, its other patterns fold into that row. */
+export function headlineRows(rows: readonly Row[]): Row[] {
+  const onNormal = new Set(rows.filter(({ data }) => data === 'normal').map(jobOf));
+  return rows.filter((row) => row.data === 'normal' || !onNormal.has(jobOf(row)));
+}

@@ -1,0 +1,96 @@
+// A report as Markdown tables, which read well in a terminal too.
+import { CLASSES } from './data.js';
+import { headlineRows, jobOf, worstData, type Report, type Row } from './report.js';
+
+export function figure(value: number | undefined): string {
+  if (value === undefined) return '';
+  const digits = value < 10 ? 2 : value < 100 ? 1 : 0;
+  return value.toLocaleString('en-US', {
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+  });
+}
+
+/** Leaves out the columns that are empty. */
+export function markdownTable(head: readonly string[], body: readonly string[][]): string {
+  const shown = [...head.keys()].filter((column) => body.some((cells) => cells[column]));
+  const escaped = [head, ...body].map((cells) =>
+    shown.map((column) => cells[column]!.replace(/[\p{Cc}|]/gu, ' ')),
+  );
+  const widths = shown.map((_, column) =>
+    Math.max(3, ...escaped.map((cells) => cells[column]!.length)),
+  );
+  escaped.splice(
+    1,
+    0,
+    widths.map((width) => '-'.repeat(width)),
+  );
+  return escaped
+    .map((cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column]!)).join(' | ')} |`)
+    .join('\n');
+}
+
+const PEER_COLUMNS = ['torch', 'cub', 'segmentedRadix'];
+
+function timesRow(row: Row, rows: readonly Row[]): string[] {
+  const { us, peers } = row;
+  const bytes = row.rows * row.width * CLASSES[row.dtype].BYTES_PER_ELEMENT;
+  const worst = worstData(row, rows);
+  const judged = row.targets?.filter(({ met }) => met !== null) ?? [];
+  return [
+    jobOf(row),
+    row.data === 'normal' ? '' : row.data,
+    figure(us),
+    figure(row.callUs),
+    figure(row.withCopiesUs),
+    figure(bytes / us / 1000),
+    peers.floor ? figure(us / peers.floor) : '',
+    ...PEER_COLUMNS.map((peer) => (peers[peer] ? `${figure(peers[peer] / us)}×` : '')),
+    worst ? `${figure(worst.us / us)}× ${worst.data}` : '',
+    judged.length === 0 ? '' : judged.every(({ met }) => met) ? 'met' : 'MISSED',
+  ];
+}
+
+function targetsSummary(rows: readonly Row[]): string[] {
+  const verdicts = rows.flatMap(
+    (row) => row.targets?.map((verdict) => ({ row, ...verdict })) ?? [],
+  );
+  if (verdicts.length === 0) return [];
+  const others = verdicts.filter(({ met }) => !met);
+  const lines = others.map(
+    ({ row, target, measured, met }) =>
+      `- ${jobOf(row)}, ${target}: ${met === null ? measured : `missed, at ${measured}`}`,
+  );
+  return [
+    '',
+    `${verdicts.length - others.length} of ${verdicts.length} targets are met.`,
+    ...lines,
+  ];
+}
+
+export function formatReport({ device, rows }: Report): string {
+  const head = [
+    'job',
+    'data',
+    'resident µs',
+    'to JS µs',
+    'with copies µs',
+    'GB/s',
+    '÷ floor',
+    ...PEER_COLUMNS,
+    'worst data',
+    'targets',
+  ];
+  const table = markdownTable(
+    head,
+    headlineRows(rows).map((row) => timesRow(row, rows)),
+  );
+  const hasPeers = rows.some(({ peers }) => PEER_COLUMNS.some((peer) => peer in peers));
+  const legend = hasPeers
+    ? [
+        '',
+        "Under a peer's name: how many times faster hipsort is. cub is the vendor's best call for the job.",
+      ]
+    : [];
+  return [device, '', table, ...legend, ...targetsSummary(rows)].join('\n');
+}
