@@ -14,7 +14,6 @@ namespace {
 
 // Above 1,024, where rocPRIM leaves its single-block sort.
 constexpr uint32_t kWidth = 2048;
-constexpr size_t kSelected = 16;
 
 struct Arrays {
   std::array<uint32_t, kWidth> input;
@@ -43,11 +42,14 @@ void requireRightAnswers(backend::Driver& driver) {
   const std::unique_ptr<backend::Queue> queue = driver.createQueue();
 
   for (size_t number = 0; number < kAlgorithmNames.size(); ++number) {
-    const auto takes = [&](size_t k) {
-      return canRun(static_cast<Algorithm>(number), {1, kWidth, k, sizeof(uint32_t), true});
-    };
-    const size_t k = takes(kWidth) ? kWidth : kSelected;
-    if (!takes(k)) continue;
+    Problem problem{};
+    problem.rows = 1;
+    problem.width = problem.keep = kWidth;
+    problem.keyBytes = sizeof(uint32_t);
+    // As much of the row as this algorithm can keep.
+    while (problem.keep > 0 && !canRun(static_cast<Algorithm>(number), problem)) problem.keep /= 2;
+    const size_t k = problem.keep;
+    if (k == 0) continue;
 
     Arrays& host = *new (pinned.get()) Arrays{};
     for (uint32_t rank = 0; rank < kWidth; ++rank) host.input[indexAt(rank)] = valueAt(rank);

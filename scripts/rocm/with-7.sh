@@ -13,5 +13,5 @@ exec unshare --mount bash -euc '
   shift 2
   for folder in /proc /dev "$package"; do mount --rbind "$folder" "$system$folder"; done
   mount --bind "$(command -v node)" "$system/usr/local/bin/node"
-  exec chroot "$system" env --chdir="$package" --unset=TMPDIR PATH=/usr/local/bin:/usr/bin "$@"
+  exec chroot "$system" env --chdir="$package" -u TMPDIR -u NODE_EXTRA_CA_CERTS PATH=/usr/local/bin:/usr/bin "$@"
 ' - "$system" "$package" "$@"

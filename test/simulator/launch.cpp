@@ -1,7 +1,9 @@
 #include "simulator/launch.h"
 
 #include <algorithm>
+#include <fstream>
 #include <numeric>
+#include <set>
 #include <vector>
 
 #include "simulator/block.h"
@@ -29,7 +31,15 @@ void requireWithinLimits(const Launch& work, const KernelSymbols& symbols) {
   if (lds > kLdsBytes) refuse(std::to_string(lds) + " bytes of LDS");
 }
 
+void logFirstLaunch(const KernelSymbols& symbols) {
+  static auto& launched = *new std::set<const KernelSymbols*>;
+  if (launched.insert(&symbols).second) {
+    std::ofstream(settings().log, std::ios::app) << symbols.name << '\n';
+  }
+}
+
 void run(const Launch& work, const KernelSymbols& symbols) {
+  logFirstLaunch(symbols);
   gridDim = {work.blocks};
   blockDim = {work.threads};
   warpSize = static_cast<int>(settings().lanes);

@@ -29,13 +29,13 @@ Settings readSettings() {
   const unsigned lanes = positive("LANES", "64");
   if (lanes != 32 && lanes != 64) violation("HIPSORT_SIMULATOR_LANES must be 32 or 64");
   return {lanes, positive("UNITS", "4"), positive("SEED", "1"),
-          static_cast<Fault>(fault - kFaults.begin())};
+          static_cast<Fault>(fault - kFaults.begin()), variable("LOG", "/dev/null")};
 }
 
 }  // namespace
 
 const Settings& settings() {
-  static const Settings read = readSettings();
+  static const auto& read = *new Settings(readSettings());
   return read;
 }
 

@@ -24,6 +24,7 @@ struct Settings {
   unsigned computeUnits;
   unsigned seed;
   Fault fault;
+  std::string log;  // A file to which each kernel's name is added at its first launch.
 };
 
 const Settings& settings();

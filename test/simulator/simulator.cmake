@@ -21,3 +21,12 @@ target_link_libraries(hipsort_simulator PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
 include(native/gpu/sources.cmake)
 set_source_files_properties(${gpu_kernel_sources} PROPERTIES LANGUAGE CXX)
 target_link_libraries(hipsort_backend PUBLIC hipsort_simulator)
+
+# coverage.test.ts reads which of the planner's branches were taken.
+list(FILTER gpu_planner_sources EXCLUDE REGEX self_test)
+set_source_files_properties(${gpu_planner_sources} PROPERTIES COMPILE_OPTIONS
+  "-O0;--coverage;-fprofile-update=atomic;-fno-sanitize=all")
+target_link_options(hipsort_backend PUBLIC --coverage)
+
+add_executable(planted ${CMAKE_CURRENT_LIST_DIR}/planted/faults.cpp)
+target_link_libraries(planted PRIVATE hipsort_simulator hipsort_core)

@@ -25,6 +25,8 @@ type KeyType = keyof typeof KEY_TYPES;
 type Path = [algorithm: string, rows: number, width: number, k?: number];
 
 const GPU_PATHS: Path[] = [
+  ['laneSelect', 300, 9, 1],
+  ['laneSelect', 131, 64, 8],
   ['teamSelect', 37, 33, 8],
   ['teamSelect', 9, 120, 8],
   ['teamSelect', 3, 2000, 32],

@@ -1,0 +1,59 @@
+// The self-test and the doctor, on a simulated GPU that works and on ones that don't.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { describe, expect, test } from 'vitest';
+
+import type { Report } from '../../lib/cli/doctor/report.js';
+import { folderOf } from '../amd/support/scratch.js';
+import { familyOf, kernelNames } from '../amd/support/sources.js';
+import { runModule } from '../support/child.js';
+import { runDoctor } from '../support/doctor.js';
+import { simulated } from './simulated.js';
+
+describe.skipIf(!simulated)('the self-test', () => {
+  test.for([
+    ['emptyKernels', '\\w+Select'],
+    ['emptySorts', 'radixSort'],
+  ])('refuses a GPU with %s', ([fault, algorithm]) => {
+    const { stdout, stderr } = runModule(
+      `try { hipsort.openDevice('hip'); } catch (error) { console.log(error.code, error.message); }
+       console.log(hipsort.openDevice().id);`,
+      { HIPSORT_SIMULATOR_FAULT: fault, HIPSORT_DEVICE: '', CUDA_VISIBLE_DEVICES: '-1' },
+    );
+    expect(stdout).toMatch(
+      new RegExp(`^ERR_DEVICE_UNAVAILABLE wrong answer.* ${algorithm}.*\\ncpu$`),
+    );
+    expect(stderr).toMatch(/HIPSORT_GPU_UNUSED.*wrong answer/);
+  });
+});
+
+describe.skipIf(!simulated)('the doctor', () => {
+  test("runs every kernel but the benchmark's, and finds just the ones that are wrong", () => {
+    const log = join(folderOf({}), 'kernels');
+    const { status, stdout } = runDoctor(['--json'], {
+      HIPSORT_SIMULATOR_FAULT: 'emptyWideSorts',
+      HIPSORT_SIMULATOR_LOG: log,
+    });
+    const { passed, failures } = (JSON.parse(stdout) as Report).backends[0]!.devices[0]!;
+    expect(failures.length).toBeGreaterThan(0);
+    expect(passed).toBeGreaterThan(failures.length);
+    for (const failure of failures)
+      expect(failure).toMatch(/^(radix|segmented)Sort.* int64: wrong answer/);
+    expect(status).toBe(1);
+    const launched = new Set(readFileSync(log, 'utf8').trim().split('\n').map(familyOf));
+    expect(kernelNames().filter((name) => !launched.has(name))).toEqual(['readOnceKernel']);
+  });
+
+  test.for([
+    ['abort', 1, /FAILED opening the device: the process ended with SIGABRT .*memory access fault/],
+    ['emptySorts', 1, /FAILED opening the device: wrong answer/],
+    ['noCode', 0, /no code for this GPU.*HIPSORT_GPU_TARGETS=simulated,.*ROCR_VISIBLE_DEVICES/],
+    ['noDevice', 0, /hip \(built against 7\.2, CUB level 2\.8, running on 7\.2\)\n {2}no GPU/],
+  ] as const)('reports the fault %s, with status %i', ([fault, status, text]) => {
+    expect(runDoctor([], { HIPSORT_SIMULATOR_FAULT: fault })).toMatchObject({
+      status,
+      stdout: expect.stringMatching(text),
+    });
+  });
+});

@@ -1,0 +1,47 @@
+// The suite's large cases take too long here. These few reach what only a large shape can.
+import { describe, expect, test } from 'vitest';
+
+import { topk } from '../../lib/index.js';
+import { expectArgsort, expectCode, expectTopk, placeOn } from '../support/check.js';
+import { randomBits } from '../support/data.js';
+import { gpus, withAlgorithm } from '../support/devices.js';
+import { simulated } from './simulated.js';
+
+const EVERY_KEY_WIDTH = ['int8', 'bfloat16', 'float32', 'int64'] as const;
+
+function inputOf(dtype: (typeof EVERY_KEY_WIDTH)[number], rows: number, width: number) {
+  return { data: randomBits(dtype, rows * width), dtype, width, places: [placeOn(gpus[0]!)] };
+}
+
+describe.skipIf(!simulated)('as the planner chooses', () => {
+  test.for(EVERY_KEY_WIDTH)('argsort of %s that fills the device', (dtype) => {
+    expectArgsort(inputOf(dtype, 9, 700));
+    expectArgsort(inputOf(dtype, 2, 160_001));
+  });
+
+  test('argsort of a row too wide for the sample sort', () => {
+    expectArgsort(inputOf('float32', 1, 1_048_577));
+  });
+
+  test('top-k through several levels, and with too large a k for any', () => {
+    expectTopk(inputOf('float32', 1, 2_200_001), [2, 1000, 3000, 9000, 200_000]);
+  });
+
+  test('an algorithm that does not exist is refused', () => {
+    using x = gpus[0]!.alloc('float32', [9]);
+    withAlgorithm(gpus[0]!, 'bogoSort', () =>
+      expectCode(() => topk(x, 1), 'ERR_INVALID_ARG_VALUE', /bogoSort/),
+    );
+  });
+
+  test("the benchmark's floor reads an unaligned array to its end, and no further", () => {
+    const gpu = gpus[0]!;
+    // The kernel writes its sink only if the words fold to this value.
+    const folded = 0x5eed1e55;
+    using whole = gpu.upload(new Uint32Array(4096).fill(folded, -1));
+    using x = whole.slice(5);
+    using sink = gpu.alloc('uint32', [1]);
+    gpu.addon.readOnce(x.nativeId, undefined, undefined, undefined, sink.nativeId, undefined);
+    expect([...sink.downloadSync()]).toEqual([folded]);
+  });
+});
