@@ -9,8 +9,9 @@
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 
+// With four lanes of 64 bits, a level of partitioning costs more than spilling registers does.
 template <class T>
-inline constexpr size_t kLeafSize = 16 * kLanes<T>;
+inline constexpr size_t kLeafSize = (sizeof(T) == 8 && kLanes<T> == 4 ? 32 : 16) * kLanes<T>;
 
 // The squarest matrix of `Size` elements that fits the vectors.
 template <class T, size_t Size>

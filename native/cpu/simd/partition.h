@@ -6,7 +6,9 @@
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 
-inline constexpr size_t kBlockVectors = 8;
+// Choosing an end to read from is a coin toss for the branch predictor, so it is done once a block.
+template <class T>
+inline constexpr size_t kBlockVectors = sizeof(T) == 8 && kLanes<T> == 4 ? 12 : 8;
 
 // Fills a gap from both ends. Each store is a whole vector, and what spills over is overwritten.
 template <class T>
@@ -41,10 +43,10 @@ size_t partitionShort(T* data, size_t count, T pivot) {
 // Data that is nearly sorted has most of both ends in place already. Leaves two blocks or more.
 template <class T>
 HIPSORT_INLINE void skipSettledEnds(Gap<T>& gap) {
-  constexpr ptrdiff_t kBlock = kBlockVectors * kLanes<T>;
+  constexpr ptrdiff_t kBlock = kBlockVectors<T> * kLanes<T>;
   const auto allHave = [&](const T* block, unsigned bits) {
     unsigned differing = 0;
-    unroll<kBlockVectors>([&](size_t i) {
+    unroll<kBlockVectors<T>>([&](size_t i) {
       differing |= greaterBits(load<Vec<T>>(block + i * kLanes<T>), gap.pivot) ^ bits;
     });
     return differing == 0;
@@ -59,24 +61,24 @@ template <class T>
 size_t partition(T* data, size_t count, T pivot) {
   using V = Vec<T>;
   constexpr size_t kStep = kLanes<T>;
-  constexpr size_t kBlock = kBlockVectors * kStep;
+  constexpr size_t kBlock = kBlockVectors<T> * kStep;
   if (count < 2 * kBlock) return partitionShort(data, count, pivot);
 
   Gap<T> gap = {data, data + count, splat<V>(pivot)};
   if (count > 8 * kBlock) skipSettledEnds(gap);
 
   // Setting a block from each end aside makes the room to write in.
-  V held[3 * kBlockVectors];
+  V held[3 * kBlockVectors<T>];
   const auto copyBlock = [](V* to, const T* from) HIPSORT_INLINE_LAMBDA {
-    unroll<kBlockVectors>([&](size_t i) { to[i] = load<V>(from + i * kStep); });
+    unroll<kBlockVectors<T>>([&](size_t i) { to[i] = load<V>(from + i * kStep); });
   };
   const T* unreadBegin = gap.lower + kBlock;
   const T* unreadEnd = gap.upper - kBlock;
   copyBlock(held, gap.lower);
-  copyBlock(held + kBlockVectors, unreadEnd);
+  copyBlock(held + kBlockVectors<T>, unreadEnd);
 
   while (static_cast<size_t>(unreadEnd - unreadBegin) >= kBlock) {
-    V block[kBlockVectors];
+    V block[kBlockVectors<T>];
     if (static_cast<size_t>(unreadBegin - gap.lower) < kBlock) {
       copyBlock(block, unreadBegin);
       unreadBegin += kBlock;
@@ -84,13 +86,13 @@ size_t partition(T* data, size_t count, T pivot) {
       unreadEnd -= kBlock;
       copyBlock(block, unreadEnd);
     }
-    unroll<kBlockVectors>([&](size_t i) HIPSORT_INLINE_LAMBDA { gap.put(block[i]); });
+    unroll<kBlockVectors<T>>([&](size_t i) HIPSORT_INLINE_LAMBDA { gap.put(block[i]); });
   }
 
   // The odd lanes go first: the last vector must find a gap of exactly its own size.
   const auto rest = static_cast<size_t>(unreadEnd - unreadBegin);
-  copyBlock(held + 2 * kBlockVectors, unreadBegin);
-  const size_t wholeVectors = 2 * kBlockVectors + rest / kStep;
+  copyBlock(held + 2 * kBlockVectors<T>, unreadBegin);
+  const size_t wholeVectors = 2 * kBlockVectors<T> + rest / kStep;
   gap.put(held[wholeVectors], rest % kStep);
   for (size_t i = 0; i < wholeVectors; ++i) gap.put(held[i]);
   return gap.lower - data;
