@@ -35,7 +35,7 @@ function isLocked(file: string): boolean {
 function lockedFiles(backend: GpuBackend): string[] {
   const names = backend === 'hip' && existsSync('/dev/dri') ? readdirSync('/dev/dri') : [];
   const renderNodes = names
-    .filter((name) => /^renderD/.test(name))
+    .filter((name) => name.startsWith('renderD'))
     .map((name) => `/dev/dri/${name}`);
   // One open render node may be enough: the others can be another vendor's.
   return [DRIVER_FILES[backend]]

@@ -30,23 +30,23 @@ test('it names addons that are missing or unloadable, and fails without the CPU'
   expect(status).toBe(1);
 });
 
-describe('when the runtime sees no GPU', () => {
-  /** `files` maps the device files of a made-up machine to whether they can be opened. */
-  function explain(files: Record<string, boolean>, env: Record<string, string> = {}): string {
-    const source = `
-      import fs from 'node:fs';
-      import { syncBuiltinESMExports } from 'node:module';
-      import { explainNoGpu } from './dist/hardware.js';
-      const files = ${JSON.stringify(files)};
-      fs.existsSync = (path) => Object.keys(files).some((file) => file.startsWith(path));
-      fs.readdirSync = () => Object.keys(files).map((file) => file.split('/').at(-1));
-      fs.accessSync = (path) => { if (!files[path]) throw new Error('EACCES'); };
-      syncBuiltinESMExports();
-      process.env = ${JSON.stringify(env)};
-      console.log(explainNoGpu('hip', 'no GPU'));`;
-    return runNode(['--input-type=module', '-e', source]).stdout;
-  }
+/** `files` maps the device files of a made-up machine to whether they can be opened. */
+function explain(files: Record<string, boolean>, env: Record<string, string> = {}): string {
+  const source = `
+    import fs from 'node:fs';
+    import { syncBuiltinESMExports } from 'node:module';
+    import { explainNoGpu } from './dist/hardware.js';
+    const files = ${JSON.stringify(files)};
+    fs.existsSync = (path) => Object.keys(files).some((file) => file.startsWith(path));
+    fs.readdirSync = () => Object.keys(files).map((file) => file.split('/').at(-1));
+    fs.accessSync = (path) => { if (!files[path]) throw new Error('EACCES'); };
+    syncBuiltinESMExports();
+    process.env = ${JSON.stringify(env)};
+    console.log(explainNoGpu('hip', 'no GPU'));`;
+  return runNode(['--input-type=module', '-e', source]).stdout;
+}
 
+describe('when the runtime sees no GPU', () => {
   const open = { '/dev/kfd': true, '/dev/dri/renderD128': true, '/dev/dri/renderD129': false };
 
   test.for([

@@ -18,7 +18,7 @@ describe.skipIf(!build)('a HIP build', () => {
   let kernels: Kernel[];
 
   function compile(...args: string[]): string {
-    const { status, stderr } = spawnSync(compiler[0]!, [...compiler.slice(1), ...args]);
+    const { status, stderr } = spawnSync(compiler.at(0)!, [...compiler.slice(1), ...args]);
     return status === 0 ? '' : `failed: ${String(stderr)}`;
   }
 
@@ -42,7 +42,7 @@ describe.skipIf(!build)('a HIP build', () => {
     const { command } = commands.find(({ file }) => file.endsWith('.hip'))!;
     compiler = command.slice(0, command.indexOf(' -o ')).split(/ +/);
     const addon = readdirSync(join(build, 'Release')).find((name) => name.endsWith('.node'))!;
-    kernels = readKernels(resolve(build, 'Release', addon), dirname(compiler[0]!));
+    kernels = readKernels(resolve(build, 'Release', addon), dirname(compiler.at(0)!));
   }, 300_000);
 
   test('has code for the targets that were asked for', () => {
@@ -68,7 +68,7 @@ describe.skipIf(!build)('a HIP build', () => {
       const object = join(folderOf({}), 'bad.o');
       const source = join(import.meta.dirname, 'planted/bad_kernels.hip');
       expect(compile('-x', 'hip', '-c', source, '-o', object)).toBe('');
-      const problems = readKernels(object, dirname(compiler[0]!)).flatMap(problemsOfKernel);
+      const problems = readKernels(object, dirname(compiler.at(0)!)).flatMap(problemsOfKernel);
       for (const target of targets) {
         expect(problems).toContain(`${target}: stubKernel writes nothing`);
         expect(problems).toContain(`${target}: groupBestKernel has no 16-byte load`);
@@ -78,12 +78,12 @@ describe.skipIf(!build)('a HIP build', () => {
 
     test("a missing kernel, too much LDS, and a vendor's sort that is empty", () => {
       const fewer = kernels.filter(({ name }) => !name.includes('gatherKernel'));
-      expect(missingKernels(fewer, targets[0]!, kernelNames())).toEqual(['gatherKernel']);
-      expect(problemsOfKernel({ ...kernels[0]!, ldsBytes: 65_540 }).join()).toContain('LDS');
+      expect(missingKernels(fewer, targets.at(0)!, kernelNames())).toEqual(['gatherKernel']);
+      expect(problemsOfKernel({ ...kernels.at(0)!, ldsBytes: 65_540 }).join()).toContain('LDS');
       const emptied = kernels.map((kernel) =>
         /onesweep.*unsigned short/.test(kernel.name) ? { ...kernel, codeBytes: 4 } : kernel,
       );
-      expect(emptyVendorStages(emptied, targets[0]!)).toEqual([
+      expect(emptyVendorStages(emptied, targets.at(0)!)).toEqual([
         'onesweep_iteration of unsigned short',
       ]);
     });

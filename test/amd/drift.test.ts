@@ -6,19 +6,19 @@ import { describe, expect, test } from 'vitest';
 import { root } from '../support/child.js';
 import { gpuSourceText } from './support/sources.js';
 
-describe('the CUB level', () => {
-  function compileWith(macros: readonly string[], level: number): string {
-    const input = `#include "native/gpu/cub_level.h"\nstatic_assert(HIPSORT_CUB_LEVEL == ${level});`;
-    const args = [
-      ...macros.map((macro) => `-D${macro}`),
-      '-std=c++20',
-      '-fsyntax-only',
-      '-xc++',
-      '-',
-    ];
-    return spawnSync('c++', args, { cwd: root, input, encoding: 'utf8' }).stderr;
-  }
+function compileWith(macros: readonly string[], level: number): string {
+  const input = `#include "native/gpu/cub_level.h"\nstatic_assert(HIPSORT_CUB_LEVEL == ${level});`;
+  const args = [
+    ...macros.map((macro) => `-D${macro}`),
+    '-std=c++20',
+    '-fsyntax-only',
+    '-xc++',
+    '-',
+  ];
+  return spawnSync('c++', args, { cwd: root, input, encoding: 'utf8' }).stderr;
+}
 
+describe('the CUB level', () => {
   test.for([
     [['HIPCUB_VERSION=3 * 100000 + 4 * 100 + 0'], 200500],
     [['HIPCUB_VERSION=400000'], 200700],

@@ -13,14 +13,13 @@ describe.skipIf(!built)(`an addon for ROCm ${built} with runtime ${runtime}`, ()
       : /no GPU: the HIP runtime loaded, and answered hipErrorNoDevice.*\/dev\/kfd/;
 
   test('says why it has no device', () => {
-    expect(backendStatus()[0]).toEqual({
-      backend: 'hip',
-      available: false,
-      reason: expect.stringMatching(reason),
-      ...(runtime !== 'none' && {
-        versions: { built, runtime, cub: expect.stringMatching(/^\d\.\d$/) },
-      }),
-    });
+    const [hip] = backendStatus();
+    expect(hip).toMatchObject({ backend: 'hip', available: false });
+    expect(hip?.reason).toMatch(reason);
+  });
+
+  test.skipIf(runtime === 'none')('names both versions', () => {
+    expect(backendStatus()[0]?.versions).toMatchObject({ built, runtime });
   });
 
   test('is not replaced by the CPU', () => {

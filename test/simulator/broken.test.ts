@@ -35,7 +35,7 @@ describe.skipIf(!simulated)('the doctor', () => {
       HIPSORT_SIMULATOR_FAULT: 'emptyWideSorts',
       HIPSORT_SIMULATOR_LOG: log,
     });
-    const { passed, failures } = (JSON.parse(stdout) as Report).backends[0]!.devices[0]!;
+    const { passed, failures } = (JSON.parse(stdout) as Report).backends.at(0)!.devices.at(0)!;
     expect(failures.length).toBeGreaterThan(0);
     expect(passed).toBeGreaterThan(failures.length);
     for (const failure of failures)

@@ -10,7 +10,7 @@ import { simulated } from './simulated.js';
 const EVERY_KEY_WIDTH = ['int8', 'bfloat16', 'float32', 'int64'] as const;
 
 function inputOf(dtype: (typeof EVERY_KEY_WIDTH)[number], rows: number, width: number) {
-  return { data: randomBits(dtype, rows * width), dtype, width, places: [placeOn(gpus[0]!)] };
+  return { data: randomBits(dtype, rows * width), dtype, width, places: [placeOn(gpus.at(0)!)] };
 }
 
 describe.skipIf(!simulated)('as the planner chooses', () => {
@@ -28,14 +28,14 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
   });
 
   test('an algorithm that does not exist is refused', () => {
-    using x = gpus[0]!.alloc('float32', [9]);
-    withAlgorithm(gpus[0]!, 'bogoSort', () =>
+    using x = gpus.at(0)!.alloc('float32', [9]);
+    withAlgorithm(gpus.at(0)!, 'bogoSort', () =>
       expectCode(() => topk(x, 1), 'ERR_INVALID_ARG_VALUE', /bogoSort/),
     );
   });
 
   test("the benchmark's floor reads an unaligned array to its end, and no further", () => {
-    const gpu = gpus[0]!;
+    const gpu = gpus.at(0)!;
     // The kernel writes its sink only if the words fold to this value.
     const folded = 0x5eed1e55;
     using whole = gpu.upload(new Uint32Array(4096).fill(folded, -1));

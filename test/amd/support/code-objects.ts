@@ -32,6 +32,9 @@ function* unbundle(binary: Buffer): Generator<[target: string, object: Buffer]> 
   }
 }
 
+const field = (entry: string, key: string): string =>
+  new RegExp(`^ {4}\\.${key}: +(\\S+)`, 'm').exec(entry)!.at(1)!;
+
 function kernelsIn(file: string, target: string, tools: string): Kernel[] {
   const llvm = (tool: string, args: string[], input = ''): string =>
     execFileSync(join(tools, `llvm-${tool}`), args, {
@@ -42,8 +45,6 @@ function kernelsIn(file: string, target: string, tools: string): Kernel[] {
   const entries = llvm('readelf', ['--notes', file])
     .split(/^ {2}- (?=\.a)/m)
     .slice(1);
-  const field = (entry: string, key: string): string =>
-    new RegExp(`^ {4}\\.${key}: +(\\S+)`, 'm').exec(entry)![1]!;
   const symbols = entries.map((entry) => field(entry, 'name'));
   const names = llvm('cxxfilt', [], symbols.join('\n')).split('\n');
   const sizes = new Map(
@@ -57,7 +58,7 @@ function kernelsIn(file: string, target: string, tools: string): Kernel[] {
       ? llvm('objdump', [`--disassemble-symbols=${ours.join()}`, file]).split('\n\n')
       : [];
   return entries.map((entry, i) => ({
-    name: names[i]!,
+    name: names.at(i)!,
     target,
     codeBytes: sizes.get(symbols[i])!,
     ldsBytes: Number(field(entry, 'group_segment_fixed_size')),

@@ -40,12 +40,13 @@ export function missingKernels(kernels: Kernel[], target: string, families: stri
   return [...wanted].filter((name) => !present.has(name));
 }
 
+const copyOf = ({ name }: Kernel): string | undefined => /target_arch\)(\d+)/.exec(name)?.[1];
+
 /**
  * From ROCm 7, rocPRIM has a copy of each kernel for every GPU that it knows, and one for all the
  * others. The host picks one by the GPU's name, and only one is compiled with a body.
  */
 function vendorKernelsChosenBy(target: string, kernels: Kernel[]): Kernel[] {
-  const copyOf = ({ name }: Kernel): string | undefined => /target_arch\)(\d+)/.exec(name)?.[1];
   const own = target === 'gfx90a' ? '910' : target.slice('gfx'.length);
   const chosen = kernels.some((kernel) => copyOf(kernel) === own) ? own : String(2 ** 32 - 1);
   return kernels.filter((kernel) => !isOurs(kernel) && (copyOf(kernel) ?? chosen) === chosen);

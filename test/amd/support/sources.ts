@@ -20,7 +20,7 @@ export function gpuSourceText(): string {
 /** The names of our kernels that do something. The probe exists only to be asked about. */
 export function kernelNames(): string[] {
   const declarations = /__global__ void\s+(?:__launch_bounds__\(.*\)\s+)?(\w+)\(/g;
-  const names = [...gpuSourceText().matchAll(declarations)].map((match) => match[1]!);
+  const names = [...gpuSourceText().matchAll(declarations)].map((match) => match.at(1)!);
   return names.filter((name) => name !== 'probeKernel');
 }
 
@@ -33,5 +33,5 @@ export function shortName(signature: string): string {
 
 /** The kernel's name without its template arguments. */
 export function familyOf(signature: string): string {
-  return shortName(signature).split('<')[0]!;
+  return shortName(signature).split('<').at(0)!;
 }
