@@ -20,6 +20,12 @@ export const sortInto: Contender = async ({ x }) => {
   return { us: await measure(() => sort(x, { out })), result: out };
 };
 
+/** `topk` into an earlier result, as a decoding loop would call it. */
+export const topkInto: Contender = async ({ x, k }) => {
+  const out = topk(x, k);
+  return { us: await measure(() => topk(x, k, { out })), result: out.indices };
+};
+
 /** A vectorised loop that reads the input once, on as many threads as top-k would use. */
 export const floor: Contender = async ({ x }) => {
   const sink = new Uint32Array(1);

@@ -5,7 +5,7 @@ import { verdict, type Bench } from './bench.js';
 import { PATTERNS, type Column, type ColumnType, type PatternName } from './data.js';
 import type { Contender, Job } from './job.js';
 import { measure } from './measure.js';
-import { callFor, sortInto } from './ours.js';
+import { callFor, sortInto, topkInto } from './ours.js';
 
 const VOCABULARY = 151_936;
 const LARGE = 10_000_000;
@@ -21,6 +21,11 @@ async function topkTargets(bench: Bench): Promise<void> {
   const logits = (data: PatternName): Job =>
     jobOn(PATTERNS[data]('float32', VOCABULARY), 'topk', data, 50);
   await bench.run(logits('normal'), { floor: 1 / 3, javascript: 10, onnx: 4 });
+  await bench.run(
+    { ...logits('normal'), data: 'normal, with out' },
+    { javascript: null },
+    { ours: topkInto },
+  );
   const large = jobOn(PATTERNS.normal('float32', LARGE), 'topk');
   await bench.run(large, { floor: 1 / 1.5, javascript: null, polars: 1, duckdb: 1, onnx: null });
   // prettier-ignore
@@ -36,7 +41,11 @@ async function sortTargets(bench: Bench): Promise<void> {
   for (const dtype of DTYPES) {
     const job = jobOn(PATTERNS.normal(dtype, LARGE), 'sort');
     await bench.run(job, { javascript: 12, polars: 2, duckdb: 2 });
-    await bench.run(job, { vqsort: 1 / 1.25 }, { threads: 1, ours: sortInto });
+    await bench.run(
+      { ...job, data: 'normal, with out' },
+      { vqsort: 1 / 1.25 },
+      { threads: 1, ours: sortInto },
+    );
   }
 }
 
