@@ -17,12 +17,14 @@ const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
 
 /** [algorithm, rows, width, ks] */
 const SELECTIONS = [
+  ['laneSelect', 300, 9, [1, 3, 8]],
+  ['laneSelect', 131, 67, [1, 4, 5]],
   ['teamSelect', 67, 4, [1, 2]],
   ['teamSelect', 67, 33, [1, 4, 16]],
   ['teamSelect', 9, 250, [8, 64]],
   ['teamSelect', 3, 2048, [1, 32, 64]],
   ['rowSelect', 5, 37, [1, 36]],
-  ['rowSelect', 2, 8801, [50, 256, 257, 2048, 8000]],
+  ['rowSelect', 2, 8801, [50, 96, 97, 2048, 8000]],
   ['rowSelect', 1, 40_001, [3, 20_000]],
   ['treeSelect', 5, 1001, [1, 7]],
   ['treeSelect', 2, 50_257, [1, 50, 300]],

@@ -9,8 +9,9 @@
 
 namespace hipsort::gpu {
 
+Task laneSelect(const Ordering& job);
 Task teamSelect(const Ordering& job, const TeamSelectPlan& plan);
-// Leaves the winners in index order unless `plan.ranksInBlock`.
+// With Finish::Unordered, it leaves the winners in index order.
 Task treeSelect(const Ordering& job, const TreeSelectPlan& plan);
 Task blockSort(const Ordering& job, const BlockSortPlan& plan);
 Task sampleSort(const Ordering& job, const SampleSortPlan& plan);

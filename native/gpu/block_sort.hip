@@ -7,7 +7,7 @@ namespace hipsort::gpu {
 namespace {
 
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
+__global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer), 1)
     blockSortKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
                     uint32_t threadsPerRow, uint32_t rowsPerBlock) {
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
@@ -24,19 +24,7 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
                 [&](unsigned i) { return i * threadsPerRow + thread; });
   }
   sortInBlock(items, sorted + lesser(ownRow, rows) * itemsPerRow, thread, threadsPerRow);
-
-  // The block writes its rows as one run, stepping without a division for each item.
-  const uint32_t rowStep = blockDim.x / writer.keep;
-  const uint32_t rankStep = blockDim.x % writer.keep;
-  for (uint32_t row = threadIdx.x / writer.keep, rank = threadIdx.x % writer.keep; row < rows;) {
-    writer.write(firstRow + row, rank, sorted[row * itemsPerRow + rank]);
-    row += rowStep;
-    rank += rankStep;
-    if (rank >= writer.keep) {
-      rank -= writer.keep;
-      ++row;
-    }
-  }
+  writer.writeRows(firstRow, rows, sorted, itemsPerRow);
 }
 
 template <class Key>

@@ -89,7 +89,6 @@ HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, ui
 template <class Key>
 __global__ void __launch_bounds__(kThreads)
     groupBestKernel(Launch launch, GroupBest<Key> job, unsigned lanesLog2, uint32_t blocksPerRow) {
-  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const unsigned lanes = 1U << lanesLog2;
   const unsigned lane = threadIdx.x & (lanes - 1);
@@ -98,7 +97,10 @@ __global__ void __launch_bounds__(kThreads)
   const auto block = static_cast<uint32_t>(launch.block() - row * blocksPerRow);
   const uint32_t group = (block * kThreads + threadIdx.x) >> lanesLog2;
   const auto below = AlignedRow<Key>::of(job.below.data + row * job.below.stride, job.below.width);
-  Word<Key> best = bestOfLane(below, job.below.order, group * lanes * kVectors + lane, lanes);
+  // Lanes interleave their vectors, unless that would ask for under 64 bytes of a line at a time.
+  const bool interleaved = lanes >= 4;
+  const uint32_t first = group * lanes * kVectors + (interleaved ? lane : lane * kVectors);
+  Word<Key> best = bestOfLane(below, job.below.order, first, interleaved ? lanes : 1);
   for (unsigned mask = 1; mask < lanes; mask *= 2) best = lesser(best, shuffleXor(best, mask));
   if (lane == 0 && group < job.groups)
     job.best[row * job.bestStride + group] = static_cast<Key>(best);

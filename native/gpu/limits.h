@@ -12,6 +12,13 @@ inline constexpr unsigned kVectorBytes = 16;
 
 HIPSORT_PORTABLE constexpr size_t itemBytes(size_t keyBytes) { return keyBytes == 8 ? 12 : 8; }
 
+// Lane select.
+inline constexpr unsigned kMostLaneSelectKept = 8;
+
+constexpr unsigned laneSelectKept(size_t k) {
+  return k == 1 ? 1 : k <= 4 ? 4 : kMostLaneSelectKept;
+}
+
 // Team select.
 inline constexpr unsigned kTeamSelectThreads = 128;
 inline constexpr unsigned kLeastTeamSelectLanes = 4;

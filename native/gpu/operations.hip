@@ -34,13 +34,14 @@ Task prepareOrdering(const Ordering& job, const Target& target) {
   const Algorithm algorithm = target.forcedAlgorithm.empty()
                                   ? chooseAlgorithm(problem, target.hardware)
                                   : forcedAlgorithm(target.forcedAlgorithm, problem);
+  if (algorithm == Algorithm::LaneSelect) return laneSelect(job);
   if (algorithm == Algorithm::TeamSelect) return teamSelect(job, planTeamSelect(problem));
   if (algorithm != Algorithm::RowSelect && algorithm != Algorithm::TreeSelect) {
     return prepareSort(job, algorithm, target);
   }
   const TreeSelectPlan plan = planTreeSelect(problem, algorithm, target.hardware);
   Task selection = treeSelect(job, plan);
-  if (plan.ranksInBlock || !job.sorted) return selection;
+  if (plan.finish != Finish::Unordered || !job.sorted) return selection;
   Ordering winners = job;
   winners.preselected = true;
   const Algorithm sort = chooseSort(winners.problem(), target.hardware);

@@ -28,8 +28,14 @@ struct Ordering {
   // those in place, and reads `input` only for bits that a key doesn't keep.
   bool preselected = false;
 
+  bool carriesIndices() const { return indices != nullptr || payload != nullptr; }
+
   Problem problem() const {
-    return {input.count, preselected ? keep : input.width, keep, bytesOf(input.dtype), sorted};
+    const size_t bytes = bytesOf(input.dtype);
+    const size_t starts =
+        reinterpret_cast<uintptr_t>(input.data) | (input.count > 1 ? input.stride * bytes : 0);
+    return {input.count,      preselected ? keep : input.width, keep, bytes, sorted,
+            carriesIndices(), starts % kVectorBytes == 0};
   }
 };
 

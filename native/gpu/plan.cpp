@@ -9,7 +9,6 @@
 #include "gpu/tuning.h"
 
 namespace hipsort::gpu {
-Tuning kTuning;
 namespace {
 
 unsigned wholeWaves(size_t threads, const Hardware& hardware) {
@@ -22,7 +21,7 @@ size_t sortCapacity(size_t keyBytes, unsigned perThread) {
 
 // Whether there is enough work that throughput matters more than one block's latency.
 bool fillsDevice(size_t items, const Hardware& hardware) {
-  return items > kTuning.busyItemsPerUnit * hardware.computeUnits;
+  return items > tuning::kBusyItemsPerUnit * hardware.computeUnits;
 }
 
 SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& hardware) {
@@ -31,23 +30,44 @@ SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& ha
   return {wholeWaves(ceilDiv<size_t>(items, perThread), hardware), perThread};
 }
 
-size_t leastGroupKeys(size_t keyBytes) {
-  return std::max<size_t>(kSlabKeys, kGroupBytesPerLane / keyBytes);
+size_t leastGroupKeys(bool isRow, const Problem& problem) {
+  const size_t frugal = isRow && problem.keep <= tuning::kFrugalUpToK ? 32 : 0;
+  return std::max<size_t>({kSlabKeys, kGroupBytesPerLane / problem.keyBytes, frugal});
 }
 
 // A level must have clearly more than k groups, or it rules nothing out.
-bool canGroup(size_t width, const Problem& problem) {
-  return width / leastGroupKeys(problem.keyBytes) >= 2 * problem.keep;
+bool canGroup(size_t width, bool isRow, const Problem& problem) {
+  return width / leastGroupKeys(isRow, problem) >= 2 * problem.keep;
 }
 
 // The block reads width / size keys above a level and k × size in it, so the two are balanced.
 size_t groupKeysFor(size_t width, bool isRow, const Problem& problem) {
   const double balanced =
       std::sqrt(2.0 * static_cast<double>(width) / static_cast<double>(problem.keep));
-  size_t keys = std::min(static_cast<size_t>(balanced), kTuning.mostKeysALevel / problem.keep);
-  if (isRow && problem.keep <= kTuning.frugalUpToK) keys = std::max<size_t>(keys, 32);
+  size_t keys = std::min(static_cast<size_t>(balanced), tuning::kMostKeysALevel / problem.keep);
+  if (width * problem.keyBytes > problem.keep * tuning::kHugeRowBytesPerKept) {
+    keys = std::max(keys, size_t{4} * kGroupBytesPerLane / problem.keyBytes);
+  }
   const size_t most = std::min(kMostGroupBytes / problem.keyBytes, width / (2 * problem.keep));
-  return std::bit_floor(std::clamp(keys, leastGroupKeys(problem.keyBytes), most));
+  return std::bit_floor(std::clamp(keys, leastGroupKeys(isRow, problem), most));
+}
+
+// Adds the levels above the row, and gives the most keys that the block reads in one sweep.
+size_t addLevels(TreeSelectPlan& plan, const Problem& problem, unsigned mostLevels) {
+  size_t width = problem.width;
+  // A row that starts inside a vector takes up to this many more positions.
+  size_t head = problem.aligned ? 0 : kVectorBytes / problem.keyBytes - 1;
+  size_t widestSweep = 0;
+  while (plan.levels < mostLevels && (plan.levels == 0 || width > tuning::kMostKeysAtTop) &&
+         canGroup(width, plan.levels == 0, problem)) {
+    const size_t keys = groupKeysFor(width, plan.levels == 0, problem);
+    width = ceilDiv(width + head, keys);
+    head = 0;
+    plan.groupKeys[plan.levels] = static_cast<unsigned>(keys);
+    plan.groups[plan.levels++] = static_cast<uint32_t>(width);
+    widestSweep = std::max(widestSweep, plan.looseCount * keys);
+  }
+  return std::max(widestSweep, width + head);
 }
 
 }  // namespace
@@ -55,6 +75,8 @@ size_t groupKeysFor(size_t width, bool isRow, const Problem& problem) {
 bool canRun(Algorithm algorithm, const Problem& problem) {
   const bool selects = problem.keep < problem.width;
   switch (algorithm) {
+    case Algorithm::LaneSelect:
+      return selects && problem.keep <= kMostLaneSelectKept;
     case Algorithm::TeamSelect: {
       const size_t lanes = std::max<size_t>(std::bit_ceil(2 * problem.keep), kLeastTeamSelectLanes);
       return lanes <= std::min<size_t>(problem.width, kTeamSelectThreads) &&
@@ -63,7 +85,7 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     case Algorithm::RowSelect:
       return selects;
     case Algorithm::TreeSelect:
-      return canGroup(problem.width, problem);
+      return canGroup(problem.width, true, problem);
     case Algorithm::BlockSort:
       return problem.width <= sortCapacity(problem.keyBytes, kManyPerThread);
     case Algorithm::SampleSort:
@@ -85,27 +107,15 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                               const Hardware& hardware) {
   const size_t k = problem.keep;
   TreeSelectPlan plan{};
-  // A row that starts inside a vector takes up to this many more positions.
-  size_t width = problem.width;
-  size_t head = kVectorBytes / problem.keyBytes - 1;
-  size_t widestSweep = 0;
   plan.looseCount = static_cast<uint32_t>(std::min(k + k / 16 + 8, problem.width));
-  while (algorithm == Algorithm::TreeSelect && plan.levels < kMostTreeLevels &&
-         (plan.levels == 0 || width > kTuning.mostKeysAtTop) && canGroup(width, problem)) {
-    const size_t keys = groupKeysFor(width, plan.levels == 0, problem);
-    width = ceilDiv(width + head, keys);
-    head = 0;
-    plan.groupKeys[plan.levels] = static_cast<unsigned>(keys);
-    plan.groups[plan.levels++] = static_cast<uint32_t>(width);
-    widestSweep = std::max(widestSweep, plan.looseCount * keys);
-  }
-  widestSweep = std::max(widestSweep, width + head);
+  const size_t widestSweep =
+      addLevels(plan, problem, algorithm == Algorithm::TreeSelect ? kMostTreeLevels : 0);
 
-  plan.ranksInBlock = problem.sorted && k <= kTuning.mostRankedInBlock;
   const size_t candidates =
       plan.levels > 0 ? std::min(k + k / 2 + 32, problem.width) : plan.looseCount;
   plan.capacity = static_cast<uint32_t>(roundUp<size_t>(candidates, kVectorBytes));
-  plan.listBytes = plan.capacity * (problem.keyBytes + 2 * sizeof(uint32_t));
+  plan.listBytes =
+      plan.capacity * (problem.keyBytes + 2 * sizeof(uint32_t)) + kFewPerThread * kVectorBytes;
   plan.listsInShared = plan.listBytes <= kSharedBytes - kSelectorSharedBytes;
 
   // Above the row, blocks that must share a compute unit do better small and side by side.
@@ -113,9 +123,20 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
       plan.levels > 0 ? std::min<size_t>(ceilDiv<size_t>(problem.rows, hardware.computeUnits), 4)
                       : 1;
   const size_t most = std::min<size_t>(mostSelectThreads(problem.keyBytes),
-                                       std::bit_floor(kTuning.selectThreadsPerUnit / sharing));
+                                       std::bit_floor(tuning::kSelectThreadsPerUnit / sharing));
   const size_t slabs = ceilDiv<size_t>(widestSweep, kSlabKeys);
-  plan.threads = wholeWaves(std::max<size_t>(ceilDiv(slabs, ceilDiv(slabs, most)), 64), hardware);
+  size_t threads = std::max<size_t>(std::min(slabs, most), 64);
+
+  const size_t mergers = ceilDiv<size_t>(plan.capacity, kFewPerThread);
+  plan.finish = Finish::Unordered;
+  if (problem.sorted && k <= tuning::kMostCounted) {
+    plan.finish = Finish::Count;
+  } else if (problem.sorted && plan.listsInShared &&
+             mergers <= mostSelectThreads(problem.keyBytes)) {
+    plan.finish = Finish::Merge;
+    threads = std::max(threads, mergers);
+  }
+  plan.threads = wholeWaves(threads, hardware);
   return plan;
 }
 
@@ -125,7 +146,7 @@ BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
   const unsigned perThread = sortShape(problem.width, problem.keyBytes, busy, hardware).perThread;
   const auto threadsPerRow = static_cast<unsigned>(ceilDiv<size_t>(problem.width, perThread));
   const auto rowsPerBlock = static_cast<unsigned>(std::clamp<size_t>(
-      (kTuning.blockSortThreads + threadsPerRow / 2) / threadsPerRow, 1, problem.rows));
+      (tuning::kBlockSortThreads + threadsPerRow / 2) / threadsPerRow, 1, problem.rows));
   return {wholeWaves(size_t{threadsPerRow} * rowsPerBlock, hardware), perThread, threadsPerRow,
           rowsPerBlock};
 }
@@ -134,13 +155,13 @@ SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) 
   const size_t width = problem.width;
   const bool busy = fillsDevice(problem.rows * width, hardware);
   const size_t capacity = sortCapacity(problem.keyBytes, kManyPerThread);
-  const size_t wanted = ceilDiv(width, busy ? kTuning.busyBucketItems : kTuning.idleBucketItems);
+  const size_t wanted = ceilDiv(width, tuning::kBucketItems);
   const size_t buckets =
       std::clamp<size_t>(wanted, 2, std::min<size_t>(kMostBuckets, capacity / 16));
-  const size_t samples = std::min({buckets * kTuning.samplesPerBucket, capacity, width});
+  const size_t samples = std::min({buckets * tuning::kSamplesPerBucket, capacity, width});
   const size_t tiles = ceilDiv<size_t>(width, kTileItems);
   const size_t room =
-      std::min(ceilDiv(width, buckets) * kTuning.bucketHeadroomPercent / 100, capacity);
+      std::min(ceilDiv(width, buckets) * tuning::kBucketHeadroomPercent / 100, capacity);
 
   SampleSortPlan plan{
       static_cast<uint32_t>(buckets),

@@ -22,9 +22,12 @@ struct Problem {
   size_t keep;
   size_t keyBytes;
   bool sorted;
+  bool carriesIndices;
+  bool aligned;  // Every row starts at a multiple of kVectorBytes.
 };
 
 enum class Algorithm : uint8_t {
+  LaneSelect,
   TeamSelect,
   RowSelect,
   TreeSelect,
@@ -34,9 +37,9 @@ enum class Algorithm : uint8_t {
   SegmentedSort,
 };
 
-inline constexpr std::array<std::string_view, 7> kAlgorithmNames{
-    "teamSelect", "rowSelect", "treeSelect",   "blockSort",
-    "sampleSort", "radixSort", "segmentedSort"};
+inline constexpr std::array<std::string_view, 8> kAlgorithmNames{
+    "laneSelect", "teamSelect", "rowSelect", "treeSelect",
+    "blockSort",  "sampleSort", "radixSort", "segmentedSort"};
 
 bool canRun(Algorithm algorithm, const Problem& problem);
 Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware);
@@ -50,6 +53,9 @@ struct TeamSelectPlan {
   unsigned perLane;
 };
 
+// How the block that selected a row puts its winners in order.
+enum class Finish : uint8_t { Count, Merge, Unordered };
+
 struct TreeSelectPlan {
   unsigned levels;  // Above the row.
   std::array<unsigned, kMostTreeLevels> groupKeys;
@@ -59,7 +65,7 @@ struct TreeSelectPlan {
   uint32_t capacity;    // Of each list.
   size_t listBytes;
   bool listsInShared;
-  bool ranksInBlock;
+  Finish finish;
 };
 
 struct BlockSortPlan {

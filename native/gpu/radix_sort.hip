@@ -70,7 +70,7 @@ class RadixSortTask {
       : reader_(RowReader<Key>::of(job)),
         writer_(RowWriter<Key>::of(job)),
         plan_(plan),
-        hasIndices_(job.indices != nullptr || job.payload != nullptr),
+        hasIndices_(job.carriesIndices()),
         // A whole output can be one of the vendor's two buffers.
         keysInOutput_(job.keep == reader_.width && job.keys != nullptr),
         indicesInOutput_(job.keep == reader_.width && job.indices != nullptr) {

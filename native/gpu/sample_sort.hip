@@ -29,7 +29,6 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
   // One sample from each stretch of the row. The first few stretches are one longer.
   const uint32_t stretch = reader.width / samples;
   const uint32_t longer = reader.width % samples;
-  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const size_t row = launch.block();
   Item<Key> items[kPer];
@@ -72,7 +71,6 @@ __global__ void __launch_bounds__(kTileThreads)
   auto* const grouped = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   Collective collective(collectiveShared);
   const unsigned spread = kCountersLog2 - depth;
-  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
 
   const size_t block = launch.block();

@@ -1,28 +1,45 @@
-// The planner's numbers. They change speed only, never a result. All were measured on NVIDIA
-// Hopper.
+// The planner's numbers. They change speed only, never a result. All were measured on an NVIDIA
+// H200; `hipsort bench --sweep` shows how well they suit another GPU.
 #pragma once
 
 #include <cstddef>
 
-namespace hipsort::gpu {
+namespace hipsort::gpu::tuning {
 
-struct Tuning {
-  // Selection.
-  size_t mostRankedInBlock = 256;  // Above this k, a sort orders the winners.
-  size_t mostKeysALevel = 32768;   // What one block should have to read of a level.
-  size_t mostKeysAtTop = 16384;    // Above this, the tree gets another level.
-  size_t frugalUpToK = 1024;       // Up to this k, a tree takes under 5% of its input.
-  size_t selectThreadsPerUnit = 1024;
+// Selection.
+inline constexpr size_t kMostCounted = 96;  // Above this k, finalists are merged, not counted.
+inline constexpr size_t kMostKeysALevel = 32768;  // What one block should have to read of a level.
+inline constexpr size_t kMostKeysAtTop = 16384;   // Above this, the tree gets another level.
+inline constexpr size_t kFrugalUpToK = 1024;  // Up to this k, a tree takes under 5% of its input.
+inline constexpr size_t kHugeRowBytesPerKept = 256
+                                               << 10;  // Past this, only the first read matters.
+inline constexpr size_t kSelectThreadsPerUnit = 1024;
 
-  // Sorting.
-  size_t blockSortThreads = 128;   // Narrow rows share a block of about this size.
-  size_t busyItemsPerUnit = 4096;  // With less work than this, a sort aims for latency.
-  size_t idleBucketItems = 1200;
-  size_t busyBucketItems = 1200;
-  size_t samplesPerBucket = 24;
-  size_t bucketHeadroomPercent = 190;
+// Sorting.
+inline constexpr size_t kBlockSortThreads = 128;   // Narrow rows share a block of about this size.
+inline constexpr size_t kBusyItemsPerUnit = 4096;  // With less work, a sort aims for latency.
+inline constexpr size_t kBucketItems = 1200;
+inline constexpr size_t kSamplesPerBucket = 32;
+inline constexpr size_t kBucketHeadroomPercent = 160;
+inline constexpr size_t kFrugalFromItems = 1 << 22;  // From here, a sort's scratch beats its speed.
+
+// In nanoseconds: a fixed time, plus the latency of one row's work, plus the time that all rows'
+// work occupies the compute units. choose.cpp says what each algorithm counts as a unit of work.
+struct Cost {
+  double fixed;
+  double latency;
+  double occupancy;
 };
 
-extern Tuning kTuning;
+inline constexpr Cost kLaneSelect{3500, 5.4, 0.033};
+inline constexpr Cost kTeamSelect{4300, 0.7, 0.3};
+inline constexpr Cost kRowSelect{5000, 0.3, 0.3};
+inline constexpr Cost kTreeLevel{2500, 0, 0.031};
+inline constexpr Cost kCountFinish{0, 20, 4.5};
+inline constexpr Cost kMergeFinish{4000, 4, 3.3};
+inline constexpr Cost kBlockSort{5000, 0.3, 0.26};
+inline constexpr Cost kSampleSort{21000, 0.12, 3.25};
+inline constexpr Cost kRadixSort{55000, 0, 1.2};
+inline constexpr Cost kSegmentedSort{35000, 1.3, 1.6};
 
-}  // namespace hipsort::gpu
+}  // namespace hipsort::gpu::tuning

@@ -51,7 +51,7 @@ struct LaunchShape {
   unsigned blocks;
   unsigned threads;
   size_t sharedBytes;
-  // Lets the kernel start before the one ahead of it ends. It must call awaitPreviousKernel().
+  // Lets the kernel start while the one ahead of it finishes. It must call awaitPreviousKernel().
   bool startsEarly;
 };
 
@@ -98,7 +98,6 @@ HIPSORT_DEVICE uint32_t shuffleUp(uint32_t value, unsigned distance) {
   return __shfl_up(value, distance, kTeamLanes);
 }
 
-HIPSORT_DEVICE void letNextKernelStart() {}
 HIPSORT_DEVICE void awaitPreviousKernel() {}
 
 #else
@@ -150,11 +149,6 @@ HIPSORT_DEVICE uint32_t shuffleUp(uint32_t value, unsigned distance) {
   return __shfl_up_sync(~0U, value, distance);
 }
 
-HIPSORT_DEVICE void letNextKernelStart() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
 HIPSORT_DEVICE void awaitPreviousKernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

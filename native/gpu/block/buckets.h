@@ -64,7 +64,7 @@ class Bucket {
     for (unsigned i = 0; i < kPer; ++i) items[i] = at(lesser(first + i * step, end - 1), tiles[i]);
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
-      if (first + i * step >= end) items[i] = Item<Key>::last();
+      items[i] = pick(first + i * step < end, items[i], Item<Key>::last());
     }
   }
 

@@ -49,7 +49,7 @@ struct WideItem {
   HIPSORT_DEVICE uint64_t key() const { return uint64_t{keyHigh} << 32 | keyLow; }
   HIPSORT_DEVICE uint32_t index() const { return position; }
   HIPSORT_DEVICE bool operator<(WideItem other) const {
-    return key() < other.key() || (key() == other.key() && position < other.position);
+    return key() == other.key() ? position < other.position : key() < other.key();
   }
 };
 

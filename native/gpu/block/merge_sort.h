@@ -43,45 +43,34 @@ HIPSORT_DEVICE void sortInThread(T (&items)[kSize]) {
   }
 }
 
-template <class T>
-HIPSORT_DEVICE T readIf(bool exists, const T* item) {
-  T result = T::last();
-  if (exists) result = *item;
-  return result;
-}
-
-// Takes the kPer items that follow the first `skipped` in the merge of the sorted runs
-// [begin, middle) and [middle, end).
+// Takes the kPer least items after the first `skipped`, from `size` items that rise up to `middle`
+// and then fall. The merge works inwards from both ends, so each run is the other's sentinel.
 template <class T, unsigned kPer>
-HIPSORT_DEVICE void mergeInto(T (&items)[kPer], const T* runs, uint32_t begin, uint32_t middle,
-                              uint32_t end, uint32_t skipped) {
-  uint32_t low = begin + skipped - lesser(skipped, end - middle);
-  uint32_t high = lesser(begin + skipped, middle);
-  const uint32_t diagonal = begin + middle + skipped;
-  while (low < high) {
-    const uint32_t probe = (low + high) / 2;
-    if (runs[probe] < runs[diagonal - 1 - probe]) {
-      low = probe + 1;
+HIPSORT_DEVICE void mergeInto(T (&items)[kPer], const T* runs, uint32_t middle, uint32_t size,
+                              uint32_t skipped) {
+  const uint32_t remaining = size - skipped;
+  uint32_t left = skipped - lesser(skipped, size - middle);
+  for (uint32_t high = lesser(skipped, middle); left < high;) {
+    const uint32_t probe = (left + high) / 2;
+    if (runs[probe] < runs[probe + remaining]) {
+      left = probe + 1;
     } else {
       high = probe;
     }
   }
-  uint32_t left = low;
-  uint32_t right = diagonal - low;
-  T a = readIf(left < middle, runs + left);
-  T b = readIf(right < end, runs + right);
+  T fresh = runs[left];
+  T waiting = runs[left + remaining - 1];
+  bool freshIsLeft = true;
 #pragma unroll
-  for (unsigned i = 0; i < kPer; ++i) {
-    const bool takeRight = b < a;
-    items[i] = pick(takeRight, b, a);
-    if (i + 1 == kPer) break;
-    left += takeRight ? 0 : 1;
-    right += takeRight ? 1 : 0;
-    const bool more = takeRight ? right < end : left < middle;
-    const T next = readIf(more, runs + (takeRight ? right : left));
-    a = pick(takeRight, a, next);
-    b = pick(takeRight, next, b);
+  for (unsigned i = 0; i + 1 < kPer; ++i) {
+    const bool swapped = waiting < fresh;
+    items[i] = pick(swapped, waiting, fresh);
+    waiting = pick(swapped, fresh, waiting);
+    freshIsLeft = freshIsLeft != swapped;
+    left += freshIsLeft ? 1 : 0;
+    fresh = runs[freshIsLeft ? left : left + remaining - 2 - i];
   }
+  items[kPer - 1] = pick(waiting < fresh, waiting, fresh);
 }
 
 // Leaves the items of a group of `threads` threads in order in `sorted`, which all of the block may
@@ -89,20 +78,23 @@ HIPSORT_DEVICE void mergeInto(T (&items)[kPer], const T* runs, uint32_t begin, u
 // part. An odd kPer keeps the threads' stores on different banks.
 template <class T, unsigned kPer>
 HIPSORT_DEVICE void sortInBlock(T (&items)[kPer], T* sorted, uint32_t thread, uint32_t threads) {
-  bool changed = thread < threads;
-  if (changed) sortInThread(items);
+  if (thread < threads) sortInThread(items);
   for (uint32_t run = 1;; run *= 2) {
-    if (changed) {
+    const uint32_t first = thread & ~(2 * run - 1);
+    const uint32_t middle = first + run;
+    const uint32_t end = lesser(middle + run, threads);
+    if (thread < threads) {
+      const bool falling = thread >= middle;
+      T* const to = sorted + (falling ? (middle + end - thread) * kPer - 1 : thread * kPer);
+      const int step = falling ? -1 : 1;
 #pragma unroll
-      for (unsigned i = 0; i < kPer; ++i) sorted[thread * kPer + i] = items[i];
+      for (unsigned i = 0; i < kPer; ++i) to[step * static_cast<int>(i)] = items[i];
     }
     __syncthreads();
     if (run >= threads) return;
-    const uint32_t first = thread & ~(2 * run - 1);
-    changed = thread < threads && first + run < threads;
-    if (changed) {
-      mergeInto(items, sorted, first * kPer, (first + run) * kPer,
-                lesser(first + 2 * run, threads) * kPer, (thread - first) * kPer);
+    if (thread < threads && middle < threads) {
+      mergeInto(items, sorted + first * kPer, run * kPer, (end - first) * kPer,
+                (thread - first) * kPer);
     }
     __syncthreads();
   }

@@ -98,6 +98,22 @@ struct RowWriter {
     if (payloadBytes == 4) copyElement<uint32_t>(sortedPayload, to, payload, from);
     if (payloadBytes == 8) copyElement<uint64_t>(sortedPayload, to, payload, from);
   }
+
+  // The whole block writes consecutive rows as one run, stepping without a division for each item.
+  HIPSORT_DEVICE void writeRows(size_t firstRow, uint32_t rows, const Item<Key>* sorted,
+                                uint32_t pitch) const {
+    const uint32_t rowStep = blockDim.x / keep;
+    const uint32_t rankStep = blockDim.x % keep;
+    for (uint32_t row = threadIdx.x / keep, rank = threadIdx.x % keep; row < rows;) {
+      write(firstRow + row, rank, sorted[row * pitch + rank]);
+      row += rowStep;
+      rank += rankStep;
+      if (rank >= keep) {
+        rank -= keep;
+        ++row;
+      }
+    }
+  }
 };
 
 }  // namespace hipsort::gpu

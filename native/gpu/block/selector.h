@@ -49,7 +49,7 @@ class Selector {
 
   // A cut that from `wanted` to `most` keys pass. At least `wanted` must be at or below `ceiling`.
   HIPSORT_DEVICE Cut<Key> findCut(Slabs<Key>& slabs, W ceiling, uint32_t wanted, uint32_t most) {
-    const Range<W> range = rangeOf(slabs);
+    const Range<W> range = rangeOf(slabs, wanted);
     W low = range.least;
     W span = lesser(range.most, ceiling) - low;
     // Keys outside the range can only swell its last bin or later ones, which is harmless, and
@@ -58,7 +58,7 @@ class Selector {
     while (span > 0) {
       const unsigned shift = bitWidth(span) - lesser(bitWidth(span), binsLog2_);
       slabs.sweep([&](const Slab<Key>& slab) {
-        if (slab.valid == 0) return;
+
 #pragma unroll
         for (unsigned i = 0; i < kSlabKeys; ++i) {
           atomicAdd(&shared_.histogram[lesser<W>((slab.keys[i] - low) >> shift, spareBin)], 1U);
@@ -79,44 +79,74 @@ class Selector {
   // count is only known to be above that, and the list is useless.
   HIPSORT_DEVICE uint32_t collect(Slabs<Key>& slabs, Cut<Key> cut, uint32_t* list,
                                   uint32_t capacity) {
+    // Several rounds are compared before their scans, so that some waves load while others work.
+    constexpr uint32_t kRounds = 64 / kSlabKeys;
     uint32_t lesserSoFar = 0;
     uint32_t tiesSoFar = 0;
-    slabs.sweep([&](const Slab<Key>& slab) {
-      const uint32_t passing = slab.maskOf([&](W key) { return key <= cut.key; });
-      const uint32_t tied =
-          cut.ties == kAllTies ? 0 : slab.maskOf([&](W key) { return key == cut.key; });
-      const uint32_t below = passing ^ tied;
-      // A sweep's step has at most 2^14 keys, so one scan counts both kinds.
-      const Prefix prefix = collective_.scan(__popc(below) | __popc(tied) << 16);
-      const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cut.ties);
-      uint32_t slot = lesserSoFar + (prefix.before & 0xFFFF) + tiesBefore;
-      for (uint32_t rest = below | lowestBits(tied, cut.ties - tiesBefore);
-           rest != 0 && slot < capacity; rest &= rest - 1) {
-        list[slot++] = slab.first + __ffs(static_cast<int>(rest)) - 1;
+    for (uint32_t start = 0; start < slabs.count();) {
+      const uint32_t end = lesser(start + kRounds * blockDim.x, slabs.count());
+      uint64_t passingByRound = 0;
+      uint64_t tiedByRound = 0;
+#pragma unroll 1
+      for (uint32_t number = start + threadIdx.x, shift = 0; number < end;
+           number += blockDim.x, shift += kSlabKeys) {
+        const Slab<Key>& slab = slabs[number];
+        passingByRound |= uint64_t{slab.maskOf([&](W key) { return key <= cut.key; })} << shift;
+        if (cut.ties == kAllTies) continue;
+        tiedByRound |= uint64_t{slab.maskOf([&](W key) { return key == cut.key; })} << shift;
       }
-      lesserSoFar += prefix.total & 0xFFFF;
-      tiesSoFar += prefix.total >> 16;
-    });
+#pragma unroll 1
+      for (; start < end;
+           start += blockDim.x, passingByRound >>= kSlabKeys, tiedByRound >>= kSlabKeys) {
+        const auto tied = static_cast<uint32_t>(tiedByRound & kWholeSlab);
+        auto passing = static_cast<uint32_t>(passingByRound & kWholeSlab);
+        const uint32_t first = slabs.firstOf(start + threadIdx.x);
+        // A round has at most 2^14 keys, so one scan counts both kinds.
+        const Prefix prefix = collective_.scan(__popc(passing ^ tied) | __popc(tied) << 16);
+        const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cut.ties);
+        const uint32_t slot = lesserSoFar + (prefix.before & 0xFFFF) + tiesBefore;
+        passing ^= bitsAfter(tied, cut.ties - tiesBefore);
+        const uint32_t count = __popc(passing);
+        if (slot + count <= capacity) append(list + slot + count, first, passing);
+        lesserSoFar += prefix.total & 0xFFFF;
+        tiesSoFar += prefix.total >> 16;
+      }
+    }
     __syncthreads();
     return lesserSoFar + lesser(tiesSoFar, cut.ties);
   }
 
  private:
-  static HIPSORT_DEVICE uint32_t lowestBits(uint32_t bits, uint32_t count) {
-    if (count == 0) return 0;
-    while (static_cast<uint32_t>(__popc(bits)) > count) bits ^= 1U << (bitWidth(bits) - 1);
+  // All but the lowest `count` set bits.
+  static HIPSORT_DEVICE uint32_t bitsAfter(uint32_t bits, uint32_t count) {
+    if (static_cast<uint32_t>(__popc(bits)) <= count) return 0;
+#pragma unroll 1
+    for (; count > 0; --count) bits &= bits - 1;
     return bits;
   }
 
-  HIPSORT_DEVICE Range<W> rangeOf(Slabs<Key>& slabs) {
+  // Lists the set bits' positions backwards from `end`, since the highest is the cheapest to find.
+  static HIPSORT_DEVICE void append(uint32_t* end, uint32_t first, uint32_t bits) {
+#pragma unroll 1
+    while (bits != 0) {
+      const unsigned bit = bitWidth(bits) - 1;
+      *--end = first + bit;
+      bits ^= 1U << bit;
+    }
+  }
+
+  // A range that holds the `wanted` least keys. With that many slabs, it can end at the greatest of
+  // their least keys, which is narrow enough for one histogram to settle most searches.
+  HIPSORT_DEVICE Range<W> rangeOf(Slabs<Key>& slabs, uint32_t wanted) {
+    const bool bySlab = slabs.hasWholeSlabs(wanted);
     Range<W> range{~W{0}, 0};
     slabs.sweep([&](const Slab<Key>& slab) {
-      if (slab.valid == 0) return;
+      W least = ~W{0};
 #pragma unroll
-      for (const W key : slab.keys) range.least = lesser(range.least, key);
-      if (slab.valid == kWholeSlab) {
-#pragma unroll
-        for (const W key : slab.keys) range.most = greater(range.most, key);
+      for (const W key : slab.keys) least = lesser(least, key);
+      range.least = lesser(range.least, least);
+      if (bySlab) {
+        if (slab.valid == kWholeSlab) range.most = greater(range.most, least);
       } else {
 #pragma unroll
         for (unsigned i = 0; i < kSlabKeys; ++i) {

@@ -1,4 +1,4 @@
-// The keys that one block selects among: a whole row, or chosen groups of one, in index order.
+// Runs of consecutive keys that one thread holds in registers.
 #pragma once
 
 #include "core/key_order.h"
@@ -9,12 +9,35 @@ namespace hipsort::gpu {
 
 inline constexpr uint32_t kWholeSlab = (1U << kSlabKeys) - 1;
 
-// The consecutive keys that one thread holds.
 template <class Key>
 struct Slab {
   Word<Key> keys[kSlabKeys];
-  uint32_t first;  // The position of keys[0].
   uint32_t valid;  // A bit for each key inside the row. The others hold the last possible key.
+
+  // `first` is a multiple of kSlabKeys. Past the row's end, only `valid` is set.
+  HIPSORT_DEVICE void load(AlignedRow<Key> row, KeyOrder<Key> order, uint32_t first) {
+    valid = 0;
+    if (first >= row.end) return;
+    constexpr unsigned kElements = Vector<Key>::kElements;
+    Vector<Key> vectors[kSlabKeys / kElements];
+#pragma unroll
+    for (unsigned i = 0; i < kSlabKeys / kElements; ++i) {
+      vectors[i] = row.load(lesser(first / kElements + i, row.lastVector()));
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kSlabKeys; ++i) keys[i] = vectors[i / kElements][i % kElements];
+    if (order.flip != 0) {
+#pragma unroll
+      for (Word<Key>& key : keys) key = order.encode(static_cast<Key>(key));
+    }
+    valid = kWholeSlab >> (kSlabKeys - lesser(row.end - first, uint32_t{kSlabKeys}));
+    if (first == 0) valid &= kWholeSlab << row.begin;
+    if (valid == kWholeSlab) return;
+#pragma unroll
+    for (unsigned i = 0; i < kSlabKeys; ++i) {
+      if ((valid >> i & 1) == 0) keys[i] = ~Word<Key>{0};
+    }
+  }
 
   template <class Test>
   HIPSORT_DEVICE uint32_t maskOf(const Test& test) const {
@@ -26,6 +49,7 @@ struct Slab {
   }
 };
 
+// The keys that one block selects among, in index order: a whole row, or chosen groups of one.
 template <class Key>
 class Slabs {
  public:
@@ -35,49 +59,41 @@ class Slabs {
       : row_(row),
         order_(order),
         groups_(groups),
-        log2_(slabsPerGroupLog2),
+        log2_(groups != nullptr ? slabsPerGroupLog2 : 0),
         count_(groups != nullptr ? groupCount << log2_ : ceilDiv(row.end, kSlabKeys)) {}
 
-  // The whole block calls `visit` the same number of times, so it may hold barriers. Keys that fit
-  // the block's registers are loaded only once, however many sweeps there are.
+  HIPSORT_DEVICE uint32_t count() const { return count_; }
+
+  // Only the row's first slab and its last two groups can have keys outside it.
+  HIPSORT_DEVICE bool hasWholeSlabs(uint32_t wanted) const {
+    return count_ > wanted + (2U << log2_);
+  }
+
+  // The position of a slab's first key; past the row's end for a number past the last.
+  HIPSORT_DEVICE uint32_t firstOf(uint32_t number) const {
+    if (number >= count_) return ~0U;
+    if (groups_ == nullptr) return number * kSlabKeys;
+    return (groups_[number >> log2_] << log2_ | (number & ((1U << log2_) - 1))) * kSlabKeys;
+  }
+
+  // The latest slab stays in registers. So keys that fit the block are loaded only once, however
+  // many sweeps there are.
+  HIPSORT_DEVICE const Slab<Key>& operator[](uint32_t number) {
+    if (number != loaded_) slab_.load(row_, order_, firstOf(number));
+    loaded_ = number;
+    return slab_;
+  }
+
+  // Visits each slab that has keys, in one thread of the block.
   template <class Visit>
   HIPSORT_DEVICE void sweep(const Visit& visit) {
-    for (uint32_t start = 0; start < count_; start += blockDim.x) {
-      if (loaded_ != start) load(start + threadIdx.x);
-      loaded_ = start;
-      visit(slab_);
+    for (uint32_t number = threadIdx.x; number < count_; number += blockDim.x) {
+      const Slab<Key>& slab = (*this)[number];
+      if (slab.valid != 0) visit(slab);
     }
   }
 
  private:
-  HIPSORT_DEVICE void load(uint32_t number) {
-    slab_.valid = 0;
-    if (number >= count_) return;
-    if (groups_ != nullptr)
-      number = groups_[number >> log2_] << log2_ | (number & ((1U << log2_) - 1));
-    const uint32_t first = slab_.first = number * kSlabKeys;
-    if (first >= row_.end) return;
-
-    constexpr unsigned kElements = Vector<Key>::kElements;
-    Vector<Key> vectors[kSlabKeys / kElements];
-#pragma unroll
-    for (unsigned i = 0; i < kSlabKeys / kElements; ++i) {
-      vectors[i] = row_.load(lesser(first / kElements + i, row_.lastVector()));
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kSlabKeys; ++i) {
-      slab_.keys[i] = order_.encode(vectors[i / kElements][i % kElements]);
-    }
-    slab_.valid = kWholeSlab >> (kSlabKeys - lesser(row_.end - first, uint32_t{kSlabKeys}));
-    if (first == 0) slab_.valid &= kWholeSlab << row_.begin;
-    if (slab_.valid == kWholeSlab) return;
-
-#pragma unroll
-    for (unsigned i = 0; i < kSlabKeys; ++i) {
-      if ((slab_.valid >> i & 1) == 0) slab_.keys[i] = ~Word<Key>{0};
-    }
-  }
-
   AlignedRow<Key> row_;
   KeyOrder<Key> order_;
   const uint32_t* groups_;
