@@ -16,7 +16,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     using out = argsort(x, { stream });
     for (let i = 0; i < 15; i++) argsort(x, { stream, out });
   }
-  const withLongWork = test.skipIf(tooLarge(longLength));
+  const skip = tooLarge(longLength);
 
   test('arrays pass between streams, with readers and writers in order', async () => {
     const data = finiteFloats(30_000);
@@ -35,14 +35,14 @@ describe.each(namedDevices)('on %s', (_, device) => {
     }
   });
 
-  withLongWork('the event loop turns while a promise waits', async () => {
+  test('the event loop turns while a promise waits', { skip }, async () => {
     queueLongWork();
     const done = device.synchronize().then(() => 'work');
     expect(await Promise.race([done, setImmediate('event loop')])).toBe('event loop');
     await done;
   });
 
-  withLongWork('a busy stream does not hold up another', async () => {
+  test('a busy stream does not hold up another', { skip }, async () => {
     using stream = device.createStream();
     using x = device.upload(Float32Array.of(1, 3, 2));
     using best = topk(x, 1);
@@ -55,7 +55,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     expect(finished).toEqual(['short', 'long']);
   });
 
-  withLongWork('the device waits for a stream that was disposed of', async () => {
+  test('the device waits for a stream that was disposed of', { skip }, async () => {
     const stream = device.createStream();
     queueLongWork(stream);
     const finished = [];
@@ -67,7 +67,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     await own;
   });
 
-  withLongWork('a signal ends the wait, not the work', async () => {
+  test('a signal ends the wait, not the work', { skip }, async () => {
     queueLongWork();
     using sorted = sort(device.upload(Float32Array.of(2, 1)));
     const controller = new AbortController();

@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2034
 # Shared by the scripts in this folder.
 set -euo pipefail
 
@@ -12,7 +13,7 @@ fail() {
 # The Debian mirror that this machine already uses.
 debian_mirror() {
   apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Component: main' |
-    grep -m1 '/debian/$' || fail "This needs a Debian mirror in the machine's apt sources."
+    awk '/\/debian\/$/ && !found++; END { exit !found }' || fail "This needs a Debian mirror in the machine's apt sources."
 }
 
 # Debian's development suites move on, and a check must not change its subject unnoticed.

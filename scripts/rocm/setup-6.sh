@@ -19,7 +19,7 @@ echo "deb [signed-by=$keyring check-valid-until=no] $(debian_mirror) sid main" >
 sid_apt() {
   (cd "$work" && apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=- \
     -o Dir::State::Lists="$work/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$work" \
-    -o APT::Sandbox::User="$(id -un)" "$@")
+    -o Acquire::Retries=3 -o APT::Sandbox::User="$(id -un)" "$@")
 }
 sid_apt update
 sid_apt download libamdhip64-dev librocprim-dev libhipcub-dev

@@ -4,14 +4,21 @@
 "$(dirname "$0")/setup-7.sh"
 system=$cache/rocm7
 package=$(realpath "$(dirname "$0")/../..")
+modules=$(realpath "$package/node_modules")
 
-mkdir -p "$system$package"
+# Other variables may name programs and folders that only the outer machine has.
+settings=(PATH=/usr/local/bin:/usr/bin HOME=/root)
+for name in "${!HIPSORT_@}" CI NO_COLOR CMAKE_BUILD_PARALLEL_LEVEL; do
+  if [ -v "$name" ]; then settings+=("$name=${!name}"); fi
+done
+
+mkdir -p "$system$package" "$system$modules"
 touch "$system/usr/local/bin/node"
 # The mounts belong to this command alone, and end with it.
 exec unshare --mount bash -euc '
-  system=$1 package=$2
-  shift 2
-  for folder in /proc /dev "$package"; do mount --rbind "$folder" "$system$folder"; done
+  system=$1 package=$2 modules=$3
+  shift 3
+  for folder in /proc /dev "$package" "$modules"; do mount --rbind "$folder" "$system$folder"; done
   mount --bind "$(command -v node)" "$system/usr/local/bin/node"
-  exec chroot "$system" env --chdir="$package" -u TMPDIR -u NODE_EXTRA_CA_CERTS PATH=/usr/local/bin:/usr/bin "$@"
-' - "$system" "$package" "$@"
+  exec chroot "$system" env --ignore-environment --chdir="$package" "$@"
+' - "$system" "$package" "$modules" "${settings[@]}" "$@"

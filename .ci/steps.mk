@@ -1,0 +1,47 @@
+# The steps of .ci/run, and what each waits for. They run side by side, so that downloads overlap
+# compiling. Work that only compiles is niced, and takes the time that the tests leave.
+step = .ci/step $@
+native_files = git ls-files '*.h' '*.hpp' '*.cpp' '*.hip' '*.cu'
+shell_files = git grep -lE '^(.!.*bash|. shellcheck shell)' .ci scripts
+
+steps = packages tools setup7 setup6 test simulator rocm7 rocm6 cuda load \
+  peers types lint format sources tidy aarch64
+.PHONY: all $(steps)
+all: $(steps)
+
+packages:
+	$(step) .ci/retry .ci/install-packages .
+peers:
+	$(step) .ci/retry .ci/install-packages bench/cpu
+tools:
+	$(step) .ci/retry .ci/install-tools
+setup6:
+	$(step) .ci/retry scripts/rocm/setup-6.sh
+setup7: tools
+	$(step) .ci/retry scripts/rocm/setup-7.sh
+
+# It writes dist/ and the CPU addon, so whatever reads them waits for it.
+test: packages tools
+	$(step) npm test
+
+types: test peers
+	$(step) sh -c 'npm run typecheck && npx tsc --project bench/cpu --noEmit'
+lint: test peers
+	$(step) sh -c "npm run lint && $(shell_files) | xargs shellcheck"
+tidy: packages tools
+	$(step) nice scripts/lint-native.sh
+format: packages tools
+	$(step) sh -c "npx prettier --check . && $(native_files) | xargs clang-format-19 --dry-run --Werror"
+
+cuda: packages
+	$(step) env HIPSORT_GPU_TARGETS=sm_90 nice node scripts/compile.js cuda cuda-sm90
+aarch64: tools
+	$(step) nice scripts/test-aarch64.sh
+
+sources: packages
+simulator: test
+rocm6: packages setup6
+rocm7: packages setup7
+load: test rocm6 rocm7
+sources simulator rocm6 rocm7 load:
+	$(step) .ci/amd $@

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Runs clang-tidy on the C++ files named, or on all. It needs no build: kernels are read as the
+# simulator reads them. The benchmarks' peers are left out, as their libraries aren't installed.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+flags=(
+  -xc++ -std=c++20 -Inative -Itest -isystem test/simulator/include -D__HIP_PLATFORM_AMD__
+  -isystem node_modules/node-addon-api -isystem node_modules/node-api-headers/include
+  -DNAPI_VERSION=8 -DNAPI_CPP_EXCEPTIONS '-DHIPSORT_ADDON="cpu"'
+  -DHIPSORT_LEVEL=avx2 '-DHIPSORT_LEVEL_NAME="avx2"' -DHIPSORT_VECTOR_BYTES=32
+  -march=x86-64-v3 -idirafter "$(g++ -print-file-name=include)"
+)
+
+if [ $# -gt 0 ]; then printf '%s\n' "$@"; else git ls-files '*.cpp' '*.hip' ':!bench'; fi |
+  xargs -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- "${flags[@]}" 2>&1 |
+  sed '/^[0-9]* warnings\? generated\.$/d'
