@@ -35,7 +35,17 @@ export interface MemoryUse {
 }
 
 export type OperationName =
-  'topk' | 'argsort' | 'sort' | 'sortPairs' | 'gather' | 'readOnce' | 'vendorSort';
+  | 'topk'
+  | 'prefixTopk'
+  | 'argsort'
+  | 'sort'
+  | 'sortPairs'
+  | 'lexsort'
+  | 'gather'
+  | 'cumsum'
+  | 'reduce'
+  | 'readOnce'
+  | 'vendorSort';
 
 /** Arrays are typed arrays or handles. It returns the outputs that the caller didn't bring. */
 export type NativeOperation = (

@@ -20,18 +20,9 @@ export type {
 export { HipsortError, type ErrorCode, type HipsortErrorCode } from './errors.js';
 export { fromHalfBits, toHalfBits } from './half.js';
 export type { HostBuffer } from './host-buffer.js';
+export * from './large/index.js';
 export { openDevice, type DeviceRequest } from './open.js';
-export type { HostOptions, NanOrder, ResidentOptions } from './ops/call.js';
-export { gather } from './ops/gather.js';
-export {
-  argsort,
-  sort,
-  sortPairs,
-  type DevicePairs,
-  type Pairs,
-  type SortOptions,
-} from './ops/sort.js';
-export { topk, type DeviceTopk, type Topk, type TopkOptions } from './ops/topk.js';
+export * from './ops/index.js';
 export { Stream } from './stream.js';
 export { setThreads } from './threads.js';
 export type { TimeOptions, Timing } from './timing.js';

@@ -94,6 +94,11 @@ export class Call {
     return device ? (value as DeviceArray).nativeId : forAddon(value);
   }
 
+  /** An option's array, which may also be a typed array when the first array is on a device. */
+  parameter(value: unknown, name: string): unknown {
+    return value === undefined || isHostArray(value) ? value : this.array(value, name);
+  }
+
   /** The `out` of an operation with one result. */
   out(out: unknown): unknown {
     return out === undefined ? undefined : this.array(out, 'out');

@@ -20,6 +20,11 @@ export interface TopkOptions {
   nan?: NanOrder | undefined;
   /** Only this many leading elements of each row count. */
   width?: number | undefined;
+  /**
+   * One a row: only that many leading elements count. A row shorter than k is filled up with index
+   * −1 and the worst value. As a `DeviceArray`, it lets a recorded graph follow a growing context.
+   */
+  lengths?: Int32Array | DeviceArray<'int32'> | undefined;
 }
 
 /** k elements a row, and their positions in that row. */
@@ -46,7 +51,7 @@ export class DeviceTopk<D extends DType = DType> extends Resource {
   }
 }
 
-const OPTIONS = ['largest', 'sorted', 'nan', 'width', ...COMMON_OPTIONS] as const;
+const OPTIONS = ['largest', 'sorted', 'nan', 'width', 'lengths', ...COMMON_OPTIONS] as const;
 
 /**
  * The k greatest elements of each row, exactly. Ties go to the lower index, so the indices are the
@@ -62,13 +67,14 @@ export function topk<
 >(x: T, k: number, options?: TopkOptions & HostOptions<T, Out>): NoInfer<Out>;
 export function topk(x: AnyArray, k: number, options?: unknown): unknown {
   const given = knownOptions(options, OPTIONS);
-  const { out, width, largest, nan, sorted } = given;
+  const { out, width, largest, nan, sorted, lengths } = given;
   const call = new Call(x, 'x', given);
   const outValues = call.outMember(out, 'values');
   const outIndices = call.outMember(out, 'indices');
   // prettier-ignore
-  const made = call.addon.topk(
+  const made = call.addon[lengths === undefined ? 'topk' : 'prefixTopk'](
     call.x, call.shape, call.dtype, call.stream, outValues, outIndices, k, width, largest, nan, sorted,
+    call.parameter(lengths, 'lengths'),
   ) as [unknown, unknown];
   if (out !== undefined) return out;
   const values = call.values(made[0], x, x, k);

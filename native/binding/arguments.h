@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/validate.h"
+#include "core/call_site.h"
 
 namespace hipsort::binding {
 

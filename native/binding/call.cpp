@@ -2,16 +2,19 @@
 
 #include "binding/arguments.h"
 #include "core/backend.h"
+#include "core/transfer.h"
 
 namespace hipsort::binding {
 namespace {
 
-enum Argument : uint8_t { kX, kShape, kDType, kStream, kFirstOut };
+enum Argument : uint8_t { kX, kShape, kDType, kStream, kFirstOut, kSecondOut };
 
 }  // namespace
 
 Call::Call(const Napi::CallbackInfo& info, std::string_view name)
-    : info_(info), environment_(Environment::of(info.Env())) {
+    : info_(info),
+      environment_(Environment::of(info.Env())),
+      givenOutputs_{info[kFirstOut], info[kSecondOut]} {
   const auto shape = readOptional(info[kShape], "shape", readShape);
   const auto dtype = readOptional(info[kDType], "dtype", readDType);
   if (info[kX].IsNumber()) {
@@ -33,7 +36,7 @@ View Call::residentView(const Array& array, std::string_view name,
     fail(ErrorCode::InvalidArgType, name, " must have dtype ", infoOf(*dtype).name, ", but has ",
          infoOf(array.dtype).name);
   }
-  return {name, array.span().data(), array.dtype, array.shape};
+  return {name, array.span().data(), array.dtype, array.shape, true};
 }
 
 View Call::input(Napi::Value value, std::string_view name, std::optional<DType> dtype) {
@@ -43,9 +46,30 @@ View Call::input(Napi::Value value, std::string_view name, std::optional<DType> 
   return residentView(array, name, dtype);
 }
 
-View Call::next(std::string_view name, DType dtype, const Shape& shape) {
+View Call::parameter(Napi::Value value, std::string_view name) {
+  if (value.IsNumber()) return input(value, name, std::nullopt);
+  return readTypedArray(value, name, std::nullopt);
+}
+
+const void* Call::carry(const void* data, size_t bytes) {
+  if (!resident()) return data;
+  const Span copy{carried_.emplace_back(device_->memory().acquire(bytes, stream_.get())).get(), 0,
+                  bytes};
+  upload(*device_, stream_, copy, static_cast<const std::byte*>(data));
+  access_.reads.push_back(copy);
+  return copy.data();
+}
+
+FaultWord* Call::faultWord(size_t extent) {
+  check_ = {nullptr, extent};
+  if (!resident()) return &hostFault_;
+  check_->word = device_->pinnedMemory().acquire(sizeof(FaultWord), nullptr);
+  return new (check_->word->data) FaultWord{0};
+}
+
+View Call::output(std::string_view name, DType dtype, const Shape& shape) {
   const size_t slot = outputCount_++;
-  Napi::Value given = info_[kFirstOut + slot];
+  Napi::Value given = givenOutputs_.at(slot);
   if (!resident()) {
     if (given.IsUndefined()) {
       given = newOutputs_.at(slot) = environment_.newTypedArray(info_.Env(), dtype, shape.length());
@@ -69,8 +93,10 @@ Napi::Value Call::run(const std::optional<Operation>& operation) {
   const Napi::Env env = info_.Env();
   if (!resident()) {
     if (operation) backend::runOnHost(*operation);
+    // Host values were checked, so only another thread's write gets here.
+    if (check_ && hostFault_ != 0) failFault(hostFault_, check_->extent);
   } else if (operation) {
-    device_->run(stream_, *operation, std::move(access_),
+    device_->run(stream_, {*operation, std::move(access_), check_},
                  environment_.opened(*device_).forcedAlgorithm);
   } else {
     device_->submit(stream_, access_, [](backend::Queue& /*queue*/) {});
@@ -81,11 +107,12 @@ Napi::Value Call::run(const std::optional<Operation>& operation) {
     }
   }
   if (newOutputs_[0].IsEmpty()) return env.Undefined();
-  if (newOutputs_[1].IsEmpty()) return newOutputs_[0];
-  Napi::Array both = Napi::Array::New(env, 2);
-  both[0U] = newOutputs_[0];
-  both[1U] = newOutputs_[1];
-  return both;
+  if (outputCount_ == 1) return newOutputs_[0];
+  Napi::Array all = Napi::Array::New(env, outputCount_);
+  for (uint32_t slot = 0; slot < outputCount_; ++slot) {
+    if (!newOutputs_.at(slot).IsEmpty()) all[slot] = newOutputs_.at(slot);
+  }
+  return all;
 }
 
 }  // namespace hipsort::binding

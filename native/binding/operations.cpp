@@ -3,13 +3,10 @@
 #include "binding/call.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
+#include "core/validate.h"
 
 namespace hipsort::binding {
 namespace {
-
-Napi::Value own(const Napi::CallbackInfo& info, size_t index) {
-  return info[kFirstOwnArgument + index];
-}
 
 bool readNanLast(Napi::Value value) { return readChoice(value, "nan", {"greatest", "last"}) == 1; }
 
@@ -65,13 +62,7 @@ Napi::Value gather(const Napi::CallbackInfo& info) {
   Call call(info, "x");
   View indices = call.input(own(info, 0), "indices", std::nullopt);
   if (!call.resident()) indices.shape = hostIndicesShape(call.x().shape, indices.shape.length());
-  std::optional<Gather> operation = makeGather(call.x(), indices, call);
-  FaultWord racingWrite = 0;  // Only another thread's write could get past the check.
-  if (operation && !call.resident()) {
-    checkHostIndices(*operation);
-    operation->fault = &racingWrite;
-  }
-  return call.run(operation);
+  return call.run(makeGather(call.x(), indices, call));
 }
 
 Napi::Value readOnce(const Napi::CallbackInfo& info) {

@@ -81,30 +81,24 @@ Job Device::submit(const std::shared_ptr<Stream>& stream, const Access& access,
   return job;
 }
 
-void Device::run(const std::shared_ptr<Stream>& stream, Operation operation, Access access,
-                 std::string_view algorithm) {
-  auto* gather = std::get_if<Gather>(&operation);
-  std::shared_ptr<Block> faultBlock;
-  if (gather != nullptr) {
-    faultBlock = pinned_.acquire(sizeof(FaultWord), nullptr);
-    gather->fault = new (faultBlock->data) FaultWord{0};
-  }
-
-  const backend::Task task = driver_->prepare(operation, algorithm);
+void Device::run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm) {
+  const backend::Task task = driver_->prepare(step.operation, algorithm);
   std::shared_ptr<Block> scratch;
   if (task.scratchBytes > 0) {
     scratch = memory_.acquire(task.scratchBytes, stream.get());
-    access.writes.push_back({scratch.get(), 0, 0});
+    step.access.writes.push_back({scratch.get(), 0, 0});
   }
-  const Job job = submit(stream, access, [&](backend::Queue& queue) {
+  const Job job = submit(stream, step.access, [&](backend::Queue& queue) {
     task.enqueue(queue, scratch ? scratch->data : nullptr);
   });
+  if (!step.check) return;
 
-  if (gather != nullptr) {
-    faultBlock->noteWrite(job);
-    const Span& output = access.writes.front();
-    Verdicts verdicts{
-        std::make_shared<Verdict>(Verdict{{faultBlock, gather->fault}, gather->input.width, job})};
+  const auto& [block, extent] = *step.check;
+  block->noteWrite(job);
+  const std::shared_ptr<FaultWord> word(block, reinterpret_cast<FaultWord*>(block->data));
+  const auto verdict = std::make_shared<Verdict>(Verdict{word, extent, job});
+  for (const Span& output : step.access.writes) {
+    Verdicts verdicts{verdict};
     output.collectVerdicts(verdicts);
     output.noteWrite(job, verdicts);
   }

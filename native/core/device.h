@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +19,19 @@ namespace hipsort {
 struct Access {
   std::vector<Span> reads;
   std::vector<Span> writes;
+};
+
+// Where an operation reports a bad resident value.
+struct FaultCheck {
+  std::shared_ptr<Block> word;
+  size_t extent;
+};
+
+// An operation, and the memory that it needs until it has run.
+struct Step {
+  Operation operation;
+  Access access;
+  std::optional<FaultCheck> check;
 };
 
 // What the backend found on this machine. It looks once.
@@ -45,8 +59,7 @@ class Device {
              const std::function<void(backend::Queue&)>& enqueue);
 
   // Queues an operation, with scratch from the cache.
-  void run(const std::shared_ptr<Stream>& stream, Operation operation, Access access,
-           std::string_view algorithm);
+  void run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm);
 
  private:
   Device(std::unique_ptr<backend::Driver> driver, size_t capacityBytes);

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "core/validate.h"
-
 namespace hipsort {
 
 void checkVerdicts(const Verdicts& verdicts) {
   for (const auto& verdict : verdicts) {
     verdict->job.wait();
-    if (*verdict->word != 0) failGather(*verdict->word, verdict->width);
+    if (*verdict->word != 0) failFault(*verdict->word, verdict->extent);
   }
 }
 

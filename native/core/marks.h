@@ -1,19 +1,19 @@
-// Indices that live on a device can't be checked before a call returns. So the output of such a
+// Values that live on a device can't be checked before a call returns. So the output of such a
 // call, and all that is computed from it, carries a mark that a download checks.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "core/operation.h"
+#include "core/fault.h"
 #include "core/stream.h"
 
 namespace hipsort {
 
-// What one queued gather will find out about its indices.
+// What one queued operation will find out about its resident values.
 struct Verdict {
   std::shared_ptr<FaultWord> word;  // In pinned memory.
-  size_t width;
+  size_t extent;
   Job job;
 };
 

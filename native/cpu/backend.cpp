@@ -15,6 +15,7 @@
 #include "core/error.h"
 #include "core/host_memory.h"
 #include "cpu/kernels.h"
+#include "cpu/operations.h"
 
 namespace hipsort::backend {
 namespace {
@@ -137,9 +138,9 @@ class CpuDriver final : public Driver {
     if (!algorithm.empty()) {
       fail(ErrorCode::InvalidArgValue, "the CPU has no algorithm named '", algorithm, "'");
     }
-    const cpu::Plan plan = cpu::plan(operation);
-    return {plan.scratchBytes, [operation, plan](Queue& queue, std::byte* scratch) {
-              queue.call([=] { cpu::run(operation, plan, scratch); });
+    cpu::Task task = cpu::prepare(operation);
+    return {task.scratchBytes, [run = std::move(task.run)](Queue& queue, std::byte* scratch) {
+              queue.call([=] { run(scratch); });
             }};
   }
 };
@@ -160,16 +161,16 @@ Survey survey() {
 std::unique_ptr<Driver> open(size_t /*index*/) { return std::make_unique<CpuDriver>(); }
 
 void runOnHost(const Operation& operation) {
-  const cpu::Plan plan = cpu::plan(operation);
+  const cpu::Task task = cpu::prepare(operation);
   // A plain allocation, aligned by hand, is several times quicker than an aligned one.
-  size_t space = plan.scratchBytes + cpu::kScratchAlignment;
+  size_t space = task.scratchBytes + cpu::kScratchAlignment;
   const std::unique_ptr<void, decltype(&std::free)> memory(std::malloc(space), std::free);
   if (!memory) {
     fail(ErrorCode::OutOfMemory, "out of host memory: wanted ", space, " bytes of scratch");
   }
   void* scratch = memory.get();
-  std::align(cpu::kScratchAlignment, plan.scratchBytes, scratch, space);
-  cpu::run(operation, plan, static_cast<std::byte*>(scratch));
+  std::align(cpu::kScratchAlignment, task.scratchBytes, scratch, space);
+  task.run(static_cast<std::byte*>(scratch));
 }
 
 }  // namespace hipsort::backend

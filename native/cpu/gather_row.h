@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/operation.h"
+#include "core/row_operations.h"
 
 namespace hipsort::cpu {
 

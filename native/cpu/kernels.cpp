@@ -41,7 +41,7 @@ void preferHugeOutputs(const Op& op) {
 }
 
 template <class Visit>
-void withKernel(const Operation& operation, const Visit& visit) {
+void withKernel(const RowOperation& operation, const Visit& visit) {
   std::visit(
       [&]<class Op>(const Op& op) {
         if constexpr (std::is_same_v<Op, VendorSort>) {
@@ -57,7 +57,7 @@ void withKernel(const Operation& operation, const Visit& visit) {
 
 }  // namespace
 
-Plan plan(const Operation& operation) {
+Plan plan(const RowOperation& operation) {
   level();  // A bad HIPSORT_CPU_ISA must throw here, and not in `run`.
   Plan result = {};
   withKernel(operation, [&](const auto& kernel) {
@@ -69,7 +69,7 @@ Plan plan(const Operation& operation) {
   return result;
 }
 
-void run(const Operation& operation, const Plan& plan, std::byte* scratch) {
+void run(const RowOperation& operation, const Plan& plan, std::byte* scratch) {
   withKernel(operation, [&](const auto& kernel) {
     preferHugeOutputs(kernel.op);
     preferHugePages(scratch, plan.scratchBytes);

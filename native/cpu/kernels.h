@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "core/operation.h"
+#include "core/row_operations.h"
 
 namespace hipsort::cpu {
 
@@ -17,10 +17,10 @@ struct Plan {
 };
 
 // Throws for an operation that the CPU doesn't have, and for a bad environment variable.
-Plan plan(const Operation& operation);
+Plan plan(const RowOperation& operation);
 
 // `scratch` is uninitialised, and aligned to kScratchAlignment.
-void run(const Operation& operation, const Plan& plan, std::byte* scratch);
+void run(const RowOperation& operation, const Plan& plan, std::byte* scratch);
 
 // The instruction set in use, such as "avx2".
 std::string_view instructionSet();

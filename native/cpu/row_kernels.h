@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/operation.h"
+#include "core/row_operations.h"
 #include "cpu/argsort_row.h"
 #include "cpu/gather_row.h"
 #include "cpu/sort_row.h"

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/operation.h"
+#include "core/row_operations.h"
 #include "gpu/plan.h"
 
 namespace hipsort::gpu {

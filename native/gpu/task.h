@@ -2,6 +2,7 @@
 // launches.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 
@@ -15,6 +16,16 @@ struct Task {
   size_t scratchBytes = 0;
   std::function<void(Queue&, std::byte* scratch)> enqueue;
 };
+
+// The second starts when the first is done, so they share their scratch.
+inline Task inSequence(Task first, Task second) {
+  const size_t scratchBytes = std::max(first.scratchBytes, second.scratchBytes);
+  return {scratchBytes,
+          [first = std::move(first), second = std::move(second)](Queue& queue, std::byte* scratch) {
+            first.enqueue(queue, scratch);
+            second.enqueue(queue, scratch);
+          }};
+}
 
 template <class T>
 struct ScratchArray {

@@ -43,7 +43,7 @@ class Guarded : public std::span<T> {
   std::span<std::byte> mapping_;
 };
 
-inline void execute(const Operation& operation) {
+inline void execute(const RowOperation& operation) {
   const cpu::Plan plan = cpu::plan(operation);
   const Guarded<std::byte> scratch(roundUp(plan.scratchBytes, cpu::kScratchAlignment));
   cpu::run(operation, plan, scratch.data());

@@ -1,0 +1,37 @@
+#include "core/fault.h"
+
+#include <bit>
+
+#include "core/error.h"
+
+namespace hipsort {
+
+void failFault(FaultWord fault, size_t extent) {
+  const auto value = static_cast<int32_t>(fault);
+  const auto number = std::bit_cast<float>(value);
+  const auto last = static_cast<int64_t>(extent) - 1;
+  constexpr ErrorCode kCode = ErrorCode::OutOfRange;
+  switch (static_cast<Fault>(fault >> 32)) {
+    case Fault::GatherIndex:
+      fail(kCode, "gather's indices must be from -1 to ", last, ", but one was ", value);
+    case Fault::Offset:
+      fail(kCode, "offsets must ascend from 0 to at most ", extent, ", but one was ", value);
+    case Fault::Length:
+      fail(kCode, "lengths must be from 0 to ", extent, " (the width), but one was ", value);
+    case Fault::Slot:
+      fail(kCode, "slots must be from -1 to ", last, ", but one was ", value);
+    case Fault::RepeatedSlot:
+      fail(kCode, "slots must name each slot at most once, but ", value, " is repeated");
+    case Fault::TopK:
+      fail(kCode, "topK must be an integer from 0 up, but got ", value);
+    case Fault::Temperature:
+      fail(kCode, "temperature must be a finite number from 0 up, but got ", number);
+    case Fault::TopP:
+      fail(kCode, "topP must be from 0 to 1, but got ", number);
+    case Fault::MinP:
+      break;
+  }
+  fail(kCode, "minP must be from 0 to 1, but got ", number);
+}
+
+}  // namespace hipsort

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cpu/operations.h"
+
+namespace hipsort::cpu {
+
+Task prepareFamily(const DecodingOperation& operation);
+
+}  // namespace hipsort::cpu
