@@ -1,41 +1,10 @@
-#include "simulator/device.h"
-
-#include <utility>
-
+// The runtime's answers about the device.
+#include "simulator/errors.h"
 #include "simulator/kernel_symbols.h"
+#include "simulator/memory.h"
 #include "simulator/settings.h"
 
-using simulator::Fault;
-using simulator::remember;
-using simulator::settings;
-
-namespace {
-thread_local hipError_t lastError = hipSuccess;
-}
-
-hipError_t simulator::remember(hipError_t error) { return lastError = error; }
-
-hipError_t hipGetLastError() { return std::exchange(lastError, hipSuccess); }
-
-const char* hipGetErrorName(hipError_t error) {
-  switch (error) {
-    case hipSuccess:
-      return "hipSuccess";
-    case hipErrorOutOfMemory:
-      return "hipErrorOutOfMemory";
-    case hipErrorInsufficientDriver:
-      return "hipErrorInsufficientDriver";
-    case hipErrorNoDevice:
-      return "hipErrorNoDevice";
-    case hipErrorNoBinaryForGpu:
-      return "hipErrorNoBinaryForGpu";
-    case hipErrorNotReady:
-      return "hipErrorNotReady";
-  }
-  return "hipErrorUnknown";
-}
-
-const char* hipGetErrorString(hipError_t error) { return hipGetErrorName(error); }
+using namespace simulator;
 
 hipError_t hipRuntimeGetVersion(int* version) {
   *version = HIP_VERSION;
@@ -43,6 +12,7 @@ hipError_t hipRuntimeGetVersion(int* version) {
 }
 
 hipError_t hipGetDeviceCount(int* count) {
+  if (const hipError_t error = admitCall()) return error;
   *count = settings().fault == Fault::NoDevice ? 0 : 1;
   return *count > 0 ? hipSuccess : remember(hipErrorNoDevice);
 }
@@ -57,9 +27,10 @@ hipError_t hipSetDevice(int device) {
 }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int /*device*/) {
+  if (const hipError_t error = admitCall()) return error;
   *properties = {"Simulated GPU",
                  "simulated:xnack-",
-                 simulator::kMemoryBytes,
+                 kMemoryBytes,
                  static_cast<int>(settings().computeUnits),
                  static_cast<int>(settings().lanes),
                  0};
@@ -67,7 +38,8 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int /*device*/) {
 }
 
 hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* kernel) {
+  if (const hipError_t error = admitCall()) return error;
   if (settings().fault == Fault::NoCode) return remember(hipErrorNoBinaryForGpu);
-  attributes->sharedSizeBytes = simulator::symbolsOf(kernel).sharedBytes;
+  attributes->sharedSizeBytes = symbolsOf(kernel).sharedBytes;
   return hipSuccess;
 }

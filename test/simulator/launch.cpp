@@ -64,7 +64,8 @@ void launch(Launch work, hipStream_t stream) {
   requireWithinLimits(work, symbols);
   if (settings().fault == Fault::Abort) violation("memory access fault in " + symbols.name);
   if (settings().fault == Fault::EmptyKernels) return;
-  enqueue(stream, [work = std::move(work), &symbols] { run(work, symbols); });
+  // A launch reports its failure as the last error.
+  static_cast<void>(enqueue(stream, [work = std::move(work), &symbols] { run(work, symbols); }));
 }
 
 void* dynamicShared() { return runningShared; }

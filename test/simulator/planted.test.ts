@@ -1,4 +1,4 @@
-// The simulator passes each right program of planted/faults.cpp, and fails its wrong twin.
+// The simulator passes each right program of planted/, and fails its wrong twin.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 
@@ -36,6 +36,12 @@ describe.skipIf(!simulated)('the simulator', () => {
     ['staleError', 'wrong answer'],
     ['capturedSort', 'a segmented sort waits on the host'],
     ['capturedWait', 'hipStreamSynchronize waits on the host'],
+    ['capturedAllocation', 'an allocation waits on the host'],
+    ['capturedQuery', 'hipEventQuery waits on the host'],
+    ['replayAfterFree', 'heap-use-after-free'],
+    ['pastAllocation', 'use-after-poison'],
+    ['hostPointer', 'wrong answer'],
+    ['ownHandle', 'wrong answer'],
   ] as const)('answers the fault "%s" with "%s"', ([name, complaint]) => {
     for (const lanes of [32, 64]) {
       expect(run(name, 'right', lanes)).toBe('passes');

@@ -1,33 +1,23 @@
 #include "simulator/streams.h"
 
-#include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <future>
 #include <list>
-#include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "simulator/controls/state.h"
+#include "simulator/errors.h"
+#include "simulator/graphs.h"
 #include "simulator/settings.h"
 
 namespace simulator {
 
-// One recording of an event.
-struct Mark {
-  std::atomic<bool> reached = false;
-  std::chrono::steady_clock::time_point time;
-};
-
-struct Event {
-  bool timed;
-  std::shared_ptr<Mark> latest;
-};
-
 struct Command {
-  std::function<void()> work;
+  Work work;
   std::shared_ptr<Mark> after;
 };
 
@@ -38,8 +28,6 @@ struct Stream {
 
 namespace {
 
-thread_local hipStream_t capturing = nullptr;
-
 class Gpu {
  public:
   static Gpu& instance() {
@@ -47,23 +35,22 @@ class Gpu {
     return gpu;
   }
 
+  // None is ever reused, so that an event knows its stream for good.
   Stream* createStream() {
     const std::lock_guard lock(mutex_);
-    streams_.remove_if([](const Stream& old) { return old.destroyed && old.commands.empty(); });
     return &streams_.emplace_back();
   }
 
   void destroy(Stream& stream) {
     const std::lock_guard lock(mutex_);
-    stream.destroyed = true;
+    if (std::exchange(stream.destroyed, true)) violation("destroying a stream twice");
   }
 
-  void push(Stream* stream, Command command) {
-    if (stream == nullptr) violation("work on the null stream, which other addons share");
-    if (stream == capturing) return;
+  void push(Stream& stream, Command command) {
     const std::lock_guard lock(mutex_);
-    if (stream->destroyed) violation("work on a destroyed stream");
-    stream->commands.push_back(std::move(command));
+    if (stream.destroyed) violation("work on a destroyed stream");
+    if (stream.commands.empty()) busy_.push_back(&stream);
+    stream.commands.push_back(std::move(command));
     pushed_.notify_one();
   }
 
@@ -71,11 +58,11 @@ class Gpu {
   void drain(const Stream* only) {
     std::vector<std::future<void>> ends;
     std::unique_lock lock(mutex_);
-    for (Stream& stream : streams_) {
-      if (stream.commands.empty() || (only != nullptr && &stream != only)) continue;
+    for (Stream* stream : busy_) {
+      if (only != nullptr && stream != only) continue;
       const auto end = std::make_shared<std::promise<void>>();
       ends.push_back(end->get_future());
-      stream.commands.push_back({[end] { end->set_value(); }, nullptr});
+      stream->commands.push_back({[end] { end->set_value(); }, nullptr});
     }
     lock.unlock();
     for (const auto& end : ends) end.wait();
@@ -86,10 +73,9 @@ class Gpu {
 
   Stream* pickReady() {
     std::vector<Stream*> ready;
-    for (Stream& stream : streams_) {
-      if (stream.commands.empty()) continue;
-      const auto& after = stream.commands.front().after;
-      if (!after || after->reached) ready.push_back(&stream);
+    for (Stream* stream : busy_) {
+      const auto& after = stream->commands.front().after;
+      if (!after || after->reached || controls().lost) ready.push_back(stream);
     }
     return ready.empty() ? nullptr : ready[generator()() % ready.size()];
   }
@@ -99,102 +85,67 @@ class Gpu {
     for (;;) {
       Stream* stream = nullptr;
       pushed_.wait(lock, [&] { return (stream = pickReady()) != nullptr; });
-      const std::function<void()> work = std::move(stream->commands.front().work);
+      const Work work = std::move(stream->commands.front().work);
       lock.unlock();
       work();
       lock.lock();
       stream->commands.pop_front();
+      if (stream->commands.empty()) std::erase(busy_, stream);
     }
   }
 
   std::mutex mutex_;
   std::condition_variable pushed_;
   std::list<Stream> streams_;
+  std::vector<Stream*> busy_;
 };
 
 }  // namespace
 
-void enqueue(hipStream_t stream, std::function<void()> work) {
-  Gpu::instance().push(stream, {std::move(work), nullptr});
+hipError_t enqueue(hipStream_t stream, Work work, std::shared_ptr<Mark> after) {
+  if (stream == nullptr) violation("work on the null stream, which other addons share");
+  if (const hipError_t error = admitCall()) return error;
+  if (capture(stream, work)) return hipSuccess;
+  Work unlessLost = [work = std::move(work)] {
+    if (!controls().lost) work();
+  };
+  Gpu::instance().push(*stream, {std::move(unlessLost), std::move(after)});
+  return hipSuccess;
 }
 
 void drainDevice() { Gpu::instance().drain(nullptr); }
 
-void refuseUnderCapture(const std::string& call) {
-  if (capturing != nullptr) violation(call + " waits on the host, under capture");
+void runAlone(Work work) {
+  static Stream* const own = Gpu::instance().createStream();
+  Gpu::instance().push(*own, {std::move(work), nullptr});
+  Gpu::instance().drain(own);
 }
 
 }  // namespace simulator
 
-using simulator::Gpu;
+using namespace simulator;
 
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned /*flags*/) {
+  if (const hipError_t error = admitCall()) return error;
   *stream = Gpu::instance().createStream();
+  ++controls().streams;
   return hipSuccess;
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
+  if (isCapturing(stream)) violation("destroying a stream under capture");
   Gpu::instance().destroy(*stream);
-  return hipSuccess;
+  --controls().streams;
+  return deviceStatus();
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
-  simulator::refuseUnderCapture("hipStreamSynchronize");
+  refuseUnderCapture("hipStreamSynchronize", stream);
+  if (const hipError_t error = admitCall()) return error;
   Gpu::instance().drain(stream);
-  return hipSuccess;
-}
-
-hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*flags*/) {
-  Gpu::instance().push(stream, {[] {}, event->latest});
-  return hipSuccess;
+  return deviceStatus();
 }
 
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data) {
-  simulator::enqueue(stream, [=] { function(data); });
-  return hipSuccess;
-}
-
-hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode /*mode*/) {
-  simulator::capturing = stream;
-  return hipSuccess;
-}
-
-hipError_t hipStreamEndCapture(hipStream_t /*stream*/, hipGraph_t* graph) {
-  simulator::capturing = nullptr;
-  *graph = nullptr;
-  return hipSuccess;
-}
-
-hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
-  *event = new simulator::Event{(flags & hipEventDisableTiming) == 0, nullptr};
-  return hipSuccess;
-}
-
-hipError_t hipEventDestroy(hipEvent_t event) {
-  delete event;
-  return hipSuccess;
-}
-
-hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
-  event->latest = std::make_shared<simulator::Mark>();
-  simulator::enqueue(stream, [mark = event->latest] {
-    mark->time = std::chrono::steady_clock::now();
-    mark->reached = true;
-  });
-  return hipSuccess;
-}
-
-hipError_t hipEventQuery(hipEvent_t event) {
-  simulator::refuseUnderCapture("hipEventQuery");
-  if (!event->latest || event->latest->reached) return hipSuccess;
-  std::this_thread::yield();  // The caller polls, and the GPU may need its core.
-  return hipErrorNotReady;
-}
-
-hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t end) {
-  if (!start->timed || !end->timed) simulator::violation("timing an event made without timing");
-  if (!start->latest->reached || !end->latest->reached) return hipErrorNotReady;
-  *milliseconds =
-      std::chrono::duration<float, std::milli>(end->latest->time - start->latest->time).count();
-  return hipSuccess;
+  return enqueue(stream, [=] { function(data); });
 }

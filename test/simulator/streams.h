@@ -1,19 +1,30 @@
 // One host thread plays the GPU. It serves the streams in random order, each stream in its own.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <functional>
-#include <string>
+#include <memory>
 
 #include "hip/hip_runtime_api.h"
 
 namespace simulator {
 
-void enqueue(hipStream_t stream, std::function<void()> work);
+using Work = std::function<void()>;
+
+// One recording of an event.
+struct Mark {
+  std::atomic<bool> reached = false;
+  std::chrono::steady_clock::time_point time;
+};
+
+// Queues the work, or adds it to the graph that the stream captures. A lost device drops it.
+hipError_t enqueue(hipStream_t stream, Work work, std::shared_ptr<Mark> after = nullptr);
 
 // Waits for the work that all streams hold now.
 void drainDevice();
 
-// For every call that makes the host wait for the device, or that is unsafe while it records.
-void refuseUnderCapture(const std::string& call);
+// Runs the work while no other runs, and waits for it.
+void runAlone(Work work);
 
 }  // namespace simulator

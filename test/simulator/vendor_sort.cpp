@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "simulator/graphs.h"
 #include "simulator/settings.h"
-#include "simulator/streams.h"
 
 namespace simulator {
 namespace {
@@ -98,7 +98,7 @@ hipError_t sort(const SortCall& call, void* temporary, size_t& bytes, hipStream_
   const Bytes storage(static_cast<std::byte*>(temporary), bytes);
   requireApart(call, storage);
   if (call.segments && call.segments->count >= kSegmentsThatWait) {
-    refuseUnderCapture("a segmented sort");
+    refuseUnderCapture("a segmented sort", stream);
   }
   if (settings().fault == Fault::EmptySorts) return hipSuccess;
   if (settings().fault == Fault::EmptyWideSorts && call.keys.elementBytes == 8) return hipSuccess;
@@ -107,12 +107,12 @@ hipError_t sort(const SortCall& call, void* temporary, size_t& bytes, hipStream_
   for (int* selector : {call.keys.selector, call.values.selector}) {
     if (selector != nullptr && !endsInInput) *selector ^= 1;
   }
-  enqueue(stream, [=] {
+  static_cast<void>(enqueue(stream, [=] {
     poison(storage.data(), storage.size());
     const std::vector<int> order = sortedOrder(call);
     reorder(call.keys, order, endsInInput);
     reorder(call.values, order, endsInInput);
-  });
+  }));
   // rocPRIM reads the last error after its launches, whoever caused it.
   return hipGetLastError();
 }

@@ -2,19 +2,16 @@
 // simulator tells them apart. It exits with 1 on a wrong answer.
 #include <cstdio>
 #include <hipcub/device/device_segmented_radix_sort.hpp>
-#include <map>
 #include <numeric>
 #include <string>
 #include <vector>
 
-#include "hip/hip_runtime.h"
+#include "simulator/planted/programs.h"
 
 namespace {
 
 constexpr unsigned kThreads = 128;
 constexpr uint32_t kSum = kThreads * (kThreads - 1) / 2;
-
-hipStream_t stream;
 
 __global__ void countLanes(const uint32_t* /*input*/, uint32_t* total, bool wrong) {
   const auto votes = __ballot(1);
@@ -103,15 +100,10 @@ bool sortsAfterAnError(bool leftUnread) {
   return sorts({});
 }
 
-bool waits(bool captured) {
-  if (captured) static_cast<void>(hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal));
-  return hipStreamSynchronize(stream) == hipSuccess;
-}
-
 }  // namespace
 
 int main(int count, char** arguments) {
-  const std::map<std::string, bool (*)(bool)> programs{
+  Programs programs{
       {"lanes", [](bool wrong) { return run(countLanes, wrong) == kThreads; }},
       {"barrier", [](bool wrong) { return run(readNeighbour, wrong) == kSum; }},
       {"uninitialised", [](bool wrong) { return run(sumInShared, wrong) == kSum; }},
@@ -132,8 +124,8 @@ int main(int count, char** arguments) {
       {"staleError", sortsAfterAnError},
       {"capturedSort",
        [](bool wrong) { return sorts({.segments = wrong ? 5 : 4, .captured = true}); }},
-      {"capturedWait", waits},
   };
+  programs.merge(runtimePrograms());
   if (count != 3 || hipStreamCreateWithFlags(&stream, hipStreamNonBlocking) != hipSuccess) return 2;
   if (programs.at(arguments[1])(std::string(arguments[2]) == "wrong")) return 0;
   std::fputs("wrong answer\n", stderr);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <bit>
-#include <utility>
 
 #include "hip/hip_runtime_api.h"
+#include "simulator/atomics.h"
 #include "simulator/block.h"
 #include "simulator/launch.h"
 
@@ -42,24 +42,6 @@ void hipLaunchKernelGGL(void (*kernel)(Parameters...), dim3 grid, dim3 block, si
 inline void __syncthreads(int line = __builtin_LINE()) { simulator::barrier(line); }
 inline void __threadfence() {}
 
-// Threads take turns only at barriers and wave operations, so every update is atomic.
-template <class T>
-T atomicAdd(T* target, T value) {
-  return std::exchange(*target, *target + value);
-}
-template <class T>
-T atomicOr(T* target, T value) {
-  return std::exchange(*target, *target | value);
-}
-template <class T>
-T atomicMin(T* target, T value) {
-  return std::exchange(*target, value < *target ? value : *target);
-}
-template <class T>
-T atomicMax(T* target, T value) {
-  return std::exchange(*target, *target < value ? value : *target);
-}
-
 inline uint32_t __shfl(uint32_t value, int lane, int width = warpSize) {
   return simulator::shuffle(value, lane & (width - 1), width);
 }
@@ -78,3 +60,6 @@ inline unsigned __popcll(unsigned long long bits) { return std::popcount(bits); 
 inline int __clz(int bits) { return std::countl_zero(static_cast<uint32_t>(bits)); }
 inline int __clzll(long long bits) { return std::countl_zero(static_cast<uint64_t>(bits)); }
 inline unsigned __ffs(int bits) { return __builtin_ffs(bits); }
+inline unsigned __ffsll(long long bits) { return __builtin_ffsll(bits); }
+inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }
+inline float __uint_as_float(uint32_t bits) { return std::bit_cast<float>(bits); }

@@ -1,0 +1,42 @@
+// Makes calls to the simulated runtime fail, and counts what it holds. Only under simulate.js.
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+
+import { simulatorBuild } from './simulated.js';
+
+/** What has been made and not yet destroyed. Allocations are device, pinned and opened ones. */
+export type LiveObjects = Record<'allocations' | 'streams' | 'events' | 'graphs', number>;
+
+export interface Failure {
+  /** Calls that only free or destroy never count, nor do polls of an event that isn't reached. */
+  of: 'call' | 'allocation';
+  /** Counted from 1, over all threads. */
+  nth: number;
+  /** How many in a row fail, to get past a retry. Default 1. */
+  times?: number;
+  /** Loses the device for the rest of the process. Otherwise the call runs out of memory. */
+  sticky?: boolean;
+}
+
+interface Addon {
+  arm(onlyAllocations: boolean, sticky: boolean, first: number, last: number): void;
+  read(): LiveObjects & { counted: number };
+}
+
+const addon = (): Addon =>
+  createRequire(import.meta.url)(join(simulatorBuild, 'Release/controls.node')) as Addon;
+
+/** Plans a failure. The result calls it off, and says whether it has happened. */
+export function planFailure({ of, nth, times = 1, sticky = false }: Failure): () => boolean {
+  addon().arm(of === 'allocation', sticky, nth, nth + times - 1);
+  return () => {
+    const happened = addon().read().counted >= nth;
+    addon().arm(false, false, 0, 0);
+    return happened;
+  };
+}
+
+export function liveObjects(): LiveObjects {
+  const { allocations, streams, events, graphs } = addon().read();
+  return { allocations, streams, events, graphs };
+}

@@ -1,0 +1,37 @@
+// Gives controls.ts the state of state.h.
+#include <napi.h>
+
+#include "simulator/controls/state.h"
+
+namespace {
+
+using simulator::controls;
+
+void arm(const Napi::CallbackInfo& call) {
+  controls().last = 0;
+  controls().counted = 0;
+  controls().onlyAllocations = call[0].ToBoolean();
+  controls().sticky = call[1].ToBoolean();
+  controls().first = call[2].ToNumber().Int64Value();
+  controls().last = call[3].ToNumber().Int64Value();
+}
+
+Napi::Value read(const Napi::CallbackInfo& call) {
+  Napi::Object state = Napi::Object::New(call.Env());
+  state["counted"] = controls().counted.load();
+  state["allocations"] = controls().allocations.load();
+  state["streams"] = controls().streams.load();
+  state["events"] = controls().events.load();
+  state["graphs"] = controls().graphs.load();
+  return state;
+}
+
+Napi::Object initialise(Napi::Env env, Napi::Object exports) {
+  exports["arm"] = Napi::Function::New(env, arm);
+  exports["read"] = Napi::Function::New(env, read);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(controls, initialise)

@@ -1,0 +1,6 @@
+#include "simulator/controls/state.h"
+
+simulator::Controls& simulator::controls() {
+  static Controls state;
+  return state;
+}

@@ -1,0 +1,28 @@
+// What tests can do to the simulated runtime, and ask of it, while it runs. A shared library holds
+// it, so that the GPU's addon and controls/addon.cpp see one copy.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace simulator {
+
+struct Controls {
+  // The calls that count are numbered from 1, and those from `first` to `last` fail.
+  std::atomic<bool> onlyAllocations = false;
+  std::atomic<int64_t> counted = 0;
+  std::atomic<int64_t> first = 0;
+  std::atomic<int64_t> last = 0;
+  std::atomic<bool> sticky = false;
+  std::atomic<bool> lost = false;
+
+  // Made and not yet destroyed.
+  std::atomic<int64_t> allocations = 0;
+  std::atomic<int64_t> streams = 0;
+  std::atomic<int64_t> events = 0;
+  std::atomic<int64_t> graphs = 0;
+};
+
+[[gnu::visibility("default")]] Controls& controls();
+
+}  // namespace simulator
