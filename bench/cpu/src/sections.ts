@@ -41,11 +41,13 @@ async function sortTargets(bench: Bench): Promise<void> {
   for (const dtype of DTYPES) {
     const job = jobOn(PATTERNS.normal(dtype, LARGE), 'sort');
     await bench.run(job, { javascript: 12, polars: 2, duckdb: 2 });
-    await bench.run(
-      { ...job, data: 'normal, with out' },
-      { vqsort: 1 / 1.25 },
-      { threads: 1, ours: sortInto },
-    );
+  }
+}
+
+async function oneThread(bench: Bench): Promise<void> {
+  for (const dtype of DTYPES) {
+    const job = jobOn(PATTERNS.normal(dtype, LARGE), 'sort', 'normal, with out');
+    await bench.run(job, { vqsort: 1 / 1.25 }, { threads: 1, ours: sortInto });
   }
 }
 
@@ -147,6 +149,7 @@ async function scaling(bench: Bench): Promise<void> {
 export const SECTIONS: Record<string, (bench: Bench) => Promise<void>> = {
   topk: topkTargets,
   sort: sortTargets,
+  'one-thread': oneThread,
   argsort: argsortTargets,
   patterns,
   flights,
