@@ -2,33 +2,19 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <numeric>
 
+#include "cpu/bucket_argsort.h"
 #include "cpu/counting_argsort.h"
+#include "cpu/extent.h"
 #include "cpu/packed_argsort.h"
 
 namespace hipsort::cpu {
 
-// The packed words need the most. The rest is the rounding of what counting takes.
-constexpr size_t argsortRowScratch(size_t count) {
-  return scratchFor<int64_t>(count) + 2 * kScratchAlignment;
-}
-
-template <class Key>
-Extent<Ordinal<Key>> extentOfRow(Keys<Key> keys, size_t threads) {
-  threads = threadsFor(keys.count * sizeof(Key), kStreamedBytesPerThread, threads);
-  if (threads == 1) return keyLoops<Key>().extent(keys);
-  std::array<Extent<Ordinal<Key>>, kMaxThreadsPerRow> parts;
-  forEachChunk(keys.count, threads, [&](Chunk chunk) {
-    parts[chunk.number] = keyLoops<Key>().extent(keys.slice(chunk.first, chunk.count));
-  });
-  return std::reduce(parts.begin(), parts.begin() + threads, parts[0], [](auto a, auto b) {
-    return decltype(a){
-        {std::min(a.bounds.low, b.bounds.low), std::max(a.bounds.high, b.bounds.high)},
-        std::min(a.stepBits, b.stepBits)};
-  });
+// By default, enough for keys of any width.
+constexpr size_t argsortRowScratch(size_t count, size_t keyBytes = 8) {
+  return keyBytes == 8 && count >= BucketArgsort::kMinCount ? BucketArgsort::scratchBytes(count)
+                                                            : packedArgsortScratch(count);
 }
 
 // Reverses the row, except that each run of equal keys keeps its order.
@@ -61,16 +47,11 @@ void argsortRow(Keys<Key> keys, int32_t* indices, Workspace workspace) {
   const auto extent = extentOfRow(keys, workspace.threads);
   if (extent.steps() < std::min(keys.count / 2, kMaxSlots))
     return argsortNarrow(keys, extent, indices, workspace);
-  if (argsortFewValues(keys, indices, workspace)) return;
-
-  // Short words sort twice as fast. In a short row, few keys tie on the bits that fit in one.
-  constexpr size_t kShortRow = 512;
-  if (keys.count <= kShortRow ||
-      std::bit_width(extent.steps()) + std::bit_width(keys.count - 1) <= 32) {
-    PackedArgsort<Key, int32_t>(keys, extent).run(indices, workspace);
-  } else {
-    PackedArgsort<Key, int64_t>(keys, extent).run(indices, workspace);
+  if (keys.count >= kSortedKeysPerThread && argsortFewValues(keys, indices, workspace)) return;
+  if constexpr (sizeof(Key) == 8) {
+    if (packedBits(keys.count, extent) > 64 && BucketArgsort::run(keys, indices, workspace)) return;
   }
+  argsortPacked(keys, extent, indices, workspace);
 }
 
 }  // namespace hipsort::cpu

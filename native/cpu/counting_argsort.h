@@ -58,11 +58,11 @@ void argsortNarrow(Keys<Key> keys, Extent<Ordinal<Key>> extent, int32_t* indices
   });
 }
 
-// False, with nothing written, if the keys have too many values. Takes 6 bytes of scratch a key.
+// False, with nothing written, if the keys have too many values. Takes 6 bytes of scratch a key,
+// for kSortedKeysPerThread keys at least.
 template <class Key>
 bool argsortFewValues(Keys<Key> keys, int32_t* indices, Workspace workspace) {
   using T = Ordinal<Key>;
-  if (keys.count < kSortedKeysPerThread) return false;
   const size_t chunks = threadsFor(keys.count, kSortedKeysPerThread, workspace.threads);
   auto* slots = workspace.take<Slot>(keys.count);
   auto* dictionaries = workspace.take<Dictionary<T>>(chunks);

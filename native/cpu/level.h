@@ -38,6 +38,12 @@ struct Packing {
   int indexBits;
 };
 
+// Cells of 2^cellBits ordinals each. What lies outside the bounds counts to the first or the last.
+struct Grid {
+  Bounds<int64_t> bounds;
+  int cellBits;
+};
+
 // Ordinals with the positions that they came from. Both arrays have a vector of room to spare.
 template <class T>
 struct Candidates {
@@ -65,6 +71,8 @@ struct KeyLoops {
   void (*leastOfColumns)(Keys<Key> keys, size_t columns, T* least);
   // Appends the keys whose ordinal is at most `limit`.
   void (*collect)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
+  // The same for a whole group, and quicker where few of its keys meet the limit.
+  void (*collectFew)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
   Pack<int32_t> pack32;
   Pack<int64_t> pack64;
 };
@@ -93,6 +101,8 @@ struct Level : KeyLoops<uint8_t>,
                OrdinalLoops<int64_t> {
   std::string_view name;
   uint32_t (*readOnce)(const std::byte* data, size_t bytes);
+  // Each key's ordinal, and the number of its cell.
+  void (*locate)(Keys<uint64_t> keys, Grid grid, int64_t* ordinals, int64_t* cells);
 };
 
 // HIPSORT_CPU_ISA, else the best that this CPU has. Throws if the variable is bad.

@@ -29,6 +29,14 @@ struct Keys {
   Keys slice(size_t first, size_t length) const { return {data + first, length, order}; }
 };
 
+template <class Key>
+inline constexpr KeyOrder<Key> kSignedOrder = {.flip = KeyOrder<Key>::kSign};
+
+template <class T, class Key = std::make_unsigned_t<T>>
+Keys<Key> ordinalsAsKeys(const T* ordinals, size_t count) {
+  return {reinterpret_cast<const Key*>(ordinals), count, kSignedOrder<Key>};
+}
+
 // Inclusive bounds. The default is all that the type can hold.
 template <class T>
 struct Bounds {

@@ -140,4 +140,27 @@ class PackedArgsort {
   int indexBits_;
 };
 
+// What counting takes fits in this too, with the rounding of its two further arrays.
+constexpr size_t packedArgsortScratch(size_t count) {
+  return scratchFor<int64_t>(count) + 2 * kScratchAlignment;
+}
+
+// The bits that a whole key and its index take.
+template <class T>
+int packedBits(size_t count, Extent<T> extent) {
+  return std::bit_width(extent.steps()) + std::bit_width(count - 1);
+}
+
+template <class Key>
+void argsortPacked(Keys<Key> keys, Extent<Ordinal<Key>> extent, int32_t* indices,
+                   Workspace workspace) {
+  // Short words sort twice as fast. In a short row, few keys tie on the bits that fit in one.
+  constexpr size_t kShortRow = 512;
+  if (keys.count <= kShortRow || packedBits(keys.count, extent) <= 32) {
+    PackedArgsort<Key, int32_t>(keys, extent).run(indices, workspace);
+  } else {
+    PackedArgsort<Key, int64_t>(keys, extent).run(indices, workspace);
+  }
+}
+
 }  // namespace hipsort::cpu

@@ -54,7 +54,9 @@ struct RowKernel<ArgSort, Key> {
   KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
 
   size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
-  size_t scratchBytes(size_t /*threads*/) const { return argsortRowScratch(op.input.width); }
+  size_t scratchBytes(size_t /*threads*/) const {
+    return argsortRowScratch(op.input.width, sizeof(Key));
+  }
   void run(size_t row, Workspace workspace) const {
     argsortRow(keysOf(op.input, row, order), op.indices + row * op.input.width, workspace);
   }
@@ -80,7 +82,7 @@ struct RowKernel<SortPairs, Key> {
 
   size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
   size_t scratchBytes(size_t /*threads*/) const {
-    return scratchFor<int32_t>(op.input.width) + argsortRowScratch(op.input.width);
+    return scratchFor<int32_t>(op.input.width) + argsortRowScratch(op.input.width, sizeof(Key));
   }
   void run(size_t row, Workspace workspace) const {
     const size_t width = op.input.width;

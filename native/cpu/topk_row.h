@@ -29,7 +29,7 @@ class RowTopK {
   size_t scratchBytes() const {
     return scratchFor<T>(groups_) + 2 * scratchFor<T>(capacity_ + kWidestLanes) +
            std::max(scratchFor<T>(std::max(groups_, capacity_)),
-                    scratchFor<int32_t>(sortLimit()) + argsortRowScratch(sortLimit()));
+                    scratchFor<int32_t>(sortLimit()) + argsortRowScratch(sortLimit(), sizeof(T)));
   }
 
   // The order has Zeros::Equal. Unless `sorted`, the results come in the order of the row.
@@ -42,12 +42,7 @@ class RowTopK {
     if (best.count > (sorted ? sortLimit() : k_)) cutToK(best, workspace);
 
     auto* ranks = workspace.take<int32_t>(best.count);
-    if (sorted) {
-      using Unsigned = std::make_unsigned_t<T>;
-      constexpr KeyOrder<Unsigned> kSigned = {.flip = KeyOrder<Unsigned>::kSign};
-      argsortRow<Unsigned>({reinterpret_cast<Unsigned*>(best.ordinals), best.count, kSigned}, ranks,
-                           workspace);
-    }
+    if (sorted) argsortRow(ordinalsAsKeys(best.ordinals, best.count), ranks, workspace);
     forEachChunk(k_, threadsFor(k_, kSortedKeysPerThread, workspace.threads), [&](Chunk chunk) {
       for (size_t i = chunk.first; i < chunk.end(); ++i) {
         const T position = best.positions[sorted ? ranks[i] : i];
@@ -64,7 +59,7 @@ class RowTopK {
 
   // About the root of width / k, which balances the cost of each group against reading k again.
   static size_t groupSizeFor(size_t width, size_t k) {
-    return std::clamp(size_t{2} << std::bit_width(width / k) / 2, kMinGroupSize, kMaxGroupSize);
+    return std::clamp(size_t{4} << std::bit_width(width / k) / 2, kMinGroupSize, kMaxGroupSize);
   }
 
   static size_t columnsFor(size_t k) { return roundUp(2 * k, kWidestLanes); }
@@ -110,10 +105,10 @@ class RowTopK {
       const T wanted = best.count >= k_ ? limit - 1 : limit;
       if (group < groups_) {
         group += ordinalLoops<T>().findUpTo(least + group, groups_ - group, wanted);
-        first = head + group++ * groupSize_;
+        first = head + group * groupSize_;
       }
-      keyLoops<Key>().collect(keys.slice(first, std::min(step, keys.count - first)), first, wanted,
-                              best);
+      const auto collect = group++ < groups_ ? keyLoops<Key>().collectFew : keyLoops<Key>().collect;
+      collect(keys.slice(first, std::min(step, keys.count - first)), first, wanted, best);
     }
     // There are too few only if another thread changed the keys between the two passes.
     for (; best.count < k_; ++best.count) {

@@ -5,14 +5,12 @@
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 
-// Calls visit(bits) for each vector of a group. The processor's own prefetching falls behind a loop
-// that stops at the end of every group.
+// Calls visit(bits) for each vector of a group.
 template <class V, class Key, class Visit>
 HIPSORT_INLINE void readGroup(const Key* group, size_t size, const Visit& visit) {
   constexpr size_t kLineKeys = kWidestVectorBytes / sizeof(Key);
-  constexpr size_t kLinesAhead = 32;
   for (const Key* line = group; line < group + size; line += kLineKeys) {
-    __builtin_prefetch(line + kLinesAhead * kLineKeys);
+    __builtin_prefetch(line + kFetchAheadBytes / sizeof(Key));
     unroll<kLineKeys / kLanesOf<V>>([&](size_t i) { visit(load<V>(line + i * kLanesOf<V>)); });
   }
 }
@@ -105,6 +103,39 @@ void collect(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candi
     const auto positions = laneNumbers<Vec<T, N>>() + static_cast<T>(firstPosition + i);
     appendUpTo(limit, codec.loadOrdinals(keys.data + i, lanes), positions, found);
   });
+  candidates.count = found.count;
+}
+
+// The same where few keys meet the limit: it marks them in a word, and appends them one by one.
+template <class Key, class T = Ordinal<Key>>
+void collectFew(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates) {
+  constexpr size_t kBlock = 64;
+  constexpr int kFew = 4;
+  constexpr Constant<kLanes<T>> kStep;
+  const Codec<Key> codec(keys.order);
+  Candidates<T> found = candidates;
+  for (size_t first = 0; first < keys.count; first += kBlock) {
+    T ordinals[kBlock];
+    uint64_t above = 0;
+    unroll<kBlock / kStep>([&](size_t i) HIPSORT_INLINE_LAMBDA {
+      const auto vector = codec.loadOrdinals(keys.data + first + i * kStep, kStep);
+      store(ordinals + i * kStep, vector);
+      above |= uint64_t{greaterBits(vector, splat<Vec<T>>(limit))} << i * kStep;
+    });
+    const auto start = static_cast<T>(firstPosition + first);
+    if (__builtin_popcountll(~above) > kFew) [[unlikely]] {
+      for (size_t i = 0; i < kBlock; i += kStep) {
+        const auto positions = laneNumbers<Vec<T>>() + static_cast<T>(start + i);
+        appendUpTo(limit, load<Vec<T>>(ordinals + i), positions, found);
+      }
+      continue;
+    }
+    for (uint64_t left = ~above; left != 0; left &= left - 1) {
+      const int i = __builtin_ctzll(left);
+      found.ordinals[found.count] = ordinals[i];
+      found.positions[found.count++] = start + i;
+    }
+  }
   candidates.count = found.count;
 }
 

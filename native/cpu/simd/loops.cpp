@@ -18,6 +18,7 @@ constexpr KeyLoops<Key> kKeyLoops = {
     .leastOfGroups = leastOfGroups<Key>,
     .leastOfColumns = leastOfColumns<Key>,
     .collect = collect<Key>,
+    .collectFew = collectFew<Key>,
     .pack32 = pack<Key, int32_t>,
     .pack64 = pack<Key, int64_t>,
 };
@@ -34,8 +35,15 @@ constexpr OrdinalLoops<T> kOrdinalLoops = {
 };
 
 extern constexpr Level kLevel = {
-    kKeyLoops<uint8_t>,     kKeyLoops<uint16_t>,    kKeyLoops<uint32_t>, kKeyLoops<uint64_t>,
-    kOrdinalLoops<int32_t>, kOrdinalLoops<int64_t>, HIPSORT_LEVEL_NAME,  readOnce,
+    kKeyLoops<uint8_t>,
+    kKeyLoops<uint16_t>,
+    kKeyLoops<uint32_t>,
+    kKeyLoops<uint64_t>,
+    kOrdinalLoops<int32_t>,
+    kOrdinalLoops<int64_t>,
+    HIPSORT_LEVEL_NAME,
+    readOnce,
+    locate,
 };
 
 }  // namespace hipsort::cpu::HIPSORT_LEVEL

@@ -2,6 +2,7 @@
 // stays in bounds even if another thread changes the data.
 #pragma once
 
+#include "cpu/level.h"
 #include "cpu/simd/isa.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
@@ -9,6 +10,9 @@ namespace hipsort::cpu::HIPSORT_LEVEL {
 // Choosing an end to read from is a coin toss for the branch predictor, so it is done once a block.
 template <class T>
 inline constexpr size_t kBlockVectors = sizeof(T) == 8 && kLanes<T> == 4 ? 12 : 8;
+
+// A span up to this size is taken to be in the cache already.
+inline constexpr size_t kCachedBytes = size_t{1} << 19;
 
 // Fills a gap from both ends. Each store is a whole vector, and what spills over is overwritten.
 template <class T>
@@ -58,6 +62,13 @@ HIPSORT_INLINE void skipSettledEnds(Gap<T>& gap) {
 }
 
 template <class T>
+HIPSORT_INLINE void fetchBlock(const T* block) {
+  constexpr size_t kLine = kWidestVectorBytes / sizeof(T);
+  unroll<kBlockVectors<T> * kLanes<T> / kLine>(
+      [&](size_t i) HIPSORT_INLINE_LAMBDA { __builtin_prefetch(block + i * kLine); });
+}
+
+template <class T>
 size_t partition(T* data, size_t count, T pivot) {
   using V = Vec<T>;
   constexpr size_t kStep = kLanes<T>;
@@ -72,6 +83,8 @@ size_t partition(T* data, size_t count, T pivot) {
   const auto copyBlock = [](V* to, const T* from) HIPSORT_INLINE_LAMBDA {
     unroll<kBlockVectors<T>>([&](size_t i) { to[i] = load<V>(from + i * kStep); });
   };
+  constexpr size_t kFetchAhead = kFetchAheadBytes / sizeof(T);
+  const bool cached = count * sizeof(T) <= kCachedBytes;
   const T* unreadBegin = gap.lower + kBlock;
   const T* unreadEnd = gap.upper - kBlock;
   copyBlock(held, gap.lower);
@@ -82,9 +95,11 @@ size_t partition(T* data, size_t count, T pivot) {
     if (static_cast<size_t>(unreadBegin - gap.lower) < kBlock) {
       copyBlock(block, unreadBegin);
       unreadBegin += kBlock;
+      if (!cached) fetchBlock(unreadBegin + kFetchAhead);
     } else {
       unreadEnd -= kBlock;
       copyBlock(block, unreadEnd);
+      if (!cached) fetchBlock(unreadEnd - kFetchAhead);
     }
     unroll<kBlockVectors<T>>([&](size_t i) HIPSORT_INLINE_LAMBDA { gap.put(block[i]); });
   }

@@ -41,6 +41,19 @@ Extent<Ordinal<Key>> extent(Keys<Key> keys) {
   return {{leastLane(low), greatestLane(high)}, __builtin_ctzll(anyBits | KeyOrder<Key>::kSign)};
 }
 
+inline void locate(Keys<uint64_t> keys, Grid grid, int64_t* ordinals, int64_t* cells) {
+  using T = int64_t;
+  const Codec<uint64_t> codec(keys.order);
+  forEachVector<kLanes<T>>(keys.count, [&]<size_t N>(size_t i, Constant<N> lanes) {
+    __builtin_prefetch(keys.data + i + kFetchAheadBytes / sizeof(T));
+    const auto low = splat<Vec<T, N>>(grid.bounds.low);
+    const auto found = codec.loadOrdinals(keys.data + i, lanes);
+    const auto within = min(max(found, low), splat<Vec<T, N>>(grid.bounds.high));
+    store(ordinals + i, found);
+    store(cells + i, (asUnsigned(within) - asUnsigned(low)) >> grid.cellBits);
+  });
+}
+
 inline uint32_t readOnce(const std::byte* data, size_t bytes) {
   using V = Vec<uint32_t>;
   constexpr size_t kStreams = 4;

@@ -17,6 +17,9 @@ namespace hipsort::cpu::HIPSORT_LEVEL {
 
 inline constexpr size_t kVectorBytes = HIPSORT_VECTOR_BYTES;
 
+// The processor's own prefetching falls behind a loop that stops often.
+inline constexpr size_t kFetchAheadBytes = 2048;
+
 template <class T>
 inline constexpr size_t kLanes = kVectorBytes / sizeof(T);
 

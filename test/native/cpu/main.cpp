@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <map>
 #include <string_view>
 
 #include "harness.h"
@@ -35,13 +36,17 @@ int testLevel(const char* level, bool quick) {
 
 int main(int argc, char** argv) {
   const bool quick = argc > 1 && std::string_view(argv[1]) == "--quick";
-  int result = EXIT_SUCCESS;
   // A process chooses its level once, so each level gets a process.
+  std::map<pid_t, const char*> children;
   for (const char* level : {"avx512", "avx2", "portable"}) {
     const pid_t child = fork();
     if (child == 0) return hipsort::test::testLevel(level, quick);
+    children[child] = level;
+  }
+  int result = EXIT_SUCCESS;
+  for (const auto& [child, level] : children) {
     int status = -1;
-    waitpid(child, &status, 0);
+    if (child > 0) waitpid(child, &status, 0);
     if (WIFSIGNALED(status))
       std::cerr << level << ": killed by signal " << WTERMSIG(status) << '\n';
     if (status != 0) result = EXIT_FAILURE;

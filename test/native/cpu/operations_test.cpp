@@ -175,9 +175,13 @@ void testOperations(bool quick) {
   }
   test(oneOf({DType::Float32}), 0, 9000, 33, {4});
   test(oneOf({DType::Int64}), 0, 2, 280000, {2, 4});
+  // Long enough for buckets.
+  test(oneOf({DType::Float64}), static_cast<size_t>(Pattern::ManyTies), 1, 1100000, {3});
   if (quick) return;
-  for (const Pattern pattern : {Pattern::NoNan, Pattern::Outliers, Pattern::NearlySorted}) {
-    test(oneOf({DType::Float64, DType::Int64}), static_cast<size_t>(pattern), 1, 1200001, {3, 16});
+  for (const Pattern pattern :
+       {Pattern::NoNan, Pattern::Outliers, Pattern::NearlySorted, Pattern::SkewedTies}) {
+    test(oneOf({DType::Float64, DType::Int64}), static_cast<size_t>(pattern), 1, 1200001,
+         {1, 3, 16});
   }
 }
 

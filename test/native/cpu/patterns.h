@@ -23,6 +23,7 @@ enum class Pattern : uint8_t {
   MiddlingRange,
   WideSteps,
   ManyTies,
+  SkewedTies,
   Outliers,
   MostlyOneValue,
   Clusters,
@@ -87,6 +88,8 @@ void fillWith(Pattern pattern, DType dtype, Order order, std::span<Key> keys,
       return fill([&] { return (random() >> base % kBits) << (base >> 8) % kBits; });
     case Pattern::ManyTies:
       return fill([&] { return oneOf(keys.size() / 8 + 1); });
+    case Pattern::SkewedTies:
+      return fill([&] { return oneOf(random() % 3 == 0 ? 2 : keys.size() / 32 + 1); });
     case Pattern::Outliers:
       return fill([&] { return random() % 500 == 0 ? random() : random() % 100000; });
     case Pattern::MostlyOneValue:

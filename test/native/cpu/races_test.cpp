@@ -64,6 +64,7 @@ void testChangingInput() {
       testWhileScribbling<uint64_t>(DType::Int64, pattern, width);
     }
   }
+  testWhileScribbling<uint64_t>(DType::Int64, Pattern::ManyTies, 1100000);  // Takes buckets.
 }
 
 }  // namespace hipsort::test
