@@ -5,7 +5,7 @@ native_files = git ls-files '*.h' '*.hpp' '*.cpp' '*.hip' '*.cu'
 shell_files = git grep -lE '^(.!.*bash|. shellcheck shell)' .ci scripts
 
 steps = packages tools setup7 setup6 test simulator rocm7 rocm6 cuda load \
-  peers types lint format sources tidy aarch64
+  peers types lint format sources tidy kernels aarch64
 .PHONY: all $(steps)
 all: $(steps)
 
@@ -35,6 +35,8 @@ format: packages tools
 
 cuda: packages
 	$(step) env HIPSORT_GPU_TARGETS=sm_90 nice node scripts/compile.js cuda cuda-sm90
+kernels:
+	$(step) nice scripts/test-kernels.sh
 aarch64: tools
 	$(step) nice scripts/test-aarch64.sh
 
