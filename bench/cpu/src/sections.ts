@@ -17,9 +17,11 @@ function jobOn(x: Column, op: Job['op'], data = 'normal', k = 100): Job {
   return { op, x, k: op === 'topk' ? k : x.length, data };
 }
 
+function logits(data: PatternName): Job {
+  return jobOn(PATTERNS[data]('float32', VOCABULARY), 'topk', data, 50);
+}
+
 async function topkTargets(bench: Bench): Promise<void> {
-  const logits = (data: PatternName): Job =>
-    jobOn(PATTERNS[data]('float32', VOCABULARY), 'topk', data, 50);
   await bench.run(logits('normal'), { floor: 1 / 3, javascript: 10, onnx: 4 });
   await bench.run(
     { ...logits('normal'), data: 'normal, with out' },
@@ -28,9 +30,12 @@ async function topkTargets(bench: Bench): Promise<void> {
   );
   const large = jobOn(PATTERNS.normal('float32', LARGE), 'topk');
   await bench.run(large, { floor: 1 / 1.5, javascript: null, polars: 1, duckdb: 1, onnx: null });
+}
+
+async function topkPatterns(bench: Bench): Promise<void> {
   // prettier-ignore
   for (const data of [
-    'uniform', 'ascending', 'descending', 'all-equal', 'few-valued', 'one-exponent', 'mostly-minus-infinity',
+    'normal', 'uniform', 'ascending', 'descending', 'all-equal', 'few-valued', 'one-exponent', 'mostly-minus-infinity',
   ] as const) {
     await bench.run(logits(data), {});
     await bench.run(jobOn(PATTERNS[data]('float32', LARGE), 'topk', data), {});
@@ -141,13 +146,14 @@ async function scaling(bench: Bench): Promise<void> {
   const x = PATTERNS.normal('float32', LARGE);
   for (const op of OPS) {
     for (let threads = 1; threads <= bench.threads; threads *= 2) {
-      await bench.run(jobOn(x, op), {}, { threads });
+      await bench.run(jobOn(x, op), op === 'topk' ? { floor: null } : {}, { threads });
     }
   }
 }
 
 export const SECTIONS: Record<string, (bench: Bench) => Promise<void>> = {
   topk: topkTargets,
+  'topk-patterns': topkPatterns,
   sort: sortTargets,
   'one-thread': oneThread,
   argsort: argsortTargets,
