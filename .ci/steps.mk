@@ -33,8 +33,10 @@ tidy: packages tools
 format: packages tools
 	$(step) sh -c "npx prettier --check . && $(native_files) | xargs clang-format-19 --dry-run --Werror"
 
-cuda: packages
-	$(step) env HIPSORT_GPU_TARGETS=sm_90 nice node scripts/compile.js cuda cuda-sm90
+# Only the backend: the rest of this addon is what `npm test` compiles.
+cuda:
+	$(step) nice sh -c 'HIPSORT_GPU_TARGETS=sm_90 cmake -B build/cuda-sm90 -G Ninja \
+	  -DHIPSORT_BACKEND=cuda -DHIPSORT_WERROR=ON && ninja -C build/cuda-sm90 -j$$(nproc) hipsort_backend'
 kernels:
 	$(step) nice scripts/test-kernels.sh
 aarch64: tools

@@ -19,8 +19,12 @@ export function gpuSourceText(): string {
 
 /** The names of our kernels that do something. The probe exists only to be asked about. */
 export function kernelNames(): string[] {
-  const declarations = /__global__ void\s+(?:__launch_bounds__\(.*\)\s+)?(\w+)\(/g;
-  const names = [...gpuSourceText().matchAll(declarations)].map((match) => match.at(1)!);
+  const declarations = gpuSourceText().match(/^[^/\n]*__global__[^{;]*/gm) ?? [];
+  const names = declarations.map((declaration) => {
+    const name = /\b(\w+Kernel)\(/.exec(declaration)?.[1];
+    if (!name) throw new Error(`A kernel's name must end in "Kernel": ${declaration}`);
+    return name;
+  });
   return names.filter((name) => name !== 'probeKernel');
 }
 
