@@ -30,8 +30,17 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/core/*.cpp)
 add_library(hipsort_core STATIC ${core_sources})
 target_include_directories(hipsort_core PUBLIC native)
-target_compile_options(hipsort_core PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:${HIPSORT_WARNINGS}>")
+# No backend may fuse a multiplication with an addition: a draw must round alike on all of them.
+target_compile_options(hipsort_core PUBLIC
+  "$<$<COMPILE_LANGUAGE:CXX>:${HIPSORT_WARNINGS};-ffp-contract=off>")
 target_link_libraries(hipsort_core PUBLIC Threads::Threads)
+
+if(DEFINED ENV{HIPSORT_SANITIZE})
+  set(HIPSORT_SANITIZE -fsanitize=$ENV{HIPSORT_SANITIZE} -fno-sanitize-recover=all)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+  target_compile_options(hipsort_core PUBLIC ${HIPSORT_SANITIZE})
+  target_link_options(hipsort_core PUBLIC ${HIPSORT_SANITIZE})
+endif()
 
 # Each branch defines the object library hipsort_backend, and the addon's name.
 if(HIPSORT_BACKEND STREQUAL cpu)

@@ -36,7 +36,6 @@ export interface MemoryUse {
 
 export type OperationName =
   | 'topk'
-  | 'prefixTopk'
   | 'argsort'
   | 'sort'
   | 'sortPairs'
@@ -44,6 +43,8 @@ export type OperationName =
   | 'gather'
   | 'cumsum'
   | 'reduce'
+  | 'sample'
+  | 'next'
   | 'readOnce'
   | 'vendorSort';
 
@@ -91,6 +92,23 @@ export interface Addon extends Record<OperationName, NativeOperation> {
   reshape(array: number, shape: unknown): number;
   slice(array: number, start: unknown, end: unknown): number;
   releaseArray(array: number): void;
+  wrap(device: number, pointer: unknown, dtype: unknown, shape: unknown): number;
+  openShared(device: number, handle: unknown, dtype: unknown, shape: unknown, at: unknown): number;
+  share(array: number): { handle: Uint8Array<ArrayBuffer>; byteOffset: number };
+  pointer(array: number): bigint;
+  wrapStream(device: number, handle: unknown): number;
+  streamHandle(stream: number): bigint;
+
+  record(device: number, calls: () => void): number;
+  launch(graph: number, stream: number | undefined): void;
+  releaseGraph(graph: number): void;
+  requireNotRecording(device: number, what: string): void;
+
+  createSampler(device: number, ...options: unknown[]): number;
+  setSlot(sampler: number, slot: unknown, ...request: unknown[]): void;
+  releaseSlot(sampler: number, slot: unknown): void;
+  releaseSampler(sampler: number): void;
+
   hostBuffer<D extends DType>(
     device: number,
     dtype: D,

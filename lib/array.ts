@@ -39,7 +39,7 @@ export class DeviceArray<D extends DType = DType> extends Resource {
     this.shape = Object.freeze(shape);
     this.length = shape.reduce((product, size) => product * size, 1);
     this.nativeId = nativeId;
-    device.collectedArrays.register(this, nativeId, this);
+    device.owned.arrays.watch(this, nativeId);
   }
 
   /** @internal */
@@ -60,7 +60,12 @@ export class DeviceArray<D extends DType = DType> extends Resource {
   download(options?: WaitOptions): Promise<TypedArrays<ArrayBuffer>[D]>;
   download(into: undefined, options?: WaitOptions): Promise<TypedArrays<ArrayBuffer>[D]>;
   download<T extends HostArrayOf<D>>(into: T, options?: WaitOptions): Promise<T>;
-  async download(first?: HostArray | WaitOptions, second?: WaitOptions): Promise<HostArray> {
+  download(first?: HostArray | WaitOptions, second?: WaitOptions): Promise<HostArray> {
+    this.device.requireNotRecording('a download');
+    return this.#download(first, second);
+  }
+
+  async #download(first?: HostArray | WaitOptions, second?: WaitOptions): Promise<HostArray> {
     const optionsOnly = second === undefined && first?.constructor === Object;
     const into: unknown = optionsOnly ? undefined : first;
     const options = (optionsOnly ? first : second) as WaitOptions | undefined;
@@ -120,8 +125,17 @@ export class DeviceArray<D extends DType = DType> extends Resource {
     return copy;
   }
 
+  /** The address of the first element, to lend to another addon. Only on a GPU. */
+  get pointer(): bigint {
+    return this.device.addon.pointer(this.nativeId);
+  }
+
+  /** What another process passes to `openShared`. This memory is then never recycled. Only on a GPU. */
+  share(): { handle: Uint8Array<ArrayBuffer>; byteOffset: number } {
+    return this.device.addon.share(this.nativeId);
+  }
+
   dispose(): void {
-    this.device.collectedArrays.unregister(this);
-    this.device.addon.releaseArray(this.nativeId);
+    this.device.owned.arrays.release(this, this.nativeId);
   }
 }

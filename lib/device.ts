@@ -1,3 +1,5 @@
+import { types } from 'node:util';
+
 import type { Addon, MemoryUse } from './addon.js';
 import { DeviceArray, type Shape } from './array.js';
 import type { BackendName, DeviceInfo } from './backends.js';
@@ -10,8 +12,11 @@ import {
   type HostArray,
   type TypedArrays,
 } from './dtype.js';
+import { badArgument } from './errors.js';
+import { Graph } from './graph.js';
 import { HostBuffer } from './host-buffer.js';
 import { knownOptions } from './options.js';
+import { Releaser } from './resource.js';
 import { inSlices } from './slices.js';
 import { Stream } from './stream.js';
 import { timeQueuedWork, type TimeOptions, type Timing } from './timing.js';
@@ -25,6 +30,14 @@ export interface UploadOptions<D extends DType> {
   dtype?: D | undefined;
 }
 
+/** How to read borrowed memory. */
+export interface BorrowOptions<D extends DType> {
+  dtype: D;
+  shape: Shape;
+}
+
+type Owned = Record<'arrays' | 'streams' | 'graphs' | 'samplers', Releaser>;
+
 /** A GPU, or the CPU with a queue of its own. Get one from `openDevice`. */
 export class Device implements DeviceInfo {
   readonly id: string;
@@ -34,8 +47,8 @@ export class Device implements DeviceInfo {
   readonly memoryBytes: number;
   readonly #addon: Addon;
   readonly #index: number;
-  readonly #collectedArrays: FinalizationRegistry<number>;
-  readonly #collectedStreams: FinalizationRegistry<number>;
+  readonly #owned: Owned;
+  #recording = false;
 
   /** @internal */
   constructor(info: DeviceInfo, addon: Addon, index: number) {
@@ -46,8 +59,12 @@ export class Device implements DeviceInfo {
     this.memoryBytes = info.memoryBytes;
     this.#addon = addon;
     this.#index = index;
-    this.#collectedArrays = new FinalizationRegistry((id) => addon.releaseArray(id));
-    this.#collectedStreams = new FinalizationRegistry((id) => addon.releaseStream(id));
+    this.#owned = {
+      arrays: new Releaser(addon, 'releaseArray'),
+      streams: new Releaser(addon, 'releaseStream'),
+      graphs: new Releaser(addon, 'releaseGraph'),
+      samplers: new Releaser(addon, 'releaseSampler'),
+    };
   }
 
   /** @internal */
@@ -61,13 +78,22 @@ export class Device implements DeviceInfo {
   }
 
   /** @internal */
-  get collectedArrays(): FinalizationRegistry<number> {
-    return this.#collectedArrays;
+  get owned(): Owned {
+    return this.#owned;
+  }
+
+  /**
+   * For calls that return a promise, which would otherwise reject only after `record` has returned.
+   * @internal
+   */
+  requireNotRecording(what: string): void {
+    if (this.#recording) this.#addon.requireNotRecording(this.#index, what);
   }
 
   /** @internal */
-  get collectedStreams(): FinalizationRegistry<number> {
-    return this.#collectedStreams;
+  wait(options: unknown, start: () => Promise<void>): Promise<void> {
+    this.requireNotRecording('a wait');
+    return abortable(options, start);
   }
 
   /** Copies a typed array to the device. The caller may reuse `typed` as soon as this returns. */
@@ -81,10 +107,18 @@ export class Device implements DeviceInfo {
   }
 
   /** Like `upload`, in slices that leave the event loop free. Leave `typed` alone until it settles. */
-  async uploadAsync<T extends HostArray, D extends DTypesOf<T> = DTypeOf<T>>(
+  uploadAsync<T extends HostArray, D extends DTypesOf<T> = DTypeOf<T>>(
     typed: T,
     options?: UploadOptions<D> & WaitOptions,
   ): Promise<DeviceArray<NoInfer<D>>> {
+    this.requireNotRecording('uploadAsync()');
+    return this.#uploadInSlices(typed, options);
+  }
+
+  async #uploadInSlices<D extends DType>(
+    typed: HostArray,
+    options: unknown,
+  ): Promise<DeviceArray<D>> {
     const { shape, dtype, signal } = knownOptions(options, ['shape', 'dtype', 'signal']);
     const wait = { signal: checkedSignal(signal) };
     const source = forAddon(typed) as TypedArrays[DType];
@@ -119,14 +153,62 @@ export class Device implements DeviceInfo {
     return new Stream(this, this.#addon.createStream(this.#index));
   }
 
+  /**
+   * Calls `fn` once, and collects its operations on this device into a graph. Nothing runs before
+   * `launch()`. Host values are frozen as recorded; `DeviceArray`s are read at each launch.
+   */
+  record(fn: () => unknown): Graph {
+    const wanted = 'a function that is not async';
+    if (typeof fn !== 'function' || types.isAsyncFunction(fn)) {
+      throw badArgument('ERR_INVALID_ARG_TYPE', 'fn', wanted, fn);
+    }
+    const id = this.#addon.record(this.#index, () => {
+      this.#recording = true;
+      try {
+        fn();
+      } finally {
+        this.#recording = false;
+      }
+    });
+    return new Graph(this, id);
+  }
+
+  /** Borrows another addon's memory on this GPU, with no copy. The lender must keep it alive. */
+  wrap<D extends DType>(pointer: bigint, options: BorrowOptions<D>): DeviceArray<D> {
+    const { dtype, shape } = knownOptions(options, ['dtype', 'shape']);
+    return DeviceArray.adopt(this, this.#addon.wrap(this.#index, pointer, dtype, shape));
+  }
+
+  /** Borrows another addon's stream on this GPU. The lender must keep it alive. */
+  wrapStream(handle: bigint): Stream {
+    return new Stream(this, this.#addon.wrapStream(this.#index, handle));
+  }
+
+  /**
+   * Opens another process's memory on this GPU, from the runtime's 64-byte IPC handle. That process
+   * must synchronise before it signals this one, and outlive it.
+   */
+  openShared<D extends DType>(
+    handle: Uint8Array,
+    options: BorrowOptions<D> & { byteOffset?: number | undefined },
+  ): DeviceArray<D> {
+    const {
+      dtype,
+      shape,
+      byteOffset = 0,
+    } = knownOptions(options, ['dtype', 'shape', 'byteOffset']);
+    const id = this.#addon.openShared(this.#index, handle, dtype, shape, byteOffset);
+    return DeviceArray.adopt(this, id);
+  }
+
   /** Resolves when all the work that this thread has queued so far, on any stream, is done. */
   synchronize(options?: WaitOptions): Promise<void> {
-    return abortable(options, () => this.#addon.synchronize(this.#index));
+    return this.wait(options, () => this.#addon.synchronize(this.#index));
   }
 
   /** Resolves when the default stream has room, so that the next calls won't block. */
   ready(options?: WaitOptions): Promise<void> {
-    return abortable(options, () => this.#addon.ready(this.#index));
+    return this.wait(options, () => this.#addon.ready(this.#index));
   }
 
   /** Times the work that `fn` queues, by the device's own clock. It blocks until all runs are done. */

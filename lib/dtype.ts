@@ -1,3 +1,5 @@
+import { codedError } from './errors.js';
+
 /** The typed array that carries each dtype. The half types travel as their bits. */
 export interface TypedArrays<Memory extends ArrayBufferLike = ArrayBufferLike> {
   float16: Uint16Array<Memory>;
@@ -66,6 +68,19 @@ export function isHostArray(value: unknown): value is HostArray {
   return ArrayBuffer.isView(value) && !(value instanceof DataView);
 }
 
+/** A typed array that has lost its memory would otherwise pass for an empty one. */
+export function requireAttached(value: unknown, name: string): void {
+  if (!isHostArray(value) || value.length > 0) return;
+  try {
+    (value as Uint8Array).at(0);
+  } catch {
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      `${name} is detached: its memory was transferred or disposed of`,
+    );
+  }
+}
+
 export function isFloat16Array(value: unknown): value is Float16ArrayLike {
   return isHostArray(value) && value[Symbol.toStringTag] === 'Float16Array';
 }
@@ -73,6 +88,7 @@ export function isFloat16Array(value: unknown): value is Float16ArrayLike {
 /** Node-API 8 has no `Float16Array`, so the addon gets its bits. Other values pass unchanged. */
 export function forAddon<T>(value: T): T | Uint16Array {
   if (!isFloat16Array(value)) return value;
+  requireAttached(value, 'a Float16Array');
   return new Uint16Array(value.buffer, value.byteOffset, value.length);
 }
 

@@ -2,7 +2,11 @@ import { inspect } from 'node:util';
 
 /** The codes of {@link HipsortError}. Bad arguments throw a `TypeError` or `RangeError` instead. */
 export type HipsortErrorCode =
-  'ERR_DISPOSED' | 'ERR_DEVICE_UNAVAILABLE' | 'ERR_OUT_OF_MEMORY' | 'ERR_DEVICE_LOST';
+  | 'ERR_DISPOSED'
+  | 'ERR_DEVICE_UNAVAILABLE'
+  | 'ERR_OUT_OF_MEMORY'
+  | 'ERR_NOT_RECORDABLE'
+  | 'ERR_DEVICE_LOST';
 
 /** The `code` of any error that hipsort throws. */
 export type ErrorCode =

@@ -27,3 +27,15 @@ export function knownOptions<Name extends string>(
   }
   return options;
 }
+
+/** Checks that `value` is a whole number from 0 to `most`, of which `limit` says what it is. */
+export function checkedCount(
+  name: string,
+  value: unknown,
+  most = Number.MAX_SAFE_INTEGER,
+  limit = 'the greatest safe integer',
+): number {
+  if (typeof value !== 'number') throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a number', value);
+  if (Number.isInteger(value) && value >= 0 && value <= most) return value;
+  throw badArgument('ERR_OUT_OF_RANGE', name, `an integer from 0 to ${most} (${limit})`, value);
+}

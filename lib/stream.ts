@@ -1,7 +1,7 @@
 import type { Device } from './device.js';
 import { badArgument, codedError } from './errors.js';
 import { Resource } from './resource.js';
-import { abortable, type WaitOptions } from './wait.js';
+import type { WaitOptions } from './wait.js';
 
 /** An independent queue of a device. Arrays are safe to use across streams. */
 export class Stream extends Resource {
@@ -14,23 +14,31 @@ export class Stream extends Resource {
     super();
     this.device = device;
     this.nativeId = nativeId;
-    device.collectedStreams.register(this, nativeId, this);
+    device.owned.streams.watch(this, nativeId);
+  }
+
+  /** The runtime's own stream, to lend to another addon. Only on a GPU. */
+  get handle(): bigint {
+    return this.device.addon.streamHandle(this.nativeId);
   }
 
   /** Resolves when the work queued on this stream so far is done. */
   synchronize(options?: WaitOptions): Promise<void> {
-    return abortable(options, () => this.device.addon.drain(this.device.index, this.nativeId));
+    return this.device.wait(options, () =>
+      this.device.addon.drain(this.device.index, this.nativeId),
+    );
   }
 
   /** Resolves when this stream has room, so that the next calls won't block. */
   ready(options?: WaitOptions): Promise<void> {
-    return abortable(options, () => this.device.addon.ready(this.device.index, this.nativeId));
+    return this.device.wait(options, () =>
+      this.device.addon.ready(this.device.index, this.nativeId),
+    );
   }
 
   /** Work that is already queued still runs. */
   dispose(): void {
-    this.device.collectedStreams.unregister(this);
-    this.device.addon.releaseStream(this.nativeId);
+    this.device.owned.streams.release(this, this.nativeId);
   }
 }
 

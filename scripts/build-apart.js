@@ -14,6 +14,7 @@ export function buildApart(backend, name) {
   const out = join(root, 'build', name);
   const backends = join(out, 'backends');
   buildAddon(backend, out, backends);
+  if (backend === 'cpu') return backends;
   rmSync(join(backends, 'cpu'), { force: true });
   symlinkSync('../../../backends/cpu', join(backends, 'cpu'));
   return backends;

@@ -10,10 +10,8 @@ import {
   expectSortPairs,
   expectTopk,
 } from './support/check.js';
-import { finiteFloats, randomBits } from './support/data.js';
+import { finiteFloats, randomBits, range } from './support/data.js';
 import { tooLarge } from './support/devices.js';
-
-const range = (length, first = 0, step = 1) => Array.from({ length }, (_, i) => first + i * step);
 
 describe('any width and any number of rows', () => {
   const aroundPowers = range(20, 1).flatMap((j) => [2 ** j - 1, 2 ** j, 2 ** j + 1]);

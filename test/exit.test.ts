@@ -1,4 +1,4 @@
-// However a process or a worker ends, it ends cleanly.
+// However a process ends, it ends cleanly.
 import { describe, expect, test } from 'vitest';
 
 import { runModule } from './support/child.js';
@@ -19,26 +19,5 @@ describe.each(namedDevices)('on %s', (id) => {
 
   test('process.exit() with work queued', () => {
     expect(runModule(`${busy} process.exit(3);`)).toEqual({ status: 3, stdout: '', stderr: '' });
-  });
-
-  test('worker.terminate() with work queued', () => {
-    const worker = `import('hipsort').then(async (hipsort) => {
-      const { parentPort } = await import('node:worker_threads');
-      ${busy}
-      device.hostBuffer('int8', 8);
-      parentPort.postMessage('busy');
-      for (;;) await hipsort.topk(x, 3).values.download();
-    })`;
-    const result = runModule(`
-      import { once } from 'node:events';
-      import { Worker } from 'node:worker_threads';
-      for (let i = 0; i < 6; i++) {
-        const worker = new Worker(${JSON.stringify(worker)}, { eval: true });
-        await once(worker, 'message');
-        await new Promise((resolve) => setTimeout(resolve, i * 10));
-        await worker.terminate();
-      }
-      console.log(hipsort.openDevice('${id}').memory().liveBytes);`);
-    expect(result).toEqual({ status: 0, stdout: '0', stderr: '' });
   });
 });

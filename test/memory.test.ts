@@ -51,6 +51,25 @@ describe.each(namedDevices)('on %s', (_, device) => {
     expect([...sorted.downloadSync()]).toEqual([1, 2, 3]);
   });
 
+  // It would starve whatever else uses the GPU, so it runs only when asked to.
+  test.skipIf(device.backend === 'cpu' || !process.env.HIPSORT_TEST_WHOLE_GPU)(
+    'it recovers from using up all its real memory',
+    () => {
+      const held = [];
+      expectCode(
+        () => {
+          for (;;) held.push(device.alloc('uint8', [2 ** 31]));
+        },
+        'ERR_OUT_OF_MEMORY',
+        /wanted 2147483648 bytes/,
+      );
+      expect(held.length * 2 ** 31).toBeGreaterThan(device.memoryBytes / 2);
+      for (const array of held) array.dispose();
+      using x = device.upload(Int8Array.of(2, 1));
+      expect([...sort(x, { out: x }).downloadSync()]).toEqual([1, 2]);
+    },
+  );
+
   test.skipIf(tooLarge(2 ** 24))('100,000 calls in one loop with `using` stay flat', () => {
     using x = device.upload(finiteFloats(64));
     const loop = (calls) => {

@@ -35,6 +35,17 @@ def on_host_us(work: Callable[[], object], runs: int) -> float:
     return statistics.median(times[1:])
 
 
+def sample(logits: torch.Tensor, k: int) -> torch.Tensor:
+    """Top-p 0.9, in fewer kernels than a mask and torch.multinomial take.
+
+    It promises a little less: the token that crosses p gets only its share below p.
+    """
+    best, tokens = torch.topk(logits, k) if k else torch.sort(logits, descending=True)
+    sums = best.softmax(-1).cumsum(-1)
+    point = torch.empty_like(sums[..., :1]).uniform_(0, 0.9)
+    return tokens.gather(-1, torch.searchsorted(sums, point))
+
+
 def measure(job: str, filler: torch.Tensor) -> float:
     op, dtype, *numbers, path = job.rstrip("\n").split(" ", 7)
     rows, width, k, is_sorted, runs = map(int, numbers)
@@ -45,7 +56,10 @@ def measure(job: str, filler: torch.Tensor) -> float:
     x = x.view(rows, width) if rows > 1 else x
     if op == "topk":
         return on_device_us(lambda: torch.topk(x, k, sorted=bool(is_sorted)), runs, filler)
-    return on_device_us(lambda: torch.sort(x), runs, filler)
+    if op == "sample":
+        return on_device_us(lambda: sample(x, k), runs, filler)
+    call = getattr(torch, "sort" if op == "argsort" else op)
+    return on_device_us(lambda: call(x, dim=-1), runs, filler)
 
 
 def main() -> None:

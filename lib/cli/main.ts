@@ -13,7 +13,7 @@ Each takes --help.`;
 const [command, ...args] = process.argv.slice(2);
 try {
   if (command === 'bench') {
-    process.exitCode = runBench(args);
+    process.exitCode = await runBench(args);
   } else if (command === 'doctor') {
     process.exitCode = await runDoctor(args);
   } else if (command === '--help') {

@@ -1,1 +1,4 @@
-export {};
+export { mergeTopk, type MergeTopkOptions, type TopkPart } from './merge-topk.js';
+export type { LargeOptions, Progress } from './options.js';
+export { argsortLarge, sortLarge, type SortLargeOptions } from './sort.js';
+export { topkLarge, type TopkLargeOptions } from './topk.js';

@@ -13,6 +13,7 @@ import {
   type HostArray,
 } from '../dtype.js';
 import { badArgument, codedError } from '../errors.js';
+import { int32sOf, isList } from '../lists.js';
 import { streamId, type Stream } from '../stream.js';
 
 /** Where NaN goes: it is the `'greatest'` value, or comes `'last'` in either direction. */
@@ -34,6 +35,18 @@ export interface ResidentOptions<Out> {
   /** Takes the result, and is returned. */
   out?: Out | undefined;
 }
+
+/** The option of operations that take ragged segments. */
+export interface SegmentOptions {
+  /**
+   * n + 1 ascending positions that cut a flat array into n segments, as in Arrow's lists. Indices are
+   * then positions in the flat array, and elements outside every segment stay in place.
+   */
+  offsets?: Positions | undefined;
+}
+
+/** An option's integers. They may be on the host even when the data is on a device. */
+export type Positions = Int32Array | readonly number[] | DeviceArray<'int32'>;
 
 export const COMMON_OPTIONS = ['shape', 'dtype', 'out', 'stream'] as const;
 
@@ -99,18 +112,29 @@ export class Call {
     return value === undefined || isHostArray(value) ? value : this.array(value, name);
   }
 
+  /** The same for integers, which may come in any host array whose values fit an int32. */
+  positions(value: unknown, name: string): unknown {
+    const converts = isList(value) && !(value instanceof Int32Array);
+    return converts ? int32sOf(value, name) : this.parameter(value, name);
+  }
+
   /** The `out` of an operation with one result. */
   out(out: unknown): unknown {
     return out === undefined ? undefined : this.array(out, 'out');
   }
 
-  /** One member of the `out` of an operation with two results. */
-  outMember(out: unknown, member: string): unknown {
+  /** One member of the `out` of an operation with several results, or of a member of that. */
+  outMember(out: unknown, member: string, name = 'out'): unknown {
     if (out === undefined) return undefined;
     if (typeof out !== 'object' || out === null) {
-      throw badArgument('ERR_INVALID_ARG_TYPE', 'out', 'an object like the result', out);
+      throw badArgument('ERR_INVALID_ARG_TYPE', name, 'an object like the result', out);
     }
-    return this.array(Reflect.get(out, member), `out.${member}`);
+    return this.array(Reflect.get(out, member), `${name}.${member}`);
+  }
+
+  /** A new result, as the addon describes it. That takes longer than the two methods below. */
+  result(made: unknown): AnyArray {
+    return this.#device ? DeviceArray.adopt(this.#device, made as number) : (made as HostArray);
   }
 
   /** A new result with the elements of the input `like`, in the shape of the input `shaped`. */

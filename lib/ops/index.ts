@@ -1,5 +1,16 @@
-export type { HostOptions, NanOrder, ResidentOptions } from './call.js';
+export type { HostOptions, NanOrder, Positions, ResidentOptions, SegmentOptions } from './call.js';
 export { gather } from './gather.js';
+export { lexsort, type LexsortOptions } from './lexsort.js';
+export {
+  argmax,
+  argmin,
+  cumsum,
+  mean,
+  sum,
+  type CumsumOptions,
+  type MeanOf,
+  type SumOf,
+} from './reduce.js';
 export {
   argsort,
   sort,

@@ -9,10 +9,11 @@ import {
   type HostOptions,
   type NanOrder,
   type ResidentOptions,
+  type SegmentOptions,
 } from './call.js';
 
 /** Options of {@link sort}, {@link argsort} and {@link sortPairs}. */
-export interface SortOptions {
+export interface SortOptions extends SegmentOptions {
   /** The default is false. Equal keys keep their input order either way. */
   descending?: boolean | undefined;
   nan?: NanOrder | undefined;
@@ -42,16 +43,17 @@ export class DevicePairs<K extends DType = DType, V extends DType = DType> exten
   }
 }
 
-const OPTIONS = ['descending', 'nan', ...COMMON_OPTIONS] as const;
+const OPTIONS = ['descending', 'nan', 'offsets', ...COMMON_OPTIONS] as const;
 const PAIR_OPTIONS = ['valueDtype', ...OPTIONS] as const;
 
 function sortOne(operation: 'sort' | 'argsort', x: AnyArray, options: unknown): unknown {
   const given = knownOptions(options, OPTIONS);
-  const { out, descending, nan } = given;
+  const { out, descending, nan, offsets } = given;
   const call = new Call(x, 'x', given);
   // prettier-ignore
   const made = call.addon[operation](
     call.x, call.shape, call.dtype, call.stream, call.out(out), undefined, descending, nan,
+    call.positions(offsets, 'offsets'),
   );
   return out ?? (operation === 'sort' ? call.values(made, x) : call.indices(made, x));
 }
@@ -106,14 +108,15 @@ export function sortPairs<
 ): NoInfer<Out>;
 export function sortPairs(keys: AnyArray, values: AnyArray, options?: unknown): unknown {
   const given = knownOptions(options, PAIR_OPTIONS);
-  const { out, descending, nan, valueDtype } = given;
+  const { out, descending, nan, offsets, valueDtype } = given;
   const call = new Call(keys, 'keys', given);
   const outKeys = call.outMember(out, 'keys');
   const outValues = call.outMember(out, 'values');
   // prettier-ignore
   const made = call.addon.sortPairs(
     call.x, call.shape, call.dtype, call.stream, outKeys, outValues,
-    descending, nan, call.array(values, 'values'), dtypeForAddon(values, valueDtype),
+    descending, nan, call.positions(offsets, 'offsets'),
+    call.array(values, 'values'), dtypeForAddon(values, valueDtype),
   ) as [unknown, unknown];
   if (out !== undefined) return out;
   const sortedKeys = call.values(made[0], keys);

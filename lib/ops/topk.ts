@@ -8,11 +8,13 @@ import {
   type AnyArray,
   type HostOptions,
   type NanOrder,
+  type Positions,
   type ResidentOptions,
+  type SegmentOptions,
 } from './call.js';
 
 /** Options of {@link topk}. */
-export interface TopkOptions {
+export interface TopkOptions extends SegmentOptions {
   /** The default, true, takes the greatest elements. */
   largest?: boolean | undefined;
   /** The default, true, puts the best first. False gives the same set in a repeatable order. */
@@ -24,7 +26,7 @@ export interface TopkOptions {
    * One a row: only that many leading elements count. A row shorter than k is filled up with index
    * −1 and the worst value. As a `DeviceArray`, it lets a recorded graph follow a growing context.
    */
-  lengths?: Int32Array | DeviceArray<'int32'> | undefined;
+  lengths?: Positions | undefined;
 }
 
 /** k elements a row, and their positions in that row. */
@@ -51,7 +53,15 @@ export class DeviceTopk<D extends DType = DType> extends Resource {
   }
 }
 
-const OPTIONS = ['largest', 'sorted', 'nan', 'width', 'lengths', ...COMMON_OPTIONS] as const;
+const OPTIONS = [
+  'largest',
+  'sorted',
+  'nan',
+  'width',
+  'lengths',
+  'offsets',
+  ...COMMON_OPTIONS,
+] as const;
 
 /**
  * The k greatest elements of each row, exactly. Ties go to the lower index, so the indices are the
@@ -67,16 +77,22 @@ export function topk<
 >(x: T, k: number, options?: TopkOptions & HostOptions<T, Out>): NoInfer<Out>;
 export function topk(x: AnyArray, k: number, options?: unknown): unknown {
   const given = knownOptions(options, OPTIONS);
-  const { out, width, largest, nan, sorted, lengths } = given;
+  const { out, width, largest, nan, sorted, lengths, offsets } = given;
   const call = new Call(x, 'x', given);
   const outValues = call.outMember(out, 'values');
   const outIndices = call.outMember(out, 'indices');
   // prettier-ignore
-  const made = call.addon[lengths === undefined ? 'topk' : 'prefixTopk'](
+  const made = call.addon.topk(
     call.x, call.shape, call.dtype, call.stream, outValues, outIndices, k, width, largest, nan, sorted,
-    call.parameter(lengths, 'lengths'),
+    call.positions(lengths, 'lengths'), call.positions(offsets, 'offsets'),
   ) as [unknown, unknown];
   if (out !== undefined) return out;
+  if (offsets !== undefined && x instanceof DeviceArray) {
+    return new DeviceTopk(
+      DeviceArray.adopt(x.device, made[0] as number),
+      DeviceArray.adopt(x.device, made[1] as number),
+    );
+  }
   const values = call.values(made[0], x, x, k);
   const indices = call.indices(made[1], x, k);
   return values instanceof DeviceArray

@@ -19,7 +19,10 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   define(exports, "setErrorFactory", setErrorFactory);
   defineDevices(exports);
   defineArrays(exports);
+  defineBorrowing(exports);
+  defineGraphs(exports);
   defineOperations(exports);
+  defineSampling(exports);
   return exports;
 }
 

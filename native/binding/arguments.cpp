@@ -135,9 +135,7 @@ Shape readShape(Napi::Value value, std::string_view name) {
   return shape;
 }
 
-DType carrierOf(DType dtype) {
-  return dtype == DType::Float16 || dtype == DType::BFloat16 ? DType::Uint16 : dtype;
-}
+DType carrierOf(DType dtype) { return isHalf(dtype) ? DType::Uint16 : dtype; }
 
 View readTypedArray(Napi::Value value, std::string_view name, std::optional<DType> dtype) {
   auto type = static_cast<napi_typedarray_type>(15);  // No type, yet within the enum's range.

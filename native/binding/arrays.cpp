@@ -13,10 +13,8 @@ constexpr std::string_view kSelf = "the array";
 Napi::Value addZeroed(const Napi::CallbackInfo& info, const OpenDevice& open, DType dtype,
                       const Shape& shape) {
   const Array array = open.device->allocate(dtype, shape, *open.defaultStream);
-  const Span span = array.span();
-  open.device->submit(open.defaultStream, {{}, {span}}, [&](backend::Queue& queue) {
-    if (span.bytes > 0) queue.zero(span.data(), span.bytes);
-  });
+  open.device->zero(open.defaultStream, array.span());
+  if (open.recording) open.recording->addZeroing(array.span());
   return Environment::of(info.Env()).addArray(info.Env(), array);
 }
 
@@ -35,6 +33,7 @@ View readUploadSource(const Napi::CallbackInfo& info) {
 
 Napi::Value allocLike(const Napi::CallbackInfo& info) {
   const OpenDevice& open = Environment::of(info.Env()).readDevice(info[0]);
+  open.requireNotRecording("uploadAsync()");
   const View source = readUploadSource(info);
   return addZeroed(info, open, source.dtype, source.shape);
 }
@@ -52,6 +51,7 @@ Job copyIn(Environment& environment, Device& device, Span to, const View& from) 
 Napi::Value upload(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const OpenDevice& open = environment.readDevice(info[0]);
+  open.requireNotRecording("upload()");
   const View source = readUploadSource(info);
   const Array array = open.device->allocate(source.dtype, source.shape, *open.defaultStream);
   copyIn(environment, *open.device, array.span(), source).wait();
@@ -61,6 +61,7 @@ Napi::Value upload(const Napi::CallbackInfo& info) {
 Napi::Value write(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const Array array = environment.readArray(info[0], kSelf);
+  environment.opened(*array.device).requireNotRecording("write()");
   const View source = readTypedArray(info[1], "typed", array.dtype);
   const size_t length = array.shape.length();
   const size_t offset = checkedCount("offset", readNumber(info[2], "offset"), length, "the length");
@@ -77,11 +78,15 @@ Napi::Value write(const Napi::CallbackInfo& info) {
 struct Download {
   Environment& environment;
   Array array;
+  std::shared_ptr<Stream> stream;
   Verdicts verdicts;
   std::optional<Span> pinned;
 
   explicit Download(const Napi::CallbackInfo& info)
       : environment(Environment::of(info.Env())), array(environment.readArray(info[0], kSelf)) {
+    const OpenDevice& open = environment.opened(*array.device);
+    open.requireNotRecording("a download");
+    stream = downloadStream(array, open.defaultStream);
     array.span().collectVerdicts(verdicts);
     if (!info[1].IsUndefined()) pinned = environment.hostBuffers.find(*array.device, view(info[1]));
   }
@@ -98,9 +103,7 @@ struct Download {
     return environment.newTypedArray(env, array.dtype, array.shape.length());
   }
 
-  Job copyTo(Span to) const {
-    return copyUnmarked(*array.device, downloadStream(array), to, array.span());
-  }
+  Job copyTo(Span to) const { return copyUnmarked(*array.device, stream, to, array.span()); }
 };
 
 Napi::Value downloadSync(const Napi::CallbackInfo& info) {
@@ -110,7 +113,7 @@ Napi::Value downloadSync(const Napi::CallbackInfo& info) {
   if (download.pinned) {
     download.copyTo(*download.pinned).wait();
   } else {
-    downloadNow(download.array, download.bytes(into));
+    downloadNow(download.array, download.stream, download.bytes(into));
   }
   return into;
 }
@@ -128,7 +131,7 @@ Napi::Value download(const Napi::CallbackInfo& info) {
     result.value = Napi::Persistent(download.newTarget(info.Env()));
     result.target = std::make_shared<DownloadTarget>(download.bytes(result.value.Value()));
     try {
-      job = downloadLater(download.array, result.target);
+      job = downloadLater(download.array, download.stream, result.target);
     } catch (...) {
       result.target->withdraw();
       throw;
@@ -140,6 +143,7 @@ Napi::Value download(const Napi::CallbackInfo& info) {
 Napi::Value copy(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const Array from = environment.readArray(info[0], kSelf);
+  environment.opened(*from.device).requireNotRecording("to()");
   const std::shared_ptr<Stream>& stream = environment.opened(*from.device).defaultStream;
   const Array to = from.device->allocate(from.dtype, from.shape, *stream);
   from.device->submit(stream, {{from.span()}, {to.span()}}, [&](backend::Queue& queue) {

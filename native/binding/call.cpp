@@ -18,8 +18,8 @@ Call::Call(const Napi::CallbackInfo& info, std::string_view name)
   const auto shape = readOptional(info[kShape], "shape", readShape);
   const auto dtype = readOptional(info[kDType], "dtype", readDType);
   if (info[kX].IsNumber()) {
-    device_ = environment_.readArray(info[kX], name).device;
-    stream_ = environment_.readStream(info[kStream], *device_);
+    open_ = &environment_.opened(*environment_.readArray(info[kX], name).device);
+    stream_ = environment_.readStreamForWork(info[kStream], *open_->device);
   }
   x_ = input(info[kX], name, dtype);
   if (resident() && shape && *shape != x_.shape) {
@@ -31,7 +31,8 @@ Call::Call(const Napi::CallbackInfo& info, std::string_view name)
 
 View Call::residentView(const Array& array, std::string_view name,
                         std::optional<DType> dtype) const {
-  if (array.device != device_) fail(ErrorCode::InvalidArgValue, name, " is on another device");
+  if (array.device != open_->device)
+    fail(ErrorCode::InvalidArgValue, name, " is on another device");
   if (dtype && *dtype != array.dtype) {
     fail(ErrorCode::InvalidArgType, name, " must have dtype ", infoOf(*dtype).name, ", but has ",
          infoOf(array.dtype).name);
@@ -46,25 +47,40 @@ View Call::input(Napi::Value value, std::string_view name, std::optional<DType> 
   return residentView(array, name, dtype);
 }
 
-View Call::parameter(Napi::Value value, std::string_view name) {
+View Call::companion(Napi::Value value, std::string_view name, std::optional<DType> dtype) {
+  const View view = input(value, name, dtype);
+  if (resident()) return view;
+  requireLength(view, x_.shape.length());
+  return reshaped(view, x_.shape);
+}
+
+std::optional<View> Call::parameter(Napi::Value value, std::string_view name) {
+  if (value.IsUndefined()) return std::nullopt;
   if (value.IsNumber()) return input(value, name, std::nullopt);
   return readTypedArray(value, name, std::nullopt);
 }
 
 const void* Call::carry(const void* data, size_t bytes) {
   if (!resident()) return data;
-  const Span copy{carried_.emplace_back(device_->memory().acquire(bytes, stream_.get())).get(), 0,
-                  bytes};
-  upload(*device_, stream_, copy, static_cast<const std::byte*>(data));
+  const Span copy{
+      carried_.emplace_back(open_->device->memory().acquire(bytes, stream_.get())).get(), 0, bytes};
+  upload(*open_->device, stream_, copy, static_cast<const std::byte*>(data));
   access_.reads.push_back(copy);
   return copy.data();
 }
 
+void Call::update(Block& state, std::shared_ptr<void> owner) {
+  access_.writes.push_back({&state, 0, 0});
+  owner_ = std::move(owner);
+}
+
 FaultWord* Call::faultWord(size_t extent) {
-  check_ = {nullptr, extent};
+  check_ = {nullptr, 0, extent};
   if (!resident()) return &hostFault_;
-  check_->word = device_->pinnedMemory().acquire(sizeof(FaultWord), nullptr);
-  return new (check_->word->data) FaultWord{0};
+  if (open_->recording)
+    return check_.emplace(open_->recording->addFaultWord(extent, *stream_)).word();
+  check_->block = open_->device->pinnedMemory().acquire(sizeof(FaultWord), nullptr);
+  return new (check_->word()) FaultWord{0};
 }
 
 View Call::output(std::string_view name, DType dtype, const Shape& shape) {
@@ -78,9 +94,10 @@ View Call::output(std::string_view name, DType dtype, const Shape& shape) {
     requireLength(view, shape.length());
     return reshaped(view, shape);
   }
-  const Array array = given.IsUndefined()
-                          ? newArrays_.at(slot).emplace(device_->allocate(dtype, shape, *stream_))
-                          : environment_.readArray(given, name);
+  const Array array =
+      given.IsUndefined()
+          ? newArrays_.at(slot).emplace(open_->device->allocate(dtype, shape, *stream_))
+          : environment_.readArray(given, name);
   const View view = residentView(array, name, dtype);
   if (array.shape != shape) {
     fail(ErrorCode::InvalidArgValue, name, " must have shape ", shape, ", but has ", array.shape);
@@ -89,17 +106,26 @@ View Call::output(std::string_view name, DType dtype, const Shape& shape) {
   return view;
 }
 
+void Call::queue(const std::optional<Operation>& operation) {
+  if (!operation) return;
+  Step step{*operation, std::move(access_), check_, owner_};
+  if (!open_->recording)
+    return open_->device->run(stream_, std::move(step), open_->forcedAlgorithm);
+  // New outputs can be read before the first launch.
+  for (const auto& array : newArrays_) {
+    if (array) open_->device->zero(stream_, array->span());
+  }
+  open_->recording->add(std::move(step), open_->forcedAlgorithm);
+}
+
 Napi::Value Call::run(const std::optional<Operation>& operation) {
   const Napi::Env env = info_.Env();
   if (!resident()) {
     if (operation) backend::runOnHost(*operation);
     // Host values were checked, so only another thread's write gets here.
     if (check_ && hostFault_ != 0) failFault(hostFault_, check_->extent);
-  } else if (operation) {
-    device_->run(stream_, {*operation, std::move(access_), check_},
-                 environment_.opened(*device_).forcedAlgorithm);
   } else {
-    device_->submit(stream_, access_, [](backend::Queue& /*queue*/) {});
+    queue(operation);
   }
   for (size_t slot = 0; slot < outputCount_; ++slot) {
     if (auto& array = newArrays_.at(slot)) {

@@ -13,7 +13,11 @@
 namespace hipsort::binding {
 
 // Every operation's arguments begin (x, shape, dtype, stream, firstOut, secondOut).
-inline Napi::Value own(const Napi::CallbackInfo& info, size_t index) { return info[6 + index]; }
+inline constexpr size_t kOwnArguments = 6;
+
+inline Napi::Value own(const Napi::CallbackInfo& info, size_t index) {
+  return info[kOwnArguments + index];
+}
 
 class Call final : public CallSite {
  public:
@@ -23,13 +27,20 @@ class Call final : public CallSite {
   // For an operation with more than two outputs.
   void bringOutput(size_t slot, Napi::Value given) { givenOutputs_.at(slot) = given; }
 
-  bool resident() const { return device_ != nullptr; }
+  bool resident() const { return open_ != nullptr; }
+  // Null for typed arrays.
+  const OpenDevice* device() const { return open_; }
   const View& x() const { return x_; }
 
   // A further input, which must be where x is.
   View input(Napi::Value value, std::string_view name, std::optional<DType> dtype);
-  // An option's array, which may also be a typed array when x is resident.
-  View parameter(Napi::Value value, std::string_view name);
+  // The same for one with an element for each of x's. A typed array takes on x's shape.
+  View companion(Napi::Value value, std::string_view name, std::optional<DType> dtype);
+  // An option's array, if given. It may also be a typed array when x is resident.
+  std::optional<View> parameter(Napi::Value value, std::string_view name);
+
+  // State that the operation changes, and what keeps the memory that it points to alive.
+  void update(Block& state, std::shared_ptr<void> owner);
 
   View output(std::string_view name, DType dtype, const Shape& shape) override;
   const void* carry(const void* data, size_t bytes) override;
@@ -43,13 +54,16 @@ class Call final : public CallSite {
 
   View residentView(const Array& array, std::string_view name, std::optional<DType> dtype) const;
 
+  void queue(const std::optional<Operation>& operation);
+
   const Napi::CallbackInfo& info_;
   Environment& environment_;
-  Device* device_ = nullptr;
+  OpenDevice* open_ = nullptr;
   std::shared_ptr<Stream> stream_;
   Access access_;
   View x_{};
   std::vector<std::shared_ptr<Block>> carried_;
+  std::shared_ptr<void> owner_;
   std::optional<FaultCheck> check_;
   FaultWord hostFault_ = 0;
   size_t outputCount_ = 0;

@@ -15,7 +15,8 @@ OpenDevice& deviceOf(const Napi::CallbackInfo& info) {
   return Environment::of(info.Env()).readDevice(info[0]);
 }
 
-std::shared_ptr<Stream> streamOf(const Napi::CallbackInfo& info) {
+std::shared_ptr<Stream> streamToAwait(const Napi::CallbackInfo& info) {
+  deviceOf(info).requireNotRecording("a wait");
   return Environment::of(info.Env()).readStream(info[1], *deviceOf(info).device);
 }
 
@@ -75,11 +76,7 @@ Napi::Value setMemoryLimit(const Napi::CallbackInfo& info) {
 
 Napi::Value createStream(const Napi::CallbackInfo& info) {
   OpenDevice& open = deviceOf(info);
-  const std::shared_ptr<Stream> stream = open.device->createStream();
-  std::erase_if(open.otherStreams, [](const auto& other) { return other.expired(); });
-  open.otherStreams.push_back(stream);
-  return Napi::Number::New(info.Env(),
-                           Environment::of(info.Env()).streams.add({open.device, stream}));
+  return Environment::of(info.Env()).addStream(info.Env(), open, open.device->createStream());
 }
 
 Napi::Value releaseStream(const Napi::CallbackInfo& info) {
@@ -90,6 +87,7 @@ Napi::Value releaseStream(const Napi::CallbackInfo& info) {
 // A disposed stream counts too: it lives on while its jobs use memory.
 Napi::Value synchronize(const Napi::CallbackInfo& info) {
   const OpenDevice& open = deviceOf(info);
+  open.requireNotRecording("a wait");
   std::vector<Job> jobs{{open.defaultStream, open.defaultStream->latest()}};
   for (const auto& weak : open.otherStreams) {
     if (const auto other = weak.lock()) jobs.push_back({other, other->latest()});
@@ -98,20 +96,23 @@ Napi::Value synchronize(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value drain(const Napi::CallbackInfo& info) {
-  const std::shared_ptr<Stream> stream = streamOf(info);
+  const std::shared_ptr<Stream> stream = streamToAwait(info);
   return Environment::of(info.Env()).promises.after(info.Env(), {{stream, stream->latest()}});
 }
 
 Napi::Value ready(const Napi::CallbackInfo& info) {
-  const std::shared_ptr<Stream> stream = streamOf(info);
+  const std::shared_ptr<Stream> stream = streamToAwait(info);
   return Environment::of(info.Env()).promises.after(info.Env(), {{stream, stream->roomAfter()}});
 }
 
 Napi::Value timeOnce(const Napi::CallbackInfo& info) {
   const Napi::Function setup = readFunction(info[2], "setup");
   const Napi::Function work = readFunction(info[3], "fn");
-  return Napi::Number::New(
-      info.Env(), timeJobs(*streamOf(info), [&] { setup.Call({}); }, [&] { work.Call({}); }));
+  deviceOf(info).requireNotRecording("time()");
+  const auto stream =
+      Environment::of(info.Env()).readStreamForWork(info[1], *deviceOf(info).device);
+  return Napi::Number::New(info.Env(),
+                           timeJobs(*stream, [&] { setup.Call({}); }, [&] { work.Call({}); }));
 }
 
 Napi::Value forceAlgorithm(const Napi::CallbackInfo& info) {

@@ -28,8 +28,15 @@ OpenDevice& Environment::readDevice(Napi::Value index) {
 
 OpenDevice& Environment::opened(Device& device) {
   OpenDevice& open = devices_[&device];
-  if (!open.defaultStream) open = {&device, device.createStream(), {}, {}};
+  if (!open.defaultStream) open = {&device, device.createStream(), {}, {}, {}};
   return open;
+}
+
+Napi::Value Environment::addStream(Napi::Env env, OpenDevice& open,
+                                   const std::shared_ptr<Stream>& stream) {
+  std::erase_if(open.otherStreams, [](const auto& other) { return other.expired(); });
+  open.otherStreams.push_back(stream);
+  return Napi::Number::New(env, streams.add({open.device, stream}));
 }
 
 std::shared_ptr<Stream> Environment::readStream(Napi::Value handle, Device& device) {
@@ -37,6 +44,12 @@ std::shared_ptr<Stream> Environment::readStream(Napi::Value handle, Device& devi
   const StreamHandle& found = streams.get(readNumber(handle, "stream"), "stream");
   if (found.device != &device) fail(ErrorCode::InvalidArgValue, "stream is on another device");
   return found.stream;
+}
+
+std::shared_ptr<Stream> Environment::readStreamForWork(Napi::Value handle, Device& device) {
+  std::shared_ptr<Stream> stream = readStream(handle, device);
+  if (stream->exposed()) stream->requireNotCaptured(*device.driver().interop());
+  return stream;
 }
 
 Array Environment::readArray(Napi::Value handle, std::string_view name) const {

@@ -12,7 +12,9 @@
 #include "binding/handles.h"
 #include "binding/host_buffers.h"
 #include "binding/promises.h"
+#include "core/decoding/sampler.h"
 #include "core/device.h"
+#include "core/graph.h"
 
 namespace hipsort::binding {
 
@@ -22,10 +24,17 @@ struct OpenDevice {
   std::shared_ptr<Stream> defaultStream;
   std::vector<std::weak_ptr<Stream>> otherStreams;
   std::string forcedAlgorithm;
+  std::shared_ptr<Graph> recording;
+
+  void requireNotRecording(std::string_view what) const {
+    if (!recording) return;
+    fail(ErrorCode::NotRecordable, what,
+         " can't be recorded; call it before record(), or between launches");
+  }
 };
 
 struct StreamHandle {
-  const Device* device;
+  Device* device;
   std::shared_ptr<Stream> stream;
 };
 
@@ -37,9 +46,12 @@ class Environment {
   OpenDevice& readDevice(Napi::Value index);
   OpenDevice& opened(Device& device);
 
+  Napi::Value addStream(Napi::Env env, OpenDevice& open, const std::shared_ptr<Stream>& stream);
   // Undefined gives the device's default stream.
   std::shared_ptr<Stream> readStream(Napi::Value handle, Device& device);
 
+  // The same for new work, which a stream that its owner is capturing can't take.
+  std::shared_ptr<Stream> readStreamForWork(Napi::Value handle, Device& device);
   Array readArray(Napi::Value handle, std::string_view name) const;
   // These two tell the garbage collector the array's size.
   Napi::Value addArray(Napi::Env env, Array array);
@@ -51,6 +63,8 @@ class Environment {
 
   Napi::FunctionReference errorFactory;
   Handles<StreamHandle> streams;
+  Handles<std::shared_ptr<Graph>> graphs;
+  Handles<std::shared_ptr<Sampler>> samplers;
   HostBuffers hostBuffers;
   Promises promises;
 

@@ -23,6 +23,8 @@ const char* nameOf(ErrorCode code) {
       return "ERR_DEVICE_UNAVAILABLE";
     case ErrorCode::OutOfMemory:
       return "ERR_OUT_OF_MEMORY";
+    case ErrorCode::NotRecordable:
+      return "ERR_NOT_RECORDABLE";
     case ErrorCode::DeviceLost:
       break;
   }

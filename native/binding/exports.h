@@ -7,6 +7,9 @@ namespace hipsort::binding {
 
 void defineDevices(Napi::Object exports);
 void defineArrays(Napi::Object exports);
+void defineBorrowing(Napi::Object exports);
+void defineGraphs(Napi::Object exports);
 void defineOperations(Napi::Object exports);
+void defineSampling(Napi::Object exports);
 
 }  // namespace hipsort::binding

@@ -24,8 +24,7 @@ struct Span {
     block->marks.collect(offset, offset + bytes, verdicts);
   }
 
-  void noteWrite(const Job& job, const Verdicts& verdicts) const {
-    block->noteWrite(job);
+  void mark(const Verdicts& verdicts) const {
     block->marks.overwrite(offset, offset + bytes, verdicts);
   }
 };

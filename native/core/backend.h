@@ -1,6 +1,7 @@
 // The seam between the core and the one backend that an addon links with.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -42,13 +43,42 @@ class Queue {
   virtual void await(const std::shared_ptr<Fence>& fence) = 0;
 };
 
+// Commands that were recorded once. It must outlive its launches.
+class Replay {
+ public:
+  virtual ~Replay() = default;
+  virtual void launch(Queue& queue) = 0;
+};
+
 // An operation with its algorithm chosen and its scratch sized, ready for any queue of its driver.
 struct Task {
   size_t scratchBytes = 0;
   std::function<void(Queue&, std::byte* scratch)> enqueue;
 };
 
+struct Preparation {
+  std::string_view algorithm;  // Tests and benchmarks name one; empty leaves it to the backend.
+  bool recorded = false;       // If so, the task may not wait for the device while it is queued.
+};
+
 enum class Memory : uint8_t { Device, Pinned };
+
+using SharedHandle = std::array<std::byte, 64>;
+
+// How a GPU exchanges memory and streams with other addons and processes.
+class Interop {
+ public:
+  virtual ~Interop() = default;
+  // How many bytes from `data` on, up to `most`, are this device's memory.
+  virtual size_t bytesKnownFrom(const std::byte* data, size_t most) = 0;
+  virtual SharedHandle share(void* allocation) = 0;
+  virtual std::byte* openShared(const SharedHandle& handle) = 0;
+  virtual void closeShared(void* data) noexcept = 0;
+
+  virtual std::unique_ptr<Queue> borrowQueue(uint64_t handle) = 0;
+  virtual uint64_t handleOf(Queue& queue) = 0;
+  virtual bool isCapturing(Queue& queue) = 0;
+};
 
 // One open device. Safe to use from any thread.
 class Driver {
@@ -61,8 +91,11 @@ class Driver {
   virtual void release(Memory memory, void* data) noexcept = 0;
   virtual size_t freeBytes() = 0;
   virtual std::unique_ptr<Queue> createQueue() = 0;
-  // Tests and benchmarks name an `algorithm`; empty leaves the choice to the backend.
-  virtual Task prepare(const Operation& operation, std::string_view algorithm) = 0;
+  virtual Task prepare(const Operation& operation, Preparation preparation) = 0;
+  // `enqueue` may only zero memory and queue recorded tasks. It may be kept, and called again.
+  virtual std::shared_ptr<Replay> record(std::function<void(Queue&)> enqueue) = 0;
+  // Null for the CPU.
+  virtual Interop* interop() = 0;
 };
 
 struct DeviceInfo {

@@ -38,6 +38,17 @@ Rows rowsOf(const View& x) {
   return {x.data, x.dtype, x.shape.rows(), width, width};
 }
 
+Rows leadingOf(const View& x, std::optional<double> width) {
+  Rows rows = rowsOf(x);
+  if (width) rows.width = checkedCount("width", *width, rows.width, "the length of a row");
+  return rows;
+}
+
+size_t checkedFilledK(double k, size_t rows) {
+  const size_t most = std::min(kMaxWidth, Shape::kMaxLength / std::max<size_t>(rows, 1));
+  return checkedCount("k", k, most, "the most that a result holds");
+}
+
 void requireApart(const View& output, std::initializer_list<const View*> others) {
   const auto start = [](const View& view) { return reinterpret_cast<uintptr_t>(view.data); };
   for (const View* other : others) {

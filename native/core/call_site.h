@@ -48,7 +48,12 @@ std::string numberText(double value);
 // `value` as an integer from 0 to `most`. `mostIs` says where that limit comes from.
 size_t checkedCount(std::string_view name, double value, size_t most, std::string_view mostIs);
 
+// The k of a top-k that fills short rows up, and so may pass their width.
+size_t checkedFilledK(double k, size_t rows);
+
 Rows rowsOf(const View& x);
+// The same, with the `width` option.
+Rows leadingOf(const View& x, std::optional<double> width);
 void requireApart(const View& output, std::initializer_list<const View*> others);
 void requireDType(const View& view, DType dtype);
 void requireShape(const View& view, const Shape& shape, std::string_view because);

@@ -53,8 +53,8 @@ Device::Device(std::unique_ptr<backend::Driver> driver, size_t capacityBytes)
       pinned_(*driver_, backend::Memory::Pinned, hostMemoryBytes()),
       staging_(pinned_) {}
 
-std::shared_ptr<Stream> Device::createStream() {
-  auto stream = std::make_shared<Stream>(driver_->createQueue());
+std::shared_ptr<Stream> Device::adoptStream(std::unique_ptr<backend::Queue> queue) {
+  auto stream = std::make_shared<Stream>(std::move(queue));
   ++streamsCreated_;
   return stream;
 }
@@ -63,45 +63,58 @@ Array Device::allocate(DType dtype, const Shape& shape, const Stream& stream) {
   return {this, memory_.acquire(shape.length() * bytesOf(dtype), &stream), 0, dtype, shape};
 }
 
-Job Device::submit(const std::shared_ptr<Stream>& stream, const Access& access,
-                   const std::function<void(backend::Queue&)>& enqueue) {
+Job Device::submitUnmarked(const std::shared_ptr<Stream>& stream, const Access& access,
+                           const std::function<void(backend::Queue&)>& enqueue) {
   const Fences fences = fencesToAwait(*stream, access);
-  Verdicts inherited;
-  for (const Span& read : access.reads) read.collectVerdicts(inherited);
-
-  Job job{stream, stream->submit([&](backend::Queue& queue) {
-            for (const auto& fence : fences) queue.await(fence);
-            enqueue(queue);
-          })};
-
-  for (const Span& read : access.reads) read.block->noteRead(job);
-  for (const Span& write : access.writes) write.noteWrite(job, inherited);
+  Job job{stream};
+  bool started = false;
+  const auto noteAccess = [&] {
+    for (const Span& write : access.writes) write.block->noteWrite(job);
+    for (const Span& read : access.reads) read.block->noteRead(job);
+  };
+  try {
+    stream->submit(
+        [&](backend::Queue& queue) {
+          for (const auto& fence : fences) queue.await(fence);
+          started = true;
+          enqueue(queue);
+        },
+        job.ticket);
+  } catch (...) {
+    if (started) noteAccess();  // The part that was queued still runs.
+    throw;
+  }
+  noteAccess();
   // A fence added later would make another stream wait for more than this job.
   if (streamsCreated_ > 1 || sharesHostMemory()) stream->fenceFor(job.ticket);
   return job;
 }
 
+Job Device::submit(const std::shared_ptr<Stream>& stream, const Access& access,
+                   const std::function<void(backend::Queue&)>& enqueue) {
+  Job job = submitUnmarked(stream, access, enqueue);
+  access.passMarks();
+  return job;
+}
+
+void Device::zero(const std::shared_ptr<Stream>& stream, Span span) {
+  submit(stream, {{}, {span}}, [&](backend::Queue& queue) {
+    if (span.bytes > 0) queue.zero(span.data(), span.bytes);
+  });
+}
+
 void Device::run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm) {
-  const backend::Task task = driver_->prepare(step.operation, algorithm);
+  const backend::Task task = driver_->prepare(step.operation, {algorithm});
   std::shared_ptr<Block> scratch;
   if (task.scratchBytes > 0) {
     scratch = memory_.acquire(task.scratchBytes, stream.get());
     step.access.writes.push_back({scratch.get(), 0, 0});
   }
-  const Job job = submit(stream, step.access, [&](backend::Queue& queue) {
+  if (step.check) step.access.writes.push_back({step.check->block.get(), 0, 0});
+  const Job job = submitUnmarked(stream, step.access, [&](backend::Queue& queue) {
     task.enqueue(queue, scratch ? scratch->data : nullptr);
   });
-  if (!step.check) return;
-
-  const auto& [block, extent] = *step.check;
-  block->noteWrite(job);
-  const std::shared_ptr<FaultWord> word(block, reinterpret_cast<FaultWord*>(block->data));
-  const auto verdict = std::make_shared<Verdict>(Verdict{word, extent, job});
-  for (const Span& output : step.access.writes) {
-    Verdicts verdicts{verdict};
-    output.collectVerdicts(verdicts);
-    output.noteWrite(job, verdicts);
-  }
+  step.access.passMarks(step.check ? step.check->verdictOf(job) : nullptr);
 }
 
 }  // namespace hipsort

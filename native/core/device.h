@@ -12,27 +12,9 @@
 #include "core/backend.h"
 #include "core/memory_cache.h"
 #include "core/staging.h"
+#include "core/step.h"
 
 namespace hipsort {
-
-// The memory that a job touches.
-struct Access {
-  std::vector<Span> reads;
-  std::vector<Span> writes;
-};
-
-// Where an operation reports a bad resident value.
-struct FaultCheck {
-  std::shared_ptr<Block> word;
-  size_t extent;
-};
-
-// An operation, and the memory that it needs until it has run.
-struct Step {
-  Operation operation;
-  Access access;
-  std::optional<FaultCheck> check;
-};
 
 // What the backend found on this machine. It looks once.
 const backend::Survey& backendSurvey();
@@ -43,20 +25,25 @@ class Device {
   static Device& open(size_t index);
 
   bool sharesHostMemory() const { return driver_->sharesHostMemory(); }
+  backend::Driver& driver() { return *driver_; }
   MemoryCache& memory() { return memory_; }
   MemoryCache& pinnedMemory() { return pinned_; }
   Staging& staging() { return staging_; }
   size_t capacityBytes() const { return capacityBytes_; }
 
-  std::shared_ptr<Stream> createStream();
+  std::shared_ptr<Stream> createStream() { return adoptStream(driver_->createQueue()); }
+  std::shared_ptr<Stream> adoptStream(std::unique_ptr<backend::Queue> queue);
 
   // Uninitialised, for `stream` to write first.
   Array allocate(DType dtype, const Shape& shape, const Stream& stream);
 
-  // Queues a job behind those of other streams that touch the same memory. What it writes takes on
-  // the marks of what it reads.
+  // Queues a job behind those of other streams that touch the same memory.
+  Job submitUnmarked(const std::shared_ptr<Stream>& stream, const Access& access,
+                     const std::function<void(backend::Queue&)>& enqueue);
+  // The same, and what it writes takes on the marks of what it reads.
   Job submit(const std::shared_ptr<Stream>& stream, const Access& access,
              const std::function<void(backend::Queue&)>& enqueue);
+  void zero(const std::shared_ptr<Stream>& stream, Span span);
 
   // Queues an operation, with scratch from the cache.
   void run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm);

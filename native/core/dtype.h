@@ -51,6 +51,17 @@ inline constexpr std::array<DTypeInfo, 12> kDTypes{{
 constexpr const DTypeInfo& infoOf(DType dtype) { return kDTypes[static_cast<size_t>(dtype)]; }
 constexpr size_t bytesOf(DType dtype) { return infoOf(dtype).bytes; }
 
+constexpr bool isHalf(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
+
+// The bits of the type's lowest value, or of its highest.
+constexpr uint64_t extremeBits(DType dtype, bool lowest) {
+  const DTypeInfo& info = infoOf(dtype);
+  const uint64_t sign = uint64_t{1} << (8 * info.bytes - 1);
+  if (info.kind == NumberKind::Float) return info.infinityBits | (lowest ? sign : 0);
+  if (info.kind == NumberKind::Signed) return lowest ? sign : sign - 1;
+  return lowest ? 0 : 2 * sign - 1;
+}
+
 // Calls `visit` with a zero of the unsigned type that is `bytes` wide.
 template <class Visit>
 decltype(auto) withUnsigned(size_t bytes, const Visit& visit) {

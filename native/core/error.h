@@ -15,6 +15,7 @@ enum class ErrorCode : uint8_t {
   Disposed,
   DeviceUnavailable,
   OutOfMemory,
+  NotRecordable,
   DeviceLost,
 };
 

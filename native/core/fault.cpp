@@ -2,13 +2,13 @@
 
 #include <bit>
 
+#include "core/decoding/request.h"
 #include "core/error.h"
 
 namespace hipsort {
 
 void failFault(FaultWord fault, size_t extent) {
   const auto value = static_cast<int32_t>(fault);
-  const auto number = std::bit_cast<float>(value);
   const auto last = static_cast<int64_t>(extent) - 1;
   constexpr ErrorCode kCode = ErrorCode::OutOfRange;
   switch (static_cast<Fault>(fault >> 32)) {
@@ -22,16 +22,10 @@ void failFault(FaultWord fault, size_t extent) {
       fail(kCode, "slots must be from -1 to ", last, ", but one was ", value);
     case Fault::RepeatedSlot:
       fail(kCode, "slots must name each slot at most once, but ", value, " is repeated");
-    case Fault::TopK:
-      fail(kCode, "topK must be an integer from 0 up, but got ", value);
-    case Fault::Temperature:
-      fail(kCode, "temperature must be a finite number from 0 up, but got ", number);
-    case Fault::TopP:
-      fail(kCode, "topP must be from 0 to 1, but got ", number);
-    case Fault::MinP:
-      break;
+    default:
+      failOption(static_cast<Option>((fault >> 32) - static_cast<uint8_t>(Fault::Temperature)),
+                 std::bit_cast<float>(value));
   }
-  fail(kCode, "minP must be from 0 to 1, but got ", number);
 }
 
 }  // namespace hipsort

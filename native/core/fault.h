@@ -14,11 +14,12 @@ enum class Fault : uint8_t {
   Length,
   Slot,
   RepeatedSlot,
-  TopK,
-  // These report a float's bits.
+  // These report a float's bits, and are in the order of Option.
   Temperature,
+  TopK,
   TopP,
   MinP,
+  Step,
 };
 
 // It starts as zero. Where several threads write it, any one of their faults is reported.

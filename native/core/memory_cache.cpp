@@ -92,6 +92,7 @@ void MemoryCache::evictIdleSurplus() {
 
 void MemoryCache::recycle(Block* block) {
   std::unique_ptr<Block> owned(block);
+  if (owned->shared) return;  // Its memory stays allocated, and counts as live.
   owned->marks.clear();
   const size_t bytes = owned->bytes;
   const std::lock_guard lock(mutex_);

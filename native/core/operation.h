@@ -5,10 +5,11 @@
 #include <variant>
 
 #include "core/decoding/operations.h"
+#include "core/pipelines/operations.h"
 #include "core/row_operations.h"
 
 namespace hipsort {
 
-using Operation = std::variant<RowOperation, DecodingOperation>;
+using Operation = std::variant<RowOperation, DecodingOperation, PipelineOperation>;
 
 }  // namespace hipsort

@@ -7,6 +7,9 @@
 #define HIPSORT_PORTABLE
 #endif
 
+// For what the CPU's vector loops share too. cpu/simd/vector.h says why that must be inlined.
+#define HIPSORT_ALWAYS_INLINE HIPSORT_PORTABLE inline __attribute__((always_inline))
+
 namespace hipsort {
 
 template <class T>

@@ -76,6 +76,8 @@ struct VendorSort {
   const int32_t* payload;
   void* sortedKeys;
   int32_t* sortedPayload;
+  const int32_t* offsets;  // Checked, or null for the rows.
+  size_t segments;
 };
 
 using RowOperation = std::variant<TopK, ArgSort, Sort, SortPairs, Gather, ReadOnce, VendorSort>;

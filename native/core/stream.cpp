@@ -1,4 +1,5 @@
 #include "core/stream.h"
+#include "core/error.h"
 
 #include <algorithm>
 #include <chrono>
@@ -15,15 +16,32 @@ constexpr std::chrono::seconds kListenerThreadLinger{1};
 }  // namespace
 
 Ticket Stream::submit(const std::function<void(backend::Queue&)>& enqueue) {
-  if (submitted_ >= kMaxQueued) wait(submitted_ - kMaxQueued + 1);
   Ticket ticket = 0;
+  submit(enqueue, ticket);
+  return ticket;
+}
+
+void Stream::submit(const std::function<void(backend::Queue&)>& enqueue, Ticket& queued) {
+  if (submitted_ >= kMaxQueued) wait(submitted_ - kMaxQueued + 1);
   {
     const std::lock_guard lock(queueMutex_);
+    queued = ++submitted_;
     enqueue(*queue_);
-    ticket = ++submitted_;
   }
-  if (ticket % kJobsPerFence == 0) fenceFor(ticket);
-  return ticket;
+  if (queued % kJobsPerFence == 0) fenceFor(queued);
+}
+
+uint64_t Stream::expose(backend::Interop& interop) {
+  fenceFor(latest());
+  exposed_ = true;
+  return interop.handleOf(*queue_);
+}
+
+void Stream::requireNotCaptured(backend::Interop& interop) {
+  if (!interop.isCapturing(*queue_)) return;
+  fail(ErrorCode::NotRecordable,
+       "stream is being captured by another addon, whose graph could outlive this call's memory; "
+       "end that capture first, and use device.record() for hipsort's work");
 }
 
 Ticket Stream::roomAfter() const {
@@ -102,6 +120,15 @@ void Stream::serveListeners() {
     }
   }
   serving_ = false;
+}
+
+void Job::keepUntilDone(const std::shared_ptr<void>& object) const noexcept {
+  try {
+    if (stream) stream->notify(ticket, [object](const std::exception_ptr& /*error*/) {});
+  } catch (const std::exception&) {
+    // With no way to learn when the job ends, only keeping the object for good is safe.
+    static_cast<void>(new (std::nothrow) std::shared_ptr<void>(object));
+  }
 }
 
 }  // namespace hipsort

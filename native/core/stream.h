@@ -28,6 +28,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Queues one job. Blocks first if the caller is too far ahead of the device.
   Ticket submit(const std::function<void(backend::Queue&)>& enqueue);
 
+  // The same, but `queued` is set even if `enqueue` fails, since part of the job may still run.
+  void submit(const std::function<void(backend::Queue&)>& enqueue, Ticket& queued);
   Ticket latest() const { return submitted_; }
   // Once this is reached, many jobs can be submitted without blocking.
   Ticket roomAfter() const;
@@ -35,7 +37,15 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Null if the ticket is known to be reached.
   std::shared_ptr<backend::Fence> fenceFor(Ticket ticket);
   bool reached(Ticket ticket);
+  // The same without asking the device, so it can't fail, and may lag.
+  bool knownReached(Ticket ticket) const { return ticket <= completed_; }
+
   void wait(Ticket ticket);
+
+  // Another addon has its handle, and so may capture it, or destroy it once we let go.
+  bool exposed() const { return exposed_; }
+  uint64_t expose(backend::Interop& interop);
+  void requireNotCaptured(backend::Interop& interop);
 
   // Calls `listener` from another thread, with the error if the device failed.
   void notify(Ticket ticket, Listener listener);
@@ -54,6 +64,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::unique_ptr<backend::Queue> queue_;
   std::atomic<Ticket> submitted_ = 0;
   std::atomic<Ticket> completed_ = 0;
+  std::atomic<bool> exposed_ = false;
 
   std::mutex checkpointsMutex_;
   std::deque<Checkpoint> checkpoints_;
@@ -73,6 +84,7 @@ struct Job {
   void wait() const {
     if (stream) stream->wait(ticket);
   }
+  void keepUntilDone(const std::shared_ptr<void>& object) const noexcept;
 };
 
 }  // namespace hipsort

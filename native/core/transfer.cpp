@@ -33,7 +33,8 @@ void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, cons
   }
   if (device.sharesHostMemory() && to.block->idle()) {
     copyOnHost(to.data(), from, to.bytes);
-    to.noteWrite({stream, 0}, {});
+    to.block->noteWrite({stream, 0});
+    to.mark({});
     return;
   }
   // The host fills one block while the device drains the one before.
@@ -47,11 +48,13 @@ void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, cons
   }
 }
 
-const std::shared_ptr<Stream>& downloadStream(const Array& from) {
-  return from.block->lastWrite.stream;
+const std::shared_ptr<Stream>& downloadStream(const Array& from,
+                                              const std::shared_ptr<Stream>& otherwise) {
+  const std::shared_ptr<Stream>& writer = from.block->lastWrite.stream;
+  return writer && !writer->exposed() ? writer : otherwise;
 }
 
-void downloadNow(const Array& from, std::byte* to) {
+void downloadNow(const Array& from, const std::shared_ptr<Stream>& stream, std::byte* to) {
   Device& device = *from.device;
   const Span source = from.span();
   if (device.sharesHostMemory()) {
@@ -66,7 +69,7 @@ void downloadNow(const Array& from, std::byte* to) {
     while (asked < source.bytes && inFlight.size() < kBlocksInFlight) {
       Block& staged = *inFlight.emplace_back(device.staging().borrow(source.bytes));
       const size_t bytes = std::min(staged.bytes, source.bytes - asked);
-      copyUnmarked(device, downloadStream(from), {&staged, 0, bytes}, source.part(asked, bytes));
+      copyUnmarked(device, stream, {&staged, 0, bytes}, source.part(asked, bytes));
       asked += bytes;
     }
     const Block& staged = *inFlight.front();
@@ -80,17 +83,18 @@ void downloadNow(const Array& from, std::byte* to) {
 
 // The host's copies are commands of the queue too, so later writes to the array stay behind them
 // without the caller ever waiting.
-Job downloadLater(const Array& from, const std::shared_ptr<DownloadTarget>& to) {
+Job downloadLater(const Array& from, const std::shared_ptr<Stream>& stream,
+                  const std::shared_ptr<DownloadTarget>& to) {
   Device& device = *from.device;
   const Span source = from.span();
   if (device.sharesHostMemory()) {
-    return device.submit(downloadStream(from), {{source}, {}}, [&](backend::Queue& queue) {
+    return device.submit(stream, {{source}, {}}, [&](backend::Queue& queue) {
       queue.call([to, data = source.data(), bytes = source.bytes] { to->fill(0, data, bytes); });
     });
   }
   const std::shared_ptr<Block> staged = device.staging().borrow(source.bytes);
   const Access access{{source}, {{staged.get(), 0, 0}}};
-  return device.submit(downloadStream(from), access, [&](backend::Queue& queue) {
+  return device.submit(stream, access, [&](backend::Queue& queue) {
     for (size_t at = 0; at < source.bytes; at += staged->bytes) {
       const size_t bytes = std::min(staged->bytes, source.bytes - at);
       queue.copy(staged->data, source.data() + at, bytes);

@@ -26,10 +26,11 @@ void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, cons
 // Queues a copy between two spans, each of device or pinned memory, without passing on marks.
 Job copyUnmarked(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from);
 
-// Downloads run on the stream that last wrote the array, so a busy stream can't hold up another's.
-const std::shared_ptr<Stream>& downloadStream(const Array& from);
-
-void downloadNow(const Array& from, std::byte* to);
-Job downloadLater(const Array& from, const std::shared_ptr<DownloadTarget>& to);
+// The stream that last wrote the array, so that a busy stream can't hold up another's download.
+const std::shared_ptr<Stream>& downloadStream(const Array& from,
+                                              const std::shared_ptr<Stream>& otherwise);
+void downloadNow(const Array& from, const std::shared_ptr<Stream>& stream, std::byte* to);
+Job downloadLater(const Array& from, const std::shared_ptr<Stream>& stream,
+                  const std::shared_ptr<DownloadTarget>& to);
 
 }  // namespace hipsort

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/error.h"
+#include "core/pipelines/validate.h"
 
 namespace hipsort {
 namespace {
@@ -19,10 +20,7 @@ void checkIndices(const View& view, size_t width) {
 }  // namespace
 
 std::optional<Operation> makeTopK(const View& x, const TopKOptions& options, CallSite& site) {
-  Rows input = rowsOf(x);
-  if (options.width) {
-    input.width = checkedCount("width", *options.width, input.width, "the length of a row");
-  }
+  const Rows input = leadingOf(x, options.width);
   const size_t k = checkedCount("k", options.k, input.width, "the width");
   const View values = site.output("out.values", x.dtype, x.shape.withWidth(k));
   const View indices = site.output("out.indices", DType::Int32, values.shape);
@@ -81,19 +79,27 @@ std::optional<Operation> makeReadOnce(const View& x, CallSite& site) {
 }
 
 std::optional<Operation> makeVendorSort(const View& keys, const View& payload,
-                                        VendorSort::Call call, double keyBits, CallSite& site) {
+                                        VendorSort::Call call, double keyBits,
+                                        const std::optional<View>& offsets, CallSite& site) {
   const Rows input = rowsOf(keys);
   checkedCount("the number of keys", static_cast<double>(keys.shape.length()), kMaxWidth,
                "the vendor's limit");
   const size_t bits = checkedCount("keyBits", keyBits, 8 * bytesOf(keys.dtype), "the key's size");
+  if (offsets) {
+    // The vendor trusts them.
+    if (offsets->resident) fail(ErrorCode::InvalidArgType, "offsets must be a typed array");
+    longestSegment(*offsets, keys.shape.length());
+  }
   requireDType(payload, DType::Int32);
   requireShape(payload, keys.shape, "to match the keys");
   const View outKeys = site.output("out.keys", keys.dtype, keys.shape);
   const View outPayload = site.output("out.values", DType::Int32, keys.shape);
   requireApart(outKeys, {&keys, &payload});
   requireApart(outPayload, {&keys, &payload, &outKeys});
-  return unlessEmpty(keys, VendorSort{call, input, static_cast<int>(bits), payload.as<int32_t>(),
-                                      outKeys.data, outPayload.as<int32_t>()});
+  return unlessEmpty(
+      keys, VendorSort{call, input, static_cast<int>(bits), payload.as<int32_t>(), outKeys.data,
+                       outPayload.as<int32_t>(), offsets ? site.reach<int32_t>(*offsets) : nullptr,
+                       offsets ? offsets->shape.length() - 1 : input.count});
 }
 
 }  // namespace hipsort

@@ -23,6 +23,7 @@ std::optional<Operation> makeSortPairs(const View& keys, const View& values, Ord
 std::optional<Operation> makeGather(const View& x, const View& indices, CallSite& site);
 std::optional<Operation> makeReadOnce(const View& x, CallSite& site);
 std::optional<Operation> makeVendorSort(const View& keys, const View& payload,
-                                        VendorSort::Call call, double keyBits, CallSite& site);
+                                        VendorSort::Call call, double keyBits,
+                                        const std::optional<View>& offsets, CallSite& site);
 
 }  // namespace hipsort

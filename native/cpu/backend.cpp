@@ -108,6 +108,15 @@ class CpuQueue final : public Queue {
   std::shared_ptr<Commands> commands_ = std::make_shared<Commands>();
 };
 
+class CpuReplay final : public Replay {
+ public:
+  explicit CpuReplay(std::function<void(Queue&)> enqueue) : enqueue_(std::move(enqueue)) {}
+  void launch(Queue& queue) override { enqueue_(queue); }
+
+ private:
+  std::function<void(Queue&)> enqueue_;
+};
+
 // The text after the colon on the first line of a /proc file that starts with `key`.
 std::string procField(const char* path, std::string_view key) {
   std::ifstream file(path);
@@ -134,9 +143,16 @@ class CpuDriver final : public Driver {
 
   std::unique_ptr<Queue> createQueue() override { return std::make_unique<CpuQueue>(); }
 
-  Task prepare(const Operation& operation, std::string_view algorithm) override {
-    if (!algorithm.empty()) {
-      fail(ErrorCode::InvalidArgValue, "the CPU has no algorithm named '", algorithm, "'");
+  std::shared_ptr<Replay> record(std::function<void(Queue&)> enqueue) override {
+    return std::make_shared<CpuReplay>(std::move(enqueue));
+  }
+
+  Interop* interop() override { return nullptr; }
+
+  Task prepare(const Operation& operation, Preparation preparation) override {
+    if (!preparation.algorithm.empty()) {
+      fail(ErrorCode::InvalidArgValue, "the CPU has no algorithm named '", preparation.algorithm,
+           "'");
     }
     cpu::Task task = cpu::prepare(operation);
     return {task.scratchBytes, [run = std::move(task.run)](Queue& queue, std::byte* scratch) {

@@ -69,6 +69,19 @@ Plan plan(const RowOperation& operation) {
   return result;
 }
 
+// A shorter row may need more: top-k then keeps a key for smaller groups, and a sort of narrow keys
+// widens them rather than counting.
+Plan planUpTo(const RowOperation& longest) {
+  Plan result = plan(longest);
+  if (const auto* topk = std::get_if<TopK>(&longest)) {
+    result.scratchBytes += 2 * scratchFor<int64_t>(topk->input.width / kWidestVectorBytes);
+  } else if (const auto* sort = std::get_if<Sort>(&longest)) {
+    result.scratchBytes +=
+        scratchFor<int32_t>(std::min(sort->input.width, CountingSort<uint16_t>::kMinCount));
+  }
+  return result;
+}
+
 void run(const RowOperation& operation, const Plan& plan, std::byte* scratch) {
   withKernel(operation, [&](const auto& kernel) {
     preferHugeOutputs(kernel.op);

@@ -16,8 +16,14 @@ struct Plan {
   size_t scratchBytes;
 };
 
+// Runs one of many small rows on the calling thread, in scratch that was planned for all of them.
+inline constexpr Plan kAlone{1, 0};
+
 // Throws for an operation that the CPU doesn't have, and for a bad environment variable.
 Plan plan(const RowOperation& operation);
+
+// One whose scratch also serves any shorter row, with a k that is no greater.
+Plan planUpTo(const RowOperation& longest);
 
 // `scratch` is uninitialised, and aligned to kScratchAlignment.
 void run(const RowOperation& operation, const Plan& plan, std::byte* scratch);

@@ -24,7 +24,7 @@ namespace {
 // Best first. The features are those that CMakeLists.txt compiles each level with.
 std::vector<const Level*> supportedLevels() {
   std::vector<const Level*> levels;
-#ifdef __x86_64__
+#ifdef HIPSORT_X86_LEVELS
   const bool hasAvx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
                        __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
   const bool hasAvx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/decoding/filters.h"
+#include "core/half.h"
 #include "cpu/ordinal.h"
 
 namespace hipsort::cpu {
@@ -93,12 +95,26 @@ struct OrdinalLoops {
   void (*unpack)(const T* words, size_t count, int indexBits, int32_t* indices);
 };
 
+// Logits may hold NaN, which counts as -Infinity.
+struct SamplingLoops {
+  void (*widen)(const uint16_t* halves, size_t count, HalfFormat format, float* logits);
+  void (*applyMask)(const uint32_t* words, size_t count, float* logits);
+  void (*penalise)(const Request& request, size_t count, float* logits);
+  float (*peak)(const float* logits, size_t count);
+  void (*weigh)(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
+                uint64_t* masses);
+  // The draw's weight of the tokens from `first` to `end` whose rank is at most `cut`.
+  uint64_t (*chanceUpTo)(const float* logits, uint32_t first, uint32_t end, const Filters& filters,
+                         Rank cut);
+};
+
 struct Level : KeyLoops<uint8_t>,
                KeyLoops<uint16_t>,
                KeyLoops<uint32_t>,
                KeyLoops<uint64_t>,
                OrdinalLoops<int32_t>,
-               OrdinalLoops<int64_t> {
+               OrdinalLoops<int64_t>,
+               SamplingLoops {
   std::string_view name;
   uint32_t (*readOnce)(const std::byte* data, size_t bytes);
   // Each key's ordinal, and the number of its cell.

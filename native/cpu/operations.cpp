@@ -2,6 +2,7 @@
 
 #include "cpu/decoding/operations.h"
 #include "cpu/kernels.h"
+#include "cpu/pipelines/operations.h"
 
 namespace hipsort::cpu {
 

@@ -5,8 +5,10 @@
 
 #include "core/error.h"
 #include "gpu/context.h"
+#include "gpu/interop.h"
 #include "gpu/operations.h"
 #include "gpu/queue.h"
+#include "gpu/replay.h"
 #include "gpu/self_test.h"
 
 namespace hipsort::backend {
@@ -73,8 +75,16 @@ class GpuDriver final : public Driver {
     return std::make_unique<gpu::Queue>(context_, kernelsCanStartEarly_);
   }
 
-  Task prepare(const Operation& operation, std::string_view algorithm) override {
-    gpu::Task task = gpu::prepare(operation, {context_, hardware_, algorithm});
+  std::shared_ptr<Replay> record(std::function<void(Queue&)> enqueue) override {
+    gpu::Queue queue(context_, kernelsCanStartEarly_);
+    return std::make_shared<gpu::Replay>(context_, queue, enqueue);
+  }
+
+  Interop* interop() override { return &interop_; }
+
+  Task prepare(const Operation& operation, Preparation preparation) override {
+    gpu::Task task =
+        gpu::prepare(operation, {context_, hardware_, preparation.algorithm, preparation.recorded});
     return {task.scratchBytes,
             [enqueue = std::move(task.enqueue)](Queue& queue, std::byte* scratch) {
               enqueue(static_cast<gpu::Queue&>(queue), scratch);
@@ -83,6 +93,7 @@ class GpuDriver final : public Driver {
 
  private:
   Context context_;
+  gpu::Interop interop_{context_};
   gpu::Hardware hardware_{};
   bool kernelsCanStartEarly_ = false;
 };

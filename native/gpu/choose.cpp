@@ -65,7 +65,8 @@ class Estimator {
       case Algorithm::BlockSort:
         return keyTime(tuning::kBlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
-        return sampleSortIsFrugal() ? keyTime(tuning::kSampleSort, width_) : kNever;
+        return sampleSortIsFrugal() || problem_.recorded ? keyTime(tuning::kSampleSort, width_)
+                                                         : kNever;
       case Algorithm::RadixSort:
         return rows_ * time(tuning::kRadixSort, rowBytes_, 1);
       case Algorithm::SegmentedSort:

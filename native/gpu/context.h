@@ -14,6 +14,8 @@ class Context {
  public:
   explicit Context(int ordinal);
 
+  int ordinal() const { return ordinal_; }
+
   // Throws unless `status` is success. Any failure but a lack of memory loses the device for good.
   void check(vendor::Status status, const char* what);
   void requireAlive();
@@ -39,6 +41,17 @@ class Context {
     requireAlive();
     const Scope scope(*this);
     check(runtimeCall(), what);
+  }
+
+  // The same for a call that a bad argument may fail, which leaves the device as it was.
+  template <class Call>
+  vendor::Status attempt(const Call& runtimeCall) {
+    requireAlive();
+    const Scope scope(*this);
+    const vendor::Status status = runtimeCall();
+    if (status == HIPSORT_API(ErrorMemoryAllocation)) check(status, "a runtime call");
+    static_cast<void>(HIPSORT_API(GetLastError)());
+    return status;
   }
 
  private:

@@ -10,9 +10,9 @@ elseif(NOT cuda_targets)
 endif()
 set(CMAKE_CUDA_ARCHITECTURES ${cuda_targets})
 
-find_package(CUDAToolkit 12)
+find_package(CUDAToolkit 12.5)
 if(NOT CUDAToolkit_FOUND)
-  message(FATAL_ERROR "The CUDA backend needs the CUDA toolkit, 12 or later. Put nvcc on PATH.")
+  message(FATAL_ERROR "The CUDA backend needs the CUDA toolkit, 12.5 or later. Put nvcc on PATH.")
 endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
@@ -26,6 +26,6 @@ include(${CMAKE_CURRENT_LIST_DIR}/sources.cmake)
 set_source_files_properties(${gpu_kernel_sources} PROPERTIES LANGUAGE CUDA)
 list(JOIN HIPSORT_WARNINGS "," host_warnings)
 target_compile_options(hipsort_backend PRIVATE
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${host_warnings}>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${host_warnings};--fmad=false>"
   "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${HIPSORT_WERROR}>>:--Werror=all-warnings>")
 target_link_libraries(hipsort_backend PUBLIC CUDA::cudart_static)

@@ -12,6 +12,7 @@ struct Level {
   size_t stride;
   uint32_t width;
   KeyOrder<Key> order;
+  const int32_t* lengths;
 };
 
 // Reads `below` once. A group past the end of a row gets the last possible key.

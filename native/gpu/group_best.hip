@@ -54,7 +54,7 @@ HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, ui
                                     uint32_t step) {
   constexpr unsigned kElements = Vector<Key>::kElements;
   const uint32_t last = row.lastVector();
-  if (first > last) return KeyOrder<Key>::kLast;
+  if (first > last || row.end == row.begin) return KeyOrder<Key>::kLast;
 
   // Reading past the end repeats the last vector, which is then in the same group.
   Vector<Key> vectors[kVectors];
@@ -96,7 +96,8 @@ __global__ void __launch_bounds__(kThreads)
   const size_t row = launch.block() / blocksPerRow;
   const auto block = static_cast<uint32_t>(launch.block() - row * blocksPerRow);
   const uint32_t group = (block * kThreads + threadIdx.x) >> lanesLog2;
-  const auto below = AlignedRow<Key>::of(job.below.data + row * job.below.stride, job.below.width);
+  const uint32_t length = lengthOf(job.below.lengths, row, job.below.width);
+  const auto below = AlignedRow<Key>::of(job.below.data + row * job.below.stride, length, length);
   // Lanes interleave their vectors, unless that would ask for under 64 bytes of a line at a time.
   const bool interleaved = lanes >= 4;
   const uint32_t first = group * lanes * kVectors + (interleaved ? lane : lane * kVectors);

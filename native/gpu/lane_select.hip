@@ -37,7 +37,8 @@ __global__ void __launch_bounds__(kThreads)
 
   if (threadIdx.x < rows) {
     const auto row =
-        AlignedRow<Key>::of(reader.data + (firstRow + threadIdx.x) * reader.stride, reader.width);
+        AlignedRow<Key>::of(reader.data + (firstRow + threadIdx.x) * reader.stride, reader.width,
+                            lengthOf(reader.lengths, firstRow + threadIdx.x, reader.width));
     Leaders<Key, kKept> leaders{};
 #pragma unroll
     for (Word<Key>& key : leaders.keys) key = ~Word<Key>{0};

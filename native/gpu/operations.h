@@ -14,6 +14,7 @@ struct Target {
   Context& context;
   Hardware hardware;
   std::string_view forcedAlgorithm;
+  bool recorded;
 };
 
 Task prepare(const Operation& operation, const Target& target);

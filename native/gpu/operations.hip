@@ -1,6 +1,7 @@
 #include "gpu/operations.h"
 
 #include "gpu/decoding/operations.h"
+#include "gpu/pipelines/operations.h"
 #include "gpu/row_operations.h"
 
 namespace hipsort::gpu {

@@ -90,6 +90,8 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
       return problem.width <= sortCapacity(problem.keyBytes, kManyPerThread);
     case Algorithm::SampleSort:
       return problem.width >= 2 && problem.width <= size_t{kMostTiles} * kTileItems;
+    case Algorithm::SegmentedSort:
+      return !problem.recorded;
     default:
       return true;
   }

@@ -23,7 +23,8 @@ struct Problem {
   size_t keyBytes;
   bool sorted;
   bool carriesIndices;
-  bool aligned;  // Every row starts at a multiple of kVectorBytes.
+  bool aligned;   // Every row starts at a multiple of kVectorBytes.
+  bool recorded;  // In a graph, where rocPRIM's segmented sort would wait for the host.
 };
 
 enum class Algorithm : uint8_t {

@@ -31,6 +31,7 @@ struct RadixSort {
   int count;
   int segments;  // Zero sorts all the keys as one.
   const int32_t* offsets;
+  int bits = 8 * sizeof(Key);  // The higher ones are zero.
 
   vendor::Status run(Temporary& temporary, vendor::Stream stream);
 };
@@ -47,7 +48,7 @@ struct BareSort {
 
  private:
   int count() const { return static_cast<int>(operation.input.count * operation.input.width); }
-  int segments() const { return static_cast<int>(operation.input.count); }
+  int segments() const { return static_cast<int>(operation.segments); }
   const int32_t* ends() const { return offsets != nullptr ? offsets + 1 : nullptr; }
 };
 

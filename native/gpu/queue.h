@@ -26,6 +26,9 @@ struct Launch {
 class Queue final : public backend::Queue {
  public:
   Queue(Context& context, bool kernelsCanStartEarly);
+  // Over a stream that stays its owner's.
+  Queue(Context& context, vendor::Stream borrowed)
+      : context_(context), owned_(false), stream_(borrowed) {}
   ~Queue() override;
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
@@ -35,6 +38,8 @@ class Queue final : public backend::Queue {
   void call(std::function<void()> function) override;
   std::shared_ptr<backend::Fence> fence(backend::Timed timed) override;
   void await(const std::shared_ptr<backend::Fence>& fence) override;
+
+  vendor::Stream stream() const { return stream_; }
 
   // Runs `runtimeCall(stream)`, which gives a status.
   template <class Call>
@@ -75,7 +80,8 @@ class Queue final : public backend::Queue {
   }
 
   Context& context_;
-  bool kernelsCanStartEarly_;
+  bool kernelsCanStartEarly_ = false;
+  bool owned_ = true;
   vendor::Stream stream_ = nullptr;
 };
 

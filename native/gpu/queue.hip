@@ -6,6 +6,15 @@
 namespace hipsort::gpu {
 namespace {
 
+// A step's tokens reach the host microseconds sooner this way than through a copy engine.
+constexpr unsigned kShortCopyWords = 256;
+
+__global__ void __launch_bounds__(kShortCopyWords)
+    shortCopyKernel(Launch /*launch*/, uint32_t* to, const uint32_t* from, size_t words) {
+  vendor::awaitPreviousKernel();
+  if (threadIdx.x < words) to[threadIdx.x] = from[threadIdx.x];
+}
+
 class EventFence final : public backend::Fence {
  public:
   EventFence(Context& context, backend::Timed timed) : context_(context) {
@@ -73,11 +82,17 @@ Queue::Queue(Context& context, bool kernelsCanStartEarly)
 }
 
 Queue::~Queue() {
+  if (!owned_) return;
   const Context::Scope scope(context_);
   static_cast<void>(HIPSORT_API(StreamDestroy)(stream_));
 }
 
 void Queue::copy(void* to, const void* from, size_t bytes) {
+  const auto ends = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from) | bytes;
+  if (bytes <= kShortCopyWords * sizeof(uint32_t) && ends % sizeof(uint32_t) == 0) {
+    return launchFollower(shortCopyKernel, {1, kShortCopyWords}, static_cast<uint32_t*>(to),
+                          static_cast<const uint32_t*>(from), bytes / sizeof(uint32_t));
+  }
   onStream("a copy", [&](vendor::Stream stream) {
     return HIPSORT_API(MemcpyAsync)(to, from, bytes, HIPSORT_API(MemcpyDefault), stream);
   });

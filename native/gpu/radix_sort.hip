@@ -25,8 +25,9 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     const uint32_t row = batch.rowOf(static_cast<uint32_t>(i));
     const uint32_t column = static_cast<uint32_t>(i) - row * batch.width;
     const size_t at = (batch.firstRow + row) * reader.stride + column;
-    return Item<Key>::of(reader.order.encode(reader.data[at]),
-                         reader.positions != nullptr ? reader.positions[at] : column);
+    const uint32_t position = reader.positions != nullptr ? reader.positions[at] : column;
+    const Key key = reader.order.encode(reader.data[at]);
+    return Item<Key>::of(reader.masked(key, batch.firstRow + row, position), position);
   };
   forEachElement(launch, batch.items(), load, [&](size_t i, Item<Key> item) {
     keys[i] = static_cast<Key>(item.key());
@@ -178,11 +179,13 @@ Task vendorSort(const VendorSort& operation, Context& context) {
   const auto temporary = layout.add<std::byte>(query.bytes);
   const auto offsets = layout.add<int32_t>(size_t{batch.rows} + 1);
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            if (operation.call != VendorSort::Call::Radix)
+            const bool ragged = operation.offsets != nullptr;
+            if (operation.call != VendorSort::Call::Radix && !ragged)
               fillRowOffsets(queue, batch, offsets.in(scratch));
             Temporary placed{temporary.in(scratch), query.bytes};
             queue.onStream("a vendor's sort", [&](vendor::Stream stream) {
-              return runBare({operation, offsets.in(scratch)}, placed, stream);
+              return runBare({operation, ragged ? operation.offsets : offsets.in(scratch)}, placed,
+                             stream);
             });
           }};
 }

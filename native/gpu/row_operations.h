@@ -8,6 +8,6 @@ namespace hipsort::gpu {
 Task prepareFamily(const RowOperation& operation, const Target& target);
 
 // Runs the algorithm that the planner picks.
-Task prepareOrdering(const Ordering& job, const Target& target);
+Task prepareOrdering(Ordering job, const Target& target);
 
 }  // namespace hipsort::gpu

@@ -19,7 +19,8 @@ Task prepareSort(const Ordering& job, Algorithm algorithm, const Target& target)
 
 }  // namespace
 
-Task prepareOrdering(const Ordering& job, const Target& target) {
+Task prepareOrdering(Ordering job, const Target& target) {
+  job.recorded = target.recorded;
   const Problem problem = job.problem();
   const Algorithm algorithm = target.forcedAlgorithm.empty()
                                   ? chooseAlgorithm(problem, target.hardware)
@@ -43,12 +44,7 @@ namespace {
 struct Prepare {
   const Target& target;
 
-  Task operator()(const TopK& op) const {
-    Ordering job{op.input, op.order, Zeros::Equal, op.k, op.sorted};
-    job.keys = op.values;
-    job.indices = op.indices;
-    return prepareOrdering(job, target);
-  }
+  Task operator()(const TopK& op) const { return prepareOrdering(Ordering::of(op), target); }
 
   Task operator()(const ArgSort& op) const {
     Ordering job{op.input, op.order, Zeros::Equal, op.input.width};

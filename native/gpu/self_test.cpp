@@ -56,7 +56,7 @@ void requireRightAnswers(backend::Driver& driver) {
     const Rows row{device->input.data(), DType::Uint32, 1, kWidth, kWidth};
     const backend::Task task =
         driver.prepare(TopK{row, k, {}, true, device->values.data(), device->indices.data()},
-                       kAlgorithmNames[number]);
+                       {kAlgorithmNames[number]});
     const auto scratch = allocate(driver, backend::Memory::Device, task.scratchBytes);
     queue->copy(device, &host, sizeof(Arrays));
     task.enqueue(*queue, static_cast<std::byte*>(scratch.get()));

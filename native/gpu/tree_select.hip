@@ -26,8 +26,9 @@ struct Descent {
   RowWriter<Key> writer;
 
   HIPSORT_DEVICE AlignedRow<Key> rowAt(int depth, size_t row) const {
-    return AlignedRow<Key>::of(levels[depth].data + row * levels[depth].stride,
-                               levels[depth].width);
+    const Level<Key>& level = levels[depth];
+    return AlignedRow<Key>::of(level.data + row * level.stride, level.width,
+                               lengthOf(level.lengths, row, level.width));
   }
 };
 
@@ -65,8 +66,8 @@ __global__ void __launch_bounds__(kCompact ? kCompactThreads<Key> : mostSelectTh
   const uint32_t k = job.writer.keep;
   Lists<Key> lists(job.lists != nullptr ? job.lists + row * job.listBytes : vendor::launchShared(),
                    job.capacity);
-  const Finalists<Key> finalists{job.writer, row, job.rowAt(0, row)};
   vendor::awaitPreviousKernel();
+  const Finalists<Key> finalists{job.writer, row, job.rowAt(0, row)};
 
   Cut<Key> cut{~Word<Key>{0}, kAllTies};
   uint32_t count = 0;
@@ -75,9 +76,10 @@ __global__ void __launch_bounds__(kCompact ? kCompactThreads<Key> : mostSelectTh
   for (int depth = top;; --depth) {
     const bool whole = depth == top || depth < 0;
     const int level = greater(depth, 0);
-    Slabs<Key> slabs(depth < 0 ? AlignedRow<Key>{lists.keys, 0, count} : job.rowAt(level, row),
-                     depth < 0 ? KeyOrder<Key>{} : job.levels[level].order,
-                     whole ? nullptr : lists.previous, count, job.slabsPerGroupLog2[level]);
+    Slabs<Key> slabs(
+        depth < 0 ? AlignedRow<Key>{lists.keys, 0, count, count} : job.rowAt(level, row),
+        depth < 0 ? KeyOrder<Key>{} : job.levels[level].order, whole ? nullptr : lists.previous,
+        count, job.slabsPerGroupLog2[level]);
     // The cut of the level above mostly lets little more than k pass here too.
     if (cut.ties != kAllTies) cut.ties = k;
     const uint32_t most = depth > 0 || job.finish != Finish::Unordered ? job.looseCount : k;
@@ -101,7 +103,7 @@ Task treeSelectOf(const Ordering& job, const TreeSelectPlan& plan) {
   const size_t rows = job.input.count;
   Descent<Key> descent{};
   descent.levels[0] = {static_cast<const Key*>(job.input.data), job.input.stride,
-                       static_cast<uint32_t>(job.input.width), keyOrderOf<Key>(job)};
+                       static_cast<uint32_t>(job.input.width), keyOrderOf<Key>(job), job.lengths};
   descent.top = static_cast<int>(plan.levels);
   descent.looseCount = plan.looseCount;
   descent.capacity = plan.capacity;
@@ -114,7 +116,7 @@ Task treeSelectOf(const Ordering& job, const TreeSelectPlan& plan) {
   for (unsigned i = 0; i < plan.levels; ++i) {
     const uint32_t stride = roundUp(plan.groups[i], Vector<Key>::kElements);
     best[i] = layout.add<Key>(rows * stride);
-    descent.levels[i + 1] = {nullptr, stride, plan.groups[i], {}};
+    descent.levels[i + 1] = {nullptr, stride, plan.groups[i], {}, nullptr};
     descent.slabsPerGroupLog2[i] = std::countr_zero(plan.groupKeys[i] / kSlabKeys);
   }
   const auto lists = layout.add<std::byte>(plan.listsInShared ? 0 : rows * plan.listBytes);

@@ -61,6 +61,7 @@ inline constexpr unsigned kTeamLanes = 32;
 #if defined(__HIP_PLATFORM_AMD__)
 
 using Properties = hipDeviceProp_t;
+using PointerAttributes = hipPointerAttribute_t;
 
 inline constexpr const char* kRuntimeName = "HIP";
 inline constexpr const char* kVisibleDevicesVariable = "ROCR_VISIBLE_DEVICES";
@@ -83,6 +84,10 @@ inline Status allocatePinned(void** data, size_t bytes) {
 }
 inline Status freePinned(void* data) { return hipHostFree(data); }
 
+inline Status allocationAround(const void* data, int /*device*/, void*& base, size_t& bytes) {
+  return hipMemGetAddressRange(&base, &bytes, const_cast<void*>(data));
+}
+
 template <class... Parameters>
 Status launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream stream,
               Parameters... arguments) {
@@ -103,6 +108,7 @@ HIPSORT_DEVICE void awaitPreviousKernel() {}
 #else
 
 using Properties = cudaDeviceProp;
+using PointerAttributes = cudaPointerAttributes;
 
 inline constexpr const char* kRuntimeName = "CUDA";
 inline constexpr const char* kVisibleDevicesVariable = "CUDA_VISIBLE_DEVICES";
@@ -121,6 +127,19 @@ inline bool canStartEarly(const cudaFuncAttributes& kernel) { return kernel.ptxV
 
 inline Status allocatePinned(void** data, size_t bytes) { return cudaMallocHost(data, bytes); }
 inline Status freePinned(void* data) { return cudaFreeHost(data); }
+
+// Only the driver has this call, and it needs the device's context bound to the thread.
+inline Status allocationAround(const void* data, int device, void*& base, size_t& bytes) {
+  void* entry = nullptr;
+  Status status = cudaSetDevice(device);
+  if (status == cudaSuccess) {
+    status =
+        cudaGetDriverEntryPointByVersion("cuMemGetAddressRange", &entry, 12000, cudaEnableDefault);
+  }
+  if (status != cudaSuccess) return status;
+  const auto find = reinterpret_cast<int (*)(void**, size_t*, const void*)>(entry);
+  return find(&base, &bytes, data) == 0 ? cudaSuccess : cudaErrorInvalidValue;
+}
 
 template <class... Parameters>
 Status launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream stream,

@@ -31,6 +31,7 @@ const host = {
   name: 'typed arrays',
   put: (data) => data,
   options: (dtype, shape) => ({ dtype, shape }),
+  run: (call) => call(),
   get: (data) => data,
   release() {},
 };
@@ -47,17 +48,56 @@ export function placeOn(device, shift = 0) {
       return own(own(whole.slice(shift)).reshape(shape));
     },
     options: () => ({}),
+    run: (call) => call(),
     get: (array) => own(array).downloadSync(),
     release: () => owned.splice(0).forEach((array) => array.dispose()),
   };
 }
 
-/** `input` is `{ data, dtype, width, places?, shift? }`. */
-function atEachPlace(input, check) {
+/** Records each call, and launches it twice: on reversed inputs, and then on the real ones. */
+export function recordedOn(device, shift = 0) {
+  const place = placeOn(device, shift);
+  const inputs = new Map();
+  return {
+    ...place,
+    name: `${device.id}, recorded`,
+    put(data, dtype, shape) {
+      const array = place.put(data, dtype, shape);
+      inputs.set(array, data);
+      return array;
+    },
+    run(call) {
+      let result;
+      inputs.forEach((data, array) => array.write(data.slice().reverse()));
+      using graph = device.record(() => (result = call()));
+      graph.launch();
+      inputs.forEach((data, array) => array.write(data));
+      graph.launch();
+      return result;
+    },
+    release() {
+      inputs.clear();
+      place.release();
+    },
+  };
+}
+
+/** HIPSORT_TEST_PLACES=queued or recorded halves a run under a slow tool. */
+export function everyPlace(shift = 0) {
+  const only = process.env.HIPSORT_TEST_PLACES;
+  return [
+    host,
+    ...(only === 'recorded' ? [] : devices.map((device) => placeOn(device, shift))),
+    ...(only === 'queued' ? [] : devices.map((device) => recordedOn(device, shift))),
+  ];
+}
+
+/** `input` is `{ data, dtype, width, places?, shift?, flat? }`. */
+export function atEachPlace(input, check) {
   const { data, dtype, width = data.length, shift } = input;
-  const shape = [width === 0 ? 0 : data.length / width, width];
+  const shape = input.flat ? [width] : [width === 0 ? 0 : data.length / width, width];
   const before = Buffer.from(bytesOf(data));
-  for (const place of input.places ?? [host, ...devices.map((device) => placeOn(device, shift))]) {
+  for (const place of input.places ?? everyPlace(shift)) {
     const x = place.put(data, dtype, shape);
     check(
       place,
@@ -71,7 +111,7 @@ function atEachPlace(input, check) {
   }
 }
 
-function sortedWithinRows(indices, k) {
+export function sortedWithinRows(indices, k) {
   const sorted = indices.slice();
   for (let start = 0; start < sorted.length; start += k) sorted.subarray(start, start + k).sort();
   return sorted;
@@ -87,12 +127,12 @@ export function expectTopk(input, ks, options = {}) {
   atEachPlace(input, (place, x, layout, where) => {
     for (const k of ks) {
       const what = `top-${k} ${where}`;
-      const best = topk(x, k, { ...layout, ...options });
+      const best = place.run(() => topk(x, k, { ...layout, ...options }));
       const indices = place.get(best.indices);
       if (options.sorted === false) {
         const wanted = sortedWithinRows(leading(order, counted, k), k);
         expectSameBits(sortedWithinRows(indices, k), wanted, `the set of ${what}`);
-        const again = topk(x, k, { ...layout, ...options });
+        const again = place.run(() => topk(x, k, { ...layout, ...options }));
         expectSameBits(place.get(again.indices), indices, `a repeat of ${what}`);
         place.get(again.values);
       } else {
@@ -107,7 +147,11 @@ export function expectArgsort(input, options = {}) {
   const { data, dtype, width = data.length } = input;
   const order = referenceArgsort(data, dtype, width, options);
   atEachPlace(input, (place, x, layout, where) => {
-    expectSameBits(place.get(argsort(x, { ...layout, ...options })), order, `argsort ${where}`);
+    expectSameBits(
+      place.get(place.run(() => argsort(x, { ...layout, ...options }))),
+      order,
+      `argsort ${where}`,
+    );
   });
 }
 
@@ -115,9 +159,13 @@ export function expectSort(input, options = {}) {
   const { data, dtype, width = data.length } = input;
   const sorted = referenceSort(data, dtype, width, options);
   atEachPlace(input, (place, x, layout, where, shape) => {
-    expectSameBits(place.get(sort(x, { ...layout, ...options })), sorted, `sort ${where}`);
+    expectSameBits(
+      place.get(place.run(() => sort(x, { ...layout, ...options }))),
+      sorted,
+      `sort ${where}`,
+    );
     const copy = place.put(data.slice(), dtype, shape);
-    expect(sort(copy, { ...layout, ...options, out: copy })).toBe(copy);
+    expect(place.run(() => sort(copy, { ...layout, ...options, out: copy }))).toBe(copy);
     expectSameBits(place.get(copy), sorted, `sort in place ${where}`);
   });
 }
@@ -129,12 +177,9 @@ export function expectSortPairs(input, valueDtype, options = {}) {
   const [keys, values] = [data, payload].map((from) => referenceGather(from, width, order, width));
   atEachPlace(input, (place, x, layout, where, shape) => {
     const given = { ...layout, ...options, valueDtype };
-    const pairs = sortPairs(x, place.put(payload, valueDtype, shape), given);
+    const carried = place.put(payload, valueDtype, shape);
+    const pairs = place.run(() => sortPairs(x, carried, given));
     expectSameBits(place.get(pairs.keys), keys, `the keys of sortPairs ${where}`);
     expectSameBits(place.get(pairs.values), values, `the values of sortPairs ${where}`);
   });
-}
-
-export function everyPlace() {
-  return [host, ...devices.map((device) => placeOn(device))];
 }

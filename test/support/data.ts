@@ -71,3 +71,19 @@ export function finiteFloats(length, seed = 1) {
   const next = randomWords(seed);
   return new Float32Array(length).map(() => (next() - next()) / 2 ** 30);
 }
+
+export const range = (length, first = 0, step = 1) =>
+  Array.from({ length }, (_, i) => first + i * step);
+
+/** Offsets for segments of these lengths, with `before` elements ahead of the first. */
+export function offsetsOf(lengths, before = 0) {
+  let end = before;
+  return Int32Array.from([0, ...lengths], (length) => (end += length));
+}
+
+/** Lengths that reach each branch of a ragged operation: empty, tiny, and far past a block. */
+export function mixedLengths(seed, longest = 9000) {
+  const next = randomWords(seed);
+  const short = (count, most) => Array.from({ length: count }, () => (next() >>> 8) % most);
+  return [0, ...short(300, 4), longest, 0, 0, ...short(40, 300), 3840, 1, 0];
+}

@@ -30,7 +30,7 @@ export function halfValue(bits, dtype) {
   return sign * (exponent ? 1 + fraction : fraction) * scale;
 }
 
-function numbersOf(data, dtype) {
+export function numbersOf(data, dtype) {
   return dtype in FRACTION_BITS ? Float64Array.from(data, (bits) => halfValue(bits, dtype)) : data;
 }
 
@@ -94,4 +94,30 @@ export function referenceSort(data, dtype, width, options = {}) {
     if (Number.isNaN(value)) sorted[i] = QUIET_NAN[dtype] ?? NaN;
   });
   return sorted;
+}
+
+/** The type's lowest value, or its highest, as an element of its typed array. */
+export function extremeOf(dtype, lowest) {
+  const halves = { float16: 0x7c00, bfloat16: 0x7f80 };
+  if (dtype in halves) return halves[dtype] + (lowest ? 0x8000 : 0);
+  if (dtype.startsWith('float')) return lowest ? -Infinity : Infinity;
+  const span = 1n << BigInt(8 * CLASSES[dtype].BYTES_PER_ELEMENT);
+  const extreme = (dtype.startsWith('u') ? 0n : -span / 2n) + (lowest ? 0n : span - 1n);
+  return dtype.endsWith('64') ? extreme : Number(extreme);
+}
+
+/** Top-k of each `[start, end, base]`, with indices counted from `base`, and filled up with -1. */
+export function referenceFilledTopk(data, dtype, ranges, k, { largest = true, nan } = {}) {
+  const values = new data.constructor(ranges.length * k).fill(extremeOf(dtype, largest));
+  const indices = new Int32Array(values.length).fill(-1);
+  const [from, to] = [bitsOf(data), bitsOf(values)];
+  ranges.forEach(([start, end, base], row) => {
+    const own = data.subarray(start, end);
+    const order = referenceArgsort(own, dtype, own.length, { descending: largest, nan });
+    order.subarray(0, k).forEach((index, rank) => {
+      indices[row * k + rank] = start + index - base;
+      to[row * k + rank] = from[start + index];
+    });
+  });
+  return { values, indices };
 }

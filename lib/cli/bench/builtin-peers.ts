@@ -46,7 +46,12 @@ function withRows(keys: ArrayLike<number>, width: number, keyBits: number): BigU
 }
 
 /** Times each of the vendor's pair sorts that can do the job. */
-export function timeVendorSorts(x: DeviceArray, data: Data, time: Timer): Record<string, number> {
+export function timeVendorSorts(
+  x: DeviceArray,
+  data: Data,
+  time: Timer,
+  offsets?: Int32Array,
+): Record<string, number> {
   const { device, shape } = x;
   const [rows, width] = shape as [number, number];
   if (device.backend === 'cpu' || x.length >= 2 ** 31) return {};
@@ -64,16 +69,16 @@ export function timeVendorSorts(x: DeviceArray, data: Data, time: Timer): Record
     // prettier-ignore
     return time(() => device.addon.vendorSort(
       input.nativeId, undefined, undefined, undefined, output.nativeId, sortedPayload.nativeId,
-      payload.nativeId, call, keyBits,
+      payload.nativeId, call, keyBits, offsets,
     ));
   };
 
   const times: Record<string, number> = {};
-  if (rows === 1) times.radix = timeCall('radix', keys, bits);
-  else if (!(keys instanceof BigUint64Array)) {
+  if (rows === 1 && !offsets) times.radix = timeCall('radix', keys, bits);
+  if (rows > 1 && !offsets && !(keys instanceof BigUint64Array)) {
     times.radix = timeCall('radix', withRows(keys, width, bits), bits + Math.ceil(Math.log2(rows)));
   }
-  if (width <= WIDEST_SEGMENT) {
+  if (offsets || width <= WIDEST_SEGMENT) {
     times.segmentedRadix = timeCall('segmentedRadix', keys, bits);
     if (bits === 32) times.segmentedMerge = timeCall('segmentedMerge', keys, bits);
   }

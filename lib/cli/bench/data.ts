@@ -89,3 +89,14 @@ export function comparable(data: Data, dtype: DType): Data {
   const isHalf = dtype === 'float16' || dtype === 'bfloat16';
   return isHalf ? fromHalfBits(data as Uint16Array, dtype) : data;
 }
+
+/** One segment of 2^20, and then lengths from 1 to 2^20 whose chance falls with their power 1.5. */
+export function zipfOffsets(length: number): Int32Array {
+  const longest = 2 ** 20;
+  const offsets = [0, Math.min(longest, length)];
+  while (offsets.at(-1)! < length) {
+    const drawn = Math.floor((1 - Math.random() * (1 - longest ** -0.5)) ** -2);
+    offsets.push(Math.min(length, offsets.at(-1)! + drawn));
+  }
+  return Int32Array.from(offsets);
+}

@@ -16,7 +16,8 @@ With no flags, runs the standard suite. Lists are separated by commas.
   --op LIST         ${OPERATIONS.join(', ')}
   --dtype LIST      ${DTYPES.join(', ')}
   --shape LIST      ROWSxWIDTH, or WIDTH for one row, such as 64x151936
-  --k LIST          for top-k
+  --k LIST          for top-k and sample, which also takes 0 for top-p alone
+  --ragged          argsort in segments of Zipf-distributed lengths
   --unsorted        top-k with sorted: false
   --data LIST       ${PATTERNS.join(', ')}, or all
   --input FILE.npy  your own array, instead of --dtype, --shape and --data
@@ -31,7 +32,7 @@ const TEXT = { type: 'string' } as const;
 const SWITCH = { type: 'boolean' } as const;
 // prettier-ignore
 const OPTIONS = {
-  device: TEXT, op: TEXT, dtype: TEXT, shape: TEXT, k: TEXT, unsorted: SWITCH, data: TEXT, input: TEXT,
+  device: TEXT, op: TEXT, dtype: TEXT, shape: TEXT, k: TEXT, unsorted: SWITCH, ragged: SWITCH, data: TEXT, input: TEXT,
   runs: TEXT, peers: TEXT, json: TEXT, svg: TEXT, compare: TEXT, sweep: SWITCH, help: SWITCH,
 };
 
@@ -87,11 +88,18 @@ function combinations(
   patterns: string[],
 ): Case[] {
   const ops = choices('op', flags.op ?? 'topk,argsort', OPERATIONS);
-  const ks = flags.k?.split(',').map((text) => count('k', text));
+  const ks = flags.k
+    ?.split(',')
+    .map((text) => (text === '0' && ops.join() === 'sample' ? null : count('k', text)));
   return shapes.flatMap(({ rows, width, k: usualK = Math.min(50, width), sorted = true }) => {
-    const jobs = ops.flatMap((op): Pick<Case, 'op' | 'k' | 'sorted'>[] => {
-      if (op !== 'topk') return [{ op, k: null, sorted: true }];
-      return (ks ?? [usualK!]).map((k) => ({ op, k, sorted: sorted && !flags.unsorted }));
+    const jobs = ops.flatMap((op): Pick<Case, 'op' | 'k' | 'sorted' | 'ragged'>[] => {
+      if (op === 'argsort' && flags.ragged) return [{ op, k: null, sorted: true, ragged: true }];
+      if (op !== 'topk' && op !== 'sample') return [{ op, k: null, sorted: true }];
+      return (ks ?? [usualK]).map((k) => ({
+        op,
+        k,
+        sorted: op === 'sample' || (sorted && !flags.unsorted),
+      }));
     });
     return dtypes.flatMap((dtype) =>
       patterns.flatMap((data) => jobs.map((job) => ({ ...job, dtype, rows, width, data }))),
@@ -121,8 +129,8 @@ export function casesOf(flags: Flags, onCpu: boolean): { cases: Case[]; input?: 
   }
   const affordable = ({ rows, width }: Shape): boolean =>
     !onCpu || rows * width <= MOST_CPU_SUITE_ELEMENTS;
-  const { op, dtype, shape, k, unsorted, data } = flags;
-  if ([op, dtype, shape, k, unsorted, data].every((flag) => flag === undefined)) {
+  const { op, dtype, shape, k, unsorted, ragged, data } = flags;
+  if ([op, dtype, shape, k, unsorted, ragged, data].every((flag) => flag === undefined)) {
     return { cases: SUITE.filter(affordable) };
   }
   const dtypes = choices('dtype', dtype ?? 'float32', DTYPES);

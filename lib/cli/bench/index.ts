@@ -41,20 +41,21 @@ function inputSource(): (given: Case) => Data {
   };
 }
 
-function measureAll(device: Device, flags: Flags): Row[] {
+async function measureAll(device: Device, flags: Flags): Promise<Row[]> {
   const { cases, input } = casesOf(flags, device.backend === 'cpu');
   const runs = runsOf(flags);
   const inputOf = inputSource();
   const onNormal = new Set(cases.filter(({ data }) => data === 'normal').map(jobOf));
   using external = new ExternalPeers(device, peersOf(flags));
-  const rows = cases.map((given, i) => {
+  const rows: Row[] = [];
+  for (const [i, given] of cases.entries()) {
     log(`[${i + 1}/${cases.length}] ${jobOf(given)}, ${JSON.stringify(given.data).slice(1, -1)}`);
     const data = input ?? inputOf(given);
     const full = given.data === 'normal' || !onNormal.has(jobOf(given));
-    const row = measure(device, given, data, runs, full);
-    if (full) external.add(row, data, runs);
-    return row;
-  });
+    const row = await measure(device, given, data, runs, full);
+    if (full && !given.ragged) external.add(row, data, runs);
+    rows.push(row);
+  }
   device.trim();
   external.measure(log);
   for (const { peers } of rows) {
@@ -66,7 +67,7 @@ function measureAll(device: Device, flags: Flags): Row[] {
 }
 
 /** Returns the exit code. A missed target is a finding, not a failure; a wrong result throws. */
-export function runBench(args: string[]): number {
+export async function runBench(args: string[]): Promise<number> {
   const flags = parseFlags(args);
   if (flags.help) {
     console.log(HELP);
@@ -91,7 +92,7 @@ export function runBench(args: string[]): number {
     save({ ...heading, points });
     return 0;
   }
-  const report = { ...heading, rows: measureAll(device, flags) };
+  const report = { ...heading, rows: await measureAll(device, flags) };
   show(formatReport(report));
   if (old) show(`\n${formatChanges(old, report)}`);
   save(report);

@@ -1,44 +1,12 @@
 // Checks and times one case.
 import type { DeviceArray } from '../../array.js';
 import type { Device } from '../../device.js';
-import { argsort, sort } from '../../ops/sort.js';
 import { topk } from '../../ops/topk.js';
-import type { Resource } from '../../resource.js';
 import { summarise, type Timing } from '../../timing.js';
-import { timeFloor, timeVendorSorts } from './builtin-peers.js';
+import { timeFloor, timeVendorSorts, type Timer } from './builtin-peers.js';
 import { comparable, type Data } from './data.js';
+import { PREPARE, type Prepared } from './operations.js';
 import type { Case, Row } from './report.js';
-import { verifyArgsort, verifySort, verifyTopk } from './verify.js';
-
-/** An operation with its output allocated and checked. */
-interface Prepared {
-  result: Resource;
-  /** What a caller would download. */
-  wanted: DeviceArray;
-  run: () => unknown;
-}
-
-function prepare(given: Case, x: DeviceArray, data: Data): Prepared {
-  const { op, dtype, width, k, sorted } = given;
-  const values = comparable(data, dtype);
-  if (op === 'topk') {
-    const out = topk(x, k!, { sorted });
-    const best = {
-      values: comparable(out.values.downloadSync(), dtype),
-      indices: out.indices.downloadSync(),
-    };
-    verifyTopk(values, width, best, sorted);
-    return { result: out, wanted: out.indices, run: () => topk(x, k!, { sorted, out }) };
-  }
-  if (op === 'argsort') {
-    const out = argsort(x);
-    verifyArgsort(values, width, out.downloadSync());
-    return { result: out, wanted: out, run: () => argsort(x, { out }) };
-  }
-  const out = sort(x);
-  verifySort(values, width, comparable(out.downloadSync(), dtype));
-  return { result: out, wanted: out, run: () => sort(x, { out }) };
-}
 
 /** Stops early on slow work, which needs fewer runs to be sure of. */
 function timeOnHost(work: () => unknown, runs: number): Timing {
@@ -74,31 +42,76 @@ function scratchBytesOf(device: Device, run: () => unknown): number {
   return device.memory().cachedBytes;
 }
 
-/** `full` adds the copies and the vendor's sorts, which hardly depend on the data. */
-export function measure(device: Device, given: Case, data: Data, runs: number, full: boolean): Row {
-  using x = device.upload(data, { dtype: given.dtype, shape: [given.rows, given.width] });
-  if (given.op === 'upload') return measureUpload(given, x, data, runs);
+async function timePromise(work: () => Promise<unknown>, runs: number): Promise<number> {
+  const times: number[] = [];
+  while (times.length < runs) {
+    const start = performance.now();
+    await work();
+    times.push((performance.now() - start) * 1000);
+  }
+  return summarise(times).medianUs;
+}
 
-  const { result, wanted, run } = prepare(given, x, data);
-  using _owned = result;
-  const time = (work: () => unknown): Timing => device.time(work, { runs, cold: true });
-  const median = (work: () => unknown): number => time(work).medianUs;
-  const { medianUs, minUs } = time(run);
-  const row: Row = { ...given, us: medianUs, minUs, peers: { floor: timeFloor(x, median) } };
-  if (!full) return row;
+function builtInPeers(
+  { op, k }: Case,
+  x: DeviceArray,
+  data: Data,
+  { offsets }: Prepared,
+  time: Timer,
+): Record<string, number> {
+  // The vendor's sorts all carry indices, which `sort` doesn't have to.
+  if (op === 'topk' || op === 'argsort') return timeVendorSorts(x, data, time, offsets);
+  if (op === 'cumsum') return { copy: time(() => x.to(x.device).dispose()) };
+  if (op !== 'sample' || k === null) return {};
+  using out = topk(x, k);
+  return { topk: time(() => topk(x, k, { out })) };
+}
 
+async function timeWithCopies(
+  row: Row,
+  x: DeviceArray,
+  data: Data,
+  { wanted, run }: Prepared,
+  runs: number,
+): Promise<void> {
   const into = wanted.downloadSync();
   const callAndDownload = (): void => {
     run();
     wanted.downloadSync(into);
   };
-  row.scratchBytes = scratchBytesOf(device, run);
-  row.callUs = timeOnHost(callAndDownload, 10 * runs).medianUs;
+  // Calls of microseconds take thousands of runs to warm up.
+  row.callUs = timeOnHost(callAndDownload, row.us < 30 ? 300 * runs : runs).medianUs;
   row.withCopiesUs = timeOnHost(() => {
     x.write(data);
     callAndDownload();
   }, 10 * runs).medianUs;
-  // They all carry indices, which `sort` doesn't have to.
-  if (given.op !== 'sort') Object.assign(row.peers, timeVendorSorts(x, data, median));
+  if (row.op !== 'sample') return;
+  row.promiseUs = await timePromise(() => {
+    run();
+    return wanted.download();
+  }, 10 * runs);
+}
+
+/** `full` adds the copies and the built-in peers, which hardly depend on the data. */
+export async function measure(
+  device: Device,
+  given: Case,
+  data: Data,
+  runs: number,
+  full: boolean,
+): Promise<Row> {
+  using x = device.upload(data, { dtype: given.dtype, shape: [given.rows, given.width] });
+  if (given.op === 'upload') return measureUpload(given, x, data, runs);
+  const prepared = PREPARE[given.op](given, x, comparable(data, given.dtype));
+  const time = (work: () => unknown): Timing => device.time(work, { runs, cold: true });
+  const median: Timer = (work) => time(work).medianUs;
+  const { medianUs, minUs } = time(prepared.run);
+  const row: Row = { ...given, us: medianUs, minUs, peers: { floor: timeFloor(x, median) } };
+  if (full) {
+    row.scratchBytes = scratchBytesOf(device, prepared.run);
+    await timeWithCopies(row, x, data, prepared, runs);
+    Object.assign(row.peers, builtInPeers(given, x, data, prepared, median));
+  }
+  for (const resource of prepared.owned) resource.dispose();
   return row;
 }

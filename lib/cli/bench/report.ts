@@ -1,7 +1,17 @@
 // What a run measures, which is also the format of --json.
 import type { DType } from '../../dtype.js';
 
-export const OPERATIONS = ['topk', 'argsort', 'sort', 'upload'] as const;
+export const OPERATIONS = [
+  'topk',
+  'argsort',
+  'sort',
+  'sample',
+  'cumsum',
+  'sum',
+  'argmax',
+  'upload',
+] as const;
+export const TOP_P = 0.9;
 export type Operation = (typeof OPERATIONS)[number];
 
 export interface Case {
@@ -9,9 +19,11 @@ export interface Case {
   dtype: DType;
   rows: number;
   width: number;
-  /** For top-k only. */
+  /** For top-k and `sample`, where null is top-p alone. */
   k: number | null;
   sorted: boolean;
+  /** An argsort of segments with Zipf-distributed lengths. */
+  ragged?: true;
   /** The name of a pattern, or of the user's file. */
   data: string;
 }
@@ -29,7 +41,9 @@ export interface Row extends Case {
   minUs: number;
   /** From the call until its indices or values are in JavaScript. */
   callUs?: number;
-  /** The same, with the input's upload. */
+  /** The same through `await download()`, for `sample`. */
+  promiseUs?: number;
+  /** With the input's upload too. */
   withCopiesUs?: number;
   scratchBytes?: number;
   peers: Record<string, number>;
@@ -49,7 +63,12 @@ export function shapeOf({ rows, width }: Pick<Case, 'rows' | 'width'>): string {
 
 /** Names a case, apart from its data. */
 export function jobOf(given: Case): string {
-  const op = given.op === 'topk' ? `top-${given.k}${given.sorted ? '' : ' unsorted'}` : given.op;
+  const { k, sorted, ragged } = given;
+  const names: Partial<Record<Operation, string>> = {
+    topk: `top-${k}${sorted ? '' : ' unsorted'}`,
+    sample: `sample ${k === null ? '' : `k=${k} `}p=${TOP_P}`,
+  };
+  const op = `${ragged ? 'ragged ' : ''}${names[given.op] ?? given.op}`;
   return `${op} ${given.dtype} ${shapeOf(given)}`;
 }
 

@@ -121,26 +121,47 @@ function entriesOf(shape: Shape): Entry[] {
   ];
 }
 
+function entry(
+  op: Case['op'],
+  rows: number,
+  width: number,
+  targets: Target[],
+  more?: Partial<Case>,
+): Entry {
+  return {
+    given: { op, dtype: 'float32', rows, width, k: null, sorted: true, data: 'normal', ...more },
+    targets,
+  };
+}
+
+const tokenInJavaScript: Target = ({ callUs = NaN }) =>
+  verdict('call to token in 25 µs', callUs, callUs <= 25, ' µs');
+
 const ENTRIES: Entry[] = [
   ...SHAPES.flatMap(entriesOf),
-  {
-    given: {
-      op: 'upload',
-      dtype: 'float32',
-      rows: 1,
-      width: 2 ** 26,
-      k: null,
-      sorted: true,
-      data: 'normal',
-    },
-    // PyTorch's upload is one plain runtime copy.
-    targets: [faster(3, 'torch')],
-  },
+  ...[1, 64, 256].flatMap((rows) => [
+    entry(
+      'sample',
+      rows,
+      VOCABULARY.width,
+      [faster(8, 'torch'), within(1.3, 'topk'), ...(rows === 1 ? [tokenInJavaScript] : [])],
+      { k: 50 },
+    ),
+    entry('sample', rows, VOCABULARY.width, [faster(rows === 1 ? 6 : 15, 'torch')]),
+  ]),
+  entry('argsort', 1, 2 ** 24, [faster(3, 'cub')], { ragged: true }),
+  ...[1, 2 ** 18].flatMap((rows) => [
+    entry('sum', rows, 2 ** 26 / rows, [within(1.5, 'floor')]),
+    entry('argmax', rows, 2 ** 26 / rows, [within(1.5, 'floor')]),
+    entry('cumsum', rows, 2 ** 26 / rows, [within(1.5, 'copy')]),
+  ]),
+  // PyTorch's upload is one plain runtime copy.
+  entry('upload', 1, 2 ** 26, [faster(3, 'torch')]),
 ];
 
 export const SUITE: readonly Case[] = ENTRIES.map(({ given }) => given);
 
 export function judge(row: Row, rows: readonly Row[]): Verdict[] {
-  const entry = ENTRIES.find(({ given }) => jobOf(given) === jobOf(row) && given.data === row.data);
-  return entry?.targets.map((target) => target(row, rows)) ?? [];
+  const found = ENTRIES.find(({ given }) => jobOf(given) === jobOf(row) && given.data === row.data);
+  return found?.targets.map((target) => target(row, rows)) ?? [];
 }

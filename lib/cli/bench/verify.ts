@@ -42,7 +42,7 @@ export function verifyArgsort(values: Data, width: number, indices: Int32Array):
 export function verifyTopk(
   values: Data,
   width: number,
-  best: { values: Data; indices: Int32Array },
+  best: { values?: Data; indices: Int32Array },
   sorted: boolean,
 ): void {
   const k = (best.indices.length * width) / values.length;
@@ -53,7 +53,10 @@ export function verifyTopk(
       : listed.toSorted((i, j) => (precedes(values, start + i, start + j, true) ? -1 : 1));
     requireOrdered(values, ranked, width, row, true);
     if (
-      listed.some((index, rank) => !Object.is(best.values[row * k + rank], values[start + index]))
+      listed.some(
+        (index, rank) =>
+          best.values && !Object.is(best.values[row * k + rank], values[start + index]),
+      )
     ) {
       throw wrong("a value is not its index's", row);
     }
@@ -69,6 +72,59 @@ export function verifySort(values: Data, width: number, sorted: Data): void {
     const expected = values.slice(start, start + width).sort();
     for (let i = 0; i < width; i++) {
       if (!Object.is(expected[i], sorted[start + i])) throw wrong(`element ${i} differs`, row);
+    }
+  }
+}
+
+/** Only what must hold of any draw: fewer than k tokens, and less than p of the mass, are ahead. */
+export function verifyDraws(
+  logits: Float32Array,
+  width: number,
+  tokens: Int32Array,
+  k: number,
+  p: number,
+): void {
+  tokens.forEach((token, row) => {
+    const own = logits.subarray(row * width, (row + 1) * width);
+    const drawn = own[token] ?? -Infinity;
+    let [ahead, massAhead, mass] = [0, 0, 0];
+    for (let i = 0; i < width; i++) {
+      if (!(own[i]! > -Infinity)) continue;
+      const weight = own[i] === drawn ? 1 : Math.exp(own[i]! - drawn);
+      mass += weight;
+      if (own[i]! > drawn || (own[i] === drawn && i < token)) {
+        ahead++;
+        massAhead += weight;
+      }
+    }
+    if (
+      token === -1 ? mass > 0 : !(drawn > -Infinity) || ahead >= k || massAhead > (p + 1e-5) * mass
+    ) {
+      throw wrong(`token ${token} should have been filtered out`, row);
+    }
+  });
+}
+
+/** `sums` has each row's total, or all its running sums. Floats may differ by their rounding. */
+export function verifySums(values: Data, width: number, sums: Data): void {
+  const running = sums.length === values.length;
+  const isFloat = typeof sums[0] === 'number';
+  for (let row = 0, i = 0; i < values.length; row++) {
+    let [float, magnitude, integer] = [0, 0, 0n];
+    for (const end = i + width; i < end; i++) {
+      if (isFloat) {
+        float += values[i] as number;
+        magnitude += Math.abs(values[i] as number);
+      } else {
+        integer += BigInt(values[i]!);
+      }
+      if (!running && i + 1 < end) continue;
+      const found = sums[running ? i : row]!;
+      const right = isFloat
+        ? Object.is(found, float) ||
+          Math.abs((found as number) - float) <= 1e-6 * Math.abs(float) + 1e-12 * magnitude
+        : BigInt.asIntN(64, (found as bigint) - integer) === 0n;
+      if (!right) throw wrong(`the sum up to element ${i % width} differs`, row);
     }
   }
 }

@@ -1,25 +1,14 @@
 // One small case for each way through the kernels, compared with the CPU's answer.
-import type { DeviceArray } from '../../array.js';
 import type { Device } from '../../device.js';
-import type { DType, TypedArrays } from '../../dtype.js';
-import { gather } from '../../ops/gather.js';
-import { argsort, sort } from '../../ops/sort.js';
-import { topk } from '../../ops/topk.js';
+import { argmax, argsort, cumsum, gather, lexsort, sort, sum, topk } from '../../ops/index.js';
+import { sample } from '../../sampling/sample.js';
+import { KEY_TYPES, makeKeys, requireSame, type KeyType } from './answers.js';
 
 export interface Check {
   name: string;
   /** Throws if the answer is wrong. */
   run: () => void;
 }
-
-/** Kernels are compiled for four key widths. */
-const KEY_TYPES = {
-  int8: Int8Array,
-  bfloat16: Uint16Array,
-  float32: Float32Array,
-  int64: BigInt64Array,
-};
-type KeyType = keyof typeof KEY_TYPES;
 
 /** Top-k where there is a k, and otherwise whole sorts. */
 type Path = [algorithm: string, rows: number, width: number, k?: number];
@@ -51,30 +40,6 @@ const CPU_PATHS: Path[] = [
   ['', 1, 151_936],
 ];
 
-/** Arbitrary bits, NaNs among them, with the first quarter repeated at the end for ties. */
-function makeKeys(dtype: KeyType, length: number): TypedArrays[KeyType] {
-  const Class = KEY_TYPES[dtype];
-  const words = new Int32Array(Math.ceil((length * Class.BYTES_PER_ELEMENT) / 4));
-  for (let i = 0, word = length; i < words.length; i++) {
-    words[i] = word = Math.imul(word ^ (word >>> 15), 0x2c1b3c6d) + i;
-  }
-  return new Class(words.buffer, 0, length).copyWithin(length - (length >> 2), 0);
-}
-
-function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Buffer {
-  return Buffer.from(buffer, byteOffset, byteLength);
-}
-
-function requireSame(what: string, result: DeviceArray, expected: TypedArrays[DType]): void {
-  using owned = result;
-  const [got, wanted] = [bytesOf(owned.downloadSync()), bytesOf(expected)];
-  if (got.equals(wanted)) return;
-  const at = Math.floor(
-    got.findIndex((byte, i) => byte !== wanted[i]) / expected.BYTES_PER_ELEMENT,
-  );
-  throw new Error(`wrong answer in ${what}, first at element ${at}`);
-}
-
 function checkPath(device: Device, [algorithm, rows, width, k]: Path, dtype: KeyType): void {
   const keys = makeKeys(dtype, rows * width);
   const layout = { dtype, shape: [rows, width] };
@@ -94,6 +59,46 @@ function checkPath(device: Device, [algorithm, rows, width, k]: Path, dtype: Key
     gather(keys, expected, layout),
   );
   requireSame('argsort', order, expected);
+}
+
+function checkSegments(device: Device, dtype: KeyType): void {
+  const keys = makeKeys(dtype, 20_001);
+  const options = { dtype, offsets: [3, 3, 9, 15_000, 20_000] };
+  using x = device.upload(keys, { dtype });
+  device.addon.forceAlgorithm(device.index, '');
+  requireSame('a ragged sort', sort(x, options), sort(keys, options));
+  requireSame('argmax', argmax(x, options), argmax(keys, options));
+  requireSame('lexsort', lexsort([x, x]), argsort(keys, { dtype }));
+  const prefix = { dtype, lengths: [7] };
+  using best = topk(x, 9, prefix);
+  requireSame('lengths', best.indices, topk(keys, 9, prefix).indices);
+  // Float sums may round differently from the CPU's.
+  if (!dtype.startsWith('int')) return;
+  requireSame('sum', sum(x, options), sum(keys, options));
+  requireSame('cumsum', cumsum(x, options), cumsum(keys, options));
+}
+
+/** The rows take both routes, and a graph runs them. */
+function checkSampling(device: Device): void {
+  const logits = Float32Array.from(makeKeys('int8', 3 * 9001) as Int8Array, (key) => key / 16);
+  const shape = [3, 9001];
+  const options = {
+    shape,
+    topK: [50, 0, 900],
+    topP: 0.9,
+    bias: new Map([[5, 9]]),
+    seed: 1,
+    logprobs: true,
+  };
+  using x = device.upload(logits, { shape });
+  using step = device.upload(Uint32Array.of(4, 4, 4));
+  device.addon.forceAlgorithm(device.index, '');
+  using out = sample(x, options);
+  using graph = device.record(() => sample(x, { ...options, step, out }));
+  graph.launch();
+  const expected = sample(logits, { ...options, step: 4 });
+  requireSame('the tokens', out.tokens, expected.tokens);
+  requireSame('the logprobs', out.logprobs!, expected.logprobs!);
 }
 
 /** The CPU is the measure of the others, so it is held against JavaScript itself. */
@@ -120,4 +125,8 @@ export function* checksFor(device: Device): Generator<Check> {
       yield { name, run: () => checkPath(device, path, dtype) };
     }
   }
+  for (const dtype of Object.keys(KEY_TYPES) as KeyType[]) {
+    yield { name: `segments of ${dtype}`, run: () => checkSegments(device, dtype) };
+  }
+  yield { name: 'sampling in a graph', run: () => checkSampling(device) };
 }

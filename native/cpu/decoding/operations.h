@@ -4,6 +4,11 @@
 
 namespace hipsort::cpu {
 
-Task prepareFamily(const DecodingOperation& operation);
+Task prepareTask(const PrefixTopK& op);
+Task prepareTask(const Sample& op);
+
+inline Task prepareFamily(const DecodingOperation& operation) {
+  return std::visit([](const auto& op) { return prepareTask(op); }, operation);
+}
 
 }  // namespace hipsort::cpu

@@ -5,6 +5,7 @@
 #include "cpu/simd/packing.h"
 #include "cpu/simd/quicksort.h"
 #include "cpu/simd/survey.h"
+#include "cpu/simd/weights.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 
@@ -41,6 +42,7 @@ extern constexpr Level kLevel = {
     kKeyLoops<uint64_t>,
     kOrdinalLoops<int32_t>,
     kOrdinalLoops<int64_t>,
+    {widen, applyMask, penalise, peak, weigh, chanceUpTo},
     HIPSORT_LEVEL_NAME,
     readOnce,
     locate,

@@ -25,6 +25,11 @@ struct Vector {
   }
 };
 
+// How many of a row's elements count. A bad length stays inside the row.
+HIPSORT_DEVICE uint32_t lengthOf(const int32_t* lengths, size_t row, uint32_t width) {
+  return lengths != nullptr ? lesser(static_cast<uint32_t>(lengths[row]), width) : width;
+}
+
 // Positions count from the vector that the row starts in. The first and last vector may reach
 // outside the row, but never outside its allocation, which is aligned at both ends.
 template <class Key>
@@ -32,11 +37,12 @@ struct AlignedRow {
   const Key* base;
   uint32_t begin;
   uint32_t end;
+  uint32_t limit;  // Keys from here on count as the last possible key.
 
-  static HIPSORT_DEVICE AlignedRow of(const Key* row, uint32_t width) {
+  static HIPSORT_DEVICE AlignedRow of(const Key* row, uint32_t width, uint32_t length) {
     const auto begin =
         static_cast<uint32_t>(reinterpret_cast<uintptr_t>(row) % kVectorBytes / sizeof(Key));
-    return {row - begin, begin, begin + width};
+    return {row - begin, begin, begin + width, begin + length};
   }
 
   HIPSORT_DEVICE uint32_t lastVector() const { return (end - 1) / Vector<Key>::kElements; }

@@ -39,7 +39,7 @@ class Bucket {
     const uint32_t tile = threadIdx.x;
     const uint32_t start = tile < tiles_ ? buckets.pieceStart(row, bucket, tile) : 0;
     const uint32_t end = tile < tiles_ ? buckets.pieceStart(row, bucket + 1, tile) : 0;
-    const Prefix prefix = collective.scan(end - start);
+    const auto prefix = collective.scan(end - start);
     if (tile < tiles_) {
       shared.ends[tile] = prefix.before + end - start;
       shared.shifts[tile] = tile * buckets.tileItems + start - prefix.before;

@@ -7,8 +7,10 @@
 namespace hipsort::gpu {
 
 using vendor::kTeamLanes;
+using vendor::shuffleUp;
 using vendor::shuffleXor;
 using vendor::teamMin;
+using vendor::teamSum;
 
 HIPSORT_DEVICE uint64_t shuffleXor(uint64_t value, unsigned mask) {
   return uint64_t{vendor::shuffleXor(static_cast<uint32_t>(value >> 32), mask)} << 32 |
@@ -22,9 +24,23 @@ HIPSORT_DEVICE uint64_t teamMin(uint64_t value) {
          vendor::teamMin(high == leastHigh ? static_cast<uint32_t>(value) : ~0U);
 }
 
+HIPSORT_DEVICE uint64_t shuffleUp(uint64_t value, unsigned distance) {
+  return uint64_t{vendor::shuffleUp(static_cast<uint32_t>(value >> 32), distance)} << 32 |
+         vendor::shuffleUp(static_cast<uint32_t>(value), distance);
+}
+
+// In three parts, each of which has room for a team's carries.
+HIPSORT_DEVICE uint64_t teamSum(uint64_t value) {
+  const auto part = [&](unsigned shift) {
+    return uint64_t{vendor::teamSum(static_cast<uint32_t>(value >> shift) & 0x3FFFFF)} << shift;
+  };
+  return part(0) + part(22) + part(44);
+}
+
+template <class T>
 struct Prefix {
-  uint32_t before;
-  uint32_t total;
+  T before;
+  T total;
 };
 
 template <class T>
@@ -43,18 +59,28 @@ class Collective {
 
   explicit HIPSORT_DEVICE Collective(Shared& shared) : shared_(shared) {}
 
-  HIPSORT_DEVICE Prefix scan(uint32_t value) {
-    uint32_t through = value;
+  // Of uint32_t or uint64_t.
+  template <class T>
+  HIPSORT_DEVICE Prefix<T> scan(T value) {
+    T through = value;
 #pragma unroll
     for (unsigned distance = 1; distance < kTeamLanes; distance *= 2) {
-      const uint32_t other = vendor::shuffleUp(through, distance);
+      const T other = shuffleUp(through, distance);
       if (lane() >= distance) through += other;
     }
     uint64_t* totals = nextBuffer()[0];
     if (lane() == kTeamLanes - 1) totals[team()] = through;
     __syncthreads();
-    const auto total = static_cast<uint32_t>(lane() < teams() ? totals[lane()] : 0);
-    return {vendor::teamSum(lane() < team() ? total : 0) + through - value, vendor::teamSum(total)};
+    const auto total = static_cast<T>(lane() < teams() ? totals[lane()] : 0);
+    return {teamSum(lane() < team() ? total : T{0}) + through - value, teamSum(total)};
+  }
+
+  HIPSORT_DEVICE uint64_t sum(uint64_t value) {
+    const uint64_t ofTeam = teamSum(value);
+    uint64_t* totals = nextBuffer()[0];
+    if (lane() == 0) totals[team()] = ofTeam;
+    __syncthreads();
+    return teamSum(lane() < teams() ? totals[lane()] : uint64_t{0});
   }
 
   // The union of the threads' ranges.

@@ -16,7 +16,8 @@ struct Finalists {
   AlignedRow<Key> input;
 
   HIPSORT_DEVICE Key keyAt(uint32_t position) const {
-    return writer.order.encode(input.base[position]);
+    const Key key = writer.order.encode(input.base[position]);
+    return position < input.limit ? key : KeyOrder<Key>::kLast;
   }
 
   // Fills `keys` to the end of a vector.

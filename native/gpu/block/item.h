@@ -23,6 +23,11 @@ HIPSORT_DEVICE T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+HIPSORT_DEVICE unsigned bitWidth(uint32_t value) { return 32 - __clz(static_cast<int>(value)); }
+HIPSORT_DEVICE unsigned bitWidth(uint64_t value) {
+  return 64 - __clzll(static_cast<long long>(value));
+}
+
 struct NarrowItem {
   uint64_t bits;
 

@@ -16,6 +16,7 @@ template <class Key>
 struct RowReader {
   const Key* data;
   const int32_t* positions;  // Null where an element's position is its column.
+  const int32_t* lengths;
   size_t stride;
   size_t rows;
   uint32_t width;
@@ -24,6 +25,7 @@ struct RowReader {
   static RowReader of(const Ordering& job) {
     return {static_cast<const Key*>(job.preselected ? job.keys : job.input.data),
             job.preselected ? job.indices : nullptr,
+            job.lengths,
             job.preselected ? job.keep : job.input.stride,
             job.input.count,
             static_cast<uint32_t>(job.problem().width),
@@ -48,10 +50,20 @@ struct RowReader {
       for (unsigned i = 0; i < kCount; ++i) indices[i] = (positions + start)[indices[i]];
     }
 #pragma unroll
-    for (unsigned i = 0; i < kCount; ++i) {
-      items[i] = pick(columnOf(i) < end, Item<Key>::of(order.encode(bits[i]), indices[i]),
-                      Item<Key>::last());
+    for (Key& key : bits) key = order.encode(key);
+    if (lengths != nullptr) {
+#pragma unroll
+      for (unsigned i = 0; i < kCount; ++i) bits[i] = masked(bits[i], row, indices[i]);
     }
+#pragma unroll
+    for (unsigned i = 0; i < kCount; ++i) {
+      items[i] = pick(columnOf(i) < end, Item<Key>::of(bits[i], indices[i]), Item<Key>::last());
+    }
+  }
+
+  HIPSORT_DEVICE Key masked(Key key, size_t row, uint32_t position) const {
+    const bool counts = lengths == nullptr || position < static_cast<uint32_t>(lengths[row]);
+    return counts ? key : KeyOrder<Key>::kLast;
   }
 };
 

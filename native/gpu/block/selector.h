@@ -16,11 +16,6 @@ struct Cut {
   uint32_t ties;
 };
 
-HIPSORT_DEVICE unsigned bitWidth(uint32_t value) { return 32 - __clz(static_cast<int>(value)); }
-HIPSORT_DEVICE unsigned bitWidth(uint64_t value) {
-  return 64 - __clzll(static_cast<long long>(value));
-}
-
 // Every thread of the block calls each member.
 template <class Key>
 class Selector {
@@ -102,7 +97,7 @@ class Selector {
         auto passing = static_cast<uint32_t>(passingByRound & kWholeSlab);
         const uint32_t first = slabs.firstOf(start + threadIdx.x);
         // A round has at most 2^14 keys, so one scan counts both kinds.
-        const Prefix prefix = collective_.scan(__popc(passing ^ tied) | __popc(tied) << 16);
+        const auto prefix = collective_.scan<uint32_t>(__popc(passing ^ tied) | __popc(tied) << 16);
         const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cut.ties);
         const uint32_t slot = lesserSoFar + (prefix.before & 0xFFFF) + tiesBefore;
         passing ^= bitsAfter(tied, cut.ties - tiesBefore);

@@ -32,9 +32,10 @@ struct Slab {
     }
     valid = kWholeSlab >> (kSlabKeys - lesser(row.end - first, uint32_t{kSlabKeys}));
     if (first == 0) valid &= kWholeSlab << row.begin;
-    if (valid == kWholeSlab) return;
+    if (valid == kWholeSlab && first + kSlabKeys <= row.limit) return;
 #pragma unroll
     for (unsigned i = 0; i < kSlabKeys; ++i) {
+      if (first + i >= row.limit) keys[i] = KeyOrder<Key>::kLast;
       if ((valid >> i & 1) == 0) keys[i] = ~Word<Key>{0};
     }
   }

@@ -10,22 +10,21 @@ template <class Key>
 vendor::Status RadixSort<Key>::run(Temporary& temporary, vendor::Stream stream) {
   using Plain = vendor_cub::DeviceRadixSort;
   using Segmented = vendor_cub::DeviceSegmentedRadixSort;
-  constexpr int kBits = 8 * sizeof(Key);
   vendor_cub::DoubleBuffer<Key> keyBuffer(keys.current, keys.spare);
   vendor_cub::DoubleBuffer<int32_t> payloadBuffer(payload.current, payload.spare);
   const int32_t* ends = offsets != nullptr ? offsets + 1 : nullptr;
   vendor::Status status{};
   if (segments == 0 && hasPayload) {
     status = Plain::SortPairs(temporary.data, temporary.bytes, keyBuffer, payloadBuffer, count, 0,
-                              kBits, stream);
+                              bits, stream);
   } else if (segments == 0) {
-    status = Plain::SortKeys(temporary.data, temporary.bytes, keyBuffer, count, 0, kBits, stream);
+    status = Plain::SortKeys(temporary.data, temporary.bytes, keyBuffer, count, 0, bits, stream);
   } else if (hasPayload) {
     status = Segmented::SortPairs(temporary.data, temporary.bytes, keyBuffer, payloadBuffer, count,
-                                  segments, offsets, ends, 0, kBits, stream);
+                                  segments, offsets, ends, 0, bits, stream);
   } else {
     status = Segmented::SortKeys(temporary.data, temporary.bytes, keyBuffer, count, segments,
-                                 offsets, ends, 0, kBits, stream);
+                                 offsets, ends, 0, bits, stream);
   }
   keys = {keyBuffer.Current(), keyBuffer.Alternate()};
   payload = {payloadBuffer.Current(), payloadBuffer.Alternate()};

@@ -15,6 +15,10 @@ target_compile_features(cpu_kernels_test PRIVATE cxx_std_20)
 target_link_libraries(cpu_kernels_test PRIVATE hipsort_cpu_kernels)
 target_link_options(cpu_kernels_test PRIVATE -static-libstdc++ -static-libgcc)
 
+add_executable(queues_test EXCLUDE_FROM_ALL queues_test.cpp)
+target_compile_features(queues_test PRIVATE cxx_std_20)
+target_link_libraries(queues_test PRIVATE hipsort_backend)
+
 enable_testing()
 add_test(NAME kernels COMMAND cpu_kernels_test)
 

@@ -1,0 +1,143 @@
+// Sorts Apache Arrow tables.
+import { Data, RecordBatch, Schema, Struct, Table } from 'apache-arrow';
+
+import { deviceFrom } from '../../device-option.js';
+import type { Device } from '../../device.js';
+import { badArgument, codedError } from '../../errors.js';
+import type { DeviceRequest } from '../../open.js';
+import { checkedCount, knownOptions } from '../../options.js';
+import { inBlocks } from '../../pace.js';
+import { checkedSignal, type WaitOptions } from '../../wait.js';
+import { checkedKeys, keyColumns, type SortKey } from './order.js';
+import { picksOf } from './picks.js';
+import { Sorter, type KeyColumn } from './sorter.js';
+import { take } from './take.js';
+
+export type { SortKey };
+
+/** Options of {@link argsortTable} and {@link sortTable}. */
+export interface TableOptions extends WaitOptions {
+  /** Where the keys are sorted: a device or its id. The default is `openDevice()`. */
+  device?: Device | DeviceRequest | undefined;
+}
+
+/** Options of {@link topkTable}. */
+export interface TopkTableOptions extends TableOptions {
+  /** Keeps k rows of each group. The groups come in this order, and nulls form one, as do NaNs. */
+  groupBy?: SortKey | readonly SortKey[] | undefined;
+}
+
+/** The first `k` of each run of `order` in which the columns are equal. */
+async function firstOfGroups(
+  order: Int32Array,
+  columns: readonly KeyColumn[],
+  k: number,
+): Promise<Int32Array<ArrayBuffer>> {
+  const startsGroup = new Uint8Array(order.length);
+  for (const { values } of columns) {
+    await inBlocks(order.length, (start, end) => {
+      for (let i = Math.max(start, 1); i < end; i++) {
+        const [a, b] = [values[order[i - 1]!], values[order[i]!]];
+        if (a !== b && !Object.is(a, b)) startsGroup[i] = 1;
+      }
+    });
+  }
+  const kept = new Int32Array(order.length);
+  let [count, rank] = [0, 0];
+  await inBlocks(order.length, (start, end) => {
+    for (let i = start; i < end; i++) {
+      if (startsGroup[i]) rank = 0;
+      if (rank++ < k) kept[count++] = order[i]!;
+    }
+  });
+  return kept.subarray(0, count);
+}
+
+async function rowsInOrder(
+  table: Table,
+  by: unknown,
+  { device = 'auto', signal, groupBy = [] }: Partial<Record<keyof TopkTableOptions, unknown>>,
+  k = Infinity,
+): Promise<Int32Array<ArrayBuffer>> {
+  if (!Array.isArray((table as Partial<Table> | undefined)?.batches)) {
+    throw badArgument(
+      'ERR_INVALID_ARG_TYPE',
+      'table',
+      "a Table of the package 'apache-arrow'",
+      table,
+    );
+  }
+  const rows = checkedCount(
+    'the number of rows',
+    table.numRows,
+    2 ** 31 - 1,
+    'the most that an int32 indexes',
+  );
+  const [keys, groups] = [checkedKeys(table, by, 'by'), checkedKeys(table, groupBy, 'groupBy')];
+  if (keys.length === 0)
+    throw codedError('ERR_INVALID_ARG_VALUE', 'by is empty, but must name at least one column');
+  const sorter = new Sorter(deviceFrom(device, 'device'), { signal: checkedSignal(signal) });
+  if (rows === 0 || k === 0) return new Int32Array(0);
+
+  const ofGroups = await keyColumns(table, groups, sorter);
+  const columns = [...ofGroups, ...(await keyColumns(table, keys, sorter))];
+  if (groups.length === 0) return sorter.firstRows(columns, Math.min(k, rows));
+  return firstOfGroups(await sorter.firstRows(columns, rows), ofGroups, k);
+}
+
+async function takeRows<T extends Table>(table: T, rows: Int32Array, signal: unknown): Promise<T> {
+  if (rows.length === 0) return table.slice(0, 0) as T;
+  const batches = table.data.filter(({ length }) => length > 0);
+  const picks = await picksOf(
+    batches.map(({ length }) => length),
+    rows,
+  );
+  const columns: Data[] = [];
+  for (const number of table.schema.fields.keys()) {
+    checkedSignal(signal);
+    columns.push(
+      await take(
+        batches.map(({ children }) => children[number]!),
+        picks,
+      ),
+    );
+  }
+  const fields = table.schema.fields.map((field, number) =>
+    field.clone({ type: columns[number]!.type }),
+  );
+  const schema = new Schema(fields, table.schema.metadata);
+  const data = new Data(new Struct(fields), 0, rows.length, 0, undefined, columns);
+  return new Table(schema, new RecordBatch(schema, data)) as T;
+}
+
+/** The table's row numbers, in the stable order of `by`. Strings compare by their UTF-8 bytes. */
+export async function argsortTable(
+  table: Table,
+  by: SortKey | readonly SortKey[],
+  options?: TableOptions,
+): Promise<Int32Array<ArrayBuffer>> {
+  return rowsInOrder(table, by, knownOptions(options, ['device', 'signal']));
+}
+
+/** A new table with all the columns, in the order of {@link argsortTable}. */
+export async function sortTable<T extends Table>(
+  table: T,
+  by: SortKey | readonly SortKey[],
+  options?: TableOptions,
+): Promise<T> {
+  return takeRows(table, await argsortTable(table, by, options), options?.signal);
+}
+
+/**
+ * The first `k` rows of {@link sortTable}, or all of a shorter table or group. For the greatest
+ * values, ask for `descending`.
+ */
+export async function topkTable<T extends Table>(
+  table: T,
+  k: number,
+  by: SortKey | readonly SortKey[],
+  options?: TopkTableOptions,
+): Promise<T> {
+  const given = knownOptions(options, ['device', 'signal', 'groupBy']);
+  return takeRows(table, await rowsInOrder(table, by, given, checkedCount('k', k)), given.signal);
+}

@@ -1,0 +1,42 @@
+// Typed arrays whose dtype is known only at run time.
+import { forAddon, isHostArray, requireAttached, type DType, type HostArray } from './dtype.js';
+import { badArgument } from './errors.js';
+import { inBlocks } from './pace.js';
+
+/** Any typed array but a `Float16Array`. */
+export type Numbers = Exclude<HostArray, { [Symbol.toStringTag]: 'Float16Array' }>;
+
+/** The same, with the method that the union of their types hides. */
+export type Elements = Numbers & { set(source: HostArray, offset?: number): void };
+
+/** Checks that `value` is a typed array, and gives its elements. */
+export function elementsOf(value: unknown, name: string): Elements {
+  requireAttached(value, name);
+  if (isHostArray(value)) return forAddon(value) as Elements;
+  throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a typed array', value);
+}
+
+/** The dtype of a typed array for which no `dtype` option is given. */
+export function dtypeOfClass(typed: HostArray): DType {
+  return typed[Symbol.toStringTag].replace(/Big|Clamped|Array/g, '').toLowerCase() as DType;
+}
+
+/** Zeros in the built-in class of `like`, so a `Buffer` gives a `Uint8Array`. */
+export function zerosLike(like: Elements, length: number): Elements {
+  const name = like[Symbol.toStringTag].replace('Clamped', '');
+  return Reflect.construct(Reflect.get(globalThis, name), [length]) as Elements;
+}
+
+/** Joins arrays of one class, bit for bit, leaving the event loop free. */
+export async function joined(like: Elements, parts: readonly HostArray[]): Promise<Elements> {
+  const whole = zerosLike(
+    like,
+    parts.reduce((sum, part) => sum + part.length, 0),
+  );
+  let at = 0;
+  for (const part of parts as readonly Elements[]) {
+    await inBlocks(part.length, (start, end) => whole.set(part.subarray(start, end), at + start));
+    at += part.length;
+  }
+  return whole;
+}

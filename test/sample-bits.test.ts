@@ -1,0 +1,111 @@
+// A draw is the same, bit for bit, on every backend and in every release.
+import { expect, test } from 'vitest';
+
+import { sample, toHalfBits } from '../lib/index.js';
+import { everyPlace, expectSameBits } from './support/check.js';
+import { randomWords, range } from './support/data.js';
+import { gpus, tooLarge } from './support/devices.js';
+import { philox, randomOf } from './support/sampling.js';
+
+const f32 = Math.fround;
+
+/** docs/sampling.md, "The arithmetic", step by step, for the default order. */
+function specifiedDraw(logits, { temperature = 1, topK = logits.length, topP = 1, seed, step }) {
+  const peak = Math.max(...logits);
+  const scale = f32(Math.LOG2E / f32(temperature));
+  const weights = Array.from(logits, (logit) => {
+    const x = Math.max(f32(f32(logit - peak) * scale), -41);
+    const whole = f32(x + 3 * 2 ** 22) - 3 * 2 ** 22;
+    let [series, factorial] = [0, 720];
+    for (let i = 6; i >= 0; factorial /= i--) {
+      series = f32(f32(series * (x - whole)) + f32(Math.LN2 ** i / factorial));
+    }
+    return BigInt(Math.floor(series * 2 ** (40 + whole)));
+  });
+  const sumOf = (tokens) => tokens.reduce((sum, token) => sum + weights[token], 0n);
+  let kept = range(logits.length)
+    .sort((a, b) => logits[b] - logits[a])
+    .slice(0, topK);
+  if (topP < 1) {
+    let missing = BigInt(Math.max(1, Math.ceil(Number(sumOf(kept)) * f32(topP) * (1 - 2 ** -20))));
+    kept = kept.slice(0, 1 + kept.findIndex((token) => (missing -= weights[token]) <= 0n));
+  }
+  let left = (randomOf(seed, step) * sumOf(kept)) >> 64n;
+  return kept.sort((a, b) => a - b).find((token) => (left -= weights[token]) < 0n);
+}
+
+/** Whole multiples of 2^-12, which every platform computes alike. */
+function exactLogits(length, seed) {
+  const next = randomWords(seed);
+  return new Float32Array(length).map(() => ((next() >>> 17) - (next() >>> 17)) / 4096);
+}
+
+test("the reference's generator gives Philox4x32-10's published answers", () => {
+  expect(philox([0n, 0n, 0n, 0n], [0n, 0n])).toEqual([
+    0x6627e8d5n,
+    0xe169c58dn,
+    0xbc57ac4cn,
+    0x9b00dbd8n,
+  ]);
+});
+
+/** These never change: a stored seed must replay in every later release. */
+const GOLDEN = [
+  [{}, [3807, 1953, 3492, 168, 943, 837]],
+  [{ temperature: 0.8, topK: 50, topP: 0.9 }, [3709, 1775, 3570, 115, 961, 850]],
+  [{ temperature: 2.5, topP: 0.7 }, [3823, 2119, 3518, 184, 1033, 850]],
+  [{ temperature: 9, topK: 1000, topP: 0.99 }, [3831, 2135, 3528, 189, 1094, 873]],
+];
+
+test.for(GOLDEN)('golden tokens with %j', ([options, tokens]) => {
+  const logits = exactLogits(4000, 1);
+  const requests = tokens.map((_, step) => ({ ...options, seed: 2n ** 40n + 7n, step }));
+  expect(requests.map((request) => specifiedDraw(logits, request))).toEqual(tokens);
+  for (const place of everyPlace()) {
+    const x = place.put(logits, 'float32', [logits.length]);
+    expect(
+      requests.map((request) => place.get(place.run(() => sample(x, request)).tokens)[0]),
+    ).toEqual(tokens);
+    place.release();
+  }
+});
+
+/** [dtype, order, rows, width]: 100,864 draws in all. */
+const BATCHES = [
+  ['float32', 'transformers', 40_000, 600],
+  ['float16', 'vllm', 30_000, 1000],
+  ['bfloat16', 'llama.cpp', 30_000, 300],
+  ['float32', 'vllm', 800, 50_257],
+  ['bfloat16', 'transformers', 64, 151_936],
+];
+
+test.skipIf(gpus.length === 0).for(BATCHES)(
+  'a GPU draws as the CPU does: %s, %s',
+  ([dtype, order, allRows, width], { skip }) => {
+    const rows = tooLarge(allRows * width) ? 20 : allRows;
+    skip(tooLarge(rows * width));
+    const floats = exactLogits(rows * width, width);
+    const logits = dtype === 'float32' ? floats : toHalfBits(floats, dtype);
+    const next = randomWords(rows);
+    const among = (...choices) => range(rows).map(() => choices[(next() >>> 8) % choices.length]);
+    const options = {
+      dtype,
+      shape: [rows, width],
+      order,
+      temperature: among(0, 0.3, 1, 1.1, 7),
+      topK: among(0, 0, 5, 50, 280, 20_000),
+      topP: among(1, 0.1, 0.9, 0.999),
+      minP: among(0, 0, 0.003, 0.2),
+      seed: range(rows).map(next),
+      step: range(rows).map(next),
+      logprobs: true,
+    };
+    const wanted = sample(logits, options);
+    for (const gpu of gpus) {
+      using x = gpu.upload(logits, { dtype, shape: options.shape });
+      using drawn = sample(x, options);
+      expectSameBits(drawn.tokens.downloadSync(), wanted.tokens, 'the tokens');
+      expectSameBits(drawn.logprobs.downloadSync(), wanted.logprobs, 'the logprobs');
+    }
+  },
+);
