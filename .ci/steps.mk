@@ -5,7 +5,7 @@ native_files = git ls-files '*.h' '*.hpp' '*.cpp' '*.hip' '*.cu'
 shell_files = git grep -lE '^(.!.*bash|. shellcheck shell)' .ci scripts
 
 steps = packages tools setup7 setup6 test simulator rocm7 rocm6 cuda load \
-  peers types lint format sources tidy kernels aarch64
+  peers neighbours types lint format sources tidy kernels aarch64 address thread tarball git node
 .PHONY: all $(steps)
 all: $(steps)
 
@@ -13,6 +13,8 @@ packages:
 	$(step) .ci/retry .ci/install-packages .
 peers:
 	$(step) .ci/retry .ci/install-packages bench/cpu
+neighbours:
+	$(step) .ci/retry .ci/install-packages test/neighbours
 tools:
 	$(step) .ci/retry .ci/install-tools
 setup6:
@@ -21,8 +23,19 @@ setup7: tools
 	$(step) .ci/retry scripts/rocm/setup-7.sh
 
 # It writes dist/ and the CPU addon, so whatever reads them waits for it.
-test: packages tools
-	$(step) npm test
+test: packages tools neighbours
+	HIPSORT_REQUIRE_NEIGHBOURS=1 $(step) npm test
+node: test
+	HIPSORT_TEST_PLACES=queued HIPSORT_TEST_MAX_ELEMENTS=160000 \
+	  $(step) .ci/newest-node node node_modules/vitest/vitest.mjs run --exclude 'test/amd/**'
+address: test
+thread:
+address thread:
+	$(step) nice scripts/sanitize.sh $@
+tarball: test rocm6 rocm7
+git: test
+tarball git:
+	$(step) nice .ci/package $@
 
 types: test peers
 	$(step) sh -c 'npm run typecheck && npx tsc --project bench/cpu --noEmit'

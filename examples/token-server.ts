@@ -74,7 +74,10 @@ async function admit(request: IncomingMessage, response: ServerResponse): Promis
   if (!Number.isInteger(maxTokens) || maxTokens < 1)
     throw new Error('maxTokens must be an integer from 1 up');
   const slot = Array.from({ length: sampler.slots }).findIndex((_, free) => !clients.has(free));
-  if (slot < 0) return void response.writeHead(503).end('All slots are taken\n');
+  if (slot < 0) {
+    response.writeHead(503).end('All slots are taken\n');
+    return;
+  }
 
   sampler.set(slot, options);
   const client = {

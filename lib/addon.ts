@@ -1,5 +1,6 @@
 // The native addon's functions, and its loader. The addon checks every argument itself, so values
 // that come from the user are `unknown` here.
+import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -123,8 +124,19 @@ const require = createRequire(import.meta.url);
 const BACKENDS_DIR =
   process.env.HIPSORT_BACKENDS_DIR || fileURLToPath(new URL('../backends', import.meta.url));
 
+/** Only the first that loads is used: two HIP runtimes can't share a process. */
+const ADDON_NAMES = { hip: ['hip7', 'hip6'], cuda: ['cuda'], cpu: ['cpu'] };
+
+/** A family of devices. */
+export type BackendName = keyof typeof ADDON_NAMES;
+
+/** Where a failed build leaves its output. */
+export function buildLogOf(backend: BackendName): string {
+  return resolve(BACKENDS_DIR, `${backend}-build.log`);
+}
+
 /** The file of the addon `name`: a source build, else a prebuild, else nothing. */
-export function findAddon(name: string): string | undefined {
+function findAddon(name: string): string | undefined {
   const nodeGypBuild = require('node-gyp-build') as { resolve(root: string): string };
   try {
     return nodeGypBuild.resolve(resolve(BACKENDS_DIR, name));
@@ -133,27 +145,58 @@ export function findAddon(name: string): string | undefined {
   }
 }
 
-export function loadAddon(name: string, file: string): Addon {
-  const addon = require(file) as Addon;
-  if (addon.name !== name) throw new Error(`${file} is not hipsort's ${name} addon`);
-  addon.setErrorFactory(codedError);
-  return addon;
+function whyNotBuilt(backend: BackendName): string {
+  const cure = `\`HIPSORT_BACKENDS=${backend} npx hipsort build\``;
+  const log = buildLogOf(backend);
+  if (!existsSync(log)) return `not built: run ${cure}`;
+  const lines = readFileSync(log, 'utf8').trim().split('\n');
+  const cause = lines.find((line) => /\berror\b/i.test(line)) ?? lines[0];
+  return `not built: the build failed (${cause}). Fix that, and run ${cure}. Its output is in ${log}`;
+}
+
+/** Throws with the cause and the cure. */
+export function loadAddon(backend: BackendName): Addon {
+  const failures: string[] = [];
+  for (const name of ADDON_NAMES[backend]) {
+    const file = findAddon(name);
+    if (file === undefined) continue;
+    try {
+      const addon = require(file) as Addon;
+      if (addon.name !== name) throw new Error(`${file} is not hipsort's ${name} addon`);
+      addon.setErrorFactory(codedError);
+      return addon;
+    } catch (error) {
+      failures.push(messageOf(error));
+    }
+  }
+  if (failures.length === 0 || existsSync(buildLogOf(backend)))
+    throw new Error(whyNotBuilt(backend));
+  const rebuild = `run \`HIPSORT_BACKENDS=${backend} npx hipsort build\``;
+  const cure =
+    backend === 'hip'
+      ? `Install ROCm, add its lib folder to LD_LIBRARY_PATH, or ${rebuild}`
+      : `To rebuild it, ${rebuild}`;
+  throw new Error(`no runtime: the addon did not load (${failures.join('; ')}). ${cure}`);
+}
+
+export function addonLoads(backend: BackendName): boolean {
+  try {
+    return Boolean(loadAddon(backend));
+  } catch {
+    return false;
+  }
 }
 
 let cpu: Addon | undefined;
 
 /** The addon that runs operations on typed arrays. */
 export function cpuAddon(): Addon {
-  if (cpu) return cpu;
   try {
-    const file = findAddon('cpu');
-    if (file === undefined) throw new Error('it is not built');
-    cpu = loadAddon('cpu', file);
-    return cpu;
+    return (cpu ??= loadAddon('cpu'));
   } catch (error) {
     throw codedError(
       'ERR_DEVICE_UNAVAILABLE',
-      `hipsort's CPU addon can't be loaded: ${messageOf(error)}. Run \`npm run build\` in the package.`,
+      `hipsort's CPU addon is unavailable: ${messageOf(error)}`,
     );
   }
 }

@@ -1,16 +1,12 @@
 // Finds out what each backend can offer on this machine, once, and only when asked.
-import { cpuAddon, findAddon, loadAddon, type Addon, type Survey } from './addon.js';
+import { loadAddon, type Addon, type BackendName, type Survey } from './addon.js';
 import { messageOf } from './errors.js';
 import { explainNoGpu } from './hardware.js';
 
-/** A family of devices. */
-export type BackendName = 'hip' | 'cuda' | 'cpu';
+export type { BackendName };
 
 export const GPU_BACKENDS = ['hip', 'cuda'] as const;
 export const BACKENDS = [...GPU_BACKENDS, 'cpu'] as const;
-
-/** Only the first that loads is used: two HIP runtimes can't share a process. */
-const GPU_ADDONS = { hip: ['hip7', 'hip6'], cuda: ['cuda'] };
 
 /** A device that can be opened. */
 export interface DeviceInfo {
@@ -46,25 +42,6 @@ interface Backend {
   status: BackendStatus;
 }
 
-function loadGpuAddon(backend: keyof typeof GPU_ADDONS): Addon {
-  const failures: string[] = [];
-  for (const name of GPU_ADDONS[backend]) {
-    const file = findAddon(name);
-    if (file === undefined) continue;
-    try {
-      return loadAddon(name, file);
-    } catch (error) {
-      failures.push(messageOf(error));
-    }
-  }
-  if (failures.length === 0) {
-    throw new Error(`not built: run \`HIPSORT_BACKENDS=${backend} npm run build\` in the package`);
-  }
-  const cure =
-    backend === 'hip' ? 'Install ROCm, or add its lib folder to LD_LIBRARY_PATH' : 'Rebuild it';
-  throw new Error(`no runtime: the addon did not load (${failures.join('; ')}). ${cure}`);
-}
-
 function describeBackend(backend: BackendName, addon: Addon, survey: Survey): Backend {
   const candidates = survey.devices.map(({ integrated, problem, ...facts }, index) => {
     const id = backend === 'cpu' ? backend : `${backend}:${index}`;
@@ -87,7 +64,7 @@ export function surveyBackend(backend: BackendName): Backend {
   let found = surveyed.get(backend);
   if (found) return found;
   try {
-    const addon = backend === 'cpu' ? cpuAddon() : loadGpuAddon(backend);
+    const addon = loadAddon(backend);
     found = describeBackend(backend, addon, addon.survey());
   } catch (error) {
     found = { candidates: [], status: { backend, available: false, reason: messageOf(error) } };

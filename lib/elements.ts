@@ -21,15 +21,15 @@ export function dtypeOfClass(typed: HostArray): DType {
   return typed[Symbol.toStringTag].replace(/Big|Clamped|Array/g, '').toLowerCase() as DType;
 }
 
-/** Zeros in the built-in class of `like`, so a `Buffer` gives a `Uint8Array`. */
-export function zerosLike(like: Elements, length: number): Elements {
+/** Zeros, or a view of memory, in the built-in class of `like`: a `Buffer` gives a `Uint8Array`. */
+export function arrayLike(like: Numbers, source: number | ArrayBufferLike): Elements {
   const name = like[Symbol.toStringTag].replace('Clamped', '');
-  return Reflect.construct(Reflect.get(globalThis, name), [length]) as Elements;
+  return new (Reflect.get(globalThis, name) as new (source: unknown) => Elements)(source);
 }
 
 /** Joins arrays of one class, bit for bit, leaving the event loop free. */
 export async function joined(like: Elements, parts: readonly HostArray[]): Promise<Elements> {
-  const whole = zerosLike(
+  const whole = arrayLike(
     like,
     parts.reduce((sum, part) => sum + part.length, 0),
   );

@@ -1,47 +1,76 @@
 // Installs and builds whatever is missing or stale. A GPU backend is built where it is asked for
 // (HIPSORT_BACKENDS, or HIPSORT_DEVICE), or where that vendor's GPU is present.
-import { existsSync } from 'node:fs';
+//
+// npm calls it with --typescript before it packs, and with --install, when a prebuild will do.
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseArgs } from 'node:util';
 
-import { buildAddon } from './build-addon.js';
 import { root, run, runPackage } from './run.js';
 
 /** @type {readonly ('hip' | 'cuda')[]} */
 const GPU_BACKENDS = ['hip', 'cuda'];
 
-function askedBackends() {
-  const listed = process.env.HIPSORT_BACKENDS?.split(/[\s,]+/).filter(Boolean) ?? [];
-  const ofDevice = GPU_BACKENDS.filter((name) => process.env.HIPSORT_DEVICE?.startsWith(name));
-  return new Set(['cpu', ...listed, ...ofDevice]);
-}
+const { values: flags } = parseArgs({
+  allowPositionals: true, // `hipsort build` imports this file.
+  options: { install: { type: 'boolean' }, typescript: { type: 'boolean' } },
+});
+const isCheckout = existsSync(join(root, 'lib'));
 
-async function build() {
+function compileTypeScript() {
   if (!existsSync(join(root, 'node_modules', 'typescript'))) {
     console.error('Installing packages');
-    run('npm', ['ci', '--ignore-scripts', '--include=dev']);
+    run('npm', ['ci', '--ignore-scripts', '--include=dev', '--global=false']);
   }
   runPackage('typescript', 'bin/tsc', []);
+}
 
-  const asked = askedBackends();
-  for (const backend of asked) {
-    console.error(`Building the ${backend} backend`);
-    buildAddon(backend);
+/** @param {string} backend */
+async function build(backend) {
+  console.error(`Building the ${backend} backend`);
+  (await import('./build-addon.js')).buildAddon(backend);
+}
+
+/**
+ * A failure is kept for the doctor.
+ * @param {'hip' | 'cuda'} backend
+ * @param {boolean} required
+ */
+async function buildGpu(backend, required) {
+  const log = (await import('../dist/addon.js')).buildLogOf(backend);
+  rmSync(log, { force: true });
+  try {
+    await build(backend);
+  } catch (error) {
+    mkdirSync(join(root, 'backends'), { recursive: true });
+    writeFileSync(log, error instanceof Error ? error.message : String(error));
+    if (required) throw error;
+    console.error(
+      `The ${backend} backend was not built; \`npx hipsort doctor\` says why. The CPU works.`,
+    );
   }
-  if (process.env.HIPSORT_BACKENDS) return;
+}
 
+async function buildAddons() {
+  const { addonLoads } = await import('../dist/addon.js');
   const { hasGpuHardware } = await import('../dist/hardware.js');
-  for (const backend of GPU_BACKENDS.filter((name) => !asked.has(name) && hasGpuHardware(name))) {
-    console.error(`Building the ${backend} backend, for the GPU in this machine`);
-    try {
-      buildAddon(backend);
-    } catch (error) {
-      console.error(`${String(error)}\nThe ${backend} backend was not built. The CPU still works.`);
-    }
+  const { HIPSORT_BACKENDS: backends, HIPSORT_DEVICE: device } = process.env;
+  const listed = backends?.split(/[\s,]+/).filter(Boolean) ?? [];
+  const unknown = listed.find((name) => !['cpu', ...GPU_BACKENDS].includes(name));
+  if (unknown) throw new Error(`HIPSORT_BACKENDS takes cpu, hip and cuda, but has '${unknown}'`);
+
+  if (isCheckout || listed.includes('cpu') || !addonLoads('cpu')) await build('cpu');
+  for (const backend of GPU_BACKENDS) {
+    const asked = listed.includes(backend) || (isCheckout && Boolean(device?.startsWith(backend)));
+    const useful = !backends && hasGpuHardware(backend) && !(flags.install && addonLoads(backend));
+    if (asked || useful) await buildGpu(backend, asked && !flags.install);
   }
 }
 
 try {
-  await build();
+  // From a git URL, npm installs twice: in its own clone, and then in place. Only the last builds.
+  if (isCheckout && !flags.install) compileTypeScript();
+  if (!flags.typescript && !(isCheckout && flags.install)) await buildAddons();
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
   process.exitCode = 1;

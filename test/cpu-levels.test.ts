@@ -33,10 +33,13 @@ describe('HIPSORT_CPU_ISA', () => {
 
 // The run that this file is part of covers the current level.
 test.each(supported.filter((level) => level !== current))('the suite passes at %s', (level) => {
-  const files = ['test/cases.test.ts', 'test/properties.test.ts'];
+  const files = ['cases', 'properties', 'sample', 'sample-bits', 'sampler'].map(
+    (name) => `test/${name}.test.ts`,
+  );
   const { status, stdout, stderr } = runNode(['node_modules/vitest/vitest.mjs', 'run', ...files], {
     HIPSORT_CPU_ISA: level,
     HIPSORT_DEVICE: 'cpu',
+    HIPSORT_TEST_PLACES: 'queued',
   });
   expect(status, `${stdout}\n${stderr}`).toBe(0);
 });

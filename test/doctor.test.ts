@@ -26,7 +26,7 @@ test('it names addons that are missing or unloadable, and fails without the CPU'
   expect(stdout).toContain("HSA_OVERRIDE_GFX_VERSION='11.0.0'");
   expect(stdout).toMatch(/hip\n {2}no runtime: .*Install ROCm/);
   expect(stdout).toMatch(/cuda\n {2}not built: .*HIPSORT_BACKENDS=cuda/);
-  expect(stdout).toMatch(/cpu\n .*npm run build/);
+  expect(stdout).toMatch(/cpu\n .*npx hipsort build/);
   expect(status).toBe(1);
 });
 

@@ -209,8 +209,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
       ['cumsum', 'offsets'],
     ]) {
       const data = new Float32Array(4096);
-      const detach = () =>
-        void (data.length > 0 && structuredClone(data.buffer, { transfer: [data.buffer] }));
+      const detach = () => void structuredClone(data.buffer, { transfer: [data.buffer] });
       const options = Object.defineProperty({}, option, { get: detach, enumerable: true });
       expect(() => hipsort[operation](data, options)).toThrow(/detached/);
     }

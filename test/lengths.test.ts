@@ -12,6 +12,8 @@ import { finiteFloats, patterned } from './support/data.js';
 import { gpus, namedDevices, tooLarge, withAlgorithm } from './support/devices.js';
 import { DTYPES, referenceFilledTopk } from './support/reference.js';
 
+const fillerBit = (index) => index >> 31;
+
 function expectPrefixTopk(input, given, k, options = {}) {
   const { data, dtype, width } = input;
   const lengths = Int32Array.from(given);
@@ -23,9 +25,7 @@ function expectPrefixTopk(input, given, k, options = {}) {
     const [indices, values] = [place.get(best.indices), place.get(best.values)];
     if (options.sorted === false) {
       expectSameBits(sortedWithinRows(indices, k), sortedWithinRows(wanted.indices, k), where);
-      expect(indices.map((index) => index >> 31)).toEqual(
-        wanted.indices.map((index) => index >> 31),
-      );
+      expectSameBits(indices.map(fillerBit), wanted.indices.map(fillerBit), `the filler ${where}`);
     } else {
       expectSameBits(indices, wanted.indices, `the indices ${where}`);
       expectSameBits(values, wanted.values, `the values ${where}`);

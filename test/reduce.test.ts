@@ -85,10 +85,14 @@ function expectFolds(dtype, length, cuts, exclusive = false) {
   });
 }
 
-test.for(DTYPES.map((dtype, i) => [dtype, i]))('segments of any length in %s', ([dtype, i]) => {
-  const offsets = offsetsOf(mixedLengths(i), 7 * (i % 3));
-  expectFolds(dtype, offsets.at(-1) + (i % 4), offsets, i % 2 === 0);
-});
+test.for(DTYPES.map((dtype, i) => [dtype, i]))(
+  'segments of any length, and narrow rows, in %s',
+  ([dtype, i]) => {
+    const offsets = offsetsOf(mixedLengths(i), 7 * (i % 3));
+    expectFolds(dtype, offsets.at(-1) + (i % 4), offsets, i % 2 === 0);
+    expectFolds(dtype, 37 * (5 + 9 * i), 5 + 9 * i, i % 2 === 1);
+  },
+);
 
 test.for([
   [1, 1],
@@ -97,6 +101,7 @@ test.for([
   [33, 256],
   [3, 3840],
   [2, 3841],
+  [3, 8193],
   [1, 100_001],
   [3, 300_007],
   [70_000, 33],

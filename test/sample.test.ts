@@ -218,7 +218,8 @@ describe.each(everyPlace().map((place) => [place.name, place]))('on %s', (_, pla
       topLogprobs: 5,
     };
     const [tokens, logprobs, topTokens, topLogprobs] = draw(logits, 4, options);
-    const near = (value) => (Number.isFinite(value) ? expect.closeTo(value, 4) : value);
+    const near = (value) =>
+      expect.toSatisfy((found) => Object.is(found, value) || Math.abs(found - value) < 1e-4);
     for (const row of range(4)) {
       const own = logits
         .subarray(row * width, (row + 1) * width)

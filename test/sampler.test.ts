@@ -34,6 +34,7 @@ function follower({
   };
 }
 
+const expectNoToken = (token) => expect(token).toBe(-1);
 const best = range(VOCAB).sort((a, b) => ROW[b] - ROW[a]);
 const REQUESTS = [
   { seed: 1, topK: 40, topP: 0.9 },
@@ -77,8 +78,8 @@ describe.each(namedDevices)('on %s', (_, device) => {
       using resident = device.upload(Int32Array.from(slots ?? []));
       tokensOf(sampler.next(logits, { slots: slots && step % 2 ? resident : slots })).forEach(
         (token, row) => {
-          const follow = followers[slots?.[row] ?? row] ?? (() => expect(token).toBe(-1));
-          follow(token);
+          const expectToken = followers[slots?.[row] ?? row] ?? expectNoToken;
+          expectToken(token);
         },
       );
     }

@@ -36,14 +36,11 @@ def on_host_us(work: Callable[[], object], runs: int) -> float:
 
 
 def sample(logits: torch.Tensor, k: int) -> torch.Tensor:
-    """Top-p 0.9, in fewer kernels than a mask and torch.multinomial take.
-
-    It promises a little less: the token that crosses p gets only its share below p.
-    """
+    """Top-p 0.9, by two searches: fewer kernels than a mask and torch.multinomial take."""
     best, tokens = torch.topk(logits, k) if k else torch.sort(logits, descending=True)
     sums = best.softmax(-1).cumsum(-1)
-    point = torch.empty_like(sums[..., :1]).uniform_(0, 0.9)
-    return tokens.gather(-1, torch.searchsorted(sums, point))
+    kept = sums.gather(-1, torch.searchsorted(sums, torch.full_like(sums[..., :1], 0.9)))
+    return tokens.gather(-1, torch.searchsorted(sums, kept * torch.rand_like(kept)))
 
 
 def measure(job: str, filler: torch.Tensor) -> float:

@@ -5,15 +5,18 @@ import { runDoctor } from './doctor/index.js';
 
 const USAGE = `Usage: hipsort <command> [flags]
 
-  bench    time top-k and the sorts beside their peers
+  bench    time each operation beside their peers
+  build    build the addons from source, for the GPUs in this machine
   doctor   say what works on this machine, and check it
 
-Each takes --help.`;
+bench and doctor take --help. build reads HIPSORT_BACKENDS and HIPSORT_GPU_TARGETS.`;
 
 const [command, ...args] = process.argv.slice(2);
 try {
   if (command === 'bench') {
     process.exitCode = await runBench(args);
+  } else if (command === 'build' && args.length === 0) {
+    await import(new URL('../../scripts/build.js', import.meta.url).href);
   } else if (command === 'doctor') {
     process.exitCode = await runDoctor(args);
   } else if (command === '--help') {

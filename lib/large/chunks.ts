@@ -1,6 +1,6 @@
 // Reads an iterable of chunks of any size as windows of one size.
 import type { HostArray } from '../dtype.js';
-import { dtypeOfClass, elementsOf, zerosLike, type Elements } from '../elements.js';
+import { dtypeOfClass, elementsOf, arrayLike, type Elements } from '../elements.js';
 import { badArgument } from '../errors.js';
 import { inBlocks, pace } from '../pace.js';
 import { abortable } from '../wait.js';
@@ -48,7 +48,7 @@ export async function* windowsOf(
   first: HostArray,
   others: AsyncIterator<HostArray, undefined>,
 ): AsyncGenerator<Elements> {
-  const window = zerosLike(elementsOf(first, 'x'), WINDOW_LENGTH);
+  const window = arrayLike(elementsOf(first, 'x'), WINDOW_LENGTH);
   let filled = 0;
   for (let next: HostArray | undefined = first; next; next = (await others.next()).value) {
     const chunk = elementsOf(next, 'x');

@@ -1,4 +1,4 @@
-import { joined, zerosLike, type Elements } from '../elements.js';
+import { joined, arrayLike, type Elements } from '../elements.js';
 import { topk, type TopkOptions } from '../ops/index.js';
 import type { Crew } from './crew.js';
 import type { Lane } from './lane.js';
@@ -32,7 +32,7 @@ export class Leaders {
     this.#crew = crew;
     this.#k = k;
     this.#order = order;
-    this.#parts = [{ values: zerosLike(like, 0), indices: new Uint32Array(0) }];
+    this.#parts = [{ values: arrayLike(like, 0), indices: new Uint32Array(0) }];
   }
 
   /** Adds the next elements. `report` gets the count of all that are done. */

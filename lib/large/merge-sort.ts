@@ -1,6 +1,6 @@
 // Sorts pieces into runs, and then merges the runs. The host only finds where to cut them: a device
 // merges each cut by sorting it, which is stable because the runs are joined in input order.
-import { zerosLike, type Elements } from '../elements.js';
+import { arrayLike, type Elements } from '../elements.js';
 import { sort, sortPairs, type SortOptions } from '../ops/index.js';
 import type { Crew } from './crew.js';
 import type { Lane } from './lane.js';
@@ -63,7 +63,7 @@ export async function mergeSort(crew: Crew, job: SortJob): Promise<Columns> {
   const { keys, wanted, order, report } = job;
   const { length } = keys;
   const newColumns = (withKeys: boolean): Columns => ({
-    keys: withKeys ? zerosLike(keys, length) : undefined,
+    keys: withKeys ? arrayLike(keys, length) : undefined,
     positions: wanted === 'keys' ? undefined : (new Uint32Array(length) as Elements),
   });
 

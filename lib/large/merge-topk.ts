@@ -2,7 +2,7 @@ import { types } from 'node:util';
 
 import type { Shape } from '../array.js';
 import { dtypeForAddon, fromAddon, isHostArray, type HostArray, type Like } from '../dtype.js';
-import { dtypeOfClass, elementsOf, zerosLike, type Elements } from '../elements.js';
+import { dtypeOfClass, elementsOf, arrayLike, type Elements } from '../elements.js';
 import { badArgument, codedError } from '../errors.js';
 import type { HostOptions } from '../ops/call.js';
 import { argsort, gather, topk, type Topk, type TopkOptions } from '../ops/index.js';
@@ -67,7 +67,7 @@ function readParts(parts: readonly TopkPart[]): Candidates[] {
 }
 
 function newCandidates(like: Elements, length: number): Candidates {
-  return { values: zerosLike(like, length), indices: new Float64Array(length) };
+  return { values: arrayLike(like, length), indices: new Float64Array(length) };
 }
 
 /** One row of every part, in the order of the whole. Fillers come first. */

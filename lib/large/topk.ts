@@ -3,9 +3,7 @@ import { elementsOf, type Elements } from '../elements.js';
 import { badArgument } from '../errors.js';
 import { topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../options.js';
-import { checkedChunks, isChunks, WINDOW_LENGTH, windowsOf, type Chunks } from './chunks.js';
-import { Crew } from './crew.js';
-import { Leaders } from './leaders.js';
+import type { Chunks } from './chunks.js';
 import {
   dtypeOfInput,
   LARGE_OPTIONS,
@@ -34,6 +32,8 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
   const given = knownOptions(options, ['largest', ...LARGE_OPTIONS]);
   const order = { largest: given.largest, nan: given.nan } as TopkOptions;
   const settings = readSettings(given);
+  const { checkedChunks, Crew, isChunks, Leaders, WINDOW_LENGTH, windowsOf } =
+    await import('./machinery.js');
 
   const select = async (
     like: HostArray,

@@ -15,9 +15,16 @@ OpenDevice& deviceOf(const Napi::CallbackInfo& info) {
   return Environment::of(info.Env()).readDevice(info[0]);
 }
 
+// With nothing queued, a wait would otherwise not notice that the device is lost.
+const OpenDevice& deviceToAwait(const Napi::CallbackInfo& info) {
+  const OpenDevice& open = deviceOf(info);
+  open.requireNotRecording("a wait");
+  open.device->driver().requireAlive();
+  return open;
+}
+
 std::shared_ptr<Stream> streamToAwait(const Napi::CallbackInfo& info) {
-  deviceOf(info).requireNotRecording("a wait");
-  return Environment::of(info.Env()).readStream(info[1], *deviceOf(info).device);
+  return Environment::of(info.Env()).readStream(info[1], *deviceToAwait(info).device);
 }
 
 Napi::Value survey(const Napi::CallbackInfo& info) {
@@ -86,8 +93,7 @@ Napi::Value releaseStream(const Napi::CallbackInfo& info) {
 
 // A disposed stream counts too: it lives on while its jobs use memory.
 Napi::Value synchronize(const Napi::CallbackInfo& info) {
-  const OpenDevice& open = deviceOf(info);
-  open.requireNotRecording("a wait");
+  const OpenDevice& open = deviceToAwait(info);
   std::vector<Job> jobs{{open.defaultStream, open.defaultStream->latest()}};
   for (const auto& weak : open.otherStreams) {
     if (const auto other = weak.lock()) jobs.push_back({other, other->latest()});

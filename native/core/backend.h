@@ -86,6 +86,8 @@ class Driver {
   virtual ~Driver() = default;
   // Whether the host may read and write Memory::Device directly.
   virtual bool sharesHostMemory() const = 0;
+  // Throws once the device is lost.
+  virtual void requireAlive() = 0;
   // Null when memory is short.
   virtual void* allocate(Memory memory, size_t bytes) = 0;
   virtual void release(Memory memory, void* data) noexcept = 0;

@@ -130,6 +130,7 @@ std::string procField(const char* path, std::string_view key) {
 class CpuDriver final : public Driver {
  public:
   bool sharesHostMemory() const override { return true; }
+  void requireAlive() override {}
 
   void* allocate(Memory /*memory*/, size_t bytes) override {
     return std::aligned_alloc(kAlignment, bytes);

@@ -95,6 +95,8 @@ struct OrdinalLoops {
   void (*unpack)(const T* words, size_t count, int indexBits, int32_t* indices);
 };
 
+inline constexpr uint32_t kWeighedRun = 512;  // The most that `weigh` takes.
+
 // Logits may hold NaN, which counts as -Infinity.
 struct SamplingLoops {
   void (*widen)(const uint16_t* halves, size_t count, HalfFormat format, float* logits);

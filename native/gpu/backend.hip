@@ -43,6 +43,7 @@ class GpuDriver final : public Driver {
   }
 
   bool sharesHostMemory() const override { return false; }
+  void requireAlive() override { context_.requireAlive(); }
 
   void* allocate(Memory memory, size_t bytes) override {
     context_.requireAlive();
@@ -130,8 +131,8 @@ void refuseDevicesWithoutCode(std::vector<DeviceInfo>& devices) {
     if (status == HIPSORT_API(Success) || !info.problem.empty()) continue;
     info.problem =
         concat("no code for this GPU: ", info.name, " (", info.arch, ") gave ",
-               HIPSORT_API(GetErrorName)(status), ". Rebuild with HIPSORT_GPU_TARGETS=", targets,
-               ", or hide a GPU with ", vendor::kVisibleDevicesVariable);
+               HIPSORT_API(GetErrorName)(status), ". Run `HIPSORT_GPU_TARGETS=", targets,
+               " npx hipsort build`, or hide a GPU with ", vendor::kVisibleDevicesVariable);
   }
 }
 

@@ -65,8 +65,10 @@ class Estimator {
       case Algorithm::BlockSort:
         return keyTime(tuning::kBlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
-        return sampleSortIsFrugal() || problem_.recorded ? keyTime(tuning::kSampleSort, width_)
-                                                         : kNever;
+        // Over half its work is to sort buckets, and top-k skips those that it doesn't keep.
+        return sampleSortIsFrugal() || problem_.recorded
+                   ? keyTime(tuning::kSampleSort, 0.45 * width_ + 0.55 * k_)
+                   : kNever;
       case Algorithm::RadixSort:
         return rows_ * time(tuning::kRadixSort, rowBytes_, 1);
       case Algorithm::SegmentedSort:

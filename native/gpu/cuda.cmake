@@ -3,7 +3,10 @@ set(HIPSORT_ADDON cuda)
 # HIPSORT_GPU_TARGETS may name both vendors' GPUs. Without an sm_ target, build for the installed ones.
 string(REGEX MATCHALL "sm_[0-9]+" cuda_targets "$ENV{HIPSORT_GPU_TARGETS}")
 list(TRANSFORM cuda_targets REPLACE "sm_(.*)" "\\1-real")
-if(NOT cuda_targets AND EXISTS /dev/nvidiactl)
+if("$ENV{HIPSORT_GPU_TARGETS}" STREQUAL release)
+  # Code for 8.0 also runs on 8.6 and 8.9. Later GPUs compile that for 9.0 when they load it.
+  set(cuda_targets 80-real 90)
+elseif(NOT cuda_targets AND EXISTS /dev/nvidiactl)
   set(cuda_targets native)
 elseif(NOT cuda_targets)
   set(cuda_targets 90)

@@ -35,6 +35,11 @@ HIPSORT_PORTABLE constexpr unsigned mostSelectThreads(size_t keyBytes) {
   return keyBytes == 8 ? 512 : 1024;
 }
 
+// A block without levels needs fewer registers, so that two of this size can share a compute unit.
+HIPSORT_PORTABLE constexpr unsigned mostCompactThreads(size_t keyBytes) {
+  return keyBytes == 8 ? 256 : 576;
+}
+
 // Sorts within a block. Few items a thread finish sooner; many do less work.
 inline constexpr unsigned kFewPerThread = 5;
 inline constexpr unsigned kManyPerThread = 11;

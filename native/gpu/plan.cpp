@@ -128,6 +128,11 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                                        std::bit_floor(tuning::kSelectThreadsPerUnit / sharing));
   const size_t slabs = ceilDiv<size_t>(widestSweep, kSlabKeys);
   size_t threads = std::max<size_t>(std::min(slabs, most), 64);
+  // Where rows queue for the device, two blocks that read twice beat one that holds its whole row.
+  const size_t compact = mostCompactThreads(problem.keyBytes);
+  if (plan.levels == 0 && threads > compact && problem.rows > hardware.computeUnits) {
+    threads = ceilDiv(slabs, ceilDiv(slabs, compact));
+  }
 
   const size_t mergers = ceilDiv<size_t>(plan.capacity, kFewPerThread);
   plan.finish = Finish::Unordered;

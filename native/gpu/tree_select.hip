@@ -51,12 +51,9 @@ struct Lists {
   }
 };
 
-// A block without levels needs fewer registers, so that two of this size can share a compute unit.
-template <class Key>
-constexpr unsigned kCompactThreads = sizeof(Key) == 8 ? 256 : 576;
-
 template <class Key, bool kCompact>
-__global__ void __launch_bounds__(kCompact ? kCompactThreads<Key> : mostSelectThreads(sizeof(Key)),
+__global__ void __launch_bounds__(kCompact ? mostCompactThreads(sizeof(Key))
+                                           : mostSelectThreads(sizeof(Key)),
                                   kCompact ? 2 : 1)
     descendKernel(Launch launch, const Descent<Key> job) {
   __shared__ typename Selector<Key>::Shared shared;
@@ -132,7 +129,8 @@ Task treeSelectOf(const Ordering& job, const TreeSelectPlan& plan) {
             }
             if (!plan.listsInShared) placed.lists = lists.in(scratch);
             const Grid grid{rows, plan.threads, plan.listsInShared ? plan.listBytes : 0};
-            const bool compact = plan.levels == 0 && plan.threads <= kCompactThreads<Key>;
+            const bool compact =
+                plan.levels == 0 && plan.threads <= mostCompactThreads(sizeof(Key));
             queue.launchFollower(compact ? descendKernel<Key, true> : descendKernel<Key, false>,
                                  grid, placed);
           }};

@@ -68,7 +68,7 @@ export function recordedOn(device, shift = 0) {
     },
     run(call) {
       let result;
-      inputs.forEach((data, array) => array.write(data.slice().reverse()));
+      inputs.forEach((data, array) => array.write(data.toReversed()));
       using graph = device.record(() => (result = call()));
       graph.launch();
       inputs.forEach((data, array) => array.write(data));

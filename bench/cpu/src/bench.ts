@@ -3,7 +3,7 @@ import { compare, type PeerName, type Row } from './compare.js';
 import type { Contender, Job } from './job.js';
 
 /** How many times faster than each peer we mean to be. Below 1, how close. Null sets no target. */
-export type Targets = Partial<Record<PeerName, number | null>>;
+export type Targets = Partial<Record<keyof Row['peers'], number | null>>;
 
 /** What a job does differently from the rest of the run. */
 interface Variant {
@@ -39,12 +39,12 @@ export class Bench {
     setThreads(threads);
     const wanted = [...peers].filter(([name]) => name in targets);
     const row = { ...(await compare(job, wanted, ours)), threads };
-    this.rows.push(row);
-    this.#report(row, targets);
+    this.add(row, targets);
     return row;
   }
 
-  #report(row: Row, targets: Targets): void {
+  add(row: Row, targets: Targets): void {
+    this.rows.push(row);
     const op = row.op === 'topk' ? `top-${row.k}` : row.op;
     const input = `${row.width.toLocaleString('en')} ${row.dtype}, ${row.data}`;
     this.print(`${op} of ${input}, threads ${row.threads}: ${formatTime(row.us)}`);
@@ -53,7 +53,7 @@ export class Bench {
       const speedup = us / row.us;
       const judged = target ? verdict(speedup >= target, formatRatio(target)) : '';
       this.print(
-        `    ${name.padEnd(11)}${formatTime(us).padEnd(10)}${formatRatio(speedup)} ${judged}`,
+        `    ${name.padEnd(13)}${formatTime(us).padEnd(10)}${formatRatio(speedup)} ${judged}`,
       );
     }
   }

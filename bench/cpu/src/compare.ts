@@ -17,7 +17,7 @@ export type PeerName = keyof typeof PEERS;
 export const PEER_NAMES = Object.keys(PEERS) as PeerName[];
 
 export interface Row {
-  op: Job['op'];
+  op: string;
   dtype: string;
   rows: number;
   width: number;
@@ -25,7 +25,7 @@ export interface Row {
   data: string;
   threads: number;
   us: number;
-  peers: Partial<Record<PeerName, number>>;
+  peers: Partial<Record<PeerName | 'transformers', number>>;
 }
 
 /** The peers among `names` that are installed. The floor is always there. */

@@ -1,6 +1,11 @@
 import { randomFillSync } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
 
 import { sort } from '../../../dist/index.js';
+
+export const FLIGHTS = fileURLToPath(
+  new URL('../../../node_modules/vega-datasets/data/flights-3m.parquet', import.meta.url),
+);
 
 export const CLASSES = { float32: Float32Array, float64: Float64Array, int64: BigInt64Array };
 

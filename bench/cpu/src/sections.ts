@@ -1,17 +1,16 @@
-import { fileURLToPath } from 'node:url';
-
 import { argsort, openDevice, sort, topk } from '../../../dist/index.js';
 import { verdict, type Bench } from './bench.js';
-import { PATTERNS, type Column, type ColumnType, type PatternName } from './data.js';
+import { FLIGHTS, PATTERNS, type Column, type ColumnType, type PatternName } from './data.js';
 import type { Contender, Job } from './job.js';
 import { measure } from './measure.js';
 import { callFor, sortInto, topkInto } from './ours.js';
+import { sampling } from './sampling.js';
+import { table } from './table.js';
 
 const VOCABULARY = 151_936;
 const LARGE = 10_000_000;
 const OPS = ['topk', 'sort', 'argsort'] as const;
 const DTYPES = ['float32', 'float64', 'int64'] as const;
-const FLIGHTS = '../../../node_modules/vega-datasets/data/flights-3m.parquet';
 
 function jobOn(x: Column, op: Job['op'], data = 'normal', k = 100): Job {
   return { op, x, k: op === 'topk' ? k : x.length, data };
@@ -84,7 +83,7 @@ async function flights(bench: Bench): Promise<void> {
   }
   const { readIntegers } = await import('./peers/polars.js');
   for (const column of ['delay', 'distance', 'date']) {
-    const x = readIntegers(fileURLToPath(new URL(FLIGHTS, import.meta.url)), column);
+    const x = readIntegers(FLIGHTS, column);
     for (const op of OPS) {
       const job = jobOn(x, op, `flights ${column}`);
       await bench.run(job, { javascript: null, polars: null, duckdb: null });
@@ -159,6 +158,8 @@ export const SECTIONS: Record<string, (bench: Bench) => Promise<void>> = {
   argsort: argsortTargets,
   patterns,
   flights,
+  sampling,
+  table,
   small: smallCalls,
   growth,
   scaling,

@@ -24,11 +24,7 @@ export interface Keys {
   nulls: Uint8Array | undefined;
 }
 
-type Reader = (
-  chunks: readonly Data[],
-  sorter: Sorter,
-  isDictionary: boolean,
-) => Promise<Numbers[]>;
+type Reader = (chunks: readonly Data[], sorter: Sorter) => Promise<Numbers[]>;
 
 /** Calls `clear` for each null. What lies under one is arbitrary, and must not break ties. */
 function forEachNull(nulls: Uint8Array, clear: (row: number) => void): Promise<void> {
@@ -112,7 +108,7 @@ async function dictionaryKeys(chunks: readonly Data[], sorter: Sorter): Promise<
     const [values, base] = [chunk.values as Numbers, baseOf.get(chunk)!];
     for (let i = start; i < end; i++) codes[at + i] = base + Number(values[i]);
   });
-  const ofEntries = await keysOf(entries, sorter, true);
+  const ofEntries = await keysOf(entries, sorter);
   let nulls = await nullsOf(chunks);
   if (nulls) await forEachNull(nulls, (row) => (codes[row] = -1));
   if (ofEntries.nulls) {
@@ -125,16 +121,12 @@ async function dictionaryKeys(chunks: readonly Data[], sorter: Sorter): Promise<
 }
 
 /** The type must be sortable. */
-export async function keysOf(
-  all: readonly Data[],
-  sorter: Sorter,
-  isDictionary = false,
-): Promise<Keys> {
+export async function keysOf(all: readonly Data[], sorter: Sorter): Promise<Keys> {
   const chunks = all.filter(({ length }) => length > 0);
   if (chunks.length === 0) return { columns: [], nulls: undefined };
   const { typeId } = chunks[0]!;
   if (typeId === Type.Dictionary) return dictionaryKeys(chunks, sorter);
-  const columns = await READERS[Type[typeId]]!(chunks, sorter, isDictionary);
+  const columns = await READERS[Type[typeId]]!(chunks, sorter);
   const nulls = await nullsOf(chunks);
   for (const column of columns) {
     const zero = (typeof column[0] === 'bigint' ? 0n : 0) as never;

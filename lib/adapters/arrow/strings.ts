@@ -1,7 +1,7 @@
-// Turns strings into integers that sort as their bytes do.
+// Turns a column of strings into integers that sort as their bytes do.
 import { Type, type Data } from 'apache-arrow';
 
-import { inBlocks } from '../../pace.js';
+import { gather } from '../../ops/index.js';
 import {
   bitAt,
   inChunks,
@@ -12,134 +12,127 @@ import {
   VIEW_BYTES,
 } from './chunks.js';
 import type { Sorter } from './sorter.js';
+import { ranksOf, Strings, type Slice } from './string-ranks.js';
 
-/** A word holds this many bytes, and then how many the string has left, up to one more. */
-const WORD_BYTES = 7;
+/** Points at one row of a chunk at a time. A null has no bytes. */
+class Cursor implements Slice {
+  bytes: Uint8Array;
+  start = 0;
+  size = 0;
+  readonly #chunk: Data;
+  readonly #validity: Uint8Array | undefined;
+  readonly views: DataView | undefined;
 
-/** Where each row's bytes are. A null has none. */
-class Strings {
-  readonly length: number;
-  longest = 0;
-  readonly #buffers: Uint8Array[] = [];
-  readonly #numbers = new Map<Data, number>();
-  readonly #buffer: Uint32Array;
-  readonly #start: Uint32Array;
-  readonly #size: Uint32Array;
+  constructor(chunk: Data) {
+    this.bytes = chunk.values as Uint8Array;
+    this.#chunk = chunk;
+    this.#validity = validityOf(chunk);
+    const hasViews = chunk.typeId !== Type.FixedSizeBinary && !chunk.valueOffsets;
+    const { buffer, byteOffset, byteLength } = this.bytes;
+    this.views = hasViews ? new DataView(buffer, byteOffset, byteLength) : undefined;
+  }
 
-  constructor(chunks: readonly Data[]) {
-    this.length = lengthOf(chunks);
-    this.#buffer = new Uint32Array(this.length);
-    this.#start = new Uint32Array(this.length);
-    this.#size = new Uint32Array(this.length);
-    for (const chunk of chunks) {
-      this.#numbers.set(chunk, this.#buffers.length);
-      for (const bytes of [chunk.values as Uint8Array, ...(chunk.variadicBuffers ?? [])]) {
-        this.#buffers.push(bytes);
-      }
+  moveTo(row: number): void {
+    const chunk = this.#chunk;
+    const views = this.views;
+    if (this.#validity && !bitAt(this.#validity, chunk.offset + row)) {
+      this.size = 0;
+    } else if (views) {
+      const at = row * VIEW_BYTES;
+      this.size = views.getInt32(at, true);
+      const inline = this.size <= MOST_INLINE;
+      this.bytes = inline
+        ? (chunk.values as Uint8Array)
+        : chunk.variadicBuffers[views.getInt32(at + 8, true)]!;
+      this.start = inline ? at + 4 : views.getInt32(at + 12, true);
+    } else if (chunk.valueOffsets) {
+      this.start = offsetAt(chunk, row);
+      this.size = offsetAt(chunk, row + 1) - this.start;
+    } else {
+      this.start = row * chunk.stride;
+      this.size = chunk.stride;
     }
-  }
-
-  locate(chunk: Data, first: number, end: number, at: number): void {
-    const own = this.#numbers.get(chunk)!;
-    const validity = validityOf(chunk);
-    const { buffer: memory, byteOffset, byteLength } = chunk.values as Uint8Array;
-    const views = new DataView(memory, byteOffset, byteLength);
-    const isFixed = chunk.typeId === Type.FixedSizeBinary;
-    const isView = !isFixed && !chunk.valueOffsets;
-    for (let i = first; i < end; i++) {
-      let buffer = own;
-      let start = i * chunk.stride;
-      let size = chunk.stride;
-      if (validity && !bitAt(validity, chunk.offset + i)) {
-        size = 0;
-      } else if (isView) {
-        size = views.getInt32(i * VIEW_BYTES, true);
-        start = size > MOST_INLINE ? views.getInt32(i * VIEW_BYTES + 12, true) : i * VIEW_BYTES + 4;
-        if (size > MOST_INLINE) buffer += 1 + views.getInt32(i * VIEW_BYTES + 8, true);
-      } else if (!isFixed) {
-        start = offsetAt(chunk, i);
-        size = offsetAt(chunk, i + 1) - start;
-      }
-      this.#buffer[at + i] = buffer;
-      this.#start[at + i] = start;
-      this.#size[at + i] = size;
-      if (size > this.longest) this.longest = size;
-    }
-  }
-
-  /** Writes a row's word from byte `skipped` on, as the two halves of element `to`. */
-  writeWord(row: number, skipped: number, halves: Uint32Array, to: number): void {
-    const bytes = this.#buffers[this.#buffer[row]!]!;
-    const start = this.#start[row]! + skipped;
-    const left = Math.min(this.#size[row]! - skipped, WORD_BYTES + 1);
-    let high = 0;
-    let low = left;
-    for (let i = 0; i < left && i < 4; i++) high |= bytes[start + i]! << (24 - 8 * i);
-    for (let i = 4; i < left && i < WORD_BYTES; i++) low |= bytes[start + i]! << (56 - 8 * i);
-    halves[2 * to] = low;
-    halves[2 * to + 1] = high;
-  }
-
-  async wordsOf(rows: Int32Array | undefined, skipped: number): Promise<BigUint64Array> {
-    const words = new BigUint64Array(rows?.length ?? this.length);
-    const halves = new Uint32Array(words.buffer);
-    await inBlocks(words.length, (start, end) => {
-      for (let i = start; i < end; i++) this.writeWord(rows ? rows[i]! : i, skipped, halves, i);
-    });
-    return words;
   }
 }
 
-/**
- * Each row's rank is the number of lesser strings. Each round sorts by one more word, and only the
- * rows that are still tied, so the work follows the bytes that it takes to tell them apart.
- */
-async function ranksOf(strings: Strings, sorter: Sorter): Promise<Int32Array> {
-  const ranks = new Int32Array(strings.length);
-  let rows = ranks.map((_, row) => row);
-  let groups = ranks.slice();
-  for (let skipped = 0; rows.length > 0; skipped += WORD_BYTES) {
-    const words = await strings.wordsOf(rows, skipped);
-    const halves = new Uint32Array(words.buffer);
-    const order = await sorter.lexsort([{ values: groups }, { values: words }]);
-    const sameGroup = (i: number): boolean => i > 0 && groups[order[i]!] === groups[order[i - 1]!];
-    const tiesWithLast = (i: number): boolean =>
-      i < order.length &&
-      sameGroup(i) &&
-      halves[2 * order[i]!] === halves[2 * order[i - 1]!] &&
-      halves[2 * order[i]! + 1] === halves[2 * order[i - 1]! + 1];
+const SLOT_BITS = 17;
+const MOST_KNOWN = 1 << 16;
+const MOST_PROBES = 8;
+const VIEW_SLOT_BITS = 13;
+const MIXER = 0x9e3779b1;
 
-    const tiedRows = new Int32Array(rows.length);
-    const tiedGroups = new Int32Array(rows.length);
-    let [tied, groupStart, rank] = [0, 0, 0];
-    await inBlocks(order.length, (start, end) => {
-      for (let i = start; i < end; i++) {
-        const at = order[i]!;
-        const ties = tiesWithLast(i);
-        if (!sameGroup(i)) groupStart = i;
-        if (!ties) rank = groups[at]! + i - groupStart;
-        ranks[rows[at]!] = rank;
-        if ((halves[2 * at]! & 0xff) > WORD_BYTES && (ties || tiesWithLast(i + 1))) {
-          tiedRows[tied] = rows[at]!;
-          tiedGroups[tied++] = rank;
-        }
-      }
-    });
-    rows = tiedRows.subarray(0, tied);
-    groups = tiedGroups.subarray(0, tied);
-  }
-  return ranks;
+function hashOfView(views: DataView, row: number): number {
+  const at = row * VIEW_BYTES;
+  const front = Math.imul(views.getInt32(at + 4, true), MIXER) ^ views.getInt32(at + 8, true);
+  return Math.imul(front + views.getInt32(at + 12, true), MIXER);
 }
 
-/** Short strings are their own key, unless `ranked` asks for the narrowest one. */
+function haveOneView(views: DataView, row: number, other: number): boolean {
+  const a = row * VIEW_BYTES;
+  const b = other * VIEW_BYTES;
+  return (
+    views.getInt32(a, true) === views.getInt32(b, true) &&
+    views.getInt32(a + 4, true) === views.getInt32(b + 4, true) &&
+    views.getInt32(a + 8, true) === views.getInt32(b + 8, true) &&
+    views.getInt32(a + 12, true) === views.getInt32(b + 12, true)
+  );
+}
+
+/** Numbers strings. One that it has seen mostly gets the same number, and so is ranked only once. */
+class Numbering {
+  readonly strings: Strings;
+  /** A string's number plus one. */
+  readonly #slots = new Int32Array(1 << SLOT_BITS);
+
+  constructor(capacity: number) {
+    this.strings = new Strings(capacity);
+  }
+
+  number(cursor: Cursor, start: number, end: number, numbers: Int32Array): void {
+    const { views } = cursor;
+    // Equal views hold equal strings, and are quicker to compare. This has an earlier row plus one.
+    const earlierRows = new Int32Array(views ? 1 << VIEW_SLOT_BITS : 0);
+    for (let row = start; row < end; row++) {
+      const slot = views ? hashOfView(views, row) >>> (32 - VIEW_SLOT_BITS) : 0;
+      const earlier = views ? earlierRows[slot]! - 1 : -1;
+      if (earlier >= 0 && haveOneView(views!, row, earlier)) {
+        numbers[row] = numbers[earlier]!;
+        continue;
+      }
+      cursor.moveTo(row);
+      numbers[row] = this.#numberOf(cursor);
+      if (views && cursor.size > 0) earlierRows[slot] = row + 1;
+    }
+  }
+
+  #numberOf(slice: Slice): number {
+    const { bytes, start, size } = slice;
+    let hash = size;
+    for (let i = 0; i < size; i++) hash = Math.imul(hash ^ bytes[start + i]!, MIXER);
+    for (let probe = 0; probe < MOST_PROBES; probe++) {
+      const slot = ((hash >>> (32 - SLOT_BITS)) + probe) & ((1 << SLOT_BITS) - 1);
+      const known = this.#slots[slot]! - 1;
+      if (known >= 0 && this.strings.equals(known, slice)) return known;
+      if (known >= 0) continue;
+      if (this.strings.length < MOST_KNOWN) this.#slots[slot] = this.strings.length + 1;
+      break;
+    }
+    this.strings.add(slice);
+    return this.strings.length - 1;
+  }
+}
+
 export async function stringKeys(
   chunks: readonly Data[],
   sorter: Sorter,
-  ranked: boolean,
-): Promise<Int32Array | BigUint64Array> {
-  const strings = new Strings(chunks);
-  await inChunks(chunks, (...block) => strings.locate(...block));
-  return ranked || strings.longest > WORD_BYTES
-    ? ranksOf(strings, sorter)
-    : strings.wordsOf(undefined, 0);
+): Promise<Int32Array | Uint16Array> {
+  const numbers = new Int32Array(lengthOf(chunks));
+  const numbering = new Numbering(numbers.length);
+  await inChunks(chunks, (chunk, start, end, at) =>
+    numbering.number(new Cursor(chunk), start, end, numbers.subarray(at)),
+  );
+  const ranks = await ranksOf(numbering.strings, sorter);
+  return ranks.length <= 2 ** 16
+    ? gather(Uint16Array.from(ranks), numbers)
+    : gather(ranks, numbers);
 }

@@ -11,7 +11,7 @@ import {
   type Union,
 } from 'apache-arrow';
 
-import type { Numbers } from '../../elements.js';
+import { arrayLike, type Numbers } from '../../elements.js';
 import { codedError } from '../../errors.js';
 import { inBlocks } from '../../pace.js';
 import {
@@ -38,10 +38,6 @@ interface Layout {
 
 type Taker = (chunks: readonly Data[], picks: Picks) => Promise<Layout>;
 
-function likeArray(like: Numbers, buffer: ArrayBufferLike): Numbers {
-  return Reflect.construct(Reflect.get(globalThis, like[Symbol.toStringTag]), [buffer]) as Numbers;
-}
-
 /** Takes `stride` elements a row, bit for bit, in the widest words that all sources allow. */
 async function takeFixed(
   sources: readonly Numbers[],
@@ -65,7 +61,7 @@ async function takeFixed(
         to[i * words + word] = source[row[i]! * words + word]!;
     }
   });
-  return likeArray(sources[0]!, to.buffer);
+  return arrayLike(sources[0]!, to.buffer);
 }
 
 /** A chunk without a bitmap gives ones. */

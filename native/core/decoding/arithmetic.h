@@ -82,14 +82,17 @@ struct Curve {
     return logit >= peak ? 0 : (logit - peak) * scale;
   }
 
-  HIPSORT_ALWAYS_INLINE float floored(float logit) const {
-    const float power = exponent(logit);
+  static HIPSORT_ALWAYS_INLINE float floored(float power) {
     return power > kFloor ? power : kFloor;
   }
 
   HIPSORT_ALWAYS_INLINE uint64_t weight(float logit) const {
+    return weightAt(floored(exponent(logit)));
+  }
+
+  // `power` is from kFloor to 0.
+  HIPSORT_ALWAYS_INLINE uint64_t weightAt(float power) const {
     constexpr float kRounder = 0x1.8p23F;
-    const float power = floored(logit);
     const float shifted = power + kRounder;
     const float rest = power - (shifted - kRounder);
     float series = 0x1.430912p-13F;

@@ -20,7 +20,6 @@ class DemandSurvey {
     }
     demand_.wide = true;
     demand_.cutsCount |= request.keptOf(width_) < width_;
-    demand_.cutsMass |= request.topP < 1;
   }
 
   // Covers whatever the resident options may turn out to be.
@@ -32,11 +31,11 @@ class DemandSurvey {
       request.temperature = 1;
     }
     add(request);
-    if (columns.has(Option::TopK) && request.temperature > 0) addAnyTopK(request.topP < 1);
+    if (columns.has(Option::TopK) && request.temperature > 0) addAnyTopK();
   }
 
   void addAnyRequest() {
-    addAnyTopK(true);
+    addAnyTopK();
     demand_.adjusts = true;
   }
 
@@ -48,12 +47,11 @@ class DemandSurvey {
   }
 
  private:
-  void addAnyTopK(bool cutsMass) {
+  void addAnyTopK() {
     // A longer list would slow every row, to spare a few the wide route.
     constexpr uint32_t kUsualTopK = 64;
     demand_.listed = std::max(demand_.listed, std::min(kUsualTopK, width_));
     demand_.wide = demand_.cutsCount = true;
-    demand_.cutsMass |= cutsMass;
   }
 
   uint32_t width_;

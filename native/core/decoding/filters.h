@@ -47,7 +47,15 @@ struct Filters {
   }
 
   HIPSORT_ALWAYS_INLINE uint32_t binOf(float logit) const {
-    return static_cast<uint32_t>(static_cast<int32_t>(filtering.floored(logit) * -kBinsPerPower));
+    return static_cast<uint32_t>(
+        static_cast<int32_t>(Curve::floored(filtering.exponent(logit)) * -kBinsPerPower));
+  }
+
+  // A weight has 24 significant bits, so this many low bits are zero throughout a bin.
+  HIPSORT_ALWAYS_INLINE uint32_t zeroBitsIn(uint32_t bin) const {
+    const int bits = Curve::kWeightBits - 24 - filtering.lostBits -
+                     static_cast<int>(bin / static_cast<uint32_t>(kBinsPerPower));
+    return bits > 0 ? bits : 0;
   }
 
   // Tokens with no weight at either temperature are left out, so that top-k never searches them.
@@ -57,8 +65,15 @@ struct Filters {
     return power > Curve::kFloor ? 1 : 0;
   }
 
+  // From a token's exponent to that of the weight which top-p measures.
+  HIPSORT_ALWAYS_INLINE float measured(float power) const {
+    const bool counts =
+        static_cast<int>(power >= leastMeasured) & static_cast<int>(power > Curve::kFloor);
+    return counts ? power : Curve::kFloor;
+  }
+
   HIPSORT_ALWAYS_INLINE uint64_t massOf(float logit) const {
-    return filtering.weight(filtering.exponent(logit) >= leastMeasured ? logit : kNeverDrawn);
+    return filtering.weightAt(measured(filtering.exponent(logit)));
   }
 
   HIPSORT_ALWAYS_INLINE uint64_t measureOf(Measure measure, float logit) const {
@@ -76,7 +91,8 @@ struct Filters {
   // A token's weight in the draw, given whether top-k and top-p keep it.
   HIPSORT_ALWAYS_INLINE uint64_t chanceOf(float logit, bool kept) const {
     const bool passes = filtering.exponent(logit) >= leastExponent;
-    return drawing.weight(kept && passes ? logit : kNeverDrawn);
+    const float power = Curve::floored(drawing.exponent(logit));
+    return drawing.weightAt(kept && passes ? power : Curve::kFloor);
   }
 };
 

@@ -43,9 +43,8 @@ struct Demand {
 
   uint32_t listed = 0;
   bool wide = false;
-  bool cutsCount = false;  // These two are about wide rows.
-  bool cutsMass = false;
-  bool adjusts = false;  // By a mask, a bias or a penalty.
+  bool cutsCount = false;  // Of a wide row.
+  bool adjusts = false;    // By a mask, a bias or a penalty.
 
   // An inactive request can go either way.
   HIPSORT_PORTABLE bool lists(const Request& request, uint32_t width) const {

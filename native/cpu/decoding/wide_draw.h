@@ -46,7 +46,7 @@ class WideDraw {
   }
 
  private:
-  static constexpr uint32_t kRun = 512;
+  static constexpr uint32_t kRun = kWeighedRun;
   static constexpr Rank kSign = Rank{1} << 63;
 
   struct Cut {

@@ -11,7 +11,8 @@ HIPSORT_INLINE void readGroup(const Key* group, size_t size, const Visit& visit)
   constexpr size_t kLineKeys = kWidestVectorBytes / sizeof(Key);
   for (const Key* line = group; line < group + size; line += kLineKeys) {
     __builtin_prefetch(line + kFetchAheadBytes / sizeof(Key));
-    unroll<kLineKeys / kLanesOf<V>>([&](size_t i) { visit(load<V>(line + i * kLanesOf<V>)); });
+    unroll<kLineKeys / kLanesOf<V>>(
+        [&](size_t i) { visit(inRegister(load<V>(line + i * kLanesOf<V>))); });
   }
 }
 

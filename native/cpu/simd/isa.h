@@ -111,6 +111,15 @@ HIPSORT_INLINE size_t countBits(unsigned bits) {
   return 0x4332322132212110U >> 4 * bits & 7;
 }
 
+// Keeps g++ from loading a vector again for each instruction that uses it.
+template <class V>
+HIPSORT_INLINE V inRegister(V vector) {
+#if HIPSORT_VECTOR_BYTES > 16
+  asm("" : "+v"(vector));
+#endif
+  return vector;
+}
+
 // Whether a comparison held in any lane.
 template <class V>
 HIPSORT_INLINE bool anyLane(V mask) {

@@ -4,6 +4,7 @@
 
 #include "core/decoding/filters.h"
 #include "core/half.h"
+#include "cpu/level.h"
 #include "cpu/simd/vector.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
@@ -47,8 +48,12 @@ inline float peak(const float* logits, size_t count) {
 inline void weigh(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
                   uint64_t* masses) {
   const Filters own = filters;
+  // g++ vectorises these steps only when each has a loop of its own.
+  float powers[kWeighedRun];
   for (size_t i = 0; i < count; ++i) bins[i] = static_cast<uint16_t>(own.binOf(logits[i]));
-  for (size_t i = 0; i < count; ++i) masses[i] = own.massOf(logits[i]);
+  for (size_t i = 0; i < count; ++i) powers[i] = own.filtering.exponent(logits[i]);
+  for (size_t i = 0; i < count; ++i) powers[i] = own.measured(powers[i]);
+  for (size_t i = 0; i < count; ++i) masses[i] = own.filtering.weightAt(powers[i]);
 }
 
 inline uint64_t chanceUpTo(const float* logits, uint32_t first, uint32_t end,

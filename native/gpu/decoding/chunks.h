@@ -34,10 +34,16 @@ struct Chunks {
     return {width, ceilDiv(tiles, each), each * kTileLogits};
   }
 
-  // As few as keep the device busy.
+  // As many as run at once. A few more would make the whole device wait for them.
   static Chunks filling(const Rows& rows, const Hardware& hardware) {
+    constexpr size_t kBlocksPerUnit = 6;
     return of(static_cast<uint32_t>(rows.width),
-              ceilDiv<size_t>(8 * hardware.computeUnits, rows.count));
+              std::max<size_t>(kBlocksPerUnit * hardware.computeUnits / rows.count, 1));
+  }
+
+  Chunks joinedInto(uint32_t wanted) const {
+    const uint32_t each = ceilDiv(count, wanted);
+    return {width, ceilDiv(count, each), each * size};
   }
 
   Grid grid(size_t rows) const { return {rows * count, kChunkThreads}; }

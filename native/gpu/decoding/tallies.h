@@ -9,12 +9,13 @@ namespace hipsort::gpu {
 inline constexpr unsigned kBinsPerThread = kBins / kChunkThreads;
 
 // A histogram in shared memory, where 64-bit atomics would be a loop.
+template <unsigned kSize>
 struct Tally {
-  uint32_t low[kBins];
-  uint32_t high[kBins];
+  uint32_t low[kSize];
+  uint32_t high[kSize];
 
   HIPSORT_DEVICE void clear() {
-    for (unsigned bin = threadIdx.x; bin < kBins; bin += kChunkThreads) low[bin] = high[bin] = 0;
+    for (unsigned bin = threadIdx.x; bin < kSize; bin += kChunkThreads) low[bin] = high[bin] = 0;
   }
 
   HIPSORT_DEVICE void add(uint32_t bin, uint64_t share) {

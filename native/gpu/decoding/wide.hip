@@ -1,5 +1,5 @@
-// Draws from whole rows without sorting them: find the peak, tally the weights, cut, add up each
-// chunk's kept weights, and then look inside the one chunk that the draw falls in.
+// Draws from whole rows without sorting them. This file finds each row's peak, and tallies its
+// tokens and weights in histograms. The cuts and the draw follow from those.
 #include "gpu/decoding/wide.h"
 
 #include "gpu/decoding/stages.h"
@@ -32,19 +32,22 @@ HIPSORT_DEVICE void addToRow(uint64_t* histogram, uint32_t bin, uint64_t share) 
 }
 
 HIPSORT_DEVICE void tallyChunk(const WideBatch& batch, const Chunk& chunk, const Filters& filters) {
-  __shared__ Tally masses;
+  __shared__ Tally<kBins> masses;
   __shared__ uint32_t counts[kBins];
   masses.clear();
   for (unsigned bin = threadIdx.x; bin < kBins; bin += kChunkThreads) counts[bin] = 0;
   __syncthreads();
   sweep(batch.logits, chunk, [&](float logit, uint32_t /*token*/) {
     const uint32_t bin = filters.binOf(logit);
-    if (filters.cuts(Measure::Mass)) masses.add(bin, filters.massOf(logit));
+    // Without its zero bits, a weight nearly always takes one atomic rather than two.
+    const auto mass = static_cast<uint32_t>(filters.massOf(logit) >> filters.zeroBitsIn(bin));
+    if (filters.cuts(Measure::Mass)) masses.add(bin, mass);
     if (filters.cuts(Measure::Count) && filters.countOf(logit) != 0) atomicAdd(&counts[bin], 1U);
   });
   __syncthreads();
   for (unsigned bin = threadIdx.x; bin < kBins; bin += kChunkThreads) {
-    addToRow(batch.histogram(chunk.row, Measure::Mass), bin, masses[bin]);
+    addToRow(batch.histogram(chunk.row, Measure::Mass), bin,
+             masses[bin] << filters.zeroBitsIn(bin));
     addToRow(batch.histogram(chunk.row, Measure::Count), bin, counts[bin]);
   }
 }
@@ -75,53 +78,6 @@ __global__ void __launch_bounds__(kChunkThreads)
   op.tokens[batch.firstRow + chunk.row] = -1;
 }
 
-__global__ void __launch_bounds__(kChunkThreads) chancesKernel(Launch launch, WideBatch batch) {
-  __shared__ Collective::Shared collectiveShared;
-  const Chunk chunk = batch.chunks.own(launch);
-  vendor::awaitPreviousKernel();
-  if (!batch.rows[chunk.row].drawn) return;
-  const Filters filters = batch.rows[chunk.row].filters;
-  const Rank cut = batch.rows[chunk.row].cut;
-  uint64_t sum = 0;
-  sweep(batch.logits, chunk, [&](float logit, uint32_t token) {
-    if (rankOf(logit, token) <= cut) sum += filters.chanceOf(logit, true);
-  });
-  sum = Collective(collectiveShared).sum(sum);
-  if (threadIdx.x == 0) batch.resultOf(chunk.row, chunk.number) = sum;
-}
-
-__global__ void __launch_bounds__(kChunkThreads)
-    pickKernel(Launch launch, Sample op, WideBatch batch) {
-  __shared__ Collective::Shared collectiveShared;
-  __shared__ Reached found;
-  Collective collective(collectiveShared);
-  const size_t number = launch.block();
-  vendor::awaitPreviousKernel();
-  const WideRow& row = batch.rows[number];
-  if (!row.drawn) return;
-  const Shares<1> chunks(collective, [&](unsigned /*i*/) {
-    return threadIdx.x < batch.chunks.count ? batch.resultOf(number, threadIdx.x) : 0;
-  });
-  Reached place = chunks.reach(massToDraw(row.random, chunks.total()), found);
-  if (place.number == Reached::kNever) return;
-
-  const Chunk chunk = batch.chunks.at(number, place.number);
-  for (uint32_t start = chunk.first; start < chunk.end; start += kTileLogits) {
-    const uint32_t first = start + threadIdx.x * kLogitsPerThread;
-    float logits[kLogitsPerThread];
-    readLogits(logits, batch.logits, chunk, first, 1);
-    const Shares<kLogitsPerThread> tokens(collective, [&](unsigned i) {
-      return row.filters.chanceOf(logits[i], rankOf(logits[i], first + i) <= row.cut);
-    });
-    place = tokens.reach(place.left, found);
-    if (place.number == Reached::kNever) continue;
-    const size_t at = batch.firstRow + number;
-    const auto token = static_cast<int32_t>(start + place.number);
-    if (threadIdx.x == 0) op.requests.noteDraw(at, op.tokens[at] = token);
-    return;
-  }
-}
-
 struct WideLayout {
   ScratchLayout layout;
   size_t count;
@@ -129,7 +85,7 @@ struct WideLayout {
   ScratchArray<WideRow> rows = layout.add<WideRow>(count);
   ScratchArray<uint64_t> histograms = layout.add<uint64_t>(count * 2 * kBins);
   ScratchArray<Rank> lists = layout.add<Rank>(count * listSize);
-  ScratchArray<uint64_t> chunkResults = layout.add<uint64_t>(count * kChunkThreads);
+  ScratchArray<uint64_t> results = layout.add<uint64_t>(count * kChunkThreads);
 
   explicit WideLayout(const Sample& op)
       : count(std::min(op.logits.rows.count, kBatchRows)),
@@ -147,22 +103,21 @@ void drawWide(Queue& queue, const Sample& op, const Hardware& hardware, std::byt
     Rows rows = all;
     rows.data = static_cast<const std::byte*>(all.data) + first * all.stride * bytesOf(all.dtype);
     rows.count = std::min(all.count - first, kBatchRows);
-    WideBatch batch{Logits::of(rows),
-                    first,
-                    Chunks::filling(rows, hardware),
-                    arrays.rows.in(scratch),
-                    arrays.histograms.in(scratch),
-                    arrays.lists.in(scratch),
-                    arrays.listSize,
-                    arrays.chunkResults.in(scratch)};
+    const Chunks pieces = Chunks::filling(rows, {4 * hardware.computeUnits, hardware.waveLanes});
+    const Chunks chunks = pieces.joinedInto(Chunks::filling(rows, hardware).count);
+    const WideBatch batch{Logits::of(rows),
+                          first,
+                          chunks,
+                          pieces,
+                          arrays.rows.in(scratch),
+                          arrays.histograms.in(scratch),
+                          arrays.lists.in(scratch),
+                          arrays.listSize,
+                          arrays.results.in(scratch)};
     queue.launchFollower(peakKernel, batch.chunks.grid(rows.count), op, batch);
     queue.launchFollower(tallyKernel, batch.chunks.grid(rows.count), op, batch);
-    if (op.demand.cutsCount) cutWideRows(queue, batch, Measure::Count);
-    if (op.demand.cutsMass) cutWideRows(queue, batch, Measure::Mass);
-    // Smaller chunks, since one block has to search the chosen one.
-    batch.chunks = Chunks::of(op.logits.width(), size_t{4} * batch.chunks.count);
-    queue.launchFollower(chancesKernel, batch.chunks.grid(rows.count), batch);
-    queue.launchFollower(pickKernel, {rows.count, kChunkThreads}, op, batch);
+    if (op.demand.cutsCount) cutAtTopK(queue, batch);
+    cutAtTopPAndDraw(queue, op, batch);
   }
 }
 

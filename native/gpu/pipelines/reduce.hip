@@ -1,10 +1,15 @@
 // One value a segment. Each element is read once.
+#include <bit>
+
 #include "gpu/block/elementwise.h"
 #include "gpu/pipelines/operations.h"
 #include "gpu/pipelines/spans.h"
 
 namespace hipsort::gpu {
 namespace {
+
+constexpr size_t kWidestNarrowRow = 8192;
+constexpr unsigned kLaneLoads = 8;
 
 struct IndexWriter {
   int32_t* indices;
@@ -39,25 +44,66 @@ __global__ void __launch_bounds__(kFoldThreads)
   Run<Fold> carried{Fold::none(), 0};
   for (size_t first = rest.first; first < rest.end; first += kFoldTile) {
     const Extent tile{first, lesser(first + kFoldTile, rest.end)};
-    const ThreadRun run(spans.parts, tile, head.number, tail.number);
+    const ThreadRun run(spans.parts, tile, head, tail.number);
     stageTile(staged, spans.data() + first, static_cast<uint32_t>(tile.end - first));
     // The first part to end in a run may have begun in an earlier one, so it has to wait.
     auto waiting = Fold::none();
     Run<Fold> own{Fold::none(), 0};
-    run.walk(
-        [&](uint32_t slot, const Part& part) {
-          const auto bits = static_cast<Bits>(staged[slot]);
-          own.open = Fold::join(own.open, spans.fold.of(bits, spans.indexOf(first + slot, part)));
-        },
-        [&](const Part& part) {
-          if (own.closes != 0) write(part, own.open);
-          if (own.closes == 0) waiting = own.open;
-          own = {Fold::none(), 1};
-        });
+    run.forEachPart([&](const Part& part, uint32_t from, uint32_t to, bool closes) {
+      const uint32_t index = spans.indexOf(first, part);
+#pragma unroll 5
+      for (uint32_t slot = from; slot < to; ++slot) {
+        own.open =
+            Fold::join(own.open, spans.fold.of(static_cast<Bits>(staged[slot]), index + slot));
+      }
+      if (!closes) return;
+      if (own.closes != 0) write(part, own.open);
+      if (own.closes == 0) waiting = own.open;
+      own = {Fold::none(), 1};
+    });
     const auto prefix = scanRuns(carried, own);
     if (own.closes != 0) write(run.firstPart, Fold::join(prefix.before.open, waiting));
     carried = prefix.total;
   }
+}
+
+// Rows of one small width need no search and no barrier: a few lanes take each.
+template <class Fold, class Writer>
+__global__ void __launch_bounds__(kFoldThreads)
+    reduceRowsKernel(Launch launch, Segments rows, Fold fold, Writer writer, unsigned lanesLog2) {
+  const unsigned lanes = 1U << lanesLog2;
+  const unsigned lane = threadIdx.x & (lanes - 1);
+  const size_t row = (launch.block() * kFoldThreads + threadIdx.x) >> lanesLog2;
+  const auto width = static_cast<uint32_t>(row < rows.count ? rows.longest : 0);
+  const auto* data = static_cast<const typename Fold::Bits*>(rows.data) + row * width;
+  auto partial = Fold::none();
+  for (uint32_t first = lane; first < width; first += kLaneLoads * lanes) {
+    typename Fold::Bits loaded[kLaneLoads];
+#pragma unroll
+    for (unsigned i = 0; i < kLaneLoads; ++i)
+      loaded[i] = data[lesser(first + i * lanes, width - 1)];
+#pragma unroll
+    for (unsigned i = 0; i < kLaneLoads; ++i) {
+      const uint32_t column = first + i * lanes;
+      if (column < width) partial = Fold::join(partial, fold.of(loaded[i], column));
+    }
+  }
+  // Only a row's last lane ends up with all of it, and nothing of another row.
+  for (unsigned distance = 1; distance < lanes; distance *= 2) {
+    partial = Fold::join(shuffleUp(partial, distance), partial);
+  }
+  if (lane == lanes - 1 && row < rows.count) writer.write(row, partial, width);
+}
+
+template <class Fold, class Writer>
+Task reduceRows(const Segments& rows, Fold fold, Writer writer) {
+  const size_t lanes =
+      std::clamp<size_t>(std::bit_ceil(rows.longest) / (4 * kLaneLoads), 1, kTeamLanes);
+  return {0, [=](Queue& queue, std::byte* /*scratch*/) {
+            queue.launch(reduceRowsKernel<Fold, Writer>,
+                         {ceilDiv<size_t>(rows.count * lanes, kFoldThreads), kFoldThreads}, rows,
+                         fold, writer, std::countr_zero(lanes));
+          }};
 }
 
 template <class Partial, class Writer>
@@ -75,6 +121,8 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 template <class Fold, class Writer, class Partial>
 Task reduceTask(const Segments& input, Fold fold, Writer writer, Partial none,
                 const Target& target) {
+  if (input.offsets == nullptr && input.longest <= kWidestNarrowRow)
+    return reduceRows(input, fold, writer);
   const auto unplaced = Spans<Fold>::of(fold, input, target.hardware);
   ScratchLayout layout;
   const auto tails = layout.add<typename Fold::Partial>(unplaced.count);
@@ -84,7 +132,7 @@ Task reduceTask(const Segments& input, Fold fold, Writer writer, Partial none,
             spans.tails = tails.in(scratch);
             spans.heads = heads.in(scratch);
             checkOffsets(queue, input);
-            if (input.offsets != nullptr || input.length == 0) {
+            if (input.offsets != nullptr) {
               queue.launchFollower(emptySegmentsKernel<Partial, Writer>,
                                    elementwiseGrid(input.count), spans.parts, writer, none);
             }

@@ -24,24 +24,35 @@ __global__ void __launch_bounds__(kFoldThreads)
   for (size_t first = span.first; first < span.end; first += kFoldTile) {
     const Extent tile{first, lesser(first + kFoldTile, span.end)};
     const auto count = static_cast<uint32_t>(tile.end - first);
-    const ThreadRun run(spans.parts, tile, head.number, tail.number);
+    const ThreadRun run(spans.parts, tile, head, tail.number);
     stageTile(staged, spans.data() + first, count);
-    Run<Fold> own{0, 0};
-    run.walk([&](uint32_t slot, const Part& /*part*/) { own.open += termAt(slot); },
-             [&](const Part& /*part*/) { own = {0, 1}; });
+    // With a bit for each element, the loops below need no branch.
+    uint32_t ends = 0;
+    uint32_t outside = 0;
+    run.forEachPart([&](const Part& part, uint32_t from, uint32_t to, bool closes) {
+      if (closes) ends |= 1U << (to - 1 - run.first);
+      if (!spans.parts.isSegment(part)) outside |= ((1U << (to - from)) - 1) << (from - run.first);
+    });
+    Run<Fold> own{0, ends};
+#pragma unroll
+    for (unsigned i = 0; i < kRunElements; ++i) {
+      own.open = (ends >> i & 1) != 0 ? 0 : own.open + termAt(run.first + i);
+    }
+    // Past the array's end lie repeats of its last element. Nothing that they reach is stored.
     const auto prefix = scanRuns(carried, own);
     carried = prefix.total;
 
     auto sum = prefix.before.open;
-    run.walk(
-        [&](uint32_t slot, const Part& part) {
-          const auto term = termAt(slot);
-          const auto running = exclusive ? sum : sum + term;
-          const auto total = static_cast<Total>(spans.parts.isSegment(part) ? running : term);
-          staged[slot] = __builtin_bit_cast(Slot, total);
-          sum += term;
-        },
-        [&](const Part& /*part*/) { sum = 0; });
+#pragma unroll
+    for (unsigned i = 0; i < kRunElements; ++i) {
+      const auto term = termAt(run.first + i);
+      const auto through = sum + term;
+      const auto total = static_cast<Total>((outside >> i & 1) != 0 ? term
+                                            : exclusive             ? sum
+                                                                    : through);
+      staged[run.first + i] = __builtin_bit_cast(Slot, total);
+      sum = (ends >> i & 1) != 0 ? 0 : through;
+    }
     __syncthreads();
 #pragma unroll 5
     for (uint32_t slot = threadIdx.x; slot < count; slot += kFoldThreads) {

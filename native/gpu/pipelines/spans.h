@@ -104,7 +104,7 @@ struct ThreadRun {
   size_t lastPart;  // Of the span.
   Part firstPart;
 
-  HIPSORT_DEVICE ThreadRun(const Parts& parts, Extent tile, size_t leastPart, size_t lastPart)
+  HIPSORT_DEVICE ThreadRun(const Parts& parts, Extent tile, const Part& leastPart, size_t lastPart)
       : parts(parts),
         tileFirst(tile.first),
         first(threadIdx.x * kRunElements),
@@ -112,22 +112,16 @@ struct ThreadRun {
         lastPart(lastPart),
         firstPart(parts.around(lesser(tile.first + first, tile.end - 1), leastPart, lastPart)) {}
 
-  // Calls element(slot, part) for each element, and close(part) after the last of each part.
-  template <class Element, class Close>
-  HIPSORT_DEVICE void walk(const Element& element, const Close& close) const {
+  // Calls visit(part, from, to, closes) for the slots that the run has of each part.
+  template <class Visit>
+  HIPSORT_DEVICE void forEachPart(const Visit& visit) const {
     Part part = firstPart;
-    const auto stopOf = [&] {
-      return static_cast<uint32_t>(lesser<size_t>(part.end - tileFirst, kFoldTile + 1));
-    };
-    uint32_t stop = stopOf();
-#pragma unroll 1
-    for (uint32_t slot = first; slot < end;) {
-      element(slot, part);
-      if (++slot != stop) continue;
-      close(part);
-      if (slot == end) return;
-      part = parts.after(part, lastPart);
-      stop = stopOf();
+    for (uint32_t from = first; from < end; part = parts.after(part, lastPart)) {
+      const bool closes = part.end - tileFirst <= end;
+      const uint32_t to = closes ? static_cast<uint32_t>(part.end - tileFirst) : end;
+      visit(part, from, to, closes);
+      if (to == end) return;
+      from = to;
     }
   }
 };

@@ -3,7 +3,7 @@ import type { Contender } from '../job.js';
 import { measure } from '../measure.js';
 
 // A min-heap behind a cut-off: nearly every element costs one comparison, in a loop of its own.
-function topkLoop(x: Column, k: number): Int32Array {
+export function topkLoop(x: Column, k: number): Int32Array {
   const values = new Float64Array(k).fill(-Infinity);
   const indices = Int32Array.from(values, (_, i) => i);
   const length = x.length;
