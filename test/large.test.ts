@@ -178,11 +178,14 @@ describe('on the host', () => {
     expect(mixed.return).toHaveBeenCalledOnce();
   });
 
-  test('detaching the input rejects', async () => {
+  test.for([
+    ['sortLarge', (doomed) => sortLarge(doomed, { devices })],
+    ['topkLarge', (doomed) => topkLarge(doomed, 0, { devices })],
+  ])('detaching the input of %s rejects', async ([, start]) => {
     const doomed = finiteFloats(1000);
-    const sorting = sortLarge(doomed, { devices });
+    const working = start(doomed);
     structuredClone(doomed.buffer, { transfer: [doomed.buffer] });
-    await expect(sorting).rejects.toThrow(/detached/);
+    await expect(working).rejects.toThrow(/detached/);
   });
 
   test.for([

@@ -4,6 +4,7 @@ import { badArgument } from '../errors.js';
 import { topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../options.js';
 import type { Chunks } from './chunks.js';
+import { machineryFor } from './load.js';
 import {
   dtypeOfInput,
   LARGE_OPTIONS,
@@ -33,7 +34,7 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
   const order = { largest: given.largest, nan: given.nan } as TopkOptions;
   const settings = readSettings(given);
   const { checkedChunks, Crew, isChunks, Leaders, WINDOW_LENGTH, windowsOf } =
-    await import('./machinery.js');
+    await machineryFor(x);
 
   const select = async (
     like: HostArray,
