@@ -25,8 +25,8 @@ function unsignedKeys(
   const words = new ({ 1: Uint8Array, 2: Uint16Array }[bytes] ?? Uint32Array)(data.slice().buffer);
   const perKey = bytes / words.BYTES_PER_ELEMENT;
   const sign = 1 << (8 * words.BYTES_PER_ELEMENT - 1);
-  const isFloat = dtype.includes('float');
-  for (let top = perKey - 1; !dtype.startsWith('u') && top < words.length; top += perKey) {
+  const [isFloat, isSigned] = [dtype.includes('float'), !dtype.startsWith('u')];
+  for (let top = perKey - 1; isSigned && top < words.length; top += perKey) {
     const negativeFloat = isFloat && (words[top]! & sign) !== 0;
     if (negativeFloat && perKey === 2) words[top - 1] = ~words[top - 1]!;
     words[top]! ^= negativeFloat ? -1 : sign;
@@ -37,10 +37,12 @@ function unsignedKeys(
 /** One plain radix sort orders all the rows when each key has its row above it. */
 function withRows(keys: ArrayLike<number>, width: number, keyBits: number): BigUint64Array {
   const words = new Uint32Array(2 * keys.length);
-  for (let i = 0; i < keys.length; i++) {
-    const pair = Math.floor(i / width) * 2 ** keyBits + keys[i]!;
-    words[2 * i] = pair;
-    words[2 * i + 1] = pair / 2 ** 32;
+  for (let row = 0, i = 0; i < keys.length; row++) {
+    const [low, high] = [(row * 2 ** keyBits) | 0, row >>> (32 - keyBits)];
+    for (const end = i + width; i < end; i++) {
+      words[2 * i] = low | keys[i]!;
+      words[2 * i + 1] = high;
+    }
   }
   return new BigUint64Array(words.buffer);
 }

@@ -1,4 +1,6 @@
 // Fresh inputs in the patterns that make selection hard.
+import { randomFillSync } from 'node:crypto';
+
 import type { DType, TypedArrays } from '../../dtype.js';
 import { fromHalfBits, toHalfBits } from '../../half.js';
 
@@ -23,24 +25,34 @@ export const DTYPES = Object.keys(CLASSES) as DType[];
 
 type Floats = Float32Array<ArrayBuffer> | Float64Array<ArrayBuffer>;
 
-function fillNormal(row: Floats): void {
-  for (let i = 0; i < row.length;) {
-    const [u, v] = [2 * Math.random() - 1, 2 * Math.random() - 1];
-    const radius = u * u + v * v;
-    if (radius >= 1 || radius === 0) continue;
-    const scale = Math.sqrt((-2 * Math.log(radius)) / radius);
-    row[i++] = u * scale;
-    if (i < row.length) row[i++] = v * scale;
+/** Draws in bulk, because Math.random would take most of a run that makes billions of numbers. */
+function fillUniform(values: Floats, low: number, high: number): void {
+  const words = new Uint32Array(1 << 14);
+  const step = (high - low) / 2 ** 32;
+  for (let done = 0; done < values.length; done += words.length) {
+    const part = values.subarray(done, done + randomFillSync(words).length);
+    for (let i = 0; i < part.length; i++) part[i] = low + step * (words[i]! + 0.5);
+  }
+}
+
+/** Marsaglia's polar method. */
+function fillNormal(values: Floats): void {
+  const points = new Float64Array(1 << 14);
+  for (let i = 0; i < values.length;) {
+    fillUniform(points, -1, 1);
+    for (let at = 0; at < points.length && i < values.length; at += 2) {
+      const radius = points[at]! * points[at]! + points[at + 1]! * points[at + 1]!;
+      if (radius >= 1) continue;
+      const scale = Math.sqrt((-2 * Math.log(radius)) / radius);
+      values[i++] = points[at]! * scale;
+      if (i < values.length) values[i++] = points[at + 1]! * scale;
+    }
   }
 }
 
 function fillRamp(values: Floats, width: number, slope: number): void {
   for (let i = 0; i < width; i++) values[i] = slope * ((8 * i) / width - 4);
   for (let done = width; done < values.length; done *= 2) values.copyWithin(done, 0, done);
-}
-
-function fillUniform(values: Floats, low: number, high: number): void {
-  for (let i = 0; i < values.length; i++) values[i] = low + (high - low) * Math.random();
 }
 
 const FILLS = {
@@ -50,7 +62,8 @@ const FILLS = {
   descending: (values, width) => fillRamp(values, width, -1),
   equal: (values) => void values.fill(1.5),
   few(values) {
-    for (let i = 0; i < values.length; i++) values[i] = Math.floor(8 * Math.random()) / 2;
+    fillUniform(values, 0, 7.999);
+    for (let i = 0; i < values.length; i++) values[i] = Math.floor(values[i]!) / 2;
   },
   exponent: (values) => fillUniform(values, 1, 1.01),
   masked(values) {

@@ -1,10 +1,10 @@
 // Checks results against the definition of the order, in plain JavaScript and linear time.
 import type { Data } from './data.js';
 
-/** Whether element i comes before element j when both are in one row. NaN is the greatest. */
-function precedes(values: Data, i: number, j: number, descending: boolean): boolean {
-  const a = values[i]!;
-  const b = values[j]!;
+type Value = Data[number];
+
+/** Whether `a`, at i, comes before `b`, at j. NaN is the greatest. */
+function precedes(a: Value, i: number, b: Value, j: number, descending: boolean): boolean {
   if (a < b) return !descending;
   if (a > b) return descending;
   if (a === b || (Number.isNaN(a) && Number.isNaN(b))) return i < j;
@@ -15,28 +15,39 @@ function wrong(what: string, row: number): Error {
   return new Error(`wrong result: ${what}, in row ${row}`);
 }
 
-/** The order is strict, so indices that are in range and in order can't repeat. */
+/** Takes `count` indices a row. The order is strict, so those in range and in order can't repeat. */
 function requireOrdered(
   values: Data,
-  indices: Int32Array,
   width: number,
-  row: number,
+  indices: Int32Array,
+  count: number,
   descending: boolean,
 ): void {
-  const start = row * width;
-  for (let rank = 0; rank < indices.length; rank++) {
-    const index = indices[rank]!;
-    if (index < 0 || index >= width) throw wrong(`index ${index} is out of range`, row);
-    if (rank > 0 && !precedes(values, start + indices[rank - 1]!, start + index, descending)) {
-      throw wrong(`rank ${rank} is out of order`, row);
+  const picked = values.slice(0, count);
+  for (let row = 0, first = 0; first < indices.length; row++, first += count) {
+    // In a loop of its own, the cache misses of a huge row overlap.
+    for (let at = first; at < first + count; at++) {
+      const index = indices[at]!;
+      if (index < 0 || index >= width) throw wrong(`index ${index} is out of range`, row);
+      picked[at - first] = values[row * width + index]!;
+    }
+    for (let rank = 1, at = first + 1; rank < count; rank++, at++) {
+      if (!precedes(picked[rank - 1]!, indices[at - 1]!, picked[rank]!, indices[at]!, descending)) {
+        throw wrong(`rank ${rank} is out of order`, row);
+      }
     }
   }
 }
 
 export function verifyArgsort(values: Data, width: number, indices: Int32Array): void {
-  for (let row = 0; row * width < values.length; row++) {
-    requireOrdered(values, indices.subarray(row * width, (row + 1) * width), width, row, false);
-  }
+  requireOrdered(values, width, indices, width, false);
+}
+
+function countAhead(values: Data, start: number, width: number, index: number): number {
+  const own = values[start + index]!;
+  let ahead = 0;
+  for (let i = 0; i < width; i++) if (precedes(values[start + i]!, i, own, index, true)) ahead++;
+  return ahead;
 }
 
 export function verifyTopk(
@@ -45,24 +56,23 @@ export function verifyTopk(
   best: { values?: Data; indices: Int32Array },
   sorted: boolean,
 ): void {
-  const k = (best.indices.length * width) / values.length;
-  for (let row = 0, start = 0; start < values.length; row++, start += width) {
-    const listed = best.indices.subarray(row * k, (row + 1) * k);
-    const ranked = sorted
-      ? listed
-      : listed.toSorted((i, j) => (precedes(values, start + i, start + j, true) ? -1 : 1));
-    requireOrdered(values, ranked, width, row, true);
-    if (
-      listed.some(
-        (index, rank) =>
-          best.values && !Object.is(best.values[row * k + rank], values[start + index]),
-      )
-    ) {
-      throw wrong("a value is not its index's", row);
+  const rows = values.length / width;
+  const k = best.indices.length / rows;
+  const ranked = best.indices.slice();
+  for (let row = 0; !sorted && row < rows; row++) {
+    const own = values.subarray(row * width);
+    ranked
+      .subarray(row * k, (row + 1) * k)
+      .sort((i, j) => (precedes(own[i]!, i, own[j]!, j, true) ? -1 : 1));
+  }
+  requireOrdered(values, width, ranked, k, true);
+  for (let row = 0; row < rows; row++) {
+    for (let at = row * k; best.values && at < (row + 1) * k; at++) {
+      if (!Object.is(best.values[at], values[row * width + best.indices[at]!])) {
+        throw wrong("a value is not its index's", row);
+      }
     }
-    const last = start + ranked[k - 1]!;
-    let ahead = 0;
-    for (let i = start; i < start + width; i++) if (precedes(values, i, last, true)) ahead++;
+    const ahead = countAhead(values, row * width, width, ranked[(row + 1) * k - 1]!);
     if (ahead !== k - 1) throw wrong(`${ahead - k + 1} better elements were left out`, row);
   }
 }
