@@ -11,7 +11,7 @@ import {
   placeOn,
 } from './support/check.js';
 import { PATTERN_NAMES, patterned } from './support/data.js';
-import { gpus, tooLarge, withAlgorithm } from './support/devices.js';
+import { gpus, tooLarge, underSlowTool, withAlgorithm } from './support/devices.js';
 
 const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
 
@@ -40,6 +40,7 @@ const SORTS = [
   ['blockSort', 2, 4900],
   ['blockSort', 2400, 250],
   ['sampleSort', 3, 9],
+  ['sampleSort', 70, 70],
   ['sampleSort', 3, 9001],
   ['sampleSort', 1, 151_936],
   ['sampleSort', 1, 786_432],
@@ -54,7 +55,7 @@ const SORTS = [
 function* inputs(rows, width) {
   let turn = 0;
   for (const dtype of ONE_DTYPE_A_WIDTH) {
-    const all = rows * width < 200_000 || dtype === 'float32';
+    const all = rows * width < (underSlowTool ? 10_000 : 200_000) || dtype === 'float32';
     for (const pattern of all ? PATTERN_NAMES : ['random', 'few']) {
       turn++;
       const data = patterned(pattern, dtype, rows * width, turn);

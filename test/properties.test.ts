@@ -3,9 +3,13 @@ import { describe, test } from 'vitest';
 
 import { expectArgsort, expectSort, expectSortPairs, expectTopk } from './support/check.js';
 import { PATTERN_NAMES, patterned } from './support/data.js';
+import { underSlowTool } from './support/devices.js';
 import { DTYPES } from './support/reference.js';
 
-const settings = { seed: Number(process.env.HIPSORT_TEST_SEED ?? 2026), numRuns: 30 };
+const settings = {
+  seed: Number(process.env.HIPSORT_TEST_SEED ?? 2026),
+  numRuns: underSlowTool ? 6 : 30,
+};
 
 const shapes = fc.oneof(
   fc.tuple(fc.integer({ min: 1, max: 70 }), fc.integer({ min: 1, max: 70 })),

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { topk } from '../../lib/index.js';
-import { expectArgsort, expectCode, expectTopk, placeOn } from '../support/check.js';
+import { expectArgsort, expectCode, expectTopk, placeOn, recordedOn } from '../support/check.js';
 import { randomBits } from '../support/data.js';
 import { gpus, withAlgorithm } from '../support/devices.js';
 import { simulated } from './simulated.js';
@@ -25,6 +25,11 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
 
   test('top-k through several levels, and with too large a k for any', () => {
     expectTopk(inputOf('float32', 1, 2_200_001), [2, 1000, 3000, 9000, 200_000]);
+  });
+
+  test('top-k of so many narrow keys that a sort would have to be frugal', () => {
+    const input = inputOf('int8', 8, 530_000);
+    expectTopk({ ...input, places: [...input.places, recordedOn(gpus.at(0)!)] }, [2]);
   });
 
   test('an algorithm that does not exist is refused', () => {

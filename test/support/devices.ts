@@ -13,6 +13,8 @@ export const namedDevices = devices.map((device) => [device.id, device]);
 
 const maxElements = Number(process.env.HIPSORT_TEST_MAX_ELEMENTS ?? Infinity);
 
+export const underSlowTool = maxElements < Infinity;
+
 /** Whether a run under a slow tool has asked to skip cases of this size. */
 export function tooLarge(elements) {
   return elements > maxElements;
