@@ -12,6 +12,16 @@ flags=(
   -march=x86-64-v3 -idirafter "$(g++ -print-file-name=include)"
 )
 
+# As in the build, a folder is read as one file, which parses the headers once.
+joined=build/tidy
+rm -rf "$joined"
+mkdir -p "$joined"
 if [ $# -gt 0 ]; then printf '%s\n' "$@"; else git ls-files '*.cpp' '*.hip' ':!bench'; fi |
-  xargs -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- "${flags[@]}" 2>&1 |
+  while read -r source; do
+    group=$(dirname "$source")
+    if grep -q '^int main' "$source"; then group=$source; fi
+    echo "#include \"$PWD/$source\"" >>"$joined/${group//\//-}.cpp"
+  done
+
+printf '%s\n' "$joined"/* | xargs -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- "${flags[@]}" 2>&1 |
   sed '/^[0-9]* warnings\? generated\.$/d'

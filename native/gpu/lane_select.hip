@@ -6,7 +6,7 @@
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kThreads = 128;
+constexpr unsigned kLaneSelectThreads = 128;
 
 template <class Key, unsigned kKept>
 struct Leaders {
@@ -28,12 +28,13 @@ struct Leaders {
 };
 
 template <class Key, unsigned kKept>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kLaneSelectThreads)
     laneSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer) {
   constexpr unsigned kPitch = kKept | 1;  // An odd pitch spreads the rows over banks.
-  __shared__ Item<Key> best[kThreads * kPitch];
-  const size_t firstRow = launch.block() * kThreads;
-  const auto rows = static_cast<uint32_t>(lesser<size_t>(kThreads, reader.rows - firstRow));
+  __shared__ Item<Key> best[kLaneSelectThreads * kPitch];
+  const size_t firstRow = launch.block() * kLaneSelectThreads;
+  const auto rows =
+      static_cast<uint32_t>(lesser<size_t>(kLaneSelectThreads, reader.rows - firstRow));
 
   if (threadIdx.x < rows) {
     const auto row =
@@ -69,7 +70,8 @@ Task laneSelectOf(const Ordering& job) {
                       : kept == 4 ? laneSelectKernel<Key, 4>
                                   : laneSelectKernel<Key, kMostLaneSelectKept>;
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(kernel, {ceilDiv<size_t>(job.input.count, kThreads), kThreads},
+            queue.launch(kernel,
+                         {ceilDiv<size_t>(job.input.count, kLaneSelectThreads), kLaneSelectThreads},
                          RowReader<Key>::of(job), RowWriter<Key>::of(job));
           }};
 }

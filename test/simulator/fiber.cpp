@@ -32,7 +32,7 @@ namespace simulator {
 namespace {
 
 constexpr size_t kStackBytes = 256 << 10;
-constexpr size_t kPageBytes = 4096;
+constexpr size_t kGuardBytes = 4096;
 constexpr size_t kKeptRegisters = 6;
 
 Fiber* entering = nullptr;
@@ -52,7 +52,7 @@ Fiber::Fiber(void (*entry)())
       stackBytes_(kStackBytes),
       entry_(entry) {
   if (stack_ == MAP_FAILED) violation("no memory for a thread's stack");
-  mprotect(stack_, kPageBytes, PROT_NONE);
+  mprotect(stack_, kGuardBytes, PROT_NONE);
   // Stacks that all began at one offset would fight over a few lines of the cache.
   const size_t stagger = generator()() % 1024 * 64;
   auto* top = reinterpret_cast<void**>(static_cast<std::byte*>(stack_) + kStackBytes - stagger);

@@ -26,25 +26,25 @@ struct Capture {
   std::thread::id boundThread;  // None in relaxed mode.
 };
 
-std::mutex& mutex = *new std::mutex;
+std::mutex& graphsMutex = *new std::mutex;
 auto& captures = *new std::map<hipStream_t, Capture>;
 
 }  // namespace
 
 bool isCapturing(hipStream_t stream) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(graphsMutex);
   return captures.contains(stream);
 }
 
 bool capture(hipStream_t stream, const Work& work) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(graphsMutex);
   const auto found = captures.find(stream);
   if (found != captures.end()) found->second.graph.nodes.push_back(work);
   return found != captures.end();
 }
 
 void refuseUnderCapture(const std::string& call, hipStream_t stream) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(graphsMutex);
   for (const auto& [captured, capture] : captures) {
     if (captured == stream || capture.boundThread == std::this_thread::get_id()) {
       violation(call + " waits on the host, under capture");
@@ -60,7 +60,7 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) 
   if (const hipError_t error = admitCall()) return error;
   const auto thread =
       mode == hipStreamCaptureModeRelaxed ? std::thread::id() : std::this_thread::get_id();
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(graphsMutex);
   if (stream == nullptr) violation("capturing the null stream");
   if (!captures.insert({stream, {{}, thread}}).second) violation("capturing a stream twice");
   return hipSuccess;
@@ -68,7 +68,7 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) 
 
 // The capture ends even if the call fails.
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(graphsMutex);
   const auto ended = captures.extract(stream);
   if (!ended) violation("ending a capture that never began");
   const std::thread::id thread = ended.mapped().boundThread;

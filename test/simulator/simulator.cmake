@@ -19,6 +19,7 @@ target_link_libraries(controls PRIVATE simulator_state)
 
 # Its own code runs at every switch between lanes, so it is left uninstrumented.
 file(GLOB simulator_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+hipsort_join(simulator_sources)
 add_library(hipsort_simulator STATIC ${simulator_sources})
 target_include_directories(hipsort_simulator PUBLIC ${CMAKE_CURRENT_LIST_DIR}/include)
 target_compile_definitions(hipsort_simulator PUBLIC __HIP_PLATFORM_AMD__)

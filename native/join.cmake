@@ -1,0 +1,20 @@
+# Replaces the sources in a list with one file for each folder, which includes them all. Parsing the
+# same headers for every small source would take most of a build, and HIP does that for each GPU.
+# CMake's own unity builds don't cover HIP.
+function(hipsort_join list)
+  set(joined)
+  foreach(source IN LISTS ${list})
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
+    cmake_path(GET relative PARENT_PATH folder)
+    cmake_path(GET relative EXTENSION extension)
+    string(REPLACE / - name ${folder}${extension})
+    string(APPEND includes_${name} "#include \"${source}\"\n")
+    list(APPEND joined ${name})
+  endforeach()
+  list(REMOVE_DUPLICATES joined)
+  foreach(name IN LISTS joined)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/joined/${name} CONTENT "@includes_${name}@" @ONLY)
+  endforeach()
+  list(TRANSFORM joined PREPEND ${PROJECT_BINARY_DIR}/joined/)
+  set(${list} ${joined} PARENT_SCOPE)
+endfunction()
