@@ -89,10 +89,16 @@ struct Requests {
   const int32_t* slots = nullptr;  // Each row's entry of the table, or -1. Null: its own number.
   bool advance = false;            // Whether a draw counts in its request's step and history.
 
-  HIPSORT_PORTABLE Request operator[](size_t row) const {
-    Request request = shared;
+  // For memory. A whole request passed by value would take a GPU lane's stack.
+  HIPSORT_PORTABLE void copy(size_t row, Request& request) const {
+    request = shared;
     request.seed += row;
     if (table != nullptr && (slots == nullptr || slots[row] >= 0)) request = entryOf(row);
+  }
+
+  HIPSORT_PORTABLE Request operator[](size_t row) const {
+    Request request;
+    copy(row, request);
     return request;
   }
 
@@ -156,9 +162,8 @@ struct Columns {
   }
 
   // A bad value sets `fault`, and leaves the request inactive.
-  HIPSORT_PORTABLE Request applyTo(Request request, size_t row, FaultWord* fault) const {
+  HIPSORT_PORTABLE void applyTo(Request& request, size_t row, FaultWord* fault) const {
     applyFrom<0>(request, row, fault);
-    return request;
   }
 
  private:

@@ -172,7 +172,9 @@ Task prepareTask(const Sample& op) {
             sharing.run(scratch + slotBytes, [&](size_t row, Workspace workspace) {
               FaultWord fault = 0;
               const RowDraw draw(op, row, workspace);
-              const int32_t token = draw.draw(op.columns.applyTo(requests[row], row, &fault));
+              Request request = requests[row];
+              op.columns.applyTo(request, row, &fault);
+              const int32_t token = draw.draw(request);
               if (fault != 0) std::atomic_ref(*op.fault).store(fault);
               requests.noteDraw(row, op.tokens[row] = token);
               if (op.report.wanted()) draw.report(token);

@@ -9,7 +9,9 @@ __global__ void __launch_bounds__(kThreads)
     applyColumnsKernel(Launch launch, Sample op, Request* table) {
   vendor::awaitPreviousKernel();
   const size_t row = launch.block() * kThreads + threadIdx.x;
-  if (row < op.logits.rows.count) table[row] = op.columns.applyTo(op.requests[row], row, op.fault);
+  if (row >= op.logits.rows.count) return;
+  op.requests.copy(row, table[row]);
+  op.columns.applyTo(table[row], row, op.fault);
 }
 
 // One block.
