@@ -4,6 +4,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     testTimeout: 300_000,
+    maxWorkers: '100%',
     // Tests of lifetimes call the garbage collector.
     execArgv: ['--expose-gc'],
   },
