@@ -73,4 +73,27 @@ describe.each(namedDevices)('on %s', (id) => {
       }));`;
     expect(runWorkers(id, Infinity, body)).toEqual({ status: 0, stdout: '0', stderr: '' });
   });
+
+  test('a download that is queued as its worker ends writes nothing', () => {
+    // The downloads wait behind a sort, so that they run after their worker's memory is freed.
+    const worker = `import('hipsort').then((hipsort) => {
+      const x = hipsort.openDevice('${id}').upload(new Float32Array(2 ** 15).map(Math.random));
+      const few = x.slice(0, 8);
+      require('node:worker_threads').parentPort.postMessage('started');
+      for (;;) {
+        hipsort.sort(x, { out: x });
+        for (let i = 0; i < 99; i++) few.download();
+      }
+    });`;
+    const result = runModule(`
+      import { once } from 'node:events';
+      import { Worker } from 'node:worker_threads';
+      for (let i = 0; i < 10; i++) {
+        const worker = new Worker(${JSON.stringify(worker)}, { eval: true, execArgv: [] });
+        await once(worker, 'message');
+        await new Promise((resolve) => setTimeout(resolve, i));
+        await worker.terminate();
+      }`);
+    expect(result).toEqual({ status: 0, stdout: '', stderr: '' });
+  });
 });

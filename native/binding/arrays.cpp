@@ -122,20 +122,16 @@ Napi::Value downloadSync(const Napi::CallbackInfo& info) {
 // nobody else holds. Only a pinned one is filled directly.
 Napi::Value download(const Napi::CallbackInfo& info) {
   const Download download(info);
-  Promises::Result result{{}, nullptr, download.verdicts};
+  Promises::Result result{{}, {}, download.verdicts};
   Job job;
   if (download.pinned) {
     result.value = Napi::Persistent(info[1].As<Napi::Object>());
     job = download.copyTo(*download.pinned);
   } else {
     result.value = Napi::Persistent(download.newTarget(info.Env()));
-    result.target = std::make_shared<DownloadTarget>(download.bytes(result.value.Value()));
-    try {
-      job = downloadLater(download.array, download.stream, result.target);
-    } catch (...) {
-      result.target->withdraw();
-      throw;
-    }
+    const auto target = std::make_shared<DownloadTarget>(download.bytes(result.value.Value()));
+    result.loan.emplace(target);
+    job = downloadLater(download.array, download.stream, target);
   }
   return download.environment.promises.after(info.Env(), {job}, std::move(result));
 }

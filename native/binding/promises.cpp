@@ -71,8 +71,7 @@ void Promises::settle(Napi::Env env, const Message& message) {
   if (pending_.empty() && mailbox_->function != nullptr) {
     napi_unref_threadsafe_function(env, mailbox_->function);
   }
-  const auto& [value, target, verdicts] = pending.result;
-  if (target) target->withdraw();
+  const auto& [value, loan, verdicts] = pending.result;
   try {
     if (message.error) std::rethrow_exception(message.error);
     checkVerdicts(verdicts);
@@ -84,11 +83,7 @@ void Promises::settle(Napi::Env env, const Message& message) {
 }
 
 void Promises::close() {
-  // The typed arrays that queued downloads would fill go with the environment.
-  for (const auto& [id, pending] : pending_) {
-    if (pending.result.target) pending.result.target->withdraw();
-  }
-  pending_.clear();
+  pending_.clear();  // The typed arrays that queued downloads would fill go with the environment.
   const std::lock_guard lock(mailbox_->mutex);
   mailbox_->function = nullptr;
 }

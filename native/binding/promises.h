@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -15,10 +16,24 @@ namespace hipsort::binding {
 
 class Promises {
  public:
+  // Withdraws a download's target, however its promise ends. A worker that is being terminated
+  // can't even make one.
+  class Loan {
+   public:
+    explicit Loan(std::shared_ptr<DownloadTarget> target) : target_(std::move(target)) {}
+    Loan(Loan&&) = default;
+    ~Loan() {
+      if (target_) target_->withdraw();
+    }
+
+   private:
+    std::shared_ptr<DownloadTarget> target_;
+  };
+
   // What a download adds to a plain wait.
   struct Result {
     Napi::ObjectReference value;
-    std::shared_ptr<DownloadTarget> target;
+    std::optional<Loan> loan;  // Of the value's memory, so it ends first.
     Verdicts verdicts;
   };
 
