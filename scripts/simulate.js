@@ -30,8 +30,6 @@ if (command !== undefined) {
     LD_PRELOAD: sanitizer.trim(),
     ASAN_OPTIONS: 'detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=32',
     UBSAN_OPTIONS: 'print_stacktrace=1',
-    // Test workers are ended by a signal, which would lose the planner's coverage counts.
-    NODE_OPTIONS: `--import=data:text/javascript,process.on('SIGTERM',()=>process.exit(143))`,
     HIPSORT_BACKENDS_DIR: backends,
     HIPSORT_DEVICE: 'hip',
     HIPSORT_SIMULATOR_LANES: values.lanes,

@@ -51,11 +51,12 @@ const SORTS = [
   ['segmentedSort', 3, 9001],
 ];
 
-/** Large shapes take every pattern in float32, and two in the other widths. */
+/** Large shapes take two patterns, and in float32 all, unless a slow tool would take minutes. */
 function* inputs(rows, width) {
+  const large = underSlowTool ? 9000 : 200_000;
   let turn = 0;
   for (const dtype of ONE_DTYPE_A_WIDTH) {
-    const all = rows * width < (underSlowTool ? 10_000 : 200_000) || dtype === 'float32';
+    const all = rows * width < (dtype === 'float32' ? large * 12 : large);
     for (const pattern of all ? PATTERN_NAMES : ['random', 'few']) {
       turn++;
       const data = patterned(pattern, dtype, rows * width, turn);

@@ -21,6 +21,7 @@ export interface Failure {
 interface Addon {
   arm(onlyAllocations: boolean, sticky: boolean, first: number, last: number): void;
   read(): LiveObjects & { counted: number };
+  saveCoverage(): void;
 }
 
 const addon = (): Addon =>
@@ -39,4 +40,8 @@ export function planFailure({ of, nth, times = 1, sticky = false }: Failure): ()
 export function liveObjects(): LiveObjects {
   const { allocations, streams, events, graphs } = addon().read();
   return { allocations, streams, events, graphs };
+}
+
+export function saveCoverage(): void {
+  addon().saveCoverage();
 }

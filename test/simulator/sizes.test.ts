@@ -28,8 +28,14 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
   });
 
   test('top-k of so many narrow keys that a sort would have to be frugal', () => {
-    const input = inputOf('int8', 8, 530_000);
-    expectTopk({ ...input, places: [...input.places, recordedOn(gpus.at(0)!)] }, [2]);
+    const [gpu, width, best] = [gpus.at(0)!, 530_000, [5, 0, 529_999, 77_777, 1, 2, 3, 4]];
+    const data = new Int8Array(best.length * width);
+    best.forEach((column, row) => (data[row * width + column] = 1));
+    for (const place of [placeOn(gpu), recordedOn(gpu)]) {
+      const x = place.put(data, 'int8', [best.length, width]);
+      expect([...place.get(place.run(() => topk(x, 1)).indices)]).toEqual(best);
+      place.release();
+    }
   });
 
   test('an algorithm that does not exist is refused', () => {

@@ -29,6 +29,8 @@ Napi::Value read(const Napi::CallbackInfo& call) {
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports["arm"] = Napi::Function::New(env, arm);
   exports["read"] = Napi::Function::New(env, read);
+  exports["saveCoverage"] =
+      Napi::Function::New(env, [](const Napi::CallbackInfo&) { controls().saveCoverage(); });
   return exports;
 }
 

@@ -21,6 +21,8 @@ struct Controls {
   std::atomic<int64_t> streams = 0;
   std::atomic<int64_t> events = 0;
   std::atomic<int64_t> graphs = 0;
+
+  void (*saveCoverage)() = [] {};
 };
 
 [[gnu::visibility("default")]] Controls& controls();
