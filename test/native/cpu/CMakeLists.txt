@@ -7,6 +7,9 @@ project(hipsort_cpu_tests LANGUAGES CXX)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
+# The kernels link with no backend, so the core's code that needs one must be left out.
+add_compile_options(-ffunction-sections)
+add_link_options(LINKER:--gc-sections)
 add_subdirectory(../../.. hipsort EXCLUDE_FROM_ALL)
 
 add_executable(cpu_kernels_test
