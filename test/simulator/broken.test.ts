@@ -38,8 +38,9 @@ describe.skipIf(!simulated)('the doctor', () => {
     const { passed, failures } = (JSON.parse(stdout) as Report).backends.at(0)!.devices.at(0)!;
     expect(failures.length).toBeGreaterThan(0);
     expect(passed).toBeGreaterThan(failures.length);
+    // Segments pack their keys into 64 bits.
     for (const failure of failures)
-      expect(failure).toMatch(/^(radix|segmented)Sort.* int64: wrong answer/);
+      expect(failure).toMatch(/^((radix|segmented)Sort.* int64|segments of \w+): wrong answer/);
     expect(status).toBe(1);
     const launched = new Set(readFileSync(log, 'utf8').trim().split('\n').map(familyOf));
     expect(kernelNames().filter((name) => !launched.has(name))).toEqual(['readOnceKernel']);
@@ -48,7 +49,7 @@ describe.skipIf(!simulated)('the doctor', () => {
   test.for([
     ['abort', 1, /FAILED opening the device: the process ended with SIGABRT .*memory access fault/],
     ['emptySorts', 1, /FAILED opening the device: wrong answer/],
-    ['noCode', 0, /no code for this GPU.*HIPSORT_GPU_TARGETS=simulated,.*ROCR_VISIBLE_DEVICES/],
+    ['noCode', 0, /no code for this GPU.*HIPSORT_GPU_TARGETS=simulated .*ROCR_VISIBLE_DEVICES/],
     ['noDevice', 0, /hip \(built against 7\.2, CUB level 2\.8, running on 7\.2\)\n {2}no GPU/],
   ] as const)('reports the fault %s, with status %i', ([fault, status, text]) => {
     expect(runDoctor([], { HIPSORT_SIMULATOR_FAULT: fault })).toMatchObject({

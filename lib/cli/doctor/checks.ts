@@ -2,6 +2,7 @@
 import type { Device } from '../../device.js';
 import { argmax, argsort, cumsum, gather, lexsort, sort, sum, topk } from '../../ops/index.js';
 import { sample } from '../../sampling/sample.js';
+import { createSampler } from '../../sampling/sampler.js';
 import { KEY_TYPES, makeKeys, requireSame, type KeyType } from './answers.js';
 
 export interface Check {
@@ -68,6 +69,8 @@ function checkSegments(device: Device, dtype: KeyType): void {
   device.addon.forceAlgorithm(device.index, '');
   requireSame('a ragged sort', sort(x, options), sort(keys, options));
   requireSame('argmax', argmax(x, options), argmax(keys, options));
+  using rows = x.reshape([177, 113]);
+  requireSame('argmax of rows', argmax(rows), argmax(keys, { dtype, shape: rows.shape }));
   requireSame('lexsort', lexsort([x, x]), argsort(keys, { dtype }));
   const prefix = { dtype, lengths: [7] };
   using best = topk(x, 9, prefix);
@@ -99,6 +102,12 @@ function checkSampling(device: Device): void {
   const expected = sample(logits, { ...options, step: 4 });
   requireSame('the tokens', out.tokens, expected.tokens);
   requireSame('the logprobs', out.logprobs!, expected.logprobs!);
+
+  using sampler = createSampler({ device, vocab: 9001, slots: 3 });
+  using slots = device.upload(Int32Array.of(2, 0, 1));
+  for (const slot of [0, 1, 2]) sampler.set(slot, { temperature: 0 });
+  using greedy = sampler.next(x, { slots });
+  requireSame("a sampler's tokens", greedy.tokens, argmax(logits, { shape }));
 }
 
 /** The CPU is the measure of the others, so it is held against JavaScript itself. */
