@@ -1,6 +1,9 @@
 # The steps of .ci/run, and what each waits for. They run side by side, so that downloads overlap
-# compiling. Work that only compiles is niced, and takes the time that the tests leave.
+# compiling. Work that only compiles is niced, and takes the time that the tests leave. The ROCm
+# builds are the longest, so they go before the rest of it.
 step = .ci/step $@
+last = nice -n 15
+unoptimised = CMAKE_TOOLCHAIN_FILE=$(CURDIR)/.ci/unoptimised.cmake
 native_files = git ls-files '*.h' '*.hpp' '*.cpp' '*.hip' '*.cu'
 shell_files = git grep -lE '^(.!.*bash|. shellcheck shell)' .ci scripts
 
@@ -31,29 +34,29 @@ node: test
 address: test
 thread:
 address thread:
-	$(step) nice scripts/sanitize.sh $@
+	$(step) $(last) scripts/sanitize.sh $@
 tarball: test rocm6 rocm7
 git: test
 tarball git:
-	$(step) nice .ci/package $@
+	$(unoptimised) $(step) $(last) .ci/package $@
 
 types: test peers
 	$(step) sh -c 'npm run typecheck && npx tsc --project bench/cpu --noEmit'
 lint: test peers
 	$(step) sh -c "npm run lint && $(shell_files) | xargs shellcheck"
 tidy: packages tools
-	$(step) nice scripts/lint-native.sh
+	$(step) $(last) scripts/lint-native.sh
 format: packages tools
 	$(step) sh -c "npx prettier --check . && $(native_files) | xargs clang-format-19 --dry-run --Werror"
 
 # Only the backend: the rest of this addon is what `npm test` compiles.
 cuda:
-	$(step) nice sh -c 'HIPSORT_GPU_TARGETS=sm_90 cmake -B build/cuda-sm90 -G Ninja \
+	$(unoptimised) $(step) $(last) sh -c 'HIPSORT_GPU_TARGETS=sm_90 cmake -B build/cuda-sm90 -G Ninja \
 	  -DHIPSORT_BACKEND=cuda -DHIPSORT_WERROR=ON && ninja -C build/cuda-sm90 -j$$(nproc) hipsort_backend'
 kernels:
-	$(step) nice scripts/test-kernels.sh
+	$(step) $(last) scripts/test-kernels.sh
 aarch64: tools
-	$(step) nice scripts/test-aarch64.sh
+	$(step) $(last) scripts/test-aarch64.sh
 
 sources: packages
 simulator: test
