@@ -20,9 +20,13 @@ export async function table(bench: Bench): Promise<void> {
   const connection = await instance.connect();
   await connection.run('CREATE TABLE t AS SELECT origin, delay FROM read_parquet($1)', [FLIGHTS]);
   const query = 'SELECT rowid FROM t ORDER BY origin, delay';
-  const [stable] = await (await connection.run(`${query}, rowid`)).getColumns();
+  // Millions of BigInts, kept alive, would slow every garbage collection that follows.
+  const stable = await connection
+    .run(`${query}, rowid`)
+    .then((result) => result.getColumns())
+    .then(([rows]) => Int32Array.from(rows!, Number));
   assert(
-    (await ours()).every((row, i) => BigInt(row) === stable![i]),
+    (await ours()).every((row, i) => row === stable[i]),
     'hipsort gave a wrong order',
   );
 

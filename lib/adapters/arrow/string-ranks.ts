@@ -11,21 +11,26 @@ export interface Slice {
   size: number;
 }
 
+function doubled(array: Uint32Array): Uint32Array {
+  const longer = new Uint32Array(2 * array.length);
+  longer.set(array);
+  return longer;
+}
+
 /** Where the bytes of each of some strings are. */
 export class Strings {
   length = 0;
   readonly #buffers: Uint8Array[] = [];
-  readonly #buffer: Uint32Array;
-  readonly #start: Uint32Array;
-  readonly #size: Uint32Array;
-
-  constructor(capacity: number) {
-    this.#buffer = new Uint32Array(capacity);
-    this.#start = new Uint32Array(capacity);
-    this.#size = new Uint32Array(capacity);
-  }
+  #buffer: Uint32Array = new Uint32Array(1024);
+  #start: Uint32Array = new Uint32Array(1024);
+  #size: Uint32Array = new Uint32Array(1024);
 
   add({ bytes, start, size }: Slice): void {
+    if (this.length === this.#size.length) {
+      this.#buffer = doubled(this.#buffer);
+      this.#start = doubled(this.#start);
+      this.#size = doubled(this.#size);
+    }
     if (this.#buffers.at(-1) !== bytes) this.#buffers.push(bytes);
     this.#buffer[this.length] = this.#buffers.length - 1;
     this.#start[this.length] = start;

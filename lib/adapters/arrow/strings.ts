@@ -80,13 +80,9 @@ function haveOneView(views: DataView, row: number, other: number): boolean {
 
 /** Numbers strings. One that it has seen mostly gets the same number, and so is ranked only once. */
 class Numbering {
-  readonly strings: Strings;
+  readonly strings = new Strings();
   /** A string's number plus one. */
   readonly #slots = new Int32Array(1 << SLOT_BITS);
-
-  constructor(capacity: number) {
-    this.strings = new Strings(capacity);
-  }
 
   number(cursor: Cursor, start: number, end: number, numbers: Int32Array): void {
     const { views } = cursor;
@@ -127,7 +123,7 @@ export async function stringKeys(
   sorter: Sorter,
 ): Promise<Int32Array | Uint16Array> {
   const numbers = new Int32Array(lengthOf(chunks));
-  const numbering = new Numbering(numbers.length);
+  const numbering = new Numbering();
   await inChunks(chunks, (chunk, start, end, at) =>
     numbering.number(new Cursor(chunk), start, end, numbers.subarray(at)),
   );
