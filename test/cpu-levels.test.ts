@@ -40,7 +40,6 @@ test.each(supported.filter((level) => level !== current))('the suite passes at %
     HIPSORT_CPU_ISA: level,
     HIPSORT_DEVICE: 'cpu',
     HIPSORT_TEST_PLACES: 'queued',
-    HIPSORT_TEST_MAX_ELEMENTS: '160000',
   });
   expect(status, `${stdout}\n${stderr}`).toBe(0);
 });
