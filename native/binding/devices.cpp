@@ -65,9 +65,7 @@ Napi::Value memory(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value trim(const Napi::CallbackInfo& info) {
-  Device& device = *deviceOf(info).device;
-  device.memory().trim();
-  device.pinnedMemory().trim();
+  deviceOf(info).device->trim();
   return info.Env().Undefined();
 }
 

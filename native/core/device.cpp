@@ -53,6 +53,12 @@ Device::Device(std::unique_ptr<backend::Driver> driver, size_t capacityBytes)
       pinned_(*driver_, backend::Memory::Pinned, hostMemoryBytes()),
       staging_(pinned_) {}
 
+void Device::trim() {
+  staging_.trim();
+  pinned_.trim();
+  memory_.trim();
+}
+
 std::shared_ptr<Stream> Device::adoptStream(std::unique_ptr<backend::Queue> queue) {
   auto stream = std::make_shared<Stream>(std::move(queue));
   ++streamsCreated_;

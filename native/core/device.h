@@ -30,6 +30,8 @@ class Device {
   MemoryCache& pinnedMemory() { return pinned_; }
   Staging& staging() { return staging_; }
   size_t capacityBytes() const { return capacityBytes_; }
+  // Frees all memory, on the device or pinned, that is only kept for reuse.
+  void trim();
 
   std::shared_ptr<Stream> createStream() { return adoptStream(driver_->createQueue()); }
   std::shared_ptr<Stream> adoptStream(std::unique_ptr<backend::Queue> queue);

@@ -20,4 +20,10 @@ std::shared_ptr<Block> Staging::borrow(size_t totalBytes) {
           }};
 }
 
+void Staging::trim() {
+  const std::lock_guard lock(mutex_);
+  small_.blocks.clear();
+  large_.blocks.clear();
+}
+
 }  // namespace hipsort

@@ -18,6 +18,9 @@ class Staging {
   // block lent longest ago, which jobs may still be using.
   std::shared_ptr<Block> borrow(size_t totalBytes);
 
+  // Hands the blocks that aren't lent back to the cache.
+  void trim();
+
  private:
   struct Ring {
     size_t blockBytes;

@@ -62,6 +62,11 @@ describe.skipIf(!simulated)('when the runtime fails', () => {
     return gpu.memory().liveBytes;
   }
 
+  async function heldAtRest() {
+    await settled();
+    return liveObjects();
+  }
+
   const cases = Object.keys(PROGRAMS).flatMap((name) => [
     [name, 'call', 1],
     [name, 'allocation', 2],
@@ -71,7 +76,6 @@ describe.skipIf(!simulated)('when the runtime fails', () => {
     async ([name, of, times]) => {
       expect(await run(PROGRAMS[name])).toEqual([1, 2, 3]);
       await settled();
-      const before = liveObjects();
       let errors = 0;
       for (let nth = 1, happened = true; happened; nth++) {
         const end = planFailure({ of, nth, times });
@@ -80,17 +84,14 @@ describe.skipIf(!simulated)('when the runtime fails', () => {
         expect([[1, 2, 3], 'ERR_OUT_OF_MEMORY'], `${of} ${nth}`).toContainEqual(outcome);
         errors += Number(typeof outcome === 'string');
         expect(await run(PROGRAMS[name]), `after ${of} ${nth}`).toEqual([1, 2, 3]);
-        await expect.poll(settled, { message: `live bytes after ${of} ${nth}` }).toBe(0);
+        const message = `live bytes after ${of} ${nth}`;
+        await expect.poll(settled, { message, timeout: 20_000 }).toBe(0);
       }
       expect(errors).toBeGreaterThan(1);
-      // The staging set may have grown by a few blocks, each of which holds on to a stream.
-      const grown = async () => (
-        await settled(),
-        Object.entries(liveObjects()).filter(
-          ([kind, count]) => count > before[kind] + (kind === 'graphs' ? 0 : 3),
-        )
-      );
-      await expect.poll(grown, { timeout: 5000 }).toEqual([]);
+      // Only the device's own stream stays. Others last until their listener threads end.
+      await expect
+        .poll(heldAtRest, { timeout: 20_000 })
+        .toEqual({ allocations: 0, streams: 1, events: 0, graphs: 0 });
     },
   );
 
