@@ -3,6 +3,7 @@ import * as arrow from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
 import { argsortTable, sortTable, topkTable } from '../lib/adapters/arrow/index.js';
+import { cpuAddon } from '../lib/addon.js';
 import { randomWords, range } from './support/data.js';
 import { namedDevices } from './support/devices.js';
 import { referenceRows, rowsOf } from './support/tables.js';
@@ -129,6 +130,30 @@ describe.each(namedDevices)('on %s', (_, device) => {
     const best = await topkTable(plain, 5, [{ column: 'name', descending: true }], { device });
     expect(best.getChild('name').toArray()).toEqual(names.sort().reverse().slice(0, 5));
   });
+});
+
+test.for([new arrow.Utf8(), new arrow.LargeUtf8(), new arrow.Utf8View()])(
+  'a long sliced chunk of %s, whose nulls lie over strings that other rows hold',
+  async (type) => {
+    const next = randomWords(2);
+    const names = range(70_000).map(() => (next() % 20_000).toString(3).repeat(2));
+    const [chunk] = vectorFromArray(names, type).data;
+    const nullBitmap = new Uint8Array(names.length / 8).fill(0b1111_0111);
+    const buffers = Object.assign([], chunk.buffers, { [arrow.BufferType.VALIDITY]: nullBitmap });
+    const masked = chunk.clone(type, 0, names.length, names.length / 8, buffers);
+    const sliced = new Table({ name: arrow.makeVector(masked) }).slice(3);
+    const keys = names.map((name, row) => (row % 8 === 3 ? 'null' : name)).slice(3);
+    expect(await argsortTable(sliced, ['name'], { device: 'cpu' })).toEqual(
+      Int32Array.from(range(keys.length).sort((i, j) => (keys[i] > keys[j]) - (keys[i] < keys[j]))),
+    );
+  },
+);
+
+test('string offsets that point anywhere read nothing outside the column', () => {
+  const [groups, leaders] = [new Int32Array(4), new Int32Array(4)];
+  const offsets = Int32Array.of(0, 2, 2 ** 31 - 1, -1, 2);
+  expect(cpuAddon().groupStrings(bytes('abab'), offsets, undefined, groups, leaders)).toBe(2);
+  expect([...groups]).toEqual([0, 0, 1, 1]);
 });
 
 test('decimals sort by value', async () => {

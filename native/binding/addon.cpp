@@ -23,6 +23,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   defineGraphs(exports);
   defineOperations(exports);
   defineSampling(exports);
+  defineTables(exports);
   return exports;
 }
 

@@ -11,5 +11,6 @@ void defineBorrowing(Napi::Object exports);
 void defineGraphs(Napi::Object exports);
 void defineOperations(Napi::Object exports);
 void defineSampling(Napi::Object exports);
+void defineTables(Napi::Object exports);
 
 }  // namespace hipsort::binding

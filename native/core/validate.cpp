@@ -12,8 +12,10 @@ namespace {
 // Checked before the work, so that a bad one leaves the output as it was.
 void checkIndices(const View& view, size_t width) {
   const std::span indices(view.as<int32_t>(), view.shape.length());
-  const auto end = static_cast<int64_t>(width);
-  const auto bad = std::ranges::find_if(indices, [&](int32_t i) { return i < -1 || i >= end; });
+  const auto most = static_cast<uint32_t>(width);
+  const auto isBad = [most](int32_t index) { return static_cast<uint32_t>(index) + 1 > most; };
+  if (std::ranges::count_if(indices, isBad) == 0) return;  // Unlike a search, this is vectorised.
+  const auto bad = std::ranges::find_if(indices, isBad);
   if (bad != indices.end()) failFault(faultOf(*bad), width);
 }
 

@@ -1,12 +1,15 @@
 // Turns a column of strings into integers that sort as their bytes do.
 import { Type, type Data } from 'apache-arrow';
 
+import { cpuAddon } from '../../addon.js';
 import { gather } from '../../ops/index.js';
+import { BLOCK_LENGTH } from '../../pace.js';
 import {
   bitAt,
   inChunks,
   lengthOf,
   MOST_INLINE,
+  nullsOf,
   offsetAt,
   validityOf,
   VIEW_BYTES,
@@ -32,7 +35,7 @@ class Cursor implements Slice {
     this.views = hasViews ? new DataView(buffer, byteOffset, byteLength) : undefined;
   }
 
-  moveTo(row: number): void {
+  moveTo(row: number): this {
     const chunk = this.#chunk;
     const views = this.views;
     if (this.#validity && !bitAt(this.#validity, chunk.offset + row)) {
@@ -52,53 +55,38 @@ class Cursor implements Slice {
       this.start = row * chunk.stride;
       this.size = chunk.stride;
     }
+    return this;
   }
 }
 
 const SLOT_BITS = 17;
 const MOST_KNOWN = 1 << 16;
 const MOST_PROBES = 8;
-const VIEW_SLOT_BITS = 13;
 const MIXER = 0x9e3779b1;
-
-function hashOfView(views: DataView, row: number): number {
-  const at = row * VIEW_BYTES;
-  const front = Math.imul(views.getInt32(at + 4, true), MIXER) ^ views.getInt32(at + 8, true);
-  return Math.imul(front + views.getInt32(at + 12, true), MIXER);
-}
-
-function haveOneView(views: DataView, row: number, other: number): boolean {
-  const a = row * VIEW_BYTES;
-  const b = other * VIEW_BYTES;
-  return (
-    views.getInt32(a, true) === views.getInt32(b, true) &&
-    views.getInt32(a + 4, true) === views.getInt32(b + 4, true) &&
-    views.getInt32(a + 8, true) === views.getInt32(b + 8, true) &&
-    views.getInt32(a + 12, true) === views.getInt32(b + 12, true)
-  );
-}
 
 /** Numbers strings. One that it has seen mostly gets the same number, and so is ranked only once. */
 class Numbering {
   readonly strings = new Strings();
   /** A string's number plus one. */
   readonly #slots = new Int32Array(1 << SLOT_BITS);
+  readonly #groups = new Int32Array(BLOCK_LENGTH);
+  readonly #leaders = new Int32Array(BLOCK_LENGTH);
 
-  number(cursor: Cursor, start: number, end: number, numbers: Int32Array): void {
-    const { views } = cursor;
-    // Equal views hold equal strings, and are quicker to compare. This has an earlier row plus one.
-    const earlierRows = new Int32Array(views ? 1 << VIEW_SLOT_BITS : 0);
-    for (let row = start; row < end; row++) {
-      const slot = views ? hashOfView(views, row) >>> (32 - VIEW_SLOT_BITS) : 0;
-      const earlier = views ? earlierRows[slot]! - 1 : -1;
-      if (earlier >= 0 && haveOneView(views!, row, earlier)) {
-        numbers[row] = numbers[earlier]!;
-        continue;
-      }
-      cursor.moveTo(row);
-      numbers[row] = this.#numberOf(cursor);
-      if (views && cursor.size > 0) earlierRows[slot] = row + 1;
-    }
+  /** Gives `numbers` to at most a block of rows, from `start` on. Only unlike ones are read here. */
+  number(chunk: Data, start: number, nulls: Uint8Array | undefined, numbers: Int32Array): void {
+    const cursor = new Cursor(chunk);
+    const groups = this.#groups.subarray(0, numbers.length);
+    const leaders = this.#leaders.subarray(0, numbers.length);
+    // Equal views hold equal strings, so they stand in for them.
+    const stride = cursor.views ? VIEW_BYTES : chunk.stride;
+    const offsets = (chunk.valueOffsets as Int32Array | undefined)?.subarray(
+      start,
+      start + numbers.length + 1,
+    );
+    const bytes = cursor.bytes.subarray(offsets ? 0 : start * stride);
+    const count = cpuAddon().groupStrings(bytes, offsets ?? stride, nulls, groups, leaders);
+    for (let i = 0; i < count; i++) leaders[i] = this.#numberOf(cursor.moveTo(start + leaders[i]!));
+    gather(leaders, groups, { out: numbers });
   }
 
   #numberOf(slice: Slice): number {
@@ -124,9 +112,11 @@ export async function stringKeys(
 ): Promise<Int32Array | Uint16Array> {
   const numbers = new Int32Array(lengthOf(chunks));
   const numbering = new Numbering();
-  await inChunks(chunks, (chunk, start, end, at) =>
-    numbering.number(new Cursor(chunk), start, end, numbers.subarray(at)),
-  );
+  const nulls = await nullsOf(chunks);
+  await inChunks(chunks, (chunk, start, end, at) => {
+    const rows = [at + start, at + end] as const;
+    numbering.number(chunk, start, nulls?.subarray(...rows), numbers.subarray(...rows));
+  });
   const ranks = await ranksOf(numbering.strings, sorter);
   return ranks.length <= 2 ** 16
     ? gather(Uint16Array.from(ranks), numbers)
