@@ -105,6 +105,16 @@ test.for(['float16', 'bfloat16'])('every %s bit pattern', (dtype) => {
   expectTopk(input, [50, 3000], { nan: 'last' });
 });
 
+test.for([true, false])('a row that changes its kind halfway, with largest: %s', (largest) => {
+  const side = largest ? 1 : -1;
+  const row = (valueAt) => ({ data: finiteFloats(40_000).map(valueAt), dtype: 'float32' });
+  // Only ten keys lie on the wanted side of zero, so the rest of the best lie just off it.
+  const fewOnSide = (value, i) => (i < 1280 && i % 128 === 64 ? side : -side) * Math.abs(value);
+  expectTopk(row(fewOnSide), [50], { largest });
+  const lateNan = (value, i) => (i === 30_000 ? NaN : value);
+  for (const nan of ['greatest', 'last']) expectTopk(row(lateNan), [50], { largest, nan });
+});
+
 describe('memory that is not aligned or not ordinary', () => {
   test.for([1, 2, 3])('rows of odd width that start %i elements in', (shift) => {
     for (const dtype of ['uint8', 'float16', 'float32', 'int64']) {

@@ -1,5 +1,7 @@
 #include "binding/call.h"
 
+#include <algorithm>
+
 #include "binding/arguments.h"
 #include "core/backend.h"
 #include "core/transfer.h"
@@ -134,11 +136,11 @@ Napi::Value Call::run(const std::optional<Operation>& operation) {
   }
   if (newOutputs_[0].IsEmpty()) return env.Undefined();
   if (outputCount_ == 1) return newOutputs_[0];
-  Napi::Array all = Napi::Array::New(env, outputCount_);
-  for (uint32_t slot = 0; slot < outputCount_; ++slot) {
-    if (!newOutputs_.at(slot).IsEmpty()) all[slot] = newOutputs_.at(slot);
-  }
-  return all;
+  std::array<napi_value, kMostOutputs> all{};
+  std::ranges::transform(newOutputs_, all.begin(), [&](Napi::Value output) {
+    return output.IsEmpty() ? env.Undefined() : output;
+  });
+  return environment_.newList(std::span(all).first(outputCount_));
 }
 
 }  // namespace hipsort::binding

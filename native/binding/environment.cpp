@@ -10,12 +10,15 @@ constexpr std::array<const char*, kDTypes.size()> kTypedArrayNames{
     "Int16Array",  "Uint16Array", "Int32Array",   "Uint32Array",  "BigInt64Array", "BigUint64Array",
 };
 
+Napi::FunctionReference globalClass(Napi::Env env, const char* name) {
+  return Napi::Persistent(env.Global().Get(name).As<Napi::Function>());
+}
+
 }  // namespace
 
-Environment::Environment(Napi::Env env) : promises(env) {
+Environment::Environment(Napi::Env env) : promises(env), arrayClass_(globalClass(env, "Array")) {
   for (size_t i = 0; i < kTypedArrayNames.size(); ++i) {
-    typedArrayClasses_[i] =
-        Napi::Persistent(env.Global().Get(kTypedArrayNames[i]).As<Napi::Function>());
+    typedArrayClasses_[i] = globalClass(env, kTypedArrayNames[i]);
   }
 }
 
@@ -72,7 +75,7 @@ void Environment::releaseArray(Napi::Value handle) {
 Napi::Object Environment::newTypedArray(Napi::Env env, DType dtype, size_t length) const {
   const auto index = static_cast<size_t>(dtype);
   try {
-    return typedArrayClasses_[index].New({Napi::Number::New(env, static_cast<double>(length))});
+    return typedArrayClasses_[index].Value().New({Napi::Value::From(env, length)});
   } catch (const Napi::Error& error) {
     fail(ErrorCode::OutOfMemory, "Node could not make a ", kTypedArrayNames[index], " of ", length,
          " elements (", error.Message(), "); work on slices");
@@ -81,6 +84,10 @@ Napi::Object Environment::newTypedArray(Napi::Env env, DType dtype, size_t lengt
 
 Napi::Object Environment::newTypedArray(DType dtype, Napi::ArrayBuffer buffer) const {
   return typedArrayClasses_[static_cast<size_t>(dtype)].New({buffer});
+}
+
+Napi::Object Environment::newList(std::span<const napi_value> values) const {
+  return arrayClass_.Value().New(values.size(), values.data());
 }
 
 }  // namespace hipsort::binding

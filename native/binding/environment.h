@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,8 @@ class Environment {
   // Made by JavaScript's own constructors, which throw where Node-API's would end the process.
   Napi::Object newTypedArray(Napi::Env env, DType dtype, size_t length) const;
   Napi::Object newTypedArray(DType dtype, Napi::ArrayBuffer buffer) const;
+  // An Array of two or more values. One call is quicker than setting each.
+  Napi::Object newList(std::span<const napi_value> values) const;
 
   Napi::FunctionReference errorFactory;
   Handles<StreamHandle> streams;
@@ -70,6 +73,7 @@ class Environment {
 
  private:
   std::array<Napi::FunctionReference, kDTypes.size()> typedArrayClasses_;
+  Napi::FunctionReference arrayClass_;
   std::map<const Device*, OpenDevice> devices_;
   Handles<Array> arrays_;
 };

@@ -179,6 +179,9 @@ std::unique_ptr<Driver> open(size_t /*index*/) { return std::make_unique<CpuDriv
 
 void runOnHost(const Operation& operation) {
   const cpu::Task task = cpu::prepare(operation);
+  // Even malloc takes a tenth of a short call.
+  alignas(cpu::kScratchAlignment) std::byte little[16 << 10];
+  if (task.scratchBytes <= sizeof little) return task.run(little);
   // A plain allocation, aligned by hand, is several times quicker than an aligned one.
   size_t space = task.scratchBytes + cpu::kScratchAlignment;
   const std::unique_ptr<void, decltype(&std::free)> memory(std::malloc(space), std::free);

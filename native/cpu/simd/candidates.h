@@ -9,6 +9,7 @@ namespace hipsort::cpu::HIPSORT_LEVEL {
 template <class V, class Key, class Visit>
 HIPSORT_INLINE void readGroup(const Key* group, size_t size, const Visit& visit) {
   constexpr size_t kLineKeys = kWidestVectorBytes / sizeof(Key);
+#pragma GCC unroll 4
   for (const Key* line = group; line < group + size; line += kLineKeys) {
     __builtin_prefetch(line + kFetchAheadBytes / sizeof(Key));
     unroll<kLineKeys / kLanesOf<V>>(
@@ -25,8 +26,16 @@ HIPSORT_INLINE V leastEncoded(const Key* group, size_t size, const Encode& encod
 
 // Encoding every float would cost more than reading it. Three extremes of the raw bits hold both
 // ends of the order, and show whether there is a NaN.
+template <class V>
+struct FloatExtremes {
+  V farthest;  // The best, in a lane that has a key on the wanted side of zero.
+  V nearest;   // The best in any other lane.
+  V isFarthest;
+  bool hasNan;
+};
+
 template <class V, class Key>
-HIPSORT_INLINE V leastOfFloats(const Key* group, size_t size, const Codec<Key>& codec) {
+HIPSORT_INLINE FloatExtremes<V> extremesOf(const Key* group, size_t size, const Codec<Key>& codec) {
   V signedMin = load<V>(group);
   V signedMax = signedMin;
   auto unsignedMax = asUnsigned(signedMin);
@@ -36,20 +45,31 @@ HIPSORT_INLINE V leastOfFloats(const Key* group, size_t size, const Codec<Key>& 
     unsignedMax = max(unsignedMax, asUnsigned(bits));
   });
   const V mostNegative = as<ElementOf<V>>(unsignedMax);
-  if (anyLane(max(signedMax, mostNegative & codec.kMagnitude) > codec.infinity)) {
-    return leastEncoded<V>(group, size, [&](V bits) { return codec.encode(bits); });
-  }
-  // Where all have the other sign, the least as an integer is the one nearest to zero.
-  if (codec.flip != 0) return codec.encodeNumbers(signedMax < 0 ? signedMin : signedMax);
-  return codec.encodeNumbers(mostNegative < 0 ? mostNegative : signedMin);
+  const V farthest = codec.flip != 0 ? signedMax : mostNegative;
+  return {farthest, signedMin, (farthest ^ codec.flip) < 0,
+          anyLane(max(signedMax, mostNegative & codec.kMagnitude) > codec.infinity)};
+}
+
+template <class V, class Key>
+HIPSORT_INLINE V leastOfFloats(const Key* group, size_t size, const Codec<Key>& codec) {
+  const auto [farthest, nearest, isFarthest, hasNan] = extremesOf<V>(group, size, codec);
+  if (hasNan) return leastEncoded<V>(group, size, [&](V bits) { return codec.encode(bits); });
+  return codec.encodeNumbers(isFarthest != 0 ? farthest : nearest);
 }
 
 template <class Key>
 void leastOfGroups(Keys<Key> keys, size_t groupSize, Ordinal<Key>* least) {
   using V = Vec<typename Codec<Key>::Bits>;
   const Codec<Key> codec(keys.order);
-  for (size_t first = 0; first + groupSize <= keys.count; first += groupSize) {
-    const Key* group = keys.data + first;
+  const Key* group = keys.data;
+  const Key* const end = group + keys.count / groupSize * groupSize;
+  // While every group reaches the wanted side, `nearest` is unused: a third of the work goes.
+  for (; codec.isFloat() && group < end; group += groupSize) {
+    const FloatExtremes<V> extremes = extremesOf<V>(group, groupSize, codec);
+    if (extremes.hasNan || !anyLane(extremes.isFarthest)) break;
+    *least++ = leastLane(codec.encodeNumbers(extremes.farthest));
+  }
+  for (; group < end; group += groupSize) {
     *least++ = leastLane(codec.isFloat() ? leastOfFloats<V>(group, groupSize, codec)
                                          : leastEncoded<V>(group, groupSize, [&](V bits) {
                                              return bits ^ codec.flip;
