@@ -3,10 +3,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 
 import type { DType, HostArray, TypedArrays } from './dtype.js';
 import { codedError, messageOf, type ErrorCode } from './errors.js';
+import { inPackage } from './package-path.js';
 
 export interface FoundDevice {
   name: string;
@@ -130,8 +130,7 @@ export interface Addon extends Record<OperationName, NativeOperation> {
 const require = createRequire(import.meta.url);
 
 /** Holds a folder for each addon. Tests name another, to load the simulator or a trial build. */
-const BACKENDS_DIR =
-  process.env.HIPSORT_BACKENDS_DIR || fileURLToPath(new URL('../backends', import.meta.url));
+const BACKENDS_DIR = process.env.HIPSORT_BACKENDS_DIR || inPackage('backends');
 
 /** Only the first that loads is used: two HIP runtimes can't share a process. */
 const ADDON_NAMES = { hip: ['hip7', 'hip6'], cuda: ['cuda'], cpu: ['cpu'] };

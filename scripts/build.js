@@ -23,6 +23,7 @@ function compileTypeScript() {
     run('npm', ['ci', '--ignore-scripts', '--include=dev', '--global=false']);
   }
   runPackage('typescript', 'bin/tsc', []);
+  runPackage('rolldown', 'bin/cli.mjs', ['--config']);
 }
 
 /** @param {string} backend */

@@ -22,7 +22,13 @@ test("the README's and the docs' examples", () => {
   );
   expect(examples.length).toBeGreaterThan(3);
   examples.forEach((code, i) => writeFileSync(join(folder, `${i}.ts`), code));
-  const compilerOptions = { rootDir: '.', outDir: '.', noUnusedLocals: false, declaration: false };
+  const compilerOptions = {
+    rootDir: '.',
+    outDir: '.',
+    noUnusedLocals: false,
+    declaration: false,
+    declarationDir: null,
+  };
   const files = examples.map((_, i) => `${i}.ts`);
   writeFileSync(
     join(folder, 'tsconfig.json'),

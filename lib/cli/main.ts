@@ -1,11 +1,14 @@
 #!/usr/bin/env node
+import { pathToFileURL } from 'node:url';
+
 import { messageOf } from '../errors.js';
+import { inPackage } from '../package-path.js';
 import { runBench } from './bench/index.js';
 import { runDoctor } from './doctor/index.js';
 
 const USAGE = `Usage: hipsort <command> [flags]
 
-  bench    time each operation beside their peers
+  bench    time each operation beside its peers
   build    build the addons from source, for the GPUs in this machine
   doctor   say what works on this machine, and check it
 
@@ -16,7 +19,7 @@ try {
   if (command === 'bench') {
     process.exitCode = await runBench(args);
   } else if (command === 'build' && args.length === 0) {
-    await import(new URL('../../scripts/build.js', import.meta.url).href);
+    await import(pathToFileURL(inPackage('scripts/build.js')).href);
   } else if (command === 'doctor') {
     process.exitCode = await runDoctor(args);
   } else if (command === '--help') {

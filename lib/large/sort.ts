@@ -2,8 +2,8 @@ import { fromAddon, type HostArray, type Like } from '../dtype.js';
 import { elementsOf } from '../elements.js';
 import { sort, type NanOrder, type SortOptions } from '../ops/index.js';
 import { knownOptions } from '../options.js';
-import { machineryFor } from './load.js';
-import type { Columns } from './merge-sort.js';
+import { Crew } from './crew.js';
+import { mergeSort, type Columns } from './merge-sort.js';
 import {
   dtypeOfInput,
   LARGE_OPTIONS,
@@ -31,7 +31,6 @@ async function run(x: HostArray, options: unknown, wanted: 'keys' | 'positions')
   sort(keys.subarray(0, 0), { ...order, dtype });
   const settings = readSettings(given);
 
-  const { Crew, mergeSort } = await machineryFor(x);
   using crew = new Crew(settings, { dtype, keyBytes, withPositions, length });
   const report = (done: number): void => settings.onProgress({ done, total: 2 * length });
   return await mergeSort(crew, { keys, wanted, order, report });

@@ -3,8 +3,10 @@ import { elementsOf, type Elements } from '../elements.js';
 import { badArgument } from '../errors.js';
 import { topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../options.js';
-import type { Chunks } from './chunks.js';
-import { machineryFor } from './load.js';
+import { checkedChunks, isChunks, WINDOW_LENGTH, windowsOf, type Chunks } from './chunks.js';
+import { Crew } from './crew.js';
+import { detached } from './lane.js';
+import { Leaders } from './leaders.js';
 import {
   dtypeOfInput,
   LARGE_OPTIONS,
@@ -33,8 +35,6 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
   const given = knownOptions(options, ['largest', ...LARGE_OPTIONS]);
   const order = { largest: given.largest, nan: given.nan } as TopkOptions;
   const settings = readSettings(given);
-  const { checkedChunks, Crew, isChunks, Leaders, WINDOW_LENGTH, windowsOf } =
-    await machineryFor(x);
 
   const select = async (
     like: HostArray,
@@ -52,6 +52,7 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
       requireUint32Positions(leaders.seen + window.length, 'join its parts with mergeTopk');
       await leaders.add(window, (done) => settings.onProgress({ done, total }));
     }
+    if (leaders.seen < (total ?? 0)) throw detached();
     checkedCount('k', k, leaders.seen, 'the length of x');
     const { values, indices } = await leaders.best();
     return { values: fromAddon(values, like), indices };

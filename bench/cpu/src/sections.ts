@@ -1,8 +1,11 @@
+import { execFileSync } from 'node:child_process';
+
 import { argsort, openDevice, sort, topk } from '../../../dist/index.js';
+import { summarise } from '../../../dist/timing.js';
 import { verdict, type Bench } from './bench.js';
 import { FLIGHTS, PATTERNS, type Column, type ColumnType, type PatternName } from './data.js';
 import type { Contender, Job } from './job.js';
-import { measure } from './measure.js';
+import { measure, SAMPLES } from './measure.js';
 import { callFor, sortInto, topkInto } from './ours.js';
 import { sampling } from './sampling.js';
 import { table } from './table.js';
@@ -150,6 +153,17 @@ async function scaling(bench: Bench): Promise<void> {
   }
 }
 
+async function importTime(bench: Bench): Promise<void> {
+  const library = JSON.stringify(import.meta.resolve('../../../dist/index.js'));
+  const source = `const start = performance.now();
+    await import(${library});
+    console.log(1000 * (performance.now() - start));`;
+  const args = ['--input-type=module', '--eval', source];
+  const times = Array.from({ length: SAMPLES }, () => Number(execFileSync(process.execPath, args)));
+  const ms = summarise(times).medianUs / 1000;
+  bench.print(`import in a new process: ${ms.toFixed(1)} ms ${verdict(ms < 30, '30 ms')}`);
+}
+
 export const SECTIONS: Record<string, (bench: Bench) => Promise<void>> = {
   topk: topkTargets,
   'topk-patterns': topkPatterns,
@@ -162,5 +176,6 @@ export const SECTIONS: Record<string, (bench: Bench) => Promise<void>> = {
   table,
   small: smallCalls,
   growth,
+  import: importTime,
   scaling,
 };

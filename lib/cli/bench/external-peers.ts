@@ -4,20 +4,16 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 
 import type { Device } from '../../device.js';
 import { messageOf } from '../../errors.js';
+import { inPackage } from '../../package-path.js';
 import { Resource } from '../../resource.js';
 import type { Data } from './data.js';
 import type { Row } from './report.js';
 
 export const EXTERNAL_PEERS = ['torch', 'deviceTopK'] as const;
 export type ExternalPeer = (typeof EXTERNAL_PEERS)[number];
-
-function inPackage(path: string): string {
-  return fileURLToPath(new URL(`../../../${path}`, import.meta.url));
-}
 
 function run(program: string, args: string[], input = ''): string {
   const { error, status, stdout, stderr } = spawnSync(program, args, { input, encoding: 'utf8' });

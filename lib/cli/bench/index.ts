@@ -2,10 +2,10 @@
 import { spawnSync } from 'node:child_process';
 import { accessSync, constants, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { fileURLToPath } from 'node:url';
 
 import type { Device } from '../../device.js';
 import { openDevice } from '../../open.js';
+import { inPackage } from '../../package-path.js';
 import { drawChart } from './chart.js';
 import { formatChanges, readReport } from './compare.js';
 import { DTYPES, generate, type Data, type Pattern } from './data.js';
@@ -24,7 +24,7 @@ function log(text: string): void {
 }
 
 function commit(): string | null {
-  const gitDir = fileURLToPath(new URL('../../../.git', import.meta.url));
+  const gitDir = inPackage('.git');
   const git = spawnSync('git', ['--git-dir', gitDir, 'rev-parse', '--short', 'HEAD'], {
     encoding: 'utf8',
   });

@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 
 import type { BackendStatus, DeviceInfo } from '../../backends.js';
+import { inPackage } from '../../package-path.js';
 
 export type Message =
   | { status: BackendStatus; devices: { info: DeviceInfo; problem: string }[] }
@@ -24,7 +24,7 @@ const LONGEST_SILENCE_SECONDS = 60;
 const LAST_WORDS = 600;
 
 export async function runInChild(task: 'survey' | 'check', subject: string): Promise<Outcome> {
-  const script = fileURLToPath(new URL('child.js', import.meta.url));
+  const script = inPackage('dist/cli/doctor/child.js');
   const child = spawn(process.execPath, [script, task, subject], {
     stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
   });

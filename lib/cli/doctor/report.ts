@@ -1,9 +1,10 @@
 // Gathers the report. This process loads no addon, so it outlives whatever a runtime does.
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 import { release } from 'node:os';
 
 import { BACKENDS, type BackendName, type BackendStatus, type DeviceInfo } from '../../backends.js';
 import { HIDING_VARIABLES } from '../../hardware.js';
+import { inPackage } from '../../package-path.js';
 import { runInChild } from './isolate.js';
 
 export interface DeviceReport extends DeviceInfo {
@@ -72,7 +73,9 @@ function isHealthy({ backend, available, crashed, devices }: BackendReport): boo
 export async function makeReport(): Promise<Report> {
   const backends: BackendReport[] = [];
   for (const backend of BACKENDS) backends.push(await examineBackend(backend));
-  const manifest = createRequire(import.meta.url)('../../../package.json') as { version: string };
+  const manifest = JSON.parse(readFileSync(inPackage('package.json'), 'utf8')) as {
+    version: string;
+  };
   const shown = Object.entries(process.env).filter(([name]) => SHOWN_VARIABLES.has(name));
   return {
     healthy: backends.every(isHealthy),

@@ -1,0 +1,17 @@
+// Joins what tsc wrote into a few files, since Node takes about a millisecond to load each.
+import { defineConfig } from 'rolldown';
+
+const PUBLIC = ['index', 'adapters/arrow/index', 'adapters/transformers/index', 'cli/main'];
+// Loaded by path: by the doctor, the build script and the CPU benchmark.
+const INTERNAL = ['cli/doctor/child', 'addon', 'hardware', 'timing'];
+
+export default defineConfig({
+  input: Object.fromEntries([...PUBLIC, ...INTERNAL].map((name) => [name, `build/lib/${name}.js`])),
+  platform: 'node',
+  external: ['apache-arrow'],
+  output: {
+    dir: 'dist',
+    chunkFileNames: '[name].js',
+    codeSplitting: { groups: [{ name: 'library', test: /build\/lib\/(?!adapters\/|cli\/)/ }] },
+  },
+});
