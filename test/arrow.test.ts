@@ -1,4 +1,6 @@
 // Tables against a comparator on their JavaScript values.
+import { createRequire } from 'node:module';
+
 import * as arrow from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
@@ -206,6 +208,42 @@ test("codes widen when the chunks' dictionaries together outgrow them", async ()
   expect([...sorted.getChild('word')]).toEqual(range(200).map(String).sort());
 });
 
+test.for([
+  [new arrow.Utf8(), ['SFO', 'ATL', null], ['LAX', 'ATL'], ['SFO', 'ATL', 'LAX']],
+  [new arrow.Float64(), [2.5, 0], [-0, 2.5, null], [2.5, 0, -0]],
+])(
+  'dictionaries of %s become one, with each value once',
+  async ([values, first, second, entries]) => {
+    const type = new arrow.Dictionary(values, new arrow.Int8());
+    const both = [...first, ...second];
+    const [a, b] = [first, second].map((words, i) => {
+      const key = Int32Array.from(words, (_, row) => -i * first.length - row);
+      const dictionary = vectorFromArray(
+        words.filter((word) => word !== null),
+        values,
+      );
+      const data = Int8Array.from(words, (word, row) => (word === null ? 99 : row));
+      const nullBitmap = arrow.util.packBools(words.map((word) => word !== null));
+      const word = arrow.makeVector(arrow.makeData({ type, data, nullBitmap, dictionary }));
+      return new Table({ key: arrow.makeVector(key), word });
+    });
+    const column = (await sortTable(a.concat(b), 'key')).getChild('word');
+    expect([...column]).toEqual(both.reverse());
+    expect(column.data[0].dictionary.data).toHaveLength(1);
+    expect([...column.data[0].dictionary]).toEqual(entries);
+  },
+);
+
+test("a table from require('apache-arrow') is sorted into one that it can write", async () => {
+  const required = createRequire(import.meta.url)('apache-arrow');
+  const [a, b] = [['b', 'c'], ['a']].map((word) => required.tableFromArrays({ word }));
+  const sorted = await sortTable(a.concat(b), 'word');
+  expect(sorted.constructor).toBe(required.Table);
+  expect(sorted.constructor).not.toBe(Table);
+  const written = required.tableFromIPC(required.tableToIPC(sorted));
+  expect([...written.getChild('word')]).toEqual(['a', 'b', 'c']);
+});
+
 test('an empty table stays empty', async () => {
   expect((await sortTable(table.slice(0, 0), ['utf8'])).numRows).toBe(0);
 });
@@ -216,7 +254,8 @@ test.for([
   [[], 'ERR_INVALID_ARG_VALUE', /by is empty/],
   [[{ column: 'bool', desc: true }], 'ERR_INVALID_ARG_VALUE', /desc/],
   [[{ column: 'bool', nulls: 'end' }], 'ERR_INVALID_ARG_VALUE', /nulls/],
-  [undefined, 'ERR_INVALID_ARG_TYPE', /by/],
+  [undefined, 'ERR_INVALID_ARG_TYPE', /by must be a column's name.*got undefined/],
+  [[['bool', 'descending']], 'ERR_INVALID_ARG_TYPE', /by\[0\] must be a column's name/],
 ])('by %j is refused', async ([by, code, message]) => {
   await expect(sortTable(table, by)).rejects.toMatchObject({
     code,

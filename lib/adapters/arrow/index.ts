@@ -1,16 +1,17 @@
 // Sorts Apache Arrow tables.
-import { Data, RecordBatch, Schema, Struct, Table } from 'apache-arrow';
+import type { Data, Table } from 'apache-arrow';
 
 import { deviceFrom } from '../../device-option.js';
 import type { Device } from '../../device.js';
 import { badArgument, codedError } from '../../errors.js';
 import type { DeviceRequest } from '../../open.js';
 import { checkedCount, knownOptions } from '../../options.js';
-import { inBlocks } from '../../pace.js';
 import { checkedSignal, type WaitOptions } from '../../wait.js';
+import { arrowOf } from './build.js';
+import { firstOfGroups } from './groups.js';
 import { checkedKeys, keyColumns, type SortKey } from './order.js';
 import { picksOf } from './picks.js';
-import { Sorter, type KeyColumn } from './sorter.js';
+import { Sorter } from './sorter.js';
 import { take } from './take.js';
 
 export type { SortKey };
@@ -25,32 +26,6 @@ export interface TableOptions extends WaitOptions {
 export interface TopkTableOptions extends TableOptions {
   /** Keeps k rows of each group. The groups come in this order, and nulls form one, as do NaNs. */
   groupBy?: SortKey | readonly SortKey[] | undefined;
-}
-
-/** The first `k` of each run of `order` in which the columns are equal. */
-async function firstOfGroups(
-  order: Int32Array,
-  columns: readonly KeyColumn[],
-  k: number,
-): Promise<Int32Array<ArrayBuffer>> {
-  const startsGroup = new Uint8Array(order.length);
-  for (const { values } of columns) {
-    await inBlocks(order.length, (start, end) => {
-      for (let i = Math.max(start, 1); i < end; i++) {
-        const [a, b] = [values[order[i - 1]!], values[order[i]!]];
-        if (a !== b && !Object.is(a, b)) startsGroup[i] = 1;
-      }
-    });
-  }
-  const kept = new Int32Array(order.length);
-  let [count, rank] = [0, 0];
-  await inBlocks(order.length, (start, end) => {
-    for (let i = start; i < end; i++) {
-      if (startsGroup[i]) rank = 0;
-      if (rank++ < k) kept[count++] = order[i]!;
-    }
-  });
-  return kept.subarray(0, count);
 }
 
 async function rowsInOrder(
@@ -88,10 +63,8 @@ async function rowsInOrder(
 async function takeRows<T extends Table>(table: T, rows: Int32Array, signal: unknown): Promise<T> {
   if (rows.length === 0) return table.slice(0, 0) as T;
   const batches = table.data.filter(({ length }) => length > 0);
-  const picks = await picksOf(
-    batches.map(({ length }) => length),
-    rows,
-  );
+  const arrow = arrowOf(batches[0]!);
+  const picks = await picksOf(batches, rows);
   const columns: Data[] = [];
   for (const number of table.schema.fields.keys()) {
     checkedSignal(signal);
@@ -105,9 +78,9 @@ async function takeRows<T extends Table>(table: T, rows: Int32Array, signal: unk
   const fields = table.schema.fields.map((field, number) =>
     field.clone({ type: columns[number]!.type }),
   );
-  const schema = new Schema(fields, table.schema.metadata);
-  const data = new Data(new Struct(fields), 0, rows.length, 0, undefined, columns);
-  return new Table(schema, new RecordBatch(schema, data)) as T;
+  const schema = new arrow.Schema(fields, table.schema.metadata);
+  const data = new arrow.Data(new arrow.Struct(fields), 0, rows.length, 0, undefined, columns);
+  return new arrow.Table(schema, new arrow.RecordBatch(schema, data)) as T;
 }
 
 /** The table's row numbers, in the stable order of `by`. Strings compare by their UTF-8 bytes. */

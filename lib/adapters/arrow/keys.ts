@@ -89,10 +89,13 @@ const READERS: Partial<Record<string, Reader>> = {
   FixedSizeBinary: strings,
 };
 
+export function isSortable(type: DataType): boolean {
+  if (type.typeId === Type.Dictionary) return isSortable((type as Dictionary).dictionary);
+  return Type[type.typeId] in READERS;
+}
+
 export function requireSortable(name: string, type: DataType): void {
-  if (type.typeId === Type.Dictionary)
-    return requireSortable(name, (type as Dictionary).dictionary);
-  if (READERS[Type[type.typeId]]) return;
+  if (isSortable(type)) return;
   throw codedError(
     'ERR_INVALID_ARG_TYPE',
     `column '${name}' has type ${String(type)}, which can't be a key; keys are numbers, booleans, ` +

@@ -24,7 +24,11 @@ export interface CheckedKey {
 }
 
 function checkedKey(table: Table, key: unknown, name: string): CheckedKey {
-  const given = typeof key === 'string' ? { column: key } : (key ?? null);
+  const given = typeof key === 'string' ? { column: key } : key;
+  if (typeof given !== 'object' || given === null || Array.isArray(given)) {
+    const wanted = "a column's name or { column, descending, nulls }";
+    throw badArgument('ERR_INVALID_ARG_TYPE', name, wanted, key);
+  }
   const {
     column,
     descending = false,

@@ -1,4 +1,6 @@
 // Rows of a chunked column, each as a chunk's number and a row of that chunk.
+import type { Data } from 'apache-arrow';
+
 import { inBlocks } from '../../pace.js';
 
 export interface Picks {
@@ -6,12 +8,12 @@ export interface Picks {
   row: Int32Array;
 }
 
-/** `rows` count through chunks of these lengths. */
-export async function picksOf(lengths: readonly number[], rows: Int32Array): Promise<Picks> {
+/** `rows` count through all the chunks. */
+export async function picksOf(chunks: readonly Data[], rows: Int32Array): Promise<Picks> {
   const chunk = new Int32Array(rows.length);
-  if (lengths.length === 1) return { chunk, row: rows };
+  if (chunks.length === 1) return { chunk, row: rows };
   let total = 0;
-  const starts = Int32Array.from(lengths, (length) => (total += length) - length);
+  const starts = Int32Array.from(chunks, ({ length }) => (total += length) - length);
   const row = new Int32Array(rows.length);
   await inBlocks(rows.length, (start, end) => {
     for (let i = start; i < end; i++) {

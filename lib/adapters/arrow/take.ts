@@ -1,29 +1,29 @@
 // Copies chosen rows of an Arrow column of any type into one new chunk.
 import {
-  Data,
-  Dictionary,
-  Int32,
   Type,
   UnionMode,
-  Vector,
+  type Data,
   type DataType,
+  type Dictionary,
   type Field,
   type Union,
+  type Vector,
 } from 'apache-arrow';
 
 import { arrayLike, type Numbers } from '../../elements.js';
 import { codedError } from '../../errors.js';
 import { inBlocks } from '../../pace.js';
+import { arrowOf } from './build.js';
 import {
   bitAt,
   joinedDictionary,
-  lengthOf,
   MOST_INLINE,
   offsetAt,
   validityOf,
   VIEW_BYTES,
 } from './chunks.js';
-import { childPicks, type Picks } from './picks.js';
+import { distinctRows } from './groups.js';
+import { childPicks, picksOf, type Picks } from './picks.js';
 
 /** What a type needs beside its validity. */
 interface Layout {
@@ -123,11 +123,11 @@ async function takeChild(chunks: readonly Data[], number: number, picks: Picks):
 
 async function takeChildren(
   chunks: readonly Data[],
-  picksOf: (child: number) => Picks,
+  picksOfChild: (child: number) => Picks,
 ): Promise<Data[]> {
   const children = [];
   for (const number of chunks[0]!.children.keys())
-    children.push(await takeChild(chunks, number, picksOf(number)));
+    children.push(await takeChild(chunks, number, picksOfChild(number)));
   return children;
 }
 
@@ -209,24 +209,32 @@ const unions: Taker = async (chunks, picks) => {
   return { typeIds, offsets, children };
 };
 
-/** Where the chunks' dictionaries together outgrow the codes, those widen to int32. */
+/**
+ * Several dictionaries become one with no repeats: Polars refuses pieces, and pandas repeats. Where that
+ * outgrows the codes, those widen to int32.
+ */
 const dictionaries: Taker = async (chunks, picks) => {
+  const arrow = arrowOf(chunks[0]!);
   const type = chunks[0]!.type as Dictionary;
   const { entries, bases } = joinedDictionary(chunks);
-  const dictionary = entries.length > 0 ? new Vector(entries) : chunks[0]!.dictionary!;
+  const pieces = entries.filter(({ length }) => length > 0);
   const codes = await takeFixed(valuesOf(chunks), 1, picks);
-  if (bases.every((base) => base === 0)) return { values: codes, dictionary };
-  const moved = picks.chunk.map((chunk, i) => bases[chunk]! + Number(codes[i]));
+  if (pieces.length === 0) return { values: codes, dictionary: chunks[0]!.dictionary! };
+  if (pieces.length === 1) return { values: codes, dictionary: new arrow.Vector(pieces) };
+
+  const { firsts, places } = await distinctRows(pieces);
+  const dictionary = new arrow.Vector([await take(pieces, await picksOf(pieces, firsts))]);
   const { bitWidth, isSigned } = type.indices;
-  if (bitWidth > 32 || lengthOf(entries) > 2 ** (bitWidth - Number(isSigned))) {
-    return {
-      values: moved,
-      dictionary,
-      type: new Dictionary(type.dictionary, new Int32(), type.id, type.isOrdered),
-    };
-  }
-  (codes as Int32Array).set(moved);
-  return { values: codes, dictionary };
+  const widens = firsts.length > 2 ** (bitWidth - Number(isSigned));
+  const values = widens ? new Int32Array(codes.length) : codes;
+  await inBlocks(codes.length, (start, end) => {
+    for (let i = start; i < end; i++) {
+      const place = places[bases[picks.chunk[i]!]! + Number(codes[i])] ?? 0; // A null's code is arbitrary.
+      values[i] = bitWidth > 32 ? BigInt(place) : place;
+    }
+  });
+  const wider = new arrow.Dictionary(type.dictionary, new arrow.Int32(), type.id, type.isOrdered);
+  return { values, dictionary, type: widens ? wider : type };
 };
 
 /** Any other type has values of a fixed size. */
@@ -265,7 +273,7 @@ export async function take(chunks: readonly Data[], picks: Picks): Promise<Data>
     : new Uint8Array(0);
   const nullCount = isNull ? length : validity.length > 0 ? -1 : 0; // Arrow counts when it sees -1.
   const buffers = [layout.offsets, layout.values, validity, layout.typeIds] as Data['buffers'];
-  return new Data(
+  return new (arrowOf(first).Data)(
     type,
     0,
     length,

@@ -1,0 +1,16 @@
+import { createRequire } from 'node:module';
+
+import * as imported from 'apache-arrow';
+
+import { codedError } from '../../errors.js';
+
+/** The build of Arrow that made `data`. Its builds for `import` and `require` refuse each other's objects. */
+export function arrowOf(data: imported.Data): typeof imported {
+  if (data.constructor === imported.Data) return imported;
+  const required = createRequire(import.meta.url)('apache-arrow') as typeof imported;
+  if (data.constructor === required.Data) return required;
+  throw codedError(
+    'ERR_INVALID_ARG_TYPE',
+    "table comes from another copy of 'apache-arrow' than the one beside hipsort; install only one, or use argsortTable",
+  );
+}
