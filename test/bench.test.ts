@@ -101,7 +101,10 @@ describe.skipIf(tooLarge(2 ** 21)).each(namedDevices)('on %s', (id) => {
 
 test.for([
   [['--op', 'shuffle'], /--op takes topk/],
-  [['--shape', '2x0'], /--shape/],
+  [['--shape', '2x0'], /--shape takes ROWSxWIDTH/],
+  [['--op', 'topk', '--ragged'], /--ragged needs --op argsort/],
+  [['--op', 'topk,sample', '--dtype', 'int32'], /^hipsort bench: --op sample takes float32/],
+  [['--json', 'docs'], /docs is a folder/],
   [['--shape', '9', '--k', '10'], /--k 10 is more than the width/],
   [['--input', 'missing.npy'], /missing\.npy/],
   [['--compare', 'package.json'], /package\.json/],
@@ -118,6 +121,12 @@ test('a wrong result would stop a run', () => {
   expect(() => verifyTopk(values, 3, { indices: Int32Array.of(2) }, true)).toThrow(/left out/);
   expect(() => verifyDraws(values, 3, Int32Array.of(2), 3, 0.9)).toThrow(/filtered out/);
   expect(() => verifySums(values, 3, Float32Array.of(1, 10, 15))).toThrow(/element 2/);
+});
+
+test('a float32 sum that overflows is no wrong result', () => {
+  const masked = Float32Array.of(-3e38, -3e38);
+  expect(() => verifySums(masked, 2, Float32Array.of(-Infinity))).not.toThrow();
+  expect(() => verifySums(masked, 2, Float32Array.of(Infinity))).toThrow(/differs/);
 });
 
 describe('.npy files', () => {

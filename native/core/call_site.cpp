@@ -60,10 +60,10 @@ void requireApart(const View& output, std::initializer_list<const View*> others)
   }
 }
 
-void requireDType(const View& view, DType dtype) {
+void requireDType(const View& view, DType dtype, std::string_view cure) {
   if (view.dtype != dtype) {
     fail(ErrorCode::InvalidArgType, view.name, " must be ", infoOf(dtype).name, ", but is ",
-         infoOf(view.dtype).name);
+         infoOf(view.dtype).name, cure);
   }
 }
 

@@ -55,7 +55,7 @@ Rows rowsOf(const View& x);
 // The same, with the `width` option.
 Rows leadingOf(const View& x, std::optional<double> width);
 void requireApart(const View& output, std::initializer_list<const View*> others);
-void requireDType(const View& view, DType dtype);
+void requireDType(const View& view, DType dtype, std::string_view cure = "");
 void requireShape(const View& view, const Shape& shape, std::string_view because);
 
 inline std::optional<Operation> unlessEmpty(const View& output, const Operation& operation) {

@@ -60,7 +60,7 @@ std::optional<Operation> makeSortPairs(const View& keys, const View& values, Ord
 
 std::optional<Operation> makeGather(const View& x, const View& indices, CallSite& site) {
   const Rows input = rowsOf(x);
-  requireDType(indices, DType::Int32);
+  requireDType(indices, DType::Int32, "; convert them, as with Int32Array.from()");
   size_t perRow = indices.shape.length();
   if (x.shape.rank() > 1) {
     perRow = rowsOf(indices).width;

@@ -50,9 +50,9 @@ export function choices<T extends string>(flag: string, list: string, known: rea
   });
 }
 
-function count(flag: string, text: string): number {
+function count(flag: string, text: string, wanted = 'whole numbers'): number {
   if (!/^\s*[1-9]\d{0,14}\s*$/.test(text)) {
-    throw new Error(`--${flag} takes whole numbers from 1 up, but got '${text}'`);
+    throw new Error(`--${flag} takes ${wanted} from 1 up, but got '${text}'`);
   }
   return Number(text);
 }
@@ -88,6 +88,11 @@ function combinations(
   patterns: string[],
 ): Case[] {
   const ops = choices('op', flags.op ?? 'topk,argsort', OPERATIONS);
+  if (flags.ragged && !ops.includes('argsort')) throw new Error('--ragged needs --op argsort');
+  const noLogits = dtypes.find((dtype) => !/float(16|32)$/.test(dtype));
+  if (noLogits && ops.includes('sample')) {
+    throw new Error(`--op sample takes float32, float16 or bfloat16, but got ${noLogits}`);
+  }
   const ks = flags.k
     ?.split(',')
     .map((text) => (text === '0' && ops.join() === 'sample' ? null : count('k', text)));
@@ -142,7 +147,7 @@ export function casesOf(flags: Flags, onCpu: boolean): { cases: Case[]; input?: 
   }
   const shapes = shape.split(',').map((text) =>
     shapeOf(
-      text.split(/[x×]/).map((size) => count('shape', size)),
+      text.split(/[x×]/).map((size) => count('shape', size, 'ROWSxWIDTH or WIDTH, each')),
       '--shape',
     ),
   );

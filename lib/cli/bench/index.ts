@@ -1,6 +1,6 @@
 // `hipsort bench`.
 import { spawnSync } from 'node:child_process';
-import { accessSync, constants, writeFileSync } from 'node:fs';
+import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 import type { Device } from '../../device.js';
@@ -31,6 +31,13 @@ function commit(): string | null {
   return git.status === 0 ? git.stdout.trim() : null;
 }
 
+function requireWritable(path: string): void {
+  accessSync(dirname(path), constants.W_OK);
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Error(`${path} is a folder; name a file`);
+  }
+}
+
 /** Neighbouring cases often share their input, which takes seconds to make when it is large. */
 function inputSource(): (given: Case) => Data {
   let latest: { key: string; data: Data } | undefined;
@@ -46,6 +53,8 @@ async function measureAll(device: Device, flags: Flags): Promise<Row[]> {
   const runs = runsOf(flags);
   const inputOf = inputSource();
   const onNormal = new Set(cases.filter(({ data }) => data === 'normal').map(jobOf));
+  if (device.backend === 'cpu' && flags.peers && flags.peers !== 'none')
+    log('--peers join only on a GPU');
   using external = new ExternalPeers(device, peersOf(flags));
   const rows: Row[] = [];
   for (const [i, given] of cases.entries()) {
@@ -74,7 +83,7 @@ export async function runBench(args: string[]): Promise<number> {
     return 0;
   }
   // Paths are checked first, so that a typo doesn't cost a whole run.
-  for (const path of [flags.json, flags.svg]) if (path) accessSync(dirname(path), constants.W_OK);
+  for (const path of [flags.json, flags.svg]) if (path) requireWritable(path);
   const old = flags.compare === undefined ? undefined : readReport(flags.compare);
   const show = flags.json === '-' ? log : console.log;
   const save = (figures: object): void => {

@@ -131,7 +131,7 @@ export function verifySums(values: Data, width: number, sums: Data): void {
       if (!running && i + 1 < end) continue;
       const found = sums[running ? i : row]!;
       const right = isFloat
-        ? Object.is(found, float) ||
+        ? Object.is(found, sums instanceof Float32Array ? Math.fround(float) : float) ||
           Math.abs((found as number) - float) <= 1e-6 * Math.abs(float) + 1e-12 * magnitude
         : BigInt.asIntN(64, (found as bigint) - integer) === 0n;
       if (!right) throw wrong(`the sum up to element ${i % width} differs`, row);

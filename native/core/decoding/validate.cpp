@@ -17,7 +17,9 @@ void requireOneARow(const View& view, size_t rows) {
 }
 
 Mask checkedMask(const View& mask, const Rows& logits) {
-  if (mask.dtype != DType::Uint32) requireDType(mask, DType::Int32);
+  if (mask.dtype != DType::Uint32) {
+    requireDType(mask, DType::Int32, "; pack it into int32 or uint32 words, one bit a token");
+  }
   const size_t least = ceilDiv<size_t>(logits.width, 32);
   const size_t stride = logits.count == 0 ? least : mask.shape.length() / logits.count;
   if (stride * logits.count != mask.shape.length() || stride < least ||
@@ -74,7 +76,8 @@ DrawCall::DrawCall(const View& logits, std::optional<double> width, const std::o
     : site_(site), mask_(mask), used_{logits} {
   if (logits.dtype != DType::Float32 && !isHalf(logits.dtype)) {
     fail(ErrorCode::InvalidArgType, "logits must be float32, float16 or bfloat16, but are ",
-         infoOf(logits.dtype).name);
+         infoOf(logits.dtype).name,
+         logits.dtype == DType::Uint16 ? "; name a half type with the dtype option" : "");
   }
   if (logits.shape.rank() > 2) {
     fail(ErrorCode::InvalidArgValue, "logits must have shape [vocab] or [rows, vocab], but have ",
