@@ -4,10 +4,12 @@ import * as imported from 'apache-arrow';
 
 import { codedError } from '../../errors.js';
 
+const require = createRequire(import.meta.url);
+
 /** The build of Arrow that made `data`. Its builds for `import` and `require` refuse each other's objects. */
 export function arrowOf(data: imported.Data): typeof imported {
   if (data.constructor === imported.Data) return imported;
-  const required = createRequire(import.meta.url)('apache-arrow') as typeof imported;
+  const required = require('apache-arrow') as typeof imported;
   if (data.constructor === required.Data) return required;
   throw codedError(
     'ERR_INVALID_ARG_TYPE',

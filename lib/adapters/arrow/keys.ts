@@ -24,7 +24,7 @@ export interface Keys {
   nulls: Uint8Array | undefined;
 }
 
-type Reader = (chunks: readonly Data[], sorter: Sorter) => Promise<Numbers[]>;
+type Reader = (chunks: readonly Data[], nulls: Keys['nulls'], sorter: Sorter) => Promise<Numbers[]>;
 
 /** Calls `clear` for each null. What lies under one is arbitrary, and must not break ties. */
 function forEachNull(nulls: Uint8Array, clear: (row: number) => void): Promise<void> {
@@ -129,8 +129,8 @@ export async function keysOf(all: readonly Data[], sorter: Sorter): Promise<Keys
   if (chunks.length === 0) return { columns: [], nulls: undefined };
   const { typeId } = chunks[0]!;
   if (typeId === Type.Dictionary) return dictionaryKeys(chunks, sorter);
-  const columns = await READERS[Type[typeId]]!(chunks, sorter);
   const nulls = await nullsOf(chunks);
+  const columns = await READERS[Type[typeId]]!(chunks, nulls, sorter);
   for (const column of columns) {
     const zero = (typeof column[0] === 'bigint' ? 0n : 0) as never;
     if (nulls) await forEachNull(nulls, (row) => (column[row] = zero));

@@ -9,7 +9,6 @@ import {
   inChunks,
   lengthOf,
   MOST_INLINE,
-  nullsOf,
   offsetAt,
   validityOf,
   VIEW_BYTES,
@@ -108,11 +107,11 @@ class Numbering {
 
 export async function stringKeys(
   chunks: readonly Data[],
+  nulls: Uint8Array | undefined,
   sorter: Sorter,
 ): Promise<Int32Array | Uint16Array> {
   const numbers = new Int32Array(lengthOf(chunks));
   const numbering = new Numbering();
-  const nulls = await nullsOf(chunks);
   await inChunks(chunks, (chunk, start, end, at) => {
     const rows = [at + start, at + end] as const;
     numbering.number(chunk, start, nulls?.subarray(...rows), numbers.subarray(...rows));

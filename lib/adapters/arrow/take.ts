@@ -233,8 +233,9 @@ const dictionaries: Taker = async (chunks, picks) => {
       values[i] = bitWidth > 32 ? BigInt(place) : place;
     }
   });
+  if (!widens) return { values, dictionary };
   const wider = new arrow.Dictionary(type.dictionary, new arrow.Int32(), type.id, type.isOrdered);
-  return { values, dictionary, type: widens ? wider : type };
+  return { values, dictionary, type: wider };
 };
 
 /** Any other type has values of a fixed size. */
