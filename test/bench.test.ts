@@ -105,6 +105,7 @@ test.for([
   [['--op', 'topk', '--ragged'], /--ragged needs --op argsort/],
   [['--op', 'topk,sample', '--dtype', 'int32'], /^hipsort bench: --op sample takes float32/],
   [['--json', 'docs'], /docs is a folder/],
+  [['--svg', '-'], /--svg needs a file/],
   [['--shape', '9', '--k', '10'], /--k 10 is more than the width/],
   [['--input', 'missing.npy'], /missing\.npy/],
   [['--compare', 'package.json'], /package\.json/],

@@ -5,8 +5,10 @@ import { messageOf } from '../errors.js';
 import { inPackage } from '../package-path.js';
 import { runBench } from './bench/index.js';
 import { runDoctor } from './doctor/index.js';
+import { packageVersion } from './version.js';
 
 const USAGE = `Usage: hipsort <command> [flags]
+       hipsort --version
 
   bench    time each operation beside its peers
   build    build the addons from source, for the GPUs in this machine
@@ -22,8 +24,10 @@ try {
     await import(pathToFileURL(inPackage('scripts/build.js')).href);
   } else if (command === 'doctor') {
     process.exitCode = await runDoctor(args);
-  } else if (command === '--help') {
+  } else if (command === '--help' || command === '-h') {
     console.log(USAGE);
+  } else if (command === '--version') {
+    console.log(packageVersion());
   } else {
     console.error(USAGE);
     process.exitCode = 2;

@@ -33,7 +33,7 @@ const SWITCH = { type: 'boolean' } as const;
 // prettier-ignore
 const OPTIONS = {
   device: TEXT, op: TEXT, dtype: TEXT, shape: TEXT, k: TEXT, unsorted: SWITCH, ragged: SWITCH, data: TEXT, input: TEXT,
-  runs: TEXT, peers: TEXT, json: TEXT, svg: TEXT, compare: TEXT, sweep: SWITCH, help: SWITCH,
+  runs: TEXT, peers: TEXT, json: TEXT, svg: TEXT, compare: TEXT, sweep: SWITCH, help: { ...SWITCH, short: 'h' },
 };
 
 export type Flags = ReturnType<typeof parseFlags>;

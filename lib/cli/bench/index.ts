@@ -82,6 +82,7 @@ export async function runBench(args: string[]): Promise<number> {
     console.log(HELP);
     return 0;
   }
+  if (flags.svg === '-') throw new Error('--svg needs a file; only --json takes -');
   // Paths are checked first, so that a typo doesn't cost a whole run.
   for (const path of [flags.json, flags.svg]) if (path) requireWritable(path);
   const old = flags.compare === undefined ? undefined : readReport(flags.compare);

@@ -1,10 +1,9 @@
 // Gathers the report. This process loads no addon, so it outlives whatever a runtime does.
-import { readFileSync } from 'node:fs';
 import { release } from 'node:os';
 
 import { BACKENDS, type BackendName, type BackendStatus, type DeviceInfo } from '../../backends.js';
 import { HIDING_VARIABLES } from '../../hardware.js';
-import { inPackage } from '../../package-path.js';
+import { packageVersion } from '../version.js';
 import { runInChild } from './isolate.js';
 
 export interface DeviceReport extends DeviceInfo {
@@ -74,13 +73,10 @@ function isHealthy({ backend, available, crashed, devices }: BackendReport): boo
 export async function makeReport(): Promise<Report> {
   const backends: BackendReport[] = [];
   for (const backend of BACKENDS) backends.push(await examineBackend(backend));
-  const manifest = JSON.parse(readFileSync(inPackage('package.json'), 'utf8')) as {
-    version: string;
-  };
   const shown = Object.entries(process.env).filter(([name]) => SHOWN_VARIABLES.has(name));
   return {
     healthy: backends.every(isHealthy),
-    hipsort: manifest.version,
+    hipsort: packageVersion(),
     node: process.versions.node,
     system: `${process.platform} ${release()} ${process.arch}`,
     environment: Object.fromEntries(shown) as Record<string, string>,

@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+
+import manifest from '../package.json' with { type: 'json' };
+import { runNode } from './support/child.js';
+
+const hipsort = (...args) => runNode([manifest.bin.hipsort, ...args]);
+
+test('--version prints the version of the package', () => {
+  expect(hipsort('--version')).toEqual({ status: 0, stdout: manifest.version, stderr: '' });
+});
+
+test.for([
+  [['-h'], 'Usage: hipsort <command>'],
+  [['bench', '-h'], 'Usage: hipsort bench'],
+  [['doctor', '--help'], 'Usage: hipsort doctor'],
+])('%j prints its usage', ([args, usage]) => {
+  expect(hipsort(...args)).toMatchObject({ status: 0, stdout: expect.stringContaining(usage) });
+});
+
+test('an unknown command fails with the usage', () => {
+  expect(hipsort('sort')).toMatchObject({ status: 2, stderr: expect.stringContaining('Usage') });
+});
