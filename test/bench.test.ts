@@ -8,7 +8,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 
 import { readNpy } from '../lib/cli/bench/npy.js';
 import { verifyArgsort, verifyDraws, verifySums, verifyTopk } from '../lib/cli/bench/verify.js';
-import { runNode } from './support/child.js';
+import { runCommand } from './support/child.js';
 import { randomBits } from './support/data.js';
 import { namedDevices, tooLarge } from './support/devices.js';
 
@@ -36,8 +36,7 @@ function npy(descr, shape, data, { fortran = 'False', version = 1 } = {}) {
   ]);
 }
 
-const bench = (...args) =>
-  runNode(['dist/cli/main.js', 'bench', '--runs', '1', '--peers', 'none', ...args]);
+const bench = (...args) => runCommand(['bench', '--runs', '1', '--peers', 'none', ...args]);
 
 describe.skipIf(tooLarge(2 ** 21)).each(namedDevices)('on %s', (id) => {
   test('it checks and times each operation, and writes JSON, a chart and changes', () => {

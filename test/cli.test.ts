@@ -1,12 +1,10 @@
 import { expect, test } from 'vitest';
 
 import manifest from '../package.json' with { type: 'json' };
-import { runNode } from './support/child.js';
-
-const hipsort = (...args) => runNode([manifest.bin.hipsort, ...args]);
+import { runCommand } from './support/child.js';
 
 test('--version prints the version of the package', () => {
-  expect(hipsort('--version')).toEqual({ status: 0, stdout: manifest.version, stderr: '' });
+  expect(runCommand(['--version'])).toEqual({ status: 0, stdout: manifest.version, stderr: '' });
 });
 
 test.for([
@@ -14,9 +12,12 @@ test.for([
   [['bench', '-h'], 'Usage: hipsort bench'],
   [['doctor', '--help'], 'Usage: hipsort doctor'],
 ])('%j prints its usage', ([args, usage]) => {
-  expect(hipsort(...args)).toMatchObject({ status: 0, stdout: expect.stringContaining(usage) });
+  expect(runCommand(args)).toMatchObject({ status: 0, stdout: expect.stringContaining(usage) });
 });
 
 test('an unknown command fails with the usage', () => {
-  expect(hipsort('sort')).toMatchObject({ status: 2, stderr: expect.stringContaining('Usage') });
+  expect(runCommand(['sort'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('Usage'),
+  });
 });

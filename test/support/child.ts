@@ -1,6 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
+import manifest from '../../package.json' with { type: 'json' };
+
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Runs Node in the package's root, where `import 'hipsort'` finds the build. */
@@ -8,6 +10,10 @@ export function runNode(args, env = {}, cwd = root) {
   const options = { cwd, encoding: 'utf8', env: { ...process.env, ...env }, timeout: 240_000 };
   const { status, signal, stdout, stderr } = spawnSync(process.execPath, args, options);
   return { status: status ?? signal, stdout: stdout.trim(), stderr };
+}
+
+export function runCommand(args, env = {}) {
+  return runNode([manifest.bin.hipsort, ...args], env);
 }
 
 export function runModule(source, env = {}) {

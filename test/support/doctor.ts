@@ -1,8 +1,8 @@
-import { runNode } from './child.js';
+import { runCommand } from './child.js';
 
 export function runDoctor(
   args: string[],
   env: Record<string, string> = {},
-): ReturnType<typeof runNode> {
-  return runNode(['dist/cli/main.js', 'doctor', ...args], env);
+): ReturnType<typeof runCommand> {
+  return runCommand(['doctor', ...args], env);
 }
