@@ -18,7 +18,7 @@ const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
 /** [algorithm, rows, width, ks] */
 const SELECTIONS = [
   ['laneSelect', 300, 9, [1, 3, 8]],
-  ['laneSelect', 131, 67, [1, 4, 5]],
+  ['laneSelect', 131, 67, [1, 4, 5, 9, 16]],
   ['teamSelect', 67, 4, [1, 2]],
   ['teamSelect', 67, 33, [1, 4, 16]],
   ['teamSelect', 9, 250, [8, 64]],

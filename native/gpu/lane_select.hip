@@ -68,6 +68,7 @@ Task laneSelectOf(const Ordering& job) {
   const unsigned kept = laneSelectKept(job.keep);
   const auto kernel = kept == 1   ? laneSelectKernel<Key, 1>
                       : kept == 4 ? laneSelectKernel<Key, 4>
+                      : kept == 8 ? laneSelectKernel<Key, 8>
                                   : laneSelectKernel<Key, kMostLaneSelectKept>;
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launch(kernel,

@@ -13,10 +13,10 @@ inline constexpr unsigned kVectorBytes = 16;
 HIPSORT_PORTABLE constexpr size_t itemBytes(size_t keyBytes) { return keyBytes == 8 ? 12 : 8; }
 
 // Lane select.
-inline constexpr unsigned kMostLaneSelectKept = 8;
+inline constexpr unsigned kMostLaneSelectKept = 16;
 
 constexpr unsigned laneSelectKept(size_t k) {
-  return k == 1 ? 1 : k <= 4 ? 4 : kMostLaneSelectKept;
+  return k == 1 ? 1 : k <= 4 ? 4 : k <= 8 ? 8 : kMostLaneSelectKept;
 }
 
 // Team select.
