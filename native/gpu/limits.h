@@ -43,7 +43,7 @@ HIPSORT_PORTABLE constexpr unsigned mostCompactThreads(size_t keyBytes) {
 // Sorts within a block. Few items a thread finish sooner; many do less work.
 inline constexpr unsigned kFewPerThread = 5;
 inline constexpr unsigned kManyPerThread = 11;
-inline constexpr size_t kSortStaticSharedBytes = 3 << 10;
+inline constexpr size_t kSortStaticSharedBytes = 5 << 10;
 
 HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned perThread) {
   const size_t fitting =
@@ -54,7 +54,12 @@ HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned pe
 // Sample sort.
 inline constexpr unsigned kTileThreads = 256;
 inline constexpr unsigned kTileItems = 3072;
-inline constexpr unsigned kMostTiles = 256;
+inline constexpr unsigned kMostTiles = 512;
 inline constexpr unsigned kMostBuckets = 512;
+
+// A bucket of the widest row must nearly always fit a block, which holds fewer of the widest keys.
+constexpr size_t widestSampleSort(size_t keyBytes) {
+  return size_t{kTileItems} * (keyBytes == 8 ? kMostTiles / 2 : kMostTiles);
+}
 
 }  // namespace hipsort::gpu

@@ -89,7 +89,7 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     case Algorithm::BlockSort:
       return problem.width <= sortCapacity(problem.keyBytes, kManyPerThread);
     case Algorithm::SampleSort:
-      return problem.width >= 2 && problem.width <= size_t{kMostTiles} * kTileItems;
+      return problem.width >= 2 && problem.width <= widestSampleSort(problem.keyBytes);
     case Algorithm::SegmentedSort:
       return !problem.recorded;
     default:
@@ -167,8 +167,14 @@ SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) 
       std::clamp<size_t>(wanted, 2, std::min<size_t>(kMostBuckets, capacity / 16));
   const size_t samples = std::min({buckets * tuning::kSamplesPerBucket, capacity, width});
   const size_t tiles = ceilDiv<size_t>(width, kTileItems);
-  const size_t room =
-      std::min(ceilDiv(width, buckets) * tuning::kBucketHeadroomPercent / 100, capacity);
+  // A bucket's size varies by one part in the root of its samples. One that overflows is slow,
+  // which shows most where little other work runs beside it.
+  const double deviations = fillsDevice(problem.rows * width / 8, hardware)
+                                ? tuning::kBusyBucketDeviations
+                                : tuning::kBucketDeviations;
+  const double spread = std::sqrt(static_cast<double>(buckets) / static_cast<double>(samples));
+  const double largest = static_cast<double>(ceilDiv(width, buckets)) * (1 + deviations * spread);
+  const size_t room = std::min(static_cast<size_t>(largest), capacity);
 
   SampleSortPlan plan{
       static_cast<uint32_t>(buckets),

@@ -20,7 +20,8 @@ inline constexpr size_t kBlockSortThreads = 128;   // Narrow rows share a block 
 inline constexpr size_t kBusyItemsPerUnit = 4096;  // With less work, a sort aims for latency.
 inline constexpr size_t kBucketItems = 1200;
 inline constexpr size_t kSamplesPerBucket = 32;
-inline constexpr size_t kBucketHeadroomPercent = 160;
+inline constexpr double kBucketDeviations = 4.8;  // Of room in a block, above the mean bucket.
+inline constexpr double kBusyBucketDeviations = 3.4;
 inline constexpr size_t kFrugalFromItems = 1 << 22;  // From here, a sort's scratch beats its speed.
 
 // In nanoseconds: a fixed time, plus the latency of one row's work, plus the time that all rows'

@@ -38,6 +38,7 @@ namespace vendor_cub = cub;
 #include <string>
 
 #include "gpu/cub_level.h"
+#include "gpu/limits.h"
 
 #define HIPSORT_DEVICE __device__ __forceinline__
 
@@ -147,10 +148,13 @@ Status launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream st
   // Past 48 KiB with its static arrays, a kernel must opt in. Asking always for the same amount
   // keeps threads from lowering each other's.
   constexpr int kSurelyAllowed = 36 << 10;
-  constexpr int kMostEverUsed = 63 << 10;
   if (shape.sharedBytes > kSurelyAllowed) {
-    const Status status =
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostEverUsed);
+    cudaFuncAttributes attributes{};
+    Status status = cudaFuncGetAttributes(&attributes, kernel);
+    if (status == cudaSuccess) {
+      status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                    static_cast<int>(kSharedBytes - attributes.sharedSizeBytes));
+    }
     if (status != cudaSuccess) return status;
   }
   cudaLaunchAttribute early{};
