@@ -5,38 +5,40 @@
 namespace hipsort::gpu {
 namespace {
 
-Task prepareSort(const Ordering& job, Algorithm algorithm, const Target& target) {
-  const Problem problem = job.problem();
+Task prepareSort(const Choice& choice) {
+  const auto& [job, context, hardware, algorithm] = choice;
   switch (algorithm) {
     case Algorithm::BlockSort:
-      return blockSort(job, planBlockSort(problem, target.hardware));
+      return blockSort(job, planBlockSort(job.problem(), hardware));
     case Algorithm::SampleSort:
-      return sampleSort(job, planSampleSort(problem, target.hardware));
+      return sampleSort(job, planSampleSort(job.problem(), hardware));
     default:
-      return radixSort(job, planRadixSort(problem, algorithm), target.context);
+      return radixSort(job, planRadixSort(job.problem(), algorithm), context);
   }
 }
 
 }  // namespace
 
-Task prepareOrdering(Ordering job, const Target& target) {
+Choice Choice::of(Ordering job, const Target& target) {
   job.recorded = target.recorded;
-  const Problem problem = job.problem();
-  const Algorithm algorithm = target.forcedAlgorithm.empty()
-                                  ? chooseAlgorithm(problem, target.hardware)
-                                  : forcedAlgorithm(target.forcedAlgorithm, problem);
+  return {job, target.context, target.hardware,
+          target.forcedAlgorithm.empty() ? chooseAlgorithm(job.problem(), target.hardware)
+                                         : forcedAlgorithm(target.forcedAlgorithm, job.problem())};
+}
+
+Task Choice::task() const {
   if (algorithm == Algorithm::LaneSelect) return laneSelect(job);
-  if (algorithm == Algorithm::TeamSelect) return teamSelect(job, planTeamSelect(problem));
+  if (algorithm == Algorithm::TeamSelect) return teamSelect(job, planTeamSelect(job.problem()));
   if (algorithm != Algorithm::RowSelect && algorithm != Algorithm::TreeSelect) {
-    return prepareSort(job, algorithm, target);
+    return prepareSort(*this);
   }
-  const TreeSelectPlan plan = planTreeSelect(problem, algorithm, target.hardware);
+  const TreeSelectPlan plan = planTreeSelect(job.problem(), algorithm, hardware);
   Task selection = treeSelect(job, plan);
   if (plan.finish != Finish::Unordered || !job.sorted) return selection;
-  Ordering winners = job;
-  winners.preselected = true;
-  const Algorithm sort = chooseSort(winners.problem(), target.hardware);
-  return inSequence(std::move(selection), prepareSort(winners, sort, target));
+  Choice winners = *this;
+  winners.job.preselected = true;
+  winners.algorithm = chooseSort(winners.job.problem(), hardware);
+  return inSequence(std::move(selection), prepareSort(winners));
 }
 
 namespace {

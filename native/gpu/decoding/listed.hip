@@ -2,6 +2,7 @@
 // what comes before its own: by rank for top-p, and then by id for the draw.
 #include "core/decoding/filters.h"
 #include "gpu/decoding/stages.h"
+#include "gpu/tree.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -16,10 +17,12 @@ struct Sums {
   uint64_t total;
 };
 
+// Threads from `count` on get zeros.
 HIPSORT_DEVICE Sums addUp(Share* shares, uint32_t count, Share own) {
-  shares[threadIdx.x] = own;
+  if (threadIdx.x < count) shares[threadIdx.x] = own;
   __syncthreads();
   Sums sums{};
+  if (threadIdx.x >= count) return sums;
 #pragma unroll 8
   for (uint32_t i = 0; i < count; ++i) {
     sums.before += shares[i].place < own.place ? shares[i].weight : 0;
@@ -28,15 +31,17 @@ HIPSORT_DEVICE Sums addUp(Share* shares, uint32_t count, Share own) {
   return sums;
 }
 
-__global__ void __launch_bounds__(Demand::kMostListed)
-    drawListedKernel(Launch launch, Sample op, Logits best, const int32_t* bestTokens) {
+struct Best {
+  Logits logits;
+  const int32_t* tokens;
+};
+
+HIPSORT_DEVICE void drawFromBest(const Sample& op, const Best& best, size_t row) {
   alignas(16) __shared__ Share shares[2][Demand::kMostListed];
-  const size_t row = launch.block();
-  const uint32_t rank = threadIdx.x < best.width() ? threadIdx.x : 0;
-  vendor::awaitPreviousKernel();
-  const float peak = best.at(row, 0);
-  const float logit = best.at(row, rank);
-  const int32_t token = bestTokens[row * best.width() + rank];
+  const uint32_t rank = threadIdx.x < best.logits.width() ? threadIdx.x : 0;
+  const float peak = best.logits.at(row, 0);
+  const float logit = best.logits.at(row, rank);
+  const int32_t token = best.tokens[row * best.logits.width() + rank];
   const Request request = op.requests[row];
   if (!op.demand.lists(request, op.logits.width())) return;
   if (!request.active || peak == kNeverDrawn) {
@@ -59,13 +64,48 @@ __global__ void __launch_bounds__(Demand::kMostListed)
   }
 }
 
+__global__ void __launch_bounds__(Demand::kMostListed)
+    drawListedKernel(Launch launch, Sample op, Best best) {
+  vendor::awaitPreviousKernel();
+  drawFromBest(op, best, launch.block());
+}
+
+// A step of one row is mostly the cost of its launches, and this saves one.
+template <class Key>
+__global__ void __launch_bounds__(mostSelectThreads(sizeof(Key)), 1)
+    descendAndDrawKernel(Launch launch, const Descent<Key> descent, Sample op, Best best) {
+  descend<false>(descent, launch.block());
+  __syncthreads();
+  drawFromBest(op, best, launch.block());
+}
+
+template <class Key>
+void selectAndDraw(Queue& queue, const Choice& choice, std::byte* scratch, const Sample& op,
+                   const Best& best) {
+  // With so few to keep, the descent always leaves them in order.
+  const Tree<Key> tree(choice.job,
+                       planTreeSelect(choice.job.problem(), choice.algorithm, choice.hardware));
+  Grid grid = tree.descentGrid();
+  grid.threads = std::max(grid.threads, roundUp(op.demand.listed, 64U));
+  queue.launchFollower(descendAndDrawKernel<Key>, grid, tree.build(queue, scratch), op, best);
+}
+
 }  // namespace
 
-void drawListed(Queue& queue, const Sample& op, StagedTopK::Results best) {
+void drawListed(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch) {
   const Rows& rows = op.logits.rows;
   const uint32_t k = op.demand.listed;
-  queue.launchFollower(drawListedKernel, {rows.count, roundUp(k, 64U)}, op,
-                       Logits::of({best.values, rows.dtype, rows.count, k, k}), best.indices);
+  const Choice choice = listing.placed(rows.data, scratch);
+  std::byte* const own = listing.taskScratch(scratch);
+  const Best best{Logits::of({choice.job.keys, rows.dtype, rows.count, k, k}), choice.job.indices};
+  if (choice.algorithm != Algorithm::TreeSelect) {
+    choice.task().enqueue(queue, own);
+    queue.launchFollower(drawListedKernel, {rows.count, roundUp(k, 64U)}, op, best);
+  } else if (rows.dtype == DType::Float32) {
+    selectAndDraw<uint32_t>(queue, choice, own, op, best);
+  } else {
+    selectAndDraw<uint16_t>(queue, choice, own, op, best);
+  }
 }
 
 }  // namespace hipsort::gpu

@@ -32,9 +32,7 @@ Task prepareTask(const Sample& op, const Target& target) {
             std::byte* const shared = inTurn.in(scratch);
             Sample left = resolve(queue, op, resolved.in(scratch));
             if (op.demand.adjusts) left = adjust(queue, left, adjusted.in(scratch));
-            if (op.demand.listed > 0) {
-              drawListed(queue, left, listing.enqueue(queue, left.logits.rows.data, shared));
-            }
+            if (op.demand.listed > 0) drawListed(queue, left, listing, shared);
             if (op.demand.wide) drawWide(queue, left, hardware, shared);
             if (!reports) return;
             report(queue, op, hardware, rawBest.enqueue(queue, op.logits.rows.data, shared),

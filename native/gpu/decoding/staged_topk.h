@@ -1,14 +1,12 @@
 // A top-k whose results, and perhaps whose input, lie in scratch.
 #pragma once
 
-#include <string>
-
 #include "gpu/row_operations.h"
 
 namespace hipsort::gpu {
 
-// A task knows its pointers, but scratch has no address until it is queued. So this plans twice:
-// once for the size, and once for the launches.
+// A task knows its pointers, but scratch has no address until it is queued. So this makes the task
+// twice: once for the size, and once for the launches.
 class StagedTopK {
  public:
   struct Results {
@@ -17,41 +15,43 @@ class StagedTopK {
   };
 
   // Input in scratch is null here. With `job.keep` zero, it does nothing.
-  StagedTopK(const Ordering& job, const Target& target)
-      : job_(job), target_(target), algorithm_(target.forcedAlgorithm) {
-    ScratchLayout layout;
-    values_ = layout.add<std::byte>(job.input.count * job.keep * bytesOf(job.input.dtype));
-    indices_ = layout.add<int32_t>(job.input.count * job.keep);
-    int32_t unplaced = 0;
-    own_ = layout.add<std::byte>(
-        job.keep == 0 ? 0 : taskFor(job.input.data, {&unplaced, &unplaced}).scratchBytes);
-    scratchBytes_ = layout.bytes();
+  StagedTopK(const Ordering& job, const Target& target) : choice_(unplaced(job, target)) {
+    if (job.keep == 0) return;
+    values_ = layout_.add<std::byte>(job.input.count * job.keep * bytesOf(job.input.dtype));
+    indices_ = layout_.add<int32_t>(job.input.count * job.keep);
+    own_ = layout_.add<std::byte>(choice_.task().scratchBytes);
   }
 
-  size_t scratchBytes() const { return scratchBytes_; }
+  size_t scratchBytes() const { return layout_.bytes(); }
 
   Results enqueue(Queue& queue, const void* input, std::byte* scratch) const {
-    const Results results{values_.in(scratch), indices_.in(scratch)};
-    if (job_.keep > 0) taskFor(input, results).enqueue(queue, own_.in(scratch));
-    return results;
+    const Choice choice = placed(input, scratch);
+    if (choice.job.keep > 0) choice.task().enqueue(queue, taskScratch(scratch));
+    return {choice.job.keys, choice.job.indices};
   }
+
+  // These two are for a caller that launches the kernels by itself.
+  Choice placed(const void* input, std::byte* scratch) const {
+    Choice choice = choice_;
+    choice.job.input.data = input;
+    choice.job.keys = values_.in(scratch);
+    choice.job.indices = indices_.in(scratch);
+    return choice;
+  }
+  std::byte* taskScratch(std::byte* scratch) const { return own_.in(scratch); }
 
  private:
-  Task taskFor(const void* input, Results results) const {
-    Ordering job = job_;
-    job.input.data = input;
-    job.keys = results.values;
-    job.indices = results.indices;
-    return prepareOrdering(job, {target_.context, target_.hardware, algorithm_, target_.recorded});
+  static Choice unplaced(Ordering job, const Target& target) {
+    static int32_t wanted = 0;  // A null output would be left out.
+    job.keys = job.indices = &wanted;
+    return job.keep > 0 ? Choice::of(job, target) : Choice{job, target.context, {}, {}};
   }
 
-  Ordering job_;
-  Target target_;
-  std::string algorithm_;  // The target only borrows its name.
+  Choice choice_;
+  ScratchLayout layout_;
   ScratchArray<std::byte> values_;
   ScratchArray<int32_t> indices_;
   ScratchArray<std::byte> own_;
-  size_t scratchBytes_;
 };
 
 }  // namespace hipsort::gpu

@@ -15,7 +15,7 @@ Sample resolve(Queue& queue, Sample op, std::byte* scratch);
 Sample adjust(Queue& queue, Sample op, float* adjusted);
 
 // Each draws for the rows that Demand::lists gives to it.
-void drawListed(Queue& queue, const Sample& op, StagedTopK::Results best);
+void drawListed(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch);
 
 size_t wideScratchBytes(const Sample& op);
 void drawWide(Queue& queue, const Sample& op, const Hardware& hardware, std::byte* scratch);
