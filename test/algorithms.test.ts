@@ -32,7 +32,7 @@ const SELECTIONS = [
   ['treeSelect', 1, 2_200_000, [2, 1000, 9000]],
 ];
 
-/** [algorithm, rows, width] */
+/** [algorithm, rows, width, dtypes?] */
 const SORTS = [
   ['blockSort', 300, 3],
   ['blockSort', 70, 32],
@@ -43,7 +43,8 @@ const SORTS = [
   ['sampleSort', 70, 70],
   ['sampleSort', 3, 9001],
   ['sampleSort', 1, 151_936],
-  ['sampleSort', 1, 786_432],
+  ['sampleSort', 1, 786_432, ['int8', 'float64']],
+  ['sampleSort', 1, 1_572_864, ['bfloat16', 'float32']],
   ['sampleSort', 70, 8800],
   ['radixSort', 3, 1025],
   ['radixSort', 1, 100_001],
@@ -52,10 +53,10 @@ const SORTS = [
 ];
 
 /** Large shapes take two patterns, and in float32 all, unless a slow tool would take minutes. */
-function* inputs(rows, width) {
+function* inputs(rows, width, dtypes = ONE_DTYPE_A_WIDTH) {
   const large = underSlowTool ? 9000 : 200_000;
   let turn = 0;
-  for (const dtype of ONE_DTYPE_A_WIDTH) {
+  for (const dtype of dtypes) {
     const all = rows * width < (dtype === 'float32' ? large * 12 : large);
     for (const pattern of all ? PATTERN_NAMES : ['random', 'few']) {
       turn++;
@@ -78,10 +79,10 @@ describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
     }
   });
 
-  test.for(SORTS)('%s of %i × %i', ([algorithm, rows, width], { skip }) => {
+  test.for(SORTS)('%s of %i × %i', ([algorithm, rows, width, dtypes], { skip }) => {
     skip(tooLarge(rows * width));
     for (const gpu of gpus) {
-      for (const [input, descending, nan, shift] of inputs(rows, width)) {
+      for (const [input, descending, nan, shift] of inputs(rows, width, dtypes)) {
         const placed = { ...input, places: [placeOn(gpu, shift)] };
         withAlgorithm(gpu, algorithm, () => {
           expectArgsort(placed, { descending, nan });

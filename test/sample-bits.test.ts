@@ -1,10 +1,10 @@
 // A draw is the same, bit for bit, on every backend and in every release.
 import { expect, test } from 'vitest';
 
-import { sample, toHalfBits } from '../lib/index.js';
+import { fromHalfBits, sample, toHalfBits } from '../lib/index.js';
 import { everyPlace, expectSameBits } from './support/check.js';
 import { randomWords, range } from './support/data.js';
-import { gpus, tooLarge } from './support/devices.js';
+import { gpus, tooLarge, withAlgorithm } from './support/devices.js';
 import { philox, randomOf } from './support/sampling.js';
 
 const f32 = Math.fround;
@@ -69,6 +69,29 @@ test.for(GOLDEN)('golden tokens with %j', ([options, tokens]) => {
     place.release();
   }
 });
+
+test.skipIf(gpus.length === 0).for(['float32', 'float16'])(
+  'a GPU draws %s as specified, in the block that selects or after it',
+  (dtype) => {
+    const exact = exactLogits(17_001, 3);
+    const data = dtype === 'float32' ? exact : toHalfBits(exact, dtype);
+    const logits = dtype === 'float32' ? exact : fromHalfBits(data, dtype);
+    const requests = [1, 50, 97, 256].flatMap((topK) =>
+      [0, 1].map((step) => ({ topK, topP: 0.9, temperature: 2, seed: 5n, step })),
+    );
+    const wanted = requests.map((request) => specifiedDraw(logits, request));
+    for (const gpu of gpus) {
+      using x = gpu.upload(data, { dtype });
+      const tokenOf = (request) => {
+        using drawn = sample(x, request);
+        return drawn.tokens.downloadSync()[0];
+      };
+      for (const algorithm of ['treeSelect', 'rowSelect']) {
+        expect(withAlgorithm(gpu, algorithm, () => requests.map(tokenOf))).toEqual(wanted);
+      }
+    }
+  },
+);
 
 /** [dtype, order, rows, width]: 100,864 draws in all. */
 const BATCHES = [

@@ -43,9 +43,8 @@ class Estimator {
            workPerRow * (cost.latency + cost.occupancy * rows / hardware_.computeUnits);
   }
 
-  // For work on keys in registers, of which the widest take two.
   double keyTime(const tuning::Cost& cost, double keysPerRow) const {
-    return time(cost, keysPerRow * (problem_.keyBytes == 8 ? 1.6 : 1), rows_);
+    return time(cost, keysPerRow * (problem_.keyBytes == 8 ? tuning::kWidestKeyFactor : 1), rows_);
   }
 
   double estimate(Algorithm algorithm) const {
@@ -65,12 +64,12 @@ class Estimator {
       case Algorithm::BlockSort:
         return keyTime(tuning::kBlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
-        // Over half its work is to sort buckets, and top-k skips those that it doesn't keep.
+        // Half its work is to sort buckets, and top-k skips those that it doesn't keep.
         return sampleSortIsFrugal() || problem_.recorded
-                   ? keyTime(tuning::kSampleSort, 0.45 * width_ + 0.55 * k_)
+                   ? keyTime(tuning::kSampleSort, (width_ + k_) / 2)
                    : kNever;
       case Algorithm::RadixSort:
-        return rows_ * time(tuning::kRadixSort, rowBytes_, 1);
+        return rows_ * static_cast<double>(problem_.keyBytes) * time(tuning::kRadixPass, width_, 1);
       case Algorithm::SegmentedSort:
         break;
     }
@@ -89,6 +88,7 @@ class Estimator {
     if (plan.finish == Finish::Count) return total + keyTime(tuning::kCountFinish, k_);
     if (plan.finish == Finish::Merge) return total + keyTime(tuning::kMergeFinish, k_);
     if (!problem_.sorted) return total;
+    total += keyTime(tuning::kHandOverToSort, k_);
     Problem winners = problem_;
     winners.width = winners.keep;
     return total + Estimator(winners, hardware_).estimate(chooseSort(winners, hardware_));

@@ -16,7 +16,8 @@ class Tree {
  public:
   Tree(const Ordering& job, const TreeSelectPlan& plan) : plan_(plan), rows_(job.input.count) {
     descent_.levels[0] = {static_cast<const Key*>(job.input.data), job.input.stride,
-                          static_cast<uint32_t>(job.input.width), keyOrderOf<Key>(job), job.lengths};
+                          static_cast<uint32_t>(job.input.width), keyOrderOf<Key>(job),
+                          job.lengths};
     descent_.top = static_cast<int>(plan.levels);
     descent_.looseCount = plan.looseCount;
     descent_.capacity = plan.capacity;

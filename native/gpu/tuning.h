@@ -1,5 +1,5 @@
-// The planner's numbers. They change speed only, never a result. All were measured on an NVIDIA
-// H200; `hipsort bench --sweep` shows how well they suit another GPU.
+// The planner's numbers. They change speed only, never a result. The costs are fitted to `hipsort
+// bench --sweep` on an NVIDIA H100, which also shows how well they suit another GPU.
 #pragma once
 
 #include <cstddef>
@@ -32,15 +32,17 @@ struct Cost {
   double occupancy;
 };
 
-inline constexpr Cost kLaneSelect{3500, 5.4, 0.033};
-inline constexpr Cost kTeamSelect{4300, 0.7, 0.3};
-inline constexpr Cost kRowSelect{5000, 0.3, 0.3};
-inline constexpr Cost kTreeLevel{2500, 0, 0.031};
-inline constexpr Cost kCountFinish{0, 20, 4.5};
-inline constexpr Cost kMergeFinish{4000, 4, 3.3};
-inline constexpr Cost kBlockSort{5000, 0.3, 0.26};
-inline constexpr Cost kSampleSort{21000, 0.12, 3.25};
-inline constexpr Cost kRadixSort{55000, 0, 1.2};
-inline constexpr Cost kSegmentedSort{35000, 1.3, 1.6};
+inline constexpr Cost kLaneSelect{4200, 4.6, 0.032};
+inline constexpr Cost kTeamSelect{4600, 0.6, 0.33};
+inline constexpr Cost kRowSelect{5500, 0.25, 0.3};
+inline constexpr Cost kTreeLevel{2850, 0, 0.044};
+inline constexpr Cost kCountFinish{0, 23, 3.4};
+inline constexpr Cost kMergeFinish{2650, 3.3, 3.3};
+inline constexpr Cost kHandOverToSort{0, 1.25, 4.3};
+inline constexpr Cost kBlockSort{6900, 0.29, 0.19};
+inline constexpr Cost kSampleSort{23800, 0.059, 2.45};
+inline constexpr Cost kRadixPass{16000, 0, 1.3};
+inline constexpr Cost kSegmentedSort{30000, 0.57, 2.2};
+inline constexpr double kWidestKeyFactor = 2.1;  // For work on 64-bit keys in registers.
 
 }  // namespace hipsort::gpu::tuning

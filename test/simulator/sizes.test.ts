@@ -20,7 +20,7 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
   });
 
   test('argsort of a row too wide for the sample sort', () => {
-    expectArgsort(inputOf('float32', 1, 1_048_577));
+    expectArgsort(inputOf('float32', 1, 1_572_865));
   });
 
   test('top-k through several levels, and with too large a k for any', () => {

@@ -17,6 +17,7 @@ type Path = [algorithm: string, rows: number, width: number, k?: number];
 const GPU_PATHS: Path[] = [
   ['laneSelect', 300, 9, 1],
   ['laneSelect', 131, 64, 8],
+  ['laneSelect', 131, 40, 16],
   ['teamSelect', 37, 33, 8],
   ['teamSelect', 9, 120, 8],
   ['teamSelect', 3, 2000, 32],
@@ -82,7 +83,7 @@ function checkSegments(device: Device, dtype: KeyType): void {
 }
 
 /** The rows take both routes, and a graph runs them. */
-function checkSampling(device: Device): void {
+function checkSampling(device: Device, algorithm: string): void {
   const logits = Float32Array.from(makeKeys('int8', 3 * 9001) as Int8Array, (key) => key / 16);
   const shape = [3, 9001];
   const options = {
@@ -95,7 +96,7 @@ function checkSampling(device: Device): void {
   };
   using x = device.upload(logits, { shape });
   using step = device.upload(Uint32Array.of(4, 4, 4));
-  device.addon.forceAlgorithm(device.index, '');
+  device.addon.forceAlgorithm(device.index, algorithm);
   using out = sample(x, options);
   using graph = device.record(() => sample(x, { ...options, step, out }));
   graph.launch();
@@ -137,5 +138,8 @@ export function* checksFor(device: Device): Generator<Check> {
   for (const dtype of Object.keys(KEY_TYPES) as KeyType[]) {
     yield { name: `segments of ${dtype}`, run: () => checkSegments(device, dtype) };
   }
-  yield { name: 'sampling in a graph', run: () => checkSampling(device) };
+  for (const algorithm of isCpu ? [''] : ['rowSelect', 'treeSelect']) {
+    const name = `${algorithm || 'queue'}, sampling in a graph`;
+    yield { name, run: () => checkSampling(device, algorithm) };
+  }
 }
