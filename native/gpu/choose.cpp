@@ -64,10 +64,10 @@ class Estimator {
       case Algorithm::BlockSort:
         return keyTime(tuning::kBlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
+        if (!sampleSortIsFrugal() && !problem_.recorded) return kNever;
         // Half its work is to sort buckets, and top-k skips those that it doesn't keep.
-        return sampleSortIsFrugal() || problem_.recorded
-                   ? keyTime(tuning::kSampleSort, (width_ + k_) / 2)
-                   : kNever;
+        return keyTime(tuning::kSplitters, planSampleSort(problem_, hardware_).samples) +
+               keyTime(tuning::kSampleSort, (width_ + k_) / 2);
       case Algorithm::RadixSort:
         return rows_ * static_cast<double>(problem_.keyBytes) * time(tuning::kRadixPass, width_, 1);
       case Algorithm::SegmentedSort:

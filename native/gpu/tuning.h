@@ -1,5 +1,5 @@
-// The planner's numbers. They change speed only, never a result. The costs are fitted to `hipsort
-// bench --sweep` on an NVIDIA H100, which also shows how well they suit another GPU.
+// The planner's numbers. They change speed only, never a result. The costs are fitted to an NVIDIA
+// H100; `hipsort bench --sweep` shows how well they suit another GPU.
 #pragma once
 
 #include <cstddef>
@@ -40,7 +40,8 @@ inline constexpr Cost kCountFinish{0, 23, 3.4};
 inline constexpr Cost kMergeFinish{2650, 3.3, 3.3};
 inline constexpr Cost kHandOverToSort{0, 1.25, 4.3};
 inline constexpr Cost kBlockSort{6900, 0.29, 0.19};
-inline constexpr Cost kSampleSort{23800, 0.059, 2.45};
+inline constexpr Cost kSplitters{0, 2.9, 0};
+inline constexpr Cost kSampleSort{21000, 0.012, 2.42};
 inline constexpr Cost kRadixPass{16000, 0, 1.3};
 inline constexpr Cost kSegmentedSort{30000, 0.57, 2.2};
 inline constexpr double kWidestKeyFactor = 2.1;  // For work on 64-bit keys in registers.
