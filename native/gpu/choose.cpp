@@ -65,11 +65,13 @@ class Estimator {
         return keyTime(tuning::kBlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
         if (!sampleSortIsFrugal() && !problem_.recorded) return kNever;
-        // Half its work is to sort buckets, and top-k skips those that it doesn't keep.
+        // Half its work is to sort buckets, and top-k skips those that it doesn't keep. A narrow
+        // row still takes a whole tile.
         return keyTime(tuning::kSplitters, planSampleSort(problem_, hardware_).samples) +
-               keyTime(tuning::kSampleSort, (width_ + k_) / 2);
+               keyTime(tuning::kSampleSort, (std::max<double>(width_, kTileItems) + k_) / 2);
       case Algorithm::RadixSort:
-        return rows_ * static_cast<double>(problem_.keyBytes) * time(tuning::kRadixPass, width_, 1);
+        return rows_ * (tuning::kAroundRadixPasses + static_cast<double>(problem_.keyBytes) *
+                                                         time(tuning::kRadixPass, width_, 1));
       case Algorithm::SegmentedSort:
         break;
     }

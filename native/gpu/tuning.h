@@ -41,8 +41,9 @@ inline constexpr Cost kMergeFinish{2650, 3.3, 3.3};
 inline constexpr Cost kHandOverToSort{0, 1.25, 4.3};
 inline constexpr Cost kBlockSort{6900, 0.29, 0.19};
 inline constexpr Cost kSplitters{0, 2.9, 0};
-inline constexpr Cost kSampleSort{21000, 0.012, 2.42};
-inline constexpr Cost kRadixPass{16000, 0, 1.3};
+inline constexpr Cost kSampleSort{21000, 0.012, 2.46};
+inline constexpr double kAroundRadixPasses = 20000;
+inline constexpr Cost kRadixPass{12000, 0, 1.2};
 inline constexpr Cost kSegmentedSort{30000, 0.57, 2.2};
 inline constexpr double kWidestKeyFactor = 2.1;  // For work on 64-bit keys in registers.
 
