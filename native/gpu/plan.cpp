@@ -37,7 +37,7 @@ size_t leastGroupKeys(bool isRow, const Problem& problem) {
 
 // A level must have clearly more than k groups, or it rules nothing out.
 bool canGroup(size_t width, bool isRow, const Problem& problem) {
-  return width / leastGroupKeys(isRow, problem) >= 2 * problem.keep;
+  return 2 * (width / leastGroupKeys(isRow, problem)) >= 3 * problem.keep;
 }
 
 // The block reads width / size keys above a level and k × size in it, so the two are balanced.
@@ -49,7 +49,7 @@ size_t groupKeysFor(size_t width, bool isRow, const Problem& problem) {
     keys = std::max(keys, size_t{4} * kGroupBytesPerLane / problem.keyBytes);
   }
   const size_t most = std::min(kMostGroupBytes / problem.keyBytes, width / (2 * problem.keep));
-  return std::bit_floor(std::clamp(keys, leastGroupKeys(isRow, problem), most));
+  return std::bit_floor(std::max(std::min(keys, most), leastGroupKeys(isRow, problem)));
 }
 
 // Adds the levels above the row, and gives the most keys that the block reads in one sweep.
@@ -113,8 +113,12 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
   const size_t widestSweep =
       addLevels(plan, problem, algorithm == Algorithm::TreeSelect ? kMostTreeLevels : 0);
 
-  const size_t candidates =
-      plan.levels > 0 ? std::min(k + k / 2 + 32, problem.width) : plan.looseCount;
+  size_t candidates = plan.looseCount;
+  if (plan.levels > 0) {
+    // The fewer groups are ruled out, the more keys pass the cut that they give.
+    const size_t extra = plan.groups[plan.levels - 1] < 2 * k ? k : k / 2;
+    candidates = std::min(k + extra + 32, problem.width);
+  }
   plan.capacity = static_cast<uint32_t>(roundUp<size_t>(candidates, kVectorBytes));
   plan.listBytes =
       plan.capacity * (problem.keyBytes + 2 * sizeof(uint32_t)) + kFewPerThread * kVectorBytes;

@@ -34,17 +34,18 @@ struct Cost {
 
 inline constexpr Cost kLaneSelect{4200, 4.6, 0.032};
 inline constexpr Cost kTeamSelect{4600, 0.6, 0.33};
-inline constexpr Cost kRowSelect{5500, 0.25, 0.3};
-inline constexpr Cost kTreeLevel{2850, 0, 0.044};
-inline constexpr Cost kCountFinish{0, 23, 3.4};
-inline constexpr Cost kMergeFinish{2650, 3.3, 3.3};
-inline constexpr Cost kHandOverToSort{0, 1.25, 4.3};
-inline constexpr Cost kBlockSort{6900, 0.29, 0.19};
-inline constexpr Cost kSplitters{0, 2.9, 0};
-inline constexpr Cost kSampleSort{21000, 0.012, 2.46};
+inline constexpr Cost kRowSelect{5500, 0.19, 0.27};
+inline constexpr Cost kReadAgain{0, 0.27, 0.32};
+inline constexpr Cost kTreeLevel{3200, 0, 0.047};
+inline constexpr Cost kCountFinish{0, 22, 4.3};
+inline constexpr Cost kMergeFinish{3000, 3.4, 3.05};
+inline constexpr Cost kHandOverToSort{0, 1.3, 3.6};
+inline constexpr Cost kBlockSort{6700, 0.32, 0.188};
+inline constexpr Cost kSplitters{0, 2.45, 0};
+inline constexpr Cost kSampleSort{23300, 0.018, 2.27};
 inline constexpr double kAroundRadixPasses = 20000;
 inline constexpr Cost kRadixPass{12000, 0, 1.2};
 inline constexpr Cost kSegmentedSort{30000, 0.57, 2.2};
-inline constexpr double kWidestKeyFactor = 2.1;  // For work on 64-bit keys in registers.
+inline constexpr double kWidestKeyFactor = 2.04;  // For work on 64-bit keys in registers.
 
 }  // namespace hipsort::gpu::tuning
