@@ -3,7 +3,7 @@ import { defineConfig } from 'rolldown';
 
 const PUBLIC = ['index', 'adapters/arrow/index', 'adapters/transformers/index', 'cli/main'];
 // Loaded by path: by the doctor, the build script and the CPU benchmark.
-const INTERNAL = ['cli/doctor/child', 'addon', 'hardware', 'timing'];
+const INTERNAL = ['cli/doctor/child', 'runtime/addon', 'runtime/hardware', 'runtime/timing'];
 
 export default defineConfig({
   input: Object.fromEntries([...PUBLIC, ...INTERNAL].map((name) => [name, `build/lib/${name}.js`])),
@@ -12,6 +12,8 @@ export default defineConfig({
   output: {
     dir: 'dist',
     chunkFileNames: '[name].js',
-    codeSplitting: { groups: [{ name: 'library', test: /build\/lib\/(?!adapters\/|cli\/)/ }] },
+    codeSplitting: {
+      groups: [{ name: 'runtime/library', test: /build\/lib\/(?!adapters\/|cli\/)/ }],
+    },
   },
 });

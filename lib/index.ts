@@ -1,13 +1,13 @@
-export type { MemoryUse } from './addon.js';
-export { DeviceArray, type Shape } from './array.js';
+export type { MemoryUse } from './runtime/addon.js';
+export { DeviceArray, type Shape } from './runtime/array.js';
 export {
   backendStatus,
   listDevices,
   type BackendName,
   type BackendStatus,
   type DeviceInfo,
-} from './backends.js';
-export { Device, type BorrowOptions, type UploadOptions } from './device.js';
+} from './runtime/backends.js';
+export { Device, type BorrowOptions, type UploadOptions } from './runtime/device.js';
 export type {
   DType,
   DTypeOf,
@@ -16,16 +16,16 @@ export type {
   HostArrayOf,
   Like,
   TypedArrays,
-} from './dtype.js';
-export { HipsortError, type ErrorCode, type HipsortErrorCode } from './errors.js';
-export { Graph } from './graph.js';
-export { fromHalfBits, toHalfBits } from './half.js';
-export type { HostBuffer } from './host-buffer.js';
-export * from './large/index.js';
-export { openDevice, type DeviceRequest } from './open.js';
+} from './common/dtype.js';
+export { HipsortError, type ErrorCode, type HipsortErrorCode } from './common/errors.js';
+export { Graph } from './runtime/graph.js';
+export { fromHalfBits, toHalfBits } from './common/half.js';
+export type { HostBuffer } from './runtime/host-buffer.js';
+export * from './out-of-core/index.js';
+export { openDevice, type DeviceRequest } from './runtime/open.js';
 export * from './ops/index.js';
-export * from './sampling/index.js';
-export { Stream } from './stream.js';
-export { setThreads } from './threads.js';
-export type { TimeOptions, Timing } from './timing.js';
-export type { WaitOptions } from './wait.js';
+export * from './ops/sampling/index.js';
+export { Stream } from './runtime/stream.js';
+export { setThreads } from './runtime/threads.js';
+export type { TimeOptions, Timing } from './runtime/timing.js';
+export type { WaitOptions } from './runtime/wait.js';

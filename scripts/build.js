@@ -38,7 +38,7 @@ async function build(backend) {
  * @param {boolean} required
  */
 async function buildGpu(backend, required) {
-  const log = (await import('../dist/addon.js')).buildLogOf(backend);
+  const log = (await import('../dist/runtime/addon.js')).buildLogOf(backend);
   rmSync(log, { force: true });
   try {
     await build(backend);
@@ -53,8 +53,8 @@ async function buildGpu(backend, required) {
 }
 
 async function buildAddons() {
-  const { addonLoads } = await import('../dist/addon.js');
-  const { hasGpuHardware } = await import('../dist/hardware.js');
+  const { addonLoads } = await import('../dist/runtime/addon.js');
+  const { hasGpuHardware } = await import('../dist/runtime/hardware.js');
   const { HIPSORT_BACKENDS: backends, HIPSORT_DEVICE: device } = process.env;
   const listed = backends?.split(/[\s,]+/).filter(Boolean) ?? [];
   const unknown = listed.find((name) => !['cpu', ...GPU_BACKENDS].includes(name));

@@ -5,7 +5,7 @@ import * as arrow from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
 import { argsortTable, sortTable, topkTable } from '../lib/adapters/arrow/index.js';
-import { cpuAddon } from '../lib/addon.js';
+import { cpuAddon } from '../lib/runtime/addon.js';
 import { randomWords, range } from './support/data.js';
 import { namedDevices } from './support/devices.js';
 import { referenceRows, rowsOf } from './support/tables.js';

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { pathToFileURL } from 'node:url';
 
-import { messageOf } from '../errors.js';
-import { inPackage } from '../package-path.js';
+import { messageOf } from '../common/errors.js';
+import { inPackage } from '../runtime/package-path.js';
 import { runBench } from './bench/index.js';
 import { runDoctor } from './doctor/index.js';
 import { packageVersion } from './version.js';

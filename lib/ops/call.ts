@@ -1,8 +1,8 @@
 // What all operations share: one runs where its first array lives, and its other arrays must live
 // there too.
-import { cpuAddon, type Addon } from '../addon.js';
-import { DeviceArray, type Shape } from '../array.js';
-import type { Device } from '../device.js';
+import { cpuAddon, type Addon } from '../runtime/addon.js';
+import { DeviceArray, type Shape } from '../runtime/array.js';
+import type { Device } from '../runtime/device.js';
 import {
   dtypeForAddon,
   forAddon,
@@ -11,10 +11,10 @@ import {
   type DType,
   type DTypesOf,
   type HostArray,
-} from '../dtype.js';
-import { badArgument, codedError } from '../errors.js';
-import { int32sOf, isList } from '../lists.js';
-import { streamId, type Stream } from '../stream.js';
+} from '../common/dtype.js';
+import { badArgument, codedError } from '../common/errors.js';
+import { int32sOf, isList } from '../common/lists.js';
+import { streamId, type Stream } from '../runtime/stream.js';
 
 /** Where NaN goes: it is the `'greatest'` value, or comes `'last'` in either direction. */
 export type NanOrder = 'greatest' | 'last';

@@ -1,6 +1,6 @@
-import type { DeviceArray } from '../array.js';
-import type { DType, HostArray, Like } from '../dtype.js';
-import { knownOptions } from '../options.js';
+import type { DeviceArray } from '../runtime/array.js';
+import type { DType, HostArray, Like } from '../common/dtype.js';
+import { knownOptions } from '../common/options.js';
 import {
   Call,
   COMMON_OPTIONS,

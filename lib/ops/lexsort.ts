@@ -1,7 +1,7 @@
-import type { DeviceArray, Shape } from '../array.js';
-import { dtypeForAddon, type DType, type HostArray } from '../dtype.js';
-import { badArgument } from '../errors.js';
-import { knownOptions } from '../options.js';
+import type { DeviceArray, Shape } from '../runtime/array.js';
+import { dtypeForAddon, type DType, type HostArray } from '../common/dtype.js';
+import { badArgument } from '../common/errors.js';
+import { knownOptions } from '../common/options.js';
 import {
   Call,
   COMMON_OPTIONS,

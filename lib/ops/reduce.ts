@@ -1,6 +1,13 @@
-import type { DeviceArray } from '../array.js';
-import type { DType, DTypeOf, DTypesOf, HalfDType, HostArray, TypedArrays } from '../dtype.js';
-import { knownOptions } from '../options.js';
+import type { DeviceArray } from '../runtime/array.js';
+import type {
+  DType,
+  DTypeOf,
+  DTypesOf,
+  HalfDType,
+  HostArray,
+  TypedArrays,
+} from '../common/dtype.js';
+import { knownOptions } from '../common/options.js';
 import {
   Call,
   COMMON_OPTIONS,

@@ -1,7 +1,7 @@
-import { DeviceArray } from '../array.js';
-import type { DType, HostArray, Like } from '../dtype.js';
-import { knownOptions } from '../options.js';
-import { Resource } from '../resource.js';
+import { DeviceArray } from '../runtime/array.js';
+import type { DType, HostArray, Like } from '../common/dtype.js';
+import { knownOptions } from '../common/options.js';
+import { Resource } from '../runtime/resource.js';
 import {
   Call,
   COMMON_OPTIONS,

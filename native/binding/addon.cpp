@@ -1,9 +1,9 @@
 #include <napi.h>
 
-#include "binding/arguments.h"
 #include "binding/environment.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
+#include "binding/values.h"
 
 namespace hipsort::binding {
 namespace {

@@ -1,9 +1,9 @@
 // Exports that make, view, fill and read arrays.
-#include "binding/arguments.h"
 #include "binding/environment.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
-#include "core/transfer.h"
+#include "binding/values.h"
+#include "runtime/transfer.h"
 
 namespace hipsort::binding {
 namespace {

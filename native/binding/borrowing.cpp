@@ -1,12 +1,12 @@
 // Exports that borrow and lend GPU memory and streams.
-#include "core/borrowing.h"
+#include "runtime/borrowing.h"
 
 #include <cstring>
 
-#include "binding/arguments.h"
 #include "binding/environment.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
+#include "binding/values.h"
 
 namespace hipsort::binding {
 namespace {

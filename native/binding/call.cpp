@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "binding/arguments.h"
-#include "core/backend.h"
-#include "core/transfer.h"
+#include "binding/values.h"
+#include "runtime/backend.h"
+#include "runtime/transfer.h"
 
 namespace hipsort::binding {
 namespace {

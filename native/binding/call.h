@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "binding/environment.h"
-#include "core/call_site.h"
+#include "ops/call_site.h"
 
 namespace hipsort::binding {
 

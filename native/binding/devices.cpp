@@ -1,12 +1,12 @@
 // Exports for devices, their memory and their streams.
 #include <cmath>
 
-#include "binding/arguments.h"
 #include "binding/environment.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
-#include "core/thread_pool.h"
-#include "core/timing.h"
+#include "binding/values.h"
+#include "common/thread_pool.h"
+#include "runtime/timing.h"
 
 namespace hipsort::binding {
 namespace {

@@ -1,6 +1,6 @@
 #include "binding/environment.h"
 
-#include "binding/arguments.h"
+#include "binding/values.h"
 
 namespace hipsort::binding {
 namespace {

@@ -13,9 +13,9 @@
 #include "binding/handles.h"
 #include "binding/host_buffers.h"
 #include "binding/promises.h"
-#include "core/decoding/sampler.h"
-#include "core/device.h"
-#include "core/graph.h"
+#include "ops/sampling/sampler.h"
+#include "runtime/device.h"
+#include "runtime/graph.h"
 
 namespace hipsort::binding {
 

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "binding/environment.h"
-#include "core/error.h"
+#include "common/error.h"
 
 namespace hipsort::binding {
 namespace {

@@ -1,8 +1,8 @@
 // Exports that record and launch graphs.
-#include "binding/arguments.h"
 #include "binding/environment.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
+#include "binding/values.h"
 
 namespace hipsort::binding {
 namespace {

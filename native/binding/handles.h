@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/error.h"
+#include "common/error.h"
 
 namespace hipsort::binding {
 

@@ -7,8 +7,8 @@
 #include <memory>
 #include <optional>
 
-#include "core/device.h"
-#include "core/validate.h"
+#include "ops/topk.h"
+#include "runtime/device.h"
 
 namespace hipsort::binding {
 

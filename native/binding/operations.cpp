@@ -1,13 +1,13 @@
 // Reads each operation's own arguments.
 #include <deque>
 
-#include "binding/arguments.h"
 #include "binding/call.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
-#include "core/decoding/validate.h"
-#include "core/pipelines/validate.h"
-#include "core/validate.h"
+#include "binding/values.h"
+#include "ops/sampling/draw_call.h"
+#include "ops/sort.h"
+#include "ops/topk.h"
 
 namespace hipsort::binding {
 namespace {

@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/marks.h"
-#include "core/transfer.h"
+#include "runtime/deferred_error.h"
+#include "runtime/transfer.h"
 
 namespace hipsort::binding {
 

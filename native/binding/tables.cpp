@@ -1,8 +1,8 @@
 // The part of hipsort/arrow that is too slow in JavaScript.
-#include "binding/arguments.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
-#include "core/pipelines/equal_strings.h"
+#include "binding/values.h"
+#include "tables/equal_strings.h"
 
 namespace hipsort::binding {
 namespace {

@@ -1,7 +1,9 @@
-add_library(hipsort_cpu_kernels STATIC kernels.cpp level.cpp)
+file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS ops/*.cpp)
+hipsort_join(cpu_sources)
+add_library(hipsort_cpu_kernels STATIC ${cpu_sources} simd/dispatch.cpp)
 target_link_libraries(hipsort_cpu_kernels PUBLIC hipsort_core)
 
-# Compiles simd/ for one instruction set. level.cpp checks the same features at run time.
+# Compiles simd/ for one instruction set. dispatch.cpp checks the same features at run time.
 function(hipsort_add_level name vector_bytes)
   set(target hipsort_cpu_${name})
   add_library(${target} OBJECT simd/loops.cpp)
@@ -9,7 +11,7 @@ function(hipsort_add_level name vector_bytes)
   target_compile_definitions(${target} PRIVATE
     HIPSORT_LEVEL=${name} HIPSORT_LEVEL_NAME="${name}" HIPSORT_VECTOR_BYTES=${vector_bytes})
   # Optimised in every build type, because simd/vector.h depends on inlining. Traps would keep
-  # the compiler from vectorising simd/weights.h.
+  # the compiler from vectorising simd/sampling.h.
   target_compile_options(${target} PRIVATE -O3 -fno-trapping-math ${ARGN})
   target_sources(hipsort_cpu_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()

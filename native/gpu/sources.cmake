@@ -2,7 +2,7 @@
 set(gpu ${CMAKE_CURRENT_LIST_DIR})
 file(GLOB_RECURSE gpu_kernel_sources CONFIGURE_DEPENDS ${gpu}/*.hip)
 # Each of these takes as long as a whole folder of ours, so they compile side by side.
-file(GLOB vendor_sorts CONFIGURE_DEPENDS ${gpu}/primitives/*.hip)
+file(GLOB vendor_sorts CONFIGURE_DEPENDS ${gpu}/vendor/cub/*.hip)
 list(REMOVE_ITEM gpu_kernel_sources ${vendor_sorts})
 hipsort_join(gpu_kernel_sources)
 list(PREPEND gpu_kernel_sources ${vendor_sorts})

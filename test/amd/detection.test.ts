@@ -24,8 +24,8 @@ function rocm(version: string, more: Record<string, string> = {}): string {
 function detect(env: Record<string, string>, places: string[] = ['/nowhere']): string {
   const folder = folderOf({
     'detect.cmake': `cmake_minimum_required(VERSION 3.25)
-      include(${root}native/gpu/rocm/locate.cmake)
-      include(${root}native/gpu/rocm/targets.cmake)
+      include(${root}native/gpu/vendor/rocm/locate.cmake)
+      include(${root}native/gpu/vendor/rocm/targets.cmake)
       message("\${rocm_version} \${hip_targets} \${libhipcxx_include}")`,
     'rocm-sdk': printing(env.PIP_SDK ?? ''),
   });

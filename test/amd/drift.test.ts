@@ -7,7 +7,7 @@ import { root } from '../support/child.js';
 import { gpuSourceText } from './support/sources.js';
 
 function compileWith(macros: readonly string[], level: number): string {
-  const input = `#include "native/gpu/cub_level.h"\nstatic_assert(HIPSORT_CUB_LEVEL == ${level});`;
+  const input = `#include "native/gpu/vendor/cub_level.h"\nstatic_assert(HIPSORT_CUB_LEVEL == ${level});`;
   const args = [
     ...macros.map((macro) => `-D${macro}`),
     '-std=c++20',

@@ -1,4 +1,4 @@
-import { summarise } from '../../../dist/timing.js';
+import { summarise } from '../../../dist/runtime/timing.js';
 
 export const SAMPLES = 15;
 const MIN_SAMPLES = 3;

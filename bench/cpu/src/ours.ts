@@ -1,4 +1,4 @@
-import { cpuAddon } from '../../../dist/addon.js';
+import { cpuAddon } from '../../../dist/runtime/addon.js';
 import { argsort, sort, topk } from '../../../dist/index.js';
 import type { Contender, Job } from './job.js';
 import { measure } from './measure.js';

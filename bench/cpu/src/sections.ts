@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 
 import { argsort, openDevice, sort, topk } from '../../../dist/index.js';
-import { summarise } from '../../../dist/timing.js';
+import { summarise } from '../../../dist/runtime/timing.js';
 import { verdict, type Bench } from './bench.js';
 import { FLIGHTS, PATTERNS, type Column, type ColumnType, type PatternName } from './data.js';
 import type { Contender, Job } from './job.js';

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 
 import * as imported from 'apache-arrow';
 
-import { codedError } from '../../errors.js';
+import { codedError } from '../../common/errors.js';
 
 const require = createRequire(import.meta.url);
 

@@ -1,7 +1,7 @@
 // Reads the chunks of an Arrow column. Slicing a chunk shifts its values, but not its bitmaps.
 import { Type, type Data } from 'apache-arrow';
 
-import { inBlocks } from '../../pace.js';
+import { inBlocks } from '../../common/pace.js';
 
 export function lengthOf(chunks: readonly Data[]): number {
   return chunks.reduce((sum, { length }) => sum + length, 0);

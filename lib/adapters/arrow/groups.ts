@@ -1,9 +1,9 @@
 // Finds the rows that are equal, by sorting them.
 import type { Data } from 'apache-arrow';
 
-import type { Numbers } from '../../elements.js';
-import { openDevice } from '../../open.js';
-import { inBlocks } from '../../pace.js';
+import type { Numbers } from '../../common/elements.js';
+import { openDevice } from '../../runtime/open.js';
+import { inBlocks } from '../../common/pace.js';
 import { lengthOf } from './chunks.js';
 import { isSortable, keysOf } from './keys.js';
 import { Sorter, type KeyColumn } from './sorter.js';

@@ -1,12 +1,12 @@
 // Sorts Apache Arrow tables.
 import type { Data, Table } from 'apache-arrow';
 
-import { deviceFrom } from '../../device-option.js';
-import type { Device } from '../../device.js';
-import { badArgument, codedError } from '../../errors.js';
-import type { DeviceRequest } from '../../open.js';
-import { checkedCount, knownOptions } from '../../options.js';
-import { checkedSignal, type WaitOptions } from '../../wait.js';
+import { deviceFrom } from '../../runtime/device-option.js';
+import type { Device } from '../../runtime/device.js';
+import { badArgument, codedError } from '../../common/errors.js';
+import type { DeviceRequest } from '../../runtime/open.js';
+import { checkedCount, knownOptions } from '../../common/options.js';
+import { checkedSignal, type WaitOptions } from '../../runtime/wait.js';
 import { arrowOf } from './build.js';
 import { firstOfGroups } from './groups.js';
 import { checkedKeys, keyColumns, type SortKey } from './order.js';

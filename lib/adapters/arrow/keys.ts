@@ -9,11 +9,11 @@ import {
   type Float,
 } from 'apache-arrow';
 
-import { joined, type Elements, type Numbers } from '../../elements.js';
-import { codedError } from '../../errors.js';
-import { fromHalfBits } from '../../half.js';
+import { joined, type Elements, type Numbers } from '../../common/elements.js';
+import { codedError } from '../../common/errors.js';
+import { fromHalfBits } from '../../common/half.js';
 import { gather } from '../../ops/index.js';
-import { inBlocks } from '../../pace.js';
+import { inBlocks } from '../../common/pace.js';
 import { bitAt, inChunks, joinedDictionary, lengthOf, nullsOf } from './chunks.js';
 import type { Sorter } from './sorter.js';
 import { stringKeys } from './strings.js';

@@ -1,8 +1,8 @@
 // Checks `by`, and turns it into the columns that a sort takes.
 import type { Table } from 'apache-arrow';
 
-import { badArgument, codedError } from '../../errors.js';
-import { knownOptions } from '../../options.js';
+import { badArgument, codedError } from '../../common/errors.js';
+import { knownOptions } from '../../common/options.js';
 import { keysOf, requireSortable } from './keys.js';
 import type { KeyColumn, Sorter } from './sorter.js';
 

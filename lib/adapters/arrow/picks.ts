@@ -1,7 +1,7 @@
 // Rows of a chunked column, each as a chunk's number and a row of that chunk.
 import type { Data } from 'apache-arrow';
 
-import { inBlocks } from '../../pace.js';
+import { inBlocks } from '../../common/pace.js';
 
 export interface Picks {
   chunk: Int32Array;

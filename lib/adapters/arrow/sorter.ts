@@ -1,9 +1,9 @@
 // Orders host columns on a device, leaving the event loop free.
-import type { DeviceArray } from '../../array.js';
-import type { Device } from '../../device.js';
-import type { Numbers } from '../../elements.js';
+import type { DeviceArray } from '../../runtime/array.js';
+import type { Device } from '../../runtime/device.js';
+import type { Numbers } from '../../common/elements.js';
 import { lexsort, topk } from '../../ops/index.js';
-import type { WaitOptions } from '../../wait.js';
+import type { WaitOptions } from '../../runtime/wait.js';
 
 export interface KeyColumn {
   values: Numbers;

@@ -1,5 +1,5 @@
 // Ranks strings by their bytes, with sorts of integers.
-import { inBlocks } from '../../pace.js';
+import { inBlocks } from '../../common/pace.js';
 import type { Sorter } from './sorter.js';
 
 /** A word holds this many bytes, and then how many the string has left, up to one more. */

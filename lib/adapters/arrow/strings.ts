@@ -1,9 +1,9 @@
 // Turns a column of strings into integers that sort as their bytes do.
 import { Type, type Data } from 'apache-arrow';
 
-import { cpuAddon } from '../../addon.js';
+import { cpuAddon } from '../../runtime/addon.js';
 import { gather } from '../../ops/index.js';
-import { BLOCK_LENGTH } from '../../pace.js';
+import { BLOCK_LENGTH } from '../../common/pace.js';
 import {
   bitAt,
   inChunks,

@@ -10,9 +10,9 @@ import {
   type Vector,
 } from 'apache-arrow';
 
-import { arrayLike, type Numbers } from '../../elements.js';
-import { codedError } from '../../errors.js';
-import { inBlocks } from '../../pace.js';
+import { arrayLike, type Numbers } from '../../common/elements.js';
+import { codedError } from '../../common/errors.js';
+import { inBlocks } from '../../common/pace.js';
 import { arrowOf } from './build.js';
 import {
   bitAt,

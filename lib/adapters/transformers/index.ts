@@ -1,13 +1,13 @@
 // Makes transformers.js draw through our sampler. It imports nothing from that package.
-import { codedError } from '../../errors.js';
-import { knownOptions } from '../../options.js';
-import { REQUEST_OPTIONS } from '../../sampling/request.js';
+import { codedError } from '../../common/errors.js';
+import { knownOptions } from '../../common/options.js';
+import { REQUEST_OPTIONS } from '../../ops/sampling/request.js';
 import {
   createSampler,
   PENALTIES,
   type Sampler,
   type SlotOptions,
-} from '../../sampling/sampler.js';
+} from '../../ops/sampling/sampler.js';
 
 /** Options of {@link sampling}. Row r of a batch has seed + r. */
 export type SamplingOptions = Omit<SlotOptions, 'prompt' | 'output'>;

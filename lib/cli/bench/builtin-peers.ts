@@ -1,6 +1,6 @@
 // The peers that every build has: the floor, and on a GPU the vendor's bare sorts.
-import type { DeviceArray } from '../../array.js';
-import type { DType } from '../../dtype.js';
+import type { DeviceArray } from '../../runtime/array.js';
+import type { DType } from '../../common/dtype.js';
 import type { Data } from './data.js';
 
 export type Timer = (work: () => unknown) => number;

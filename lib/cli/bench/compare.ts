@@ -1,7 +1,7 @@
 // What changed between two runs.
 import { readFileSync } from 'node:fs';
 
-import { messageOf } from '../../errors.js';
+import { messageOf } from '../../common/errors.js';
 import { jobOf, type Report, type Row } from './report.js';
 import { figure, markdownTable } from './table.js';
 

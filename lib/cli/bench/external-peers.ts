@@ -5,10 +5,10 @@ import { mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 
-import type { Device } from '../../device.js';
-import { messageOf } from '../../errors.js';
-import { inPackage } from '../../package-path.js';
-import { Resource } from '../../resource.js';
+import type { Device } from '../../runtime/device.js';
+import { messageOf } from '../../common/errors.js';
+import { inPackage } from '../../runtime/package-path.js';
+import { Resource } from '../../runtime/resource.js';
 import type { Data } from './data.js';
 import type { Row } from './report.js';
 

@@ -3,9 +3,9 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
-import type { Device } from '../../device.js';
-import { openDevice } from '../../open.js';
-import { inPackage } from '../../package-path.js';
+import type { Device } from '../../runtime/device.js';
+import { openDevice } from '../../runtime/open.js';
+import { inPackage } from '../../runtime/package-path.js';
 import { drawChart } from './chart.js';
 import { formatChanges, readReport } from './compare.js';
 import { DTYPES, generate, type Data, type Pattern } from './data.js';

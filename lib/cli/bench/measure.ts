@@ -1,8 +1,8 @@
 // Checks and times one case.
-import type { DeviceArray } from '../../array.js';
-import type { Device } from '../../device.js';
+import type { DeviceArray } from '../../runtime/array.js';
+import type { Device } from '../../runtime/device.js';
 import { topk } from '../../ops/topk.js';
-import { summarise, type Timing } from '../../timing.js';
+import { summarise, type Timing } from '../../runtime/timing.js';
 import { timeFloor, timeVendorSorts, type Timer } from './builtin-peers.js';
 import { comparable, type Data } from './data.js';
 import { PREPARE, type Prepared } from './operations.js';

@@ -1,8 +1,8 @@
 // Reads an array that numpy.save wrote.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 
-import type { DType } from '../../dtype.js';
-import { messageOf } from '../../errors.js';
+import type { DType } from '../../common/dtype.js';
+import { messageOf } from '../../common/errors.js';
 import { CLASSES, type Data } from './data.js';
 
 export interface NpyArray {

@@ -1,10 +1,10 @@
 // Runs each operation once, and checks its result before it is timed.
-import type { DeviceArray } from '../../array.js';
-import type { DType } from '../../dtype.js';
+import type { DeviceArray } from '../../runtime/array.js';
+import type { DType } from '../../common/dtype.js';
 import { argmax, argsort, cumsum, sort, sum, topk, type SumOf } from '../../ops/index.js';
-import type { Resource } from '../../resource.js';
-import type { DeviceLogits } from '../../sampling/draw.js';
-import { sample } from '../../sampling/sample.js';
+import type { Resource } from '../../runtime/resource.js';
+import type { DeviceLogits } from '../../ops/sampling/draw.js';
+import { sample } from '../../ops/sampling/sample.js';
 import { comparable, zipfOffsets, type Data } from './data.js';
 import { TOP_P, type Case, type Operation } from './report.js';
 import { verifyArgsort, verifyDraws, verifySort, verifySums, verifyTopk } from './verify.js';

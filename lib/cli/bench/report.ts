@@ -1,5 +1,5 @@
 // What a run measures, which is also the format of --json.
-import type { DType } from '../../dtype.js';
+import type { DType } from '../../common/dtype.js';
 
 export const OPERATIONS = [
   'topk',

@@ -1,7 +1,7 @@
 // Times every GPU algorithm over a grid of shapes: the tool for tuning the planner to a new GPU.
-import type { DeviceArray } from '../../array.js';
-import type { Device } from '../../device.js';
-import type { DType } from '../../dtype.js';
+import type { DeviceArray } from '../../runtime/array.js';
+import type { Device } from '../../runtime/device.js';
+import type { DType } from '../../common/dtype.js';
 import { argsort } from '../../ops/sort.js';
 import { topk } from '../../ops/topk.js';
 import { generate } from './data.js';

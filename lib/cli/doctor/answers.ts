@@ -1,6 +1,6 @@
 // Inputs for the checks, and the comparison of their answers.
-import type { DeviceArray } from '../../array.js';
-import type { DType, TypedArrays } from '../../dtype.js';
+import type { DeviceArray } from '../../runtime/array.js';
+import type { DType, TypedArrays } from '../../common/dtype.js';
 
 /** Kernels are compiled for four key widths. */
 export const KEY_TYPES = {

@@ -1,8 +1,8 @@
 // One small case for each way through the kernels, compared with the CPU's answer.
-import type { Device } from '../../device.js';
+import type { Device } from '../../runtime/device.js';
 import { argmax, argsort, cumsum, gather, lexsort, sort, sum, topk } from '../../ops/index.js';
-import { sample } from '../../sampling/sample.js';
-import { createSampler } from '../../sampling/sampler.js';
+import { sample } from '../../ops/sampling/sample.js';
+import { createSampler } from '../../ops/sampling/sampler.js';
 import { KEY_TYPES, makeKeys, requireSame, type KeyType } from './answers.js';
 
 export interface Check {

@@ -1,9 +1,9 @@
 // The process that touches a runtime: `survey BACKEND` or `check DEVICE`.
 import { writeSync } from 'node:fs';
 
-import { surveyBackend, type BackendName } from '../../backends.js';
-import { messageOf } from '../../errors.js';
-import { openDevice } from '../../open.js';
+import { surveyBackend, type BackendName } from '../../runtime/backends.js';
+import { messageOf } from '../../common/errors.js';
+import { openDevice } from '../../runtime/open.js';
 import { checksFor } from './checks.js';
 import { MESSAGE_PIPE, type Message } from './isolate.js';
 

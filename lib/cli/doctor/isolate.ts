@@ -3,8 +3,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 
-import type { BackendStatus, DeviceInfo } from '../../backends.js';
-import { inPackage } from '../../package-path.js';
+import type { BackendStatus, DeviceInfo } from '../../runtime/backends.js';
+import { inPackage } from '../../runtime/package-path.js';
 
 export type Message =
   | { status: BackendStatus; devices: { info: DeviceInfo; problem: string }[] }

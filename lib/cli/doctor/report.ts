@@ -1,8 +1,13 @@
 // Gathers the report. This process loads no addon, so it outlives whatever a runtime does.
 import { release } from 'node:os';
 
-import { BACKENDS, type BackendName, type BackendStatus, type DeviceInfo } from '../../backends.js';
-import { HIDING_VARIABLES } from '../../hardware.js';
+import {
+  BACKENDS,
+  type BackendName,
+  type BackendStatus,
+  type DeviceInfo,
+} from '../../runtime/backends.js';
+import { HIDING_VARIABLES } from '../../runtime/hardware.js';
 import { packageVersion } from '../version.js';
 import { runInChild } from './isolate.js';
 

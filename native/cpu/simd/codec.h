@@ -1,8 +1,8 @@
 // KeyOrder for vectors: turns keys into ordinals and back.
 #pragma once
 
-#include "cpu/level.h"
-#include "cpu/simd/isa.h"
+#include "cpu/simd/dispatch.h"
+#include "cpu/simd/intrinsics.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 

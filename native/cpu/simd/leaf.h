@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "cpu/ordinal.h"
 #include "cpu/simd/network.h"
+#include "cpu/simd/ordinal.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 

@@ -1,11 +1,11 @@
 // One level's table of loops. CMakeLists.txt compiles this file once for each level.
-#include "cpu/level.h"
 #include "cpu/simd/candidates.h"
 #include "cpu/simd/codec.h"
+#include "cpu/simd/dispatch.h"
 #include "cpu/simd/packing.h"
 #include "cpu/simd/quicksort.h"
+#include "cpu/simd/sampling.h"
 #include "cpu/simd/survey.h"
-#include "cpu/simd/weights.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 

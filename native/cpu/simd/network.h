@@ -2,7 +2,7 @@
 // so that most comparisons are between whole rows and need no shuffle.
 #pragma once
 
-#include "cpu/simd/isa.h"
+#include "cpu/simd/intrinsics.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 

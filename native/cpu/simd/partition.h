@@ -2,8 +2,8 @@
 // stays in bounds even if another thread changes the data.
 #pragma once
 
-#include "cpu/level.h"
-#include "cpu/simd/isa.h"
+#include "cpu/simd/dispatch.h"
+#include "cpu/simd/intrinsics.h"
 
 namespace hipsort::cpu::HIPSORT_LEVEL {
 

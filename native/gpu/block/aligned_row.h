@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/block/item.h"
-#include "gpu/limits.h"
+#include "gpu/planner/limits.h"
 
 namespace hipsort::gpu {
 

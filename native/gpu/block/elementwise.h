@@ -1,9 +1,9 @@
 // The body of a kernel that treats each element by itself.
 #pragma once
 
-#include "core/portable.h"
+#include "common/portable.h"
 #include "gpu/block/item.h"
-#include "gpu/queue.h"
+#include "gpu/runtime/queue.h"
 
 namespace hipsort::gpu {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gpu/vendor.h"
+#include "gpu/vendor/vendor.h"
 
 namespace hipsort::gpu {
 

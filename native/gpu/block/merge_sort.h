@@ -2,7 +2,7 @@
 // through shared memory.
 #pragma once
 
-#include "core/portable.h"
+#include "common/portable.h"
 #include "gpu/block/item.h"
 
 namespace hipsort::gpu {

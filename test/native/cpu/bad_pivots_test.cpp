@@ -4,8 +4,8 @@
 #include <numeric>
 #include <vector>
 
-#include "core/thread_pool.h"
-#include "cpu/level.h"
+#include "common/thread_pool.h"
+#include "cpu/simd/dispatch.h"
 #include "harness.h"
 
 namespace hipsort::test {

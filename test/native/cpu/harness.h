@@ -9,9 +9,9 @@
 #include <span>
 #include <stdexcept>
 
-#include "core/error.h"
-#include "core/portable.h"
-#include "cpu/kernels.h"
+#include "common/error.h"
+#include "common/portable.h"
+#include "cpu/runtime/task.h"
 
 namespace hipsort::test {
 

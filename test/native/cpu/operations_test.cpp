@@ -3,7 +3,7 @@
 #include <random>
 #include <vector>
 
-#include "core/thread_pool.h"
+#include "common/thread_pool.h"
 #include "harness.h"
 #include "patterns.h"
 #include "reference.h"

@@ -6,10 +6,10 @@
 #include <random>
 #include <thread>
 
-#include "core/graph.h"
-#include "core/thread_pool.h"
-#include "core/transfer.h"
+#include "common/thread_pool.h"
 #include "harness.h"
+#include "runtime/graph.h"
+#include "runtime/transfer.h"
 
 namespace hipsort::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <random>
 #include <thread>
 
-#include "core/thread_pool.h"
+#include "common/thread_pool.h"
 #include "harness.h"
 #include "patterns.h"
 

@@ -1,4 +1,4 @@
-// The order of the API, worked out from the numbers themselves and not from core/key_order.h.
+// The order of the API, worked out from the numbers themselves and not from common/key_order.h.
 #pragma once
 
 #include <algorithm>
@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "core/dtype.h"
-#include "core/key_order.h"
+#include "common/dtype.h"
+#include "common/key_order.h"
 
 namespace hipsort::test {
 

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/thread_pool.h"
+#include "common/thread_pool.h"
 #include "harness.h"
 
 namespace hipsort::test {

@@ -1,0 +1,64 @@
+// What the calls on large arrays share: their options, and their view of the input.
+import { deviceFrom } from '../runtime/device-option.js';
+import type { Device } from '../runtime/device.js';
+import type { DType, DTypesOf, HostArray } from '../common/dtype.js';
+import { dtypeOfClass } from '../common/elements.js';
+import { badArgument, codedError } from '../common/errors.js';
+import type { DeviceRequest } from '../runtime/open.js';
+import { checkedSignal } from '../runtime/wait.js';
+
+/** How far a call has come. A sort counts each element twice: when sorted, and when merged. */
+export interface Progress {
+  done: number;
+  /** Unknown for an iterable of chunks. */
+  total: number | undefined;
+}
+
+/** Options of every call on a large array. */
+export interface LargeOptions<T extends HostArray = HostArray> {
+  /** The devices that share the work, or their ids. The default is `[openDevice()]`. */
+  devices?: readonly (Device | DeviceRequest)[] | undefined;
+  /** Needed only for the half types, which travel as `Uint16Array` bits. */
+  dtype?: DTypesOf<T> | undefined;
+  /** Called after each piece. If it throws, the call rejects with that error. */
+  onProgress?: ((progress: Progress) => void) | undefined;
+  /** Stops the call, which frees its memory and rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export const LARGE_OPTIONS = ['devices', 'dtype', 'nan', 'onProgress', 'signal'] as const;
+
+export interface Settings {
+  devices: Device[];
+  onProgress: (progress: Progress) => void;
+  signal: AbortSignal | undefined;
+}
+
+export function readSettings(given: Partial<Record<keyof Settings, unknown>>): Settings {
+  const { devices = ['auto'], onProgress = (): void => {} } = given;
+  if (!Array.isArray(devices) || devices.length === 0) {
+    const code = Array.isArray(devices) ? 'ERR_INVALID_ARG_VALUE' : 'ERR_INVALID_ARG_TYPE';
+    throw badArgument(code, 'devices', 'an array of at least one device', devices);
+  }
+  if (typeof onProgress !== 'function') {
+    throw badArgument('ERR_INVALID_ARG_TYPE', 'onProgress', 'a function', onProgress);
+  }
+  return {
+    signal: checkedSignal(given.signal),
+    devices: [...new Set(Array.from(devices, (device, i) => deviceFrom(device, `devices[${i}]`)))],
+    onProgress: onProgress as Settings['onProgress'],
+  };
+}
+
+/** The dtype of `x`, given a `dtype` option that an operation has accepted. */
+export function dtypeOfInput(x: HostArray, dtype: unknown): DType {
+  return (dtype as DType | undefined) ?? dtypeOfClass(x);
+}
+
+export function requireUint32Positions(length: number, otherwise: string): void {
+  if (length <= 2 ** 32) return;
+  throw codedError(
+    'ERR_OUT_OF_RANGE',
+    `x has ${length} elements or more, but a Uint32Array can index only ${2 ** 32}; ${otherwise}`,
+  );
+}

@@ -1,0 +1,141 @@
+import type { Device } from './device.js';
+import {
+  forAddon,
+  isHostArray,
+  type DType,
+  type HostArray,
+  type HostArrayOf,
+  type TypedArrays,
+} from '../common/dtype.js';
+import { badArgument } from '../common/errors.js';
+import { Resource } from './resource.js';
+import { inSlices } from './slices.js';
+import { abortable, checkedSignal, type WaitOptions } from './wait.js';
+
+/** The size of each axis, outermost first. */
+export type Shape = readonly number[];
+
+function copyElements(to: HostArray, from: HostArray, start: number, end: number): void {
+  const size = from.byteLength / from.length;
+  const bytes = new Uint8Array(from.buffer, start * size, (end - start) * size);
+  new Uint8Array(to.buffer, to.byteOffset + start * size).set(bytes);
+}
+
+/** An array that lives on a device. Operations on it are queued there, and don't wait. */
+export class DeviceArray<D extends DType = DType> extends Resource {
+  readonly device: Device;
+  readonly dtype: D;
+  readonly shape: Shape;
+  /** The number of elements. */
+  readonly length: number;
+  /** @internal */
+  readonly nativeId: number;
+
+  /** @internal */
+  constructor(device: Device, nativeId: number, dtype: D, shape: Shape) {
+    super();
+    this.device = device;
+    this.dtype = dtype;
+    this.shape = Object.freeze(shape);
+    this.length = shape.reduce((product, size) => product * size, 1);
+    this.nativeId = nativeId;
+    device.owned.arrays.watch(this, nativeId);
+  }
+
+  /** @internal */
+  static adopt<D extends DType>(device: Device, nativeId: number): DeviceArray<D> {
+    const { dtype, shape } = device.addon.describe(nativeId);
+    return new DeviceArray(device, nativeId, dtype as D, shape);
+  }
+
+  /**
+   * Overwrites elements from the flat position `offset` on, after the work queued so far. The caller
+   * may reuse `typed` at once, unless it is a `HostBuffer`'s.
+   */
+  write(typed: HostArrayOf<D>, offset = 0): void {
+    this.device.addon.write(this.nativeId, forAddon(typed), offset);
+  }
+
+  /** Copies the array to the host, as the work queued so far leaves it. The event loop stays free. */
+  download(options?: WaitOptions): Promise<TypedArrays<ArrayBuffer>[D]>;
+  download(into: undefined, options?: WaitOptions): Promise<TypedArrays<ArrayBuffer>[D]>;
+  download<T extends HostArrayOf<D>>(into: T, options?: WaitOptions): Promise<T>;
+  download(first?: HostArray | WaitOptions, second?: WaitOptions): Promise<HostArray> {
+    this.device.requireNotRecording('a download');
+    return this.#download(first, second);
+  }
+
+  async #download(first?: HostArray | WaitOptions, second?: WaitOptions): Promise<HostArray> {
+    const optionsOnly = second === undefined && first?.constructor === Object;
+    const into: unknown = optionsOnly ? undefined : first;
+    const options = (optionsOnly ? first : second) as WaitOptions | undefined;
+    const target = forAddon(into);
+    const result = await abortable(options, () =>
+      this.device.addon.download(this.nativeId, target),
+    );
+    if (!isHostArray(into)) return result;
+    if (result !== target) {
+      const stillWanted = async (): Promise<void> => void checkedSignal(options?.signal);
+      await inSlices('into', into, result.length, stillWanted, (start, end) =>
+        copyElements(into, result, start, end),
+      );
+    }
+    return into;
+  }
+
+  /** Copies the array to the host, blocking until the work that writes it is done. */
+  downloadSync(): TypedArrays<ArrayBuffer>[D];
+  downloadSync<T extends HostArrayOf<D>>(into: T): T;
+  downloadSync(into?: HostArray): HostArray {
+    const result = this.device.addon.downloadSync(this.nativeId, forAddon(into));
+    return into ?? result;
+  }
+
+  /** A view of the same memory in another shape. The memory lives until every view is disposed of. */
+  reshape(shape: Shape): DeviceArray<D> {
+    return DeviceArray.adopt(this.device, this.device.addon.reshape(this.nativeId, shape));
+  }
+
+  /** A view of positions `start` to `end - 1` of the first axis. */
+  slice(start = 0, end = this.shape[0]): DeviceArray<D> {
+    return DeviceArray.adopt(this.device, this.device.addon.slice(this.nativeId, start, end));
+  }
+
+  /** A copy on `device`. Between two devices it passes through the host, and blocks meanwhile. */
+  to(device: Device): DeviceArray<D> {
+    if (device === this.device) {
+      return DeviceArray.adopt(device, device.addon.copy(this.nativeId));
+    }
+    // device.ts imports this file, so its class is reached through an instance.
+    if (!((device as unknown) instanceof this.device.constructor)) {
+      throw badArgument('ERR_INVALID_ARG_TYPE', 'device', 'a Device from openDevice()', device);
+    }
+    const pieceLength = 1 << 23;
+    using flat = this.reshape([this.length]);
+    const copy = device.alloc(this.dtype, this.shape);
+    try {
+      for (let start = 0; start < this.length; start += pieceLength) {
+        using piece = flat.slice(start, Math.min(start + pieceLength, this.length));
+        copy.write(piece.downloadSync(), start);
+      }
+    } catch (error) {
+      copy.dispose();
+      throw error;
+    }
+    return copy;
+  }
+
+  /** The address of the first element, to lend to another addon. Only on a GPU. */
+  get pointer(): bigint {
+    return this.device.addon.pointer(this.nativeId);
+  }
+
+  /** What another process passes to `openShared`. This memory is then never recycled. Only on a GPU. */
+  share(): { handle: Uint8Array<ArrayBuffer>; byteOffset: number } {
+    return this.device.addon.share(this.nativeId);
+  }
+
+  dispose(): void {
+    this.device.owned.arrays.release(this, this.nativeId);
+  }
+}

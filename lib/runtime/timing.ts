@@ -1,0 +1,55 @@
+import type { Device } from './device.js';
+import { badArgument } from '../common/errors.js';
+import { knownOptions } from '../common/options.js';
+import { streamId, type Stream } from './stream.js';
+
+/** Options of `device.time`. */
+export interface TimeOptions {
+  /** Timed runs, after one that is not. The default is 15. */
+  runs?: number | undefined;
+  /** Reads 256 MiB before each run, which empties the device's caches. The default is false. */
+  cold?: boolean | undefined;
+  /** The stream that `fn` queues its work on, if not the default one. */
+  stream?: Stream | undefined;
+}
+
+/** Microseconds a run. */
+export interface Timing {
+  medianUs: number;
+  minUs: number;
+  maxUs: number;
+}
+
+const EVICTION_WORDS = (256 << 20) / 4;
+const MAX_RUNS = 1_000_000;
+
+export function summarise(times: readonly number[]): Timing {
+  const sorted = Float64Array.from(times).sort();
+  const middle = (sorted.length - 1) / 2;
+  return {
+    medianUs: (sorted[Math.floor(middle)]! + sorted[Math.ceil(middle)]!) / 2,
+    minUs: sorted[0]!,
+    maxUs: sorted.at(-1)!,
+  };
+}
+
+export function timeQueuedWork(device: Device, fn: unknown, options: unknown): Timing {
+  const { runs = 15, cold = false, stream } = knownOptions(options, ['runs', 'cold', 'stream']);
+  if (typeof fn !== 'function') throw badArgument('ERR_INVALID_ARG_TYPE', 'fn', 'a function', fn);
+  if (typeof runs !== 'number') throw badArgument('ERR_INVALID_ARG_TYPE', 'runs', 'a number', runs);
+  if (!Number.isInteger(runs) || runs < 1 || runs > MAX_RUNS) {
+    throw badArgument('ERR_OUT_OF_RANGE', 'runs', `an integer from 1 to ${MAX_RUNS}`, runs);
+  }
+  if (typeof cold !== 'boolean') {
+    throw badArgument('ERR_INVALID_ARG_TYPE', 'cold', 'true or false', cold);
+  }
+  const id = streamId(stream, device);
+  using filler = device.alloc('uint32', [cold ? EVICTION_WORDS : 0]);
+  using sink = device.alloc('uint32', [1]);
+  const evict = (): void => {
+    device.addon.readOnce(filler.nativeId, undefined, undefined, id, sink.nativeId, undefined);
+  };
+  const timeOnce = (): number => device.addon.timeOnce(device.index, id, evict, fn);
+  timeOnce();
+  return summarise(Array.from({ length: runs }, timeOnce));
+}

@@ -1,0 +1,35 @@
+// How a kernel reports a value that was out of range, where the host could not check it first.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/portable.h"
+
+namespace hipsort {
+
+enum class Fault : uint8_t {
+  GatherIndex = 1,
+  Offset,
+  Length,
+  Slot,
+  RepeatedSlot,
+  // These report a float's bits, and are in the order of Option.
+  Temperature,
+  TopK,
+  TopP,
+  MinP,
+  Step,
+};
+
+// It starts as zero. Where several threads write it, any one of their faults is reported.
+using FaultWord = uint64_t;
+
+HIPSORT_PORTABLE constexpr FaultWord faultOf(int32_t value, Fault kind = Fault::GatherIndex) {
+  return FaultWord{static_cast<uint8_t>(kind)} << 32 | static_cast<uint32_t>(value);
+}
+
+// `extent` is what the value had to fit: a width, an array's length or a number of slots.
+[[noreturn]] void failFault(FaultWord fault, size_t extent);
+
+}  // namespace hipsort

@@ -1,0 +1,173 @@
+#include "common/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <condition_variable>
+#include <cstdlib>
+#include <fstream>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "common/error.h"
+#include "common/portable.h"
+
+namespace hipsort {
+namespace {
+
+// The cores that one control group's quota pays for. Version 2 keeps both numbers in one file.
+size_t quotaOf(const std::string& group) {
+  long long quota = 0;
+  long long period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup" + group + "/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu" + group + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu" + group + "/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? static_cast<size_t>(ceilDiv(quota, period)) : kMaxThreads;
+}
+
+// A quota on any ancestor binds this process too.
+size_t tightestQuota() {
+  size_t cores = quotaOf("");
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::") && line.find("cpuacct") == std::string::npos) continue;
+    for (std::string group = line.substr(std::min(line.find('/'), line.size())); group.size() > 1;
+         group.resize(group.rfind('/'))) {
+      cores = std::min(cores, quotaOf(group));
+    }
+  }
+  return cores;
+}
+
+size_t coresAvailable() {
+  size_t cores = std::thread::hardware_concurrency();
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
+#endif
+  return std::clamp<size_t>(cores, 1, tightestQuota());
+}
+
+size_t defaultThreadCount() {
+  const char* variable = std::getenv("HIPSORT_THREADS");
+  if (variable == nullptr || *variable == '\0') return coresAvailable();
+  const std::string_view text = variable;
+  size_t count = 0;
+  const char* end = std::from_chars(text.begin(), text.end(), count).ptr;
+  if (end != text.end() || count < 1 || count > kMaxThreads) {
+    fail(ErrorCode::InvalidArgValue, "HIPSORT_THREADS must be an integer from 1 to ", kMaxThreads,
+         ", got '", text, "'");
+  }
+  return count;
+}
+
+std::atomic<size_t> chosenThreadCount{0};
+
+// One call of parallelFor. It lives on the caller's stack.
+struct Batch {
+  const std::function<void(size_t, size_t)>& body;
+  size_t tasks;
+  size_t workers;
+  std::atomic<size_t> nextTask{0};
+  size_t joined = 1;  // The caller is worker 0.
+  size_t helping = 0;
+  Batch* next = nullptr;
+
+  bool wantsHelp() const { return joined < workers && nextTask.load() < tasks; }
+
+  void work(size_t worker) {
+    for (size_t task = nextTask++; task < tasks; task = nextTask++) body(task, worker);
+  }
+};
+
+class Pool {
+ public:
+  // The caller works too, so a batch finishes even when every thread is busy with another.
+  void run(Batch& batch) {
+    std::unique_lock lock(mutex_);
+    grow(batch.workers - 1);
+    batch.next = batches_;
+    batches_ = &batch;
+    lock.unlock();
+    for (size_t helper = 1; helper < batch.workers; ++helper) posted_.notify_one();
+    batch.work(0);
+
+    lock.lock();
+    Batch** link = &batches_;
+    while (*link != &batch) link = &(*link)->next;
+    *link = batch.next;
+    finished_.wait(lock, [&] { return batch.helping == 0; });
+  }
+
+ private:
+  void grow(size_t wanted) {
+    try {
+      for (; threads_ < wanted; ++threads_) {
+        std::thread thread([this] { serve(); });
+#ifdef __linux__
+        pthread_setname_np(thread.native_handle(), "hipsort");  // For profilers and `top`.
+#endif
+        thread.detach();
+      }
+    } catch (const std::exception&) {
+      return;  // At the system's limit, the threads that exist do the work.
+    }
+  }
+
+  Batch* batchToHelp() const {
+    Batch* batch = batches_;
+    while (batch != nullptr && !batch->wantsHelp()) batch = batch->next;
+    return batch;
+  }
+
+  [[noreturn]] void serve() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      Batch* batch = nullptr;
+      posted_.wait(lock, [&] { return (batch = batchToHelp()) != nullptr; });
+      const size_t worker = batch->joined++;
+      ++batch->helping;
+      lock.unlock();
+      batch->work(worker);
+      lock.lock();
+      if (--batch->helping == 0) finished_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::condition_variable finished_;
+  Batch* batches_ = nullptr;
+  size_t threads_ = 0;
+};
+
+}  // namespace
+
+size_t threadCount() {
+  if (const size_t chosen = chosenThreadCount.load(std::memory_order_relaxed)) return chosen;
+  static const size_t byDefault = defaultThreadCount();
+  return byDefault;
+}
+
+void setThreadCount(size_t count) {
+  chosenThreadCount.store(std::clamp<size_t>(count, 1, kMaxThreads), std::memory_order_relaxed);
+}
+
+void parallelFor(size_t tasks, size_t workers, const std::function<void(size_t, size_t)>& body) {
+  Batch batch{.body = body, .tasks = tasks, .workers = std::min(workers, tasks)};
+  if (batch.workers <= 1) {
+    batch.work(0);
+    return;
+  }
+  // Never destroyed: its threads may still be working for a queue while the process exits.
+  static Pool& pool = *new Pool;
+  pool.run(batch);
+}
+
+}  // namespace hipsort

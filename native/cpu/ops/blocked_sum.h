@@ -1,0 +1,53 @@
+// A segment is summed in blocks of one size, counted from its start. So the order of the additions,
+// and with it each bit of a float sum, is the same for any number of threads.
+#pragma once
+
+#include <array>
+
+#include "cpu/ops/segments.h"
+#include "ops/sums.h"
+
+namespace hipsort::cpu {
+
+inline constexpr size_t kBlockElements = size_t{1} << 13;
+
+constexpr size_t blocksIn(size_t count) { return ceilDiv(count, kBlockElements); }
+
+constexpr Chunk blockOf(Chunk segment, size_t number) {
+  const size_t skipped = number * kBlockElements;
+  return {number, segment.first + skipped, std::min(kBlockElements, segment.count - skipped)};
+}
+
+inline Sharing streamSharing(const Segments& segments) {
+  return Sharing::of(segments, kStreamedBytesPerThread / sizeof(float));
+}
+
+template <class Body>
+void forEachBlock(Chunk segment, size_t threads, const Body& body) {
+  forEachChunk(blocksIn(segment.count), threads, [&](Chunk blocks) {
+    for (size_t number = blocks.first; number < blocks.end(); ++number) {
+      body(blockOf(segment, number));
+    }
+  });
+}
+
+// Independent lanes let the compiler use vectors without reordering any addition.
+template <class Terms>
+typename Terms::Sum sumOf(Terms terms, const void* data, Chunk block) {
+  using Sum = typename Terms::Sum;
+  constexpr size_t kLanes = 16;
+  const auto* elements = static_cast<const typename Terms::Bits*>(data) + block.first;
+  Sum sum = 0;
+  size_t i = 0;
+  if (std::is_floating_point_v<Sum> && block.count >= kLanes) {
+    std::array<Sum, kLanes> lanes{};
+    for (; i + kLanes <= block.count; i += kLanes) {
+      for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += terms(elements[i + lane]);
+    }
+    for (size_t lane = 0; lane < kLanes / 2; ++lane) sum += lanes[lane] + lanes[lane + kLanes / 2];
+  }
+  for (; i < block.count; ++i) sum += terms(elements[i]);
+  return sum;
+}
+
+}  // namespace hipsort::cpu

@@ -1,0 +1,27 @@
+// Gathers from one row.
+#pragma once
+
+#include <span>
+
+#include "ops/rows.h"
+
+namespace hipsort::cpu {
+
+// Returns the fault of the last index that is outside the row and isn't -1, or zero.
+template <class Value>
+FaultWord gatherRow(std::span<const Value> row, std::span<const int32_t> indices, Value* values) {
+  FaultWord fault = 0;
+  for (const int32_t& entry : indices) {
+    // Read once, or another thread could change the index between its check and its use.
+    const int32_t index = __atomic_load_n(&entry, __ATOMIC_RELAXED);
+    if (static_cast<uint32_t>(index) < row.size()) [[likely]] {
+      *values++ = row[index];
+    } else {
+      *values++ = 0;
+      if (index != -1) fault = faultOf(index);
+    }
+  }
+  return fault;
+}
+
+}  // namespace hipsort::cpu

@@ -1,0 +1,122 @@
+// One value a segment. A fold gives the Partial of a block, joins those in order, and writes.
+#include <array>
+#include <limits>
+
+#include "cpu/ops/blocked_sum.h"
+#include "cpu/ops/sort/prepare.h"
+#include "cpu/simd/dispatch.h"
+
+namespace hipsort::cpu {
+namespace {
+
+template <class Terms>
+struct SumFold {
+  using Partial = typename Terms::Sum;
+  Terms terms;
+  const void* data;
+  SumWriter writer;
+
+  Partial of(Chunk block) const { return sumOf(terms, data, block); }
+  static Partial join(Partial earlier, Partial later) { return earlier + later; }
+  void write(Chunk segment, Partial sum) const { writer.write(segment.number, sum, segment.count); }
+};
+
+// Finds the first piece that holds the least ordinal, and only then the place within that piece.
+template <class Key>
+struct BestFold {
+  using T = Ordinal<Key>;
+  static constexpr size_t kPiece = 1024;
+  static constexpr size_t kLongestTiny = 16;
+
+  struct Partial {
+    T least;
+    size_t first;
+    size_t count;
+  };
+
+  KeyOrder<Key> order;
+  const Key* data;
+  int32_t* indices;
+  bool fromSegmentStart;
+
+  Partial of(Chunk block) const {
+    Partial best{std::numeric_limits<T>::max(), block.first, std::min<size_t>(block.count, 1)};
+    if (block.count <= kLongestTiny) {
+      for (size_t i = block.first; i < block.end(); ++i) {
+        const T ordinal = ordinalOf(data[i], order);
+        best.first = ordinal < best.least ? i : best.first;
+        best.least = std::min(ordinal, best.least);
+      }
+      return best;
+    }
+    for (size_t first = block.first; first < block.end(); first += kPiece) {
+      const size_t count = std::min(kPiece, block.end() - first);
+      const T least = keyLoops<Key>().extent({data + first, count, order}).bounds.low;
+      best = join(best, {least, first, count});
+    }
+    return best;
+  }
+
+  static Partial join(Partial earlier, Partial later) {
+    return later.least < earlier.least ? later : earlier;
+  }
+
+  void write(Chunk segment, Partial best) const {
+    if (best.count > 1) {
+      std::array<T, kPiece> ordinals;
+      keyLoops<Key>().encode({data + best.first, best.count, order}, ordinals.data());
+      // Searching one short keeps the answer in the piece, even if another thread changed it.
+      best.first += ordinalLoops<T>().findUpTo(ordinals.data(), best.count - 1, best.least);
+    }
+    const size_t index = best.first - (fromSegmentStart ? segment.first : 0);
+    indices[segment.number] = segment.count == 0 ? -1 : static_cast<int32_t>(index);
+  }
+};
+
+template <class Fold>
+Task foldTask(const Segments& input, Fold fold) {
+  using Partial = typename Fold::Partial;
+  const Sharing sharing = streamSharing(input);
+  const auto run = [=](const Segments& segments, std::byte* scratch) {
+    const auto finish = [&](Chunk segment, const auto& partialOf) {
+      Partial partial = partialOf(blockOf(segment, 0));
+      for (size_t number = 1; number < blocksIn(segment.count); ++number) {
+        partial = Fold::join(partial, partialOf(blockOf(segment, number)));
+      }
+      fold.write(segment, partial);
+    };
+    sharing.run(
+        segments,
+        [&](Chunk segment, size_t /*worker*/) {
+          finish(segment, [&](Chunk block) { return fold.of(block); });
+        },
+        [&](Chunk segment) {
+          auto* partials = reinterpret_cast<Partial*>(scratch);
+          forEachBlock(segment, sharing.threads,
+                       [&](Chunk block) { partials[block.number] = fold.of(block); });
+          finish(segment, [&](Chunk block) { return partials[block.number]; });
+        });
+  };
+  return segmentedTask(input, scratchFor<Partial>(blocksIn(input.longest)), run);
+}
+
+}  // namespace
+
+Task prepareTask(const Reduce& op) {
+  const Segments& input = op.input;
+  if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
+    return withTerms(op, [&]<class Terms>(Terms terms) {
+      return foldTask(input, SumFold<Terms>{terms, input.data, SumWriter::of(op)});
+    });
+  }
+  level();  // A bad HIPSORT_CPU_ISA must throw here.
+  return withUnsigned(bytesOf(input.dtype), [&]<class Key>(Key) {
+    const Order order{.descending = op.kind == Reduction::ArgMax};
+    return foldTask(
+        input, BestFold<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal),
+                             static_cast<const Key*>(input.data), static_cast<int32_t*>(op.results),
+                             input.offsets == nullptr});
+  });
+}
+
+}  // namespace hipsort::cpu

@@ -1,0 +1,40 @@
+// What the decoding operations share: work that goes row by row, with top-k of one row inside it.
+#pragma once
+
+#include "cpu/runtime/task.h"
+#include "cpu/runtime/workspace.h"
+
+namespace hipsort::cpu {
+
+inline Rows rowOf(const Rows& rows, size_t row, size_t width) {
+  const auto* data = static_cast<const std::byte*>(rows.data);
+  return {data + row * rows.stride * bytesOf(rows.dtype), rows.dtype, 1, width, width};
+}
+
+struct RowSharing {
+  size_t rows;
+  size_t threads;
+  size_t rowBytes;
+
+  // `work` is a row's, in bytes that could be read in the same time.
+  static RowSharing of(size_t rows, size_t work, size_t rowBytes) {
+    const size_t useful = threadsFor(rows * work, kStreamedBytesPerThread, threadCount());
+    return {rows, std::min(useful, rows), rowBytes};
+  }
+
+  size_t scratchBytes() const { return threads * rowBytes; }
+
+  // Calls body(row, workspace).
+  template <class Body>
+  void run(std::byte* scratch, const Body& body) const {
+    const size_t batches = std::min(rows, 8 * threads);
+    forEachTask(batches, threads, [&](size_t number, size_t worker) {
+      const Chunk batch = Chunk::of(rows, batches, number);
+      for (size_t row = batch.first; row < batch.end(); ++row) {
+        body(row, Workspace{1, scratch + worker * rowBytes});
+      }
+    });
+  }
+};
+
+}  // namespace hipsort::cpu

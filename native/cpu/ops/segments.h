@@ -1,0 +1,102 @@
+// Checks offsets, and shares segments of any lengths among threads.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <ranges>
+
+#include "cpu/ops/prepare.h"
+#include "cpu/runtime/workspace.h"
+
+namespace hipsort::cpu {
+
+inline Chunk segmentOf(const Segments& segments, size_t number) {
+  const size_t first = segments.boundary(number);
+  return {number, first, segments.boundary(number + 1) - first};
+}
+
+// Calls body(first, end) for what lies before the first segment, and after the last.
+template <class Body>
+void forEachOutside(const Segments& segments, const Body& body) {
+  body(size_t{0}, segments.boundary(0));
+  body(segments.boundary(segments.count), segments.length);
+}
+
+// False, with the fault set, if one is bad.
+inline bool copyOffsets(const Segments& segments, int32_t* copy) {
+  int64_t previous = 0;
+  for (size_t i = 0; i <= segments.count; ++i) {
+    const int32_t offset = __atomic_load_n(segments.offsets + i, __ATOMIC_RELAXED);
+    if (offset < previous || static_cast<size_t>(offset) > segments.length ||
+        (i > 0 && static_cast<size_t>(offset - previous) > segments.longest)) {
+      std::atomic_ref(*segments.fault).store(faultOf(offset, Fault::Offset));
+      return false;
+    }
+    previous = copy[i] = offset;
+  }
+  return true;
+}
+
+// A task that calls run(segments, scratch) with a checked copy of the offsets, which no other
+// thread can change.
+template <class Run>
+Task segmentedTask(const Segments& input, size_t scratchBytes, Run run) {
+  if (input.offsets == nullptr)
+    return {scratchBytes, [=](std::byte* scratch) { run(input, scratch); }};
+  const size_t offsetBytes = scratchFor<int32_t>(input.count + 1);
+  return {offsetBytes + scratchBytes, [=](std::byte* scratch) {
+            auto* copy = reinterpret_cast<int32_t*>(scratch);
+            Segments checked = input;
+            checked.offsets = copy;
+            if (copyOffsets(input, copy)) run(checked, scratch + offsetBytes);
+          }};
+}
+
+// Short segments go to one thread each, in batches of equal work. Long ones follow, one at a time.
+struct Sharing {
+  // A segment costs about as much to start as this many elements do.
+  static constexpr size_t kOverhead = 8;
+
+  size_t threads;
+  size_t longestShort;
+
+  static Sharing of(const Segments& segments, size_t elementsPerThread) {
+    const size_t work = segments.length + kOverhead * segments.count;
+    const size_t threads = threadsFor(work, elementsPerThread, threadCount());
+    const size_t fairShare = std::max(work / (2 * threads), 2 * elementsPerThread);
+    return {threads, threads == 1 ? segments.longest : std::min(fairShare, segments.longest)};
+  }
+
+  // Calls alone(segment, worker) for each short segment, and together(segment) for each long one.
+  template <class Alone, class Together>
+  void run(const Segments& segments, const Alone& alone, const Together& together) const {
+    const auto workBefore = [&](size_t number) {
+      return segments.boundary(number) - segments.boundary(0) + kOverhead * number;
+    };
+    const size_t batches = threads == 1 ? 1 : 8 * threads;
+    const auto numbers = std::views::iota(size_t{0}, segments.count);
+    const auto firstFrom = [&](size_t work) -> size_t {
+      return std::ranges::lower_bound(numbers, work, {}, workBefore) - numbers.begin();
+    };
+    std::atomic<bool> anyLong = false;
+    forEachTask(batches, threads, [&](size_t batch, size_t worker) {
+      const Chunk work = Chunk::of(workBefore(segments.count), batches, batch);
+      const size_t end = firstFrom(work.end());
+      for (size_t number = firstFrom(work.first); number < end; ++number) {
+        const Chunk segment = segmentOf(segments, number);
+        if (segment.count <= longestShort) {
+          alone(segment, worker);
+        } else {
+          anyLong = true;
+        }
+      }
+    });
+    if (!anyLong) return;
+    for (const size_t number : numbers) {
+      const Chunk segment = segmentOf(segments, number);
+      if (segment.count > longestShort) together(segment);
+    }
+  }
+};
+
+}  // namespace hipsort::cpu

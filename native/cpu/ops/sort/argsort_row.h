@@ -1,0 +1,57 @@
+// The stable argsort of one row: looks at the keys, and picks the cheapest way that fits them.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "cpu/ops/sort/bucket_argsort.h"
+#include "cpu/ops/sort/counting_argsort.h"
+#include "cpu/ops/sort/key_range.h"
+#include "cpu/ops/sort/packed_argsort.h"
+
+namespace hipsort::cpu {
+
+// By default, enough for keys of any width.
+constexpr size_t argsortRowScratch(size_t count, size_t keyBytes = 8) {
+  return keyBytes == 8 && count >= BucketArgsort::kMinCount ? BucketArgsort::scratchBytes(count)
+                                                            : packedArgsortScratch(count);
+}
+
+// Reverses the row, except that each run of equal keys keeps its order.
+template <class Key>
+void argsortFalling(Keys<Key> keys, int32_t* indices) {
+  size_t runStart = 0;
+  const auto endRun = [&](size_t end) {
+    for (int32_t* to = indices + keys.count - end; runStart < end; ++runStart) {
+      *to++ = static_cast<int32_t>(runStart);
+    }
+  };
+  Ordinal<Key> previous = 0;
+  forEachOrdinal(keys, [&](size_t i, Ordinal<Key> ordinal) {
+    if (std::exchange(previous, ordinal) != ordinal) endRun(i);
+  });
+  endRun(keys.count);
+}
+
+// The order has Zeros::Equal. The result is a permutation even if the keys change meanwhile.
+template <class Key>
+void argsortRow(Keys<Key> keys, int32_t* indices, Workspace workspace) {
+  const Trend trend = trendOf(keys);
+  if (trend == Trend::Falling) return argsortFalling(keys, indices);
+  if (trend == Trend::Rising) {
+    return streamChunks<int32_t>(keys.count, workspace.threads, [&](Chunk chunk) {
+      std::iota(indices + chunk.first, indices + chunk.end(), static_cast<int32_t>(chunk.first));
+    });
+  }
+
+  const auto extent = extentOfRow(keys, workspace.threads);
+  if (extent.steps() < std::min(keys.count / 2, kMaxSlots))
+    return argsortNarrow(keys, extent, indices, workspace);
+  if (keys.count >= kSortedKeysPerThread && argsortFewValues(keys, indices, workspace)) return;
+  if constexpr (sizeof(Key) == 8) {
+    if (packedBits(keys.count, extent) > 64 && BucketArgsort::run(keys, indices, workspace)) return;
+  }
+  argsortPacked(keys, extent, indices, workspace);
+}
+
+}  // namespace hipsort::cpu

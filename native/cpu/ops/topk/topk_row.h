@@ -1,0 +1,147 @@
+// Top-k of one row, as the k least ordinals.
+//
+// One pass finds the least ordinal of each of many small sets of keys. The k-th least of those is a
+// limit that at least k keys meet. Where the sets are groups of neighbours, only about k of them
+// need reading again. A row too short for that is cut into columns, and read again whole.
+//
+// Keys that meet the limit collect in a buffer. It is cut back to the best k whenever it fills,
+// which tightens the limit.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "cpu/ops/sort/argsort_row.h"
+
+namespace hipsort::cpu {
+
+template <class Key>
+class RowTopK {
+ public:
+  RowTopK(size_t width, size_t k)
+      : k_(k),
+        groupSize_(groupSizeFor(width, k)),
+        groups_(width / groupSize_ > 2 * k ? (width - kWidestVectorBytes) / groupSize_ : 0),
+        columns_(groups_ == 0 && width >= 4 * columnsFor(k) ? columnsFor(k) : 0),
+        capacity_(std::min(width, 2 * k + 2 * kMaxGroupSize)) {}
+
+  size_t scratchBytes() const {
+    return scratchFor<T>(groups_) + 2 * scratchFor<T>(capacity_ + kWidestLanes) +
+           std::max(scratchFor<T>(std::max(groups_, capacity_)),
+                    scratchFor<int32_t>(sortLimit()) + argsortRowScratch(sortLimit(), sizeof(T)));
+  }
+
+  // The order has Zeros::Equal. Unless `sorted`, the results come in the order of the row.
+  void run(Keys<Key> keys, bool sorted, Key* values, int32_t* indices, Workspace workspace) const {
+    T* least = workspace.take<T>(groups_);
+    Candidates<T> best = {workspace.take<T>(capacity_ + kWidestLanes),
+                          workspace.take<T>(capacity_ + kWidestLanes), 0};
+    const T limit = firstLimit(keys, least, workspace);
+    collectBest(keys, least, limit, best, workspace);
+    if (best.count > (sorted ? sortLimit() : k_)) cutToK(best, workspace);
+
+    auto* ranks = workspace.take<int32_t>(best.count);
+    if (sorted) argsortRow(ordinalsAsKeys(best.ordinals, best.count), ranks, workspace);
+    forEachChunk(k_, threadsFor(k_, kSortedKeysPerThread, workspace.threads), [&](Chunk chunk) {
+      for (size_t i = chunk.first; i < chunk.end(); ++i) {
+        const T position = best.positions[sorted ? ranks[i] : i];
+        indices[i] = static_cast<int32_t>(position);
+        values[i] = keys.data[position];
+      }
+    });
+  }
+
+ private:
+  using T = Ordinal<Key>;
+  static constexpr size_t kMinGroupSize = kWidestVectorBytes;
+  static constexpr size_t kMaxGroupSize = 1024;
+
+  // About the root of width / k, which balances the cost of each group against reading k again.
+  static size_t groupSizeFor(size_t width, size_t k) {
+    return std::clamp(size_t{4} << std::bit_width(width / k) / 2, kMinGroupSize, kMaxGroupSize);
+  }
+
+  static size_t columnsFor(size_t k) { return roundUp(2 * k, kWidestLanes); }
+
+  // Sorting a few too many is quicker than cutting them first.
+  size_t sortLimit() const { return k_ + 32; }
+
+  T kthLeast(const T* ordinals, size_t count, Workspace workspace) const {
+    T* copy = workspace.take<T>(count);
+    std::copy_n(ordinals, count, copy);
+    return ordinalLoops<T>().select({copy, count}, k_ - 1);
+  }
+
+  T firstLimit(Keys<Key> keys, T* least, Workspace workspace) const {
+    if (columns_ > 0) {
+      T* columns = workspace.take<T>(columns_);
+      keyLoops<Key>().leastOfColumns(keys, columns_, columns);
+      return ordinalLoops<T>().select({columns, columns_}, k_ - 1);
+    }
+    if (groups_ == 0) return std::numeric_limits<T>::max();
+    const size_t threads =
+        threadsFor(keys.count * sizeof(Key), kStreamedBytesPerThread, workspace.threads);
+    forEachChunk(groups_, threads, [&](Chunk chunk) {
+      keyLoops<Key>().leastOfGroups(
+          keys.slice(firstAligned(keys.data) + chunk.first * groupSize_, chunk.count * groupSize_),
+          groupSize_, least + chunk.first);
+    });
+    return kthLeast(least, groups_, workspace);
+  }
+
+  // Leaves k candidates or more, in the order of the row.
+  void collectBest(Keys<Key> keys, const T* least, T limit, Candidates<T>& best,
+                   Workspace workspace) const {
+    const size_t step = groups_ > 0 ? groupSize_ : kMaxGroupSize;
+    // What lies before and after the groups has no least ordinal, and is always read.
+    const size_t head = groups_ > 0 ? firstAligned(keys.data) : 0;
+    if (head > 0) keyLoops<Key>().collect(keys.slice(0, head), 0, limit, best);
+    for (size_t first = head, group = 0; first < keys.count; first += step) {
+      if (best.count + std::min(step, keys.count - first) > capacity_)
+        limit = cutToK(best, workspace);
+      // Once k keys meet the limit, a later one has to beat it.
+      if (best.count >= k_ && limit == std::numeric_limits<T>::min()) break;
+      const T wanted = best.count >= k_ ? limit - 1 : limit;
+      if (group < groups_) {
+        group += ordinalLoops<T>().findUpTo(least + group, groups_ - group, wanted);
+        first = head + group * groupSize_;
+      }
+      const auto collect = group++ < groups_ ? keyLoops<Key>().collectFew : keyLoops<Key>().collect;
+      collect(keys.slice(first, std::min(step, keys.count - first)), first, wanted, best);
+    }
+    // There are too few only if another thread changed the keys between the two passes.
+    for (; best.count < k_; ++best.count) {
+      best.ordinals[best.count] = limit;
+      best.positions[best.count] = 0;
+    }
+  }
+
+  // Returns the k-th least ordinal.
+  T cutToK(Candidates<T>& best, Workspace workspace) const {
+    const T kth = kthLeast(best.ordinals, best.count, workspace);
+    ordinalLoops<T>().keepUpTo(kth, best);
+    if (best.count == k_) return kth;
+
+    // The surplus all tie with the k-th, and the last of those go.
+    size_t firstDropped = best.count;
+    for (size_t surplus = best.count - k_; surplus > 0;) {
+      surplus -= best.ordinals[--firstDropped] == kth ? 1 : 0;
+    }
+    for (size_t from = firstDropped, to = firstDropped; to < k_; ++from) {
+      best.ordinals[to] = best.ordinals[from];
+      best.positions[to] = best.positions[from];
+      to += best.ordinals[from] == kth ? 0 : 1;
+    }
+    best.count = k_;
+    return kth;
+  }
+
+  size_t k_;
+  size_t groupSize_;
+  size_t groups_;   // Zero if they would be too few to rule anything out.
+  size_t columns_;  // Likewise.
+  size_t capacity_;
+};
+
+}  // namespace hipsort::cpu

@@ -1,0 +1,171 @@
+// The vector loops of one instruction set. simd/ fills this table once for each.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "common/half.h"
+#include "cpu/simd/ordinal.h"
+#include "ops/sampling/filters.h"
+
+namespace hipsort::cpu {
+
+inline constexpr size_t kWidestVectorBytes = 64;
+inline constexpr size_t kWidestLanes = kWidestVectorBytes / sizeof(int32_t);
+
+// Typed arrays rarely start on a cache line, and a load across two lines costs double.
+template <class T>
+[[gnu::always_inline]] inline size_t firstAligned(const T* data) {
+  return -reinterpret_cast<uintptr_t>(data) % kWidestVectorBytes / sizeof(T);
+}
+
+template <class T>
+struct Extent {
+  Bounds<T> bounds;
+  int stepBits;  // Ordinals that differ are at least 2^stepBits apart, as whole numbers in floats
+                 // are.
+
+  auto steps() const { return distance(bounds.low, bounds.high) >> stepBits; }
+};
+
+// A word is ((ordinal - low) >> dropBits) << indexBits | index, with its top bit flipped so that
+// words compare as signed integers.
+template <class T>
+struct Packing {
+  T low;
+  int dropBits;
+  int indexBits;
+};
+
+// Cells of 2^cellBits ordinals each. What lies outside the bounds counts to the first or the last.
+struct Grid {
+  Bounds<int64_t> bounds;
+  int cellBits;
+};
+
+// Ordinals with the positions that they came from. Both arrays have a vector of room to spare.
+template <class T>
+struct Candidates {
+  T* ordinals;
+  T* positions;
+  size_t count;
+};
+
+template <class Key>
+struct KeyLoops {
+  using T = Ordinal<Key>;
+  template <class Word>
+  using Pack = void (*)(Keys<Key> keys, size_t firstIndex, Packing<T> packing, Word* words);
+
+  // Both may work in place. `decode` needs an order with Zeros::Signed.
+  void (*encode)(Keys<Key> keys, T* ordinals);
+  void (*decode)(const T* ordinals, size_t count, const KeyOrder<Key>& order, Key* keys);
+
+  // How many keys, from the first, never fall.
+  size_t (*risingLength)(Keys<Key> keys);
+  Extent<T> (*extent)(Keys<Key> keys);
+  // The least ordinal of each whole group. A group is a multiple of kWidestVectorBytes keys.
+  void (*leastOfGroups)(Keys<Key> keys, size_t groupSize, T* least);
+  // The least ordinal of each column, with the keys in whole rows of a multiple of kWidestLanes.
+  void (*leastOfColumns)(Keys<Key> keys, size_t columns, T* least);
+  // Appends the keys whose ordinal is at most `limit`.
+  void (*collect)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
+  // The same for a whole group, and quicker where few of its keys meet the limit.
+  void (*collectFew)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
+  Pack<int32_t> pack32;
+  Pack<int64_t> pack64;
+};
+
+template <class T>
+struct OrdinalLoops {
+  void (*sort)(const Span<T>& span);
+  // The ordinal that sorting would put at `rank`. Reorders the span.
+  T (*select)(const Span<T>& span, size_t rank);
+  // Moves the ordinals that are at most `pivot` to the front, and counts them.
+  size_t (*partition)(T* data, size_t count, T pivot);
+  // The first ordinal that is at most `limit`, or `count`.
+  size_t (*findUpTo)(const T* ordinals, size_t count, T limit);
+  // Drops the candidates above `limit`, and keeps the rest in order.
+  void (*keepUpTo)(T limit, Candidates<T>& candidates);
+  // The first word that differs from the next in its index alone, or `count`.
+  size_t (*findTie)(const T* words, size_t count, int indexBits);
+  void (*unpack)(const T* words, size_t count, int indexBits, int32_t* indices);
+};
+
+inline constexpr uint32_t kWeighedRun = 512;  // The most that `weigh` takes.
+
+// Logits may hold NaN, which counts as -Infinity.
+struct SamplingLoops {
+  void (*widen)(const uint16_t* halves, size_t count, HalfFormat format, float* logits);
+  void (*applyMask)(const uint32_t* words, size_t count, float* logits);
+  void (*penalise)(const Request& request, size_t count, float* logits);
+  float (*peak)(const float* logits, size_t count);
+  void (*weigh)(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
+                uint64_t* masses);
+  // The draw's weight of the tokens from `first` to `end` whose rank is at most `cut`.
+  uint64_t (*chanceUpTo)(const float* logits, uint32_t first, uint32_t end, const Filters& filters,
+                         Rank cut);
+};
+
+struct Level : KeyLoops<uint8_t>,
+               KeyLoops<uint16_t>,
+               KeyLoops<uint32_t>,
+               KeyLoops<uint64_t>,
+               OrdinalLoops<int32_t>,
+               OrdinalLoops<int64_t>,
+               SamplingLoops {
+  std::string_view name;
+  uint32_t (*readOnce)(const std::byte* data, size_t bytes);
+  // Each key's ordinal, and the number of its cell.
+  void (*locate)(Keys<uint64_t> keys, Grid grid, int64_t* ordinals, int64_t* cells);
+};
+
+// HIPSORT_CPU_ISA, else the best that this CPU has. Throws if the variable is bad.
+const Level& chooseLevel();
+
+inline const Level& level() {
+  static const Level& chosen = chooseLevel();
+  return chosen;
+}
+
+template <class Key>
+const KeyLoops<Key>& keyLoops() {
+  return level();
+}
+
+template <class T>
+const OrdinalLoops<T>& ordinalLoops() {
+  return level();
+}
+
+// Equal neighbours fit either direction, and keys that are all equal count as rising.
+enum class Trend : uint8_t { Rising, Falling, Mixed };
+
+template <class Key>
+Trend trendOf(Keys<Key> keys) {
+  const auto neverFalls = [&](const KeyOrder<Key>& order) {
+    return keyLoops<Key>().risingLength({keys.data, keys.count, order}) == keys.count;
+  };
+  if (neverFalls(keys.order)) return Trend::Rising;
+  KeyOrder<Key> reversed = keys.order;
+  reversed.flip = static_cast<Key>(~reversed.flip);
+  reversed.nanKey = static_cast<Key>(~reversed.nanKey);
+  return neverFalls(reversed) ? Trend::Falling : Trend::Mixed;
+}
+
+// Calls visit(index, ordinal) for each key, which is read once and encoded with its neighbours.
+template <class Key, class Visit>
+void forEachOrdinal(Keys<Key> keys, const Visit& visit) {
+  std::array<Ordinal<Key>, 256> block;
+  for (size_t first = 0; first < keys.count; first += block.size()) {
+    const size_t count = std::min(block.size(), keys.count - first);
+    keyLoops<Key>().encode(keys.slice(first, count), block.data());
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; ++i) visit(first + i, block[i]);
+  }
+}
+
+}  // namespace hipsort::cpu

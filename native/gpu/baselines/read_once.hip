@@ -1,0 +1,34 @@
+// The benchmark's floor.
+#include "gpu/block/elementwise.h"
+#include "gpu/ops/sort/algorithms.h"
+
+namespace hipsort::gpu {
+namespace {
+
+__global__ void __launch_bounds__(kElementwiseThreads)
+    readOnceKernel(Launch launch, const uint4* vectors, size_t count, uint32_t* sink) {
+  uint32_t folded = 0;
+  const auto load = [&](size_t i) {
+    const uint4 vector = vectors[i];
+    return vector.x ^ vector.y ^ vector.z ^ vector.w;
+  };
+  forEachElement(launch, count, load, [&](size_t /*i*/, uint32_t word) { folded ^= word; });
+  // Hardly ever true, but the compiler can't know that.
+  if (folded == 0x5EED1E55) *sink = folded;
+}
+
+}  // namespace
+
+Task readOnce(const ReadOnce& operation) {
+  const Rows& input = operation.input;
+  const size_t head = reinterpret_cast<uintptr_t>(input.data) % kVectorBytes;
+  const auto* vectors =
+      reinterpret_cast<const uint4*>(static_cast<const std::byte*>(input.data) - head);
+  const size_t count =
+      ceilDiv<size_t>(head + input.count * input.stride * bytesOf(input.dtype), kVectorBytes);
+  return {0, [=](Queue& queue, std::byte* /*scratch*/) {
+            queue.launch(readOnceKernel, elementwiseGrid(count), vectors, count, operation.sink);
+          }};
+}
+
+}  // namespace hipsort::gpu

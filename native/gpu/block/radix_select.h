@@ -1,0 +1,188 @@
+// Radix select within one block: finds a cut-off by histograms, and lists what passes it.
+#pragma once
+
+#include "gpu/block/block_scan.h"
+#include "gpu/block/thread_tiles.h"
+
+namespace hipsort::gpu {
+
+inline constexpr uint32_t kAllTies = ~0U;
+
+// Passes every lesser key, and the first `ties` equal ones. So what passes is always a prefix of
+// the stable order, and equal keys can never overflow a list.
+template <class Key>
+struct Cut {
+  Word<Key> key;
+  uint32_t ties;
+};
+
+// Every thread of the block calls each member.
+template <class Key>
+class Selector {
+  using W = Word<Key>;
+  static constexpr unsigned kMostBinsLog2 = 11;
+
+  struct Bin {
+    uint32_t number;
+    uint32_t before;
+    uint32_t count;
+  };
+
+ public:
+  struct Shared {
+    alignas(16) uint32_t histogram[(1 << kMostBinsLog2) + kTeamLanes];  // Zero between passes.
+    Collective::Shared collective;
+    Bin found;
+  };
+
+  explicit HIPSORT_DEVICE Selector(Shared& shared)
+      : shared_(shared),
+        collective_(shared.collective),
+        binsLog2_(lesser(bitWidth(uint32_t{blockDim.x}) + 1, unsigned{kMostBinsLog2})) {
+    if (ownsBins()) ownBins() = make_uint4(0, 0, 0, 0);
+  }
+
+  // A cut that from `wanted` to `most` keys pass. At least `wanted` must be at or below `ceiling`.
+  HIPSORT_DEVICE Cut<Key> findCut(Slabs<Key>& slabs, W ceiling, uint32_t wanted, uint32_t most) {
+    const Range<W> range = rangeOf(slabs, wanted);
+    W low = range.least;
+    W span = lesser(range.most, ceiling) - low;
+    // Keys outside the range can only swell its last bin or later ones, which is harmless, and
+    // cheaper than a branch for each.
+    const unsigned spareBin = (1U << binsLog2_) + threadIdx.x % kTeamLanes;
+    while (span > 0) {
+      const unsigned shift = bitWidth(span) - lesser(bitWidth(span), binsLog2_);
+      slabs.sweep([&](const Slab<Key>& slab) {
+
+#pragma unroll
+        for (unsigned i = 0; i < kSlabKeys; ++i) {
+          atomicAdd(&shared_.histogram[lesser<W>((slab.keys[i] - low) >> shift, spareBin)], 1U);
+        }
+      });
+      const Bin bin = findBin(wanted);
+      wanted -= bin.before;
+      most -= bin.before;
+      const W skipped = W{bin.number} << shift;
+      low += skipped;
+      span = lesser<W>(span - skipped, (W{1} << shift) - 1);
+      if (bin.count <= most) return {low + span, kAllTies};
+    }
+    return {low, wanted};
+  }
+
+  // Lists the positions that pass, in order, and counts them. If they are more than `capacity`, the
+  // count is only known to be above that, and the list is useless.
+  HIPSORT_DEVICE uint32_t collect(Slabs<Key>& slabs, Cut<Key> cut, uint32_t* list,
+                                  uint32_t capacity) {
+    // Several rounds are compared before their scans, so that some waves load while others work.
+    constexpr uint32_t kRounds = 64 / kSlabKeys;
+    uint32_t lesserSoFar = 0;
+    uint32_t tiesSoFar = 0;
+    for (uint32_t start = 0; start < slabs.count();) {
+      const uint32_t end = lesser(start + kRounds * blockDim.x, slabs.count());
+      uint64_t passingByRound = 0;
+      uint64_t tiedByRound = 0;
+#pragma unroll 1
+      for (uint32_t number = start + threadIdx.x, shift = 0; number < end;
+           number += blockDim.x, shift += kSlabKeys) {
+        const Slab<Key>& slab = slabs[number];
+        passingByRound |= uint64_t{slab.maskOf([&](W key) { return key <= cut.key; })} << shift;
+        if (cut.ties == kAllTies) continue;
+        tiedByRound |= uint64_t{slab.maskOf([&](W key) { return key == cut.key; })} << shift;
+      }
+#pragma unroll 1
+      for (; start < end;
+           start += blockDim.x, passingByRound >>= kSlabKeys, tiedByRound >>= kSlabKeys) {
+        const auto tied = static_cast<uint32_t>(tiedByRound & kWholeSlab);
+        auto passing = static_cast<uint32_t>(passingByRound & kWholeSlab);
+        const uint32_t first = slabs.firstOf(start + threadIdx.x);
+        // A round has at most 2^14 keys, so one scan counts both kinds.
+        const auto prefix = collective_.scan<uint32_t>(__popc(passing ^ tied) | __popc(tied) << 16);
+        const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cut.ties);
+        const uint32_t slot = lesserSoFar + (prefix.before & 0xFFFF) + tiesBefore;
+        passing ^= bitsAfter(tied, cut.ties - tiesBefore);
+        const uint32_t count = __popc(passing);
+        if (slot + count <= capacity) append(list + slot + count, first, passing);
+        lesserSoFar += prefix.total & 0xFFFF;
+        tiesSoFar += prefix.total >> 16;
+      }
+    }
+    __syncthreads();
+    return lesserSoFar + lesser(tiesSoFar, cut.ties);
+  }
+
+ private:
+  // All but the lowest `count` set bits.
+  static HIPSORT_DEVICE uint32_t bitsAfter(uint32_t bits, uint32_t count) {
+    if (static_cast<uint32_t>(__popc(bits)) <= count) return 0;
+#pragma unroll 1
+    for (; count > 0; --count) bits &= bits - 1;
+    return bits;
+  }
+
+  // Lists the set bits' positions backwards from `end`, since the highest is the cheapest to find.
+  static HIPSORT_DEVICE void append(uint32_t* end, uint32_t first, uint32_t bits) {
+#pragma unroll 1
+    while (bits != 0) {
+      const unsigned bit = bitWidth(bits) - 1;
+      *--end = first + bit;
+      bits ^= 1U << bit;
+    }
+  }
+
+  // A range that holds the `wanted` least keys. With that many slabs, it can end at the greatest of
+  // their least keys, which is narrow enough for one histogram to settle most searches.
+  HIPSORT_DEVICE Range<W> rangeOf(Slabs<Key>& slabs, uint32_t wanted) {
+    const bool bySlab = slabs.hasWholeSlabs(wanted);
+    Range<W> range{~W{0}, 0};
+    slabs.sweep([&](const Slab<Key>& slab) {
+      W least = ~W{0};
+#pragma unroll
+      for (const W key : slab.keys) least = lesser(least, key);
+      range.least = lesser(range.least, least);
+      if (bySlab) {
+        if (slab.valid == kWholeSlab) range.most = greater(range.most, least);
+      } else {
+#pragma unroll
+        for (unsigned i = 0; i < kSlabKeys; ++i) {
+          if ((slab.valid >> i & 1) != 0) range.most = greater(range.most, slab.keys[i]);
+        }
+      }
+    });
+    return collective_.unite(range);
+  }
+
+  // A thread owns four bins.
+  HIPSORT_DEVICE bool ownsBins() const { return threadIdx.x < 1U << (binsLog2_ - 2); }
+  HIPSORT_DEVICE uint4& ownBins() {
+    return reinterpret_cast<uint4*>(shared_.histogram)[threadIdx.x];
+  }
+
+  // The bin that holds the key of this rank, from 1. Clears the histogram.
+  HIPSORT_DEVICE Bin findBin(uint32_t rank) {
+    __syncthreads();
+    uint4 own = make_uint4(0, 0, 0, 0);
+    if (ownsBins()) {
+      own = ownBins();
+      ownBins() = make_uint4(0, 0, 0, 0);
+    }
+    const uint32_t sum = own.x + own.y + own.z + own.w;
+    uint32_t before = collective_.scan(sum).before;
+    if (before < rank && rank <= before + sum) {
+      const uint32_t counts[] = {own.x, own.y, own.z, own.w};
+#pragma unroll
+      for (unsigned i = 0; i < 4; ++i) {
+        if (before < rank) shared_.found = {4 * threadIdx.x + i, before, counts[i]};
+        before += counts[i];
+      }
+    }
+    __syncthreads();
+    return shared_.found;
+  }
+
+  Shared& shared_;
+  Collective collective_;
+  unsigned binsLog2_;
+};
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,35 @@
+#include "gpu/block/elementwise.h"
+#include "gpu/ops/sort/algorithms.h"
+
+namespace hipsort::gpu {
+namespace {
+
+template <class Element>
+__global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Launch launch, Gather job) {
+  const auto* input = static_cast<const Element*>(job.input.data);
+  int32_t badIndex = -1;
+  const auto load = [&](size_t i) {
+    const int32_t index = job.indices[i];
+    const size_t row = job.input.count == 1 ? 0 : i / job.indicesPerRow;
+    if (static_cast<uint32_t>(index) < job.input.width)
+      return input[row * job.input.stride + index];
+    if (index != -1) badIndex = index;
+    return Element{0};
+  };
+  forEachElement(launch, job.input.count * job.indicesPerRow, load,
+                 [&](size_t i, Element value) { static_cast<Element*>(job.values)[i] = value; });
+  if (badIndex != -1) *job.fault = faultOf(badIndex);
+}
+
+}  // namespace
+
+Task gather(const Gather& operation) {
+  const auto kernel = withUnsigned(bytesOf(operation.input.dtype),
+                                   [](auto element) { return &gatherKernel<decltype(element)>; });
+  return {0, [=](Queue& queue, std::byte* /*scratch*/) {
+            queue.launch(kernel, elementwiseGrid(operation.input.count * operation.indicesPerRow),
+                         operation);
+          }};
+}
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,121 @@
+// A fold turns each element into a Partial, and joins those. The order of the joins is fixed by the
+// array's place and the device alone, so float sums repeat bit for bit.
+#pragma once
+
+#include "gpu/block/aligned_row.h"
+#include "gpu/block/block_scan.h"
+#include "ops/sums.h"
+
+namespace hipsort::gpu {
+
+template <class Terms>
+struct SumFold {
+  using Bits = typename Terms::Bits;
+  using Partial = typename Terms::Sum;
+
+  Terms terms;
+
+  static HIPSORT_DEVICE Partial none() { return 0; }
+  static HIPSORT_DEVICE Partial join(Partial a, Partial b) { return a + b; }
+  HIPSORT_DEVICE Partial of(Bits bits, uint32_t /*index*/) const { return terms(bits); }
+};
+
+template <class Key>
+struct BestFold {
+  using Bits = Key;
+  using Partial = Item<Key>;
+
+  KeyOrder<Key> order;
+
+  static HIPSORT_DEVICE Partial none() { return Partial::last(); }
+  static HIPSORT_DEVICE Partial join(Partial a, Partial b) { return pick(b < a, b, a); }
+  HIPSORT_DEVICE Partial of(Bits bits, uint32_t index) const {
+    return Partial::of(order.encode(bits), index);
+  }
+};
+
+inline constexpr unsigned kFoldThreads = 256;
+
+HIPSORT_DEVICE double shuffleUp(double value, unsigned distance) {
+  const uint64_t bits = shuffleUp(__builtin_bit_cast(uint64_t, value), distance);
+  return __builtin_bit_cast(double, bits);
+}
+
+HIPSORT_DEVICE NarrowItem shuffleUp(NarrowItem item, unsigned distance) {
+  return {shuffleUp(item.bits, distance)};
+}
+
+HIPSORT_DEVICE WideItem shuffleUp(WideItem item, unsigned distance) {
+  return WideItem::of(shuffleUp(item.key(), distance), shuffleUp(item.index(), distance));
+}
+
+// A run of elements: the Partial of those since its last segment's end, if it has one.
+template <class Fold>
+struct Run {
+  typename Fold::Partial open;
+  uint32_t closes;
+
+  HIPSORT_DEVICE Run then(Run later) const {
+    if (later.closes == 0) later.open = Fold::join(open, later.open);
+    return {later.open, closes | later.closes};
+  }
+};
+
+// Joins the threads' runs in order, behind `start`. The whole block calls it.
+template <class Fold>
+HIPSORT_DEVICE Prefix<Run<Fold>> scanRuns(Run<Fold> start, Run<Fold> own) {
+  __shared__ Run<Fold> ofTeams[kFoldThreads / kTeamLanes];
+  const unsigned lane = threadIdx.x % kTeamLanes;
+  const auto shifted = [&](unsigned distance) {
+    return Run<Fold>{shuffleUp(own.open, distance), shuffleUp(own.closes, distance)};
+  };
+#pragma unroll
+  for (unsigned distance = 1; distance < kTeamLanes; distance *= 2) {
+    const Run<Fold> earlier = shifted(distance);
+    if (lane >= distance) own = earlier.then(own);
+  }
+  const Run<Fold> inTeam = shifted(1);
+  __syncthreads();
+  if (lane == kTeamLanes - 1) ofTeams[threadIdx.x / kTeamLanes] = own;
+  __syncthreads();
+  Prefix<Run<Fold>> prefix{start, start};
+#pragma unroll
+  for (unsigned team = 0; team < kFoldThreads / kTeamLanes; ++team) {
+    if (team == threadIdx.x / kTeamLanes) prefix.before = prefix.total;
+    prefix.total = prefix.total.then(ofTeams[team]);
+  }
+  if (lane > 0) prefix.before = prefix.before.then(inTeam);
+  return prefix;
+}
+
+template <class Fold>
+HIPSORT_DEVICE typename Fold::Partial joinBlock(typename Fold::Partial own) {
+  return scanRuns<Fold>({Fold::none(), 0}, {own, 0}).total.open;
+}
+
+// The whole block folds `count` elements, whose indices start at `firstIndex`.
+template <class Fold>
+HIPSORT_DEVICE typename Fold::Partial foldRange(const Fold& fold, const typename Fold::Bits* data,
+                                                uint32_t count, uint32_t firstIndex) {
+  using Bits = typename Fold::Bits;
+  constexpr unsigned kElements = Vector<Bits>::kElements;
+  const auto row = AlignedRow<Bits>::of(data, count, count);
+  const uint32_t head = lesser((kElements - row.begin) % kElements, count);
+  const uint32_t vectors = (count - head) / kElements;
+  const uint32_t tail = head + vectors * kElements;
+  auto partial = Fold::none();
+  // The few elements before and after the whole vectors.
+  const uint32_t loose = threadIdx.x < head ? threadIdx.x : threadIdx.x - head + tail;
+  if (loose < count) partial = fold.of(data[loose], firstIndex + loose);
+#pragma unroll 4
+  for (uint32_t number = threadIdx.x; number < vectors; number += kFoldThreads) {
+    const Vector<Bits> vector{reinterpret_cast<const uint4*>(data + head)[number]};
+#pragma unroll
+    for (unsigned i = 0; i < kElements; ++i) {
+      partial = Fold::join(partial, fold.of(vector[i], firstIndex + head + number * kElements + i));
+    }
+  }
+  return joinBlock<Fold>(partial);
+}
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,28 @@
+// The stages of a draw, one a file. sample.hip puts them in order.
+#pragma once
+
+#include "gpu/ops/topk/staged_topk.h"
+
+namespace hipsort::gpu {
+
+// These two give the operation that is left to do.
+
+// Applies the resident options, and checks resident slots.
+size_t resolveScratchBytes(const Sample& op);
+Sample resolve(Queue& queue, Sample op, std::byte* scratch);
+
+// Writes dense float32 logits, with the mask, the bias and the penalties applied.
+Sample adjust(Queue& queue, Sample op, float* adjusted);
+
+// Each draws for the rows that Demand::lists gives to it.
+void drawListed(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch);
+
+size_t wideScratchBytes(const Sample& op);
+void drawWide(Queue& queue, const Sample& op, const Hardware& hardware, std::byte* scratch);
+
+// `best` has each row's best raw logits, as many as Report::rankedOf says.
+size_t reportScratchBytes(const Sample& op, const Hardware& hardware);
+void report(Queue& queue, const Sample& op, const Hardware& hardware, StagedTopK::Results best,
+            std::byte* scratch);
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,84 @@
+// Running sums. Only what a segment has in earlier spans is read twice.
+#include "gpu/ops/even_share.h"
+#include "gpu/ops/sort/prepare.h"
+
+namespace hipsort::gpu {
+namespace {
+
+template <class Terms>
+__global__ void __launch_bounds__(kFoldThreads)
+    scanSpanKernel(Launch launch, Spans<SumFold<Terms>> spans, bool exclusive, void* sums) {
+  using Fold = SumFold<Terms>;
+  using Total = typename Terms::Total;
+  using Slot = Word<Total>;
+  __shared__ Slot staged[kFoldTile];  // Elements, and then their sums.
+  const auto termAt = [&](uint32_t slot) {
+    return spans.fold.terms(static_cast<typename Terms::Bits>(staged[slot]));
+  };
+  const Extent span = spans.extentOf(launch.block());
+  vendor::awaitPreviousKernel();
+  const Part head = spans.parts.around(span.first);
+  const Part tail = spans.parts.around(span.end - 1);
+
+  Run<Fold> carried{spans.carriedInto(launch.block(), head), 0};
+  for (size_t first = span.first; first < span.end; first += kFoldTile) {
+    const Extent tile{first, lesser(first + kFoldTile, span.end)};
+    const auto count = static_cast<uint32_t>(tile.end - first);
+    const ThreadRun run(spans.parts, tile, head, tail.number);
+    stageTile(staged, spans.data() + first, count);
+    // With a bit for each element, the loops below need no branch.
+    uint32_t ends = 0;
+    uint32_t outside = 0;
+    run.forEachPart([&](const Part& part, uint32_t from, uint32_t to, bool closes) {
+      if (closes) ends |= 1U << (to - 1 - run.first);
+      if (!spans.parts.isSegment(part)) outside |= ((1U << (to - from)) - 1) << (from - run.first);
+    });
+    Run<Fold> own{0, ends};
+#pragma unroll
+    for (unsigned i = 0; i < kRunElements; ++i) {
+      own.open = (ends >> i & 1) != 0 ? 0 : own.open + termAt(run.first + i);
+    }
+    // Past the array's end lie repeats of its last element. Nothing that they reach is stored.
+    const auto prefix = scanRuns(carried, own);
+    carried = prefix.total;
+
+    auto sum = prefix.before.open;
+#pragma unroll
+    for (unsigned i = 0; i < kRunElements; ++i) {
+      const auto term = termAt(run.first + i);
+      const auto through = sum + term;
+      const auto total = static_cast<Total>((outside >> i & 1) != 0 ? term
+                                            : exclusive             ? sum
+                                                                    : through);
+      staged[run.first + i] = __builtin_bit_cast(Slot, total);
+      sum = (ends >> i & 1) != 0 ? 0 : through;
+    }
+    __syncthreads();
+#pragma unroll 5
+    for (uint32_t slot = threadIdx.x; slot < count; slot += kFoldThreads) {
+      static_cast<Slot*>(sums)[first + slot] = staged[slot];
+    }
+  }
+}
+
+template <class Terms>
+Task scanTask(const Scan& op, Terms terms, const Target& target) {
+  using Fold = SumFold<Terms>;
+  const auto unplaced = Spans<Fold>::of({terms}, op.input, target.hardware);
+  return {unplaced.count * sizeof(typename Terms::Sum), [=](Queue& queue, std::byte* scratch) {
+            Spans<Fold> spans = unplaced;
+            spans.tails = reinterpret_cast<typename Terms::Sum*>(scratch);
+            checkOffsets(queue, op.input);
+            queue.launchFollower(foldEdgesKernel<Fold>, {spans.count - 1, kFoldThreads}, spans);
+            queue.launchFollower(scanSpanKernel<Terms>, {spans.count, kFoldThreads}, spans,
+                                 op.exclusive, op.sums);
+          }};
+}
+
+}  // namespace
+
+Task prepareTask(const Scan& op, const Target& target) {
+  return withSumTerms(op.input.dtype, [&](auto terms) { return scanTask(op, terms, target); });
+}
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,51 @@
+// Top-k and the three sorts as one job: put each row in order, and write out the first `keep`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "gpu/planner/plan.h"
+#include "ops/rows.h"
+
+namespace hipsort::gpu {
+
+struct Ordering {
+  Rows input;
+  Order order;
+  Zeros zeros;
+  size_t keep;
+  bool sorted = true;
+
+  // Outputs of `keep` elements a row. Null ones aren't wanted.
+  void* keys = nullptr;
+  int32_t* indices = nullptr;
+  void* sortedPayload = nullptr;
+
+  const void* payload = nullptr;
+  size_t payloadBytes = 0;
+
+  // `keys` and `indices` already hold each row's winners, lowest index first. A sort then orders
+  // those in place, and reads `input` only for bits that a key doesn't keep.
+  bool preselected = false;
+
+  bool recorded = false;
+  // One a row, or null. Elements past a row's length count as the worst, and are left in the
+  // output.
+  const int32_t* lengths = nullptr;
+
+  static Ordering of(const TopK& op) {
+    return {op.input, op.order, Zeros::Equal, op.k, op.sorted, op.values, op.indices};
+  }
+
+  bool carriesIndices() const { return indices != nullptr || payload != nullptr; }
+
+  Problem problem() const {
+    const size_t bytes = bytesOf(input.dtype);
+    const size_t starts =
+        reinterpret_cast<uintptr_t>(input.data) | (input.count > 1 ? input.stride * bytes : 0);
+    return {input.count,      preselected ? keep : input.width, keep,    bytes, sorted,
+            carriesIndices(), starts % kVectorBytes == 0,       recorded};
+  }
+};
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,131 @@
+// How a kernel reads the items of an Ordering, and writes its results.
+#pragma once
+
+#include "common/key_order.h"
+#include "gpu/block/item.h"
+#include "gpu/ops/sort/partial_sort.h"
+
+namespace hipsort::gpu {
+
+template <class Key>
+KeyOrder<Key> keyOrderOf(const Ordering& job) {
+  return KeyOrder<Key>::of(job.input.dtype, job.order, job.zeros);
+}
+
+template <class Key>
+struct RowReader {
+  const Key* data;
+  const int32_t* positions;  // Null where an element's position is its column.
+  const int32_t* lengths;
+  size_t stride;
+  size_t rows;
+  uint32_t width;
+  KeyOrder<Key> order;
+
+  static RowReader of(const Ordering& job) {
+    return {static_cast<const Key*>(job.preselected ? job.keys : job.input.data),
+            job.preselected ? job.indices : nullptr,
+            job.lengths,
+            job.preselected ? job.keep : job.input.stride,
+            job.input.count,
+            static_cast<uint32_t>(job.problem().width),
+            keyOrderOf<Key>(job)};
+  }
+
+  // Reads the columns columnOf(0) to columnOf(kCount - 1); those past `end` give padding. The loads
+  // are unconditional, so that all are in flight together.
+  template <unsigned kCount, class ColumnOf>
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kCount], size_t row, uint32_t end,
+                           const ColumnOf& columnOf) const {
+    const size_t start = row * stride;
+    Key bits[kCount];
+    uint32_t indices[kCount];
+#pragma unroll
+    for (unsigned i = 0; i < kCount; ++i) {
+      indices[i] = lesser<uint32_t>(columnOf(i), end - 1);
+      bits[i] = (data + start)[indices[i]];
+    }
+    if (positions != nullptr) {
+#pragma unroll
+      for (unsigned i = 0; i < kCount; ++i) indices[i] = (positions + start)[indices[i]];
+    }
+#pragma unroll
+    for (Key& key : bits) key = order.encode(key);
+    if (lengths != nullptr) {
+#pragma unroll
+      for (unsigned i = 0; i < kCount; ++i) bits[i] = masked(bits[i], row, indices[i]);
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kCount; ++i) {
+      items[i] = pick(columnOf(i) < end, Item<Key>::of(bits[i], indices[i]), Item<Key>::last());
+    }
+  }
+
+  HIPSORT_DEVICE Key masked(Key key, size_t row, uint32_t position) const {
+    const bool counts = lengths == nullptr || position < static_cast<uint32_t>(lengths[row]);
+    return counts ? key : KeyOrder<Key>::kLast;
+  }
+};
+
+template <class Element>
+HIPSORT_DEVICE void copyElement(void* to, size_t toIndex, const void* from, size_t fromIndex) {
+  static_cast<Element*>(to)[toIndex] = static_cast<const Element*>(from)[fromIndex];
+}
+
+template <class Key>
+struct RowWriter {
+  const Key* input;
+  size_t inputStride;
+  KeyOrder<Key> order;
+  uint32_t keep;
+  uint32_t payloadBytes;
+  Key* keys;
+  int32_t* indices;
+  const void* payload;
+  void* sortedPayload;
+
+  static RowWriter of(const Ordering& job) {
+    return {static_cast<const Key*>(job.input.data),
+            job.input.stride,
+            keyOrderOf<Key>(job),
+            static_cast<uint32_t>(job.keep),
+            static_cast<uint32_t>(job.payloadBytes),
+            static_cast<Key*>(job.keys),
+            job.indices,
+            job.payload,
+            job.sortedPayload};
+  }
+
+  // `rank` must be below `keep`.
+  HIPSORT_DEVICE void write(size_t row, uint32_t rank, Item<Key> item) const {
+    const size_t to = row * keep + rank;
+    if (indices != nullptr) indices[to] = static_cast<int32_t>(item.index());
+    if (keys == nullptr) return;
+    const size_t from = row * inputStride + item.index();
+    const auto key = static_cast<Key>(item.key());
+    keys[to] = order.losesBits(key) ? input[from] : order.decode(key);
+    if (payloadBytes == 0) return;
+    if (payloadBytes == 1) copyElement<uint8_t>(sortedPayload, to, payload, from);
+    if (payloadBytes == 2) copyElement<uint16_t>(sortedPayload, to, payload, from);
+    if (payloadBytes == 4) copyElement<uint32_t>(sortedPayload, to, payload, from);
+    if (payloadBytes == 8) copyElement<uint64_t>(sortedPayload, to, payload, from);
+  }
+
+  // The whole block writes consecutive rows as one run, stepping without a division for each item.
+  HIPSORT_DEVICE void writeRows(size_t firstRow, uint32_t rows, const Item<Key>* sorted,
+                                uint32_t pitch) const {
+    const uint32_t rowStep = blockDim.x / keep;
+    const uint32_t rankStep = blockDim.x % keep;
+    for (uint32_t row = threadIdx.x / keep, rank = threadIdx.x % keep; row < rows;) {
+      write(firstRow + row, rank, sorted[row * pitch + rank]);
+      row += rowStep;
+      rank += rankStep;
+      if (rank >= keep) {
+        rank -= keep;
+        ++row;
+      }
+    }
+  }
+};
+
+}  // namespace hipsort::gpu

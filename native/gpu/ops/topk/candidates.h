@@ -1,0 +1,88 @@
+// Writes a row's top-k, given a list of positions, in index order, that includes all of it.
+#pragma once
+
+#include "gpu/block/aligned_row.h"
+#include "gpu/block/block_scan.h"
+#include "gpu/block/merge_sort.h"
+#include "gpu/ops/sort/row_io.h"
+
+namespace hipsort::gpu {
+
+// Every thread of the block calls each member.
+template <class Key>
+struct Finalists {
+  const RowWriter<Key>& writer;
+  size_t row;
+  AlignedRow<Key> input;
+
+  HIPSORT_DEVICE Key keyAt(uint32_t position) const {
+    const Key key = writer.order.encode(input.base[position]);
+    return position < input.limit ? key : KeyOrder<Key>::kLast;
+  }
+
+  // Fills `keys` to the end of a vector.
+  HIPSORT_DEVICE void stageKeys(Key* keys, const uint32_t* list, uint32_t count) const {
+#pragma unroll 3
+    for (uint32_t slot = threadIdx.x; slot < roundUp(count, Vector<Key>::kElements);
+         slot += blockDim.x) {
+      const Key key = keyAt(list[lesser(slot, count - 1)]);
+      keys[slot] = slot < count ? key : KeyOrder<Key>::kLast;
+    }
+    __syncthreads();
+  }
+
+  // The list has exactly k entries. With `positions`, those are slots of that list.
+  HIPSORT_DEVICE void writeAsListed(const uint32_t* list, const uint32_t* positions) const {
+#pragma unroll 4
+    for (uint32_t rank = threadIdx.x; rank < writer.keep; rank += blockDim.x) {
+      const uint32_t position = positions != nullptr ? positions[list[rank]] : list[rank];
+      writer.keys[row * writer.keep + rank] = input.base[position];
+      writer.indices[row * writer.keep + rank] = static_cast<int32_t>(position - input.begin);
+    }
+  }
+
+  // Four lanes count the finalists that come before each. Takes `count` keys of shared memory.
+  HIPSORT_DEVICE void writeByCounting(const uint32_t* list, uint32_t count) const {
+    constexpr unsigned kLanes = 4;
+    constexpr unsigned kElements = Vector<Key>::kElements;
+    auto* const keys = reinterpret_cast<Key*>(vendor::launchShared());
+    stageKeys(keys, list, count);
+    for (uint32_t start = 0; start < count; start += blockDim.x / kLanes) {
+      const uint32_t slot = start + threadIdx.x / kLanes;
+      const auto own = Item<Key>::of(keys[lesser(slot, count - 1)], slot);
+      uint32_t rank = 0;
+      for (uint32_t first = threadIdx.x % kLanes * kElements; slot < count && first < count;
+           first += kLanes * kElements) {
+        const Vector<Key> others{*reinterpret_cast<const uint4*>(keys + first)};
+#pragma unroll
+        for (unsigned i = 0; i < kElements; ++i)
+          rank += Item<Key>::of(others[i], first + i) < own ? 1 : 0;
+      }
+      rank += shuffleXor(rank, 1);
+      rank += shuffleXor(rank, 2);
+      if (slot < count && rank < writer.keep && threadIdx.x % kLanes == 0) {
+        writer.write(row, rank, Item<Key>::of(own.key(), list[slot] - input.begin));
+      }
+    }
+  }
+
+  // Takes an item of shared memory for each finalist, in whole threads' worth, over the list.
+  HIPSORT_DEVICE void writeByMerging(const uint32_t* list, uint32_t count) const {
+    auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+    const uint32_t threads = ceilDiv(count, kFewPerThread);
+    Item<Key> items[kFewPerThread];
+#pragma unroll
+    for (unsigned i = 0; i < kFewPerThread; ++i) {
+      const uint32_t slot = i * threads + threadIdx.x;
+      const uint32_t position = list[lesser(slot, count - 1)];
+      items[i] = pick(slot < count, Item<Key>::of(keyAt(position), position - input.begin),
+                      Item<Key>::last());
+    }
+    __syncthreads();
+    sortInBlock(items, sorted, threadIdx.x, threads);
+    for (uint32_t rank = threadIdx.x; rank < writer.keep; rank += blockDim.x)
+      writer.write(row, rank, sorted[rank]);
+  }
+};
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,58 @@
+// Top-k with `lengths`. The usual kernels rank what lies past a row's length last, and then one
+// more puts the filler in its place.
+#include "gpu/block/elementwise.h"
+#include "gpu/ops/sampling/prepare.h"
+#include "gpu/ops/topk/staged_topk.h"
+
+namespace hipsort::gpu {
+namespace {
+
+// `staged` is null where the results are in the output already.
+template <class Key>
+__global__ void __launch_bounds__(kElementwiseThreads)
+    fillUpKernel(Launch launch, PrefixTopK op, Key filler, StagedTopK::Results staged) {
+  const TopK& topk = op.topk;
+  auto* const values = static_cast<Key*>(topk.values);
+  vendor::awaitPreviousKernel();
+  forEachElement(
+      launch, topk.input.count * topk.k, [&](size_t i) { return op.lengths[i / topk.k]; },
+      [&](size_t i, int32_t length) {
+        const size_t rank = i % topk.k;
+        const bool fits = static_cast<uint32_t>(length) <= topk.input.width;
+        if (!fits && rank == 0) *op.fault = faultOf(length, Fault::Length);
+        if (!fits || rank >= static_cast<uint32_t>(length)) {
+          values[i] = filler;
+          topk.indices[i] = -1;
+        } else if (staged.values != nullptr) {
+          const size_t from = i / topk.k * topk.input.width + rank;
+          values[i] = static_cast<const Key*>(staged.values)[from];
+          topk.indices[i] = staged.indices[from];
+        }
+      });
+}
+
+void fillUp(Queue& queue, const PrefixTopK& op, StagedTopK::Results staged) {
+  withUnsigned(bytesOf(op.topk.input.dtype), [&](auto key) {
+    using Key = decltype(key);
+    queue.launchFollower(fillUpKernel<Key>, elementwiseGrid(op.topk.input.count * op.topk.k), op,
+                         static_cast<Key>(op.filler()), staged);
+  });
+}
+
+}  // namespace
+
+Task prepareTask(const PrefixTopK& op, const Target& target) {
+  Ordering job = Ordering::of(op.topk);
+  job.lengths = op.lengths;
+  if (job.keep <= job.input.width) {
+    return inSequence(prepareOrdering(job, target),
+                      {0, [=](Queue& queue, std::byte* /*scratch*/) { fillUp(queue, op, {}); }});
+  }
+  job.keep = job.input.width;
+  const StagedTopK whole(job, target);
+  return {whole.scratchBytes(), [=](Queue& queue, std::byte* scratch) {
+            fillUp(queue, op, whole.enqueue(queue, job.input.data, scratch));
+          }};
+}
+
+}  // namespace hipsort::gpu

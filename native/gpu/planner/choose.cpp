@@ -1,0 +1,141 @@
+// Picks the algorithm whose estimated time is least.
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <limits>
+
+#include "common/error.h"
+#include "gpu/planner/plan.h"
+#include "gpu/planner/tuning.h"
+
+namespace hipsort::gpu {
+namespace {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+// Estimates, in nanoseconds, for one problem on one device.
+class Estimator {
+ public:
+  Estimator(const Problem& problem, const Hardware& hardware)
+      : problem_(problem),
+        hardware_(hardware),
+        rows_(static_cast<double>(problem.rows)),
+        width_(static_cast<double>(problem.width)),
+        k_(static_cast<double>(problem.keep)),
+        rowBytes_(width_ * static_cast<double>(problem.keyBytes)) {}
+
+  Algorithm fastest(std::initializer_list<Algorithm> algorithms) const {
+    Algorithm best = Algorithm::RadixSort;
+    double least = kNever;
+    for (const Algorithm algorithm : algorithms) {
+      const double time = canRun(algorithm, problem_) ? estimate(algorithm) : kNever;
+      if (time < least) {
+        least = time;
+        best = algorithm;
+      }
+    }
+    return best;
+  }
+
+ private:
+  double time(const tuning::Cost& cost, double workPerRow, double rows) const {
+    return cost.fixed +
+           workPerRow * (cost.latency + cost.occupancy * rows / hardware_.computeUnits);
+  }
+
+  double keyTime(const tuning::Cost& cost, double keysPerRow) const {
+    return time(cost, keysPerRow * (problem_.keyBytes == 8 ? tuning::kWidestKeyFactor : 1), rows_);
+  }
+
+  double estimate(Algorithm algorithm) const {
+    switch (algorithm) {
+      case Algorithm::LaneSelect:
+        return keyTime(tuning::kLaneSelect, std::ceil(width_ / kSlabKeys) * kSlabKeys *
+                                                (laneSelectKept(problem_.keep) + 6));
+      case Algorithm::TeamSelect: {
+        // Each lane reads its items, ranks its best among the lanes', and then ranks a finalist.
+        const TeamSelectPlan plan = planTeamSelect(problem_);
+        return keyTime(tuning::kTeamSelect,
+                       plan.lanes * (plan.perLane + plan.lanes / 13.0) + k_ * k_ / 3.5);
+      }
+      case Algorithm::RowSelect:
+      case Algorithm::TreeSelect:
+        return selectTime(planTreeSelect(problem_, algorithm, hardware_));
+      case Algorithm::BlockSort:
+        return keyTime(tuning::kBlockSort, width_ * std::log2(width_ + 16));
+      case Algorithm::SampleSort:
+        if (!sampleSortIsFrugal() && !problem_.recorded) return kNever;
+        // Half its work is to sort buckets, and top-k skips those that it doesn't keep. A narrow
+        // row still takes a whole tile.
+        return keyTime(tuning::kSplitters, planSampleSort(problem_, hardware_).samples) +
+               keyTime(tuning::kSampleSort, (std::max<double>(width_, kTileItems) + k_) / 2);
+      case Algorithm::RadixSort:
+        return rows_ * (tuning::kAroundRadixPasses + static_cast<double>(problem_.keyBytes) *
+                                                         time(tuning::kRadixPass, width_, 1));
+      case Algorithm::SegmentedSort:
+        break;
+    }
+    return time(tuning::kSegmentedSort, rowBytes_, rows_);
+  }
+
+  double selectTime(const TreeSelectPlan& plan) const {
+    constexpr double kLeastKeys = 64 * kSlabKeys;  // The smallest block costs this much anyway.
+    double keys = plan.levels > 0 ? plan.groups[plan.levels - 1] : width_;
+    // Each sweep of a search reads again what doesn't fit the block's registers.
+    double total = keyTime(tuning::kReadAgain, std::max(keys - plan.threads * kSlabKeys, 0.0));
+    for (unsigned level = 0; level < plan.levels; ++level) {
+      total += time(tuning::kTreeLevel, level == 0 ? rowBytes_ : 0, rows_);
+      keys += k_ * plan.groupKeys[level];
+    }
+    total += keyTime(tuning::kRowSelect, std::max(keys, kLeastKeys));
+    if (plan.finish == Finish::Count) return total + keyTime(tuning::kCountFinish, k_);
+    if (plan.finish == Finish::Merge) return total + keyTime(tuning::kMergeFinish, k_);
+    if (!problem_.sorted) return total;
+    total += keyTime(tuning::kHandOverToSort, k_);
+    Problem winners = problem_;
+    winners.width = winners.keep;
+    return total + Estimator(winners, hardware_).estimate(chooseSort(winners, hardware_));
+  }
+
+  // It keeps a whole item for each key, which is more than a radix sort needs for narrow keys.
+  bool sampleSortIsFrugal() const {
+    const size_t radixBytes =
+        2 * problem_.keyBytes + (problem_.carriesIndices ? sizeof(int32_t) : 0);
+    return itemBytes(problem_.keyBytes) <= radixBytes ||
+           problem_.rows * problem_.width < tuning::kFrugalFromItems;
+  }
+
+  Problem problem_;
+  Hardware hardware_;
+  double rows_;
+  double width_;
+  double k_;
+  double rowBytes_;
+};
+
+}  // namespace
+
+Algorithm chooseSort(const Problem& problem, const Hardware& hardware) {
+  using enum Algorithm;
+  return Estimator(problem, hardware).fastest({BlockSort, SampleSort, RadixSort, SegmentedSort});
+}
+
+Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware) {
+  using enum Algorithm;
+  return Estimator(problem, hardware)
+      .fastest({LaneSelect, TeamSelect, RowSelect, TreeSelect, chooseSort(problem, hardware)});
+}
+
+Algorithm forcedAlgorithm(std::string_view name, const Problem& problem) {
+  const auto* found = std::ranges::find(kAlgorithmNames, name);
+  if (found == kAlgorithmNames.end()) {
+    fail(ErrorCode::InvalidArgValue, "a GPU has no algorithm named '", name, "'");
+  }
+  const auto algorithm = static_cast<Algorithm>(found - kAlgorithmNames.begin());
+  if (!canRun(algorithm, problem)) {
+    fail(ErrorCode::OutOfRange, name, " can't keep ", problem.keep, " of a row of ", problem.width);
+  }
+  return algorithm;
+}
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,203 @@
+// Launch sizes for each algorithm.
+#include "gpu/planner/plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "gpu/planner/tuning.h"
+#include "ops/operation.h"
+
+namespace hipsort::gpu {
+namespace {
+
+unsigned wholeWaves(size_t threads, const Hardware& hardware) {
+  return static_cast<unsigned>(roundUp<size_t>(threads, hardware.waveLanes));
+}
+
+size_t sortCapacity(size_t keyBytes, unsigned perThread) {
+  return size_t{mostSortThreads(keyBytes, perThread)} * perThread;
+}
+
+// Whether there is enough work that throughput matters more than one block's latency.
+bool fillsDevice(size_t items, const Hardware& hardware) {
+  return items > tuning::kBusyItemsPerUnit * hardware.computeUnits;
+}
+
+SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& hardware) {
+  const bool few = !busy && items <= sortCapacity(keyBytes, kFewPerThread);
+  const unsigned perThread = few ? kFewPerThread : kManyPerThread;
+  return {wholeWaves(ceilDiv<size_t>(items, perThread), hardware), perThread};
+}
+
+size_t leastGroupKeys(bool isRow, const Problem& problem) {
+  const size_t frugal = isRow && problem.keep <= tuning::kFrugalUpToK ? 32 : 0;
+  return std::max<size_t>({kSlabKeys, kGroupBytesPerLane / problem.keyBytes, frugal});
+}
+
+// A level must have clearly more than k groups, or it rules nothing out.
+bool canGroup(size_t width, bool isRow, const Problem& problem) {
+  return 2 * (width / leastGroupKeys(isRow, problem)) >= 3 * problem.keep;
+}
+
+// The block reads width / size keys above a level and k × size in it, so the two are balanced.
+size_t groupKeysFor(size_t width, bool isRow, const Problem& problem) {
+  const double balanced =
+      std::sqrt(2.0 * static_cast<double>(width) / static_cast<double>(problem.keep));
+  size_t keys = std::min(static_cast<size_t>(balanced), tuning::kMostKeysALevel / problem.keep);
+  if (width * problem.keyBytes > problem.keep * tuning::kHugeRowBytesPerKept) {
+    keys = std::max(keys, size_t{4} * kGroupBytesPerLane / problem.keyBytes);
+  }
+  const size_t most = std::min(kMostGroupBytes / problem.keyBytes, width / (2 * problem.keep));
+  return std::bit_floor(std::max(std::min(keys, most), leastGroupKeys(isRow, problem)));
+}
+
+// Adds the levels above the row, and gives the most keys that the block reads in one sweep.
+size_t addLevels(TreeSelectPlan& plan, const Problem& problem, unsigned mostLevels) {
+  size_t width = problem.width;
+  // A row that starts inside a vector takes up to this many more positions.
+  size_t head = problem.aligned ? 0 : kVectorBytes / problem.keyBytes - 1;
+  size_t widestSweep = 0;
+  while (plan.levels < mostLevels && (plan.levels == 0 || width > tuning::kMostKeysAtTop) &&
+         canGroup(width, plan.levels == 0, problem)) {
+    const size_t keys = groupKeysFor(width, plan.levels == 0, problem);
+    width = ceilDiv(width + head, keys);
+    head = 0;
+    plan.groupKeys[plan.levels] = static_cast<unsigned>(keys);
+    plan.groups[plan.levels++] = static_cast<uint32_t>(width);
+    widestSweep = std::max(widestSweep, plan.looseCount * keys);
+  }
+  return std::max(widestSweep, width + head);
+}
+
+}  // namespace
+
+bool canRun(Algorithm algorithm, const Problem& problem) {
+  const bool selects = problem.keep < problem.width;
+  switch (algorithm) {
+    case Algorithm::LaneSelect:
+      return selects && problem.keep <= kMostLaneSelectKept;
+    case Algorithm::TeamSelect: {
+      const size_t lanes = std::max<size_t>(std::bit_ceil(2 * problem.keep), kLeastTeamSelectLanes);
+      return lanes <= std::min<size_t>(problem.width, kTeamSelectThreads) &&
+             problem.width <= size_t{kTeamSelectThreads} * kMostTeamSelectPerLane;
+    }
+    case Algorithm::RowSelect:
+      return selects;
+    case Algorithm::TreeSelect:
+      return canGroup(problem.width, true, problem);
+    case Algorithm::BlockSort:
+      return problem.width <= sortCapacity(problem.keyBytes, kManyPerThread);
+    case Algorithm::SampleSort:
+      return problem.width >= 2 && problem.width <= widestSampleSort(problem.keyBytes);
+    case Algorithm::SegmentedSort:
+      return !problem.recorded;
+    default:
+      return true;
+  }
+}
+
+TeamSelectPlan planTeamSelect(const Problem& problem) {
+  const size_t lanes =
+      std::bit_ceil(std::max<size_t>({kLeastTeamSelectLanes, 2 * problem.keep,
+                                      ceilDiv<size_t>(problem.width, kMostTeamSelectPerLane)}));
+  const size_t perLane = std::max<size_t>(4, std::bit_ceil(ceilDiv(problem.width, lanes)));
+  return {static_cast<unsigned>(lanes), static_cast<unsigned>(perLane)};
+}
+
+TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
+                              const Hardware& hardware) {
+  const size_t k = problem.keep;
+  TreeSelectPlan plan{};
+  plan.looseCount = static_cast<uint32_t>(std::min(k + k / 16 + 8, problem.width));
+  const size_t widestSweep =
+      addLevels(plan, problem, algorithm == Algorithm::TreeSelect ? kMostTreeLevels : 0);
+
+  size_t candidates = plan.looseCount;
+  if (plan.levels > 0) {
+    // The fewer groups are ruled out, the more keys pass the cut that they give.
+    const size_t extra = plan.groups[plan.levels - 1] < 2 * k ? k : k / 2;
+    candidates = std::min(k + extra + 32, problem.width);
+  }
+  plan.capacity = static_cast<uint32_t>(roundUp<size_t>(candidates, kVectorBytes));
+  plan.listBytes =
+      plan.capacity * (problem.keyBytes + 2 * sizeof(uint32_t)) + kFewPerThread * kVectorBytes;
+  plan.listsInShared = plan.listBytes <= kSharedBytes - kSelectorSharedBytes;
+
+  // Above the row, blocks that must share a compute unit do better small and side by side.
+  const size_t sharing =
+      plan.levels > 0 ? std::min<size_t>(ceilDiv<size_t>(problem.rows, hardware.computeUnits), 4)
+                      : 1;
+  const size_t most = std::min<size_t>(mostSelectThreads(problem.keyBytes),
+                                       std::bit_floor(tuning::kSelectThreadsPerUnit / sharing));
+  const size_t slabs = ceilDiv<size_t>(widestSweep, kSlabKeys);
+  size_t threads = std::max<size_t>(std::min(slabs, most), 64);
+  // Where rows queue for the device, two blocks that read twice beat one that holds its whole row.
+  const size_t compact = mostCompactThreads(problem.keyBytes);
+  if (plan.levels == 0 && threads > compact && problem.rows > hardware.computeUnits) {
+    threads = ceilDiv(slabs, ceilDiv(slabs, compact));
+  }
+
+  const size_t mergers = ceilDiv<size_t>(plan.capacity, kFewPerThread);
+  plan.finish = Finish::Unordered;
+  if (problem.sorted && k <= tuning::kMostCounted) {
+    plan.finish = Finish::Count;
+  } else if (problem.sorted && plan.listsInShared &&
+             mergers <= mostSelectThreads(problem.keyBytes)) {
+    plan.finish = Finish::Merge;
+    threads = std::max(threads, mergers);
+  }
+  plan.threads = wholeWaves(threads, hardware);
+  return plan;
+}
+
+BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
+  const bool tiny = problem.width <= kFewPerThread;
+  const bool busy = !tiny && fillsDevice(problem.rows * problem.width, hardware);
+  const unsigned perThread = sortShape(problem.width, problem.keyBytes, busy, hardware).perThread;
+  const auto threadsPerRow = static_cast<unsigned>(ceilDiv<size_t>(problem.width, perThread));
+  const auto rowsPerBlock = static_cast<unsigned>(std::clamp<size_t>(
+      (tuning::kBlockSortThreads + threadsPerRow / 2) / threadsPerRow, 1, problem.rows));
+  return {wholeWaves(size_t{threadsPerRow} * rowsPerBlock, hardware), perThread, threadsPerRow,
+          rowsPerBlock};
+}
+
+SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) {
+  const size_t width = problem.width;
+  const bool busy = fillsDevice(problem.rows * width, hardware);
+  const size_t capacity = sortCapacity(problem.keyBytes, kManyPerThread);
+  const size_t wanted = ceilDiv(width, tuning::kBucketItems);
+  const size_t buckets =
+      std::clamp<size_t>(wanted, 2, std::min<size_t>(kMostBuckets, capacity / 16));
+  const size_t samples = std::min({buckets * tuning::kSamplesPerBucket, capacity, width});
+  const size_t tiles = ceilDiv<size_t>(width, kTileItems);
+  // A bucket's size varies by one part in the root of its samples. One that overflows is slow,
+  // which shows most where little other work runs beside it.
+  const double deviations = fillsDevice(problem.rows * width / 8, hardware)
+                                ? tuning::kBusyBucketDeviations
+                                : tuning::kBucketDeviations;
+  const double spread = std::sqrt(static_cast<double>(buckets) / static_cast<double>(samples));
+  const double largest = static_cast<double>(ceilDiv(width, buckets)) * (1 + deviations * spread);
+  const size_t room = std::min(static_cast<size_t>(largest), capacity);
+
+  SampleSortPlan plan{
+      static_cast<uint32_t>(buckets),
+      static_cast<uint32_t>(samples),
+      static_cast<uint32_t>(tiles),
+      static_cast<uint32_t>(ceilDiv(width, tiles)),
+      sortShape(samples, problem.keyBytes, fillsDevice(problem.rows * samples, hardware), hardware),
+      sortShape(room, problem.keyBytes, busy, hardware)};
+  // A bucket's block reads one tile's piece a thread.
+  plan.bucketShape.threads = std::max(plan.bucketShape.threads, wholeWaves(tiles, hardware));
+  return plan;
+}
+
+RadixSortPlan planRadixSort(const Problem& problem, Algorithm algorithm) {
+  if (algorithm == Algorithm::RadixSort) return {false, 1};
+  // The vendors count in int. Batches of one size leave no short last one.
+  const size_t batches =
+      ceilDiv(problem.rows, std::max<size_t>((kMaxWidth - 1) / problem.width, 1));
+  return {true, ceilDiv(problem.rows, batches)};
+}
+
+}  // namespace hipsort::gpu

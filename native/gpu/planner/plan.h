@@ -1,0 +1,106 @@
+// From a shape to an algorithm and its launch sizes. Pure functions, with their tuning in tuning.h.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "gpu/planner/limits.h"
+
+namespace hipsort::gpu {
+
+struct Hardware {
+  unsigned computeUnits;
+  unsigned waveLanes;
+};
+
+// Order `rows` rows of `width` keys, and keep the first `keep` of each.
+struct Problem {
+  size_t rows;
+  size_t width;
+  size_t keep;
+  size_t keyBytes;
+  bool sorted;
+  bool carriesIndices;
+  bool aligned;   // Every row starts at a multiple of kVectorBytes.
+  bool recorded;  // In a graph, where rocPRIM's segmented sort would wait for the host.
+};
+
+enum class Algorithm : uint8_t {
+  LaneSelect,
+  TeamSelect,
+  RowSelect,
+  TreeSelect,
+  BlockSort,
+  SampleSort,
+  RadixSort,
+  SegmentedSort,
+};
+
+inline constexpr std::array<std::string_view, 8> kAlgorithmNames{
+    "laneSelect", "teamSelect", "rowSelect", "treeSelect",
+    "blockSort",  "sampleSort", "radixSort", "segmentedSort"};
+
+bool canRun(Algorithm algorithm, const Problem& problem);
+Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware);
+// Among the four sorts only.
+Algorithm chooseSort(const Problem& problem, const Hardware& hardware);
+// Throws if there is none of that name, or if it can't run this problem.
+Algorithm forcedAlgorithm(std::string_view name, const Problem& problem);
+
+struct TeamSelectPlan {
+  unsigned lanes;  // A row.
+  unsigned perLane;
+};
+
+// How the block that selected a row puts its winners in order.
+enum class Finish : uint8_t { Count, Merge, Unordered };
+
+struct TreeSelectPlan {
+  unsigned levels;  // Above the row.
+  std::array<unsigned, kMostTreeLevels> groupKeys;
+  std::array<uint32_t, kMostTreeLevels> groups;
+  unsigned threads;
+  uint32_t looseCount;  // A search for a cut may stop once at most this many pass.
+  uint32_t capacity;    // Of each list.
+  size_t listBytes;
+  bool listsInShared;
+  Finish finish;
+};
+
+struct BlockSortPlan {
+  unsigned threads;
+  unsigned perThread;
+  unsigned threadsPerRow;
+  unsigned rowsPerBlock;
+};
+
+struct SortShape {
+  unsigned threads;
+  unsigned perThread;
+};
+
+struct SampleSortPlan {
+  uint32_t buckets;
+  uint32_t samples;
+  uint32_t tiles;
+  uint32_t tileItems;
+  SortShape sampleShape;
+  SortShape bucketShape;
+};
+
+struct RadixSortPlan {
+  bool segmented;
+  size_t batchRows;
+};
+
+// Each needs a problem that its algorithm can run.
+TeamSelectPlan planTeamSelect(const Problem& problem);
+TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
+                              const Hardware& hardware);
+BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware);
+SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware);
+RadixSortPlan planRadixSort(const Problem& problem, Algorithm algorithm);
+
+}  // namespace hipsort::gpu

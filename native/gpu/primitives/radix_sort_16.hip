@@ -1,8 +1,0 @@
-#include "gpu/primitives/radix_sort.h"
-
-namespace hipsort::gpu {
-
-template struct RadixSort<uint16_t>;
-template vendor::Status BareSort::radix<uint16_t>(Temporary&, vendor::Stream) const;
-
-}  // namespace hipsort::gpu

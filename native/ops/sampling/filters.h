@@ -1,0 +1,99 @@
+// A request's filters, once the row's best logit is known. Each keeps a prefix of the best-first
+// order, so the three orders differ only in what top-p measures, and at which temperature.
+#pragma once
+
+#include "ops/sampling/request.h"
+#include "ops/sampling/softmax.h"
+
+namespace hipsort {
+
+// What a cut through the best-first order adds up: tokens for top-k, or weights for top-p.
+enum class Measure : uint8_t { Count, Mass };
+
+// Bins of equal width in the exponent, best first. They narrow a search, and change no result.
+inline constexpr unsigned kBins = 2048;
+inline constexpr float kBinsPerPower = 48;
+static_assert(-Curve::kFloor * kBinsPerPower < kBins);
+
+struct Filters {
+  Curve filtering;
+  Curve drawing;
+  float leastExponent;  // Of min-p.
+  float leastMeasured;  // The same where min-p comes before top-p.
+  float topP;
+  uint32_t topK;
+  bool cutsCount;
+  bool fullMass;
+
+  static HIPSORT_PORTABLE Filters of(const Request& request, float peak, uint32_t width) {
+    const float temperature = request.temperature == 0 ? 1 : request.temperature;
+    const Curve drawing = Curve::of(peak, temperature, width);
+    const bool untempered = request.order == FilterOrder::LlamaCpp;
+    const bool minPFirst = request.order == FilterOrder::Vllm && !request.fullMass;
+    const float least =
+        request.minP > 0 ? static_cast<float>(logarithm2(request.minP)) : kNeverDrawn;
+    return {Curve::of(peak, untempered ? 1 : temperature, width),
+            drawing,
+            least,
+            minPFirst ? least : kNeverDrawn,
+            request.topP,
+            request.keptOf(width),
+            request.keptOf(width) < width,
+            request.fullMass};
+  }
+
+  HIPSORT_PORTABLE bool cuts(Measure measure) const {
+    return measure == Measure::Count ? cutsCount : topP < 1;
+  }
+
+  HIPSORT_ALWAYS_INLINE uint32_t binOf(float logit) const {
+    return static_cast<uint32_t>(
+        static_cast<int32_t>(Curve::floored(filtering.exponent(logit)) * -kBinsPerPower));
+  }
+
+  // A weight has 24 significant bits, so this many low bits are zero throughout a bin.
+  HIPSORT_ALWAYS_INLINE uint32_t zeroBitsIn(uint32_t bin) const {
+    const int bits = Curve::kWeightBits - 24 - filtering.lostBits -
+                     static_cast<int>(bin / static_cast<uint32_t>(kBinsPerPower));
+    return bits > 0 ? bits : 0;
+  }
+
+  // Tokens with no weight at either temperature are left out, so that top-k never searches them.
+  HIPSORT_ALWAYS_INLINE uint32_t countOf(float logit) const {
+    const float power =
+        filtering.scale < drawing.scale ? filtering.exponent(logit) : drawing.exponent(logit);
+    return power > Curve::kFloor ? 1 : 0;
+  }
+
+  // From a token's exponent to that of the weight which top-p measures.
+  HIPSORT_ALWAYS_INLINE float measured(float power) const {
+    const bool counts =
+        static_cast<int>(power >= leastMeasured) & static_cast<int>(power > Curve::kFloor);
+    return counts ? power : Curve::kFloor;
+  }
+
+  HIPSORT_ALWAYS_INLINE uint64_t massOf(float logit) const {
+    return filtering.weightAt(measured(filtering.exponent(logit)));
+  }
+
+  HIPSORT_ALWAYS_INLINE uint64_t measureOf(Measure measure, float logit) const {
+    return measure == Measure::Count ? countOf(logit) : massOf(logit);
+  }
+
+  // The mass at which top-p stops. The slack keeps rounding from adding a token to a prefix that
+  // reaches p exactly.
+  HIPSORT_PORTABLE uint64_t massToKeep(uint64_t base) const {
+    const double wanted = static_cast<double>(base) * topP * (1 - 0x1p-20);
+    const auto whole = static_cast<uint64_t>(wanted);
+    return whole == 0 || static_cast<double>(whole) < wanted ? whole + 1 : whole;
+  }
+
+  // A token's weight in the draw, given whether top-k and top-p keep it.
+  HIPSORT_ALWAYS_INLINE uint64_t chanceOf(float logit, bool kept) const {
+    const bool passes = filtering.exponent(logit) >= leastExponent;
+    const float power = Curve::floored(drawing.exponent(logit));
+    return drawing.weightAt(kept && passes ? power : Curve::kFloor);
+  }
+};
+
+}  // namespace hipsort

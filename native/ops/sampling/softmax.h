@@ -1,0 +1,146 @@
+// The arithmetic of a draw, as docs/sampling.md fixes it. It uses only IEEE's basic operations,
+// none of them fused, and sums only integers. So every backend gets the same bits, in any order of
+// work.
+#pragma once
+
+#include <cstdint>
+
+#include "common/portable.h"
+
+namespace hipsort {
+
+inline constexpr float kNeverDrawn = -__builtin_huge_valf();
+
+HIPSORT_ALWAYS_INLINE float withoutNan(float logit) {
+  return logit > kNeverDrawn ? logit : kNeverDrawn;
+}
+
+// A token's place in the best-first order: the lesser of two ranks has the greater logit, or an
+// equal one and the lower id.
+using Rank = uint64_t;
+inline constexpr Rank kLastRank = ~Rank{0};
+
+// Its own inverse.
+HIPSORT_ALWAYS_INLINE uint32_t flipPositive(uint32_t bits) {
+  return static_cast<int32_t>(bits) < 0 ? bits : bits ^ 0x7FFFFFFFU;
+}
+
+HIPSORT_ALWAYS_INLINE uint32_t keyOf(float logit) {
+  const float unsignedZero = logit + 0.0F;
+  return flipPositive(__builtin_bit_cast(uint32_t, unsignedZero));
+}
+
+HIPSORT_ALWAYS_INLINE float logitOfKey(uint32_t key) {
+  const uint32_t bits = flipPositive(key);
+  return __builtin_bit_cast(float, bits);
+}
+
+HIPSORT_ALWAYS_INLINE Rank rankOf(float logit, uint32_t token) {
+  return Rank{keyOf(logit)} << 32 | token;
+}
+
+HIPSORT_ALWAYS_INLINE float logitOf(Rank rank) {
+  return logitOfKey(static_cast<uint32_t>(rank >> 32));
+}
+
+// Of a positive normal number, by the series of atanh.
+HIPSORT_PORTABLE inline double logarithm2(double value) {
+  const auto bits = __builtin_bit_cast(uint64_t, value);
+  const uint64_t fractionBits = (bits & 0xFFFFFFFFFFFFFU) | uint64_t{1023} << 52;
+  const auto fraction = __builtin_bit_cast(double, fractionBits);
+  const double ratio = (fraction - 1) / (fraction + 1);
+  const double square = ratio * ratio;
+  double series = 1.0 / 15;
+  series = series * square + 1.0 / 13;
+  series = series * square + 1.0 / 11;
+  series = series * square + 1.0 / 9;
+  series = series * square + 1.0 / 7;
+  series = series * square + 1.0 / 5;
+  series = series * square + 1.0 / 3;
+  series = series * square + 1;
+  return (static_cast<int>(bits >> 52) - 1023) + series * ratio * 2.8853900817779268;
+}
+
+// Turns logits into integer weights, of which the best token's is 2^40, or less in a row so wide
+// that the sum could overflow.
+struct Curve {
+  static constexpr int kWeightBits = 40;
+  static constexpr float kFloor = -41;  // Every exponent from here down has weight zero.
+
+  float peak;
+  float scale;
+  int lostBits;
+
+  static HIPSORT_PORTABLE Curve of(float peak, float temperature, uint32_t width) {
+    int lostBits = 0;
+    while (width >> (63 - kWeightBits + lostBits) != 0) ++lostBits;
+    return {peak, static_cast<float>(1.4426950408889634 / temperature), lostBits};
+  }
+
+  // The power of two that takes the best token's probability to this one's. NaN stays NaN.
+  HIPSORT_ALWAYS_INLINE float exponent(float logit) const {
+    return logit >= peak ? 0 : (logit - peak) * scale;
+  }
+
+  static HIPSORT_ALWAYS_INLINE float floored(float power) {
+    return power > kFloor ? power : kFloor;
+  }
+
+  HIPSORT_ALWAYS_INLINE uint64_t weight(float logit) const {
+    return weightAt(floored(exponent(logit)));
+  }
+
+  // `power` is from kFloor to 0.
+  HIPSORT_ALWAYS_INLINE uint64_t weightAt(float power) const {
+    constexpr float kRounder = 0x1.8p23F;
+    const float shifted = power + kRounder;
+    const float rest = power - (shifted - kRounder);
+    float series = 0x1.430912p-13F;
+    series = series * rest + 0x1.5d87fep-10F;
+    series = series * rest + 0x1.3b2ab6p-7F;
+    series = series * rest + 0x1.c6b08ep-5F;
+    series = series * rest + 0x1.ebfbep-3F;
+    series = series * rest + 0x1.62e43p-1F;
+    series = series * rest + 1;
+    const auto bits = __builtin_bit_cast(uint32_t, series);
+    const uint32_t below = 0x4B400000U - __builtin_bit_cast(uint32_t, shifted);
+    const uint32_t shift = below + 127 - (bits >> 23) + lostBits;
+    return uint64_t{(bits & 0x7FFFFFU) | 0x800000U} << (kWeightBits - 23) >> uint64_t{shift};
+  }
+
+  // At temperature 1, where the row's weights add up to `mass`.
+  HIPSORT_PORTABLE float logprob(float logit, uint64_t mass) const {
+    if (!(logit > kNeverDrawn)) return kNeverDrawn;
+    const double log2Sum = logarithm2(static_cast<double>(mass)) - (kWeightBits - lostBits);
+    const double below = logit >= peak ? 0 : static_cast<double>(logit) - peak;
+    return static_cast<float>(below - log2Sum * 0.6931471805599453);
+  }
+};
+
+// The first two words of Philox4x32-10, with the seed as its key and the step as its counter.
+HIPSORT_PORTABLE inline uint64_t randomBits(uint64_t seed, uint32_t step) {
+  auto keyLow = static_cast<uint32_t>(seed);
+  auto keyHigh = static_cast<uint32_t>(seed >> 32);
+  uint32_t a = step;
+  uint32_t b = 0;
+  uint32_t c = 0;
+  uint32_t d = 0;
+  for (int round = 0; round < 10; ++round) {
+    const uint64_t first = uint64_t{0xD2511F53U} * a;
+    const uint64_t second = uint64_t{0xCD9E8D57U} * c;
+    a = static_cast<uint32_t>(second >> 32) ^ b ^ keyLow;
+    b = static_cast<uint32_t>(second);
+    c = static_cast<uint32_t>(first >> 32) ^ d ^ keyHigh;
+    d = static_cast<uint32_t>(first);
+    keyLow += 0x9E3779B9U;
+    keyHigh += 0xBB67AE85U;
+  }
+  return uint64_t{b} << 32 | a;
+}
+
+// From 1 to `total`. The token is the first, by id, at which the kept weights add up to this.
+HIPSORT_PORTABLE inline uint64_t massToDraw(uint64_t random, uint64_t total) {
+  return static_cast<uint64_t>(static_cast<__uint128_t>(random) * total >> 64) + 1;
+}
+
+}  // namespace hipsort

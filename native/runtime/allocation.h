@@ -1,0 +1,59 @@
+// One allocation, and the jobs that may still be using it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "runtime/deferred_error.h"
+#include "runtime/stream.h"
+
+namespace hipsort {
+
+// The jobs stay with the block when it returns to the cache. So memory can be disposed of and
+// handed out again at once: its next user queues behind them like any other writer.
+struct Block : std::enable_shared_from_this<Block> {
+  std::byte* data = nullptr;
+  size_t bytes = 0;
+  Job lastWrite;
+  std::vector<Job> reads;  // Since that write: the latest of each stream.
+  Marks marks;
+  bool borrowed = false;  // The memory is another addon's or process's.
+  bool shared = false;    // Another process may have it open, so it is never recycled.
+
+  void noteRead(const Job& job) {
+    std::erase_if(reads, [&](const Job& read) {
+      return read.stream == job.stream || read.stream->knownReached(read.ticket);
+    });
+    reads.push_back(job);
+  }
+
+  void noteWrite(const Job& job) {
+    lastWrite = job;
+    reads.clear();
+  }
+
+  // Whether `stream` could write without waiting for another. Null stands for the host.
+  bool freeFor(const Stream* stream) const {
+    const auto noObstacle = [&](const Job& job) {
+      return job.stream.get() == stream || job.done();
+    };
+    return noObstacle(lastWrite) && std::ranges::all_of(reads, noObstacle);
+  }
+
+  bool idle() const { return freeFor(nullptr); }
+
+  // Destroys `object`, perhaps on another thread, once the jobs so far are done.
+  void keepUntilIdle(const std::shared_ptr<void>& object) const noexcept {
+    lastWrite.keepUntilDone(object);
+    for (const Job& read : reads) read.keepUntilDone(object);
+  }
+
+  void waitUntilIdle() const {
+    lastWrite.wait();
+    for (const Job& read : reads) read.wait();
+  }
+};
+
+}  // namespace hipsort

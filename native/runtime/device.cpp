@@ -1,0 +1,126 @@
+#include "runtime/device.h"
+
+#include <map>
+#include <mutex>
+
+#include "common/error.h"
+#include "common/host_memory.h"
+#include "common/thread_pool.h"
+
+namespace hipsort {
+namespace {
+
+using Fences = std::vector<std::shared_ptr<backend::Fence>>;
+
+Fences fencesToAwait(const Stream& stream, const Access& access) {
+  Fences fences;
+  const auto follow = [&](const Job& job) {
+    if (!job.stream || job.stream.get() == &stream) return;
+    if (auto fence = job.stream->fenceFor(job.ticket)) fences.push_back(std::move(fence));
+  };
+  for (const Span& read : access.reads) follow(read.block->lastWrite);
+  for (const Span& write : access.writes) {
+    follow(write.block->lastWrite);
+    for (const Job& read : write.block->reads) follow(read);
+  }
+  return fences;
+}
+
+}  // namespace
+
+// These statics are leaked: threads and queued work may outlive the destructors that run at exit.
+const backend::Survey& backendSurvey() {
+  static const auto& survey = *new backend::Survey(backend::survey());
+  return survey;
+}
+
+Device& Device::open(size_t index) {
+  static std::mutex mutex;
+  static auto& devices = *new std::map<size_t, std::unique_ptr<Device>>;
+  const backend::DeviceInfo& info = backendSurvey().devices.at(index);
+  if (!info.problem.empty()) fail(ErrorCode::DeviceUnavailable, info.problem);
+  threadCount();  // Reports a bad HIPSORT_THREADS now, while the caller can be told.
+  const std::lock_guard lock(mutex);
+  std::unique_ptr<Device>& device = devices[index];
+  if (!device) device.reset(new Device(backend::open(index), info.memoryBytes));
+  return *device;
+}
+
+Device::Device(std::unique_ptr<backend::Driver> driver, size_t capacityBytes)
+    : driver_(std::move(driver)),
+      capacityBytes_(capacityBytes),
+      memory_(*driver_, backend::Memory::Device, capacityBytes),
+      pinned_(*driver_, backend::Memory::Pinned, hostMemoryBytes()),
+      staging_(pinned_) {}
+
+void Device::trim() {
+  staging_.trim();
+  pinned_.trim();
+  memory_.trim();
+}
+
+std::shared_ptr<Stream> Device::adoptStream(std::unique_ptr<backend::Queue> queue) {
+  auto stream = std::make_shared<Stream>(std::move(queue));
+  ++streamsCreated_;
+  return stream;
+}
+
+Array Device::allocate(DType dtype, const Shape& shape, const Stream& stream) {
+  return {this, memory_.acquire(shape.length() * bytesOf(dtype), &stream), 0, dtype, shape};
+}
+
+Job Device::submitUnmarked(const std::shared_ptr<Stream>& stream, const Access& access,
+                           const std::function<void(backend::Queue&)>& enqueue) {
+  const Fences fences = fencesToAwait(*stream, access);
+  Job job{stream};
+  bool started = false;
+  const auto noteAccess = [&] {
+    for (const Span& write : access.writes) write.block->noteWrite(job);
+    for (const Span& read : access.reads) read.block->noteRead(job);
+  };
+  try {
+    stream->submit(
+        [&](backend::Queue& queue) {
+          for (const auto& fence : fences) queue.await(fence);
+          started = true;
+          enqueue(queue);
+        },
+        job.ticket);
+  } catch (...) {
+    if (started) noteAccess();  // The part that was queued still runs.
+    throw;
+  }
+  noteAccess();
+  // A fence added later would make another stream wait for more than this job.
+  if (streamsCreated_ > 1 || sharesHostMemory()) stream->fenceFor(job.ticket);
+  return job;
+}
+
+Job Device::submit(const std::shared_ptr<Stream>& stream, const Access& access,
+                   const std::function<void(backend::Queue&)>& enqueue) {
+  Job job = submitUnmarked(stream, access, enqueue);
+  access.passMarks();
+  return job;
+}
+
+void Device::zero(const std::shared_ptr<Stream>& stream, Span span) {
+  submit(stream, {{}, {span}}, [&](backend::Queue& queue) {
+    if (span.bytes > 0) queue.zero(span.data(), span.bytes);
+  });
+}
+
+void Device::run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm) {
+  const backend::Task task = driver_->prepare(step.operation, {algorithm});
+  std::shared_ptr<Block> scratch;
+  if (task.scratchBytes > 0) {
+    scratch = memory_.acquire(task.scratchBytes, stream.get());
+    step.access.writes.push_back({scratch.get(), 0, 0});
+  }
+  if (step.check) step.access.writes.push_back({step.check->block.get(), 0, 0});
+  const Job job = submitUnmarked(stream, step.access, [&](backend::Queue& queue) {
+    task.enqueue(queue, scratch ? scratch->data : nullptr);
+  });
+  step.access.passMarks(step.check ? step.check->verdictOf(job) : nullptr);
+}
+
+}  // namespace hipsort

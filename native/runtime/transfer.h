@@ -1,0 +1,36 @@
+// Moves bytes between the host and a device.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "runtime/device.h"
+
+namespace hipsort {
+
+// Ordinary host memory that a queued download fills, unless its owner withdraws it first.
+class DownloadTarget {
+ public:
+  explicit DownloadTarget(std::byte* data) : data_(data) {}
+  void fill(size_t offset, const std::byte* from, size_t bytes);
+  void withdraw();
+
+ private:
+  std::mutex mutex_;
+  std::byte* data_;
+};
+
+// The caller may reuse `from` as soon as this returns.
+void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, const std::byte* from);
+
+// Queues a copy between two spans, each of device or pinned memory, without passing on marks.
+Job copyUnmarked(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from);
+
+// The stream that last wrote the array, so that a busy stream can't hold up another's download.
+const std::shared_ptr<Stream>& downloadStream(const Array& from,
+                                              const std::shared_ptr<Stream>& otherwise);
+void downloadNow(const Array& from, const std::shared_ptr<Stream>& stream, std::byte* to);
+Job downloadLater(const Array& from, const std::shared_ptr<Stream>& stream,
+                  const std::shared_ptr<DownloadTarget>& to);
+
+}  // namespace hipsort
