@@ -2,8 +2,8 @@
 // merges each cut by sorting it, which is stable because the runs are joined in input order.
 import { arrayLike, type Elements } from '../common/elements.js';
 import { sort, sortPairs, type SortOptions } from '../ops/index.js';
-import type { Crew } from './worker-pool.js';
-import type { Lane } from './worker.js';
+import type { WorkerPool } from './worker-pool.js';
+import type { Worker } from './worker.js';
 import { lengthOf, orderOf, pieceOf, type Piece, type Range } from './pieces.js';
 
 /** Finding a cut takes time in the square of the number of runs. */
@@ -26,26 +26,26 @@ export interface SortJob {
 }
 
 async function sortPiece(
-  lane: Lane,
+  worker: Worker,
   piece: Piece,
   from: Columns,
   to: Columns,
   order: SortOptions,
 ): Promise<void> {
-  const options = { ...order, stream: lane.stream };
-  using keys = await lane.upload('keys', from.keys, piece);
+  const options = { ...order, stream: worker.stream };
+  using keys = await worker.upload('keys', from.keys, piece);
   if (!to.positions) {
-    await lane.turn();
-    await lane.download('keys', sort(keys, { ...options, out: keys }), to.keys!, piece.at);
+    await worker.turn();
+    await worker.download('keys', sort(keys, { ...options, out: keys }), to.keys!, piece.at);
     return;
   }
-  using positions = await lane.upload('positions', from.positions, piece);
-  using sortedKeys = lane.alloc('keys', keys.length);
-  using moved = lane.alloc('positions', keys.length);
-  await lane.turn();
+  using positions = await worker.upload('positions', from.positions, piece);
+  using sortedKeys = worker.alloc('keys', keys.length);
+  using moved = worker.alloc('positions', keys.length);
+  await worker.turn();
   sortPairs(keys, positions, { ...options, out: { keys: sortedKeys, values: moved } });
-  if (to.keys) await lane.download('keys', sortedKeys, to.keys, piece.at);
-  await lane.download('positions', moved, to.positions, piece.at);
+  if (to.keys) await worker.download('keys', sortedKeys, to.keys, piece.at);
+  await worker.download('positions', moved, to.positions, piece.at);
 }
 
 function mergesOf(runs: Range[], fanIn: number): Piece[] {
@@ -59,7 +59,7 @@ function runOf(piece: Piece): Range {
   return { start: piece.at, end: piece.at + lengthOf(piece) };
 }
 
-export async function mergeSort(crew: Crew, job: SortJob): Promise<Columns> {
+export async function mergeSort(pool: WorkerPool, job: SortJob): Promise<Columns> {
   const { keys, wanted, order, report } = job;
   const { length } = keys;
   const newColumns = (withKeys: boolean): Columns => ({
@@ -70,9 +70,9 @@ export async function mergeSort(crew: Crew, job: SortJob): Promise<Columns> {
   let sorted = newColumns(true);
   let runs: Range[] = [];
   let done = 0;
-  await crew.run(
+  await pool.run(
     length > 0 ? [pieceOf(0, length)] : [],
-    (lane, piece) => sortPiece(lane, piece, job, sorted, order),
+    (worker, piece) => sortPiece(worker, piece, job, sorted, order),
     (piece) => {
       runs.push(runOf(piece));
       done += lengthOf(piece);
@@ -81,7 +81,7 @@ export async function mergeSort(crew: Crew, job: SortJob): Promise<Columns> {
   );
   runs.sort((a, b) => a.start - b.start);
 
-  const fanIn = Math.min(MOST_RUNS_A_MERGE, Math.floor(Math.sqrt(crew.leastCapacity)));
+  const fanIn = Math.min(MOST_RUNS_A_MERGE, Math.floor(Math.sqrt(pool.leastCapacity)));
   let passes = 0;
   while (fanIn ** passes < runs.length) passes++;
   if (passes === 0) report?.(2 * length);
@@ -92,14 +92,14 @@ export async function mergeSort(crew: Crew, job: SortJob): Promise<Columns> {
     const from = sorted;
     const to = spare ?? newColumns(wanted !== 'positions' || pass < passes);
     const merges = mergesOf(runs, fanIn);
-    await crew.run(
+    await pool.run(
       merges,
-      (lane, piece) => sortPiece(lane, piece, from, to, order),
+      (worker, piece) => sortPiece(worker, piece, from, to, order),
       (piece) => {
         merged += lengthOf(piece);
         report?.(length + Math.floor(merged / passes));
       },
-      orderOf(from.keys!, crew.dtype, order, wanted === 'keys'),
+      orderOf(from.keys!, pool.dtype, order, wanted === 'keys'),
     );
     [sorted, spare, runs] = [to, from, merges.map(runOf)];
   }

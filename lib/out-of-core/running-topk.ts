@@ -1,7 +1,7 @@
 import { joined, arrayLike, type Elements } from '../common/elements.js';
 import { topk, type TopkOptions } from '../ops/index.js';
-import type { Crew } from './worker-pool.js';
-import type { Lane } from './worker.js';
+import type { WorkerPool } from './worker-pool.js';
+import type { Worker } from './worker.js';
 import { mergeSort } from './merge-sort.js';
 import { lengthOf, pieceOf, type Piece } from './pieces.js';
 
@@ -18,18 +18,18 @@ interface Part {
 }
 
 /** The best k of all the elements so far, in memory that follows k and not their number. */
-export class Leaders {
+export class RunningTopk {
   /** How many elements have been added. */
   seen = 0;
-  readonly #crew: Crew;
+  readonly #pool: WorkerPool;
   readonly #k: number;
   readonly #order: Order;
   /** In input order, so that a stable sort of them all settles ties. */
   #parts: Part[];
   #candidates = 0;
 
-  constructor(crew: Crew, like: Elements, k: number, order: Order) {
-    this.#crew = crew;
+  constructor(pool: WorkerPool, like: Elements, k: number, order: Order) {
+    this.#pool = pool;
     this.#k = k;
     this.#order = order;
     this.#parts = [{ values: arrayLike(like, 0), indices: new Uint32Array(0) }];
@@ -42,9 +42,9 @@ export class Leaders {
     for (let start = 0; start < length; start += ROUND_LENGTH) {
       const found: [number, Part][] = [];
       const round = pieceOf(start, Math.min(length, start + ROUND_LENGTH));
-      await this.#crew.run(
+      await this.#pool.run(
         [round],
-        async (lane, piece) => void found.push([piece.at, await this.#bestOf(lane, x, piece)]),
+        async (worker, piece) => void found.push([piece.at, await this.#bestOf(worker, x, piece)]),
         (piece) => report((done += lengthOf(piece))),
       );
       for (const [, part] of found.sort(([a], [b]) => a - b)) {
@@ -64,7 +64,7 @@ export class Leaders {
         parts.map((part) => part[name].subarray(0, length)),
       );
     const { largest = true, nan } = this.#order;
-    const { keys, positions } = await mergeSort(this.#crew, {
+    const { keys, positions } = await mergeSort(this.#pool, {
       keys: await column('values'),
       positions: await column('indices'),
       wanted: 'both',
@@ -78,11 +78,11 @@ export class Leaders {
     return { values, indices };
   }
 
-  async #bestOf(lane: Lane, x: Elements, piece: Piece): Promise<Part> {
-    using keys = await lane.upload('keys', x, piece);
-    await lane.turn();
+  async #bestOf(worker: Worker, x: Elements, piece: Piece): Promise<Part> {
+    using keys = await worker.upload('keys', x, piece);
+    await worker.turn();
     const k = Math.min(this.#k, keys.length);
-    using best = topk(keys, k, { ...this.#order, stream: lane.stream });
+    using best = topk(keys, k, { ...this.#order, stream: worker.stream });
     const values = (await best.values.download()) as Elements;
     const indices = new Uint32Array((await best.indices.download()).buffer, 0, k);
     const start = this.seen + piece.at;

@@ -2,7 +2,7 @@ import { fromAddon, type HostArray, type Like } from '../common/dtype.js';
 import { elementsOf } from '../common/elements.js';
 import { sort, type NanOrder, type SortOptions } from '../ops/index.js';
 import { knownOptions } from '../common/options.js';
-import { Crew } from './worker-pool.js';
+import { WorkerPool } from './worker-pool.js';
 import { mergeSort, type Columns } from './merge-sort.js';
 import {
   dtypeOfInput,
@@ -31,9 +31,9 @@ async function run(x: HostArray, options: unknown, wanted: 'keys' | 'positions')
   sort(keys.subarray(0, 0), { ...order, dtype });
   const settings = readSettings(given);
 
-  using crew = new Crew(settings, { dtype, keyBytes, withPositions, length });
+  using pool = new WorkerPool(settings, { dtype, keyBytes, withPositions, length });
   const report = (done: number): void => settings.onProgress({ done, total: 2 * length });
-  return await mergeSort(crew, { keys, wanted, order, report });
+  return await mergeSort(pool, { keys, wanted, order, report });
 }
 
 /**

@@ -4,9 +4,9 @@ import { badArgument } from '../common/errors.js';
 import { topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../common/options.js';
 import { checkedChunks, isChunks, WINDOW_LENGTH, windowsOf, type Chunks } from './chunks.js';
-import { Crew } from './worker-pool.js';
+import { WorkerPool } from './worker-pool.js';
 import { detached } from './worker.js';
-import { Leaders } from './running-topk.js';
+import { RunningTopk } from './running-topk.js';
 import {
   dtypeOfInput,
   LARGE_OPTIONS,
@@ -46,15 +46,15 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
     // An empty top-k checks the options.
     topk(empty, 0, { ...order, dtype });
     const [keyBytes, length] = [empty.BYTES_PER_ELEMENT, total ?? WINDOW_LENGTH];
-    using crew = new Crew(settings, { dtype, keyBytes, withPositions: true, length });
-    const leaders = new Leaders(crew, empty, k, order);
+    using pool = new WorkerPool(settings, { dtype, keyBytes, withPositions: true, length });
+    const running = new RunningTopk(pool, empty, k, order);
     for await (const window of windows) {
-      requireUint32Positions(leaders.seen + window.length, 'join its parts with mergeTopk');
-      await leaders.add(window, (done) => settings.onProgress({ done, total }));
+      requireUint32Positions(running.seen + window.length, 'join its parts with mergeTopk');
+      await running.add(window, (done) => settings.onProgress({ done, total }));
     }
-    if (leaders.seen < (total ?? 0)) throw detached();
-    checkedCount('k', k, leaders.seen, 'the length of x');
-    const { values, indices } = await leaders.best();
+    if (running.seen < (total ?? 0)) throw detached();
+    checkedCount('k', k, running.seen, 'the length of x');
+    const { values, indices } = await running.best();
     return { values: fromAddon(values, like), indices };
   };
 

@@ -12,7 +12,7 @@ import { lengthOf, type Piece } from './pieces.js';
 type Slot = 'keys' | 'positions';
 
 /** Takes one piece at a time to a device and back. */
-export class Lane {
+export class Worker {
   /** Operations run here. Uploads use the default stream, and so overlap them. */
   readonly stream: Stream;
   /** The most elements of a piece. It only ever shrinks. */
@@ -54,7 +54,7 @@ export class Lane {
     return array;
   }
 
-  /** Waits for the operation before this lane's: taking over its scratch any sooner would block. */
+  /** Waits for the operation before this worker's: taking over its scratch any sooner would block. */
   turn(): Promise<void> {
     return this.stream.synchronize({ signal: this.#signal });
   }

@@ -42,7 +42,7 @@ Napi::Value allocLike(const Napi::CallbackInfo& info) {
 Job copyIn(Environment& environment, Device& device, Span to, const View& from) {
   const std::shared_ptr<Stream>& stream = environment.opened(device).defaultStream;
   if (const auto pinned = environment.hostBuffers.find(device, from)) {
-    return copyUnmarked(device, stream, to, *pinned);
+    return queueCopy(device, stream, to, *pinned);
   }
   hipsort::upload(device, stream, to, static_cast<const std::byte*>(from.data));
   return {};
@@ -79,7 +79,7 @@ struct Download {
   Environment& environment;
   Array array;
   std::shared_ptr<Stream> stream;
-  Verdicts verdicts;
+  DeferredErrors errors;
   std::optional<Span> pinned;
 
   explicit Download(const Napi::CallbackInfo& info)
@@ -87,7 +87,7 @@ struct Download {
     const OpenDevice& open = environment.opened(*array.device);
     open.requireNotRecording("a download");
     stream = downloadStream(array, open.defaultStream);
-    array.span().collectVerdicts(verdicts);
+    array.span().collectErrors(errors);
     if (!info[1].IsUndefined()) pinned = environment.hostBuffers.find(*array.device, view(info[1]));
   }
 
@@ -103,12 +103,12 @@ struct Download {
     return environment.newTypedArray(env, array.dtype, array.shape.length());
   }
 
-  Job copyTo(Span to) const { return copyUnmarked(*array.device, stream, to, array.span()); }
+  Job copyTo(Span to) const { return queueCopy(*array.device, stream, to, array.span()); }
 };
 
 Napi::Value downloadSync(const Napi::CallbackInfo& info) {
   const Download download(info);
-  checkVerdicts(download.verdicts);
+  throwDeferredErrors(download.errors);
   const Napi::Value into = info[1].IsUndefined() ? download.newTarget(info.Env()) : info[1];
   if (download.pinned) {
     download.copyTo(*download.pinned).wait();
@@ -122,7 +122,7 @@ Napi::Value downloadSync(const Napi::CallbackInfo& info) {
 // nobody else holds. Only a pinned one is filled directly.
 Napi::Value download(const Napi::CallbackInfo& info) {
   const Download download(info);
-  Promises::Result result{{}, {}, download.verdicts};
+  Promises::Result result{{}, {}, download.errors};
   Job job;
   if (download.pinned) {
     result.value = Napi::Persistent(info[1].As<Napi::Object>());

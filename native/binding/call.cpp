@@ -71,18 +71,18 @@ const void* Call::carry(const void* data, size_t bytes) {
   return copy.data();
 }
 
-void Call::update(Block& state, std::shared_ptr<void> owner) {
+void Call::update(Allocation& state, std::shared_ptr<void> owner) {
   access_.writes.push_back({&state, 0, 0});
   owner_ = std::move(owner);
 }
 
-FaultWord* Call::faultWord(size_t extent) {
+ErrorWord* Call::errorWord(size_t extent) {
   check_ = {nullptr, 0, extent};
-  if (!resident()) return &hostFault_;
+  if (!resident()) return &hostError_;
   if (open_->recording)
-    return check_.emplace(open_->recording->addFaultWord(extent, *stream_)).word();
-  check_->block = open_->device->pinnedMemory().acquire(sizeof(FaultWord), nullptr);
-  return new (check_->word()) FaultWord{0};
+    return check_.emplace(open_->recording->addErrorWord(extent, *stream_)).word();
+  check_->allocation = open_->device->pinnedMemory().acquire(sizeof(ErrorWord), nullptr);
+  return new (check_->word()) ErrorWord{0};
 }
 
 View Call::output(std::string_view name, DType dtype, const Shape& shape) {
@@ -125,7 +125,7 @@ Napi::Value Call::run(const std::optional<Operation>& operation) {
   if (!resident()) {
     if (operation) backend::runOnHost(*operation);
     // Host values were checked, so only another thread's write gets here.
-    if (check_ && hostFault_ != 0) failFault(hostFault_, check_->extent);
+    if (check_ && hostError_ != 0) throwErrorWord(hostError_, check_->extent);
   } else {
     queue(operation);
   }

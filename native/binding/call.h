@@ -40,11 +40,11 @@ class Call final : public CallSite {
   std::optional<View> parameter(Napi::Value value, std::string_view name);
 
   // State that the operation changes, and what keeps the memory that it points to alive.
-  void update(Block& state, std::shared_ptr<void> owner);
+  void update(Allocation& state, std::shared_ptr<void> owner);
 
   View output(std::string_view name, DType dtype, const Shape& shape) override;
   const void* carry(const void* data, size_t bytes) override;
-  FaultWord* faultWord(size_t extent) override;
+  ErrorWord* errorWord(size_t extent) override;
 
   // Gives the outputs that the caller didn't bring: one, or an array of them.
   Napi::Value run(const std::optional<Operation>& operation);
@@ -62,10 +62,10 @@ class Call final : public CallSite {
   std::shared_ptr<Stream> stream_;
   Access access_;
   View x_{};
-  std::vector<std::shared_ptr<Block>> carried_;
+  std::vector<std::shared_ptr<Allocation>> carried_;
   std::shared_ptr<void> owner_;
-  std::optional<FaultCheck> check_;
-  FaultWord hostFault_ = 0;
+  std::optional<ErrorSlot> check_;
+  ErrorWord hostError_ = 0;
   size_t outputCount_ = 0;
   std::array<Napi::Value, kMostOutputs> givenOutputs_;
   std::array<Napi::Value, kMostOutputs> newOutputs_;

@@ -7,7 +7,7 @@ namespace hipsort::binding {
 Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t bytes) {
   const auto pinned =
       std::make_shared<Pinned>(Pinned{&device, device.pinnedMemory().acquire(bytes, nullptr)});
-  std::byte* data = pinned->block->data;
+  std::byte* data = pinned->allocation->data;
   std::memset(data, 0, bytes);
   const auto buffer = Napi::ArrayBuffer::New(env, data, bytes, [pinned](Napi::Env, void*) {});
   std::erase_if(byAddress_, [](const auto& entry) { return entry.second.expired(); });
@@ -22,7 +22,7 @@ void HostBuffers::release(Napi::ArrayBuffer buffer) {
   byAddress_.erase(found);
   if (!pinned) return;
   buffer.Detach();
-  pinned->block.reset();
+  pinned->allocation.reset();
 }
 
 std::optional<Span> HostBuffers::find(const Device& device, const View& view) const {
@@ -31,9 +31,9 @@ std::optional<Span> HostBuffers::find(const Device& device, const View& view) co
   if (after == byAddress_.begin()) return std::nullopt;
   const std::shared_ptr<Pinned> pinned = std::prev(after)->second.lock();
   if (!pinned || pinned->device != &device) return std::nullopt;
-  const auto offset = static_cast<size_t>(data - pinned->block->data);
-  if (offset + view.bytes() > pinned->block->bytes) return std::nullopt;
-  return Span{pinned->block.get(), offset, view.bytes()};
+  const auto offset = static_cast<size_t>(data - pinned->allocation->data);
+  if (offset + view.bytes() > pinned->allocation->bytes) return std::nullopt;
+  return Span{pinned->allocation.get(), offset, view.bytes()};
 }
 
 }  // namespace hipsort::binding

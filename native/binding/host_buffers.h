@@ -26,7 +26,7 @@ class HostBuffers {
   // Owned by its ArrayBuffer.
   struct Pinned {
     const Device* device;
-    std::shared_ptr<Block> block;
+    std::shared_ptr<Allocation> allocation;
   };
 
   std::map<const std::byte*, std::weak_ptr<Pinned>> byAddress_;

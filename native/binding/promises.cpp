@@ -71,10 +71,10 @@ void Promises::settle(Napi::Env env, const Message& message) {
   if (pending_.empty() && mailbox_->function != nullptr) {
     napi_unref_threadsafe_function(env, mailbox_->function);
   }
-  const auto& [value, loan, verdicts] = pending.result;
+  const auto& [value, loan, errors] = pending.result;
   try {
     if (message.error) std::rethrow_exception(message.error);
-    checkVerdicts(verdicts);
+    throwDeferredErrors(errors);
   } catch (...) {
     pending.deferred.Reject(toJavaScript(env, std::current_exception()).Value());
     return;

@@ -34,7 +34,7 @@ class Promises {
   struct Result {
     Napi::ObjectReference value;
     std::optional<Loan> loan;  // Of the value's memory, so it ends first.
-    Verdicts verdicts;
+    DeferredErrors errors;
   };
 
   explicit Promises(Napi::Env env);

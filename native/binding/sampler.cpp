@@ -31,12 +31,12 @@ uint64_t readSeed(Napi::Value value) {
 }
 
 // Skips the options that have a bit in `columns`.
-Request readRequest(const Napi::CallbackInfo& info, size_t first, unsigned columns) {
+Request readRequest(const Napi::CallbackInfo& info, size_t first, unsigned rowOptions) {
   Request request{.active = true};
   for (unsigned number = 0; number < kOptions; ++number) {
     const auto option = static_cast<Option>(number);
     const Napi::Value value = info[first + number];
-    if ((columns >> number & 1) != 0) continue;
+    if ((rowOptions >> number & 1) != 0) continue;
     if (option == Option::Seed) {
       request.seed = readSeed(value);
     } else if (const auto given = readOptional(value, nameOf(option), readNumber)) {
@@ -58,7 +58,7 @@ std::span<const double> readList(Napi::Value value, std::string_view name) {
   return view ? std::span(view->as<double>(), view->shape.length()) : std::span<double>();
 }
 
-ReportOptions readReport(Napi::Value logprobs, Napi::Value topLogprobs) {
+LogprobOptions readReport(Napi::Value logprobs, Napi::Value topLogprobs) {
   return {readBoolean(logprobs, "logprobs", false),
           readOptional(topLogprobs, "topLogprobs", readNumber).value_or(0)};
 }
@@ -76,15 +76,15 @@ Napi::Value sample(const Napi::CallbackInfo& info) {
   constexpr size_t kRest = kDrawArguments + kRequestArguments;
   Call call(info, "logits");
   DrawCall draw = readDraw(info, call);
-  const auto columns = static_cast<unsigned>(checkedCount(
+  const auto rowOptions = static_cast<unsigned>(checkedCount(
       "columns", readNumber(own(info, kRest + 3), "columns"), (1U << kOptions) - 1, "all options"));
-  SampleOptions options{readRequest(info, kOwnArguments + kDrawArguments, columns),
+  SampleOptions options{readRequest(info, kOwnArguments + kDrawArguments, rowOptions),
                         {},
                         readOptional(own(info, kDrawArguments + kBias), "bias", readNumbers),
                         readOptional(own(info, kRest), "bias", readNumbers)};
   for (unsigned number = 0; number < kOptions; ++number) {
-    if ((columns >> number & 1) == 0) continue;
-    options.columns.at(number) =
+    if ((rowOptions >> number & 1) == 0) continue;
+    options.rowOptions.at(number) =
         call.parameter(own(info, kDrawArguments + number), nameOf(static_cast<Option>(number)));
   }
   const SampleCall held(draw, options, readReport(own(info, kRest + 1), own(info, kRest + 2)),

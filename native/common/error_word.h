@@ -8,7 +8,7 @@
 
 namespace hipsort {
 
-enum class Fault : uint8_t {
+enum class BadValue : uint8_t {
   GatherIndex = 1,
   Offset,
   Length,
@@ -23,13 +23,13 @@ enum class Fault : uint8_t {
 };
 
 // It starts as zero. Where several threads write it, any one of their faults is reported.
-using FaultWord = uint64_t;
+using ErrorWord = uint64_t;
 
-HIPSORT_PORTABLE constexpr FaultWord faultOf(int32_t value, Fault kind = Fault::GatherIndex) {
-  return FaultWord{static_cast<uint8_t>(kind)} << 32 | static_cast<uint32_t>(value);
+HIPSORT_PORTABLE constexpr ErrorWord errorWordOf(int32_t value, BadValue kind = BadValue::GatherIndex) {
+  return ErrorWord{static_cast<uint8_t>(kind)} << 32 | static_cast<uint32_t>(value);
 }
 
 // `extent` is what the value had to fit: a width, an array's length or a number of slots.
-[[noreturn]] void failFault(FaultWord fault, size_t extent);
+[[noreturn]] void throwErrorWord(ErrorWord error, size_t extent);
 
 }  // namespace hipsort

@@ -4,25 +4,25 @@ add_library(hipsort_cpu_kernels STATIC ${cpu_sources} simd/dispatch.cpp)
 target_link_libraries(hipsort_cpu_kernels PUBLIC hipsort_core)
 
 # Compiles simd/ for one instruction set. dispatch.cpp checks the same features at run time.
-function(hipsort_add_level name vector_bytes)
+function(hipsort_add_isa name vector_bytes)
   set(target hipsort_cpu_${name})
   add_library(${target} OBJECT simd/loops.cpp)
   target_link_libraries(${target} PRIVATE hipsort_core)
   target_compile_definitions(${target} PRIVATE
-    HIPSORT_LEVEL=${name} HIPSORT_LEVEL_NAME="${name}" HIPSORT_VECTOR_BYTES=${vector_bytes})
+    HIPSORT_ISA=${name} HIPSORT_ISA_NAME="${name}" HIPSORT_VECTOR_BYTES=${vector_bytes})
   # Optimised in every build type, because simd/vector.h depends on inlining. Traps would keep
   # the compiler from vectorising simd/sampling.h.
   target_compile_options(${target} PRIVATE -O3 -fno-trapping-math ${ARGN})
   target_sources(hipsort_cpu_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-hipsort_add_level(portable 16)
+hipsort_add_isa(portable 16)
 # Each level takes minutes to compile with a sanitizer. The kernels' own tests guard them all.
 if(HIPSORT_SANITIZE)
   target_compile_options(hipsort_cpu_portable PRIVATE -O1)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  target_compile_definitions(hipsort_cpu_kernels PRIVATE HIPSORT_X86_LEVELS)
+  target_compile_definitions(hipsort_cpu_kernels PRIVATE HIPSORT_X86_ISAS)
   set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
-  hipsort_add_level(avx2 32 ${avx2_flags})
-  hipsort_add_level(avx512 64 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  hipsort_add_isa(avx2 32 ${avx2_flags})
+  hipsort_add_isa(avx512 64 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 endif()

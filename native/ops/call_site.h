@@ -34,7 +34,7 @@ class CallSite {
   // Where the operation can read these host bytes. A queued one gets a copy, taken now.
   virtual const void* carry(const void* data, size_t bytes) = 0;
   // Where the operation reports a fault, which then marks all its outputs. One for each call.
-  virtual FaultWord* faultWord(size_t extent) = 0;
+  virtual ErrorWord* errorWord(size_t extent) = 0;
 
   template <class T>
   const T* reach(const View& view) {

@@ -51,13 +51,13 @@ struct SortPairs {
   void* sortedPayload;
 };
 
-// Index -1 gives zero bits. So does any other index outside the row, which also sets `fault`.
+// Index -1 gives zero bits. So does any other index outside the row, which also sets `error`.
 struct Gather {
   Rows input;  // The width may be zero.
   const int32_t* indices;
   size_t indicesPerRow;
   void* values;
-  FaultWord* fault;
+  ErrorWord* error;
 };
 
 // The benchmark's floor: reads every byte once and does as little else as it can.

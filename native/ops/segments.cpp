@@ -43,7 +43,7 @@ class SegmentedCall {
     Segments result = segments_;
     if (offsets_) {
       result.offsets = site_.reach<int32_t>(*offsets_);
-      result.fault = site_.faultWord(result.length);
+      result.error = site_.errorWord(result.length);
     }
     return result;
   }
@@ -98,7 +98,7 @@ std::optional<Operation> makeRaggedTopK(const View& x, const View& offsets, doub
   shape.append(checkedFilledK(k, call.count()));
   const View values = call.output("out.values", x.dtype, shape, {&x});
   const View indices = call.output("out.indices", DType::Int32, shape, {&x, &values});
-  RaggedOrdering op{call.segments(), order, Zeros::Equal, shape.width(),
+  RaggedSort op{call.segments(), order, Zeros::Equal, shape.width(),
                     extremeBits(x.dtype, order.descending)};
   op.keys = values.data;
   op.indices = indices.as<int32_t>();
@@ -109,7 +109,7 @@ std::optional<Operation> makeRaggedArgSort(const View& x, const View& offsets, O
                                            CallSite& site) {
   const SegmentedCall call(x, offsets, site);
   const View indices = call.output("out", DType::Int32, x.shape, {&x});
-  RaggedOrdering op{call.segments(), order, Zeros::Equal};
+  RaggedSort op{call.segments(), order, Zeros::Equal};
   op.indices = indices.as<int32_t>();
   return unlessEmpty(indices, op);
 }
@@ -119,7 +119,7 @@ std::optional<Operation> makeRaggedSort(const View& x, const View& offsets, Orde
   const SegmentedCall call(x, offsets, site);
   const View values = call.output("out", x.dtype, x.shape, {});
   if (values.data != x.data) requireApart(values, {&x});
-  RaggedOrdering op{call.segments(), order, Zeros::Signed};
+  RaggedSort op{call.segments(), order, Zeros::Signed};
   op.keys = values.data;
   return unlessEmpty(values, op);
 }
@@ -131,7 +131,7 @@ std::optional<Operation> makeRaggedSortPairs(const View& keys, const View& value
   const View outKeys = call.output("out.keys", keys.dtype, keys.shape, {&keys, &values});
   const View outValues =
       call.output("out.values", values.dtype, keys.shape, {&keys, &values, &outKeys});
-  RaggedOrdering op{call.segments(), order, Zeros::Equal};
+  RaggedSort op{call.segments(), order, Zeros::Equal};
   op.keys = outKeys.data;
   op.sortedPayload = outValues.data;
   op.payload = values.data;

@@ -10,7 +10,7 @@
 namespace hipsort {
 
 // An array cut into rows of one width, or at `offsets`. Those may hold any values at all, so a
-// backend checks them first. If one is bad, it sets `fault` and may leave the outputs unwritten.
+// backend checks them first. If one is bad, it sets `error` and may leave the outputs unwritten.
 struct Segments {
   const void* data;
   DType dtype;
@@ -18,7 +18,7 @@ struct Segments {
   size_t count;            // May be zero.
   size_t longest;          // The width of a row; with offsets, what no segment exceeds.
   const int32_t* offsets;  // count + 1 of them, or null for rows.
-  FaultWord* fault;
+  ErrorWord* error;
 
   // Segment s runs from boundary s to boundary s + 1.
   HIPSORT_PORTABLE size_t boundary(size_t number) const {
@@ -27,7 +27,7 @@ struct Segments {
 };
 
 // Top-k and the three sorts, of segments with offsets. Indices are positions in the whole array.
-struct RaggedOrdering {
+struct RaggedSort {
   Segments input;
   Order order;
   Zeros zeros;
@@ -73,6 +73,6 @@ struct Reduce {
   void* results;
 };
 
-using PipelineOperation = std::variant<RaggedOrdering, LexSort, Scan, Reduce>;
+using PipelineOperation = std::variant<RaggedSort, LexSort, Scan, Reduce>;
 
 }  // namespace hipsort

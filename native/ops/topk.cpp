@@ -16,7 +16,7 @@ void checkIndices(const View& view, size_t width) {
   const auto isBad = [most](int32_t index) { return static_cast<uint32_t>(index) + 1 > most; };
   if (std::ranges::count_if(indices, isBad) == 0) return;  // Unlike a search, this is vectorised.
   const auto bad = std::ranges::find_if(indices, isBad);
-  if (bad != indices.end()) failFault(faultOf(*bad), width);
+  if (bad != indices.end()) throwErrorWord(errorWordOf(*bad), width);
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ std::optional<Operation> makeGather(const View& x, const View& indices, CallSite
   requireApart(values, {&x, &indices});
   if (!indices.resident) checkIndices(indices, input.width);
   return unlessEmpty(values, Gather{input, indices.as<int32_t>(), perRow, values.data,
-                                    site.faultWord(input.width)});
+                                    site.errorWord(input.width)});
 }
 
 std::optional<Operation> makeReadOnce(const View& x, CallSite& site) {

@@ -11,14 +11,14 @@
 
 namespace hipsort {
 
-// The jobs stay with the block when it returns to the cache. So memory can be disposed of and
+// The jobs stay with the allocation when it returns to the cache. So memory can be disposed of and
 // handed out again at once: its next user queues behind them like any other writer.
-struct Block : std::enable_shared_from_this<Block> {
+struct Allocation : std::enable_shared_from_this<Allocation> {
   std::byte* data = nullptr;
   size_t bytes = 0;
   Job lastWrite;
   std::vector<Job> reads;  // Since that write: the latest of each stream.
-  Marks marks;
+  ErrorRanges errors;
   bool borrowed = false;  // The memory is another addon's or process's.
   bool shared = false;    // Another process may have it open, so it is never recycled.
 

@@ -1,4 +1,4 @@
-// A typed, shaped window onto a block of one device.
+// A typed, shaped window onto an allocation of one device.
 #pragma once
 
 #include <memory>
@@ -11,33 +11,33 @@ namespace hipsort {
 
 class Device;
 
-// A byte range of a block that a job reads or writes.
+// A byte range of an allocation that a job reads or writes.
 struct Span {
-  Block* block;
+  Allocation* allocation;
   size_t offset;
   size_t bytes;
 
-  std::byte* data() const { return block->data + offset; }
-  Span part(size_t at, size_t size) const { return {block, offset + at, size}; }
+  std::byte* data() const { return allocation->data + offset; }
+  Span part(size_t at, size_t size) const { return {allocation, offset + at, size}; }
 
-  void collectVerdicts(Verdicts& verdicts) const {
-    block->marks.collect(offset, offset + bytes, verdicts);
+  void collectErrors(DeferredErrors& errors) const {
+    allocation->errors.collect(offset, offset + bytes, errors);
   }
 
-  void mark(const Verdicts& verdicts) const {
-    block->marks.overwrite(offset, offset + bytes, verdicts);
+  void setErrors(const DeferredErrors& errors) const {
+    allocation->errors.overwrite(offset, offset + bytes, errors);
   }
 };
 
 struct Array {
   Device* device;
-  std::shared_ptr<Block> block;
+  std::shared_ptr<Allocation> allocation;
   size_t offset;  // In bytes.
   DType dtype;
   Shape shape;
 
   size_t bytes() const { return shape.length() * bytesOf(dtype); }
-  Span span() const { return {block.get(), offset, bytes()}; }
+  Span span() const { return {allocation.get(), offset, bytes()}; }
 };
 
 }  // namespace hipsort

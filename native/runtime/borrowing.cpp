@@ -9,14 +9,14 @@ namespace {
 // `lease` is held until the array is gone, and the work on it is done.
 Array borrowedArray(Device& device, std::byte* data, DType dtype, const Shape& shape,
                     std::shared_ptr<void> lease) {
-  const std::shared_ptr<Block> block(new Block, [lease = std::move(lease)](Block* gone) mutable {
+  const std::shared_ptr<Allocation> allocation(new Allocation, [lease = std::move(lease)](Allocation* gone) mutable {
     if (lease) gone->keepUntilIdle(std::exchange(lease, nullptr));
     delete gone;
   });
-  Array array{&device, block, 0, dtype, shape};
-  block->data = data;
-  block->bytes = array.bytes();
-  block->borrowed = true;
+  Array array{&device, allocation, 0, dtype, shape};
+  allocation->data = data;
+  allocation->bytes = array.bytes();
+  allocation->borrowed = true;
   return array;
 }
 
@@ -68,13 +68,13 @@ Array openSharedMemory(Device& device, const backend::SharedHandle& handle, size
 
 backend::SharedHandle shareMemory(const Array& array) {
   backend::Interop& interop = interopOf(*array.device, "share()");
-  if (array.block->borrowed) {
+  if (array.allocation->borrowed) {
     fail(ErrorCode::InvalidArgValue,
          "share() needs an array of hipsort's own, but this one is borrowed; share a copy from "
          "to()");
   }
-  const backend::SharedHandle handle = interop.share(array.block->data);
-  array.block->shared = true;
+  const backend::SharedHandle handle = interop.share(array.allocation->data);
+  array.allocation->shared = true;
   return handle;
 }
 

@@ -4,41 +4,41 @@
 
 namespace hipsort {
 
-void checkVerdicts(const Verdicts& verdicts) {
-  for (const auto& verdict : verdicts) {
-    verdict->job.wait();
-    if (*verdict->word != 0) failFault(*verdict->word, verdict->extent);
+void throwDeferredErrors(const DeferredErrors& errors) {
+  for (const auto& error : errors) {
+    error->job.wait();
+    if (*error->word != 0) throwErrorWord(*error->word, error->extent);
   }
 }
 
-void Marks::dropCleared() {
-  std::erase_if(marks_, [](const Mark& mark) {
-    return mark.verdict->job.done() && *mark.verdict->word == 0;
+void ErrorRanges::dropCleared() {
+  std::erase_if(ranges_, [](const ErrorRange& range) {
+    return range.error->job.done() && *range.error->word == 0;
   });
 }
 
-void Marks::collect(size_t begin, size_t end, Verdicts& verdicts) {
+void ErrorRanges::collect(size_t begin, size_t end, DeferredErrors& errors) {
   dropCleared();
-  for (const Mark& mark : marks_) {
-    if (std::max(mark.begin, begin) >= std::min(mark.end, end)) continue;
-    if (std::ranges::find(verdicts, mark.verdict) == verdicts.end()) {
-      verdicts.push_back(mark.verdict);
+  for (const ErrorRange& range : ranges_) {
+    if (std::max(range.begin, begin) >= std::min(range.end, end)) continue;
+    if (std::ranges::find(errors, range.error) == errors.end()) {
+      errors.push_back(range.error);
     }
-    // One certain fault is enough, and keeps the list short in a loop that feeds on its output.
-    if (mark.verdict->job.done() && *mark.verdict->word != 0) return;
+    // One certain error is enough, and keeps the list short in a loop that feeds on its output.
+    if (range.error->job.done() && *range.error->word != 0) return;
   }
 }
 
-void Marks::overwrite(size_t begin, size_t end, const Verdicts& verdicts) {
-  if (begin == end || (marks_.empty() && verdicts.empty())) return;
-  std::vector<Mark> kept;
-  for (const Mark& mark : marks_) {
-    if (mark.begin < begin) kept.push_back({mark.begin, std::min(mark.end, begin), mark.verdict});
-    if (mark.end > end) kept.push_back({std::max(mark.begin, end), mark.end, mark.verdict});
+void ErrorRanges::overwrite(size_t begin, size_t end, const DeferredErrors& errors) {
+  if (begin == end || (ranges_.empty() && errors.empty())) return;
+  std::vector<ErrorRange> kept;
+  for (const ErrorRange& range : ranges_) {
+    if (range.begin < begin) kept.push_back({range.begin, std::min(range.end, begin), range.error});
+    if (range.end > end) kept.push_back({std::max(range.begin, end), range.end, range.error});
   }
-  marks_ = std::move(kept);
+  ranges_ = std::move(kept);
   dropCleared();
-  for (const auto& verdict : verdicts) marks_.push_back({begin, end, verdict});
+  for (const auto& error : errors) ranges_.push_back({begin, end, error});
 }
 
 }  // namespace hipsort

@@ -1,5 +1,5 @@
 // Values that live on a device can't be checked before a call returns. So the output of such a
-// call, and all that is computed from it, carries a mark that a download checks.
+// call, and all that is computed from it, carries a deferred error that a download checks.
 #pragma once
 
 #include <memory>
@@ -11,35 +11,35 @@
 namespace hipsort {
 
 // What one queued operation will find out about its resident values.
-struct Verdict {
-  std::shared_ptr<FaultWord> word;  // In pinned memory.
+struct DeferredError {
+  std::shared_ptr<ErrorWord> word;  // In pinned memory.
   size_t extent;
   Job job;
 };
 
-using Verdicts = std::vector<std::shared_ptr<const Verdict>>;
+using DeferredErrors = std::vector<std::shared_ptr<const DeferredError>>;
 
-// Waits for the verdicts, and throws if one is a fault.
-void checkVerdicts(const Verdicts& verdicts);
+// Waits for their jobs, and throws the first error that one found.
+void throwDeferredErrors(const DeferredErrors& errors);
 
-// The verdicts that each byte range of one block depends on.
-class Marks {
+// The deferred errors that each byte range of one allocation depends on.
+class ErrorRanges {
  public:
-  // Adds those of [begin, end) that are, or may turn out to be, faults.
-  void collect(size_t begin, size_t end, Verdicts& verdicts);
-  void overwrite(size_t begin, size_t end, const Verdicts& verdicts);
-  void clear() { marks_.clear(); }
+  // Adds those of [begin, end) whose jobs found an error, or still may.
+  void collect(size_t begin, size_t end, DeferredErrors& errors);
+  void overwrite(size_t begin, size_t end, const DeferredErrors& errors);
+  void clear() { ranges_.clear(); }
 
  private:
-  struct Mark {
+  struct ErrorRange {
     size_t begin;
     size_t end;
-    std::shared_ptr<const Verdict> verdict;
+    std::shared_ptr<const DeferredError> error;
   };
 
   void dropCleared();
 
-  std::vector<Mark> marks_;
+  std::vector<ErrorRange> ranges_;
 };
 
 }  // namespace hipsort

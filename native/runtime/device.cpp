@@ -18,10 +18,10 @@ Fences fencesToAwait(const Stream& stream, const Access& access) {
     if (!job.stream || job.stream.get() == &stream) return;
     if (auto fence = job.stream->fenceFor(job.ticket)) fences.push_back(std::move(fence));
   };
-  for (const Span& read : access.reads) follow(read.block->lastWrite);
+  for (const Span& read : access.reads) follow(read.allocation->lastWrite);
   for (const Span& write : access.writes) {
-    follow(write.block->lastWrite);
-    for (const Job& read : write.block->reads) follow(read);
+    follow(write.allocation->lastWrite);
+    for (const Job& read : write.allocation->reads) follow(read);
   }
   return fences;
 }
@@ -69,14 +69,14 @@ Array Device::allocate(DType dtype, const Shape& shape, const Stream& stream) {
   return {this, memory_.acquire(shape.length() * bytesOf(dtype), &stream), 0, dtype, shape};
 }
 
-Job Device::submitUnmarked(const std::shared_ptr<Stream>& stream, const Access& access,
+Job Device::submitOrdered(const std::shared_ptr<Stream>& stream, const Access& access,
                            const std::function<void(backend::Queue&)>& enqueue) {
   const Fences fences = fencesToAwait(*stream, access);
   Job job{stream};
   bool started = false;
   const auto noteAccess = [&] {
-    for (const Span& write : access.writes) write.block->noteWrite(job);
-    for (const Span& read : access.reads) read.block->noteRead(job);
+    for (const Span& write : access.writes) write.allocation->noteWrite(job);
+    for (const Span& read : access.reads) read.allocation->noteRead(job);
   };
   try {
     stream->submit(
@@ -98,8 +98,8 @@ Job Device::submitUnmarked(const std::shared_ptr<Stream>& stream, const Access& 
 
 Job Device::submit(const std::shared_ptr<Stream>& stream, const Access& access,
                    const std::function<void(backend::Queue&)>& enqueue) {
-  Job job = submitUnmarked(stream, access, enqueue);
-  access.passMarks();
+  Job job = submitOrdered(stream, access, enqueue);
+  access.propagateErrors();
   return job;
 }
 
@@ -111,16 +111,16 @@ void Device::zero(const std::shared_ptr<Stream>& stream, Span span) {
 
 void Device::run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm) {
   const backend::Task task = driver_->prepare(step.operation, {algorithm});
-  std::shared_ptr<Block> scratch;
+  std::shared_ptr<Allocation> scratch;
   if (task.scratchBytes > 0) {
     scratch = memory_.acquire(task.scratchBytes, stream.get());
     step.access.writes.push_back({scratch.get(), 0, 0});
   }
-  if (step.check) step.access.writes.push_back({step.check->block.get(), 0, 0});
-  const Job job = submitUnmarked(stream, step.access, [&](backend::Queue& queue) {
+  if (step.check) step.access.writes.push_back({step.check->allocation.get(), 0, 0});
+  const Job job = submitOrdered(stream, step.access, [&](backend::Queue& queue) {
     task.enqueue(queue, scratch ? scratch->data : nullptr);
   });
-  step.access.passMarks(step.check ? step.check->verdictOf(job) : nullptr);
+  step.access.propagateErrors(step.check ? step.check->errorOf(job) : nullptr);
 }
 
 }  // namespace hipsort

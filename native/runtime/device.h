@@ -40,9 +40,9 @@ class Device {
   Array allocate(DType dtype, const Shape& shape, const Stream& stream);
 
   // Queues a job behind those of other streams that touch the same memory.
-  Job submitUnmarked(const std::shared_ptr<Stream>& stream, const Access& access,
+  Job submitOrdered(const std::shared_ptr<Stream>& stream, const Access& access,
                      const std::function<void(backend::Queue&)>& enqueue);
-  // The same, and what it writes takes on the marks of what it reads.
+  // The same, and what it writes takes on the deferred errors of what it reads.
   Job submit(const std::shared_ptr<Stream>& stream, const Access& access,
              const std::function<void(backend::Queue&)>& enqueue);
   void zero(const std::shared_ptr<Stream>& stream, Span span);

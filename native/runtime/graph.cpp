@@ -5,8 +5,8 @@
 namespace hipsort {
 namespace {
 
-constexpr size_t kFaultBlockBytes = 1024;
-constexpr size_t kWordsPerBlock = kFaultBlockBytes / sizeof(FaultWord);
+constexpr size_t kErrorPageBytes = 1024;
+constexpr size_t kWordsPerPage = kErrorPageBytes / sizeof(ErrorWord);
 
 }  // namespace
 
@@ -15,13 +15,13 @@ Graph::~Graph() {
   if (replay_) scratch_->keepUntilIdle(replay_);
 }
 
-FaultCheck Graph::addFaultWord(size_t extent, const Stream& stream) {
-  if (faultWords_ == faultBlocks_.size() * kWordsPerBlock) {
-    const auto block = device_.memory().acquire(kFaultBlockBytes, &stream);
-    addZeroing({block.get(), 0, kFaultBlockBytes});
-    faultBlocks_.push_back(block);
+ErrorSlot Graph::addErrorWord(size_t extent, const Stream& stream) {
+  if (errorWords_ == errorPages_.size() * kWordsPerPage) {
+    const auto allocation = device_.memory().acquire(kErrorPageBytes, &stream);
+    addZeroing({allocation.get(), 0, kErrorPageBytes});
+    errorPages_.push_back(allocation);
   }
-  return {faultBlocks_.back(), faultWords_++ % kWordsPerBlock, extent};
+  return {errorPages_.back(), errorWords_++ % kWordsPerPage, extent};
 }
 
 void Graph::add(Step step, std::string_view algorithm) {
@@ -45,9 +45,9 @@ void Graph::add(backend::Task task, Effect effect) {
   effects_.push_back(std::move(effect));
 }
 
-void Graph::own(const Span& span, std::vector<Span>& spans, std::set<const Block*>& known) {
-  if (!known.insert(span.block).second) return;
-  owned_.push_back(span.block->shared_from_this());
+void Graph::own(const Span& span, std::vector<Span>& spans, std::set<const Allocation*>& known) {
+  if (!known.insert(span.allocation).second) return;
+  owned_.push_back(span.allocation->shared_from_this());
   spans.push_back(span.part(0, 0));
 }
 
@@ -65,25 +65,25 @@ void Graph::finish(const Stream& stream) {
 void Graph::launch(const std::shared_ptr<Stream>& stream) {
   if (!replay_) return;
   Access access = access_;
-  std::shared_ptr<Block> words;
-  if (!faultBlocks_.empty()) {
-    words = device_.pinnedMemory().acquire(faultBlocks_.size() * kFaultBlockBytes, nullptr);
+  std::shared_ptr<Allocation> words;
+  if (!errorPages_.empty()) {
+    words = device_.pinnedMemory().acquire(errorPages_.size() * kErrorPageBytes, nullptr);
     access.writes.push_back({words.get(), 0, 0});
   }
-  const Job job = device_.submitUnmarked(stream, access, [&](backend::Queue& queue) {
+  const Job job = device_.submitOrdered(stream, access, [&](backend::Queue& queue) {
     replay_->launch(queue);
-    for (size_t i = 0; i < faultBlocks_.size(); ++i) {
-      queue.copy(words->data + i * kFaultBlockBytes, faultBlocks_[i]->data, kFaultBlockBytes);
+    for (size_t i = 0; i < errorPages_.size(); ++i) {
+      queue.copy(words->data + i * kErrorPageBytes, errorPages_[i]->data, kErrorPageBytes);
     }
   });
   for (const auto& [touched, check] : effects_) {
-    std::shared_ptr<const Verdict> verdict;
+    std::shared_ptr<const DeferredError> error;
     if (check) {
-      const size_t block = std::ranges::find(faultBlocks_, check->block) - faultBlocks_.begin();
-      verdict =
-          FaultCheck{words, block * kWordsPerBlock + check->number, check->extent}.verdictOf(job);
+      const size_t allocation = std::ranges::find(errorPages_, check->allocation) - errorPages_.begin();
+      error =
+          ErrorSlot{words, allocation * kWordsPerPage + check->number, check->extent}.errorOf(job);
     }
-    touched.passMarks(std::move(verdict));
+    touched.propagateErrors(std::move(error));
   }
 }
 

@@ -21,7 +21,7 @@ class Graph {
   Device& device() const { return device_; }
 
   // These record, and queue nothing.
-  FaultCheck addFaultWord(size_t extent, const Stream& stream);
+  ErrorSlot addErrorWord(size_t extent, const Stream& stream);
   void add(Step step, std::string_view algorithm);
   void addZeroing(Span span);
   void finish(const Stream& stream);
@@ -31,23 +31,23 @@ class Graph {
  private:
   struct Effect {
     Access access;
-    std::optional<FaultCheck> check;
+    std::optional<ErrorSlot> check;
   };
 
   void add(backend::Task task, Effect effect);
-  void own(const Span& span, std::vector<Span>& spans, std::set<const Block*>& known);
+  void own(const Span& span, std::vector<Span>& spans, std::set<const Allocation*>& known);
 
   Device& device_;
   std::vector<backend::Task> tasks_;
   std::vector<Effect> effects_;
-  Access access_;  // Each block once, for ordering alone.
-  std::set<const Block*> read_;
-  std::set<const Block*> written_;
+  Access access_;  // Each allocation once, for ordering alone.
+  std::set<const Allocation*> read_;
+  std::set<const Allocation*> written_;
   std::vector<std::shared_ptr<void>> owned_;
   // On the device. Each launch zeroes them, and copies them out to words of its own.
-  std::vector<std::shared_ptr<Block>> faultBlocks_;
-  size_t faultWords_ = 0;
-  std::shared_ptr<Block> scratch_;
+  std::vector<std::shared_ptr<Allocation>> errorPages_;
+  size_t errorWords_ = 0;
+  std::shared_ptr<Allocation> scratch_;
   std::shared_ptr<backend::Replay> replay_;
 };
 

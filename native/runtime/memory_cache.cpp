@@ -22,20 +22,20 @@ MemoryCache::MemoryCache(backend::Driver& driver, backend::Memory memory, size_t
   use_.limitBytes = limitBytes;
 }
 
-std::shared_ptr<Block> MemoryCache::acquire(size_t bytes, const Stream* stream) {
+std::shared_ptr<Allocation> MemoryCache::acquire(size_t bytes, const Stream* stream) {
   const size_t rounded = sizeClassOf(bytes);
   Lock lock(mutex_);
-  std::unique_ptr<Block> block = reuse(rounded, stream);
-  if (!block) block = allocate(rounded, lock);
-  if (!block) failOutOfMemory(bytes);
-  use_.liveBytes += block->bytes;
+  std::unique_ptr<Allocation> allocation = reuse(rounded, stream);
+  if (!allocation) allocation = allocate(rounded, lock);
+  if (!allocation) failOutOfMemory(bytes);
+  use_.liveBytes += allocation->bytes;
   use_.peakBytes = std::max(use_.peakBytes, use_.liveBytes);
   lock.unlock();
-  return {block.release(), [this](Block* released) { recycle(released); }};
+  return {allocation.release(), [this](Allocation* released) { recycle(released); }};
 }
 
-std::unique_ptr<Block> MemoryCache::reuse(size_t bytes, const Stream* stream) {
-  // Asking whether a block is free may poll the device. The oldest of a size come first.
+std::unique_ptr<Allocation> MemoryCache::reuse(size_t bytes, const Stream* stream) {
+  // Asking whether an allocation is free may poll the device. The oldest of a size come first.
   constexpr int kMostTries = 16;
   const auto end = cached_.upper_bound(bytes + bytes / 8);
   auto entry = cached_.lower_bound(bytes);
@@ -45,7 +45,7 @@ std::unique_ptr<Block> MemoryCache::reuse(size_t bytes, const Stream* stream) {
   return nullptr;
 }
 
-std::unique_ptr<Block> MemoryCache::allocate(size_t bytes, Lock& lock) {
+std::unique_ptr<Allocation> MemoryCache::allocate(size_t bytes, Lock& lock) {
   const auto fits = [&] { return use_.liveBytes + bytes <= use_.limitBytes; };
   evictIdleSurplus();
   // Evicting lets go of the lock, so look again after it.
@@ -53,34 +53,34 @@ std::unique_ptr<Block> MemoryCache::allocate(size_t bytes, Lock& lock) {
     evictDownTo(use_.limitBytes - use_.liveBytes - bytes, lock);
   }
   if (!fits()) return nullptr;
-  auto block = std::make_unique<Block>();
+  auto allocation = std::make_unique<Allocation>();
   void* data = driver_.allocate(memory_, bytes);
   if (data == nullptr) {
     evictDownTo(0, lock);
     if (fits()) data = driver_.allocate(memory_, bytes);
   }
   if (data == nullptr) return nullptr;
-  block->data = static_cast<std::byte*>(data);
-  block->bytes = bytes;
-  return block;
+  allocation->data = static_cast<std::byte*>(data);
+  allocation->bytes = bytes;
+  return allocation;
 }
 
-std::unique_ptr<Block> MemoryCache::take(Cached::iterator entry) {
+std::unique_ptr<Allocation> MemoryCache::take(Cached::iterator entry) {
   use_.cachedBytes -= entry->first;
   return std::move(cached_.extract(entry).mapped());
 }
 
 void MemoryCache::evictDownTo(size_t cachedBytes, Lock& lock) {
   while (use_.cachedBytes > cachedBytes) {
-    const std::unique_ptr<Block> block = take(std::prev(cached_.end()));
+    const std::unique_ptr<Allocation> allocation = take(std::prev(cached_.end()));
     lock.unlock();
-    block->waitUntilIdle();
-    driver_.release(memory_, block->data);
+    allocation->waitUntilIdle();
+    driver_.release(memory_, allocation->data);
     lock.lock();
   }
 }
 
-// Sizes that keep growing, as a context does, would otherwise leave a block of each behind.
+// Sizes that keep growing, as a context does, would otherwise leave an allocation of each behind.
 void MemoryCache::evictIdleSurplus() {
   constexpr size_t kAlwaysAllowed = size_t{64} << 20;
   const size_t allowed = kAlwaysAllowed + 2 * use_.peakBytes;
@@ -90,10 +90,10 @@ void MemoryCache::evictIdleSurplus() {
   }
 }
 
-void MemoryCache::recycle(Block* block) {
-  std::unique_ptr<Block> owned(block);
+void MemoryCache::recycle(Allocation* allocation) {
+  std::unique_ptr<Allocation> owned(allocation);
   if (owned->shared) return;  // Its memory stays allocated, and counts as live.
-  owned->marks.clear();
+  owned->errors.clear();
   const size_t bytes = owned->bytes;
   const std::lock_guard lock(mutex_);
   use_.liveBytes -= bytes;

@@ -1,4 +1,4 @@
-// Keeps freed blocks for reuse, since a GPU runtime's own allocator is slow and stalls the device.
+// Keeps freed allocations for reuse, since a GPU runtime's own allocator is slow and stalls the device.
 #pragma once
 
 #include <map>
@@ -17,29 +17,29 @@ struct MemoryUse {
   size_t limitBytes = 0;
 };
 
-// Safe to use from any thread. It must outlive its blocks.
+// Safe to use from any thread. It must outlive its allocations.
 class MemoryCache {
  public:
   MemoryCache(backend::Driver& driver, backend::Memory memory, size_t limitBytes);
 
   // Uninitialised memory that `stream` will write first; for null, memory that the host may write.
-  std::shared_ptr<Block> acquire(size_t bytes, const Stream* stream);
+  std::shared_ptr<Allocation> acquire(size_t bytes, const Stream* stream);
 
-  // Waits for the jobs that still use cached blocks.
+  // Waits for the jobs that still use cached allocations.
   void trim();
   void setLimit(size_t bytes);
   MemoryUse use();
 
  private:
   using Lock = std::unique_lock<std::mutex>;
-  using Cached = std::multimap<size_t, std::unique_ptr<Block>>;
+  using Cached = std::multimap<size_t, std::unique_ptr<Allocation>>;
 
-  std::unique_ptr<Block> reuse(size_t bytes, const Stream* stream);
-  std::unique_ptr<Block> allocate(size_t bytes, Lock& lock);
-  std::unique_ptr<Block> take(Cached::iterator entry);
+  std::unique_ptr<Allocation> reuse(size_t bytes, const Stream* stream);
+  std::unique_ptr<Allocation> allocate(size_t bytes, Lock& lock);
+  std::unique_ptr<Allocation> take(Cached::iterator entry);
   void evictDownTo(size_t cachedBytes, Lock& lock);
   void evictIdleSurplus();
-  void recycle(Block* block);
+  void recycle(Allocation* allocation);
   [[noreturn]] void failOutOfMemory(size_t bytes) const;
 
   backend::Driver& driver_;

@@ -2,28 +2,28 @@
 
 namespace hipsort {
 
-std::shared_ptr<Block> Staging::borrow(size_t totalBytes) {
+std::shared_ptr<Allocation> Staging::borrow(size_t totalBytes) {
   Ring& ring = totalBytes <= 8 * small_.blockBytes ? small_ : large_;
-  std::shared_ptr<Block> block;
+  std::shared_ptr<Allocation> allocation;
   {
     const std::lock_guard lock(mutex_);
-    const bool full = ring.blocks.size() >= ring.mostBlocks;
-    if (full || (!ring.blocks.empty() && ring.blocks.front()->idle())) {
-      block = std::move(ring.blocks.front());
-      ring.blocks.pop_front();
+    const bool full = ring.allocations.size() >= ring.mostBlocks;
+    if (full || (!ring.allocations.empty() && ring.allocations.front()->idle())) {
+      allocation = std::move(ring.allocations.front());
+      ring.allocations.pop_front();
     }
   }
-  if (!block) block = pinned_.acquire(ring.blockBytes, nullptr);
-  return {block.get(), [this, &ring, block](Block* /*lent*/) {
+  if (!allocation) allocation = pinned_.acquire(ring.blockBytes, nullptr);
+  return {allocation.get(), [this, &ring, allocation](Allocation* /*lent*/) {
             const std::lock_guard lock(mutex_);
-            ring.blocks.push_back(block);
+            ring.allocations.push_back(allocation);
           }};
 }
 
 void Staging::trim() {
   const std::lock_guard lock(mutex_);
-  small_.blocks.clear();
-  large_.blocks.clear();
+  small_.allocations.clear();
+  large_.allocations.clear();
 }
 
 }  // namespace hipsort

@@ -1,4 +1,4 @@
-// A bounded set of pinned blocks that transfers pass through.
+// A bounded set of pinned allocations that transfers pass through.
 #pragma once
 
 #include <deque>
@@ -9,23 +9,23 @@
 
 namespace hipsort {
 
-// Safe to use from any thread. It must outlive the blocks that it lends.
+// Safe to use from any thread. It must outlive the allocations that it lends.
 class Staging {
  public:
   explicit Staging(MemoryCache& pinned) : pinned_(pinned) {}
 
-  // Lends a block for one piece of a transfer of `totalBytes`. Once the set is full, that is the
-  // block lent longest ago, which jobs may still be using.
-  std::shared_ptr<Block> borrow(size_t totalBytes);
+  // Lends an allocation for one piece of a transfer of `totalBytes`. Once the set is full, that is the
+  // allocation lent longest ago, which jobs may still be using.
+  std::shared_ptr<Allocation> borrow(size_t totalBytes);
 
-  // Hands the blocks that aren't lent back to the cache.
+  // Hands the allocations that aren't lent back to the cache.
   void trim();
 
  private:
   struct Ring {
     size_t blockBytes;
     size_t mostBlocks;
-    std::deque<std::shared_ptr<Block>> blocks;
+    std::deque<std::shared_ptr<Allocation>> allocations;
   };
 
   MemoryCache& pinned_;

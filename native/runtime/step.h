@@ -16,32 +16,32 @@ struct Access {
   std::vector<Span> writes;
 
   // What is written takes on the marks of what is read, and the job's `own` verdict.
-  void passMarks(std::shared_ptr<const Verdict> own = nullptr) const {
-    Verdicts verdicts;
-    if (own) verdicts.push_back(std::move(own));
-    for (const Span& read : reads) read.collectVerdicts(verdicts);
-    for (const Span& write : writes) write.mark(verdicts);
+  void propagateErrors(std::shared_ptr<const DeferredError> own = nullptr) const {
+    DeferredErrors errors;
+    if (own) errors.push_back(std::move(own));
+    for (const Span& read : reads) read.collectErrors(errors);
+    for (const Span& write : writes) write.setErrors(errors);
   }
 };
 
 // Where an operation reports a bad resident value.
-struct FaultCheck {
-  std::shared_ptr<Block> block;
-  size_t number;  // Of the word in the block.
+struct ErrorSlot {
+  std::shared_ptr<Allocation> allocation;
+  size_t number;  // Of the word in the allocation.
   size_t extent;
 
-  FaultWord* word() const { return reinterpret_cast<FaultWord*>(block->data) + number; }
+  ErrorWord* word() const { return reinterpret_cast<ErrorWord*>(allocation->data) + number; }
 
-  // The block must be pinned memory.
-  std::shared_ptr<const Verdict> verdictOf(const Job& job) const {
-    return std::make_shared<Verdict>(Verdict{{block, word()}, extent, job});
+  // The allocation must be pinned memory.
+  std::shared_ptr<const DeferredError> errorOf(const Job& job) const {
+    return std::make_shared<DeferredError>(DeferredError{{allocation, word()}, extent, job});
   }
 };
 
 struct Step {
   Operation operation;
   Access access;
-  std::optional<FaultCheck> check;
+  std::optional<ErrorSlot> check;
   std::shared_ptr<void> owner;  // Of memory that the operation reaches, beyond `access`.
 };
 

@@ -17,8 +17,8 @@ void DownloadTarget::withdraw() {
   data_ = nullptr;
 }
 
-Job copyUnmarked(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from) {
-  // An empty span orders the job like any read, but has no marks.
+Job queueCopy(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from) {
+  // An empty span orders the job like any read, but carries no deferred error.
   Job job = device.submit(stream, {{from.part(0, 0)}, {to}}, [&](backend::Queue& queue) {
     if (to.bytes > 0) queue.copy(to.data(), from.data(), to.bytes);
   });
@@ -31,26 +31,26 @@ void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, cons
     device.submit(stream, {{}, {to}}, [](backend::Queue& /*queue*/) {});
     return;
   }
-  if (device.sharesHostMemory() && to.block->idle()) {
+  if (device.sharesHostMemory() && to.allocation->idle()) {
     copyOnHost(to.data(), from, to.bytes);
-    to.block->noteWrite({stream, 0});
-    to.mark({});
+    to.allocation->noteWrite({stream, 0});
+    to.setErrors({});
     return;
   }
-  // The host fills one block while the device drains the one before.
+  // The host fills one allocation while the device drains the one before.
   for (size_t at = 0; at < to.bytes;) {
-    const std::shared_ptr<Block> staged = device.staging().borrow(to.bytes);
+    const std::shared_ptr<Allocation> staged = device.staging().borrow(to.bytes);
     const size_t bytes = std::min(staged->bytes, to.bytes - at);
     staged->waitUntilIdle();
     copyOnHost(staged->data, from + at, bytes);
-    copyUnmarked(device, stream, to.part(at, bytes), {staged.get(), 0, bytes});
+    queueCopy(device, stream, to.part(at, bytes), {staged.get(), 0, bytes});
     at += bytes;
   }
 }
 
 const std::shared_ptr<Stream>& downloadStream(const Array& from,
                                               const std::shared_ptr<Stream>& otherwise) {
-  const std::shared_ptr<Stream>& writer = from.block->lastWrite.stream;
+  const std::shared_ptr<Stream>& writer = from.allocation->lastWrite.stream;
   return writer && !writer->exposed() ? writer : otherwise;
 }
 
@@ -58,21 +58,21 @@ void downloadNow(const Array& from, const std::shared_ptr<Stream>& stream, std::
   Device& device = *from.device;
   const Span source = from.span();
   if (device.sharesHostMemory()) {
-    source.block->lastWrite.wait();
+    source.allocation->lastWrite.wait();
     copyOnHost(to, source.data(), source.bytes);
     return;
   }
-  // The device fills one block while the host drains the one before.
+  // The device fills one allocation while the host drains the one before.
   constexpr size_t kBlocksInFlight = 2;
-  std::deque<std::shared_ptr<Block>> inFlight;
+  std::deque<std::shared_ptr<Allocation>> inFlight;
   for (size_t asked = 0, copied = 0; copied < source.bytes;) {
     while (asked < source.bytes && inFlight.size() < kBlocksInFlight) {
-      Block& staged = *inFlight.emplace_back(device.staging().borrow(source.bytes));
+      Allocation& staged = *inFlight.emplace_back(device.staging().borrow(source.bytes));
       const size_t bytes = std::min(staged.bytes, source.bytes - asked);
-      copyUnmarked(device, stream, {&staged, 0, bytes}, source.part(asked, bytes));
+      queueCopy(device, stream, {&staged, 0, bytes}, source.part(asked, bytes));
       asked += bytes;
     }
-    const Block& staged = *inFlight.front();
+    const Allocation& staged = *inFlight.front();
     const size_t bytes = std::min(staged.bytes, source.bytes - copied);
     staged.lastWrite.wait();
     copyOnHost(to + copied, staged.data, bytes);
@@ -92,7 +92,7 @@ Job downloadLater(const Array& from, const std::shared_ptr<Stream>& stream,
       queue.call([to, data = source.data(), bytes = source.bytes] { to->fill(0, data, bytes); });
     });
   }
-  const std::shared_ptr<Block> staged = device.staging().borrow(source.bytes);
+  const std::shared_ptr<Allocation> staged = device.staging().borrow(source.bytes);
   const Access access{{source}, {{staged.get(), 0, 0}}};
   return device.submit(stream, access, [&](backend::Queue& queue) {
     for (size_t at = 0; at < source.bytes; at += staged->bytes) {

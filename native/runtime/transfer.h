@@ -23,8 +23,8 @@ class DownloadTarget {
 // The caller may reuse `from` as soon as this returns.
 void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, const std::byte* from);
 
-// Queues a copy between two spans, each of device or pinned memory, without passing on marks.
-Job copyUnmarked(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from);
+// Queues a copy between two spans, each of device or pinned memory, without its deferred errors.
+Job queueCopy(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from);
 
 // The stream that last wrote the array, so that a busy stream can't hold up another's download.
 const std::shared_ptr<Stream>& downloadStream(const Array& from,

@@ -18,8 +18,8 @@ constexpr Chunk blockOf(Chunk segment, size_t number) {
   return {number, segment.first + skipped, std::min(kBlockElements, segment.count - skipped)};
 }
 
-inline Sharing streamSharing(const Segments& segments) {
-  return Sharing::of(segments, kStreamedBytesPerThread / sizeof(float));
+inline SegmentSchedule streamSharing(const Segments& segments) {
+  return SegmentSchedule::of(segments, kStreamedBytesPerThread / sizeof(float));
 }
 
 template <class Body>

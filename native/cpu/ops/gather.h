@@ -9,8 +9,8 @@ namespace hipsort::cpu {
 
 // Returns the fault of the last index that is outside the row and isn't -1, or zero.
 template <class Value>
-FaultWord gatherRow(std::span<const Value> row, std::span<const int32_t> indices, Value* values) {
-  FaultWord fault = 0;
+ErrorWord gatherRow(std::span<const Value> row, std::span<const int32_t> indices, Value* values) {
+  ErrorWord error = 0;
   for (const int32_t& entry : indices) {
     // Read once, or another thread could change the index between its check and its use.
     const int32_t index = __atomic_load_n(&entry, __ATOMIC_RELAXED);
@@ -18,10 +18,10 @@ FaultWord gatherRow(std::span<const Value> row, std::span<const int32_t> indices
       *values++ = row[index];
     } else {
       *values++ = 0;
-      if (index != -1) fault = faultOf(index);
+      if (index != -1) error = errorWordOf(index);
     }
   }
-  return fault;
+  return error;
 }
 
 }  // namespace hipsort::cpu

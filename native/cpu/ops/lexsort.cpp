@@ -127,21 +127,21 @@ class RowLexSort {
 }  // namespace
 
 Task prepareTask(const LexSort& op) {
-  level();  // A bad HIPSORT_CPU_ISA must throw here.
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
   const Segments rows{nullptr, {}, op.rows * op.width, op.rows, op.width, nullptr, nullptr};
-  const Sharing sharing = Sharing::of(rows, kSortedKeysPerThread);
+  const SegmentSchedule schedule = SegmentSchedule::of(rows, kSortedKeysPerThread);
   const size_t rowBytes = RowLexSort::scratchBytes(op.width);
-  const size_t rowsAtOnce = op.width <= sharing.longestShort ? sharing.threads : 1;
+  const size_t rowsAtOnce = op.width <= schedule.longestShort ? schedule.threads : 1;
   return {
       rowsAtOnce * rowBytes, [=](std::byte* scratch) {
         preferHugePages(scratch, rowsAtOnce * rowBytes);
-        sharing.run(
+        schedule.run(
             rows,
             [&](Chunk row, size_t worker) {
               RowLexSort(op, row, {1, scratch + worker * rowBytes}).run();
             },
             [&](Chunk row) {
-              RowLexSort(op, row, {std::min(sharing.threads, kMaxThreadsPerRow), scratch}).run();
+              RowLexSort(op, row, {std::min(schedule.threads, kMaxThreadsPerRow), scratch}).run();
             });
       }};
 }

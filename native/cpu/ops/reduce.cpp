@@ -1,4 +1,4 @@
-// One value a segment. A fold gives the Partial of a block, joins those in order, and writes.
+// One value a segment. A reducer gives the Partial of a block, joins those in order, and writes.
 #include <array>
 #include <limits>
 
@@ -10,7 +10,7 @@ namespace hipsort::cpu {
 namespace {
 
 template <class Terms>
-struct SumFold {
+struct SumReducer {
   using Partial = typename Terms::Sum;
   Terms terms;
   const void* data;
@@ -23,7 +23,7 @@ struct SumFold {
 
 // Finds the first piece that holds the least ordinal, and only then the place within that piece.
 template <class Key>
-struct BestFold {
+struct BestReducer {
   using T = Ordinal<Key>;
   static constexpr size_t kPiece = 1024;
   static constexpr size_t kLongestTiny = 16;
@@ -73,27 +73,27 @@ struct BestFold {
   }
 };
 
-template <class Fold>
-Task foldTask(const Segments& input, Fold fold) {
-  using Partial = typename Fold::Partial;
-  const Sharing sharing = streamSharing(input);
+template <class Reducer>
+Task foldTask(const Segments& input, Reducer reducer) {
+  using Partial = typename Reducer::Partial;
+  const SegmentSchedule schedule = streamSharing(input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     const auto finish = [&](Chunk segment, const auto& partialOf) {
       Partial partial = partialOf(blockOf(segment, 0));
       for (size_t number = 1; number < blocksIn(segment.count); ++number) {
-        partial = Fold::join(partial, partialOf(blockOf(segment, number)));
+        partial = Reducer::join(partial, partialOf(blockOf(segment, number)));
       }
-      fold.write(segment, partial);
+      reducer.write(segment, partial);
     };
-    sharing.run(
+    schedule.run(
         segments,
         [&](Chunk segment, size_t /*worker*/) {
-          finish(segment, [&](Chunk block) { return fold.of(block); });
+          finish(segment, [&](Chunk block) { return reducer.of(block); });
         },
         [&](Chunk segment) {
           auto* partials = reinterpret_cast<Partial*>(scratch);
-          forEachBlock(segment, sharing.threads,
-                       [&](Chunk block) { partials[block.number] = fold.of(block); });
+          forEachBlock(segment, schedule.threads,
+                       [&](Chunk block) { partials[block.number] = reducer.of(block); });
           finish(segment, [&](Chunk block) { return partials[block.number]; });
         });
   };
@@ -106,14 +106,14 @@ Task prepareTask(const Reduce& op) {
   const Segments& input = op.input;
   if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
     return withTerms(op, [&]<class Terms>(Terms terms) {
-      return foldTask(input, SumFold<Terms>{terms, input.data, SumWriter::of(op)});
+      return foldTask(input, SumReducer<Terms>{terms, input.data, SumWriter::of(op)});
     });
   }
-  level();  // A bad HIPSORT_CPU_ISA must throw here.
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
   return withUnsigned(bytesOf(input.dtype), [&]<class Key>(Key) {
     const Order order{.descending = op.kind == Reduction::ArgMax};
     return foldTask(
-        input, BestFold<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal),
+        input, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal),
                              static_cast<const Key*>(input.data), static_cast<int32_t*>(op.results),
                              input.offsets == nullptr});
   });

@@ -11,13 +11,13 @@ inline Rows rowOf(const Rows& rows, size_t row, size_t width) {
   return {data + row * rows.stride * bytesOf(rows.dtype), rows.dtype, 1, width, width};
 }
 
-struct RowSharing {
+struct RowSchedule {
   size_t rows;
   size_t threads;
   size_t rowBytes;
 
   // `work` is a row's, in bytes that could be read in the same time.
-  static RowSharing of(size_t rows, size_t work, size_t rowBytes) {
+  static RowSchedule of(size_t rows, size_t work, size_t rowBytes) {
     const size_t useful = threadsFor(rows * work, kStreamedBytesPerThread, threadCount());
     return {rows, std::min(useful, rows), rowBytes};
   }

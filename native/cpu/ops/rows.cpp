@@ -58,7 +58,7 @@ void withKernel(const RowOperation& operation, const Visit& visit) {
 }  // namespace
 
 Plan plan(const RowOperation& operation) {
-  level();  // A bad HIPSORT_CPU_ISA must throw here, and not in `run`.
+  isa();  // A bad HIPSORT_CPU_ISA must throw here, and not in `run`.
   Plan result = {};
   withKernel(operation, [&](const auto& kernel) {
     result.threads =
@@ -99,6 +99,6 @@ void run(const RowOperation& operation, const Plan& plan, std::byte* scratch) {
   });
 }
 
-std::string_view instructionSet() { return level().name; }
+std::string_view instructionSet() { return isa().name; }
 
 }  // namespace hipsort::cpu

@@ -113,10 +113,10 @@ struct RowKernel<Gather, Value> {
     const Value* from = static_cast<const Value*>(op.input.data) + row * op.input.stride;
     forEachChunk(op.indicesPerRow, workspace.threads, [&](Chunk chunk) {
       const size_t first = row * op.indicesPerRow + chunk.first;
-      const FaultWord fault =
+      const ErrorWord error =
           gatherRow<Value>({from, op.input.width}, {op.indices + first, chunk.count},
                            static_cast<Value*>(op.values) + first);
-      if (fault != 0) std::atomic_ref(*op.fault).store(fault, std::memory_order_relaxed);
+      if (error != 0) std::atomic_ref(*op.error).store(error, std::memory_order_relaxed);
     });
   }
 };
@@ -134,7 +134,7 @@ struct RowKernel<ReadOnce, Key> {
     const auto* bytes =
         static_cast<const std::byte*>(op.input.data) + row * op.input.stride * sizeof(Key);
     forEachChunk(op.input.width * sizeof(Key), workspace.threads,
-                 [&](Chunk chunk) { level().readOnce(bytes + chunk.first, chunk.count); });
+                 [&](Chunk chunk) { isa().readOnce(bytes + chunk.first, chunk.count); });
   }
 };
 

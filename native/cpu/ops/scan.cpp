@@ -68,16 +68,16 @@ Task scanTask(const Scan& op, Terms terms) {
   using Total = typename Terms::Total;
   const Scanner<Terms> scanner{terms, static_cast<const typename Terms::Bits*>(op.input.data),
                                static_cast<Total*>(op.sums), op.exclusive};
-  const Sharing sharing = streamSharing(op.input);
+  const SegmentSchedule schedule = streamSharing(op.input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     preferHugePages(scanner.sums, segments.length * sizeof(Total));
     forEachOutside(segments, [&](size_t first, size_t end) {
       std::transform(scanner.input + first, scanner.input + end, scanner.sums + first, terms);
     });
-    sharing.run(
+    schedule.run(
         segments, [&](Chunk segment, size_t /*worker*/) { scanner.scanAlone(segment); },
         [&](Chunk segment) {
-          scanner.scanTogether(segment, sharing.threads, reinterpret_cast<Sum*>(scratch));
+          scanner.scanTogether(segment, schedule.threads, reinterpret_cast<Sum*>(scratch));
         });
   };
   return segmentedTask(op.input, scratchFor<Sum>(blocksIn(op.input.longest)), run);

@@ -22,14 +22,14 @@ void forEachOutside(const Segments& segments, const Body& body) {
   body(segments.boundary(segments.count), segments.length);
 }
 
-// False, with the fault set, if one is bad.
+// False, with the error word set, if one is bad.
 inline bool copyOffsets(const Segments& segments, int32_t* copy) {
   int64_t previous = 0;
   for (size_t i = 0; i <= segments.count; ++i) {
     const int32_t offset = __atomic_load_n(segments.offsets + i, __ATOMIC_RELAXED);
     if (offset < previous || static_cast<size_t>(offset) > segments.length ||
         (i > 0 && static_cast<size_t>(offset - previous) > segments.longest)) {
-      std::atomic_ref(*segments.fault).store(faultOf(offset, Fault::Offset));
+      std::atomic_ref(*segments.error).store(errorWordOf(offset, BadValue::Offset));
       return false;
     }
     previous = copy[i] = offset;
@@ -53,14 +53,14 @@ Task segmentedTask(const Segments& input, size_t scratchBytes, Run run) {
 }
 
 // Short segments go to one thread each, in batches of equal work. Long ones follow, one at a time.
-struct Sharing {
+struct SegmentSchedule {
   // A segment costs about as much to start as this many elements do.
   static constexpr size_t kOverhead = 8;
 
   size_t threads;
   size_t longestShort;
 
-  static Sharing of(const Segments& segments, size_t elementsPerThread) {
+  static SegmentSchedule of(const Segments& segments, size_t elementsPerThread) {
     const size_t work = segments.length + kOverhead * segments.count;
     const size_t threads = threadsFor(work, elementsPerThread, threadCount());
     const size_t fairShare = std::max(work / (2 * threads), 2 * elementsPerThread);

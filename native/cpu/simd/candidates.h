@@ -3,7 +3,7 @@
 
 #include "cpu/simd/codec.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 // Calls visit(bits) for each vector of a group.
 template <class V, class Key, class Visit>
@@ -170,4 +170,4 @@ void keepUpTo(T limit, Candidates<T>& candidates) {
   candidates.count = kept.count;
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

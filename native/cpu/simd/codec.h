@@ -4,7 +4,7 @@
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/intrinsics.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 // Lanes may be wider than the keys, which are then sign-extended, as are these constants.
 template <class Key>
@@ -76,4 +76,4 @@ void decode(const Ordinal<Key>* ordinals, size_t count, const KeyOrder<Key>& ord
   });
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

@@ -10,41 +10,41 @@
 namespace hipsort::cpu {
 
 namespace portable {
-extern const Level kLevel;
+extern const Isa kIsa;
 }
 namespace avx2 {
-extern const Level kLevel;
+extern const Isa kIsa;
 }
 namespace avx512 {
-extern const Level kLevel;
+extern const Isa kIsa;
 }
 
 namespace {
 
-// Best first. The features are those that CMakeLists.txt compiles each level with.
-std::vector<const Level*> supportedLevels() {
-  std::vector<const Level*> levels;
-#ifdef HIPSORT_X86_LEVELS
+// Best first. The features are those that CMakeLists.txt compiles each instruction set with.
+std::vector<const Isa*> supportedIsas() {
+  std::vector<const Isa*> isas;
+#ifdef HIPSORT_X86_ISAS
   const bool hasAvx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
                        __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
   const bool hasAvx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (hasAvx2 && hasAvx512) levels.push_back(&avx512::kLevel);
-  if (hasAvx2) levels.push_back(&avx2::kLevel);
+  if (hasAvx2 && hasAvx512) isas.push_back(&avx512::kIsa);
+  if (hasAvx2) isas.push_back(&avx2::kIsa);
 #endif
-  levels.push_back(&portable::kLevel);
-  return levels;
+  isas.push_back(&portable::kIsa);
+  return isas;
 }
 
 }  // namespace
 
-const Level& chooseLevel() {
-  const std::vector<const Level*> levels = supportedLevels();
+const Isa& chooseIsa() {
+  const std::vector<const Isa*> isas = supportedIsas();
   const char* wanted = std::getenv("HIPSORT_CPU_ISA");
-  if (wanted == nullptr || *wanted == '\0') return *levels.front();
+  if (wanted == nullptr || *wanted == '\0') return *isas.front();
 
   std::string names;
-  for (const Level* supported : levels) {
+  for (const Isa* supported : isas) {
     if (supported->name == wanted) return *supported;
     names += concat(names.empty() ? "'" : ", '", supported->name, "'");
   }

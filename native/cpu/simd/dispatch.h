@@ -23,7 +23,7 @@ template <class T>
 }
 
 template <class T>
-struct Extent {
+struct KeyRange {
   Bounds<T> bounds;
   int stepBits;  // Ordinals that differ are at least 2^stepBits apart, as whole numbers in floats
                  // are.
@@ -41,7 +41,7 @@ struct Packing {
 };
 
 // Cells of 2^cellBits ordinals each. What lies outside the bounds counts to the first or the last.
-struct Grid {
+struct Cells {
   Bounds<int64_t> bounds;
   int cellBits;
 };
@@ -66,11 +66,11 @@ struct KeyLoops {
 
   // How many keys, from the first, never fall.
   size_t (*risingLength)(Keys<Key> keys);
-  Extent<T> (*extent)(Keys<Key> keys);
+  KeyRange<T> (*extent)(Keys<Key> keys);
   // The least ordinal of each whole group. A group is a multiple of kWidestVectorBytes keys.
   void (*leastOfGroups)(Keys<Key> keys, size_t groupSize, T* least);
   // The least ordinal of each column, with the keys in whole rows of a multiple of kWidestLanes.
-  void (*leastOfColumns)(Keys<Key> keys, size_t columns, T* least);
+  void (*leastOfColumns)(Keys<Key> keys, size_t rowOptions, T* least);
   // Appends the keys whose ordinal is at most `limit`.
   void (*collect)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
   // The same for a whole group, and quicker where few of its keys meet the limit.
@@ -81,9 +81,9 @@ struct KeyLoops {
 
 template <class T>
 struct OrdinalLoops {
-  void (*sort)(const Span<T>& span);
+  void (*sort)(const Subarray<T>& span);
   // The ordinal that sorting would put at `rank`. Reorders the span.
-  T (*select)(const Span<T>& span, size_t rank);
+  T (*select)(const Subarray<T>& span, size_t rank);
   // Moves the ordinals that are at most `pivot` to the front, and counts them.
   size_t (*partition)(T* data, size_t count, T pivot);
   // The first ordinal that is at most `limit`, or `count`.
@@ -106,11 +106,11 @@ struct SamplingLoops {
   void (*weigh)(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
                 uint64_t* masses);
   // The draw's weight of the tokens from `first` to `end` whose rank is at most `cut`.
-  uint64_t (*chanceUpTo)(const float* logits, uint32_t first, uint32_t end, const Filters& filters,
-                         Rank cut);
+  uint64_t (*drawWeightUpTo)(const float* logits, uint32_t first, uint32_t end, const Filters& filters,
+                         TokenKey cut);
 };
 
-struct Level : KeyLoops<uint8_t>,
+struct Isa : KeyLoops<uint8_t>,
                KeyLoops<uint16_t>,
                KeyLoops<uint32_t>,
                KeyLoops<uint64_t>,
@@ -120,25 +120,25 @@ struct Level : KeyLoops<uint8_t>,
   std::string_view name;
   uint32_t (*readOnce)(const std::byte* data, size_t bytes);
   // Each key's ordinal, and the number of its cell.
-  void (*locate)(Keys<uint64_t> keys, Grid grid, int64_t* ordinals, int64_t* cells);
+  void (*locate)(Keys<uint64_t> keys, Cells grid, int64_t* ordinals, int64_t* cells);
 };
 
 // HIPSORT_CPU_ISA, else the best that this CPU has. Throws if the variable is bad.
-const Level& chooseLevel();
+const Isa& chooseIsa();
 
-inline const Level& level() {
-  static const Level& chosen = chooseLevel();
+inline const Isa& isa() {
+  static const Isa& chosen = chooseIsa();
   return chosen;
 }
 
 template <class Key>
 const KeyLoops<Key>& keyLoops() {
-  return level();
+  return isa();
 }
 
 template <class T>
 const OrdinalLoops<T>& ordinalLoops() {
-  return level();
+  return isa();
 }
 
 // Equal neighbours fit either direction, and keys that are all equal count as rising.

@@ -12,7 +12,7 @@
 
 #include "cpu/simd/vector.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 // For each set of bits, the shuffle that splitLanes needs, where a lane is `Parts` shuffle units.
 template <class Index, size_t Lanes, size_t Parts>
@@ -132,4 +132,4 @@ HIPSORT_INLINE bool anyLane(V mask) {
 #endif
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

@@ -7,7 +7,7 @@
 #include "cpu/simd/network.h"
 #include "cpu/simd/ordinal.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 // With four lanes of 64 bits, a level of partitioning costs more than spilling registers does.
 template <class T>
@@ -49,7 +49,7 @@ template <size_t Size, class Compared, class T, class Unsigned = std::make_unsig
 }
 
 template <class T, size_t Size = kLeafSize<T>>
-HIPSORT_INLINE void sortLeaf(const Span<T>& span) {
+HIPSORT_INLINE void sortLeaf(const Subarray<T>& span) {
   if constexpr (Size > 1) {
     if (span.count <= Size / 2) return sortLeaf<T, Size / 2>(span);
     if constexpr (kDoublesSortFaster && sizeof(T) == 8 && kColumns<T, Size> == kLanes<T>) {
@@ -66,4 +66,4 @@ HIPSORT_INLINE void sortLeaf(const Span<T>& span) {
   }
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

@@ -1,4 +1,4 @@
-// One level's table of loops. CMakeLists.txt compiles this file once for each level.
+// One instruction set's table of loops. CMakeLists.txt compiles this file once for each instruction set.
 #include "cpu/simd/candidates.h"
 #include "cpu/simd/codec.h"
 #include "cpu/simd/dispatch.h"
@@ -7,7 +7,7 @@
 #include "cpu/simd/sampling.h"
 #include "cpu/simd/survey.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 template <class Key>
 constexpr KeyLoops<Key> kKeyLoops = {
@@ -35,17 +35,17 @@ constexpr OrdinalLoops<T> kOrdinalLoops = {
     .unpack = unpack<T>,
 };
 
-extern constexpr Level kLevel = {
+extern constexpr Isa kIsa = {
     kKeyLoops<uint8_t>,
     kKeyLoops<uint16_t>,
     kKeyLoops<uint32_t>,
     kKeyLoops<uint64_t>,
     kOrdinalLoops<int32_t>,
     kOrdinalLoops<int64_t>,
-    {widen, applyMask, penalise, peak, weigh, chanceUpTo},
-    HIPSORT_LEVEL_NAME,
+    {widen, applyMask, penalise, peak, weigh, drawWeightUpTo},
+    HIPSORT_ISA_NAME,
     readOnce,
     locate,
 };
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

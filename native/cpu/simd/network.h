@@ -4,7 +4,7 @@
 
 #include "cpu/simd/intrinsics.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 template <class V>
 HIPSORT_INLINE void orderPair(V& low, V& high) {
@@ -102,4 +102,4 @@ HIPSORT_INLINE void sortMatrix(const Read& read, const Write& write) {
   });
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

@@ -57,16 +57,16 @@ template <class T>
 
 // Ordinals that are yet to be sorted, and what is known about them.
 template <class T>
-struct Span {
+struct Subarray {
   T* data = nullptr;
   size_t count = 0;
   Bounds<T> bounds = {};
 
   // The two sides, once the `lower` ordinals that are at most `pivot` have been moved to the front.
-  [[gnu::always_inline]] Span lowerSide(size_t lower, T pivot) const {
+  [[gnu::always_inline]] Subarray lowerSide(size_t lower, T pivot) const {
     return {data, lower, {bounds.low, pivot}};
   }
-  [[gnu::always_inline]] Span upperSide(size_t lower, T pivot) const {
+  [[gnu::always_inline]] Subarray upperSide(size_t lower, T pivot) const {
     return {data + lower, count - lower, {static_cast<T>(pivot + 1), bounds.high}};
   }
 };

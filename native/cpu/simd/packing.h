@@ -1,9 +1,9 @@
-// The loops of argsort, on words that hold a key above its index. level.h has the layout.
+// The loops of argsort, on words that hold a key above its index. dispatch.h has the layout.
 #pragma once
 
 #include "cpu/simd/codec.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 template <class Key, class Word, class T = Ordinal<Key>>
 void pack(Keys<Key> keys, size_t firstIndex, Packing<T> packing, Word* words) {
@@ -41,4 +41,4 @@ void unpack(const Word* words, size_t count, int indexBits, int32_t* indices) {
   });
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

@@ -5,7 +5,7 @@
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/intrinsics.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 // Choosing an end to read from is a coin toss for the branch predictor, so it is done once a block.
 template <class T>
@@ -113,4 +113,4 @@ size_t partition(T* data, size_t count, T pivot) {
   return gap.lower - data;
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

@@ -5,7 +5,7 @@
 #include "cpu/simd/leaf.h"
 #include "cpu/simd/partition.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 template <class T>
 HIPSORT_INLINE T medianOf(T a, T b, T c) {
@@ -19,7 +19,7 @@ struct Sample {
 };
 
 template <class T>
-HIPSORT_INLINE Sample<T> sampleNine(const Span<T>& span) {
+HIPSORT_INLINE Sample<T> sampleNine(const Subarray<T>& span) {
   const size_t step = span.count / 9;
   const T* at = span.data + step / 2;
   const T a = medianOf(at[0], at[3 * step], at[6 * step]);
@@ -29,7 +29,7 @@ HIPSORT_INLINE Sample<T> sampleNine(const Span<T>& span) {
 }
 
 template <class T>
-Sample<T> sampleMany(const Span<T>& span) {
+Sample<T> sampleMany(const Subarray<T>& span) {
   constexpr size_t kCount = 32;
   T sample[kCount];
   for (size_t i = 0; i < kCount; ++i) sample[i] = span.data[samplePosition(i, span.count)];
@@ -39,7 +39,7 @@ Sample<T> sampleMany(const Span<T>& span) {
 
 // Never wider than the span's own, even if another thread has written to it.
 template <class T>
-Bounds<T> exactBounds(const Span<T>& span) {
+Bounds<T> exactBounds(const Subarray<T>& span) {
   auto low = load<Vec<T>>(span.data + span.count - kLanes<T>);
   auto high = low;
   for (size_t i = 0; i + kLanes<T> < span.count; i += kLanes<T>) {
@@ -51,14 +51,14 @@ Bounds<T> exactBounds(const Span<T>& span) {
 
 template <class T>
 struct Sides {
-  Span<T> lower;
-  Span<T> upper;
+  Subarray<T> lower;
+  Subarray<T> upper;
 };
 
 // Pivots come from samples while `patience` lasts, and lopsided splits use it up. From then on
 // they halve the bounds, which can happen once for each bit: no input is quadratic.
 template <class T>
-HIPSORT_INLINE Sides<T> split(Span<T> span, int& patience) {
+HIPSORT_INLINE Sides<T> split(Subarray<T> span, int& patience) {
   constexpr size_t kWorthManySamples = 2048;
   const Sample<T> sample = span.count < kWorthManySamples ? sampleNine(span) : sampleMany(span);
   if (sample.tied) {
@@ -76,7 +76,7 @@ HIPSORT_INLINE Sides<T> split(Span<T> span, int& patience) {
 inline constexpr int kPatience = 8;
 
 template <class T>
-void sortWithin(Span<T> span, int patience) {
+void sortWithin(Subarray<T> span, int patience) {
   while (span.bounds.low < span.bounds.high) {
     if (span.count <= kLeafSize<T>) return sortLeaf(span);
     const Sides<T> sides = split(span, patience);
@@ -86,15 +86,15 @@ void sortWithin(Span<T> span, int patience) {
 }
 
 template <class T>
-void sort(const Span<T>& span) {
+void sort(const Subarray<T>& span) {
   sortWithin(span, kPatience);
 }
 
 template <class T>
-T select(const Span<T>& whole, size_t rank) {
+T select(const Subarray<T>& whole, size_t rank) {
   const T* wanted = whole.data + rank;
   int patience = kPatience;
-  for (Span<T> span = whole; span.bounds.low < span.bounds.high;) {
+  for (Subarray<T> span = whole; span.bounds.low < span.bounds.high;) {
     if (span.count <= kLeafSize<T>) {
       sortLeaf(span);
       break;
@@ -105,4 +105,4 @@ T select(const Span<T>& whole, size_t rank) {
   return *wanted;
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

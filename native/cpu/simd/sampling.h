@@ -7,7 +7,7 @@
 #include "cpu/simd/vector.h"
 #include "ops/sampling/filters.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 inline void widen(const uint16_t* halves, size_t count, HalfFormat format, float* logits) {
   for (size_t i = 0; i < count; ++i) logits[i] = format(halves[i]);
@@ -56,8 +56,8 @@ inline void weigh(const float* logits, size_t count, const Filters& filters, uin
   for (size_t i = 0; i < count; ++i) masses[i] = own.filtering.weightAt(powers[i]);
 }
 
-inline uint64_t chanceUpTo(const float* logits, uint32_t first, uint32_t end,
-                           const Filters& filters, Rank cut) {
+inline uint64_t drawWeightUpTo(const float* logits, uint32_t first, uint32_t end,
+                           const Filters& filters, TokenKey cut) {
   const Filters own = filters;
   const auto cutKey = static_cast<uint32_t>(cut >> 32);
   const auto cutToken = static_cast<uint32_t>(cut);
@@ -65,9 +65,9 @@ inline uint64_t chanceUpTo(const float* logits, uint32_t first, uint32_t end,
   for (uint32_t i = 0; i < end - first; ++i) {
     const float logit = (logits + first)[size_t{i}];
     const uint32_t key = keyOf(logit) + (first + i > cutToken ? 1 : 0);
-    total += own.chanceOf(logit, key <= cutKey);
+    total += own.drawWeightOf(logit, key <= cutKey);
   }
   return total;
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

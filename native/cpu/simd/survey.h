@@ -3,7 +3,7 @@
 
 #include "cpu/simd/codec.h"
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 template <class Key>
 size_t risingLength(Keys<Key> keys) {
@@ -20,7 +20,7 @@ size_t risingLength(Keys<Key> keys) {
 }
 
 template <class Key, size_t N = kLanes<Ordinal<Key>>>
-Extent<Ordinal<Key>> extent(Keys<Key> keys) {
+KeyRange<Ordinal<Key>> extent(Keys<Key> keys) {
   using T = Ordinal<Key>;
   if constexpr (N > 1) {
     if (keys.count < N) return extent<Key, 1>(keys);
@@ -41,7 +41,7 @@ Extent<Ordinal<Key>> extent(Keys<Key> keys) {
   return {{leastLane(low), greatestLane(high)}, __builtin_ctzll(anyBits | KeyOrder<Key>::kSign)};
 }
 
-inline void locate(Keys<uint64_t> keys, Grid grid, int64_t* ordinals, int64_t* cells) {
+inline void locate(Keys<uint64_t> keys, Cells grid, int64_t* ordinals, int64_t* cells) {
   using T = int64_t;
   const Codec<uint64_t> codec(keys.order);
   forEachVector<kLanes<T>>(keys.count, [&]<size_t N>(size_t i, Constant<N> lanes) {
@@ -69,4 +69,4 @@ inline uint32_t readOnce(const std::byte* data, size_t bytes) {
   return all;
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

@@ -1,6 +1,6 @@
-// Vectors of any length, as far as the compiler's own vector types go. isa.h adds the rest.
+// Vectors of any length, as far as the compiler's own vector types go. intrinsics.h adds the rest.
 //
-// This folder is compiled once for each level, into the namespace HIPSORT_LEVEL. A function from
+// This folder is compiled once for each instruction set, into the namespace HIPSORT_ISA. A function from
 // outside it must be inlined here: the linker could otherwise give an AVX copy of it to everyone.
 #pragma once
 
@@ -13,7 +13,7 @@
 #define HIPSORT_INLINE [[gnu::always_inline]] inline
 #define HIPSORT_INLINE_LAMBDA __attribute__((always_inline))
 
-namespace hipsort::cpu::HIPSORT_LEVEL {
+namespace hipsort::cpu::HIPSORT_ISA {
 
 inline constexpr size_t kVectorBytes = HIPSORT_VECTOR_BYTES;
 
@@ -163,4 +163,4 @@ HIPSORT_INLINE ElementOf<V> unionOfLanes(V vector) {
   return foldLanes(vector, [](V a, V b) { return a | b; });
 }
 
-}  // namespace hipsort::cpu::HIPSORT_LEVEL
+}  // namespace hipsort::cpu::HIPSORT_ISA

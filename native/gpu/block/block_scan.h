@@ -1,4 +1,4 @@
-// Scans and reductions over a block. Every thread of the block must take part in each.
+// Block scan and block reduce. Every thread of the block must take part in each.
 #pragma once
 
 #include "gpu/block/item.h"
@@ -6,22 +6,22 @@
 
 namespace hipsort::gpu {
 
-using vendor::kTeamLanes;
+using vendor::kSubgroupLanes;
 using vendor::shuffleUp;
 using vendor::shuffleXor;
-using vendor::teamMin;
-using vendor::teamSum;
+using vendor::subgroupMin;
+using vendor::subgroupSum;
 
 HIPSORT_DEVICE uint64_t shuffleXor(uint64_t value, unsigned mask) {
   return uint64_t{vendor::shuffleXor(static_cast<uint32_t>(value >> 32), mask)} << 32 |
          vendor::shuffleXor(static_cast<uint32_t>(value), mask);
 }
 
-HIPSORT_DEVICE uint64_t teamMin(uint64_t value) {
+HIPSORT_DEVICE uint64_t subgroupMin(uint64_t value) {
   const auto high = static_cast<uint32_t>(value >> 32);
-  const uint32_t leastHigh = vendor::teamMin(high);
+  const uint32_t leastHigh = vendor::subgroupMin(high);
   return uint64_t{leastHigh} << 32 |
-         vendor::teamMin(high == leastHigh ? static_cast<uint32_t>(value) : ~0U);
+         vendor::subgroupMin(high == leastHigh ? static_cast<uint32_t>(value) : ~0U);
 }
 
 HIPSORT_DEVICE uint64_t shuffleUp(uint64_t value, unsigned distance) {
@@ -29,10 +29,10 @@ HIPSORT_DEVICE uint64_t shuffleUp(uint64_t value, unsigned distance) {
          vendor::shuffleUp(static_cast<uint32_t>(value), distance);
 }
 
-// In three parts, each of which has room for a team's carries.
-HIPSORT_DEVICE uint64_t teamSum(uint64_t value) {
+// In three parts, each of which has room for a subgroup's carries.
+HIPSORT_DEVICE uint64_t subgroupSum(uint64_t value) {
   const auto part = [&](unsigned shift) {
-    return uint64_t{vendor::teamSum(static_cast<uint32_t>(value >> shift) & 0x3FFFFF)} << shift;
+    return uint64_t{vendor::subgroupSum(static_cast<uint32_t>(value >> shift) & 0x3FFFFF)} << shift;
   };
   return part(0) + part(22) + part(44);
 }
@@ -51,63 +51,63 @@ struct Range {
 
 // Each step costs one barrier: steps use two buffers in turn, so one may start while a slow thread
 // still reads the last.
-class Collective {
+class BlockScan {
  public:
   struct Shared {
-    uint64_t perTeam[2][2][kTeamLanes];
+    uint64_t perSubgroup[2][2][kSubgroupLanes];
   };
 
-  explicit HIPSORT_DEVICE Collective(Shared& shared) : shared_(shared) {}
+  explicit HIPSORT_DEVICE BlockScan(Shared& shared) : shared_(shared) {}
 
   // Of uint32_t or uint64_t.
   template <class T>
   HIPSORT_DEVICE Prefix<T> scan(T value) {
     T through = value;
 #pragma unroll
-    for (unsigned distance = 1; distance < kTeamLanes; distance *= 2) {
+    for (unsigned distance = 1; distance < kSubgroupLanes; distance *= 2) {
       const T other = shuffleUp(through, distance);
       if (lane() >= distance) through += other;
     }
     uint64_t* totals = nextBuffer()[0];
-    if (lane() == kTeamLanes - 1) totals[team()] = through;
+    if (lane() == kSubgroupLanes - 1) totals[subgroup()] = through;
     __syncthreads();
-    const auto total = static_cast<T>(lane() < teams() ? totals[lane()] : 0);
-    return {teamSum(lane() < team() ? total : T{0}) + through - value, teamSum(total)};
+    const auto total = static_cast<T>(lane() < subgroups() ? totals[lane()] : 0);
+    return {subgroupSum(lane() < subgroup() ? total : T{0}) + through - value, subgroupSum(total)};
   }
 
   HIPSORT_DEVICE uint64_t sum(uint64_t value) {
-    const uint64_t ofTeam = teamSum(value);
+    const uint64_t ofSubgroup = subgroupSum(value);
     uint64_t* totals = nextBuffer()[0];
-    if (lane() == 0) totals[team()] = ofTeam;
+    if (lane() == 0) totals[subgroup()] = ofSubgroup;
     __syncthreads();
-    return teamSum(lane() < teams() ? totals[lane()] : uint64_t{0});
+    return subgroupSum(lane() < subgroups() ? totals[lane()] : uint64_t{0});
   }
 
   // The union of the threads' ranges.
   template <class T>
   HIPSORT_DEVICE Range<T> unite(Range<T> range) {
-    const T least = teamMin(range.least);
-    const T notMost = teamMin(~range.most);
+    const T least = subgroupMin(range.least);
+    const T notMost = subgroupMin(~range.most);
     auto& buffer = nextBuffer();
     if (lane() == 0) {
-      buffer[0][team()] = least;
-      buffer[1][team()] = notMost;
+      buffer[0][subgroup()] = least;
+      buffer[1][subgroup()] = notMost;
     }
     __syncthreads();
-    const unsigned from = lane() < teams() ? lane() : 0;
-    return {teamMin(static_cast<T>(buffer[0][from])), ~teamMin(static_cast<T>(buffer[1][from]))};
+    const unsigned from = lane() < subgroups() ? lane() : 0;
+    return {subgroupMin(static_cast<T>(buffer[0][from])), ~subgroupMin(static_cast<T>(buffer[1][from]))};
   }
 
  private:
-  using Buffer = uint64_t[2][kTeamLanes];
+  using Buffer = uint64_t[2][kSubgroupLanes];
 
-  static HIPSORT_DEVICE unsigned lane() { return threadIdx.x % kTeamLanes; }
-  static HIPSORT_DEVICE unsigned team() { return threadIdx.x / kTeamLanes; }
-  static HIPSORT_DEVICE unsigned teams() { return blockDim.x / kTeamLanes; }
+  static HIPSORT_DEVICE unsigned lane() { return threadIdx.x % kSubgroupLanes; }
+  static HIPSORT_DEVICE unsigned subgroup() { return threadIdx.x / kSubgroupLanes; }
+  static HIPSORT_DEVICE unsigned subgroups() { return blockDim.x / kSubgroupLanes; }
 
   HIPSORT_DEVICE Buffer& nextBuffer() {
     turn_ ^= 1;
-    return shared_.perTeam[turn_];
+    return shared_.perSubgroup[turn_];
   }
 
   Shared& shared_;

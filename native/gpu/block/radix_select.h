@@ -18,7 +18,7 @@ struct Cut {
 
 // Every thread of the block calls each member.
 template <class Key>
-class Selector {
+class RadixSelect {
   using W = Word<Key>;
   static constexpr unsigned kMostBinsLog2 = 11;
 
@@ -30,74 +30,74 @@ class Selector {
 
  public:
   struct Shared {
-    alignas(16) uint32_t histogram[(1 << kMostBinsLog2) + kTeamLanes];  // Zero between passes.
-    Collective::Shared collective;
+    alignas(16) uint32_t histogram[(1 << kMostBinsLog2) + kSubgroupLanes];  // Zero between passes.
+    BlockScan::Shared blockScan;
     Bin found;
   };
 
-  explicit HIPSORT_DEVICE Selector(Shared& shared)
+  explicit HIPSORT_DEVICE RadixSelect(Shared& shared)
       : shared_(shared),
-        collective_(shared.collective),
+        blockScan_(shared.blockScan),
         binsLog2_(lesser(bitWidth(uint32_t{blockDim.x}) + 1, unsigned{kMostBinsLog2})) {
     if (ownsBins()) ownBins() = make_uint4(0, 0, 0, 0);
   }
 
-  // A cut that from `wanted` to `most` keys pass. At least `wanted` must be at or below `ceiling`.
-  HIPSORT_DEVICE Cut<Key> findCut(Slabs<Key>& slabs, W ceiling, uint32_t wanted, uint32_t most) {
-    const Range<W> range = rangeOf(slabs, wanted);
+  // A cut that from k to `most` keys pass. At least k must be at or below `ceiling`.
+  HIPSORT_DEVICE Cut<Key> findCut(ThreadTiles<Key>& tiles, W ceiling, uint32_t k, uint32_t most) {
+    const Range<W> range = rangeOf(tiles, k);
     W low = range.least;
     W span = lesser(range.most, ceiling) - low;
     // Keys outside the range can only swell its last bin or later ones, which is harmless, and
     // cheaper than a branch for each.
-    const unsigned spareBin = (1U << binsLog2_) + threadIdx.x % kTeamLanes;
+    const unsigned spareBin = (1U << binsLog2_) + threadIdx.x % kSubgroupLanes;
     while (span > 0) {
       const unsigned shift = bitWidth(span) - lesser(bitWidth(span), binsLog2_);
-      slabs.sweep([&](const Slab<Key>& slab) {
+      tiles.sweep([&](const ThreadTile<Key>& tile) {
 
 #pragma unroll
-        for (unsigned i = 0; i < kSlabKeys; ++i) {
-          atomicAdd(&shared_.histogram[lesser<W>((slab.keys[i] - low) >> shift, spareBin)], 1U);
+        for (unsigned i = 0; i < kThreadTileKeys; ++i) {
+          atomicAdd(&shared_.histogram[lesser<W>((tile.keys[i] - low) >> shift, spareBin)], 1U);
         }
       });
-      const Bin bin = findBin(wanted);
-      wanted -= bin.before;
+      const Bin bin = findBin(k);
+      k -= bin.before;
       most -= bin.before;
       const W skipped = W{bin.number} << shift;
       low += skipped;
       span = lesser<W>(span - skipped, (W{1} << shift) - 1);
       if (bin.count <= most) return {low + span, kAllTies};
     }
-    return {low, wanted};
+    return {low, k};
   }
 
   // Lists the positions that pass, in order, and counts them. If they are more than `capacity`, the
   // count is only known to be above that, and the list is useless.
-  HIPSORT_DEVICE uint32_t collect(Slabs<Key>& slabs, Cut<Key> cut, uint32_t* list,
+  HIPSORT_DEVICE uint32_t collect(ThreadTiles<Key>& tiles, Cut<Key> cut, uint32_t* list,
                                   uint32_t capacity) {
     // Several rounds are compared before their scans, so that some waves load while others work.
-    constexpr uint32_t kRounds = 64 / kSlabKeys;
+    constexpr uint32_t kRounds = 64 / kThreadTileKeys;
     uint32_t lesserSoFar = 0;
     uint32_t tiesSoFar = 0;
-    for (uint32_t start = 0; start < slabs.count();) {
-      const uint32_t end = lesser(start + kRounds * blockDim.x, slabs.count());
+    for (uint32_t start = 0; start < tiles.count();) {
+      const uint32_t end = lesser(start + kRounds * blockDim.x, tiles.count());
       uint64_t passingByRound = 0;
       uint64_t tiedByRound = 0;
 #pragma unroll 1
       for (uint32_t number = start + threadIdx.x, shift = 0; number < end;
-           number += blockDim.x, shift += kSlabKeys) {
-        const Slab<Key>& slab = slabs[number];
-        passingByRound |= uint64_t{slab.maskOf([&](W key) { return key <= cut.key; })} << shift;
+           number += blockDim.x, shift += kThreadTileKeys) {
+        const ThreadTile<Key>& tile = tiles[number];
+        passingByRound |= uint64_t{tile.maskOf([&](W key) { return key <= cut.key; })} << shift;
         if (cut.ties == kAllTies) continue;
-        tiedByRound |= uint64_t{slab.maskOf([&](W key) { return key == cut.key; })} << shift;
+        tiedByRound |= uint64_t{tile.maskOf([&](W key) { return key == cut.key; })} << shift;
       }
 #pragma unroll 1
       for (; start < end;
-           start += blockDim.x, passingByRound >>= kSlabKeys, tiedByRound >>= kSlabKeys) {
-        const auto tied = static_cast<uint32_t>(tiedByRound & kWholeSlab);
-        auto passing = static_cast<uint32_t>(passingByRound & kWholeSlab);
-        const uint32_t first = slabs.firstOf(start + threadIdx.x);
+           start += blockDim.x, passingByRound >>= kThreadTileKeys, tiedByRound >>= kThreadTileKeys) {
+        const auto tied = static_cast<uint32_t>(tiedByRound & kWholeThreadTile);
+        auto passing = static_cast<uint32_t>(passingByRound & kWholeThreadTile);
+        const uint32_t first = tiles.firstOf(start + threadIdx.x);
         // A round has at most 2^14 keys, so one scan counts both kinds.
-        const auto prefix = collective_.scan<uint32_t>(__popc(passing ^ tied) | __popc(tied) << 16);
+        const auto prefix = blockScan_.scan<uint32_t>(__popc(passing ^ tied) | __popc(tied) << 16);
         const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cut.ties);
         const uint32_t slot = lesserSoFar + (prefix.before & 0xFFFF) + tiesBefore;
         passing ^= bitsAfter(tied, cut.ties - tiesBefore);
@@ -130,26 +130,26 @@ class Selector {
     }
   }
 
-  // A range that holds the `wanted` least keys. With that many slabs, it can end at the greatest of
+  // A range that holds the k least keys. With that many tiles, it can end at the greatest of
   // their least keys, which is narrow enough for one histogram to settle most searches.
-  HIPSORT_DEVICE Range<W> rangeOf(Slabs<Key>& slabs, uint32_t wanted) {
-    const bool bySlab = slabs.hasWholeSlabs(wanted);
+  HIPSORT_DEVICE Range<W> rangeOf(ThreadTiles<Key>& tiles, uint32_t k) {
+    const bool byTile = tiles.hasWholeTiles(k);
     Range<W> range{~W{0}, 0};
-    slabs.sweep([&](const Slab<Key>& slab) {
+    tiles.sweep([&](const ThreadTile<Key>& tile) {
       W least = ~W{0};
 #pragma unroll
-      for (const W key : slab.keys) least = lesser(least, key);
+      for (const W key : tile.keys) least = lesser(least, key);
       range.least = lesser(range.least, least);
-      if (bySlab) {
-        if (slab.valid == kWholeSlab) range.most = greater(range.most, least);
+      if (byTile) {
+        if (tile.valid == kWholeThreadTile) range.most = greater(range.most, least);
       } else {
 #pragma unroll
-        for (unsigned i = 0; i < kSlabKeys; ++i) {
-          if ((slab.valid >> i & 1) != 0) range.most = greater(range.most, slab.keys[i]);
+        for (unsigned i = 0; i < kThreadTileKeys; ++i) {
+          if ((tile.valid >> i & 1) != 0) range.most = greater(range.most, tile.keys[i]);
         }
       }
     });
-    return collective_.unite(range);
+    return blockScan_.unite(range);
   }
 
   // A thread owns four bins.
@@ -167,7 +167,7 @@ class Selector {
       ownBins() = make_uint4(0, 0, 0, 0);
     }
     const uint32_t sum = own.x + own.y + own.z + own.w;
-    uint32_t before = collective_.scan(sum).before;
+    uint32_t before = blockScan_.scan(sum).before;
     if (before < rank && rank <= before + sum) {
       const uint32_t counts[] = {own.x, own.y, own.z, own.w};
 #pragma unroll
@@ -181,7 +181,7 @@ class Selector {
   }
 
   Shared& shared_;
-  Collective collective_;
+  BlockScan blockScan_;
   unsigned binsLog2_;
 };
 

@@ -7,34 +7,34 @@
 
 namespace hipsort::gpu {
 
-inline constexpr uint32_t kWholeSlab = (1U << kSlabKeys) - 1;
+inline constexpr uint32_t kWholeThreadTile = (1U << kThreadTileKeys) - 1;
 
 template <class Key>
-struct Slab {
-  Word<Key> keys[kSlabKeys];
+struct ThreadTile {
+  Word<Key> keys[kThreadTileKeys];
   uint32_t valid;  // A bit for each key inside the row. The others hold the last possible key.
 
-  // `first` is a multiple of kSlabKeys. Past the row's end, only `valid` is set.
+  // `first` is a multiple of kThreadTileKeys. Past the row's end, only `valid` is set.
   HIPSORT_DEVICE void load(AlignedRow<Key> row, KeyOrder<Key> order, uint32_t first) {
     valid = 0;
     if (first >= row.end) return;
     constexpr unsigned kElements = Vector<Key>::kElements;
-    Vector<Key> vectors[kSlabKeys / kElements];
+    Vector<Key> vectors[kThreadTileKeys / kElements];
 #pragma unroll
-    for (unsigned i = 0; i < kSlabKeys / kElements; ++i) {
+    for (unsigned i = 0; i < kThreadTileKeys / kElements; ++i) {
       vectors[i] = row.load(lesser(first / kElements + i, row.lastVector()));
     }
 #pragma unroll
-    for (unsigned i = 0; i < kSlabKeys; ++i) keys[i] = vectors[i / kElements][i % kElements];
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) keys[i] = vectors[i / kElements][i % kElements];
     if (order.flip != 0) {
 #pragma unroll
       for (Word<Key>& key : keys) key = order.encode(static_cast<Key>(key));
     }
-    valid = kWholeSlab >> (kSlabKeys - lesser(row.end - first, uint32_t{kSlabKeys}));
-    if (first == 0) valid &= kWholeSlab << row.begin;
-    if (valid == kWholeSlab && first + kSlabKeys <= row.limit) return;
+    valid = kWholeThreadTile >> (kThreadTileKeys - lesser(row.end - first, uint32_t{kThreadTileKeys}));
+    if (first == 0) valid &= kWholeThreadTile << row.begin;
+    if (valid == kWholeThreadTile && first + kThreadTileKeys <= row.limit) return;
 #pragma unroll
-    for (unsigned i = 0; i < kSlabKeys; ++i) {
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) {
       if (first + i >= row.limit) keys[i] = KeyOrder<Key>::kLast;
       if ((valid >> i & 1) == 0) keys[i] = ~Word<Key>{0};
     }
@@ -45,52 +45,52 @@ struct Slab {
     if (valid == 0) return 0;
     uint32_t mask = 0;
 #pragma unroll
-    for (unsigned i = 0; i < kSlabKeys; ++i) mask |= test(keys[i]) ? 1U << i : 0;
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) mask |= test(keys[i]) ? 1U << i : 0;
     return mask & valid;
   }
 };
 
 // The keys that one block selects among, in index order: a whole row, or chosen groups of one.
 template <class Key>
-class Slabs {
+class ThreadTiles {
  public:
-  // All of the row, or with `groups`, that many groups of 2^slabsPerGroupLog2 slabs.
-  HIPSORT_DEVICE Slabs(AlignedRow<Key> row, KeyOrder<Key> order, const uint32_t* groups,
-                       uint32_t groupCount, unsigned slabsPerGroupLog2)
+  // All of the row, or with `groups`, that many groups of 2^tilesPerGroupLog2 tiles.
+  HIPSORT_DEVICE ThreadTiles(AlignedRow<Key> row, KeyOrder<Key> order, const uint32_t* groups,
+                       uint32_t groupCount, unsigned tilesPerGroupLog2)
       : row_(row),
         order_(order),
         groups_(groups),
-        log2_(groups != nullptr ? slabsPerGroupLog2 : 0),
-        count_(groups != nullptr ? groupCount << log2_ : ceilDiv(row.end, kSlabKeys)) {}
+        log2_(groups != nullptr ? tilesPerGroupLog2 : 0),
+        count_(groups != nullptr ? groupCount << log2_ : ceilDiv(row.end, kThreadTileKeys)) {}
 
   HIPSORT_DEVICE uint32_t count() const { return count_; }
 
-  // Only the row's first slab and its last two groups can have keys outside it.
-  HIPSORT_DEVICE bool hasWholeSlabs(uint32_t wanted) const {
-    return count_ > wanted + (2U << log2_);
+  // Only the row's first tile and its last two groups can have keys outside it.
+  HIPSORT_DEVICE bool hasWholeTiles(uint32_t k) const {
+    return count_ > k + (2U << log2_);
   }
 
-  // The position of a slab's first key; past the row's end for a number past the last.
+  // The position of a tile's first key; past the row's end for a number past the last.
   HIPSORT_DEVICE uint32_t firstOf(uint32_t number) const {
     if (number >= count_) return ~0U;
-    if (groups_ == nullptr) return number * kSlabKeys;
-    return (groups_[number >> log2_] << log2_ | (number & ((1U << log2_) - 1))) * kSlabKeys;
+    if (groups_ == nullptr) return number * kThreadTileKeys;
+    return (groups_[number >> log2_] << log2_ | (number & ((1U << log2_) - 1))) * kThreadTileKeys;
   }
 
-  // The latest slab stays in registers. So keys that fit the block are loaded only once, however
+  // The latest tile stays in registers. So keys that fit the block are loaded only once, however
   // many sweeps there are.
-  HIPSORT_DEVICE const Slab<Key>& operator[](uint32_t number) {
-    if (number != loaded_) slab_.load(row_, order_, firstOf(number));
+  HIPSORT_DEVICE const ThreadTile<Key>& operator[](uint32_t number) {
+    if (number != loaded_) tile_.load(row_, order_, firstOf(number));
     loaded_ = number;
-    return slab_;
+    return tile_;
   }
 
-  // Visits each slab that has keys, in one thread of the block.
+  // Visits each tile that has keys, in one thread of the block.
   template <class Visit>
   HIPSORT_DEVICE void sweep(const Visit& visit) {
     for (uint32_t number = threadIdx.x; number < count_; number += blockDim.x) {
-      const Slab<Key>& slab = (*this)[number];
-      if (slab.valid != 0) visit(slab);
+      const ThreadTile<Key>& tile = (*this)[number];
+      if (tile.valid != 0) visit(tile);
     }
   }
 
@@ -101,7 +101,7 @@ class Slabs {
   unsigned log2_;
   uint32_t count_;
   uint32_t loaded_ = ~0U;
-  Slab<Key> slab_;
+  ThreadTile<Key> tile_;
 };
 
 }  // namespace hipsort::gpu

@@ -1,5 +1,5 @@
 // Scans and reductions cut the flat array into spans of equal size, whatever its segments, and give
-// each to a block. One kernel folds each span's edges, where segments reach into its neighbours.
+// each to a block. One kernel reduces each span's edges, where segments reach into its neighbours.
 // A second joins those up, and walks the rest tile by tile. No block ever waits for another.
 #pragma once
 
@@ -14,36 +14,36 @@ namespace hipsort::gpu {
 
 // Odd, so that the threads' runs in shared memory start on different banks.
 inline constexpr unsigned kRunElements = 15;
-inline constexpr unsigned kFoldTile = kFoldThreads * kRunElements;
+inline constexpr unsigned kReduceTile = kReduceThreads * kRunElements;
 
-struct Extent {
+struct IndexRange {
   size_t first;
   size_t end;
 };
 
-template <class Fold>
-struct Spans {
-  using Bits = typename Fold::Bits;
-  using Partial = typename Fold::Partial;
+template <class Reducer>
+struct EvenShare {
+  using Bits = typename Reducer::Bits;
+  using Partial = typename Reducer::Partial;
 
-  Fold fold;
+  Reducer reducer;
   Parts parts;
   size_t size;
   size_t count;
   Partial* tails;  // Of the part that goes on into the next span.
   Partial* heads;  // Of the part that came in and ends here. Null if they aren't wanted.
 
-  static Spans of(Fold fold, const Segments& segments, const Hardware& hardware) {
-    constexpr size_t kMostTiles = (size_t{1} << 31) / kFoldTile;
-    const size_t tiles = ceilDiv<size_t>(segments.length, kFoldTile);
+  static EvenShare of(Reducer reducer, const Segments& segments, const Hardware& hardware) {
+    constexpr size_t kMostTiles = (size_t{1} << 31) / kReduceTile;
+    const size_t tiles = ceilDiv<size_t>(segments.length, kReduceTile);
     const size_t each =
         std::clamp<size_t>(ceilDiv<size_t>(tiles, 24 * hardware.computeUnits), 1, kMostTiles);
-    return {fold, {segments}, each * kFoldTile, ceilDiv(tiles, each), nullptr, nullptr};
+    return {reducer, {segments}, each * kReduceTile, ceilDiv(tiles, each), nullptr, nullptr};
   }
 
   HIPSORT_DEVICE const Bits* data() const { return static_cast<const Bits*>(parts.segments.data); }
 
-  HIPSORT_DEVICE Extent extentOf(size_t span) const {
+  HIPSORT_DEVICE IndexRange rangeOf(size_t span) const {
     return {span * size, lesser((span + 1) * size, parts.segments.length)};
   }
 
@@ -54,19 +54,19 @@ struct Spans {
 
   // What the spans before this one hold of `part`. The whole block calls it.
   HIPSORT_DEVICE Partial carriedInto(size_t span, const Part& part) const {
-    Partial partial = Fold::none();
+    Partial partial = Reducer::none();
     if (part.first >= span * size) return partial;
 #pragma unroll 4
-    for (size_t before = part.first / size + threadIdx.x; before < span; before += kFoldThreads) {
-      partial = Fold::join(partial, tails[before]);
+    for (size_t before = part.first / size + threadIdx.x; before < span; before += kReduceThreads) {
+      partial = Reducer::join(partial, tails[before]);
     }
-    return joinBlock<Fold>(partial);
+    return joinBlock<Reducer>(partial);
   }
 };
 
-template <class Fold>
-__global__ void __launch_bounds__(kFoldThreads) foldEdgesKernel(Launch launch, Spans<Fold> spans) {
-  const Extent span = spans.extentOf(launch.block());
+template <class Reducer>
+__global__ void __launch_bounds__(kReduceThreads) reduceEdgesKernel(Launch launch, EvenShare<Reducer> spans) {
+  const IndexRange span = spans.rangeOf(launch.block());
   vendor::awaitPreviousKernel();
 #pragma unroll 1
   for (int isHead = 0; isHead < (spans.heads != nullptr ? 2 : 1); ++isHead) {
@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(kFoldThreads) foldEdgesKernel(Launch launch, S
     const size_t first = greater(part.first, span.first);
     const auto count = static_cast<uint32_t>(lesser(part.end, span.end) - first);
     const auto partial =
-        foldRange(spans.fold, spans.data() + first, count, spans.indexOf(first, part));
+        reduceRange(spans.reducer, spans.data() + first, count, spans.indexOf(first, part));
     if (threadIdx.x == 0) (isHead != 0 ? spans.heads : spans.tails)[launch.block()] = partial;
   }
 }
@@ -87,11 +87,11 @@ HIPSORT_DEVICE void stageTile(Slot* staged, const Bits* data, uint32_t count) {
   Bits loaded[kRunElements];
 #pragma unroll
   for (unsigned i = 0; i < kRunElements; ++i) {
-    loaded[i] = data[lesser(i * kFoldThreads + threadIdx.x, count - 1)];
+    loaded[i] = data[lesser(i * kReduceThreads + threadIdx.x, count - 1)];
   }
   __syncthreads();
 #pragma unroll
-  for (unsigned i = 0; i < kRunElements; ++i) staged[i * kFoldThreads + threadIdx.x] = loaded[i];
+  for (unsigned i = 0; i < kRunElements; ++i) staged[i * kReduceThreads + threadIdx.x] = loaded[i];
   __syncthreads();
 }
 
@@ -104,7 +104,7 @@ struct ThreadRun {
   size_t lastPart;  // Of the span.
   Part firstPart;
 
-  HIPSORT_DEVICE ThreadRun(const Parts& parts, Extent tile, const Part& leastPart, size_t lastPart)
+  HIPSORT_DEVICE ThreadRun(const Parts& parts, IndexRange tile, const Part& leastPart, size_t lastPart)
       : parts(parts),
         tileFirst(tile.first),
         first(threadIdx.x * kRunElements),

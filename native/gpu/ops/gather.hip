@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Launch launc
   };
   forEachElement(launch, job.input.count * job.indicesPerRow, load,
                  [&](size_t i, Element value) { static_cast<Element*>(job.values)[i] = value; });
-  if (badIndex != -1) *job.fault = faultOf(badIndex);
+  if (badIndex != -1) *job.error = errorWordOf(badIndex);
 }
 
 }  // namespace

@@ -21,88 +21,88 @@ struct IndexWriter {
   }
 };
 
-template <class Fold, class Writer>
-__global__ void __launch_bounds__(kFoldThreads)
-    reduceSpanKernel(Launch launch, Spans<Fold> spans, Writer writer) {
-  using Bits = typename Fold::Bits;
-  __shared__ Word<Bits> staged[kFoldTile];
-  const auto write = [&](const Part& part, typename Fold::Partial partial) {
+template <class Reducer, class Writer>
+__global__ void __launch_bounds__(kReduceThreads)
+    reduceSpanKernel(Launch launch, EvenShare<Reducer> spans, Writer writer) {
+  using Bits = typename Reducer::Bits;
+  __shared__ Word<Bits> staged[kReduceTile];
+  const auto write = [&](const Part& part, typename Reducer::Partial partial) {
     if (spans.parts.isSegment(part)) writer.write(part.number - 1, partial, part.end - part.first);
   };
-  Extent rest = spans.extentOf(launch.block());
+  IndexRange rest = spans.rangeOf(launch.block());
   vendor::awaitPreviousKernel();
   const Part head = spans.parts.around(rest.first);
   const Part tail = spans.parts.around(rest.end - 1);
   if (head.end > rest.end) return;
   if (head.first < rest.first) {
     const auto carried = spans.carriedInto(launch.block(), head);
-    if (threadIdx.x == 0) write(head, Fold::join(carried, spans.heads[launch.block()]));
+    if (threadIdx.x == 0) write(head, Reducer::join(carried, spans.heads[launch.block()]));
     rest.first = head.end;
   }
   if (tail.end > rest.end) rest.end = tail.first;
 
-  Run<Fold> carried{Fold::none(), 0};
-  for (size_t first = rest.first; first < rest.end; first += kFoldTile) {
-    const Extent tile{first, lesser(first + kFoldTile, rest.end)};
+  Run<Reducer> carried{Reducer::none(), 0};
+  for (size_t first = rest.first; first < rest.end; first += kReduceTile) {
+    const IndexRange tile{first, lesser(first + kReduceTile, rest.end)};
     const ThreadRun run(spans.parts, tile, head, tail.number);
     stageTile(staged, spans.data() + first, static_cast<uint32_t>(tile.end - first));
     // The first part to end in a run may have begun in an earlier one, so it has to wait.
-    auto waiting = Fold::none();
-    Run<Fold> own{Fold::none(), 0};
+    auto waiting = Reducer::none();
+    Run<Reducer> own{Reducer::none(), 0};
     run.forEachPart([&](const Part& part, uint32_t from, uint32_t to, bool closes) {
       const uint32_t index = spans.indexOf(first, part);
 #pragma unroll 5
       for (uint32_t slot = from; slot < to; ++slot) {
         own.open =
-            Fold::join(own.open, spans.fold.of(static_cast<Bits>(staged[slot]), index + slot));
+            Reducer::join(own.open, spans.reducer.of(static_cast<Bits>(staged[slot]), index + slot));
       }
       if (!closes) return;
       if (own.closes != 0) write(part, own.open);
       if (own.closes == 0) waiting = own.open;
-      own = {Fold::none(), 1};
+      own = {Reducer::none(), 1};
     });
     const auto prefix = scanRuns(carried, own);
-    if (own.closes != 0) write(run.firstPart, Fold::join(prefix.before.open, waiting));
+    if (own.closes != 0) write(run.firstPart, Reducer::join(prefix.before.open, waiting));
     carried = prefix.total;
   }
 }
 
 // Rows of one small width need no search and no barrier: a few lanes take each.
-template <class Fold, class Writer>
-__global__ void __launch_bounds__(kFoldThreads)
-    reduceRowsKernel(Launch launch, Segments rows, Fold fold, Writer writer, unsigned lanesLog2) {
+template <class Reducer, class Writer>
+__global__ void __launch_bounds__(kReduceThreads)
+    reduceRowsKernel(Launch launch, Segments rows, Reducer reducer, Writer writer, unsigned lanesLog2) {
   const unsigned lanes = 1U << lanesLog2;
   const unsigned lane = threadIdx.x & (lanes - 1);
-  const size_t row = (launch.block() * kFoldThreads + threadIdx.x) >> lanesLog2;
+  const size_t row = (launch.block() * kReduceThreads + threadIdx.x) >> lanesLog2;
   const auto width = static_cast<uint32_t>(row < rows.count ? rows.longest : 0);
-  const auto* data = static_cast<const typename Fold::Bits*>(rows.data) + row * width;
-  auto partial = Fold::none();
+  const auto* data = static_cast<const typename Reducer::Bits*>(rows.data) + row * width;
+  auto partial = Reducer::none();
   for (uint32_t first = lane; first < width; first += kLaneLoads * lanes) {
-    typename Fold::Bits loaded[kLaneLoads];
+    typename Reducer::Bits loaded[kLaneLoads];
 #pragma unroll
     for (unsigned i = 0; i < kLaneLoads; ++i)
       loaded[i] = data[lesser(first + i * lanes, width - 1)];
 #pragma unroll
     for (unsigned i = 0; i < kLaneLoads; ++i) {
       const uint32_t column = first + i * lanes;
-      if (column < width) partial = Fold::join(partial, fold.of(loaded[i], column));
+      if (column < width) partial = Reducer::join(partial, reducer.of(loaded[i], column));
     }
   }
   // Only a row's last lane ends up with all of it, and nothing of another row.
   for (unsigned distance = 1; distance < lanes; distance *= 2) {
-    partial = Fold::join(shuffleUp(partial, distance), partial);
+    partial = Reducer::join(shuffleUp(partial, distance), partial);
   }
   if (lane == lanes - 1 && row < rows.count) writer.write(row, partial, width);
 }
 
-template <class Fold, class Writer>
-Task reduceRows(const Segments& rows, Fold fold, Writer writer) {
+template <class Reducer, class Writer>
+Task reduceRows(const Segments& rows, Reducer reducer, Writer writer) {
   const size_t lanes =
-      std::clamp<size_t>(std::bit_ceil(rows.longest) / (4 * kLaneLoads), 1, kTeamLanes);
+      std::clamp<size_t>(std::bit_ceil(rows.longest) / (4 * kLaneLoads), 1, kSubgroupLanes);
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(reduceRowsKernel<Fold, Writer>,
-                         {ceilDiv<size_t>(rows.count * lanes, kFoldThreads), kFoldThreads}, rows,
-                         fold, writer, std::countr_zero(lanes));
+            queue.launch(reduceRowsKernel<Reducer, Writer>,
+                         {ceilDiv<size_t>(rows.count * lanes, kReduceThreads), kReduceThreads}, rows,
+                         reducer, writer, std::countr_zero(lanes));
           }};
 }
 
@@ -118,27 +118,27 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       });
 }
 
-template <class Fold, class Writer, class Partial>
-Task reduceTask(const Segments& input, Fold fold, Writer writer, Partial none,
+template <class Reducer, class Writer, class Partial>
+Task reduceTask(const Segments& input, Reducer reducer, Writer writer, Partial none,
                 const Target& target) {
   if (input.offsets == nullptr && input.longest <= kWidestNarrowRow)
-    return reduceRows(input, fold, writer);
-  const auto unplaced = Spans<Fold>::of(fold, input, target.hardware);
+    return reduceRows(input, reducer, writer);
+  const auto unplaced = EvenShare<Reducer>::of(reducer, input, target.hardware);
   ScratchLayout layout;
-  const auto tails = layout.add<typename Fold::Partial>(unplaced.count);
-  const auto heads = layout.add<typename Fold::Partial>(unplaced.count);
+  const auto tails = layout.add<typename Reducer::Partial>(unplaced.count);
+  const auto heads = layout.add<typename Reducer::Partial>(unplaced.count);
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            Spans<Fold> spans = unplaced;
+            EvenShare<Reducer> spans = unplaced;
             spans.tails = tails.in(scratch);
             spans.heads = heads.in(scratch);
             checkOffsets(queue, input);
             if (input.offsets != nullptr) {
-              queue.launchFollower(emptySegmentsKernel<Partial, Writer>,
+              queue.launchDependent(emptySegmentsKernel<Partial, Writer>,
                                    elementwiseGrid(input.count), spans.parts, writer, none);
             }
-            const Grid grid{spans.count, kFoldThreads};
-            if (spans.count > 1) queue.launchFollower(foldEdgesKernel<Fold>, grid, spans);
-            queue.launchFollower(reduceSpanKernel<Fold, Writer>, grid, spans, writer);
+            const Grid grid{spans.count, kReduceThreads};
+            if (spans.count > 1) queue.launchDependent(reduceEdgesKernel<Reducer>, grid, spans);
+            queue.launchDependent(reduceSpanKernel<Reducer, Writer>, grid, spans, writer);
           }};
 }
 
@@ -149,14 +149,14 @@ Task prepareTask(const Reduce& op, const Target& target) {
   if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
     return withTerms(op, [&](auto terms) {
       using Terms = decltype(terms);
-      return reduceTask(input, SumFold<Terms>{terms}, SumWriter::of(op), typename Terms::Sum{},
+      return reduceTask(input, SumReducer<Terms>{terms}, SumWriter::of(op), typename Terms::Sum{},
                         target);
     });
   }
   return withUnsigned(bytesOf(input.dtype), [&](auto key) {
     using Key = decltype(key);
     const Order order{.descending = op.kind == Reduction::ArgMax};
-    return reduceTask(input, BestFold<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal)},
+    return reduceTask(input, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal)},
                       IndexWriter{static_cast<int32_t*>(op.results)}, NarrowItem{UINT64_MAX},
                       target);
   });

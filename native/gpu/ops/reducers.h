@@ -1,4 +1,4 @@
-// A fold turns each element into a Partial, and joins those. The order of the joins is fixed by the
+// A reducer turns each element into a Partial, and joins those. The order of the joins is fixed by the
 // array's place and the device alone, so float sums repeat bit for bit.
 #pragma once
 
@@ -9,7 +9,7 @@
 namespace hipsort::gpu {
 
 template <class Terms>
-struct SumFold {
+struct SumReducer {
   using Bits = typename Terms::Bits;
   using Partial = typename Terms::Sum;
 
@@ -21,7 +21,7 @@ struct SumFold {
 };
 
 template <class Key>
-struct BestFold {
+struct BestReducer {
   using Bits = Key;
   using Partial = Item<Key>;
 
@@ -34,7 +34,7 @@ struct BestFold {
   }
 };
 
-inline constexpr unsigned kFoldThreads = 256;
+inline constexpr unsigned kReduceThreads = 256;
 
 HIPSORT_DEVICE double shuffleUp(double value, unsigned distance) {
   const uint64_t bits = shuffleUp(__builtin_bit_cast(uint64_t, value), distance);
@@ -50,72 +50,72 @@ HIPSORT_DEVICE WideItem shuffleUp(WideItem item, unsigned distance) {
 }
 
 // A run of elements: the Partial of those since its last segment's end, if it has one.
-template <class Fold>
+template <class Reducer>
 struct Run {
-  typename Fold::Partial open;
+  typename Reducer::Partial open;
   uint32_t closes;
 
   HIPSORT_DEVICE Run then(Run later) const {
-    if (later.closes == 0) later.open = Fold::join(open, later.open);
+    if (later.closes == 0) later.open = Reducer::join(open, later.open);
     return {later.open, closes | later.closes};
   }
 };
 
 // Joins the threads' runs in order, behind `start`. The whole block calls it.
-template <class Fold>
-HIPSORT_DEVICE Prefix<Run<Fold>> scanRuns(Run<Fold> start, Run<Fold> own) {
-  __shared__ Run<Fold> ofTeams[kFoldThreads / kTeamLanes];
-  const unsigned lane = threadIdx.x % kTeamLanes;
+template <class Reducer>
+HIPSORT_DEVICE Prefix<Run<Reducer>> scanRuns(Run<Reducer> start, Run<Reducer> own) {
+  __shared__ Run<Reducer> ofSubgroups[kReduceThreads / kSubgroupLanes];
+  const unsigned lane = threadIdx.x % kSubgroupLanes;
   const auto shifted = [&](unsigned distance) {
-    return Run<Fold>{shuffleUp(own.open, distance), shuffleUp(own.closes, distance)};
+    return Run<Reducer>{shuffleUp(own.open, distance), shuffleUp(own.closes, distance)};
   };
 #pragma unroll
-  for (unsigned distance = 1; distance < kTeamLanes; distance *= 2) {
-    const Run<Fold> earlier = shifted(distance);
+  for (unsigned distance = 1; distance < kSubgroupLanes; distance *= 2) {
+    const Run<Reducer> earlier = shifted(distance);
     if (lane >= distance) own = earlier.then(own);
   }
-  const Run<Fold> inTeam = shifted(1);
+  const Run<Reducer> inSubgroup = shifted(1);
   __syncthreads();
-  if (lane == kTeamLanes - 1) ofTeams[threadIdx.x / kTeamLanes] = own;
+  if (lane == kSubgroupLanes - 1) ofSubgroups[threadIdx.x / kSubgroupLanes] = own;
   __syncthreads();
-  Prefix<Run<Fold>> prefix{start, start};
+  Prefix<Run<Reducer>> prefix{start, start};
 #pragma unroll
-  for (unsigned team = 0; team < kFoldThreads / kTeamLanes; ++team) {
-    if (team == threadIdx.x / kTeamLanes) prefix.before = prefix.total;
-    prefix.total = prefix.total.then(ofTeams[team]);
+  for (unsigned subgroup = 0; subgroup < kReduceThreads / kSubgroupLanes; ++subgroup) {
+    if (subgroup == threadIdx.x / kSubgroupLanes) prefix.before = prefix.total;
+    prefix.total = prefix.total.then(ofSubgroups[subgroup]);
   }
-  if (lane > 0) prefix.before = prefix.before.then(inTeam);
+  if (lane > 0) prefix.before = prefix.before.then(inSubgroup);
   return prefix;
 }
 
-template <class Fold>
-HIPSORT_DEVICE typename Fold::Partial joinBlock(typename Fold::Partial own) {
-  return scanRuns<Fold>({Fold::none(), 0}, {own, 0}).total.open;
+template <class Reducer>
+HIPSORT_DEVICE typename Reducer::Partial joinBlock(typename Reducer::Partial own) {
+  return scanRuns<Reducer>({Reducer::none(), 0}, {own, 0}).total.open;
 }
 
-// The whole block folds `count` elements, whose indices start at `firstIndex`.
-template <class Fold>
-HIPSORT_DEVICE typename Fold::Partial foldRange(const Fold& fold, const typename Fold::Bits* data,
+// The whole block reduces `count` elements, whose indices start at `firstIndex`.
+template <class Reducer>
+HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer, const typename Reducer::Bits* data,
                                                 uint32_t count, uint32_t firstIndex) {
-  using Bits = typename Fold::Bits;
+  using Bits = typename Reducer::Bits;
   constexpr unsigned kElements = Vector<Bits>::kElements;
   const auto row = AlignedRow<Bits>::of(data, count, count);
   const uint32_t head = lesser((kElements - row.begin) % kElements, count);
   const uint32_t vectors = (count - head) / kElements;
   const uint32_t tail = head + vectors * kElements;
-  auto partial = Fold::none();
+  auto partial = Reducer::none();
   // The few elements before and after the whole vectors.
   const uint32_t loose = threadIdx.x < head ? threadIdx.x : threadIdx.x - head + tail;
-  if (loose < count) partial = fold.of(data[loose], firstIndex + loose);
+  if (loose < count) partial = reducer.of(data[loose], firstIndex + loose);
 #pragma unroll 4
-  for (uint32_t number = threadIdx.x; number < vectors; number += kFoldThreads) {
+  for (uint32_t number = threadIdx.x; number < vectors; number += kReduceThreads) {
     const Vector<Bits> vector{reinterpret_cast<const uint4*>(data + head)[number]};
 #pragma unroll
     for (unsigned i = 0; i < kElements; ++i) {
-      partial = Fold::join(partial, fold.of(vector[i], firstIndex + head + number * kElements + i));
+      partial = Reducer::join(partial, reducer.of(vector[i], firstIndex + head + number * kElements + i));
     }
   }
-  return joinBlock<Fold>(partial);
+  return joinBlock<Reducer>(partial);
 }
 
 }  // namespace hipsort::gpu

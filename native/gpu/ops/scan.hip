@@ -6,23 +6,23 @@ namespace hipsort::gpu {
 namespace {
 
 template <class Terms>
-__global__ void __launch_bounds__(kFoldThreads)
-    scanSpanKernel(Launch launch, Spans<SumFold<Terms>> spans, bool exclusive, void* sums) {
-  using Fold = SumFold<Terms>;
+__global__ void __launch_bounds__(kReduceThreads)
+    scanSpanKernel(Launch launch, EvenShare<SumReducer<Terms>> spans, bool exclusive, void* sums) {
+  using Reducer = SumReducer<Terms>;
   using Total = typename Terms::Total;
   using Slot = Word<Total>;
-  __shared__ Slot staged[kFoldTile];  // Elements, and then their sums.
+  __shared__ Slot staged[kReduceTile];  // Elements, and then their sums.
   const auto termAt = [&](uint32_t slot) {
-    return spans.fold.terms(static_cast<typename Terms::Bits>(staged[slot]));
+    return spans.reducer.terms(static_cast<typename Terms::Bits>(staged[slot]));
   };
-  const Extent span = spans.extentOf(launch.block());
+  const IndexRange span = spans.rangeOf(launch.block());
   vendor::awaitPreviousKernel();
   const Part head = spans.parts.around(span.first);
   const Part tail = spans.parts.around(span.end - 1);
 
-  Run<Fold> carried{spans.carriedInto(launch.block(), head), 0};
-  for (size_t first = span.first; first < span.end; first += kFoldTile) {
-    const Extent tile{first, lesser(first + kFoldTile, span.end)};
+  Run<Reducer> carried{spans.carriedInto(launch.block(), head), 0};
+  for (size_t first = span.first; first < span.end; first += kReduceTile) {
+    const IndexRange tile{first, lesser(first + kReduceTile, span.end)};
     const auto count = static_cast<uint32_t>(tile.end - first);
     const ThreadRun run(spans.parts, tile, head, tail.number);
     stageTile(staged, spans.data() + first, count);
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(kFoldThreads)
       if (closes) ends |= 1U << (to - 1 - run.first);
       if (!spans.parts.isSegment(part)) outside |= ((1U << (to - from)) - 1) << (from - run.first);
     });
-    Run<Fold> own{0, ends};
+    Run<Reducer> own{0, ends};
 #pragma unroll
     for (unsigned i = 0; i < kRunElements; ++i) {
       own.open = (ends >> i & 1) != 0 ? 0 : own.open + termAt(run.first + i);
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kFoldThreads)
     }
     __syncthreads();
 #pragma unroll 5
-    for (uint32_t slot = threadIdx.x; slot < count; slot += kFoldThreads) {
+    for (uint32_t slot = threadIdx.x; slot < count; slot += kReduceThreads) {
       static_cast<Slot*>(sums)[first + slot] = staged[slot];
     }
   }
@@ -63,14 +63,14 @@ __global__ void __launch_bounds__(kFoldThreads)
 
 template <class Terms>
 Task scanTask(const Scan& op, Terms terms, const Target& target) {
-  using Fold = SumFold<Terms>;
-  const auto unplaced = Spans<Fold>::of({terms}, op.input, target.hardware);
+  using Reducer = SumReducer<Terms>;
+  const auto unplaced = EvenShare<Reducer>::of({terms}, op.input, target.hardware);
   return {unplaced.count * sizeof(typename Terms::Sum), [=](Queue& queue, std::byte* scratch) {
-            Spans<Fold> spans = unplaced;
+            EvenShare<Reducer> spans = unplaced;
             spans.tails = reinterpret_cast<typename Terms::Sum*>(scratch);
             checkOffsets(queue, op.input);
-            queue.launchFollower(foldEdgesKernel<Fold>, {spans.count - 1, kFoldThreads}, spans);
-            queue.launchFollower(scanSpanKernel<Terms>, {spans.count, kFoldThreads}, spans,
+            queue.launchDependent(reduceEdgesKernel<Reducer>, {spans.count - 1, kReduceThreads}, spans);
+            queue.launchDependent(scanSpanKernel<Terms>, {spans.count, kReduceThreads}, spans,
                                  op.exclusive, op.sums);
           }};
 }

@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       [&](size_t i, int32_t offset) {
         const bool falls = i > 0 && offset < segments.offsets[i - 1];
         if (falls || static_cast<uint32_t>(offset) > segments.length) {
-          *segments.fault = faultOf(offset, Fault::Offset);
+          *segments.error = errorWordOf(offset, BadValue::Offset);
         }
       });
 }
@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 
 void checkOffsets(Queue& queue, const Segments& segments) {
   if (segments.offsets == nullptr) return;
-  queue.launchFollower(checkOffsetsKernel, elementwiseGrid(segments.count + 1), segments);
+  queue.launchDependent(checkOffsetsKernel, elementwiseGrid(segments.count + 1), segments);
 }
 
 }  // namespace hipsort::gpu

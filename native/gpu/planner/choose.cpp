@@ -21,7 +21,7 @@ class Estimator {
         hardware_(hardware),
         rows_(static_cast<double>(problem.rows)),
         width_(static_cast<double>(problem.width)),
-        k_(static_cast<double>(problem.keep)),
+        k_(static_cast<double>(problem.k)),
         rowBytes_(width_ * static_cast<double>(problem.keyBytes)) {}
 
   Algorithm fastest(std::initializer_list<Algorithm> algorithms) const {
@@ -50,15 +50,15 @@ class Estimator {
   double estimate(Algorithm algorithm) const {
     switch (algorithm) {
       case Algorithm::LaneSelect:
-        return keyTime(tuning::kLaneSelect, std::ceil(width_ / kSlabKeys) * kSlabKeys *
-                                                (laneSelectKept(problem_.keep) + 6));
-      case Algorithm::TeamSelect: {
-        // Each lane reads its items, ranks its best among the lanes', and then ranks a finalist.
-        const TeamSelectPlan plan = planTeamSelect(problem_);
-        return keyTime(tuning::kTeamSelect,
+        return keyTime(tuning::kLaneSelect, std::ceil(width_ / kThreadTileKeys) * kThreadTileKeys *
+                                                (laneSelectKept(problem_.k) + 6));
+      case Algorithm::CutoffSelect: {
+        // Each lane reads its items, ranks its best among the lanes', and then ranks a candidate.
+        const CutoffSelectPlan plan = planCutoffSelect(problem_);
+        return keyTime(tuning::kCutoffSelect,
                        plan.lanes * (plan.perLane + plan.lanes / 13.0) + k_ * k_ / 3.5);
       }
-      case Algorithm::RowSelect:
+      case Algorithm::RadixSelect:
       case Algorithm::TreeSelect:
         return selectTime(planTreeSelect(problem_, algorithm, hardware_));
       case Algorithm::BlockSort:
@@ -79,21 +79,21 @@ class Estimator {
   }
 
   double selectTime(const TreeSelectPlan& plan) const {
-    constexpr double kLeastKeys = 64 * kSlabKeys;  // The smallest block costs this much anyway.
+    constexpr double kLeastKeys = 64 * kThreadTileKeys;  // The smallest block costs this much anyway.
     double keys = plan.levels > 0 ? plan.groups[plan.levels - 1] : width_;
     // Each sweep of a search reads again what doesn't fit the block's registers.
-    double total = keyTime(tuning::kReadAgain, std::max(keys - plan.threads * kSlabKeys, 0.0));
+    double total = keyTime(tuning::kReadAgain, std::max(keys - plan.threads * kThreadTileKeys, 0.0));
     for (unsigned level = 0; level < plan.levels; ++level) {
       total += time(tuning::kTreeLevel, level == 0 ? rowBytes_ : 0, rows_);
       keys += k_ * plan.groupKeys[level];
     }
-    total += keyTime(tuning::kRowSelect, std::max(keys, kLeastKeys));
+    total += keyTime(tuning::kRadixSelect, std::max(keys, kLeastKeys));
     if (plan.finish == Finish::Count) return total + keyTime(tuning::kCountFinish, k_);
     if (plan.finish == Finish::Merge) return total + keyTime(tuning::kMergeFinish, k_);
     if (!problem_.sorted) return total;
     total += keyTime(tuning::kHandOverToSort, k_);
     Problem winners = problem_;
-    winners.width = winners.keep;
+    winners.width = winners.k;
     return total + Estimator(winners, hardware_).estimate(chooseSort(winners, hardware_));
   }
 
@@ -123,7 +123,7 @@ Algorithm chooseSort(const Problem& problem, const Hardware& hardware) {
 Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware) {
   using enum Algorithm;
   return Estimator(problem, hardware)
-      .fastest({LaneSelect, TeamSelect, RowSelect, TreeSelect, chooseSort(problem, hardware)});
+      .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, chooseSort(problem, hardware)});
 }
 
 Algorithm forcedAlgorithm(std::string_view name, const Problem& problem) {
@@ -133,7 +133,7 @@ Algorithm forcedAlgorithm(std::string_view name, const Problem& problem) {
   }
   const auto algorithm = static_cast<Algorithm>(found - kAlgorithmNames.begin());
   if (!canRun(algorithm, problem)) {
-    fail(ErrorCode::OutOfRange, name, " can't keep ", problem.keep, " of a row of ", problem.width);
+    fail(ErrorCode::OutOfRange, name, " can't keep ", problem.k, " of a row of ", problem.width);
   }
   return algorithm;
 }

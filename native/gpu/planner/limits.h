@@ -19,17 +19,17 @@ constexpr unsigned laneSelectKept(size_t k) {
   return k == 1 ? 1 : k <= 4 ? 4 : k <= 8 ? 8 : kMostLaneSelectKept;
 }
 
-// Team select.
-inline constexpr unsigned kTeamSelectThreads = 128;
-inline constexpr unsigned kLeastTeamSelectLanes = 4;
-inline constexpr unsigned kMostTeamSelectPerLane = 16;
+// Cut-off select.
+inline constexpr unsigned kCutoffSelectThreads = 128;
+inline constexpr unsigned kLeastCutoffSelectLanes = 4;
+inline constexpr unsigned kMostCutoffSelectPerLane = 16;
 
 // Tree select.
-inline constexpr unsigned kSlabKeys = 16;
+inline constexpr unsigned kThreadTileKeys = 16;
 inline constexpr unsigned kGroupBytesPerLane = 64;
 inline constexpr unsigned kMostGroupBytes = 32 * kGroupBytesPerLane;
 inline constexpr unsigned kMostTreeLevels = 4;
-inline constexpr size_t kSelectorSharedBytes = 10 << 10;
+inline constexpr size_t kRadixSelectSharedBytes = 10 << 10;
 
 HIPSORT_PORTABLE constexpr unsigned mostSelectThreads(size_t keyBytes) {
   return keyBytes == 8 ? 512 : 1024;

@@ -31,24 +31,24 @@ SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& ha
 }
 
 size_t leastGroupKeys(bool isRow, const Problem& problem) {
-  const size_t frugal = isRow && problem.keep <= tuning::kFrugalUpToK ? 32 : 0;
-  return std::max<size_t>({kSlabKeys, kGroupBytesPerLane / problem.keyBytes, frugal});
+  const size_t frugal = isRow && problem.k <= tuning::kFrugalUpToK ? 32 : 0;
+  return std::max<size_t>({kThreadTileKeys, kGroupBytesPerLane / problem.keyBytes, frugal});
 }
 
 // A level must have clearly more than k groups, or it rules nothing out.
 bool canGroup(size_t width, bool isRow, const Problem& problem) {
-  return 2 * (width / leastGroupKeys(isRow, problem)) >= 3 * problem.keep;
+  return 2 * (width / leastGroupKeys(isRow, problem)) >= 3 * problem.k;
 }
 
 // The block reads width / size keys above a level and k × size in it, so the two are balanced.
 size_t groupKeysFor(size_t width, bool isRow, const Problem& problem) {
   const double balanced =
-      std::sqrt(2.0 * static_cast<double>(width) / static_cast<double>(problem.keep));
-  size_t keys = std::min(static_cast<size_t>(balanced), tuning::kMostKeysALevel / problem.keep);
-  if (width * problem.keyBytes > problem.keep * tuning::kHugeRowBytesPerKept) {
+      std::sqrt(2.0 * static_cast<double>(width) / static_cast<double>(problem.k));
+  size_t keys = std::min(static_cast<size_t>(balanced), tuning::kMostKeysALevel / problem.k);
+  if (width * problem.keyBytes > problem.k * tuning::kHugeRowBytesPerKept) {
     keys = std::max(keys, size_t{4} * kGroupBytesPerLane / problem.keyBytes);
   }
-  const size_t most = std::min(kMostGroupBytes / problem.keyBytes, width / (2 * problem.keep));
+  const size_t most = std::min(kMostGroupBytes / problem.keyBytes, width / (2 * problem.k));
   return std::bit_floor(std::max(std::min(keys, most), leastGroupKeys(isRow, problem)));
 }
 
@@ -73,16 +73,16 @@ size_t addLevels(TreeSelectPlan& plan, const Problem& problem, unsigned mostLeve
 }  // namespace
 
 bool canRun(Algorithm algorithm, const Problem& problem) {
-  const bool selects = problem.keep < problem.width;
+  const bool selects = problem.k < problem.width;
   switch (algorithm) {
     case Algorithm::LaneSelect:
-      return selects && problem.keep <= kMostLaneSelectKept;
-    case Algorithm::TeamSelect: {
-      const size_t lanes = std::max<size_t>(std::bit_ceil(2 * problem.keep), kLeastTeamSelectLanes);
-      return lanes <= std::min<size_t>(problem.width, kTeamSelectThreads) &&
-             problem.width <= size_t{kTeamSelectThreads} * kMostTeamSelectPerLane;
+      return selects && problem.k <= kMostLaneSelectKept;
+    case Algorithm::CutoffSelect: {
+      const size_t lanes = std::max<size_t>(std::bit_ceil(2 * problem.k), kLeastCutoffSelectLanes);
+      return lanes <= std::min<size_t>(problem.width, kCutoffSelectThreads) &&
+             problem.width <= size_t{kCutoffSelectThreads} * kMostCutoffSelectPerLane;
     }
-    case Algorithm::RowSelect:
+    case Algorithm::RadixSelect:
       return selects;
     case Algorithm::TreeSelect:
       return canGroup(problem.width, true, problem);
@@ -97,17 +97,17 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
   }
 }
 
-TeamSelectPlan planTeamSelect(const Problem& problem) {
+CutoffSelectPlan planCutoffSelect(const Problem& problem) {
   const size_t lanes =
-      std::bit_ceil(std::max<size_t>({kLeastTeamSelectLanes, 2 * problem.keep,
-                                      ceilDiv<size_t>(problem.width, kMostTeamSelectPerLane)}));
+      std::bit_ceil(std::max<size_t>({kLeastCutoffSelectLanes, 2 * problem.k,
+                                      ceilDiv<size_t>(problem.width, kMostCutoffSelectPerLane)}));
   const size_t perLane = std::max<size_t>(4, std::bit_ceil(ceilDiv(problem.width, lanes)));
   return {static_cast<unsigned>(lanes), static_cast<unsigned>(perLane)};
 }
 
 TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                               const Hardware& hardware) {
-  const size_t k = problem.keep;
+  const size_t k = problem.k;
   TreeSelectPlan plan{};
   plan.looseCount = static_cast<uint32_t>(std::min(k + k / 16 + 8, problem.width));
   const size_t widestSweep =
@@ -122,20 +122,20 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
   plan.capacity = static_cast<uint32_t>(roundUp<size_t>(candidates, kVectorBytes));
   plan.listBytes =
       plan.capacity * (problem.keyBytes + 2 * sizeof(uint32_t)) + kFewPerThread * kVectorBytes;
-  plan.listsInShared = plan.listBytes <= kSharedBytes - kSelectorSharedBytes;
+  plan.listsInShared = plan.listBytes <= kSharedBytes - kRadixSelectSharedBytes;
 
   // Above the row, blocks that must share a compute unit do better small and side by side.
-  const size_t sharing =
+  const size_t schedule =
       plan.levels > 0 ? std::min<size_t>(ceilDiv<size_t>(problem.rows, hardware.computeUnits), 4)
                       : 1;
   const size_t most = std::min<size_t>(mostSelectThreads(problem.keyBytes),
-                                       std::bit_floor(tuning::kSelectThreadsPerUnit / sharing));
-  const size_t slabs = ceilDiv<size_t>(widestSweep, kSlabKeys);
-  size_t threads = std::max<size_t>(std::min(slabs, most), 64);
+                                       std::bit_floor(tuning::kSelectThreadsPerUnit / schedule));
+  const size_t tiles = ceilDiv<size_t>(widestSweep, kThreadTileKeys);
+  size_t threads = std::max<size_t>(std::min(tiles, most), 64);
   // Where rows queue for the device, two blocks that read twice beat one that holds its whole row.
   const size_t compact = mostCompactThreads(problem.keyBytes);
   if (plan.levels == 0 && threads > compact && problem.rows > hardware.computeUnits) {
-    threads = ceilDiv(slabs, ceilDiv(slabs, compact));
+    threads = ceilDiv(tiles, ceilDiv(tiles, compact));
   }
 
   const size_t mergers = ceilDiv<size_t>(plan.capacity, kFewPerThread);
@@ -166,9 +166,9 @@ SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) 
   const size_t width = problem.width;
   const bool busy = fillsDevice(problem.rows * width, hardware);
   const size_t capacity = sortCapacity(problem.keyBytes, kManyPerThread);
-  const size_t wanted = ceilDiv(width, tuning::kBucketItems);
+  const size_t k = ceilDiv(width, tuning::kBucketItems);
   const size_t buckets =
-      std::clamp<size_t>(wanted, 2, std::min<size_t>(kMostBuckets, capacity / 16));
+      std::clamp<size_t>(k, 2, std::min<size_t>(kMostBuckets, capacity / 16));
   const size_t samples = std::min({buckets * tuning::kSamplesPerBucket, capacity, width});
   const size_t tiles = ceilDiv<size_t>(width, kTileItems);
   // A bucket's size varies by one part in the root of its samples. One that overflows is slow,

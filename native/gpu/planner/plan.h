@@ -15,11 +15,11 @@ struct Hardware {
   unsigned waveLanes;
 };
 
-// Order `rows` rows of `width` keys, and keep the first `keep` of each.
+// Order `rows` rows of `width` keys, and keep the first k of each.
 struct Problem {
   size_t rows;
   size_t width;
-  size_t keep;
+  size_t k;
   size_t keyBytes;
   bool sorted;
   bool carriesIndices;
@@ -29,8 +29,8 @@ struct Problem {
 
 enum class Algorithm : uint8_t {
   LaneSelect,
-  TeamSelect,
-  RowSelect,
+  CutoffSelect,
+  RadixSelect,
   TreeSelect,
   BlockSort,
   SampleSort,
@@ -38,6 +38,7 @@ enum class Algorithm : uint8_t {
   SegmentedSort,
 };
 
+// As the doctor and the benchmark print them. CutoffSelect and RadixSelect keep their released names.
 inline constexpr std::array<std::string_view, 8> kAlgorithmNames{
     "laneSelect", "teamSelect", "rowSelect", "treeSelect",
     "blockSort",  "sampleSort", "radixSort", "segmentedSort"};
@@ -49,7 +50,7 @@ Algorithm chooseSort(const Problem& problem, const Hardware& hardware);
 // Throws if there is none of that name, or if it can't run this problem.
 Algorithm forcedAlgorithm(std::string_view name, const Problem& problem);
 
-struct TeamSelectPlan {
+struct CutoffSelectPlan {
   unsigned lanes;  // A row.
   unsigned perLane;
 };
@@ -96,7 +97,7 @@ struct RadixSortPlan {
 };
 
 // Each needs a problem that its algorithm can run.
-TeamSelectPlan planTeamSelect(const Problem& problem);
+CutoffSelectPlan planCutoffSelect(const Problem& problem);
 TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                               const Hardware& hardware);
 BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware);

@@ -7,7 +7,7 @@
 namespace hipsort::gpu::tuning {
 
 // Selection.
-inline constexpr size_t kMostCounted = 96;  // Above this k, finalists are merged, not counted.
+inline constexpr size_t kMostCounted = 96;  // Above this k, candidates are merged, not counted.
 inline constexpr size_t kMostKeysALevel = 32768;  // What one block should have to read of a level.
 inline constexpr size_t kMostKeysAtTop = 16384;   // Above this, the tree gets another level.
 inline constexpr size_t kFrugalUpToK = 1024;  // Up to this k, a tree takes under 5% of its input.
@@ -33,8 +33,8 @@ struct Cost {
 };
 
 inline constexpr Cost kLaneSelect{4200, 4.6, 0.032};
-inline constexpr Cost kTeamSelect{4600, 0.6, 0.33};
-inline constexpr Cost kRowSelect{5500, 0.19, 0.27};
+inline constexpr Cost kCutoffSelect{4600, 0.6, 0.33};
+inline constexpr Cost kRadixSelect{5500, 0.19, 0.27};
 inline constexpr Cost kReadAgain{0, 0.27, 0.32};
 inline constexpr Cost kTreeLevel{3200, 0, 0.047};
 inline constexpr Cost kCountFinish{0, 22, 4.3};

@@ -59,7 +59,7 @@ class Queue final : public backend::Queue {
   // For a kernel that calls awaitPreviousKernel() before it touches global memory. Where the GPU
   // can, its launch overlaps the kernel ahead of it.
   template <class... Parameters>
-  void launchFollower(void (*kernel)(Launch, Parameters...), const Grid& grid,
+  void launchDependent(void (*kernel)(Launch, Parameters...), const Grid& grid,
                       std::type_identity_t<Parameters>... arguments) {
     start(kernel, grid, kernelsCanStartEarly_, arguments...);
   }

@@ -41,7 +41,7 @@ std::optional<Operation> makePrefixTopK(const View& x, const View& lengths,
   for (size_t row = 0; !lengths.resident && row < input.count; ++row) {
     const int32_t length = lengths.as<int32_t>()[row];
     if (static_cast<uint32_t>(length) > input.width) {
-      failFault(faultOf(length, Fault::Length), input.width);
+      throwErrorWord(errorWordOf(length, BadValue::Length), input.width);
     }
   }
   const View values = site.output("out.values", x.dtype, x.shape.withWidth(k));
@@ -50,7 +50,7 @@ std::optional<Operation> makePrefixTopK(const View& x, const View& lengths,
   requireApart(indices, {&x, &lengths, &values});
   const TopK topk{input, k, options.order, options.sorted, values.data, indices.as<int32_t>()};
   return unlessEmpty(values,
-                     PrefixTopK{topk, site.reach<int32_t>(lengths), site.faultWord(input.width)});
+                     PrefixTopK{topk, site.reach<int32_t>(lengths), site.errorWord(input.width)});
 }
 
 std::vector<Bias> checkedBias(std::span<const double> pairs, size_t width) {
@@ -100,8 +100,8 @@ View DrawCall::output(std::string_view name, DType dtype, const Shape& shape) {
   return used_.emplace_back(view);
 }
 
-void DrawCall::makeOutputs(const ReportOptions& options) {
-  Report& report = operation.report;
+void DrawCall::makeOutputs(const LogprobOptions& options) {
+  Logprobs& report = operation.report;
   report.topCount = checkedCount("topLogprobs", options.topLogprobs, width(), "the vocabulary");
   Shape shape(rows());
   operation.tokens = output("out.tokens", DType::Int32, shape).as<int32_t>();
@@ -116,15 +116,15 @@ std::optional<Operation> DrawCall::finish() {
   if (rows() == 0) return std::nullopt;
   if (mask_) {
     operation.mask.words = site_.reach<uint32_t>(*mask_);
-    operation.demand.adjusts = true;
+    operation.plan.adjusts = true;
   }
-  if (operation.columns.any() || operation.uncheckedSlots > 0) {
-    operation.fault = site_.faultWord(operation.uncheckedSlots);
+  if (operation.rowOptions.any() || operation.uncheckedSlots > 0) {
+    operation.error = site_.errorWord(operation.uncheckedSlots);
   }
   return operation;
 }
 
-SampleCall::SampleCall(DrawCall& draw, const SampleOptions& options, const ReportOptions& report,
+SampleCall::SampleCall(DrawCall& draw, const SampleOptions& options, const LogprobOptions& report,
                        CallSite& site)
     : draw_(draw) {
   Sample& operation = draw.operation;
@@ -132,20 +132,20 @@ SampleCall::SampleCall(DrawCall& draw, const SampleOptions& options, const Repor
   requests.shared = options.shared;
   readBias(options);
   for (unsigned option = 0; option < kOptions; ++option) {
-    if (const auto& view = options.columns.at(option))
-      readColumn(static_cast<Option>(option), *view);
+    if (const auto& view = options.rowOptions.at(option))
+      readRowOption(static_cast<Option>(option), *view);
   }
   draw.makeOutputs(report);
 
-  DemandSurvey survey(draw.width());
+  SamplingPlanner survey(draw.width());
   const auto* bias = static_cast<const Bias*>(
       bias_.empty() ? nullptr : site.carry(bias_.data(), bias_.size() * sizeof(Bias)));
   for (Request& request : table_.empty() ? std::span(&requests.shared, 1) : std::span(table_)) {
     request.bias = bias;
     if (options.biasEnds) bias += request.biasCount;
-    survey.add(request, operation.columns);
+    survey.add(request, operation.rowOptions);
   }
-  operation.demand = survey.result();
+  operation.plan = survey.result();
   if (table_.empty()) return;
   // Only a sampler's table is ever written.
   requests.table = static_cast<Request*>(
@@ -158,16 +158,16 @@ std::span<Request> SampleCall::table() {
   return table_;
 }
 
-void SampleCall::readColumn(Option option, const View& view) {
+void SampleCall::readRowOption(Option option, const View& view) {
   const bool isFloat = infoOf(view.dtype).kind == NumberKind::Float;
   if (bytesOf(view.dtype) < 4 || (option == Option::Seed && isFloat)) {
     fail(ErrorCode::InvalidArgType, view.name, " must have 32-bit or 64-bit ",
          option == Option::Seed ? "integers" : "numbers", ", but is ", infoOf(view.dtype).name);
   }
   draw_.addInput(view);
-  const Column column{view.data, view.dtype};
+  const RowOption column{view.data, view.dtype};
   if (view.resident) {
-    draw_.operation.columns.ofOption[static_cast<unsigned>(option)] = column;
+    draw_.operation.rowOptions.ofOption[static_cast<unsigned>(option)] = column;
     return;
   }
   for (size_t row = 0; Request & request : table()) {

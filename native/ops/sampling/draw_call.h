@@ -17,7 +17,7 @@ std::optional<Operation> makePrefixTopK(const View& x, const View& lengths,
 // `pairs` holds each token and then its added logit, as float64.
 std::vector<Bias> checkedBias(std::span<const double> pairs, size_t width);
 
-struct ReportOptions {
+struct LogprobOptions {
   bool logprobs = false;
   double topLogprobs = 0;
 };
@@ -32,7 +32,7 @@ class DrawCall {
   uint32_t width() const { return operation.logits.width(); }
   // Checks an option's array, and keeps the outputs off it.
   void addInput(const View& view);
-  void makeOutputs(const ReportOptions& options);
+  void makeOutputs(const LogprobOptions& options);
   // Call it last, with the demand set.
   std::optional<Operation> finish();
 
@@ -48,7 +48,7 @@ class DrawCall {
 
 struct SampleOptions {
   Request shared;
-  std::array<std::optional<View>, kOptions> columns;
+  std::array<std::optional<View>, kOptions> rowOptions;
   std::optional<View> bias;      // Pairs, as checkedBias takes them.
   std::optional<View> biasEnds;  // With a bias for each row: where each ends, as float64.
 };
@@ -56,11 +56,11 @@ struct SampleOptions {
 // It holds host memory that the operation may point to.
 class SampleCall {
  public:
-  SampleCall(DrawCall& draw, const SampleOptions& options, const ReportOptions& report,
+  SampleCall(DrawCall& draw, const SampleOptions& options, const LogprobOptions& report,
              CallSite& site);
 
  private:
-  void readColumn(Option option, const View& view);
+  void readRowOption(Option option, const View& view);
   void readBias(const SampleOptions& options);
   std::span<Request> table();
 

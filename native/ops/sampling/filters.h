@@ -13,11 +13,11 @@ enum class Measure : uint8_t { Count, Mass };
 // Bins of equal width in the exponent, best first. They narrow a search, and change no result.
 inline constexpr unsigned kBins = 2048;
 inline constexpr float kBinsPerPower = 48;
-static_assert(-Curve::kFloor * kBinsPerPower < kBins);
+static_assert(-Softmax::kFloor * kBinsPerPower < kBins);
 
 struct Filters {
-  Curve filtering;
-  Curve drawing;
+  Softmax filtering;
+  Softmax drawing;
   float leastExponent;  // Of min-p.
   float leastMeasured;  // The same where min-p comes before top-p.
   float topP;
@@ -27,12 +27,12 @@ struct Filters {
 
   static HIPSORT_PORTABLE Filters of(const Request& request, float peak, uint32_t width) {
     const float temperature = request.temperature == 0 ? 1 : request.temperature;
-    const Curve drawing = Curve::of(peak, temperature, width);
+    const Softmax drawing = Softmax::of(peak, temperature, width);
     const bool untempered = request.order == FilterOrder::LlamaCpp;
     const bool minPFirst = request.order == FilterOrder::Vllm && !request.fullMass;
     const float least =
         request.minP > 0 ? static_cast<float>(logarithm2(request.minP)) : kNeverDrawn;
-    return {Curve::of(peak, untempered ? 1 : temperature, width),
+    return {Softmax::of(peak, untempered ? 1 : temperature, width),
             drawing,
             least,
             minPFirst ? least : kNeverDrawn,
@@ -48,12 +48,12 @@ struct Filters {
 
   HIPSORT_ALWAYS_INLINE uint32_t binOf(float logit) const {
     return static_cast<uint32_t>(
-        static_cast<int32_t>(Curve::floored(filtering.exponent(logit)) * -kBinsPerPower));
+        static_cast<int32_t>(Softmax::floored(filtering.exponent(logit)) * -kBinsPerPower));
   }
 
   // A weight has 24 significant bits, so this many low bits are zero throughout a bin.
   HIPSORT_ALWAYS_INLINE uint32_t zeroBitsIn(uint32_t bin) const {
-    const int bits = Curve::kWeightBits - 24 - filtering.lostBits -
+    const int bits = Softmax::kWeightBits - 24 - filtering.lostBits -
                      static_cast<int>(bin / static_cast<uint32_t>(kBinsPerPower));
     return bits > 0 ? bits : 0;
   }
@@ -62,14 +62,14 @@ struct Filters {
   HIPSORT_ALWAYS_INLINE uint32_t countOf(float logit) const {
     const float power =
         filtering.scale < drawing.scale ? filtering.exponent(logit) : drawing.exponent(logit);
-    return power > Curve::kFloor ? 1 : 0;
+    return power > Softmax::kFloor ? 1 : 0;
   }
 
   // From a token's exponent to that of the weight which top-p measures.
   HIPSORT_ALWAYS_INLINE float measured(float power) const {
     const bool counts =
-        static_cast<int>(power >= leastMeasured) & static_cast<int>(power > Curve::kFloor);
-    return counts ? power : Curve::kFloor;
+        static_cast<int>(power >= leastMeasured) & static_cast<int>(power > Softmax::kFloor);
+    return counts ? power : Softmax::kFloor;
   }
 
   HIPSORT_ALWAYS_INLINE uint64_t massOf(float logit) const {
@@ -83,16 +83,16 @@ struct Filters {
   // The mass at which top-p stops. The slack keeps rounding from adding a token to a prefix that
   // reaches p exactly.
   HIPSORT_PORTABLE uint64_t massToKeep(uint64_t base) const {
-    const double wanted = static_cast<double>(base) * topP * (1 - 0x1p-20);
-    const auto whole = static_cast<uint64_t>(wanted);
-    return whole == 0 || static_cast<double>(whole) < wanted ? whole + 1 : whole;
+    const double target = static_cast<double>(base) * topP * (1 - 0x1p-20);
+    const auto whole = static_cast<uint64_t>(target);
+    return whole == 0 || static_cast<double>(whole) < target ? whole + 1 : whole;
   }
 
   // A token's weight in the draw, given whether top-k and top-p keep it.
-  HIPSORT_ALWAYS_INLINE uint64_t chanceOf(float logit, bool kept) const {
+  HIPSORT_ALWAYS_INLINE uint64_t drawWeightOf(float logit, bool kept) const {
     const bool passes = filtering.exponent(logit) >= leastExponent;
-    const float power = Curve::floored(drawing.exponent(logit));
-    return drawing.weightAt(kept && passes ? power : Curve::kFloor);
+    const float power = Softmax::floored(drawing.exponent(logit));
+    return drawing.weightAt(kept && passes ? power : Softmax::kFloor);
   }
 };
 

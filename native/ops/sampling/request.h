@@ -70,8 +70,8 @@ struct Request {
 
   // How many of the best tokens top-k leaves.
   HIPSORT_PORTABLE uint32_t keptOf(uint32_t width) const {
-    const uint32_t wanted = temperature == 0 ? 1 : topK;
-    return wanted == 0 || wanted > width ? width : wanted;
+    const uint32_t target = temperature == 0 ? 1 : topK;
+    return target == 0 || target > width ? width : target;
   }
 
   HIPSORT_ALWAYS_INLINE float penalised(float logit, uint32_t seen) const {
@@ -116,7 +116,7 @@ struct Requests {
 };
 
 // An option with one value a row, of 32 or 64 bits each.
-struct Column {
+struct RowOption {
   const void* data = nullptr;
   DType dtype = DType::Float32;
 
@@ -149,34 +149,34 @@ struct Column {
 };
 
 // The options that are resident, and so unchecked.
-struct Columns {
-  Column ofOption[kOptions];
+struct RowOptions {
+  RowOption ofOption[kOptions];
 
   bool has(Option option) const { return ofOption[static_cast<unsigned>(option)].data != nullptr; }
 
   bool any() const {
-    for (const Column& column : ofOption) {
+    for (const RowOption& column : ofOption) {
       if (column.data != nullptr) return true;
     }
     return false;
   }
 
-  // A bad value sets `fault`, and leaves the request inactive.
-  HIPSORT_PORTABLE void applyTo(Request& request, size_t row, FaultWord* fault) const {
-    applyFrom<0>(request, row, fault);
+  // A bad value sets `error`, and leaves the request inactive.
+  HIPSORT_PORTABLE void applyTo(Request& request, size_t row, ErrorWord* error) const {
+    applyFrom<0>(request, row, error);
   }
 
  private:
   // Unrolled, since a loop would move the columns from a kernel's arguments to its stack.
   template <unsigned kNumber>
-  HIPSORT_ALWAYS_INLINE void applyFrom(Request& request, size_t row, FaultWord* fault) const {
+  HIPSORT_ALWAYS_INLINE void applyFrom(Request& request, size_t row, ErrorWord* error) const {
     if (!ofOption[kNumber].apply(Option{kNumber}, row, request)) {
       const auto value = static_cast<float>(ofOption[kNumber].numberAt(row));
-      constexpr auto kKind = Fault{static_cast<uint8_t>(Fault::Temperature) + kNumber};
-      *fault = faultOf(__builtin_bit_cast(int32_t, value), kKind);
+      constexpr auto kKind = BadValue{static_cast<uint8_t>(BadValue::Temperature) + kNumber};
+      *error = errorWordOf(__builtin_bit_cast(int32_t, value), kKind);
       request.active = false;
     }
-    if constexpr (kNumber + 1 < kOptions) applyFrom<kNumber + 1>(request, row, fault);
+    if constexpr (kNumber + 1 < kOptions) applyFrom<kNumber + 1>(request, row, error);
   }
 };
 

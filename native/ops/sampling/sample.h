@@ -11,11 +11,11 @@
 namespace hipsort {
 
 // Top-k of each row's first `lengths[row]` elements, filled up with index -1. k may pass the width.
-// A length outside the row sets `fault`.
+// A length outside the row sets `error`.
 struct PrefixTopK {
   TopK topk;
   const int32_t* lengths;
-  FaultWord* fault;
+  ErrorWord* error;
 
   uint64_t filler() const { return extremeBits(topk.input.dtype, topk.order.descending); }
 };
@@ -36,22 +36,22 @@ struct Logits {
   }
 };
 
-// The work that any of a call's requests may need. A row that keeps few tokens draws from a list of
-// its best. Any other is wide: it finds its cuts by histograms, and never sorts.
-struct Demand {
-  static constexpr uint32_t kMostListed = 256;
+// The work that any of a call's requests may need. A row that keeps few tokens draws from a shortlist of
+// its best. Any other draws from the full row: it finds its cuts by histograms, and never sorts.
+struct SamplingPlan {
+  static constexpr uint32_t kLongestList = 256;
 
-  uint32_t listed = 0;
-  bool wide = false;
-  bool cutsCount = false;  // Of a wide row.
+  uint32_t shortlist = 0;
+  bool fullRow = false;
+  bool cutsCount = false;  // Of a full row.
   bool adjusts = false;    // By a mask, a bias or a penalty.
 
   // An inactive request can go either way.
   HIPSORT_PORTABLE bool lists(const Request& request, uint32_t width) const {
-    if (listed == 0 || !request.active) return listed > 0;
+    if (shortlist == 0 || !request.active) return shortlist > 0;
     const uint32_t kept = request.keptOf(width);
     const bool weighsAll = request.fullMass && request.topP < 1 && kept > 1 && kept < width;
-    return kept <= listed && !weighsAll;
+    return kept <= shortlist && !weighsAll;
   }
 };
 
@@ -66,13 +66,13 @@ struct Mask {
 };
 
 // Log-probabilities of the raw logits. Null outputs aren't wanted.
-struct Report {
+struct Logprobs {
   float* logprobs = nullptr;
   size_t topCount = 0;  // At most the width.
   int32_t* topTokens = nullptr;
   float* topLogprobs = nullptr;
 
-  bool wanted() const { return logprobs != nullptr || topCount > 0; }
+  bool target() const { return logprobs != nullptr || topCount > 0; }
 
   // How many of a row's best logits give both the top and the peak.
   size_t rankedOf(size_t width) const { return topCount > 0 || width == 0 ? topCount : 1; }
@@ -91,19 +91,19 @@ struct Report {
 struct Sample {
   Logits logits;
   Requests requests;
-  Columns columns;            // They override the requests.
+  RowOptions rowOptions;            // They override the requests.
   size_t uncheckedSlots = 0;  // The table's size, if `requests.slots` may be bad or repeated.
   Mask mask;
-  Demand demand;
+  SamplingPlan plan;
   int32_t* tokens = nullptr;
-  Report report;
-  FaultWord* fault = nullptr;
+  Logprobs report;
+  ErrorWord* error = nullptr;
 
   // `claims` counts the rows that name each slot. A bad or repeated one is a fault, and gives -1.
   HIPSORT_PORTABLE int32_t checkedSlot(int32_t slot, const uint32_t* claims) const {
     const bool exists = static_cast<uint32_t>(slot) < uncheckedSlots;
     if (slot == -1 || (exists && claims[slot] == 1)) return slot;
-    *fault = faultOf(slot, exists ? Fault::RepeatedSlot : Fault::Slot);
+    *error = errorWordOf(slot, exists ? BadValue::RepeatedSlot : BadValue::Slot);
     return -1;
   }
 };

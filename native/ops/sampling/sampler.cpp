@@ -32,7 +32,7 @@ Sampler::Sampler(Device& device, const std::shared_ptr<Stream>& stream,
   device.zero(stream, {state_.get(), 0, slots_.size() * sizeof(Request)});
 }
 
-// Queued draws reach these blocks only through the state.
+// Queued draws reach these allocations only through the state.
 Sampler::~Sampler() {
   for (const Slot& slot : slots_) {
     if (slot.extras) slot.extras->noteWrite(state_->lastWrite);
@@ -104,8 +104,8 @@ void Sampler::checkSlots(std::span<const int32_t> slots) const {
   for (const int32_t slot : slots) {
     if (slot == -1) continue;
     if (static_cast<uint32_t>(slot) >= taken.size())
-      failFault(faultOf(slot, Fault::Slot), taken.size());
-    if (taken[slot]) failFault(faultOf(slot, Fault::RepeatedSlot), taken.size());
+      throwErrorWord(errorWordOf(slot, BadValue::Slot), taken.size());
+    if (taken[slot]) throwErrorWord(errorWordOf(slot, BadValue::RepeatedSlot), taken.size());
     taken[slot] = true;
   }
 }
@@ -131,7 +131,7 @@ void Sampler::describe(DrawCall& draw, const std::optional<View>& slots,
   Sample& operation = draw.operation;
   operation.requests.table = reinterpret_cast<Request*>(state_->data);
   operation.requests.advance = true;
-  DemandSurvey survey(draw.width());
+  SamplingPlanner survey(draw.width());
   if (recorded) survey.addAnyRequest();
   if (slots && !slots->resident) {
     for (const int32_t slot : hostSlots) {
@@ -146,7 +146,7 @@ void Sampler::describe(DrawCall& draw, const std::optional<View>& slots,
     if (slots) operation.requests.slots = slots->as<int32_t>();
     if (slots) operation.uncheckedSlots = slots_.size();
   }
-  operation.demand = survey.result();
+  operation.plan = survey.result();
 }
 
 }  // namespace hipsort

@@ -13,7 +13,7 @@ namespace hipsort {
 struct SamplerOptions {
   double vocab;
   double slots;
-  ReportOptions report;
+  LogprobOptions report;
 };
 
 // The tokens are float64, as JavaScript gave them.
@@ -32,8 +32,8 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
 
   Device& device() const { return device_; }
-  // Every job that uses a slot writes this block, which orders them.
-  Block& state() const { return *state_; }
+  // Every job that uses a slot writes this allocation, which orders them.
+  Allocation& state() const { return *state_; }
 
   void set(double slot, const SlotOptions& options, const std::shared_ptr<Stream>& stream);
   void release(double slot, const std::shared_ptr<Stream>& stream);
@@ -45,7 +45,7 @@ class Sampler {
  private:
   struct Slot {
     Request request;                // As it was set.
-    std::shared_ptr<Block> extras;  // Its bias, and then its history.
+    std::shared_ptr<Allocation> extras;  // Its bias, and then its history.
   };
 
   size_t checkedSlot(double slot) const;
@@ -55,8 +55,8 @@ class Sampler {
 
   Device& device_;
   size_t vocab_;
-  ReportOptions report_;
-  std::shared_ptr<Block> state_;
+  LogprobOptions report_;
+  std::shared_ptr<Allocation> state_;
   std::vector<Slot> slots_;
 };
 

@@ -1,6 +1,6 @@
-// The arithmetic of a draw, as docs/sampling.md fixes it. It uses only IEEE's basic operations,
-// none of them fused, and sums only integers. So every backend gets the same bits, in any order of
-// work.
+// Softmax in fixed point, and the random numbers of a draw, as docs/sampling.md fixes them. It uses
+// only IEEE's basic operations, none of them fused, and sums only integers. So every backend gets the
+// same bits, in any order of work.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +15,10 @@ HIPSORT_ALWAYS_INLINE float withoutNan(float logit) {
   return logit > kNeverDrawn ? logit : kNeverDrawn;
 }
 
-// A token's place in the best-first order: the lesser of two ranks has the greater logit, or an
+// A token's place in the best-first order: the lesser of two keys has the greater logit, or an
 // equal one and the lower id.
-using Rank = uint64_t;
-inline constexpr Rank kLastRank = ~Rank{0};
+using TokenKey = uint64_t;
+inline constexpr TokenKey kLastTokenKey = ~TokenKey{0};
 
 // Its own inverse.
 HIPSORT_ALWAYS_INLINE uint32_t flipPositive(uint32_t bits) {
@@ -35,11 +35,11 @@ HIPSORT_ALWAYS_INLINE float logitOfKey(uint32_t key) {
   return __builtin_bit_cast(float, bits);
 }
 
-HIPSORT_ALWAYS_INLINE Rank rankOf(float logit, uint32_t token) {
-  return Rank{keyOf(logit)} << 32 | token;
+HIPSORT_ALWAYS_INLINE TokenKey tokenKeyOf(float logit, uint32_t token) {
+  return TokenKey{keyOf(logit)} << 32 | token;
 }
 
-HIPSORT_ALWAYS_INLINE float logitOf(Rank rank) {
+HIPSORT_ALWAYS_INLINE float logitOf(TokenKey rank) {
   return logitOfKey(static_cast<uint32_t>(rank >> 32));
 }
 
@@ -63,7 +63,7 @@ HIPSORT_PORTABLE inline double logarithm2(double value) {
 
 // Turns logits into integer weights, of which the best token's is 2^40, or less in a row so wide
 // that the sum could overflow.
-struct Curve {
+struct Softmax {
   static constexpr int kWeightBits = 40;
   static constexpr float kFloor = -41;  // Every exponent from here down has weight zero.
 
@@ -71,7 +71,7 @@ struct Curve {
   float scale;
   int lostBits;
 
-  static HIPSORT_PORTABLE Curve of(float peak, float temperature, uint32_t width) {
+  static HIPSORT_PORTABLE Softmax of(float peak, float temperature, uint32_t width) {
     int lostBits = 0;
     while (width >> (63 - kWeightBits + lostBits) != 0) ++lostBits;
     return {peak, static_cast<float>(1.4426950408889634 / temperature), lostBits};

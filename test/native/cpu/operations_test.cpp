@@ -40,17 +40,17 @@ class CaseTest {
     expect(std::ranges::equal(indices, ranks_), "argsort");
 
     const Guarded<Key> values(size_);
-    FaultWord fault = 0;
+    ErrorWord error = 0;
     const Gather gather = {rowsAt(keys_.data()), indices.data(), case_.width, values.data(),
-                           &fault};
+                           &error};
     indices.front() = -1;
     execute(gather);
-    expect(fault == 0 && values.front() == 0 &&
+    expect(error == 0 && values.front() == 0 &&
                std::equal(values.begin() + 1, values.end(), ranked_.begin() + 1),
            "gather");
     indices.back() = static_cast<int32_t>(case_.width);
     execute(gather);
-    expect(fault == faultOf(indices.back()) && values.back() == 0, "gather past the row");
+    expect(error == errorWordOf(indices.back()) && values.back() == 0, "gather past the row");
   }
 
   void sort() const {

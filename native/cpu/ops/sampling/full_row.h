@@ -21,36 +21,36 @@ class WideDraw {
   WideDraw(const float* logits, uint32_t width, const Request& request, Workspace workspace)
       : logits_(logits),
         width_(width),
-        filters_(Filters::of(request, level().peak(logits, width), width)),
+        filters_(Filters::of(request, isa().peak(logits, width), width)),
         bins_(workspace.take<uint16_t>(width)),
         listed_(workspace.take<int64_t>(width)),
-        runChances_(workspace.take<uint64_t>(ceilDiv(width, kRun))),
+        runWeights_(workspace.take<uint64_t>(ceilDiv(width, kRun))),
         counts_(workspace.take<uint64_t>(kBins)),
         masses_(workspace.take<uint64_t>(kBins)) {}
 
   int32_t draw(uint64_t random) const {
     if (filters_.drawing.peak == kNeverDrawn) return -1;
-    const Rank cut = findCut();
+    const TokenKey cut = findCut();
     const uint32_t runs = ceilDiv(width_, kRun);
     for (uint32_t run = 0; run < runs; ++run) {
-      runChances_[run] = level().chanceUpTo(logits_, run * kRun, endOf(run * kRun), filters_, cut);
+      runWeights_[run] = isa().drawWeightUpTo(logits_, run * kRun, endOf(run * kRun), filters_, cut);
     }
-    uint64_t left = massToDraw(random, std::reduce(runChances_, runChances_ + runs));
-    for (uint32_t token = reach(runChances_, runs, left) * kRun; token < width_; ++token) {
-      const uint64_t chance =
-          filters_.chanceOf(logits_[token], rankOf(logits_[token], token) <= cut);
-      if (chance >= left) return static_cast<int32_t>(token);
-      left -= chance;
+    uint64_t left = massToDraw(random, std::reduce(runWeights_, runWeights_ + runs));
+    for (uint32_t token = reach(runWeights_, runs, left) * kRun; token < width_; ++token) {
+      const uint64_t weight =
+          filters_.drawWeightOf(logits_[token], tokenKeyOf(logits_[token], token) <= cut);
+      if (weight >= left) return static_cast<int32_t>(token);
+      left -= weight;
     }
     return -1;  // Another thread changed the logits.
   }
 
  private:
   static constexpr uint32_t kRun = kWeighedRun;
-  static constexpr Rank kSign = Rank{1} << 63;
+  static constexpr TokenKey kSign = TokenKey{1} << 63;
 
   struct Cut {
-    Rank rank = kLastRank;
+    TokenKey rank = kLastTokenKey;
     uint64_t mass = 0;  // Of the tokens that it keeps.
   };
 
@@ -63,25 +63,25 @@ class WideDraw {
 
   uint32_t endOf(uint32_t first) const { return std::min(first + kRun, width_); }
 
-  Rank findCut() const {
-    if (!filters_.cuts(Measure::Count) && !filters_.cuts(Measure::Mass)) return kLastRank;
-    tally();
-    Cut cut{kLastRank, std::reduce(masses_, masses_ + kBins)};
+  TokenKey findCut() const {
+    if (!filters_.cuts(Measure::Count) && !filters_.cuts(Measure::Mass)) return kLastTokenKey;
+    histogram();
+    Cut cut{kLastTokenKey, std::reduce(masses_, masses_ + kBins)};
     const uint64_t whole = cut.mass;
     if (filters_.cuts(Measure::Count)) cut = cutAt(Measure::Count, filters_.topK);
     if (!filters_.cuts(Measure::Mass)) return cut.rank;
-    const uint64_t wanted = filters_.massToKeep(filters_.fullMass ? whole : cut.mass);
-    return std::min(cut.rank, cutAt(Measure::Mass, wanted).rank);
+    const uint64_t target = filters_.massToKeep(filters_.fullMass ? whole : cut.mass);
+    return std::min(cut.rank, cutAt(Measure::Mass, target).rank);
   }
 
-  void tally() const {
+  void histogram() const {
     std::fill_n(counts_, kBins, 0);
     std::fill_n(masses_, kBins, 0);
     std::array<uint64_t, kRun> masses;
     for (uint32_t first = 0; first < width_; first += kRun) {
       const uint32_t count = endOf(first) - first;
       const uint16_t* bins = bins_ + first;
-      level().weigh(logits_ + first, count, filters_, bins_ + first, masses.data());
+      isa().weigh(logits_ + first, count, filters_, bins_ + first, masses.data());
 #pragma GCC unroll 4
       for (uint32_t i = 0; i < count; ++i) masses_[bins[i]] += masses[i];
       if (!filters_.cuts(Measure::Count)) continue;
@@ -102,7 +102,7 @@ class WideDraw {
       }
       for (uint32_t token = first; token < end; ++token) {
         if (bins_[token] != bin) continue;
-        listed_[count++] = static_cast<int64_t>(rankOf(withoutNan(logits_[token]), token) ^ kSign);
+        listed_[count++] = static_cast<int64_t>(tokenKeyOf(withoutNan(logits_[token]), token) ^ kSign);
       }
     }
     ordinalLoops<int64_t>().sort({listed_, count});
@@ -111,10 +111,10 @@ class WideDraw {
 
   Cut cutAt(Measure measure, uint64_t left) const {
     const uint32_t bin = reach(measure == Measure::Count ? counts_ : masses_, kBins, left);
-    Cut cut{kLastRank, std::reduce(masses_, masses_ + bin)};
+    Cut cut{kLastTokenKey, std::reduce(masses_, masses_ + bin)};
     if (bin == kBins) return cut;
     for (const int64_t listed : list(static_cast<uint16_t>(bin))) {
-      cut.rank = static_cast<Rank>(listed) ^ kSign;
+      cut.rank = static_cast<TokenKey>(listed) ^ kSign;
       cut.mass += filters_.massOf(logitOf(cut.rank));
       const uint64_t share = filters_.measureOf(measure, logitOf(cut.rank));
       if (share >= left) break;
@@ -128,7 +128,7 @@ class WideDraw {
   Filters filters_;
   uint16_t* bins_;
   int64_t* listed_;
-  uint64_t* runChances_;
+  uint64_t* runWeights_;
   uint64_t* counts_;
   uint64_t* masses_;
 };

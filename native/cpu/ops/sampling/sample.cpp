@@ -35,26 +35,26 @@ struct Ranking {
   }
 };
 
-int32_t drawListed(const Ranking& best, const Filters& filters, uint64_t random) {
+int32_t drawShortlist(const Ranking& best, const Filters& filters, uint64_t random) {
   if (filters.drawing.peak == kNeverDrawn) return -1;
-  std::array<uint64_t, Demand::kMostListed> masses;
+  std::array<uint64_t, SamplingPlan::kLongestList> masses;
   uint64_t base = 0;
   for (uint32_t rank = 0; rank < filters.topK; ++rank) {
     base += masses[rank] = filters.massOf(best.logits.at(0, rank));
   }
-  const uint64_t wanted = filters.cuts(Measure::Mass) ? filters.massToKeep(base) : UINT64_MAX;
-  std::array<std::pair<int32_t, uint64_t>, Demand::kMostListed> kept;
+  const uint64_t target = filters.cuts(Measure::Mass) ? filters.massToKeep(base) : UINT64_MAX;
+  std::array<std::pair<int32_t, uint64_t>, SamplingPlan::kLongestList> kept;
   uint32_t count = 0;
   uint64_t total = 0;
-  for (uint64_t before = 0; count < filters.topK && before < wanted; before += masses[count++]) {
-    kept[count] = {best.tokens[count], filters.chanceOf(best.logits.at(0, count), true)};
+  for (uint64_t before = 0; count < filters.topK && before < target; before += masses[count++]) {
+    kept[count] = {best.tokens[count], filters.drawWeightOf(best.logits.at(0, count), true)};
     total += kept[count].second;
   }
   std::sort(kept.begin(), kept.begin() + count);
   uint64_t left = massToDraw(random, total);
-  for (const auto& [token, chance] : std::span(kept).first(count)) {
-    if (chance >= left) return token;
-    left -= chance;
+  for (const auto& [token, weight] : std::span(kept).first(count)) {
+    if (weight >= left) return token;
+    left -= weight;
   }
   return -1;  // Another thread changed the logits.
 }
@@ -64,8 +64,8 @@ class RowDraw {
   static size_t scratchBytes(const Sample& op) {
     const Rows row = rowOf(op.logits.rows, 0, op.logits.width());
     return scratchFor<float>(copiedWidth(op)) +
-           std::max({rankingBytes(row, op.demand.listed), rankingBytes(row, op.report.topCount),
-                     op.demand.wide ? WideDraw::scratchBytes(row.width) : 0});
+           std::max({rankingBytes(row, op.plan.shortlist), rankingBytes(row, op.report.topCount),
+                     op.plan.fullRow ? WideDraw::scratchBytes(row.width) : 0});
   }
 
   RowDraw(const Sample& op, size_t row, Workspace workspace)
@@ -81,20 +81,20 @@ class RowDraw {
     const bool adjusts =
         op_.mask.words != nullptr || request.biasCount > 0 || request.history != nullptr;
     const uint64_t random = randomBits(request.seed, request.step);
-    if (!op_.demand.lists(request, width_)) {
+    if (!op_.plan.lists(request, width_)) {
       return WideDraw(adjusts ? adjusted(request) : floats(), width_, request, workspace_)
           .draw(random);
     }
     const Rows row = adjusts ? Rows{adjusted(request), DType::Float32, 1, width_, width_} : raw_;
-    const Ranking best(row, op_.demand.listed, workspace_);
-    return drawListed(best, Filters::of(request, best.logits.at(0, 0), width_), random);
+    const Ranking best(row, op_.plan.shortlist, workspace_);
+    return drawShortlist(best, Filters::of(request, best.logits.at(0, 0), width_), random);
   }
 
   void report(int32_t token) const {
-    const Report& report = op_.report;
+    const Logprobs& report = op_.report;
     const float* logits = floats();
-    const Filters all = Filters::of({}, level().peak(logits, width_), width_);
-    const uint64_t mass = level().chanceUpTo(logits, 0, width_, all, kLastRank);
+    const Filters all = Filters::of({}, isa().peak(logits, width_), width_);
+    const uint64_t mass = isa().drawWeightUpTo(logits, 0, width_, all, kLastTokenKey);
     if (report.logprobs != nullptr) {
       report.logprobs[row_] = token < 0 ? NAN : all.drawing.logprob(logits[token], mass);
     }
@@ -111,23 +111,23 @@ class RowDraw {
 
  private:
   static size_t copiedWidth(const Sample& op) {
-    return op.demand.adjusts || op.demand.wide || op.report.wanted() ? op.logits.width() : 0;
+    return op.plan.adjusts || op.plan.fullRow || op.report.target() ? op.logits.width() : 0;
   }
 
   const float* floats() const {
     if (raw_.dtype == DType::Float32) return static_cast<const float*>(raw_.data);
-    level().widen(static_cast<const uint16_t*>(raw_.data), width_, op_.logits.format, copy_);
+    isa().widen(static_cast<const uint16_t*>(raw_.data), width_, op_.logits.format, copy_);
     return copy_;
   }
 
   const float* adjusted(const Request& request) const {
     if (const float* logits = floats(); logits != copy_) std::copy_n(logits, width_, copy_);
     const Mask& mask = op_.mask;
-    if (mask.words != nullptr) level().applyMask(mask.words + row_ * mask.stride, width_, copy_);
+    if (mask.words != nullptr) isa().applyMask(mask.words + row_ * mask.stride, width_, copy_);
     for (const Bias& bias : std::span(request.bias, request.biasCount)) {
       copy_[bias.token] += bias.added;
     }
-    if (request.history != nullptr) level().penalise(request, width_, copy_);
+    if (request.history != nullptr) isa().penalise(request, width_, copy_);
     return copy_;
   }
 
@@ -156,28 +156,28 @@ const int32_t* checkedSlots(const Sample& op, Workspace workspace) {
 }  // namespace
 
 Task prepareTask(const Sample& op) {
-  level();  // A bad HIPSORT_CPU_ISA must throw here.
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
   constexpr size_t kRowOverheadBytes = 1 << 14;
   const size_t rows = op.logits.rows.count;
-  const size_t passes = op.demand.wide || op.report.wanted() ? 16 : 1;
-  const auto sharing =
-      RowSharing::of(rows, passes * op.logits.width() * sizeof(float) + kRowOverheadBytes,
+  const size_t passes = op.plan.fullRow || op.report.target() ? 16 : 1;
+  const auto schedule =
+      RowSchedule::of(rows, passes * op.logits.width() * sizeof(float) + kRowOverheadBytes,
                      RowDraw::scratchBytes(op));
   const size_t slotBytes =
       op.uncheckedSlots == 0 ? 0
                              : scratchFor<int32_t>(rows) + scratchFor<uint32_t>(op.uncheckedSlots);
-  return {slotBytes + sharing.scratchBytes(), [=](std::byte* scratch) {
+  return {slotBytes + schedule.scratchBytes(), [=](std::byte* scratch) {
             Requests requests = op.requests;
             if (op.uncheckedSlots > 0) requests.slots = checkedSlots(op, {1, scratch});
-            sharing.run(scratch + slotBytes, [&](size_t row, Workspace workspace) {
-              FaultWord fault = 0;
+            schedule.run(scratch + slotBytes, [&](size_t row, Workspace workspace) {
+              ErrorWord error = 0;
               const RowDraw draw(op, row, workspace);
               Request request = requests[row];
-              op.columns.applyTo(request, row, &fault);
+              op.rowOptions.applyTo(request, row, &error);
               const int32_t token = draw.draw(request);
-              if (fault != 0) std::atomic_ref(*op.fault).store(fault);
+              if (error != 0) std::atomic_ref(*op.error).store(error);
               requests.noteDraw(row, op.tokens[row] = token);
-              if (op.report.wanted()) draw.report(token);
+              if (op.report.target()) draw.report(token);
             });
           }};
 }

@@ -23,16 +23,16 @@ class Buckets {
   static constexpr size_t kLargestShare = 4;
 
   static constexpr size_t scratchBytes(size_t count) {
-    return scratchFor<Tally>(partsFor(count, kMaxThreadsPerRow)) + scratchFor<uint16_t>(kCells);
+    return scratchFor<Histogram>(partsFor(count, kMaxThreadsPerRow)) + scratchFor<uint16_t>(kCells);
   }
 
   // Nothing if the sample, which is sorted, crowds into one cell.
-  static std::optional<Grid> gridFor(std::span<const int64_t> sample) {
+  static std::optional<Cells> gridFor(std::span<const int64_t> sample) {
     // Leaving out the very ends keeps rare outliers from stretching the cells.
     const size_t outliers = sample.size() / 256;
     const Bounds<int64_t> bounds = {sample[outliers], sample[sample.size() - 1 - outliers]};
     const int rangeBits = std::bit_width(distance(bounds.low, bounds.high));
-    const Grid grid = {bounds, std::max(rangeBits - kGridBits, 0)};
+    const Cells grid = {bounds, std::max(rangeBits - kGridBits, 0)};
 
     const auto cellOf = [&](int64_t ordinal) {
       return distance(bounds.low, std::clamp(ordinal, bounds.low, bounds.high)) >> grid.cellBits;
@@ -44,10 +44,10 @@ class Buckets {
     return grid;
   }
 
-  Buckets(Keys<uint64_t> keys, Grid grid, Workspace workspace)
+  Buckets(Keys<uint64_t> keys, Cells grid, Workspace workspace)
       : keys_(keys),
         grid_(grid),
-        tallies_(workspace.take<Tally>(partsFor(keys.count, workspace.threads)),
+        histograms_(workspace.take<Histogram>(partsFor(keys.count, workspace.threads)),
                  partsFor(keys.count, workspace.threads)),
         bucketOfCell_(workspace.take<uint16_t>(kCells)) {}
 
@@ -60,10 +60,10 @@ class Buckets {
     if (buckets.front().count > keys_.count / kLargestShare) return {};
 
     std::atomic<bool> asCounted = true;
-    forEachChunk(keys_.count, tallies_.size(), [&](Chunk part) {
-      Tally& tally = tallies_[part.number];
-      dealPart(part, tally.next.data(), ordinals, positions);
-      if (!std::equal(tally.ends.begin(), tally.ends.begin() + buckets.size(), tally.next.begin()))
+    forEachChunk(keys_.count, histograms_.size(), [&](Chunk part) {
+      Histogram& histogram = histograms_[part.number];
+      dealPart(part, histogram.next.data(), ordinals, positions);
+      if (!std::equal(histogram.ends.begin(), histogram.ends.begin() + buckets.size(), histogram.next.begin()))
         asCounted = false;
     });
     return buckets.first(asCounted ? buckets.size() : 0);
@@ -75,7 +75,7 @@ class Buckets {
   static constexpr size_t kMaxBuckets = 256;
 
   // One thread's part of the row: its keys in each cell, and its places in each bucket.
-  struct Tally {
+  struct Histogram {
     std::array<uint32_t, kCells> cells;
     std::array<uint32_t, kMaxBuckets> next;
     std::array<uint32_t, kMaxBuckets> ends;
@@ -100,15 +100,15 @@ class Buckets {
     std::array<int64_t, kBlock> cells;
     for (size_t first = part.first; first < part.end(); first += kBlock) {
       const size_t count = std::min(kBlock, part.end() - first);
-      level().locate(keys_.slice(first, count), grid_, ordinals.data(), cells.data());
+      isa().locate(keys_.slice(first, count), grid_, ordinals.data(), cells.data());
 #pragma GCC unroll 4
       for (size_t i = 0; i < count; ++i) visit(first + i, ordinals[i], cells[i]);
     }
   }
 
   void countCells() {
-    forEachChunk(keys_.count, tallies_.size(), [&](Chunk part) {
-      auto& counts = tallies_[part.number].cells;
+    forEachChunk(keys_.count, histograms_.size(), [&](Chunk part) {
+      auto& counts = histograms_[part.number].cells;
       counts.fill(0);
       forEachKey(part, [&](size_t, int64_t, int64_t cell) { ++counts[cell]; });
     });
@@ -119,14 +119,14 @@ class Buckets {
     Chunk bucket = {};
     for (size_t firstCell = 0, cell = 0; cell < kCells; ++cell) {
       bucketOfCell_[cell] = static_cast<uint16_t>(bucket.number);
-      for (const Tally& tally : tallies_) bucket.count += tally.cells[cell];
+      for (const Histogram& histogram : histograms_) bucket.count += histogram.cells[cell];
       if (bucket.count < full && cell + 1 < kCells) continue;
 
       auto place = static_cast<uint32_t>(bucket.first);
-      for (Tally& tally : tallies_) {
-        tally.next[bucket.number] = place;
-        place += std::reduce(tally.cells.begin() + firstCell, tally.cells.begin() + cell + 1);
-        tally.ends[bucket.number] = place;
+      for (Histogram& histogram : histograms_) {
+        histogram.next[bucket.number] = place;
+        place += std::reduce(histogram.cells.begin() + firstCell, histogram.cells.begin() + cell + 1);
+        histogram.ends[bucket.number] = place;
       }
       buckets_[bucket.number] = bucket;
       bucket = {bucket.number + 1, bucket.end(), 0};
@@ -145,8 +145,8 @@ class Buckets {
   }
 
   Keys<uint64_t> keys_;
-  Grid grid_;
-  std::span<Tally> tallies_;
+  Cells grid_;
+  std::span<Histogram> histograms_;
   uint16_t* bucketOfCell_;
   std::array<Chunk, kMaxBuckets> buckets_ = {};
 };

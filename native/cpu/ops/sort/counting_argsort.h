@@ -28,7 +28,7 @@ inline void scatterIndices(const Slot* slots, Chunk chunk, uint32_t* starts, int
 // Each step of the extent has a slot. They number at most kMaxSlots, and at most the keys.
 // Takes 6 bytes of scratch a key.
 template <class Key>
-void argsortNarrow(Keys<Key> keys, Extent<Ordinal<Key>> extent, int32_t* indices,
+void argsortNarrow(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, int32_t* indices,
                    Workspace workspace) {
   const size_t lastSlot = extent.steps();
   const size_t tableSize = roundUp(lastSlot + 1, kScratchAlignment / sizeof(uint32_t));
@@ -70,7 +70,7 @@ bool argsortFewValues(Keys<Key> keys, int32_t* indices, Workspace workspace) {
 
   std::atomic<bool> few = true;
   forEachChunk(keys.count, chunks, [&](Chunk chunk) {
-    if (!dictionaries[chunk.number].tally(keys.slice(chunk.first, chunk.count),
+    if (!dictionaries[chunk.number].histogram(keys.slice(chunk.first, chunk.count),
                                           slots + chunk.first))
       few = false;
   });

@@ -24,7 +24,7 @@ class CountingSort {
     const size_t chunks = chunksFor(keys.count, workspace.threads);
     auto* counts = workspace.take<uint32_t>(chunks * kTableSize);
     forEachChunk(keys.count, chunks, [&](Chunk chunk) {
-      tally(keys.slice(chunk.first, chunk.count), counts + chunk.number * kTableSize);
+      histogram(keys.slice(chunk.first, chunk.count), counts + chunk.number * kTableSize);
     });
     for (size_t table = 1; table < chunks * kCopies; ++table) {
       std::transform(counts, counts + kValues, counts + table * kValues, counts, std::plus{});
@@ -44,7 +44,7 @@ class CountingSort {
     return threadsFor(count, 2 * kSortedKeysPerThread, threads);
   }
 
-  static void tally(Keys<Key> keys, uint32_t* counts) {
+  static void histogram(Keys<Key> keys, uint32_t* counts) {
     std::fill_n(counts, kTableSize, 0);
     forEachOrdinal(keys, [&](size_t i, int32_t ordinal) {
       ++counts[i % kCopies * kValues + kValues / 2 + ordinal];

@@ -34,7 +34,7 @@ struct Dictionary {
 
   // Counts the keys and notes the slot of each. Stops early, with false, if they don't fit.
   template <class Key>
-  bool tally(Keys<Key> keys, Slot* slots) {
+  bool histogram(Keys<Key> keys, Slot* slots) {
     constexpr size_t kBatch = 1024;
     counts.fill(0);
     size_t distinct = 0;

@@ -11,10 +11,10 @@
 namespace hipsort::cpu {
 
 template <class Key>
-Extent<Ordinal<Key>> extentOfRow(Keys<Key> keys, size_t threads) {
+KeyRange<Ordinal<Key>> extentOfRow(Keys<Key> keys, size_t threads) {
   threads = threadsFor(keys.count * sizeof(Key), kStreamedBytesPerThread, threads);
   if (threads == 1) return keyLoops<Key>().extent(keys);
-  std::array<Extent<Ordinal<Key>>, kMaxThreadsPerRow> parts;
+  std::array<KeyRange<Ordinal<Key>>, kMaxThreadsPerRow> parts;
   forEachChunk(keys.count, threads, [&](Chunk chunk) {
     parts[chunk.number] = keyLoops<Key>().extent(keys.slice(chunk.first, chunk.count));
   });

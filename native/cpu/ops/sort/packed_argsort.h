@@ -19,7 +19,7 @@ class PackedArgsort {
  public:
   using T = Ordinal<Key>;
 
-  PackedArgsort(Keys<Key> keys, Extent<T> extent)
+  PackedArgsort(Keys<Key> keys, KeyRange<T> extent)
       : keys_(keys),
         low_(extent.bounds.low),
         stepBits_(extent.stepBits),
@@ -147,12 +147,12 @@ constexpr size_t packedArgsortScratch(size_t count) {
 
 // The bits that a whole key and its index take.
 template <class T>
-int packedBits(size_t count, Extent<T> extent) {
+int packedBits(size_t count, KeyRange<T> extent) {
   return std::bit_width(extent.steps()) + std::bit_width(count - 1);
 }
 
 template <class Key>
-void argsortPacked(Keys<Key> keys, Extent<Ordinal<Key>> extent, int32_t* indices,
+void argsortPacked(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, int32_t* indices,
                    Workspace workspace) {
   // Short words sort twice as fast. In a short row, few keys tie on the bits that fit in one.
   constexpr size_t kShortRow = 512;

@@ -14,7 +14,7 @@ namespace hipsort::cpu {
 // Each thread partitions a chunk. What then lies on the wrong side of the final boundary is
 // swapped.
 template <class T>
-size_t partitionTogether(const Span<T>& span, T pivot, size_t threads) {
+size_t partitionTogether(const Subarray<T>& span, T pivot, size_t threads) {
   std::array<size_t, kMaxThreadsPerRow> middles{};
   forEachChunk(span.count, threads, [&](Chunk chunk) {
     middles[chunk.number] =
@@ -47,7 +47,7 @@ size_t partitionTogether(const Span<T>& span, T pivot, size_t threads) {
 
 // A large sample, since an uneven split here leaves threads idle.
 template <class T>
-T balancedPivot(const Span<T>& span) {
+T balancedPivot(const Subarray<T>& span) {
   std::array<T, 512> sample;
   for (size_t i = 0; i < sample.size(); ++i) sample[i] = span.data[samplePosition(i, span.count)];
   const T median = ordinalLoops<T>().select({sample.data(), sample.size()}, sample.size() / 2);
@@ -55,13 +55,13 @@ T balancedPivot(const Span<T>& span) {
 }
 
 template <class T>
-void sortInPieces(const Span<T>& whole, size_t threads) {
+void sortInPieces(const Subarray<T>& whole, size_t threads) {
   // A few pieces for each thread even out ties, slow cores and busy neighbours.
   const size_t pieceSize = std::max(whole.count / (3 * threads), kSortedKeysPerThread);
-  const auto workOf = [](const Span<T>& span) {
+  const auto workOf = [](const Subarray<T>& span) {
     return span.bounds.low < span.bounds.high ? span.count : 0;
   };
-  std::array<Span<T>, 8 * kMaxThreadsPerRow> pieces = {whole};
+  std::array<Subarray<T>, 8 * kMaxThreadsPerRow> pieces = {whole};
   size_t count = 1;
 
   // The rounds are limited because only the one-thread sort is safe from bad pivots.
@@ -74,7 +74,7 @@ void sortInPieces(const Span<T>& whole, size_t threads) {
     }
     if (large == 0) break;
     forEachTask(large, threads, [&](size_t number, size_t /*worker*/) {
-      const Span<T> span = pieces[number];
+      const Subarray<T> span = pieces[number];
       const size_t share = std::max<size_t>((threads * span.count + largeWork / 2) / largeWork, 1);
       const T pivot = balancedPivot(span);
       const size_t lower = partitionTogether(
@@ -90,7 +90,7 @@ void sortInPieces(const Span<T>& whole, size_t threads) {
 }
 
 template <class T>
-void sortOrdinals(const Span<T>& span, size_t threads) {
+void sortOrdinals(const Subarray<T>& span, size_t threads) {
   if (threads == 1 || span.count < 2 * kSortedKeysPerThread) return ordinalLoops<T>().sort(span);
   sortInPieces(span, threadsFor(span.count, kSortedKeysPerThread, threads));
 }

@@ -4,7 +4,7 @@
 
 namespace hipsort::cpu {
 
-Task prepareTask(const RaggedOrdering& op);
+Task prepareTask(const RaggedSort& op);
 Task prepareTask(const LexSort& op);
 Task prepareTask(const Scan& op);
 Task prepareTask(const Reduce& op);

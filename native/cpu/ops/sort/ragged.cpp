@@ -21,12 +21,12 @@ std::byte* elementAt(void* data, size_t index, size_t bytes) {
 }
 
 // Where a segment's results go.
-Chunk resultsOf(const RaggedOrdering& op, Chunk segment) {
+Chunk resultsOf(const RaggedSort& op, Chunk segment) {
   if (op.k == 0) return segment;
   return {segment.number, segment.number * op.k, std::min(op.k, segment.count)};
 }
 
-RowOperation asRow(const RaggedOrdering& op, Chunk segment) {
+RowOperation asRow(const RaggedSort& op, Chunk segment) {
   const size_t bytes = bytesOf(op.input.dtype);
   const Rows row{elementAt(op.input.data, segment.first, bytes), op.input.dtype, 1, segment.count,
                  segment.count};
@@ -43,14 +43,14 @@ RowOperation asRow(const RaggedOrdering& op, Chunk segment) {
                    elementAt(op.sortedPayload, to.first, op.payloadBytes)};
 }
 
-Plan planFor(const RaggedOrdering& op, size_t longest) {
+Plan planFor(const RaggedSort& op, size_t longest) {
   return longest <= kLongestTiny ? Plan{1, 0} : planUpTo(asRow(op, {0, 0, longest}));
 }
 
 template <class Key>
 class RaggedKernel {
  public:
-  explicit RaggedKernel(const RaggedOrdering& op)
+  explicit RaggedKernel(const RaggedSort& op)
       : op_(op),
         order_(KeyOrder<Key>::of(op.input.dtype, op.order, op.zeros)),
         input_(static_cast<const Key*>(op.input.data)),
@@ -113,7 +113,7 @@ class RaggedKernel {
     });
   }
 
-  const RaggedOrdering& op_;
+  const RaggedSort& op_;
   KeyOrder<Key> order_;
   const Key* input_;
   Key* keys_;
@@ -121,11 +121,11 @@ class RaggedKernel {
 
 }  // namespace
 
-Task prepareTask(const RaggedOrdering& op) {
-  const Sharing sharing = Sharing::of(op.input, kSortedKeysPerThread);
-  const size_t aloneBytes = planFor(op, sharing.longestShort).scratchBytes;
+Task prepareTask(const RaggedSort& op) {
+  const SegmentSchedule schedule = SegmentSchedule::of(op.input, kSortedKeysPerThread);
+  const size_t aloneBytes = planFor(op, schedule.longestShort).scratchBytes;
   const Plan together = planFor(op, op.input.longest);
-  const size_t scratchBytes = std::max(sharing.threads * aloneBytes, together.scratchBytes);
+  const size_t scratchBytes = std::max(schedule.threads * aloneBytes, together.scratchBytes);
   return segmentedTask(op.input, scratchBytes, [=](const Segments& segments, std::byte* scratch) {
     withUnsigned(bytesOf(segments.dtype), [&]<class Key>(Key) {
       const RaggedKernel<Key> kernel(op);
@@ -133,7 +133,7 @@ Task prepareTask(const RaggedOrdering& op) {
         forEachOutside(segments,
                        [&](size_t first, size_t end) { kernel.leaveInPlace(first, end); });
       }
-      sharing.run(
+      schedule.run(
           segments,
           [&](Chunk segment, size_t worker) {
             kernel.order(segment, kAlone, scratch + worker * aloneBytes);

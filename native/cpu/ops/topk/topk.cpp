@@ -18,7 +18,7 @@ TopK prefixOf(const TopK& all, size_t row, size_t length) {
 void selectRow(const PrefixTopK& op, size_t row, Workspace workspace) {
   const int32_t length = __atomic_load_n(op.lengths + row, __ATOMIC_RELAXED);
   const bool fits = static_cast<uint32_t>(length) <= op.topk.input.width;
-  if (!fits) std::atomic_ref(*op.fault).store(faultOf(length, Fault::Length));
+  if (!fits) std::atomic_ref(*op.error).store(errorWordOf(length, BadValue::Length));
   const TopK one = prefixOf(op.topk, row, fits ? length : 0);
   if (one.k > 0) run(one, kAlone, workspace.scratch);
   std::fill(one.indices + one.k, one.indices + op.topk.k, -1);
@@ -34,9 +34,9 @@ Task prepareTask(const PrefixTopK& op) {
   const Rows& input = op.topk.input;
   const size_t rowBytes =
       input.width == 0 ? 0 : planUpTo(prefixOf(op.topk, 0, input.width)).scratchBytes;
-  const auto sharing = RowSharing::of(input.count, input.width * bytesOf(input.dtype), rowBytes);
-  return {sharing.scratchBytes(), [=](std::byte* scratch) {
-            sharing.run(scratch,
+  const auto schedule = RowSchedule::of(input.count, input.width * bytesOf(input.dtype), rowBytes);
+  return {schedule.scratchBytes(), [=](std::byte* scratch) {
+            schedule.run(scratch,
                         [&](size_t row, Workspace workspace) { selectRow(op, row, workspace); });
           }};
 }

@@ -27,10 +27,10 @@ struct Chunks {
   uint32_t count;  // A row.
   uint32_t size;
 
-  static Chunks of(uint32_t width, size_t wanted) {
+  static Chunks of(uint32_t width, size_t target) {
     const uint32_t tiles = std::max(ceilDiv(width, kTileLogits), 1U);
     const uint32_t each =
-        ceilDiv(tiles, static_cast<uint32_t>(std::min<size_t>(wanted, kChunkThreads)));
+        ceilDiv(tiles, static_cast<uint32_t>(std::min<size_t>(target, kChunkThreads)));
     return {width, ceilDiv(tiles, each), each * kTileLogits};
   }
 
@@ -41,8 +41,8 @@ struct Chunks {
               std::max<size_t>(kBlocksPerUnit * hardware.computeUnits / rows.count, 1));
   }
 
-  Chunks joinedInto(uint32_t wanted) const {
-    const uint32_t each = ceilDiv(count, wanted);
+  Chunks joinedInto(uint32_t target) const {
+    const uint32_t each = ceilDiv(count, target);
     return {width, ceilDiv(count, each), each * size};
   }
 

@@ -1,35 +1,35 @@
-// What the kernels of a wide draw hand on to each other, in scratch.
+// What the kernels of a full-row draw hand on to each other, in scratch.
 #pragma once
 
 #include "gpu/ops/sampling/histogram.h"
 
 namespace hipsort::gpu {
 
-struct WideRow {
-  bool drawn;  // False where the row is listed, or has nothing to draw. The rest is then unset.
+struct FullRow {
+  bool drawn;  // False where the row draws from a shortlist, or has nothing to draw. The rest is then unset.
   Filters filters;
   uint64_t random;
-  Rank lastOfTopK;
+  TokenKey lastOfTopK;
   uint64_t massOfTopK;
   // For each Measure: the bin that its cut falls in, and how many tokens that has.
-  Reached bins[2];
+  Crossing bins[2];
   uint32_t binSizes[2];
 };
 
 // One batch of rows, numbered from zero.
-struct WideBatch {
+struct FullRowBatch {
   // A bin with more tokens is read from the row again.
-  static constexpr uint32_t kMostListed = 8192;
+  static constexpr uint32_t kLongestList = 8192;
 
   Logits logits;
   size_t firstRow;  // In the whole operation.
   Chunks chunks;
   Chunks pieces;  // Whole ones make up a chunk. They are smaller, since one block searches one.
-  WideRow* rows;
+  FullRow* rows;
   uint64_t* histograms;  // [row][Measure][kBins]
-  Rank* lists;           // [row][listSize]
+  TokenKey* lists;           // [row][listSize]
   uint32_t listSize;
-  uint64_t* results;  // [row][kChunkThreads]: each chunk's peak, and later each piece's chance.
+  uint64_t* results;  // [row][kChunkThreads]: each chunk's peak, and later each piece's weight.
 
   HIPSORT_DEVICE uint64_t* histogram(size_t row, Measure measure) const {
     return histograms + (2 * row + static_cast<unsigned>(measure)) * kBins;
@@ -41,7 +41,7 @@ struct WideBatch {
 };
 
 // The two steps that follow the histograms.
-void cutAtTopK(Queue& queue, const WideBatch& batch);
-void cutAtTopPAndDraw(Queue& queue, const Sample& op, const WideBatch& batch);
+void cutAtTopK(Queue& queue, const FullRowBatch& batch);
+void cutAtTopPAndDraw(Queue& queue, const Sample& op, const FullRowBatch& batch);
 
 }  // namespace hipsort::gpu

@@ -48,7 +48,7 @@ Sample adjust(Queue& queue, Sample op, float* adjusted) {
   const uint32_t width = op.logits.width();
   const size_t rows = op.logits.rows.count;
   const Chunks tiles{width, ceilDiv(width, kTileLogits), kTileLogits};
-  queue.launchFollower(adjustKernel, tiles.grid(rows), op, tiles, adjusted);
+  queue.launchDependent(adjustKernel, tiles.grid(rows), op, tiles, adjusted);
   op.logits = Logits::of({adjusted, DType::Float32, rows, width, width});
   return op;
 }

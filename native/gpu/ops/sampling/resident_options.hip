@@ -11,7 +11,7 @@ __global__ void __launch_bounds__(kThreads)
   const size_t row = launch.block() * kThreads + threadIdx.x;
   if (row >= op.logits.rows.count) return;
   op.requests.copy(row, table[row]);
-  op.columns.applyTo(table[row], row, op.fault);
+  op.rowOptions.applyTo(table[row], row, op.error);
 }
 
 // One block.
@@ -38,19 +38,19 @@ __global__ void __launch_bounds__(kThreads)
 size_t resolveScratchBytes(const Sample& op) {
   const size_t rows = op.logits.rows.count;
   if (op.uncheckedSlots > 0) return (rows + op.uncheckedSlots) * sizeof(int32_t);
-  return op.columns.any() ? rows * sizeof(Request) : 0;
+  return op.rowOptions.any() ? rows * sizeof(Request) : 0;
 }
 
 Sample resolve(Queue& queue, Sample op, std::byte* scratch) {
   const size_t rows = op.logits.rows.count;
   if (op.uncheckedSlots > 0) {
     auto* const checked = reinterpret_cast<int32_t*>(scratch);
-    queue.launchFollower(checkSlotsKernel, {1, kThreads}, op, checked,
+    queue.launchDependent(checkSlotsKernel, {1, kThreads}, op, checked,
                          reinterpret_cast<uint32_t*>(checked + rows));
     op.requests.slots = checked;
-  } else if (op.columns.any()) {
+  } else if (op.rowOptions.any()) {
     auto* const table = reinterpret_cast<Request*>(scratch);
-    queue.launchFollower(applyColumnsKernel, {ceilDiv<size_t>(rows, kThreads), kThreads}, op,
+    queue.launchDependent(applyColumnsKernel, {ceilDiv<size_t>(rows, kThreads), kThreads}, op,
                          table);
     op.requests.table = table;
   }

@@ -37,13 +37,13 @@ struct Best {
 };
 
 HIPSORT_DEVICE void drawFromBest(const Sample& op, const Best& best, size_t row) {
-  alignas(16) __shared__ Share shares[2][Demand::kMostListed];
+  alignas(16) __shared__ Share shares[2][SamplingPlan::kLongestList];
   const uint32_t rank = threadIdx.x < best.logits.width() ? threadIdx.x : 0;
   const float peak = best.logits.at(row, 0);
   const float logit = best.logits.at(row, rank);
   const int32_t token = best.tokens[row * best.logits.width() + rank];
   const Request request = op.requests[row];
-  if (!op.demand.lists(request, op.logits.width())) return;
+  if (!op.plan.lists(request, op.logits.width())) return;
   if (!request.active || peak == kNeverDrawn) {
     if (threadIdx.x == 0) op.tokens[row] = -1;
     return;
@@ -56,15 +56,15 @@ HIPSORT_DEVICE void drawFromBest(const Sample& op, const Best& best, size_t row)
     const Sums masses = addUp(shares[0], filters.topK, {filters.massOf(logit), rank});
     kept = kept && masses.before < filters.massToKeep(masses.total);
   }
-  const uint64_t chance = filters.chanceOf(logit, kept);
-  const Sums chances = addUp(shares[1], filters.topK, {chance, static_cast<uint32_t>(token)});
-  const uint64_t wanted = massToDraw(random, chances.total);
-  if (chances.before < wanted && wanted <= chances.before + chance) {
+  const uint64_t weight = filters.drawWeightOf(logit, kept);
+  const Sums weights = addUp(shares[1], filters.topK, {weight, static_cast<uint32_t>(token)});
+  const uint64_t target = massToDraw(random, weights.total);
+  if (weights.before < target && target <= weights.before + weight) {
     op.requests.noteDraw(row, op.tokens[row] = token);
   }
 }
 
-__global__ void __launch_bounds__(Demand::kMostListed)
+__global__ void __launch_bounds__(SamplingPlan::kLongestList)
     drawListedKernel(Launch launch, Sample op, Best best) {
   vendor::awaitPreviousKernel();
   drawFromBest(op, best, launch.block());
@@ -86,21 +86,21 @@ void selectAndDraw(Queue& queue, const Choice& choice, std::byte* scratch, const
   const Tree<Key> tree(choice.job,
                        planTreeSelect(choice.job.problem(), choice.algorithm, choice.hardware));
   Grid grid = tree.descentGrid();
-  grid.threads = std::max(grid.threads, roundUp(op.demand.listed, 64U));
-  queue.launchFollower(descendAndDrawKernel<Key>, grid, tree.build(queue, scratch), op, best);
+  grid.threads = std::max(grid.threads, roundUp(op.plan.shortlist, 64U));
+  queue.launchDependent(descendAndDrawKernel<Key>, grid, tree.build(queue, scratch), op, best);
 }
 
 }  // namespace
 
-void drawListed(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch) {
+void drawShortlist(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch) {
   const Rows& rows = op.logits.rows;
-  const uint32_t k = op.demand.listed;
+  const uint32_t k = op.plan.shortlist;
   const Choice choice = listing.placed(rows.data, scratch);
   std::byte* const own = listing.taskScratch(scratch);
   const Best best{Logits::of({choice.job.keys, rows.dtype, rows.count, k, k}), choice.job.indices};
   if (choice.algorithm != Algorithm::TreeSelect) {
     choice.task().enqueue(queue, own);
-    queue.launchFollower(drawListedKernel, {rows.count, roundUp(k, 64U)}, op, best);
+    queue.launchDependent(drawListedKernel, {rows.count, roundUp(k, 64U)}, op, best);
   } else if (rows.dtype == DType::Float32) {
     selectAndDraw<uint32_t>(queue, choice, own, op, best);
   } else {

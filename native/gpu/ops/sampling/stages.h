@@ -14,14 +14,14 @@ Sample resolve(Queue& queue, Sample op, std::byte* scratch);
 // Writes dense float32 logits, with the mask, the bias and the penalties applied.
 Sample adjust(Queue& queue, Sample op, float* adjusted);
 
-// Each draws for the rows that Demand::lists gives to it.
-void drawListed(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch);
+// Each draws for the rows that SamplingPlan::lists gives to it.
+void drawShortlist(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch);
 
-size_t wideScratchBytes(const Sample& op);
-void drawWide(Queue& queue, const Sample& op, const Hardware& hardware, std::byte* scratch);
+size_t fullRowScratchBytes(const Sample& op);
+void drawFullRow(Queue& queue, const Sample& op, const Hardware& hardware, std::byte* scratch);
 
-// `best` has each row's best raw logits, as many as Report::rankedOf says.
-size_t reportScratchBytes(const Sample& op, const Hardware& hardware);
+// `best` has each row's best raw logits, as many as Logprobs::rankedOf says.
+size_t logprobsScratchBytes(const Sample& op, const Hardware& hardware);
 void report(Queue& queue, const Sample& op, const Hardware& hardware, StagedTopK::Results best,
             std::byte* scratch);
 

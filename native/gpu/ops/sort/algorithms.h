@@ -9,13 +9,13 @@
 
 namespace hipsort::gpu {
 
-Task laneSelect(const Ordering& job);
-Task teamSelect(const Ordering& job, const TeamSelectPlan& plan);
+Task laneSelect(const PartialSort& job);
+Task cutoffSelect(const PartialSort& job, const CutoffSelectPlan& plan);
 // With Finish::Unordered, it leaves the winners in index order.
-Task treeSelect(const Ordering& job, const TreeSelectPlan& plan);
-Task blockSort(const Ordering& job, const BlockSortPlan& plan);
-Task sampleSort(const Ordering& job, const SampleSortPlan& plan);
-Task radixSort(const Ordering& job, const RadixSortPlan& plan, Context& context);
+Task treeSelect(const PartialSort& job, const TreeSelectPlan& plan);
+Task blockSort(const PartialSort& job, const BlockSortPlan& plan);
+Task sampleSort(const PartialSort& job, const SampleSortPlan& plan);
+Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& context);
 
 Task gather(const Gather& operation);
 Task readOnce(const ReadOnce& operation);

@@ -28,20 +28,20 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer), 1)
 }
 
 template <class Key>
-Task blockSortOf(const Ordering& job, const BlockSortPlan& plan) {
+Task blockSortOf(const PartialSort& job, const BlockSortPlan& plan) {
   const auto kernel = plan.perThread == kFewPerThread ? blockSortKernel<Key, kFewPerThread>
                                                       : blockSortKernel<Key, kManyPerThread>;
   const Grid grid{ceilDiv<size_t>(job.input.count, plan.rowsPerBlock), plan.threads,
                   sizeof(Item<Key>) * plan.rowsPerBlock * plan.threadsPerRow * plan.perThread};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launchFollower(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
+            queue.launchDependent(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
                                  plan.threadsPerRow, plan.rowsPerBlock);
           }};
 }
 
 }  // namespace
 
-Task blockSort(const Ordering& job, const BlockSortPlan& plan) {
+Task blockSort(const PartialSort& job, const BlockSortPlan& plan) {
   return withUnsigned(bytesOf(job.input.dtype),
                       [&](auto key) { return blockSortOf<decltype(key)>(job, plan); });
 }

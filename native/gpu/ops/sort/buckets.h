@@ -34,18 +34,18 @@ class Bucket {
   };
 
   HIPSORT_DEVICE Bucket(const Buckets<Key>& buckets, size_t row, uint32_t bucket, Shared& shared,
-                        Collective& collective)
+                        BlockScan& blockScan)
       : items_(buckets.items + row * buckets.width), shared_(shared), tiles_(buckets.tiles) {
     const uint32_t tile = threadIdx.x;
     const uint32_t start = tile < tiles_ ? buckets.pieceStart(row, bucket, tile) : 0;
     const uint32_t end = tile < tiles_ ? buckets.pieceStart(row, bucket + 1, tile) : 0;
-    const auto prefix = collective.scan(end - start);
+    const auto prefix = blockScan.scan(end - start);
     if (tile < tiles_) {
       shared.ends[tile] = prefix.before + end - start;
       shared.shifts[tile] = tile * buckets.tileItems + start - prefix.before;
     }
     size = prefix.total;
-    firstRank = collective.scan(start).total;
+    firstRank = blockScan.scan(start).total;
   }
 
   HIPSORT_DEVICE Item<Key>& operator[](uint32_t number) const { return at(number, tileOf(number)); }

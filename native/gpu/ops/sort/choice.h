@@ -9,16 +9,16 @@ Task prepareFamily(const RowOperation& operation, const Target& target);
 
 // A job with the algorithm that the planner picks for it, or that the target forces.
 struct Choice {
-  Ordering job;
+  PartialSort job;
   Context& context;
   Hardware hardware;
   Algorithm algorithm;
 
-  static Choice of(Ordering job, const Target& target);
+  static Choice of(PartialSort job, const Target& target);
   Task task() const;
 };
 
-inline Task prepareOrdering(const Ordering& job, const Target& target) {
+inline Task preparePartialSort(const PartialSort& job, const Target& target) {
   return Choice::of(job, target).task();
 }
 

@@ -19,7 +19,7 @@ Task prepareSort(const Choice& choice) {
 
 }  // namespace
 
-Choice Choice::of(Ordering job, const Target& target) {
+Choice Choice::of(PartialSort job, const Target& target) {
   job.recorded = target.recorded;
   return {job, target.context, target.hardware,
           target.forcedAlgorithm.empty() ? chooseAlgorithm(job.problem(), target.hardware)
@@ -28,8 +28,8 @@ Choice Choice::of(Ordering job, const Target& target) {
 
 Task Choice::task() const {
   if (algorithm == Algorithm::LaneSelect) return laneSelect(job);
-  if (algorithm == Algorithm::TeamSelect) return teamSelect(job, planTeamSelect(job.problem()));
-  if (algorithm != Algorithm::RowSelect && algorithm != Algorithm::TreeSelect) {
+  if (algorithm == Algorithm::CutoffSelect) return cutoffSelect(job, planCutoffSelect(job.problem()));
+  if (algorithm != Algorithm::RadixSelect && algorithm != Algorithm::TreeSelect) {
     return prepareSort(*this);
   }
   const TreeSelectPlan plan = planTreeSelect(job.problem(), algorithm, hardware);
@@ -46,27 +46,27 @@ namespace {
 struct Prepare {
   const Target& target;
 
-  Task operator()(const TopK& op) const { return prepareOrdering(Ordering::of(op), target); }
+  Task operator()(const TopK& op) const { return preparePartialSort(PartialSort::of(op), target); }
 
   Task operator()(const ArgSort& op) const {
-    Ordering job{op.input, op.order, Zeros::Equal, op.input.width};
+    PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
     job.indices = op.indices;
-    return prepareOrdering(job, target);
+    return preparePartialSort(job, target);
   }
 
   Task operator()(const Sort& op) const {
-    Ordering job{op.input, op.order, Zeros::Signed, op.input.width};
+    PartialSort job{op.input, op.order, Zeros::Signed, op.input.width};
     job.keys = op.values;
-    return prepareOrdering(job, target);
+    return preparePartialSort(job, target);
   }
 
   Task operator()(const SortPairs& op) const {
-    Ordering job{op.input, op.order, Zeros::Equal, op.input.width};
+    PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
     job.keys = op.sortedKeys;
     job.sortedPayload = op.sortedPayload;
     job.payload = op.payload;
     job.payloadBytes = op.payloadBytes;
-    return prepareOrdering(job, target);
+    return preparePartialSort(job, target);
   }
 
   Task operator()(const Gather& op) const { return gather(op); }

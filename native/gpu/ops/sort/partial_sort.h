@@ -1,4 +1,4 @@
-// Top-k and the three sorts as one job: put each row in order, and write out the first `keep`.
+// Top-k and the three sorts as one job: put each row in order, and write out the first k.
 #pragma once
 
 #include <cstddef>
@@ -9,14 +9,14 @@
 
 namespace hipsort::gpu {
 
-struct Ordering {
+struct PartialSort {
   Rows input;
   Order order;
   Zeros zeros;
-  size_t keep;
+  size_t k;
   bool sorted = true;
 
-  // Outputs of `keep` elements a row. Null ones aren't wanted.
+  // Outputs of k elements a row. Null ones aren't wanted.
   void* keys = nullptr;
   int32_t* indices = nullptr;
   void* sortedPayload = nullptr;
@@ -33,7 +33,7 @@ struct Ordering {
   // output.
   const int32_t* lengths = nullptr;
 
-  static Ordering of(const TopK& op) {
+  static PartialSort of(const TopK& op) {
     return {op.input, op.order, Zeros::Equal, op.k, op.sorted, op.values, op.indices};
   }
 
@@ -43,7 +43,7 @@ struct Ordering {
     const size_t bytes = bytesOf(input.dtype);
     const size_t starts =
         reinterpret_cast<uintptr_t>(input.data) | (input.count > 1 ? input.stride * bytes : 0);
-    return {input.count,      preselected ? keep : input.width, keep,    bytes, sorted,
+    return {input.count,      preselected ? k : input.width, k,    bytes, sorted,
             carriesIndices(), starts % kVectorBytes == 0,       recorded};
   }
 };

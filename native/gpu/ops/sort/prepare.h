@@ -4,7 +4,7 @@
 
 namespace hipsort::gpu {
 
-Task prepareTask(const RaggedOrdering& op, const Target& target);
+Task prepareTask(const RaggedSort& op, const Target& target);
 Task prepareTask(const LexSort& op, const Target& target);
 Task prepareTask(const Scan& op, const Target& target);
 Task prepareTask(const Reduce& op, const Target& target);

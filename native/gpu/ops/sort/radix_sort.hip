@@ -39,7 +39,7 @@ template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
     writeSortedKernel(Launch launch, RowWriter<Key> writer, Batch batch, const Key* keys,
                       const int32_t* indices) {
-  const Batch kept{batch.firstRow, batch.rows, writer.keep};
+  const Batch kept{batch.firstRow, batch.rows, writer.k};
   const auto load = [&](size_t i) {
     const uint32_t at = static_cast<uint32_t>(i) +
                         kept.rowOf(static_cast<uint32_t>(i)) * (batch.width - kept.width);
@@ -67,14 +67,14 @@ void fillRowOffsets(Queue& queue, Batch batch, int32_t* offsets) {
 template <class Key>
 class RadixSortTask {
  public:
-  RadixSortTask(const Ordering& job, const RadixSortPlan& plan, Context& context)
+  RadixSortTask(const PartialSort& job, const RadixSortPlan& plan, Context& context)
       : reader_(RowReader<Key>::of(job)),
         writer_(RowWriter<Key>::of(job)),
         plan_(plan),
         hasIndices_(job.carriesIndices()),
         // A whole output can be one of the vendor's two buffers.
-        keysInOutput_(job.keep == reader_.width && job.keys != nullptr),
-        indicesInOutput_(job.keep == reader_.width && job.indices != nullptr) {
+        keysInOutput_(job.k == reader_.width && job.keys != nullptr),
+        indicesInOutput_(job.k == reader_.width && job.indices != nullptr) {
     // A vendor's needs don't always grow with the size, so ask about the last batch too.
     const size_t lastRow = (reader_.rows - 1) / plan.batchRows * plan.batchRows;
     for (const size_t firstRow : {size_t{0}, lastRow}) {
@@ -132,7 +132,7 @@ class RadixSortTask {
                    [&](vendor::Stream stream) { return sort.run(temporary, stream); });
 
     if (writer_.keys == nullptr && sort.payload.current == writer_.indices + start) return;
-    queue.launch(writeSortedKernel<Key>, elementwiseGrid(size_t{batch.rows} * writer_.keep),
+    queue.launch(writeSortedKernel<Key>, elementwiseGrid(size_t{batch.rows} * writer_.k),
                  writer_, batch, sort.keys.current, sort.payload.current);
   }
 
@@ -159,7 +159,7 @@ vendor::Status runBare(const BareSort& sort, Temporary& temporary, vendor::Strea
 
 }  // namespace
 
-Task radixSort(const Ordering& job, const RadixSortPlan& plan, Context& context) {
+Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& context) {
   return withUnsigned(bytesOf(job.input.dtype), [&](auto key) {
     const RadixSortTask<decltype(key)> task(job, plan, context);
     return Task{task.scratchBytes(), task};

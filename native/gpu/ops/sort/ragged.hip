@@ -19,7 +19,7 @@ struct Picking {
 
 template <class Element>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    pickSortedKernel(Launch launch, RaggedOrdering op, const int32_t* order,
+    pickSortedKernel(Launch launch, RaggedSort op, const int32_t* order,
                      Picking<Element> picking) {
   const Parts parts{op.input};
   const size_t first = parts.boundary(0);
@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
                  });
 }
 
-void pickResults(Queue& queue, const RaggedOrdering& op, PackedSort::Sorted sorted) {
+void pickResults(Queue& queue, const RaggedSort& op, PackedSort::Sorted sorted) {
   const Segments& input = op.input;
   const Grid grid = elementwiseGrid(op.k > 0 ? input.count * op.k : input.length);
   const bool inPlace = op.k == 0 && op.keys == input.data;
@@ -71,7 +71,7 @@ void pickResults(Queue& queue, const RaggedOrdering& op, PackedSort::Sorted sort
 
 }  // namespace
 
-Task prepareTask(const RaggedOrdering& op, const Target& target) {
+Task prepareTask(const RaggedSort& op, const Target& target) {
   const SortColumn column{op.input.data, op.input.dtype, op.order};
   std::optional<PackedSort> sort;
   // Top-k of an empty array still has its filler to write.

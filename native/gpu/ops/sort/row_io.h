@@ -1,4 +1,4 @@
-// How a kernel reads the items of an Ordering, and writes its results.
+// How a kernel reads the items of an PartialSort, and writes its results.
 #pragma once
 
 #include "common/key_order.h"
@@ -8,7 +8,7 @@
 namespace hipsort::gpu {
 
 template <class Key>
-KeyOrder<Key> keyOrderOf(const Ordering& job) {
+KeyOrder<Key> keyOrderOf(const PartialSort& job) {
   return KeyOrder<Key>::of(job.input.dtype, job.order, job.zeros);
 }
 
@@ -22,11 +22,11 @@ struct RowReader {
   uint32_t width;
   KeyOrder<Key> order;
 
-  static RowReader of(const Ordering& job) {
+  static RowReader of(const PartialSort& job) {
     return {static_cast<const Key*>(job.preselected ? job.keys : job.input.data),
             job.preselected ? job.indices : nullptr,
             job.lengths,
-            job.preselected ? job.keep : job.input.stride,
+            job.preselected ? job.k : job.input.stride,
             job.input.count,
             static_cast<uint32_t>(job.problem().width),
             keyOrderOf<Key>(job)};
@@ -77,18 +77,18 @@ struct RowWriter {
   const Key* input;
   size_t inputStride;
   KeyOrder<Key> order;
-  uint32_t keep;
+  uint32_t k;
   uint32_t payloadBytes;
   Key* keys;
   int32_t* indices;
   const void* payload;
   void* sortedPayload;
 
-  static RowWriter of(const Ordering& job) {
+  static RowWriter of(const PartialSort& job) {
     return {static_cast<const Key*>(job.input.data),
             job.input.stride,
             keyOrderOf<Key>(job),
-            static_cast<uint32_t>(job.keep),
+            static_cast<uint32_t>(job.k),
             static_cast<uint32_t>(job.payloadBytes),
             static_cast<Key*>(job.keys),
             job.indices,
@@ -96,9 +96,9 @@ struct RowWriter {
             job.sortedPayload};
   }
 
-  // `rank` must be below `keep`.
+  // `rank` must be below k.
   HIPSORT_DEVICE void write(size_t row, uint32_t rank, Item<Key> item) const {
-    const size_t to = row * keep + rank;
+    const size_t to = row * k + rank;
     if (indices != nullptr) indices[to] = static_cast<int32_t>(item.index());
     if (keys == nullptr) return;
     const size_t from = row * inputStride + item.index();
@@ -114,14 +114,14 @@ struct RowWriter {
   // The whole block writes consecutive rows as one run, stepping without a division for each item.
   HIPSORT_DEVICE void writeRows(size_t firstRow, uint32_t rows, const Item<Key>* sorted,
                                 uint32_t pitch) const {
-    const uint32_t rowStep = blockDim.x / keep;
-    const uint32_t rankStep = blockDim.x % keep;
-    for (uint32_t row = threadIdx.x / keep, rank = threadIdx.x % keep; row < rows;) {
+    const uint32_t rowStep = blockDim.x / k;
+    const uint32_t rankStep = blockDim.x % k;
+    for (uint32_t row = threadIdx.x / k, rank = threadIdx.x % k; row < rows;) {
       write(firstRow + row, rank, sorted[row * pitch + rank]);
       row += rowStep;
       rank += rankStep;
-      if (rank >= keep) {
-        rank -= keep;
+      if (rank >= k) {
+        rank -= k;
         ++row;
       }
     }

@@ -66,10 +66,10 @@ __global__ void __launch_bounds__(kTileThreads)
   static_assert(1 << kCountersLog2 == 4 * kTileThreads);
   __shared__ Item<Key> tree[kMostBuckets];
   __shared__ uint4 counterQuads[kTileThreads];
-  __shared__ Collective::Shared collectiveShared;
+  __shared__ BlockScan::Shared collectiveShared;
   auto* const counters = reinterpret_cast<uint32_t*>(counterQuads);
   auto* const grouped = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  Collective collective(collectiveShared);
+  BlockScan blockScan(collectiveShared);
   const unsigned spread = kCountersLog2 - depth;
   vendor::awaitPreviousKernel();
 
@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(kTileThreads)
   __syncthreads();
 
   const uint4 own = counterQuads[threadIdx.x];
-  const uint32_t before = collective.scan(own.x + own.y + own.z + own.w).before;
+  const uint32_t before = blockScan.scan(own.x + own.y + own.z + own.w).before;
   counterQuads[threadIdx.x] =
       make_uint4(before, before + own.x, before + own.x + own.y, before + own.x + own.y + own.z);
   __syncthreads();
@@ -152,7 +152,7 @@ HIPSORT_DEVICE void writeRuns(const Bucket<Key>& bucket, uint32_t runItems,
       if (number - start >= runItems)
         rank += countInRun(bucket, start, lesser(start + runItems, bucket.size), item);
     }
-    if (rank < writer.keep) writer.write(row, rank, item);
+    if (rank < writer.k) writer.write(row, rank, item);
   }
 }
 
@@ -160,18 +160,18 @@ template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
     sortBucketsKernel(Launch launch, Buckets<Key> buckets, RowWriter<Key> writer) {
   __shared__ typename Bucket<Key>::Shared bucketShared;
-  __shared__ Collective::Shared collectiveShared;
+  __shared__ BlockScan::Shared collectiveShared;
   static_assert(sizeof(bucketShared) + sizeof(collectiveShared) <= kSortStaticSharedBytes);
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  Collective collective(collectiveShared);
+  BlockScan blockScan(collectiveShared);
   const uint32_t runItems = blockDim.x * kPer;
   vendor::awaitPreviousKernel();
 
   const size_t block = launch.block();
   const size_t row = block / buckets.count;
   const Bucket<Key> bucket(buckets, row, static_cast<uint32_t>(block - row * buckets.count),
-                           bucketShared, collective);
-  if (bucket.firstRank >= writer.keep) return;
+                           bucketShared, blockScan);
+  if (bucket.firstRank >= writer.k) return;
   const bool fits = bucket.size <= runItems;
   for (uint32_t start = 0; start < bucket.size; start += runItems) {
     const uint32_t size = lesser(runItems, bucket.size - start);
@@ -180,7 +180,7 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
     if (threadIdx.x < threads) bucket.read(items, start + threadIdx.x, threads, start + size);
     sortInBlock(items, sorted, threadIdx.x, threads);
     if (fits) {
-      const uint32_t kept = lesser(size, writer.keep - bucket.firstRank);
+      const uint32_t kept = lesser(size, writer.k - bucket.firstRank);
       for (uint32_t i = threadIdx.x; i < kept; i += blockDim.x)
         writer.write(row, bucket.firstRank + i, sorted[i]);
     } else {
@@ -198,7 +198,7 @@ uint32_t nextSeed() {
 }
 
 template <class Key>
-Task sampleSortOf(const Ordering& job, const SampleSortPlan& plan) {
+Task sampleSortOf(const PartialSort& job, const SampleSortPlan& plan) {
   const auto reader = RowReader<Key>::of(job);
   const size_t rows = reader.rows;
   ScratchLayout layout;
@@ -220,19 +220,19 @@ Task sampleSortOf(const Ordering& job, const SampleSortPlan& plan) {
         const Buckets<Key> buckets{reader.width,           plan.buckets,          plan.tiles,
                                    plan.tileItems,         splitters.in(scratch), items.in(scratch),
                                    pieceStarts.in(scratch)};
-        queue.launchFollower(chooseSplitters, sortingGrid(rows, plan.sampleShape), reader, buckets,
+        queue.launchDependent(chooseSplitters, sortingGrid(rows, plan.sampleShape), reader, buckets,
                              plan.samples, nextSeed());
-        queue.launchFollower(groupTilesKernel<Key>,
+        queue.launchDependent(groupTilesKernel<Key>,
                              {rows * plan.tiles, kTileThreads, sizeof(Item<Key>) * plan.tileItems},
                              reader, buckets, std::bit_width(plan.buckets - 1));
-        queue.launchFollower(sortBuckets, sortingGrid(rows * plan.buckets, plan.bucketShape),
+        queue.launchDependent(sortBuckets, sortingGrid(rows * plan.buckets, plan.bucketShape),
                              buckets, RowWriter<Key>::of(job));
       }};
 }
 
 }  // namespace
 
-Task sampleSort(const Ordering& job, const SampleSortPlan& plan) {
+Task sampleSort(const PartialSort& job, const SampleSortPlan& plan) {
   return withUnsigned(bytesOf(job.input.dtype),
                       [&](auto key) { return sampleSortOf<decltype(key)>(job, plan); });
 }

@@ -10,7 +10,7 @@ namespace hipsort::gpu {
 
 // Every thread of the block calls each member.
 template <class Key>
-struct Finalists {
+struct Candidates {
   const RowWriter<Key>& writer;
   size_t row;
   AlignedRow<Key> input;
@@ -34,14 +34,14 @@ struct Finalists {
   // The list has exactly k entries. With `positions`, those are slots of that list.
   HIPSORT_DEVICE void writeAsListed(const uint32_t* list, const uint32_t* positions) const {
 #pragma unroll 4
-    for (uint32_t rank = threadIdx.x; rank < writer.keep; rank += blockDim.x) {
+    for (uint32_t rank = threadIdx.x; rank < writer.k; rank += blockDim.x) {
       const uint32_t position = positions != nullptr ? positions[list[rank]] : list[rank];
-      writer.keys[row * writer.keep + rank] = input.base[position];
-      writer.indices[row * writer.keep + rank] = static_cast<int32_t>(position - input.begin);
+      writer.keys[row * writer.k + rank] = input.base[position];
+      writer.indices[row * writer.k + rank] = static_cast<int32_t>(position - input.begin);
     }
   }
 
-  // Four lanes count the finalists that come before each. Takes `count` keys of shared memory.
+  // Four lanes count the candidates that come before each. Takes `count` keys of shared memory.
   HIPSORT_DEVICE void writeByCounting(const uint32_t* list, uint32_t count) const {
     constexpr unsigned kLanes = 4;
     constexpr unsigned kElements = Vector<Key>::kElements;
@@ -60,13 +60,13 @@ struct Finalists {
       }
       rank += shuffleXor(rank, 1);
       rank += shuffleXor(rank, 2);
-      if (slot < count && rank < writer.keep && threadIdx.x % kLanes == 0) {
+      if (slot < count && rank < writer.k && threadIdx.x % kLanes == 0) {
         writer.write(row, rank, Item<Key>::of(own.key(), list[slot] - input.begin));
       }
     }
   }
 
-  // Takes an item of shared memory for each finalist, in whole threads' worth, over the list.
+  // Takes an item of shared memory for each candidate, in whole threads' worth, over the list.
   HIPSORT_DEVICE void writeByMerging(const uint32_t* list, uint32_t count) const {
     auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
     const uint32_t threads = ceilDiv(count, kFewPerThread);
@@ -80,7 +80,7 @@ struct Finalists {
     }
     __syncthreads();
     sortInBlock(items, sorted, threadIdx.x, threads);
-    for (uint32_t rank = threadIdx.x; rank < writer.keep; rank += blockDim.x)
+    for (uint32_t rank = threadIdx.x; rank < writer.k; rank += blockDim.x)
       writer.write(row, rank, sorted[rank]);
   }
 };

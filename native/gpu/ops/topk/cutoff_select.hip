@@ -18,24 +18,24 @@ HIPSORT_DEVICE uint32_t countBefore(T item, const T* others, uint32_t count) {
 }
 
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(kTeamSelectThreads)
-    teamSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
+__global__ void __launch_bounds__(kCutoffSelectThreads)
+    cutoffSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
                      unsigned lanesLog2) {
   using T = Item<Key>;
-  constexpr unsigned kMostRows = kTeamSelectThreads / kLeastTeamSelectLanes;
-  __shared__ T laneBests[kTeamSelectThreads];
+  constexpr unsigned kMostRows = kCutoffSelectThreads / kLeastCutoffSelectLanes;
+  __shared__ T laneBests[kCutoffSelectThreads];
   __shared__ T cuts[kMostRows];
   __shared__ uint32_t counts[kMostRows];
 
   const unsigned lanes = 1U << lanesLog2;
   const unsigned lane = threadIdx.x & (lanes - 1);
-  const unsigned team = threadIdx.x >> lanesLog2;
-  const unsigned teams = kTeamSelectThreads >> lanesLog2;
+  const unsigned subgroup = threadIdx.x >> lanesLog2;
+  const unsigned subgroups = kCutoffSelectThreads >> lanesLog2;
   // Only the k lanes whose best passes can add to the list. The odd size spreads lists over banks.
-  T* const passed = reinterpret_cast<T*>(vendor::launchShared()) + team * (writer.keep * kPer + 1);
+  T* const passed = reinterpret_cast<T*>(vendor::launchShared()) + subgroup * (writer.k * kPer + 1);
 
-  const size_t firstRow = launch.block() * teams;
-  const size_t row = lesser(firstRow + team, reader.rows - 1);
+  const size_t firstRow = launch.block() * subgroups;
+  const size_t row = lesser(firstRow + subgroup, reader.rows - 1);
   // Neighbours go to different lanes, and the turn keeps a periodic row from filling one lane.
   T items[kPer];
   reader.read(items, row, reader.width,
@@ -46,18 +46,18 @@ __global__ void __launch_bounds__(kTeamSelectThreads)
   laneBests[threadIdx.x] = best;
   __syncthreads();
 
-  if (countBefore(best, laneBests + team * lanes, lanes) == writer.keep - 1) {
-    cuts[team] = best;
-    counts[team] = 0;
+  if (countBefore(best, laneBests + subgroup * lanes, lanes) == writer.k - 1) {
+    cuts[subgroup] = best;
+    counts[subgroup] = 0;
   }
   __syncthreads();
 
-  const T cut = cuts[team];
+  const T cut = cuts[subgroup];
   if (!(cut < best)) {
     uint32_t passing = 0;
 #pragma unroll
     for (const T& item : items) passing += cut < item ? 0 : 1;
-    T* next = passed + atomicAdd(&counts[team], passing);
+    T* next = passed + atomicAdd(&counts[subgroup], passing);
 #pragma unroll
     for (const T& item : items) {
       if (!(cut < item)) *next++ = item;
@@ -65,21 +65,21 @@ __global__ void __launch_bounds__(kTeamSelectThreads)
   }
   __syncthreads();
 
-  const uint32_t count = firstRow + team < reader.rows ? counts[team] : 0;
+  const uint32_t count = firstRow + subgroup < reader.rows ? counts[subgroup] : 0;
   for (uint32_t slot = lane; slot < count; slot += lanes) {
     const uint32_t rank = countBefore(passed[slot], passed, count);
-    if (rank < writer.keep) writer.write(row, rank, passed[slot]);
+    if (rank < writer.k) writer.write(row, rank, passed[slot]);
   }
 }
 
 template <class Key>
-Task teamSelectOf(const Ordering& job, const TeamSelectPlan& plan) {
-  const auto kernel = plan.perLane == 4   ? teamSelectKernel<Key, 4>
-                      : plan.perLane == 8 ? teamSelectKernel<Key, 8>
-                                          : teamSelectKernel<Key, kMostTeamSelectPerLane>;
-  const size_t teams = kTeamSelectThreads / plan.lanes;
-  const Grid grid{ceilDiv(job.input.count, teams), kTeamSelectThreads,
-                  teams * (job.keep * plan.perLane + 1) * sizeof(Item<Key>)};
+Task cutoffSelectOf(const PartialSort& job, const CutoffSelectPlan& plan) {
+  const auto kernel = plan.perLane == 4   ? cutoffSelectKernel<Key, 4>
+                      : plan.perLane == 8 ? cutoffSelectKernel<Key, 8>
+                                          : cutoffSelectKernel<Key, kMostCutoffSelectPerLane>;
+  const size_t subgroups = kCutoffSelectThreads / plan.lanes;
+  const Grid grid{ceilDiv(job.input.count, subgroups), kCutoffSelectThreads,
+                  subgroups * (job.k * plan.perLane + 1) * sizeof(Item<Key>)};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launch(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
                          std::countr_zero(plan.lanes));
@@ -88,9 +88,9 @@ Task teamSelectOf(const Ordering& job, const TeamSelectPlan& plan) {
 
 }  // namespace
 
-Task teamSelect(const Ordering& job, const TeamSelectPlan& plan) {
+Task cutoffSelect(const PartialSort& job, const CutoffSelectPlan& plan) {
   return withUnsigned(bytesOf(job.input.dtype),
-                      [&](auto key) { return teamSelectOf<decltype(key)>(job, plan); });
+                      [&](auto key) { return cutoffSelectOf<decltype(key)>(job, plan); });
 }
 
 }  // namespace hipsort::gpu

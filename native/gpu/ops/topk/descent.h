@@ -11,7 +11,7 @@ namespace hipsort::gpu {
 template <class Key>
 struct Descent {
   Level<Key> levels[kMostTreeLevels + 1];  // The row itself first.
-  unsigned slabsPerGroupLog2[kMostTreeLevels + 1];
+  unsigned tilesPerGroupLog2[kMostTreeLevels + 1];
   int top;
   uint32_t looseCount;
   uint32_t capacity;
@@ -49,14 +49,14 @@ struct Lists {
 // The whole block calls it, first of all. A compact descent has no levels above the row.
 template <bool kCompact, class Key>
 HIPSORT_DEVICE void descend(const Descent<Key>& job, size_t row) {
-  __shared__ typename Selector<Key>::Shared shared;
-  static_assert(sizeof(shared) <= kSelectorSharedBytes);
-  Selector<Key> selector(shared);
-  const uint32_t k = job.writer.keep;
+  __shared__ typename RadixSelect<Key>::Shared shared;
+  static_assert(sizeof(shared) <= kRadixSelectSharedBytes);
+  RadixSelect<Key> radixSelect(shared);
+  const uint32_t k = job.writer.k;
   Lists<Key> lists(job.lists != nullptr ? job.lists + row * job.listBytes : vendor::launchShared(),
                    job.capacity);
   vendor::awaitPreviousKernel();
-  const Finalists<Key> finalists{job.writer, row, job.rowAt(0, row)};
+  const Candidates<Key> candidates{job.writer, row, job.rowAt(0, row)};
 
   Cut<Key> cut{~Word<Key>{0}, kAllTies};
   uint32_t count = 0;
@@ -65,24 +65,24 @@ HIPSORT_DEVICE void descend(const Descent<Key>& job, size_t row) {
   for (int depth = top;; --depth) {
     const bool whole = depth == top || depth < 0;
     const int level = greater(depth, 0);
-    Slabs<Key> slabs(
+    ThreadTiles<Key> tiles(
         depth < 0 ? AlignedRow<Key>{lists.keys, 0, count, count} : job.rowAt(level, row),
         depth < 0 ? KeyOrder<Key>{} : job.levels[level].order, whole ? nullptr : lists.previous,
-        count, job.slabsPerGroupLog2[level]);
+        count, job.tilesPerGroupLog2[level]);
     // The cut of the level above mostly lets little more than k pass here too.
     if (cut.ties != kAllTies) cut.ties = k;
     const uint32_t most = depth > 0 || job.finish != Finish::Unordered ? job.looseCount : k;
     for (bool search = whole;; search = true) {
-      if (search) cut = selector.findCut(slabs, cut.key, k, most);
-      count = selector.collect(slabs, cut, lists.current, job.capacity);
+      if (search) cut = radixSelect.findCut(tiles, cut.key, k, most);
+      count = radixSelect.collect(tiles, cut, lists.current, job.capacity);
       if (count <= job.capacity) break;
     }
     if (kCompact || (depth <= 0 && (count == k || job.finish != Finish::Unordered))) {
-      if (job.finish == Finish::Count) return finalists.writeByCounting(lists.current, count);
-      if (job.finish == Finish::Merge) return finalists.writeByMerging(lists.current, count);
-      return finalists.writeAsListed(lists.current, depth < 0 ? lists.previous : nullptr);
+      if (job.finish == Finish::Count) return candidates.writeByCounting(lists.current, count);
+      if (job.finish == Finish::Merge) return candidates.writeByMerging(lists.current, count);
+      return candidates.writeAsListed(lists.current, depth < 0 ? lists.previous : nullptr);
     }
-    if (depth == 0) finalists.stageKeys(lists.keys, lists.current, count);
+    if (depth == 0) candidates.stageKeys(lists.keys, lists.current, count);
     lists.advance();
   }
 }

@@ -113,7 +113,7 @@ template <class Key>
 void GroupBest<Key>::enqueue(Queue& queue) const {
   const unsigned lanes = groupKeys * sizeof(Key) / kGroupBytesPerLane;
   const uint32_t blocksPerRow = ceilDiv(groups, kThreads / lanes);
-  queue.launchFollower(groupBestKernel<Key>, {rows * blocksPerRow, kThreads}, *this,
+  queue.launchDependent(groupBestKernel<Key>, {rows * blocksPerRow, kThreads}, *this,
                        std::countr_zero(lanes), blocksPerRow);
 }
 

@@ -9,7 +9,7 @@ namespace {
 constexpr unsigned kLaneSelectThreads = 128;
 
 template <class Key, unsigned kKept>
-struct Leaders {
+struct RunningTopK {
   Word<Key> keys[kKept];
   uint32_t positions[kKept];
 
@@ -40,23 +40,23 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
     const auto row =
         AlignedRow<Key>::of(reader.data + (firstRow + threadIdx.x) * reader.stride, reader.width,
                             lengthOf(reader.lengths, firstRow + threadIdx.x, reader.width));
-    Leaders<Key, kKept> leaders{};
+    RunningTopK<Key, kKept> best{};
 #pragma unroll
-    for (Word<Key>& key : leaders.keys) key = ~Word<Key>{0};
-    for (uint32_t first = roundUp(row.end, kSlabKeys); first > 0;) {
-      first -= kSlabKeys;
-      Slab<Key> slab;
-      slab.load(row, reader.order, first);
+    for (Word<Key>& key : best.keys) key = ~Word<Key>{0};
+    for (uint32_t first = roundUp(row.end, kThreadTileKeys); first > 0;) {
+      first -= kThreadTileKeys;
+      ThreadTile<Key> tile;
+      tile.load(row, reader.order, first);
 #pragma unroll
-      for (unsigned step = 1; step <= kSlabKeys; ++step) {
-        const unsigned i = kSlabKeys - step;
-        leaders.offer(slab.keys[i], first + i, (slab.valid >> i & 1) != 0);
+      for (unsigned step = 1; step <= kThreadTileKeys; ++step) {
+        const unsigned i = kThreadTileKeys - step;
+        best.offer(tile.keys[i], first + i, (tile.valid >> i & 1) != 0);
       }
     }
 #pragma unroll
     for (unsigned i = 0; i < kKept; ++i) {
       best[threadIdx.x * kPitch + i] =
-          Item<Key>::of(leaders.keys[i], leaders.positions[i] - row.begin);
+          Item<Key>::of(best.keys[i], best.positions[i] - row.begin);
     }
   }
   __syncthreads();
@@ -64,8 +64,8 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
 }
 
 template <class Key>
-Task laneSelectOf(const Ordering& job) {
-  const unsigned kept = laneSelectKept(job.keep);
+Task laneSelectOf(const PartialSort& job) {
+  const unsigned kept = laneSelectKept(job.k);
   const auto kernel = kept == 1   ? laneSelectKernel<Key, 1>
                       : kept == 4 ? laneSelectKernel<Key, 4>
                       : kept == 8 ? laneSelectKernel<Key, 8>
@@ -79,7 +79,7 @@ Task laneSelectOf(const Ordering& job) {
 
 }  // namespace
 
-Task laneSelect(const Ordering& job) {
+Task laneSelect(const PartialSort& job) {
   return withUnsigned(bytesOf(job.input.dtype),
                       [&](auto key) { return laneSelectOf<decltype(key)>(job); });
 }

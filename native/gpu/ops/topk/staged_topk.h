@@ -14,11 +14,11 @@ class StagedTopK {
     int32_t* indices;
   };
 
-  // Input in scratch is null here. With `job.keep` zero, it does nothing.
-  StagedTopK(const Ordering& job, const Target& target) : choice_(unplaced(job, target)) {
-    if (job.keep == 0) return;
-    values_ = layout_.add<std::byte>(job.input.count * job.keep * bytesOf(job.input.dtype));
-    indices_ = layout_.add<int32_t>(job.input.count * job.keep);
+  // Input in scratch is null here. With `job.k` zero, it does nothing.
+  StagedTopK(const PartialSort& job, const Target& target) : choice_(unplaced(job, target)) {
+    if (job.k == 0) return;
+    values_ = layout_.add<std::byte>(job.input.count * job.k * bytesOf(job.input.dtype));
+    indices_ = layout_.add<int32_t>(job.input.count * job.k);
     own_ = layout_.add<std::byte>(choice_.task().scratchBytes);
   }
 
@@ -26,7 +26,7 @@ class StagedTopK {
 
   Results enqueue(Queue& queue, const void* input, std::byte* scratch) const {
     const Choice choice = placed(input, scratch);
-    if (choice.job.keep > 0) choice.task().enqueue(queue, taskScratch(scratch));
+    if (choice.job.k > 0) choice.task().enqueue(queue, taskScratch(scratch));
     return {choice.job.keys, choice.job.indices};
   }
 
@@ -41,10 +41,10 @@ class StagedTopK {
   std::byte* taskScratch(std::byte* scratch) const { return own_.in(scratch); }
 
  private:
-  static Choice unplaced(Ordering job, const Target& target) {
-    static int32_t wanted = 0;  // A null output would be left out.
-    job.keys = job.indices = &wanted;
-    return job.keep > 0 ? Choice::of(job, target) : Choice{job, target.context, {}, {}};
+  static Choice unplaced(PartialSort job, const Target& target) {
+    static int32_t present = 0;  // A null output would be left out.
+    job.keys = job.indices = &present;
+    return job.k > 0 ? Choice::of(job, target) : Choice{job, target.context, {}, {}};
   }
 
   Choice choice_;

@@ -19,7 +19,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       [&](size_t i, int32_t length) {
         const size_t rank = i % topk.k;
         const bool fits = static_cast<uint32_t>(length) <= topk.input.width;
-        if (!fits && rank == 0) *op.fault = faultOf(length, Fault::Length);
+        if (!fits && rank == 0) *op.error = errorWordOf(length, BadValue::Length);
         if (!fits || rank >= static_cast<uint32_t>(length)) {
           values[i] = filler;
           topk.indices[i] = -1;
@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 void fillUp(Queue& queue, const PrefixTopK& op, StagedTopK::Results staged) {
   withUnsigned(bytesOf(op.topk.input.dtype), [&](auto key) {
     using Key = decltype(key);
-    queue.launchFollower(fillUpKernel<Key>, elementwiseGrid(op.topk.input.count * op.topk.k), op,
+    queue.launchDependent(fillUpKernel<Key>, elementwiseGrid(op.topk.input.count * op.topk.k), op,
                          static_cast<Key>(op.filler()), staged);
   });
 }
@@ -42,13 +42,13 @@ void fillUp(Queue& queue, const PrefixTopK& op, StagedTopK::Results staged) {
 }  // namespace
 
 Task prepareTask(const PrefixTopK& op, const Target& target) {
-  Ordering job = Ordering::of(op.topk);
+  PartialSort job = PartialSort::of(op.topk);
   job.lengths = op.lengths;
-  if (job.keep <= job.input.width) {
-    return inSequence(prepareOrdering(job, target),
+  if (job.k <= job.input.width) {
+    return inSequence(preparePartialSort(job, target),
                       {0, [=](Queue& queue, std::byte* /*scratch*/) { fillUp(queue, op, {}); }});
   }
-  job.keep = job.input.width;
+  job.k = job.input.width;
   const StagedTopK whole(job, target);
   return {whole.scratchBytes(), [=](Queue& queue, std::byte* scratch) {
             fillUp(queue, op, whole.enqueue(queue, job.input.data, scratch));

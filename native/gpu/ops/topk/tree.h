@@ -14,7 +14,7 @@ namespace hipsort::gpu {
 template <class Key>
 class Tree {
  public:
-  Tree(const Ordering& job, const TreeSelectPlan& plan) : plan_(plan), rows_(job.input.count) {
+  Tree(const PartialSort& job, const TreeSelectPlan& plan) : plan_(plan), rows_(job.input.count) {
     descent_.levels[0] = {static_cast<const Key*>(job.input.data), job.input.stride,
                           static_cast<uint32_t>(job.input.width), keyOrderOf<Key>(job),
                           job.lengths};
@@ -28,7 +28,7 @@ class Tree {
       const uint32_t stride = roundUp(plan.groups[i], Vector<Key>::kElements);
       best_[i] = layout_.add<Key>(rows_ * stride);
       descent_.levels[i + 1] = {nullptr, stride, plan.groups[i], {}, nullptr};
-      descent_.slabsPerGroupLog2[i] = std::countr_zero(plan.groupKeys[i] / kSlabKeys);
+      descent_.tilesPerGroupLog2[i] = std::countr_zero(plan.groupKeys[i] / kThreadTileKeys);
     }
     lists_ = layout_.add<std::byte>(plan.listsInShared ? 0 : rows_ * plan.listBytes);
   }

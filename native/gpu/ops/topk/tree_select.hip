@@ -15,18 +15,18 @@ __global__ void __launch_bounds__(kCompact ? mostCompactThreads(sizeof(Key))
 }
 
 template <class Key>
-Task treeSelectOf(const Ordering& job, const TreeSelectPlan& plan) {
+Task treeSelectOf(const PartialSort& job, const TreeSelectPlan& plan) {
   const Tree<Key> tree(job, plan);
   const bool compact = plan.levels == 0 && plan.threads <= mostCompactThreads(sizeof(Key));
   const auto kernel = compact ? descendKernel<Key, true> : descendKernel<Key, false>;
   return {tree.scratchBytes(), [=](Queue& queue, std::byte* scratch) {
-            queue.launchFollower(kernel, tree.descentGrid(), tree.build(queue, scratch));
+            queue.launchDependent(kernel, tree.descentGrid(), tree.build(queue, scratch));
           }};
 }
 
 }  // namespace
 
-Task treeSelect(const Ordering& job, const TreeSelectPlan& plan) {
+Task treeSelect(const PartialSort& job, const TreeSelectPlan& plan) {
   return withUnsigned(bytesOf(job.input.dtype),
                       [&](auto key) { return treeSelectOf<decltype(key)>(job, plan); });
 }
