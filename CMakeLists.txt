@@ -63,7 +63,7 @@ else()
 endif()
 
 if(CMAKE_JS_INC)
-  file(GLOB binding_sources CONFIGURE_DEPENDS native/binding/*.cpp)
+  file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS native/binding/*.cpp)
   hipsort_join(binding_sources)
   add_library(${HIPSORT_ADDON} MODULE ${binding_sources})
   set_target_properties(${HIPSORT_ADDON} PROPERTIES PREFIX "" SUFFIX .node LINKER_LANGUAGE CXX)

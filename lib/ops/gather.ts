@@ -1,13 +1,9 @@
-import type { DeviceArray } from '../runtime/array.js';
 import type { DType, HostArray, Like } from '../common/dtype.js';
-import { knownOptions } from '../common/options.js';
-import {
-  Call,
-  COMMON_OPTIONS,
-  type AnyArray,
-  type HostOptions,
-  type ResidentOptions,
-} from './call.js';
+import type { DeviceArray } from '../runtime/array.js';
+import { Operation } from './operation.js';
+import type { AnyArray, HostOptions, ResidentOptions } from './options.js';
+
+const GATHER = new Operation('gather', { positional: ['x', 'indices'] });
 
 /**
  * The elements of `x` at `indices`, in the shape of `indices`: row by row, or anywhere in a flat `x`.
@@ -27,12 +23,5 @@ export function gather<T extends HostArray, Out extends HostArray = Like<T>>(
   options?: HostOptions<T, Out>,
 ): NoInfer<Out>;
 export function gather(x: AnyArray, indices: AnyArray, options?: unknown): unknown {
-  const given = knownOptions(options, COMMON_OPTIONS);
-  const { out } = given;
-  const call = new Call(x, 'x', given);
-  // prettier-ignore
-  const made = call.addon.gather(
-    call.x, call.shape, call.dtype, call.stream, call.out(out), undefined, call.array(indices, 'indices'),
-  );
-  return out ?? call.values(made, x, indices);
+  return GATHER.run([x, indices], options);
 }

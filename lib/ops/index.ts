@@ -1,16 +1,14 @@
-export type { HostOptions, NanOrder, Positions, ResidentOptions, SegmentOptions } from './call.js';
+export type {
+  HostOptions,
+  NanOrder,
+  Positions,
+  ResidentOptions,
+  SegmentOptions,
+} from './options.js';
 export { gather } from './gather.js';
 export { lexsort, type LexsortOptions } from './lexsort.js';
-export {
-  argmax,
-  argmin,
-  cumsum,
-  mean,
-  sum,
-  type CumsumOptions,
-  type MeanOf,
-  type SumOf,
-} from './reduce.js';
+export { argmax, argmin, mean, sum, type MeanOf, type SumOf } from './reduce.js';
+export { cumsum, type CumsumOptions } from './scan.js';
 export {
   argsort,
   sort,

@@ -1,156 +1,187 @@
-// What all operations share: one runs where its first array lives, and its other arrays must live
-// there too.
-import { cpuAddon, type Addon } from '../runtime/addon.js';
-import { DeviceArray, type Shape } from '../runtime/array.js';
-import type { Device } from '../runtime/device.js';
-import {
-  dtypeForAddon,
-  forAddon,
-  fromAddon,
-  isHostArray,
-  type DType,
-  type DTypesOf,
-  type HostArray,
-} from '../common/dtype.js';
-import { badArgument, codedError } from '../common/errors.js';
-import { int32sOf, isList } from '../common/lists.js';
-import { streamId, type Stream } from '../runtime/stream.js';
+// Calls an operation of the addon. Its arguments, options and results are declared there, once, in
+// native/binding/ops/. This file asks for that signature, and puts each value in its place by name.
+import { fromAddon, type HostArray } from '../common/dtype.js';
+import { badArgument } from '../common/errors.js';
+import { knownOptions } from '../common/options.js';
+import { cpuAddon, type Addon, type Parameter } from '../runtime/addon.js';
+import { DeviceArray } from '../runtime/array.js';
+import type { DeviceCore } from '../runtime/device-core.js';
+import { Resource } from '../runtime/resource.js';
+import type { AnyArray } from './options.js';
+import { array, OPTIONAL, placeOf, REQUIRED, type Convert, type Place } from './parameters.js';
 
-/** Where NaN goes: it is the `'greatest'` value, or comes `'last'` in either direction. */
-export type NanOrder = 'greatest' | 'last';
-
-/** Options of every operation on a typed array. */
-export interface HostOptions<T extends HostArray, Out> {
-  /** The default is one flat row. */
-  shape?: Shape | undefined;
-  /** Needed only for the half types, which travel as `Uint16Array` bits. */
-  dtype?: DTypesOf<T> | undefined;
-  /** Takes the result, and is returned. */
-  out?: Out | undefined;
+/** A result of several arrays on a device. Disposing of it disposes of them all. */
+export class DeviceResult extends Resource {
+  dispose(): void {
+    disposeMembers(this);
+  }
 }
 
-/** Options of every operation on a `DeviceArray`. */
-export interface ResidentOptions<Out> {
-  stream?: Stream | undefined;
-  /** Takes the result, and is returned. */
-  out?: Out | undefined;
+function disposeMembers(result: object): void {
+  for (const member of Object.values(result) as unknown[]) {
+    if (member instanceof DeviceArray) member.dispose();
+    else if ((member as object | undefined)?.constructor === Object)
+      disposeMembers(member as object);
+  }
 }
 
-/** The option of operations that take ragged segments. */
-export interface SegmentOptions {
-  /**
-   * n + 1 ascending positions that cut a flat array into n segments, as in Arrow's lists. Indices are
-   * then positions in the flat array, and elements outside every segment stay in place.
-   */
-  offsets?: Positions | undefined;
+interface Declaration {
+  /** The parameters that users give by position. The others are options. */
+  readonly positional: readonly string[];
+  /** What the first of them is. The default is one array. */
+  readonly first?: 'arrays';
+  /** The class of a result with several arrays, on a device. */
+  readonly Result?: new () => DeviceResult;
+  /** Kinds of parameter that only this operation has. */
+  readonly kinds?: Record<string, Convert>;
 }
 
-/** An option's integers. They may be on the host even when the data is on a device. */
-export type Positions = Int32Array | readonly number[] | DeviceArray<'int32'>;
-
-export const COMMON_OPTIONS = ['shape', 'dtype', 'out', 'stream'] as const;
-
-export type AnyArray = HostArray | DeviceArray;
-
-function deviceOf(value: unknown, name: string): Device | undefined {
-  if (isHostArray(value)) return undefined;
-  if (value instanceof DeviceArray) return value.device;
-  throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a typed array or a DeviceArray', value);
+interface Slot {
+  readonly name: string;
+  /** The option that holds the value, unless it has a `position`. */
+  readonly option: string;
+  readonly position: number;
+  readonly like: number;
+  readonly required: boolean;
+  readonly convert: Convert;
+  /** For a result: its path below `out`. */
+  readonly path: readonly string[] | undefined;
 }
 
-function placeOf(device: Device | undefined): string {
-  return device ? `a DeviceArray on ${device.id}` : 'a typed array';
+interface Signature {
+  readonly call: (...values: unknown[]) => unknown;
+  readonly slots: readonly Slot[];
+  /** Those that a call with no options needs. */
+  readonly leastSlots: number;
+  readonly outputs: readonly Slot[];
+  readonly options: readonly string[];
 }
 
-/** Translates one call's arrays for the addon, and its results back. */
-export class Call {
-  readonly addon: Addon;
-  /** The first four arguments of every native operation. */
-  readonly x: unknown;
-  readonly shape: unknown;
-  readonly dtype: unknown;
-  readonly stream: number | undefined;
-  readonly #device: Device | undefined;
-  readonly #name: string;
-
-  constructor(
-    x: unknown,
-    name: string,
-    options: Partial<Record<'shape' | 'dtype' | 'stream', unknown>>,
-  ) {
-    const { shape, dtype, stream } = options;
-    const device = deviceOf(x, name);
-    if (!device && stream !== undefined) {
-      throw codedError(
-        'ERR_INVALID_ARG_VALUE',
-        `stream was given, but ${name} is a typed array, which runs at once; upload it first`,
-      );
-    }
-    this.#device = device;
-    this.#name = name;
-    this.addon = device ? device.addon : cpuAddon();
-    this.x = device ? (x as DeviceArray).nativeId : forAddon(x);
-    this.shape = shape;
-    this.dtype = dtypeForAddon(x, dtype);
-    this.stream = device && streamId(stream, device);
-  }
-
-  array(value: unknown, name: string): unknown {
-    const device = deviceOf(value, name);
-    if (device !== this.#device) {
-      throw codedError(
-        'ERR_INVALID_ARG_VALUE',
-        `${name} is ${placeOf(device)}, but ${this.#name} is ${placeOf(this.#device)}; ` +
-          'nothing moves unless you call upload(), download() or to()',
-      );
-    }
-    return device ? (value as DeviceArray).nativeId : forAddon(value);
-  }
-
-  /** An option's array, which may also be a typed array when the first array is on a device. */
-  parameter(value: unknown, name: string): unknown {
-    return value === undefined || isHostArray(value) ? value : this.array(value, name);
-  }
-
-  /** The same for integers, which may come in any host array whose values fit an int32. */
-  positions(value: unknown, name: string): unknown {
-    const converts = isList(value) && !(value instanceof Int32Array);
-    return converts ? int32sOf(value, name) : this.parameter(value, name);
-  }
-
-  /** The `out` of an operation with one result. */
-  out(out: unknown): unknown {
-    return out === undefined ? undefined : this.array(out, 'out');
-  }
-
-  /** One member of the `out` of an operation with several results, or of a member of that. */
-  outMember(out: unknown, member: string, name = 'out'): unknown {
-    if (out === undefined) return undefined;
+/** A missing member is null, which the addon refuses if the call has that result. */
+function outMember(path: readonly string[]): Convert {
+  return (out, name, place) => {
+    if (path.length === 0) return array(out, name, place);
     if (typeof out !== 'object' || out === null) {
-      throw badArgument('ERR_INVALID_ARG_TYPE', name, 'an object like the result', out);
+      throw badArgument('ERR_INVALID_ARG_TYPE', 'out', 'an object like the result', out);
     }
-    return this.array(Reflect.get(out, member), `${name}.${member}`);
+    let member: unknown = out;
+    for (const key of path) member = (member as Record<string, unknown> | undefined)?.[key];
+    return member === undefined || member === null ? null : array(member, name, place);
+  };
+}
+
+function slotOf({ name, kind, like }: Parameter, { positional, kinds }: Declaration): Slot {
+  const [option = name, ...members] = name.split('.');
+  const path = kind === 'out' ? members : undefined;
+  const convert = path ? outMember(path) : (kinds?.[kind] ?? REQUIRED[kind] ?? OPTIONAL[kind]);
+  if (!convert) throw new Error(`a bug in hipsort: ${name} has the unknown kind '${kind}'`);
+  const position = positional.indexOf(name);
+  const required = position >= 0 || kind in REQUIRED;
+  return { name, option, position, like: positional.indexOf(like), required, convert, path };
+}
+
+function signatureOf(addon: Addon, name: string, declaration: Declaration): Signature {
+  const slots = addon.signature(name).map((parameter) => slotOf(parameter, declaration));
+  const unknown = declaration.positional.find((own) => !slots.some((slot) => slot.name === own));
+  if (unknown) throw new Error(`a bug in hipsort: the addon's ${name} takes no ${unknown}`);
+  return {
+    call: addon.operations[name]!,
+    slots,
+    leastSlots: slots.findLastIndex((slot) => slot.required) + 1,
+    outputs: slots.filter((slot) => slot.path),
+    options: [...new Set(slots.filter((slot) => slot.position < 0).map((slot) => slot.option))],
+  };
+}
+
+function residentResult(device: DeviceCore, output: number): DeviceArray | undefined {
+  const { results, resultLength, dtypes } = device.addon;
+  const at = output * resultLength;
+  if (results[at] === 0) return undefined;
+  const shape: number[] = [];
+  for (let axis = 0; axis < results[at + 2]!; axis++) shape.push(results[at + 3 + axis]!);
+  return new DeviceArray(device, results[at]!, dtypes[results[at + 1]!]!, shape);
+}
+
+/** One operation of the addon. */
+export class Operation {
+  readonly #name: string;
+  readonly #declaration: Declaration;
+  readonly #signatures = new Map<Addon, Signature>();
+
+  constructor(name: string, declaration: Declaration) {
+    this.#name = name;
+    this.#declaration = declaration;
   }
 
-  /** A new result, as the addon describes it. That takes longer than the two methods below. */
-  result(made: unknown): AnyArray {
-    return this.#device ? DeviceArray.adopt(this.#device, made as number) : (made as HostArray);
+  /** The names of its options. */
+  get options(): readonly string[] {
+    return this.#signature(cpuAddon()).options;
   }
 
-  /** A new result with the elements of the input `like`, in the shape of the input `shaped`. */
-  values(made: unknown, like: AnyArray, shaped = like, width?: number): AnyArray {
-    if (like instanceof DeviceArray) return this.#resident(made, like.dtype, shaped, width);
-    return fromAddon(made as HostArray, like);
+  /** Runs it where its first argument lives. One that takes no array is given its `device`. */
+  run(values: readonly unknown[], options: unknown, device?: DeviceCore): unknown {
+    const { positional, first } = this.#declaration;
+    const place = device
+      ? { device, name: 'the device', count: 1 }
+      : placeOf(values[0], positional[0]!, first === 'arrays');
+    const signature = this.#signature(place.device ? place.device.addon : cpuAddon());
+    const { slots } = signature;
+    const given = options === undefined ? undefined : knownOptions(options, signature.options);
+    const out = given?.out;
+    const converted: unknown[] = [];
+    // The addon takes time over every value that it gets, so trailing undefined ones are left off.
+    let count = 0;
+    for (let i = 0, end = given ? slots.length : signature.leastSlots; i < end; i++) {
+      const slot = slots[i]!;
+      let value =
+        slot.position >= 0 ? values[slot.position] : slot.path ? out : given?.[slot.option];
+      if (value !== undefined || slot.required) {
+        value = slot.convert(
+          value,
+          slot.name,
+          place,
+          slot.like < 0 ? undefined : values[slot.like],
+        );
+        if (value !== undefined) count = i + 1;
+      }
+      converted.push(value);
+    }
+    for (let i = converted.length; i > count; i--) converted.pop();
+    const made = signature.call(...converted);
+    return out ?? this.#result(signature.outputs, made, place, values);
   }
 
-  /** New indices, in the shape of the input `shaped`. */
-  indices(made: unknown, shaped: AnyArray, width?: number): AnyArray {
-    return this.#device ? this.#resident(made, 'int32', shaped, width) : (made as Int32Array);
+  #signature(addon: Addon): Signature {
+    let signature = this.#signatures.get(addon);
+    if (!signature) {
+      signature = signatureOf(addon, this.#name, this.#declaration);
+      this.#signatures.set(addon, signature);
+    }
+    return signature;
   }
 
-  #resident(made: unknown, dtype: DType, shaped: AnyArray, width: number | undefined): DeviceArray {
-    const { device, shape } = shaped as DeviceArray;
-    const resultShape = width === undefined ? shape : [...shape.slice(0, -1), Math.abs(width)];
-    return new DeviceArray(device, made as number, dtype, resultShape);
+  #result(
+    outputs: readonly Slot[],
+    made: unknown,
+    { device }: Place,
+    values: readonly unknown[],
+  ): unknown {
+    const { Result } = this.#declaration;
+    const result = (device && Result ? new Result() : {}) as Record<string, unknown>;
+    for (let i = 0; i < outputs.length; i++) {
+      const { path, like } = outputs[i]!;
+      const typed = (outputs.length === 1 || device ? made : (made as unknown[])[i]) as
+        HostArray | undefined;
+      const member: AnyArray | undefined = device
+        ? residentResult(device, i)
+        : typed && like >= 0
+          ? fromAddon(typed, values[like])
+          : typed;
+      if (path!.length === 0) return member;
+      if (member === undefined) continue;
+      const holder = path!.length === 1 ? result : ((result[path![0]!] ??= {}) as typeof result);
+      holder[path!.at(-1)!] = member;
+    }
+    return result;
   }
 }

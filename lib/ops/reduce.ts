@@ -1,4 +1,3 @@
-import type { DeviceArray } from '../runtime/array.js';
 import type {
   DType,
   DTypeOf,
@@ -7,15 +6,9 @@ import type {
   HostArray,
   TypedArrays,
 } from '../common/dtype.js';
-import { knownOptions } from '../common/options.js';
-import {
-  Call,
-  COMMON_OPTIONS,
-  type AnyArray,
-  type HostOptions,
-  type ResidentOptions,
-  type SegmentOptions,
-} from './call.js';
+import type { DeviceArray } from '../runtime/array.js';
+import { Operation } from './operation.js';
+import type { AnyArray, HostOptions, ResidentOptions, SegmentOptions } from './options.js';
 
 /** The dtype of sums of `D`. Integer sums wrap. */
 export type SumOf<D extends DType> = D extends HalfDType | 'float32'
@@ -29,45 +22,10 @@ export type SumOf<D extends DType> = D extends HalfDType | 'float32'
 /** The dtype of means of `D`. */
 export type MeanOf<D extends DType> = D extends HalfDType | 'float32' ? 'float32' : 'float64';
 
-/** Options of {@link cumsum}. */
-export interface CumsumOptions extends SegmentOptions {
-  /** Leaves each element out of its own sum. The default is false. */
-  exclusive?: boolean | undefined;
-}
-
-const OPTIONS = ['offsets', ...COMMON_OPTIONS] as const;
-const SCAN_OPTIONS = ['exclusive', ...OPTIONS] as const;
-
-function run(
-  name: 'cumsum' | 'sum' | 'mean' | 'argmax' | 'argmin',
-  x: AnyArray,
-  options: unknown,
-): unknown {
-  const scans = name === 'cumsum';
-  const given = knownOptions(options, scans ? SCAN_OPTIONS : OPTIONS);
-  const { out, offsets, exclusive } = given;
-  const call = new Call(x, 'x', given);
-  // prettier-ignore
-  const made = call.addon[scans ? 'cumsum' : 'reduce'](
-    call.x, call.shape, call.dtype, call.stream, call.out(out), undefined,
-    call.positions(offsets, 'offsets'), scans ? exclusive : name,
-  );
-  return out ?? call.result(made);
-}
-
-/** Running sums along each row. Floats add up in float64. */
-export function cumsum<D extends DType>(
-  x: DeviceArray<D>,
-  options?: CumsumOptions & ResidentOptions<DeviceArray<SumOf<D>>>,
-): DeviceArray<SumOf<D>>;
-export function cumsum<
-  T extends HostArray,
-  D extends DTypesOf<T> = DTypeOf<T>,
-  Out extends HostArray = TypedArrays<ArrayBuffer>[SumOf<D>],
->(x: T, options?: CumsumOptions & HostOptions<T, Out> & { dtype?: D | undefined }): NoInfer<Out>;
-export function cumsum(x: AnyArray, options?: unknown): unknown {
-  return run('cumsum', x, options);
-}
+const SUM = new Operation('sum', { positional: ['x'] });
+const MEAN = new Operation('mean', { positional: ['x'] });
+const ARGMAX = new Operation('argmax', { positional: ['x'] });
+const ARGMIN = new Operation('argmin', { positional: ['x'] });
 
 /** The sum of each row; 0 for an empty one. Floats add up in float64. */
 export function sum<D extends DType>(
@@ -80,7 +38,7 @@ export function sum<
   Out extends HostArray = TypedArrays<ArrayBuffer>[SumOf<D>],
 >(x: T, options?: SegmentOptions & HostOptions<T, Out> & { dtype?: D | undefined }): NoInfer<Out>;
 export function sum(x: AnyArray, options?: unknown): unknown {
-  return run('sum', x, options);
+  return SUM.run([x], options);
 }
 
 /** The mean of each row; NaN for an empty one. */
@@ -94,7 +52,7 @@ export function mean<
   Out extends HostArray = TypedArrays<ArrayBuffer>[MeanOf<D>],
 >(x: T, options?: SegmentOptions & HostOptions<T, Out> & { dtype?: D | undefined }): NoInfer<Out>;
 export function mean(x: AnyArray, options?: unknown): unknown {
-  return run('mean', x, options);
+  return MEAN.run([x], options);
 }
 
 /** The first position of each row's greatest element, where NaN is greatest; −1 for an empty row. */
@@ -107,7 +65,7 @@ export function argmax<T extends HostArray, Out extends HostArray = Int32Array<A
   options?: SegmentOptions & HostOptions<T, Out>,
 ): NoInfer<Out>;
 export function argmax(x: AnyArray, options?: unknown): unknown {
-  return run('argmax', x, options);
+  return ARGMAX.run([x], options);
 }
 
 /** The first position of each row's least element, where NaN is greatest; −1 for an empty row. */
@@ -120,5 +78,5 @@ export function argmin<T extends HostArray, Out extends HostArray = Int32Array<A
   options?: SegmentOptions & HostOptions<T, Out>,
 ): NoInfer<Out>;
 export function argmin(x: AnyArray, options?: unknown): unknown {
-  return run('argmin', x, options);
+  return ARGMIN.run([x], options);
 }

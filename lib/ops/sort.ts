@@ -1,22 +1,13 @@
-import { DeviceArray } from '../runtime/array.js';
-import {
-  dtypeForAddon,
-  type DType,
-  type DTypesOf,
-  type HostArray,
-  type Like,
-} from '../common/dtype.js';
-import { knownOptions } from '../common/options.js';
-import { Resource } from '../runtime/resource.js';
-import {
-  Call,
-  COMMON_OPTIONS,
-  type AnyArray,
-  type HostOptions,
-  type NanOrder,
-  type ResidentOptions,
-  type SegmentOptions,
-} from './call.js';
+import type { DType, DTypesOf, HostArray, Like } from '../common/dtype.js';
+import type { DeviceArray } from '../runtime/array.js';
+import { DeviceResult, Operation } from './operation.js';
+import type {
+  AnyArray,
+  HostOptions,
+  NanOrder,
+  ResidentOptions,
+  SegmentOptions,
+} from './options.js';
 
 /** Options of {@link sort}, {@link argsort} and {@link sortPairs}. */
 export interface SortOptions extends SegmentOptions {
@@ -32,37 +23,17 @@ export interface Pairs<Keys, Values> {
 }
 
 /** The result of {@link sortPairs} on a device. */
-export class DevicePairs<K extends DType = DType, V extends DType = DType> extends Resource {
-  readonly keys: DeviceArray<K>;
-  readonly values: DeviceArray<V>;
-
-  /** @internal */
-  constructor(keys: DeviceArray<K>, values: DeviceArray<V>) {
-    super();
-    this.keys = keys;
-    this.values = values;
-  }
-
-  dispose(): void {
-    this.keys.dispose();
-    this.values.dispose();
-  }
+export class DevicePairs<K extends DType = DType, V extends DType = DType> extends DeviceResult {
+  declare readonly keys: DeviceArray<K>;
+  declare readonly values: DeviceArray<V>;
 }
 
-const OPTIONS = ['descending', 'nan', 'offsets', ...COMMON_OPTIONS] as const;
-const PAIR_OPTIONS = ['valueDtype', ...OPTIONS] as const;
-
-function sortOne(operation: 'sort' | 'argsort', x: AnyArray, options: unknown): unknown {
-  const given = knownOptions(options, OPTIONS);
-  const { out, descending, nan, offsets } = given;
-  const call = new Call(x, 'x', given);
-  // prettier-ignore
-  const made = call.addon[operation](
-    call.x, call.shape, call.dtype, call.stream, call.out(out), undefined, descending, nan,
-    call.positions(offsets, 'offsets'),
-  );
-  return out ?? (operation === 'sort' ? call.values(made, x) : call.indices(made, x));
-}
+const SORT = new Operation('sort', { positional: ['x'] });
+const ARGSORT = new Operation('argsort', { positional: ['x'] });
+const SORT_PAIRS = new Operation('sortPairs', {
+  positional: ['keys', 'values'],
+  Result: DevicePairs,
+});
 
 /**
  * Each row's elements in order, as `TypedArray.prototype.sort` gives them: −0 before +0, and every
@@ -77,7 +48,7 @@ export function sort<T extends HostArray, Out extends HostArray = Like<T>>(
   options?: SortOptions & HostOptions<T, Out>,
 ): NoInfer<Out>;
 export function sort(x: AnyArray, options?: unknown): unknown {
-  return sortOne('sort', x, options);
+  return SORT.run([x], options);
 }
 
 /** The positions that put each row in order. It is stable, and holds −0 equal to +0. */
@@ -90,7 +61,7 @@ export function argsort<T extends HostArray, Out extends Int32Array = Int32Array
   options?: SortOptions & HostOptions<T, Out>,
 ): NoInfer<Out>;
 export function argsort(x: AnyArray, options?: unknown): unknown {
-  return sortOne('argsort', x, options);
+  return ARGSORT.run([x], options);
 }
 
 /** Puts `keys` and `values` in the order of `argsort(keys)`. Both keep their own bits. */
@@ -113,21 +84,5 @@ export function sortPairs<
   options?: SortOptions & HostOptions<K, Out> & { valueDtype?: DTypesOf<V> | undefined },
 ): NoInfer<Out>;
 export function sortPairs(keys: AnyArray, values: AnyArray, options?: unknown): unknown {
-  const given = knownOptions(options, PAIR_OPTIONS);
-  const { out, descending, nan, offsets, valueDtype } = given;
-  const call = new Call(keys, 'keys', given);
-  const outKeys = call.outMember(out, 'keys');
-  const outValues = call.outMember(out, 'values');
-  // prettier-ignore
-  const made = call.addon.sortPairs(
-    call.x, call.shape, call.dtype, call.stream, outKeys, outValues,
-    descending, nan, call.positions(offsets, 'offsets'),
-    call.array(values, 'values'), dtypeForAddon(values, valueDtype),
-  ) as [unknown, unknown];
-  if (out !== undefined) return out;
-  const sortedKeys = call.values(made[0], keys);
-  const sortedValues = call.values(made[1], values);
-  return sortedKeys instanceof DeviceArray
-    ? new DevicePairs(sortedKeys, sortedValues as DeviceArray)
-    : { keys: sortedKeys, values: sortedValues };
+  return SORT_PAIRS.run([keys, values], options);
 }

@@ -10,7 +10,7 @@ import {
 } from '../common/dtype.js';
 import { dtypeOfClass, elementsOf, arrayLike, type Elements } from '../common/elements.js';
 import { badArgument, codedError } from '../common/errors.js';
-import type { HostOptions } from '../ops/call.js';
+import type { HostOptions } from '../ops/options.js';
 import { argsort, gather, topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../common/options.js';
 

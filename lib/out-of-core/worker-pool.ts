@@ -82,7 +82,9 @@ export class WorkerPool extends Resource {
       }
     };
     await Promise.all(
-      this.#workers.map((worker) => serve(worker).catch((error: unknown) => this.#failure.abort(error))),
+      this.#workers.map((worker) =>
+        serve(worker).catch((error: unknown) => this.#failure.abort(error)),
+      ),
     );
     this.#signal.throwIfAborted();
   }

@@ -35,33 +35,23 @@ export interface MemoryUse {
   limitBytes: number;
 }
 
-export type OperationName =
-  | 'topk'
-  | 'argsort'
-  | 'sort'
-  | 'sortPairs'
-  | 'lexsort'
-  | 'gather'
-  | 'cumsum'
-  | 'reduce'
-  | 'sample'
-  | 'next'
-  | 'readOnce'
-  | 'vendorSort';
+/** One parameter of an operation, as native/binding/arguments.h declares it. */
+export interface Parameter {
+  name: string;
+  kind: string;
+  like: string;
+}
 
-/** Arrays are typed arrays or handles. It returns the outputs that the caller didn't bring. */
-export type NativeOperation = (
-  x: unknown,
-  shape: unknown,
-  dtype: unknown,
-  stream: number | undefined,
-  firstOut: unknown,
-  secondOut: unknown,
-  ...own: unknown[]
-) => unknown;
-
-export interface Addon extends Record<OperationName, NativeOperation> {
+export interface Addon {
   readonly name: string;
+  /** lib/ops/operation.ts calls these, with the values that their signatures name. */
+  readonly operations: Record<string, (...values: unknown[]) => unknown>;
+  signature(operation: string): Parameter[];
+  /** The last call's new resident arrays: a handle or 0, an index into `dtypes`, a rank and a shape. */
+  readonly results: Float64Array;
+  readonly resultLength: number;
+  readonly dtypes: readonly DType[];
+
   setErrorFactory(factory: (code: ErrorCode, message: string) => Error): void;
   setThreads(count: unknown): void;
 
@@ -105,9 +95,10 @@ export interface Addon extends Record<OperationName, NativeOperation> {
   releaseGraph(graph: number): void;
   requireNotRecording(device: number, what: string): void;
 
-  createSampler(device: number, ...options: unknown[]): number;
-  setSlot(sampler: number, slot: unknown, ...request: unknown[]): void;
-  releaseSlot(sampler: number, slot: unknown): void;
+  createSampler(
+    device: number,
+    options: Record<'vocab' | 'slots' | 'logprobs' | 'topLogprobs', unknown>,
+  ): number;
   releaseSampler(sampler: number): void;
 
   /** Writes each string's group and each group's first string, and counts the groups. */

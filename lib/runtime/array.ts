@@ -1,4 +1,3 @@
-import type { Device } from './device.js';
 import {
   forAddon,
   isHostArray,
@@ -8,7 +7,7 @@ import {
   type TypedArrays,
 } from '../common/dtype.js';
 import { badArgument } from '../common/errors.js';
-import { Resource } from './resource.js';
+import { DeviceResource, DeviceCore } from './device-core.js';
 import { inSlices } from './slices.js';
 import { abortable, checkedSignal, type WaitOptions } from './wait.js';
 
@@ -22,28 +21,22 @@ function copyElements(to: HostArray, from: HostArray, start: number, end: number
 }
 
 /** An array that lives on a device. Operations on it are queued there, and don't wait. */
-export class DeviceArray<D extends DType = DType> extends Resource {
-  readonly device: Device;
+export class DeviceArray<D extends DType = DType> extends DeviceResource {
   readonly dtype: D;
   readonly shape: Shape;
   /** The number of elements. */
   readonly length: number;
-  /** @internal */
-  readonly nativeId: number;
 
   /** @internal */
-  constructor(device: Device, nativeId: number, dtype: D, shape: Shape) {
-    super();
-    this.device = device;
+  constructor(device: DeviceCore, nativeId: number, dtype: D, shape: Shape) {
+    super(device, nativeId, 'releaseArray');
     this.dtype = dtype;
     this.shape = Object.freeze(shape);
     this.length = shape.reduce((product, size) => product * size, 1);
-    this.nativeId = nativeId;
-    device.owned.arrays.watch(this, nativeId);
   }
 
   /** @internal */
-  static adopt<D extends DType>(device: Device, nativeId: number): DeviceArray<D> {
+  static adopt<D extends DType>(device: DeviceCore, nativeId: number): DeviceArray<D> {
     const { dtype, shape } = device.addon.describe(nativeId);
     return new DeviceArray(device, nativeId, dtype as D, shape);
   }
@@ -53,7 +46,7 @@ export class DeviceArray<D extends DType = DType> extends Resource {
    * may reuse `typed` at once, unless it is a `HostBuffer`'s.
    */
   write(typed: HostArrayOf<D>, offset = 0): void {
-    this.device.addon.write(this.nativeId, forAddon(typed), offset);
+    this.core.addon.write(this.nativeId, forAddon(typed), offset);
   }
 
   /** Copies the array to the host, as the work queued so far leaves it. The event loop stays free. */
@@ -61,7 +54,7 @@ export class DeviceArray<D extends DType = DType> extends Resource {
   download(into: undefined, options?: WaitOptions): Promise<TypedArrays<ArrayBuffer>[D]>;
   download<T extends HostArrayOf<D>>(into: T, options?: WaitOptions): Promise<T>;
   download(first?: HostArray | WaitOptions, second?: WaitOptions): Promise<HostArray> {
-    this.device.requireNotRecording('a download');
+    this.core.requireNotRecording('a download');
     return this.#download(first, second);
   }
 
@@ -70,9 +63,7 @@ export class DeviceArray<D extends DType = DType> extends Resource {
     const into: unknown = optionsOnly ? undefined : first;
     const options = (optionsOnly ? first : second) as WaitOptions | undefined;
     const target = forAddon(into);
-    const result = await abortable(options, () =>
-      this.device.addon.download(this.nativeId, target),
-    );
+    const result = await abortable(options, () => this.core.addon.download(this.nativeId, target));
     if (!isHostArray(into)) return result;
     if (result !== target) {
       const stillWanted = async (): Promise<void> => void checkedSignal(options?.signal);
@@ -87,32 +78,34 @@ export class DeviceArray<D extends DType = DType> extends Resource {
   downloadSync(): TypedArrays<ArrayBuffer>[D];
   downloadSync<T extends HostArrayOf<D>>(into: T): T;
   downloadSync(into?: HostArray): HostArray {
-    const result = this.device.addon.downloadSync(this.nativeId, forAddon(into));
+    const result = this.core.addon.downloadSync(this.nativeId, forAddon(into));
     return into ?? result;
   }
 
   /** A view of the same memory in another shape. The memory lives until every view is disposed of. */
   reshape(shape: Shape): DeviceArray<D> {
-    return DeviceArray.adopt(this.device, this.device.addon.reshape(this.nativeId, shape));
+    return DeviceArray.adopt(this.core, this.core.addon.reshape(this.nativeId, shape));
   }
 
   /** A view of positions `start` to `end - 1` of the first axis. */
   slice(start = 0, end = this.shape[0]): DeviceArray<D> {
-    return DeviceArray.adopt(this.device, this.device.addon.slice(this.nativeId, start, end));
+    return DeviceArray.adopt(this.core, this.core.addon.slice(this.nativeId, start, end));
   }
 
   /** A copy on `device`. Between two devices it passes through the host, and blocks meanwhile. */
-  to(device: Device): DeviceArray<D> {
-    if (device === this.device) {
+  to(device: DeviceResource['device']): DeviceArray<D> {
+    if (device === this.core) {
       return DeviceArray.adopt(device, device.addon.copy(this.nativeId));
     }
-    // device.ts imports this file, so its class is reached through an instance.
-    if (!((device as unknown) instanceof this.device.constructor)) {
+    if (!((device as unknown) instanceof DeviceCore)) {
       throw badArgument('ERR_INVALID_ARG_TYPE', 'device', 'a Device from openDevice()', device);
     }
     const pieceLength = 1 << 23;
     using flat = this.reshape([this.length]);
-    const copy = device.alloc(this.dtype, this.shape);
+    const copy = DeviceArray.adopt<D>(
+      device,
+      device.addon.alloc(device.index, this.dtype, this.shape),
+    );
     try {
       for (let start = 0; start < this.length; start += pieceLength) {
         using piece = flat.slice(start, Math.min(start + pieceLength, this.length));
@@ -127,15 +120,11 @@ export class DeviceArray<D extends DType = DType> extends Resource {
 
   /** The address of the first element, to lend to another addon. Only on a GPU. */
   get pointer(): bigint {
-    return this.device.addon.pointer(this.nativeId);
+    return this.core.addon.pointer(this.nativeId);
   }
 
   /** What another process passes to `openShared`. This memory is then never recycled. Only on a GPU. */
   share(): { handle: Uint8Array<ArrayBuffer>; byteOffset: number } {
-    return this.device.addon.share(this.nativeId);
-  }
-
-  dispose(): void {
-    this.device.owned.arrays.release(this, this.nativeId);
+    return this.core.addon.share(this.nativeId);
   }
 }

@@ -16,7 +16,7 @@ import { badArgument } from '../common/errors.js';
 import { Graph } from './graph.js';
 import { HostBuffer } from './host-buffer.js';
 import { knownOptions } from '../common/options.js';
-import { Releaser } from './resource.js';
+import { DeviceCore } from './device-core.js';
 import { inSlices } from './slices.js';
 import { Stream } from './stream.js';
 import { timeQueuedWork, type TimeOptions, type Timing } from './timing.js';
@@ -36,64 +36,26 @@ export interface BorrowOptions<D extends DType> {
   shape: Shape;
 }
 
-type Owned = Record<'arrays' | 'streams' | 'graphs' | 'samplers', Releaser>;
+declare module './device-core.js' {
+  interface DeviceResource {
+    readonly device: Device;
+  }
+}
 
 /** A GPU, or the CPU with a queue of its own. Get one from `openDevice`. */
-export class Device implements DeviceInfo {
-  readonly id: string;
+export class Device extends DeviceCore implements DeviceInfo {
   readonly backend: BackendName;
   readonly name: string;
   readonly arch: string;
   readonly memoryBytes: number;
-  readonly #addon: Addon;
-  readonly #index: number;
-  readonly #owned: Owned;
-  #recording = false;
 
   /** @internal */
   constructor(info: DeviceInfo, addon: Addon, index: number) {
-    this.id = info.id;
+    super(info.id, addon, index);
     this.backend = info.backend;
     this.name = info.name;
     this.arch = info.arch;
     this.memoryBytes = info.memoryBytes;
-    this.#addon = addon;
-    this.#index = index;
-    this.#owned = {
-      arrays: new Releaser(addon, 'releaseArray'),
-      streams: new Releaser(addon, 'releaseStream'),
-      graphs: new Releaser(addon, 'releaseGraph'),
-      samplers: new Releaser(addon, 'releaseSampler'),
-    };
-  }
-
-  /** @internal */
-  get addon(): Addon {
-    return this.#addon;
-  }
-
-  /** @internal */
-  get index(): number {
-    return this.#index;
-  }
-
-  /** @internal */
-  get owned(): Owned {
-    return this.#owned;
-  }
-
-  /**
-   * For calls that return a promise, which would otherwise reject only after `record` has returned.
-   * @internal
-   */
-  requireNotRecording(what: string): void {
-    if (this.#recording) this.#addon.requireNotRecording(this.#index, what);
-  }
-
-  /** @internal */
-  wait(options: unknown, start: () => Promise<void>): Promise<void> {
-    this.requireNotRecording('a wait');
-    return abortable(options, start);
   }
 
   /** Copies a typed array to the device. The caller may reuse `typed` as soon as this returns. */
@@ -102,7 +64,7 @@ export class Device implements DeviceInfo {
     options?: UploadOptions<D>,
   ): DeviceArray<NoInfer<D>> {
     const { shape, dtype } = knownOptions(options, ['shape', 'dtype']);
-    const id = this.#addon.upload(this.#index, forAddon(typed), shape, dtypeForAddon(typed, dtype));
+    const id = this.addon.upload(this.index, forAddon(typed), shape, dtypeForAddon(typed, dtype));
     return DeviceArray.adopt(this, id);
   }
 
@@ -122,13 +84,13 @@ export class Device implements DeviceInfo {
     const { shape, dtype, signal } = knownOptions(options, ['shape', 'dtype', 'signal']);
     const wait = { signal: checkedSignal(signal) };
     const source = forAddon(typed) as TypedArrays[DType];
-    const id = this.#addon.allocLike(this.#index, source, shape, dtypeForAddon(typed, dtype));
+    const id = this.addon.allocLike(this.index, source, shape, dtypeForAddon(typed, dtype));
     const array = DeviceArray.adopt<D>(this, id);
     // With the queue drained, a slice never has to block for staging memory.
-    const drained = (): Promise<void> => abortable(wait, () => this.#addon.drain(this.#index));
+    const drained = (): Promise<void> => abortable(wait, () => this.addon.drain(this.index));
     try {
       await inSlices('typed', source, array.length, drained, (start, end) =>
-        this.#addon.write(id, source.subarray(start, end), start),
+        this.addon.write(id, source.subarray(start, end), start),
       );
       await drained();
     } catch (error) {
@@ -140,17 +102,17 @@ export class Device implements DeviceInfo {
 
   /** A new array of zeros. */
   alloc<D extends DType>(dtype: D, shape: Shape): DeviceArray<D> {
-    return DeviceArray.adopt(this, this.#addon.alloc(this.#index, dtype, shape));
+    return DeviceArray.adopt(this, this.addon.alloc(this.index, dtype, shape));
   }
 
   /** Pinned host memory: the fast way in and out. */
   hostBuffer<D extends DType>(dtype: D, length: number): HostBuffer<D> {
-    return new HostBuffer(this.#addon, this.#addon.hostBuffer(this.#index, dtype, length));
+    return new HostBuffer(this.addon, this.addon.hostBuffer(this.index, dtype, length));
   }
 
   /** An independent queue, for the `stream` option of operations. */
   createStream(): Stream {
-    return new Stream(this, this.#addon.createStream(this.#index));
+    return new Stream(this, this.addon.createStream(this.index));
   }
 
   /**
@@ -162,26 +124,19 @@ export class Device implements DeviceInfo {
     if (typeof fn !== 'function' || types.isAsyncFunction(fn)) {
       throw badArgument('ERR_INVALID_ARG_TYPE', 'fn', wanted, fn);
     }
-    const id = this.#addon.record(this.#index, () => {
-      this.#recording = true;
-      try {
-        fn();
-      } finally {
-        this.#recording = false;
-      }
-    });
+    const id = this.addon.record(this.index, () => this.whileRecording(fn));
     return new Graph(this, id);
   }
 
   /** Borrows another addon's memory on this GPU, with no copy. The lender must keep it alive. */
   wrap<D extends DType>(pointer: bigint, options: BorrowOptions<D>): DeviceArray<D> {
     const { dtype, shape } = knownOptions(options, ['dtype', 'shape']);
-    return DeviceArray.adopt(this, this.#addon.wrap(this.#index, pointer, dtype, shape));
+    return DeviceArray.adopt(this, this.addon.wrap(this.index, pointer, dtype, shape));
   }
 
   /** Borrows another addon's stream on this GPU. The lender must keep it alive. */
   wrapStream(handle: bigint): Stream {
-    return new Stream(this, this.#addon.wrapStream(this.#index, handle));
+    return new Stream(this, this.addon.wrapStream(this.index, handle));
   }
 
   /**
@@ -197,18 +152,18 @@ export class Device implements DeviceInfo {
       shape,
       byteOffset = 0,
     } = knownOptions(options, ['dtype', 'shape', 'byteOffset']);
-    const id = this.#addon.openShared(this.#index, handle, dtype, shape, byteOffset);
+    const id = this.addon.openShared(this.index, handle, dtype, shape, byteOffset);
     return DeviceArray.adopt(this, id);
   }
 
   /** Resolves when all the work that this thread has queued so far, on any stream, is done. */
   synchronize(options?: WaitOptions): Promise<void> {
-    return this.wait(options, () => this.#addon.synchronize(this.#index));
+    return this.wait(options, () => this.addon.synchronize(this.index));
   }
 
   /** Resolves when the default stream has room, so that the next calls won't block. */
   ready(options?: WaitOptions): Promise<void> {
-    return this.wait(options, () => this.#addon.ready(this.#index));
+    return this.wait(options, () => this.addon.ready(this.index));
   }
 
   /** Times the work that `fn` queues, by the device's own clock. It blocks until all runs are done. */
@@ -218,16 +173,16 @@ export class Device implements DeviceInfo {
 
   /** The device's memory, for the whole process. */
   memory(): MemoryUse {
-    return this.#addon.memory(this.#index);
+    return this.addon.memory(this.index);
   }
 
   /** Empties the cache, after the queued work that still uses it. */
   trim(): void {
-    this.#addon.trim(this.#index);
+    this.addon.trim(this.index);
   }
 
   /** Caps arrays, scratch and cache for the whole process. `Infinity` lifts the cap. */
   setMemoryLimit(bytes: number): void {
-    this.#addon.setMemoryLimit(this.#index, bytes);
+    this.addon.setMemoryLimit(this.index, bytes);
   }
 }

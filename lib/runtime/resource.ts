@@ -7,25 +7,3 @@ export abstract class Resource implements Disposable {
     this.dispose();
   }
 }
-
-type Release = 'releaseArray' | 'releaseStream' | 'releaseGraph' | 'releaseSampler';
-
-/** Releases an addon's objects of one kind: when told to, or once their owners are collected. */
-export class Releaser {
-  readonly #release: (id: number) => void;
-  readonly #collected: FinalizationRegistry<number>;
-
-  constructor(addon: Record<Release, (id: number) => void>, release: Release) {
-    this.#release = addon[release];
-    this.#collected = new FinalizationRegistry(this.#release);
-  }
-
-  watch(owner: object, id: number): void {
-    this.#collected.register(owner, id, owner);
-  }
-
-  release(owner: object, id: number): void {
-    this.#collected.unregister(owner);
-    this.#release(id);
-  }
-}

@@ -1,49 +1,32 @@
-import type { Device } from './device.js';
 import { badArgument, codedError } from '../common/errors.js';
-import { Resource } from './resource.js';
+import { DeviceResource, type DeviceCore } from './device-core.js';
 import type { WaitOptions } from './wait.js';
 
 /** An independent queue of a device. Arrays are safe to use across streams. */
-export class Stream extends Resource {
-  readonly device: Device;
+export class Stream extends DeviceResource {
   /** @internal */
-  readonly nativeId: number;
-
-  /** @internal */
-  constructor(device: Device, nativeId: number) {
-    super();
-    this.device = device;
-    this.nativeId = nativeId;
-    device.owned.streams.watch(this, nativeId);
+  constructor(device: DeviceCore, nativeId: number) {
+    super(device, nativeId, 'releaseStream');
   }
 
   /** The runtime's own stream, to lend to another addon. Only on a GPU. */
   get handle(): bigint {
-    return this.device.addon.streamHandle(this.nativeId);
+    return this.core.addon.streamHandle(this.nativeId);
   }
 
   /** Resolves when the work queued on this stream so far is done. */
   synchronize(options?: WaitOptions): Promise<void> {
-    return this.device.wait(options, () =>
-      this.device.addon.drain(this.device.index, this.nativeId),
-    );
+    return this.core.wait(options, () => this.core.addon.drain(this.core.index, this.nativeId));
   }
 
   /** Resolves when this stream has room, so that the next calls won't block. */
   ready(options?: WaitOptions): Promise<void> {
-    return this.device.wait(options, () =>
-      this.device.addon.ready(this.device.index, this.nativeId),
-    );
-  }
-
-  /** Work that is already queued still runs. */
-  dispose(): void {
-    this.device.owned.streams.release(this, this.nativeId);
+    return this.core.wait(options, () => this.core.addon.ready(this.core.index, this.nativeId));
   }
 }
 
 /** The addon's number for the `stream` option of a call on `device`. */
-export function streamId(stream: unknown, device: Device): number | undefined {
+export function streamId(stream: unknown, device: DeviceCore): number | undefined {
   if (stream === undefined) return undefined;
   if (!(stream instanceof Stream)) {
     throw badArgument('ERR_INVALID_ARG_TYPE', 'stream', 'a Stream from createStream()', stream);

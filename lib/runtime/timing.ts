@@ -1,6 +1,8 @@
-import type { Device } from './device.js';
 import { badArgument } from '../common/errors.js';
 import { knownOptions } from '../common/options.js';
+import { readOnce } from '../ops/baselines.js';
+import { DeviceArray } from './array.js';
+import type { DeviceCore } from './device-core.js';
 import { streamId, type Stream } from './stream.js';
 
 /** Options of `device.time`. */
@@ -33,7 +35,7 @@ export function summarise(times: readonly number[]): Timing {
   };
 }
 
-export function timeQueuedWork(device: Device, fn: unknown, options: unknown): Timing {
+export function timeQueuedWork(device: DeviceCore, fn: unknown, options: unknown): Timing {
   const { runs = 15, cold = false, stream } = knownOptions(options, ['runs', 'cold', 'stream']);
   if (typeof fn !== 'function') throw badArgument('ERR_INVALID_ARG_TYPE', 'fn', 'a function', fn);
   if (typeof runs !== 'number') throw badArgument('ERR_INVALID_ARG_TYPE', 'runs', 'a number', runs);
@@ -44,11 +46,11 @@ export function timeQueuedWork(device: Device, fn: unknown, options: unknown): T
     throw badArgument('ERR_INVALID_ARG_TYPE', 'cold', 'true or false', cold);
   }
   const id = streamId(stream, device);
-  using filler = device.alloc('uint32', [cold ? EVICTION_WORDS : 0]);
-  using sink = device.alloc('uint32', [1]);
-  const evict = (): void => {
-    device.addon.readOnce(filler.nativeId, undefined, undefined, id, sink.nativeId, undefined);
-  };
+  const words = (count: number): DeviceArray =>
+    DeviceArray.adopt(device, device.addon.alloc(device.index, 'uint32', [count]));
+  using filler = words(cold ? EVICTION_WORDS : 0);
+  using sink = words(1);
+  const evict = (): void => readOnce(filler, { out: sink, stream: stream as Stream | undefined });
   const timeOnce = (): number => device.addon.timeOnce(device.index, id, evict, fn);
   timeOnce();
   return summarise(Array.from({ length: runs }, timeOnce));

@@ -22,7 +22,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   defineBorrowing(exports);
   defineGraphs(exports);
   defineOperations(exports);
-  defineSampling(exports);
+  defineSamplers(exports);
   defineTables(exports);
   return exports;
 }

@@ -7,28 +7,12 @@
 #include "runtime/transfer.h"
 
 namespace hipsort::binding {
-namespace {
 
-enum Argument : uint8_t { kX, kShape, kDType, kStream, kFirstOut, kSecondOut };
-
-}  // namespace
-
-Call::Call(const Napi::CallbackInfo& info, std::string_view name)
-    : info_(info),
-      environment_(Environment::of(info.Env())),
-      givenOutputs_{info[kFirstOut], info[kSecondOut]} {
-  const auto shape = readOptional(info[kShape], "shape", readShape);
-  const auto dtype = readOptional(info[kDType], "dtype", readDType);
-  if (info[kX].IsNumber()) {
-    open_ = &environment_.opened(*environment_.readArray(info[kX], name).device);
-    stream_ = environment_.readStreamForWork(info[kStream], *open_->device);
-  }
-  x_ = input(info[kX], name, dtype);
-  if (resident() && shape && *shape != x_.shape) {
-    fail(ErrorCode::InvalidArgValue, "shape is ", *shape, ", but ", name, " has shape ", x_.shape,
-         "; call reshape() on a DeviceArray");
-  }
-  x_ = reshaped(x_, shape);
+void Call::place(Napi::Value array, std::string_view name, Napi::Value stream) {
+  arrays_.reserve(8);
+  if (!array.IsNumber()) return;
+  open_ = &environment_.opened(*environment_.readArray(array, name).device);
+  stream_ = environment_.readStreamForWork(stream, *open_->device);
 }
 
 View Call::residentView(const Array& array, std::string_view name,
@@ -42,24 +26,22 @@ View Call::residentView(const Array& array, std::string_view name,
   return {name, array.span().data(), array.dtype, array.shape, true};
 }
 
-View Call::input(Napi::Value value, std::string_view name, std::optional<DType> dtype) {
-  if (!resident()) return readTypedArray(value, name, dtype);
-  const Array array = environment_.readArray(value, name);
-  access_.reads.push_back(array.span());
-  return residentView(array, name, dtype);
+View Call::read(Napi::Value array, std::string_view name, std::optional<DType> dtype,
+                bool isResident) {
+  const auto readResident = [&] {
+    const Array found = environment_.readArray(array, name);
+    step_.access.reads.push_back(found.span());
+    return residentView(found, name, dtype);
+  };
+  const View view = isResident ? readResident() : readTypedArray(array, name, dtype);
+  const auto begin = reinterpret_cast<uintptr_t>(view.data);
+  arrays_.push_back({name, begin, begin + view.bytes()});
+  return view;
 }
 
-View Call::companion(Napi::Value value, std::string_view name, std::optional<DType> dtype) {
-  const View view = input(value, name, dtype);
-  if (resident()) return view;
-  requireLength(view, x_.shape.length());
-  return reshaped(view, x_.shape);
-}
-
-std::optional<View> Call::parameter(Napi::Value value, std::string_view name) {
-  if (value.IsUndefined()) return std::nullopt;
-  if (value.IsNumber()) return input(value, name, std::nullopt);
-  return readTypedArray(value, name, std::nullopt);
+Output Call::declare(std::string_view name, Napi::Value given) {
+  results_.at(outputCount_).given = given;
+  return {name, outputCount_++};
 }
 
 const void* Call::carry(const void* data, size_t bytes) {
@@ -67,78 +49,102 @@ const void* Call::carry(const void* data, size_t bytes) {
   const Span copy{
       carried_.emplace_back(open_->device->memory().acquire(bytes, stream_.get())).get(), 0, bytes};
   upload(*open_->device, stream_, copy, static_cast<const std::byte*>(data));
-  access_.reads.push_back(copy);
+  step_.access.reads.push_back(copy);
   return copy.data();
 }
 
 void Call::update(Allocation& state, std::shared_ptr<void> owner) {
-  access_.writes.push_back({&state, 0, 0});
-  owner_ = std::move(owner);
+  step_.access.writes.push_back({&state, 0, 0});
+  step_.owner = std::move(owner);
 }
 
-ErrorWord* Call::errorWord(size_t extent) {
-  check_ = {nullptr, 0, extent};
-  if (!resident()) return &hostError_;
-  if (open_->recording)
-    return check_.emplace(open_->recording->addErrorWord(extent, *stream_)).word();
-  check_->allocation = open_->device->pinnedMemory().acquire(sizeof(ErrorWord), nullptr);
-  return new (check_->word()) ErrorWord{0};
-}
-
-View Call::output(std::string_view name, DType dtype, const Shape& shape) {
-  const size_t slot = outputCount_++;
-  Napi::Value given = givenOutputs_.at(slot);
+ErrorWord* Call::errorWord(ErrorMessage message) {
   if (!resident()) {
-    if (given.IsUndefined()) {
-      given = newOutputs_.at(slot) = environment_.newTypedArray(info_.Env(), dtype, shape.length());
-    }
-    const View view = readTypedArray(given, name, dtype);
-    requireLength(view, shape.length());
-    return reshaped(view, shape);
+    hostErrors_.push_back({message, std::make_unique<ErrorWord>()});
+    return hostErrors_.back().word.get();
   }
-  const Array array =
-      given.IsUndefined()
-          ? newArrays_.at(slot).emplace(open_->device->allocate(dtype, shape, *stream_))
-          : environment_.readArray(given, name);
+  if (open_->recording) {
+    return step_.errorSlots.emplace_back(open_->recording->addErrorWord(message, *stream_)).word();
+  }
+  step_.errorSlots.push_back(
+      {open_->device->pinnedMemory().acquire(sizeof(ErrorWord), nullptr), 0, message});
+  return new (step_.errorSlots.back().word()) ErrorWord{0};
+}
+
+View Call::makeOnHost(Result& result, std::string_view name, DType dtype, const Shape& shape) {
+  const bool isNew = result.given.IsUndefined();
+  if (isNew) result.typedArray = environment_.newTypedArray(env_, dtype, shape.length());
+  const View view = readTypedArray(isNew ? result.typedArray : result.given, name, dtype);
+  requireLength(view, shape.length());
+  return reshaped(view, shape);
+}
+
+View Call::makeResident(Result& result, std::string_view name, DType dtype, const Shape& shape) {
+  const Array array = result.given.IsUndefined()
+                          ? result.array.emplace(open_->device->allocate(dtype, shape, *stream_))
+                          : environment_.readArray(result.given, name);
   const View view = residentView(array, name, dtype);
   if (array.shape != shape) {
     fail(ErrorCode::InvalidArgValue, name, " must have shape ", shape, ", but has ", array.shape);
   }
-  access_.writes.push_back(array.span());
+  step_.access.writes.push_back(array.span());
   return view;
 }
 
-void Call::queue(const std::optional<Operation>& operation) {
-  if (!operation) return;
-  Step step{*operation, std::move(access_), check_, owner_};
-  if (!open_->recording)
-    return open_->device->run(stream_, std::move(step), open_->forcedAlgorithm);
-  // New outputs can be read before the first launch.
-  for (const auto& array : newArrays_) {
-    if (array) open_->device->zero(stream_, array->span());
-  }
-  open_->recording->add(std::move(step), open_->forcedAlgorithm);
-}
-
-Napi::Value Call::run(const std::optional<Operation>& operation) {
-  const Napi::Env env = info_.Env();
-  if (!resident()) {
-    if (operation) backend::runOnHost(*operation);
-    // Host values were checked, so only another thread's write gets here.
-    if (check_ && hostError_ != 0) throwErrorWord(hostError_, check_->extent);
-  } else {
-    queue(operation);
-  }
-  for (size_t slot = 0; slot < outputCount_; ++slot) {
-    if (auto& array = newArrays_.at(slot)) {
-      newOutputs_.at(slot) = environment_.addArray(env, std::move(*array));
+View Call::make(Output output, DType dtype, const Shape& shape, const View* inPlace) {
+  Result& result = results_.at(output.slot);
+  const View view = resident() ? makeResident(result, output.name, dtype, shape)
+                               : makeOnHost(result, output.name, dtype, shape);
+  if (result.given.IsUndefined()) return view;
+  const auto begin = reinterpret_cast<uintptr_t>(view.data);
+  const uintptr_t end = begin + view.bytes();
+  for (const Extent& other : arrays_) {
+    if (inPlace != nullptr && inPlace->data == view.data && inPlace->name == other.name) continue;
+    if (std::max(begin, other.begin) < std::min(end, other.end)) {
+      fail(ErrorCode::InvalidArgValue, view.name, " overlaps ", other.name,
+           "; give it memory of its own");
     }
   }
-  if (newOutputs_[0].IsEmpty()) return env.Undefined();
-  if (outputCount_ == 1) return newOutputs_[0];
+  arrays_.push_back({view.name, begin, end});
+  return view;
+}
+
+void Call::run(const Work& work) {
+  if (!resident()) {
+    backend::runOnHost(work);
+    for (const auto& [message, word] : hostErrors_) message.throwIfSet(*word);
+    return;
+  }
+  backend::Task task =
+      open_->device->driver().prepare(work, {open_->forcedAlgorithm, open_->recording != nullptr});
+  step_.task =
+      step_.task.enqueue ? inSequence(std::move(step_.task), std::move(task)) : std::move(task);
+}
+
+void Call::queue() {
+  if (!open_->recording) return open_->device->run(stream_, std::move(step_));
+  // New outputs can be read before the first launch.
+  for (const Result& result : results_) {
+    if (result.array) open_->device->zero(stream_, result.array->span());
+  }
+  open_->recording->add(std::move(step_));
+}
+
+Napi::Value Call::finish() {
+  const std::span results = std::span(results_).first(outputCount_);
+  if (resident()) {
+    if (step_.task.enqueue) queue();
+    for (size_t slot = 0; slot < outputCount_; ++slot) {
+      environment_.setResult(env_, slot, std::move(results[slot].array));
+    }
+    return {};
+  }
+  const auto isNew = [](const Result& result) { return !result.typedArray.IsEmpty(); };
+  if (std::ranges::none_of(results, isNew)) return {};
+  if (outputCount_ == 1) return results[0].typedArray;
   std::array<napi_value, kMostOutputs> all{};
-  std::ranges::transform(newOutputs_, all.begin(), [&](Napi::Value output) {
-    return output.IsEmpty() ? env.Undefined() : output;
+  std::ranges::transform(results, all.begin(), [&](const Result& result) {
+    return isNew(result) ? result.typedArray : env_.Undefined();
   });
   return environment_.newList(std::span(all).first(outputCount_));
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <napi.h>
-
 #include <array>
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -12,64 +13,69 @@
 
 namespace hipsort::binding {
 
-// Every operation's arguments begin (x, shape, dtype, stream, firstOut, secondOut).
-inline constexpr size_t kOwnArguments = 6;
-
-inline Napi::Value own(const Napi::CallbackInfo& info, size_t index) {
-  return info[kOwnArguments + index];
-}
-
-class Call final : public CallSite {
+class Call : public CallSite {
  public:
-  // Reads x. No JavaScript may run between this and run().
-  Call(const Napi::CallbackInfo& info, std::string_view name);
+  static constexpr size_t kMostOutputs = Environment::kMostResults;
 
-  // For an operation with more than two outputs.
-  void bringOutput(size_t slot, Napi::Value given) { givenOutputs_.at(slot) = given; }
+  explicit Call(Napi::Env env) : env_(env), environment_(Environment::of(env)) {}
 
+  Environment& environment() const { return environment_; }
   bool resident() const { return open_ != nullptr; }
   // Null for typed arrays.
   const OpenDevice* device() const { return open_; }
-  const View& x() const { return x_; }
 
-  // A further input, which must be where x is.
-  View input(Napi::Value value, std::string_view name, std::optional<DType> dtype);
-  // The same for one with an element for each of x's. A typed array takes on x's shape.
-  View companion(Napi::Value value, std::string_view name, std::optional<DType> dtype);
-  // An option's array, if given. It may also be a typed array when x is resident.
-  std::optional<View> parameter(Napi::Value value, std::string_view name);
-
+  View make(Output output, DType dtype, const Shape& shape, const View* inPlace = nullptr) override;
+  const void* carry(const void* data, size_t bytes) override;
+  ErrorWord* errorWord(ErrorMessage message) override;
   // State that the operation changes, and what keeps the memory that it points to alive.
   void update(Allocation& state, std::shared_ptr<void> owner);
 
-  View output(std::string_view name, DType dtype, const Shape& shape) override;
-  const void* carry(const void* data, size_t bytes) override;
-  ErrorWord* errorWord(size_t extent) override;
+  // Runs the work now on the host. On a device, all of a call's work is queued later, as one job.
+  void run(const Work& work);
+  // Gives the new typed arrays, one for each declared output. Environment::results gets resident
+  // ones.
+  Napi::Value finish();
 
-  // Gives the outputs that the caller didn't bring: one, or an array of them.
-  Napi::Value run(const std::optional<Operation>& operation);
+ protected:
+  // The call runs where this array lives.
+  void place(Napi::Value array, std::string_view name, Napi::Value stream);
+  // No JavaScript may run from here on, since it could take a typed array's memory away.
+  View read(Napi::Value array, std::string_view name, std::optional<DType> dtype, bool isResident);
+  Output declare(std::string_view name, Napi::Value given);
 
  private:
-  static constexpr size_t kMostOutputs = 4;
+  struct Extent {
+    std::string_view name;
+    uintptr_t begin;
+    uintptr_t end;
+  };
+
+  struct Result {
+    Napi::Value given;
+    Napi::Value typedArray;
+    std::optional<Array> array;
+  };
+
+  struct HostError {
+    ErrorMessage message;
+    std::unique_ptr<ErrorWord> word;
+  };
 
   View residentView(const Array& array, std::string_view name, std::optional<DType> dtype) const;
+  View makeOnHost(Result& result, std::string_view name, DType dtype, const Shape& shape);
+  View makeResident(Result& result, std::string_view name, DType dtype, const Shape& shape);
+  void queue();
 
-  void queue(const std::optional<Operation>& operation);
-
-  const Napi::CallbackInfo& info_;
+  Napi::Env env_;
   Environment& environment_;
   OpenDevice* open_ = nullptr;
   std::shared_ptr<Stream> stream_;
-  Access access_;
-  View x_{};
+  Step step_;
+  std::vector<Extent> arrays_;
   std::vector<std::shared_ptr<Allocation>> carried_;
-  std::shared_ptr<void> owner_;
-  std::optional<ErrorSlot> check_;
-  ErrorWord hostError_ = 0;
+  std::vector<HostError> hostErrors_;
   size_t outputCount_ = 0;
-  std::array<Napi::Value, kMostOutputs> givenOutputs_;
-  std::array<Napi::Value, kMostOutputs> newOutputs_;
-  std::array<std::optional<Array>, kMostOutputs> newArrays_;
+  std::array<Result, kMostOutputs> results_;
 };
 
 }  // namespace hipsort::binding

@@ -16,7 +16,10 @@ Napi::FunctionReference globalClass(Napi::Env env, const char* name) {
 
 }  // namespace
 
-Environment::Environment(Napi::Env env) : promises(env), arrayClass_(globalClass(env, "Array")) {
+Environment::Environment(Napi::Env env)
+    : results(Napi::Persistent(Napi::Float64Array::New(env, kMostResults * kResultNumbers))),
+      promises(env),
+      arrayClass_(globalClass(env, "Array")) {
   for (size_t i = 0; i < kTypedArrayNames.size(); ++i) {
     typedArrayClasses_[i] = globalClass(env, kTypedArrayNames[i]);
   }
@@ -63,6 +66,18 @@ Array Environment::readArray(Napi::Value handle, std::string_view name) const {
 Napi::Value Environment::addArray(Napi::Env env, Array array) {
   Napi::MemoryManagement::AdjustExternalMemory(env, static_cast<int64_t>(array.bytes()));
   return Napi::Number::New(env, arrays_.add(std::move(array)));
+}
+
+void Environment::setResult(Napi::Env env, size_t slot, std::optional<Array> array) {
+  double* numbers = resultNumbers_ + slot * kResultNumbers;
+  numbers[0] = 0;
+  if (!array) return;
+  numbers[1] = static_cast<double>(array->dtype);
+  numbers[2] = static_cast<double>(array->shape.rank());
+  for (size_t axis = 0; axis < array->shape.rank(); ++axis) {
+    numbers[3 + axis] = static_cast<double>(array->shape[axis]);
+  }
+  numbers[0] = addArray(env, std::move(*array)).As<Napi::Number>().DoubleValue();
 }
 
 void Environment::releaseArray(Napi::Value handle) {

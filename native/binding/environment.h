@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,6 +42,10 @@ struct StreamHandle {
 
 class Environment {
  public:
+  static constexpr size_t kMostResults = 6;
+  // A handle or zero, a dtype, a rank, and the shape.
+  static constexpr size_t kResultNumbers = 3 + Shape::kMaxRank;
+
   explicit Environment(Napi::Env env);
   static Environment& of(Napi::Env env) { return *env.GetInstanceData<Environment>(); }
 
@@ -57,6 +62,8 @@ class Environment {
   // These two tell the garbage collector the array's size.
   Napi::Value addArray(Napi::Env env, Array array);
   void releaseArray(Napi::Value handle);
+  // Adds a call's new array, and describes it in `results`.
+  void setResult(Napi::Env env, size_t slot, std::optional<Array> array);
 
   // Made by JavaScript's own constructors, which throw where Node-API's would end the process.
   Napi::Object newTypedArray(Napi::Env env, DType dtype, size_t length) const;
@@ -64,6 +71,9 @@ class Environment {
   // An Array of two or more values. One call is quicker than setting each.
   Napi::Object newList(std::span<const napi_value> values) const;
 
+  // lib/ops/operation.ts reads it after a call. Making objects here would take longer than the
+  // call.
+  Napi::Reference<Napi::Float64Array> results;
   Napi::FunctionReference errorFactory;
   Handles<StreamHandle> streams;
   Handles<std::shared_ptr<Graph>> graphs;
@@ -76,6 +86,7 @@ class Environment {
   Napi::FunctionReference arrayClass_;
   std::map<const Device*, OpenDevice> devices_;
   Handles<Array> arrays_;
+  double* resultNumbers_ = results.Value().Data();
 };
 
 }  // namespace hipsort::binding

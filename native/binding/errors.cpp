@@ -60,7 +60,7 @@ Napi::Error toJavaScript(Napi::Env env, const std::exception_ptr& error) {
   }
 }
 
-void define(Napi::Object exports, const char* name, Export function) {
+void define(Napi::Object exports, const char* name, Function function) {
   const auto guarded = [function](const Napi::CallbackInfo& info) {
     try {
       return function(info);

@@ -9,9 +9,9 @@ namespace hipsort::binding {
 
 Napi::Error toJavaScript(Napi::Env env, const std::exception_ptr& error);
 
-using Export = Napi::Value (*)(const Napi::CallbackInfo&);
+using Function = Napi::Value (*)(const Napi::CallbackInfo&);
 
 // Exports `function` so that no exception escapes it.
-void define(Napi::Object exports, const char* name, Export function);
+void define(Napi::Object exports, const char* name, Function function);
 
 }  // namespace hipsort::binding

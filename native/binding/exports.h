@@ -1,4 +1,4 @@
-// The addon's functions, by family. lib/addon.ts declares their JavaScript signatures.
+// The addon's functions, by subject. lib/runtime/addon.ts declares their JavaScript signatures.
 #pragma once
 
 #include <napi.h>
@@ -10,7 +10,7 @@ void defineArrays(Napi::Object exports);
 void defineBorrowing(Napi::Object exports);
 void defineGraphs(Napi::Object exports);
 void defineOperations(Napi::Object exports);
-void defineSampling(Napi::Object exports);
+void defineSamplers(Napi::Object exports);
 void defineTables(Napi::Object exports);
 
 }  // namespace hipsort::binding

@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "ops/topk.h"
+#include "ops/call_site.h"
 #include "runtime/device.h"
 
 namespace hipsort::binding {

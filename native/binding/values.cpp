@@ -18,6 +18,7 @@ std::string describe(Napi::Value value) {
     case napi_bigint:
       return value.ToString().Utf8Value() + "n";
     case napi_undefined:
+      return "undefined";
     case napi_null:
     case napi_boolean:
       return value.ToString().Utf8Value();
@@ -167,6 +168,15 @@ View reshaped(View view, const std::optional<Shape>& shape) {
   }
   view.shape = *shape;
   return view;
+}
+
+View shapedLike(const View& view, const View& other) {
+  if (view.resident) {
+    if (view.shape != other.shape) requireShape(view, other.shape, concat("to match ", other.name));
+    return view;
+  }
+  requireLength(view, other.shape.length());
+  return reshaped(view, other.shape);
 }
 
 void requireLength(const View& view, size_t length) {

@@ -41,6 +41,9 @@ View readTypedArray(Napi::Value value, std::string_view name, std::optional<DTyp
 // `view` in a shape of the same length.
 View reshaped(View view, const std::optional<Shape>& shape);
 
+// `view` with an element for each of `other`'s. A typed array takes on that shape.
+View shapedLike(const View& view, const View& other);
+
 void requireLength(const View& view, size_t length);
 
 }  // namespace hipsort::binding

@@ -8,28 +8,22 @@
 
 namespace hipsort {
 
-enum class BadValue : uint8_t {
-  GatherIndex = 1,
-  Offset,
-  Length,
-  Slot,
-  RepeatedSlot,
-  // These report a float's bits, and are in the order of Option.
-  Temperature,
-  TopK,
-  TopP,
-  MinP,
-  Step,
-};
-
-// It starts as zero. Where several threads write it, any one of their faults is reported.
+// It starts as zero. Where several threads write it, any one of their errors is reported.
 using ErrorWord = uint64_t;
 
-HIPSORT_PORTABLE constexpr ErrorWord errorWordOf(int32_t value, BadValue kind = BadValue::GatherIndex) {
-  return ErrorWord{static_cast<uint8_t>(kind)} << 32 | static_cast<uint32_t>(value);
+// `kind`, from 1 up, tells apart the errors of one operation.
+HIPSORT_PORTABLE constexpr ErrorWord errorWordOf(int32_t value, uint32_t kind = 1) {
+  return ErrorWord{kind} << 32 | static_cast<uint32_t>(value);
 }
 
-// `extent` is what the value had to fit: a width, an array's length or a number of slots.
-[[noreturn]] void throwErrorWord(ErrorWord error, size_t extent);
+// How an operation words the error in its word.
+struct ErrorMessage {
+  void (*raise)(int32_t value, uint32_t kind, size_t limit);
+  size_t limit;  // What the value had to fit: a width, an array's length or a number of slots.
+
+  void throwIfSet(ErrorWord word) const {
+    if (word != 0) raise(static_cast<int32_t>(word), static_cast<uint32_t>(word >> 32), limit);
+  }
+};
 
 }  // namespace hipsort

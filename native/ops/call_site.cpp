@@ -49,14 +49,17 @@ size_t checkedFilledK(double k, size_t rows) {
   return checkedCount("k", k, most, "the most that a result holds");
 }
 
-void requireApart(const View& output, std::initializer_list<const View*> others) {
-  const auto start = [](const View& view) { return reinterpret_cast<uintptr_t>(view.data); };
-  for (const View* other : others) {
-    const uintptr_t end = std::min(start(output) + output.bytes(), start(*other) + other->bytes());
-    if (std::max(start(output), start(*other)) < end) {
-      fail(ErrorCode::InvalidArgValue, output.name, " overlaps ", other->name,
-           "; give it memory of its own");
-    }
+void requireFlat(const View& view, std::string_view because) {
+  if (view.shape.rank() != 1) {
+    fail(ErrorCode::InvalidArgValue, view.name, " has shape ", view.shape, ", but must be flat ",
+         because);
+  }
+}
+
+void requireOneARow(const View& view, size_t rows) {
+  if (view.shape.length() != rows) {
+    fail(ErrorCode::InvalidArgValue, view.name, " must have one element for each of the ", rows,
+         " rows, but has ", view.shape.length());
   }
 }
 

@@ -1,13 +1,13 @@
 // What validation needs from the call that it serves, and the checks that all operations share.
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "common/error_word.h"
 #include "common/shape.h"
-#include "ops/operation.h"
+#include "ops/rows.h"
 
 namespace hipsort {
 
@@ -20,21 +20,30 @@ struct View {
   bool resident = false;  // If so, its elements can't be read before the call returns.
 
   size_t bytes() const { return shape.length() * bytesOf(dtype); }
+  bool empty() const { return shape.length() == 0; }
   template <class T>
   T* as() const {
     return static_cast<T*>(data);
   }
 };
 
+// One of the results that a call has declared.
+struct Output {
+  std::string_view name;
+  size_t slot;
+};
+
 class CallSite {
  public:
   virtual ~CallSite() = default;
-  // The next output: the caller's own `out` array, checked, or a new one.
-  virtual View output(std::string_view name, DType dtype, const Shape& shape) = 0;
+  // The caller's own `out` array, checked, or a new one. It overlaps none of the call's other
+  // arrays, unless it is exactly `inPlace`.
+  virtual View make(Output output, DType dtype, const Shape& shape,
+                    const View* inPlace = nullptr) = 0;
   // Where the operation can read these host bytes. A queued one gets a copy, taken now.
   virtual const void* carry(const void* data, size_t bytes) = 0;
-  // Where the operation reports a fault, which then marks all its outputs. One for each call.
-  virtual ErrorWord* errorWord(size_t extent) = 0;
+  // Where a kernel reports a bad value. All the call's outputs then fail with `message`.
+  virtual ErrorWord* errorWord(ErrorMessage message) = 0;
 
   template <class T>
   const T* reach(const View& view) {
@@ -54,12 +63,9 @@ size_t checkedFilledK(double k, size_t rows);
 Rows rowsOf(const View& x);
 // The same, with the `width` option.
 Rows leadingOf(const View& x, std::optional<double> width);
-void requireApart(const View& output, std::initializer_list<const View*> others);
+void requireFlat(const View& view, std::string_view because);
+void requireOneARow(const View& view, size_t rows);
 void requireDType(const View& view, DType dtype, std::string_view cure = "");
 void requireShape(const View& view, const Shape& shape, std::string_view because);
-
-inline std::optional<Operation> unlessEmpty(const View& output, const Operation& operation) {
-  return output.shape.length() > 0 ? std::optional(operation) : std::nullopt;
-}
 
 }  // namespace hipsort

@@ -1,15 +1,46 @@
-// Operations as checked values. Validation makes them; backends trust them. Each has at least one
+// The list of operations. Each is a checked value, which a backend may trust: it has at least one
 // output element, outputs are dense, and pointers are aligned to their element size only.
 #pragma once
 
 #include <variant>
 
-#include "ops/rows.h"
+#include "ops/baselines.h"
+#include "ops/gather.h"
+#include "ops/lexsort.h"
+#include "ops/reduce.h"
 #include "ops/sampling/sample.h"
-#include "ops/segments.h"
+#include "ops/scan.h"
+#include "ops/sort.h"
+#include "ops/topk.h"
 
 namespace hipsort {
 
-using Operation = std::variant<RowOperation, DecodingOperation, PipelineOperation>;
+// clang-format off
+using Operation = std::variant<
+    ArgSort,
+    Gather,
+    LexSort,
+    PrefixTopK,
+    RaggedSort,
+    RaggedTopK,
+    Reduce,
+    Sample,
+    Scan,
+    Sort,
+    SortPairs,
+    TopK>;
+// clang-format on
+
+// All that a backend can be asked to prepare.
+struct Work : std::variant<Operation, Baseline> {
+  using variant::variant;
+
+  template <class Visitor>
+  auto visit(const Visitor& visitor) const {
+    const auto* operation = std::get_if<Operation>(this);
+    return operation ? std::visit(visitor, *operation)
+                     : std::visit(visitor, std::get<Baseline>(*this));
+  }
+};
 
 }  // namespace hipsort

@@ -1,35 +1,49 @@
-// Makes the pipeline operations, or refuses them before anything changes.
+// sort, argsort and sortPairs, of rows and of segments.
 #pragma once
 
-#include <optional>
-#include <span>
-
-#include "ops/call_site.h"
+#include "common/key_order.h"
+#include "ops/segments.h"
 
 namespace hipsort {
 
-struct ColumnView {
-  View view;
+struct ArgSort {
+  Rows input;
   Order order;
+  int32_t* indices;
 };
 
-// Checks offsets. Resident ones can't be read yet, and so give `length`.
-size_t longestSegment(const View& offsets, size_t length);
+struct Sort {
+  Rows input;
+  Order order;
+  void* values;  // May be the input itself.
+};
 
-// Each gives nothing when the outputs are empty.
-std::optional<Operation> makeRaggedTopK(const View& x, const View& offsets, double k, Order order,
-                                        CallSite& site);
-std::optional<Operation> makeRaggedArgSort(const View& x, const View& offsets, Order order,
-                                           CallSite& site);
-std::optional<Operation> makeRaggedSort(const View& x, const View& offsets, Order order,
-                                        CallSite& site);
-std::optional<Operation> makeRaggedSortPairs(const View& keys, const View& values,
-                                             const View& offsets, Order order, CallSite& site);
-// There must be a column.
-std::optional<Operation> makeLexSort(std::span<const ColumnView> columns, CallSite& site);
-std::optional<Operation> makeScan(const View& x, const std::optional<View>& offsets, bool exclusive,
-                                  CallSite& site);
-std::optional<Operation> makeReduce(const View& x, const std::optional<View>& offsets,
-                                    Reduction kind, CallSite& site);
+struct SortPairs {
+  Rows input;
+  Order order;
+  const void* payload;
+  size_t payloadBytes;  // Of one element.
+  void* sortedKeys;
+  void* sortedPayload;
+};
+
+// Sorts segments with offsets, wholly or in part. Indices are positions in the whole array.
+struct RaggedSort {
+  Segments input;
+  Order order;
+  Zeros zeros;
+  // A partial sort writes k elements a segment, filled up with index -1 and `filler`. A whole one
+  // has k = 0, and copies what lies outside every segment.
+  size_t k = 0;
+  uint64_t filler = 0;
+
+  // Null outputs aren't wanted. If `keys` is the only one, it may be the input itself.
+  void* keys = nullptr;
+  int32_t* indices = nullptr;
+  void* sortedPayload = nullptr;
+
+  const void* payload = nullptr;
+  size_t payloadBytes = 0;
+};
 
 }  // namespace hipsort

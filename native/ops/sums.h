@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "common/half.h"
-#include "ops/segments.h"
+#include "ops/reduce.h"
 
 namespace hipsort {
 

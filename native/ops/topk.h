@@ -1,29 +1,43 @@
-// Turns a caller's arrays and options into operations, or refuses them before anything changes.
+// Top-k of rows, of their first `lengths`, and of segments.
 #pragma once
 
-#include <optional>
-
-#include "ops/call_site.h"
+#include "common/key_order.h"
+#include "ops/segments.h"
+#include "ops/sort.h"
 
 namespace hipsort {
 
-struct TopKOptions {
-  double k;
-  std::optional<double> width;
+struct TopK {
+  Rows input;
+  size_t k;  // From 1 to the width.
   Order order;
   bool sorted;
+  void* values;
+  int32_t* indices;
 };
 
-// Each gives nothing when the outputs are empty.
-std::optional<Operation> makeTopK(const View& x, const TopKOptions& options, CallSite& site);
-std::optional<Operation> makeArgSort(const View& x, Order order, CallSite& site);
-std::optional<Operation> makeSort(const View& x, Order order, CallSite& site);
-std::optional<Operation> makeSortPairs(const View& keys, const View& values, Order order,
-                                       CallSite& site);
-std::optional<Operation> makeGather(const View& x, const View& indices, CallSite& site);
-std::optional<Operation> makeReadOnce(const View& x, CallSite& site);
-std::optional<Operation> makeVendorSort(const View& keys, const View& payload,
-                                        VendorSort::Call call, double keyBits,
-                                        const std::optional<View>& offsets, CallSite& site);
+// Top-k of each row's first `lengths[row]` elements, filled up with index -1. k may pass the width.
+// A length outside the row sets `error`.
+struct PrefixTopK {
+  TopK topk;
+  const int32_t* lengths;
+  ErrorWord* error;
+
+  uint64_t filler() const { return extremeBits(topk.input.dtype, topk.order.descending); }
+};
+
+// Top-k of each segment, filled up with index -1. Indices are positions in the whole array.
+struct RaggedTopK {
+  Segments input;
+  size_t k;
+  Order order;
+  void* values;
+  int32_t* indices;
+
+  RaggedSort asSort() const {
+    return {input,  order,  Zeros::Equal, k, extremeBits(input.dtype, order.descending),
+            values, indices};
+  }
+};
 
 }  // namespace hipsort

@@ -1,6 +1,7 @@
 // The seam between the core and the one backend that an addon links with.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -9,9 +10,12 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
-#include "ops/operation.h"
+namespace hipsort {
+struct Work;  // In ops/operation.h, which grows with every operation.
+}
 
 namespace hipsort::backend {
 
@@ -56,6 +60,17 @@ struct Task {
   std::function<void(Queue&, std::byte* scratch)> enqueue;
 };
 
+// The second starts when the first is done, so they share their scratch.
+template <class AnyTask>
+AnyTask inSequence(AnyTask first, std::type_identity_t<AnyTask> second) {
+  const size_t scratchBytes = std::max(first.scratchBytes, second.scratchBytes);
+  return {scratchBytes,
+          [first = std::move(first), second = std::move(second)](auto& queue, std::byte* scratch) {
+            first.enqueue(queue, scratch);
+            second.enqueue(queue, scratch);
+          }};
+}
+
 struct Preparation {
   std::string_view algorithm;  // Tests and benchmarks name one; empty leaves it to the backend.
   bool recorded = false;       // If so, the task may not wait for the device while it is queued.
@@ -93,7 +108,7 @@ class Driver {
   virtual void release(Memory memory, void* data) noexcept = 0;
   virtual size_t freeBytes() = 0;
   virtual std::unique_ptr<Queue> createQueue() = 0;
-  virtual Task prepare(const Operation& operation, Preparation preparation) = 0;
+  virtual Task prepare(const Work& work, Preparation preparation) = 0;
   // `enqueue` may only zero memory and queue recorded tasks. It may be kept, and called again.
   virtual std::shared_ptr<Replay> record(std::function<void(Queue&)> enqueue) = 0;
   // Null for the CPU.
@@ -118,6 +133,6 @@ struct Survey {
 Survey survey();
 std::unique_ptr<Driver> open(size_t index);
 // Runs an operation on the caller's own memory and thread. Only the CPU backend can.
-void runOnHost(const Operation& operation);
+void runOnHost(const Work& work);
 
 }  // namespace hipsort::backend

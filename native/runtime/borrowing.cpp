@@ -9,10 +9,11 @@ namespace {
 // `lease` is held until the array is gone, and the work on it is done.
 Array borrowedArray(Device& device, std::byte* data, DType dtype, const Shape& shape,
                     std::shared_ptr<void> lease) {
-  const std::shared_ptr<Allocation> allocation(new Allocation, [lease = std::move(lease)](Allocation* gone) mutable {
-    if (lease) gone->keepUntilIdle(std::exchange(lease, nullptr));
-    delete gone;
-  });
+  const std::shared_ptr<Allocation> allocation(
+      new Allocation, [lease = std::move(lease)](Allocation* gone) mutable {
+        if (lease) gone->keepUntilIdle(std::exchange(lease, nullptr));
+        delete gone;
+      });
   Array array{&device, allocation, 0, dtype, shape};
   allocation->data = data;
   allocation->bytes = array.bytes();

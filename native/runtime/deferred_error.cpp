@@ -7,7 +7,7 @@ namespace hipsort {
 void throwDeferredErrors(const DeferredErrors& errors) {
   for (const auto& error : errors) {
     error->job.wait();
-    if (*error->word != 0) throwErrorWord(*error->word, error->extent);
+    error->message.throwIfSet(*error->word);
   }
 }
 

@@ -13,7 +13,7 @@ namespace hipsort {
 // What one queued operation will find out about its resident values.
 struct DeferredError {
   std::shared_ptr<ErrorWord> word;  // In pinned memory.
-  size_t extent;
+  ErrorMessage message;
   Job job;
 };
 

@@ -70,7 +70,7 @@ Array Device::allocate(DType dtype, const Shape& shape, const Stream& stream) {
 }
 
 Job Device::submitOrdered(const std::shared_ptr<Stream>& stream, const Access& access,
-                           const std::function<void(backend::Queue&)>& enqueue) {
+                          const std::function<void(backend::Queue&)>& enqueue) {
   const Fences fences = fencesToAwait(*stream, access);
   Job job{stream};
   bool started = false;
@@ -109,18 +109,22 @@ void Device::zero(const std::shared_ptr<Stream>& stream, Span span) {
   });
 }
 
-void Device::run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm) {
-  const backend::Task task = driver_->prepare(step.operation, {algorithm});
+void Device::run(const std::shared_ptr<Stream>& stream, Step step) {
+  const backend::Task& task = step.task;
   std::shared_ptr<Allocation> scratch;
   if (task.scratchBytes > 0) {
     scratch = memory_.acquire(task.scratchBytes, stream.get());
     step.access.writes.push_back({scratch.get(), 0, 0});
   }
-  if (step.check) step.access.writes.push_back({step.check->allocation.get(), 0, 0});
+  for (const ErrorSlot& slot : step.errorSlots) {
+    step.access.writes.push_back({slot.allocation.get(), 0, 0});
+  }
   const Job job = submitOrdered(stream, step.access, [&](backend::Queue& queue) {
     task.enqueue(queue, scratch ? scratch->data : nullptr);
   });
-  step.access.propagateErrors(step.check ? step.check->errorOf(job) : nullptr);
+  DeferredErrors errors;
+  for (const ErrorSlot& slot : step.errorSlots) errors.push_back(slot.errorOf(job));
+  step.access.propagateErrors(std::move(errors));
 }
 
 }  // namespace hipsort

@@ -4,8 +4,6 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string_view>
 #include <vector>
 
 #include "runtime/array.h"
@@ -41,14 +39,14 @@ class Device {
 
   // Queues a job behind those of other streams that touch the same memory.
   Job submitOrdered(const std::shared_ptr<Stream>& stream, const Access& access,
-                     const std::function<void(backend::Queue&)>& enqueue);
+                    const std::function<void(backend::Queue&)>& enqueue);
   // The same, and what it writes takes on the deferred errors of what it reads.
   Job submit(const std::shared_ptr<Stream>& stream, const Access& access,
              const std::function<void(backend::Queue&)>& enqueue);
   void zero(const std::shared_ptr<Stream>& stream, Span span);
 
-  // Queues an operation, with scratch from the cache.
-  void run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm);
+  // Queues a task, with scratch from the cache.
+  void run(const std::shared_ptr<Stream>& stream, Step step);
 
  private:
   Device(std::unique_ptr<backend::Driver> driver, size_t capacityBytes);

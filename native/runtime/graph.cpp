@@ -15,18 +15,17 @@ Graph::~Graph() {
   if (replay_) scratch_->keepUntilIdle(replay_);
 }
 
-ErrorSlot Graph::addErrorWord(size_t extent, const Stream& stream) {
+ErrorSlot Graph::addErrorWord(ErrorMessage message, const Stream& stream) {
   if (errorWords_ == errorPages_.size() * kWordsPerPage) {
     const auto allocation = device_.memory().acquire(kErrorPageBytes, &stream);
     addZeroing({allocation.get(), 0, kErrorPageBytes});
     errorPages_.push_back(allocation);
   }
-  return {errorPages_.back(), errorWords_++ % kWordsPerPage, extent};
+  return {errorPages_.back(), errorWords_++ % kWordsPerPage, message};
 }
 
-void Graph::add(Step step, std::string_view algorithm) {
-  add(device_.driver().prepare(step.operation, {algorithm, true}),
-      {std::move(step.access), step.check});
+void Graph::add(Step step) {
+  add(std::move(step.task), {std::move(step.access), std::move(step.errorSlots)});
   if (step.owner) owned_.push_back(std::move(step.owner));
 }
 
@@ -76,14 +75,14 @@ void Graph::launch(const std::shared_ptr<Stream>& stream) {
       queue.copy(words->data + i * kErrorPageBytes, errorPages_[i]->data, kErrorPageBytes);
     }
   });
-  for (const auto& [touched, check] : effects_) {
-    std::shared_ptr<const DeferredError> error;
-    if (check) {
-      const size_t allocation = std::ranges::find(errorPages_, check->allocation) - errorPages_.begin();
-      error =
-          ErrorSlot{words, allocation * kWordsPerPage + check->number, check->extent}.errorOf(job);
+  for (const auto& [touched, slots] : effects_) {
+    DeferredErrors errors;
+    for (const ErrorSlot& slot : slots) {
+      const size_t page = std::ranges::find(errorPages_, slot.allocation) - errorPages_.begin();
+      errors.push_back(
+          ErrorSlot{words, page * kWordsPerPage + slot.number, slot.message}.errorOf(job));
     }
-    touched.propagateErrors(std::move(error));
+    touched.propagateErrors(std::move(errors));
   }
 }
 

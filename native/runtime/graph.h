@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <set>
-#include <string_view>
 #include <vector>
 
 #include "runtime/device.h"
@@ -21,8 +20,8 @@ class Graph {
   Device& device() const { return device_; }
 
   // These record, and queue nothing.
-  ErrorSlot addErrorWord(size_t extent, const Stream& stream);
-  void add(Step step, std::string_view algorithm);
+  ErrorSlot addErrorWord(ErrorMessage message, const Stream& stream);
+  void add(Step step);
   void addZeroing(Span span);
   void finish(const Stream& stream);
 
@@ -31,7 +30,7 @@ class Graph {
  private:
   struct Effect {
     Access access;
-    std::optional<ErrorSlot> check;
+    std::vector<ErrorSlot> errorSlots;
   };
 
   void add(backend::Task task, Effect effect);

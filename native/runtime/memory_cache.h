@@ -1,4 +1,5 @@
-// Keeps freed allocations for reuse, since a GPU runtime's own allocator is slow and stalls the device.
+// Keeps freed allocations for reuse, since a GPU runtime's own allocator is slow and stalls the
+// device.
 #pragma once
 
 #include <map>

@@ -14,8 +14,8 @@ class Staging {
  public:
   explicit Staging(MemoryCache& pinned) : pinned_(pinned) {}
 
-  // Lends an allocation for one piece of a transfer of `totalBytes`. Once the set is full, that is the
-  // allocation lent longest ago, which jobs may still be using.
+  // Lends an allocation for one piece of a transfer of `totalBytes`. Once the set is full, that is
+  // the allocation lent longest ago, which jobs may still be using.
   std::shared_ptr<Allocation> borrow(size_t totalBytes);
 
   // Hands the allocations that aren't lent back to the cache.

@@ -1,12 +1,12 @@
-// An operation with the memory that it needs, and how faults pass from its inputs to its outputs.
+// A task with the memory that it needs, and how deferred errors pass from its inputs to its
+// outputs.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "ops/operation.h"
 #include "runtime/array.h"
+#include "runtime/backend.h"
 
 namespace hipsort {
 
@@ -15,10 +15,8 @@ struct Access {
   std::vector<Span> reads;
   std::vector<Span> writes;
 
-  // What is written takes on the marks of what is read, and the job's `own` verdict.
-  void propagateErrors(std::shared_ptr<const DeferredError> own = nullptr) const {
-    DeferredErrors errors;
-    if (own) errors.push_back(std::move(own));
+  // What is written takes on the job's own deferred `errors`, and those of what is read.
+  void propagateErrors(DeferredErrors errors = {}) const {
     for (const Span& read : reads) read.collectErrors(errors);
     for (const Span& write : writes) write.setErrors(errors);
   }
@@ -28,21 +26,21 @@ struct Access {
 struct ErrorSlot {
   std::shared_ptr<Allocation> allocation;
   size_t number;  // Of the word in the allocation.
-  size_t extent;
+  ErrorMessage message;
 
   ErrorWord* word() const { return reinterpret_cast<ErrorWord*>(allocation->data) + number; }
 
   // The allocation must be pinned memory.
   std::shared_ptr<const DeferredError> errorOf(const Job& job) const {
-    return std::make_shared<DeferredError>(DeferredError{{allocation, word()}, extent, job});
+    return std::make_shared<DeferredError>(DeferredError{{allocation, word()}, message, job});
   }
 };
 
 struct Step {
-  Operation operation;
+  backend::Task task;
   Access access;
-  std::optional<ErrorSlot> check;
-  std::shared_ptr<void> owner;  // Of memory that the operation reaches, beyond `access`.
+  std::vector<ErrorSlot> errorSlots;
+  std::shared_ptr<void> owner;  // Of memory that the task reaches, beyond `access`.
 };
 
 }  // namespace hipsort

@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { topk } from '../../lib/index.js';
+import { readOnce } from '../../lib/ops/baselines.js';
 import { expectArgsort, expectCode, expectTopk, placeOn, recordedOn } from '../support/check.js';
 import { randomBits } from '../support/data.js';
 import { gpus, withAlgorithm } from '../support/devices.js';
@@ -52,7 +53,7 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
     using whole = gpu.upload(new Uint32Array(4096).fill(folded, -1));
     using x = whole.slice(5);
     using sink = gpu.alloc('uint32', [1]);
-    gpu.addon.readOnce(x.nativeId, undefined, undefined, undefined, sink.nativeId, undefined);
+    readOnce(x, { out: sink });
     expect([...sink.downloadSync()]).toEqual([folded]);
   });
 });

@@ -1,10 +1,9 @@
 // Makes transformers.js draw through our sampler. It imports nothing from that package.
 import { codedError } from '../../common/errors.js';
 import { knownOptions } from '../../common/options.js';
-import { REQUEST_OPTIONS } from '../../ops/sampling/request.js';
 import {
   createSampler,
-  PENALTIES,
+  SET_SLOT,
   type Sampler,
   type SlotOptions,
 } from '../../ops/sampling/sampler.js';
@@ -84,7 +83,10 @@ class Generation {
  */
 export function sampling(options?: SamplingOptions): GenerationOptions {
   const request = {
-    ...knownOptions(options, [...REQUEST_OPTIONS, ...PENALTIES]),
+    ...knownOptions(
+      options,
+      SET_SLOT.options.filter((name) => name !== 'prompt' && name !== 'output'),
+    ),
   } as SamplingOptions;
   // Refuses bad options now, rather than after the model has run.
   using trial = createSampler({ device: 'cpu', vocab: 1, slots: 1 });

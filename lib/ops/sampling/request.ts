@@ -31,10 +31,6 @@ export interface RequestOptions<Numbers = never, Seeds = never, Biases = never> 
   step?: number | Numbers | undefined;
 }
 
-/** In the addon's order. */
-export const ROW_OPTIONS = ['temperature', 'topK', 'topP', 'minP', 'step', 'seed'] as const;
-export const REQUEST_OPTIONS = [...ROW_OPTIONS, 'order', 'topPMass', 'bias'] as const;
-
 /** Each token, and then its added logit. */
 export function biasPairs(bias: unknown, name = 'bias'): number[] {
   if (bias === undefined) return [];

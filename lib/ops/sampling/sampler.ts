@@ -3,15 +3,13 @@ import { deviceFrom } from '../../runtime/device-option.js';
 import type { Device } from '../../runtime/device.js';
 import { isHostArray } from '../../common/dtype.js';
 import { codedError } from '../../common/errors.js';
-import { numbersOf } from '../../common/lists.js';
 import type { DeviceRequest } from '../../runtime/open.js';
-import type { Positions, ResidentOptions } from '../call.js';
+import { Operation } from '../operation.js';
+import type { Positions, ResidentOptions } from '../options.js';
 import { knownOptions } from '../../common/options.js';
-import { Resource } from '../../runtime/resource.js';
+import { DeviceResource } from '../../runtime/device-core.js';
 import {
-  DRAW_OPTIONS,
-  DrawCall,
-  type DeviceDraw,
+  DeviceDraw,
   type DeviceLogits,
   type Draw,
   type DrawOptions,
@@ -20,7 +18,7 @@ import {
   type ReportOptions,
   type ResidentDraw,
 } from './draw.js';
-import { biasPairs, REQUEST_OPTIONS, ROW_OPTIONS, type RequestOptions } from './request.js';
+import { biasPairs, type RequestOptions } from './request.js';
 
 /** Options of {@link createSampler}. */
 export interface SamplerOptions extends ReportOptions {
@@ -52,51 +50,32 @@ export interface NextOptions extends DrawOptions {
   slots?: Positions | undefined;
 }
 
-export const PENALTIES = ['repetitionPenalty', 'frequencyPenalty', 'presencePenalty'] as const;
-const SLOT_OPTIONS = [...REQUEST_OPTIONS, 'prompt', 'output', ...PENALTIES] as const;
-const NEXT_OPTIONS = ['slots', ...DRAW_OPTIONS] as const;
+export const SET_SLOT = new Operation('setSlot', {
+  positional: ['sampler', 'slot'],
+  kinds: { bias: (bias) => Float64Array.from(biasPairs(bias)) },
+});
+const RELEASE_SLOT = new Operation('releaseSlot', { positional: ['sampler', 'slot'] });
+const NEXT = new Operation('next', { positional: ['logits', 'sampler'], Result: DeviceDraw });
 
 /** Serves a continuous batch, with each request's options, step and token counts on the device. */
-export class Sampler extends Resource {
-  readonly device: Device;
+export class Sampler extends DeviceResource {
   readonly vocab: number;
   readonly slots: number;
-  readonly #report: Record<keyof ReportOptions, unknown>;
-  readonly #nativeId: number;
 
   /** @internal */
   constructor(options: unknown) {
-    super();
     const names = ['device', 'vocab', 'slots', 'logprobs', 'topLogprobs'] as const;
     const { device = 'auto', vocab, slots, logprobs, topLogprobs } = knownOptions(options, names);
-    this.device = deviceFrom(device, 'device');
-    this.#nativeId = this.device.addon.createSampler(
-      this.device.index,
-      vocab,
-      slots,
-      logprobs,
-      topLogprobs,
-    );
+    const owner = deviceFrom(device, 'device');
+    const id = owner.addon.createSampler(owner.index, { vocab, slots, logprobs, topLogprobs });
+    super(owner, id, 'releaseSampler');
     this.vocab = vocab as number;
     this.slots = slots as number;
-    this.#report = { logprobs, topLogprobs };
-    this.device.owned.samplers.watch(this, this.#nativeId);
   }
 
   /** Starts a request in a slot, which keeps nothing of the last. A recorded `next` follows it. */
   set(slot: number, options?: SlotOptions): void {
-    const given = knownOptions(options, SLOT_OPTIONS);
-    this.device.addon.setSlot(
-      this.#nativeId,
-      slot,
-      ...ROW_OPTIONS.map((name) => given[name]),
-      given.order,
-      given.topPMass,
-      Float64Array.from(biasPairs(given.bias)),
-      numbersOf(given.prompt, 'prompt'),
-      numbersOf(given.output, 'output'),
-      ...PENALTIES.map((name) => given[name]),
-    );
+    SET_SLOT.run([this.nativeId, slot], options, this.device);
   }
 
   /** Draws for each row, and advances its slot. A row with no request gives token −1. */
@@ -109,27 +88,21 @@ export class Sampler extends Resource {
     options?: NextOptions & HostDrawOptions<Out>,
   ): NoInfer<Out>;
   next(logits: HostLogits | DeviceLogits, options?: unknown): unknown {
-    const given = knownOptions(options, NEXT_OPTIONS);
-    const call = new DrawCall(logits, given, this.#report.logprobs, this.#report.topLogprobs);
     const { id } = this.device;
-    const place = logits instanceof DeviceArray ? logits.device.id : 'cpu';
+    const place =
+      logits instanceof DeviceArray ? logits.device.id : isHostArray(logits) ? 'cpu' : id;
     if (place !== id) {
       throw codedError(
         'ERR_INVALID_ARG_VALUE',
         `logits are ${isHostArray(logits) ? 'a typed array' : `on ${place}`}, but the sampler is on ${id}; upload them there`,
       );
     }
-    return call.run('next', [this.#nativeId, call.positions(given.slots, 'slots')]);
+    return NEXT.run([logits, this.nativeId], options);
   }
 
   /** Ends the request in a slot. */
   release(slot: number): void {
-    this.device.addon.releaseSlot(this.#nativeId, slot);
-  }
-
-  /** Draws that are queued or recorded still run. */
-  dispose(): void {
-    this.device.owned.samplers.release(this, this.#nativeId);
+    RELEASE_SLOT.run([this.nativeId, slot], undefined, this.device);
   }
 }
 

@@ -1,22 +1,14 @@
-// Reads the arguments of `sample` and of a sampler.
+// The arguments of `sample` and of a sampler.
 #include <cmath>
 #include <random>
 
-#include "binding/call.h"
-#include "binding/errors.h"
+#include "binding/arguments.h"
 #include "binding/exports.h"
-#include "binding/values.h"
+#include "ops/operation.h"
 #include "ops/sampling/sampler.h"
 
 namespace hipsort::binding {
 namespace {
-
-// A draw's own arguments. A request's follow them.
-enum DrawArgument : uint8_t { kThirdOut, kFourthOut, kWidth, kMask };
-constexpr size_t kDrawArguments = 4;
-// A request's arguments: each Option, and then these.
-enum RequestArgument : uint8_t { kOrder = kOptions, kTopPMass, kBias };
-constexpr size_t kRequestArguments = kOptions + 3;
 
 uint64_t readSeed(Napi::Value value) {
   thread_local std::mt19937_64 random(uint64_t{std::random_device{}()} << 32 |
@@ -30,90 +22,43 @@ uint64_t readSeed(Napi::Value value) {
   return number < 0 ? -magnitude : magnitude;
 }
 
-// Skips the options that have a bit in `columns`.
-Request readRequest(const Napi::CallbackInfo& info, size_t first, unsigned rowOptions) {
+using RowArrays = std::array<std::optional<View>, kOptions>;
+
+// With `arrays`, each Option may also have one value a row.
+Request readRequest(Arguments& call, RowArrays* arrays = nullptr) {
   Request request{.active = true};
   for (unsigned number = 0; number < kOptions; ++number) {
     const auto option = static_cast<Option>(number);
-    const Napi::Value value = info[first + number];
-    if ((rowOptions >> number & 1) != 0) continue;
+    const std::string_view name = nameOf(option);
+    const Napi::Value value = call.value(name, arrays != nullptr ? "scalar" : "value");
+    if (arrays != nullptr)
+      arrays->at(number) =
+          call.optionalArray(name, option == Option::Seed ? "rowSeeds" : "rowNumbers");
     if (option == Option::Seed) {
       request.seed = readSeed(value);
-    } else if (const auto given = readOptional(value, nameOf(option), readNumber)) {
+    } else if (const auto given = readOptional(value, name, readNumber)) {
       if (!request.set(option, *given)) failOption(option, *given);
     }
   }
-  request.order = static_cast<FilterOrder>(
-      readChoice(info[first + kOrder], "order", {"transformers", "vllm", "llama.cpp"}));
-  request.fullMass = readChoice(info[first + kTopPMass], "topPMass", {"kept", "full"}) == 1;
+  request.order =
+      static_cast<FilterOrder>(call.choice("order", {"transformers", "vllm", "llama.cpp"}));
+  request.fullMass = call.choice("topPMass", {"kept", "full"}) == 1;
   return request;
 }
 
-View readNumbers(Napi::Value value, std::string_view name) {
-  return readTypedArray(value, name, DType::Float64);
+std::optional<View> readFloat64s(Arguments& call, std::string_view name, std::string_view kind) {
+  const auto view = call.optionalArray(name, kind);
+  if (view) requireDType(*view, DType::Float64);
+  return view;
 }
 
-std::span<const double> readList(Napi::Value value, std::string_view name) {
-  const auto view = readOptional(value, name, readNumbers);
+std::span<const double> readList(Arguments& call, std::string_view name, std::string_view kind) {
+  const auto view = readFloat64s(call, name, kind);
   return view ? std::span(view->as<double>(), view->shape.length()) : std::span<double>();
 }
 
-LogprobOptions readReport(Napi::Value logprobs, Napi::Value topLogprobs) {
-  return {readBoolean(logprobs, "logprobs", false),
-          readOptional(topLogprobs, "topLogprobs", readNumber).value_or(0)};
-}
-
-DrawCall readDraw(const Napi::CallbackInfo& info, Call& call) {
-  call.bringOutput(2, own(info, kThirdOut));
-  call.bringOutput(3, own(info, kFourthOut));
-  return {call.x(), readOptional(own(info, kWidth), "width", readNumber),
-          call.parameter(own(info, kMask), "mask"), call};
-}
-
-// After the request come the bias's ends, logprobs, topLogprobs, and a bit for each option that is
-// an array: a handle could not be told from a number.
-Napi::Value sample(const Napi::CallbackInfo& info) {
-  constexpr size_t kRest = kDrawArguments + kRequestArguments;
-  Call call(info, "logits");
-  DrawCall draw = readDraw(info, call);
-  const auto rowOptions = static_cast<unsigned>(checkedCount(
-      "columns", readNumber(own(info, kRest + 3), "columns"), (1U << kOptions) - 1, "all options"));
-  SampleOptions options{readRequest(info, kOwnArguments + kDrawArguments, rowOptions),
-                        {},
-                        readOptional(own(info, kDrawArguments + kBias), "bias", readNumbers),
-                        readOptional(own(info, kRest), "bias", readNumbers)};
-  for (unsigned number = 0; number < kOptions; ++number) {
-    if ((rowOptions >> number & 1) == 0) continue;
-    options.rowOptions.at(number) =
-        call.parameter(own(info, kDrawArguments + number), nameOf(static_cast<Option>(number)));
-  }
-  const SampleCall held(draw, options, readReport(own(info, kRest + 1), own(info, kRest + 2)),
-                        call);
-  return call.run(draw.finish());
-}
-
-Napi::Value createSampler(const Napi::CallbackInfo& info) {
-  Environment& environment = Environment::of(info.Env());
-  const OpenDevice& open = environment.readDevice(info[0]);
-  const SamplerOptions options{readNumber(info[1], "vocab"), readNumber(info[2], "slots"),
-                               readReport(info[3], info[4])};
-  return Napi::Number::New(info.Env(), environment.samplers.add(std::make_shared<Sampler>(
-                                           *open.device, open.defaultStream, options)));
-}
-
-const std::shared_ptr<Sampler>& readSampler(Napi::Value handle) {
-  return Environment::of(handle.Env()).samplers.get(readNumber(handle, "sampler"), "the sampler");
-}
-
-const std::shared_ptr<Stream>& streamToChange(Napi::Env env, const Sampler& sampler,
-                                              std::string_view what) {
-  const OpenDevice& open = Environment::of(env).opened(sampler.device());
-  open.requireNotRecording(what);
-  return open.defaultStream;
-}
-
-float readPenalty(Napi::Value value, std::string_view name, bool multiplies) {
-  const double given = readOptional(value, name, readNumber).value_or(multiplies ? 1 : 0);
+float readPenalty(Arguments& call, std::string_view name, bool multiplies) {
+  const double given = call.optionalNumber(name).value_or(multiplies ? 1 : 0);
   const auto penalty = static_cast<float>(given);
   if (!std::isfinite(penalty) || (multiplies && penalty <= 0)) {
     fail(ErrorCode::OutOfRange, name, " must be a finite float32", multiplies ? " above 0" : "",
@@ -122,44 +67,111 @@ float readPenalty(Napi::Value value, std::string_view name, bool multiplies) {
   return penalty;
 }
 
-// (sampler, slot, the request, prompt, output, and the three penalties)
-Napi::Value setSlot(const Napi::CallbackInfo& info) {
-  constexpr size_t kRequest = 2;
-  constexpr size_t kRest = kRequest + kRequestArguments;
-  Sampler& sampler = *readSampler(info[0]);
-  SlotOptions options{readRequest(info, kRequest, 0), readList(info[kRequest + kBias], "bias"),
-                      readList(info[kRest], "prompt"), readList(info[kRest + 1], "output")};
-  options.request.repetitionPenalty = readPenalty(info[kRest + 2], "repetitionPenalty", true);
-  options.request.frequencyPenalty = readPenalty(info[kRest + 3], "frequencyPenalty", false);
-  options.request.presencePenalty = readPenalty(info[kRest + 4], "presencePenalty", false);
-  sampler.set(readNumber(info[1], "slot"), options,
-              streamToChange(info.Env(), sampler, "sampler.set()"));
-  return info.Env().Undefined();
+// Null while the names are listed.
+std::shared_ptr<Sampler> readSampler(Napi::Value handle) {
+  if (handle.IsUndefined()) return nullptr;
+  return Environment::of(handle.Env()).samplers.get(readNumber(handle, "sampler"), "the sampler");
 }
 
-Napi::Value releaseSlot(const Napi::CallbackInfo& info) {
-  Sampler& sampler = *readSampler(info[0]);
-  sampler.release(readNumber(info[1], "slot"),
-                  streamToChange(info.Env(), sampler, "sampler.release()"));
-  return info.Env().Undefined();
+const std::shared_ptr<Stream>& streamToChange(const Call& call, const Sampler& sampler,
+                                              std::string_view what) {
+  const OpenDevice& open = call.environment().opened(sampler.device());
+  open.requireNotRecording(what);
+  return open.defaultStream;
 }
 
-// After the draw's arguments come the sampler and the slots.
-Napi::Value next(const Napi::CallbackInfo& info) {
-  Call call(info, "logits");
-  const std::shared_ptr<Sampler>& sampler = readSampler(own(info, kDrawArguments));
-  const OpenDevice* open = call.device();
-  if (open != nullptr ? open->device != &sampler->device()
-                      : !sampler->device().sharesHostMemory()) {
-    fail(ErrorCode::InvalidArgValue, "logits are not on the sampler's device");
+struct DrawArguments {
+  Arguments& call;
+  View logits = call.first("logits");
+  DrawOutputs outputs{call.output("out.tokens"), call.output("out.logprobs"),
+                      call.output("out.top.tokens"), call.output("out.top.logprobs")};
+  std::optional<double> width = call.optionalNumber("width");
+  std::optional<View> mask = call.optionalArray("mask");
+
+  DrawCall start() const { return {logits, width, mask, outputs, call}; }
+};
+
+struct SampleArguments {
+  Arguments& call;
+  DrawArguments shared{call};
+  RowArrays arrays{};
+  Request request = readRequest(call, &arrays);
+  std::optional<View> bias = readFloat64s(call, "bias", "rowBiases");
+  std::optional<View> biasEnds = readFloat64s(call, "bias", "rowBiasEnds");
+  LogprobOptions logprobs{call.boolean("logprobs", false),
+                          call.optionalNumber("topLogprobs").value_or(0)};
+
+  void run() const {
+    DrawCall draw = shared.start();
+    const SampleCall held(draw, {request, arrays, bias, biasEnds}, logprobs, call);
+    if (const auto operation = draw.finish()) call.run(*operation);
   }
-  DrawCall draw = readDraw(info, call);
-  std::vector<int32_t> hostSlots;
-  sampler->describe(draw, call.parameter(own(info, kDrawArguments + 1), "slots"), hostSlots,
-                    open != nullptr && open->recording, call);
-  if (open == nullptr) sampler->state().waitUntilIdle();
-  call.update(sampler->state(), sampler);
-  return call.run(draw.finish());
+};
+
+struct NextCall {
+  Arguments& call;
+  DrawArguments shared{call};
+  std::shared_ptr<Sampler> sampler = readSampler(call.value("sampler"));
+  std::optional<View> slots = call.optionalArray("slots", "integers");
+
+  void run() const {
+    const OpenDevice* open = call.device();
+    if (open != nullptr ? open->device != &sampler->device()
+                        : !sampler->device().sharesHostMemory()) {
+      fail(ErrorCode::InvalidArgValue, "logits are not on the sampler's device");
+    }
+    DrawCall draw = shared.start();
+    std::vector<int32_t> hostSlots;
+    sampler->describe(draw, slots, hostSlots, open != nullptr && open->recording, call);
+    if (open == nullptr) sampler->state().waitUntilIdle();
+    call.update(sampler->state(), sampler);
+    if (const auto operation = draw.finish()) call.run(*operation);
+  }
+};
+
+struct SetSlotCall {
+  Arguments& call;
+  std::shared_ptr<Sampler> sampler = readSampler(call.value("sampler"));
+  double slot = call.number("slot");
+  SlotOptions options{readRequest(call), readList(call, "bias", "bias"),
+                      readList(call, "prompt", "numbers"), readList(call, "output", "numbers")};
+  float repetitionPenalty = readPenalty(call, "repetitionPenalty", true);
+  float frequencyPenalty = readPenalty(call, "frequencyPenalty", false);
+  float presencePenalty = readPenalty(call, "presencePenalty", false);
+
+  void run() {
+    options.request.repetitionPenalty = repetitionPenalty;
+    options.request.frequencyPenalty = frequencyPenalty;
+    options.request.presencePenalty = presencePenalty;
+    sampler->set(slot, options, streamToChange(call, *sampler, "sampler.set()"));
+  }
+};
+
+struct ReleaseSlotCall {
+  Arguments& call;
+  std::shared_ptr<Sampler> sampler = readSampler(call.value("sampler"));
+  double slot = call.number("slot");
+
+  void run() const { sampler->release(slot, streamToChange(call, *sampler, "sampler.release()")); }
+};
+
+const Export kSample = exported<SampleArguments>("sample");
+const Export kNext = exported<NextCall>("next");
+const Export kSetSlot = exported<SetSlotCall>("setSlot");
+const Export kReleaseSlot = exported<ReleaseSlotCall>("releaseSlot");
+
+Napi::Value createSampler(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  const OpenDevice& open = environment.readDevice(info[0]);
+  // lib/ops/sampling/sampler.ts makes this object, so it has no getters.
+  const auto given = info[1].As<Napi::Object>();
+  const SamplerOptions options{
+      readNumber(given.Get("vocab"), "vocab"),
+      readNumber(given.Get("slots"), "slots"),
+      {readBoolean(given.Get("logprobs"), "logprobs", false),
+       readOptional(given.Get("topLogprobs"), "topLogprobs", readNumber).value_or(0)}};
+  return Napi::Number::New(info.Env(), environment.samplers.add(std::make_shared<Sampler>(
+                                           *open.device, open.defaultStream, options)));
 }
 
 Napi::Value releaseSampler(const Napi::CallbackInfo& info) {
@@ -169,12 +181,8 @@ Napi::Value releaseSampler(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
-void defineSampling(Napi::Object exports) {
-  define(exports, "sample", sample);
+void defineSamplers(Napi::Object exports) {
   define(exports, "createSampler", createSampler);
-  define(exports, "setSlot", setSlot);
-  define(exports, "releaseSlot", releaseSlot);
-  define(exports, "next", next);
   define(exports, "releaseSampler", releaseSampler);
 }
 

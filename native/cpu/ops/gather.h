@@ -3,11 +3,11 @@
 
 #include <span>
 
-#include "ops/rows.h"
+#include "common/error_word.h"
 
 namespace hipsort::cpu {
 
-// Returns the fault of the last index that is outside the row and isn't -1, or zero.
+// Returns the error word of the last index that is outside the row and isn't -1, or zero.
 template <class Value>
 ErrorWord gatherRow(std::span<const Value> row, std::span<const int32_t> indices, Value* values) {
   ErrorWord error = 0;

@@ -7,8 +7,9 @@
 
 #include "cpu/ops/segments.h"
 #include "cpu/ops/sort/argsort_row.h"
-#include "cpu/ops/sort/prepare.h"
+#include "cpu/ops/sort/sort.h"
 #include "cpu/runtime/huge_pages.h"
+#include "ops/lexsort.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -126,7 +127,7 @@ class RowLexSort {
 
 }  // namespace
 
-Task prepareTask(const LexSort& op) {
+Task prepare(const LexSort& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   const Segments rows{nullptr, {}, op.rows * op.width, op.rows, op.width, nullptr, nullptr};
   const SegmentSchedule schedule = SegmentSchedule::of(rows, kSortedKeysPerThread);

@@ -1,19 +1,25 @@
-// Turns an operation of any family into a task.
+// Turns an operation into a task. Each is defined in the file of that operation's name.
 #pragma once
 
-#include <cstddef>
-#include <functional>
-
+#include "cpu/runtime/task.h"
 #include "ops/operation.h"
 
 namespace hipsort::cpu {
 
-// Fixed before anything runs, so that running can't fail and memory limits count the scratch.
-struct Task {
-  size_t scratchBytes;
-  std::function<void(std::byte* scratch)> run;  // Uninitialised, aligned to kScratchAlignment.
-};
+Task prepare(const ArgSort& op);
+Task prepare(const Gather& op);
+Task prepare(const LexSort& op);
+Task prepare(const PrefixTopK& op);
+Task prepare(const RaggedSort& op);
+Task prepare(const RaggedTopK& op);
+Task prepare(const Reduce& op);
+Task prepare(const Sample& op);
+Task prepare(const Scan& op);
+Task prepare(const Sort& op);
+Task prepare(const SortPairs& op);
+Task prepare(const TopK& op);
 
-Task prepare(const Operation& operation);
+Task prepare(const ReadOnce& op);
+Task prepare(const VendorSort& op);
 
 }  // namespace hipsort::cpu

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "cpu/ops/blocked_sum.h"
-#include "cpu/ops/sort/prepare.h"
 #include "cpu/simd/dispatch.h"
+#include "ops/reduce.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -102,7 +102,7 @@ Task foldTask(const Segments& input, Reducer reducer) {
 
 }  // namespace
 
-Task prepareTask(const Reduce& op) {
+Task prepare(const Reduce& op) {
   const Segments& input = op.input;
   if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
     return withTerms(op, [&]<class Terms>(Terms terms) {
@@ -112,10 +112,10 @@ Task prepareTask(const Reduce& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   return withUnsigned(bytesOf(input.dtype), [&]<class Key>(Key) {
     const Order order{.descending = op.kind == Reduction::ArgMax};
-    return foldTask(
-        input, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal),
-                             static_cast<const Key*>(input.data), static_cast<int32_t*>(op.results),
-                             input.offsets == nullptr});
+    return foldTask(input,
+                    BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal),
+                                     static_cast<const Key*>(input.data),
+                                     static_cast<int32_t*>(op.results), input.offsets == nullptr});
   });
 }
 

@@ -1,4 +1,4 @@
-// Each operation as work on one row. kernels.cpp shares the rows among threads.
+// Shares an operation's rows among threads. Its Kernel<Key> holds the operation as `op`, and has:
 //
 //   usefulThreads(rows)    how many threads that many rows can keep busy
 //   scratchBytes(threads)  for one row
@@ -6,18 +6,13 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 
-#include "cpu/ops/gather.h"
-#include "cpu/ops/sort/argsort_row.h"
-#include "cpu/ops/sort/sort_row.h"
-#include "cpu/ops/topk/topk_row.h"
+#include "cpu/runtime/huge_pages.h"
+#include "cpu/runtime/workspace.h"
+#include "cpu/simd/dispatch.h"
 #include "ops/rows.h"
 
 namespace hipsort::cpu {
-
-template <class Op, class Key>
-struct RowKernel;
 
 template <class Key>
 Keys<Key> keysOf(const Rows& rows, size_t row, const KeyOrder<Key>& order) {
@@ -31,111 +26,55 @@ constexpr size_t sortingThreads(size_t rows, size_t width) {
   return rows * (width + kRowOverhead) / kSortedKeysPerThread;
 }
 
-template <class Key>
-struct RowKernel<TopK, Key> {
-  const TopK& op;
-  KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
-  RowTopK<Key> topK = {op.input.width, op.k};
+// Threads take whole rows, or all work on one row after another: whichever keeps more of them busy.
+struct KernelSchedule {
+  size_t rowsAtOnce;
+  size_t threadsPerRow;
+  size_t scratchPerRow;
 
-  size_t usefulThreads(size_t rows) const {
-    return rows * op.input.width * sizeof(Key) / kStreamedBytesPerThread +
-           sortingThreads(rows, op.k);
-  }
-  size_t scratchBytes(size_t /*threads*/) const { return topK.scratchBytes(); }
-  void run(size_t row, Workspace workspace) const {
-    topK.run(keysOf(op.input, row, order), op.sorted, static_cast<Key*>(op.values) + row * op.k,
-             op.indices + row * op.k, workspace);
+  template <class Kernel>
+  static KernelSchedule of(const Kernel& kernel, size_t threads) {
+    const size_t across = std::min(kernel.op.input.count, threads);
+    const size_t within = std::min({kernel.usefulThreads(1), threads, kMaxThreadsPerRow});
+    if (within > across) return {1, within, kernel.scratchBytes(within)};
+    return {across, 1, kernel.scratchBytes(1)};
   }
 };
 
-template <class Key>
-struct RowKernel<ArgSort, Key> {
-  const ArgSort& op;
-  KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
+template <template <class> class Kernel, class Op>
+Plan planRows(const Op& op) {
+  isa();  // A bad HIPSORT_CPU_ISA must throw here, and not while running.
+  return withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+    const Kernel<Key> kernel{op};
+    const size_t threads =
+        std::clamp<size_t>(kernel.usefulThreads(op.input.count), 1, threadCount());
+    const auto schedule = KernelSchedule::of(kernel, threads);
+    return Plan{threads, schedule.rowsAtOnce * schedule.scratchPerRow};
+  });
+}
 
-  size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
-  size_t scratchBytes(size_t /*threads*/) const {
-    return argsortRowScratch(op.input.width, sizeof(Key));
-  }
-  void run(size_t row, Workspace workspace) const {
-    argsortRow(keysOf(op.input, row, order), op.indices + row * op.input.width, workspace);
-  }
-};
-
-template <class Key>
-struct RowKernel<Sort, Key> {
-  const Sort& op;
-  KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Signed);
-
-  size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
-  size_t scratchBytes(size_t threads) const { return sortRowScratch<Key>(op.input.width, threads); }
-  void run(size_t row, Workspace workspace) const {
-    sortRow(keysOf(op.input, row, order), static_cast<Key*>(op.values) + row * op.input.width,
-            workspace);
-  }
-};
-
-template <class Key>
-struct RowKernel<SortPairs, Key> {
-  const SortPairs& op;
-  KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
-
-  size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
-  size_t scratchBytes(size_t /*threads*/) const {
-    return scratchFor<int32_t>(op.input.width) + argsortRowScratch(op.input.width, sizeof(Key));
-  }
-  void run(size_t row, Workspace workspace) const {
-    const size_t width = op.input.width;
-    auto* ranks = workspace.take<int32_t>(width);
-    argsortRow(keysOf(op.input, row, order), ranks, workspace);
-    forEachChunk(width, workspace.threads, [&](Chunk chunk) {
-      const auto permute = [&]<class Value>(const void* from, void* to, Value) {
-        gatherRow<Value>({static_cast<const Value*>(from) + row * width, width},
-                         {ranks + chunk.first, chunk.count},
-                         static_cast<Value*>(to) + row * width + chunk.first);
-      };
-      permute(op.input.data, op.sortedKeys, Key{});
-      withUnsigned(op.payloadBytes,
-                   [&](auto value) { permute(op.payload, op.sortedPayload, value); });
+template <template <class> class Kernel, class Op>
+void runRows(const Op& op, const Plan& plan, std::byte* scratch) {
+  preferHugePages(scratch, plan.scratchBytes);
+  withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+    const Kernel<Key> kernel{op};
+    const auto schedule = KernelSchedule::of(kernel, plan.threads);
+    const size_t rows = kernel.op.input.count;
+    // Several batches for each thread, since rows and cores differ in speed.
+    const size_t batches = std::min(rows, 8 * schedule.rowsAtOnce);
+    forEachTask(batches, schedule.rowsAtOnce, [&](size_t number, size_t worker) {
+      const Workspace workspace = {schedule.threadsPerRow,
+                                   scratch + worker * schedule.scratchPerRow};
+      const Chunk batch = Chunk::of(rows, batches, number);
+      for (size_t row = batch.first; row < batch.end(); ++row) kernel.run(row, workspace);
     });
-  }
-};
+  });
+}
 
-template <class Value>
-struct RowKernel<Gather, Value> {
-  const Gather& op;
-
-  size_t usefulThreads(size_t rows) const {
-    return rows * op.indicesPerRow / (2 * kSortedKeysPerThread);
-  }
-  size_t scratchBytes(size_t /*threads*/) const { return 0; }
-  void run(size_t row, Workspace workspace) const {
-    const Value* from = static_cast<const Value*>(op.input.data) + row * op.input.stride;
-    forEachChunk(op.indicesPerRow, workspace.threads, [&](Chunk chunk) {
-      const size_t first = row * op.indicesPerRow + chunk.first;
-      const ErrorWord error =
-          gatherRow<Value>({from, op.input.width}, {op.indices + first, chunk.count},
-                           static_cast<Value*>(op.values) + first);
-      if (error != 0) std::atomic_ref(*op.error).store(error, std::memory_order_relaxed);
-    });
-  }
-};
-
-template <class Key>
-struct RowKernel<ReadOnce, Key> {
-  const ReadOnce& op;
-
-  size_t usefulThreads(size_t rows) const {
-    return rows * op.input.width * sizeof(Key) / kStreamedBytesPerThread;
-  }
-  size_t scratchBytes(size_t /*threads*/) const { return 0; }
-  // The loop is called through a pointer, so the reads can't be optimised away.
-  void run(size_t row, Workspace workspace) const {
-    const auto* bytes =
-        static_cast<const std::byte*>(op.input.data) + row * op.input.stride * sizeof(Key);
-    forEachChunk(op.input.width * sizeof(Key), workspace.threads,
-                 [&](Chunk chunk) { isa().readOnce(bytes + chunk.first, chunk.count); });
-  }
-};
+template <template <class> class Kernel, class Op>
+Task rowTask(const Op& op) {
+  const Plan plan = planRows<Kernel>(op);
+  return {plan.scratchBytes, [=](std::byte* scratch) { runRows<Kernel>(op, plan, scratch); }};
+}
 
 }  // namespace hipsort::cpu

@@ -1,8 +1,9 @@
-// What the decoding operations share: work that goes row by row, with top-k of one row inside it.
+// Gives each row to one thread, for operations that run top-k of one row inside their own work.
 #pragma once
 
 #include "cpu/runtime/task.h"
 #include "cpu/runtime/workspace.h"
+#include "ops/rows.h"
 
 namespace hipsort::cpu {
 

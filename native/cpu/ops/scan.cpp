@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "cpu/ops/blocked_sum.h"
-#include "cpu/ops/sort/prepare.h"
 #include "cpu/runtime/huge_pages.h"
+#include "ops/scan.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -85,7 +85,7 @@ Task scanTask(const Scan& op, Terms terms) {
 
 }  // namespace
 
-Task prepareTask(const Scan& op) {
+Task prepare(const Scan& op) {
   return withSumTerms(op.input.dtype, [&](auto terms) { return scanTask(op, terms); });
 }
 

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <ranges>
 
-#include "cpu/ops/prepare.h"
 #include "cpu/runtime/workspace.h"
+#include "ops/segments.h"
 
 namespace hipsort::cpu {
 
@@ -29,7 +29,7 @@ inline bool copyOffsets(const Segments& segments, int32_t* copy) {
     const int32_t offset = __atomic_load_n(segments.offsets + i, __ATOMIC_RELAXED);
     if (offset < previous || static_cast<size_t>(offset) > segments.length ||
         (i > 0 && static_cast<size_t>(offset - previous) > segments.longest)) {
-      std::atomic_ref(*segments.error).store(errorWordOf(offset, BadValue::Offset));
+      std::atomic_ref(*segments.error).store(errorWordOf(offset));
       return false;
     }
     previous = copy[i] = offset;

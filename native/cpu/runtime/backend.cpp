@@ -150,12 +150,12 @@ class CpuDriver final : public Driver {
 
   Interop* interop() override { return nullptr; }
 
-  Task prepare(const Operation& operation, Preparation preparation) override {
+  Task prepare(const Work& work, Preparation preparation) override {
     if (!preparation.algorithm.empty()) {
       fail(ErrorCode::InvalidArgValue, "the CPU has no algorithm named '", preparation.algorithm,
            "'");
     }
-    cpu::Task task = cpu::prepare(operation);
+    cpu::Task task = work.visit([](const auto& op) { return cpu::prepare(op); });
     return {task.scratchBytes, [run = std::move(task.run)](Queue& queue, std::byte* scratch) {
               queue.call([=] { run(scratch); });
             }};
@@ -177,8 +177,8 @@ Survey survey() {
 
 std::unique_ptr<Driver> open(size_t /*index*/) { return std::make_unique<CpuDriver>(); }
 
-void runOnHost(const Operation& operation) {
-  const cpu::Task task = cpu::prepare(operation);
+void runOnHost(const Work& work) {
+  const cpu::Task task = work.visit([](const auto& op) { return cpu::prepare(op); });
   // Even malloc takes a tenth of a short call.
   alignas(cpu::kScratchAlignment) std::byte little[16 << 10];
   if (task.scratchBytes <= sizeof little) return task.run(little);

@@ -1,16 +1,21 @@
-// The CPU's operations. They know nothing of queues, devices or Node.
+// What an operation becomes on the CPU. It knows nothing of queues, devices or Node.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string_view>
-
-#include "ops/rows.h"
 
 namespace hipsort::cpu {
 
 inline constexpr size_t kScratchAlignment = 64;
 
 // Fixed before anything runs, so that running can't fail and memory limits count the scratch.
+struct Task {
+  size_t scratchBytes;
+  std::function<void(std::byte* scratch)> run;  // Uninitialised, aligned to kScratchAlignment.
+};
+
+// What an operation on rows may use. Other operations run those on parts of their own input.
 struct Plan {
   size_t threads;
   size_t scratchBytes;
@@ -18,15 +23,6 @@ struct Plan {
 
 // Runs one of many small rows on the calling thread, in scratch that was planned for all of them.
 inline constexpr Plan kAlone{1, 0};
-
-// Throws for an operation that the CPU doesn't have, and for a bad environment variable.
-Plan plan(const RowOperation& operation);
-
-// One whose scratch also serves any shorter row, with a k that is no greater.
-Plan planUpTo(const RowOperation& longest);
-
-// `scratch` is uninitialised, and aligned to kScratchAlignment.
-void run(const RowOperation& operation, const Plan& plan, std::byte* scratch);
 
 // The instruction set in use, such as "avx2".
 std::string_view instructionSet();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/error.h"
+#include "cpu/runtime/task.h"
 
 namespace hipsort::cpu {
 
@@ -37,6 +38,8 @@ std::vector<const Isa*> supportedIsas() {
 }
 
 }  // namespace
+
+std::string_view instructionSet() { return isa().name; }
 
 const Isa& chooseIsa() {
   const std::vector<const Isa*> isas = supportedIsas();

@@ -106,17 +106,17 @@ struct SamplingLoops {
   void (*weigh)(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
                 uint64_t* masses);
   // The draw's weight of the tokens from `first` to `end` whose rank is at most `cut`.
-  uint64_t (*drawWeightUpTo)(const float* logits, uint32_t first, uint32_t end, const Filters& filters,
-                         TokenKey cut);
+  uint64_t (*drawWeightUpTo)(const float* logits, uint32_t first, uint32_t end,
+                             const Filters& filters, TokenKey cut);
 };
 
 struct Isa : KeyLoops<uint8_t>,
-               KeyLoops<uint16_t>,
-               KeyLoops<uint32_t>,
-               KeyLoops<uint64_t>,
-               OrdinalLoops<int32_t>,
-               OrdinalLoops<int64_t>,
-               SamplingLoops {
+             KeyLoops<uint16_t>,
+             KeyLoops<uint32_t>,
+             KeyLoops<uint64_t>,
+             OrdinalLoops<int32_t>,
+             OrdinalLoops<int64_t>,
+             SamplingLoops {
   std::string_view name;
   uint32_t (*readOnce)(const std::byte* data, size_t bytes);
   // Each key's ordinal, and the number of its cell.

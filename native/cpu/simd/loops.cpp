@@ -1,4 +1,5 @@
-// One instruction set's table of loops. CMakeLists.txt compiles this file once for each instruction set.
+// One instruction set's table of loops. CMakeLists.txt compiles this file once for each instruction
+// set.
 #include "cpu/simd/candidates.h"
 #include "cpu/simd/codec.h"
 #include "cpu/simd/dispatch.h"

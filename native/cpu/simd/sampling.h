@@ -57,7 +57,7 @@ inline void weigh(const float* logits, size_t count, const Filters& filters, uin
 }
 
 inline uint64_t drawWeightUpTo(const float* logits, uint32_t first, uint32_t end,
-                           const Filters& filters, TokenKey cut) {
+                               const Filters& filters, TokenKey cut) {
   const Filters own = filters;
   const auto cutKey = static_cast<uint32_t>(cut >> 32);
   const auto cutToken = static_cast<uint32_t>(cut);

@@ -1,6 +1,7 @@
 // The benchmark's floor.
 #include "gpu/block/elementwise.h"
-#include "gpu/ops/sort/algorithms.h"
+#include "gpu/runtime/task.h"
+#include "ops/baselines.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -19,15 +20,15 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 
 }  // namespace
 
-Task readOnce(const ReadOnce& operation) {
-  const Rows& input = operation.input;
+Task prepare(const ReadOnce& op, const Target& /*target*/) {
+  const Rows& input = op.input;
   const size_t head = reinterpret_cast<uintptr_t>(input.data) % kVectorBytes;
   const auto* vectors =
       reinterpret_cast<const uint4*>(static_cast<const std::byte*>(input.data) - head);
   const size_t count =
       ceilDiv<size_t>(head + input.count * input.stride * bytesOf(input.dtype), kVectorBytes);
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(readOnceKernel, elementwiseGrid(count), vectors, count, operation.sink);
+            queue.launch(readOnceKernel, elementwiseGrid(count), vectors, count, op.sink);
           }};
 }
 

@@ -95,7 +95,8 @@ class BlockScan {
     }
     __syncthreads();
     const unsigned from = lane() < subgroups() ? lane() : 0;
-    return {subgroupMin(static_cast<T>(buffer[0][from])), ~subgroupMin(static_cast<T>(buffer[1][from]))};
+    return {subgroupMin(static_cast<T>(buffer[0][from])),
+            ~subgroupMin(static_cast<T>(buffer[1][from]))};
   }
 
  private:

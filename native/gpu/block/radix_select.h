@@ -91,8 +91,8 @@ class RadixSelect {
         tiedByRound |= uint64_t{tile.maskOf([&](W key) { return key == cut.key; })} << shift;
       }
 #pragma unroll 1
-      for (; start < end;
-           start += blockDim.x, passingByRound >>= kThreadTileKeys, tiedByRound >>= kThreadTileKeys) {
+      for (; start < end; start += blockDim.x, passingByRound >>= kThreadTileKeys,
+                          tiedByRound >>= kThreadTileKeys) {
         const auto tied = static_cast<uint32_t>(tiedByRound & kWholeThreadTile);
         auto passing = static_cast<uint32_t>(passingByRound & kWholeThreadTile);
         const uint32_t first = tiles.firstOf(start + threadIdx.x);

@@ -30,7 +30,8 @@ struct ThreadTile {
 #pragma unroll
       for (Word<Key>& key : keys) key = order.encode(static_cast<Key>(key));
     }
-    valid = kWholeThreadTile >> (kThreadTileKeys - lesser(row.end - first, uint32_t{kThreadTileKeys}));
+    valid =
+        kWholeThreadTile >> (kThreadTileKeys - lesser(row.end - first, uint32_t{kThreadTileKeys}));
     if (first == 0) valid &= kWholeThreadTile << row.begin;
     if (valid == kWholeThreadTile && first + kThreadTileKeys <= row.limit) return;
 #pragma unroll
@@ -56,7 +57,7 @@ class ThreadTiles {
  public:
   // All of the row, or with `groups`, that many groups of 2^tilesPerGroupLog2 tiles.
   HIPSORT_DEVICE ThreadTiles(AlignedRow<Key> row, KeyOrder<Key> order, const uint32_t* groups,
-                       uint32_t groupCount, unsigned tilesPerGroupLog2)
+                             uint32_t groupCount, unsigned tilesPerGroupLog2)
       : row_(row),
         order_(order),
         groups_(groups),
@@ -66,9 +67,7 @@ class ThreadTiles {
   HIPSORT_DEVICE uint32_t count() const { return count_; }
 
   // Only the row's first tile and its last two groups can have keys outside it.
-  HIPSORT_DEVICE bool hasWholeTiles(uint32_t k) const {
-    return count_ > k + (2U << log2_);
-  }
+  HIPSORT_DEVICE bool hasWholeTiles(uint32_t k) const { return count_ > k + (2U << log2_); }
 
   // The position of a tile's first key; past the row's end for a number past the last.
   HIPSORT_DEVICE uint32_t firstOf(uint32_t number) const {

@@ -65,7 +65,8 @@ struct EvenShare {
 };
 
 template <class Reducer>
-__global__ void __launch_bounds__(kReduceThreads) reduceEdgesKernel(Launch launch, EvenShare<Reducer> spans) {
+__global__ void __launch_bounds__(kReduceThreads)
+    reduceEdgesKernel(Launch launch, EvenShare<Reducer> spans) {
   const IndexRange span = spans.rangeOf(launch.block());
   vendor::awaitPreviousKernel();
 #pragma unroll 1
@@ -104,7 +105,8 @@ struct ThreadRun {
   size_t lastPart;  // Of the span.
   Part firstPart;
 
-  HIPSORT_DEVICE ThreadRun(const Parts& parts, IndexRange tile, const Part& leastPart, size_t lastPart)
+  HIPSORT_DEVICE ThreadRun(const Parts& parts, IndexRange tile, const Part& leastPart,
+                           size_t lastPart)
       : parts(parts),
         tileFirst(tile.first),
         first(threadIdx.x * kRunElements),

@@ -1,5 +1,6 @@
 #include "gpu/block/elementwise.h"
-#include "gpu/ops/sort/algorithms.h"
+#include "gpu/runtime/task.h"
+#include "ops/gather.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -23,12 +24,11 @@ __global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Launch launc
 
 }  // namespace
 
-Task gather(const Gather& operation) {
-  const auto kernel = withUnsigned(bytesOf(operation.input.dtype),
+Task prepare(const Gather& op, const Target& /*target*/) {
+  const auto kernel = withUnsigned(bytesOf(op.input.dtype),
                                    [](auto element) { return &gatherKernel<decltype(element)>; });
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(kernel, elementwiseGrid(operation.input.count * operation.indicesPerRow),
-                         operation);
+            queue.launch(kernel, elementwiseGrid(op.input.count * op.indicesPerRow), op);
           }};
 }
 

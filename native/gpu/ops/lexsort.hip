@@ -1,6 +1,6 @@
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/sort/packed_sort.h"
-#include "gpu/ops/sort/prepare.h"
+#include "ops/lexsort.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -32,7 +32,7 @@ Task sortBatches(const LexSort& op, size_t firstRow, size_t rows, size_t batches
 }  // namespace
 
 // The vendors count in int.
-Task prepareTask(const LexSort& op, const Target& target) {
+Task prepare(const LexSort& op, const Target& target) {
   const size_t rows = std::min(op.rows, kMaxWidth / op.width);
   const size_t rest = op.rows % rows;
   const Task whole = sortBatches(op, 0, rows, op.rows / rows, target.context);

@@ -1,22 +1,25 @@
-// Turns an operation into a task, by way of the planner.
+// Turns an operation into a task. Each is defined in the file of that operation's name.
 #pragma once
 
-#include <string_view>
-
-#include "gpu/planner/plan.h"
-#include "gpu/runtime/context.h"
 #include "gpu/runtime/task.h"
 #include "ops/operation.h"
 
 namespace hipsort::gpu {
 
-struct Target {
-  Context& context;
-  Hardware hardware;
-  std::string_view forcedAlgorithm;
-  bool recorded;
-};
+Task prepare(const ArgSort& op, const Target& target);
+Task prepare(const Gather& op, const Target& target);
+Task prepare(const LexSort& op, const Target& target);
+Task prepare(const PrefixTopK& op, const Target& target);
+Task prepare(const RaggedSort& op, const Target& target);
+Task prepare(const RaggedTopK& op, const Target& target);
+Task prepare(const Reduce& op, const Target& target);
+Task prepare(const Sample& op, const Target& target);
+Task prepare(const Scan& op, const Target& target);
+Task prepare(const Sort& op, const Target& target);
+Task prepare(const SortPairs& op, const Target& target);
+Task prepare(const TopK& op, const Target& target);
 
-Task prepare(const Operation& operation, const Target& target);
+Task prepare(const ReadOnce& op, const Target& target);
+Task prepare(const VendorSort& op, const Target& target);
 
 }  // namespace hipsort::gpu

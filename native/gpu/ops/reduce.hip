@@ -3,7 +3,7 @@
 
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/even_share.h"
-#include "gpu/ops/sort/prepare.h"
+#include "ops/reduce.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -53,8 +53,8 @@ __global__ void __launch_bounds__(kReduceThreads)
       const uint32_t index = spans.indexOf(first, part);
 #pragma unroll 5
       for (uint32_t slot = from; slot < to; ++slot) {
-        own.open =
-            Reducer::join(own.open, spans.reducer.of(static_cast<Bits>(staged[slot]), index + slot));
+        own.open = Reducer::join(own.open,
+                                 spans.reducer.of(static_cast<Bits>(staged[slot]), index + slot));
       }
       if (!closes) return;
       if (own.closes != 0) write(part, own.open);
@@ -70,7 +70,8 @@ __global__ void __launch_bounds__(kReduceThreads)
 // Rows of one small width need no search and no barrier: a few lanes take each.
 template <class Reducer, class Writer>
 __global__ void __launch_bounds__(kReduceThreads)
-    reduceRowsKernel(Launch launch, Segments rows, Reducer reducer, Writer writer, unsigned lanesLog2) {
+    reduceRowsKernel(Launch launch, Segments rows, Reducer reducer, Writer writer,
+                     unsigned lanesLog2) {
   const unsigned lanes = 1U << lanesLog2;
   const unsigned lane = threadIdx.x & (lanes - 1);
   const size_t row = (launch.block() * kReduceThreads + threadIdx.x) >> lanesLog2;
@@ -101,8 +102,8 @@ Task reduceRows(const Segments& rows, Reducer reducer, Writer writer) {
       std::clamp<size_t>(std::bit_ceil(rows.longest) / (4 * kLaneLoads), 1, kSubgroupLanes);
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launch(reduceRowsKernel<Reducer, Writer>,
-                         {ceilDiv<size_t>(rows.count * lanes, kReduceThreads), kReduceThreads}, rows,
-                         reducer, writer, std::countr_zero(lanes));
+                         {ceilDiv<size_t>(rows.count * lanes, kReduceThreads), kReduceThreads},
+                         rows, reducer, writer, std::countr_zero(lanes));
           }};
 }
 
@@ -134,7 +135,7 @@ Task reduceTask(const Segments& input, Reducer reducer, Writer writer, Partial n
             checkOffsets(queue, input);
             if (input.offsets != nullptr) {
               queue.launchDependent(emptySegmentsKernel<Partial, Writer>,
-                                   elementwiseGrid(input.count), spans.parts, writer, none);
+                                    elementwiseGrid(input.count), spans.parts, writer, none);
             }
             const Grid grid{spans.count, kReduceThreads};
             if (spans.count > 1) queue.launchDependent(reduceEdgesKernel<Reducer>, grid, spans);
@@ -144,7 +145,7 @@ Task reduceTask(const Segments& input, Reducer reducer, Writer writer, Partial n
 
 }  // namespace
 
-Task prepareTask(const Reduce& op, const Target& target) {
+Task prepare(const Reduce& op, const Target& target) {
   const Segments& input = op.input;
   if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
     return withTerms(op, [&](auto terms) {

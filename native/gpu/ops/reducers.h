@@ -1,5 +1,5 @@
-// A reducer turns each element into a Partial, and joins those. The order of the joins is fixed by the
-// array's place and the device alone, so float sums repeat bit for bit.
+// A reducer turns each element into a Partial, and joins those. The order of the joins is fixed by
+// the array's place and the device alone, so float sums repeat bit for bit.
 #pragma once
 
 #include "gpu/block/aligned_row.h"
@@ -95,8 +95,9 @@ HIPSORT_DEVICE typename Reducer::Partial joinBlock(typename Reducer::Partial own
 
 // The whole block reduces `count` elements, whose indices start at `firstIndex`.
 template <class Reducer>
-HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer, const typename Reducer::Bits* data,
-                                                uint32_t count, uint32_t firstIndex) {
+HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer,
+                                                     const typename Reducer::Bits* data,
+                                                     uint32_t count, uint32_t firstIndex) {
   using Bits = typename Reducer::Bits;
   constexpr unsigned kElements = Vector<Bits>::kElements;
   const auto row = AlignedRow<Bits>::of(data, count, count);
@@ -112,7 +113,8 @@ HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer, con
     const Vector<Bits> vector{reinterpret_cast<const uint4*>(data + head)[number]};
 #pragma unroll
     for (unsigned i = 0; i < kElements; ++i) {
-      partial = Reducer::join(partial, reducer.of(vector[i], firstIndex + head + number * kElements + i));
+      partial =
+          Reducer::join(partial, reducer.of(vector[i], firstIndex + head + number * kElements + i));
     }
   }
   return joinBlock<Reducer>(partial);

@@ -1,6 +1,6 @@
 // Running sums. Only what a segment has in earlier spans is read twice.
 #include "gpu/ops/even_share.h"
-#include "gpu/ops/sort/prepare.h"
+#include "ops/scan.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -69,15 +69,16 @@ Task scanTask(const Scan& op, Terms terms, const Target& target) {
             EvenShare<Reducer> spans = unplaced;
             spans.tails = reinterpret_cast<typename Terms::Sum*>(scratch);
             checkOffsets(queue, op.input);
-            queue.launchDependent(reduceEdgesKernel<Reducer>, {spans.count - 1, kReduceThreads}, spans);
+            queue.launchDependent(reduceEdgesKernel<Reducer>, {spans.count - 1, kReduceThreads},
+                                  spans);
             queue.launchDependent(scanSpanKernel<Terms>, {spans.count, kReduceThreads}, spans,
-                                 op.exclusive, op.sums);
+                                  op.exclusive, op.sums);
           }};
 }
 
 }  // namespace
 
-Task prepareTask(const Scan& op, const Target& target) {
+Task prepare(const Scan& op, const Target& target) {
   return withSumTerms(op.input.dtype, [&](auto terms) { return scanTask(op, terms, target); });
 }
 

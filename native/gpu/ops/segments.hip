@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       [&](size_t i, int32_t offset) {
         const bool falls = i > 0 && offset < segments.offsets[i - 1];
         if (falls || static_cast<uint32_t>(offset) > segments.length) {
-          *segments.error = errorWordOf(offset, BadValue::Offset);
+          *segments.error = errorWordOf(offset);
         }
       });
 }

@@ -79,10 +79,12 @@ class Estimator {
   }
 
   double selectTime(const TreeSelectPlan& plan) const {
-    constexpr double kLeastKeys = 64 * kThreadTileKeys;  // The smallest block costs this much anyway.
+    constexpr double kLeastKeys =
+        64 * kThreadTileKeys;  // The smallest block costs this much anyway.
     double keys = plan.levels > 0 ? plan.groups[plan.levels - 1] : width_;
     // Each sweep of a search reads again what doesn't fit the block's registers.
-    double total = keyTime(tuning::kReadAgain, std::max(keys - plan.threads * kThreadTileKeys, 0.0));
+    double total =
+        keyTime(tuning::kReadAgain, std::max(keys - plan.threads * kThreadTileKeys, 0.0));
     for (unsigned level = 0; level < plan.levels; ++level) {
       total += time(tuning::kTreeLevel, level == 0 ? rowBytes_ : 0, rows_);
       keys += k_ * plan.groupKeys[level];

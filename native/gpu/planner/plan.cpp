@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "gpu/planner/tuning.h"
-#include "ops/operation.h"
+#include "ops/rows.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -125,11 +125,12 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
   plan.listsInShared = plan.listBytes <= kSharedBytes - kRadixSelectSharedBytes;
 
   // Above the row, blocks that must share a compute unit do better small and side by side.
-  const size_t schedule =
+  const size_t blocksPerUnit =
       plan.levels > 0 ? std::min<size_t>(ceilDiv<size_t>(problem.rows, hardware.computeUnits), 4)
                       : 1;
-  const size_t most = std::min<size_t>(mostSelectThreads(problem.keyBytes),
-                                       std::bit_floor(tuning::kSelectThreadsPerUnit / schedule));
+  const size_t most =
+      std::min<size_t>(mostSelectThreads(problem.keyBytes),
+                       std::bit_floor(tuning::kSelectThreadsPerUnit / blocksPerUnit));
   const size_t tiles = ceilDiv<size_t>(widestSweep, kThreadTileKeys);
   size_t threads = std::max<size_t>(std::min(tiles, most), 64);
   // Where rows queue for the device, two blocks that read twice beat one that holds its whole row.
@@ -166,9 +167,9 @@ SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) 
   const size_t width = problem.width;
   const bool busy = fillsDevice(problem.rows * width, hardware);
   const size_t capacity = sortCapacity(problem.keyBytes, kManyPerThread);
-  const size_t k = ceilDiv(width, tuning::kBucketItems);
+  const size_t ideal = ceilDiv(width, tuning::kBucketItems);
   const size_t buckets =
-      std::clamp<size_t>(k, 2, std::min<size_t>(kMostBuckets, capacity / 16));
+      std::clamp<size_t>(ideal, 2, std::min<size_t>(kMostBuckets, capacity / 16));
   const size_t samples = std::min({buckets * tuning::kSamplesPerBucket, capacity, width});
   const size_t tiles = ceilDiv<size_t>(width, kTileItems);
   // A bucket's size varies by one part in the root of its samples. One that overflows is slow,

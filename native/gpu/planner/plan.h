@@ -38,7 +38,8 @@ enum class Algorithm : uint8_t {
   SegmentedSort,
 };
 
-// As the doctor and the benchmark print them. CutoffSelect and RadixSelect keep their released names.
+// As the doctor and the benchmark print them. CutoffSelect and RadixSelect keep their released
+// names.
 inline constexpr std::array<std::string_view, 8> kAlgorithmNames{
     "laneSelect", "teamSelect", "rowSelect", "treeSelect",
     "blockSort",  "sampleSort", "radixSort", "segmentedSort"};

@@ -83,9 +83,9 @@ class GpuDriver final : public Driver {
 
   Interop* interop() override { return &interop_; }
 
-  Task prepare(const Operation& operation, Preparation preparation) override {
-    gpu::Task task =
-        gpu::prepare(operation, {context_, hardware_, preparation.algorithm, preparation.recorded});
+  Task prepare(const Work& work, Preparation preparation) override {
+    const gpu::Target target{context_, hardware_, preparation.algorithm, preparation.recorded};
+    gpu::Task task = work.visit([&](const auto& op) { return gpu::prepare(op, target); });
     return {task.scratchBytes,
             [enqueue = std::move(task.enqueue)](Queue& queue, std::byte* scratch) {
               enqueue(static_cast<gpu::Queue&>(queue), scratch);
@@ -170,7 +170,7 @@ std::unique_ptr<Driver> open(size_t index) {
   return driver;
 }
 
-void runOnHost(const Operation& /*operation*/) {
+void runOnHost(const Work& /*work*/) {
   fail(ErrorCode::InvalidArgType, "a GPU's addon takes DeviceArrays, not typed arrays");
 }
 

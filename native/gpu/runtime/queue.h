@@ -60,7 +60,7 @@ class Queue final : public backend::Queue {
   // can, its launch overlaps the kernel ahead of it.
   template <class... Parameters>
   void launchDependent(void (*kernel)(Launch, Parameters...), const Grid& grid,
-                      std::type_identity_t<Parameters>... arguments) {
+                       std::type_identity_t<Parameters>... arguments) {
     start(kernel, grid, kernelsCanStartEarly_, arguments...);
   }
 

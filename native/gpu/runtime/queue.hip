@@ -91,7 +91,7 @@ void Queue::copy(void* to, const void* from, size_t bytes) {
   const auto ends = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from) | bytes;
   if (bytes <= kShortCopyWords * sizeof(uint32_t) && ends % sizeof(uint32_t) == 0) {
     return launchDependent(shortCopyKernel, {1, kShortCopyWords}, static_cast<uint32_t*>(to),
-                          static_cast<const uint32_t*>(from), bytes / sizeof(uint32_t));
+                           static_cast<const uint32_t*>(from), bytes / sizeof(uint32_t));
   }
   onStream("a copy", [&](vendor::Stream stream) {
     return HIPSORT_API(MemcpyAsync)(to, from, bytes, HIPSORT_API(MemcpyDefault), stream);

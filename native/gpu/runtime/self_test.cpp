@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "common/portable.h"
 #include "gpu/planner/plan.h"
+#include "ops/operation.h"
 
 namespace hipsort::gpu {
 namespace {

@@ -2,11 +2,13 @@
 // launches.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <string_view>
 
 #include "common/portable.h"
+#include "gpu/planner/plan.h"
+#include "gpu/runtime/context.h"
 #include "gpu/runtime/queue.h"
 #include "runtime/backend.h"
 
@@ -17,15 +19,15 @@ struct Task {
   std::function<void(Queue&, std::byte* scratch)> enqueue;
 };
 
-// The second starts when the first is done, so they share their scratch.
-inline Task inSequence(Task first, Task second) {
-  const size_t scratchBytes = std::max(first.scratchBytes, second.scratchBytes);
-  return {scratchBytes,
-          [first = std::move(first), second = std::move(second)](Queue& queue, std::byte* scratch) {
-            first.enqueue(queue, scratch);
-            second.enqueue(queue, scratch);
-          }};
-}
+using backend::inSequence;
+
+// What an operation is prepared for.
+struct Target {
+  Context& context;
+  Hardware hardware;
+  std::string_view forcedAlgorithm;
+  bool recorded;
+};
 
 template <class T>
 struct ScratchArray {

@@ -9,13 +9,6 @@
 namespace hipsort {
 namespace {
 
-void requireOneARow(const View& view, size_t rows) {
-  if (view.shape.length() != rows) {
-    fail(ErrorCode::InvalidArgValue, view.name, " must have one element for each of the ", rows,
-         " rows, but has ", view.shape.length());
-  }
-}
-
 Mask checkedMask(const View& mask, const Rows& logits) {
   if (mask.dtype != DType::Uint32) {
     requireDType(mask, DType::Int32, "; pack it into int32 or uint32 words, one bit a token");
@@ -31,27 +24,6 @@ Mask checkedMask(const View& mask, const Rows& logits) {
 }
 
 }  // namespace
-
-std::optional<Operation> makePrefixTopK(const View& x, const View& lengths,
-                                        const TopKOptions& options, CallSite& site) {
-  const Rows input = leadingOf(x, options.width);
-  const size_t k = checkedFilledK(options.k, input.count);
-  requireDType(lengths, DType::Int32);
-  requireOneARow(lengths, input.count);
-  for (size_t row = 0; !lengths.resident && row < input.count; ++row) {
-    const int32_t length = lengths.as<int32_t>()[row];
-    if (static_cast<uint32_t>(length) > input.width) {
-      throwErrorWord(errorWordOf(length, BadValue::Length), input.width);
-    }
-  }
-  const View values = site.output("out.values", x.dtype, x.shape.withWidth(k));
-  const View indices = site.output("out.indices", DType::Int32, values.shape);
-  requireApart(values, {&x, &lengths});
-  requireApart(indices, {&x, &lengths, &values});
-  const TopK topk{input, k, options.order, options.sorted, values.data, indices.as<int32_t>()};
-  return unlessEmpty(values,
-                     PrefixTopK{topk, site.reach<int32_t>(lengths), site.errorWord(input.width)});
-}
 
 std::vector<Bias> checkedBias(std::span<const double> pairs, size_t width) {
   std::vector<Bias> bias;
@@ -72,8 +44,8 @@ std::vector<Bias> checkedBias(std::span<const double> pairs, size_t width) {
 }
 
 DrawCall::DrawCall(const View& logits, std::optional<double> width, const std::optional<View>& mask,
-                   CallSite& site)
-    : site_(site), mask_(mask), used_{logits} {
+                   const DrawOutputs& outputs, CallSite& site)
+    : site_(site), mask_(mask), outputs_(outputs) {
   if (logits.dtype != DType::Float32 && !isHalf(logits.dtype)) {
     fail(ErrorCode::InvalidArgType, "logits must be float32, float16 or bfloat16, but are ",
          infoOf(logits.dtype).name,
@@ -84,42 +56,30 @@ DrawCall::DrawCall(const View& logits, std::optional<double> width, const std::o
          logits.shape);
   }
   operation.logits = Logits::of(leadingOf(logits, width));
-  if (!mask) return;
-  operation.mask = checkedMask(*mask, operation.logits.rows);
-  used_.push_back(*mask);
-}
-
-void DrawCall::addInput(const View& view) {
-  requireOneARow(view, rows());
-  used_.push_back(view);
-}
-
-View DrawCall::output(std::string_view name, DType dtype, const Shape& shape) {
-  const View view = site_.output(name, dtype, shape);
-  for (const View& other : used_) requireApart(view, {&other});
-  return used_.emplace_back(view);
+  if (mask) operation.mask = checkedMask(*mask, operation.logits.rows);
 }
 
 void DrawCall::makeOutputs(const LogprobOptions& options) {
   Logprobs& report = operation.report;
   report.topCount = checkedCount("topLogprobs", options.topLogprobs, width(), "the vocabulary");
   Shape shape(rows());
-  operation.tokens = output("out.tokens", DType::Int32, shape).as<int32_t>();
-  if (options.logprobs) report.logprobs = output("out.logprobs", DType::Float32, shape).as<float>();
+  operation.tokens = site_.make(outputs_.tokens, DType::Int32, shape).as<int32_t>();
+  if (options.logprobs)
+    report.logprobs = site_.make(outputs_.logprobs, DType::Float32, shape).as<float>();
   if (report.topCount == 0) return;
   shape.append(report.topCount);
-  report.topTokens = output("out.top.tokens", DType::Int32, shape).as<int32_t>();
-  report.topLogprobs = output("out.top.logprobs", DType::Float32, shape).as<float>();
+  report.topTokens = site_.make(outputs_.topTokens, DType::Int32, shape).as<int32_t>();
+  report.topLogprobs = site_.make(outputs_.topLogprobs, DType::Float32, shape).as<float>();
 }
 
-std::optional<Operation> DrawCall::finish() {
+std::optional<Sample> DrawCall::finish() {
   if (rows() == 0) return std::nullopt;
   if (mask_) {
     operation.mask.words = site_.reach<uint32_t>(*mask_);
     operation.plan.adjusts = true;
   }
   if (operation.rowOptions.any() || operation.uncheckedSlots > 0) {
-    operation.error = site_.errorWord(operation.uncheckedSlots);
+    operation.error = site_.errorWord({failDraw, operation.uncheckedSlots});
   }
   return operation;
 }
@@ -137,15 +97,15 @@ SampleCall::SampleCall(DrawCall& draw, const SampleOptions& options, const Logpr
   }
   draw.makeOutputs(report);
 
-  SamplingPlanner survey(draw.width());
+  SamplingPlanner planner(draw.width());
   const auto* bias = static_cast<const Bias*>(
       bias_.empty() ? nullptr : site.carry(bias_.data(), bias_.size() * sizeof(Bias)));
   for (Request& request : table_.empty() ? std::span(&requests.shared, 1) : std::span(table_)) {
     request.bias = bias;
     if (options.biasEnds) bias += request.biasCount;
-    survey.add(request, operation.rowOptions);
+    planner.add(request, operation.rowOptions);
   }
-  operation.plan = survey.result();
+  operation.plan = planner.result();
   if (table_.empty()) return;
   // Only a sampler's table is ever written.
   requests.table = static_cast<Request*>(
@@ -164,14 +124,14 @@ void SampleCall::readRowOption(Option option, const View& view) {
     fail(ErrorCode::InvalidArgType, view.name, " must have 32-bit or 64-bit ",
          option == Option::Seed ? "integers" : "numbers", ", but is ", infoOf(view.dtype).name);
   }
-  draw_.addInput(view);
-  const RowOption column{view.data, view.dtype};
+  requireOneARow(view, draw_.rows());
+  const RowOption values{view.data, view.dtype};
   if (view.resident) {
-    draw_.operation.rowOptions.ofOption[static_cast<unsigned>(option)] = column;
+    draw_.operation.rowOptions.ofOption[static_cast<unsigned>(option)] = values;
     return;
   }
   for (size_t row = 0; Request & request : table()) {
-    if (!column.apply(option, row, request)) failOption(option, column.numberAt(row));
+    if (!values.apply(option, row, request)) failOption(option, values.numberAt(row));
     ++row;
   }
 }

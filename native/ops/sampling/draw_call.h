@@ -1,4 +1,4 @@
-// Makes the operations of a decode loop, or refuses them before anything changes.
+// Makes a Sample, or refuses it before anything changes.
 #pragma once
 
 #include <array>
@@ -7,12 +7,9 @@
 #include <vector>
 
 #include "ops/call_site.h"
-#include "ops/topk.h"
+#include "ops/sampling/sample.h"
 
 namespace hipsort {
-
-std::optional<Operation> makePrefixTopK(const View& x, const View& lengths,
-                                        const TopKOptions& options, CallSite& site);
 
 // `pairs` holds each token and then its added logit, as float64.
 std::vector<Bias> checkedBias(std::span<const double> pairs, size_t width);
@@ -22,28 +19,31 @@ struct LogprobOptions {
   double topLogprobs = 0;
 };
 
+struct DrawOutputs {
+  Output tokens;
+  Output logprobs;
+  Output topTokens;
+  Output topLogprobs;
+};
+
 // The part of a draw that `sample` and a sampler share. The rest of `operation` is the caller's.
 class DrawCall {
  public:
   DrawCall(const View& logits, std::optional<double> width, const std::optional<View>& mask,
-           CallSite& site);
+           const DrawOutputs& outputs, CallSite& site);
 
   size_t rows() const { return operation.logits.rows.count; }
   uint32_t width() const { return operation.logits.width(); }
-  // Checks an option's array, and keeps the outputs off it.
-  void addInput(const View& view);
   void makeOutputs(const LogprobOptions& options);
-  // Call it last, with the demand set.
-  std::optional<Operation> finish();
+  // Call it last, with the plan set. With no rows, there is nothing to do.
+  std::optional<Sample> finish();
 
   Sample operation;
 
  private:
-  View output(std::string_view name, DType dtype, const Shape& shape);
-
   CallSite& site_;
   std::optional<View> mask_;
-  std::vector<View> used_;
+  DrawOutputs outputs_;
 };
 
 struct SampleOptions {

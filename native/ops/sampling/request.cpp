@@ -1,6 +1,7 @@
 #include "ops/sampling/request.h"
 
 #include <array>
+#include <bit>
 
 #include "common/error.h"
 #include "ops/call_site.h"
@@ -21,6 +22,17 @@ void failOption(Option option, double value) {
                                "an integer"};
   fail(ErrorCode::OutOfRange, nameOf(option), " must be ", kRanges.at(static_cast<size_t>(option)),
        ", but got ", numberText(value));
+}
+
+void failDraw(int32_t value, uint32_t kind, size_t slots) {
+  if (kind == kBadSlot) {
+    fail(ErrorCode::OutOfRange, "slots must be from -1 to ", slots - 1, ", but one was ", value);
+  }
+  if (kind == kRepeatedSlot) {
+    fail(ErrorCode::OutOfRange, "slots must name each slot at most once, but ", value,
+         " is repeated");
+  }
+  failOption(static_cast<Option>(kind - kBadOption), std::bit_cast<float>(value));
 }
 
 }  // namespace hipsort

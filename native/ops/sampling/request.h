@@ -19,6 +19,10 @@ inline constexpr unsigned kOptions = 6;
 std::string_view nameOf(Option option);
 [[noreturn]] void failOption(Option option, double value);
 
+// The kinds of a draw's error word. Each Option follows kBadOption, and reports a float's bits.
+enum DrawError : uint8_t { kBadSlot = 1, kRepeatedSlot, kBadOption };
+[[noreturn]] void failDraw(int32_t value, uint32_t kind, size_t slots);
+
 struct Bias {
   uint32_t token;
   float added;
@@ -167,13 +171,12 @@ struct RowOptions {
   }
 
  private:
-  // Unrolled, since a loop would move the columns from a kernel's arguments to its stack.
+  // Unrolled, since a loop would move the options from a kernel's arguments to its stack.
   template <unsigned kNumber>
   HIPSORT_ALWAYS_INLINE void applyFrom(Request& request, size_t row, ErrorWord* error) const {
     if (!ofOption[kNumber].apply(Option{kNumber}, row, request)) {
       const auto value = static_cast<float>(ofOption[kNumber].numberAt(row));
-      constexpr auto kKind = BadValue{static_cast<uint8_t>(BadValue::Temperature) + kNumber};
-      *error = errorWordOf(__builtin_bit_cast(int32_t, value), kKind);
+      *error = errorWordOf(__builtin_bit_cast(int32_t, value), kBadOption + kNumber);
       request.active = false;
     }
     if constexpr (kNumber + 1 < kOptions) applyFrom<kNumber + 1>(request, row, error);

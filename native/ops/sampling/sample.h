@@ -1,7 +1,5 @@
-// The operations of a decode loop. ops/operation.h says what a backend may trust.
+// Token sampling: one draw from each row of logits.
 #pragma once
-
-#include <variant>
 
 #include "common/half.h"
 #include "ops/rows.h"
@@ -9,16 +7,6 @@
 #include "ops/sampling/softmax.h"
 
 namespace hipsort {
-
-// Top-k of each row's first `lengths[row]` elements, filled up with index -1. k may pass the width.
-// A length outside the row sets `error`.
-struct PrefixTopK {
-  TopK topk;
-  const int32_t* lengths;
-  ErrorWord* error;
-
-  uint64_t filler() const { return extremeBits(topk.input.dtype, topk.order.descending); }
-};
 
 struct Logits {
   Rows rows;  // Of float32 or a half type. The width may be zero.
@@ -36,8 +24,9 @@ struct Logits {
   }
 };
 
-// The work that any of a call's requests may need. A row that keeps few tokens draws from a shortlist of
-// its best. Any other draws from the full row: it finds its cuts by histograms, and never sorts.
+// The work that any of a call's requests may need. A row that keeps few tokens draws from a
+// shortlist of its best. Any other draws from the full row: it finds its cuts by histograms, and
+// never sorts.
 struct SamplingPlan {
   static constexpr uint32_t kLongestList = 256;
 
@@ -72,7 +61,7 @@ struct Logprobs {
   int32_t* topTokens = nullptr;
   float* topLogprobs = nullptr;
 
-  bool target() const { return logprobs != nullptr || topCount > 0; }
+  bool wanted() const { return logprobs != nullptr || topCount > 0; }
 
   // How many of a row's best logits give both the top and the peak.
   size_t rankedOf(size_t width) const { return topCount > 0 || width == 0 ? topCount : 1; }
@@ -91,7 +80,7 @@ struct Logprobs {
 struct Sample {
   Logits logits;
   Requests requests;
-  RowOptions rowOptions;            // They override the requests.
+  RowOptions rowOptions;      // They override the requests.
   size_t uncheckedSlots = 0;  // The table's size, if `requests.slots` may be bad or repeated.
   Mask mask;
   SamplingPlan plan;
@@ -99,15 +88,13 @@ struct Sample {
   Logprobs report;
   ErrorWord* error = nullptr;
 
-  // `claims` counts the rows that name each slot. A bad or repeated one is a fault, and gives -1.
+  // `claims` counts the rows that name each slot. A bad or repeated one is an error, and gives -1.
   HIPSORT_PORTABLE int32_t checkedSlot(int32_t slot, const uint32_t* claims) const {
     const bool exists = static_cast<uint32_t>(slot) < uncheckedSlots;
     if (slot == -1 || (exists && claims[slot] == 1)) return slot;
-    *error = errorWordOf(slot, exists ? BadValue::RepeatedSlot : BadValue::Slot);
+    *error = errorWordOf(slot, exists ? kRepeatedSlot : kBadSlot);
     return -1;
   }
 };
-
-using DecodingOperation = std::variant<PrefixTopK, Sample>;
 
 }  // namespace hipsort

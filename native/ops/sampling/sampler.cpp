@@ -103,9 +103,8 @@ void Sampler::checkSlots(std::span<const int32_t> slots) const {
   std::vector<bool> taken(slots_.size());
   for (const int32_t slot : slots) {
     if (slot == -1) continue;
-    if (static_cast<uint32_t>(slot) >= taken.size())
-      throwErrorWord(errorWordOf(slot, BadValue::Slot), taken.size());
-    if (taken[slot]) throwErrorWord(errorWordOf(slot, BadValue::RepeatedSlot), taken.size());
+    if (static_cast<uint32_t>(slot) >= taken.size()) failDraw(slot, kBadSlot, taken.size());
+    if (taken[slot]) failDraw(slot, kRepeatedSlot, taken.size());
     taken[slot] = true;
   }
 }
@@ -118,7 +117,7 @@ void Sampler::describe(DrawCall& draw, const std::optional<View>& slots,
   }
   if (slots) {
     requireDType(*slots, DType::Int32);
-    draw.addInput(*slots);
+    requireOneARow(*slots, draw.rows());
     if (!slots->resident)
       hostSlots.assign(slots->as<int32_t>(), slots->as<int32_t>() + draw.rows());
     checkSlots(hostSlots);
@@ -131,22 +130,22 @@ void Sampler::describe(DrawCall& draw, const std::optional<View>& slots,
   Sample& operation = draw.operation;
   operation.requests.table = reinterpret_cast<Request*>(state_->data);
   operation.requests.advance = true;
-  SamplingPlanner survey(draw.width());
-  if (recorded) survey.addAnyRequest();
+  SamplingPlanner planner(draw.width());
+  if (recorded) planner.addAnyRequest();
   if (slots && !slots->resident) {
     for (const int32_t slot : hostSlots) {
-      if (slot >= 0) survey.add(slots_[slot].request);
+      if (slot >= 0) planner.add(slots_[slot].request);
     }
     operation.requests.slots =
         static_cast<const int32_t*>(site.carry(hostSlots.data(), slots->bytes()));
   } else {
     for (const Slot& slot : std::span(slots_).first(slots ? slots_.size() : draw.rows())) {
-      survey.add(slot.request);
+      planner.add(slot.request);
     }
     if (slots) operation.requests.slots = slots->as<int32_t>();
     if (slots) operation.uncheckedSlots = slots_.size();
   }
-  operation.plan = survey.result();
+  operation.plan = planner.result();
 }
 
 }  // namespace hipsort

@@ -44,7 +44,7 @@ class Sampler {
 
  private:
   struct Slot {
-    Request request;                // As it was set.
+    Request request;                     // As it was set.
     std::shared_ptr<Allocation> extras;  // Its bias, and then its history.
   };
 

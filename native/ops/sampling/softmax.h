@@ -1,6 +1,6 @@
 // Softmax in fixed point, and the random numbers of a draw, as docs/sampling.md fixes them. It uses
-// only IEEE's basic operations, none of them fused, and sums only integers. So every backend gets the
-// same bits, in any order of work.
+// only IEEE's basic operations, none of them fused, and sums only integers. So every backend gets
+// the same bits, in any order of work.
 #pragma once
 
 #include <cstdint>

@@ -11,7 +11,7 @@
 
 #include "common/error.h"
 #include "common/portable.h"
-#include "cpu/runtime/task.h"
+#include "cpu/ops/prepare.h"
 
 namespace hipsort::test {
 
@@ -43,10 +43,11 @@ class Guarded : public std::span<T> {
   std::span<std::byte> mapping_;
 };
 
-inline void execute(const RowOperation& operation) {
-  const cpu::Plan plan = cpu::plan(operation);
-  const Guarded<std::byte> scratch(roundUp(plan.scratchBytes, cpu::kScratchAlignment));
-  cpu::run(operation, plan, scratch.data());
+template <class Op>
+void execute(const Op& op) {
+  const cpu::Task task = cpu::prepare(op);
+  const Guarded<std::byte> scratch(roundUp(task.scratchBytes, cpu::kScratchAlignment));
+  task.run(scratch.data());
 }
 
 // `quick` leaves out most of the largest inputs, for emulators and sanitizers.

@@ -18,7 +18,7 @@ Step sortStep(const Array& from, const Array& to, bool descending) {
   const size_t count = from.shape.length();
   const Sort sort{
       {from.span().data(), from.dtype, 1, count, count}, {descending}, to.span().data()};
-  return {sort, {{from.span()}, {to.span()}}, {}, {}};
+  return {from.device->driver().prepare(sort, {}), {{from.span()}, {to.span()}}, {}, {}};
 }
 
 // An array passes from one stream to another, and through a graph. Nothing waits until the end.
@@ -33,9 +33,9 @@ void passAround(Device& device, std::mt19937& random, size_t count) {
     const Array input = device.allocate(DType::Uint32, Shape(count), *first);
     const Array middle = device.allocate(DType::Uint32, Shape(count), *second);
     upload(device, first, input.span(), reinterpret_cast<const std::byte*>(keys.data()));
-    device.run(second, sortStep(input, middle, true), {});
+    device.run(second, sortStep(input, middle, true));
     Graph graph(device);
-    graph.add(sortStep(middle, input, false), {});
+    graph.add(sortStep(middle, input, false));
     graph.finish(*first);
     graph.launch(first);
     done = downloadLater(

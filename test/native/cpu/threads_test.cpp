@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "common/thread_pool.h"
+#include "cpu/ops/sort/sort.h"
+#include "cpu/ops/topk/topk.h"
 #include "harness.h"
 
 namespace hipsort::test {

@@ -33,7 +33,8 @@ class WideDraw {
     const TokenKey cut = findCut();
     const uint32_t runs = ceilDiv(width_, kRun);
     for (uint32_t run = 0; run < runs; ++run) {
-      runWeights_[run] = isa().drawWeightUpTo(logits_, run * kRun, endOf(run * kRun), filters_, cut);
+      runWeights_[run] =
+          isa().drawWeightUpTo(logits_, run * kRun, endOf(run * kRun), filters_, cut);
     }
     uint64_t left = massToDraw(random, std::reduce(runWeights_, runWeights_ + runs));
     for (uint32_t token = reach(runWeights_, runs, left) * kRun; token < width_; ++token) {
@@ -102,7 +103,8 @@ class WideDraw {
       }
       for (uint32_t token = first; token < end; ++token) {
         if (bins_[token] != bin) continue;
-        listed_[count++] = static_cast<int64_t>(tokenKeyOf(withoutNan(logits_[token]), token) ^ kSign);
+        listed_[count++] =
+            static_cast<int64_t>(tokenKeyOf(withoutNan(logits_[token]), token) ^ kSign);
       }
     }
     ordinalLoops<int64_t>().sort({listed_, count});

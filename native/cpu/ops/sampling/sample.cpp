@@ -5,7 +5,8 @@
 
 #include "cpu/ops/row_schedule.h"
 #include "cpu/ops/sampling/full_row.h"
-#include "cpu/ops/sampling/prepare.h"
+#include "cpu/ops/topk/topk.h"
+#include "ops/sampling/sample.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -111,7 +112,7 @@ class RowDraw {
 
  private:
   static size_t copiedWidth(const Sample& op) {
-    return op.plan.adjusts || op.plan.fullRow || op.report.target() ? op.logits.width() : 0;
+    return op.plan.adjusts || op.plan.fullRow || op.report.wanted() ? op.logits.width() : 0;
   }
 
   const float* floats() const {
@@ -155,14 +156,14 @@ const int32_t* checkedSlots(const Sample& op, Workspace workspace) {
 
 }  // namespace
 
-Task prepareTask(const Sample& op) {
+Task prepare(const Sample& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   constexpr size_t kRowOverheadBytes = 1 << 14;
   const size_t rows = op.logits.rows.count;
-  const size_t passes = op.plan.fullRow || op.report.target() ? 16 : 1;
+  const size_t passes = op.plan.fullRow || op.report.wanted() ? 16 : 1;
   const auto schedule =
       RowSchedule::of(rows, passes * op.logits.width() * sizeof(float) + kRowOverheadBytes,
-                     RowDraw::scratchBytes(op));
+                      RowDraw::scratchBytes(op));
   const size_t slotBytes =
       op.uncheckedSlots == 0 ? 0
                              : scratchFor<int32_t>(rows) + scratchFor<uint32_t>(op.uncheckedSlots);
@@ -177,7 +178,7 @@ Task prepareTask(const Sample& op) {
               const int32_t token = draw.draw(request);
               if (error != 0) std::atomic_ref(*op.error).store(error);
               requests.noteDraw(row, op.tokens[row] = token);
-              if (op.report.target()) draw.report(token);
+              if (op.report.wanted()) draw.report(token);
             });
           }};
 }

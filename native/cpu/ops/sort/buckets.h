@@ -48,7 +48,7 @@ class Buckets {
       : keys_(keys),
         grid_(grid),
         histograms_(workspace.take<Histogram>(partsFor(keys.count, workspace.threads)),
-                 partsFor(keys.count, workspace.threads)),
+                    partsFor(keys.count, workspace.threads)),
         bucketOfCell_(workspace.take<uint16_t>(kCells)) {}
 
   // Returns the buckets, longest first, each in the order of the row. Returns none if one would be
@@ -63,7 +63,8 @@ class Buckets {
     forEachChunk(keys_.count, histograms_.size(), [&](Chunk part) {
       Histogram& histogram = histograms_[part.number];
       dealPart(part, histogram.next.data(), ordinals, positions);
-      if (!std::equal(histogram.ends.begin(), histogram.ends.begin() + buckets.size(), histogram.next.begin()))
+      if (!std::equal(histogram.ends.begin(), histogram.ends.begin() + buckets.size(),
+                      histogram.next.begin()))
         asCounted = false;
     });
     return buckets.first(asCounted ? buckets.size() : 0);
@@ -125,7 +126,8 @@ class Buckets {
       auto place = static_cast<uint32_t>(bucket.first);
       for (Histogram& histogram : histograms_) {
         histogram.next[bucket.number] = place;
-        place += std::reduce(histogram.cells.begin() + firstCell, histogram.cells.begin() + cell + 1);
+        place +=
+            std::reduce(histogram.cells.begin() + firstCell, histogram.cells.begin() + cell + 1);
         histogram.ends[bucket.number] = place;
       }
       buckets_[bucket.number] = bucket;

@@ -71,7 +71,7 @@ bool argsortFewValues(Keys<Key> keys, int32_t* indices, Workspace workspace) {
   std::atomic<bool> few = true;
   forEachChunk(keys.count, chunks, [&](Chunk chunk) {
     if (!dictionaries[chunk.number].histogram(keys.slice(chunk.first, chunk.count),
-                                          slots + chunk.first))
+                                              slots + chunk.first))
       few = false;
   });
   if (!few) return false;

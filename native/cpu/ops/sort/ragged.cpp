@@ -3,9 +3,11 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <variant>
 
 #include "cpu/ops/segments.h"
-#include "cpu/ops/sort/prepare.h"
+#include "cpu/ops/sort/sort.h"
+#include "cpu/ops/topk/topk.h"
 #include "cpu/simd/dispatch.h"
 
 namespace hipsort::cpu {
@@ -26,7 +28,7 @@ Chunk resultsOf(const RaggedSort& op, Chunk segment) {
   return {segment.number, segment.number * op.k, std::min(op.k, segment.count)};
 }
 
-RowOperation asRow(const RaggedSort& op, Chunk segment) {
+std::variant<TopK, ArgSort, Sort, SortPairs> asRow(const RaggedSort& op, Chunk segment) {
   const size_t bytes = bytesOf(op.input.dtype);
   const Rows row{elementAt(op.input.data, segment.first, bytes), op.input.dtype, 1, segment.count,
                  segment.count};
@@ -44,7 +46,8 @@ RowOperation asRow(const RaggedSort& op, Chunk segment) {
 }
 
 Plan planFor(const RaggedSort& op, size_t longest) {
-  return longest <= kLongestTiny ? Plan{1, 0} : planUpTo(asRow(op, {0, 0, longest}));
+  if (longest <= kLongestTiny) return {1, 0};
+  return std::visit([](const auto& row) { return planUpTo(row); }, asRow(op, {0, 0, longest}));
 }
 
 template <class Key>
@@ -61,7 +64,7 @@ class RaggedKernel {
     if (segment.count <= kLongestTiny) {
       orderTiny(segment, to);
     } else {
-      run(asRow(op_, segment), rowPlan, scratch);
+      std::visit([&](const auto& row) { run(row, rowPlan, scratch); }, asRow(op_, segment));
       if (op_.indices != nullptr) {
         const auto start = static_cast<int32_t>(segment.first);
         for (size_t i = to.first; i < to.end(); ++i) op_.indices[i] += start;
@@ -121,7 +124,7 @@ class RaggedKernel {
 
 }  // namespace
 
-Task prepareTask(const RaggedSort& op) {
+Task prepare(const RaggedSort& op) {
   const SegmentSchedule schedule = SegmentSchedule::of(op.input, kSortedKeysPerThread);
   const size_t aloneBytes = planFor(op, schedule.longestShort).scratchBytes;
   const Plan together = planFor(op, op.input.longest);

@@ -1,104 +1,107 @@
-#include "cpu/runtime/task.h"
-
-#include <algorithm>
-#include <type_traits>
-#include <variant>
-
-#include "common/error.h"
-#include "cpu/ops/rows.h"
-#include "cpu/runtime/huge_pages.h"
+// sort, argsort and sortPairs of rows. ragged.cpp has those of segments.
+#include "cpu/ops/sort/sort.h"
+#include "cpu/ops/gather.h"
+#include "cpu/ops/row_kernel.h"
+#include "cpu/ops/sort/argsort_row.h"
+#include "cpu/ops/sort/sort_row.h"
 
 namespace hipsort::cpu {
-namespace {
 
-// Threads take whole rows, or all work on one row after another: whichever keeps more of them busy.
-struct Schedule {
-  size_t rowsAtOnce;
-  size_t threadsPerRow;
-  size_t scratchPerRow;
+template <class Key>
+struct ArgSortKernel {
+  const ArgSort& op;
+  KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
 
-  template <class Kernel>
-  static Schedule of(const Kernel& kernel, size_t threads) {
-    const size_t across = std::min(kernel.op.input.count, threads);
-    const size_t within = std::min({kernel.usefulThreads(1), threads, kMaxThreadsPerRow});
-    if (within > across) return {1, within, kernel.scratchBytes(within)};
-    return {across, 1, kernel.scratchBytes(1)};
+  size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
+  size_t scratchBytes(size_t /*threads*/) const {
+    return argsortRowScratch(op.input.width, sizeof(Key));
+  }
+  void run(size_t row, Workspace workspace) const {
+    argsortRow(keysOf(op.input, row, order), op.indices + row * op.input.width, workspace);
   }
 };
 
-template <class Op>
-void preferHugeOutputs(const Op& op) {
-  const size_t count = op.input.count * op.input.width;
-  const size_t keyBytes = count * bytesOf(op.input.dtype);
-  if constexpr (std::is_same_v<Op, Sort>) {
-    preferHugePages(op.values, keyBytes);
-  } else if constexpr (std::is_same_v<Op, ArgSort>) {
-    preferHugePages(op.indices, count * sizeof(int32_t));
-  } else if constexpr (std::is_same_v<Op, SortPairs>) {
-    preferHugePages(op.sortedKeys, keyBytes);
-    preferHugePages(op.sortedPayload, count * op.payloadBytes);
-  }
-}
+template <class Key>
+struct SortKernel {
+  const Sort& op;
+  KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Signed);
 
-template <class Visit>
-void withKernel(const RowOperation& operation, const Visit& visit) {
-  std::visit(
-      [&]<class Op>(const Op& op) {
-        if constexpr (std::is_same_v<Op, VendorSort>) {
-          fail(ErrorCode::InvalidArgValue,
-               "the vendor's sort needs a GPU, but the array is on the CPU");
-        } else {
-          withUnsigned(bytesOf(op.input.dtype),
-                       [&]<class Key>(Key) { visit(RowKernel<Op, Key>{op}); });
-        }
-      },
-      operation);
+  size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
+  size_t scratchBytes(size_t threads) const { return sortRowScratch<Key>(op.input.width, threads); }
+  void run(size_t row, Workspace workspace) const {
+    sortRow(keysOf(op.input, row, order), static_cast<Key*>(op.values) + row * op.input.width,
+            workspace);
+  }
+};
+
+template <class Key>
+struct SortPairsKernel {
+  const SortPairs& op;
+  KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
+
+  size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
+  size_t scratchBytes(size_t /*threads*/) const {
+    return scratchFor<int32_t>(op.input.width) + argsortRowScratch(op.input.width, sizeof(Key));
+  }
+  void run(size_t row, Workspace workspace) const {
+    const size_t width = op.input.width;
+    auto* ranks = workspace.take<int32_t>(width);
+    argsortRow(keysOf(op.input, row, order), ranks, workspace);
+    forEachChunk(width, workspace.threads, [&](Chunk chunk) {
+      const auto permute = [&]<class Value>(const void* from, void* to, Value) {
+        gatherRow<Value>({static_cast<const Value*>(from) + row * width, width},
+                         {ranks + chunk.first, chunk.count},
+                         static_cast<Value*>(to) + row * width + chunk.first);
+      };
+      permute(op.input.data, op.sortedKeys, Key{});
+      withUnsigned(op.payloadBytes,
+                   [&](auto value) { permute(op.payload, op.sortedPayload, value); });
+    });
+  }
+};
+
+namespace {
+
+size_t lengthOf(const Rows& rows) { return rows.count * rows.width; }
+
+template <class Op>
+Task plannedTask(const Op& op) {
+  const Plan made = plan(op);
+  return {made.scratchBytes, [=](std::byte* scratch) { run(op, made, scratch); }};
 }
 
 }  // namespace
 
-Plan plan(const RowOperation& operation) {
-  isa();  // A bad HIPSORT_CPU_ISA must throw here, and not in `run`.
-  Plan result = {};
-  withKernel(operation, [&](const auto& kernel) {
-    result.threads =
-        std::clamp<size_t>(kernel.usefulThreads(kernel.op.input.count), 1, threadCount());
-    const Schedule schedule = Schedule::of(kernel, result.threads);
-    result.scratchBytes = schedule.rowsAtOnce * schedule.scratchPerRow;
-  });
-  return result;
-}
+Plan plan(const ArgSort& op) { return planRows<ArgSortKernel>(op); }
+Plan plan(const Sort& op) { return planRows<SortKernel>(op); }
+Plan plan(const SortPairs& op) { return planRows<SortPairsKernel>(op); }
 
-// A shorter row may need more: top-k then keeps a key for smaller groups, and a sort of narrow keys
-// widens them rather than counting.
-Plan planUpTo(const RowOperation& longest) {
+// A shorter row of narrow keys may need more, since it widens them rather than counting.
+Plan planUpTo(const Sort& longest) {
   Plan result = plan(longest);
-  if (const auto* topk = std::get_if<TopK>(&longest)) {
-    result.scratchBytes += 2 * scratchFor<int64_t>(topk->input.width / kWidestVectorBytes);
-  } else if (const auto* sort = std::get_if<Sort>(&longest)) {
-    result.scratchBytes +=
-        scratchFor<int32_t>(std::min(sort->input.width, CountingSort<uint16_t>::kMinCount));
-  }
+  result.scratchBytes +=
+      scratchFor<int32_t>(std::min(longest.input.width, CountingSort<uint16_t>::kMinCount));
   return result;
 }
 
-void run(const RowOperation& operation, const Plan& plan, std::byte* scratch) {
-  withKernel(operation, [&](const auto& kernel) {
-    preferHugeOutputs(kernel.op);
-    preferHugePages(scratch, plan.scratchBytes);
-    const Schedule schedule = Schedule::of(kernel, plan.threads);
-    const size_t rows = kernel.op.input.count;
-    // Several batches for each thread, since rows and cores differ in speed.
-    const size_t batches = std::min(rows, 8 * schedule.rowsAtOnce);
-    forEachTask(batches, schedule.rowsAtOnce, [&](size_t number, size_t worker) {
-      const Workspace workspace = {schedule.threadsPerRow,
-                                   scratch + worker * schedule.scratchPerRow};
-      const Chunk batch = Chunk::of(rows, batches, number);
-      for (size_t row = batch.first; row < batch.end(); ++row) kernel.run(row, workspace);
-    });
-  });
+void run(const ArgSort& op, const Plan& plan, std::byte* scratch) {
+  preferHugePages(op.indices, lengthOf(op.input) * sizeof(int32_t));
+  runRows<ArgSortKernel>(op, plan, scratch);
 }
 
-std::string_view instructionSet() { return isa().name; }
+void run(const Sort& op, const Plan& plan, std::byte* scratch) {
+  preferHugePages(op.values, lengthOf(op.input) * bytesOf(op.input.dtype));
+  runRows<SortKernel>(op, plan, scratch);
+}
+
+void run(const SortPairs& op, const Plan& plan, std::byte* scratch) {
+  preferHugePages(op.sortedKeys, lengthOf(op.input) * bytesOf(op.input.dtype));
+  preferHugePages(op.sortedPayload, lengthOf(op.input) * op.payloadBytes);
+  runRows<SortPairsKernel>(op, plan, scratch);
+}
+
+Task prepare(const ArgSort& op) { return plannedTask(op); }
+Task prepare(const Sort& op) { return plannedTask(op); }
+Task prepare(const SortPairs& op) { return plannedTask(op); }
 
 }  // namespace hipsort::cpu

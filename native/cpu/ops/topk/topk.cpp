@@ -1,9 +1,32 @@
+// Top-k of rows, of their first `lengths`, and of segments.
+#include "cpu/ops/topk/topk.h"
+
 #include <atomic>
 
+#include "cpu/ops/row_kernel.h"
 #include "cpu/ops/row_schedule.h"
-#include "cpu/ops/sampling/prepare.h"
+#include "cpu/ops/sort/sort.h"
+#include "cpu/ops/topk/topk_row.h"
 
 namespace hipsort::cpu {
+
+template <class Key>
+struct TopKKernel {
+  const TopK& op;
+  KeyOrder<Key> order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
+  RowTopK<Key> topK = {op.input.width, op.k};
+
+  size_t usefulThreads(size_t rows) const {
+    return rows * op.input.width * sizeof(Key) / kStreamedBytesPerThread +
+           sortingThreads(rows, op.k);
+  }
+  size_t scratchBytes(size_t /*threads*/) const { return topK.scratchBytes(); }
+  void run(size_t row, Workspace workspace) const {
+    topK.run(keysOf(op.input, row, order), op.sorted, static_cast<Key*>(op.values) + row * op.k,
+             op.indices + row * op.k, workspace);
+  }
+};
+
 namespace {
 
 TopK prefixOf(const TopK& all, size_t row, size_t length) {
@@ -18,7 +41,7 @@ TopK prefixOf(const TopK& all, size_t row, size_t length) {
 void selectRow(const PrefixTopK& op, size_t row, Workspace workspace) {
   const int32_t length = __atomic_load_n(op.lengths + row, __ATOMIC_RELAXED);
   const bool fits = static_cast<uint32_t>(length) <= op.topk.input.width;
-  if (!fits) std::atomic_ref(*op.error).store(errorWordOf(length, BadValue::Length));
+  if (!fits) std::atomic_ref(*op.error).store(errorWordOf(length));
   const TopK one = prefixOf(op.topk, row, fits ? length : 0);
   if (one.k > 0) run(one, kAlone, workspace.scratch);
   std::fill(one.indices + one.k, one.indices + op.topk.k, -1);
@@ -30,14 +53,31 @@ void selectRow(const PrefixTopK& op, size_t row, Workspace workspace) {
 
 }  // namespace
 
-Task prepareTask(const PrefixTopK& op) {
+Plan plan(const TopK& op) { return planRows<TopKKernel>(op); }
+
+// A shorter row may need more, since it keeps a key for smaller groups.
+Plan planUpTo(const TopK& longest) {
+  Plan result = plan(longest);
+  result.scratchBytes += 2 * scratchFor<int64_t>(longest.input.width / kWidestVectorBytes);
+  return result;
+}
+
+void run(const TopK& op, const Plan& plan, std::byte* scratch) {
+  runRows<TopKKernel>(op, plan, scratch);
+}
+
+Task prepare(const TopK& op) { return rowTask<TopKKernel>(op); }
+
+Task prepare(const RaggedTopK& op) { return prepare(op.asSort()); }
+
+Task prepare(const PrefixTopK& op) {
   const Rows& input = op.topk.input;
   const size_t rowBytes =
       input.width == 0 ? 0 : planUpTo(prefixOf(op.topk, 0, input.width)).scratchBytes;
   const auto schedule = RowSchedule::of(input.count, input.width * bytesOf(input.dtype), rowBytes);
   return {schedule.scratchBytes(), [=](std::byte* scratch) {
             schedule.run(scratch,
-                        [&](size_t row, Workspace workspace) { selectRow(op, row, workspace); });
+                         [&](size_t row, Workspace workspace) { selectRow(op, row, workspace); });
           }};
 }
 

@@ -60,7 +60,7 @@ struct BinTokens {
   }
 
   template <class Visit>
-  HIPSORT_DEVICE void forEachRank(const Visit& visit) const {
+  HIPSORT_DEVICE void forEachKey(const Visit& visit) const {
     if (size <= batch.listSize) {
 #pragma unroll 4
       for (uint32_t slot = threadIdx.x; slot < size; slot += kChunkThreads) {
@@ -75,7 +75,7 @@ struct BinTokens {
 
   HIPSORT_DEVICE Range<TokenKey> rangeWithin(Range<TokenKey> bounds, BlockScan& blockScan) const {
     Range<TokenKey> range{kLastTokenKey, 0};
-    forEachRank([&](TokenKey rank) {
+    forEachKey([&](TokenKey rank) {
       if (rank < bounds.least || rank > bounds.most) return;
       range = {lesser(range.least, rank), greater(range.most, rank)};
     });
@@ -95,10 +95,10 @@ HIPSORT_DEVICE TokenKey findCut(const BinTokens& tokens, Measure measure, BlockS
     if (range.least >= range.most) return range.least;
     const unsigned bits = bitWidth(range.most - range.least);
     const unsigned shift = bits - lesser(bits, bitWidth(kBins - 1));
-    tokens.forEachRank([&](TokenKey rank) {
+    tokens.forEachKey([&](TokenKey rank) {
       if (rank < range.least || rank > range.most) return;
       histogram.add(static_cast<uint32_t>((rank - range.least) >> shift),
-                tokens.filters.measureOf(measure, logitOf(rank)));
+                    tokens.filters.measureOf(measure, logitOf(rank)));
     });
     __syncthreads();
     const CumulativeSearch<kBinsPerThread> parts(

@@ -6,7 +6,8 @@
 namespace hipsort::gpu {
 
 struct FullRow {
-  bool drawn;  // False where the row draws from a shortlist, or has nothing to draw. The rest is then unset.
+  bool drawn;  // False where the row draws from a shortlist, or has nothing to draw. The rest is
+               // then unset.
   Filters filters;
   uint64_t random;
   TokenKey lastOfTopK;
@@ -27,7 +28,7 @@ struct FullRowBatch {
   Chunks pieces;  // Whole ones make up a chunk. They are smaller, since one block searches one.
   FullRow* rows;
   uint64_t* histograms;  // [row][Measure][kBins]
-  TokenKey* lists;           // [row][listSize]
+  TokenKey* lists;       // [row][listSize]
   uint32_t listSize;
   uint64_t* results;  // [row][kChunkThreads]: each chunk's peak, and later each piece's weight.
 

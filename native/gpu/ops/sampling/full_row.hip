@@ -31,7 +31,8 @@ HIPSORT_DEVICE void addToRow(uint64_t* histogram, uint32_t bin, uint64_t share) 
   if (share != 0) atomicAdd(reinterpret_cast<Atomic*>(histogram + bin), Atomic{share});
 }
 
-HIPSORT_DEVICE void histogramChunk(const FullRowBatch& batch, const Chunk& chunk, const Filters& filters) {
+HIPSORT_DEVICE void histogramChunk(const FullRowBatch& batch, const Chunk& chunk,
+                                   const Filters& filters) {
   __shared__ Histogram<kBins> masses;
   __shared__ uint32_t counts[kBins];
   masses.clear();
@@ -106,14 +107,14 @@ void drawFullRow(Queue& queue, const Sample& op, const Hardware& hardware, std::
     const Chunks pieces = Chunks::filling(rows, {4 * hardware.computeUnits, hardware.waveLanes});
     const Chunks chunks = pieces.joinedInto(Chunks::filling(rows, hardware).count);
     const FullRowBatch batch{Logits::of(rows),
-                          first,
-                          chunks,
-                          pieces,
-                          arrays.rows.in(scratch),
-                          arrays.histograms.in(scratch),
-                          arrays.lists.in(scratch),
-                          arrays.listSize,
-                          arrays.results.in(scratch)};
+                             first,
+                             chunks,
+                             pieces,
+                             arrays.rows.in(scratch),
+                             arrays.histograms.in(scratch),
+                             arrays.lists.in(scratch),
+                             arrays.listSize,
+                             arrays.results.in(scratch)};
     queue.launchDependent(peakKernel, batch.chunks.grid(rows.count), op, batch);
     queue.launchDependent(histogramKernel, batch.chunks.grid(rows.count), op, batch);
     if (op.plan.cutsCount) cutAtTopK(queue, batch);

@@ -5,7 +5,8 @@
 namespace hipsort::gpu {
 namespace {
 
-__global__ void __launch_bounds__(kChunkThreads) drawWeightsKernel(Launch launch, FullRowBatch batch) {
+__global__ void __launch_bounds__(kChunkThreads)
+    drawWeightsKernel(Launch launch, FullRowBatch batch) {
   __shared__ BlockScan::Shared collectiveShared;
   BlockScan blockScan(collectiveShared);
   const Chunk chunk = batch.chunks.own(launch);
@@ -63,14 +64,14 @@ __global__ void __launch_bounds__(kChunkThreads)
       threadIdx.x < batch.pieces.count ? batch.resultOf(number, threadIdx.x) : 0;
   const auto tokens = BinTokens::of(batch, number, Measure::Mass);
   const TokenKey cut = lesser(row.lastOfTopK, findCut(tokens, Measure::Mass, blockScan));
-  tokens.forEachRank([&](TokenKey rank) {
+  tokens.forEachKey([&](TokenKey rank) {
     ofBin.add(static_cast<uint32_t>(rank) / batch.pieces.size,
               tokens.filters.drawWeightOf(logitOf(rank), rank <= cut));
   });
   __syncthreads();
 
-  const CumulativeSearch<1> pieces(blockScan,
-                         [&](unsigned /*i*/) { return ofEarlierBins + ofBin[threadIdx.x]; });
+  const CumulativeSearch<1> pieces(
+      blockScan, [&](unsigned /*i*/) { return ofEarlierBins + ofBin[threadIdx.x]; });
   const Crossing piece = pieces.reach(massToDraw(row.random, pieces.total()), found);
   if (piece.number == Crossing::kNever) return;
   const int32_t token = searchPiece(batch.logits, batch.pieces.at(number, piece.number),

@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(kChunkThreads) cutTopKKernel(Launch launch, Fu
   for (uint32_t bin = threadIdx.x; bin < lesser(tokens.bin, kBins); bin += kChunkThreads) {
     mass += batch.histogram(tokens.row, Measure::Mass)[bin];
   }
-  tokens.forEachRank(
+  tokens.forEachKey(
       [&](TokenKey rank) { mass += rank <= cut ? tokens.filters.massOf(logitOf(rank)) : 0; });
   mass = blockScan.sum(mass);
   if (threadIdx.x != 0) return;

@@ -38,8 +38,8 @@ __global__ void __launch_bounds__(kChunkThreads)
                             .sum(threadIdx.x < chunks ? raw.masses[row * chunks + threadIdx.x] : 0);
   const Softmax softmax = raw.softmaxOf(row);
   if (report.logprobs != nullptr && threadIdx.x == 0) {
-    report.logprobs[row] =
-        tokens[row] < 0 ? __builtin_nanf("") : softmax.logprob(raw.logits.at(row, tokens[row]), mass);
+    report.logprobs[row] = tokens[row] < 0 ? __builtin_nanf("")
+                                           : softmax.logprob(raw.logits.at(row, tokens[row]), mass);
   }
   for (size_t rank = threadIdx.x; rank < report.topCount; rank += kChunkThreads) {
     const float logit = raw.best.at(row, rank);

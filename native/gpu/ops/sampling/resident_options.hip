@@ -46,12 +46,12 @@ Sample resolve(Queue& queue, Sample op, std::byte* scratch) {
   if (op.uncheckedSlots > 0) {
     auto* const checked = reinterpret_cast<int32_t*>(scratch);
     queue.launchDependent(checkSlotsKernel, {1, kThreads}, op, checked,
-                         reinterpret_cast<uint32_t*>(checked + rows));
+                          reinterpret_cast<uint32_t*>(checked + rows));
     op.requests.slots = checked;
   } else if (op.rowOptions.any()) {
     auto* const table = reinterpret_cast<Request*>(scratch);
     queue.launchDependent(applyColumnsKernel, {ceilDiv<size_t>(rows, kThreads), kThreads}, op,
-                         table);
+                          table);
     op.requests.table = table;
   }
   return op;

@@ -65,7 +65,7 @@ HIPSORT_DEVICE void drawFromBest(const Sample& op, const Best& best, size_t row)
 }
 
 __global__ void __launch_bounds__(SamplingPlan::kLongestList)
-    drawListedKernel(Launch launch, Sample op, Best best) {
+    drawShortlistKernel(Launch launch, Sample op, Best best) {
   vendor::awaitPreviousKernel();
   drawFromBest(op, best, launch.block());
 }
@@ -100,7 +100,7 @@ void drawShortlist(Queue& queue, const Sample& op, const StagedTopK& listing, st
   const Best best{Logits::of({choice.job.keys, rows.dtype, rows.count, k, k}), choice.job.indices};
   if (choice.algorithm != Algorithm::TreeSelect) {
     choice.task().enqueue(queue, own);
-    queue.launchDependent(drawListedKernel, {rows.count, roundUp(k, 64U)}, op, best);
+    queue.launchDependent(drawShortlistKernel, {rows.count, roundUp(k, 64U)}, op, best);
   } else if (rows.dtype == DType::Float32) {
     selectAndDraw<uint32_t>(queue, choice, own, op, best);
   } else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/ops/topk/staged_topk.h"
+#include "ops/sampling/sample.h"
 
 namespace hipsort::gpu {
 

@@ -5,7 +5,6 @@
 #include "gpu/planner/plan.h"
 #include "gpu/runtime/context.h"
 #include "gpu/runtime/task.h"
-#include "ops/operation.h"
 
 namespace hipsort::gpu {
 
@@ -16,9 +15,5 @@ Task treeSelect(const PartialSort& job, const TreeSelectPlan& plan);
 Task blockSort(const PartialSort& job, const BlockSortPlan& plan);
 Task sampleSort(const PartialSort& job, const SampleSortPlan& plan);
 Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& context);
-
-Task gather(const Gather& operation);
-Task readOnce(const ReadOnce& operation);
-Task vendorSort(const VendorSort& operation, Context& context);
 
 }  // namespace hipsort::gpu

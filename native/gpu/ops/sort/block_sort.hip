@@ -35,7 +35,7 @@ Task blockSortOf(const PartialSort& job, const BlockSortPlan& plan) {
                   sizeof(Item<Key>) * plan.rowsPerBlock * plan.threadsPerRow * plan.perThread};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launchDependent(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
-                                 plan.threadsPerRow, plan.rowsPerBlock);
+                                  plan.threadsPerRow, plan.rowsPerBlock);
           }};
 }
 

@@ -8,6 +8,7 @@
 
 #include "gpu/ops/segments.h"
 #include "gpu/runtime/task.h"
+#include "ops/lexsort.h"
 
 namespace hipsort::gpu {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "gpu/planner/plan.h"
-#include "ops/rows.h"
+#include "ops/topk.h"
 
 namespace hipsort::gpu {
 
@@ -43,8 +43,8 @@ struct PartialSort {
     const size_t bytes = bytesOf(input.dtype);
     const size_t starts =
         reinterpret_cast<uintptr_t>(input.data) | (input.count > 1 ? input.stride * bytes : 0);
-    return {input.count,      preselected ? k : input.width, k,    bytes, sorted,
-            carriesIndices(), starts % kVectorBytes == 0,       recorded};
+    return {input.count,      preselected ? k : input.width, k,       bytes, sorted,
+            carriesIndices(), starts % kVectorBytes == 0,    recorded};
   }
 };
 

@@ -4,6 +4,7 @@
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/row_io.h"
 #include "gpu/vendor/radix_sort.h"
+#include "ops/baselines.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -132,8 +133,8 @@ class RadixSortTask {
                    [&](vendor::Stream stream) { return sort.run(temporary, stream); });
 
     if (writer_.keys == nullptr && sort.payload.current == writer_.indices + start) return;
-    queue.launch(writeSortedKernel<Key>, elementwiseGrid(size_t{batch.rows} * writer_.k),
-                 writer_, batch, sort.keys.current, sort.payload.current);
+    queue.launch(writeSortedKernel<Key>, elementwiseGrid(size_t{batch.rows} * writer_.k), writer_,
+                 batch, sort.keys.current, sort.payload.current);
   }
 
   RowReader<Key> reader_;
@@ -166,13 +167,13 @@ Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& conte
   });
 }
 
-Task vendorSort(const VendorSort& operation, Context& context) {
+Task prepare(const VendorSort& operation, const Target& target) {
   if (operation.call == VendorSort::Call::SegmentedMerge && bytesOf(operation.input.dtype) != 4) {
     fail(ErrorCode::InvalidArgValue, "the segmentedMerge peer is built for 32-bit keys only");
   }
   Temporary query{};
-  context.call("sizing a vendor's sort",
-               [&] { return runBare({operation, nullptr}, query, nullptr); });
+  target.context.call("sizing a vendor's sort",
+                      [&] { return runBare({operation, nullptr}, query, nullptr); });
   const Batch batch{0, static_cast<uint32_t>(operation.input.count),
                     static_cast<uint32_t>(operation.input.width)};
   ScratchLayout layout;

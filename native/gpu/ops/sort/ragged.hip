@@ -3,7 +3,7 @@
 
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/sort/packed_sort.h"
-#include "gpu/ops/sort/prepare.h"
+#include "gpu/ops/sort/sort.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -19,8 +19,7 @@ struct Picking {
 
 template <class Element>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    pickSortedKernel(Launch launch, RaggedSort op, const int32_t* order,
-                     Picking<Element> picking) {
+    pickSortedKernel(Launch launch, RaggedSort op, const int32_t* order, Picking<Element> picking) {
   const Parts parts{op.input};
   const size_t first = parts.boundary(0);
   const size_t end = parts.boundary(op.input.count);
@@ -71,7 +70,7 @@ void pickResults(Queue& queue, const RaggedSort& op, PackedSort::Sorted sorted) 
 
 }  // namespace
 
-Task prepareTask(const RaggedSort& op, const Target& target) {
+Task prepare(const RaggedSort& op, const Target& target) {
   const SortColumn column{op.input.data, op.input.dtype, op.order};
   std::optional<PackedSort> sort;
   // Top-k of an empty array still has its filler to write.

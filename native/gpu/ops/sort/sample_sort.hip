@@ -221,12 +221,12 @@ Task sampleSortOf(const PartialSort& job, const SampleSortPlan& plan) {
                                    plan.tileItems,         splitters.in(scratch), items.in(scratch),
                                    pieceStarts.in(scratch)};
         queue.launchDependent(chooseSplitters, sortingGrid(rows, plan.sampleShape), reader, buckets,
-                             plan.samples, nextSeed());
+                              plan.samples, nextSeed());
         queue.launchDependent(groupTilesKernel<Key>,
-                             {rows * plan.tiles, kTileThreads, sizeof(Item<Key>) * plan.tileItems},
-                             reader, buckets, std::bit_width(plan.buckets - 1));
+                              {rows * plan.tiles, kTileThreads, sizeof(Item<Key>) * plan.tileItems},
+                              reader, buckets, std::bit_width(plan.buckets - 1));
         queue.launchDependent(sortBuckets, sortingGrid(rows * plan.buckets, plan.bucketShape),
-                             buckets, RowWriter<Key>::of(job));
+                              buckets, RowWriter<Key>::of(job));
       }};
 }
 

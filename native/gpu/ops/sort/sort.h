@@ -1,11 +1,11 @@
+// Picks the algorithm for a sort or a top-k of rows.
 #pragma once
 
-#include "gpu/ops/prepare.h"
 #include "gpu/ops/sort/partial_sort.h"
+#include "gpu/runtime/task.h"
+#include "ops/sort.h"
 
 namespace hipsort::gpu {
-
-Task prepareFamily(const RowOperation& operation, const Target& target);
 
 // A job with the algorithm that the planner picks for it, or that the target forces.
 struct Choice {
@@ -21,5 +21,7 @@ struct Choice {
 inline Task preparePartialSort(const PartialSort& job, const Target& target) {
   return Choice::of(job, target).task();
 }
+
+Task prepare(const RaggedSort& op, const Target& target);
 
 }  // namespace hipsort::gpu

@@ -1,4 +1,4 @@
-#include "gpu/ops/sort/choice.h"
+#include "gpu/ops/sort/sort.h"
 
 #include "gpu/ops/sort/algorithms.h"
 
@@ -28,7 +28,8 @@ Choice Choice::of(PartialSort job, const Target& target) {
 
 Task Choice::task() const {
   if (algorithm == Algorithm::LaneSelect) return laneSelect(job);
-  if (algorithm == Algorithm::CutoffSelect) return cutoffSelect(job, planCutoffSelect(job.problem()));
+  if (algorithm == Algorithm::CutoffSelect)
+    return cutoffSelect(job, planCutoffSelect(job.problem()));
   if (algorithm != Algorithm::RadixSelect && algorithm != Algorithm::TreeSelect) {
     return prepareSort(*this);
   }
@@ -41,43 +42,25 @@ Task Choice::task() const {
   return inSequence(std::move(selection), prepareSort(winners));
 }
 
-namespace {
+Task prepare(const ArgSort& op, const Target& target) {
+  PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
+  job.indices = op.indices;
+  return preparePartialSort(job, target);
+}
 
-struct Prepare {
-  const Target& target;
+Task prepare(const Sort& op, const Target& target) {
+  PartialSort job{op.input, op.order, Zeros::Signed, op.input.width};
+  job.keys = op.values;
+  return preparePartialSort(job, target);
+}
 
-  Task operator()(const TopK& op) const { return preparePartialSort(PartialSort::of(op), target); }
-
-  Task operator()(const ArgSort& op) const {
-    PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
-    job.indices = op.indices;
-    return preparePartialSort(job, target);
-  }
-
-  Task operator()(const Sort& op) const {
-    PartialSort job{op.input, op.order, Zeros::Signed, op.input.width};
-    job.keys = op.values;
-    return preparePartialSort(job, target);
-  }
-
-  Task operator()(const SortPairs& op) const {
-    PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
-    job.keys = op.sortedKeys;
-    job.sortedPayload = op.sortedPayload;
-    job.payload = op.payload;
-    job.payloadBytes = op.payloadBytes;
-    return preparePartialSort(job, target);
-  }
-
-  Task operator()(const Gather& op) const { return gather(op); }
-  Task operator()(const ReadOnce& op) const { return readOnce(op); }
-  Task operator()(const VendorSort& op) const { return vendorSort(op, target.context); }
-};
-
-}  // namespace
-
-Task prepareFamily(const RowOperation& operation, const Target& target) {
-  return std::visit(Prepare{target}, operation);
+Task prepare(const SortPairs& op, const Target& target) {
+  PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
+  job.keys = op.sortedKeys;
+  job.sortedPayload = op.sortedPayload;
+  job.payload = op.payload;
+  job.payloadBytes = op.payloadBytes;
+  return preparePartialSort(job, target);
 }
 
 }  // namespace hipsort::gpu

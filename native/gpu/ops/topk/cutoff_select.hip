@@ -20,7 +20,7 @@ HIPSORT_DEVICE uint32_t countBefore(T item, const T* others, uint32_t count) {
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(kCutoffSelectThreads)
     cutoffSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
-                     unsigned lanesLog2) {
+                       unsigned lanesLog2) {
   using T = Item<Key>;
   constexpr unsigned kMostRows = kCutoffSelectThreads / kLeastCutoffSelectLanes;
   __shared__ T laneBests[kCutoffSelectThreads];

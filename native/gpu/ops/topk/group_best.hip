@@ -114,7 +114,7 @@ void GroupBest<Key>::enqueue(Queue& queue) const {
   const unsigned lanes = groupKeys * sizeof(Key) / kGroupBytesPerLane;
   const uint32_t blocksPerRow = ceilDiv(groups, kThreads / lanes);
   queue.launchDependent(groupBestKernel<Key>, {rows * blocksPerRow, kThreads}, *this,
-                       std::countr_zero(lanes), blocksPerRow);
+                        std::countr_zero(lanes), blocksPerRow);
 }
 
 template struct GroupBest<uint8_t>;

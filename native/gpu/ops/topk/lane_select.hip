@@ -55,8 +55,7 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
     }
 #pragma unroll
     for (unsigned i = 0; i < kKept; ++i) {
-      best[threadIdx.x * kPitch + i] =
-          Item<Key>::of(best.keys[i], best.positions[i] - row.begin);
+      best[threadIdx.x * kPitch + i] = Item<Key>::of(best.keys[i], best.positions[i] - row.begin);
     }
   }
   __syncthreads();

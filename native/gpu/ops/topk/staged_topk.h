@@ -1,7 +1,7 @@
 // A top-k whose results, and perhaps whose input, lie in scratch.
 #pragma once
 
-#include "gpu/ops/sort/choice.h"
+#include "gpu/ops/sort/sort.h"
 
 namespace hipsort::gpu {
 

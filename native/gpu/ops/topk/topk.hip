@@ -1,7 +1,6 @@
-// Top-k with `lengths`. The usual kernels rank what lies past a row's length last, and then one
-// more puts the filler in its place.
+// Top-k of rows, of their first `lengths`, and of segments. With `lengths`, the usual kernels rank
+// what lies past a row's length last, and then one more puts the filler in its place.
 #include "gpu/block/elementwise.h"
-#include "gpu/ops/sampling/prepare.h"
 #include "gpu/ops/topk/staged_topk.h"
 
 namespace hipsort::gpu {
@@ -19,7 +18,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       [&](size_t i, int32_t length) {
         const size_t rank = i % topk.k;
         const bool fits = static_cast<uint32_t>(length) <= topk.input.width;
-        if (!fits && rank == 0) *op.error = errorWordOf(length, BadValue::Length);
+        if (!fits && rank == 0) *op.error = errorWordOf(length);
         if (!fits || rank >= static_cast<uint32_t>(length)) {
           values[i] = filler;
           topk.indices[i] = -1;
@@ -35,13 +34,19 @@ void fillUp(Queue& queue, const PrefixTopK& op, StagedTopK::Results staged) {
   withUnsigned(bytesOf(op.topk.input.dtype), [&](auto key) {
     using Key = decltype(key);
     queue.launchDependent(fillUpKernel<Key>, elementwiseGrid(op.topk.input.count * op.topk.k), op,
-                         static_cast<Key>(op.filler()), staged);
+                          static_cast<Key>(op.filler()), staged);
   });
 }
 
 }  // namespace
 
-Task prepareTask(const PrefixTopK& op, const Target& target) {
+Task prepare(const TopK& op, const Target& target) {
+  return preparePartialSort(PartialSort::of(op), target);
+}
+
+Task prepare(const RaggedTopK& op, const Target& target) { return prepare(op.asSort(), target); }
+
+Task prepare(const PrefixTopK& op, const Target& target) {
   PartialSort job = PartialSort::of(op.topk);
   job.lengths = op.lengths;
   if (job.k <= job.input.width) {

@@ -1,0 +1,38 @@
+// The options that operations share.
+import type { DTypesOf, HostArray } from '../common/dtype.js';
+import type { DeviceArray, Shape } from '../runtime/array.js';
+import type { Stream } from '../runtime/stream.js';
+
+/** Where NaN goes: it is the `'greatest'` value, or comes `'last'` in either direction. */
+export type NanOrder = 'greatest' | 'last';
+
+/** Options of every operation on a typed array. */
+export interface HostOptions<T extends HostArray, Out> {
+  /** The default is one flat row. */
+  shape?: Shape | undefined;
+  /** Needed only for the half types, which travel as `Uint16Array` bits. */
+  dtype?: DTypesOf<T> | undefined;
+  /** Takes the result, and is returned. */
+  out?: Out | undefined;
+}
+
+/** Options of every operation on a `DeviceArray`. */
+export interface ResidentOptions<Out> {
+  stream?: Stream | undefined;
+  /** Takes the result, and is returned. */
+  out?: Out | undefined;
+}
+
+/** The option of operations that take ragged segments. */
+export interface SegmentOptions {
+  /**
+   * n + 1 ascending positions that cut a flat array into n segments, as in Arrow's lists. Indices are
+   * then positions in the flat array, and elements outside every segment stay in place.
+   */
+  offsets?: Positions | undefined;
+}
+
+/** An option's integers. They may be on the host even when the data is on a device. */
+export type Positions = Int32Array | readonly number[] | DeviceArray<'int32'>;
+
+export type AnyArray = HostArray | DeviceArray;

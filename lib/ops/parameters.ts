@@ -1,0 +1,116 @@
+// How each kind of parameter gets a user's value to the addon. native/binding/arguments.h names the kinds.
+import { dtypeForAddon, forAddon, isHostArray } from '../common/dtype.js';
+import { badArgument, codedError } from '../common/errors.js';
+import { int32sOf, isList, numbersOf, uint64sOf } from '../common/lists.js';
+import { DeviceArray } from '../runtime/array.js';
+import type { DeviceCore } from '../runtime/device-core.js';
+import { streamId } from '../runtime/stream.js';
+
+/** An operation runs where its first array lives, and its other arrays must live there too. */
+export interface Place {
+  /** Undefined for typed arrays. */
+  readonly device: DeviceCore | undefined;
+  /** What messages call the first array. */
+  readonly name: string;
+  /** How many arrays the first argument lists. */
+  readonly count: number;
+}
+
+/** `like` is the argument that the parameter describes, where it describes one. */
+export type Convert = (value: unknown, name: string, place: Place, like: unknown) => unknown;
+
+const MOST_ARRAYS = 1024;
+
+function deviceOf(value: unknown, name: string): DeviceCore | undefined {
+  if (isHostArray(value)) return undefined;
+  if (value instanceof DeviceArray) return value.device;
+  throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a typed array or a DeviceArray', value);
+}
+
+function kindOf(device: DeviceCore | undefined): string {
+  return device ? `a DeviceArray on ${device.id}` : 'a typed array';
+}
+
+export function placeOf(first: unknown, name: string, isList: boolean): Place {
+  if (!isList) return { device: deviceOf(first, name), name, count: 1 };
+  if (!Array.isArray(first)) {
+    throw badArgument('ERR_INVALID_ARG_TYPE', name, 'an array of arrays', first);
+  }
+  const count = first.length;
+  if (count === 0 || count > MOST_ARRAYS) {
+    const code = count === 0 ? 'ERR_INVALID_ARG_VALUE' : 'ERR_OUT_OF_RANGE';
+    throw badArgument(code, name, `from 1 to ${MOST_ARRAYS} arrays`, first);
+  }
+  return { device: deviceOf(first[0], `${name}[0]`), name: `${name}[0]`, count };
+}
+
+export function array(value: unknown, name: string, place: Place): unknown {
+  const device = deviceOf(value, name);
+  if (device !== place.device) {
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      `${name} is ${kindOf(device)}, but ${place.name} is ${kindOf(place.device)}; ` +
+        'nothing moves unless you call upload(), download() or to()',
+    );
+  }
+  return device ? (value as DeviceArray).nativeId : forAddon(value);
+}
+
+function parameter(value: unknown, name: string, place: Place): unknown {
+  return isHostArray(value) ? value : array(value, name, place);
+}
+
+function each(value: unknown, name: string, { count }: Place): unknown[] {
+  if (!Array.isArray(value)) return Array.from({ length: count }, () => value);
+  if (value.length === count) return Array.from({ length: count }, (_, i) => value[i] as unknown);
+  throw badArgument(
+    'ERR_INVALID_ARG_VALUE',
+    name,
+    `one value, or one for each of the ${count} columns`,
+    value,
+  );
+}
+
+function perRow(listOf: (list: unknown, name: string) => unknown): Convert {
+  return (value, name, place) => {
+    if (value instanceof DeviceArray) return array(value, name, place);
+    return isList(value) ? listOf(value, name) : undefined;
+  };
+}
+
+/** These see every call, even one that leaves their parameter out. */
+export const REQUIRED: Record<string, Convert> = {
+  array,
+  arrays: (list, name, place) =>
+    Array.from({ length: place.count }, (_, i) =>
+      array((list as unknown[])[i], `${name}[${i}]`, place),
+    ),
+  dtype: (dtype, _name, _place, typed) => dtypeForAddon(typed, dtype),
+  dtypes: (dtypes, name, place, list) =>
+    each(dtypes, name, place).map((dtype, i) => dtypeForAddon((list as unknown[])[i], dtype)),
+  each,
+};
+
+export const OPTIONAL: Record<string, Convert> = {
+  value: (value) => value,
+  stream(stream, _name, { device, name }) {
+    if (device) return streamId(stream, device);
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      `stream was given, but ${name} is a typed array, which runs at once; upload it first`,
+    );
+  },
+  parameter,
+  integers: (value, name, place) =>
+    isList(value) && !(value instanceof Int32Array)
+      ? int32sOf(value, name)
+      : parameter(value, name, place),
+  numbers: numbersOf,
+  // A handle can't be told from a number, so an option that may be either has two parameters.
+  scalar: (value) =>
+    typeof value === 'object' && (value instanceof DeviceArray || isList(value))
+      ? undefined
+      : value,
+  rowNumbers: perRow(numbersOf),
+  rowSeeds: perRow(uint64sOf),
+};

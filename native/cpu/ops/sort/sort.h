@@ -1,0 +1,24 @@
+// The sorts, for operations that run them on parts of their input.
+#pragma once
+
+#include "cpu/runtime/task.h"
+#include "ops/sort.h"
+
+namespace hipsort::cpu {
+
+Plan plan(const ArgSort& op);
+Plan plan(const Sort& op);
+Plan plan(const SortPairs& op);
+
+// Plans whose scratch also serves any shorter row.
+inline Plan planUpTo(const ArgSort& longest) { return plan(longest); }
+Plan planUpTo(const Sort& longest);
+inline Plan planUpTo(const SortPairs& longest) { return plan(longest); }
+
+void run(const ArgSort& op, const Plan& plan, std::byte* scratch);
+void run(const Sort& op, const Plan& plan, std::byte* scratch);
+void run(const SortPairs& op, const Plan& plan, std::byte* scratch);
+
+Task prepare(const RaggedSort& op);
+
+}  // namespace hipsort::cpu

@@ -1,0 +1,16 @@
+// One value a segment: sum, mean, argmax and argmin.
+#pragma once
+
+#include "ops/segments.h"
+
+namespace hipsort {
+
+enum class Reduction : uint8_t { Sum, Mean, ArgMax, ArgMin };
+
+struct Reduce {
+  Segments input;
+  Reduction kind;
+  void* results;
+};
+
+}  // namespace hipsort
