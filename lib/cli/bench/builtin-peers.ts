@@ -1,7 +1,7 @@
 // The peers that every build has: the floor, and on a GPU the vendor's bare sorts.
 import type { DeviceArray } from '../../runtime/array.js';
 import type { DType } from '../../common/dtype.js';
-import type { Data } from './data.js';
+import type { Data } from '../operations/common/patterns.js';
 
 export type Timer = (work: () => unknown) => number;
 

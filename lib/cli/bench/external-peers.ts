@@ -9,7 +9,7 @@ import type { Device } from '../../runtime/device.js';
 import { messageOf } from '../../common/errors.js';
 import { inPackage } from '../../runtime/package-path.js';
 import { Resource } from '../../runtime/resource.js';
-import type { Data } from './data.js';
+import type { Data } from '../operations/common/patterns.js';
 import type { Row } from './report.js';
 
 export const EXTERNAL_PEERS = ['torch', 'deviceTopK'] as const;

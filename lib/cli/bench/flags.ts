@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { parseArgs } from 'node:util';
 
-import { DTYPES, PATTERNS, type Data } from './data.js';
+import { DTYPES, PATTERNS, type Data } from '../operations/common/patterns.js';
 import { EXTERNAL_PEERS, type ExternalPeer } from './external-peers.js';
 import { readNpy } from './npy.js';
 import { OPERATIONS, type Case } from './report.js';

@@ -8,7 +8,7 @@ import { openDevice } from '../../runtime/open.js';
 import { inPackage } from '../../runtime/package-path.js';
 import { drawChart } from './chart.js';
 import { formatChanges, readReport } from './compare.js';
-import { DTYPES, generate, type Data, type Pattern } from './data.js';
+import { DTYPES, generate, type Data, type Pattern } from '../operations/common/patterns.js';
 import { ExternalPeers } from './external-peers.js';
 import { casesOf, choices, HELP, parseFlags, peersOf, runsOf, type Flags } from './flags.js';
 import { measure } from './measure.js';

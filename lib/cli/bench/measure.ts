@@ -4,7 +4,7 @@ import type { Device } from '../../runtime/device.js';
 import { topk } from '../../ops/topk.js';
 import { summarise, type Timing } from '../../runtime/timing.js';
 import { timeFloor, timeVendorSorts, type Timer } from './builtin-peers.js';
-import { comparable, type Data } from './data.js';
+import { comparable, type Data } from '../operations/common/patterns.js';
 import { PREPARE, type Prepared } from './operations.js';
 import type { Case, Row } from './report.js';
 

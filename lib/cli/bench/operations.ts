@@ -5,7 +5,7 @@ import { argmax, argsort, cumsum, sort, sum, topk, type SumOf } from '../../ops/
 import type { Resource } from '../../runtime/resource.js';
 import type { DeviceLogits } from '../../ops/sampling/draw.js';
 import { sample } from '../../ops/sampling/sample.js';
-import { comparable, zipfOffsets, type Data } from './data.js';
+import { comparable, zipfOffsets, type Data } from '../operations/common/patterns.js';
 import { TOP_P, type Case, type Operation } from './report.js';
 import { verifyArgsort, verifyDraws, verifySort, verifySums, verifyTopk } from './verify.js';
 

@@ -1,5 +1,5 @@
 // The standard cases, and the speed that each aims for on a GPU.
-import { CLASSES, PATTERNS } from './data.js';
+import { CLASSES, PATTERNS } from '../operations/common/patterns.js';
 import { jobOf, worstData, type Case, type Row, type Verdict } from './report.js';
 
 /** Gives a verdict on `row`, with the run's other rows to compare with. */

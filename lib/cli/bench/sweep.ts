@@ -4,7 +4,7 @@ import type { Device } from '../../runtime/device.js';
 import type { DType } from '../../common/dtype.js';
 import { argsort } from '../../ops/sort.js';
 import { topk } from '../../ops/topk.js';
-import { generate } from './data.js';
+import { generate } from '../operations/common/patterns.js';
 import { shapeOf } from './report.js';
 import { figure, markdownTable } from './table.js';
 

@@ -1,5 +1,5 @@
 // Checks results against the definition of the order, in plain JavaScript and linear time.
-import type { Data } from './data.js';
+import type { Data } from '../operations/common/patterns.js';
 
 type Value = Data[number];
 
