@@ -4,6 +4,8 @@ import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
+import { PlacedCall, tensorsOf } from '../lib/cli/operations/common/calls.js';
+import { OPERATIONS } from '../lib/cli/operations/common/table.js';
 import * as hipsort from '../lib/index.js';
 import { namedDevices } from './support/devices.js';
 
@@ -84,6 +86,24 @@ function* variants(value, bad, path) {
   }
 }
 
+/** Every option that an operation takes, from its refusal of an unknown one. */
+async function optionsOf({ call }, args) {
+  const refused = async () => call(...args.slice(0, -1), { ...args.at(-1), unheardOf: 1 });
+  const { message } = await refused().catch((error) => error);
+  return /; it takes (.*)/.exec(message)[1].split(', ');
+}
+
+test('the table has every exported operation', () => {
+  // prettier-ignore
+  const others = [
+    'backendStatus', 'createSampler', 'fromHalfBits', 'listDevices', 'openDevice', 'setThreads', 'toHalfBits',
+    'constructor', 'dispose', 'release', 'set',
+  ];
+  const names = [...Object.keys(hipsort), ...Object.getOwnPropertyNames(hipsort.Sampler.prototype)];
+  const operations = names.filter((name) => /^[a-z]/.test(name) && !others.includes(name));
+  expect([...OPERATIONS.keys()].toSorted()).toEqual(operations.toSorted());
+});
+
 describe.each(namedDevices)('on %s', (_, device) => {
   const floats = Float32Array.of(3, 1, 2, 6, 5, 4);
   const x = device.upload(floats);
@@ -105,48 +125,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
   };
   const signal = new AbortController().signal;
 
-  const operations = (data, indices) => {
-    const common = { shape: [6], dtype: 'float32', stream: undefined, out: undefined };
-    const cut = { ...common, offsets: [0, 2, 6] };
-    const order = { descending: true, nan: 'last' };
-    return [
-      [
-        hipsort,
-        'topk',
-        data,
-        2,
-        { ...common, largest: true, sorted: true, nan: 'last', width: 5, lengths: [3] },
-      ],
-      [hipsort, 'topk', data, 2, cut],
-      [hipsort, 'sort', data, { ...cut, ...order }],
-      [hipsort, 'argsort', data, { ...common, ...order, out: indices }],
-      [hipsort, 'sortPairs', data, indices, { ...cut, valueDtype: 'int32' }],
-      [hipsort, 'lexsort', [data, data], { ...common, descending: [true, false], nan: 'last' }],
-      [hipsort, 'gather', data, indices, common],
-      [hipsort, 'cumsum', data, { ...cut, exclusive: true }],
-      [hipsort, 'mean', data, cut],
-      [hipsort, 'argmin', data, common],
-      [
-        hipsort,
-        'sample',
-        data,
-        { ...common, ...request, mask: Int32Array.of(7), width: 6, logprobs: true, topLogprobs: 1 },
-      ],
-    ];
-  };
-  const large = { devices: [device], dtype: 'float32', nan: 'last', onProgress() {}, signal };
   const calls = [
-    ...operations(floats, new Int32Array(6)),
-    ...operations(x, device.alloc('int32', [6])),
-    [
-      hipsort,
-      'mergeTopk',
-      [{ values: floats, indices: new Int32Array(6), start: 0 }],
-      1,
-      { largest: true },
-    ],
-    [hipsort, 'sortLarge', floats, large],
-    [hipsort, 'topkLarge', floats, 2, large],
     [hipsort, 'toHalfBits', floats, 'float16'],
     [hipsort, 'fromHalfBits', new Uint16Array(2), 'float16'],
     [hipsort, 'openDevice', device.id],
@@ -164,7 +143,6 @@ describe.each(namedDevices)('on %s', (_, device) => {
         presencePenalty: 1,
       },
     ],
-    [sampler, 'next', x, { slots: [0], mask: Int32Array.of(7), stream }],
     [sampler, 'release', 1],
     [device, 'upload', floats, { shape: [2, 3], dtype: 'float32' }],
     [device, 'uploadAsync', floats, { shape: [6], signal }],
@@ -172,8 +150,6 @@ describe.each(namedDevices)('on %s', (_, device) => {
     [device, 'hostBuffer', 'int8', 4],
     [device, 'record', () => {}],
     [device, 'synchronize', { signal }],
-    [device, 'wrap', 0n, { dtype: 'int8', shape: [1] }],
-    [device, 'openShared', new Uint8Array(64), { dtype: 'int8', shape: [1], byteOffset: 0 }],
     [graph, 'launch', { stream }],
     [stream, 'ready', { signal }],
     [x, 'download', new Float32Array(6), { signal }],
@@ -184,22 +160,62 @@ describe.each(namedDevices)('on %s', (_, device) => {
     [device.alloc('float32', [6]), 'write', floats, 0],
   ];
 
+  /** Spoils each part of the arguments in turn, except a method's receiver. */
+  async function expectCodedErrors(name, call, args) {
+    const uncoded = [];
+    for (const bad of [...junk(), dead, stream]) {
+      for (const [changed, where] of [...variants(args, bad, name)].slice(1)) {
+        if (args[0] instanceof hipsort.Sampler && changed[0] !== args[0]) continue;
+        const error = await outcomeOf(() => call(...changed));
+        if (error)
+          uncoded.push(`${where} = ${inspect(bad, { depth: 0, breakLength: Infinity })}: ${error}`);
+      }
+    }
+    expect(uncoded).toEqual([]);
+    expect(x.downloadSync()).toEqual(floats);
+  }
+
+  const rows = [...OPERATIONS].flatMap(([name, operation]) =>
+    (operation.onHost ? [false] : [false, true]).map((resident) => [name, resident, operation]),
+  );
+
+  test.for(rows)(
+    '%s (resident: %s) works, or throws a coded error',
+    async ([name, resident, operation]) => {
+      let examples = 0;
+      for await (const example of operation.examples()) {
+        using call = new PlacedCall(operation, example, { device, resident });
+        const out = await call.run();
+        const options = call.args.at(-1);
+        const [{ shape, dtype } = {}] = tensorsOf(example);
+        // A typed array's result can't be reused if its length depends on the data.
+        const usual = resident
+          ? { stream, out }
+          : { shape, dtype, out: 'count' in out ? undefined : out };
+        for (const option of await optionsOf(operation, call.args))
+          options[option] ??= usual[option];
+        await call.run();
+        await expectCodedErrors(name, operation.call, call.args);
+        examples++;
+      }
+      expect(examples).toBeGreaterThan(0);
+    },
+  );
+
   test.for(calls.map((call) => [call[1], call]))(
     '%s works, or throws a coded error',
     async ([, [owner, name, ...args]]) => {
-      const uncoded = [];
-      for (const bad of [...junk(), dead, stream]) {
-        for (const [changed, where] of [...variants(args, bad, name)].slice(1)) {
-          const error = await outcomeOf(() => owner[name](...changed));
-          if (error)
-            uncoded.push(
-              `${where} = ${inspect(bad, { depth: 0, breakLength: Infinity })}: ${error}`,
-            );
-        }
-      }
-      expect(uncoded).toEqual([]);
-      expect(x.downloadSync()).toEqual(floats);
+      await owner[name](...args);
+      await expectCodedErrors(name, owner[name].bind(owner), args);
     },
+  );
+
+  // Their good calls need a GPU and a lender, which borrowing.test.ts has.
+  test.for([
+    ['wrap', 0n, { dtype: 'int8', shape: [1] }],
+    ['openShared', new Uint8Array(64), { dtype: 'int8', shape: [1], byteOffset: 0 }],
+  ])('%s throws a coded error', ([name, ...args]) =>
+    expectCodedErrors(name, device[name].bind(device), args),
   );
 
   test('a getter that detaches the input gives an error, or the old data', async () => {

@@ -38,9 +38,12 @@ describe.skipIf(!simulated)('the doctor', () => {
     const { passed, failures } = (JSON.parse(stdout) as Report).backends.at(0)!.devices.at(0)!;
     expect(failures.length).toBeGreaterThan(0);
     expect(passed).toBeGreaterThan(failures.length);
-    // Segments pack their keys into 64 bits.
-    for (const failure of failures)
-      expect(failure).toMatch(/^((radix|segmented)Sort.* int64|segments of \w+): wrong answer/);
+    expect(failures).toContainEqual(
+      expect.stringMatching(/^radixSort, argsort .* int64: wrong answer/),
+    );
+    // Other operations may pack their keys into 64 bits, but a forced algorithm keeps their width.
+    const forced = failures.filter((failure) => /^\w+(Sort|Select),/.test(failure));
+    for (const failure of forced) expect(failure).toMatch(/^(radix|segmented)Sort.* int64/);
     expect(status).toBe(1);
     const launched = new Set(readFileSync(log, 'utf8').trim().split('\n').map(familyOf));
     expect(kernelNames().filter((name) => !launched.has(name))).toEqual(['readOnceKernel']);

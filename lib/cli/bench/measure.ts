@@ -102,7 +102,7 @@ export async function measure(
 ): Promise<Row> {
   using x = device.upload(data, { dtype: given.dtype, shape: [given.rows, given.width] });
   if (given.op === 'upload') return measureUpload(given, x, data, runs);
-  const prepared = PREPARE[given.op](given, x, comparable(data, given.dtype));
+  const prepared = PREPARE[given.op]!(given, x, comparable(data, given.dtype));
   const time = (work: () => unknown): Timing => device.time(work, { runs, cold: true });
   const median: Timer = (work) => time(work).medianUs;
   const { medianUs, minUs } = time(prepared.run);

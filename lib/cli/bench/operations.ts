@@ -6,7 +6,7 @@ import type { Resource } from '../../runtime/resource.js';
 import type { DeviceLogits } from '../../ops/sampling/draw.js';
 import { sample } from '../../ops/sampling/sample.js';
 import { comparable, zipfOffsets, type Data } from '../operations/common/patterns.js';
-import { TOP_P, type Case, type Operation } from './report.js';
+import { TOP_P, type Case } from './report.js';
 import { verifyArgsort, verifyDraws, verifySort, verifySums, verifyTopk } from './verify.js';
 
 /** An operation with its output allocated and checked. */
@@ -53,7 +53,7 @@ const sums =
       (result) => verifySums(values, width, result),
     );
 
-export const PREPARE: Record<Exclude<Operation, 'upload'>, Prepare> = {
+export const PREPARE: Record<string, Prepare> = {
   topk({ dtype, width, k, sorted }, x, values) {
     const out = topk(x, k!, { sorted });
     const best = {

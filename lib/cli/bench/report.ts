@@ -15,7 +15,8 @@ export const TOP_P = 0.9;
 export type Operation = (typeof OPERATIONS)[number];
 
 export interface Case {
-  op: Operation;
+  /** An entry of the table of operations, or `upload`. */
+  op: string;
   dtype: DType;
   rows: number;
   width: number;
@@ -24,6 +25,16 @@ export interface Case {
   sorted: boolean;
   /** An argsort of segments with Zipf-distributed lengths. */
   ragged?: true;
+  /** What else tells this job from the operation's plain call, such as 'with a mask'. */
+  variant?: string;
+  /** The call is recorded once, and its graph's launches are timed. */
+  recorded?: true;
+  /** The call is on typed arrays, and timed by the host's clock. */
+  typed?: true;
+  /** A call on typed arrays writes to an earlier result, as one on resident arrays always does. */
+  out?: true;
+  /** The CPU's threads, where the job sets them. */
+  threads?: number;
   /** The name of a pattern, or of the user's file. */
   data: string;
 }
@@ -64,7 +75,7 @@ export function shapeOf({ rows, width }: Pick<Case, 'rows' | 'width'>): string {
 /** Names a case, apart from its data. */
 export function jobOf(given: Case): string {
   const { k, sorted, ragged } = given;
-  const names: Partial<Record<Operation, string>> = {
+  const names: Record<string, string> = {
     topk: `top-${k}${sorted ? '' : ' unsorted'}`,
     sample: `sample ${k === null ? '' : `k=${k} `}p=${TOP_P}`,
   };

@@ -1,5 +1,5 @@
 // The standard cases, and the speed that each aims for on a GPU.
-import { CLASSES, PATTERNS } from '../operations/common/patterns.js';
+import { CLASSES, HOSTILE_PATTERNS } from '../operations/common/patterns.js';
 import { jobOf, worstData, type Case, type Row, type Verdict } from './report.js';
 
 /** Gives a verdict on `row`, with the run's other rows to compare with. */
@@ -116,7 +116,7 @@ function entriesOf(shape: Shape): Entry[] {
       given: { ...top, op: 'argsort', k: null, sorted: true },
       targets: [...shape.argsort, scratchWithin(315)],
     },
-    ...PATTERNS.slice(1).map((data) => ({ given: { ...top, data }, targets: [] })),
+    ...HOSTILE_PATTERNS.map((data) => ({ given: { ...top, data }, targets: [] })),
     ...halves,
   ];
 }

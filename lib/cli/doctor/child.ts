@@ -4,7 +4,7 @@ import { writeSync } from 'node:fs';
 import { surveyBackend, type BackendName } from '../../runtime/backends.js';
 import { messageOf } from '../../common/errors.js';
 import { openDevice } from '../../runtime/open.js';
-import { checksFor } from './checks.js';
+import { stepsFor } from './checks.js';
 import { MESSAGE_PIPE, type Message } from './isolate.js';
 
 /** Written at once, since the next call may never return. */
@@ -12,10 +12,10 @@ function send(message: Message): void {
   writeSync(MESSAGE_PIPE, `${JSON.stringify(message)}\n`);
 }
 
-function attempt(name: string, check: () => unknown): boolean {
+async function attempt(name: string, check: () => unknown): Promise<boolean> {
   send({ started: name });
   try {
-    check();
+    await check();
     send({ ended: name });
     return true;
   } catch (error) {
@@ -28,6 +28,6 @@ const [task, subject] = process.argv.slice(2) as [string, string];
 if (task === 'survey') {
   const { status, candidates } = surveyBackend(subject as BackendName);
   send({ status, devices: candidates.map(({ info, problem }) => ({ info, problem })) });
-} else if (attempt('opening the device', () => openDevice(subject))) {
-  for (const { name, run } of checksFor(openDevice(subject))) attempt(name, run);
+} else if (await attempt('opening the device', () => openDevice(subject))) {
+  for await (const { name, run } of stepsFor(openDevice(subject))) await attempt(name, run);
 }

@@ -1,0 +1,5 @@
+import * as entries from '../index.js';
+import type { Operation } from './operation.js';
+
+/** The entries by name. */
+export const OPERATIONS = new Map<string, Operation>(Object.entries(entries));

@@ -1,0 +1,15 @@
+// The table of operations, which gives the doctor, the bad-argument tests and the benchmark their
+// cases. Each entry has the name of its function. common/operation.ts says what one holds.
+export { argmax, argmin } from './argmax.js';
+export { argsort } from './argsort.js';
+export { cumsum } from './cumsum.js';
+export { gather } from './gather.js';
+export { argsortLarge, sortLarge, topkLarge } from './large.js';
+export { lexsort } from './lexsort.js';
+export { mergeTopk } from './merge-topk.js';
+export { next } from './sampling/next.js';
+export { sample } from './sampling/sample.js';
+export { sort } from './sort.js';
+export { sortPairs } from './sort-pairs.js';
+export { mean, sum } from './sum.js';
+export { topk } from './topk.js';
