@@ -4,7 +4,7 @@ import type { Device } from '../../runtime/device.js';
 import { topk } from '../../ops/topk.js';
 import { summarise, type Timing } from '../../runtime/timing.js';
 import { timeFloor, timeVendorSorts, type Timer } from './builtin-peers.js';
-import { comparable, type Data } from './data.js';
+import { comparable, type Data } from '../operations/common/patterns.js';
 import { PREPARE, type Prepared } from './operations.js';
 import type { Case, Row } from './report.js';
 
@@ -102,7 +102,7 @@ export async function measure(
 ): Promise<Row> {
   using x = device.upload(data, { dtype: given.dtype, shape: [given.rows, given.width] });
   if (given.op === 'upload') return measureUpload(given, x, data, runs);
-  const prepared = PREPARE[given.op](given, x, comparable(data, given.dtype));
+  const prepared = PREPARE[given.op]!(given, x, comparable(data, given.dtype));
   const time = (work: () => unknown): Timing => device.time(work, { runs, cold: true });
   const median: Timer = (work) => time(work).medianUs;
   const { medianUs, minUs } = time(prepared.run);
