@@ -92,6 +92,25 @@ export async function argsortTable(
   return rowsInOrder(table, by, knownOptions(options, ['device', 'signal']));
 }
 
+/** Those rows of the table, in that order, with every column. */
+export async function takeTable<T extends Table>(
+  table: T,
+  indices: Int32Array | Uint32Array | readonly number[],
+  options?: WaitOptions,
+): Promise<T> {
+  const { signal } = knownOptions(options, ['signal']);
+  const bad = indices.findIndex(
+    (row) => !(Number.isInteger(row) && row >= 0 && row < table.numRows),
+  );
+  if (bad >= 0) {
+    throw codedError(
+      'ERR_OUT_OF_RANGE',
+      `indices[${bad}] is ${indices[bad]}, but the table has ${table.numRows} rows`,
+    );
+  }
+  return takeRows(table, Int32Array.from(indices), signal);
+}
+
 /** A new table with all the columns, in the order of {@link argsortTable}. */
 export async function sortTable<T extends Table>(
   table: T,
