@@ -240,8 +240,11 @@ describe.each(namedDevices)('on %s', (_, device) => {
     const { addon } = device;
     // These change the whole process, or trust a lender.
     const spared =
-      /^(name|set(ErrorFactory|Threads|MemoryLimit)|forceAlgorithm|wrapStream|share|release(Array|Stream|Graph|Sampler))$/;
-    const names = Object.keys(addon).filter((name) => !spared.test(name));
+      /^(set(ErrorFactory|Threads|MemoryLimit)|forceAlgorithm|wrapStream|share|release(Array|Stream|Graph|Sampler))$/;
+    const functions = { ...addon, ...addon.operations };
+    const names = Object.keys(functions).filter(
+      (name) => typeof functions[name] === 'function' && !spared.test(name),
+    );
     const live = [floats, new Int32Array(6), Int32Array.of(0, 9), new Float64Array(2)].flatMap(
       (typed) => [typed.slice(), device.upload(typed)],
     );
@@ -264,7 +267,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
       plausible,
       fc.array(argument, { maxLength: 24, size: 'max' }),
       async (name, first, rest) => {
-        expect(await outcomeOf(() => addon[name](first, ...rest))).toBeUndefined();
+        expect(await outcomeOf(() => functions[name](first, ...rest))).toBeUndefined();
       },
     );
     await fc.assert(property, { seed: 8, numRuns: 20_000 });

@@ -1,5 +1,6 @@
 #include "binding/arguments.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "binding/exports.h"
@@ -7,14 +8,21 @@
 namespace hipsort::binding {
 namespace {
 
+constexpr size_t kLongestList = 1024;  // lib/ops/parameters.ts refuses more.
+
 Order readOrder(Napi::Value direction, std::string_view name, bool fallback, Napi::Value nan) {
   return {readBoolean(direction, name, fallback),
           readChoice(nan, "nan", {"greatest", "last"}) == 1};
 }
 
-// The lists come from lib/ops/operation.ts, so reading them runs no getter.
+// The lists come from lib/ops/parameters.ts, so reading them runs no getter.
+Napi::Array listOf(Napi::Value value) {
+  if (!value.IsArray()) failType("a list of arguments", "an Array", value);
+  return value.As<Napi::Array>();
+}
+
 Napi::Value itemOf(Napi::Value list, size_t index) {
-  return list.As<Napi::Array>().Get(static_cast<uint32_t>(index));
+  return listOf(list).Get(static_cast<uint32_t>(index));
 }
 
 }  // namespace
@@ -49,7 +57,7 @@ std::vector<View> Arguments::firstList(std::string_view name) {
   const auto shape = readOptional(value("shape"), "shape", readShape);
   const Napi::Value stream = value("stream", "stream");
   if (listing()) return {};
-  listNames_.resize(list.As<Napi::Array>().Length());
+  listNames_.resize(std::clamp<size_t>(listOf(list).Length(), 1, kLongestList));
   std::vector<View> views;
   for (size_t i = 0; i < listNames_.size(); ++i) {
     listNames_[i] = std::string(name) + '[' + std::to_string(i) + ']';

@@ -68,8 +68,9 @@ class Arguments final : public Call {
   // `like`.
   Output output(std::string_view name, std::string_view like = {});
 
- private:
   bool listing() const { return signature_ != nullptr; }
+
+ private:
   View shaped(View view, const std::optional<Shape>& shape) const;
 
   Napi::Env env_;

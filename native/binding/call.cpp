@@ -53,6 +53,16 @@ const void* Call::carry(const void* data, size_t bytes) {
   return copy.data();
 }
 
+void* Call::temporary(size_t bytes) {
+  if (!resident()) {
+    return hostTemporaries_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
+  }
+  const auto& allocation =
+      carried_.emplace_back(open_->device->memory().acquire(bytes, stream_.get()));
+  step_.access.writes.push_back({allocation.get(), 0, 0});
+  return allocation->data;
+}
+
 void Call::update(Allocation& state, std::shared_ptr<void> owner) {
   step_.access.writes.push_back({&state, 0, 0});
   step_.owner = std::move(owner);

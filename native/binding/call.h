@@ -27,6 +27,8 @@ class Call : public CallSite {
   View make(Output output, DType dtype, const Shape& shape, const View* inPlace = nullptr) override;
   const void* carry(const void* data, size_t bytes) override;
   ErrorWord* errorWord(ErrorMessage message) override;
+  // Uninitialised memory through which one piece of the call's work feeds the next.
+  void* temporary(size_t bytes);
   // State that the operation changes, and what keeps the memory that it points to alive.
   void update(Allocation& state, std::shared_ptr<void> owner);
 
@@ -74,6 +76,7 @@ class Call : public CallSite {
   std::vector<Extent> arrays_;
   std::vector<std::shared_ptr<Allocation>> carried_;
   std::vector<HostError> hostErrors_;
+  std::vector<std::unique_ptr<std::byte[]>> hostTemporaries_;
   size_t outputCount_ = 0;
   std::array<Result, kMostOutputs> results_;
 };

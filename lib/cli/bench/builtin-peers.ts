@@ -1,4 +1,5 @@
 // The peers that every build has: the floor, and on a GPU the vendor's bare sorts.
+import { readOnce, vendorSort, type VendorSortOptions } from '../../ops/baselines.js';
 import type { DeviceArray } from '../../runtime/array.js';
 import type { DType } from '../../common/dtype.js';
 import type { Data } from '../operations/common/patterns.js';
@@ -11,9 +12,7 @@ const WIDEST_SEGMENT = 2 ** 20;
 export function timeFloor(x: DeviceArray, time: Timer): number {
   const { device } = x;
   using sink = device.alloc('uint32', [1]);
-  return time(() =>
-    device.addon.readOnce(x.nativeId, undefined, undefined, undefined, sink.nativeId, undefined),
-  );
+  return time(() => readOnce(x, { out: sink }));
 }
 
 /** The vendor gets keys in its own format: unsigned integers in the order of the values. */
@@ -65,14 +64,15 @@ export function timeVendorSorts(
   using payload = device.upload(columns, { shape });
   using sortedPayload = device.alloc('int32', shape);
 
-  const timeCall = (call: string, hostKeys: typeof keys, keyBits: number): number => {
+  const timeCall = (
+    call: VendorSortOptions['call'],
+    hostKeys: typeof keys,
+    keyBits: number,
+  ): number => {
     using input = device.upload(hostKeys, { shape });
     using output = device.alloc(input.dtype, shape);
-    // prettier-ignore
-    return time(() => device.addon.vendorSort(
-      input.nativeId, undefined, undefined, undefined, output.nativeId, sortedPayload.nativeId,
-      payload.nativeId, call, keyBits, offsets,
-    ));
+    const out = { keys: output, values: sortedPayload };
+    return time(() => vendorSort(input, payload, { call, keyBits, offsets, out }));
   };
 
   const times: Record<string, number> = {};

@@ -67,10 +67,10 @@ float readPenalty(Arguments& call, std::string_view name, bool multiplies) {
   return penalty;
 }
 
-// Null while the names are listed.
-std::shared_ptr<Sampler> readSampler(Napi::Value handle) {
-  if (handle.IsUndefined()) return nullptr;
-  return Environment::of(handle.Env()).samplers.get(readNumber(handle, "sampler"), "the sampler");
+std::shared_ptr<Sampler> readSampler(Arguments& call) {
+  const double handle = call.number("sampler");
+  if (call.listing()) return nullptr;
+  return call.environment().samplers.get(handle, "the sampler");
 }
 
 const std::shared_ptr<Stream>& streamToChange(const Call& call, const Sampler& sampler,
@@ -111,7 +111,7 @@ struct SampleArguments {
 struct NextCall {
   Arguments& call;
   DrawArguments shared{call};
-  std::shared_ptr<Sampler> sampler = readSampler(call.value("sampler"));
+  std::shared_ptr<Sampler> sampler = readSampler(call);
   std::optional<View> slots = call.optionalArray("slots", "integers");
 
   void run() const {
@@ -131,7 +131,7 @@ struct NextCall {
 
 struct SetSlotCall {
   Arguments& call;
-  std::shared_ptr<Sampler> sampler = readSampler(call.value("sampler"));
+  std::shared_ptr<Sampler> sampler = readSampler(call);
   double slot = call.number("slot");
   SlotOptions options{readRequest(call), readList(call, "bias", "bias"),
                       readList(call, "prompt", "numbers"), readList(call, "output", "numbers")};
@@ -149,7 +149,7 @@ struct SetSlotCall {
 
 struct ReleaseSlotCall {
   Arguments& call;
-  std::shared_ptr<Sampler> sampler = readSampler(call.value("sampler"));
+  std::shared_ptr<Sampler> sampler = readSampler(call);
   double slot = call.number("slot");
 
   void run() const { sampler->release(slot, streamToChange(call, *sampler, "sampler.release()")); }
@@ -163,7 +163,7 @@ const Export kReleaseSlot = exported<ReleaseSlotCall>("releaseSlot");
 Napi::Value createSampler(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const OpenDevice& open = environment.readDevice(info[0]);
-  // lib/ops/sampling/sampler.ts makes this object, so it has no getters.
+  if (!info[1].IsObject()) failType("options", "an object", info[1]);
   const auto given = info[1].As<Napi::Object>();
   const SamplerOptions options{
       readNumber(given.Get("vocab"), "vocab"),
