@@ -40,9 +40,9 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
     const auto row =
         AlignedRow<Key>::of(reader.data + (firstRow + threadIdx.x) * reader.stride, reader.width,
                             lengthOf(reader.lengths, firstRow + threadIdx.x, reader.width));
-    RunningTopK<Key, kKept> best{};
+    RunningTopK<Key, kKept> running{};
 #pragma unroll
-    for (Word<Key>& key : best.keys) key = ~Word<Key>{0};
+    for (Word<Key>& key : running.keys) key = ~Word<Key>{0};
     for (uint32_t first = roundUp(row.end, kThreadTileKeys); first > 0;) {
       first -= kThreadTileKeys;
       ThreadTile<Key> tile;
@@ -50,12 +50,13 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
 #pragma unroll
       for (unsigned step = 1; step <= kThreadTileKeys; ++step) {
         const unsigned i = kThreadTileKeys - step;
-        best.offer(tile.keys[i], first + i, (tile.valid >> i & 1) != 0);
+        running.offer(tile.keys[i], first + i, (tile.valid >> i & 1) != 0);
       }
     }
 #pragma unroll
     for (unsigned i = 0; i < kKept; ++i) {
-      best[threadIdx.x * kPitch + i] = Item<Key>::of(best.keys[i], best.positions[i] - row.begin);
+      best[threadIdx.x * kPitch + i] =
+          Item<Key>::of(running.keys[i], running.positions[i] - row.begin);
     }
   }
   __syncthreads();
