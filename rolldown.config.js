@@ -2,8 +2,13 @@
 import { defineConfig } from 'rolldown';
 
 const PUBLIC = ['index', 'adapters/arrow/index', 'adapters/transformers/index', 'cli/main'];
-// Loaded by path: by the doctor, the build script and the CPU benchmark.
-const INTERNAL = ['cli/doctor/child', 'runtime/addon', 'runtime/hardware', 'runtime/timing'];
+// Loaded by path: by the doctor, the benchmark and the build script.
+const INTERNAL = [
+  'cli/doctor/child',
+  'cli/bench/javascript-child',
+  'runtime/addon',
+  'runtime/hardware',
+];
 
 export default defineConfig({
   input: Object.fromEntries([...PUBLIC, ...INTERNAL].map((name) => [name, `build/lib/${name}.js`])),

@@ -7,7 +7,10 @@ import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 
 import { readNpy } from '../lib/cli/bench/npy.js';
-import { verifyArgsort, verifyDraws, verifySums, verifyTopk } from '../lib/cli/bench/verify.js';
+import { OPS } from '../lib/cli/bench/suite.js';
+import { requireRight } from '../lib/cli/operations/common/answers.js';
+import { Tensor } from '../lib/cli/operations/common/index.js';
+import { OPERATIONS } from '../lib/cli/operations/common/table.js';
 import { runCommand } from './support/child.js';
 import { randomBits } from './support/data.js';
 import { namedDevices, tooLarge } from './support/devices.js';
@@ -39,9 +42,10 @@ function npy(descr, shape, data, { fortran = 'False', version = 1 } = {}) {
 const bench = (...args) => runCommand(['bench', '--runs', '1', '--peers', 'none', ...args]);
 
 describe.skipIf(tooLarge(2 ** 21)).each(namedDevices)('on %s', (id) => {
-  test('it checks and times each operation, and writes JSON, a chart and changes', () => {
+  test('it checks and times each operation, and writes JSON and a chart', () => {
     const [json, svg] = [join(folder, 'run.json'), join(folder, 'run.svg')];
-    const ops = ['topk', 'argsort', 'sort', 'sample', 'cumsum', 'sum', 'argmax', 'upload'];
+    // Emptying the CPU's caches is slow, so it times most operations on typed arrays, below.
+    const ops = id === 'cpu' ? ['topk', 'next', 'upload'] : OPS;
     const run = bench(
       '--device',
       id,
@@ -69,19 +73,6 @@ describe.skipIf(tooLarge(2 ** 21)).each(namedDevices)('on %s', (id) => {
       peers: { floor: expect.any(Number) },
     });
     expect(readFileSync(svg, 'utf8')).toMatch(/^<svg.*top-50 float32/s);
-
-    for (const row of report.rows) row.us = row.minUs = 1e9;
-    const compared = bench(
-      '--device',
-      id,
-      '--shape',
-      '3x700',
-      '--op',
-      'sort',
-      '--compare',
-      saved('old.json', JSON.stringify(report)),
-    );
-    expect(compared.stdout).toMatch(/faster/);
   });
 
   test("it takes the user's array, and its name stays text", () => {
@@ -106,6 +97,10 @@ test.for([
   [['--json', 'docs'], /docs is a folder/],
   [['--svg', '-'], /--svg needs a file/],
   [['--shape', '9', '--k', '10'], /--k 10 is more than the width/],
+  [['--fail-above', '1.2'], /--fail-above needs --compare/],
+  [['--compare', 'old.json', '--fail-above', '20%'], /a ratio from 1 up/],
+  [['--threads', '0'], /--threads takes whole numbers/],
+  [['--match', 'no such job'], /no standard job/],
   [['--input', 'missing.npy'], /missing\.npy/],
   [['--compare', 'package.json'], /package\.json/],
 ])('%j is refused', ([args, message]) => {
@@ -115,18 +110,148 @@ test.for([
   });
 });
 
-test('a wrong result would stop a run', () => {
-  const values = Float32Array.of(1, 9, 4);
-  expect(() => verifyArgsort(values, 3, Int32Array.of(0, 1, 2))).toThrow(/out of order/);
-  expect(() => verifyTopk(values, 3, { indices: Int32Array.of(2) }, true)).toThrow(/left out/);
-  expect(() => verifyDraws(values, 3, Int32Array.of(2), 3, 0.9)).toThrow(/filtered out/);
-  expect(() => verifySums(values, 3, Float32Array.of(1, 10, 15))).toThrow(/element 2/);
+describe('a wrong result would stop a run', () => {
+  const x = new Tensor(Float32Array.of(1, 9, 4));
+  const [ints, floats] = [Int32Array, Float32Array].map(
+    (Class) =>
+      (...values) =>
+        new Tensor(Class.from(values)),
+  );
+  const judge = async (name, args, answer) => {
+    const operation = OPERATIONS.get(name);
+    return operation.bench.verify
+      ? operation.bench.verify(answer, ...args)
+      : requireRight(operation, args, answer);
+  };
+
+  test.for([
+    ['argsort', [x, {}], { result: ints(0, 1, 2) }, /out of order/],
+    ['topk', [x, 1, {}], { values: floats(4), indices: ints(2) }, /left out/],
+    ['topk', [x, 1, {}], { values: floats(4), indices: ints(1) }, /not its index's/],
+    ['sample', [x, { topP: 0.9 }], { tokens: ints(2) }, /filtered out/],
+    ['sample', [x, { logprobs: true }], { tokens: ints(1), logprobs: floats(0) }, /logprobs\[0\]/],
+    ['cumsum', [x, {}], { result: floats(1, 10, 15) }, /result\[2\] is 15, not 14/],
+    ['sort', [x, {}], { result: floats(1, 4) }, /2 elements, not 3/],
+  ])('of %s, case %#', async ([name, args, answer, message]) => {
+    await expect(judge(name, args, answer)).rejects.toThrow(message);
+  });
+
+  test('but a float32 sum may overflow', async () => {
+    const args = [floats(-3e38, -3e38), {}];
+    await judge('sum', args, { result: floats(-Infinity) });
+    await expect(judge('sum', args, { result: floats(Infinity) })).rejects.toThrow(/wrong answer/);
+  });
 });
 
-test('a float32 sum that overflows is no wrong result', () => {
-  const masked = Float32Array.of(-3e38, -3e38);
-  expect(() => verifySums(masked, 2, Float32Array.of(-Infinity))).not.toThrow();
-  expect(() => verifySums(masked, 2, Float32Array.of(Infinity))).toThrow(/differs/);
+describe('on typed arrays', () => {
+  test('it checks and times each operation', () => {
+    const run = bench('--typed', '--shape', '3x700', '--op', OPS.join(), '--json', '-');
+    expect(run).toMatchObject({ status: 0 });
+    expect(JSON.parse(run.stdout).rows.map(({ op }) => op)).toEqual(OPS);
+  });
+
+  test('a case that fails costs the exit status, but not the others', () => {
+    const run = bench(
+      '--typed',
+      '--shape',
+      '9',
+      '--op',
+      'topkLarge,sum',
+      '--k',
+      '10',
+      '--json',
+      '-',
+    );
+    expect(run).toMatchObject({ status: 2, stderr: expect.stringMatching(/failed:\ntopkLarge/) });
+    expect(JSON.parse(run.stdout).rows).toMatchObject([{ op: 'sum' }]);
+  });
+
+  test('JavaScript and the peers that a job names are timed, and the settings are recorded', () => {
+    const run = bench(
+      '--match',
+      'top-10 float32 1 × 100,',
+      '--typed',
+      '--peers',
+      'javascript',
+      '--threads',
+      '3',
+      '--json',
+      '-',
+    );
+    const time = expect.any(Number);
+    const { rows, date, ...settings } = JSON.parse(run.stdout);
+    expect(settings).toMatchObject({
+      threads: 3,
+      runs: 1,
+      versions: { node: process.versions.node },
+    });
+    expect(Date.now() - Date.parse(date)).toBeLessThan(600_000);
+    expect(rows).toMatchObject([
+      {
+        typed: true,
+        peers: { floor: time, javascript: time, 'a sort of a copy': time },
+        targets: [{ target: '1× faster than a sort of a copy', met: expect.any(Boolean) }],
+      },
+    ]);
+  });
+
+  test('a repeated flag adds to its list, and commas in a number get a note', () => {
+    const run = bench(
+      '--typed',
+      '--op',
+      'topk',
+      '--op',
+      'sort',
+      '--shape',
+      '1,936',
+      '--k',
+      '1',
+      '--json',
+      '-',
+    );
+    expect(JSON.parse(run.stdout).rows.map(({ op, width }) => `${op} ${width}`)).toEqual([
+      'topk 1',
+      'sort 1',
+      'topk 936',
+      'sort 936',
+    ]);
+    expect(run.stderr).toContain('write "1936"');
+  });
+});
+
+describe('--compare', () => {
+  const RELEASED = 'test/release/bench.json';
+  const released = JSON.parse(readFileSync(RELEASED, 'utf8'));
+  const [first] = released.rows;
+  const reportOf = (name, ...rows) => saved(name, JSON.stringify({ ...released, rows }));
+  const taking = (minUs, us, maxUs) => ({ ...first, minUs, us, maxUs });
+
+  test('opens a file that version 0.1.0 wrote, and knows its cases', () => {
+    const slowed = released.rows.map((row) => ({ ...row, us: 1e9, minUs: 1e9 }));
+    const flags = '--device cpu --shape 3x700 --op topk,sample,upload';
+    const { stdout } = bench(...flags.split(' '), '--compare', reportOf('slowed.json', ...slowed));
+    expect(stdout).toContain('3 of the 3 cases in both runs changed');
+    expect(bench('--from', RELEASED, '--compare', RELEASED).stdout).toMatch(
+      /\| top-50 float32 3 × 700.*No change beyond noise, in the 8 cases/s,
+    );
+  });
+
+  test.for([
+    ['within its spread', taking(100, 150, 200), '1.1', 0, /No change/],
+    ['slower', taking(190, 200, 210), '1.5', 1, /2.00× slower.*FAILED/s],
+    ['slower, but below the limit', taking(190, 200, 210), '2.5', 0, /2.00× slower/],
+    ['faster', taking(45, 50, 55), '1', 0, /2.00× faster/],
+    ['in one run only', { ...first, width: 701 }, '9', 1, /no case in common/],
+  ])('a case that is %s', ([, now, limit, status, text]) => {
+    const [before, after] = [
+      reportOf('before.json', taking(95, 100, 110)),
+      reportOf('after.json', now),
+    ];
+    expect(bench('--from', after, '--compare', before, '--fail-above', limit)).toMatchObject({
+      status,
+      stdout: expect.stringMatching(text),
+    });
+  });
 });
 
 describe('.npy files', () => {

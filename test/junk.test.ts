@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
+import * as arrow from '../lib/adapters/arrow/index.js';
 import { PlacedCall, tensorsOf } from '../lib/cli/operations/common/calls.js';
 import { OPERATIONS } from '../lib/cli/operations/common/table.js';
 import * as hipsort from '../lib/index.js';
@@ -99,7 +100,10 @@ test('the table has every exported operation', () => {
     'backendStatus', 'createSampler', 'fromHalfBits', 'listDevices', 'openDevice', 'setThreads', 'toHalfBits',
     'constructor', 'dispose', 'release', 'set',
   ];
-  const names = [...Object.keys(hipsort), ...Object.getOwnPropertyNames(hipsort.Sampler.prototype)];
+  const names = [
+    ...Object.keys({ ...hipsort, ...arrow }),
+    ...Object.getOwnPropertyNames(hipsort.Sampler.prototype),
+  ];
   const operations = names.filter((name) => /^[a-z]/.test(name) && !others.includes(name));
   expect([...OPERATIONS.keys()].toSorted()).toEqual(operations.toSorted());
 });

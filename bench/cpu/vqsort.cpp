@@ -1,7 +1,8 @@
 // Times Highway's vqsort, which sorts in place on one thread.
 // Usage: vqsort DTYPE RUNS < keys. Writes the median microseconds as a double, then the sorted
-// keys.
+// keys. With no arguments, it writes Highway's version.
 #include <hwy/contrib/sort/vqsort.h>
+#include <hwy/highway.h>
 
 #include <algorithm>
 #include <chrono>
@@ -35,7 +36,10 @@ int timeSort(const std::string& bytes, int runs) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) return 1;
+  if (argc != 3) {
+    std::cout << HWY_MAJOR << '.' << HWY_MINOR << '.' << HWY_PATCH;
+    return 0;
+  }
   const std::string dtype = argv[1];
   const int runs = std::stoi(argv[2]);
   std::ios::sync_with_stdio(false);

@@ -1,17 +1,23 @@
 """PyTorch as a peer of `hipsort bench`. lib/cli/bench/external-peers.ts gives the protocol."""
 
+import json
+import math
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import torch
 
 # About a millisecond, in which the host gets the whole run into the queue.
 HOLD_CYCLES = 2_000_000
 
+Work = Callable[[], object]
 
-def on_device_us(work: Callable[[], object], runs: int, filler: torch.Tensor) -> float:
+
+def on_device_us(work: Work, runs: int, filler: torch.Tensor) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     times = []
     for _ in range(runs + 1):
@@ -25,7 +31,7 @@ def on_device_us(work: Callable[[], object], runs: int, filler: torch.Tensor) ->
     return statistics.median(times[1:])
 
 
-def on_host_us(work: Callable[[], object], runs: int) -> float:
+def on_host_us(work: Work, runs: int) -> float:
     times = []
     for _ in range(runs + 1):
         start = time.perf_counter()
@@ -35,38 +41,64 @@ def on_host_us(work: Callable[[], object], runs: int) -> float:
     return statistics.median(times[1:])
 
 
-def sample(logits: torch.Tensor, k: int) -> torch.Tensor:
-    """Top-p 0.9, by two searches: fewer kernels than a mask and torch.multinomial take."""
+def sample(logits: torch.Tensor, k: int, p: float) -> torch.Tensor:
+    """Top-p by two searches: fewer kernels than a mask and torch.multinomial take."""
     best, tokens = torch.topk(logits, k) if k else torch.sort(logits, descending=True)
     sums = best.softmax(-1).cumsum(-1)
-    kept = sums.gather(-1, torch.searchsorted(sums, torch.full_like(sums[..., :1], 0.9)))
+    kept = sums.gather(-1, torch.searchsorted(sums, torch.full_like(sums[..., :1], p)))
     return tokens.gather(-1, torch.searchsorted(sums, kept * torch.rand_like(kept)))
 
 
-def measure(job: str, filler: torch.Tensor) -> float:
-    op, dtype, *numbers, path = job.rstrip("\n").split(" ", 7)
-    rows, width, k, is_sorted, runs = map(int, numbers)
-    host = torch.from_file(path, size=rows * width, dtype=getattr(torch, dtype)).clone()
-    x = host.cuda()
-    if op == "upload":
-        return on_host_us(lambda: x.copy_(host), runs)
-    x = x.view(rows, width) if rows > 1 else x
-    if op == "topk":
-        return on_device_us(lambda: torch.topk(x, k, sorted=bool(is_sorted)), runs, filler)
-    if op == "sample":
-        return on_device_us(lambda: sample(x, k), runs, filler)
-    call = getattr(torch, "sort" if op == "argsort" else op)
-    return on_device_us(lambda: call(x, dim=-1), runs, filler)
+def along_rows(call: Callable[..., object]) -> Callable[[torch.Tensor], Work]:
+    return lambda x: partial(call, x, dim=-1)
+
+
+# Each takes an operation's arguments, with its options by keyword, and gives the work to time.
+CALLS: dict[str, Callable[..., Work]] = {
+    "argmax": along_rows(torch.argmax),
+    "argmin": along_rows(torch.argmin),
+    "argsort": along_rows(torch.sort),
+    "cumsum": along_rows(torch.cumsum),
+    "gather": lambda x, indices: partial(torch.gather, x, -1, indices.long()),
+    "mean": along_rows(torch.mean),
+    "sample": lambda x, topK, topP, seed: partial(sample, x, topK, topP),
+    "sort": along_rows(torch.sort),
+    "sum": along_rows(torch.sum),
+    "topk": lambda x, k, sorted=True: partial(torch.topk, x, k, sorted=sorted),
+    "upload": lambda x: partial(x.copy_, x.cpu()),
+}
+
+
+def loaded(value: Any) -> Any:
+    """Puts each array on the GPU, from its file. One row is flat, which PyTorch is faster with."""
+    if isinstance(value, list):
+        return [loaded(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "file" not in value:
+        return {name: loaded(item) for name, item in value.items()}
+    shape, dtype = value["shape"], getattr(torch, value["dtype"])
+    flat = torch.from_file(value["file"], size=math.prod(shape), dtype=dtype).clone().cuda()
+    return flat if len(shape) == 2 and shape[0] == 1 else flat.view(shape)
+
+
+def measure(job: dict[str, Any], filler: torch.Tensor) -> float:
+    *args, options = loaded(job["args"])
+    work = CALLS[job["op"]](*args, **options)
+    if job["op"] == "upload":
+        return on_host_us(work, job["runs"])
+    return on_device_us(work, job["runs"], filler)
 
 
 def main() -> None:
     torch.cuda.set_device(int(sys.argv[1]))
     filler = torch.zeros(64 << 20, device="cuda")
-    for job in sys.stdin:
+    print(torch.__version__)
+    for job in map(json.loads, sys.stdin):
         try:
-            print(measure(job, filler))
-        except RuntimeError:  # Such as a dtype that PyTorch can't sort.
-            print("-")
+            print(measure(job, filler) if job["op"] in CALLS else "-")
+        except (RuntimeError, TypeError) as error:  # A dtype or an option that it doesn't have.
+            print("-", repr(error))
 
 
 if __name__ == "__main__":

@@ -1,59 +1,75 @@
 // What changed between two runs.
-import { readFileSync } from 'node:fs';
-
-import { messageOf } from '../../common/errors.js';
-import { jobOf, type Report, type Row } from './report.js';
+import { nameOf, type Report, type Row } from './report.js';
 import { figure, markdownTable } from './table.js';
 
-function isRow(row: Partial<Row> | null): boolean {
-  return [row?.rows, row?.width, row?.us].every((value) => typeof value === 'number' && value > 0);
+interface Change {
+  before: Row;
+  after: Row;
 }
 
-export function readReport(path: string): Report {
-  try {
-    const report = JSON.parse(
-      new TextDecoder().decode(readFileSync(path)),
-    ) as Partial<Report> | null;
-    if (!Array.isArray(report?.rows) || !report.rows.every(isRow)) {
-      throw new Error("it needs a list of 'rows', each with rows, width and us");
-    }
-    return report as Report;
-  } catch (error) {
-    throw new Error(`${path} is not a report from --json: ${messageOf(error)}`, { cause: error });
-  }
+/** Even steady cases differ this much from one process to the next. */
+const LEAST_CHANGE = { ratio: 1.05, us: 0.5 };
+
+/** Without its slowest run, a row is taken to reach further above its median than below. */
+function slowestOf({ us, minUs, maxUs }: Row): number {
+  return maxUs ?? us + 3 * (us - minUs);
 }
 
-/** Runs differ by a few percent, and by more where their own timings were spread. */
-function noiseUs(before: Row, after: Row): number {
-  const spread = ({ us, minUs = us }: Row): number => us - minUs;
-  return Math.max(0.05 * before.us, 0.5, 2 * (spread(before) + spread(after)));
+/** Whether even the fastest run of `slow` took longer than the slowest of `fast`. */
+function isSlower(slow: Row, fast: Row): boolean {
+  const slowest = slowestOf(fast);
+  return slow.minUs > Math.max(slowest * LEAST_CHANGE.ratio, slowest + LEAST_CHANGE.us);
 }
 
-function nameOf({ sorted = true, ...row }: Row): string {
-  return `${jobOf({ ...row, sorted })}, ${row.data}`;
+function cellsOf({ before: { us: before }, after }: Change): string[] {
+  const change =
+    after.us < before
+      ? `${figure(before / after.us)}× faster`
+      : `${figure(after.us / before)}× slower`;
+  return [nameOf(after), figure(before), figure(after.us), change];
 }
 
-export function formatChanges(old: Report, current: Report): string {
+function differences(old: Report, current: Report): string[] {
+  const threads =
+    old.threads !== undefined && current.threads !== undefined && old.threads !== current.threads;
+  return [
+    ...(old.device === current.device
+      ? []
+      : [`The earlier run was on ${JSON.stringify(old.device)}.`]),
+    ...(threads ? [`The earlier run had --threads ${Number(old.threads)}.`] : []),
+  ];
+}
+
+/** With a `limit`, it fails if a case got more than that many times slower, or if none can be compared. */
+export function compare(
+  old: Report,
+  current: Report,
+  limit?: number,
+): { text: string; passed: boolean } {
   const earlier = new Map(old.rows.map((row) => [nameOf(row), row]));
-  const pairs = current.rows.flatMap((after) => {
+  const pairs = current.rows.flatMap((after): Change[] => {
     const before = earlier.get(nameOf(after));
     return before ? [{ before, after }] : [];
   });
-  const changes = pairs
-    .filter(({ before, after }) => Math.abs(after.us - before.us) > noiseUs(before, after))
-    .map(({ before: { us: before }, after }) => {
-      const change =
-        after.us < before
-          ? `${figure(before / after.us)}× faster`
-          : `${figure(after.us / before)}× slower`;
-      return [nameOf(after), figure(before), figure(after.us), change];
-    });
+  if (pairs.length === 0) {
+    const example = old.rows[0] ? `, such as ${JSON.stringify(nameOf(old.rows[0]))}` : '';
+    const text = `The two runs have no case in common, so nothing was compared. Run the earlier one's cases${example}.`;
+    return { text, passed: limit === undefined };
+  }
+  const changes = pairs.filter(
+    ({ before, after }) => isSlower(after, before) || isSlower(before, after),
+  );
   const lines = [
-    `${changes.length} of the ${pairs.length} cases in both runs changed beyond noise.`,
+    changes.length === 0
+      ? `No change beyond noise, in the ${pairs.length === 1 ? 'one case' : `${pairs.length} cases`} that both runs have.`
+      : `${changes.length} of the ${pairs.length} cases in both runs changed beyond noise.`,
+    ...differences(old, current),
   ];
-  if (old.device !== current.device)
-    lines.push(`The earlier run was on ${JSON.stringify(old.device)}.`);
-  if (changes.length > 0)
-    lines.push('', markdownTable(['case', 'before µs', 'now µs', 'change'], changes));
-  return lines.join('\n');
+  if (changes.length > 0) {
+    lines.push('', markdownTable(['case', 'before µs', 'now µs', 'change'], changes.map(cellsOf)));
+  }
+  const failed = changes.filter(({ before, after }) => after.us > (limit ?? Infinity) * before.us);
+  if (failed.length > 0)
+    lines.push('', `FAILED: ${failed.length} of them got over ${limit}× slower.`);
+  return { text: lines.join('\n'), passed: failed.length === 0 };
 }

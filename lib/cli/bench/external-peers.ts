@@ -1,5 +1,5 @@
 // PyTorch and cub::DeviceTopK, where they are installed. Each is a program in bench/gpu that reads
-// one job a line (op dtype rows width k sorted runs file) and answers with microseconds, or "-".
+// one job a line, and answers each with its microseconds, or with "-" and perhaps a reason.
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -9,11 +9,11 @@ import type { Device } from '../../runtime/device.js';
 import { messageOf } from '../../common/errors.js';
 import { inPackage } from '../../runtime/package-path.js';
 import { Resource } from '../../runtime/resource.js';
-import type { Data } from '../operations/common/patterns.js';
-import type { Row } from './report.js';
+import { mapInputs } from '../operations/common/calls.js';
+import { Tensor, type Arguments, type Data } from '../operations/common/index.js';
+import { jobOf, type Row } from './report.js';
 
 export const EXTERNAL_PEERS = ['torch', 'deviceTopK'] as const;
-export type ExternalPeer = (typeof EXTERNAL_PEERS)[number];
 
 function run(program: string, args: string[], input = ''): string {
   const { error, status, stdout, stderr } = spawnSync(program, args, { input, encoding: 'utf8' });
@@ -34,52 +34,90 @@ function builtDeviceTopK(): string {
   return program;
 }
 
+interface ExternalJob {
+  row: Row;
+  /** With a description in place of each array. */
+  args: unknown[];
+  peers: string[];
+}
+
+/** The first line that PyTorch's program writes is its version. */
+function askTorch(ordinal: string, jobs: readonly ExternalJob[], runs: number): string[] {
+  const lines = jobs.map(({ row, args }) => `${JSON.stringify({ op: row.op, args, runs })}\n`);
+  return run('python3', [inPackage('bench/gpu/torch_peer.py'), ordinal], lines.join('')).split(
+    '\n',
+  );
+}
+
+/** Its program reads "op dtype rows width k sorted runs file", and has no version to tell. */
+function askDeviceTopK(ordinal: string, jobs: readonly ExternalJob[], runs: number): string[] {
+  const lines = jobs.map(({ row: { op, dtype, rows, width, k, sorted }, args }) => {
+    const { file } = args[0] as { file: string };
+    return `${[op, dtype, rows, width, k, Number(sorted), runs, file].join(' ')}\n`;
+  });
+  return ['', ...run(builtDeviceTopK(), [ordinal], lines.join('')).split('\n')];
+}
+
 /** Collects jobs with their inputs, so that each peer starts once and sees the same data. */
 export class ExternalPeers extends Resource {
-  readonly #device: Device;
-  readonly #peers: readonly ExternalPeer[];
+  readonly versions: Record<string, string> = {};
+  readonly #ordinal: string;
+  readonly #peers: readonly string[];
+  readonly #runs: number;
   readonly #folder = mkdtempSync(join(tmpdir(), 'hipsort-bench-'));
   readonly #files = new WeakMap<Data, string>();
-  readonly #jobs: { row: Row; line: string }[] = [];
+  readonly #jobs: ExternalJob[] = [];
+  #fileCount = 0;
 
-  constructor(device: Device, wanted: readonly ExternalPeer[]) {
+  constructor(
+    { id, backend }: Pick<Device, 'id' | 'backend'>,
+    wanted: readonly string[],
+    runs: number,
+  ) {
     super();
-    this.#device = device;
-    const possible = { cpu: [], hip: ['torch'], cuda: ['torch', 'deviceTopK'] }[device.backend];
-    this.#peers = wanted.filter((peer) => (possible as string[]).includes(peer));
+    const possible = { cpu: [], hip: ['torch'], cuda: ['torch', 'deviceTopK'] }[backend];
+    this.#ordinal = id.split(':')[1]!;
+    this.#peers = possible.filter((peer) => wanted.includes(peer));
+    this.#runs = runs;
   }
 
-  add(row: Row, data: Data, runs: number): void {
-    if (this.#peers.length === 0) return;
+  #describe({ data, dtype, shape }: Tensor): object {
     let file = this.#files.get(data);
     if (file === undefined) {
-      file = join(this.#folder, `${this.#jobs.length}.bin`);
+      file = join(this.#folder, `${this.#fileCount++}.bin`);
       for (let at = 0; at < data.length; at += 2 ** 27) {
         writeFileSync(file, data.subarray(at, at + 2 ** 27), { flag: 'a' });
       }
       this.#files.set(data, file);
     }
-    const { op, dtype, rows, width, k, sorted } = row;
-    this.#jobs.push({
-      row,
-      line: [op, dtype, rows, width, k ?? 0, Number(sorted), runs, file].join(' '),
-    });
+    return { file, dtype, shape };
+  }
+
+  add(row: Row, args: Arguments, joins: (peer: string) => boolean): void {
+    const peers = this.#peers.filter(
+      (peer) => joins(peer) && (peer === 'torch' || row.op === 'topk'),
+    );
+    if (peers.length === 0) return;
+    const described = mapInputs(args, (input) =>
+      input instanceof Tensor ? this.#describe(input) : null,
+    );
+    this.#jobs.push({ row, args: described as unknown[], peers });
   }
 
   /** Adds each peer's times to the rows, or says why it is missing. */
   measure(log: (text: string) => void): void {
-    const ordinal = this.#device.id.split(':')[1]!;
-    const input = this.#jobs.map(({ line }) => `${line}\n`).join('');
     for (const peer of this.#peers) {
+      const jobs = this.#jobs.filter(({ peers }) => peers.includes(peer));
+      if (jobs.length === 0) continue;
       log(`Timing ${peer}`);
       try {
-        const answers =
-          peer === 'torch'
-            ? run('python3', [inPackage('bench/gpu/torch_peer.py'), ordinal], input)
-            : run(builtDeviceTopK(), [ordinal], input);
-        const times = answers.trim().split('\n').map(Number);
-        this.#jobs.forEach(({ row }, i) => {
-          if (times[i]! > 0) row.peers[peer] = times[i]!;
+        const ask = peer === 'torch' ? askTorch : askDeviceTopK;
+        const [version, ...answers] = ask(this.#ordinal, jobs, this.#runs);
+        if (version) this.versions[peer] = version;
+        jobs.forEach(({ row }, i) => {
+          if (Number(answers[i]) > 0) row.peers[peer] = Number(answers[i]);
+          else if (answers[i]?.startsWith('- '))
+            log(`${peer} skips ${jobOf(row)}: ${answers[i].slice(2)}`);
         });
       } catch (error) {
         log(`${peer} is left out: ${messageOf(error)}`);

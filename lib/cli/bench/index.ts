@@ -3,21 +3,33 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
+import { surveyBackend } from '../../runtime/backends.js';
 import type { Device } from '../../runtime/device.js';
 import { openDevice } from '../../runtime/open.js';
 import { inPackage } from '../../runtime/package-path.js';
+import { cpuThreads } from '../addon-calls.js';
+import { DTYPES } from '../operations/common/index.js';
+import { packageVersion } from '../version.js';
+import { casesOf, isChosen } from './cases.js';
 import { drawChart } from './chart.js';
-import { formatChanges, readReport } from './compare.js';
-import { DTYPES, generate, type Data, type Pattern } from '../operations/common/patterns.js';
+import { compare } from './compare.js';
 import { ExternalPeers } from './external-peers.js';
-import { casesOf, choices, HELP, parseFlags, peersOf, runsOf, type Flags } from './flags.js';
-import { measure } from './measure.js';
-import { jobOf, type Case, type Row } from './report.js';
-import { judge } from './suite.js';
+import {
+  choices,
+  count,
+  HELP,
+  limitOf,
+  notesOn,
+  parseFlags,
+  peersOf,
+  type Flags,
+} from './flags.js';
+import { Plugins } from './plugins.js';
+import type { Report } from './report.js';
+import { inputSource, measureAll } from './run.js';
+import { readReport } from './saved-report.js';
 import { formatSweep, sweep } from './sweep.js';
 import { formatReport } from './table.js';
-
-const CUB_CALLS = ['radix', 'segmentedRadix', 'segmentedMerge', 'deviceTopK'];
 
 function log(text: string): void {
   console.error(text);
@@ -31,6 +43,21 @@ function commit(): string | null {
   return git.status === 0 ? git.stdout.trim() : null;
 }
 
+function headingOf({ name, id, arch, backend }: Device): Omit<Report, 'rows'> {
+  const ofBackend = Object.entries(surveyBackend(backend).status.versions ?? {});
+  const versions = {
+    hipsort: packageVersion(),
+    node: process.versions.node,
+    ...Object.fromEntries(ofBackend.map(([key, version]) => [`${backend} ${key}`, version])),
+  };
+  return {
+    device: `${name} (${id}, ${arch})`,
+    commit: commit(),
+    date: new Date().toISOString(),
+    versions,
+  };
+}
+
 function requireWritable(path: string): void {
   accessSync(dirname(path), constants.W_OK);
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
@@ -38,53 +65,49 @@ function requireWritable(path: string): void {
   }
 }
 
-/** Neighbouring cases often share their input, which takes seconds to make when it is large. */
-function inputSource(): (given: Case) => Data {
-  let latest: { key: string; data: Data } | undefined;
-  return ({ data, dtype, rows, width }) => {
-    const key = [data, dtype, rows, width].join();
-    if (latest?.key !== key) latest = { key, data: generate(data as Pattern, dtype, rows, width) };
-    return latest.data;
-  };
+async function measureReport(flags: Flags): Promise<Report> {
+  const runs = count('runs', flags.runs ?? '15');
+  const threads = flags.threads === undefined ? cpuThreads() : count('threads', flags.threads);
+  const wanted = peersOf(flags);
+  const device = openDevice(flags.device ?? (flags.typed ? 'cpu' : 'auto'));
+  const onCpu = device.backend === 'cpu';
+  if (flags.typed && !onCpu) throw new Error('--typed needs --device cpu, where typed arrays run');
+  const { cases, input } = casesOf(flags, onCpu);
+  const heading = headingOf(device);
+
+  // Polars reads this once, as it loads.
+  process.env.POLARS_MAX_THREADS = String(threads);
+  using external = new ExternalPeers(device, wanted, runs);
+  const plugins = new Plugins(wanted, log);
+  if (onCpu && flags.peers && /torch|deviceTopK/.test(flags.peers))
+    log('torch and deviceTopK join only on a GPU');
+  const peers = { external, plugins, javascript: onCpu && wanted.includes('javascript') };
+  const inputOf = input ? () => Promise.resolve(input) : inputSource();
+  const measured = await measureAll({ device, runs, threads, inputOf }, cases, peers, log);
+  const versions = { ...heading.versions, ...external.versions, ...plugins.versions };
+  return { ...heading, versions, threads, runs, ...measured };
 }
 
-async function measureAll(device: Device, flags: Flags): Promise<Row[]> {
-  const { cases, input } = casesOf(flags, device.backend === 'cpu');
-  const runs = runsOf(flags);
-  const inputOf = inputSource();
-  const onNormal = new Set(cases.filter(({ data }) => data === 'normal').map(jobOf));
-  if (device.backend === 'cpu' && flags.peers && flags.peers !== 'none')
-    log('--peers join only on a GPU');
-  using external = new ExternalPeers(device, peersOf(flags));
-  const rows: Row[] = [];
-  for (const [i, given] of cases.entries()) {
-    log(`[${i + 1}/${cases.length}] ${jobOf(given)}, ${JSON.stringify(given.data).slice(1, -1)}`);
-    const data = input ?? inputOf(given);
-    const full = given.data === 'normal' || !onNormal.has(jobOf(given));
-    const row = await measure(device, given, data, runs, full);
-    if (full && !given.ragged) external.add(row, data, runs);
-    rows.push(row);
-  }
-  device.trim();
-  external.measure(log);
-  for (const { peers } of rows) {
-    const calls = CUB_CALLS.flatMap((call) => peers[call] ?? []);
-    if (calls.length > 0) peers.cub = Math.min(...calls);
-  }
-  if (device.backend !== 'cpu') for (const row of rows) row.targets = judge(row, rows);
-  return rows;
+function savedReport(path: string, flags: Flags): Report {
+  const report = readReport(path);
+  const rows = report.rows.filter((row) => isChosen(flags, row));
+  if (rows.length === 0) throw new Error(`${path} has no such case`);
+  return { ...report, rows };
 }
 
-/** Returns the exit code. A missed target is a finding, not a failure; a wrong result throws. */
+/** Returns the exit code. A missed target is a finding, not a failure; a wrong result throws,
+ * once the other cases are saved. */
 export async function runBench(args: string[]): Promise<number> {
   const flags = parseFlags(args);
   if (flags.help) {
     console.log(HELP);
     return 0;
   }
+  notesOn(flags).forEach(log);
   if (flags.svg === '-') throw new Error('--svg needs a file; only --json takes -');
   // Paths are checked first, so that a typo doesn't cost a whole run.
   for (const path of [flags.json, flags.svg]) if (path) requireWritable(path);
+  const limit = limitOf(flags);
   const old = flags.compare === undefined ? undefined : readReport(flags.compare);
   const show = flags.json === '-' ? log : console.log;
   const save = (figures: object): void => {
@@ -92,20 +115,22 @@ export async function runBench(args: string[]): Promise<number> {
     if (flags.json === '-') console.log(json);
     else if (flags.json) writeFileSync(flags.json, `${json}\n`);
   };
-  const device = openDevice(flags.device ?? (flags.sweep ? 'gpu' : 'auto'));
-  const heading = { device: `${device.name} (${device.id}, ${device.arch})`, commit: commit() };
 
   if (flags.sweep) {
+    const device = openDevice(flags.device ?? 'gpu');
     if (device.backend === 'cpu') throw new Error('--sweep needs a GPU');
     const points = sweep(device, choices('dtype', flags.dtype ?? 'float32', DTYPES)[0]!, log);
     show(formatSweep(points));
-    save({ ...heading, points });
+    save({ ...headingOf(device), points });
     return 0;
   }
-  const report = { ...heading, rows: await measureAll(device, flags) };
+  const report =
+    flags.from === undefined ? await measureReport(flags) : savedReport(flags.from, flags);
   show(formatReport(report));
-  if (old) show(`\n${formatChanges(old, report)}`);
   save(report);
   if (flags.svg) writeFileSync(flags.svg, drawChart(report));
-  return 0;
+  const changes = old && compare(old, report, limit);
+  if (changes) show(`\n${changes.text}`);
+  if (report.failures) throw new Error(`these cases failed:\n${report.failures.join('\n')}`);
+  return changes?.passed === false ? 1 : 0;
 }

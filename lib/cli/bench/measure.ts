@@ -1,117 +1,123 @@
-// Checks and times one case.
+// Checks and times one case, beside the peers that run in this process.
 import type { DeviceArray } from '../../runtime/array.js';
-import type { Device } from '../../runtime/device.js';
-import { topk } from '../../ops/topk.js';
-import { summarise, type Timing } from '../../runtime/timing.js';
-import { timeFloor, timeVendorSorts, type Timer } from './builtin-peers.js';
-import { comparable, type Data } from '../operations/common/patterns.js';
-import { PREPARE, type Prepared } from './operations.js';
+import { setThreads } from '../../runtime/threads.js';
+import type { Timing } from '../../runtime/timing.js';
+import { listsOf } from '../operations/common/answers.js';
+import { nameOfPeer, Tensor, type OwnJob, type Peer } from '../operations/common/index.js';
+import type { ExternalPeers } from './external-peers.js';
+import { EXTRAS } from './extras.js';
+import { timeOnHost } from './host-timer.js';
+import { timeJavaScript } from './javascript-peer.js';
+import type { Plugins } from './plugins.js';
 import type { Case, Row } from './report.js';
+import { caseOf, peersNamedBy, standardJobOf } from './suite.js';
+import { Trial, type Run } from './trial.js';
+import { timeVendorSorts } from './vendor-sorts.js';
 
-/** Stops early on slow work, which needs fewer runs to be sure of. */
-function timeOnHost(work: () => unknown, runs: number): Timing {
-  const budgetUs = 300_000;
-  const times: number[] = [];
-  work();
-  for (let spent = 0; times.length < runs && (times.length < 3 || spent < budgetUs);) {
-    const start = performance.now();
-    work();
-    times.push((performance.now() - start) * 1000);
-    spent += times.at(-1)!;
-  }
-  return summarise(times);
+/** The peers that `--peers` chooses among. */
+export interface Peers {
+  javascript: boolean;
+  plugins: Plugins;
+  external: ExternalPeers;
 }
 
-function measureUpload(given: Case, x: DeviceArray, data: Data, runs: number): Row {
-  using last = x.reshape([x.length]);
-  using tail = last.slice(x.length - 1);
-  const { medianUs, minUs } = timeOnHost(() => {
-    x.write(data);
-    tail.downloadSync();
-  }, runs);
-  if (!x.downloadSync().every((value, i) => Object.is(value, data[i]))) {
-    throw new Error('wrong result: the upload changed the data');
-  }
-  return { ...given, us: medianUs, minUs, peers: {} };
+function rowOf(given: Case, { medianUs, minUs, maxUs }: Timing, clock: Row['clock']): Row {
+  return { ...given, us: medianUs, minUs, maxUs, clock, peers: {} };
 }
 
-/** With the cache emptied, what a run leaves in it is its scratch. */
-function scratchBytesOf(device: Device, run: () => unknown): number {
+/** With the cache emptied, what a call leaves in it is its scratch. */
+function scratchBytesOf({ run: { device }, work }: Trial): number {
   device.trim();
-  run();
+  work();
   return device.memory().cachedBytes;
 }
 
-async function timePromise(work: () => Promise<unknown>, runs: number): Promise<number> {
-  const times: number[] = [];
-  while (times.length < runs) {
-    const start = performance.now();
-    await work();
-    times.push((performance.now() - start) * 1000);
-  }
-  return summarise(times).medianUs;
-}
-
-function builtInPeers(
-  { op, k }: Case,
-  x: DeviceArray,
-  data: Data,
-  { offsets }: Prepared,
-  time: Timer,
-): Record<string, number> {
-  // The vendor's sorts all carry indices, which `sort` doesn't have to.
-  if (op === 'topk' || op === 'argsort') return timeVendorSorts(x, data, time, offsets);
-  if (op === 'cumsum') return { copy: time(() => x.to(x.device).dispose()) };
-  if (op !== 'sample' || k === null) return {};
-  using out = topk(x, k);
-  return { topk: time(() => topk(x, k, { out })) };
-}
-
-async function timeWithCopies(
-  row: Row,
-  x: DeviceArray,
-  data: Data,
-  { wanted, run }: Prepared,
-  runs: number,
-): Promise<void> {
+async function timeWithCopies(row: Row, trial: Trial): Promise<void> {
+  const {
+    work,
+    run: { runs },
+  } = trial;
+  const arrays = new Map(listsOf(trial.out) as [string, DeviceArray][]);
+  // What a caller would download.
+  const wanted = arrays.get('indices') ?? arrays.get('tokens') ?? [...arrays.values()][0]!;
   const into = wanted.downloadSync();
-  const callAndDownload = (): void => {
-    run();
-    wanted.downloadSync(into);
-  };
+  const median = async (call: () => unknown, count: number): Promise<number> =>
+    (await timeOnHost(call, count, 0)).medianUs;
+  const callAndDownload = (): unknown => (work(), wanted.downloadSync(into));
   // Calls of microseconds take thousands of runs to warm up.
-  row.callUs = timeOnHost(callAndDownload, row.us < 30 ? 300 * runs : runs).medianUs;
-  row.withCopiesUs = timeOnHost(() => {
-    x.write(data);
-    callAndDownload();
-  }, 10 * runs).medianUs;
-  if (row.op !== 'sample') return;
-  row.promiseUs = await timePromise(() => {
-    run();
-    return wanted.download();
-  }, 10 * runs);
+  row.callUs = await median(callAndDownload, row.us < 30 ? 300 * runs : runs);
+  const [x, { data }] = [trial.input as DeviceArray, trial.x!];
+  row.withCopiesUs = await median(
+    () => (x.write(data), callAndDownload()),
+    row.us < 100 ? 10 * runs : runs,
+  );
+  if (arrays.has('tokens'))
+    row.promiseUs = await median(() => (work(), wanted.download()), 10 * runs);
 }
 
-/** `full` adds the copies and the built-in peers, which hardly depend on the data. */
-export async function measure(
-  device: Device,
-  given: Case,
-  data: Data,
-  runs: number,
-  full: boolean,
-): Promise<Row> {
-  using x = device.upload(data, { dtype: given.dtype, shape: [given.rows, given.width] });
-  if (given.op === 'upload') return measureUpload(given, x, data, runs);
-  const prepared = PREPARE[given.op]!(given, x, comparable(data, given.dtype));
-  const time = (work: () => unknown): Timing => device.time(work, { runs, cold: true });
-  const median: Timer = (work) => time(work).medianUs;
-  const { medianUs, minUs } = time(prepared.run);
-  const row: Row = { ...given, us: medianUs, minUs, peers: { floor: timeFloor(x, median) } };
-  if (full) {
-    row.scratchBytes = scratchBytesOf(device, prepared.run);
-    await timeWithCopies(row, x, data, prepared, runs);
-    Object.assign(row.peers, builtInPeers(given, x, data, prepared, median));
+async function timeOwnJob({ run, given }: Trial, { job }: OwnJob): Promise<number> {
+  const { variant: _variant, recorded: _recorded, ...base } = given;
+  const isFloor = job.op === 'floor';
+  const other = caseOf(base, isFloor ? { ...job, op: given.op } : job);
+  using trial = await Trial.of(run, other, { ...standardJobOf(other), ...job });
+  if (isFloor) return await trial.timeFloor();
+  await trial.prepare();
+  return (await trial.time()).medianUs;
+}
+
+/** Undefined for a peer that is timed elsewhere. */
+async function timeNamedPeer(trial: Trial, peer: Peer): Promise<number | undefined> {
+  if (peer === 'copy' && trial.call.resident) {
+    const x = trial.input as DeviceArray;
+    return (await trial.time(() => x.to(x.device).dispose())).medianUs;
   }
-  for (const resource of prepared.owned) resource.dispose();
+  if (peer === 'copy') return (await trial.time(() => trial.x!.data.slice())).medianUs;
+  if (typeof peer === 'string') return undefined;
+  return 'job' in peer ? timeOwnJob(trial, peer) : timeJavaScript(trial, peer.name);
+}
+
+async function measureOperation(run: Run, given: Case, peers: Peers, full: boolean): Promise<Row> {
+  const job = standardJobOf(given);
+  const named = peersNamedBy(job);
+  // Others can't know what a variant does, so they join one only if it names them.
+  const isPlain = full && !given.variant && !given.recorded && !given.threads;
+  const joins = (peer: string): boolean => isPlain || named.includes(peer);
+
+  using trial = await Trial.of(run, given, job);
+  const { args, call } = trial;
+  const answer = await trial.check();
+  await trial.prepare();
+  const row = rowOf(given, await trial.time(), call.resident ? 'device' : 'host');
+  if (trial.x) row.peers.floor = await trial.timeFloor();
+  if (full && call.resident) {
+    row.scratchBytes = scratchBytesOf(trial);
+    await timeWithCopies(row, trial);
+    // The vendor's sorts all carry indices, which `sort` doesn't have to.
+    if (joins('cub') && ['topk', 'argsort'].includes(given.op)) {
+      const { offsets } = args.at(-1) as { offsets?: unknown };
+      const cuts = offsets instanceof Tensor ? (offsets.data as Int32Array) : undefined;
+      Object.assign(row.peers, timeVendorSorts(run, given, trial.x!, cuts));
+    }
+  }
+  for (const peer of named) {
+    const us = await timeNamedPeer(trial, peer);
+    if (us !== undefined) row.peers[nameOfPeer(peer)] = us;
+  }
+  if (peers.javascript && (named.includes('javascript') || (full && !given.threads))) {
+    row.peers.javascript = await timeJavaScript(trial, 'javascript');
+  }
+  if (call.resident) peers.external.add(row, args, joins);
+  else Object.assign(row.peers, await peers.plugins.time(trial, answer, joins));
+  return row;
+}
+
+/** `full` adds the copies and the unnamed peers, which hardly depend on the data. */
+export async function measure(run: Run, given: Case, peers: Peers, full: boolean): Promise<Row> {
+  setThreads(given.threads ?? run.threads);
+  const extra = EXTRAS.get(given.op);
+  if (!extra) return measureOperation(run, given, peers, full);
+  const x = await run.inputOf(given);
+  const row = rowOf(given, await extra.time(run.device, x, run.runs), 'host');
+  peers.external.add(row, [x, {}], () => full);
   return row;
 }

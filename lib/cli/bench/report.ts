@@ -1,26 +1,15 @@
 // What a run measures, which is also the format of --json.
 import type { DType } from '../../common/dtype.js';
 
-export const OPERATIONS = [
-  'topk',
-  'argsort',
-  'sort',
-  'sample',
-  'cumsum',
-  'sum',
-  'argmax',
-  'upload',
-] as const;
 export const TOP_P = 0.9;
-export type Operation = (typeof OPERATIONS)[number];
 
 export interface Case {
-  /** An entry of the table of operations, or `upload`. */
+  /** An entry of the table of operations, or of extras.ts. */
   op: string;
   dtype: DType;
   rows: number;
   width: number;
-  /** For top-k and `sample`, where null is top-p alone. */
+  /** For the operations that take one. In sampling, null is top-p alone. */
   k: number | null;
   sorted: boolean;
   /** An argsort of segments with Zipf-distributed lengths. */
@@ -35,7 +24,7 @@ export interface Case {
   out?: true;
   /** The CPU's threads, where the job sets them. */
   threads?: number;
-  /** The name of a pattern, or of the user's file. */
+  /** A pattern, `flights` (and a column of them, if not the delay), or the name of the user's file. */
   data: string;
 }
 
@@ -47,12 +36,16 @@ export interface Verdict {
 }
 
 export interface Row extends Case {
-  /** The median on resident data, by the device's clock. An upload is timed by the host's. */
+  /** The median. */
   us: number;
   minUs: number;
+  /** Version 0.1.0 wrote none. */
+  maxUs?: number;
+  /** The device's times queued work on resident data, and the host's a whole call. */
+  clock: 'device' | 'host';
   /** From the call until its indices or values are in JavaScript. */
   callUs?: number;
-  /** The same through `await download()`, for `sample`. */
+  /** The same through `await download()`, for tokens. */
   promiseUs?: number;
   /** With the input's upload too. */
   withCopiesUs?: number;
@@ -61,36 +54,66 @@ export interface Row extends Case {
   targets?: Verdict[];
 }
 
+/** Version 0.1.0 wrote only the device, the commit and the rows. */
 export interface Report {
   device: string;
   /** Null outside a git checkout. */
   commit: string | null;
+  date?: string;
+  /** Of hipsort, Node, the GPU's runtime and the peers. */
+  versions?: Record<string, string>;
+  threads?: number;
+  runs?: number;
   rows: Row[];
+  /** The cases that gave a wrong answer or an error. They have no row. */
+  failures?: string[];
 }
 
 export function shapeOf({ rows, width }: Pick<Case, 'rows' | 'width'>): string {
   return `${rows.toLocaleString('en-US')} × ${width.toLocaleString('en-US')}`;
 }
 
+function callOf({ op, k, sorted, ragged, variant }: Case): string {
+  if (op === 'topk') return `top-${k}${sorted ? '' : ' unsorted'}`;
+  // A variant of sampling names its own filters.
+  const p = (op === 'sample' || op === 'next') && !variant && `p=${TOP_P}`;
+  return [ragged && 'ragged', op, k && `k=${k}`, p].filter(Boolean).join(' ');
+}
+
+function inputOf(given: Case): string {
+  // Such a job brings a table of its own.
+  if (given.variant && /Table|Batches/.test(given.op))
+    return `of ${given.width.toLocaleString('en-US')} rows`;
+  return `${given.dtype} ${shapeOf(given)}`;
+}
+
 /** Names a case, apart from its data. */
 export function jobOf(given: Case): string {
-  const { k, sorted, ragged } = given;
-  const names: Record<string, string> = {
-    topk: `top-${k}${sorted ? '' : ' unsorted'}`,
-    sample: `sample ${k === null ? '' : `k=${k} `}p=${TOP_P}`,
-  };
-  const op = `${ragged ? 'ragged ' : ''}${names[given.op] ?? given.op}`;
-  return `${op} ${given.dtype} ${shapeOf(given)}`;
+  const { variant, recorded, typed, out, threads } = given;
+  const call = given.op === 'import' ? 'import' : `${callOf(given)} ${inputOf(given)}`;
+  const onThreads = threads && `${threads} thread${threads === 1 ? '' : 's'}`;
+  const notes = [variant, recorded && 'recorded', typed && 'typed', out && 'with out', onThreads];
+  return [call, ...notes.filter(Boolean)].join(', ');
+}
+
+/** Two cases are the same if they have the same name. */
+export function nameOf(given: Case): string {
+  return `${jobOf(given)}, ${given.data}`;
 }
 
 /** The slowest of the other patterns that `row`'s job ran on. */
 export function worstData(row: Row, rows: readonly Row[]): Row | undefined {
-  const others = rows.filter((other) => other !== row && jobOf(other) === jobOf(row));
-  return row.data === 'normal' ? others.sort((a, b) => b.us - a.us)[0] : undefined;
+  const others = rows.filter((other) => isFolded(other, row));
+  return others.sort((a, b) => b.us - a.us)[0];
+}
+
+/** Whether `other` only repeats `row`'s job on other data, with no target of its own. */
+function isFolded(other: Row, row: Row): boolean {
+  const repeats = row.data === 'normal' && other.data !== 'normal' && !other.targets?.length;
+  return repeats && other.width === row.width && jobOf(other) === jobOf(row);
 }
 
 /** The rows to show: where a job ran on normal data, its other patterns fold into that row. */
 export function headlineRows(rows: readonly Row[]): Row[] {
-  const onNormal = new Set(rows.filter(({ data }) => data === 'normal').map(jobOf));
-  return rows.filter((row) => row.data === 'normal' || !onNormal.has(jobOf(row)));
+  return rows.filter((other) => !rows.some((row) => isFolded(other, row)));
 }

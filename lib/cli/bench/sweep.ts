@@ -4,6 +4,7 @@ import type { Device } from '../../runtime/device.js';
 import type { DType } from '../../common/dtype.js';
 import { argsort } from '../../ops/sort.js';
 import { topk } from '../../ops/topk.js';
+import { withAlgorithm } from '../addon-calls.js';
 import { generate } from '../operations/common/patterns.js';
 import { shapeOf } from './report.js';
 import { figure, markdownTable } from './table.js';
@@ -45,14 +46,12 @@ function timeWith(algorithm: string, x: DeviceArray, k: number | null): number |
   using order = device.alloc('int32', k === null ? x.shape : [0]);
   using best = topk(x, k ?? 0);
   const run = (): unknown => (k === null ? argsort(x, { out: order }) : topk(x, k, { out: best }));
-  device.addon.forceAlgorithm(device.index, algorithm);
   try {
-    return device.time(run, { runs: 3, cold: true }).medianUs;
+    return withAlgorithm(device, algorithm, () => device.time(run, { runs: 3, cold: true }))
+      .medianUs;
   } catch (error) {
     if (error instanceof RangeError) return undefined;
     throw error;
-  } finally {
-    device.addon.forceAlgorithm(device.index, '');
   }
 }
 

@@ -1,6 +1,6 @@
 // A report as Markdown tables, which read well in a terminal too.
 import { CLASSES } from '../operations/common/patterns.js';
-import { headlineRows, jobOf, worstData, type Report, type Row } from './report.js';
+import { headlineRows, jobOf, nameOf, worstData, type Report, type Row } from './report.js';
 
 export function figure(value: number | undefined): string {
   if (value === undefined) return '';
@@ -30,23 +30,40 @@ export function markdownTable(head: readonly string[], body: readonly string[][]
     .join('\n');
 }
 
-const PEER_COLUMNS = ['torch', 'cub', 'segmentedRadix'];
+const PEER_COLUMNS = ['torch', 'cub', 'segmentedRadix', 'javascript'];
+/** These stand in other columns: as the floor, or as the vendor's best call. */
+const SHOWN_ELSEWHERE = new Set([
+  ...PEER_COLUMNS,
+  'floor',
+  'radix',
+  'segmentedMerge',
+  'deviceTopK',
+]);
+
+function otherPeers({ us, peers }: Row): string {
+  return Object.entries(peers)
+    .filter(([name]) => !SHOWN_ELSEWHERE.has(name))
+    .map(([name, theirs]) => `${name} ${figure(theirs / us)}×`)
+    .join(', ');
+}
 
 function timesRow(row: Row, rows: readonly Row[]): string[] {
   const { us, peers } = row;
-  const bytes = row.rows * row.width * CLASSES[row.dtype].BYTES_PER_ELEMENT;
+  const bytes = row.rows * row.width * (CLASSES[row.dtype]?.BYTES_PER_ELEMENT ?? 0);
   const worst = worstData(row, rows);
   const judged = row.targets?.filter(({ met }) => met !== null) ?? [];
   return [
     jobOf(row),
     row.data === 'normal' ? '' : row.data,
-    figure(us),
+    row.clock === 'host' ? '' : figure(us),
+    row.clock === 'host' ? figure(us) : '',
     figure(row.callUs),
     figure(row.promiseUs),
     figure(row.withCopiesUs),
-    figure(bytes / us / 1000),
+    bytes > 1000 ? figure(bytes / us / 1000) : '',
     peers.floor ? figure(us / peers.floor) : '',
     ...PEER_COLUMNS.map((peer) => (peers[peer] ? `${figure(peers[peer] / us)}×` : '')),
+    otherPeers(row),
     worst ? `${figure(worst.us / us)}× ${worst.data}` : '',
     judged.length === 0 ? '' : judged.every(({ met }) => met) ? 'met' : 'MISSED',
   ];
@@ -60,7 +77,7 @@ function targetsSummary(rows: readonly Row[]): string[] {
   const others = verdicts.filter(({ met }) => !met);
   const lines = others.map(
     ({ row, target, measured, met }) =>
-      `- ${jobOf(row)}, ${target}: ${met === null ? measured : `missed, at ${measured}`}`,
+      `- ${row.data === 'normal' ? jobOf(row) : nameOf(row)}, ${target}: ${met === null ? measured : `missed, at ${measured}`}`,
   );
   return [
     '',
@@ -74,12 +91,14 @@ export function formatReport({ device, rows }: Report): string {
     'job',
     'data',
     'resident µs',
+    'call µs',
     'to JS µs',
     'awaited µs',
     'with copies µs',
     'GB/s',
     '÷ floor',
     ...PEER_COLUMNS,
+    'other peers',
     'worst data',
     'targets',
   ];
@@ -87,12 +106,12 @@ export function formatReport({ device, rows }: Report): string {
     head,
     headlineRows(rows).map((row) => timesRow(row, rows)),
   );
-  const hasPeers = rows.some(({ peers }) => PEER_COLUMNS.some((peer) => peer in peers));
+  const hasPeers = rows.some(({ peers }) => Object.keys(peers).some((peer) => peer !== 'floor'));
+  const cub = rows.some(({ peers }) => peers.cub)
+    ? " cub is the vendor's best call for the job."
+    : '';
   const legend = hasPeers
-    ? [
-        '',
-        "Under a peer's name: how many times faster hipsort is. cub is the vendor's best call for the job.",
-      ]
+    ? ['', `With a peer's name: how many times faster hipsort is.${cub}`]
     : [];
   return [device, '', table, ...legend, ...targetsSummary(rows)].join('\n');
 }

@@ -4,7 +4,12 @@ import { openDevice } from '../../runtime/open.js';
 import { withAlgorithm } from '../addon-calls.js';
 import { answerOf, requireRight, wrongAnswer, type Answer } from '../operations/common/answers.js';
 import { PlacedCall, tensorsOf } from '../operations/common/calls.js';
-import type { Check, Operation, Tensor } from '../operations/common/index.js';
+import {
+  Unavailable,
+  type Check,
+  type Operation,
+  type Tensor,
+} from '../operations/common/index.js';
 import { OPERATIONS } from '../operations/common/table.js';
 
 export interface Step {
@@ -52,8 +57,12 @@ async function runCheck(device: Device, operation: Operation, check: Check): Pro
 
 export async function* stepsFor(device: Device): AsyncGenerator<Step> {
   for (const [name, operation] of OPERATIONS) {
-    for await (const check of operation.checks(device.backend !== 'cpu')) {
-      yield { name: nameOf(name, check), run: () => runCheck(device, operation, check) };
+    try {
+      for await (const check of operation.checks(device.backend !== 'cpu')) {
+        yield { name: nameOf(name, check), run: () => runCheck(device, operation, check) };
+      }
+    } catch (error) {
+      if (!(error instanceof Unavailable)) throw error;
     }
   }
 }

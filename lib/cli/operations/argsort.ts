@@ -2,6 +2,7 @@ import { argsort as call } from '../../ops/index.js';
 import {
   byValue,
   faster,
+  FLIGHTS,
   fixedBits,
   flatOrder,
   growthWithin,
@@ -10,6 +11,7 @@ import {
   SEGMENTS,
   segmentsOf,
   sixFloats,
+  SORT_OF_A_COPY,
   Tensor,
   within,
   withinRows,
@@ -114,7 +116,8 @@ export const argsort: Operation<SortArgs> = {
       { on: 'cpu', width: 1e7, targets: [...onCpu, growthWithin(1.4, 1e7)] },
       { on: 'cpu', width: 1e7, dtype: 'float64', targets: onCpu },
       { on: 'cpu', width: 1e7, dtype: 'int64', targets: onCpu },
-      { on: 'cpu', width: 100, targets: [faster(1, 'javascript')] },
+      { on: 'cpu', width: 100, targets: [faster(1, SORT_OF_A_COPY)] },
+      { on: 'cpu', width: FLIGHTS, dtype: 'int64', data: 'flights delay' },
     ],
   },
 };

@@ -1,9 +1,11 @@
 import { mergeTopk as call } from '../../out-of-core/index.js';
 import {
   fixedBits,
+  ours,
   positions,
   sixFloats,
   Tensor,
+  within,
   zerosLike,
   type Operation,
 } from './common/index.js';
@@ -44,6 +46,14 @@ export const mergeTopk: Operation<[parts: Part[], k: number, options: { largest?
   bench: {
     k: 50,
     args: (x, { k }) => [twoParts(x), k!, {}],
-    jobs: [{ on: 'cpu', rows: 100_000, width: 10, k: 10 }],
+    jobs: [
+      {
+        on: 'cpu',
+        rows: 100_000,
+        width: 10,
+        k: 10,
+        targets: [within(3, ours('topk', { op: 'topk', width: 20 }))],
+      },
+    ],
   },
 };

@@ -2,9 +2,11 @@ import { sort as call } from '../../ops/index.js';
 import { sortChecks, type SortArgs } from './argsort.js';
 import {
   faster,
+  FLIGHTS,
   growthWithin,
   segmentsOf,
   sixFloats,
+  SORT_OF_A_COPY,
   within,
   type Data,
   type Job,
@@ -39,7 +41,8 @@ export const sort: Operation<SortArgs> = {
         // vqsort sorts in place, on one thread.
         { on: 'cpu', width: 1e7, dtype, threads: 1, out: true, targets: [within(1.25, 'vqsort')] },
       ]),
-      { on: 'cpu', width: 100, targets: [faster(1, 'javascript')] },
+      { on: 'cpu', width: 100, targets: [faster(1, SORT_OF_A_COPY)] },
+      { on: 'cpu', width: FLIGHTS, dtype: 'int64', data: 'flights delay' },
     ],
   },
 };

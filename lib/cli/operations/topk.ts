@@ -2,6 +2,7 @@ import { topk as call } from '../../ops/index.js';
 import {
   byValue,
   faster,
+  FLIGHTS,
   firstInOrder,
   fixedBits,
   growthWithin,
@@ -14,6 +15,7 @@ import {
   SEGMENTS,
   segmentsOf,
   sixFloats,
+  SORT_OF_A_COPY,
   within,
   worstDataWithin,
   wrongAnswer,
@@ -171,7 +173,8 @@ export const topk: Operation<Args> = {
       ...onAllData({ width: 2 ** 28, k: 1000 }, faster(2, 'deviceTopK'), within(1.3, 'floor')),
       { on: 'cpu', width: 151_936, k: 50, targets: [within(3, 'floor'), faster(10, 'javascript'), faster(4, 'onnx')] },
       { on: 'cpu', width: 1e7, k: 100, targets: [within(1.5, 'floor'), faster(1, 'polars'), faster(1, 'duckdb'), growthWithin(1.4, 1e7)] },
-      { on: 'cpu', width: 100, k: 10, targets: [faster(1, 'javascript')] },
+      { on: 'cpu', width: 100, k: 10, targets: [faster(1, SORT_OF_A_COPY)] },
+      { on: 'cpu', width: FLIGHTS, dtype: 'int64', data: 'flights delay', k: 100 },
     ],
   },
 };

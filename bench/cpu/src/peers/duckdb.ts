@@ -1,34 +1,117 @@
-import { BIGINT, DOUBLE, DuckDBDataChunk, DuckDBInstance, FLOAT } from '@duckdb/node-api';
+import duckdb, {
+  BIGINT,
+  DOUBLE,
+  DuckDBDataChunk,
+  DuckDBInstance,
+  FLOAT,
+  type DuckDBConnection,
+} from '@duckdb/node-api';
 
-import { dtypeOf } from '../data.js';
-import type { Contender } from '../job.js';
-import { measure } from '../measure.js';
+import { FLIGHTS_FILE } from '../flights.js';
+import {
+  plainColumn,
+  type Key,
+  type TableInput,
+  type Calls,
+  type Column,
+  type Contender,
+  type Setting,
+  type Tensor,
+} from '../harness.js';
 
-const TYPES = { float32: FLOAT, float64: DOUBLE, int64: BIGINT };
 const CHUNK_ROWS = 2048;
 
-export const time: Contender = async ({ op, x, k }) => {
-  const instance = await DuckDBInstance.create();
-  const connection = await instance.connect();
-  const type = TYPES[dtypeOf(x)];
-  await connection.run(`CREATE TABLE t (x ${type.toString()})`);
-  const appender = await connection.createAppender('t');
-  for (let first = 0; first < x.length; first += CHUNK_ROWS) {
-    const chunk = DuckDBDataChunk.create([type]);
-    chunk.setColumns([[...x.subarray(first, first + CHUNK_ROWS)]]);
-    appender.appendDataChunk(chunk);
-  }
-  appender.closeSync();
+export const version = duckdb.version();
 
-  const query = {
-    topk: `SELECT rowid FROM t ORDER BY x DESC LIMIT ${k}`,
-    sort: 'SELECT x FROM t ORDER BY x',
-    argsort: 'SELECT rowid FROM t ORDER BY x',
-  }[op];
-  // The timed result stays in DuckDB's own format.
-  const us = await measure(async () => (await connection.run(query)).closeSync());
-  const [result] = await (await connection.run(query)).getColumns();
-  connection.closeSync();
-  instance.closeSync();
-  return { us, result: result as (number | bigint)[] };
+/** Makes the table `t`. */
+type Load = (connection: DuckDBConnection) => Promise<unknown>;
+
+/** `t` has the one column `x`. */
+function loadColumn(x: Column): Load {
+  const type = x instanceof BigInt64Array ? BIGINT : x instanceof Float32Array ? FLOAT : DOUBLE;
+  return async (connection) => {
+    await connection.run(`CREATE TABLE t (x ${type.toString()})`);
+    const appender = await connection.createAppender('t');
+    for (let first = 0; first < x.length; first += CHUNK_ROWS) {
+      const chunk = DuckDBDataChunk.create([type]);
+      chunk.setColumns([[...x.subarray(first, first + CHUNK_ROWS)]]);
+      appender.appendDataChunk(chunk);
+    }
+    appender.closeSync();
+  };
+}
+
+/** The timed result stays in DuckDB's own format. `check` says what its first column is, or gives the result. */
+async function query(
+  load: Load,
+  sql: string,
+  { threads }: Setting,
+  check: 'picks' | 'result' | ((connection: DuckDBConnection) => unknown),
+): Promise<Contender> {
+  const instance = await DuckDBInstance.create(undefined, { threads: String(threads) });
+  const connection = await instance.connect();
+  await load(connection);
+  return {
+    run: async () => (await connection.run(sql)).closeSync(),
+    ...(typeof check === 'function'
+      ? { result: () => check(connection) }
+      : { [check]: async () => (await (await connection.run(sql)).getColumns())[0] }),
+    dispose() {
+      connection.closeSync();
+      instance.closeSync();
+    },
+  };
+}
+
+function onColumn(
+  x: Tensor,
+  options: object,
+  sql: string,
+  setting: Setting,
+): Promise<Contender> | undefined {
+  const column = plainColumn(x, options);
+  return (
+    column && query(loadColumn(column), sql, setting, sql.includes('rowid') ? 'picks' : 'result')
+  );
+}
+
+/** Only the flights are a table that it can load. */
+async function onFlights(
+  { columns }: TableInput,
+  by: Key[],
+  select: string,
+  setting: Setting,
+): Promise<Contender | undefined> {
+  if (!setting.data.startsWith('flights')) return undefined;
+  const source = `CREATE TABLE t AS SELECT ${Object.keys(columns).join()} FROM read_parquet($1)`;
+  const order = by.map((key) =>
+    typeof key === 'string' ? key : `${key.column} ${key.descending ? 'DESC' : 'ASC'}`,
+  );
+  const limit = setting.k === null ? '' : `LIMIT ${setting.k}`;
+  const sql = (...more: string[]): string =>
+    `SELECT ${select} FROM t ORDER BY ${[...order, ...more].join()} ${limit}`;
+  // Its order is stable only with the row number as a last key, which the timed query is spared.
+  return query(
+    (connection) => connection.run(source, [FLIGHTS_FILE]),
+    sql(),
+    setting,
+    async (connection) => {
+      const { rowid, distance } = await (await connection.run(sql('rowid'))).getColumnsObject();
+      return rowid ?? { distance };
+    },
+  );
+}
+
+export const CALLS: Calls = {
+  argsortTable: ([table, by]: [TableInput, Key[]], setting) =>
+    onFlights(table, by, 'rowid', setting),
+  sortTable: ([table, by]: [TableInput, Key[]], setting) => onFlights(table, by, '*', setting),
+  topkTable: ([table, , by]: [TableInput, number, Key[]], setting) =>
+    onFlights(table, by, '*', setting),
+  argsort: ([x, options]: [Tensor, object], setting) =>
+    onColumn(x, options, 'SELECT rowid FROM t ORDER BY x', setting),
+  sort: ([x, options]: [Tensor, object], setting) =>
+    onColumn(x, options, 'SELECT x FROM t ORDER BY x', setting),
+  topk: ([x, k, options]: [Tensor, number, object], setting) =>
+    onColumn(x, options, `SELECT rowid FROM t ORDER BY x DESC LIMIT ${k}`, setting),
 };

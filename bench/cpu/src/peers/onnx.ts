@@ -1,8 +1,7 @@
 import proto from 'onnx-proto';
-import { InferenceSession, Tensor } from 'onnxruntime-node';
+import * as onnx from 'onnxruntime-node';
 
-import type { Contender } from '../job.js';
-import { measure } from '../measure.js';
+import { plainColumn, type Calls, type Tensor } from '../harness.js';
 
 const { ModelProto, TensorProto } = proto.onnx;
 const { FLOAT, INT64 } = TensorProto.DataType;
@@ -25,12 +24,20 @@ function topkModel(k: number): Uint8Array {
   }).finish();
 }
 
-/** Top-k of float32 only. */
-export const time: Contender = async ({ x, k }) => {
-  const session = await InferenceSession.create(topkModel(k));
-  const feeds = { x: new Tensor('float32', x as Float32Array, [1, x.length]) };
-  const us = await measure(() => session.run(feeds));
-  const { indices } = await session.run(feeds);
-  await session.release();
-  return { us, result: indices!.data as BigInt64Array };
+export const version = onnx.env.versions.common;
+
+export const CALLS: Calls = {
+  async topk([x, k, options]: [Tensor, number, object], { threads }) {
+    const column = plainColumn(x, options);
+    if (!(column instanceof Float32Array)) return undefined;
+    const session = await onnx.InferenceSession.create(topkModel(k), {
+      intraOpNumThreads: threads,
+    });
+    const feeds = { x: new onnx.Tensor('float32', column, [1, x.length]) };
+    return {
+      run: () => session.run(feeds),
+      picks: async () => (await session.run(feeds)).indices!.data as BigInt64Array,
+      dispose: () => session.release(),
+    };
+  },
 };

@@ -22,6 +22,14 @@ export function listsOf(result: unknown, path?: string): [string, List | DeviceA
   );
 }
 
+/** A table's cells are compared as numbers too: a string by a hash of it, and null as NaN. */
+function numberOf(cell: unknown): number {
+  if (typeof cell !== 'string') return Number(cell ?? NaN);
+  let hash = 0;
+  for (let i = 0; i < cell.length; i++) hash = Math.imul(hash, 65_599) + cell.charCodeAt(i);
+  return hash;
+}
+
 /** Downloads a result, cut to its count if it has one, and disposes of it. */
 export async function answerOf(
   operation: Operation,
@@ -34,7 +42,7 @@ export async function answerOf(
   const half = args.map((arg) => (arg instanceof Tensor ? arg.dtype : arg)).findLast(isHalf);
   const tensorOf = (list: List | DeviceArray): Tensor => {
     if (list instanceof DeviceArray) return new Tensor(list.downloadSync(), list.shape, list.dtype);
-    if (!isHostArray(list)) return new Tensor(Float64Array.from(list as number[]));
+    if (!isHostArray(list)) return new Tensor(Float64Array.from(list, numberOf));
     return new Tensor(list, undefined, list instanceof Uint16Array ? half : undefined);
   };
   try {
@@ -51,8 +59,8 @@ export function wrongAnswer(what: string): Error {
 
 function isClose(found: unknown, wanted: unknown, tolerance: number): boolean {
   if (Object.is(found, wanted)) return true;
-  const [a, b] = [Number(found), Number(wanted)];
-  if (typeof found !== typeof wanted) return a === b;
+  const [a, b] = [numberOf(found), numberOf(wanted)];
+  if (typeof found !== typeof wanted) return Object.is(a, b);
   const slack = tolerance * Math.max(1, Math.abs(b));
   return slack > 0 && slack < Infinity && Math.abs(a - b) <= slack;
 }

@@ -76,8 +76,14 @@ export interface OwnJob {
   job: Partial<Job>;
 }
 
-/** `floor`, `copy`, `cub`, `torch`, `javascript`, a plug-in of bench/cpu, or one of our own jobs. */
-export type Peer = string | OwnJob;
+/** Other plain JavaScript than the reference, as a peer. It takes the job's arguments. */
+export interface Script {
+  name: string;
+  run(...args: never[]): unknown;
+}
+
+/** A name is `floor`, `copy`, `cub`, `torch`, `javascript`, or that of a plug-in of bench/cpu. */
+export type Peer = string | OwnJob | Script;
 
 export interface Target {
   peers: readonly Peer[];

@@ -121,6 +121,10 @@ export const HOSTILE_PATTERNS: readonly Pattern[] = [
   'uniform', 'ascending', 'descending', 'equal', 'few', 'exponent', 'masked',
 ];
 
+export function isPattern(name: string): name is Pattern {
+  return Object.hasOwn(FILLS, name);
+}
+
 export function isHalf(dtype: unknown): dtype is HalfDType {
   return dtype === 'float16' || dtype === 'bfloat16';
 }

@@ -1,6 +1,7 @@
 // Speed targets. Each is a ratio to a peer in the same run.
 import { worstData, type Row, type Verdict } from '../../bench/report.js';
-import type { Job, OwnJob, Peer, Target } from './operation.js';
+import type { Tensor } from './inputs.js';
+import type { Job, OwnJob, Peer, Script, Target } from './operation.js';
 import { CLASSES } from './patterns.js';
 
 /** `value` is NaN where a peer was not there. */
@@ -49,6 +50,12 @@ export function within(times: number, peer: Peer, orUs = 0): Target {
 export function ours(name: string, job: Partial<Job>): OwnJob {
   return { name, job };
 }
+
+/** What JavaScript does quickest on a few elements. */
+export const SORT_OF_A_COPY: Script = {
+  name: 'a sort of a copy',
+  run: ({ values }: Tensor) => values.slice().sort(),
+};
 
 /** The job must also be listed on the other patterns. */
 export function worstDataWithin(times: number): Target {

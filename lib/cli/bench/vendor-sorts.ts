@@ -1,20 +1,12 @@
-// The peers that every build has: the floor, and on a GPU the vendor's bare sorts.
-import type { DeviceArray } from '../../runtime/array.js';
+// The vendor's bare sorts, as peers on a GPU.
 import type { DType } from '../../common/dtype.js';
-import type { Data } from '../operations/common/patterns.js';
-
-export type Timer = (work: () => unknown) => number;
+import { vendorSort } from '../addon-calls.js';
+import type { Data, Tensor } from '../operations/common/index.js';
+import type { Case } from './report.js';
+import type { Run } from './trial.js';
 
 /** The segmented sorts give a row to one block, so wider rows would take seconds. */
 const WIDEST_SEGMENT = 2 ** 20;
-
-export function timeFloor(x: DeviceArray, time: Timer): number {
-  const { device } = x;
-  using sink = device.alloc('uint32', [1]);
-  return time(() =>
-    device.addon.readOnce(x.nativeId, undefined, undefined, undefined, sink.nativeId, undefined),
-  );
-}
 
 /** The vendor gets keys in its own format: unsigned integers in the order of the values. */
 function unsignedKeys(
@@ -49,13 +41,12 @@ function withRows(keys: ArrayLike<number>, width: number, keyBits: number): BigU
 
 /** Times each of the vendor's pair sorts that can do the job. */
 export function timeVendorSorts(
-  x: DeviceArray,
-  data: Data,
-  time: Timer,
+  { device, runs }: Run,
+  { rows, width }: Case,
+  x: Tensor,
   offsets?: Int32Array,
 ): Record<string, number> {
-  const { device, shape } = x;
-  const [rows, width] = shape as [number, number];
+  const [{ data }, shape] = [x, [rows, width]];
   if (device.backend === 'cpu' || x.length >= 2 ** 31) return {};
   const bits = 8 * data.BYTES_PER_ELEMENT;
   const keys = unsignedKeys(data, x.dtype);
@@ -68,11 +59,12 @@ export function timeVendorSorts(
   const timeCall = (call: string, hostKeys: typeof keys, keyBits: number): number => {
     using input = device.upload(hostKeys, { shape });
     using output = device.alloc(input.dtype, shape);
-    // prettier-ignore
-    return time(() => device.addon.vendorSort(
-      input.nativeId, undefined, undefined, undefined, output.nativeId, sortedPayload.nativeId,
-      payload.nativeId, call, keyBits, offsets,
-    ));
+    const [from, to] = [
+      { keys: input, values: payload },
+      { keys: output, values: sortedPayload },
+    ];
+    const work = (): void => vendorSort(call, from, to, keyBits, offsets);
+    return device.time(work, { runs, cold: true }).medianUs;
   };
 
   const times: Record<string, number> = {};

@@ -1,0 +1,123 @@
+// One case, with its arguments in place and ready to be timed.
+import type { DeviceArray } from '../../runtime/array.js';
+import type { HostArray } from '../../common/dtype.js';
+import type { Device } from '../../runtime/device.js';
+import { Resource } from '../../runtime/resource.js';
+import type { Timing } from '../../runtime/timing.js';
+import { readerOf } from '../addon-calls.js';
+import { answerOf, requireRight, type Answer } from '../operations/common/answers.js';
+import { disposeOf, PlacedCall, tensorsOf } from '../operations/common/calls.js';
+import {
+  fresh,
+  isPattern,
+  type Arguments,
+  type Job,
+  type Operation,
+  type Tensor,
+} from '../operations/common/index.js';
+import { timeOnHost } from './host-timer.js';
+import type { Case } from './report.js';
+import { operationOf } from './suite.js';
+
+/** What all the cases of a run share. */
+export interface Run {
+  device: Device;
+  runs: number;
+  threads: number;
+  inputOf(given: Case): Promise<Tensor>;
+}
+
+/** Calls on so few elements take turns on many arrays, or the branch predictor would learn one by heart. */
+const SMALL = { elements: 1000, arrays: 1024 };
+
+/** A function that calls `work` with each of `items` in turn. */
+export function inTurn<T>(items: readonly T[], work: (item: T) => unknown): () => unknown {
+  let turn = 0;
+  return () => work(items[turn++ % items.length]!);
+}
+
+/** The arguments of each call that takes a turn. */
+export async function turnsOf(given: Case, job: Partial<Job>, x: Tensor): Promise<Arguments[]> {
+  const make = job.args ?? operationOf(given).bench.args;
+  const turns = [await make(x, given)];
+  if (!given.typed || x.length > SMALL.elements || !isPattern(given.data)) return turns;
+  while (turns.length < SMALL.arrays)
+    turns.push(await make(fresh(given.data, x.dtype, x.shape), given));
+  return turns;
+}
+
+export class Trial extends Resource {
+  readonly operation: Operation;
+  readonly args: Arguments;
+  /** The first array of the call, if it has one. */
+  readonly x: Tensor | undefined;
+  readonly call: PlacedCall;
+  /** Runs the call once more, after `prepare`. */
+  work: () => unknown;
+  /** The result that `work` writes to, if it reuses one. */
+  out: unknown;
+  readonly #calls: PlacedCall[];
+  readonly #owned: unknown[] = [];
+
+  private constructor(
+    readonly run: Run,
+    readonly given: Case,
+    /** The array that the arguments were made around. */
+    readonly source: Tensor,
+    turns: readonly Arguments[],
+  ) {
+    super();
+    this.operation = operationOf(given);
+    this.args = turns[0]!;
+    this.x = tensorsOf(this.args)[0];
+    const place = { device: run.device, resident: !given.typed };
+    this.#calls = turns.map((args) => new PlacedCall(this.operation, args, place));
+    this.call = this.#calls[0]!;
+    this.work = inTurn(this.#calls, (call) => call.run());
+  }
+
+  static async of(run: Run, given: Case, job: Partial<Job>): Promise<Trial> {
+    const source = await run.inputOf(given);
+    return new Trial(run, given, source, await turnsOf(given, job, source));
+  }
+
+  /** What `x` became. */
+  get input(): DeviceArray | HostArray {
+    return this.call.made(this.x!) as DeviceArray | HostArray;
+  }
+
+  /** Makes the call once, and throws if its answer is wrong. */
+  async check(): Promise<Answer> {
+    const { operation, args } = this;
+    const answer = await answerOf(operation, args, this.call.run());
+    if (operation.bench.verify) operation.bench.verify(answer, ...args);
+    else await requireRight(operation, args, answer);
+    return answer;
+  }
+
+  /** Allocates the result that later calls reuse, and records the call if the case says so. */
+  async prepare(): Promise<void> {
+    if (!this.call.resident && !this.given.out) return;
+    this.#owned.push((this.out = await this.call.run()));
+    for (const call of this.#calls) call.reuse(this.out);
+    if (!this.given.recorded) return;
+    const graph = this.run.device.record(this.work);
+    this.#owned.push(graph);
+    this.work = () => graph.launch();
+  }
+
+  /** By the clock that suits this case. */
+  async time(work = this.work): Promise<Timing> {
+    const { device, runs } = this.run;
+    return this.call.resident ? device.time(work, { runs, cold: true }) : timeOnHost(work, runs);
+  }
+
+  async timeFloor(): Promise<number> {
+    using reader = readerOf(this.input);
+    return (await this.time(reader.run)).medianUs;
+  }
+
+  dispose(): void {
+    for (const owned of [...this.#owned, ...this.#calls]) disposeOf(owned);
+  }
+}
