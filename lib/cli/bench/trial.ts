@@ -1,10 +1,10 @@
 // One case, with its arguments in place and ready to be timed.
 import type { DeviceArray } from '../../runtime/array.js';
 import type { HostArray } from '../../common/dtype.js';
+import { readOnce } from '../../ops/baselines.js';
 import type { Device } from '../../runtime/device.js';
 import { Resource } from '../../runtime/resource.js';
 import type { Timing } from '../../runtime/timing.js';
-import { readerOf } from '../addon-calls.js';
 import { answerOf, requireRight, type Answer } from '../operations/common/answers.js';
 import { disposeOf, PlacedCall, tensorsOf } from '../operations/common/calls.js';
 import {
@@ -113,8 +113,9 @@ export class Trial extends Resource {
   }
 
   async timeFloor(): Promise<number> {
-    using reader = readerOf(this.input);
-    return (await this.time(reader.run)).medianUs;
+    using sink = this.run.device.alloc('uint32', [1]);
+    const [x, options] = [this.input, { out: this.call.resident ? sink : new Uint32Array(1) }];
+    return (await this.time(() => readOnce(x, options))).medianUs;
   }
 
   dispose(): void {

@@ -1,6 +1,6 @@
 // The vendor's bare sorts, as peers on a GPU.
 import type { DType } from '../../common/dtype.js';
-import { vendorSort } from '../addon-calls.js';
+import { vendorSort, type VendorSortOptions } from '../../ops/baselines.js';
 import type { Data, Tensor } from '../operations/common/index.js';
 import type { Case } from './report.js';
 import type { Run } from './trial.js';
@@ -56,14 +56,15 @@ export function timeVendorSorts(
   using payload = device.upload(columns, { shape });
   using sortedPayload = device.alloc('int32', shape);
 
-  const timeCall = (call: string, hostKeys: typeof keys, keyBits: number): number => {
+  const timeCall = (
+    call: VendorSortOptions['call'],
+    hostKeys: typeof keys,
+    keyBits: number,
+  ): number => {
     using input = device.upload(hostKeys, { shape });
     using output = device.alloc(input.dtype, shape);
-    const [from, to] = [
-      { keys: input, values: payload },
-      { keys: output, values: sortedPayload },
-    ];
-    const work = (): void => vendorSort(call, from, to, keyBits, offsets);
+    const out = { keys: output, values: sortedPayload };
+    const work = (): void => vendorSort(input, payload, { call, keyBits, offsets, out });
     return device.time(work, { runs, cold: true }).medianUs;
   };
 

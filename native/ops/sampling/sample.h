@@ -1,7 +1,5 @@
-// The operations of a decode loop. ops/operation.h says what a backend may trust.
+// Token sampling: one draw from each row of logits.
 #pragma once
-
-#include <variant>
 
 #include "common/half.h"
 #include "ops/rows.h"
@@ -9,16 +7,6 @@
 #include "ops/sampling/softmax.h"
 
 namespace hipsort {
-
-// Top-k of each row's first `lengths[row]` elements, filled up with index -1. k may pass the width.
-// A length outside the row sets `fault`.
-struct PrefixTopK {
-  TopK topk;
-  const int32_t* lengths;
-  FaultWord* fault;
-
-  uint64_t filler() const { return extremeBits(topk.input.dtype, topk.order.descending); }
-};
 
 struct Logits {
   Rows rows;  // Of float32 or a half type. The width may be zero.
@@ -36,22 +24,23 @@ struct Logits {
   }
 };
 
-// The work that any of a call's requests may need. A row that keeps few tokens draws from a list of
-// its best. Any other is wide: it finds its cuts by histograms, and never sorts.
-struct Demand {
-  static constexpr uint32_t kMostListed = 256;
+// The work that any of a call's requests may need. A row that keeps few tokens draws from a
+// shortlist of its best. Any other draws from the full row: it finds its cuts by histograms, and
+// never sorts.
+struct SamplingPlan {
+  static constexpr uint32_t kLongestList = 256;
 
-  uint32_t listed = 0;
-  bool wide = false;
-  bool cutsCount = false;  // Of a wide row.
+  uint32_t shortlist = 0;
+  bool fullRow = false;
+  bool cutsCount = false;  // Of a full row.
   bool adjusts = false;    // By a mask, a bias or a penalty.
 
   // An inactive request can go either way.
   HIPSORT_PORTABLE bool lists(const Request& request, uint32_t width) const {
-    if (listed == 0 || !request.active) return listed > 0;
+    if (shortlist == 0 || !request.active) return shortlist > 0;
     const uint32_t kept = request.keptOf(width);
     const bool weighsAll = request.fullMass && request.topP < 1 && kept > 1 && kept < width;
-    return kept <= listed && !weighsAll;
+    return kept <= shortlist && !weighsAll;
   }
 };
 
@@ -66,7 +55,7 @@ struct Mask {
 };
 
 // Log-probabilities of the raw logits. Null outputs aren't wanted.
-struct Report {
+struct Logprobs {
   float* logprobs = nullptr;
   size_t topCount = 0;  // At most the width.
   int32_t* topTokens = nullptr;
@@ -91,23 +80,21 @@ struct Report {
 struct Sample {
   Logits logits;
   Requests requests;
-  Columns columns;            // They override the requests.
+  RowOptions rowOptions;      // They override the requests.
   size_t uncheckedSlots = 0;  // The table's size, if `requests.slots` may be bad or repeated.
   Mask mask;
-  Demand demand;
+  SamplingPlan plan;
   int32_t* tokens = nullptr;
-  Report report;
-  FaultWord* fault = nullptr;
+  Logprobs report;
+  ErrorWord* error = nullptr;
 
-  // `claims` counts the rows that name each slot. A bad or repeated one is a fault, and gives -1.
+  // `claims` counts the rows that name each slot. A bad or repeated one is an error, and gives -1.
   HIPSORT_PORTABLE int32_t checkedSlot(int32_t slot, const uint32_t* claims) const {
     const bool exists = static_cast<uint32_t>(slot) < uncheckedSlots;
     if (slot == -1 || (exists && claims[slot] == 1)) return slot;
-    *fault = faultOf(slot, exists ? Fault::RepeatedSlot : Fault::Slot);
+    *error = errorWordOf(slot, exists ? kRepeatedSlot : kBadSlot);
     return -1;
   }
 };
-
-using DecodingOperation = std::variant<PrefixTopK, Sample>;
 
 }  // namespace hipsort
