@@ -45,11 +45,11 @@ void requireRightAnswers(backend::Driver& driver) {
   for (size_t number = 0; number < kAlgorithmNames.size(); ++number) {
     Problem problem{};
     problem.rows = 1;
-    problem.width = problem.keep = kWidth;
+    problem.width = problem.k = kWidth;
     problem.keyBytes = sizeof(uint32_t);
     // As much of the row as this algorithm can keep.
-    while (problem.keep > 0 && !canRun(static_cast<Algorithm>(number), problem)) problem.keep /= 2;
-    const size_t k = problem.keep;
+    while (problem.k > 0 && !canRun(static_cast<Algorithm>(number), problem)) problem.k /= 2;
+    const size_t k = problem.k;
     if (k == 0) continue;
 
     Arrays& host = *new (pinned.get()) Arrays{};

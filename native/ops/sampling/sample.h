@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/half.h"
+#include "ops/mask.h"
 #include "ops/rows.h"
 #include "ops/sampling/request.h"
 #include "ops/sampling/softmax.h"
@@ -41,16 +42,6 @@ struct SamplingPlan {
     const uint32_t kept = request.keptOf(width);
     const bool weighsAll = request.fullMass && request.topP < 1 && kept > 1 && kept < width;
     return kept <= shortlist && !weighsAll;
-  }
-};
-
-// Allowed tokens as bits, lowest first.
-struct Mask {
-  const uint32_t* words = nullptr;
-  size_t stride = 0;
-
-  HIPSORT_PORTABLE bool allows(size_t row, uint32_t token) const {
-    return words == nullptr || (words[row * stride + token / 32] >> token % 32 & 1) != 0;
   }
 };
 
