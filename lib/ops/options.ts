@@ -23,6 +23,12 @@ export interface ResidentOptions<Out> {
   out?: Out | undefined;
 }
 
+/** The option of operations that work along one axis. */
+export interface AxisOptions {
+  /** The default, −1, is the last. Any other costs a transposed copy of each array. */
+  axis?: number | undefined;
+}
+
 /** The option of operations that take ragged segments. */
 export interface SegmentOptions {
   /**

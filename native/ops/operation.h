@@ -12,6 +12,7 @@
 #include "ops/scan.h"
 #include "ops/sort.h"
 #include "ops/topk.h"
+#include "ops/transpose.h"
 
 namespace hipsort {
 
@@ -28,7 +29,8 @@ using Operation = std::variant<
     Scan,
     Sort,
     SortPairs,
-    TopK>;
+    TopK,
+    Transpose>;
 // clang-format on
 
 // All that a backend can be asked to prepare.

@@ -11,6 +11,7 @@ struct Reduce {
   Segments input;
   Reduction kind;
   void* results;
+  bool nanLast = false;  // For argmax and argmin.
 };
 
 }  // namespace hipsort

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/key_order.h"
+#include "ops/mask.h"
 #include "ops/segments.h"
 
 namespace hipsort {
@@ -27,7 +28,14 @@ struct SortPairs {
   void* sortedPayload;
 };
 
-// Sorts segments with offsets, wholly or in part. Indices are positions in the whole array.
+// Which elements of each segment count. With offsets, there is one flat mask, and nothing else.
+struct Filter {
+  Mask mask;
+  size_t width = kMaxWidth;          // Of rows: at most their stride.
+  const int32_t* lengths = nullptr;  // One outside `width` sets the segments' error word.
+};
+
+// Sorts segments, wholly or in part. With offsets, indices are positions in the whole array.
 struct RaggedSort {
   Segments input;
   Order order;
@@ -44,6 +52,8 @@ struct RaggedSort {
 
   const void* payload = nullptr;
   size_t payloadBytes = 0;
+
+  Filter filter{};  // Only for a partial sort.
 };
 
 }  // namespace hipsort

@@ -26,17 +26,24 @@ struct PrefixTopK {
   uint64_t filler() const { return extremeBits(topk.input.dtype, topk.order.descending); }
 };
 
-// Top-k of each segment, filled up with index -1. Indices are positions in the whole array.
+// Top-k of each segment or masked row, filled up with index -1.
 struct RaggedTopK {
   Segments input;
   size_t k;
   Order order;
   void* values;
   int32_t* indices;
+  Filter filter{};
 
   RaggedSort asSort() const {
-    return {input,  order,  Zeros::Equal, k, extremeBits(input.dtype, order.descending),
-            values, indices};
+    return {.input = input,
+            .order = order,
+            .zeros = Zeros::Equal,
+            .k = k,
+            .filler = extremeBits(input.dtype, order.descending),
+            .keys = values,
+            .indices = indices,
+            .filter = filter};
   }
 };
 

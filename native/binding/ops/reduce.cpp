@@ -1,4 +1,5 @@
 #include "binding/arguments.h"
+#include "binding/ops/axis.h"
 #include "binding/ops/segments.h"
 #include "ops/operation.h"
 #include "ops/sums.h"
@@ -23,12 +24,15 @@ struct ReduceCall {
   View x = call.first("x");
   Output out = call.output("out");
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
+  bool nanLast = kKind >= Reduction::ArgMax && call.choice("nan", {"greatest", "last"}) == 1;
+  Axis axis{call, x};
 
-  void run() const {
-    const SegmentedInput input(x, offsets);
-    const Shape shape = offsets ? Shape(input.count()) : withoutLastAxis(x.shape);
+  void run() {
+    const View terms = axis.moved(x);
+    const SegmentedInput input(terms, offsets);
+    const Shape shape = offsets ? Shape(input.count()) : withoutLastAxis(terms.shape);
     const View results = call.make(out, resultTypeOf(kKind, x.dtype), shape);
-    if (!results.empty()) call.run(Reduce{input.segments(call), kKind, results.data});
+    if (!results.empty()) call.run(Reduce{input.segments(call), kKind, results.data, nanLast});
   }
 };
 

@@ -1,4 +1,5 @@
 #include "binding/arguments.h"
+#include "binding/ops/axis.h"
 #include "binding/ops/segments.h"
 #include "ops/operation.h"
 #include "ops/sums.h"
@@ -12,11 +13,14 @@ struct ScanCall {
   Output out = call.output("out");
   bool exclusive = call.boolean("exclusive", false);
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
+  Axis axis{call, x};
 
-  void run() const {
-    const SegmentedInput input(x, offsets);
-    const View sums = call.make(out, sumTypeOf(x.dtype), x.shape);
+  void run() {
+    const View terms = axis.moved(x);
+    const SegmentedInput input(terms, offsets);
+    const View sums = axis.make(out, sumTypeOf(x.dtype), terms.shape);
     if (!sums.empty()) call.run(Scan{input.segments(call), exclusive, sums.data});
+    axis.finish();
   }
 };
 

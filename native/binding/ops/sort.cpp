@@ -1,4 +1,5 @@
 #include "binding/arguments.h"
+#include "binding/ops/axis.h"
 #include "binding/ops/segments.h"
 #include "ops/operation.h"
 
@@ -11,14 +12,19 @@ struct ArgSortCall {
   Output out = call.output("out");
   Order order = call.order("descending", false);
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
+  Axis axis{call, x};
 
-  void run() const {
-    const SegmentedInput input(x, offsets);
-    auto* indices = call.make(out, DType::Int32, x.shape).as<int32_t>();
+  void run() {
+    const View keys = axis.moved(x);
+    const SegmentedInput input(keys, offsets);
+    auto* indices = axis.make(out, DType::Int32, keys.shape).as<int32_t>();
     if (x.empty()) return;
-    if (!offsets) return call.run(ArgSort{rowsOf(x), order, indices});
-    call.run(RaggedSort{
-        .input = input.segments(call), .order = order, .zeros = Zeros::Equal, .indices = indices});
+    call.run(offsets ? Work(RaggedSort{.input = input.segments(call),
+                                       .order = order,
+                                       .zeros = Zeros::Equal,
+                                       .indices = indices})
+                     : Work(ArgSort{rowsOf(keys), order, indices}));
+    axis.finish();
   }
 };
 
@@ -28,14 +34,19 @@ struct SortCall {
   Output out = call.output("out", "x");
   Order order = call.order("descending", false);
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
+  Axis axis{call, x};
 
-  void run() const {
-    const SegmentedInput input(x, offsets);
-    void* values = call.make(out, x.dtype, x.shape, &x).data;
+  void run() {
+    const View keys = axis.moved(x);
+    const SegmentedInput input(keys, offsets);
+    void* values = axis.make(out, x.dtype, keys.shape, &x).data;
     if (x.empty()) return;
-    if (!offsets) return call.run(Sort{rowsOf(x), order, values});
-    call.run(RaggedSort{
-        .input = input.segments(call), .order = order, .zeros = Zeros::Signed, .keys = values});
+    call.run(offsets ? Work(RaggedSort{.input = input.segments(call),
+                                       .order = order,
+                                       .zeros = Zeros::Signed,
+                                       .keys = values})
+                     : Work(Sort{rowsOf(keys), order, values}));
+    axis.finish();
   }
 };
 
@@ -47,24 +58,28 @@ struct SortPairsCall {
   Output outValues = call.output("out.values", "values");
   Order order = call.order("descending", false);
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
+  Axis axis{call, keys};
 
-  void run() const {
-    const View payload = shapedLike(values, keys);
+  void run() {
+    const View payload = axis.moved(shapedLike(values, keys));
+    const View moved = axis.moved(keys);
     const size_t bytes = bytesOf(payload.dtype);
-    const SegmentedInput input(keys, offsets);
-    void* sortedKeys = call.make(outKeys, keys.dtype, keys.shape).data;
-    void* sortedPayload = call.make(outValues, payload.dtype, keys.shape).data;
+    const SegmentedInput input(moved, offsets);
+    void* sortedKeys = axis.make(outKeys, keys.dtype, moved.shape).data;
+    void* sortedPayload = axis.make(outValues, payload.dtype, moved.shape).data;
     if (keys.empty()) return;
-    if (!offsets)
-      return call.run(
-          SortPairs{rowsOf(keys), order, payload.data, bytes, sortedKeys, sortedPayload});
-    call.run(RaggedSort{.input = input.segments(call),
-                        .order = order,
-                        .zeros = Zeros::Equal,
-                        .keys = sortedKeys,
-                        .sortedPayload = sortedPayload,
-                        .payload = payload.data,
-                        .payloadBytes = bytes});
+    if (offsets) {
+      call.run(RaggedSort{.input = input.segments(call),
+                          .order = order,
+                          .zeros = Zeros::Equal,
+                          .keys = sortedKeys,
+                          .sortedPayload = sortedPayload,
+                          .payload = payload.data,
+                          .payloadBytes = bytes});
+    } else {
+      call.run(SortPairs{rowsOf(moved), order, payload.data, bytes, sortedKeys, sortedPayload});
+    }
+    axis.finish();
   }
 };
 

@@ -1,4 +1,5 @@
 #include "binding/arguments.h"
+#include "binding/ops/axis.h"
 #include "binding/ops/segments.h"
 #include "ops/operation.h"
 
@@ -19,6 +20,25 @@ void checkLengths(const View& lengths, const Rows& input) {
   }
 }
 
+// A mask's row covers the elements that count, or all that a padded row has.
+size_t maskStride(const View& mask, const Rows& input) {
+  if (mask.dtype != DType::Uint32) {
+    requireDType(mask, DType::Int32, "; pack it into int32 or uint32 words, one bit an element");
+  }
+  const size_t words = mask.shape.length();
+  const size_t least = ceilDiv<size_t>(input.width, 32);
+  const auto fits = [&](size_t count) {
+    return count >= least && count <= ceilDiv<size_t>(input.stride, 32);
+  };
+  if (input.count == 0 ? words == 0 : words % input.count == 0 && fits(words / input.count)) {
+    return words / std::max<size_t>(input.count, 1);
+  }
+  if (fits(words)) return 0;
+  fail(ErrorCode::InvalidArgValue, "mask must have ", least, " words, one bit an element",
+       input.count > 1 ? concat(", or that many for each of the ", input.count, " rows") : "",
+       ", but has ", words);
+}
+
 struct TopKCall {
   Arguments& call;
   View x = call.first("x");
@@ -30,35 +50,61 @@ struct TopKCall {
   std::optional<double> width = call.optionalNumber("width");
   std::optional<View> lengths = call.optionalArray("lengths", "integers");
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
+  std::optional<View> mask = call.optionalArray("mask");
+  Axis axis{call, x};
 
-  void run() const {
+  void run() {
     if (offsets && (lengths || width)) {
       fail(ErrorCode::InvalidArgValue, "offsets can't be combined with ",
            lengths ? "lengths" : "width", ", which is for rows; give only one of them");
     }
-    if (offsets) return runOnSegments();
-    const Rows input = leadingOf(x, width);
-    const size_t count =
-        lengths ? checkedFilledK(k, input.count) : checkedCount("k", k, input.width, "the width");
+    offsets ? runOnSegments() : runOnRows();
+  }
+
+  void runOnRows() {
+    const View moved = axis.moved(x);
+    const Rows input = leadingOf(moved, width);
+    const size_t count = lengths || mask ? checkedFilledK(k, input.count)
+                                         : checkedCount("k", k, input.width, "the width");
     if (lengths) checkLengths(*lengths, input);
-    const View values = call.make(outValues, x.dtype, x.shape.withWidth(count));
-    const View indices = call.make(outIndices, DType::Int32, values.shape);
+    const size_t stride = mask ? maskStride(*mask, input) : 0;
+    const View values = axis.make(outValues, x.dtype, moved.shape.withWidth(count));
+    const View indices = axis.make(outIndices, DType::Int32, values.shape);
     if (values.empty()) return;
     const TopK topk{input, count, order, sorted, values.data, indices.as<int32_t>()};
-    if (!lengths) return call.run(topk);
-    call.run(
-        PrefixTopK{topk, call.reach<int32_t>(*lengths), call.errorWord({failLength, input.width})});
+    const int32_t* limits = lengths ? call.reach<int32_t>(*lengths) : nullptr;
+    ErrorWord* error = lengths ? call.errorWord({failLength, input.width}) : nullptr;
+    if (mask) {
+      const Segments rows{input.data, input.dtype, x.shape.length(), input.count, input.stride,
+                          nullptr,    error};
+      call.run(RaggedTopK{rows,
+                          count,
+                          order,
+                          topk.values,
+                          topk.indices,
+                          {{call.reach<uint32_t>(*mask), stride}, input.width, limits}});
+    } else if (lengths) {
+      call.run(PrefixTopK{topk, limits, error});
+    } else {
+      call.run(topk);
+    }
+    axis.finish();
   }
 
   void runOnSegments() const {
     const SegmentedInput input(x, offsets);
+    if (mask) maskStride(*mask, rowsOf(x));
     Shape shape(input.count());
     shape.append(checkedFilledK(k, input.count()));
     const View values = call.make(outValues, x.dtype, shape);
     const View indices = call.make(outIndices, DType::Int32, shape);
     if (values.empty()) return;
-    call.run(
-        RaggedTopK{input.segments(call), shape.width(), order, values.data, indices.as<int32_t>()});
+    call.run(RaggedTopK{input.segments(call),
+                        shape.width(),
+                        order,
+                        values.data,
+                        indices.as<int32_t>(),
+                        {{mask ? call.reach<uint32_t>(*mask) : nullptr}}});
   }
 };
 

@@ -18,7 +18,7 @@ constexpr Chunk blockOf(Chunk segment, size_t number) {
   return {number, segment.first + skipped, std::min(kBlockElements, segment.count - skipped)};
 }
 
-inline SegmentSchedule streamSharing(const Segments& segments) {
+inline SegmentSchedule streamSchedule(const Segments& segments) {
   return SegmentSchedule::of(segments, kStreamedBytesPerThread / sizeof(float));
 }
 

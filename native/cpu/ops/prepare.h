@@ -18,6 +18,7 @@ Task prepare(const Scan& op);
 Task prepare(const Sort& op);
 Task prepare(const SortPairs& op);
 Task prepare(const TopK& op);
+Task prepare(const Transpose& op);
 
 Task prepare(const ReadOnce& op);
 Task prepare(const VendorSort& op);

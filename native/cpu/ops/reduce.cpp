@@ -74,9 +74,9 @@ struct BestReducer {
 };
 
 template <class Reducer>
-Task foldTask(const Segments& input, Reducer reducer) {
+Task reduceTask(const Segments& input, Reducer reducer) {
   using Partial = typename Reducer::Partial;
-  const SegmentSchedule schedule = streamSharing(input);
+  const SegmentSchedule schedule = streamSchedule(input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     const auto finish = [&](Chunk segment, const auto& partialOf) {
       Partial partial = partialOf(blockOf(segment, 0));
@@ -106,16 +106,16 @@ Task prepare(const Reduce& op) {
   const Segments& input = op.input;
   if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
     return withTerms(op, [&]<class Terms>(Terms terms) {
-      return foldTask(input, SumReducer<Terms>{terms, input.data, SumWriter::of(op)});
+      return reduceTask(input, SumReducer<Terms>{terms, input.data, SumWriter::of(op)});
     });
   }
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   return withUnsigned(bytesOf(input.dtype), [&]<class Key>(Key) {
-    const Order order{.descending = op.kind == Reduction::ArgMax};
-    return foldTask(input,
-                    BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal),
-                                     static_cast<const Key*>(input.data),
-                                     static_cast<int32_t*>(op.results), input.offsets == nullptr});
+    const Order order{.descending = op.kind == Reduction::ArgMax, .nanLast = op.nanLast};
+    return reduceTask(
+        input, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal),
+                                static_cast<const Key*>(input.data),
+                                static_cast<int32_t*>(op.results), input.offsets == nullptr});
   });
 }
 

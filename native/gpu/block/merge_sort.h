@@ -74,10 +74,12 @@ HIPSORT_DEVICE void mergeInto(T (&items)[kPer], const T* runs, uint32_t middle, 
 }
 
 // Leaves the items of a group of `threads` threads in order in `sorted`, which all of the block may
-// then read. The whole block calls this, with one `threads`; a `thread` at or past it takes no
-// part. An odd kPer keeps the threads' stores on different banks.
+// then read. The whole block calls this; a `thread` at or past `threads` takes no
+// part. Groups may differ in size, up to `mostThreads`. An odd kPer keeps the threads' stores on
+// different banks.
 template <class T, unsigned kPer>
-HIPSORT_DEVICE void sortInBlock(T (&items)[kPer], T* sorted, uint32_t thread, uint32_t threads) {
+HIPSORT_DEVICE void sortInBlock(T (&items)[kPer], T* sorted, uint32_t thread, uint32_t threads,
+                                uint32_t mostThreads) {
   if (thread < threads) sortInThread(items);
   for (uint32_t run = 1;; run *= 2) {
     const uint32_t first = thread & ~(2 * run - 1);
@@ -91,13 +93,18 @@ HIPSORT_DEVICE void sortInBlock(T (&items)[kPer], T* sorted, uint32_t thread, ui
       for (unsigned i = 0; i < kPer; ++i) to[step * static_cast<int>(i)] = items[i];
     }
     __syncthreads();
-    if (run >= threads) return;
+    if (run >= mostThreads) return;
     if (thread < threads && middle < threads) {
       mergeInto(items, sorted + first * kPer, run * kPer, (end - first) * kPer,
                 (thread - first) * kPer);
     }
     __syncthreads();
   }
+}
+
+template <class T, unsigned kPer>
+HIPSORT_DEVICE void sortInBlock(T (&items)[kPer], T* sorted, uint32_t thread, uint32_t threads) {
+  sortInBlock(items, sorted, thread, threads, threads);
 }
 
 }  // namespace hipsort::gpu

@@ -42,8 +42,16 @@ class RadixSelect {
     if (ownsBins()) ownBins() = make_uint4(0, 0, 0, 0);
   }
 
+  template <class Tiles>
+  HIPSORT_DEVICE uint32_t countKeys(Tiles& tiles) {
+    uint32_t count = 0;
+    tiles.sweep([&](const ThreadTile<Key>& tile) { count += __popc(tile.valid); });
+    return blockScan_.scan(count).total;
+  }
+
   // A cut that from k to `most` keys pass. At least k must be at or below `ceiling`.
-  HIPSORT_DEVICE Cut<Key> findCut(ThreadTiles<Key>& tiles, W ceiling, uint32_t k, uint32_t most) {
+  template <class Tiles>
+  HIPSORT_DEVICE Cut<Key> findCut(Tiles& tiles, W ceiling, uint32_t k, uint32_t most) {
     const Range<W> range = rangeOf(tiles, k);
     W low = range.least;
     W span = lesser(range.most, ceiling) - low;
@@ -72,8 +80,8 @@ class RadixSelect {
 
   // Lists the positions that pass, in order, and counts them. If they are more than `capacity`, the
   // count is only known to be above that, and the list is useless.
-  HIPSORT_DEVICE uint32_t collect(ThreadTiles<Key>& tiles, Cut<Key> cut, uint32_t* list,
-                                  uint32_t capacity) {
+  template <class Tiles>
+  HIPSORT_DEVICE uint32_t collect(Tiles& tiles, Cut<Key> cut, uint32_t* list, uint32_t capacity) {
     // Several rounds are compared before their scans, so that some waves load while others work.
     constexpr uint32_t kRounds = 64 / kThreadTileKeys;
     uint32_t lesserSoFar = 0;
@@ -132,7 +140,8 @@ class RadixSelect {
 
   // A range that holds the k least keys. With that many tiles, it can end at the greatest of
   // their least keys, which is narrow enough for one histogram to settle most searches.
-  HIPSORT_DEVICE Range<W> rangeOf(ThreadTiles<Key>& tiles, uint32_t k) {
+  template <class Tiles>
+  HIPSORT_DEVICE Range<W> rangeOf(Tiles& tiles, uint32_t k) {
     const bool byTile = tiles.hasWholeTiles(k);
     Range<W> range{~W{0}, 0};
     tiles.sweep([&](const ThreadTile<Key>& tile) {

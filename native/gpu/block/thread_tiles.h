@@ -51,14 +51,22 @@ struct ThreadTile {
   }
 };
 
+// A filter may take keys out of a tile that was just loaded from position `first`.
+struct NoFilter {
+  static HIPSORT_DEVICE bool any() { return false; }
+  template <class Tile>
+  HIPSORT_DEVICE void operator()(Tile& /*tile*/, uint32_t /*first*/) const {}
+};
+
 // The keys that one block selects among, in index order: a whole row, or chosen groups of one.
-template <class Key>
+template <class Key, class Filter = NoFilter>
 class ThreadTiles {
  public:
   // All of the row, or with `groups`, that many groups of 2^tilesPerGroupLog2 tiles.
   HIPSORT_DEVICE ThreadTiles(AlignedRow<Key> row, KeyOrder<Key> order, const uint32_t* groups,
-                             uint32_t groupCount, unsigned tilesPerGroupLog2)
-      : row_(row),
+                             uint32_t groupCount, unsigned tilesPerGroupLog2, Filter filter = {})
+      : filter_(filter),
+        row_(row),
         order_(order),
         groups_(groups),
         log2_(groups != nullptr ? tilesPerGroupLog2 : 0),
@@ -67,7 +75,9 @@ class ThreadTiles {
   HIPSORT_DEVICE uint32_t count() const { return count_; }
 
   // Only the row's first tile and its last two groups can have keys outside it.
-  HIPSORT_DEVICE bool hasWholeTiles(uint32_t k) const { return count_ > k + (2U << log2_); }
+  HIPSORT_DEVICE bool hasWholeTiles(uint32_t k) const {
+    return !filter_.any() && count_ > k + (2U << log2_);
+  }
 
   // The position of a tile's first key; past the row's end for a number past the last.
   HIPSORT_DEVICE uint32_t firstOf(uint32_t number) const {
@@ -79,7 +89,10 @@ class ThreadTiles {
   // The latest tile stays in registers. So keys that fit the block are loaded only once, however
   // many sweeps there are.
   HIPSORT_DEVICE const ThreadTile<Key>& operator[](uint32_t number) {
-    if (number != loaded_) tile_.load(row_, order_, firstOf(number));
+    if (number != loaded_) {
+      tile_.load(row_, order_, firstOf(number));
+      filter_(tile_, firstOf(number));
+    }
     loaded_ = number;
     return tile_;
   }
@@ -94,6 +107,7 @@ class ThreadTiles {
   }
 
  private:
+  Filter filter_;
   AlignedRow<Key> row_;
   KeyOrder<Key> order_;
   const uint32_t* groups_;

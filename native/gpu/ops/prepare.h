@@ -18,6 +18,7 @@ Task prepare(const Scan& op, const Target& target);
 Task prepare(const Sort& op, const Target& target);
 Task prepare(const SortPairs& op, const Target& target);
 Task prepare(const TopK& op, const Target& target);
+Task prepare(const Transpose& op, const Target& target);
 
 Task prepare(const ReadOnce& op, const Target& target);
 Task prepare(const VendorSort& op, const Target& target);

@@ -156,7 +156,7 @@ Task prepare(const Reduce& op, const Target& target) {
   }
   return withUnsigned(bytesOf(input.dtype), [&](auto key) {
     using Key = decltype(key);
-    const Order order{.descending = op.kind == Reduction::ArgMax};
+    const Order order{.descending = op.kind == Reduction::ArgMax, .nanLast = op.nanLast};
     return reduceTask(input, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal)},
                       IndexWriter{static_cast<int32_t*>(op.results)}, NarrowItem{UINT64_MAX},
                       target);

@@ -65,7 +65,7 @@ class RaggedKernel {
       orderTiny(segment, to);
     } else {
       std::visit([&](const auto& row) { run(row, rowPlan, scratch); }, asRow(op_, segment));
-      if (op_.indices != nullptr) {
+      if (op_.indices != nullptr && op_.input.offsets != nullptr) {
         const auto start = static_cast<int32_t>(segment.first);
         for (size_t i = to.first; i < to.end(); ++i) op_.indices[i] += start;
       }
@@ -99,12 +99,13 @@ class RaggedKernel {
       }
       ranks[i] = rank;
     }
+    const size_t base = op_.input.offsets != nullptr ? segment.first : 0;
     for (size_t i = 0; i < segment.count; ++i) {
       if (ranks[i] >= to.count) continue;
       const size_t at = to.first + ranks[i];
       const bool quieted = op_.zeros == Zeros::Signed && order_.isNan(bits[i]);
       if (keys_ != nullptr) keys_[at] = quieted ? order_.quietNan : bits[i];
-      if (op_.indices != nullptr) op_.indices[at] = static_cast<int32_t>(segment.first + i);
+      if (op_.indices != nullptr) op_.indices[at] = static_cast<int32_t>(base + i);
       if (op_.payload != nullptr) copyPayload(segment.first + i, at, 1);
     }
   }

@@ -100,8 +100,29 @@ void run(const SortPairs& op, const Plan& plan, std::byte* scratch) {
   runRows<SortPairsKernel>(op, plan, scratch);
 }
 
-Task prepare(const ArgSort& op) { return plannedTask(op); }
-Task prepare(const Sort& op) { return plannedTask(op); }
-Task prepare(const SortPairs& op) { return plannedTask(op); }
+Task prepare(const ArgSort& op) {
+  if (!areTiny(op.input)) return plannedTask(op);
+  return prepare(RaggedSort{.input = segmentsOf(op.input),
+                            .order = op.order,
+                            .zeros = Zeros::Equal,
+                            .indices = op.indices});
+}
+
+Task prepare(const Sort& op) {
+  if (!areTiny(op.input)) return plannedTask(op);
+  return prepare(RaggedSort{
+      .input = segmentsOf(op.input), .order = op.order, .zeros = Zeros::Signed, .keys = op.values});
+}
+
+Task prepare(const SortPairs& op) {
+  if (!areTiny(op.input)) return plannedTask(op);
+  return prepare(RaggedSort{.input = segmentsOf(op.input),
+                            .order = op.order,
+                            .zeros = Zeros::Equal,
+                            .keys = op.sortedKeys,
+                            .sortedPayload = op.sortedPayload,
+                            .payload = op.payload,
+                            .payloadBytes = op.payloadBytes});
+}
 
 }  // namespace hipsort::cpu

@@ -21,4 +21,11 @@ void run(const SortPairs& op, const Plan& plan, std::byte* scratch);
 
 Task prepare(const RaggedSort& op);
 
+// Rows that cost less to order than to start on, and so do better as segments.
+inline bool areTiny(const Rows& rows) { return rows.width <= 8 && rows.stride == rows.width; }
+
+inline Segments segmentsOf(const Rows& rows) {
+  return {rows.data, rows.dtype, rows.count * rows.width, rows.count, rows.width, nullptr, nullptr};
+}
+
 }  // namespace hipsort::cpu

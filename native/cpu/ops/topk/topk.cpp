@@ -39,10 +39,8 @@ TopK prefixOf(const TopK& all, size_t row, size_t length) {
 }
 
 void selectRow(const PrefixTopK& op, size_t row, Workspace workspace) {
-  const int32_t length = __atomic_load_n(op.lengths + row, __ATOMIC_RELAXED);
-  const bool fits = static_cast<uint32_t>(length) <= op.topk.input.width;
-  if (!fits) std::atomic_ref(*op.error).store(errorWordOf(length));
-  const TopK one = prefixOf(op.topk, row, fits ? length : 0);
+  const TopK one =
+      prefixOf(op.topk, row, checkedLength(op.lengths + row, op.topk.input.width, op.error));
   if (one.k > 0) run(one, kAlone, workspace.scratch);
   std::fill(one.indices + one.k, one.indices + op.topk.k, -1);
   withUnsigned(bytesOf(one.input.dtype), [&]<class Key>(Key) {
@@ -52,6 +50,13 @@ void selectRow(const PrefixTopK& op, size_t row, Workspace workspace) {
 }
 
 }  // namespace
+
+size_t checkedLength(const int32_t* length, size_t width, ErrorWord* error) {
+  const int32_t value = __atomic_load_n(length, __ATOMIC_RELAXED);
+  if (static_cast<uint32_t>(value) <= width) return value;
+  std::atomic_ref(*error).store(errorWordOf(value));
+  return 0;
+}
 
 Plan plan(const TopK& op) { return planRows<TopKKernel>(op); }
 
@@ -66,9 +71,14 @@ void run(const TopK& op, const Plan& plan, std::byte* scratch) {
   runRows<TopKKernel>(op, plan, scratch);
 }
 
-Task prepare(const TopK& op) { return rowTask<TopKKernel>(op); }
+Task prepare(const TopK& op) {
+  if (!areTiny(op.input)) return rowTask<TopKKernel>(op);
+  return prepare(RaggedTopK{segmentsOf(op.input), op.k, op.order, op.values, op.indices}.asSort());
+}
 
-Task prepare(const RaggedTopK& op) { return prepare(op.asSort()); }
+Task prepare(const RaggedTopK& op) {
+  return op.filter.mask.words != nullptr ? prepareMasked(op) : prepare(op.asSort());
+}
 
 Task prepare(const PrefixTopK& op) {
   const Rows& input = op.topk.input;

@@ -1,4 +1,4 @@
-// How a kernel reads the items of an PartialSort, and writes its results.
+// How a kernel reads the items of a PartialSort, and writes its results.
 #pragma once
 
 #include "common/key_order.h"
@@ -72,6 +72,25 @@ HIPSORT_DEVICE void copyElement(void* to, size_t toIndex, const void* from, size
   static_cast<Element*>(to)[toIndex] = static_cast<const Element*>(from)[fromIndex];
 }
 
+// Of 1, 2, 4 or 8 bytes. With zero, it copies nothing.
+HIPSORT_DEVICE void copyElement(size_t bytes, void* to, size_t toIndex, const void* from,
+                                size_t fromIndex) {
+  if (bytes == 0) return;
+  if (bytes == 1) copyElement<uint8_t>(to, toIndex, from, fromIndex);
+  if (bytes == 2) copyElement<uint16_t>(to, toIndex, from, fromIndex);
+  if (bytes == 4) copyElement<uint32_t>(to, toIndex, from, fromIndex);
+  if (bytes == 8) copyElement<uint64_t>(to, toIndex, from, fromIndex);
+}
+
+// An item's rank among a few.
+template <class T>
+HIPSORT_DEVICE uint32_t countBefore(T item, const T* others, uint32_t count) {
+  uint32_t rank = 0;
+#pragma unroll 4
+  for (uint32_t i = 0; i < count; ++i) rank += others[i] < item ? 1 : 0;
+  return rank;
+}
+
 template <class Key>
 struct RowWriter {
   const Key* input;
@@ -104,11 +123,7 @@ struct RowWriter {
     const size_t from = row * inputStride + item.index();
     const auto key = static_cast<Key>(item.key());
     keys[to] = order.losesBits(key) ? input[from] : order.decode(key);
-    if (payloadBytes == 0) return;
-    if (payloadBytes == 1) copyElement<uint8_t>(sortedPayload, to, payload, from);
-    if (payloadBytes == 2) copyElement<uint16_t>(sortedPayload, to, payload, from);
-    if (payloadBytes == 4) copyElement<uint32_t>(sortedPayload, to, payload, from);
-    if (payloadBytes == 8) copyElement<uint64_t>(sortedPayload, to, payload, from);
+    copyElement(payloadBytes, sortedPayload, to, payload, from);
   }
 
   // The whole block writes consecutive rows as one run, stepping without a division for each item.

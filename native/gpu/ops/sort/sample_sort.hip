@@ -66,10 +66,10 @@ __global__ void __launch_bounds__(kTileThreads)
   static_assert(1 << kCountersLog2 == 4 * kTileThreads);
   __shared__ Item<Key> tree[kMostBuckets];
   __shared__ uint4 counterQuads[kTileThreads];
-  __shared__ BlockScan::Shared collectiveShared;
+  __shared__ BlockScan::Shared scanShared;
   auto* const counters = reinterpret_cast<uint32_t*>(counterQuads);
   auto* const grouped = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  BlockScan blockScan(collectiveShared);
+  BlockScan blockScan(scanShared);
   const unsigned spread = kCountersLog2 - depth;
   vendor::awaitPreviousKernel();
 
@@ -160,10 +160,10 @@ template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
     sortBucketsKernel(Launch launch, Buckets<Key> buckets, RowWriter<Key> writer) {
   __shared__ typename Bucket<Key>::Shared bucketShared;
-  __shared__ BlockScan::Shared collectiveShared;
-  static_assert(sizeof(bucketShared) + sizeof(collectiveShared) <= kSortStaticSharedBytes);
+  __shared__ BlockScan::Shared scanShared;
+  static_assert(sizeof(bucketShared) + sizeof(scanShared) <= kSortStaticSharedBytes);
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  BlockScan blockScan(collectiveShared);
+  BlockScan blockScan(scanShared);
   const uint32_t runItems = blockDim.x * kPer;
   vendor::awaitPreviousKernel();
 

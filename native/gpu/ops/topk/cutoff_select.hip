@@ -9,14 +9,6 @@
 namespace hipsort::gpu {
 namespace {
 
-template <class T>
-HIPSORT_DEVICE uint32_t countBefore(T item, const T* others, uint32_t count) {
-  uint32_t rank = 0;
-#pragma unroll 4
-  for (uint32_t i = 0; i < count; ++i) rank += others[i] < item ? 1 : 0;
-  return rank;
-}
-
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(kCutoffSelectThreads)
     cutoffSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,

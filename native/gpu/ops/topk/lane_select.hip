@@ -1,31 +1,12 @@
 // Top-k of very narrow rows with a tiny k: one thread a row keeps its best in registers.
-#include "gpu/block/thread_tiles.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/topk/running_topk.h"
 
 namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kLaneSelectThreads = 128;
-
-template <class Key, unsigned kKept>
-struct RunningTopK {
-  Word<Key> keys[kKept];
-  uint32_t positions[kKept];
-
-  // The newcomer wins ties, so offer the keys from last to first.
-  HIPSORT_DEVICE void offer(Word<Key> key, uint32_t position, bool valid) {
-#pragma unroll
-    for (unsigned step = 1; step < kKept; ++step) {
-      const unsigned i = kKept - step;
-      positions[i] = valid && key <= keys[i] ? position : positions[i];
-      positions[i] = valid && key <= keys[i - 1] ? positions[i - 1] : positions[i];
-      keys[i] = greater(lesser(keys[i], key), keys[i - 1]);
-    }
-    positions[0] = valid && key <= keys[0] ? position : positions[0];
-    keys[0] = lesser(keys[0], key);
-  }
-};
 
 template <class Key, unsigned kKept>
 __global__ void __launch_bounds__(kLaneSelectThreads)
@@ -40,19 +21,7 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
     const auto row =
         AlignedRow<Key>::of(reader.data + (firstRow + threadIdx.x) * reader.stride, reader.width,
                             lengthOf(reader.lengths, firstRow + threadIdx.x, reader.width));
-    RunningTopK<Key, kKept> running{};
-#pragma unroll
-    for (Word<Key>& key : running.keys) key = ~Word<Key>{0};
-    for (uint32_t first = roundUp(row.end, kThreadTileKeys); first > 0;) {
-      first -= kThreadTileKeys;
-      ThreadTile<Key> tile;
-      tile.load(row, reader.order, first);
-#pragma unroll
-      for (unsigned step = 1; step <= kThreadTileKeys; ++step) {
-        const unsigned i = kThreadTileKeys - step;
-        running.offer(tile.keys[i], first + i, (tile.valid >> i & 1) != 0);
-      }
-    }
+    const RunningTopK<Key, kKept> running(row, reader.order, NoFilter{});
 #pragma unroll
     for (unsigned i = 0; i < kKept; ++i) {
       best[threadIdx.x * kPitch + i] =

@@ -1,4 +1,4 @@
-// Top-k of rows, of their first `lengths`, and of segments. With `lengths`, the usual kernels rank
+// Top-k of rows; ragged/topk.hip has segments and masks. With `lengths`, the usual kernels rank
 // what lies past a row's length last, and then one more puts the filler in its place.
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/topk/staged_topk.h"
@@ -43,8 +43,6 @@ void fillUp(Queue& queue, const PrefixTopK& op, StagedTopK::Results staged) {
 Task prepare(const TopK& op, const Target& target) {
   return preparePartialSort(PartialSort::of(op), target);
 }
-
-Task prepare(const RaggedTopK& op, const Target& target) { return prepare(op.asSort(), target); }
 
 Task prepare(const PrefixTopK& op, const Target& target) {
   PartialSort job = PartialSort::of(op.topk);

@@ -1,0 +1,35 @@
+// The `axis` option. Kernels work along the last axis, so any other is moved there, and back.
+#pragma once
+
+#include <vector>
+
+#include "binding/arguments.h"
+#include "ops/transpose.h"
+
+namespace hipsort::binding {
+
+class Axis {
+ public:
+  // Reads the option, for an operation on `x`.
+  Axis(Arguments& call, const View& x);
+
+  // Its position, where `x` has any axis.
+  size_t number() const { return number_; }
+  // An input's shape with the axis last.
+  Shape moved(const Shape& shape) const;
+  // An input with the axis last.
+  View moved(const View& input);
+  // An output whose `shape` has the axis last. finish() puts the axis back in its place.
+  View make(Output output, DType dtype, const Shape& shape, const View* inPlace = nullptr);
+  void finish();
+
+ private:
+  Transpose transposeOf(const View& view) const;
+
+  Arguments& call_;
+  size_t number_ = 0;
+  bool isLast_ = true;
+  std::vector<Transpose> outputs_;
+};
+
+}  // namespace hipsort::binding

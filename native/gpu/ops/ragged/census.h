@@ -1,0 +1,82 @@
+// The host can't see resident offsets, so a first kernel checks them and sorts the segments out by
+// length. Short ones stay where they are. Longer ones are cut into pieces, on lists that later
+// kernels work through with a fixed number of blocks. A kernel with nothing on its list ends at
+// once.
+#pragma once
+
+#include <algorithm>
+
+#include "gpu/block/item.h"
+#include "gpu/runtime/task.h"
+#include "ops/sort.h"
+
+namespace hipsort::gpu {
+
+inline constexpr unsigned kMostPieceLists = 8;
+
+// It starts as zeros.
+struct Census {
+  uint32_t bad;  // If so, no later kernel may trust the offsets.
+  uint32_t anyShort;
+  uint32_t longest;
+  uint32_t listSizes[kMostPieceLists];
+};
+
+// One block's share of a segment. A segment's pieces are neighbours on their list.
+struct Piece {
+  size_t segment;
+  uint32_t number;
+  // For top-k's later rounds: the pieces of the round before whose winners are the segment's input.
+  uint32_t firstSource;
+  uint32_t sources;
+};
+
+struct PieceList {
+  Piece* pieces;
+  uint32_t* size;
+  uint32_t capacity;
+};
+
+// Short segments are sorted side by side, each by as many threads as it needs. Segment s starts at
+// thread `threadOf(s)` of an imagined endless block, which is cut into windows for the real ones.
+struct Windows {
+  size_t count = 0;
+  uint32_t threads = 1;
+  size_t* firstSegments = nullptr;  // count + 1 of them.
+
+  static HIPSORT_PORTABLE size_t threadOf(const Segments& segments, size_t number) {
+    return segments.boundary(number) / kManyPerThread + number;
+  }
+};
+
+struct CensusJob {
+  RaggedSort op;
+  Census* census;
+  uint32_t longestShort;
+  uint32_t longestMedium;  // A medium segment is one piece on a list of its own.
+  uint32_t pieceLength;
+  PieceList medium;
+  PieceList rest;
+  Windows windows;
+
+  void enqueue(Queue& queue) const;
+};
+
+// No segment of the operation is longer.
+inline size_t longestOf(const RaggedSort& op) {
+  return std::min(op.input.longest, op.filter.width);
+}
+
+// Room for the pieces of all the segments that are longer than `least`.
+inline uint32_t mostPieces(const RaggedSort& op, size_t least, size_t pieceLength) {
+  if (longestOf(op) <= least) return 0;
+  return static_cast<uint32_t>(std::min(op.input.count, op.input.length / least) +
+                               op.input.length / pieceLength);
+}
+
+// As many blocks as the device runs at once, or fewer if there are fewer pieces of work.
+inline size_t residentBlocks(size_t work, size_t perUnit, const Hardware& hardware) {
+  return std::min(work, perUnit * hardware.computeUnits);
+}
+
+}  // namespace hipsort::gpu

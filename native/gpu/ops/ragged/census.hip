@@ -1,0 +1,92 @@
+#include "gpu/ops/ragged/census.h"
+
+#include "gpu/block/block_scan.h"
+#include "gpu/ops/ragged/segment_io.h"
+
+namespace hipsort::gpu {
+namespace {
+
+constexpr unsigned kCensusThreads = 256;
+
+// The segment's length, or zero once a bad offset or length is reported.
+HIPSORT_DEVICE uint32_t checkedLength(const CensusJob& job, size_t number) {
+  const Segments& input = job.op.input;
+  const auto refuse = [&](int32_t value) {
+    *input.error = errorWordOf(value);
+    job.census->bad = 1;
+    return 0U;
+  };
+  if (input.offsets != nullptr) {
+    const int32_t offset = input.offsets[number];
+    if (static_cast<uint32_t>(offset) > input.length ||
+        (number > 0 && offset < input.offsets[number - 1])) {
+      return refuse(offset);
+    }
+  }
+  if (number == input.count) return 0;
+  const int32_t* lengths = job.op.filter.lengths;
+  if (lengths != nullptr && static_cast<uint32_t>(lengths[number]) > job.op.filter.width) {
+    return refuse(lengths[number]);
+  }
+  const uint32_t count = Segment::of(job.op, number).count;
+  return count <= input.longest ? count : 0;
+}
+
+HIPSORT_DEVICE size_t firstSegmentFrom(const Segments& segments, size_t thread) {
+  size_t low = 0;
+  for (size_t high = segments.count; low < high;) {
+    const size_t probe = low + (high - low) / 2;
+    if (Windows::threadOf(segments, probe) < thread) {
+      low = probe + 1;
+    } else {
+      high = probe;
+    }
+  }
+  return low;
+}
+
+// The whole block calls it, so that one atomic makes room for all its pieces.
+HIPSORT_DEVICE void listPieces(const PieceList& list, size_t segment, uint32_t pieces,
+                               BlockScan& blockScan) {
+  __shared__ uint32_t start;
+  const Prefix<uint32_t> prefix = blockScan.scan(pieces);
+  if (prefix.total == 0) return;
+  if (threadIdx.x == 0) start = atomicAdd(list.size, prefix.total);
+  __syncthreads();
+  // Only bad offsets overflow a list.
+  const size_t first = size_t{start} + prefix.before;
+  for (uint32_t number = 0; number < pieces && first + number < list.capacity; ++number) {
+    list.pieces[first + number] = {segment, number, 0, 0};
+  }
+}
+
+__global__ void __launch_bounds__(kCensusThreads) censusKernel(Launch launch, CensusJob job) {
+  __shared__ BlockScan::Shared scanShared;
+  BlockScan blockScan(scanShared);
+  const Segments& input = job.op.input;
+  const size_t number = launch.block() * kCensusThreads + threadIdx.x;
+  vendor::awaitPreviousKernel();
+  const uint32_t length = number <= input.count ? checkedLength(job, number) : 0;
+  const auto range = blockScan.unite(Range<uint32_t>{number < input.count ? length : ~0U, length});
+  if (threadIdx.x == 0 && range.least <= job.longestShort) job.census->anyShort = 1;
+  if (range.most > job.longestShort) {
+    if (threadIdx.x == 0) atomicMax(&job.census->longest, range.most);
+    const bool isLong = length > job.longestMedium;
+    listPieces(job.medium, number, length > job.longestShort && !isLong ? 1 : 0, blockScan);
+    listPieces(job.rest, number, isLong ? ceilDiv(length, job.pieceLength) : 0, blockScan);
+  }
+  if (job.windows.count > 0 && number <= job.windows.count) {
+    job.windows.firstSegments[number] = firstSegmentFrom(input, number * job.windows.threads);
+  }
+}
+
+}  // namespace
+
+void CensusJob::enqueue(Queue& queue) const {
+  queue.zero(census, sizeof(Census));
+  const size_t threads = std::max(op.input.count, windows.count) + 1;
+  queue.launchDependent(censusKernel, {ceilDiv<size_t>(threads, kCensusThreads), kCensusThreads},
+                        *this);
+}
+
+}  // namespace hipsort::gpu

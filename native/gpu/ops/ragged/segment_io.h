@@ -1,0 +1,130 @@
+// How a kernel reads the items of a RaggedSort's segments, and writes its results.
+#pragma once
+
+#include "gpu/block/thread_tiles.h"
+#include "gpu/ops/sort/row_io.h"
+#include "ops/sort.h"
+
+namespace hipsort::gpu {
+
+struct Segment {
+  size_t number;
+  size_t first;
+  uint32_t count;
+  uint32_t base;         // The index of its first element: its position with offsets, else zero.
+  const uint32_t* mask;  // A bit for each index, or null.
+
+  // Offsets must have passed the census.
+  static HIPSORT_DEVICE Segment of(const RaggedSort& op, size_t number) {
+    const Filter& filter = op.filter;
+    const size_t first = op.input.boundary(number);
+    if (op.input.offsets != nullptr) {
+      const auto count = static_cast<uint32_t>(op.input.boundary(number + 1) - first);
+      return {number, first, count, static_cast<uint32_t>(first), filter.mask.words};
+    }
+    return {
+        number, first, lengthOf(filter.lengths, number, static_cast<uint32_t>(filter.width)), 0,
+        filter.mask.words != nullptr ? filter.mask.words + number * filter.mask.stride : nullptr};
+  }
+};
+
+// Takes out of a thread's tile what a mask rules out, or what has index -1 in `indices`.
+struct TileFilter {
+  const uint32_t* mask;
+  const int32_t* indices;  // One for each position of the aligned row.
+  uint32_t indexShift;     // From such a position to its bit, modulo 2^32.
+
+  HIPSORT_DEVICE bool any() const { return mask != nullptr || indices != nullptr; }
+
+  template <class Key>
+  HIPSORT_DEVICE void operator()(ThreadTile<Key>& tile, uint32_t first) const {
+    if (!any() || tile.valid == 0) return;
+    if (mask != nullptr) {
+      const unsigned skipped = bitWidth(tile.valid & -tile.valid) - 1;
+      const uint32_t low = first + skipped + indexShift;
+      const uint32_t high = first + bitWidth(tile.valid) - 1 + indexShift;
+      const uint64_t words = uint64_t{mask[high / 32]} << 32 | mask[low / 32];
+      tile.valid &= static_cast<uint32_t>(words >> low % 32) << skipped;
+    } else {
+      const unsigned last = bitWidth(tile.valid) - 1;
+#pragma unroll
+      for (unsigned i = 0; i < kThreadTileKeys; ++i) {
+        if (indices[first + lesser(i, last)] < 0) tile.valid &= ~(1U << i);
+      }
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) {
+      if ((tile.valid >> i & 1) == 0) tile.keys[i] = ~Word<Key>{0};
+    }
+  }
+};
+
+template <class Key>
+struct SegmentIo {
+  RaggedSort op;
+  KeyOrder<Key> order;
+
+  static SegmentIo of(const RaggedSort& op) {
+    return {op, KeyOrder<Key>::of(op.input.dtype, op.order, op.zeros)};
+  }
+
+  HIPSORT_DEVICE const Key* data() const { return static_cast<const Key*>(op.input.data); }
+
+  // Reads the elements first, first + step and so on. Those from `end` on, and masked ones, give
+  // padding.
+  template <unsigned kPer>
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], const Segment& segment, uint32_t first,
+                           uint32_t step, uint32_t end) const {
+    const Key* const from = data() + segment.first;
+    Key bits[kPer];
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) bits[i] = from[lesser(first + i * step, end - 1)];
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      const uint32_t index = segment.base + first + i * step;
+      const bool counts = first + i * step < end && Mask{segment.mask}.allows(0, index);
+      items[i] = pick(counts, Item<Key>::of(order.encode(bits[i]), index), Item<Key>::last());
+    }
+  }
+
+  // Writes output element `to`. `origin` is the input's position of index zero. Padding gives the
+  // filler.
+  HIPSORT_DEVICE void write(size_t to, size_t origin, Item<Key> item) const {
+    if (op.indices != nullptr) op.indices[to] = static_cast<int32_t>(item.index());
+    if (op.keys == nullptr) return;
+    Key& out = static_cast<Key*>(op.keys)[to];
+    const size_t from = origin + item.index();
+    const auto key = static_cast<Key>(item.key());
+    if (item.index() == ~0U) {
+      out = static_cast<Key>(op.filler);
+      return;
+    }
+    out = order.losesBits(key) ? data()[from] : order.decode(key);
+    copyElement(op.payloadBytes, op.sortedPayload, to, op.payload, from);
+  }
+
+  // With a k, `rank` must be below it.
+  HIPSORT_DEVICE void write(const Segment& segment, size_t rank, Item<Key> item) const {
+    write((op.k > 0 ? segment.number * op.k : segment.first) + rank, segment.first - segment.base,
+          item);
+  }
+
+  // The whole block writes the top-k of `count` consecutive segments as one run, but for those
+  // above `longest`. itemOf(segment, rank) gives each result.
+  template <class ItemOf>
+  HIPSORT_DEVICE void writeTopK(size_t first, uint32_t count, uint32_t longest,
+                                const ItemOf& itemOf) const {
+    const auto k = static_cast<uint32_t>(op.k);
+    const uint32_t segmentStep = blockDim.x / k;
+    const uint32_t rankStep = blockDim.x % k;
+    for (uint32_t number = threadIdx.x / k, rank = threadIdx.x % k; number < count;) {
+      const Segment segment = Segment::of(op, first + number);
+      if (segment.count <= longest) write(segment, rank, itemOf(segment, rank));
+      rank += rankStep;
+      number += segmentStep + (rank >= k ? 1 : 0);
+      rank -= rank >= k ? k : 0;
+    }
+  }
+};
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,108 @@
+// Sorts short segments side by side: a block merge sort in which each has threads of its own.
+#pragma once
+
+#include "gpu/block/block_scan.h"
+#include "gpu/block/merge_sort.h"
+#include "gpu/ops/ragged/census.h"
+#include "gpu/ops/ragged/segment_io.h"
+
+namespace hipsort::gpu {
+
+inline constexpr unsigned kShortSortThreads = 384;
+inline constexpr unsigned kLongestShortSort = 128 * kManyPerThread;
+
+// A segment that starts at a window's last thread must still end inside the block.
+inline Windows windowsOf(const RaggedSort& op, size_t longestShort) {
+  const auto threads = static_cast<uint32_t>(
+      kShortSortThreads - std::min(longestShort, longestOf(op)) / kManyPerThread);
+  return {ceilDiv<size_t>(op.input.length / kManyPerThread + op.input.count + 1, threads), threads};
+}
+
+// A whole sort leaves what lies outside every segment in place.
+template <class Key>
+HIPSORT_DEVICE void copyOutside(const SegmentIo<Key>& io, size_t thread, size_t threads) {
+  const RaggedSort& op = io.op;
+  const size_t first = op.input.boundary(0);
+  const size_t inside = op.input.boundary(op.input.count) - first;
+  for (size_t i = thread; i < op.input.length - inside; i += threads) {
+    const size_t at = i < first ? i : i + inside;
+    if (op.indices != nullptr) op.indices[at] = static_cast<int32_t>(at);
+    if (op.keys != nullptr) static_cast<Key*>(op.keys)[at] = io.data()[at];
+    copyElement(op.payloadBytes, op.sortedPayload, at, op.payload, at);
+  }
+}
+
+// The last segment from `low` on, and before `high`, that starts at or before `thread`; else `low`.
+HIPSORT_DEVICE size_t segmentAtThread(const Segments& segments, size_t low, size_t high,
+                                      size_t thread) {
+  for (auto span = static_cast<uint32_t>(high - low); span > 1; span -= span / 2) {
+    if (Windows::threadOf(segments, low + span / 2) <= thread) low += span / 2;
+  }
+  return low;
+}
+
+template <class Key>
+__global__ void __launch_bounds__(kShortSortThreads)
+    sortShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const Census* census, Windows windows,
+                            uint32_t longest, uint32_t blocks) {
+  constexpr unsigned kPer = kManyPerThread;
+  __shared__ BlockScan::Shared scanShared;
+  __shared__ uint32_t places[kShortSortThreads];  // Where a whole sort writes each thread's items.
+  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  BlockScan blockScan(scanShared);
+  const Segments& input = io.op.input;
+  vendor::awaitPreviousKernel();
+  if (census->bad != 0) return;
+  if (io.op.k == 0) {
+    copyOutside(io, launch.block() * kShortSortThreads + threadIdx.x,
+                size_t{blocks} * kShortSortThreads);
+  }
+  if (census->anyShort == 0) return;
+
+  for (size_t window = launch.block(); window < windows.count; window += blocks) {
+    const size_t first = windows.firstSegments[window];
+    const size_t end = windows.firstSegments[window + 1];
+    if (first == end) continue;
+    const size_t origin = window * windows.threads;
+    const auto startOf = [&](size_t number) {
+      return static_cast<uint32_t>(Windows::threadOf(input, number) - origin);
+    };
+    const Segment segment =
+        Segment::of(io.op, segmentAtThread(input, first, end, origin + threadIdx.x));
+    const uint32_t start = startOf(segment.number);
+    const uint32_t thread = threadIdx.x - start;
+    const uint32_t threads = segment.count <= longest ? ceilDiv(segment.count, kPer) : 0;
+    Item<Key> items[kPer];
+    if (thread < threads) io.read(items, segment, thread, threads, segment.count);
+    // This barrier also ends the last window's writes.
+    const uint32_t mostThreads = blockScan.unite(Range<uint32_t>{0, threads}).most;
+    places[threadIdx.x] = thread < threads ? segment.base + thread * kPer : ~0U;
+    sortInBlock(items, sorted + start * kPer, thread, threads, mostThreads);
+
+    if (io.op.k > 0) {
+      io.writeTopK(first, static_cast<uint32_t>(end - first), longest,
+                   [&](const Segment& own, uint32_t rank) {
+                     return rank < own.count ? sorted[startOf(own.number) * kPer + rank]
+                                             : Item<Key>::last();
+                   });
+      continue;
+    }
+    for (uint32_t slot = threadIdx.x; slot < kShortSortThreads * kPer; slot += kShortSortThreads) {
+      const uint32_t place = places[slot / kPer];
+      if (place != ~0U && sorted[slot].index() != ~0U)
+        io.write(place + slot % kPer, 0, sorted[slot]);
+    }
+  }
+}
+
+template <class Key>
+void sortShortSegments(Queue& queue, const CensusJob& job, const Hardware& hardware) {
+  const size_t blocks = residentBlocks(job.windows.count, 24, hardware);
+  queue.launchDependent(
+      sortShortSegmentsKernel<Key>,
+      {blocks, kShortSortThreads, sizeof(Item<Key>) * kShortSortThreads * kManyPerThread},
+      SegmentIo<Key>::of(job.op), job.census, job.windows, job.longestShort,
+      static_cast<uint32_t>(blocks));
+}
+
+}  // namespace hipsort::gpu

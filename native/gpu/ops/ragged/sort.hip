@@ -1,0 +1,186 @@
+// Segmented merge sort. Short segments share blocks. A longer one is sorted in tiles, which are
+// then merged along their merge paths, in as many passes as its own length needs.
+#include <utility>
+
+#include "gpu/ops/ragged/short_sort.h"
+
+namespace hipsort::gpu {
+namespace {
+
+constexpr unsigned kMergeThreads = 256;
+constexpr unsigned kMergeTile = kMergeThreads * kManyPerThread;
+
+template <class Key>
+struct MergePass {
+  const Census* census;
+  PieceList tiles;
+  uint32_t blocks;
+  uint32_t run;   // The length of the runs that it merges, or zero for the sort of the tiles.
+  uint32_t kept;  // Of each run: a top-k needs no more than whole tiles that cover k.
+  const Item<Key>* from;
+  Item<Key>* to;
+
+  // The whole block writes `count` sorted items: as results if the segment is now one run.
+  HIPSORT_DEVICE void write(const SegmentIo<Key>& io, const Segment& segment, uint32_t start,
+                            uint32_t count, const Item<Key>* sorted) const {
+    if (segment.count > greater<size_t>(size_t{2} * run, kMergeTile)) {
+      for (uint32_t i = threadIdx.x; i < count; i += kMergeThreads)
+        to[segment.first + start + i] = sorted[i];
+      return;
+    }
+    const size_t k = io.op.k;
+    const size_t end = k == 0                           ? start + count
+                       : start + count == segment.count ? k
+                                                        : lesser<size_t>(start + count, k);
+    for (size_t rank = start + threadIdx.x; rank < end; rank += kMergeThreads) {
+      io.write(segment, rank, rank < start + count ? sorted[rank - start] : Item<Key>::last());
+    }
+  }
+};
+
+template <class Key>
+__global__ void __launch_bounds__(kMergeThreads)
+    sortTilesKernel(Launch launch, SegmentIo<Key> io, MergePass<Key> pass) {
+  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  vendor::awaitPreviousKernel();
+  if (pass.census->bad != 0) return;
+  for (size_t number = launch.block(); number < *pass.tiles.size; number += pass.blocks) {
+    const Piece tile = pass.tiles.pieces[number];
+    const Segment segment = Segment::of(io.op, tile.segment);
+    const uint32_t start = tile.number * kMergeTile;
+    const uint32_t count = lesser(kMergeTile, segment.count - start);
+    const uint32_t threads = ceilDiv(count, kManyPerThread);
+    Item<Key> items[kManyPerThread];
+    if (threadIdx.x < threads) io.read(items, segment, start + threadIdx.x, threads, start + count);
+    sortInBlock(items, sorted, threadIdx.x, threads);
+    pass.write(io, segment, start, count, sorted);
+    __syncthreads();
+  }
+}
+
+template <class T>
+struct SortedRun {
+  const T* items;
+  uint32_t count;
+};
+
+// How many of the first `taken` merged items come from `a`. Each lane of a subgroup makes one probe
+// a round, since a round takes as long as a read from memory.
+template <class T>
+HIPSORT_DEVICE uint32_t searchMergePath(SortedRun<T> a, SortedRun<T> b, uint32_t taken) {
+  uint32_t low = taken - lesser(taken, b.count);
+  uint32_t high = lesser(taken, a.count);
+  for (uint32_t span = a.count; span > 0; span /= kSubgroupLanes) {
+    const uint32_t step = (high - low) / kSubgroupLanes + 1;
+    const uint32_t probe = low + (threadIdx.x % kSubgroupLanes + 1) * step - 1;
+    low +=
+        step * subgroupSum(probe < high && a.items[probe] < b.items[taken - 1 - probe] ? 1U : 0U);
+    high = lesser(high, low + step - 1);
+  }
+  return low;
+}
+
+template <class Key>
+__global__ void __launch_bounds__(kMergeThreads)
+    mergeRunsKernel(Launch launch, SegmentIo<Key> io, MergePass<Key> pass) {
+  using T = Item<Key>;
+  constexpr unsigned kPer = kManyPerThread;
+  __shared__ uint32_t cuts[2];
+  auto* const staged = reinterpret_cast<T*>(vendor::launchShared());
+  vendor::awaitPreviousKernel();
+  if (pass.census->bad != 0 || pass.census->longest <= pass.run) return;
+  for (size_t number = launch.block(); number < *pass.tiles.size; number += pass.blocks) {
+    const Piece tile = pass.tiles.pieces[number];
+    const Segment segment = Segment::of(io.op, tile.segment);
+    const uint32_t start = tile.number * kMergeTile;
+    const uint32_t pair = start / pass.run / 2 * 2 * pass.run;
+    const uint32_t before = start - pair;
+    if (segment.count <= pass.run || before >= pass.kept) continue;
+    const uint32_t middle = pair + lesser(pass.run, segment.count - pair);
+    const SortedRun<T> a{pass.from + segment.first + pair, lesser(middle - pair, pass.kept)};
+    const SortedRun<T> b{pass.from + segment.first + middle,
+                         lesser(lesser(pass.run, segment.count - middle), pass.kept)};
+    const uint32_t count = lesser(kMergeTile, a.count + b.count - before);
+    if (threadIdx.x < 2 * kSubgroupLanes) {
+      const unsigned side = threadIdx.x / kSubgroupLanes;
+      const uint32_t cut = searchMergePath(a, b, before + side * count);
+      if (threadIdx.x % kSubgroupLanes == 0) cuts[side] = cut;
+    }
+    __syncthreads();
+
+    // mergeInto takes items that rise and then fall, in whole threads' worth.
+    const uint32_t fromA = cuts[1] - cuts[0];
+    const uint32_t size = roundUp(count, kPer);
+    const uint32_t peak = size - (count - fromA);
+    T items[kPer];
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      const uint32_t slot = i * kMergeThreads + threadIdx.x;
+      const T* source = slot < fromA ? a.items + cuts[0] + slot
+                                     : b.items + (before - cuts[0]) + (size - 1 - slot);
+      const bool pads = slot >= fromA && (slot < peak || slot >= size);
+      items[i] = pick(pads, T::last(), *(pads ? a.items : source));
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) staged[i * kMergeThreads + threadIdx.x] = items[i];
+    __syncthreads();
+    if (threadIdx.x * kPer < size) mergeInto(items, staged, peak, size, threadIdx.x * kPer);
+    __syncthreads();
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) staged[threadIdx.x * kPer + i] = items[i];
+    __syncthreads();
+    pass.write(io, segment, start, count, staged);
+  }
+}
+
+template <class Key>
+Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
+  const size_t longest = longestOf(op);
+  const uint32_t capacity = mostPieces(op, kLongestShortSort, kMergeTile);
+  const Windows unplaced = windowsOf(op, kLongestShortSort);
+  ScratchLayout layout;
+  const auto census = layout.add<Census>(1);
+  const auto firstSegments = layout.add<size_t>(unplaced.count + 1);
+  const auto pieces = layout.add<Piece>(capacity);
+  const auto even = layout.add<Item<Key>>(longest > kMergeTile ? op.input.length : 0);
+  const auto odd = layout.add<Item<Key>>(longest > size_t{2} * kMergeTile ? op.input.length : 0);
+  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
+            Census* const counts = census.in(scratch);
+            const PieceList tiles{pieces.in(scratch), counts->listSizes, capacity};
+            const CensusJob job{op,
+                                counts,
+                                kLongestShortSort,
+                                kLongestShortSort,
+                                kMergeTile,
+                                {},
+                                tiles,
+                                {unplaced.count, unplaced.threads, firstSegments.in(scratch)}};
+            job.enqueue(queue);
+            sortShortSegments<Key>(queue, job, hardware);
+            if (capacity == 0) return;
+
+            const Grid grid{residentBlocks(capacity, 8, hardware), kMergeThreads,
+                            sizeof(Item<Key>) * kMergeTile};
+            const auto kept =
+                static_cast<uint32_t>(roundUp<size_t>(op.k > 0 ? op.k : kMaxWidth, kMergeTile));
+            MergePass<Key> pass{
+                counts,  tiles,           static_cast<uint32_t>(grid.blocks), 0, kept,
+                nullptr, even.in(scratch)};
+            queue.launchDependent(sortTilesKernel<Key>, grid, SegmentIo<Key>::of(op), pass);
+            for (size_t run = kMergeTile; run < longest; run *= 2) {
+              pass.run = static_cast<uint32_t>(run);
+              pass.from =
+                  std::exchange(pass.to, (pass.to == even.in(scratch) ? odd : even).in(scratch));
+              queue.launchDependent(mergeRunsKernel<Key>, grid, SegmentIo<Key>::of(op), pass);
+            }
+          }};
+}
+
+}  // namespace
+
+Task prepare(const RaggedSort& op, const Target& target) {
+  return withUnsigned(bytesOf(op.input.dtype),
+                      [&](auto key) { return raggedSortOf<decltype(key)>(op, target.hardware); });
+}
+
+}  // namespace hipsort::gpu
