@@ -5,10 +5,9 @@ import * as arrow from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
 import { argsortTable, sortTable, topkTable } from '../lib/adapters/arrow/index.js';
-import { cpuAddon } from '../lib/runtime/addon.js';
 import { randomWords, range } from './support/data.js';
 import { namedDevices } from './support/devices.js';
-import { referenceRows, rowsOf } from './support/tables.js';
+import { referenceRows, referenceTopk, rowsOf } from './support/tables.js';
 
 const { Field, Table, vectorFromArray } = arrow;
 const WORDS = [
@@ -109,20 +108,11 @@ describe.each(namedDevices)('on %s', (_, device) => {
   test.for([0, 1, 7, 1000])('the first %i of the table, and of each group', async (k) => {
     const by = [{ column: 'uint32', descending: true }];
     const rows = rowsOf(table);
-    expect(rowsOf(await topkTable(table, k, by, { device }))).toEqual(
-      referenceRows(table, by)
-        .slice(0, k)
-        .map((row) => rows[row]),
-    );
-    const groupBy = ['float64', 'dictionary'];
-    const seen = new Map();
-    const kept = referenceRows(table, [...groupBy, ...by]).filter((row) => {
-      const group = groupBy.map((name) => `${rows[row][name]}`).join();
-      return seen.set(group, (seen.get(group) ?? 0) + 1).get(group) <= k;
-    });
-    expect(rowsOf(await topkTable(table, k, by, { device, groupBy }))).toEqual(
-      kept.map((row) => rows[row]),
-    );
+    for (const groupBy of [[], ['float64', 'dictionary']]) {
+      expect(rowsOf(await topkTable(table, k, by, { device, groupBy }))).toEqual(
+        referenceTopk(table, k, by, groupBy).map((row) => rows[row]),
+      );
+    }
   });
 
   test('one key with no nulls, and more strings than are sorted on the spot', async () => {
@@ -150,13 +140,6 @@ test.for([new arrow.Utf8(), new arrow.LargeUtf8(), new arrow.Utf8View()])(
     );
   },
 );
-
-test('string offsets that point anywhere read nothing outside the column', () => {
-  const [groups, leaders] = [new Int32Array(4), new Int32Array(4)];
-  const offsets = Int32Array.of(0, 2, 2 ** 31 - 1, -1, 2);
-  expect(cpuAddon().groupStrings(bytes('abab'), offsets, undefined, groups, leaders)).toBe(2);
-  expect([...groups]).toEqual([0, 0, 1, 1]);
-});
 
 test('decimals sort by value', async () => {
   const words = new Uint32Array(BigInt64Array.of(5n, 0n, -7n, -1n, 0n, 1n, -1n, 0n).buffer);

@@ -110,15 +110,6 @@ export interface Addon extends Record<OperationName, NativeOperation> {
   releaseSlot(sampler: number, slot: unknown): void;
   releaseSampler(sampler: number): void;
 
-  /** Writes each string's group and each group's first string, and counts the groups. */
-  groupStrings(
-    bytes: Uint8Array,
-    offsetsOrStride: Int32Array | BigInt64Array | number,
-    nulls: Uint8Array | undefined,
-    groups: Int32Array,
-    leaders: Int32Array,
-  ): number;
-
   hostBuffer<D extends DType>(
     device: number,
     dtype: D,

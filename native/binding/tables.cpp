@@ -1,37 +1,238 @@
-// The part of hipsort/arrow that is too slow in JavaScript.
+// The jobs of hipsort/arrow. lib/adapters/arrow/jobs.ts declares their arguments, and is their only
+// caller: the picks and ranges that it hands from one job to the next are trusted.
 #include "binding/errors.h"
 #include "binding/exports.h"
+#include "binding/table_job.h"
 #include "binding/values.h"
-#include "tables/equal_strings.h"
+#include "common/portable.h"
+#include "tables/keys.h"
+#include "tables/select.h"
+#include "tables/string_ranks.h"
+#include "tables/take.h"
 
-namespace hipsort::binding {
+namespace hipsort::binding::table_jobs {
 namespace {
 
-// Takes (bytes, offsets or stride, nulls, groups, leaders).
-Napi::Value groupStrings(const Napi::CallbackInfo& info) {
-  const View groups = readTypedArray(info[3], "groups", DType::Int32);
-  const size_t count = rowsOf(groups).width;
-  const auto readColumn = [&](size_t at, std::string_view name, DType dtype) {
-    const View view = readTypedArray(info[at], name, dtype);
-    requireLength(view, count);
-    return view;
+using tables::Buffer;
+using tables::Position;
+using tables::Rows;
+using tables::Tasks;
+
+size_t readSize(Napi::Value value, std::string_view name) {
+  return static_cast<size_t>(readNumber(value, name));
+}
+
+// Calls visit(position, element) for each of an optional Array.
+template <class Visit>
+void forEachOf(Napi::Value value, const Visit& visit) {
+  if (value.IsUndefined()) return;
+  const auto list = value.As<Napi::Array>();
+  for (uint32_t i = 0, length = list.Length(); i < length; ++i) visit(i, list.Get(i));
+}
+
+tables::Column readColumn(TableJob& job, Napi::Object given) {
+  tables::Column column;
+  column.name = readString(given.Get("name"), "name");
+  column.layout = static_cast<tables::Layout>(
+      readChoice(given.Get("layout"), "layout", {"fixed", "offsets", "views"}));
+  column.width = readSize(given.Get("width"), "width");
+  column.chunks.resize(readSize(given.Get("chunks"), "chunks"));
+
+  const std::string what = "a buffer of column '" + column.name + "'";
+  const auto readBuffers = [&](const char* name, Buffer tables::Chunk::* member) {
+    forEachOf(given.Get(name), [&](size_t i, Napi::Value value) {
+      column.chunks.at(i).*member = job.buffer(value, what);
+    });
   };
-  ByteStrings strings{readTypedArray(info[0], "bytes", DType::Uint8), std::nullopt, 0, nullptr};
-  if (info[1].IsNumber()) {
-    strings.stride = checkedCount("stride", readNumber(info[1], "stride"), INT32_MAX, "an int32");
-  } else {
-    const View& offsets = strings.offsets.emplace(readTypedArray(info[1], "offsets", std::nullopt));
-    if (offsets.dtype != DType::Int64) requireDType(offsets, DType::Int32);
-    requireLength(offsets, count + 1);
+  const auto readSizes = [&](const char* name, size_t tables::Chunk::* member) {
+    forEachOf(given.Get(name), [&](size_t i, Napi::Value value) {
+      column.chunks.at(i).*member = readSize(value, name);
+    });
+  };
+  readBuffers("values", &tables::Chunk::values);
+  readBuffers("offsets", &tables::Chunk::offsets);
+  readSizes("firstBits", &tables::Chunk::firstBit);
+  readSizes("firstTargets", &tables::Chunk::firstTarget);
+  readSizes("targets", &tables::Chunk::targets);
+  forEachOf(given.Get("buffers"), [&](size_t /*i*/, Napi::Value value) {
+    column.buffers.push_back(job.buffer(value, what));
+  });
+  if (column.layout == tables::Layout::Offsets && given.Get("targets").IsUndefined()) {
+    for (tables::Chunk& chunk : column.chunks) chunk.targets = chunk.values.bytes;
   }
-  if (!info[2].IsUndefined()) strings.nulls = readColumn(2, "nulls", DType::Uint8).as<uint8_t>();
-  auto* leaders = readColumn(4, "leaders", DType::Int32).as<int32_t>();
-  return Napi::Value::From(info.Env(),
-                           groupEqualStrings(strings, {groups.as<int32_t>(), count}, leaders));
+  return column;
+}
+
+Rows readRows(TableJob& job, Napi::Value value) {
+  const auto given = value.As<Napi::Object>();
+  const auto picks = given.Get("picks").As<Napi::Object>();
+  return {readColumn(job, given.Get("column").As<Napi::Object>()),
+          {job.buffer(picks.Get("starts"), "starts").as<Position>(),
+           job.buffer(picks.Get("offsets"), "offsets").as<int32_t>(),
+           readSize(picks.Get("scale"), "scale")},
+          job.buffer(given.Get("mask"), "mask")};
+}
+
+tables::Field readField(TableJob& job, Napi::Value value) {
+  const auto given = value.As<Napi::Object>();
+  return {readRows(job, given.Get("rows")),
+          static_cast<tables::Reading>(readChoice(given.Get("reading"), "reading",
+                                                  {"number", "bit", "days", "nanoseconds"})),
+          readOptional(given.Get("dtype"), "dtype", readDType).value_or(DType::Uint64),
+          readOptional(given.Get("at"), "at", readSize).value_or(0),
+          readBoolean(given.Get("descending"), "descending", false),
+          readBoolean(given.Get("nanFirst"), "nanFirst", false)};
+}
+
+size_t wordsFor(size_t bits) { return ceilDiv<size_t>(bits, 64); }
+
+// Queues function(tasks, arguments...). One that returns nothing gives 0.
+template <class Function, class... Arguments>
+Napi::Value start(TableJob& job, Function function, Arguments... arguments) {
+  return job.run([function, ... arguments = std::move(arguments)](const Tasks& tasks) -> size_t {
+    if constexpr (std::is_void_v<decltype(function(tasks, arguments...))>) {
+      function(tasks, arguments...);
+      return 0;
+    } else {
+      return function(tasks, arguments...);
+    }
+  });
+}
+
+Napi::Value locateRows(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  const Buffer indices = job.buffer("indices");
+  const auto firstRows = job.buffer("firstRows").as<int32_t>();
+  const auto starts = job.output<Position>("starts", indices.length);
+  return start(job, tables::locateRows, indices, firstRows, starts);
+}
+
+Napi::Value takeValues(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  Rows rows = readRows(job, job["rows"]);
+  const Buffer values = job.outputBytes("values", rows.length() * rows.column.width);
+  return start(job, tables::takeValues, std::move(rows), values.data);
+}
+
+Napi::Value takeBits(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  Rows rows = readRows(job, job["rows"]);
+  const auto bits = job.output<uint64_t>("bits", wordsFor(rows.length()));
+  return start(job, tables::takeBits, std::move(rows), bits);
+}
+
+Napi::Value takeExtents(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  Rows rows = readRows(job, job["rows"]);
+  const auto starts = job.output<Position>("starts", rows.length());
+  const auto offsets = job.output<int32_t>("offsets", rows.length() + 1);
+  const auto wideOffsets = job.optionalOutput<int64_t>("wideOffsets", rows.length() + 1);
+  return start(job, tables::takeExtents, std::move(rows), starts, offsets, wideOffsets);
+}
+
+Napi::Value repointViews(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  const auto starts = job.buffer("starts").as<Position>();
+  const auto views = job.output<tables::StringView>("views", starts.size());
+  const auto offsets = job.buffer("offsets").as<int32_t>();
+  return start(job, tables::repointViews, views, starts, offsets);
+}
+
+Napi::Value takeCodes(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  Rows rows = readRows(job, job["rows"]);
+  const auto table = job.buffer("table").as<int32_t>();
+  const auto nullCode = static_cast<int32_t>(readNumber(job["nullCode"], "nullCode"));
+  const Buffer codes = job.outputBytes("codes", rows.length() * bytesOf(job.buffer("codes").dtype));
+  const auto valid = job.optionalOutput<uint64_t>("valid", wordsFor(rows.length()));
+  return start(job, tables::takeCodes, std::move(rows), table, nullCode, codes, valid);
+}
+
+Napi::Value takeUnionOffsets(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  Rows rows = readRows(job, job["rows"]);
+  const auto typeIds = job.buffer("typeIds").as<int8_t>();
+  const auto childTypeIds = job.buffer("childTypeIds").as<int32_t>();
+  const auto offsets = job.output<int32_t>("offsets", rows.length());
+  const auto starts = job.output<Position>("starts", rows.length());
+  const auto counts = job.output<int32_t>("counts", childTypeIds.size());
+  return start(job, tables::takeUnionOffsets, std::move(rows), typeIds, childTypeIds, offsets,
+               starts, counts);
+}
+
+Napi::Value rankStrings(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  Rows rows = readRows(job, job["rows"]);
+  const auto ranks = job.output<int32_t>("ranks", rows.length());
+  return start(job, tables::rankStrings, std::move(rows), ranks);
+}
+
+Napi::Value stringPrefixes(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  Rows rows = readRows(job, job["rows"]);
+  const auto prefixes = job.output<uint64_t>("prefixes", rows.length());
+  return start(job, tables::stringPrefixes, std::move(rows), prefixes);
+}
+
+Napi::Value measureField(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  const auto range = job.output<tables::FieldRange>("range", 1);
+  return job.run([field = readField(job, job["field"]), range](const Tasks& tasks) {
+    range[0] = tables::measureField(tasks, field);
+    return range[0].bits;
+  });
+}
+
+Napi::Value packFields(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  std::vector<tables::PackedField> fields;
+  forEachOf(job["fields"], [&](size_t /*i*/, Napi::Value value) {
+    const auto given = value.As<Napi::Object>();
+    fields.push_back({readField(job, given.Get("field")),
+                      job.buffer(given.Get("range"), "range").as<tables::FieldRange>()[0]});
+  });
+  const Buffer words = job.outputBytes("words", job.buffer("words").bytes);
+  const size_t stride = readOptional(job["stride"], "stride", readSize).value_or(0);
+  return start(job, tables::packFields, std::move(fields), words, stride);
+}
+
+Napi::Value selectRows(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  const tables::Selection selection{
+      job.buffer("keys"),
+      job.buffer("rows").as<int32_t>(),
+      job.buffer("groups").as<uint32_t>(),
+      job.buffer("quotas").as<int32_t>(),
+      job.buffer("chosen").as<int32_t>(),
+      job.buffer("tied").as<int32_t>(),
+  };
+  const auto counts = job.output<tables::SelectedCounts>("counts", 1);
+  return job.run([selection, counts](const Tasks& tasks) -> size_t {
+    counts[0] = tables::selectRows(tasks, selection);
+    return 0;
+  });
 }
 
 }  // namespace
+}  // namespace hipsort::binding::table_jobs
 
-void defineTables(Napi::Object exports) { define(exports, "groupStrings", groupStrings); }
+namespace hipsort::binding {
+
+void defineTables(Napi::Object exports) {
+  Napi::Object jobs = Napi::Object::New(exports.Env());
+  exports.Set("tables", jobs);
+  define(jobs, "locateRows", table_jobs::locateRows);
+  define(jobs, "takeValues", table_jobs::takeValues);
+  define(jobs, "takeBits", table_jobs::takeBits);
+  define(jobs, "takeExtents", table_jobs::takeExtents);
+  define(jobs, "repointViews", table_jobs::repointViews);
+  define(jobs, "takeCodes", table_jobs::takeCodes);
+  define(jobs, "takeUnionOffsets", table_jobs::takeUnionOffsets);
+  define(jobs, "rankStrings", table_jobs::rankStrings);
+  define(jobs, "stringPrefixes", table_jobs::stringPrefixes);
+  define(jobs, "measureField", table_jobs::measureField);
+  define(jobs, "packFields", table_jobs::packFields);
+  define(jobs, "selectRows", table_jobs::selectRows);
+}
 
 }  // namespace hipsort::binding

@@ -1,139 +1,214 @@
-// Turns an Arrow column into numeric columns that sort as it does.
-import {
-  Precision,
-  Type,
-  type Data,
-  type DataType,
-  type Decimal,
-  type Dictionary,
-  type Float,
-} from 'apache-arrow';
+// Turns a key's column into numeric fields that sort as it does.
+import { Precision, Type, type DataType, type Dictionary, type Float } from 'apache-arrow';
 
-import { joined, type Elements, type Numbers } from '../../common/elements.js';
+import type { DType } from '../../common/dtype.js';
+import { dtypeOfClass } from '../../common/elements.js';
 import { codedError } from '../../common/errors.js';
-import { fromHalfBits } from '../../common/half.js';
-import { gather } from '../../ops/index.js';
 import { inBlocks } from '../../common/pace.js';
-import { bitAt, inChunks, joinedDictionary, lengthOf, nullsOf } from './chunks.js';
-import type { Sorter } from './sorter.js';
-import { stringKeys } from './strings.js';
+import {
+  arraysAsColumn,
+  bitsOf,
+  classOf,
+  holdsStrings,
+  kindOf,
+  stringsOf,
+  valuesOf,
+  type Column,
+} from './column.js';
+import {
+  commonCodes,
+  distinctEntries,
+  joinDictionaries,
+  takeCodes,
+  type JoinedDictionaries,
+  type Stretch,
+} from './dictionaries.js';
+import {
+  run,
+  uninitialised,
+  type Field,
+  type Mask,
+  type Picks,
+  type Rows,
+  type Signal,
+} from './jobs.js';
+import { allRows, bitAt, newBitmap, ROW_BYTES, rowsOfArray, takeValidity } from './picks.js';
+import { planWords, rankStrings, rankWords, type Ranks } from './words.js';
 
-export interface Keys {
-  /** The first decides first. All nulls have the same values. */
-  columns: Numbers[];
-  nulls: Uint8Array | undefined;
+export interface KeyOrder {
+  descending: boolean;
+  nullsFirst: boolean;
+  nanFirst: boolean;
+  /** For a dictionary. By default, an ordered one sorts by its codes. */
+  byCodes: boolean | undefined;
 }
 
-type Reader = (chunks: readonly Data[], nulls: Keys['nulls'], sorter: Sorter) => Promise<Numbers[]>;
+export const ASCENDING: KeyOrder = {
+  descending: false,
+  nullsFirst: false,
+  nanFirst: false,
+  byCodes: undefined,
+};
 
-/** Calls `clear` for each null. What lies under one is arbitrary, and must not break ties. */
-function forEachNull(nulls: Uint8Array, clear: (row: number) => void): Promise<void> {
-  return inBlocks(nulls.length, (start, end) => {
-    for (let row = start; row < end; row++) if (nulls[row]) clear(row);
-  });
+/** The ascending ranks of a dictionary's entries. */
+export interface EntryRanks extends Ranks {
+  joined: JoinedDictionaries;
+  hasNulls: boolean;
+  /** If the ranks are codes, the dictionary that they index. */
+  longest?: Stretch;
 }
 
-const numbers: Reader = async (chunks) => {
-  const parts = chunks.map(({ values, length }) => (values as Numbers).subarray(0, length));
-  const [first] = parts as Elements[];
-  const values =
-    parts.length === 1 && chunks[0]!.nullCount === 0 ? first! : await joined(first!, parts);
-  const { type } = chunks[0]!;
-  const isHalf = type.typeId === Type.Float && (type as Float).precision === Precision.HALF;
-  return [isHalf ? fromHalfBits(values as Uint16Array, 'float16') : values];
-};
+function sortsByCodes(type: DataType, byCodes: boolean | undefined): boolean {
+  return byCodes ?? (type as Dictionary).isOrdered;
+}
 
-const booleans: Reader = async (chunks) => {
-  const values = new Uint8Array(lengthOf(chunks));
-  await inChunks(chunks, (chunk, start, end, at) => {
-    for (let i = start; i < end; i++)
-      values[at + i] = bitAt(chunk.values as Uint8Array, chunk.offset + i);
-  });
-  return [values];
-};
+export function isSortable(column: Pick<Column, 'name' | 'type'>, byCodes?: boolean): boolean {
+  const kind = kindOf(column);
+  if (kind !== 'dictionary') return !['list', 'fixedList', 'struct', 'union'].includes(kind);
+  const type = (column.type as Dictionary).dictionary as DataType;
+  return sortsByCodes(column.type, byCodes) || isSortable({ name: column.name, type });
+}
 
-/** One column for each 32 bits, of which the highest has the sign. */
-const decimals: Reader = async (chunks) => {
-  const words = (chunks[0]!.type as Decimal).bitWidth / 32;
-  const columns = Array.from(
-    { length: words },
-    (_, word) => new (word === 0 ? Int32Array : Uint32Array)(lengthOf(chunks)),
-  );
-  await inChunks(chunks, (chunk, start, end, at) => {
-    const values = chunk.values as Uint32Array;
-    columns.forEach((column, word) => {
-      for (let i = start; i < end; i++) column[at + i] = values[(i + 1) * words - 1 - word]!;
+export function dtypeOf(column: Column): DType {
+  const { type } = column;
+  if (type.typeId === Type.Float && (type as Float).precision === Precision.HALF) return 'float16';
+  return dtypeOfClass(new (classOf(column))(new ArrayBuffer(0)));
+}
+
+/** One field for each 64 bits, of which the highest has the sign. */
+function decimalFields(rows: Rows): Field[] {
+  const { width } = rows.column;
+  if (width === 4) return [{ rows, dtype: 'int32' }];
+  return Array.from({ length: width / 8 }, (_, word) => ({
+    rows,
+    dtype: word === 0 ? 'int64' : 'uint64',
+    at: width - 8 * (word + 1),
+  }));
+}
+
+function intervalFields(rows: Rows): Field[] {
+  if (rows.column.width === 4) return [{ rows, dtype: 'int32' }];
+  return [
+    { rows, reading: 'days' },
+    { rows, reading: 'nanoseconds' },
+  ];
+}
+
+/** The fields of any column but one of strings or a dictionary, with no direction yet. */
+function plainFields(column: Column, picks: Picks, mask: Mask): Field[] {
+  const kind = kindOf(column);
+  if (kind === 'null') return [];
+  if (kind === 'bool') return [{ rows: { column: bitsOf(column), picks, mask }, reading: 'bit' }];
+  const rows = { column: valuesOf(column), picks, mask };
+  if (kind === 'decimal') return decimalFields(rows);
+  return kind === 'interval' ? intervalFields(rows) : [{ rows, dtype: dtypeOf(column) }];
+}
+
+export class Key {
+  readonly #column: Column;
+  readonly #parents: readonly Column[];
+  readonly #order: KeyOrder;
+  readonly #signal: Signal;
+  #entryRanks: EntryRanks | undefined;
+
+  /** `path` leads from a table's column through structs to the key, which must be sortable. */
+  constructor(path: readonly Column[], order: KeyOrder, signal: Signal) {
+    this.#column = path.at(-1)!;
+    this.#parents = path.slice(0, -1);
+    this.#order = order;
+    this.#signal = signal;
+  }
+
+  /** The first decides first. */
+  async fields(picks: Picks): Promise<Field[]> {
+    if (holdsStrings(this.#column) || kindOf(this.#column) === 'dictionary') {
+      const { ranks, mask } = await this.ranks(picks);
+      return this.#ordered([{ rows: rowsOfArray(ranks, mask), dtype: 'uint32' }], picks, mask);
+    }
+    const mask = await this.#mask(picks);
+    return this.#ordered(plainFields(this.#column, picks, mask), picks, mask);
+  }
+
+  /** For strings, fields that are quicker to make than `fields`, and leave more ties. */
+  async coarseFields(picks: Picks): Promise<Field[]> {
+    if (!holdsStrings(this.#column)) return [];
+    const mask = await this.#mask(picks);
+    const prefixes = uninitialised(BigUint64Array, picks.length);
+    const given = { rows: { column: stringsOf(this.#column), picks, mask }, prefixes };
+    await run('stringPrefixes', given, picks.length * ROW_BYTES, this.#signal);
+    return this.#ordered([{ rows: rowsOfArray(prefixes, mask) }], picks, mask);
+  }
+
+  /** Ascending ranks, with NaN at the end that the key's direction turns into the right one. */
+  async ranks(picks: Picks): Promise<Ranks & { mask: Mask }> {
+    const [column, signal, mask] = [this.#column, this.#signal, await this.#mask(picks)];
+    if (holdsStrings(column)) {
+      return { ...(await rankStrings({ column: stringsOf(column), picks, mask }, signal)), mask };
+    }
+    if (kindOf(column) === 'dictionary') {
+      const { joined, ranks: table, count, hasNulls } = await this.entryRanks();
+      const valid = hasNulls ? newBitmap(picks.length) : undefined;
+      const translation = { joined, table, nullCode: count, valid };
+      const ranks = await takeCodes(Int32Array, { column, picks, mask }, translation, signal);
+      return { ranks, count, mask: valid ?? mask };
+    }
+    const nanFirst = this.#order.nanFirst !== this.#order.descending;
+    const fields = plainFields(column, picks, mask).map((field) => ({ ...field, nanFirst }));
+    const plans = await planWords(fields, signal);
+    return { ...(await rankWords(plans, picks.length, mask, signal)), mask };
+  }
+
+  async entryRanks(): Promise<EntryRanks> {
+    if (this.#entryRanks) return this.#entryRanks;
+    const joined = joinDictionaries(this.#column);
+    if (sortsByCodes(this.#column.type, this.#order.byCodes)) {
+      return (this.#entryRanks = await this.#codesAsRanks(joined));
+    }
+    const entries = new Key([joined.entries], this.#order, this.#signal);
+    const { ranks, count, mask } = await entries.ranks(allRows(joined.entries.chunks));
+    return (this.#entryRanks = { joined, ranks, count, hasNulls: mask !== undefined });
+  }
+
+  async #codesAsRanks(joined: JoinedDictionaries): Promise<EntryRanks> {
+    const { entries, stretches } = joined;
+    const distinct =
+      stretches.length > 1 ? await distinctEntries(entries, this.#signal) : undefined;
+    const common = await commonCodes(joined, distinct?.ranks);
+    if (!common) {
+      throw codedError(
+        'ERR_INVALID_ARG_VALUE',
+        `column '${entries.name}' can't be sorted by its codes, as its chunks' dictionaries aren't ` +
+          "each the start of the longest; give the key dictionary: 'values' to sort by the values",
+      );
+    }
+    const { longest, codes } = common;
+    const { mask } = await takeValidity(entries, allRows(entries.chunks), this.#signal);
+    await inBlocks(mask ? codes.length : 0, (start, end) => {
+      for (let i = start; i < end; i++) if (!bitAt(mask!, i)) codes[i] = longest.length;
     });
-  });
-  return columns;
-};
-
-const strings: Reader = async (...given) => [await stringKeys(...given)];
-
-const READERS: Partial<Record<string, Reader>> = {
-  Null: async () => [],
-  Bool: booleans,
-  Int: numbers,
-  Float: numbers,
-  Date: numbers,
-  Time: numbers,
-  Timestamp: numbers,
-  Duration: numbers,
-  Decimal: decimals,
-  Utf8: strings,
-  LargeUtf8: strings,
-  Utf8View: strings,
-  Binary: strings,
-  LargeBinary: strings,
-  BinaryView: strings,
-  FixedSizeBinary: strings,
-};
-
-export function isSortable(type: DataType): boolean {
-  if (type.typeId === Type.Dictionary) return isSortable((type as Dictionary).dictionary);
-  return Type[type.typeId] in READERS;
-}
-
-export function requireSortable(name: string, type: DataType): void {
-  if (isSortable(type)) return;
-  throw codedError(
-    'ERR_INVALID_ARG_TYPE',
-    `column '${name}' has type ${String(type)}, which can't be a key; keys are numbers, booleans, ` +
-      'dates, times, timestamps, durations, strings, bytes and dictionaries of those',
-  );
-}
-
-async function dictionaryKeys(chunks: readonly Data[], sorter: Sorter): Promise<Keys> {
-  const { entries, bases } = joinedDictionary(chunks);
-  const baseOf = new Map(chunks.map((chunk, i) => [chunk, bases[i]!]));
-  const codes = new Int32Array(lengthOf(chunks));
-  await inChunks(chunks, (chunk, start, end, at) => {
-    const [values, base] = [chunk.values as Numbers, baseOf.get(chunk)!];
-    for (let i = start; i < end; i++) codes[at + i] = base + Number(values[i]);
-  });
-  const ofEntries = await keysOf(entries, sorter);
-  let nulls = await nullsOf(chunks);
-  if (nulls) await forEachNull(nulls, (row) => (codes[row] = -1));
-  if (ofEntries.nulls) {
-    const nullEntries = gather(ofEntries.nulls, codes);
-    if (nulls) await forEachNull(nulls, (row) => (nullEntries[row] = 1));
-    nulls = nullEntries;
-    await forEachNull(nulls, (row) => (codes[row] = -1));
+    return { joined, ranks: codes, count: longest.length, hasNulls: mask !== undefined, longest };
   }
-  return { columns: ofEntries.columns.map((column) => gather(column, codes) as Numbers), nulls };
+
+  /** A struct's field is null wherever the struct is. */
+  async #mask(picks: Picks): Promise<Mask> {
+    let mask: Mask;
+    for (const column of [...this.#parents, this.#column]) {
+      ({ mask } = await takeValidity(column, picks, this.#signal, mask));
+    }
+    return mask;
+  }
+
+  #ordered(fields: readonly Field[], { length }: Picks, mask: Mask): Field[] {
+    const { descending, nanFirst, nullsFirst } = this.#order;
+    const ordered = fields.map((field) => ({ ...field, descending, nanFirst }));
+    if (!mask) return ordered;
+    const rows = { column: arraysAsColumn([mask], 0), picks: allRows([{ length }]) };
+    return [{ rows, reading: 'bit', descending: !nullsFirst }, ...ordered];
+  }
 }
 
-/** The type must be sortable. */
-export async function keysOf(all: readonly Data[], sorter: Sorter): Promise<Keys> {
-  const chunks = all.filter(({ length }) => length > 0);
-  if (chunks.length === 0) return { columns: [], nulls: undefined };
-  const { typeId } = chunks[0]!;
-  if (typeId === Type.Dictionary) return dictionaryKeys(chunks, sorter);
-  const nulls = await nullsOf(chunks);
-  const columns = await READERS[Type[typeId]]!(chunks, nulls, sorter);
-  for (const column of columns) {
-    const zero = (typeof column[0] === 'bigint' ? 0n : 0) as never;
-    if (nulls) await forEachNull(nulls, (row) => (column[row] = zero));
-  }
-  return { columns, nulls };
+export async function fieldsOf(keys: readonly Key[], picks: Picks): Promise<Field[]> {
+  const fields = [];
+  for (const key of keys) fields.push(...(await key.fields(picks)));
+  return fields;
 }

@@ -1,49 +1,116 @@
-// Rows of a chunked column, each as a chunk's number and a row of that chunk.
-import type { Data } from 'apache-arrow';
-
+// Chooses rows of a chunked column, and copies single buffers' share of them.
+import type { Numbers } from '../../common/elements.js';
 import { inBlocks } from '../../common/pace.js';
+import { arraysAsColumn, kindOf, stringsOf, validityOf, type Column } from './column.js';
+import {
+  run,
+  uninitialised,
+  type ArrayClass,
+  type Mask,
+  type Picks,
+  type Rows,
+  type Signal,
+} from './jobs.js';
 
-export interface Picks {
-  chunk: Int32Array;
-  row: Int32Array;
+type Chunks = readonly { length: number }[];
+
+/** As in native/tables/picks.h. */
+const ROW_BITS = 40n;
+/** What it takes to find a row, counted as bytes to read. */
+export const ROW_BYTES = 8;
+
+function firstRowsOf(chunks: Chunks): Int32Array {
+  const firsts = new Int32Array(chunks.length + 1);
+  chunks.forEach(({ length }, i) => (firsts[i + 1] = firsts[i]! + length));
+  return firsts;
 }
 
-/** `rows` count through all the chunks. */
-export async function picksOf(chunks: readonly Data[], rows: Int32Array): Promise<Picks> {
-  const chunk = new Int32Array(rows.length);
-  if (chunks.length === 1) return { chunk, row: rows };
-  let total = 0;
-  const starts = Int32Array.from(chunks, ({ length }) => (total += length) - length);
-  const row = new Int32Array(rows.length);
-  await inBlocks(rows.length, (start, end) => {
-    for (let i = start; i < end; i++) {
-      let last = 0;
-      for (let span = starts.length; span > 1; span -= span >> 1) {
-        if (starts[last + (span >> 1)]! <= rows[i]!) last += span >> 1;
-      }
-      chunk[i] = last;
-      row[i] = rows[i]! - starts[last]!;
-    }
-  });
-  return { chunk, row };
+export function allRows(chunks: Chunks): Picks {
+  const offsets = firstRowsOf(chunks);
+  const starts = new BigUint64Array(chunks.length).map((_, i) => BigInt(i) << ROW_BITS);
+  return { starts, offsets, scale: 1, length: offsets.at(-1)! };
 }
 
-/** The elements of picked lists. List i's go to `startOf(i)` on, and come from `firstOf` on. */
-export async function childPicks(
-  lists: Picks,
-  startOf: (i: number) => number,
-  firstOf: (chunk: number, row: number) => number,
-): Promise<Picks> {
-  const chunk = new Int32Array(startOf(lists.row.length));
-  const row = new Int32Array(chunk.length);
-  await inBlocks(lists.row.length, (start, end) => {
-    for (let i = start; i < end; i++) {
-      let from = firstOf(lists.chunk[i]!, lists.row[i]!);
-      for (let to = startOf(i), stop = startOf(i + 1); to < stop; to++) {
-        chunk[to] = lists.chunk[i]!;
-        row[to] = from++;
-      }
-    }
+/** `indices` count through all the chunks. One that doesn't is refused. */
+export async function picksOf(chunks: Chunks, indices: Numbers, signal: Signal): Promise<Picks> {
+  const { length } = indices;
+  const starts = uninitialised(BigUint64Array, length);
+  const given = { indices, firstRows: firstRowsOf(chunks), starts };
+  await run('locateRows', given, length * ROW_BYTES, signal);
+  return { starts, scale: 1, length };
+}
+
+export function rowsOfArray(array: Numbers, mask?: Mask): Rows {
+  return { column: arraysAsColumn([array]), picks: allRows([array]), mask };
+}
+
+export async function rowNumbers(length: number): Promise<Int32Array<ArrayBuffer>> {
+  const rows = uninitialised(Int32Array<ArrayBuffer>, length);
+  await inBlocks(length, (start, end) => {
+    for (let row = start; row < end; row++) rows[row] = row;
   });
-  return { chunk, row };
+  return rows;
+}
+
+/** Nulls become zero bits. */
+export async function takeValues<T extends Numbers>(
+  Class: ArrayClass<T>,
+  rows: Rows,
+  signal: Signal,
+): Promise<T> {
+  const bytes = rows.picks.length * rows.column.width;
+  const values = uninitialised(Class, bytes / Class.BYTES_PER_ELEMENT);
+  await run('takeValues', { rows, values }, bytes + rows.picks.starts.byteLength, signal);
+  return values;
+}
+
+/** `gather`, off the event loop. */
+export async function takeOfArray<T extends Numbers>(
+  array: T,
+  indices: Numbers,
+  signal: Signal,
+): Promise<T> {
+  const rows = { column: arraysAsColumn([array]), picks: await picksOf([array], indices, signal) };
+  return takeValues(array.constructor as unknown as ArrayClass<T>, rows, signal);
+}
+
+export function newBitmap(rows: number): Uint8Array {
+  return uninitialised(Uint8Array, 8 * Math.ceil(rows / 64));
+}
+
+export function bitAt(bitmap: Uint8Array, position: number): number {
+  return (bitmap[position >>> 3]! >> (position & 7)) & 1;
+}
+
+/** Nulls' bits are clear. `count` is the number of set bits. */
+export async function takeBits(
+  rows: Rows,
+  signal: Signal,
+): Promise<{ bits: Uint8Array; count: number }> {
+  const bits = newBitmap(rows.picks.length);
+  const count = await run('takeBits', { rows, bits }, rows.picks.length * ROW_BYTES, signal);
+  return { bits, count };
+}
+
+/** Which of the picked rows are neither null nor clear in `within`, and how many aren't. */
+export async function takeValidity(
+  column: Column,
+  picks: Picks,
+  signal: Signal,
+  within?: Mask,
+): Promise<{ mask: Mask; nullCount: number }> {
+  if (kindOf(column) === 'null') {
+    return { mask: newBitmap(picks.length).fill(0), nullCount: picks.length };
+  }
+  const validity =
+    validityOf(column) ?? (within && arraysAsColumn(column.chunks.map(() => undefined)));
+  if (!validity) return { mask: undefined, nullCount: 0 };
+  const { bits, count } = await takeBits({ column: validity, picks, mask: within }, signal);
+  return { mask: count < picks.length ? bits : undefined, nullCount: picks.length - count };
+}
+
+/** The picked rows of a column that `stringsOf` takes. */
+export async function stringRows(column: Column, picks: Picks, signal: Signal): Promise<Rows> {
+  const { mask } = await takeValidity(column, picks, signal);
+  return { column: stringsOf(column), picks, mask };
 }

@@ -1,52 +1,57 @@
 // Orders host columns on a device, leaving the event loop free.
+import { HipsortError } from '../../common/errors.js';
+import { argsort, lexsort } from '../../ops/index.js';
+import { argsortLarge } from '../../out-of-core/index.js';
 import type { DeviceArray } from '../../runtime/array.js';
 import type { Device } from '../../runtime/device.js';
-import type { Numbers } from '../../common/elements.js';
-import { lexsort, topk } from '../../ops/index.js';
-import type { WaitOptions } from '../../runtime/wait.js';
+import type { Field, Signal, Words } from './jobs.js';
+import { rowNumbers, takeOfArray } from './picks.js';
+import { packWords } from './words.js';
 
-export interface KeyColumn {
-  values: Numbers;
-  descending?: boolean;
+type Order = Int32Array<ArrayBuffer>;
+
+/** The most that `lexsort` takes. */
+const MOST_WORDS = 1024;
+
+async function sortAtOnce(words: readonly Words[], device: Device, signal: Signal): Promise<Order> {
+  const resident: DeviceArray[] = [];
+  try {
+    for (const word of words) resident.push(await device.uploadAsync(word, { signal }));
+    using order = resident.length === 1 ? argsort(resident[0]!) : lexsort(resident);
+    return await order.download({ signal });
+  } finally {
+    for (const array of resident) array.dispose();
+  }
 }
 
-/** Fewer rows take less time to sort here and now than to hand over. */
-const FEW_ROWS = 1 << 12;
-
-export class Sorter {
-  readonly #device: Device;
-  readonly #wait: WaitOptions;
-
-  constructor(device: Device, wait: WaitOptions) {
-    this.#device = device;
-    this.#wait = wait;
+/** A stable sort by each word, from the last to the first, in pieces that fit the device. */
+async function sortInPieces(
+  words: readonly Words[],
+  device: Device,
+  signal: Signal,
+): Promise<Order> {
+  let order: Order | undefined;
+  for (const word of words.toReversed()) {
+    const keys = order ? await takeOfArray(word, order, signal) : word;
+    const next = await argsortLarge(keys, { devices: [device], signal });
+    order = order ? await takeOfArray(order, next, signal) : new Int32Array(next.buffer);
   }
+  return order!;
+}
 
-  /** The first `k` rows of the stable order, with NaN behind all numbers. */
-  async firstRows(columns: readonly KeyColumn[], k: number): Promise<Int32Array<ArrayBuffer>> {
-    const descending = columns.map((column) => column.descending ?? false);
-    const resident: DeviceArray[] = [];
-    try {
-      for (const { values } of columns)
-        resident.push(await this.#device.uploadAsync(values, this.#wait));
-      if (resident.length === 1 && k < resident[0]!.length) {
-        using best = topk(resident[0]!, k, { largest: descending[0], nan: 'last' });
-        return await best.indices.download(this.#wait);
-      }
-      using order = lexsort(resident, { descending, nan: 'last' });
-      using first = order.slice(0, k);
-      return await first.download(this.#wait);
-    } finally {
-      for (const array of resident) array.dispose();
-    }
+/** The stable order of `length` rows. */
+export async function argsortFields(
+  fields: readonly Field[],
+  length: number,
+  device: Device,
+  signal: Signal,
+): Promise<Order> {
+  const words = await packWords(fields, signal);
+  if (words.length === 0) return rowNumbers(length);
+  try {
+    if (words.length <= MOST_WORDS) return await sortAtOnce(words, device, signal);
+  } catch (error) {
+    if (!(error instanceof HipsortError && error.code === 'ERR_OUT_OF_MEMORY')) throw error;
   }
-
-  /** For the many small rounds of ranking strings, which are ascending integers. */
-  async lexsort(columns: readonly KeyColumn[]): Promise<Int32Array> {
-    this.#wait.signal?.throwIfAborted();
-    const { length } = columns[0]!.values;
-    return length < FEW_ROWS
-      ? lexsort(columns.map(({ values }) => values))
-      : this.firstRows(columns, length);
-  }
+  return sortInPieces(words, device, signal);
 }

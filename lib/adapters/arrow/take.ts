@@ -1,31 +1,45 @@
-// Copies chosen rows of an Arrow column of any type into one new chunk.
+// Copies picked rows of Arrow columns of any type, each into one new chunk.
 import {
-  Type,
   UnionMode,
   type Data,
   type DataType,
   type Dictionary,
-  type Field,
+  type FixedSizeList,
   type Union,
   type Vector,
 } from 'apache-arrow';
 
-import { arrayLike, type Numbers } from '../../common/elements.js';
+import type { Numbers } from '../../common/elements.js';
 import { codedError } from '../../common/errors.js';
-import { inBlocks } from '../../common/pace.js';
-import { arrowOf } from './build.js';
+import { altered, int32Like, type VectorClasses } from './classes.js';
 import {
-  bitAt,
-  joinedDictionary,
-  MOST_INLINE,
-  offsetAt,
-  validityOf,
-  VIEW_BYTES,
-} from './chunks.js';
-import { distinctRows } from './groups.js';
-import { childPicks, picksOf, type Picks } from './picks.js';
+  arraysAsColumn,
+  bitsOf,
+  childOf,
+  classOf,
+  fixedBuffers,
+  hasWideOffsets,
+  kindOf,
+  lengthOf,
+  offsetsOf,
+  stringsOf,
+  valuesOf,
+  type Column,
+} from './column.js';
+import { joinDictionaries, takeCodes, type JoinedDictionaries } from './dictionaries.js';
+import { run, uninitialised, type Mask, type Picks, type Rows, type Signal } from './jobs.js';
+import { mergeDictionaries, type Merge } from './merge-dictionaries.js';
+import {
+  allRows,
+  picksOf,
+  ROW_BYTES,
+  rowNumbers,
+  takeBits,
+  takeValidity,
+  takeValues,
+} from './picks.js';
 
-/** What a type needs beside its validity. */
+/** What a chunk has beside its validity. */
 interface Layout {
   type?: DataType;
   offsets?: Numbers;
@@ -36,252 +50,215 @@ interface Layout {
   variadic?: Uint8Array[];
 }
 
-type Taker = (chunks: readonly Data[], picks: Picks) => Promise<Layout>;
-
-/** Takes `stride` elements a row, bit for bit, in the widest words that all sources allow. */
-async function takeFixed(
-  sources: readonly Numbers[],
-  stride: number,
-  { chunk, row }: Picks,
-): Promise<Numbers> {
-  const rowBytes = stride * sources[0]!.BYTES_PER_ELEMENT;
-  const alignment = sources.reduce((bits, { byteOffset }) => bits | byteOffset, rowBytes);
-  const Words = alignment % 4 === 0 ? Uint32Array : alignment % 2 === 0 ? Uint16Array : Uint8Array;
-  const size = Words.BYTES_PER_ELEMENT;
-  const from = sources.map(
-    ({ buffer, byteOffset, byteLength }) =>
-      new Words(buffer as ArrayBuffer, byteOffset, Math.floor(byteLength / size)),
-  );
-  const words = rowBytes / size;
-  const to = new Words(row.length * words);
-  await inBlocks(row.length, (start, end) => {
-    for (let i = start; i < end; i++) {
-      const source = from[chunk[i]!]!;
-      for (let word = 0; word < words; word++)
-        to[i * words + word] = source[row[i]! * words + word]!;
-    }
-  });
-  return arrayLike(sources[0]!, to.buffer);
+interface TakenDictionary {
+  /** The chunks' own. */
+  sources: (Vector | undefined)[];
+  joined: JoinedDictionaries;
+  merge: Merge | undefined;
+  dictionary: Vector;
 }
 
-/** A chunk without a bitmap gives ones. */
-async function takeBits(
-  chunks: readonly Data[],
-  bitmaps: readonly (Uint8Array | undefined)[],
-  { chunk, row }: Picks,
-): Promise<Uint8Array> {
-  const bits = new Uint8Array(8 * Math.ceil(row.length / 64));
-  await inBlocks(row.length, (start, end) => {
-    for (let i = start; i < end; i++) {
-      const bitmap = bitmaps[chunk[i]!];
-      bits[i >>> 3]! |=
-        (bitmap ? bitAt(bitmap, chunks[chunk[i]!]!.offset + row[i]!) : 1) << (i & 7);
-    }
-  });
-  return bits;
-}
+const MOST_ELEMENTS = 2 ** 31 - 1;
 
-function valuesOf(chunks: readonly Data[]): Numbers[] {
-  return chunks.map(({ values }) => values as Numbers);
-}
-
-/** The offsets of the picked strings or lists, once they lie end to end. */
-async function takeOffsets(
-  chunks: readonly Data[],
-  { chunk, row }: Picks,
-): Promise<[Int32Array, Numbers]> {
-  const offsets = new Int32Array(row.length + 1);
-  await inBlocks(row.length, (start, end) => {
-    for (let i = start; i < end; i++) {
-      const from = chunks[chunk[i]!]!;
-      const next = offsets[i]! + offsetAt(from, row[i]! + 1) - offsetAt(from, row[i]!);
-      if (next >= 2 ** 31) {
-        throw codedError(
-          'ERR_OUT_OF_RANGE',
-          `a column of type ${String(from.type)} may hold 2^31 - 1 bytes or elements, but has more; use argsortTable`,
-        );
-      }
-      offsets[i + 1] = next;
-    }
-  });
-  const isLarge = (chunks[0]!.valueOffsets as Numbers).BYTES_PER_ELEMENT === 8;
-  return [offsets, isLarge ? BigInt64Array.from(offsets, BigInt) : offsets];
-}
-
-async function takeChild(chunks: readonly Data[], number: number, picks: Picks): Promise<Data> {
-  const field = chunks[0]!.type.children[number] as Field;
-  const child = await take(
-    chunks.map(({ children }) => children[number]!),
-    picks,
-  );
-  if (child.type === chunks[0]!.children[number]!.type) return child;
+function requireShortEnough({ name }: Column, { length }: Picks): void {
+  if (length <= MOST_ELEMENTS) return;
   throw codedError(
     'ERR_OUT_OF_RANGE',
-    `the dictionaries of the nested field '${field.name}' together have more entries than ${String(field.type)} can index`,
+    `column '${name}' may hold 2^31 - 1 bytes or elements, but would have ${length}; ` +
+      'use argsortTable, and takeTable on parts of its result',
   );
 }
 
-async function takeChildren(
-  chunks: readonly Data[],
-  picksOfChild: (child: number) => Picks,
-): Promise<Data[]> {
-  const children = [];
-  for (const number of chunks[0]!.children.keys())
-    children.push(await takeChild(chunks, number, picksOfChild(number)));
-  return children;
-}
+/** Makes the columns of one result, which may share dictionaries. */
+export class Taker {
+  readonly #classes: VectorClasses;
+  readonly #signal: Signal;
+  readonly #pruned: ReadonlySet<number> | undefined;
+  readonly #dictionaries = new Map<number, TakenDictionary>();
 
-const fixed: Taker = async (chunks, picks) => ({
-  values: await takeFixed(valuesOf(chunks), chunks[0]!.stride, picks),
-});
+  /** The dictionaries whose ids are in `pruned` lose their unused entries when they are merged. */
+  constructor(classes: VectorClasses, signal: Signal, pruned?: ReadonlySet<number>) {
+    this.#classes = classes;
+    this.#signal = signal;
+    this.#pruned = pruned;
+  }
 
-const strings: Taker = async (chunks, picks) => {
-  const [starts, offsets] = await takeOffsets(chunks, picks);
-  const values = new Uint8Array(starts.at(-1)!);
-  await inBlocks(picks.row.length, (start, end) => {
-    for (let i = start; i < end; i++) {
-      const chunk = chunks[picks.chunk[i]!]!;
-      const bytes = chunk.values as Uint8Array;
-      const [from, to, size] = [
-        offsetAt(chunk, picks.row[i]!),
-        starts[i]!,
-        starts[i + 1]! - starts[i]!,
-      ];
-      if (size > 64) values.set(bytes.subarray(from, from + size), to);
-      else for (let byte = 0; byte < size; byte++) values[to + byte] = bytes[from + byte]!;
+  async take(column: Column, picks: Picks): Promise<Data> {
+    requireShortEnough(column, picks);
+    const { mask, nullCount } = await takeValidity(column, picks, this.#signal);
+    const { type = column.type, ...layout } = await this.#layout(column, picks, mask);
+    const validity = kindOf(column) === 'null' ? undefined : (mask ?? new Uint8Array(0));
+    const buffers = [layout.offsets, layout.values, validity, layout.typeIds] as Data['buffers'];
+    const { children, dictionary, variadic } = layout;
+    // prettier-ignore
+    return new this.#classes.Data(
+      type, 0, picks.length, nullCount, buffers, children, dictionary, variadic,
+    );
+  }
+
+  /** The given rows of a column, which count through all its chunks. */
+  async takeVector(column: Column, rows: Int32Array): Promise<Vector> {
+    const picks = await picksOf(column.chunks, rows, this.#signal);
+    return new this.#classes.Vector([await this.take(column, picks)]);
+  }
+
+  async #layout(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
+    switch (kindOf(column)) {
+      case 'null':
+        return {};
+      case 'bool':
+        return { values: (await takeBits({ column: bitsOf(column), picks }, this.#signal)).bits };
+      case 'string':
+        return this.#strings(column, picks, mask);
+      case 'view':
+        return this.#views({ column: stringsOf(column), picks, mask });
+      case 'list':
+        return this.#lists(column, picks, mask);
+      case 'fixedList': {
+        const { listSize } = column.type as FixedSizeList;
+        const [scale, length] = [picks.scale * listSize, picks.length * listSize];
+        return this.#children(column, () => ({ ...picks, scale, length }));
+      }
+      case 'struct':
+        return this.#children(column, () => picks);
+      case 'union':
+        return this.#union(column, picks);
+      case 'dictionary':
+        return this.#codes(column, picks, mask);
+      default:
+        return this.#values(column, picks);
     }
-  });
-  return { offsets, values };
-};
+  }
 
-/** The bytes of long strings stay in the input's buffers. */
-const views: Taker = async (chunks, picks) => {
-  const values = await takeFixed(valuesOf(chunks), VIEW_BYTES, picks);
-  const words = new Int32Array(values.buffer);
-  let buffers = 0;
-  const bases = chunks.map(({ variadicBuffers: { length } }) => (buffers += length) - length);
-  await inBlocks(picks.row.length, (start, end) => {
-    for (let i = start; i < end; i++)
-      if (words[4 * i]! > MOST_INLINE) words[4 * i + 2]! += bases[picks.chunk[i]!]!;
-  });
-  return { values, variadic: chunks.flatMap(({ variadicBuffers }) => variadicBuffers) };
-};
+  async #values(column: Column, picks: Picks): Promise<Layout> {
+    const rows = { column: valuesOf(column), picks };
+    return { values: await takeValues(classOf(column), rows, this.#signal) };
+  }
 
-const lists: Taker = async (chunks, picks) => {
-  const [starts, offsets] = await takeOffsets(chunks, picks);
-  const elements = await childPicks(
-    picks,
-    (i) => starts[i]!,
-    (chunk, row) => offsetAt(chunks[chunk]!, row),
-  );
-  return { offsets, children: await takeChildren(chunks, () => elements) };
-};
+  /** The picks of the rows' elements or bytes, and the rows' new offsets. */
+  async #extents(rows: Rows, wide = false): Promise<{ elements: Picks; offsets: Numbers }> {
+    const count = rows.picks.length;
+    const starts = uninitialised(BigUint64Array, count);
+    const offsets = uninitialised(Int32Array, count + 1);
+    const wideOffsets = wide ? uninitialised(BigInt64Array, count + 1) : undefined;
+    const given = { rows, starts, offsets, wideOffsets };
+    const length = await run('takeExtents', given, count * ROW_BYTES, this.#signal);
+    return { elements: { starts, offsets, scale: 1, length }, offsets: wideOffsets ?? offsets };
+  }
 
-const fixedLists: Taker = async (chunks, picks) => {
-  const { stride } = chunks[0]!;
-  const elements = await childPicks(
-    picks,
-    (i) => i * stride,
-    (_, row) => row * stride,
-  );
-  return { children: await takeChildren(chunks, () => elements) };
-};
+  async #strings(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
+    const rows = { column: stringsOf(column), picks, mask };
+    const { elements, offsets } = await this.#extents(rows, hasWideOffsets(column));
+    requireShortEnough(column, elements);
+    const bytes = { column: fixedBuffers(column, 1), picks: elements };
+    return { offsets, values: await takeValues(Uint8Array, bytes, this.#signal) };
+  }
 
-const unions: Taker = async (chunks, picks) => {
-  const type = chunks[0]!.type as Union;
-  const typeIds = await takeFixed(
-    chunks.map((chunk) => chunk.typeIds as Numbers),
-    1,
-    picks,
-  );
-  if (type.mode === UnionMode.Sparse)
-    return { typeIds, children: await takeChildren(chunks, () => picks) };
-  const ofChildren = type.children.map(() => ({ chunk: [] as number[], row: [] as number[] }));
-  const offsets = picks.row.map((row, i) => {
-    const own = ofChildren[type.typeIdToChildIndex[typeIds[i] as number]!]!;
-    own.chunk.push(picks.chunk[i]!);
-    return own.row.push(offsetAt(chunks[picks.chunk[i]!]!, row)) - 1;
-  });
-  const children = await takeChildren(chunks, (child) => ({
-    chunk: Int32Array.from(ofChildren[child]!.chunk),
-    row: Int32Array.from(ofChildren[child]!.row),
-  }));
-  return { typeIds, offsets, children };
-};
+  /**
+   * Long strings are copied, so that a few rows don't keep, and write, all of the input's buffers.
+   * They stay where they are if many views share them, or if one buffer can't hold them.
+   */
+  async #views(rows: Rows): Promise<Layout> {
+    const buffers = rows.column.buffers as Uint8Array[];
+    const views = await takeValues(Uint8Array, rows, this.#signal);
+    const { elements } = await this.#extents(rows);
+    if (elements.length === 0) return { values: views, variadic: [] };
+    const copies = elements.length <= Math.min(lengthOf(buffers), MOST_ELEMENTS);
+    const given = {
+      views,
+      starts: elements.starts,
+      offsets: copies ? elements.offsets : undefined,
+    };
+    await run('repointViews', given, views.length, this.#signal);
+    if (!copies) return { values: views, variadic: buffers };
+    const bytes = { column: arraysAsColumn(buffers), picks: elements };
+    return { values: views, variadic: [await takeValues(Uint8Array, bytes, this.#signal)] };
+  }
 
-/**
- * Several dictionaries become one with no repeats: Polars refuses pieces, and pandas repeats. Where that
- * outgrows the codes, those widen to int32.
- */
-const dictionaries: Taker = async (chunks, picks) => {
-  const arrow = arrowOf(chunks[0]!);
-  const type = chunks[0]!.type as Dictionary;
-  const { entries, bases } = joinedDictionary(chunks);
-  const pieces = entries.filter(({ length }) => length > 0);
-  const codes = await takeFixed(valuesOf(chunks), 1, picks);
-  if (pieces.length === 0) return { values: codes, dictionary: chunks[0]!.dictionary! };
-  if (pieces.length === 1) return { values: codes, dictionary: new arrow.Vector(pieces) };
+  async #lists(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
+    const rows = { column: offsetsOf(column), picks, mask };
+    const { elements, offsets } = await this.#extents(rows, hasWideOffsets(column));
+    return { offsets, ...(await this.#children(column, () => elements)) };
+  }
 
-  const { firsts, places } = await distinctRows(pieces);
-  const dictionary = new arrow.Vector([await take(pieces, await picksOf(pieces, firsts))]);
-  const { bitWidth, isSigned } = type.indices;
-  const widens = firsts.length > 2 ** (bitWidth - Number(isSigned));
-  const values = widens ? new Int32Array(codes.length) : codes;
-  await inBlocks(codes.length, (start, end) => {
-    for (let i = start; i < end; i++) {
-      const place = places[bases[picks.chunk[i]!]! + Number(codes[i])] ?? 0; // A null's code is arbitrary.
-      values[i] = bitWidth > 32 ? BigInt(place) : place;
+  async #children(column: Column, picksOfChild: (child: number) => Picks): Promise<Layout> {
+    const fields = column.type.children;
+    const children: Data[] = [];
+    for (const number of fields.keys()) {
+      children.push(await this.take(childOf(column, number), picksOfChild(number)));
     }
-  });
-  if (!widens) return { values, dictionary };
-  const wider = new arrow.Dictionary(type.dictionary, new arrow.Int32(), type.id, type.isOrdered);
-  return { values, dictionary, type: wider };
-};
+    if (fields.every(({ type }, i) => type === children[i]!.type)) return { children };
+    const changed = fields.map((field, i) => field.clone({ type: children[i]!.type }));
+    return { children, type: altered(column.type, { children: changed }) };
+  }
 
-/** Any other type has values of a fixed size. */
-const TAKERS: Partial<Record<string, Taker>> = {
-  Null: async () => ({}),
-  Bool: async (chunks, picks) => ({
-    values: await takeBits(chunks, valuesOf(chunks) as Uint8Array[], picks),
-  }),
-  Utf8: strings,
-  LargeUtf8: strings,
-  Binary: strings,
-  LargeBinary: strings,
-  Utf8View: views,
-  BinaryView: views,
-  List: lists,
-  LargeList: lists,
-  Map: lists,
-  FixedSizeList: fixedLists,
-  Struct: async (chunks, picks) => ({ children: await takeChildren(chunks, () => picks) }),
-  Union: unions,
-  Dictionary: dictionaries,
-};
+  async #union(column: Column, picks: Picks): Promise<Layout> {
+    const type = column.type as Union;
+    const ids = { column: fixedBuffers(column, 1, ({ typeIds }) => typeIds), picks };
+    const typeIds = await takeValues(Int8Array, ids, this.#signal);
+    if (type.mode === UnionMode.Sparse) {
+      return { typeIds, ...(await this.#children(column, () => picks)) };
+    }
+    const offsets = uninitialised(Int32Array, picks.length);
+    const starts = uninitialised(BigUint64Array, picks.length);
+    const childTypeIds = Int32Array.from(type.typeIds);
+    const counts = new Int32Array(childTypeIds.length);
+    const rows = { column: offsetsOf(column), picks };
+    const given = { rows, typeIds, childTypeIds, offsets, starts, counts };
+    await run('takeUnionOffsets', given, picks.length * ROW_BYTES, this.#signal);
+    let end = 0;
+    const ofChildren = Array.from(counts, (length) => ({
+      starts: starts.subarray(end, (end += length)),
+      scale: 1,
+      length,
+    }));
+    return { typeIds, offsets, ...(await this.#children(column, (child) => ofChildren[child]!)) };
+  }
 
-/** There must be a chunk. */
-export async function take(chunks: readonly Data[], picks: Picks): Promise<Data> {
-  const first = chunks[0]!;
-  const { length } = picks.row;
-  const { type = first.type, ...layout } = await (TAKERS[Type[first.typeId]] ?? fixed)(
-    chunks,
-    picks,
-  );
-  const isNull = type.typeId === Type.Null;
-  const bitmaps = isNull ? [] : chunks.map(validityOf);
-  const validity = bitmaps.some(Boolean)
-    ? await takeBits(chunks, bitmaps, picks)
-    : new Uint8Array(0);
-  const nullCount = isNull ? length : validity.length > 0 ? -1 : 0; // Arrow counts when it sees -1.
-  const buffers = [layout.offsets, layout.values, validity, layout.typeIds] as Data['buffers'];
-  return new (arrowOf(first).Data)(
-    type,
-    0,
-    length,
-    nullCount,
-    buffers,
-    layout.children,
-    layout.dictionary,
-    layout.variadic,
-  );
+  /** Where a merged dictionary outgrows the codes, those widen to `int32`. */
+  async #codes(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
+    const { joined, merge, dictionary } = await this.#dictionary(column, picks, mask);
+    if (!merge) return { ...(await this.#values(column, picks)), dictionary };
+    const given = column.type as Dictionary;
+    const fits =
+      dictionary.length <= 2 ** (given.indices.bitWidth - Number(given.indices.isSigned));
+    const indices = fits ? given.indices : (int32Like(given.indices) as Dictionary['indices']);
+    const isOrdered = given.isOrdered && merge.keepsOrder;
+    const isSame = fits && isOrdered === given.isOrdered && dictionary.type === given.dictionary;
+    const type = isSame
+      ? given
+      : altered(given, { indices, isOrdered, dictionary: dictionary.type });
+    const translation = { joined, table: merge.table, nullCode: 0 };
+    const Class = classOf({ ...column, type });
+    const values = await takeCodes(Class, { column, picks, mask }, translation, this.#signal);
+    return { values, dictionary, type };
+  }
+
+  /** Arrow writes columns with one id only if they have the very same dictionary. */
+  async #dictionary(column: Column, picks: Picks, mask: Mask): Promise<TakenDictionary> {
+    const { id } = column.type as Dictionary;
+    const sources = column.chunks.map(({ dictionary }) => dictionary);
+    const known = this.#dictionaries.get(id);
+    const isShared = known?.sources.length === sources.length;
+    if (isShared && known.sources.every((source, i) => source === sources[i])) return known;
+
+    const joined = joinDictionaries(column);
+    const { entries } = joined;
+    let merge: Merge | undefined;
+    let dictionary = sources.find((source) => source?.length === joined.length);
+    if (joined.stretches.length > 1) {
+      const findUsed = async (): Promise<Int32Array> => {
+        const translation = { joined, table: await rowNumbers(joined.length), nullCode: -1 };
+        return takeCodes(Int32Array, { column, picks, mask }, translation, this.#signal);
+      };
+      const prunes = this.#pruned?.has(id);
+      merge = await mergeDictionaries(joined, this.#signal, prunes ? findUsed : undefined);
+      dictionary = await this.takeVector(entries, merge.kept);
+    } else if (dictionary?.data.length !== 1) {
+      dictionary = new this.#classes.Vector([await this.take(entries, allRows(entries.chunks))]);
+    }
+    const taken = { sources, joined, merge, dictionary };
+    this.#dictionaries.set(id, taken);
+    return taken;
+  }
 }

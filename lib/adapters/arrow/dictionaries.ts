@@ -1,0 +1,133 @@
+// The dictionaries of a column, whose chunks may each have their own.
+import type { Data, DataType, Dictionary } from 'apache-arrow';
+
+import type { Numbers } from '../../common/elements.js';
+import { inBlocks } from '../../common/pace.js';
+import { bitsOf, kindOf, lengthOf, valuesOf, type Column } from './column.js';
+import { run, uninitialised, type ArrayClass, type Mask, type Picks, type Signal } from './jobs.js';
+import {
+  allRows,
+  bitAt,
+  ROW_BYTES,
+  rowNumbers,
+  stringRows,
+  takeBits,
+  takeValidity,
+} from './picks.js';
+import { rankStrings, type Ranks } from './words.js';
+
+/** Where one dictionary lies among the entries of all. */
+export interface Stretch {
+  first: number;
+  length: number;
+}
+
+export interface JoinedDictionaries {
+  /** The first chunk's come first. */
+  entries: Column;
+  length: number;
+  stretches: Stretch[];
+  /** For each chunk, the entry that its code 0 stands for. */
+  firsts: number[];
+}
+
+export function joinDictionaries({ name, type, chunks }: Column): JoinedDictionaries {
+  // A delta extends the dictionary before it, and shares its pieces.
+  interface Chain extends Stretch {
+    pieces: readonly Data[];
+  }
+  const chains: Chain[] = [];
+  const byFirstPiece = new Map<Data | undefined, Chain>();
+  const ofChunks = chunks.map(({ dictionary }) => {
+    const pieces = dictionary?.data ?? [];
+    let chain = byFirstPiece.get(pieces[0]);
+    const known = chain?.pieces ?? [];
+    if (!chain || (known !== pieces && pieces.some((piece, i) => piece !== (known[i] ?? piece)))) {
+      chains.push((chain = { pieces, first: 0, length: 0 }));
+      byFirstPiece.set(pieces[0], chain);
+    }
+    if (pieces.length > chain.pieces.length) chain.pieces = pieces;
+    return chain;
+  });
+  let length = 0;
+  for (const chain of chains) {
+    chain.first = length;
+    length += chain.length = lengthOf(chain.pieces);
+  }
+  const pieces = chains.flatMap((chain) => chain.pieces).filter((piece) => piece.length > 0);
+  return {
+    entries: { name, type: (type as Dictionary).dictionary as DataType, chunks: pieces },
+    length,
+    stretches: chains,
+    firsts: ofChunks.map(({ first }) => first),
+  };
+}
+
+/** Entries have one rank if they have the same bits. Those of a nested type all count as different. */
+export async function distinctEntries(entries: Column, signal: Signal): Promise<Ranks> {
+  const picks = allRows(entries.chunks);
+  const kind = kindOf(entries);
+  if (kind === 'null') return { ranks: new Int32Array(picks.length), count: 0 };
+  if (['list', 'fixedList', 'struct', 'union', 'dictionary'].includes(kind)) {
+    return { ranks: await rowNumbers(picks.length), count: picks.length };
+  }
+  if (kind !== 'bool') return rankStrings(await stringRows(entries, picks, signal), signal);
+  const { mask } = await takeValidity(entries, picks, signal);
+  const { bits } = await takeBits({ column: bitsOf(entries), picks }, signal);
+  const rankAt = (_: unknown, i: number): number => (mask && !bitAt(mask, i) ? 2 : bitAt(bits, i));
+  return { ranks: Int32Array.from({ length: picks.length }, rankAt), count: 2 };
+}
+
+/**
+ * The longest dictionary and each entry's own code, if a code means the same in all chunks: that is,
+ * if each dictionary is the start of the longest. `ranks` are those of `distinctEntries`.
+ */
+export async function commonCodes(
+  { stretches, length }: JoinedDictionaries,
+  ranks: Int32Array | undefined,
+): Promise<{ longest: Stretch; codes: Int32Array } | undefined> {
+  const longest = stretches.reduce((a, b) => (b.length > a.length ? b : a), {
+    first: 0,
+    length: 0,
+  });
+  const codes = new Int32Array(length);
+  let agree = true;
+  for (const { first, length: own } of stretches) {
+    await inBlocks(own, (start, end) => {
+      for (let code = start; code < end; code++) {
+        codes[first + code] = code;
+        agree &&= !ranks || ranks[first + code] === ranks[longest.first + code];
+      }
+    });
+    if (!agree) return undefined;
+  }
+  return { longest, codes };
+}
+
+/** The positions of a stretch's entries. */
+export async function entriesOf({ first, length }: Stretch): Promise<Int32Array> {
+  return (await rowNumbers(first + length)).subarray(first);
+}
+
+export interface Translation {
+  joined: JoinedDictionaries;
+  /** A new code for each entry. */
+  table: Int32Array;
+  nullCode: number;
+  /** Gets a bit for each row that doesn't become `nullCode`. */
+  valid?: Mask;
+}
+
+export async function takeCodes<T extends Numbers>(
+  Class: ArrayClass<T>,
+  { column, picks, mask }: { column: Column; picks: Picks; mask: Mask },
+  { joined, ...translation }: Translation,
+  signal: Signal,
+): Promise<T> {
+  const targets = column.chunks.map(({ dictionary }) => dictionary?.length ?? 0);
+  const buffers = { ...valuesOf(column), firstTargets: joined.firsts, targets };
+  const codes = uninitialised(Class, picks.length);
+  const given = { rows: { column: buffers, picks, mask }, codes, ...translation };
+  await run('takeCodes', given, picks.length * ROW_BYTES, signal);
+  return codes;
+}

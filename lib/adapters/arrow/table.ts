@@ -1,0 +1,155 @@
+// Reads a table or record batch from any copy of Arrow, and makes results of the same copy.
+import {
+  Table,
+  Type,
+  type DataType,
+  type Dictionary,
+  type Field,
+  type RecordBatch,
+  type Schema,
+} from 'apache-arrow';
+
+import type { Numbers } from '../../common/elements.js';
+import { badArgument, codedError } from '../../common/errors.js';
+import { checkedCount } from '../../common/options.js';
+import { classesOfBatch } from './classes.js';
+import { kindOf, lengthOf, type Column } from './column.js';
+import type { Signal } from './jobs.js';
+import { picksOf } from './picks.js';
+import { Taker } from './take.js';
+
+export interface Source {
+  schema: Schema;
+  /** The schema's, but right also where names repeat. */
+  fields: readonly Field[];
+  /** Only those with rows, unless none has any. */
+  batches: readonly RecordBatch[];
+  length: number;
+  /** The result for a table that has no batches. */
+  empty: () => Table;
+}
+
+/** Flechette's tables and parquet-wasm's have a schema too, but not these. */
+function batchesOf(value: unknown): readonly RecordBatch[] | undefined {
+  const { schema, batches, data } = (value ?? {}) as Partial<Table & RecordBatch>;
+  if (!Array.isArray(schema?.fields)) return undefined;
+  if (Array.isArray(batches)) return batches;
+  return Array.isArray(data?.children) ? [value as RecordBatch] : undefined;
+}
+
+export function isTable(value: unknown): boolean {
+  return batchesOf(value) !== undefined;
+}
+
+/** Of two fields with one name, a record batch's schema has the second twice. Its data are right. */
+function fieldsOf({ fields }: Schema, batch: RecordBatch | undefined): readonly Field[] {
+  if (!batch || new Set(fields.map(({ name }) => name)).size === fields.length) return fields;
+  const { type, children } = batch.data;
+  return type.children.map((field, i) => field.clone({ type: children[i]!.type }));
+}
+
+function sourceOf(schema: Schema, all: readonly RecordBatch[], empty: () => Table): Source {
+  const filled = all.filter(({ data }) => data.length > 0);
+  const length = checkedCount(
+    'the number of rows',
+    lengthOf(filled.map(({ data }) => data)),
+    2 ** 31 - 1,
+    'the most that an int32 indexes',
+  );
+  const batches = length > 0 ? filled : all.slice(0, 1);
+  return { schema, fields: fieldsOf(schema, batches[0]), batches, length, empty };
+}
+
+/** Checks that `value` is a table or a record batch. */
+export function readTable(value: unknown, name = 'table'): Source {
+  const batches = batchesOf(value);
+  if (batches) return sourceOf((value as Table).schema, batches, () => (value as Table).concat());
+  const wanted =
+    "a Table or RecordBatch of the package 'apache-arrow' (for another library's, go through IPC: " +
+    "write it as Arrow IPC bytes, and read those with apache-arrow's tableFromIPC)";
+  throw badArgument('ERR_INVALID_ARG_TYPE', name, wanted, value);
+}
+
+/** The rows of several sources, with the schema of the first. */
+export function joinSources(sources: readonly Source[]): Source {
+  const [first = readTable(new Table())] = sources;
+  const all = sources.flatMap(({ batches }) => batches);
+  return { ...sourceOf(first.schema, all, first.empty), fields: first.fields };
+}
+
+/** `name` is what messages call `other`. */
+export function requireSameSchema(first: Source, other: Source, name: string): void {
+  const describe = (field: Field | undefined): string =>
+    field ? `'${field.name}' of type ${String(field.type)}` : 'nothing';
+  for (let i = 0; i < Math.max(first.fields.length, other.fields.length); i++) {
+    const [wanted, got] = [first.fields[i], other.fields[i]];
+    if (wanted?.name === got?.name && wanted?.type === got?.type) continue;
+    if (describe(wanted) === describe(got)) continue;
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      `${name} has ${describe(got)} as column ${i}, where the first has ${describe(wanted)}`,
+    );
+  }
+}
+
+/** Jobs read what is missing as zeros, which is right only under nulls. */
+function requireWhole(column: Column): Column {
+  if (!['number', 'decimal', 'interval', 'bytes', 'view'].includes(kindOf(column))) return column;
+  for (const chunk of column.chunks) {
+    const held = (chunk.values as Numbers | undefined)?.length ?? 0;
+    if (held >= chunk.length * chunk.stride || chunk.nullCount > 0) continue;
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      `column '${column.name}' has fewer values than rows: it is corrupt, or its memory was transferred`,
+    );
+  }
+  return column;
+}
+
+export function columnAt({ fields, batches }: Source, number: number): Column {
+  const { name, type } = fields[number]! as Field<DataType>;
+  return requireWhole({ name, type, chunks: batches.map(({ data }) => data.children[number]!) });
+}
+
+export function chunksOf({ batches }: Source): { length: number }[] {
+  return batches.map(({ data }) => data);
+}
+
+function dictionaryIds(type: DataType): number[] {
+  if (type.typeId !== Type.Dictionary) {
+    return (type.children ?? []).flatMap((field) => dictionaryIds(field.type as DataType));
+  }
+  const { id, dictionary } = type as Dictionary<DataType>;
+  return [id, ...dictionaryIds(dictionary)];
+}
+
+/** The dictionaries that only one column uses. */
+function unsharedDictionaries({ fields }: Source): Set<number> {
+  const ids = fields.flatMap(({ type }) => dictionaryIds(type as DataType));
+  return new Set(ids.filter((id) => ids.indexOf(id) === ids.lastIndexOf(id)));
+}
+
+/** A table of one batch. With `prune`, merged dictionaries keep only the entries that it uses. */
+export async function takeRows(
+  source: Source,
+  indices: Numbers,
+  signal: Signal,
+  prune = false,
+): Promise<Table> {
+  const picks = await picksOf(chunksOf(source), indices, signal);
+  const [first] = source.batches;
+  if (!first) return source.empty();
+  const arrow = classesOfBatch(first);
+  const taker = new Taker(arrow, signal, prune ? unsharedDictionaries(source) : undefined);
+  const columns = [];
+  const fields = [];
+  for (const [number, field] of source.fields.entries()) {
+    const column = await taker.take(columnAt(source, number), picks);
+    columns.push(column);
+    fields.push(field.clone({ type: column.type }));
+  }
+  const schema = new arrow.Schema(fields, source.schema.metadata);
+  const data = new arrow.Data(first.data.type, 0, picks.length, 0, undefined, columns);
+  // The constructor would merge fields that have one name.
+  return new arrow.Table(schema, Object.assign(new arrow.RecordBatch(schema, data), { schema }));
+}

@@ -1,0 +1,132 @@
+import type { RecordBatch, Table, TypeMap } from 'apache-arrow';
+
+import { checkedCount, knownOptions } from '../../common/options.js';
+import { pace } from '../../common/pace.js';
+import { abortable } from '../../runtime/wait.js';
+import { fieldsOf } from './keys.js';
+import { keysOf, parseBy, parseKeys, type ParsedKey, type SortKey } from './order.js';
+import { picksOf, rowsOfArray, takeOfArray } from './picks.js';
+import { selectRows } from './select.js';
+import { argsortRows, readSettings, type TableOptions, type TableSettings } from './sort.js';
+import { argsortFields } from './sorter.js';
+import {
+  chunksOf,
+  isTable,
+  joinSources,
+  readTable,
+  requireSameSchema,
+  takeRows,
+  type Source,
+} from './table.js';
+
+/** Options of {@link topkTable}. */
+export interface TopkTableOptions extends TableOptions {
+  /** Keeps k rows of each group. The groups come in this order, and nulls form one, as do NaNs. */
+  groupBy?: SortKey | readonly SortKey[] | undefined;
+}
+
+interface Query extends TableSettings {
+  k: number;
+  by: ParsedKey[];
+  groupBy: ParsedKey[];
+}
+
+/** The batches of an iterable wait until they reach one of these, so that small ones share the work. */
+const WINDOW = { rows: 1 << 19, bytes: 16 << 20, batches: 1024 };
+
+async function firstRows(source: Source, query: Query): Promise<Int32Array> {
+  const { k, groupBy, by, device, signal } = query;
+  const keys = keysOf(source, [...groupBy, ...by], signal);
+  if (k === 0) return new Int32Array(0);
+  // Where most rows stay, choosing them first would save nothing.
+  if (k >= (groupBy.length > 0 ? source.length : source.length / 2)) {
+    return (await argsortRows(source, keys, query)).subarray(0, k);
+  }
+  const [ofGroups, ofRows] = [keys.slice(0, groupBy.length), keys.slice(groupBy.length)];
+  const rows = await selectRows(source, ofGroups, ofRows, k, signal);
+  const fields = await fieldsOf(keys, await picksOf(chunksOf(source), rows, signal));
+  fields.push({ rows: rowsOfArray(rows), dtype: 'int32' });
+  return takeOfArray(rows, await argsortFields(fields, rows.length, device, signal), signal);
+}
+
+/** The best so far go in front of each window, which keeps ties in the order in which they came. */
+async function topkOfBatches(
+  batches: Iterable<unknown> | AsyncIterable<unknown>,
+  query: Query,
+): Promise<Table> {
+  const { signal } = query;
+  let first: Source | undefined;
+  let best: Source[] = [];
+  let window: Source[] = [];
+  let [count, rows, bytes] = [0, 0, 0];
+  const fold = async (): Promise<Table> => {
+    const source = joinSources([...best, ...window]);
+    const indices = first ? await firstRows(source, query) : new Int32Array(0);
+    const table = await takeRows(source, indices, signal, true);
+    [best, window, rows, bytes] = [[readTable(table)], [], 0, 0];
+    return table;
+  };
+
+  for await (const batch of batches) {
+    await pace();
+    signal?.throwIfAborted();
+    const source = readTable(batch, `batch ${count}`);
+    if (!first) keysOf(source, [...query.groupBy, ...query.by], signal);
+    requireSameSchema((first ??= source), source, `batch ${count++}`);
+    window.push(source);
+    rows += source.length;
+    for (const { data } of source.batches) bytes += data.byteLength;
+    const isFull = rows >= WINDOW.rows || bytes >= WINDOW.bytes || window.length >= WINDOW.batches;
+    // A window as long as the best so far keeps the whole work linear.
+    if (isFull && rows >= (best[0]?.length ?? 0)) await fold();
+  }
+  return fold();
+}
+
+/** A string and a typed array are iterable too, and are refused as tables. */
+function isIterable(value: unknown): value is Iterable<unknown> | AsyncIterable<unknown> {
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return false;
+  return Symbol.iterator in value || Symbol.asyncIterator in value;
+}
+
+/**
+ * The first `k` rows of {@link sortTable}, or all of a shorter table or group. For the greatest
+ * values, ask for `descending`. An iterable of batches is read in memory that follows k and the
+ * number of groups.
+ */
+export function topkTable<T extends Table>(
+  table: T,
+  k: number,
+  by: SortKey | readonly SortKey[],
+  options?: TopkTableOptions,
+): Promise<T>;
+export function topkTable<T extends TypeMap>(
+  batches:
+    | Table<T>
+    | RecordBatch<T>
+    | Iterable<Table<T> | RecordBatch<T>>
+    | AsyncIterable<Table<T> | RecordBatch<T>>,
+  k: number,
+  by: SortKey | readonly SortKey[],
+  options?: TopkTableOptions,
+): Promise<Table<T>>;
+export async function topkTable(
+  table: unknown,
+  k: number,
+  by: unknown,
+  options?: TopkTableOptions,
+): Promise<Table> {
+  const { groupBy = [], ...given } = knownOptions(options, ['device', 'signal', 'groupBy']);
+  const query = {
+    k: checkedCount('k', k),
+    by: parseBy(by),
+    groupBy: parseKeys(groupBy, 'groupBy'),
+    ...readSettings(given),
+  };
+  if (!isTable(table) && isIterable(table)) {
+    // The source may never give its next batch.
+    return abortable({ signal: query.signal }, () => topkOfBatches(table, query));
+  }
+  const source = readTable(table);
+  return takeRows(source, await firstRows(source, query), query.signal);
+}

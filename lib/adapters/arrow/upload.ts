@@ -1,0 +1,129 @@
+import type { DataType, Vector } from 'apache-arrow';
+
+import type { Numbers } from '../../common/elements.js';
+import { badArgument, codedError } from '../../common/errors.js';
+import { checkedCount, knownOptions } from '../../common/options.js';
+import { inBlocks } from '../../common/pace.js';
+import type { DeviceArray } from '../../runtime/array.js';
+import { Resource } from '../../runtime/resource.js';
+import { classesOfVector } from './classes.js';
+import { bitsOf, classOf, holdsStrings, kindOf, valuesOf, type Column } from './column.js';
+import { entriesOf } from './dictionaries.js';
+import type { Mask, Picks, Signal } from './jobs.js';
+import { ASCENDING, dtypeOf, isSortable, Key } from './keys.js';
+import { allRows, bitAt, takeBits, takeValidity, takeValues } from './picks.js';
+import { readSettings, type TableOptions } from './sort.js';
+import { Taker } from './take.js';
+import type { Ranks } from './words.js';
+
+/** An Arrow column on a device. */
+export class DeviceColumn extends Resource {
+  /** Numbers, with 0 for a null. Or `int32` codes, with `dictionary.length` for a null. */
+  readonly values: DeviceArray;
+  /** A set bit for each row that isn't null. Undefined if none is null. */
+  readonly mask: DeviceArray<'uint32'> | undefined;
+  /** For strings and dictionaries, the value of each code. */
+  readonly dictionary: Vector | undefined;
+
+  /** @internal */
+  constructor(values: DeviceArray, mask: DeviceColumn['mask'], dictionary: Vector | undefined) {
+    super();
+    this.values = values;
+    this.mask = mask;
+    this.dictionary = dictionary;
+  }
+
+  dispose(): void {
+    this.values.dispose();
+    this.mask?.dispose();
+  }
+}
+
+interface HostColumn {
+  values: Numbers;
+  mask: Mask;
+  dictionary?: Vector;
+}
+
+function readVector(vector: unknown): Column {
+  const { type, data, getChildAt } = (vector ?? {}) as Partial<Vector<DataType>>;
+  if (!type || !Array.isArray(data) || !getChildAt) {
+    const wanted = "a Vector of the package 'apache-arrow', such as table.getChild(name)";
+    throw badArgument('ERR_INVALID_ARG_TYPE', 'vector', wanted, vector);
+  }
+  checkedCount("vector's length", (vector as Vector).length, 2 ** 31 - 1, 'the most of a row');
+  return { name: 'vector', type, chunks: data };
+}
+
+/** The first row of each rank. */
+async function firstsOf({ ranks, count }: Ranks): Promise<Int32Array> {
+  const firsts = new Int32Array(count + 1).fill(-1);
+  await inBlocks(ranks.length, (start, end) => {
+    for (let i = start; i < end; i++) if (firsts[ranks[i]!]! < 0) firsts[ranks[i]!] = i;
+  });
+  return firsts.subarray(0, count);
+}
+
+async function codesOf(
+  column: Column,
+  picks: Picks,
+  taker: Taker,
+  signal: Signal,
+): Promise<HostColumn> {
+  const key = new Key([column], ASCENDING, signal);
+  const ofRows = await key.ranks(picks);
+  const { ranks: values, mask } = ofRows;
+  if (holdsStrings(column)) {
+    return { values, mask, dictionary: await taker.takeVector(column, await firstsOf(ofRows)) };
+  }
+  const ofEntries = await key.entryRanks();
+  const kept = await (ofEntries.longest ? entriesOf(ofEntries.longest) : firstsOf(ofEntries));
+  return { values, mask, dictionary: await taker.takeVector(ofEntries.joined.entries, kept) };
+}
+
+async function numbersOf(column: Column, picks: Picks, signal: Signal): Promise<HostColumn> {
+  const { mask } = await takeValidity(column, picks, signal);
+  if (kindOf(column) === 'number') {
+    const rows = { column: valuesOf(column), picks, mask };
+    return { values: await takeValues(classOf(column), rows, signal), mask };
+  }
+  const { bits } = await takeBits({ column: bitsOf(column), picks, mask }, signal);
+  const values = new Uint8Array(picks.length);
+  await inBlocks(values.length, (start, end) => {
+    for (let i = start; i < end; i++) values[i] = bitAt(bits, i);
+  });
+  return { values, mask };
+}
+
+/**
+ * Copies a column to a device, with its chunks joined. Strings and dictionaries become `int32` codes
+ * that sort as that key would. Booleans become `uint8`.
+ */
+export async function uploadColumn(vector: Vector, options?: TableOptions): Promise<DeviceColumn> {
+  const column = readVector(vector);
+  const { device, signal } = readSettings(knownOptions(options, ['device', 'signal']));
+  const kind = kindOf(column);
+  const hasCodes = holdsStrings(column) || (kind === 'dictionary' && isSortable(column));
+  if (!hasCodes && kind !== 'number' && kind !== 'bool') {
+    throw codedError(
+      'ERR_INVALID_ARG_TYPE',
+      `vector has type ${String(column.type)}, which has no dtype; a device takes numbers, booleans, ` +
+        'dates, times, timestamps, durations, strings, bytes and dictionaries',
+    );
+  }
+  const picks = allRows(column.chunks);
+  const host = hasCodes
+    ? await codesOf(column, picks, new Taker(classesOfVector(vector), signal), signal)
+    : await numbersOf(column, picks, signal);
+
+  const dtype = kind === 'number' ? dtypeOf(column) : undefined;
+  const values = await device.uploadAsync(host.values, { dtype, signal });
+  try {
+    const words = host.mask && new Uint32Array(host.mask.buffer, 0, Math.ceil(picks.length / 32));
+    const mask = words && (await device.uploadAsync(words, { signal }));
+    return new DeviceColumn(values, mask, host.dictionary);
+  } catch (error) {
+    values.dispose();
+    throw error;
+  }
+}

@@ -1,0 +1,78 @@
+// Turns the fields of keys into as few columns of unsigned words as hold them, or into ranks.
+import { arraysAsColumn } from './column.js';
+import {
+  run,
+  uninitialised,
+  type Field,
+  type Mask,
+  type MeasuredField,
+  type Rows,
+  type Signal,
+  type Words,
+} from './jobs.js';
+import { allRows, ROW_BYTES } from './picks.js';
+
+/** The fields that share a word. */
+export interface WordPlan {
+  fields: MeasuredField[];
+  bits: number;
+}
+
+/** Each row's rank is the number of distinct values that are less. A null's is `count`, that of all. */
+export interface Ranks {
+  ranks: Int32Array;
+  count: number;
+}
+
+/** Leaves out the fields in which all rows are equal. */
+export async function planWords(fields: readonly Field[], signal: Signal): Promise<WordPlan[]> {
+  const plans: WordPlan[] = [];
+  for (const field of fields) {
+    const measured = { field, range: new BigUint64Array(3) };
+    const bits = await run('measureField', measured, field.rows.picks.length * ROW_BYTES, signal);
+    if (bits === 0) continue;
+    if ((plans.at(-1)?.bits ?? 64) + bits > 64) plans.push({ fields: [], bits: 0 });
+    plans.at(-1)!.fields.push(measured);
+    plans.at(-1)!.bits += bits;
+  }
+  return plans;
+}
+
+export async function packWord({ fields, bits }: WordPlan, signal: Signal): Promise<Words> {
+  const { length } = fields[0]!.field.rows.picks;
+  const words = uninitialised<Words>(bits > 32 ? BigUint64Array : Uint32Array, length);
+  await run('packFields', { fields, words }, fields.length * length * ROW_BYTES, signal);
+  return words;
+}
+
+/** The first decides first. There are none if all rows are equal. */
+export async function packWords(fields: readonly Field[], signal: Signal): Promise<Words[]> {
+  const words = [];
+  for (const plan of await planWords(fields, signal)) words.push(await packWord(plan, signal));
+  return words;
+}
+
+export async function rankStrings(rows: Rows, signal: Signal): Promise<Ranks> {
+  const { values = [], buffers = [] } = rows.column;
+  const bytes = [...values, ...buffers].reduce((sum, array) => sum + (array?.byteLength ?? 0), 0);
+  const ranks = uninitialised(Int32Array, rows.picks.length);
+  const count = await run('rankStrings', { rows, ranks }, bytes + ranks.length * ROW_BYTES, signal);
+  return { ranks, count };
+}
+
+/** Ranks rows as the strings that their words spell. */
+export async function rankWords(
+  plans: readonly WordPlan[],
+  length: number,
+  mask: Mask,
+  signal: Signal,
+): Promise<Ranks> {
+  const stride = plans.length;
+  const all = uninitialised(BigUint64Array, length * stride);
+  for (const [i, { fields }] of plans.entries()) {
+    const given = { fields, words: all.subarray(i), stride };
+    await run('packFields', given, fields.length * length * ROW_BYTES, signal);
+  }
+  const column = arraysAsColumn([all], 8 * stride);
+  return rankStrings({ column, picks: allRows([{ length }]), mask }, signal);
+}

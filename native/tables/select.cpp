@@ -1,0 +1,120 @@
+#include "tables/select.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace hipsort::tables {
+namespace {
+
+// Keeps all keys below `cutoff`, which falls to the k-th least whenever twice k have gathered.
+struct RunningLeast {
+  uint64_t cutoff = ~uint64_t{0};
+  std::vector<uint64_t> keys;
+
+  void add(uint64_t key, size_t k) {
+    keys.push_back(key);
+    if (keys.size() >= 2 * k) trim(k);
+  }
+
+  void trim(size_t k) {
+    if (keys.size() < k) return;
+    std::nth_element(keys.data(), &keys[k - 1], keys.data() + keys.size());
+    keys.resize(k);
+    cutoff = keys.back();
+  }
+};
+
+template <class Key>
+class Selector {
+ public:
+  Selector(const Tasks& tasks, const Selection& selection)
+      : tasks_(tasks), selection_(selection), keys_(selection.keys.as<const Key>()) {}
+
+  SelectedCounts run() {
+    findCutoffs();
+    std::vector<SelectedCounts> starts(blocksOf(keys_.size()) + 1);
+    tasks_.inBlocks(keys_.size(), [&](Block block) {
+      SelectedCounts counts{};
+      forEachKept(block, [&](size_t /*i*/, bool tied) { ++(tied ? counts.tied : counts.chosen); });
+      starts[block.number + 1] = counts;
+    });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin(), [](auto a, auto b) {
+      return SelectedCounts{a.chosen + b.chosen, a.tied + b.tied};
+    });
+    tasks_.inBlocks(keys_.size(), [&](Block block) { write(block, starts[block.number]); });
+    return starts.back();
+  }
+
+ private:
+  size_t groupAt(size_t i) const {
+    // A column that changes between being measured and packed gives groups out of range.
+    const auto& groups = selection_.groups;
+    return groups.empty() ? 0 : std::min<size_t>(groups[i], selection_.quotas.size() - 1);
+  }
+
+  // Each group's last place. The keys below it come off its quota.
+  void findCutoffs() {
+    const auto quotas = selection_.quotas;
+    // Each thread has its own state for every group.
+    const Tasks tasks = tasks_.limitedTo(keys_.size() / (8 * quotas.size()));
+    std::vector<std::vector<RunningLeast>> ofWorkers(tasks.threads());
+    const size_t blocks = blocksOf(keys_.size());
+    tasks.run(blocks, [&](size_t task, size_t worker) {
+      // In a sorted column, each row would beat all before it. So the blocks come shuffled.
+      constexpr size_t kPrime = 2'654'435'761;
+      const Block block = blockAt(task * kPrime % blocks, keys_.size());
+      ofWorkers[worker].resize(quotas.size());
+      RunningLeast* least = ofWorkers[worker].data();
+      for (size_t i = block.first; i < block.end; ++i) {
+        const size_t group = groupAt(i);
+        if (keys_[i] < least[group].cutoff) least[group].add(keys_[i], quotas[group]);
+      }
+    });
+    cutoffs_.resize(quotas.size());
+    tasks_.inBlocks(quotas.size(), [&](Block block) {
+      for (size_t group = block.first; group < block.end; ++group) {
+        RunningLeast all;
+        for (const auto& least : ofWorkers) {
+          if (least.empty()) continue;
+          all.keys.insert(all.keys.end(), least[group].keys.begin(), least[group].keys.end());
+        }
+        all.trim(quotas[group]);
+        cutoffs_[group] = all.cutoff;
+        for (const uint64_t key : all.keys) quotas[group] -= key < all.cutoff;
+      }
+    });
+  }
+
+  template <class Visit>
+  void forEachKept(Block block, const Visit& visit) const {
+    for (size_t i = block.first; i < block.end; ++i) {
+      const uint64_t cutoff = cutoffs_[groupAt(i)];
+      if (keys_[i] <= cutoff) visit(i, keys_[i] == cutoff);
+    }
+  }
+
+  void write(Block block, SelectedCounts at) const {
+    forEachKept(block, [&](size_t i, bool tied) {
+      const auto position = static_cast<int32_t>(i);
+      if (tied) {
+        selection_.tied[at.tied++] = position;
+      } else {
+        selection_.chosen[at.chosen++] = selection_.rows.empty() ? position : selection_.rows[i];
+      }
+    });
+  }
+
+  const Tasks& tasks_;
+  const Selection& selection_;
+  std::span<const Key> keys_;
+  std::vector<uint64_t> cutoffs_;
+};
+
+}  // namespace
+
+SelectedCounts selectRows(const Tasks& tasks, const Selection& selection) {
+  if (bytesOf(selection.keys.dtype) == 4) return Selector<uint32_t>(tasks, selection).run();
+  return Selector<uint64_t>(tasks, selection).run();
+}
+
+}  // namespace hipsort::tables

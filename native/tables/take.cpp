@@ -1,0 +1,278 @@
+#include "tables/take.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <iomanip>
+#include <numeric>
+#include <utility>
+
+#include "common/portable.h"
+
+namespace hipsort::tables {
+namespace {
+
+// Narrows the search for a row's chunk with a table, mostly to one.
+class ChunkFinder {
+ public:
+  explicit ChunkFinder(std::span<const int32_t> firstRows)
+      : firstRows_(firstRows),
+        shift_(static_cast<int>(std::bit_width(firstRows.back() / (8 * firstRows.size())))) {
+    const size_t rows = firstRows.back();
+    for (size_t row = 0, chunk = 0; row < rows; row += size_t{1} << shift_) {
+      while (std::cmp_less_equal(firstRows[chunk + 1], row)) ++chunk;
+      hints_.push_back(static_cast<uint32_t>(chunk));
+    }
+    hints_.push_back(static_cast<uint32_t>(firstRows.size() - 2));
+  }
+
+  Position operator()(int32_t row) const {
+    size_t chunk = hints_[row >> shift_];
+    if (row >= firstRows_[chunk + 1]) {
+      const auto last = firstRows_.begin() + hints_[(row >> shift_) + 1] + 1;
+      chunk = std::upper_bound(firstRows_.begin() + chunk + 1, last, row) - firstRows_.begin() - 1;
+    }
+    return Position::of(chunk, row - firstRows_[chunk]);
+  }
+
+ private:
+  std::span<const int32_t> firstRows_;
+  int shift_;
+  std::vector<uint32_t> hints_;
+};
+
+template <class T>
+void locateEach(const Tasks& tasks, std::span<const T> indices, std::span<const int32_t> firstRows,
+                std::span<Position> positions) {
+  const ChunkFinder find(firstRows);
+  const int32_t rows = firstRows.back();
+  tasks.inBlocks(indices.size(), [&](Block block) {
+    for (size_t i = block.first; i < block.end; ++i) {
+      const T index = indices[i];
+      const auto value = static_cast<double>(index);
+      if (!(value >= 0 && value < rows) || value != static_cast<int32_t>(value)) {
+        fail(ErrorCode::OutOfRange, "indices[", i, "] is ", std::setprecision(17), index,
+             ", which is not a row of a table of ", rows);
+      }
+      positions[i] = find(static_cast<int32_t>(index));
+    }
+  });
+}
+
+// The loads are independent, so the processor overlaps their cache misses by itself.
+template <size_t kWidth>
+void takeNarrowRows(const Rows& rows, Block block, std::byte* values) {
+  const Chunk* chunks = rows.column.chunks.data();
+  const Position* starts = rows.picks.starts.data();
+  for (size_t to = block.first; to < block.end; ++to) {
+    static constexpr std::array<std::byte, kWidth> kZeros{};
+    const Buffer& from = chunks[starts[to].chunk()].values;
+    const size_t at = starts[to].row() * kWidth;
+    std::memcpy(values + to * kWidth,
+                at < from.bytes / kWidth * kWidth ? from.data + at : kZeros.data(), kWidth);
+  }
+}
+
+void takeRuns(const Rows& rows, Block block, std::byte* values) {
+  // Most strings are short, and one copy of a fixed size is quicker than a call.
+  constexpr size_t kShort = 32;
+  const size_t width = rows.column.width;
+  const Chunk* chunks = rows.column.chunks.data();
+  rows.picks.forEachRun(rows.column, block, [=](size_t chunk, size_t row, size_t to, size_t count) {
+    const Buffer& from = chunks[chunk].values;
+    const size_t at = row * width;
+    const size_t bytes = count * width;
+    if (bytes <= kShort && at + kShort <= from.bytes && to * width + kShort <= block.end * width) {
+      std::memcpy(values + to * width, from.data + at, kShort);
+      return;
+    }
+    const size_t present = at < from.bytes ? std::min(bytes, from.bytes - at) : 0;
+    if (present > 0) std::memcpy(values + to * width, from.data + at, present);
+    std::fill_n(values + to * width + present, bytes - present, std::byte{});
+  });
+}
+
+void takeBlock(const Rows& rows, Block block, std::byte* values) {
+  switch (rows.picks.areSingleRows() ? rows.column.width : 0) {
+    case 1:
+      return takeNarrowRows<1>(rows, block, values);
+    case 2:
+      return takeNarrowRows<2>(rows, block, values);
+    case 4:
+      return takeNarrowRows<4>(rows, block, values);
+    case 8:
+      return takeNarrowRows<8>(rows, block, values);
+    case 16:
+      return takeNarrowRows<16>(rows, block, values);
+    default:
+      return takeRuns(rows, block, values);
+  }
+}
+
+// Fills a block of a bitmap from its first bit on.
+class BitWriter {
+ public:
+  explicit BitWriter(std::span<uint64_t> words) : words_(words) {}
+
+  void write(size_t at, bool bit) {
+    word_ = (at % 64 == 0 ? 0 : word_) | uint64_t{bit} << at % 64;
+    words_[at / 64] = word_;
+  }
+
+ private:
+  std::span<uint64_t> words_;
+  uint64_t word_ = 0;
+};
+
+}  // namespace
+
+void locateRows(const Tasks& tasks, const Buffer& indices, std::span<const int32_t> firstRows,
+                std::span<Position> positions) {
+  const auto locate = [&]<class T>(T) {
+    locateEach<T>(tasks, indices.as<const T>(), firstRows, positions);
+  };
+  switch (indices.dtype) {
+    case DType::Int32:
+      return locate(int32_t{});
+    case DType::Uint32:
+      return locate(uint32_t{});
+    case DType::Int64:
+      return locate(int64_t{});
+    case DType::Uint64:
+      return locate(uint64_t{});
+    case DType::Float64:
+      return locate(double{});
+    default:
+      fail(ErrorCode::InvalidArgType, "indices must be 32- or 64-bit integers or float64, but are ",
+           infoOf(indices.dtype).name);
+  }
+}
+
+void takeValues(const Tasks& tasks, const Rows& rows, std::byte* values) {
+  constexpr size_t kBlockBytes = size_t{256} << 10;
+  const size_t width = rows.column.width;
+  if (width == 0) return;
+  const auto take = [&](Block block) {
+    takeBlock(rows, block, values);
+    for (size_t to = block.first; rows.mask.bytes > 0 && to < block.end; ++to) {
+      if (!rows.mask.bitAt(to)) std::memset(values + to * width, 0, width);
+    }
+  };
+  tasks.inBlocks(rows.length(), take, ceilDiv(kBlockBytes, width));
+}
+
+size_t takeBits(const Tasks& tasks, const Rows& rows, std::span<uint64_t> words) {
+  std::vector<size_t> counts(blocksOf(rows.length()));
+  tasks.inBlocks(rows.length(), [&](Block block) {
+    BitWriter writer(words);
+    size_t count = 0;
+    rows.forEach(block, [&](size_t number, size_t row, size_t to) {
+      const Chunk& chunk = rows.column.chunks[number];
+      const bool bit = chunk.values.bitAt(chunk.firstBit + row) && rows.mask.bitAt(to);
+      writer.write(to, bit);
+      count += bit;
+    });
+    counts[block.number] = count;
+  });
+  return std::reduce(counts.begin(), counts.end());
+}
+
+size_t takeExtents(const Tasks& tasks, const Rows& rows, std::span<Position> starts,
+                   std::span<int32_t> offsets, std::span<int64_t> wideOffsets) {
+  std::vector<size_t> sums(blocksOf(rows.length()) + 1);
+  tasks.inBlocks(rows.length(), [&](Block block) {
+    size_t sum = 0;
+    rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
+      const Extent extent = rows.mask.bitAt(to) ? rows.column.extentAt(chunk, row) : Extent{};
+      starts[to] = Position::of(extent.source, extent.start);
+      sum += extent.size;
+      offsets[to + 1] = static_cast<int32_t>(sum);
+    });
+    sums[block.number + 1] = sum;
+  });
+  std::partial_sum(sums.begin(), sums.end(), sums.begin());
+  if (sums.back() > INT32_MAX) return sums.back();
+
+  offsets[0] = 0;
+  if (!wideOffsets.empty()) wideOffsets[0] = 0;
+  tasks.inBlocks(rows.length(), [&](Block block) {
+    const auto own = offsets.subspan(block.first + 1, block.end - block.first);
+    const auto before = static_cast<int32_t>(sums[block.number]);
+    for (int32_t& offset : own) offset += before;
+    if (!wideOffsets.empty()) std::ranges::copy(own, &wideOffsets[block.first + 1]);
+  });
+  return sums.back();
+}
+
+void repointViews(const Tasks& tasks, std::span<StringView> views, std::span<const Position> starts,
+                  std::span<const int32_t> offsets) {
+  tasks.inBlocks(views.size(), [&](Block block) {
+    for (size_t i = block.first; i < block.end; ++i) {
+      if (views[i].size <= StringView::kMostInline) continue;
+      const Position position = offsets.empty() ? starts[i] : Position::of(0, offsets[i]);
+      views[i].buffer = static_cast<uint32_t>(position.chunk());
+      views[i].start = static_cast<uint32_t>(position.row());
+    }
+  });
+}
+
+void takeCodes(const Tasks& tasks, const Rows& rows, std::span<const int32_t> table,
+               int32_t nullCode, const Buffer& codes, std::span<uint64_t> valid) {
+  const auto codeAt = [&](const Chunk& chunk, size_t row) {
+    if (row >= chunk.values.length) return nullCode;
+    const uint64_t code = chunk.values.indexAt(row);
+    if (code >= chunk.targets) rows.column.failCorrupt("a code lies outside its dictionary");
+    return table[chunk.firstTarget + code];
+  };
+  tasks.inBlocks(rows.length(), [&](Block block) {
+    std::array<int32_t, kBlockRows> taken;
+    rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
+      taken[to - block.first] =
+          rows.mask.bitAt(to) ? codeAt(rows.column.chunks[chunk], row) : nullCode;
+    });
+    withUnsigned(bytesOf(codes.dtype), [&]<class T>(T) {
+      std::copy_n(taken.begin(), block.end - block.first, &codes.as<T>()[block.first]);
+    });
+    BitWriter writer(valid);
+    for (size_t to = block.first; !valid.empty() && to < block.end; ++to) {
+      writer.write(to, taken[to - block.first] != nullCode);
+    }
+  });
+}
+
+void takeUnionOffsets(const Tasks& tasks, const Rows& rows, std::span<const int8_t> typeIds,
+                      std::span<const int32_t> childTypeIds, std::span<int32_t> offsets,
+                      std::span<Position> starts, std::span<int32_t> counts) {
+  // For each block and type id: how many rows it has, and then how many came before.
+  using Histogram = std::array<int32_t, 256>;
+  const auto idAt = [&](size_t i) { return static_cast<uint8_t>(typeIds[i]); };
+  std::vector<Histogram> histograms(blocksOf(rows.length()));
+  tasks.inBlocks(rows.length(), [&](Block block) {
+    for (size_t i = block.first; i < block.end; ++i) ++histograms[block.number][idAt(i)];
+  });
+  Histogram totals{};
+  Histogram firsts{};
+  size_t placed = 0;
+  for (size_t child = 0; child < counts.size(); ++child) {
+    const auto id = static_cast<uint8_t>(childTypeIds[child]);
+    if (totals[id] > 0) rows.column.failCorrupt("two children of a union have one type id");
+    for (Histogram& histogram : histograms) totals[id] += std::exchange(histogram[id], totals[id]);
+    firsts[id] = static_cast<int32_t>(placed);
+    placed += counts[child] = totals[id];
+  }
+  if (placed != rows.length()) rows.column.failCorrupt("a type id names no child of its union");
+
+  tasks.inBlocks(rows.length(), [&](Block block) {
+    rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
+      const Buffer& from = rows.column.chunks[chunk].offsets;
+      const uint64_t offset = row < from.length ? from.indexAt(row) : 0;
+      if (offset >= rows.column.chunks[chunk].targets) {
+        rows.column.failCorrupt("an offset of a union passes its children");
+      }
+      offsets[to] = histograms[block.number][idAt(to)]++;
+      starts[firsts[idAt(to)] + offsets[to]] = Position::of(chunk, offset);
+    });
+  });
+}
+
+}  // namespace hipsort::tables

@@ -1,0 +1,59 @@
+#include "tables/tasks.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <stdexcept>
+
+#include "common/portable.h"
+#include "common/thread_pool.h"
+
+namespace hipsort::tables {
+
+size_t blocksOf(size_t rows) { return ceilDiv(rows, kBlockRows); }
+
+Block blockAt(size_t number, size_t length, size_t blockLength) {
+  return {number, number * blockLength, std::min(length, (number + 1) * blockLength)};
+}
+
+Tasks::Tasks(const uint8_t* stop) : stop_(stop), threads_(threadCount()) {}
+
+Tasks Tasks::limitedTo(size_t threads) const {
+  Tasks fewer = *this;
+  fewer.threads_ = std::clamp<size_t>(threads, 1, threads_);
+  return fewer;
+}
+
+void Tasks::throwIfStopped() const {
+  if (stop_ != nullptr && __atomic_load_n(stop_, __ATOMIC_RELAXED) != 0) {
+    throw std::runtime_error("the job was stopped");
+  }
+}
+
+void Tasks::run(size_t count, const std::function<void(size_t, size_t)>& body) const {
+  std::mutex mutex;
+  std::atomic<size_t> failed = count;
+  std::exception_ptr error;
+  parallelFor(count, threads_, [&](size_t task, size_t worker) {
+    if (task > failed) return;
+    try {
+      throwIfStopped();
+      body(task, worker);
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      if (task > failed) return;
+      failed = task;
+      error = std::current_exception();
+    }
+  });
+  if (error) std::rethrow_exception(error);
+}
+
+void Tasks::inBlocks(size_t length, const std::function<void(Block)>& body,
+                     size_t blockLength) const {
+  run(ceilDiv(length, blockLength),
+      [&](size_t number, size_t /*worker*/) { body(blockAt(number, length, blockLength)); });
+}
+
+}  // namespace hipsort::tables
