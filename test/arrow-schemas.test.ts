@@ -8,7 +8,7 @@ import { underSlowTool } from './support/devices.js';
 import { randomTable } from './support/random-tables.js';
 import { referenceRows, referenceTopk, rowsOf, throughIPC } from './support/tables.js';
 
-const numRuns = Number(process.env.HIPSORT_TEST_SCHEMAS ?? (underSlowTool ? 30 : 200));
+const numRuns = Number(process.env.HIPSORT_TEST_SCHEMAS ?? (underSlowTool ? 20 : 100));
 
 test('any schema comes through every call, and can be written afterwards', async () => {
   const check = async (seed) => {

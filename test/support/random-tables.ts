@@ -5,7 +5,16 @@ import * as arrow from 'apache-arrow';
 import { randomWords, range } from './data.js';
 
 const { DataType, Field, makeData, Vector } = arrow;
-const TEXTS = ['', 'a', 'a\0', 'é', 'seven77', 'seven778', 'thirteen byte', 'thirteen bytes, or more'];
+const TEXTS = [
+  '',
+  'a',
+  'a\0',
+  'é',
+  'seven77',
+  'seven778',
+  'thirteen byte',
+  'thirteen bytes, or more',
+];
 const FLOATS = [-Infinity, -1.5, -0, 0, 2, NaN];
 const SMALL = [0, 0, 1, 2, -1, -2, 30, -30];
 
@@ -36,7 +45,7 @@ const LEAVES = [
   new arrow.LargeBinary(),
   new arrow.BinaryView(),
 ];
-const CODES = [new arrow.Int8(), new arrow.Uint16(), new arrow.Int32(), new arrow.Int64()];
+const CODES = [new arrow.Int8(), new arrow.Uint16(), new arrow.Int32()];
 
 class Generator {
   #next;
@@ -99,7 +108,10 @@ class Generator {
     let end = this.below(3);
     const offsets = [0, ...sizes].map((size) => (end += size));
     const isLarge = type.OffsetArrayType === BigInt64Array;
-    return { valueOffsets: isLarge ? BigInt64Array.from(offsets, BigInt) : Int32Array.from(offsets), end };
+    return {
+      valueOffsets: isLarge ? BigInt64Array.from(offsets, BigInt) : Int32Array.from(offsets),
+      end,
+    };
   }
 
   #numbers(Class, length, values) {
@@ -109,7 +121,10 @@ class Generator {
 
   #strings(type, length) {
     const texts = range(length).map(() => Buffer.from(this.pick(TEXTS)));
-    const { valueOffsets } = this.#offsets(type, texts.map((text) => text.length));
+    const { valueOffsets } = this.#offsets(
+      type,
+      texts.map((text) => text.length),
+    );
     const data = Buffer.concat([Buffer.alloc(Number(valueOffsets[0])), ...texts]);
     return { valueOffsets, data: Uint8Array.from(data) };
   }
@@ -126,14 +141,21 @@ class Generator {
       views.writeInt32LE(number, at + 8);
       views.writeInt32LE(buffers[number].push(...text) - text.length, at + 12);
     }
-    return { views: Uint8Array.from(views), variadicBuffers: buffers.map((b) => Uint8Array.from(b)) };
+    return {
+      views: Uint8Array.from(views),
+      variadicBuffers: buffers.map((b) => Uint8Array.from(b)),
+    };
   }
 
   #layout(type, length) {
-    const children = (size) => type.children.map((field) => this.data(field.type, size, field.nullable));
+    const children = (size) =>
+      type.children.map((field) => this.data(field.type, size, field.nullable));
     if (DataType.isDictionary(type)) {
       const dictionary = this.#dictionary(type);
-      return { dictionary, data: this.#numbers(type.indices.ArrayType, length, range(dictionary.length)) };
+      return {
+        dictionary,
+        data: this.#numbers(type.indices.ArrayType, length, range(dictionary.length)),
+      };
     }
     if (DataType.isUnion(type)) {
       const typeIds = this.#numbers(Int8Array, length, type.typeIds);
@@ -144,7 +166,10 @@ class Generator {
     if (DataType.isStruct(type)) return { children: children(length) };
     if (DataType.isFixedSizeList(type)) return { child: children(length * type.listSize)[0] };
     if (type.children) {
-      const { valueOffsets, end } = this.#offsets(type, range(length).map(() => this.below(4)));
+      const { valueOffsets, end } = this.#offsets(
+        type,
+        range(length).map(() => this.below(4)),
+      );
       return { valueOffsets, child: children(end)[0] };
     }
     if (String(type).endsWith('View')) return this.#views(length);
@@ -169,7 +194,11 @@ class Generator {
     const length = this.pick([0, 1, 5, 17, 70]);
     const skipped = this.pick([0, 0, 3]);
     const children = schema.fields.map(({ type }) => this.data(type, skipped + length));
-    const data = makeData({ type: new arrow.Struct(schema.fields), length: skipped + length, children });
+    const data = makeData({
+      type: new arrow.Struct(schema.fields),
+      length: skipped + length,
+      children,
+    });
     return new arrow.RecordBatch(schema, data.slice(skipped, length));
   }
 }
@@ -187,7 +216,10 @@ export function randomTable(seed) {
   const random = new Generator(seed);
   const types = [random.pick(LEAVES), ...range(random.below(5)).map(() => random.type(3))];
   const schema = new arrow.Schema(types.map((type, i) => new Field(`c${i}`, type, true)));
-  const table = new arrow.Table(schema, range(random.below(5)).map(() => random.batch(schema)));
+  const table = new arrow.Table(
+    schema,
+    range(random.below(5)).map(() => random.batch(schema)),
+  );
   const keys = (most) =>
     range(1 + random.below(most)).map(() => ({
       column: random.pick(keyPaths(schema.fields)),

@@ -43,13 +43,16 @@ function comparable(value, type) {
 }
 
 function keyValues(table, column) {
+  if (table.numRows === 0) return [];
   const [first, ...path] = [column].flat();
   const top = typeof first === 'number' ? table.getChildAt(first) : table.getChild(first);
   const vectors = [top];
   for (const name of path) vectors.push(vectors.at(-1).getChild(name));
   const vector = vectors.at(-1);
   return range(table.numRows).map((row) =>
-    vectors.every((parent) => parent.isValid(row)) ? comparable(vector.get(row), vector.type) : null,
+    vectors.every((parent) => parent.isValid(row))
+      ? comparable(vector.get(row), vector.type)
+      : null,
   );
 }
 

@@ -123,7 +123,9 @@ export function offsetsOf({ name, chunks }: Column): Buffers {
     width: 0,
     chunks: chunks.length,
     offsets: chunks.map(({ valueOffsets }) => unshrinkable(valueOffsets as Numbers | undefined)),
-    targets: chunks.map(({ children }) => Math.max(0, ...children.map(({ length }) => length))),
+    targets: chunks.map(({ children }) =>
+      Math.max(0, ...children.map((child = ABSENT) => child.length)),
+    ),
   };
 }
 
