@@ -65,6 +65,14 @@ test.for(DTYPES.map((dtype, i) => [dtype, i]))('segments of any length in %s', (
   );
 });
 
+test.for(['uint8', 'float16', 'float32', 'int64'])(
+  'segments of %s that take several merges',
+  (dtype) => {
+    const offsets = offsetsOf([1409, 2816, 7, 2817, 0, 5632, 11_265], 2);
+    expectRagged(patterned('clustered', dtype, offsets.at(-1) + 3), dtype, offsets);
+  },
+);
+
 test('offsets [2, 2, 5, 5] over 7 elements', () => {
   const data = Float32Array.of(9, 8, 7, 6, 5, 4, 3);
   expect([...sort(data, { offsets: [2, 2, 5, 5] })]).toEqual([9, 8, 5, 6, 7, 4, 3]);

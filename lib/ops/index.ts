@@ -1,4 +1,5 @@
 export type {
+  AxisOptions,
   HostOptions,
   NanOrder,
   Positions,
@@ -7,7 +8,7 @@ export type {
 } from './options.js';
 export { gather } from './gather.js';
 export { lexsort, type LexsortOptions } from './lexsort.js';
-export { argmax, argmin, mean, sum, type MeanOf, type SumOf } from './reduce.js';
+export { argmax, argmin, mean, sum, type ArgOptions, type MeanOf, type SumOf } from './reduce.js';
 export { cumsum, type CumsumOptions } from './scan.js';
 export {
   argsort,

@@ -8,7 +8,14 @@ import type {
 } from '../common/dtype.js';
 import type { DeviceArray } from '../runtime/array.js';
 import { Operation } from './operation.js';
-import type { AnyArray, HostOptions, ResidentOptions, SegmentOptions } from './options.js';
+import type {
+  AnyArray,
+  AxisOptions,
+  HostOptions,
+  NanOrder,
+  ResidentOptions,
+  SegmentOptions,
+} from './options.js';
 
 /** The dtype of sums of `D`. Integer sums wrap. */
 export type SumOf<D extends DType> = D extends HalfDType | 'float32'
@@ -22,6 +29,12 @@ export type SumOf<D extends DType> = D extends HalfDType | 'float32'
 /** The dtype of means of `D`. */
 export type MeanOf<D extends DType> = D extends HalfDType | 'float32' ? 'float32' : 'float64';
 
+/** Options of {@link argmax} and {@link argmin}. */
+export interface ArgOptions extends AxisOptions, SegmentOptions {
+  /** By default NaN is the greatest value. With `'last'`, it wins only where all are NaN. */
+  nan?: NanOrder | undefined;
+}
+
 const SUM = new Operation('sum', { positional: ['x'] });
 const MEAN = new Operation('mean', { positional: ['x'] });
 const ARGMAX = new Operation('argmax', { positional: ['x'] });
@@ -30,13 +43,16 @@ const ARGMIN = new Operation('argmin', { positional: ['x'] });
 /** The sum of each row; 0 for an empty one. Floats add up in float64. */
 export function sum<D extends DType>(
   x: DeviceArray<D>,
-  options?: SegmentOptions & ResidentOptions<DeviceArray<SumOf<D>>>,
+  options?: AxisOptions & SegmentOptions & ResidentOptions<DeviceArray<SumOf<D>>>,
 ): DeviceArray<SumOf<D>>;
 export function sum<
   T extends HostArray,
   D extends DTypesOf<T> = DTypeOf<T>,
   Out extends HostArray = TypedArrays<ArrayBuffer>[SumOf<D>],
->(x: T, options?: SegmentOptions & HostOptions<T, Out> & { dtype?: D | undefined }): NoInfer<Out>;
+>(
+  x: T,
+  options?: AxisOptions & SegmentOptions & HostOptions<T, Out> & { dtype?: D | undefined },
+): NoInfer<Out>;
 export function sum(x: AnyArray, options?: unknown): unknown {
   return SUM.run([x], options);
 }
@@ -44,38 +60,41 @@ export function sum(x: AnyArray, options?: unknown): unknown {
 /** The mean of each row; NaN for an empty one. */
 export function mean<D extends DType>(
   x: DeviceArray<D>,
-  options?: SegmentOptions & ResidentOptions<DeviceArray<MeanOf<D>>>,
+  options?: AxisOptions & SegmentOptions & ResidentOptions<DeviceArray<MeanOf<D>>>,
 ): DeviceArray<MeanOf<D>>;
 export function mean<
   T extends HostArray,
   D extends DTypesOf<T> = DTypeOf<T>,
   Out extends HostArray = TypedArrays<ArrayBuffer>[MeanOf<D>],
->(x: T, options?: SegmentOptions & HostOptions<T, Out> & { dtype?: D | undefined }): NoInfer<Out>;
+>(
+  x: T,
+  options?: AxisOptions & SegmentOptions & HostOptions<T, Out> & { dtype?: D | undefined },
+): NoInfer<Out>;
 export function mean(x: AnyArray, options?: unknown): unknown {
   return MEAN.run([x], options);
 }
 
-/** The first position of each row's greatest element, where NaN is greatest; −1 for an empty row. */
+/** The first position of each row's greatest element; −1 for an empty row. */
 export function argmax(
   x: DeviceArray,
-  options?: SegmentOptions & ResidentOptions<DeviceArray<'int32'>>,
+  options?: ArgOptions & ResidentOptions<DeviceArray<'int32'>>,
 ): DeviceArray<'int32'>;
 export function argmax<T extends HostArray, Out extends HostArray = Int32Array<ArrayBuffer>>(
   x: T,
-  options?: SegmentOptions & HostOptions<T, Out>,
+  options?: ArgOptions & HostOptions<T, Out>,
 ): NoInfer<Out>;
 export function argmax(x: AnyArray, options?: unknown): unknown {
   return ARGMAX.run([x], options);
 }
 
-/** The first position of each row's least element, where NaN is greatest; −1 for an empty row. */
+/** The first position of each row's least element; −1 for an empty row. */
 export function argmin(
   x: DeviceArray,
-  options?: SegmentOptions & ResidentOptions<DeviceArray<'int32'>>,
+  options?: ArgOptions & ResidentOptions<DeviceArray<'int32'>>,
 ): DeviceArray<'int32'>;
 export function argmin<T extends HostArray, Out extends HostArray = Int32Array<ArrayBuffer>>(
   x: T,
-  options?: SegmentOptions & HostOptions<T, Out>,
+  options?: ArgOptions & HostOptions<T, Out>,
 ): NoInfer<Out>;
 export function argmin(x: AnyArray, options?: unknown): unknown {
   return ARGMIN.run([x], options);

@@ -1,11 +1,17 @@
 import type { DType, DTypeOf, DTypesOf, HostArray, TypedArrays } from '../common/dtype.js';
 import type { DeviceArray } from '../runtime/array.js';
 import { Operation } from './operation.js';
-import type { AnyArray, HostOptions, ResidentOptions, SegmentOptions } from './options.js';
+import type {
+  AnyArray,
+  AxisOptions,
+  HostOptions,
+  ResidentOptions,
+  SegmentOptions,
+} from './options.js';
 import type { SumOf } from './reduce.js';
 
 /** Options of {@link cumsum}. */
-export interface CumsumOptions extends SegmentOptions {
+export interface CumsumOptions extends AxisOptions, SegmentOptions {
   /** Leaves each element out of its own sum. The default is false. */
   exclusive?: boolean | undefined;
 }

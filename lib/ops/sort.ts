@@ -3,6 +3,7 @@ import type { DeviceArray } from '../runtime/array.js';
 import { DeviceResult, Operation } from './operation.js';
 import type {
   AnyArray,
+  AxisOptions,
   HostOptions,
   NanOrder,
   ResidentOptions,
@@ -10,7 +11,7 @@ import type {
 } from './options.js';
 
 /** Options of {@link sort}, {@link argsort} and {@link sortPairs}. */
-export interface SortOptions extends SegmentOptions {
+export interface SortOptions extends AxisOptions, SegmentOptions {
   /** The default is false. Equal keys keep their input order either way. */
   descending?: boolean | undefined;
   nan?: NanOrder | undefined;

@@ -3,6 +3,7 @@ import type { DeviceArray } from '../runtime/array.js';
 import { DeviceResult, Operation } from './operation.js';
 import type {
   AnyArray,
+  AxisOptions,
   HostOptions,
   NanOrder,
   Positions,
@@ -11,7 +12,7 @@ import type {
 } from './options.js';
 
 /** Options of {@link topk}. */
-export interface TopkOptions extends SegmentOptions {
+export interface TopkOptions extends AxisOptions, SegmentOptions {
   /** The default, true, takes the greatest elements. */
   largest?: boolean | undefined;
   /** The default, true, puts the best first. False gives the same set in a repeatable order. */
@@ -24,6 +25,11 @@ export interface TopkOptions extends SegmentOptions {
    * −1 and the worst value. As a `DeviceArray`, it lets a recorded graph follow a growing context.
    */
   lengths?: Positions | undefined;
+  /**
+   * Only elements whose bit is set count: lowest first, in 32-bit words, with each row starting a new
+   * word. One row's mask serves every row, and with `offsets` it is flat. Short rows are filled up.
+   */
+  mask?: Int32Array | Uint32Array | DeviceArray<'int32' | 'uint32'> | undefined;
 }
 
 /** k elements a row, and their positions in that row. */

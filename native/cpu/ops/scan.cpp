@@ -68,7 +68,7 @@ Task scanTask(const Scan& op, Terms terms) {
   using Total = typename Terms::Total;
   const Scanner<Terms> scanner{terms, static_cast<const typename Terms::Bits*>(op.input.data),
                                static_cast<Total*>(op.sums), op.exclusive};
-  const SegmentSchedule schedule = streamSharing(op.input);
+  const SegmentSchedule schedule = streamSchedule(op.input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     preferHugePages(scanner.sums, segments.length * sizeof(Total));
     forEachOutside(segments, [&](size_t first, size_t end) {
