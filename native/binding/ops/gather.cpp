@@ -1,3 +1,6 @@
+// gather and take.
+#include "binding/ops/gather.h"
+
 #include <algorithm>
 #include <span>
 
@@ -5,6 +8,25 @@
 #include "ops/operation.h"
 
 namespace hipsort::binding {
+
+View rowByRowWith(const View& view, const View& x) {
+  if (x.shape.rank() < 2) return view;
+  const size_t rows = x.shape.rows();
+  if (view.resident) {
+    requireShape(view, x.shape.withWidth(rowsOf(view).width),
+                 concat("to go row by row with ", x.name));
+    return view;
+  }
+  const size_t length = view.shape.length();
+  const Shape shape = x.shape.withWidth(rows == 0 ? 0 : length / rows);
+  if (shape.length() != length) {
+    fail(ErrorCode::InvalidArgValue, view.name,
+         " must have the same number of elements for each of the ", rows, " rows of ", x.name,
+         ", but has ", length);
+  }
+  return reshaped(view, shape);
+}
+
 namespace {
 
 [[noreturn]] void failIndex(int32_t index, uint32_t /*kind*/, size_t width) {
@@ -12,52 +34,82 @@ namespace {
        static_cast<int64_t>(width) - 1, ", but one was ", index);
 }
 
+[[noreturn]] void failRow(int32_t index, uint32_t /*kind*/, size_t rows) {
+  fail(ErrorCode::OutOfRange, "take's rows must be from -1 to ", static_cast<int64_t>(rows) - 1,
+       ", but one was ", index);
+}
+
 // Checked before the work, so that a bad one leaves the output as it was.
-void checkIndices(const View& view, size_t width) {
+void checkHostIndices(const View& view, ErrorMessage message) {
+  if (view.resident) return;
   const std::span indices(view.as<int32_t>(), view.shape.length());
-  const auto most = static_cast<uint32_t>(width);
+  const auto most = static_cast<uint32_t>(message.limit);
   const auto isBad = [most](int32_t index) { return static_cast<uint32_t>(index) + 1 > most; };
   if (std::ranges::count_if(indices, isBad) == 0) return;  // Unlike a search, this is vectorised.
   const auto bad = std::ranges::find_if(indices, isBad);
-  if (bad != indices.end()) failIndex(*bad, 1, width);
-}
-
-// A typed array has no shape, so its indices are dealt out evenly to the rows of x.
-Shape hostIndicesShape(const Shape& x, size_t length) {
-  if (x.rank() < 2) return Shape(length);
-  const Shape shape = x.withWidth(x.rows() == 0 ? 0 : length / x.rows());
-  if (shape.length() != length) {
-    fail(ErrorCode::InvalidArgValue,
-         "indices must have the same number of elements for each of the ", x.rows(),
-         " rows of x, but has ", length);
-  }
-  return shape;
+  if (bad != indices.end()) message.throwIfSet(errorWordOf(*bad));
 }
 
 struct GatherCall {
   Arguments& call;
   View x = call.first("x");
-  View indices = call.array("indices");
+  View given = call.indices("indices");
   Output out = call.output("out", "x");
 
-  void run() {
-    if (!call.resident()) indices.shape = hostIndicesShape(x.shape, indices.shape.length());
+  void run() const {
     const Rows input = rowsOf(x);
-    requireDType(indices, DType::Int32, "; convert them, as with Int32Array.from()");
-    size_t perRow = indices.shape.length();
-    if (x.shape.rank() > 1) {
-      perRow = rowsOf(indices).width;
-      requireShape(indices, x.shape.withWidth(perRow), "to go row by row with x");
-    }
+    const View indices = rowByRowWith(given, x);
     const View values = call.make(out, x.dtype, indices.shape);
-    if (!indices.resident) checkIndices(indices, input.width);
+    const ErrorMessage message{failIndex, input.width};
+    checkHostIndices(indices, message);
     if (values.empty()) return;
-    call.run(Gather{input, indices.as<int32_t>(), perRow, values.data,
-                    call.errorWord({failIndex, input.width})});
+    call.run(Gather{input, call.reach<int32_t>(indices), indices.shape.length() / input.count,
+                    values.data, call.errorWord(message)});
+  }
+};
+
+struct TakeCall {
+  Arguments& call;
+  View x = call.first("x");
+  View rows = call.indices("rows");
+  Output out = call.output("out", "x");
+
+  Shape resultShape() const {
+    Shape shape = rows.shape;
+    auto product = static_cast<double>(std::max<size_t>(shape.length(), 1));
+    for (size_t axis = 1; axis < x.shape.rank(); ++axis) {
+      product *= static_cast<double>(std::max<size_t>(x.shape[axis], 1));
+      if (shape.rank() == Shape::kMaxRank || product > static_cast<double>(Shape::kMaxLength)) {
+        fail(ErrorCode::OutOfRange, "x of shape ", x.shape, " and rows of shape ", rows.shape,
+             " would give more than ", Shape::kMaxRank, " axes or ", Shape::kMaxLength,
+             " elements");
+      }
+      shape.append(x.shape[axis]);
+    }
+    return shape;
+  }
+
+  void run() const {
+    if (x.shape.rank() == 0) rowsOf(x);  // It refuses that.
+    const size_t height = checkedCount("the first axis of x", static_cast<double>(x.shape[0]),
+                                       kMaxWidth, "the most that an index reaches");
+    const View values = call.make(out, x.dtype, resultShape());
+    const ErrorMessage message{failRow, height};
+    checkHostIndices(rows, message);
+    if (values.empty()) return;
+    const size_t count = rows.shape.length();
+    const int32_t* indices = call.reach<int32_t>(rows);
+    ErrorWord* error = call.errorWord(message);
+    if (values.shape.length() == count) {
+      return call.run(
+          Gather{{x.data, x.dtype, 1, height, height}, indices, count, values.data, error});
+    }
+    call.run(Take{x.data, height, values.bytes() / count, indices, count, values.data, error});
   }
 };
 
 const Export kGather = exported<GatherCall>("gather");
+const Export kTake = exported<TakeCall>("take");
 
 }  // namespace
 

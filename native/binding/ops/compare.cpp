@@ -1,0 +1,116 @@
+#include <cmath>
+#include <compare>
+
+#include "binding/arguments.h"
+#include "binding/ops/masks.h"
+#include "ops/operation.h"
+
+namespace hipsort::binding {
+namespace {
+
+// A number as the nearest float64 and what is left over. Rounding keeps the order, so comparing
+// these member by member is exact, for bigints and 64-bit integers too.
+struct ExactNumber {
+  double nearest;
+  double remainder;
+
+  auto operator<=>(const ExactNumber&) const = default;
+};
+
+template <class Key>
+ExactNumber exactNumberOf(Key bits, const NumberFormat<Key>& format) {
+  const double nearest = format.toDouble(bits);
+  if (format.isFloat()) return {nearest, 0};
+  // Modulo 2^64, which the greatest integers round up to.
+  const auto magnitude = static_cast<uint64_t>(std::fmod(std::abs(nearest), 0x1p64));
+  const uint64_t remainder = format.extended(bits) - (nearest < 0 ? -magnitude : magnitude);
+  return {nearest, static_cast<double>(static_cast<int64_t>(remainder))};
+}
+
+// Puts an element of the input's own dtype in the place of `value`: the least that isn't below it,
+// or else the greatest. The relation then says what a tie with that element means.
+template <class Key>
+void aimAt(Compare& op, ExactNumber value) {
+  const DType dtype = op.input.dtype;
+  const auto order = KeyOrder<Key>::of(dtype, {}, Zeros::Equal);
+  const auto numberAt = [&](Key key) {
+    return exactNumberOf(order.decode(key), NumberFormat<Key>::of(dtype));
+  };
+  Key low = order.encode(static_cast<Key>(extremeBits(dtype, true)));
+  for (Key high = order.encode(static_cast<Key>(extremeBits(dtype, false))); low < high;) {
+    const auto middle = static_cast<Key>(low + (high - low) / 2);
+    if (numberAt(middle) < value) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  op.valueBits = order.decode(low);
+  Relation& relation = op.relation;
+  if (numberAt(low) < value) relation.equal = relation.less;
+  if (numberAt(low) > value) relation.equal = relation.greater;
+  if (std::isnan(value.nearest))
+    relation.less = relation.equal = relation.greater = relation.unordered;
+}
+
+Relation readRelation(Napi::Value op) {
+  static constexpr std::array<Relation, 6> kRelations{{{true, false, false, false},
+                                                       {true, true, false, false},
+                                                       {false, true, false, false},
+                                                       {true, false, true, true},
+                                                       {false, true, true, false},
+                                                       {false, false, true, false}}};
+  if (op.IsUndefined()) failType("op", "a string", op);
+  return kRelations.at(readChoice(op, "op", {"<", "<=", "==", "!=", ">=", ">"}));
+}
+
+struct CompareCall {
+  Arguments& call;
+  View x = call.first("x");
+  Napi::Value relation = call.value("op");
+  // A handle can't be told from a number, so `value` comes in three parameters.
+  Napi::Value nearest = call.value("value", "nearest");
+  Napi::Value remainder = call.value("value", "remainder");
+  std::optional<View> others = call.optionalArray("value", "others");
+  Output out = call.output("out");
+  std::optional<View> andMask = call.optionalArray("and");
+  std::optional<View> orMask = call.optionalArray("or");
+
+  void run() const {
+    Compare op{rowsOf(x), Compare::With::Value, readRelation(relation), nullptr};
+    if (others) {
+      if (others->resident != x.resident) failType("value", "an array where x is", nearest);
+      requireDType(*others, x.resident ? x.dtype : carrierOf(x.dtype), "; cast() converts it");
+      op.with = Compare::With::Others;
+      op.others = shapedLike(*others, x).data;
+    } else {
+      const ExactNumber value{readNumber(nearest, "value"), readNumber(remainder, "value")};
+      withUnsigned(bytesOf(x.dtype), [&]<class Key>(Key) { aimAt<Key>(op, value); });
+    }
+    if (andMask && orMask) {
+      fail(ErrorCode::InvalidArgValue, "'and' can't be combined with 'or'; give only one of them");
+    }
+    const std::optional<View>& joined = andMask ? andMask : orMask;
+    if (joined) {
+      requireMaskWords(*joined);
+      if (joined->shape.length() != op.words()) {
+        fail(ErrorCode::InvalidArgValue, "the mask '", joined->name, "' must have ",
+             op.wordsPerRow(), " words for each of the ", op.input.count, " rows, but has ",
+             joined->shape.length());
+      }
+    }
+    const View mask = call.make(out, DType::Uint32, x.shape.withWidth(op.wordsPerRow()),
+                                joined ? &*joined : nullptr);
+    if (mask.empty()) return;
+    op.mask = mask.as<uint32_t>();
+    if (joined) op.joined = call.reach<uint32_t>(*joined);
+    op.joinsByAnd = andMask.has_value();
+    call.run(op);
+  }
+};
+
+const Export kCompare = exported<CompareCall>("compare");
+
+}  // namespace
+
+}  // namespace hipsort::binding

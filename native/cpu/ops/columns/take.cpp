@@ -1,0 +1,39 @@
+#include "ops/take.h"
+
+#include <atomic>
+#include <cstring>
+
+#include "cpu/runtime/huge_pages.h"
+#include "cpu/runtime/workspace.h"
+
+namespace hipsort::cpu {
+namespace {
+
+void takeChunk(const Take& op, Chunk chunk) {
+  const auto* from = static_cast<const std::byte*>(op.data);
+  for (size_t i = chunk.first; i < chunk.end(); ++i) {
+    // Read once, or another thread could change the index between its check and its use.
+    const int32_t index = __atomic_load_n(op.indices + i, __ATOMIC_RELAXED);
+    std::byte* to = static_cast<std::byte*>(op.values) + i * op.rowBytes;
+    if (static_cast<uint32_t>(index) < op.rows) {
+      std::memcpy(to, from + index * op.rowBytes, op.rowBytes);
+      continue;
+    }
+    std::memset(to, 0, op.rowBytes);
+    if (index != -1) std::atomic_ref(*op.error).store(errorWordOf(index));
+  }
+}
+
+}  // namespace
+
+Task prepare(const Take& op) {
+  constexpr size_t kCacheLine = 64;  // A short row costs as much.
+  const size_t threads = threadsFor(op.count * std::max(op.rowBytes, kCacheLine),
+                                    kStreamedBytesPerThread, threadCount());
+  return {0, [=](std::byte* /*scratch*/) {
+            preferHugePages(op.values, op.count * op.rowBytes);
+            forEachChunk(op.count, threads, [&](Chunk chunk) { takeChunk(op, chunk); });
+          }};
+}
+
+}  // namespace hipsort::cpu
