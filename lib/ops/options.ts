@@ -1,5 +1,5 @@
 // The options that operations share.
-import type { DTypesOf, HostArray } from '../common/dtype.js';
+import type { DTypesOf, HostArray, TypedArrays } from '../common/dtype.js';
 import type { DeviceArray, Shape } from '../runtime/array.js';
 import type { Stream } from '../runtime/stream.js';
 
@@ -32,7 +32,13 @@ export interface SegmentOptions {
   offsets?: Positions | undefined;
 }
 
-/** An option's integers. They may be on the host even when the data is on a device. */
-export type Positions = Int32Array | readonly number[] | DeviceArray<'int32'>;
+/** The dtypes that indices, offsets and lengths may have. Each value must fit an `int32`. */
+export type PositionDType = 'int32' | 'uint32' | 'int64' | 'uint64' | 'float64';
+
+/** Indices, offsets or lengths on the host. */
+export type HostPositions = TypedArrays[PositionDType] | readonly number[];
+
+/** Indices, offsets or lengths. They may be on the host even when the data is on a device. */
+export type Positions = HostPositions | DeviceArray<PositionDType>;
 
 export type AnyArray = HostArray | DeviceArray;

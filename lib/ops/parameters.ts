@@ -60,6 +60,13 @@ function parameter(value: unknown, name: string, place: Place): unknown {
   return isHostArray(value) ? value : array(value, name, place);
 }
 
+/** The addon converts these typed arrays itself, which is quicker. */
+function isPositions(value: unknown): boolean {
+  return (
+    value instanceof Int32Array || (isHostArray(value) && value.byteLength === 8 * value.length)
+  );
+}
+
 function each(value: unknown, name: string, { count }: Place): unknown[] {
   if (!Array.isArray(value)) return Array.from({ length: count }, () => value);
   if (value.length === count) return Array.from({ length: count }, (_, i) => value[i] as unknown);
@@ -102,9 +109,9 @@ export const OPTIONAL: Record<string, Convert> = {
   },
   parameter,
   integers: (value, name, place) =>
-    isList(value) && !(value instanceof Int32Array)
-      ? int32sOf(value, name)
-      : parameter(value, name, place),
+    isList(value) && !isPositions(value) ? int32sOf(value, name) : parameter(value, name, place),
+  indices: (value, name, place) =>
+    Array.isArray(value) ? int32sOf(value, name) : parameter(value, name, place),
   numbers: numbersOf,
   // A handle can't be told from a number, so an option that may be either has two parameters.
   scalar: (value) =>

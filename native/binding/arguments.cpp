@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "binding/exports.h"
+#include "binding/positions.h"
 
 namespace hipsort::binding {
 namespace {
@@ -80,7 +81,14 @@ View Arguments::array(std::string_view name, std::string_view dtypeOption) {
 std::optional<View> Arguments::optionalArray(std::string_view name, std::string_view kind) {
   const Napi::Value given = value(name, kind);
   if (given.IsUndefined()) return std::nullopt;
-  return read(given, name, std::nullopt, resident() && given.IsNumber());
+  const View view = read(given, name, std::nullopt, resident() && given.IsNumber());
+  return kind == "integers" ? positionsOf(*this, view) : view;
+}
+
+View Arguments::indices(std::string_view name) {
+  const Napi::Value given = value(name, "indices");
+  if (listing()) return {};
+  return positionsOf(*this, read(given, name, std::nullopt, resident() && given.IsNumber()));
 }
 
 double Arguments::number(std::string_view name) {

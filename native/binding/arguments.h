@@ -48,8 +48,10 @@ class Arguments final : public Call {
   // A further array, which must be where the first is. An option may give its dtype.
   View array(std::string_view name, std::string_view dtypeOption = {});
   // An option's array, which may be on the host when the first is not. "integers" and "numbers"
-  // also take plain arrays.
+  // also take plain arrays. "integers" arrive as int32, whatever their type.
   std::optional<View> optionalArray(std::string_view name, std::string_view kind = "parameter");
+  // A required array of indices, which may be on the host too. They arrive as int32.
+  View indices(std::string_view name);
 
   double number(std::string_view name);
   std::optional<double> optionalNumber(std::string_view name);

@@ -53,10 +53,12 @@ const void* Call::carry(const void* data, size_t bytes) {
   return copy.data();
 }
 
+void* Call::hostTemporary(size_t bytes) {
+  return hostTemporaries_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
+}
+
 void* Call::temporary(size_t bytes) {
-  if (!resident()) {
-    return hostTemporaries_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
-  }
+  if (!resident()) return hostTemporary(bytes);
   const auto& allocation =
       carried_.emplace_back(open_->device->memory().acquire(bytes, stream_.get()));
   step_.access.writes.push_back({allocation.get(), 0, 0});

@@ -24,11 +24,15 @@ class Call : public CallSite {
   // Null for typed arrays.
   const OpenDevice* device() const { return open_; }
 
+  // Whether the caller brought an array for this output.
+  bool isGiven(Output output) const { return !results_.at(output.slot).given.IsUndefined(); }
   View make(Output output, DType dtype, const Shape& shape, const View* inPlace = nullptr) override;
   const void* carry(const void* data, size_t bytes) override;
   ErrorWord* errorWord(ErrorMessage message) override;
   // Uninitialised memory through which one piece of the call's work feeds the next.
   void* temporary(size_t bytes);
+  // The same on the host, until the call returns.
+  void* hostTemporary(size_t bytes);
   // State that the operation changes, and what keeps the memory that it points to alive.
   void update(Allocation& state, std::shared_ptr<void> owner);
 
