@@ -1,11 +1,15 @@
 export type {
   HostOptions,
+  HostPositions,
   NanOrder,
+  PositionDType,
   Positions,
   ResidentOptions,
   SegmentOptions,
 } from './options.js';
-export { gather } from './gather.js';
+export { cast } from './cast.js';
+export { compare, type CompareOptions, type Comparison } from './compare.js';
+export { gather, take } from './gather.js';
 export { lexsort, type LexsortOptions } from './lexsort.js';
 export { argmax, argmin, mean, sum, type MeanOf, type SumOf } from './reduce.js';
 export { cumsum, type CumsumOptions } from './scan.js';

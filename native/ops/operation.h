@@ -5,12 +5,15 @@
 #include <variant>
 
 #include "ops/baselines.h"
+#include "ops/cast.h"
+#include "ops/compare.h"
 #include "ops/gather.h"
 #include "ops/lexsort.h"
 #include "ops/reduce.h"
 #include "ops/sampling/sample.h"
 #include "ops/scan.h"
 #include "ops/sort.h"
+#include "ops/take.h"
 #include "ops/topk.h"
 
 namespace hipsort {
@@ -18,6 +21,8 @@ namespace hipsort {
 // clang-format off
 using Operation = std::variant<
     ArgSort,
+    Cast,
+    Compare,
     Gather,
     LexSort,
     PrefixTopK,
@@ -28,6 +33,7 @@ using Operation = std::variant<
     Scan,
     Sort,
     SortPairs,
+    Take,
     TopK>;
 // clang-format on
 

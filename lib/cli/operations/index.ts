@@ -3,6 +3,8 @@
 export { argmax, argmin } from './argmax.js';
 export { argsort } from './argsort.js';
 export { argsortTable, sortTable, topkTable } from './arrow/sort-table.js';
+export { cast } from './cast.js';
+export { compare } from './compare.js';
 export { cumsum } from './cumsum.js';
 export { gather } from './gather.js';
 export { argsortLarge, sortLarge, topkLarge } from './large.js';
@@ -13,4 +15,5 @@ export { sample } from './sampling/sample.js';
 export { sort } from './sort.js';
 export { sortPairs } from './sort-pairs.js';
 export { mean, sum } from './sum.js';
+export { take } from './take.js';
 export { topk } from './topk.js';

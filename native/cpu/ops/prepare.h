@@ -7,6 +7,8 @@
 namespace hipsort::cpu {
 
 Task prepare(const ArgSort& op);
+Task prepare(const Cast& op);
+Task prepare(const Compare& op);
 Task prepare(const Gather& op);
 Task prepare(const LexSort& op);
 Task prepare(const PrefixTopK& op);
@@ -17,6 +19,7 @@ Task prepare(const Sample& op);
 Task prepare(const Scan& op);
 Task prepare(const Sort& op);
 Task prepare(const SortPairs& op);
+Task prepare(const Take& op);
 Task prepare(const TopK& op);
 
 Task prepare(const ReadOnce& op);

@@ -7,6 +7,8 @@
 namespace hipsort::gpu {
 
 Task prepare(const ArgSort& op, const Target& target);
+Task prepare(const Cast& op, const Target& target);
+Task prepare(const Compare& op, const Target& target);
 Task prepare(const Gather& op, const Target& target);
 Task prepare(const LexSort& op, const Target& target);
 Task prepare(const PrefixTopK& op, const Target& target);
@@ -17,6 +19,7 @@ Task prepare(const Sample& op, const Target& target);
 Task prepare(const Scan& op, const Target& target);
 Task prepare(const Sort& op, const Target& target);
 Task prepare(const SortPairs& op, const Target& target);
+Task prepare(const Take& op, const Target& target);
 Task prepare(const TopK& op, const Target& target);
 
 Task prepare(const ReadOnce& op, const Target& target);
