@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <napi.h>
 
 #include "binding/environment.h"
@@ -13,10 +14,25 @@ Napi::Value setErrorFactory(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Value setRealm(const Napi::CallbackInfo& info) {
+  if (!info[0].IsObject()) failType("global", "an object", info[0]);
+  Environment::of(info.Env()).useClassesOf(info[0].As<Napi::Object>());
+  return info.Env().Undefined();
+}
+
+Napi::Value loadLibrary(const Napi::CallbackInfo& info) {
+  if (dlopen(readString(info[0], "file").c_str(), RTLD_NOW) == nullptr) {
+    fail(ErrorCode::DeviceUnavailable, dlerror());
+  }
+  return info.Env().Undefined();
+}
+
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   env.SetInstanceData(new Environment(env));
   exports.Set("name", HIPSORT_ADDON);
   define(exports, "setErrorFactory", setErrorFactory);
+  define(exports, "setRealm", setRealm);
+  define(exports, "loadLibrary", loadLibrary);
   defineDevices(exports);
   defineArrays(exports);
   defineBorrowing(exports);

@@ -10,15 +10,18 @@ constexpr std::array<const char*, kDTypes.size()> kTypedArrayNames{
     "Int16Array",  "Uint16Array", "Int32Array",   "Uint32Array",  "BigInt64Array", "BigUint64Array",
 };
 
-Napi::FunctionReference globalClass(Napi::Env env, const char* name) {
-  return Napi::Persistent(env.Global().Get(name).As<Napi::Function>());
+Napi::FunctionReference globalClass(Napi::Object global, const char* name) {
+  return Napi::Persistent(readFunction(global.Get(name), name));
 }
 
 }  // namespace
 
-Environment::Environment(Napi::Env env) : promises(env), arrayClass_(globalClass(env, "Array")) {
+Environment::Environment(Napi::Env env) : promises(env) { useClassesOf(env.Global()); }
+
+void Environment::useClassesOf(Napi::Object global) {
+  arrayClass_ = globalClass(global, "Array");
   for (size_t i = 0; i < kTypedArrayNames.size(); ++i) {
-    typedArrayClasses_[i] = globalClass(env, kTypedArrayNames[i]);
+    typedArrayClasses_[i] = globalClass(global, kTypedArrayNames[i]);
   }
 }
 

@@ -58,6 +58,7 @@ class Environment {
   Napi::Value addArray(Napi::Env env, Array array);
   void releaseArray(Napi::Value handle);
 
+  void useClassesOf(Napi::Object global);
   // Made by JavaScript's own constructors, which throw where Node-API's would end the process.
   Napi::Object newTypedArray(Napi::Env env, DType dtype, size_t length) const;
   Napi::Object newTypedArray(DType dtype, Napi::ArrayBuffer buffer) const;
