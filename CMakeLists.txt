@@ -1,9 +1,10 @@
 # Builds one addon: core and binding, linked with the backend that HIPSORT_BACKEND names.
-# scripts/build.js runs this through cmake-js. Without cmake-js, only the libraries are built.
-cmake_minimum_required(VERSION 3.25)
+# scripts/build-addon.js runs this.
+cmake_minimum_required(VERSION 3.22)
 project(hipsort LANGUAGES CXX)
 
 set(HIPSORT_BACKEND cpu CACHE STRING "cpu, hip or cuda")
+set(HIPSORT_NODE_HEADERS "" CACHE STRING "Node-API's folders; without them, only libraries are built")
 option(HIPSORT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -13,11 +14,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# prebuildify sets this variable, and can't pass definitions on.
-if(DEFINED ENV{PREBUILD_ARCH})
-  set(HIPSORT_BACKEND $ENV{HIPSORT_PREBUILD})
+# A prebuild takes nothing for granted but glibc and the GPU's runtime.
+if(DEFINED ENV{HIPSORT_PREBUILD})
   set(CMAKE_SKIP_BUILD_RPATH ON)
-  add_link_options(-static-libstdc++ -static-libgcc)
+  add_link_options(-static-libstdc++ -static-libgcc -s)
 endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -62,16 +62,16 @@ else()
   message(FATAL_ERROR "HIPSORT_BACKEND must be cpu, hip or cuda, but is '${HIPSORT_BACKEND}'")
 endif()
 
-if(CMAKE_JS_INC)
+if(HIPSORT_NODE_HEADERS)
   file(GLOB binding_sources CONFIGURE_DEPENDS native/binding/*.cpp)
   hipsort_join(binding_sources)
   add_library(${HIPSORT_ADDON} MODULE ${binding_sources})
   set_target_properties(${HIPSORT_ADDON} PROPERTIES PREFIX "" SUFFIX .node LINKER_LANGUAGE CXX)
-  target_include_directories(${HIPSORT_ADDON} SYSTEM PRIVATE ${CMAKE_JS_INC})
+  target_include_directories(${HIPSORT_ADDON} SYSTEM PRIVATE ${HIPSORT_NODE_HEADERS})
   target_compile_definitions(${HIPSORT_ADDON} PRIVATE
     NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS
     HIPSORT_ADDON="${HIPSORT_ADDON}")
-  target_link_libraries(${HIPSORT_ADDON} PRIVATE hipsort_backend)
+  target_link_libraries(${HIPSORT_ADDON} PRIVATE hipsort_backend ${CMAKE_DL_LIBS})
   # Our threads outlive the worker that loaded the addon, so it must never be unloaded.
   target_link_options(${HIPSORT_ADDON} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
 endif()

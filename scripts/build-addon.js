@@ -1,18 +1,34 @@
-import { copyFileSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
 
-import { root, run, runPackage } from './run.js';
+import { folderOfPackage, root, run } from './run.js';
+
+/** @param {string} program */
+const isInstalled = (program) => !spawnSync(program, ['--version']).error;
 
 /**
  * @param {string} backend
  * @param {string} out
  */
 function configure(backend, out) {
-  const werror = process.env.HIPSORT_WERROR ? 'ON' : 'OFF';
-  const defines = [`--CDHIPSORT_BACKEND=${backend}`, `--CDHIPSORT_WERROR=${werror}`];
+  if (!isInstalled('cmake'))
+    throw new Error('Building needs CMake 3.22 or later, but there is no cmake on PATH.');
+  const headers = [
+    join(folderOfPackage('node-api-headers'), 'include'),
+    folderOfPackage('node-addon-api'),
+  ];
+  const isNew = !existsSync(join(out, 'CMakeCache.txt'));
   try {
-    runPackage('cmake-js', 'bin/cmake-js', ['configure', '--out', out, ...defines]);
+    run('cmake', [
+      `-B${out}`,
+      ...(isNew && isInstalled('ninja') ? ['-GNinja'] : []),
+      `-DCMAKE_LIBRARY_OUTPUT_DIRECTORY=${join(out, 'Release')}`,
+      `-DHIPSORT_BACKEND=${backend}`,
+      `-DHIPSORT_NODE_HEADERS=${headers.join(';')}`,
+      `-DHIPSORT_WERROR=${process.env.HIPSORT_WERROR ? 'ON' : 'OFF'}`,
+    ]);
   } catch (error) {
     // One of our own messages says it all, and would be lost among the rest.
     const ours = /^CMake Error at native\S+ \(message\):\n((?: .*\n)+)/m.exec(String(error))?.[1];
@@ -31,7 +47,6 @@ export function buildAddon(
 ) {
   configure(backend, out);
   const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(availableParallelism());
-  // cmake-js would answer a compile error by starting again from nothing.
   run('cmake', ['--build', out, '--parallel', jobs]);
 
   for (const file of readdirSync(join(out, 'Release')).filter((name) => name.endsWith('.node'))) {

@@ -16,6 +16,11 @@ export function run(program, args) {
   if (result.status !== 0) throw new Error(result.stdout + result.stderr);
 }
 
+/** @param {string} name */
+export function folderOfPackage(name) {
+  return dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
+}
+
 /**
  * Runs the command of an installed package.
  * @param {string} name
@@ -23,6 +28,5 @@ export function run(program, args) {
  * @param {string[]} args
  */
 export function runPackage(name, file, args) {
-  const manifest = createRequire(import.meta.url).resolve(`${name}/package.json`);
-  run(process.execPath, [join(dirname(manifest), file), ...args]);
+  run(process.execPath, [join(folderOfPackage(name), file), ...args]);
 }

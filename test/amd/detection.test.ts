@@ -1,5 +1,6 @@
 // How the build finds ROCm and picks its GPUs, tried on made-up installations.
 import { spawnSync } from 'node:child_process';
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
@@ -23,11 +24,16 @@ function rocm(version: string, more: Record<string, string> = {}): string {
 /** What the build would use, or its complaint. `places` stands for /opt/rocm and /usr. */
 function detect(env: Record<string, string>, places: string[] = ['/nowhere']): string {
   const folder = folderOf({
-    'detect.cmake': `cmake_minimum_required(VERSION 3.25)
+    'detect.cmake': `cmake_minimum_required(VERSION 3.22)
       include(${root}native/gpu/vendor/rocm/locate.cmake)
       include(${root}native/gpu/vendor/rocm/targets.cmake)
-      message("\${rocm_version} \${hip_targets} \${libhipcxx_include}")`,
-    'rocm-sdk': printing(env.PIP_SDK ?? ''),
+      message("\${rocm_version} \${hip_targets} \${libhipcxx_include}")
+      if(DEFINED ENV{SHOW_HIPCUB})
+        message("\${hipcub_include}")
+      endif()`,
+    'rocm-sdk': env.PIP_SAYS
+      ? `${printing(env.PIP_SAYS)} >&2; exit 1`
+      : printing(env.PIP_SDK ?? ''),
   });
   const { stderr } = spawnSync(
     'cmake',
@@ -53,7 +59,32 @@ describe('finding ROCm', () => {
     const withoutHipcub = folderOf({
       'include/hip/hip_version.h': 'HIP_VERSION_MAJOR 7 HIP_VERSION_MINOR 2',
     });
-    expect(detect({ ROCM_PATH: withoutHipcub })).toMatch(/Install hipcub-dev/);
+    expect(detect({ ROCM_PATH: withoutHipcub })).toMatch(/Install hipcub-dev.*amdrocm-hipccl-dev/);
+  });
+
+  test('of several versions side by side, the newest is taken', () => {
+    const opt = folderOf({});
+    for (const version of ['7.2', '7.10', '6.4'])
+      symlinkSync(rocm(version), join(opt, `rocm-${version}.0`));
+    expect(detect({}, [join(opt, 'rocm-*')])).toMatch(/^7\.10 /);
+  });
+
+  test("pip's own hint is passed on", () => {
+    expect(detect({ PIP_SAYS: 'Could not load the devel package' })).toMatch(
+      /needs rocm\[devel\], and rocm-sdk said: Could not load the devel package/,
+    );
+  });
+
+  test('headers in include/hipccl need no links at their old place', () => {
+    const ROCM_PATH = folderOf({
+      'include/hip/hip_version.h': 'HIP_VERSION_MAJOR 7 HIP_VERSION_MINOR 14',
+      'include/hipccl/hipcub/hipcub_version.hpp': '#define HIPCUB_VERSION_MAJOR 5\n',
+      'include/hipccl/rocprim/rocprim_version.hpp': '',
+      'include/hipccl/cuda/std/limits': '',
+    });
+    expect(detect({ ROCM_PATH, HIPSORT_GPU_TARGETS: 'gfx942', SHOW_HIPCUB: '1' })).toMatch(
+      RegExp(`^7.14 gfx942( ${ROCM_PATH}/include/hipccl/?){2}$`),
+    );
   });
 
   test.for(['HIPCUB_VERSION_MAJOR 5', 'HIPCUB_CCCL_VERSION_MAJOR 3'])(
@@ -92,6 +123,11 @@ describe('picking GPUs', () => {
   test('a machine without one gets the usual three, and a release the iGPUs too', () => {
     expect(detect({ ROCM_PATH: rocm('7.2') })).toBe('7.2 gfx1100;gfx1151;gfx942');
     expect(withGpus({ HIPSORT_GPU_TARGETS: 'release' })).toMatch(/gfx942.*gfx1201.*gfx1036/);
+  });
+
+  test('on WSL2, where only the runtime sees the GPU, rocminfo is asked', () => {
+    const rocminfo = `#!/bin/sh\n[ "$HSA_ENABLE_DXG_DETECTION" = 1 ] && echo '  Name: gfx1201'`;
+    expect(detect({ ROCM_PATH: rocm('7.2', { 'bin/rocminfo': rocminfo }) })).toBe('7.2 gfx1201');
   });
 
   test('generic and misspelt targets are refused', () => {
