@@ -5,11 +5,18 @@ import manifest from '../../package.json' with { type: 'json' };
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
+/** Debian's ROCm 7.2 prints this as any program exits. */
+const ROCM_NOISE = /^Warning: Resource leak detected by SharedSignalPool, \d+ Signals leaked\.\n/gm;
+
 /** Runs Node in the package's root, where `import 'hipsort'` finds the build. */
 export function runNode(args, env = {}, cwd = root) {
   const options = { cwd, encoding: 'utf8', env: { ...process.env, ...env }, timeout: 240_000 };
   const { status, signal, stdout, stderr } = spawnSync(process.execPath, args, options);
-  return { status: status ?? signal, stdout: stdout.trim(), stderr };
+  return {
+    status: status ?? signal,
+    stdout: stdout.trim(),
+    stderr: stderr.replace(ROCM_NOISE, ''),
+  };
 }
 
 export function runCommand(args, env = {}) {
