@@ -1,19 +1,49 @@
 // Joins what tsc wrote into a few files, since Node takes about a millisecond to load each.
+import { basename } from 'node:path';
+
 import { defineConfig } from 'rolldown';
 
-const PUBLIC = ['index', 'adapters/arrow/index', 'adapters/transformers/index', 'cli/main'];
+import manifest from './package.json' with { type: 'json' };
+
+const PUBLIC = Object.values(manifest.exports).flatMap(
+  (entry) => /^\.\/dist\/(.*)\.js$/.exec(entry.default)?.[1] ?? [],
+);
 // Loaded by path: by the doctor, the build script and the CPU benchmark.
 const INTERNAL = ['cli/doctor/child', 'runtime/addon', 'runtime/hardware', 'runtime/timing'];
 
-export default defineConfig({
-  input: Object.fromEntries([...PUBLIC, ...INTERNAL].map((name) => [name, `build/lib/${name}.js`])),
-  platform: 'node',
-  external: ['apache-arrow'],
-  output: {
-    dir: 'dist',
-    chunkFileNames: '[name].js',
-    codeSplitting: {
-      groups: [{ name: 'runtime/library', test: /build\/lib\/(?!adapters\/|cli\/)/ }],
+// Node 20 and 22 define these in their main realm only, and Jest 29 runs tests in another.
+const DISPOSE_SYMBOLS = `Symbol.dispose ??= Symbol.for('nodejs.dispose');
+Symbol.asyncDispose ??= Symbol.for('nodejs.asyncDispose');`;
+
+function bundle(entries, format, extension, output) {
+  return {
+    input: Object.fromEntries(entries.map((name) => [name, `build/lib/${name}.js`])),
+    platform: 'node',
+    external: Object.keys(manifest.peerDependencies),
+    output: {
+      dir: 'dist',
+      format,
+      entryFileNames: `[name].${extension}`,
+      chunkFileNames: `[name].${extension}`,
+      codeSplitting: {
+        groups: [{ name: 'runtime/library', test: /build\/lib\/(?!adapters\/|cli\/)/ }],
+      },
+      intro: ({ name }) => (name === 'runtime/library' ? DISPOSE_SYMBOLS : ''),
+      ...output,
     },
-  },
-});
+  };
+}
+
+export default defineConfig([
+  bundle([...PUBLIC, 'cli/main', ...INTERNAL], 'esm', 'js'),
+  // For loaders that can't require() ESM, such as Jest's. Node can, and takes the ESM either way,
+  // so that a program has one copy of each class.
+  bundle(PUBLIC, 'cjs', 'cjs', {
+    dynamicImportInCjs: false,
+    postFooter: ({ isEntry, name }) =>
+      isEntry
+        ? `// A file tracer may pick this file where Node will pick the other, so it must deploy both.
+() => require.resolve('./${basename(name)}.js');`
+        : '',
+  }),
+]);

@@ -35,7 +35,7 @@ function explain(files: Record<string, boolean>, env: Record<string, string> = {
   const source = `
     import fs from 'node:fs';
     import { syncBuiltinESMExports } from 'node:module';
-    import { explainNoGpu } from './dist/hardware.js';
+    import { explainNoGpu } from './dist/runtime/hardware.js';
     const files = ${JSON.stringify(files)};
     fs.existsSync = (path) => Object.keys(files).some((file) => file.startsWith(path));
     fs.readdirSync = () => Object.keys(files).map((file) => file.split('/').at(-1));
@@ -54,6 +54,7 @@ describe('when the runtime sees no GPU', () => {
     [{ ...open, '/dev/kfd': false }, {}, /^no permission: .*open \/dev\/kfd\. .*-aG render/],
     [{ ...open, '/dev/dri/renderD128': false }, {}, /^no permission: .*renderD128/],
     [open, { HIP_VISIBLE_DEVICES: '' }, /^hidden: .*HIP_VISIBLE_DEVICES=''\. Unset/],
+    [{ '/dev/dxg': true }, {}, /^no GPU\. This is WSL2: .*HSA_ENABLE_DXG_DETECTION=1/],
     [open, {}, /^no GPU\. Check that this runtime supports/],
   ] as const)('%j and %j give %s', ([files, env, explanation]) => {
     expect(explain(files, env)).toMatch(explanation);

@@ -1,12 +1,12 @@
 // The native addon's functions, and its loader. The addon checks every argument itself, so values
 // that come from the user are `unknown` here.
 import { existsSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 
 import type { DType, HostArray, TypedArrays } from '../common/dtype.js';
 import { codedError, messageOf, type ErrorCode } from '../common/errors.js';
-import { inPackage } from './package-path.js';
+import { backendsFolder, requireAtRunTime } from './package-path.js';
+import { rocmRoots, rocmRuntimes } from './rocm.js';
 
 export interface FoundDevice {
   name: string;
@@ -63,6 +63,10 @@ export type NativeOperation = (
 export interface Addon extends Record<OperationName, NativeOperation> {
   readonly name: string;
   setErrorFactory(factory: (code: ErrorCode, message: string) => Error): void;
+  /** Results get this realm's classes. Jest runs each test file in a realm of its own. */
+  setRealm(global: typeof globalThis): void;
+  /** Loads a shared library for good, so that an addon which needs it finds it. */
+  loadLibrary(file: string): void;
   setThreads(count: unknown): void;
 
   survey(): Survey;
@@ -127,64 +131,102 @@ export interface Addon extends Record<OperationName, NativeOperation> {
   releaseHostBuffer(buffer: ArrayBuffer): void;
 }
 
-const require = createRequire(import.meta.url);
-
-/** Holds a folder for each addon. Tests name another, to load the simulator or a trial build. */
-const BACKENDS_DIR = process.env.HIPSORT_BACKENDS_DIR || inPackage('backends');
-
 /** Only the first that loads is used: two HIP runtimes can't share a process. */
 const ADDON_NAMES = { hip: ['hip7', 'hip6'], cuda: ['cuda'], cpu: ['cpu'] };
 
 /** A family of devices. */
 export type BackendName = keyof typeof ADDON_NAMES;
 
-/** Where a failed build leaves its output. */
-export function buildLogOf(backend: BackendName): string {
-  return resolve(BACKENDS_DIR, `${backend}-build.log`);
+interface AddonFile {
+  name: string;
+  file: string;
 }
 
-/** The file of the addon `name`: a source build, else a prebuild, else nothing. */
-function findAddon(name: string): string | undefined {
-  const nodeGypBuild = require('node-gyp-build') as { resolve(root: string): string };
-  try {
-    return nodeGypBuild.resolve(resolve(BACKENDS_DIR, name));
-  } catch {
-    return undefined;
+/** Where a failed build leaves its output. */
+export function buildLogOf(backend: BackendName): string {
+  return resolve(backendsFolder(), `${backend}-build.log`);
+}
+
+/** Source builds come first: they were made for this machine. */
+function findAddons(backend: BackendName): AddonFile[] {
+  const libc = existsSync('/etc/alpine-release') ? 'musl' : 'glibc';
+  const paths = [
+    (name: string) => `build/Release/${name}.node`,
+    (name: string) => `prebuilds/${process.platform}-${process.arch}/${name}.${libc}.node`,
+  ];
+  return paths
+    .flatMap((pathOf) =>
+      ADDON_NAMES[backend].map((name) => ({
+        name,
+        file: resolve(backendsFolder(), name, pathOf(name)),
+      })),
+    )
+    .filter(({ file }) => existsSync(file));
+}
+
+function loadFile({ name, file }: AddonFile): Addon {
+  const addon = requireAtRunTime(file) as Addon;
+  if (addon.name !== name) throw new Error(`${file} is not hipsort's ${name} addon`);
+  addon.setErrorFactory(codedError);
+  addon.setRealm(globalThis);
+  return addon;
+}
+
+/** The addons to try in turn. A runtime that the dynamic loader finds by itself is preferred. */
+function* attempts(backend: BackendName, failures: Set<string>): Generator<AddonFile> {
+  const files = findAddons(backend);
+  yield* files;
+  if (backend !== 'hip' || files.length === 0) return;
+  for (const { library, addon } of rocmRuntimes()) {
+    const matching = files.filter(({ name }) => name === addon);
+    if (matching.length === 0) {
+      failures.add(`${library} needs a ${addon} addon, and there is none`);
+      continue;
+    }
+    try {
+      cpuAddon().loadLibrary(library);
+    } catch (error) {
+      failures.add(`${library}: ${messageOf(error)}`);
+      continue;
+    }
+    failures.clear();
+    yield* matching;
+    return;
   }
 }
 
-function whyNotBuilt(backend: BackendName): string {
-  const cure = `\`HIPSORT_BACKENDS=${backend} npx hipsort build\``;
+function whyBuildFailed(backend: BackendName): string | undefined {
   const log = buildLogOf(backend);
-  if (!existsSync(log)) return `not built: run ${cure}`;
+  if (!existsSync(log)) return undefined;
   const lines = readFileSync(log, 'utf8').trim().split('\n');
   const cause = lines.find((line) => /\berror\b/i.test(line)) ?? lines[0];
-  return `not built: the build failed (${cause}). Fix that, and run ${cure}. Its output is in ${log}`;
+  return `the build failed (${cause}). Its output is in ${log}`;
+}
+
+function whyNotLoaded(backend: BackendName, failures: string[]): string {
+  const build = `run \`HIPSORT_BACKENDS=${backend} npx hipsort build\``;
+  const failed = whyBuildFailed(backend);
+  if (failures.length === 0)
+    return failed ? `not built: ${failed}. Fix that, and ${build}` : `not built: ${build}`;
+  const cure =
+    backend === 'hip'
+      ? `Install ROCm, or set ROCM_PATH to its folder if that is not ${rocmRoots().join(' or ')}. To rebuild the addon`
+      : 'To rebuild it';
+  const lastBuild = failed ? `. Last time, ${failed}` : '';
+  return `no runtime: the addon did not load (${failures.join('; ')}). ${cure}, ${build}${lastBuild}`;
 }
 
 /** Throws with the cause and the cure. */
 export function loadAddon(backend: BackendName): Addon {
-  const failures: string[] = [];
-  for (const name of ADDON_NAMES[backend]) {
-    const file = findAddon(name);
-    if (file === undefined) continue;
+  const failures = new Set<string>();
+  for (const found of attempts(backend, failures)) {
     try {
-      const addon = require(file) as Addon;
-      if (addon.name !== name) throw new Error(`${file} is not hipsort's ${name} addon`);
-      addon.setErrorFactory(codedError);
-      return addon;
+      return loadFile(found);
     } catch (error) {
-      failures.push(messageOf(error));
+      failures.add(messageOf(error));
     }
   }
-  if (failures.length === 0 || existsSync(buildLogOf(backend)))
-    throw new Error(whyNotBuilt(backend));
-  const rebuild = `run \`HIPSORT_BACKENDS=${backend} npx hipsort build\``;
-  const cure =
-    backend === 'hip'
-      ? `Install ROCm, add its lib folder to LD_LIBRARY_PATH, or ${rebuild}`
-      : `To rebuild it, ${rebuild}`;
-  throw new Error(`no runtime: the addon did not load (${failures.join('; ')}). ${cure}`);
+  throw new Error(whyNotLoaded(backend, [...failures]));
 }
 
 export function addonLoads(backend: BackendName): boolean {

@@ -1,10 +1,15 @@
 // What the machine shows of its GPUs without starting a runtime.
 import { accessSync, constants, existsSync, readdirSync } from 'node:fs';
 
+import { rocmRoots, rocmRuntimes } from './rocm.js';
+
 type GpuBackend = 'hip' | 'cuda';
 
 /** The files that each vendor's kernel driver makes once it has found a GPU. */
 const DRIVER_FILES = { hip: '/dev/kfd', cuda: '/dev/nvidiactl' };
+
+/** WSL2 has this instead, for every vendor's GPU. */
+const WSL_FILE = '/dev/dxg';
 
 /** The variables that hide GPUs from each runtime. HIP obeys CUDA's too. */
 export const HIDING_VARIABLES = {
@@ -19,7 +24,12 @@ export const HIDING_VARIABLES = {
 
 /** Whether the machine has a GPU of this backend's vendor. */
 export function hasGpuHardware(backend: GpuBackend): boolean {
-  return existsSync(DRIVER_FILES[backend]);
+  if (existsSync(DRIVER_FILES[backend])) return true;
+  if (!existsSync(WSL_FILE)) return false;
+  // Only the installed software tells whose it is. NVIDIA's comes with its driver for Windows.
+  return backend === 'hip'
+    ? rocmRuntimes([...rocmRoots(), '/usr']).length > 0
+    : existsSync('/usr/lib/wsl/lib/libcuda.so.1');
 }
 
 function isLocked(file: string): boolean {
@@ -43,19 +53,38 @@ function lockedFiles(backend: GpuBackend): string[] {
     .concat(renderNodes.every(isLocked) ? renderNodes : []);
 }
 
+function explainHidden(backend: GpuBackend): string | undefined {
+  const hiding = HIDING_VARIABLES[backend].filter((name) => name in process.env);
+  if (hiding.length === 0) return undefined;
+  const settings = hiding.map((name) => `${name}='${process.env[name]}'`).join(' and ');
+  return `hidden: the runtime sees no GPU with ${settings}. Unset that, or name a GPU in it`;
+}
+
+function cureOnWsl(backend: GpuBackend): string {
+  if (backend === 'cuda') return "install NVIDIA's driver in Windows, and none in Linux";
+  const cure = "install AMD's driver in Windows, and ROCm for WSL (with librocdxg from 7.2.1 on)";
+  return process.env.HSA_ENABLE_DXG_DETECTION === '1'
+    ? cure
+    : `set HSA_ENABLE_DXG_DETECTION=1, ${cure}`;
+}
+
 /** A runtime says only that it sees no GPU. This adds the cause and the cure, where it can. */
 export function explainNoGpu(backend: GpuBackend, runtimeSaid: string): string {
-  if (!hasGpuHardware(backend)) {
-    return `${runtimeSaid}. There is no ${DRIVER_FILES[backend]}: if the machine has such a GPU, load its kernel driver, or pass the device to the container`;
+  if (!existsSync(DRIVER_FILES[backend])) {
+    if (!existsSync(WSL_FILE))
+      return `${runtimeSaid}. There is no ${DRIVER_FILES[backend]}: if the machine has such a GPU, load its kernel driver, or pass the device to the container`;
+    return (
+      explainHidden(backend) ??
+      `${runtimeSaid}. This is WSL2: if the machine has such a GPU, ${cureOnWsl(backend)}`
+    );
   }
   const locked = lockedFiles(backend);
   if (locked.length > 0) {
     const group = backend === 'hip' ? 'render' : 'video';
     return `no permission: this user can't open ${locked.join(' or ')}. Run \`sudo usermod -aG ${group} $USER\`, and log in again`;
   }
-  const hiding = HIDING_VARIABLES[backend].filter((name) => name in process.env);
-  if (hiding.length === 0)
-    return `${runtimeSaid}. Check that this runtime supports the GPU and its driver`;
-  const settings = hiding.map((name) => `${name}='${process.env[name]}'`).join(' and ');
-  return `hidden: the runtime sees no GPU with ${settings}. Unset that, or name a GPU in it`;
+  return (
+    explainHidden(backend) ??
+    `${runtimeSaid}. Check that this runtime supports the GPU and its driver`
+  );
 }
