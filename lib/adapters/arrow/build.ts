@@ -1,15 +1,12 @@
-import { createRequire } from 'node:module';
-
 import * as imported from 'apache-arrow';
 
 import { codedError } from '../../common/errors.js';
-
-const require = createRequire(import.meta.url);
+import { requireAtRunTime } from '../../runtime/package-path.js';
 
 /** The build of Arrow that made `data`. Its builds for `import` and `require` refuse each other's objects. */
 export function arrowOf(data: imported.Data): typeof imported {
   if (data.constructor === imported.Data) return imported;
-  const required = require('apache-arrow') as typeof imported;
+  const required = requireAtRunTime('apache-arrow') as typeof imported;
   if (data.constructor === required.Data) return required;
   throw codedError(
     'ERR_INVALID_ARG_TYPE',
