@@ -12,13 +12,14 @@ for name in "${!HIPSORT_@}" CI NO_COLOR CMAKE_BUILD_PARALLEL_LEVEL; do
   if [ -v "$name" ]; then settings+=("$name=${!name}"); fi
 done
 
-mkdir -p "$system$package" "$system$modules"
+mkdir -p "$system$package" "$system$modules" "$system/mnt/rocm6"
 touch "$system/usr/local/bin/node"
 # The mounts belong to this command alone, and end with it.
 exec unshare --mount bash -euc '
-  system=$1 package=$2 modules=$3
-  shift 3
+  system=$1 package=$2 modules=$3 rocm6=$4
+  shift 4
+  [ ! -d "$rocm6" ] || mount --bind "$rocm6" "$system/mnt/rocm6" # For old-glibc.sh.
   for folder in /proc /dev "$package" "$modules"; do mount --rbind "$folder" "$system$folder"; done
   mount --bind "$(command -v node)" "$system/usr/local/bin/node"
   exec chroot "$system" env --ignore-environment --chdir="$package" "$@"
-' - "$system" "$package" "$modules" "${settings[@]}" "$@"
+' - "$system" "$package" "$modules" "$cache/rocm6" "${settings[@]}" "$@"

@@ -1,0 +1,122 @@
+// Loads the packed tarball in the ways that Node code is deployed. .ci/package runs this, with
+// HIPSORT_CONSUMER naming a copy of project/ in which npm has installed HIPSORT_TARBALL.
+import { spawnSync } from 'node:child_process';
+import { copyFileSync, cpSync, existsSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+
+import { describe, expect, test } from 'vitest';
+
+import { folderOf } from '../amd/support/scratch.js';
+import { root } from '../support/child.js';
+
+const { HIPSORT_CONSUMER: project = '', HIPSORT_TARBALL: tarball = '' } = process.env;
+const tools = join(import.meta.dirname, 'node_modules');
+const loadTool = createRequire(import.meta.url);
+
+const PROGRAMS = ['imports.mjs', 'requires.cjs'];
+const PASSED = { status: 0, output: `passed on ${process.arch}` };
+
+function run(cwd, [program, ...args], env = {}) {
+  const { status, stdout, stderr } = spawnSync(program, args, {
+    cwd,
+    encoding: 'utf8',
+    env: { ...process.env, DO_NOT_TRACK: '1', DENO_NO_UPDATE_CHECK: '1', ...env },
+    timeout: 240_000,
+  });
+  return { status, output: `${stdout}${stderr}`.trim() };
+}
+
+function bundle(program, format, folder) {
+  const outfile = join(folder, `${program}.${format === 'esm' ? 'mjs' : 'cjs'}`);
+  const { warnings } = loadTool('esbuild').buildSync({
+    entryPoints: [join(project, program)],
+    bundle: true,
+    platform: 'node',
+    format,
+    outfile,
+  });
+  expect(warnings).toEqual([]);
+  return outfile;
+}
+
+describe.skipIf(!project)('the tarball', () => {
+  test('brings two packages of headers, and no build tool', () => {
+    const { packages } = JSON.parse(readFileSync(join(project, 'package-lock.json'), 'utf8'));
+    const own = packages['node_modules/hipsort'];
+    expect(own.hasInstallScript).toBeUndefined();
+    expect(Object.keys(own.dependencies)).toEqual(['node-addon-api', 'node-api-headers']);
+    for (const name of Object.keys(own.dependencies))
+      expect(packages[`node_modules/${name}`].dependencies).toBeUndefined();
+  });
+
+  test.for([
+    ['imports.mjs', 'esm'],
+    ['imports.mjs', 'cjs'],
+    ['requires.cjs', 'cjs'],
+  ])('esbuild bundles %s as %s, beside node_modules', ([program, format]) => {
+    const file = bundle(program, format, join(project, 'out/server'));
+    expect(readFileSync(file, 'utf8')).toContain('ERR_DEVICE_UNAVAILABLE');
+    expect(run('/', ['node', file])).toEqual(PASSED);
+  });
+
+  test.for(['esm', 'cjs'])('a bundle as %s that is moved away says what to do', (format) => {
+    const { status, output } = run('/', ['node', bundle('imports.mjs', format, folderOf({}))]);
+    expect(output).toMatch(/^HipsortError: .*bundled: .*Mark hipsort as external/m);
+    expect(status).toBe(1);
+  });
+
+  test.for(['imports.mjs', 'only-requires.cjs'])(
+    'the files that @vercel/nft traces from %s are enough',
+    async (program) => {
+      const { nodeFileTrace } = loadTool('@vercel/nft');
+      const { fileList } = await nodeFileTrace([join(project, program)], { base: project });
+      const deployed = folderOf({});
+      for (const file of fileList) cpSync(join(project, file), join(deployed, file));
+      expect(existsSync(join(deployed, 'node_modules/hipsort/native'))).toBe(false);
+      expect(run(deployed, ['node', program])).toEqual(PASSED);
+    },
+  );
+
+  test.for(['jest', 'jest-29'])('%s needs no configuration', (jest) => {
+    copyFileSync(join(project, 'realm.test.js'), join(project, 'again.test.js'));
+    const command = ['node', join(tools, jest, 'bin/jest.js'), '--runInBand', '--no-colors'];
+    expect(run(project, command)).toEqual({
+      status: 0,
+      output: expect.stringContaining('6 passed, 6 total'),
+    });
+  });
+
+  test('pnpm installs it without a question', () => {
+    const folder = folderOf({ 'package.json': '{ "private": true }' });
+    const pnpm = join(tools, `@pnpm/exe.linux-${process.arch}/pnpm`);
+    const store = `--store-dir=${folderOf({})}`;
+    expect(run(folder, [pnpm, 'add', store, tarball, 'apache-arrow@21'])).toMatchObject({
+      status: 0,
+    });
+    for (const program of PROGRAMS) {
+      copyFileSync(join(project, program), join(folder, program));
+      expect(run(folder, ['node', program])).toEqual(PASSED);
+    }
+  });
+
+  test.for(PROGRAMS)('Bun runs %s', (program) => {
+    const bun = join(tools, `@oven/bun-linux-${process.arch}/bin/bun`);
+    expect(run(project, [bun, program])).toEqual(PASSED);
+  });
+
+  test.for(PROGRAMS)('Deno runs %s', (program) => {
+    const deno = join(tools, `@deno/linux-${process.arch}-glibc/deno`);
+    const command = [deno, 'run', '--allow-all', program];
+    expect(run(project, command, { DENO_DIR: folderOf({}) })).toEqual(PASSED);
+  });
+
+  test.skipIf(!existsSync(join(root, 'build/aarch64/Release/cpu.node')))(
+    'an arm64 Node runs it',
+    () => {
+      const node = 'exec qemu-aarch64 "$QEMU_LD_PREFIX/usr/bin/node" imports.mjs';
+      const command = [join(root, 'scripts/aarch64/with.sh'), 'sh', '-c', node];
+      expect(run(project, command)).toEqual({ status: 0, output: 'passed on arm64' });
+    },
+  );
+});
