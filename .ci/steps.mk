@@ -7,7 +7,7 @@ unoptimised = CMAKE_TOOLCHAIN_FILE=$(CURDIR)/.ci/unoptimised.cmake
 native_files = git ls-files '*.h' '*.hpp' '*.cpp' '*.hip' '*.cu'
 shell_files = git grep -lE '^(.!.*bash|. shellcheck shell)' .ci scripts
 
-steps = packages tools setup7 setup6 test simulator rocm7 rocm6 cuda load \
+steps = packages tools setup7 setup6 cmake test simulator rocm7 rocm6 cuda load \
   peers neighbours types lint format sources tidy kernels aarch64 address thread tarball git node
 .PHONY: all $(steps)
 all: $(steps)
@@ -22,6 +22,8 @@ tools:
 	$(step) .ci/retry .ci/install-tools
 setup6:
 	$(step) .ci/retry scripts/rocm/setup-6.sh
+cmake:
+	$(step) .ci/oldest-cmake cmake --version
 setup7: tools
 	$(step) .ci/retry scripts/rocm/setup-7.sh
 
@@ -35,10 +37,10 @@ address: test
 thread:
 address thread:
 	$(step) $(last) scripts/sanitize.sh $@
-tarball: test rocm6 rocm7
-git: test
+tarball: test rocm6 rocm7 aarch64
+git: test cmake
 tarball git:
-	$(unoptimised) $(step) $(last) .ci/package $@
+	$(unoptimised) $(step) $(last) .ci/oldest-cmake .ci/package $@
 
 types: test peers
 	$(step) sh -c 'npm run typecheck && npx tsc --project bench/cpu --noEmit'
@@ -55,13 +57,13 @@ cuda:
 	  -DHIPSORT_BACKEND=cuda -DHIPSORT_WERROR=ON && ninja -C build/cuda-sm90 -j$$(nproc) hipsort_backend'
 kernels:
 	$(step) $(last) scripts/test-kernels.sh
-aarch64: tools
-	$(step) $(last) scripts/test-aarch64.sh
+aarch64: packages tools
+	$(step) $(last) sh -c '.ci/retry scripts/aarch64/setup.sh && scripts/test-aarch64.sh'
 
 sources: packages
 simulator: test
-rocm6: packages setup6
-rocm7: packages setup7
+rocm6: packages setup6 cmake
+rocm7: packages setup6 setup7
 load: test rocm6 rocm7
 sources simulator rocm6 rocm7 load:
 	$(step) .ci/amd $@
