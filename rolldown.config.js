@@ -8,8 +8,13 @@ import manifest from './package.json' with { type: 'json' };
 const PUBLIC = Object.values(manifest.exports).flatMap(
   (entry) => /^\.\/dist\/(.*)\.js$/.exec(entry.default)?.[1] ?? [],
 );
-// Loaded by path: by the doctor, the build script and the CPU benchmark.
-const INTERNAL = ['cli/doctor/child', 'runtime/addon', 'runtime/hardware', 'runtime/timing'];
+// Loaded by path: by the doctor, the benchmark and the build script.
+const INTERNAL = [
+  'cli/doctor/child',
+  'cli/bench/javascript-child',
+  'runtime/addon',
+  'runtime/hardware',
+];
 
 // Node 20 and 22 define these in their main realm only, and Jest 29 runs tests in another.
 const DISPOSE_SYMBOLS = `Symbol.dispose ??= Symbol.for('nodejs.dispose');

@@ -38,7 +38,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   defineBorrowing(exports);
   defineGraphs(exports);
   defineOperations(exports);
-  defineSampling(exports);
+  defineSamplers(exports);
   defineTables(exports);
   return exports;
 }

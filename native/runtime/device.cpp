@@ -18,10 +18,10 @@ Fences fencesToAwait(const Stream& stream, const Access& access) {
     if (!job.stream || job.stream.get() == &stream) return;
     if (auto fence = job.stream->fenceFor(job.ticket)) fences.push_back(std::move(fence));
   };
-  for (const Span& read : access.reads) follow(read.block->lastWrite);
+  for (const Span& read : access.reads) follow(read.allocation->lastWrite);
   for (const Span& write : access.writes) {
-    follow(write.block->lastWrite);
-    for (const Job& read : write.block->reads) follow(read);
+    follow(write.allocation->lastWrite);
+    for (const Job& read : write.allocation->reads) follow(read);
   }
   return fences;
 }
@@ -69,14 +69,14 @@ Array Device::allocate(DType dtype, const Shape& shape, const Stream& stream) {
   return {this, memory_.acquire(shape.length() * bytesOf(dtype), &stream), 0, dtype, shape};
 }
 
-Job Device::submitUnmarked(const std::shared_ptr<Stream>& stream, const Access& access,
-                           const std::function<void(backend::Queue&)>& enqueue) {
+Job Device::submitOrdered(const std::shared_ptr<Stream>& stream, const Access& access,
+                          const std::function<void(backend::Queue&)>& enqueue) {
   const Fences fences = fencesToAwait(*stream, access);
   Job job{stream};
   bool started = false;
   const auto noteAccess = [&] {
-    for (const Span& write : access.writes) write.block->noteWrite(job);
-    for (const Span& read : access.reads) read.block->noteRead(job);
+    for (const Span& write : access.writes) write.allocation->noteWrite(job);
+    for (const Span& read : access.reads) read.allocation->noteRead(job);
   };
   try {
     stream->submit(
@@ -98,8 +98,8 @@ Job Device::submitUnmarked(const std::shared_ptr<Stream>& stream, const Access& 
 
 Job Device::submit(const std::shared_ptr<Stream>& stream, const Access& access,
                    const std::function<void(backend::Queue&)>& enqueue) {
-  Job job = submitUnmarked(stream, access, enqueue);
-  access.passMarks();
+  Job job = submitOrdered(stream, access, enqueue);
+  access.propagateErrors();
   return job;
 }
 
@@ -109,18 +109,22 @@ void Device::zero(const std::shared_ptr<Stream>& stream, Span span) {
   });
 }
 
-void Device::run(const std::shared_ptr<Stream>& stream, Step step, std::string_view algorithm) {
-  const backend::Task task = driver_->prepare(step.operation, {algorithm});
-  std::shared_ptr<Block> scratch;
+void Device::run(const std::shared_ptr<Stream>& stream, Step step) {
+  const backend::Task& task = step.task;
+  std::shared_ptr<Allocation> scratch;
   if (task.scratchBytes > 0) {
     scratch = memory_.acquire(task.scratchBytes, stream.get());
     step.access.writes.push_back({scratch.get(), 0, 0});
   }
-  if (step.check) step.access.writes.push_back({step.check->block.get(), 0, 0});
-  const Job job = submitUnmarked(stream, step.access, [&](backend::Queue& queue) {
+  for (const ErrorSlot& slot : step.errorSlots) {
+    step.access.writes.push_back({slot.allocation.get(), 0, 0});
+  }
+  const Job job = submitOrdered(stream, step.access, [&](backend::Queue& queue) {
     task.enqueue(queue, scratch ? scratch->data : nullptr);
   });
-  step.access.passMarks(step.check ? step.check->verdictOf(job) : nullptr);
+  DeferredErrors errors;
+  for (const ErrorSlot& slot : step.errorSlots) errors.push_back(slot.errorOf(job));
+  step.access.propagateErrors(std::move(errors));
 }
 
 }  // namespace hipsort

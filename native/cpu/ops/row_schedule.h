@@ -1,8 +1,9 @@
-// What the decoding operations share: work that goes row by row, with top-k of one row inside it.
+// Gives each row to one thread, for operations that run top-k of one row inside their own work.
 #pragma once
 
 #include "cpu/runtime/task.h"
 #include "cpu/runtime/workspace.h"
+#include "ops/rows.h"
 
 namespace hipsort::cpu {
 
@@ -11,13 +12,13 @@ inline Rows rowOf(const Rows& rows, size_t row, size_t width) {
   return {data + row * rows.stride * bytesOf(rows.dtype), rows.dtype, 1, width, width};
 }
 
-struct RowSharing {
+struct RowSchedule {
   size_t rows;
   size_t threads;
   size_t rowBytes;
 
   // `work` is a row's, in bytes that could be read in the same time.
-  static RowSharing of(size_t rows, size_t work, size_t rowBytes) {
+  static RowSchedule of(size_t rows, size_t work, size_t rowBytes) {
     const size_t useful = threadsFor(rows * work, kStreamedBytesPerThread, threadCount());
     return {rows, std::min(useful, rows), rowBytes};
   }

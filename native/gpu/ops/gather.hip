@@ -1,5 +1,6 @@
 #include "gpu/block/elementwise.h"
-#include "gpu/ops/sort/algorithms.h"
+#include "gpu/runtime/task.h"
+#include "ops/gather.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -18,17 +19,16 @@ __global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Launch launc
   };
   forEachElement(launch, job.input.count * job.indicesPerRow, load,
                  [&](size_t i, Element value) { static_cast<Element*>(job.values)[i] = value; });
-  if (badIndex != -1) *job.fault = faultOf(badIndex);
+  if (badIndex != -1) *job.error = errorWordOf(badIndex);
 }
 
 }  // namespace
 
-Task gather(const Gather& operation) {
-  const auto kernel = withUnsigned(bytesOf(operation.input.dtype),
+Task prepare(const Gather& op, const Target& /*target*/) {
+  const auto kernel = withUnsigned(bytesOf(op.input.dtype),
                                    [](auto element) { return &gatherKernel<decltype(element)>; });
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(kernel, elementwiseGrid(operation.input.count * operation.indicesPerRow),
-                         operation);
+            queue.launch(kernel, elementwiseGrid(op.input.count * op.indicesPerRow), op);
           }};
 }
 

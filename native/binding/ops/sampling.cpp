@@ -1,0 +1,189 @@
+// The arguments of `sample` and of a sampler.
+#include <cmath>
+#include <random>
+
+#include "binding/arguments.h"
+#include "binding/exports.h"
+#include "ops/operation.h"
+#include "ops/sampling/sampler.h"
+
+namespace hipsort::binding {
+namespace {
+
+uint64_t readSeed(Napi::Value value) {
+  thread_local std::mt19937_64 random(uint64_t{std::random_device{}()} << 32 |
+                                      std::random_device{}());
+  if (value.IsUndefined()) return random();
+  bool lossless = false;
+  if (value.IsBigInt()) return value.As<Napi::BigInt>().Uint64Value(&lossless);
+  const double number = readNumber(value, "seed");
+  if (!std::isfinite(number) || number != std::floor(number)) failOption(Option::Seed, number);
+  const auto magnitude = static_cast<uint64_t>(std::fmod(std::abs(number), 0x1p64));
+  return number < 0 ? -magnitude : magnitude;
+}
+
+using RowArrays = std::array<std::optional<View>, kOptions>;
+
+// With `arrays`, each Option may also have one value a row.
+Request readRequest(Arguments& call, RowArrays* arrays = nullptr) {
+  Request request{.active = true};
+  for (unsigned number = 0; number < kOptions; ++number) {
+    const auto option = static_cast<Option>(number);
+    const std::string_view name = nameOf(option);
+    const Napi::Value value = call.value(name, arrays != nullptr ? "scalar" : "value");
+    if (arrays != nullptr)
+      arrays->at(number) =
+          call.optionalArray(name, option == Option::Seed ? "rowSeeds" : "rowNumbers");
+    if (option == Option::Seed) {
+      request.seed = readSeed(value);
+    } else if (const auto given = readOptional(value, name, readNumber)) {
+      if (!request.set(option, *given)) failOption(option, *given);
+    }
+  }
+  request.order =
+      static_cast<FilterOrder>(call.choice("order", {"transformers", "vllm", "llama.cpp"}));
+  request.fullMass = call.choice("topPMass", {"kept", "full"}) == 1;
+  return request;
+}
+
+std::optional<View> readFloat64s(Arguments& call, std::string_view name, std::string_view kind) {
+  const auto view = call.optionalArray(name, kind);
+  if (view) requireDType(*view, DType::Float64);
+  return view;
+}
+
+std::span<const double> readList(Arguments& call, std::string_view name, std::string_view kind) {
+  const auto view = readFloat64s(call, name, kind);
+  return view ? std::span(view->as<double>(), view->shape.length()) : std::span<double>();
+}
+
+float readPenalty(Arguments& call, std::string_view name, bool multiplies) {
+  const double given = call.optionalNumber(name).value_or(multiplies ? 1 : 0);
+  const auto penalty = static_cast<float>(given);
+  if (!std::isfinite(penalty) || (multiplies && penalty <= 0)) {
+    fail(ErrorCode::OutOfRange, name, " must be a finite float32", multiplies ? " above 0" : "",
+         ", but got ", numberText(given));
+  }
+  return penalty;
+}
+
+std::shared_ptr<Sampler> readSampler(Arguments& call) {
+  const double handle = call.number("sampler");
+  if (call.listing()) return nullptr;
+  return call.environment().samplers.get(handle, "the sampler");
+}
+
+const std::shared_ptr<Stream>& streamToChange(const Call& call, const Sampler& sampler,
+                                              std::string_view what) {
+  const OpenDevice& open = call.environment().opened(sampler.device());
+  open.requireNotRecording(what);
+  return open.defaultStream;
+}
+
+struct DrawArguments {
+  Arguments& call;
+  View logits = call.first("logits");
+  DrawOutputs outputs{call.output("out.tokens"), call.output("out.logprobs"),
+                      call.output("out.top.tokens"), call.output("out.top.logprobs")};
+  std::optional<double> width = call.optionalNumber("width");
+  std::optional<View> mask = call.optionalArray("mask");
+
+  DrawCall start() const { return {logits, width, mask, outputs, call}; }
+};
+
+struct SampleArguments {
+  Arguments& call;
+  DrawArguments shared{call};
+  RowArrays arrays{};
+  Request request = readRequest(call, &arrays);
+  std::optional<View> bias = readFloat64s(call, "bias", "rowBiases");
+  std::optional<View> biasEnds = readFloat64s(call, "bias", "rowBiasEnds");
+  LogprobOptions logprobs{call.boolean("logprobs", false),
+                          call.optionalNumber("topLogprobs").value_or(0)};
+
+  void run() const {
+    DrawCall draw = shared.start();
+    const SampleCall held(draw, {request, arrays, bias, biasEnds}, logprobs, call);
+    if (const auto operation = draw.finish()) call.run(*operation);
+  }
+};
+
+struct NextCall {
+  Arguments& call;
+  DrawArguments shared{call};
+  std::shared_ptr<Sampler> sampler = readSampler(call);
+  std::optional<View> slots = call.optionalArray("slots", "integers");
+
+  void run() const {
+    const OpenDevice* open = call.device();
+    if (open != nullptr ? open->device != &sampler->device()
+                        : !sampler->device().sharesHostMemory()) {
+      fail(ErrorCode::InvalidArgValue, "logits are not on the sampler's device");
+    }
+    DrawCall draw = shared.start();
+    std::vector<int32_t> hostSlots;
+    sampler->describe(draw, slots, hostSlots, open != nullptr && open->recording, call);
+    if (open == nullptr) sampler->state().waitUntilIdle();
+    call.update(sampler->state(), sampler);
+    if (const auto operation = draw.finish()) call.run(*operation);
+  }
+};
+
+struct SetSlotCall {
+  Arguments& call;
+  std::shared_ptr<Sampler> sampler = readSampler(call);
+  double slot = call.number("slot");
+  SlotOptions options{readRequest(call), readList(call, "bias", "bias"),
+                      readList(call, "prompt", "numbers"), readList(call, "output", "numbers")};
+  float repetitionPenalty = readPenalty(call, "repetitionPenalty", true);
+  float frequencyPenalty = readPenalty(call, "frequencyPenalty", false);
+  float presencePenalty = readPenalty(call, "presencePenalty", false);
+
+  void run() {
+    options.request.repetitionPenalty = repetitionPenalty;
+    options.request.frequencyPenalty = frequencyPenalty;
+    options.request.presencePenalty = presencePenalty;
+    sampler->set(slot, options, streamToChange(call, *sampler, "sampler.set()"));
+  }
+};
+
+struct ReleaseSlotCall {
+  Arguments& call;
+  std::shared_ptr<Sampler> sampler = readSampler(call);
+  double slot = call.number("slot");
+
+  void run() const { sampler->release(slot, streamToChange(call, *sampler, "sampler.release()")); }
+};
+
+const Export kSample = exported<SampleArguments>("sample");
+const Export kNext = exported<NextCall>("next");
+const Export kSetSlot = exported<SetSlotCall>("setSlot");
+const Export kReleaseSlot = exported<ReleaseSlotCall>("releaseSlot");
+
+Napi::Value createSampler(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  const OpenDevice& open = environment.readDevice(info[0]);
+  if (!info[1].IsObject()) failType("options", "an object", info[1]);
+  const auto given = info[1].As<Napi::Object>();
+  const SamplerOptions options{
+      readNumber(given.Get("vocab"), "vocab"),
+      readNumber(given.Get("slots"), "slots"),
+      {readBoolean(given.Get("logprobs"), "logprobs", false),
+       readOptional(given.Get("topLogprobs"), "topLogprobs", readNumber).value_or(0)}};
+  return Napi::Number::New(info.Env(), environment.samplers.add(std::make_shared<Sampler>(
+                                           *open.device, open.defaultStream, options)));
+}
+
+Napi::Value releaseSampler(const Napi::CallbackInfo& info) {
+  Environment::of(info.Env()).samplers.remove(readNumber(info[0], "sampler"));
+  return info.Env().Undefined();
+}
+
+}  // namespace
+
+void defineSamplers(Napi::Object exports) {
+  define(exports, "createSampler", createSampler);
+  define(exports, "releaseSampler", releaseSampler);
+}
+
+}  // namespace hipsort::binding
