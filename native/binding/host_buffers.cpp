@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "binding/environment.h"
+
 namespace hipsort::binding {
 
 Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t bytes) {
@@ -9,7 +11,14 @@ Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t byte
       std::make_shared<Pinned>(Pinned{&device, device.pinnedMemory().acquire(bytes, nullptr)});
   std::byte* data = pinned->allocation->data;
   std::memset(data, 0, bytes);
-  const auto buffer = Napi::ArrayBuffer::New(env, data, bytes, [pinned](Napi::Env, void*) {});
+  Napi::ArrayBuffer buffer;
+  try {
+    buffer = Napi::ArrayBuffer::New(env, data, bytes, [pinned](Napi::Env, void*) {});
+  } catch (const Napi::Error&) {
+    // Electron forbids external buffers. An ordinary one works too, through a staging copy.
+    const Napi::Object ordinary = Environment::of(env).newTypedArray(env, DType::Uint8, bytes);
+    return ordinary.As<Napi::TypedArray>().ArrayBuffer();
+  }
   std::erase_if(byAddress_, [](const auto& entry) { return entry.second.expired(); });
   byAddress_[data] = pinned;
   return buffer;
@@ -17,11 +26,10 @@ Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t byte
 
 void HostBuffers::release(Napi::ArrayBuffer buffer) {
   const auto found = byAddress_.find(static_cast<const std::byte*>(buffer.Data()));
-  if (found == byAddress_.end()) return;
-  const std::shared_ptr<Pinned> pinned = found->second.lock();
-  byAddress_.erase(found);
+  const std::shared_ptr<Pinned> pinned = found == byAddress_.end() ? nullptr : found->second.lock();
+  if (!buffer.IsDetached()) buffer.Detach();
   if (!pinned) return;
-  buffer.Detach();
+  byAddress_.erase(found);
   pinned->allocation.reset();
 }
 
