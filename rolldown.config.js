@@ -20,6 +20,10 @@ const INTERNAL = [
 const DISPOSE_SYMBOLS = `Symbol.dispose ??= Symbol.for('nodejs.dispose');
 Symbol.asyncDispose ??= Symbol.for('nodejs.asyncDispose');`;
 
+const TRACED_ADDONS = `// Never called. Turbopack's file tracer deploys a folder only if it is named in this way.
+import { join as joinForTracer } from 'node:path';
+() => joinForTracer(__dirname, '../../backends');`;
+
 function bundle(entries, format, extension, output) {
   return {
     input: Object.fromEntries(entries.map((name) => [name, `build/lib/${name}.js`])),
@@ -40,7 +44,9 @@ function bundle(entries, format, extension, output) {
 }
 
 export default defineConfig([
-  bundle([...PUBLIC, 'cli/main', ...INTERNAL], 'esm', 'js'),
+  bundle([...PUBLIC, 'cli/main', ...INTERNAL], 'esm', 'js', {
+    postFooter: ({ name }) => (name === 'runtime/library' ? TRACED_ADDONS : ''),
+  }),
   // For loaders that can't require() ESM, such as Jest's. Node can, and takes the ESM either way,
   // so that a program has one copy of each class.
   bundle(PUBLIC, 'cjs', 'cjs', {

@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 
 import type { DType, HostArray, TypedArrays } from '../common/dtype.js';
 import { codedError, messageOf, type ErrorCode } from '../common/errors.js';
-import { backendsFolder, requireAtRunTime } from './package-path.js';
+import { backendsFolder, inPackage, requireAtRunTime } from './package-path.js';
 import { rocmRoots, rocmRuntimes } from './rocm.js';
 
 export interface FoundDevice {
@@ -197,6 +197,9 @@ function whyBuildFailed(backend: BackendName): string | undefined {
 function whyNotLoaded(backend: BackendName, failures: string[]): string {
   const build = `run \`HIPSORT_BACKENDS=${backend} npx hipsort build\``;
   const failed = whyBuildFailed(backend);
+  // No build can cure a copy of the package that has lost its sources too.
+  if (failures.length === 0 && !existsSync(inPackage('native')))
+    return `left out: there is no ${backend} addon in ${backendsFolder()}, and no source to build one. Mark hipsort as external in the bundler (in Next.js, serverExternalPackages), and deploy its backends folder`;
   if (failures.length === 0)
     return failed ? `not built: ${failed}. Fix that, and ${build}` : `not built: ${build}`;
   const cure =

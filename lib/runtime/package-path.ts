@@ -28,6 +28,6 @@ export function inPackage(path: string): string {
 /** Holds a folder for each addon. Tests name another, to load the simulator or a trial build. */
 export function backendsFolder(): string {
   if (process.env.HIPSORT_BACKENDS_DIR) return process.env.HIPSORT_BACKENDS_DIR;
-  // A file tracer, such as Next.js's, deploys the folder only because its path is spelt out here.
+  // @vercel/nft deploys the folder only because its path is spelt out here.
   return isInPlace ? join(dirname(thisFile), '../../backends') : inPackage('backends');
 }

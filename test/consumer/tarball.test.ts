@@ -1,7 +1,7 @@
 // Loads the packed tarball in the ways that Node code is deployed. .ci/package runs this, with
 // HIPSORT_CONSUMER naming a copy of project/ in which npm has installed HIPSORT_TARBALL.
-import { spawnSync } from 'node:child_process';
-import { copyFileSync, cpSync, existsSync, readFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { copyFileSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
@@ -75,6 +75,11 @@ describe.skipIf(!project)('the tarball', () => {
       for (const file of fileList) cpSync(join(project, file), join(deployed, file));
       expect(existsSync(join(deployed, 'node_modules/hipsort/native'))).toBe(false);
       expect(run(deployed, ['node', program])).toEqual(PASSED);
+
+      rmSync(join(deployed, 'node_modules/hipsort/backends'), { recursive: true });
+      expect(run(deployed, ['node', program]).output).toMatch(
+        /^HipsortError: .*left out: .*deploy/m,
+      );
     },
   );
 
@@ -109,6 +114,25 @@ describe.skipIf(!project)('the tarball', () => {
     const deno = join(tools, `@deno/linux-${process.arch}-glibc/deno`);
     const command = [deno, 'run', '--allow-all', program];
     expect(run(project, command, { DENO_DIR: folderOf({}) })).toEqual(PASSED);
+  });
+
+  test('it runs where external buffers are forbidden, as in Electron', () => {
+    // A copy of the addon calls a function that refuses, in place of Node's.
+    const [allowed, refusing] = ['napi', 'deny'].map((at) => `${at}_create_external_arraybuffer`);
+    const folder = folderOf({
+      'refuse.c': `#include <stdio.h>
+        int ${refusing}() { puts("refused"); return 22; /* napi_no_external_buffers_allowed */ }`,
+      'cpu/build/Release/cpu.node': '',
+    });
+    execFileSync('cc', ['-shared', '-fPIC', 'refuse.c', '-o', 'refuse.so'], { cwd: folder });
+    const prebuild = `node_modules/hipsort/backends/cpu/prebuilds/linux-${process.arch}/cpu.glibc.node`;
+    const addon = readFileSync(join(project, prebuild), 'latin1').replaceAll(allowed, refusing);
+    writeFileSync(join(folder, 'cpu/build/Release/cpu.node'), addon, 'latin1');
+
+    const env = { HIPSORT_BACKENDS_DIR: folder, LD_PRELOAD: join(folder, 'refuse.so') };
+    const { status, output } = run(project, ['node', 'imports.mjs'], env);
+    expect(new Set(output.split('\n'))).toEqual(new Set(['refused', PASSED.output]));
+    expect(status).toBe(0);
   });
 
   test.skipIf(!existsSync(join(root, 'build/aarch64/Release/cpu.node')))(
