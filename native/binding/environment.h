@@ -65,6 +65,7 @@ class Environment {
   // Adds a call's new array, and describes it in `results`.
   void setResult(Napi::Env env, size_t slot, std::optional<Array> array);
 
+  void useClassesOf(Napi::Object global);
   // Made by JavaScript's own constructors, which throw where Node-API's would end the process.
   Napi::Object newTypedArray(Napi::Env env, DType dtype, size_t length) const;
   Napi::Object newTypedArray(DType dtype, Napi::ArrayBuffer buffer) const;
