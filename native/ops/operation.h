@@ -5,12 +5,15 @@
 #include <variant>
 
 #include "ops/baselines.h"
+#include "ops/cast.h"
+#include "ops/compare.h"
 #include "ops/gather.h"
 #include "ops/lexsort.h"
 #include "ops/reduce.h"
 #include "ops/sampling/sample.h"
 #include "ops/scan.h"
 #include "ops/sort.h"
+#include "ops/take.h"
 #include "ops/topk.h"
 #include "ops/transpose.h"
 
@@ -19,6 +22,8 @@ namespace hipsort {
 // clang-format off
 using Operation = std::variant<
     ArgSort,
+    Cast,
+    Compare,
     Gather,
     LexSort,
     PrefixTopK,
@@ -31,6 +36,8 @@ using Operation = std::variant<
     SortPairs,
     TopK,
     Transpose>;
+    Take,
+    TopK>;
 // clang-format on
 
 // All that a backend can be asked to prepare.
