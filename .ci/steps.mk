@@ -8,7 +8,7 @@ native_files = git ls-files '*.h' '*.hpp' '*.cpp' '*.hip' '*.cu'
 shell_files = git grep -lE '^(.!.*bash|. shellcheck shell)' .ci scripts
 
 steps = packages tools setup7 setup6 cmake test simulator rocm7 rocm6 cuda load \
-  peers neighbours types lint format sources tidy kernels aarch64 address thread tarball git node
+  peers neighbours types lint format sources tidy alone kernels aarch64 address thread tarball git node
 .PHONY: all $(steps)
 all: $(steps)
 
@@ -48,6 +48,8 @@ lint: test peers
 	$(step) sh -c "npm run lint && $(shell_files) | xargs shellcheck"
 tidy: packages tools
 	$(step) $(last) scripts/lint-native.sh
+alone: packages
+	$(step) $(last) scripts/compile-alone.sh
 format: packages tools
 	$(step) sh -c "npx prettier --check . && $(native_files) | xargs clang-format-19 --dry-run --Werror"
 

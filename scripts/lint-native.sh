@@ -1,16 +1,10 @@
 #!/usr/bin/env bash
-# Runs clang-tidy on the C++ files named, or on all. It needs no build: kernels are read as the
-# simulator reads them. The benchmarks' peers are left out, as their libraries aren't installed.
+# Runs clang-tidy on the C++ files named, or on all. The benchmarks' peers are left out,
+# as their libraries aren't installed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-flags=(
-  -xc++ -std=c++20 -Inative -Itest -isystem test/simulator/include -D__HIP_PLATFORM_AMD__
-  -isystem node_modules/node-addon-api -isystem node_modules/node-api-headers/include
-  -DNAPI_VERSION=8 -DNAPI_CPP_EXCEPTIONS '-DHIPSORT_ADDON="cpu"'
-  -DHIPSORT_ISA=avx2 '-DHIPSORT_ISA_NAME="avx2"' -DHIPSORT_VECTOR_BYTES=32
-  -march=x86-64-v3 -idirafter "$(g++ -print-file-name=include)"
-)
+source scripts/native-flags.sh
 
 # As in the build, a folder is read as one file, which parses the headers once.
 joined=build/tidy

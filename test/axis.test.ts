@@ -1,6 +1,17 @@
 import { expect, test } from 'vitest';
 
-import { argmax, argmin, argsort, cumsum, mean, sort, sortPairs, sum, topk } from '../lib/index.js';
+import {
+  argmax,
+  argmin,
+  argsort,
+  cumsum,
+  gather,
+  mean,
+  sort,
+  sortPairs,
+  sum,
+  topk,
+} from '../lib/index.js';
 import { everyPlace, expectCode, expectSameBits } from './support/check.js';
 import { randomBits, range } from './support/data.js';
 
@@ -63,6 +74,22 @@ test('results have the axis in its place, and sort may write over its input', ()
     expect(topk(x, 1, { axis: 0 }).values.shape).toEqual([1, 2, 1]);
     expect(sum(x, { axis: 1 }).shape).toEqual([3, 1]);
     expect([...place.get(sort(x, { axis: 0, out: x }))]).toEqual([3, 0, 4, 1, 5, 2]);
+    place.release();
+  }
+});
+
+test('gather along axis 0 undoes argsort along it', () => {
+  const data = randomBits('int16', 42, 5);
+  const layout = { shape: [7, 3, 2], axis: 0 };
+  const order = argsort(data, layout);
+  for (const place of everyPlace()) {
+    const x = place.put(data, 'int16', layout.shape);
+    for (const indices of [order, place.put(order, 'int32', layout.shape)]) {
+      const found = place.run(() =>
+        gather(x, indices, { ...place.options('int16', layout.shape), axis: 0 }),
+      );
+      expectSameBits(place.get(found), sort(data, layout), place.name);
+    }
     place.release();
   }
 });

@@ -1,6 +1,6 @@
 // The addon's calls for the doctor and the benchmark, which are no part of the public API.
-import { availableParallelism } from 'node:os';
 
+import { cpuAddon } from '../runtime/addon.js';
 import type { Device } from '../runtime/device.js';
 
 /** Queues `work` with a GPU algorithm forced, or with the planner's choice if none is named. */
@@ -13,7 +13,7 @@ export function withAlgorithm<T>(device: Device, algorithm: string | undefined, 
   }
 }
 
-/** How many threads the CPU backend uses until `setThreads` is called. */
+/** How many threads the CPU backend uses. */
 export function cpuThreads(): number {
-  return Number(process.env.HIPSORT_THREADS) || availableParallelism();
+  return cpuAddon().threads();
 }

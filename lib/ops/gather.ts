@@ -3,6 +3,7 @@ import type { DeviceArray } from '../runtime/array.js';
 import { Operation } from './operation.js';
 import type {
   AnyArray,
+  AxisOptions,
   HostOptions,
   HostPositions,
   Positions,
@@ -22,12 +23,12 @@ const TAKE = new Operation('take', { positional: ['x', 'rows'] });
 export function gather<D extends DType>(
   x: DeviceArray<D>,
   indices: Positions,
-  options?: ResidentOptions<DeviceArray<D>>,
+  options?: AxisOptions & ResidentOptions<DeviceArray<D>>,
 ): DeviceArray<D>;
 export function gather<T extends HostArray, Out extends HostArray = Like<T>>(
   x: T,
   indices: HostPositions,
-  options?: HostOptions<T, Out>,
+  options?: AxisOptions & HostOptions<T, Out>,
 ): NoInfer<Out>;
 export function gather(x: AnyArray, indices: Positions, options?: unknown): unknown {
   return GATHER.run([x, indices], options);

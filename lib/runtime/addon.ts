@@ -58,6 +58,7 @@ export interface Addon {
   /** Loads a shared library for good, so that an addon which needs it finds it. */
   loadLibrary(file: string): void;
   setThreads(count: unknown): void;
+  threads(): number;
 
   survey(): Survey;
   open(device: number): void;

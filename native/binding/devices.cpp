@@ -150,6 +150,9 @@ void defineDevices(Napi::Object exports) {
   define(exports, "timeOnce", timeOnce);
   define(exports, "forceAlgorithm", forceAlgorithm);
   define(exports, "setThreads", setThreads);
+  define(exports, "threads", [](const Napi::CallbackInfo& info) {
+    return Napi::Value::From(info.Env(), threadCount());
+  });
 }
 
 }  // namespace hipsort::binding

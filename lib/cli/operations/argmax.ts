@@ -10,26 +10,38 @@ import {
   type Cut,
   type Operation,
   type Order,
-  type Tensor,
+  pick,
+  Tensor,
 } from './common/index.js';
 
-type Args = [x: Tensor, options: Cut & Pick<Order, 'nan'>];
+type Args = [x: Tensor, options: Cut & Pick<Order, 'nan'> & { axis?: number }];
+
+function transposed({ data, dtype, rows, width }: Tensor): Tensor {
+  const positions = Int32Array.from(
+    { length: rows * width },
+    (_, i) => (i % rows) * width + Math.floor(i / rows),
+  );
+  return new Tensor(pick(data, positions), [width, rows], dtype);
+}
 
 function entry(call: Operation['call'], descending: boolean): Operation<Args> {
   return {
     call,
-    examples: () => [[sixFloats(), { offsets: [0, 2, 6] }]],
+    examples: () => [[sixFloats(), { offsets: [0, 2, 6], nan: 'last' }]],
 
-    reference: (x, options) =>
-      Int32Array.from(segmentsOf(x, options), (segment) => {
+    reference: (given, options) => {
+      const x = options.axis === 0 ? transposed(given) : given;
+      return Int32Array.from(segmentsOf(x, options), (segment) => {
         const [first] = firstInOrder(x.values, segment, 1, { descending, nan: options.nan });
         return first === undefined ? -1 : first - segment.base;
-      }),
+      });
+    },
 
     *checks() {
       for (const dtype of KEY_TYPES) {
         const flat = fixedBits(dtype, [SEGMENTS.length]);
         yield { args: [fixedBits(dtype, [177, 113]), {}] };
+        yield { variant: 'axis 0', args: [fixedBits(dtype, [77, 13]), { axis: 0 }] };
         yield { variant: 'segments', args: [flat, { offsets: SEGMENTS.offsets }] };
       }
     },

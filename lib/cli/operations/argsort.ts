@@ -1,12 +1,14 @@
 import { argsort as call } from '../../ops/index.js';
 import {
   byValue,
+  evenSegments,
   faster,
   FLIGHTS,
   fixedBits,
   flatOrder,
   growthWithin,
   KEY_TYPES,
+  ours,
   scratchWithin,
   SEGMENTS,
   segmentsOf,
@@ -113,6 +115,16 @@ export const argsort: Operation<SortArgs> = {
       job(1, 2 ** 24, ...large),
       job(1, 2 ** 28, ...large),
       { width: 2 ** 24, ragged: true, targets: [faster(3, 'cub')] },
+      ...[32, 1024, 65_536].flatMap((width): Job<SortArgs>[] => [
+        { rows: 2 ** 24 / width, width },
+        {
+          rows: 2 ** 24 / width,
+          width,
+          variant: 'as segments',
+          args: (x) => [x.flat(), evenSegments(x)],
+          targets: [within(1.6, ours('rows', { op: 'argsort' }))],
+        },
+      ]),
       { on: 'cpu', width: 1e7, targets: [...onCpu, growthWithin(1.4, 1e7)] },
       { on: 'cpu', width: 1e7, dtype: 'float64', targets: onCpu },
       { on: 'cpu', width: 1e7, dtype: 'int64', targets: onCpu },

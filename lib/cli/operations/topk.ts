@@ -5,8 +5,10 @@ import {
   FLIGHTS,
   firstInOrder,
   fixedBits,
+  fixedMask,
   growthWithin,
   HOSTILE_PATTERNS,
+  isSet,
   KEY_TYPES,
   numbersIn,
   ours,
@@ -20,6 +22,7 @@ import {
   worstDataWithin,
   wrongAnswer,
   zerosLike,
+  evenSegments,
   type Answer,
   type Cut,
   type Data,
@@ -37,6 +40,8 @@ interface Options extends Cut, Pick<Order, 'nan'> {
   sorted?: boolean;
   width?: number;
   lengths?: Integers;
+  mask?: Tensor;
+  axis?: number;
 }
 
 type Args = [x: Tensor, k: number, options: Options];
@@ -48,6 +53,16 @@ function countedOf(x: Tensor, options: Options): Segment[] {
     const length = Math.min(end - start, options.width ?? Infinity, lengths?.[row] ?? Infinity);
     return { start, end: start + length, base };
   });
+}
+
+/** Whether the mask allows the element at a position. */
+function allowedIn(
+  x: Tensor,
+  { mask, offsets }: Options,
+  { base }: Segment,
+  row: number,
+): ((position: number) => boolean) | undefined {
+  return mask && ((position) => isSet(mask, x.width, offsets ? 0 : row, position - base));
 }
 
 function worstOf({ dtype, data }: Tensor, largest: boolean): number | bigint {
@@ -63,7 +78,13 @@ export function referenceTopk(...[x, k, options]: Args): { values: Data; indices
   const indices = new Int32Array(segments.length * k).fill(-1);
   const values = zerosLike(x.values, indices.length).fill(worstOf(x, largest) as never);
   segments.forEach((segment, row) => {
-    const best = firstInOrder(x.values, segment, k, { descending: largest, nan });
+    const best = firstInOrder(
+      x.values,
+      segment,
+      k,
+      { descending: largest, nan },
+      allowedIn(x, options, segment, row),
+    );
     values.set(pick(x.values, best) as never, row * k);
     indices.set(
       best.map((position) => position - segment.base),
@@ -79,13 +100,18 @@ function verify(answer: Answer, ...[x, k, options]: Args): void {
   const compare = byValue(x.values, { descending: largest, nan });
   const rank = (i: number, j: number): number => compare(i, j) || i - j;
   const [values, indices] = [answer.values!.values, answer.indices!.values as Int32Array];
-  countedOf(x, options).forEach(({ start, end, base }, row) => {
-    const own = indices.subarray(row * k, row * k + Math.min(k, end - start));
+  countedOf(x, options).forEach((segment, row) => {
+    const { start, end, base } = segment;
+    const counts = allowedIn(x, options, segment, row) ?? (() => true);
+    let counted = 0;
+    for (let i = start; i < end && counted < k; i++) if (counts(i)) counted++;
+    const own = indices.subarray(row * k, row * k + counted);
     const winners = own.map((index) => base + index);
     winners.forEach((position, i) => {
       if (
         position < start ||
         position >= end ||
+        !counts(position) ||
         !Object.is(values[row * k + i], x.values[position])
       ) {
         throw wrongAnswer(`a value is not its index's, in row ${row}`);
@@ -97,7 +123,7 @@ function verify(answer: Answer, ...[x, k, options]: Args): void {
     }
     const last = winners.at(-1)!;
     let ahead = 0;
-    for (let i = start; i < end; i++) if (rank(i, last) <= 0) ahead++;
+    for (let i = start; i < end; i++) if (counts(i) && rank(i, last) <= 0) ahead++;
     if (ahead !== winners.length) throw wrongAnswer(`better elements were left out of row ${row}`);
   });
 }
@@ -138,7 +164,7 @@ export const topk: Operation<Args> = {
   call,
   examples: () => [
     [sixFloats(), 2, { largest: true, sorted: true, nan: 'last', width: 5, lengths: [3] }],
-    [sixFloats(), 2, { offsets: [0, 2, 6] }],
+    [sixFloats(), 2, { offsets: [0, 2, 6], mask: fixedMask(1, 6), axis: 0 }],
   ],
   reference: referenceTopk,
 
@@ -150,6 +176,7 @@ export const topk: Operation<Args> = {
       const [rows, flat] = [fixedBits(dtype, [3, 5001]), fixedBits(dtype, [SEGMENTS.length])];
       yield { variant: 'least first', args: [rows, 50, { largest: false, nan: 'last' }] };
       yield { variant: 'lengths', args: [flat, 9, { lengths: [7] }] };
+      yield { variant: 'a mask', args: [rows, 8, { mask: fixedMask(3, 5001) }] };
       yield { variant: 'segments', args: [flat, 9, { offsets: SEGMENTS.offsets }] };
     }
   },
@@ -171,6 +198,11 @@ export const topk: Operation<Args> = {
       ...onAllData({ rows: 2 ** 20, width: 32, k: 4 }, within(3, 'floor')),
       ...onAllData({ width: 2 ** 24, k: 1000 }, faster(2, 'deviceTopK')),
       ...onAllData({ width: 2 ** 28, k: 1000 }, faster(2, 'deviceTopK'), within(1.3, 'floor')),
+      ...[32, 1024, 65_536].flatMap((width): Job<Args>[] => [
+        { rows: 2 ** 24 / width, width, k: 8 },
+        { rows: 2 ** 24 / width, width, k: 8, variant: 'as segments', args: (x) => [x.flat(), 8, evenSegments(x)], targets: [within(2, ours('rows', { op: 'topk' }))] },
+      ]),
+      { width: 2 ** 24, k: 100, variant: 'with a mask', args: (x) => [x, 100, { mask: fixedMask(1, x.width) }] },
       { on: 'cpu', width: 151_936, k: 50, targets: [within(3, 'floor'), faster(10, 'javascript'), faster(4, 'onnx')] },
       { on: 'cpu', width: 1e7, k: 100, targets: [within(1.5, 'floor'), faster(1, 'polars'), faster(1, 'duckdb'), growthWithin(1.4, 1e7)] },
       { on: 'cpu', width: 100, k: 10, targets: [faster(1, SORT_OF_A_COPY)] },

@@ -29,6 +29,14 @@ Shape Axis::moved(const Shape& shape) const {
   return result;
 }
 
+Shape Axis::placed(const Shape& shape) const {
+  Shape result;
+  for (size_t axis = 0; axis < shape.rank(); ++axis) {
+    result.append(axis == number_ ? shape.width() : shape[axis < number_ ? axis : axis - 1]);
+  }
+  return result;
+}
+
 // From a view that has the axis in its place, to new memory that has it last.
 Transpose Axis::transposeOf(const View& view) const {
   Transpose op{view.data, call_.temporary(view.bytes()), bytesOf(view.dtype),
@@ -44,19 +52,17 @@ View Axis::moved(const View& input) {
   View result = input;
   result.shape = moved(input.shape);
   if (input.empty()) return result;
-  const Transpose op = transposeOf(input);
+  Transpose op = transposeOf(input);
+  op.from = call_.reach<std::byte>(input);
   call_.run(op);
   result.data = op.to;
+  result.resident = call_.resident();
   return result;
 }
 
 View Axis::make(Output output, DType dtype, const Shape& shape, const View* inPlace) {
   if (isLast_) return call_.make(output, dtype, shape, inPlace);
-  Shape placed;
-  for (size_t axis = 0; axis < shape.rank(); ++axis) {
-    placed.append(axis == number_ ? shape.width() : shape[axis < number_ ? axis : axis - 1]);
-  }
-  View result = call_.make(output, dtype, placed, inPlace);
+  View result = call_.make(output, dtype, placed(shape), inPlace);
   if (!result.empty()) {
     const Transpose there = transposeOf(result);
     outputs_.push_back(

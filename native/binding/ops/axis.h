@@ -13,10 +13,11 @@ class Axis {
   // Reads the option, for an operation on `x`.
   Axis(Arguments& call, const View& x);
 
-  // Its position, where `x` has any axis.
-  size_t number() const { return number_; }
+  bool isLast() const { return isLast_; }
   // An input's shape with the axis last.
   Shape moved(const Shape& shape) const;
+  // The reverse.
+  Shape placed(const Shape& shape) const;
   // An input with the axis last.
   View moved(const View& input);
   // An output whose `shape` has the axis last. finish() puts the axis back in its place.

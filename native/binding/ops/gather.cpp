@@ -5,6 +5,7 @@
 #include <span>
 
 #include "binding/arguments.h"
+#include "binding/ops/axis.h"
 #include "ops/operation.h"
 
 namespace hipsort::binding {
@@ -55,16 +56,28 @@ struct GatherCall {
   View x = call.first("x");
   View given = call.indices("indices");
   Output out = call.output("out", "x");
+  Axis axis{call, x};
 
-  void run() const {
-    const Rows input = rowsOf(x);
-    const View indices = rowByRowWith(given, x);
-    const View values = call.make(out, x.dtype, indices.shape);
+  // The indices with their axis in its place. A typed array gets its shape from x.
+  View shapedIndices(const View& rows) const {
+    if (axis.isLast()) return rowByRowWith(given, x);
+    if (!given.resident) return reshaped(given, axis.placed(rowByRowWith(given, rows).shape));
+    const size_t count = given.shape.rank() == x.shape.rank() ? axis.moved(given.shape).width() : 1;
+    requireShape(given, axis.placed(rows.shape.withWidth(count)), "to match x on its other axes");
+    return given;
+  }
+
+  void run() {
+    const View rows = axis.moved(x);
+    const Rows input = rowsOf(rows);
+    const View shaped = shapedIndices(rows);
+    const View values = axis.make(out, x.dtype, axis.moved(shaped.shape));
     const ErrorMessage message{failIndex, input.width};
-    checkHostIndices(indices, message);
+    checkHostIndices(shaped, message);
     if (values.empty()) return;
-    call.run(Gather{input, call.reach<int32_t>(indices), indices.shape.length() / input.count,
-                    values.data, call.errorWord(message)});
+    call.run(Gather{input, call.reach<int32_t>(axis.moved(shaped)),
+                    values.shape.length() / input.count, values.data, call.errorWord(message)});
+    axis.finish();
   }
 };
 

@@ -17,13 +17,12 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 Task sortBatches(const LexSort& op, size_t firstRow, size_t rows, size_t batches,
                  Context& context) {
   const size_t count = rows * op.width;
-  const PackedSort sort({nullptr, {}, count, rows, op.width, nullptr, nullptr}, op.columns,
-                        Zeros::Equal, context);
+  const PackedSort sort(rows, op.width, op.columns, context);
   return {sort.scratchBytes(), [=](Queue& queue, std::byte* scratch) {
             for (size_t batch = 0; batch < batches; ++batch) {
               const size_t first = firstRow * op.width + batch * count;
               queue.launch(columnsOfRowsKernel, elementwiseGrid(count),
-                           sort.enqueue(queue, first, scratch).order, count,
+                           sort.enqueue(queue, first, scratch), count,
                            static_cast<int32_t>(op.width), op.indices + first);
             }
           }};

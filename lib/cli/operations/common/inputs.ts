@@ -110,6 +110,11 @@ export function fixedMask(rows: number, width: number): Tensor {
   return fixedBits('uint32', rows === 1 ? [words] : [rows, words], width);
 }
 
+/** The option that cuts a flat copy of `x` where its rows end. */
+export function evenSegments({ rows, width }: Tensor): { offsets: Tensor } {
+  return { offsets: new Tensor(Int32Array.from({ length: rows + 1 }, (_, row) => row * width)) };
+}
+
 /** Six floats, for examples. */
 export function sixFloats(): Tensor {
   return new Tensor(Float32Array.of(3, 1, 2, 6, 5, 4));

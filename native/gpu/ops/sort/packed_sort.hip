@@ -10,7 +10,7 @@ namespace {
 
 // Where one field goes.
 struct Packing {
-  Parts parts;
+  size_t length;
   void* words;
   bool wide;
   int shift;
@@ -26,7 +26,7 @@ struct Packing {
       const uint64_t others = shift == 0 ? 0 : wide ? wideWords[i] : narrowWords[i];
       return others | uint64_t{fieldAt(startsOrder ? i : order[i])} << shift;
     };
-    forEachElement(launch, parts.segments.length, load, [&](size_t i, uint64_t word) {
+    forEachElement(launch, length, load, [&](size_t i, uint64_t word) {
       if (wide) wideWords[i] = word;
       if (!wide) narrowWords[i] = static_cast<uint32_t>(word);
       if (startsOrder && shift == 0) order[i] = static_cast<int32_t>(i);
@@ -37,16 +37,12 @@ struct Packing {
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
     packColumnKernel(Launch launch, Packing packing, const Key* column, KeyOrder<Key> order) {
-  const size_t first = packing.parts.boundary(0);
-  const size_t end = packing.parts.boundary(packing.parts.segments.count);
-  packing.pack(launch, [&](size_t position) {
-    return position >= first && position < end ? order.encode(column[position]) : Key{0};
-  });
+  packing.pack(launch, [&](size_t position) { return order.encode(column[position]); });
 }
 
 __global__ void __launch_bounds__(kElementwiseThreads)
-    packPartKernel(Launch launch, Packing packing) {
-  packing.pack(launch, [&](size_t position) { return packing.parts.around(position).number; });
+    packRowKernel(Launch launch, Packing packing, uint32_t width) {
+  packing.pack(launch, [&](size_t position) { return static_cast<uint32_t>(position) / width; });
 }
 
 struct Buffers {
@@ -77,28 +73,25 @@ auto* sorterOf(int bits) { return isWide(bits) ? sortWords<uint64_t> : sortWords
 
 }  // namespace
 
-PackedSort::PackedSort(const Segments& segments, std::span<const SortColumn> columns, Zeros zeros,
+PackedSort::PackedSort(size_t rows, size_t width, std::span<const SortColumn> columns,
                        Context& context)
-    : segments_(segments), zeros_(zeros) {
+    : length_(rows * width), width_(static_cast<uint32_t>(width)) {
   for (size_t i = columns.size(); i-- > 0;) {
     addField(columns[i], static_cast<int>(8 * bytesOf(columns[i].dtype)));
   }
-  if (segments.offsets != nullptr || segments.count > 1) {
-    addField({}, static_cast<int>(std::bit_width(segments.count + 1)));
-  }
+  if (rows > 1) addField({}, static_cast<int>(std::bit_width(rows - 1)));
   size_t wordBytes = sizeof(uint32_t);
   for (const Pass& pass : passes_) {
     if (isWide(pass.bits)) wordBytes = sizeof(uint64_t);
     Buffers none{};
     Temporary query{};
-    context.call("sizing a radix sort", [&] {
-      return sorterOf(pass.bits)(none, segments.length, pass.bits, query, nullptr);
-    });
+    context.call("sizing a radix sort",
+                 [&] { return sorterOf(pass.bits)(none, length_, pass.bits, query, nullptr); });
     temporaryBytes_ = std::max(temporaryBytes_, query.bytes);
   }
   temporary_ = layout_.add<std::byte>(temporaryBytes_);
-  for (auto& words : words_) words = layout_.add<std::byte>(segments.length * wordBytes);
-  for (auto& order : orders_) order = layout_.add<int32_t>(segments.length);
+  for (auto& words : words_) words = layout_.add<std::byte>(length_ * wordBytes);
+  for (auto& order : orders_) order = layout_.add<int32_t>(length_);
 }
 
 void PackedSort::addField(const SortColumn& column, int bits) {
@@ -107,32 +100,32 @@ void PackedSort::addField(const SortColumn& column, int bits) {
   passes_.back().bits += bits;
 }
 
-PackedSort::Sorted PackedSort::enqueue(Queue& queue, size_t first, std::byte* scratch) const {
-  const Grid grid = elementwiseGrid(segments_.length);
+const int32_t* PackedSort::enqueue(Queue& queue, size_t first, std::byte* scratch) const {
+  const Grid grid = elementwiseGrid(length_);
   Buffers buffers{{words_[0].in(scratch), words_[1].in(scratch)},
                   {orders_[0].in(scratch), orders_[1].in(scratch)}};
   for (const Pass& pass : passes_) {
     for (const Field& field : pass.fields) {
       const SortColumn& column = field.column;
-      const Packing packing{{segments_}, buffers.words.current, isWide(pass.bits),
+      const Packing packing{length_,     buffers.words.current, isWide(pass.bits),
                             field.shift, buffers.order.current, &pass == passes_.data()};
       if (column.data == nullptr) {
-        queue.launch(packPartKernel, grid, packing);
+        queue.launch(packRowKernel, grid, packing, width_);
         continue;
       }
       withUnsigned(bytesOf(column.dtype), [&](auto key) {
         using Key = decltype(key);
         queue.launch(packColumnKernel<Key>, grid, packing,
                      static_cast<const Key*>(column.data) + first,
-                     KeyOrder<Key>::of(column.dtype, column.order, zeros_));
+                     KeyOrder<Key>::of(column.dtype, column.order, Zeros::Equal));
       });
     }
     Temporary temporary{temporary_.in(scratch), temporaryBytes_};
     queue.onStream("a radix sort", [&](vendor::Stream stream) {
-      return sorterOf(pass.bits)(buffers, segments_.length, pass.bits, temporary, stream);
+      return sorterOf(pass.bits)(buffers, length_, pass.bits, temporary, stream);
     });
   }
-  return {buffers.order.current, buffers.words.spare};
+  return buffers.order.current;
 }
 
 }  // namespace hipsort::gpu
