@@ -34,9 +34,8 @@ using Operation = std::variant<
     Scan,
     Sort,
     SortPairs,
-    TopK,
-    Transpose>;
     Take,
+    Transpose,
     TopK>;
 // clang-format on
 
