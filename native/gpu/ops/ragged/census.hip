@@ -45,18 +45,24 @@ HIPSORT_DEVICE size_t firstSegmentFrom(const Segments& segments, size_t thread) 
   return low;
 }
 
-// The whole block calls it, so that one atomic makes room for all its pieces.
-HIPSORT_DEVICE void listPieces(const PieceList& list, size_t segment, uint32_t pieces,
+// The whole block calls it, each thread for its own segment. One atomic makes room for all their
+// pieces, which the threads then write in equal shares, since one segment may have thousands.
+HIPSORT_DEVICE void listPieces(const PieceList& list, size_t firstSegment, uint32_t pieces,
                                BlockScan& blockScan) {
   __shared__ uint32_t start;
+  __shared__ uint32_t before[kCensusThreads];
   const Prefix<uint32_t> prefix = blockScan.scan(pieces);
   if (prefix.total == 0) return;
   if (threadIdx.x == 0) start = atomicAdd(list.size, prefix.total);
+  before[threadIdx.x] = prefix.before;
   __syncthreads();
   // Only bad offsets overflow a list.
-  const size_t first = size_t{start} + prefix.before;
-  for (uint32_t number = 0; number < pieces && first + number < list.capacity; ++number) {
-    list.pieces[first + number] = {segment, number, 0, 0};
+  for (uint32_t i = threadIdx.x; i < prefix.total && size_t{start} + i < list.capacity;
+       i += kCensusThreads) {
+    unsigned owner = 0;
+    for (unsigned step = kCensusThreads / 2; step > 0; step /= 2)
+      owner += before[owner + step] <= i ? step : 0;
+    list.pieces[start + i] = {firstSegment + owner, i - before[owner], 0, 0};
   }
 }
 
@@ -72,8 +78,10 @@ __global__ void __launch_bounds__(kCensusThreads) censusKernel(Launch launch, Ce
   if (range.most > job.longestShort) {
     if (threadIdx.x == 0) atomicMax(&job.census->longest, range.most);
     const bool isLong = length > job.longestMedium;
-    listPieces(job.medium, number, length > job.longestShort && !isLong ? 1 : 0, blockScan);
-    listPieces(job.rest, number, isLong ? ceilDiv(length, job.pieceLength) : 0, blockScan);
+    listPieces(job.medium, number - threadIdx.x, length > job.longestShort && !isLong ? 1 : 0,
+               blockScan);
+    listPieces(job.rest, number - threadIdx.x, isLong ? ceilDiv(length, job.pieceLength) : 0,
+               blockScan);
   }
   if (job.windows.count > 0 && number <= job.windows.count) {
     job.windows.firstSegments[number] = firstSegmentFrom(input, number * job.windows.threads);

@@ -67,10 +67,11 @@ struct SortedRun {
 // How many of the first `taken` merged items come from `a`. Each lane of a subgroup makes one probe
 // a round, since a round takes as long as a read from memory.
 template <class T>
-HIPSORT_DEVICE uint32_t searchMergePath(SortedRun<T> a, SortedRun<T> b, uint32_t taken) {
+HIPSORT_DEVICE uint32_t searchMergePath(SortedRun<T> a, SortedRun<T> b, uint32_t taken,
+                                        uint32_t run) {
   uint32_t low = taken - lesser(taken, b.count);
   uint32_t high = lesser(taken, a.count);
-  for (uint32_t span = a.count; span > 0; span /= kSubgroupLanes) {
+  for (uint32_t span = run; span > 0; span /= kSubgroupLanes) {
     const uint32_t step = (high - low) / kSubgroupLanes + 1;
     const uint32_t probe = low + (threadIdx.x % kSubgroupLanes + 1) * step - 1;
     low +=
@@ -80,56 +81,86 @@ HIPSORT_DEVICE uint32_t searchMergePath(SortedRun<T> a, SortedRun<T> b, uint32_t
   return low;
 }
 
+// What one tile of a pass merges. It has nothing where the segment is one run already.
+template <class T>
+struct MergeTile {
+  Segment segment;
+  uint32_t start;
+  SortedRun<T> a;
+  SortedRun<T> b;
+};
+
+// A whole subgroup calls it.
+template <class Key>
+HIPSORT_DEVICE MergeTile<Item<Key>> planMergeTile(const SegmentIo<Key>& io,
+                                                  const MergePass<Key>& pass, Piece tile) {
+  using Run = SortedRun<Item<Key>>;
+  const Segment segment = Segment::of(io.op, tile.segment);
+  const uint32_t start = tile.number * kMergeTile;
+  const uint32_t pair = start / pass.run / 2 * 2 * pass.run;
+  const bool merges = segment.count > pass.run && start - pair < pass.kept;
+  const uint32_t before = merges ? start - pair : 0;
+  const uint32_t middle = pair + lesser(pass.run, segment.count - pair);
+  const Run a{pass.from + segment.first + pair, lesser(middle - pair, pass.kept)};
+  const Run b{pass.from + segment.first + middle,
+              lesser(lesser(pass.run, segment.count - middle), pass.kept)};
+  const uint32_t count = merges ? lesser(kMergeTile, a.count + b.count - before) : 0;
+  const uint32_t first = searchMergePath(a, b, before, pass.run);
+  const uint32_t fromA = searchMergePath(a, b, before + count, pass.run) - first;
+  return {segment, start, {a.items + first, fromA}, {b.items + (before - first), count - fromA}};
+}
+
+// Leaves the merged items in `staged`. The whole block calls it.
+template <class T>
+HIPSORT_DEVICE void mergeInBlock(SortedRun<T> a, SortedRun<T> b, T* staged) {
+  constexpr unsigned kPer = kManyPerThread;
+  // mergeInto takes items that rise and then fall, in whole threads' worth.
+  const uint32_t size = roundUp(a.count + b.count, kPer);
+  const uint32_t peak = size - b.count;
+  T items[kPer];
+#pragma unroll
+  for (unsigned i = 0; i < kPer; ++i) {
+    const uint32_t slot = i * kMergeThreads + threadIdx.x;
+    items[i] = T::last();
+    if (slot < a.count || (slot >= peak && slot < size)) {
+      items[i] = *(slot < a.count ? a.items + slot : b.items + (size - 1 - slot));
+    }
+  }
+  __syncthreads();
+#pragma unroll
+  for (unsigned i = 0; i < kPer; ++i) staged[i * kMergeThreads + threadIdx.x] = items[i];
+  __syncthreads();
+  if (threadIdx.x * kPer < size) mergeInto(items, staged, peak, size, threadIdx.x * kPer);
+  __syncthreads();
+#pragma unroll
+  for (unsigned i = 0; i < kPer; ++i) staged[threadIdx.x * kPer + i] = items[i];
+  __syncthreads();
+}
+
+// Each subgroup plans one of the block's next tiles, so that their searches wait for memory
+// together.
 template <class Key>
 __global__ void __launch_bounds__(kMergeThreads)
     mergeRunsKernel(Launch launch, SegmentIo<Key> io, MergePass<Key> pass) {
-  using T = Item<Key>;
-  constexpr unsigned kPer = kManyPerThread;
-  __shared__ uint32_t cuts[2];
-  auto* const staged = reinterpret_cast<T*>(vendor::launchShared());
+  constexpr unsigned kPlanned = kMergeThreads / kSubgroupLanes;
+  __shared__ MergeTile<Item<Key>> plans[kPlanned];
+  auto* const staged = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   vendor::awaitPreviousKernel();
   if (pass.census->bad != 0 || pass.census->longest <= pass.run) return;
-  for (size_t number = launch.block(); number < *pass.tiles.size; number += pass.blocks) {
-    const Piece tile = pass.tiles.pieces[number];
-    const Segment segment = Segment::of(io.op, tile.segment);
-    const uint32_t start = tile.number * kMergeTile;
-    const uint32_t pair = start / pass.run / 2 * 2 * pass.run;
-    const uint32_t before = start - pair;
-    if (segment.count <= pass.run || before >= pass.kept) continue;
-    const uint32_t middle = pair + lesser(pass.run, segment.count - pair);
-    const SortedRun<T> a{pass.from + segment.first + pair, lesser(middle - pair, pass.kept)};
-    const SortedRun<T> b{pass.from + segment.first + middle,
-                         lesser(lesser(pass.run, segment.count - middle), pass.kept)};
-    const uint32_t count = lesser(kMergeTile, a.count + b.count - before);
-    if (threadIdx.x < 2 * kSubgroupLanes) {
-      const unsigned side = threadIdx.x / kSubgroupLanes;
-      const uint32_t cut = searchMergePath(a, b, before + side * count);
-      if (threadIdx.x % kSubgroupLanes == 0) cuts[side] = cut;
+  const size_t size = *pass.tiles.size;
+  for (size_t first = launch.block(); first < size; first += size_t{kPlanned} * pass.blocks) {
+    const unsigned subgroup = threadIdx.x / kSubgroupLanes;
+    const size_t number = first + size_t{subgroup} * pass.blocks;
+    const auto plan = planMergeTile(io, pass, pass.tiles.pieces[number < size ? number : first]);
+    if (threadIdx.x % kSubgroupLanes == 0) plans[subgroup] = plan;
+    __syncthreads();
+    for (unsigned i = 0; i < kPlanned && first + size_t{i} * pass.blocks < size; ++i) {
+      const auto& [segment, start, a, b] = plans[i];
+      if (a.count + b.count == 0) continue;
+      mergeInBlock(a, b, staged);
+      pass.write(io, segment, start, a.count + b.count, staged);
     }
     __syncthreads();
-
-    // mergeInto takes items that rise and then fall, in whole threads' worth.
-    const uint32_t fromA = cuts[1] - cuts[0];
-    const uint32_t size = roundUp(count, kPer);
-    const uint32_t peak = size - (count - fromA);
-    T items[kPer];
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) {
-      const uint32_t slot = i * kMergeThreads + threadIdx.x;
-      const T* source = slot < fromA ? a.items + cuts[0] + slot
-                                     : b.items + (before - cuts[0]) + (size - 1 - slot);
-      const bool pads = slot >= fromA && (slot < peak || slot >= size);
-      items[i] = pick(pads, T::last(), *(pads ? a.items : source));
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) staged[i * kMergeThreads + threadIdx.x] = items[i];
-    __syncthreads();
-    if (threadIdx.x * kPer < size) mergeInto(items, staged, peak, size, threadIdx.x * kPer);
-    __syncthreads();
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) staged[threadIdx.x * kPer + i] = items[i];
-    __syncthreads();
-    pass.write(io, segment, start, count, staged);
   }
 }
 
