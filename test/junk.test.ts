@@ -258,6 +258,8 @@ describe.each(namedDevices)('on %s', (_, device) => {
       1,
       2,
       63,
+      0b11_0001,
+      2 ** 53 - 1,
       [6],
       [2, 3],
       ...live.map((array) => array.nativeId ?? array),

@@ -82,7 +82,7 @@ export function requireAttached(value: unknown, name: string): void {
 }
 
 export function isFloat16Array(value: unknown): value is Float16ArrayLike {
-  return isHostArray(value) && value[Symbol.toStringTag] === 'Float16Array';
+  return ArrayBuffer.isView(value) && (value as HostArray)[Symbol.toStringTag] === 'Float16Array';
 }
 
 /** Node-API 8 has no `Float16Array`, so the addon gets its bits. Other values pass unchanged. */

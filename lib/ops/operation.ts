@@ -40,6 +40,8 @@ interface Slot {
   readonly name: string;
   /** The option that holds the value, unless it has a `position`. */
   readonly option: string;
+  readonly optionBit: number;
+  readonly bit: number;
   readonly position: number;
   readonly like: number;
   readonly required: boolean;
@@ -52,7 +54,7 @@ interface Signature {
   readonly call: (...values: unknown[]) => unknown;
   readonly slots: readonly Slot[];
   /** Those that a call with no options needs. */
-  readonly leastSlots: number;
+  readonly required: readonly Slot[];
   readonly outputs: readonly Slot[];
   readonly options: readonly string[];
 }
@@ -70,27 +72,66 @@ function outMember(path: readonly string[]): Convert {
   };
 }
 
-function slotOf({ name, kind, like }: Parameter, { positional, kinds }: Declaration): Slot {
+function slotOf(
+  { name, kind, like }: Parameter,
+  index: number,
+  options: string[],
+  { positional, kinds }: Declaration,
+): Slot {
   const [option = name, ...members] = name.split('.');
   const path = kind === 'out' ? members : undefined;
   const convert = path ? outMember(path) : (kinds?.[kind] ?? REQUIRED[kind] ?? OPTIONAL[kind]);
   if (!convert) throw new Error(`a bug in hipsort: ${name} has the unknown kind '${kind}'`);
   const position = positional.indexOf(name);
   const required = position >= 0 || kind in REQUIRED;
-  return { name, option, position, like: positional.indexOf(like), required, convert, path };
+  if (position < 0 && !options.includes(option)) options.push(option);
+  const optionBit = position < 0 ? 1 << options.indexOf(option) : 0;
+  return {
+    name,
+    option,
+    optionBit,
+    bit: 2 ** index,
+    position,
+    like: positional.indexOf(like),
+    required,
+    convert,
+    path,
+  };
 }
 
 function signatureOf(addon: Addon, name: string, declaration: Declaration): Signature {
-  const slots = addon.signature(name).map((parameter) => slotOf(parameter, declaration));
+  const options: string[] = [];
+  const slots = addon
+    .signature(name)
+    .map((parameter, i) => slotOf(parameter, i, options, declaration));
   const unknown = declaration.positional.find((own) => !slots.some((slot) => slot.name === own));
   if (unknown) throw new Error(`a bug in hipsort: the addon's ${name} takes no ${unknown}`);
   return {
     call: addon.operations[name]!,
     slots,
-    leastSlots: slots.findLastIndex((slot) => slot.required) + 1,
+    required: slots.filter((slot) => slot.required),
     outputs: slots.filter((slot) => slot.path),
-    options: [...new Set(slots.filter((slot) => slot.position < 0).map((slot) => slot.option))],
+    options,
   };
+}
+
+/** A bit for each option that may be set. Asking an object for one that it lacks is slow. */
+function optionBitsOf(given: unknown, { options }: Signature): number {
+  if (given === null || Object.getPrototypeOf(given) !== Object.prototype) {
+    knownOptions(given, options);
+    return ~0;
+  }
+  let bits = 0;
+  for (const name of Object.getOwnPropertyNames(given)) {
+    const index = options.indexOf(name);
+    if (index < 0) knownOptions(given, options);
+    else bits |= 1 << index;
+  }
+  return bits;
+}
+
+function argument(values: readonly unknown[], position: number): unknown {
+  return position < 0 ? undefined : values[position];
 }
 
 function residentResult(device: DeviceCore, output: number): DeviceArray | undefined {
@@ -125,28 +166,27 @@ export class Operation {
       ? { device, name: 'the device', count: 1 }
       : placeOf(values[0], positional[0]!, first === 'arrays');
     const signature = this.#signature(place.device ? place.device.addon : cpuAddon());
-    const { slots } = signature;
-    const given = options === undefined ? undefined : knownOptions(options, signature.options);
+    const present = options === undefined ? 0 : optionBitsOf(options, signature);
+    const given = options as Record<string, unknown> | undefined;
     const out = given?.out;
-    const converted: unknown[] = [];
-    // The addon takes time over every value that it gets, so trailing undefined ones are left off.
-    let count = 0;
-    for (let i = 0, end = given ? slots.length : signature.leastSlots; i < end; i++) {
-      const slot = slots[i]!;
-      let value =
-        slot.position >= 0 ? values[slot.position] : slot.path ? out : given?.[slot.option];
-      if (value !== undefined || slot.required) {
-        value = slot.convert(
-          value,
-          slot.name,
-          place,
-          slot.like < 0 ? undefined : values[slot.like],
-        );
-        if (value !== undefined) count = i + 1;
-      }
+    // The addon takes time over every value, so it gets only those that are there, and a bit for each.
+    const converted: unknown[] = [0];
+    let bits = 0;
+    for (const slot of present === 0 ? signature.required : signature.slots) {
+      const isGiven = (present & slot.optionBit) !== 0;
+      if (!isGiven && !slot.required) continue;
+      const raw = isGiven
+        ? slot.path
+          ? out
+          : given![slot.option]
+        : argument(values, slot.position);
+      if (raw === undefined && !slot.required) continue;
+      const value = slot.convert(raw, slot.name, place, argument(values, slot.like));
+      if (value === undefined) continue;
       converted.push(value);
+      bits += slot.bit;
     }
-    for (let i = converted.length; i > count; i--) converted.pop();
+    converted[0] = bits;
     const made = signature.call(...converted);
     return out ?? this.#result(signature.outputs, made, place, values);
   }

@@ -31,8 +31,8 @@ function kindOf(device: DeviceCore | undefined): string {
   return device ? `a DeviceArray on ${device.id}` : 'a typed array';
 }
 
-export function placeOf(first: unknown, name: string, isList: boolean): Place {
-  if (!isList) return { device: deviceOf(first, name), name, count: 1 };
+export function placeOf(first: unknown, name: string, several: boolean): Place {
+  if (!several) return { device: deviceOf(first, name), name, count: 1 };
   if (!Array.isArray(first)) {
     throw badArgument('ERR_INVALID_ARG_TYPE', name, 'an array of arrays', first);
   }
@@ -45,6 +45,7 @@ export function placeOf(first: unknown, name: string, isList: boolean): Place {
 }
 
 export function array(value: unknown, name: string, place: Place): unknown {
+  if (!place.device && isHostArray(value)) return forAddon(value);
   const device = deviceOf(value, name);
   if (device !== place.device) {
     throw codedError(
@@ -53,7 +54,7 @@ export function array(value: unknown, name: string, place: Place): unknown {
         'nothing moves unless you call upload(), download() or to()',
     );
   }
-  return device ? (value as DeviceArray).nativeId : forAddon(value);
+  return (value as DeviceArray).nativeId;
 }
 
 function parameter(value: unknown, name: string, place: Place): unknown {

@@ -28,10 +28,19 @@ Napi::Value itemOf(Napi::Value list, size_t index) {
 
 }  // namespace
 
+Arguments::Arguments(const Napi::CallbackInfo& info)
+    : Call(info.Env()), env_(info.Env()), info_(&info) {
+  int64_t bits = 0;
+  napi_get_value_int64(env_, info[0], &bits);
+  given_ = static_cast<uint64_t>(bits);
+}
+
 Napi::Value Arguments::value(std::string_view name, std::string_view kind, std::string_view like) {
   if (listing()) signature_->push_back({name, kind, like});
+  const bool isGiven = (given_ & 1) != 0;
+  given_ >>= 1;
   // An empty value is known to be undefined, without asking Node.
-  return listing() || next_ >= info_->Length() ? Napi::Value(env_, nullptr) : (*info_)[next_++];
+  return isGiven ? (*info_)[next_++] : Napi::Value(env_, nullptr);
 }
 
 View Arguments::shaped(View view, const std::optional<Shape>& shape) const {

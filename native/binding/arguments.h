@@ -35,8 +35,8 @@ struct Parameter {
 
 class Arguments final : public Call {
  public:
-  explicit Arguments(const Napi::CallbackInfo& info)
-      : Call(info.Env()), env_(info.Env()), info_(&info) {}
+  // The first value has a bit for each parameter that is given. Those follow it.
+  explicit Arguments(const Napi::CallbackInfo& info);
   // Reads nothing, and lists what is asked for.
   Arguments(Napi::Env env, std::vector<Parameter>& signature)
       : Call(env), env_(env), signature_(&signature) {}
@@ -78,7 +78,8 @@ class Arguments final : public Call {
   Napi::Env env_;
   const Napi::CallbackInfo* info_ = nullptr;
   std::vector<Parameter>* signature_ = nullptr;
-  size_t next_ = 0;
+  uint64_t given_ = 0;
+  size_t next_ = 1;
   std::vector<std::string> listNames_;
 };
 

@@ -9,7 +9,7 @@
 namespace hipsort::binding {
 
 void Call::place(Napi::Value array, std::string_view name, Napi::Value stream) {
-  arrays_.reserve(8);
+  arrays_.reserve(inlineExtents_.size());
   if (!array.IsNumber()) return;
   open_ = &environment_.opened(*environment_.readArray(array, name).device);
   stream_ = environment_.readStreamForWork(stream, *open_->device);
@@ -84,7 +84,7 @@ ErrorWord* Call::errorWord(ErrorMessage message) {
 }
 
 View Call::makeOnHost(Result& result, std::string_view name, DType dtype, const Shape& shape) {
-  const bool isNew = result.given.IsUndefined();
+  const bool isNew = result.given.IsEmpty();
   if (isNew) result.typedArray = environment_.newTypedArray(env_, dtype, shape.length());
   const View view = readTypedArray(isNew ? result.typedArray : result.given, name, dtype);
   requireLength(view, shape.length());
@@ -92,7 +92,7 @@ View Call::makeOnHost(Result& result, std::string_view name, DType dtype, const 
 }
 
 View Call::makeResident(Result& result, std::string_view name, DType dtype, const Shape& shape) {
-  const Array array = result.given.IsUndefined()
+  const Array array = result.given.IsEmpty()
                           ? result.array.emplace(open_->device->allocate(dtype, shape, *stream_))
                           : environment_.readArray(result.given, name);
   const View view = residentView(array, name, dtype);
@@ -107,7 +107,7 @@ View Call::make(Output output, DType dtype, const Shape& shape, const View* inPl
   Result& result = results_.at(output.slot);
   const View view = resident() ? makeResident(result, output.name, dtype, shape)
                                : makeOnHost(result, output.name, dtype, shape);
-  if (result.given.IsUndefined()) return view;
+  if (result.given.IsEmpty()) return view;
   const auto begin = reinterpret_cast<uintptr_t>(view.data);
   const uintptr_t end = begin + view.bytes();
   for (const Extent& other : arrays_) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <vector>
 
@@ -25,7 +26,7 @@ class Call : public CallSite {
   const OpenDevice* device() const { return open_; }
 
   // Whether the caller brought an array for this output.
-  bool isGiven(Output output) const { return !results_.at(output.slot).given.IsUndefined(); }
+  bool isGiven(Output output) const { return !results_.at(output.slot).given.IsEmpty(); }
   View make(Output output, DType dtype, const Shape& shape, const View* inPlace = nullptr) override;
   const void* carry(const void* data, size_t bytes) override;
   ErrorWord* errorWord(ErrorMessage message) override;
@@ -57,7 +58,7 @@ class Call : public CallSite {
   };
 
   struct Result {
-    Napi::Value given;
+    Napi::Value given;  // Empty if the caller brought none.
     Napi::Value typedArray;
     std::optional<Array> array;
   };
@@ -77,7 +78,10 @@ class Call : public CallSite {
   OpenDevice* open_ = nullptr;
   std::shared_ptr<Stream> stream_;
   Step step_;
-  std::vector<Extent> arrays_;
+  // An allocation would take a twentieth of a short call.
+  std::array<Extent, 8> inlineExtents_;
+  std::pmr::monotonic_buffer_resource extentMemory_{inlineExtents_.data(), sizeof inlineExtents_};
+  std::pmr::vector<Extent> arrays_{&extentMemory_};
   std::vector<std::shared_ptr<Allocation>> carried_;
   std::vector<HostError> hostErrors_;
   std::vector<std::unique_ptr<std::byte[]>> hostTemporaries_;

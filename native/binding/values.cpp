@@ -75,9 +75,12 @@ double readNumber(Napi::Value value, std::string_view name) {
 }
 
 bool readBoolean(Napi::Value value, std::string_view name, bool fallback) {
-  if (value.IsUndefined()) return fallback;
-  if (!value.IsBoolean()) failType(name, "true or false", value);
-  return value.As<Napi::Boolean>().Value();
+  bool result = fallback;
+  if (!value.IsEmpty() && napi_get_value_bool(value.Env(), value, &result) != napi_ok &&
+      !value.IsUndefined()) {
+    failType(name, "true or false", value);
+  }
+  return result;
 }
 
 std::string readString(Napi::Value value, std::string_view name) {
