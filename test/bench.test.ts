@@ -236,6 +236,17 @@ describe('--compare', () => {
     );
   });
 
+  test("and one from that version's benchmark of typed arrays", () => {
+    const { stdout } = bench(
+      '--typed',
+      '--match',
+      'sort float32 1 × 100,',
+      '--compare',
+      'test/release/bench-cpu.json',
+    );
+    expect(stdout).toMatch(/ the 2 cases /);
+  });
+
   test.for([
     ['within its spread', taking(100, 150, 200), '1.1', 0, /No change/],
     ['slower', taking(190, 200, 210), '1.5', 1, /2.00× slower.*FAILED/s],

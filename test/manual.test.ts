@@ -53,6 +53,11 @@ test('the public API is the listed one, and has TSDoc', () => {
   expect(runNode(['scripts/api.js', '--check'])).toMatchObject({ status: 0, stderr: '' });
 });
 
+test("the public API still satisfies version 0.1.0's declarations", () => {
+  const run = runNode(['node_modules/typescript/bin/tsc', '--project', 'test/release']);
+  expect(run).toMatchObject({ status: 0, stdout: '' });
+});
+
 test('importing the package loads no addon, and so starts no runtime and no thread', () => {
   const { stdout } = runModule(`
     import { readFileSync } from 'node:fs';
