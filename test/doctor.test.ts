@@ -1,8 +1,10 @@
 // The doctor on this machine. test/simulator/broken.test.ts has it meet broken GPUs.
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 
+import { stepsFor } from '../lib/cli/doctor/checks.js';
 import type { Report } from '../lib/cli/doctor/report.js';
-import { listDevices } from '../lib/index.js';
+import { OPERATIONS } from '../lib/cli/operations/common/table.js';
+import { Graph, listDevices, openDevice, Sampler } from '../lib/index.js';
 import { folderOf } from './amd/support/scratch.js';
 import { runNode } from './support/child.js';
 import { runDoctor } from './support/doctor.js';
@@ -13,6 +15,13 @@ test('it checks every device, and gives a reason for every backend without one',
   const checked = backends.flatMap(({ devices }) => devices).filter(({ problem }) => !problem);
   expect(checked).toMatchObject(listDevices().map(({ id }) => ({ id, failures: [] })));
   expect(Math.min(...checked.map(({ passed }) => passed))).toBeGreaterThan(10);
+  for (const { speeds } of checked) {
+    expect(speeds).toContainEqual({
+      job: expect.stringMatching(/^top-50/),
+      us: expect.any(Number),
+      floorUs: expect.any(Number),
+    });
+  }
   for (const { available, reason } of backends) expect(Boolean(reason)).toBe(!available);
   expect([status, healthy]).toEqual([0, true]);
 });
@@ -28,6 +37,71 @@ test('it names addons that are missing or unloadable, and fails without the CPU'
   expect(stdout).toMatch(/cuda\n {2}not built: .*HIPSORT_BACKENDS=cuda/);
   expect(stdout).toMatch(/cpu\n .*npx hipsort build/);
   expect(status).toBe(1);
+});
+
+describe('its checks', () => {
+  const cpu = openDevice('cpu');
+
+  /** The steps that fail while an operation is replaced by `broken(original)`. */
+  async function failuresWith(name, broken) {
+    const operation = OPERATIONS.get(name);
+    const { call } = operation;
+    using _ = vi.spyOn(operation, 'call').mockImplementation(broken(call));
+    const failures = [];
+    for await (const step of stepsFor(cpu)) {
+      if (step.name.startsWith(`${name} of`))
+        await (async () => step.run())().catch(() => failures.push(step.name));
+    }
+    return failures;
+  }
+
+  const without =
+    (option) =>
+    (call) =>
+    (...args) =>
+      call(...args.slice(0, -1), { ...args.at(-1), [option]: undefined });
+  const firstColumns =
+    (count) =>
+    (call) =>
+    (columns, { descending, nan }) =>
+      call(columns.slice(0, count), { descending: descending?.slice(0, count), nan });
+
+  test.for([
+    ['lexsort', 'its second column', firstColumns(1)],
+    ['lexsort', 'its third column', firstColumns(2)],
+    ['sample', 'the mask', without('mask')],
+    ['sample', 'the bias', without('bias')],
+    ['sample', 'top logprobs', without('topLogprobs')],
+    ['next', 'the slots', without('slots')],
+    ['sortPairs', 'the direction', without('descending')],
+    ['mean', 'the offsets', without('offsets')],
+  ])('notice a %s that ignores %s', async ([name, , broken]) => {
+    expect(await failuresWith(name, broken)).not.toEqual([]);
+  });
+
+  test.for(['repetitionPenalty', 'frequencyPenalty', 'presencePenalty'])(
+    'notice a sampler that ignores %s',
+    async (penalty) => {
+      const { set } = Sampler.prototype;
+      using _ = vi.spyOn(Sampler.prototype, 'set').mockImplementation(function (...args) {
+        without(penalty)(set.bind(this))(...args);
+      });
+      expect(await failuresWith('next', (call) => call)).toContainEqual(
+        expect.stringMatching(/penalties/),
+      );
+    },
+  );
+
+  test('notice a graph that runs only once', async () => {
+    const [{ launch }, launched] = [Graph.prototype, new WeakSet()];
+    using _ = vi.spyOn(Graph.prototype, 'launch').mockImplementation(function () {
+      if (!launched.has(this)) launch.call(this);
+      launched.add(this);
+    });
+    expect(await failuresWith('gather', (call) => call)).toEqual([
+      expect.stringMatching(/replayed$/),
+    ]);
+  });
 });
 
 /** `files` maps the device files of a made-up machine to whether they can be opened. */

@@ -11,12 +11,22 @@ import {
   type Tensor,
 } from '../operations/common/index.js';
 import { OPERATIONS } from '../operations/common/table.js';
+import { record } from './replays.js';
 
 export interface Step {
   name: string;
-  /** Rejects if the answer is wrong. */
-  run: () => Promise<void>;
+  /** Throws or rejects if the answer is wrong. */
+  run: () => unknown;
 }
+
+interface Listed {
+  name: string;
+  operation: Operation;
+  check: Check;
+}
+
+/** Elements. */
+const MOST_REPLAYED = 110_000;
 
 function nameOf(operation: string, { args, algorithm, variant }: Check): string {
   const [x] = tensorsOf(args);
@@ -26,11 +36,10 @@ function nameOf(operation: string, { args, algorithm, variant }: Check): string 
 
 async function answerOn(device: Device, operation: Operation, check: Check): Promise<Answer> {
   using call = new PlacedCall(operation, check.args, { device, resident: true });
-  const algorithm = device.backend === 'cpu' ? undefined : check.algorithm;
   return await answerOf(
     operation,
     check.args,
-    withAlgorithm(device, algorithm, () => call.run()),
+    withAlgorithm(device, check.algorithm, () => call.run()),
   );
 }
 
@@ -48,21 +57,58 @@ function requireCpuBits(answer: Answer, onCpu: Answer, { tolerance }: Operation)
   }
 }
 
-async function runCheck(device: Device, operation: Operation, check: Check): Promise<void> {
-  const answer = await answerOn(device, operation, check);
+async function judge(device: Device, { operation, check }: Listed, answer: Answer): Promise<void> {
   await requireRight(operation, check.args, answer);
   if (device.backend === 'cpu' || check.dependsOnDevice) return;
-  requireCpuBits(answer, await answerOn(openDevice('cpu'), operation, check), operation);
+  const onCpu = await answerOn(openDevice('cpu'), operation, { ...check, algorithm: undefined });
+  requireCpuBits(answer, onCpu, operation);
 }
 
-export async function* stepsFor(device: Device): AsyncGenerator<Step> {
+async function checksFor(device: Device): Promise<Listed[]> {
+  const all: Listed[] = [];
   for (const [name, operation] of OPERATIONS) {
     try {
       for await (const check of operation.checks(device.backend !== 'cpu')) {
-        yield { name: nameOf(name, check), run: () => runCheck(device, operation, check) };
+        all.push({ name: nameOf(name, check), operation, check });
       }
     } catch (error) {
       if (!(error instanceof Unavailable)) throw error;
     }
+  }
+  return all;
+}
+
+/** Of the small checks that differ only in their dtype, one is replayed. */
+function toReplay(all: readonly Listed[]): Listed[] {
+  const chosen = new Map<string, Listed>();
+  for (const listed of all.filter(({ operation }) => !operation.onHost)) {
+    const [x] = tensorsOf(listed.check.args);
+    const key = x && listed.name.replace(x.dtype, '');
+    if (key && x.length <= MOST_REPLAYED && !chosen.has(key)) chosen.set(key, listed);
+  }
+  return [...chosen.values()];
+}
+
+/** Graphs are recorded first and replayed last, so that all the other work runs in between. */
+export async function* stepsFor(device: Device): AsyncGenerator<Step> {
+  const all = await checksFor(device);
+  const replays = new Map<Listed, () => Promise<Answer>>();
+  for (const listed of toReplay(all)) {
+    const run = (): void =>
+      void replays.set(listed, record(device, listed.operation, listed.check));
+    yield { name: `${listed.name}, recording`, run };
+  }
+  for (const listed of all) {
+    const { name, operation, check } = listed;
+    yield {
+      name,
+      run: async () => judge(device, listed, await answerOn(device, operation, check)),
+    };
+  }
+  for (const [listed, replay] of replays) {
+    yield {
+      name: `${listed.name}, replayed`,
+      run: async () => judge(device, listed, await replay()),
+    };
   }
 }

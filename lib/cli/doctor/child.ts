@@ -6,6 +6,7 @@ import { messageOf } from '../../common/errors.js';
 import { openDevice } from '../../runtime/open.js';
 import { stepsFor } from './checks.js';
 import { MESSAGE_PIPE, type Message } from './isolate.js';
+import { timedJobs } from './speed.js';
 
 /** Written at once, since the next call may never return. */
 function send(message: Message): void {
@@ -29,5 +30,12 @@ if (task === 'survey') {
   const { status, candidates } = surveyBackend(subject as BackendName);
   send({ status, devices: candidates.map(({ info, problem }) => ({ info, problem })) });
 } else if (await attempt('opening the device', () => openDevice(subject))) {
-  for await (const { name, run } of stepsFor(openDevice(subject))) await attempt(name, run);
+  const device = openDevice(subject);
+  let allRight = true;
+  for await (const { name, run } of stepsFor(device))
+    allRight = (await attempt(name, run)) && allRight;
+  // The speed of wrong answers says nothing.
+  for (const [name, time] of allRight ? timedJobs(device) : []) {
+    await attempt(name, async () => send({ speed: await time() }));
+  }
 }

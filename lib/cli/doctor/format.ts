@@ -1,3 +1,4 @@
+import { figure } from '../bench/table.js';
 import type { BackendReport, DeviceReport, Report } from './report.js';
 
 const VERSION_LABELS: Record<string, string> = {
@@ -14,11 +15,16 @@ function deviceLines({
   problem,
   passed,
   failures,
+  speeds,
 }: DeviceReport): string[] {
   const verdict = problem ?? `${passed} of ${passed + failures.length} checks passed`;
   return [
     `  ${id}  ${name} (${arch}, ${(memoryBytes / 2 ** 30).toFixed(1)} GiB): ${verdict}`,
     ...failures.map((failure) => `    FAILED ${failure}`),
+    ...speeds.map(
+      ({ job, us, floorUs }) =>
+        `    ${job}: ${figure(us)} µs, ${figure(us / floorUs)}× one read of its input`,
+    ),
   ];
 }
 

@@ -6,8 +6,8 @@ import { makeReport } from './report.js';
 
 const USAGE = `Usage: hipsort doctor [--json]
 
-Lists the backends and devices, says why any can't be used, and checks each device's answers.
-It exits with 1 after a wrong answer, an abort or a hang.
+Lists the backends and devices, says why any can't be used, checks each device's answers, and
+times a few jobs. It exits with 1 after a wrong answer, an abort or a hang.
 
   --json   print a report to paste into a bug`;
 

@@ -5,11 +5,13 @@ import { text } from 'node:stream/consumers';
 
 import type { BackendStatus, DeviceInfo } from '../../runtime/backends.js';
 import { inPackage } from '../../runtime/package-path.js';
+import type { Speed } from './speed.js';
 
 export type Message =
   | { status: BackendStatus; devices: { info: DeviceInfo; problem: string }[] }
   | { started: string }
-  | { ended: string; failure?: string };
+  | { ended: string; failure?: string }
+  | { speed: Speed };
 
 export interface Outcome {
   messages: Message[];

@@ -10,12 +10,15 @@ import {
 import { HIDING_VARIABLES } from '../../runtime/hardware.js';
 import { packageVersion } from '../version.js';
 import { runInChild } from './isolate.js';
+import type { Speed } from './speed.js';
 
 export interface DeviceReport extends DeviceInfo {
   /** Why it can't be used, in which case it is not checked. */
   problem?: string;
   passed: number;
   failures: string[];
+  /** Empty after a failure, and on a simulator or an emulator. */
+  speeds: Speed[];
 }
 
 export interface BackendReport extends BackendStatus {
@@ -52,7 +55,8 @@ async function checkDevice(info: DeviceInfo): Promise<DeviceReport> {
   const passed = ended.length - failures.length;
   const last = messages.findLast((message) => 'started' in message);
   if (death) failures.push(`${last?.started ?? 'starting'}: ${death}`);
-  return { ...info, passed, failures };
+  const speeds = messages.flatMap((message) => ('speed' in message ? message.speed : []));
+  return { ...info, passed, failures, speeds };
 }
 
 async function examineBackend(backend: BackendName): Promise<BackendReport> {
@@ -64,7 +68,9 @@ async function examineBackend(backend: BackendName): Promise<BackendReport> {
   }
   const devices: DeviceReport[] = [];
   for (const { info, problem } of survey.devices) {
-    devices.push(problem ? { ...info, problem, passed: 0, failures: [] } : await checkDevice(info));
+    devices.push(
+      problem ? { ...info, problem, passed: 0, failures: [], speeds: [] } : await checkDevice(info),
+    );
   }
   return { ...survey.status, crashed: false, devices };
 }

@@ -72,7 +72,12 @@ export const sample: Operation<Args> = {
     const filters = { topK: [50, 0, 900], topP: 0.9, seed: 1 };
     for (const algorithm of onGpu ? ['rowSelect', 'treeSelect'] : [undefined]) {
       const step = new Tensor(Uint32Array.of(4, 4, 4));
-      const options = { ...filters, bias: new Map([[5, 9]]), step, logprobs: true };
+      const options = {
+        ...filters,
+        bias: [40, 9, -1].map((added) => new Map([[5, added]])),
+        step,
+        logprobs: true,
+      };
       yield {
         algorithm,
         variant: 'bias',

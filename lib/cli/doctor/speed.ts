@@ -1,0 +1,52 @@
+// A few of the benchmark's jobs beside the floor, so that a report says fast as well as right.
+import { readOnce } from '../../ops/baselines.js';
+import type { Device } from '../../runtime/device.js';
+import { cpuThreads } from '../addon-calls.js';
+import { jobOf, type Case } from '../bench/report.js';
+import { inputSource } from '../bench/run.js';
+import { Trial } from '../bench/trial.js';
+
+export interface Speed {
+  job: string;
+  us: number;
+  /** Reading the input once. */
+  floorUs: number;
+}
+
+const RUNS = 5;
+
+/** A simulator or an emulator takes milliseconds to read 256 KiB, and would take an hour here. */
+function isReal(device: Device): boolean {
+  using x = device.alloc('uint32', [2 ** 16]);
+  using out = device.alloc('uint32', [1]);
+  return device.time(() => readOnce(x, { out }), { runs: 3 }).minUs < 500;
+}
+
+function casesFor({ backend }: Device): Case[] {
+  const usual = { dtype: 'float32', rows: 1, k: null, sorted: true, data: 'uniform' } as const;
+  const logits = { ...usual, width: 151_936, k: 50 };
+  const batches = (backend === 'cpu' ? [1] : [1, 64]).flatMap((rows) => [
+    { ...logits, rows, op: 'topk' },
+    { ...logits, rows, op: 'sample' },
+  ]);
+  const sorting = { ...usual, op: 'argsort', width: backend === 'cpu' ? 2 ** 18 : 2 ** 22 };
+  return [...batches, sorting].map((given) =>
+    backend === 'cpu' ? { ...given, typed: true } : given,
+  );
+}
+
+/** Each job checks its answer too. */
+export function* timedJobs(device: Device): Generator<[name: string, time: () => Promise<Speed>]> {
+  if (device.backend !== 'cpu' && !isReal(device)) return;
+  const run = { device, runs: RUNS, threads: cpuThreads(), inputOf: inputSource() };
+  for (const given of casesFor(device)) {
+    const job = jobOf(given);
+    const time = async (): Promise<Speed> => {
+      using trial = await Trial.of(run, given, {});
+      await trial.check();
+      await trial.prepare();
+      return { job, us: (await trial.time()).medianUs, floorUs: await trial.timeFloor() };
+    };
+    yield [`timing ${job}`, time];
+  }
+}
