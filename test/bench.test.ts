@@ -251,6 +251,7 @@ describe('--compare', () => {
     ['within its spread', taking(100, 150, 200), '1.1', 0, /No change/],
     ['slower', taking(190, 200, 210), '1.5', 1, /2.00× slower.*FAILED/s],
     ['slower, but below the limit', taking(190, 200, 210), '2.5', 0, /2.00× slower/],
+    ['faster, but for one run', taking(30, 40, 5000), '1', 0, /2.50× faster/],
     ['faster', taking(45, 50, 55), '1', 0, /2.00× faster/],
     ['in one run only', { ...first, width: 701 }, '9', 1, /no case in common/],
   ])('a case that is %s', ([, now, limit, status, text]) => {

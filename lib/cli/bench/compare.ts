@@ -10,9 +10,12 @@ interface Change {
 /** Even steady cases differ this much from one process to the next. */
 const LEAST_CHANGE = { ratio: 1.05, us: 0.5 };
 
-/** Without its slowest run, a row is taken to reach further above its median than below. */
+/**
+ * One interrupted run must not hide every change. A row that doesn't give its slowest is taken to reach
+ * further above its median than below.
+ */
 function slowestOf({ us, minUs, maxUs }: Row): number {
-  return maxUs ?? us + 3 * (us - minUs);
+  return Math.min(2 * us, maxUs ?? us + 3 * (us - minUs));
 }
 
 /** Whether even the fastest run of `slow` took longer than the slowest of `fast`. */
