@@ -97,7 +97,7 @@ def main() -> None:
     for job in map(json.loads, sys.stdin):
         try:
             print(measure(job, filler) if job["op"] in CALLS else "-")
-        except (RuntimeError, TypeError) as error:  # A dtype or an option that it doesn't have.
+        except Exception as error:  # Such as a dtype that it lacks. The other jobs still run.
             print("-", repr(error))
 
 

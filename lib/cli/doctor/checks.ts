@@ -81,7 +81,9 @@ async function checksFor(device: Device): Promise<Listed[]> {
 /** Of the small checks that differ only in their dtype, one is replayed. */
 function toReplay(all: readonly Listed[]): Listed[] {
   const chosen = new Map<string, Listed>();
-  for (const listed of all.filter(({ operation }) => !operation.onHost)) {
+  for (const listed of all.filter(
+    ({ operation, check }) => !operation.onHost && !check.unrecordable,
+  )) {
     const [x] = tensorsOf(listed.check.args);
     const key = x && listed.name.replace(x.dtype, '');
     if (key && x.length <= MOST_REPLAYED && !chosen.has(key)) chosen.set(key, listed);

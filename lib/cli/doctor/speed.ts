@@ -1,5 +1,5 @@
 // A few of the benchmark's jobs beside the floor, so that a report says fast as well as right.
-import { readOnce } from '../../ops/baselines.js';
+import { topk } from '../../ops/index.js';
 import type { Device } from '../../runtime/device.js';
 import { cpuThreads } from '../addon-calls.js';
 import { jobOf, type Case } from '../bench/report.js';
@@ -14,17 +14,18 @@ export interface Speed {
 }
 
 const RUNS = 5;
+const LOGITS = 151_936;
 
-/** A simulator or an emulator takes milliseconds to read 256 KiB, and would take an hour here. */
+/** This takes a GPU microseconds, and a simulator or an emulator milliseconds. They would time out. */
 function isReal(device: Device): boolean {
-  using x = device.alloc('uint32', [2 ** 16]);
-  using out = device.alloc('uint32', [1]);
-  return device.time(() => readOnce(x, { out }), { runs: 3 }).minUs < 500;
+  using x = device.alloc('float32', [LOGITS]);
+  using out = topk(x, 50);
+  return device.time(() => topk(x, 50, { out }), { runs: 2 }).minUs < 1000;
 }
 
 function casesFor({ backend }: Device): Case[] {
   const usual = { dtype: 'float32', rows: 1, k: null, sorted: true, data: 'uniform' } as const;
-  const logits = { ...usual, width: 151_936, k: 50 };
+  const logits = { ...usual, width: LOGITS, k: 50 };
   const batches = (backend === 'cpu' ? [1] : [1, 64]).flatMap((rows) => [
     { ...logits, rows, op: 'topk' },
     { ...logits, rows, op: 'sample' },

@@ -52,7 +52,8 @@ const CPU_PATHS: Path[] = [
 export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
   for (const dtype of KEY_TYPES) {
     for (const [algorithm, rows, width] of onGpu ? GPU_PATHS : CPU_PATHS) {
-      yield { algorithm, args: [fixedBits(dtype, [rows, width]), {}] };
+      const unrecordable = algorithm === 'segmentedSort';
+      yield { algorithm, unrecordable, args: [fixedBits(dtype, [rows, width]), {}] };
     }
     const [rows, flat] = [fixedBits(dtype, [3, 333]), fixedBits(dtype, [SEGMENTS.length])];
     yield { variant: 'descending', args: [rows, { descending: true, nan: 'last' }] };

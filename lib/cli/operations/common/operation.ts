@@ -36,6 +36,8 @@ export interface Check<Args extends Arguments = Arguments> {
   variant?: string;
   /** The GPU algorithm to force. */
   algorithm?: string | undefined;
+  /** The forced algorithm can't be part of a graph, so the check is not replayed. */
+  unrecordable?: boolean;
   /** The answer may differ from the CPU's in more than the rounding of its floats. */
   dependsOnDevice?: true;
 }
