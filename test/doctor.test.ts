@@ -128,6 +128,7 @@ describe('when the runtime sees no GPU', () => {
     [{ ...open, '/dev/kfd': false }, {}, /^no permission: .*open \/dev\/kfd\. .*-aG render/],
     [{ ...open, '/dev/dri/renderD128': false }, {}, /^no permission: .*renderD128/],
     [open, { HIP_VISIBLE_DEVICES: '' }, /^hidden: .*HIP_VISIBLE_DEVICES=''\. Unset/],
+    [{ '/dev/dxg': true }, {}, /^no GPU\. This is WSL2: .*HSA_ENABLE_DXG_DETECTION=1/],
     [open, {}, /^no GPU\. Check that this runtime supports/],
   ] as const)('%j and %j give %s', ([files, env, explanation]) => {
     expect(explain(files, env)).toMatch(explanation);
