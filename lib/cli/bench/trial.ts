@@ -73,7 +73,10 @@ export class Trial extends Resource {
     const place = { device: run.device, resident: !given.typed };
     this.#calls = turns.map((args) => new PlacedCall(this.operation, args, place));
     this.call = this.#calls[0]!;
-    this.work = inTurn(this.#calls, (call) => call.run());
+    this.work = inTurn(this.#calls, (call) => {
+      const result = call.run();
+      return result instanceof Promise ? result.then(disposeOf) : result;
+    });
   }
 
   static async of(run: Run, given: Case, job: Partial<Job>): Promise<Trial> {

@@ -3,6 +3,8 @@
 export { argmax, argmin } from './argmax.js';
 export { argsort } from './argsort.js';
 export { argsortTable, sortTable, topkTable } from './arrow/sort-table.js';
+export { takeTable } from './arrow/take-table.js';
+export { uploadColumn } from './arrow/upload-column.js';
 export { cast } from './cast.js';
 export { compare } from './compare.js';
 export { cumsum } from './cumsum.js';
