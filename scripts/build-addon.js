@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
 
@@ -30,6 +30,8 @@ function configure(backend, out) {
       `-DHIPSORT_WERROR=${process.env.HIPSORT_WERROR ? 'ON' : 'OFF'}`,
     ]);
   } catch (error) {
+    // CMake would keep this compiler, even after the user has named another.
+    if (isNew) rmSync(join(out, 'CMakeCache.txt'), { force: true });
     // One of our own messages says it all, and would be lost among the rest.
     const ours = /^CMake Error at native\S+ \(message\):\n((?: .*\n)+)/m.exec(String(error))?.[1];
     throw ours ? new Error(ours.trim().replaceAll(/\s+/g, ' ')) : error;

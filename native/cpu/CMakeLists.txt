@@ -1,3 +1,9 @@
+# simd/ uses __builtin_shufflevector.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "The CPU backend needs g++ 12 or later, or clang, but ${CMAKE_CXX_COMPILER} is "
+    "${CMAKE_CXX_COMPILER_VERSION}. Install a newer one, and name it, as in CXX=g++-12.")
+endif()
+
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS ops/*.cpp)
 hipsort_join(cpu_sources)
 add_library(hipsort_cpu_kernels STATIC ${cpu_sources} simd/dispatch.cpp)
