@@ -32,6 +32,8 @@ if (command !== undefined) {
     UBSAN_OPTIONS: 'print_stacktrace=1',
     HIPSORT_BACKENDS_DIR: backends,
     HIPSORT_DEVICE: 'hip',
+    // The simulated ROCm 7.2 would otherwise get no captures to check.
+    HIPSORT_GRAPHS: 'runtime',
     HIPSORT_SIMULATOR_LANES: values.lanes,
     HIPSORT_SIMULATOR_UNITS: values.units,
     HIPSORT_SIMULATOR_SEED: values.seed,

@@ -33,6 +33,8 @@ export interface MemoryUse {
   peakBytes: number;
   /** The cap on arrays, scratch and cache together. */
   limitBytes: number;
+  /** Pinned host memory, live and cached: host buffers, and what transfers pass through. */
+  pinnedBytes: number;
 }
 
 /** One parameter of an operation, as native/binding/arguments.h declares it. */
@@ -69,6 +71,8 @@ export interface Addon {
   /** These two take the default stream where none is given. */
   drain(device: number, stream?: number): Promise<void>;
   ready(device: number, stream?: number): Promise<void>;
+  /** Settles the oldest waits that are over, and says whether any are left. */
+  poll(): boolean;
   timeOnce(device: number, stream: number | undefined, setup: () => void, work: unknown): number;
 
   alloc(device: number, dtype: unknown, shape: unknown): number;
@@ -76,6 +80,7 @@ export interface Addon {
   upload(device: number, typed: unknown, shape: unknown, dtype: unknown): number;
   describe(array: number): { dtype: DType; shape: number[] };
   write(array: number, typed: unknown, offset: unknown): void;
+  writeResident(array: number, source: number, offset: unknown): void;
   downloadSync(array: number, into?: unknown): HostArray;
   /** Resolves with `into` only if that is pinned; otherwise with a new array. */
   download(array: number, into?: unknown): Promise<HostArray>;
@@ -106,7 +111,29 @@ export interface Addon {
     dtype: D,
     length: unknown,
   ): TypedArrays<ArrayBuffer>[D];
+  viewHostBuffer(device: number, data: HostArray, dtype: DType, shape: unknown): number;
   releaseHostBuffer(buffer: ArrayBuffer): void;
+
+  /** Writes the next `count` elements of a merge, and adds what each run gave to `taken`. */
+  mergeRuns(
+    runs: readonly { keys: HostArray; positions?: Uint32Array | undefined; start: number }[],
+    dtype: DType,
+    descending: boolean,
+    nanLast: boolean,
+    taken: Float64Array,
+    count: number,
+    keys: HostArray | undefined,
+    positions: Uint32Array | undefined,
+  ): void;
+  mergeTopk(
+    parts: readonly { values: HostArray; indices: HostArray; start: number }[],
+    dtype: DType,
+    largest: boolean,
+    nanLast: boolean,
+    rows: number,
+    values: HostArray,
+    indices: Float64Array,
+  ): void;
 }
 
 const require = createRequire(import.meta.url);

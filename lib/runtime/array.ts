@@ -6,10 +6,11 @@ import {
   type HostArrayOf,
   type TypedArrays,
 } from '../common/dtype.js';
-import { badArgument } from '../common/errors.js';
+import { badArgument, codedError } from '../common/errors.js';
 import { DeviceResource, DeviceCore } from './device-core.js';
+import { Resource } from './resource.js';
 import { inSlices } from './slices.js';
-import { abortable, checkedSignal, type WaitOptions } from './wait.js';
+import { checkedSignal, type WaitOptions } from './wait.js';
 
 /** The size of each axis, outermost first. */
 export type Shape = readonly number[];
@@ -18,6 +19,13 @@ function copyElements(to: HostArray, from: HostArray, start: number, end: number
   const size = from.byteLength / from.length;
   const bytes = new Uint8Array(from.buffer, start * size, (end - start) * size);
   new Uint8Array(to.buffer, to.byteOffset + start * size).set(bytes);
+}
+
+/** Whether `value` is meant as options, whatever its class or realm, and not as a wrong `into`. */
+function isOptions(value: unknown): boolean {
+  return (
+    Object.prototype.toString.call(value) === '[object Object]' && !(value instanceof Resource)
+  );
 }
 
 /** An array that lives on a device. Operations on it are queued there, and don't wait. */
@@ -43,10 +51,20 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
 
   /**
    * Overwrites elements from the flat position `offset` on, after the work queued so far. The caller
-   * may reuse `typed` at once, unless it is a `HostBuffer`'s.
+   * may reuse a typed array at once, unless it is a `HostBuffer`'s. A `DeviceArray` must have the same
+   * device and dtype, and may overlap this one; that copy can be recorded.
    */
-  write(typed: HostArrayOf<D>, offset = 0): void {
-    this.core.addon.write(this.nativeId, forAddon(typed), offset);
+  write(source: HostArrayOf<D> | DeviceArray<D>, offset = 0): void {
+    if (!(source instanceof DeviceArray)) {
+      return this.core.addon.write(this.nativeId, forAddon(source), offset);
+    }
+    if (source.core !== this.core) {
+      throw codedError(
+        'ERR_INVALID_ARG_VALUE',
+        `source is on ${source.core.id}, but the array is on ${this.core.id}; move it with to()`,
+      );
+    }
+    this.core.addon.writeResident(this.nativeId, source.nativeId, offset);
   }
 
   /** Copies the array to the host, as the work queued so far leaves it. The event loop stays free. */
@@ -59,11 +77,13 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
   }
 
   async #download(first?: HostArray | WaitOptions, second?: WaitOptions): Promise<HostArray> {
-    const optionsOnly = second === undefined && first?.constructor === Object;
+    const optionsOnly = second === undefined && isOptions(first);
     const into: unknown = optionsOnly ? undefined : first;
     const options = (optionsOnly ? first : second) as WaitOptions | undefined;
     const target = forAddon(into);
-    const result = await abortable(options, () => this.core.addon.download(this.nativeId, target));
+    const result = await this.core.wait(options, () =>
+      this.core.addon.download(this.nativeId, target),
+    );
     if (!isHostArray(into)) return result;
     if (result !== target) {
       const stillWanted = async (): Promise<void> => void checkedSignal(options?.signal);

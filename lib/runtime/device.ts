@@ -20,7 +20,7 @@ import { DeviceCore } from './device-core.js';
 import { inSlices } from './slices.js';
 import { Stream } from './stream.js';
 import { timeQueuedWork, type TimeOptions, type Timing } from './timing.js';
-import { abortable, checkedSignal, type WaitOptions } from './wait.js';
+import { checkedSignal, type WaitOptions } from './wait.js';
 
 /** How to read a typed array. */
 export interface UploadOptions<D extends DType> {
@@ -48,14 +48,17 @@ export class Device extends DeviceCore implements DeviceInfo {
   readonly name: string;
   readonly arch: string;
   readonly memoryBytes: number;
+  /** Whether the device and the host share one memory, so that a `HostBuffer`'s view is the way in. */
+  readonly unified: boolean;
 
   /** @internal */
-  constructor(info: DeviceInfo, addon: Addon, index: number) {
+  constructor(info: DeviceInfo, addon: Addon, index: number, integrated: boolean) {
     super(info.id, addon, index);
     this.backend = info.backend;
     this.name = info.name;
     this.arch = info.arch;
     this.memoryBytes = info.memoryBytes;
+    this.unified = integrated || info.backend === 'cpu';
   }
 
   /** Copies a typed array to the device. The caller may reuse `typed` as soon as this returns. */
@@ -86,13 +89,12 @@ export class Device extends DeviceCore implements DeviceInfo {
     const source = forAddon(typed) as TypedArrays[DType];
     const id = this.addon.allocLike(this.index, source, shape, dtypeForAddon(typed, dtype));
     const array = DeviceArray.adopt<D>(this, id);
-    // With the queue drained, a slice never has to block for staging memory.
-    const drained = (): Promise<void> => abortable(wait, () => this.addon.drain(this.index));
+    const room = (): Promise<void> => this.ready(wait);
     try {
-      await inSlices('typed', source, array.length, drained, (start, end) =>
+      await inSlices('typed', source, array.length, room, (start, end) =>
         this.addon.write(id, source.subarray(start, end), start),
       );
-      await drained();
+      await this.wait(wait, () => this.addon.drain(this.index));
     } catch (error) {
       array.dispose();
       throw error;
@@ -107,7 +109,7 @@ export class Device extends DeviceCore implements DeviceInfo {
 
   /** Pinned host memory: the fast way in and out. */
   hostBuffer<D extends DType>(dtype: D, length: number): HostBuffer<D> {
-    return new HostBuffer(this.addon, this.addon.hostBuffer(this.index, dtype, length));
+    return new HostBuffer(this, dtype, length);
   }
 
   /** An independent queue, for the `stream` option of operations. */
@@ -161,7 +163,7 @@ export class Device extends DeviceCore implements DeviceInfo {
     return this.wait(options, () => this.addon.synchronize(this.index));
   }
 
-  /** Resolves when the default stream has room, so that the next calls won't block. */
+  /** Resolves when the default stream has room, so that the next calls won't block, uploads included. */
   ready(options?: WaitOptions): Promise<void> {
     return this.wait(options, () => this.addon.ready(this.index));
   }
@@ -176,7 +178,7 @@ export class Device extends DeviceCore implements DeviceInfo {
     return this.addon.memory(this.index);
   }
 
-  /** Empties the cache, after the queued work that still uses it. */
+  /** Empties the caches of device and pinned memory, after the queued work that still uses them. */
   trim(): void {
     this.addon.trim(this.index);
   }

@@ -1,5 +1,8 @@
-import type { Addon } from './addon.js';
 import type { DType, TypedArrays } from '../common/dtype.js';
+import { codedError } from '../common/errors.js';
+import { knownOptions } from '../common/options.js';
+import { DeviceArray, type Shape } from './array.js';
+import type { DeviceCore } from './device-core.js';
 import { Resource } from './resource.js';
 
 /**
@@ -10,18 +13,36 @@ import { Resource } from './resource.js';
  * downloads are finished with `data` when they return or settle.
  */
 export class HostBuffer<D extends DType = DType> extends Resource {
-  /** Starts as zeros. Disposing detaches it, and every view of it. */
+  /** Starts as zeros. Disposing detaches it, and every typed array over it. */
   readonly data: TypedArrays<ArrayBuffer>[D];
-  readonly #addon: Addon;
+  readonly #device: DeviceCore;
+  readonly #dtype: D;
+  #disposed = false;
 
   /** @internal */
-  constructor(addon: Addon, data: TypedArrays<ArrayBuffer>[D]) {
+  constructor(device: DeviceCore, dtype: D, length: number) {
     super();
-    this.#addon = addon;
-    this.data = data;
+    this.data = device.addon.hostBuffer(device.index, dtype, length);
+    this.#device = device;
+    this.#dtype = dtype;
+  }
+
+  /**
+   * A `DeviceArray` over these same bytes, by default one flat row. Kernels read and write them in
+   * place, so await `synchronize()` before touching `data`. The memory lives until both are disposed of.
+   */
+  view(options?: { shape?: Shape | undefined }): DeviceArray<D> {
+    const { shape } = knownOptions(options, ['shape']);
+    if (this.#disposed) throw codedError('ERR_DISPOSED', 'the buffer was used after dispose()');
+    const { addon, index } = this.#device;
+    return DeviceArray.adopt(
+      this.#device,
+      addon.viewHostBuffer(index, this.data, this.#dtype, shape),
+    );
   }
 
   dispose(): void {
-    this.#addon.releaseHostBuffer(this.data.buffer);
+    this.#disposed = true;
+    this.#device.addon.releaseHostBuffer(this.data.buffer);
   }
 }

@@ -21,7 +21,7 @@ function open(candidate: Candidate): Device {
   let device = opened.get(candidate.info.id);
   if (!device) {
     candidate.addon.open(candidate.index);
-    device = new Device(candidate.info, candidate.addon, candidate.index);
+    device = new Device(candidate.info, candidate.addon, candidate.index, candidate.integrated);
     opened.set(device.id, device);
   }
   return device;

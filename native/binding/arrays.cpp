@@ -3,6 +3,7 @@
 #include "binding/errors.h"
 #include "binding/exports.h"
 #include "binding/values.h"
+#include "cpu/runtime/huge_pages.h"
 #include "runtime/transfer.h"
 
 namespace hipsort::binding {
@@ -10,18 +11,15 @@ namespace {
 
 constexpr std::string_view kSelf = "the array";
 
-Napi::Value addZeroed(const Napi::CallbackInfo& info, const OpenDevice& open, DType dtype,
-                      const Shape& shape) {
-  const Array array = open.device->allocate(dtype, shape, *open.defaultStream);
+Napi::Value alloc(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  const OpenDevice& open = environment.readDevice(info[0]);
+  const DType dtype = readDType(info[1], "dtype");
+  const Array array =
+      open.device->allocate(dtype, readShape(info[2], "shape"), *open.defaultStream);
   open.device->zero(open.defaultStream, array.span());
   if (open.recording) open.recording->addZeroing(array.span());
-  return Environment::of(info.Env()).addArray(info.Env(), array);
-}
-
-Napi::Value alloc(const Napi::CallbackInfo& info) {
-  const OpenDevice& open = Environment::of(info.Env()).readDevice(info[0]);
-  const DType dtype = readDType(info[1], "dtype");
-  return addZeroed(info, open, dtype, readShape(info[2], "shape"));
+  return environment.addArray(info.Env(), array);
 }
 
 // Reads (device, typed, shape, dtype).
@@ -31,46 +29,71 @@ View readUploadSource(const Napi::CallbackInfo& info) {
                   shape);
 }
 
+// Uninitialised: uploadAsync() writes all of it before anyone sees it.
 Napi::Value allocLike(const Napi::CallbackInfo& info) {
-  const OpenDevice& open = Environment::of(info.Env()).readDevice(info[0]);
+  Environment& environment = Environment::of(info.Env());
+  const OpenDevice& open = environment.readDevice(info[0]);
   open.requireNotRecording("uploadAsync()");
   const View source = readUploadSource(info);
-  return addZeroed(info, open, source.dtype, source.shape);
-}
-
-// Gives the job that will read `from`, if that is pinned. Other memory has been read on return.
-Job copyIn(Environment& environment, Device& device, Span to, const View& from) {
-  const std::shared_ptr<Stream>& stream = environment.opened(device).defaultStream;
-  if (const auto pinned = environment.hostBuffers.find(device, from)) {
-    return queueCopy(device, stream, to, *pinned);
-  }
-  hipsort::upload(device, stream, to, static_cast<const std::byte*>(from.data));
-  return {};
+  return environment.addArray(
+      info.Env(), open.device->allocate(source.dtype, source.shape, *open.defaultStream));
 }
 
 Napi::Value upload(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const OpenDevice& open = environment.readDevice(info[0]);
   open.requireNotRecording("upload()");
+  Device& device = *open.device;
   const View source = readUploadSource(info);
-  const Array array = open.device->allocate(source.dtype, source.shape, *open.defaultStream);
-  copyIn(environment, *open.device, array.span(), source).wait();
+  const Array array = device.allocate(source.dtype, source.shape, *open.defaultStream);
+  if (const auto pinned = environment.hostBuffers.find(device, source)) {
+    uploadPinned(device, open.defaultStream, array.span(), *pinned);
+  } else {
+    hipsort::upload(device, open.defaultStream, array.span(), source.as<std::byte>());
+  }
   return environment.addArray(info.Env(), array);
+}
+
+// The part of `array` that `count` elements of `name` take from `offset` on.
+Span spanToWrite(const Array& array, Napi::Value offset, std::string_view name, size_t count) {
+  const size_t length = array.shape.length();
+  const size_t first = checkedCount("offset", readNumber(offset, "offset"), length, "the length");
+  if (count > length - first) {
+    fail(ErrorCode::OutOfRange, name, " has ", count, " elements, but only ", length - first,
+         " fit from offset ", first);
+  }
+  return array.span().part(first * bytesOf(array.dtype), count * bytesOf(array.dtype));
 }
 
 Napi::Value write(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const Array array = environment.readArray(info[0], kSelf);
-  environment.opened(*array.device).requireNotRecording("write()");
+  const OpenDevice& open = environment.opened(*array.device);
+  open.requireNotRecording("write() of a typed array");
   const View source = readTypedArray(info[1], "typed", array.dtype);
-  const size_t length = array.shape.length();
-  const size_t offset = checkedCount("offset", readNumber(info[2], "offset"), length, "the length");
-  if (source.shape.length() > length - offset) {
-    fail(ErrorCode::OutOfRange, "typed has ", source.shape.length(), " elements, but only ",
-         length - offset, " fit from offset ", offset);
+  const Span to = spanToWrite(array, info[2], "typed", source.shape.length());
+  if (const auto pinned = environment.hostBuffers.find(*array.device, source)) {
+    queueCopy(*array.device, open.defaultStream, to, *pinned);
+  } else {
+    hipsort::upload(*array.device, open.defaultStream, to, source.as<std::byte>());
   }
-  const Span to = array.span().part(offset * bytesOf(array.dtype), source.bytes());
-  copyIn(environment, *array.device, to, source);
+  return info.Env().Undefined();
+}
+
+Napi::Value writeResident(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  const Array array = environment.readArray(info[0], kSelf);
+  const Array source = environment.readArray(info[1], "source");
+  if (source.device != array.device)
+    fail(ErrorCode::InvalidArgValue, "source is on another device");
+  requireDType({"source", nullptr, source.dtype, source.shape}, array.dtype);
+  Step step = copyStep(spanToWrite(array, info[2], "source", source.shape.length()), source.span());
+  const OpenDevice& open = environment.opened(*array.device);
+  if (open.recording) {
+    open.recording->add(std::move(step));
+  } else {
+    array.device->run(open.defaultStream, std::move(step));
+  }
   return info.Env().Undefined();
 }
 
@@ -100,7 +123,9 @@ struct Download {
   std::byte* bytes(Napi::Value into) const { return static_cast<std::byte*>(view(into).data); }
 
   Napi::Object newTarget(Napi::Env env) const {
-    return environment.newTypedArray(env, array.dtype, array.shape.length());
+    const Napi::Object target = environment.newTypedArray(env, array.dtype, array.shape.length());
+    cpu::preferHugePages(bytes(target), array.bytes());
+    return target;
   }
 
   Job copyTo(Span to) const { return queueCopy(*array.device, stream, to, array.span()); }
@@ -121,17 +146,25 @@ Napi::Value downloadSync(const Napi::CallbackInfo& info) {
 // An ordinary `into` could be detached before the copy runs, so the promise gives a new array that
 // nobody else holds. Only a pinned one is filled directly.
 Napi::Value download(const Napi::CallbackInfo& info) {
+  constexpr size_t kFewBytes = 64 << 10;
   const Download download(info);
-  Promises::Result result{{}, {}, download.errors};
+  const Array& array = download.array;
+  Promises::Result result{{}, {}, download.errors, {}};
+  result.value = Napi::Persistent(download.pinned ? info[1].As<Napi::Object>()
+                                                  : download.newTarget(info.Env()));
   Job job;
   if (download.pinned) {
-    result.value = Napi::Persistent(info[1].As<Napi::Object>());
     job = download.copyTo(*download.pinned);
   } else {
-    result.value = Napi::Persistent(download.newTarget(info.Env()));
     const auto target = std::make_shared<DownloadTarget>(download.bytes(result.value.Value()));
     result.loan.emplace(target);
-    job = downloadLater(download.array, download.stream, target);
+    if (array.device->sharesHostMemory() || array.bytes() > kFewBytes) {
+      job = downloadLater(array, download.stream, target);
+    } else {
+      const auto pinned = downloadToPinned(array, download.stream);
+      job = pinned->lastWrite;
+      result.finish = [=, bytes = array.bytes()] { target->fill(0, pinned->data, bytes); };
+    }
   }
   return download.environment.promises.after(info.Env(), {job}, std::move(result));
 }
@@ -142,9 +175,7 @@ Napi::Value copy(const Napi::CallbackInfo& info) {
   environment.opened(*from.device).requireNotRecording("to()");
   const std::shared_ptr<Stream>& stream = environment.opened(*from.device).defaultStream;
   const Array to = from.device->allocate(from.dtype, from.shape, *stream);
-  from.device->submit(stream, {{from.span()}, {to.span()}}, [&](backend::Queue& queue) {
-    if (to.bytes() > 0) queue.copy(to.span().data(), from.span().data(), to.bytes());
-  });
+  from.device->run(stream, copyStep(to.span(), from.span()));
   return environment.addArray(info.Env(), to);
 }
 
@@ -198,6 +229,23 @@ Napi::Value hostBuffer(const Napi::CallbackInfo& info) {
       dtype, environment.hostBuffers.create(info.Env(), device, length * bytesOf(dtype)));
 }
 
+// Takes (device, data, dtype, shape).
+Napi::Value viewHostBuffer(const Napi::CallbackInfo& info) {
+  Environment& environment = Environment::of(info.Env());
+  const OpenDevice& open = environment.readDevice(info[0]);
+  const auto shape = readOptional(info[3], "shape", readShape);
+  const View data =
+      reshaped(readTypedArray(info[1], "the buffer", readDType(info[2], "dtype")), shape);
+  if (data.empty()) {  // An empty typed array has no address.
+    return environment.addArray(info.Env(),
+                                open.device->allocate(data.dtype, data.shape, *open.defaultStream));
+  }
+  const auto pinned = environment.hostBuffers.find(*open.device, data);
+  if (!pinned) fail(ErrorCode::InvalidArgValue, "the buffer is not one of this device's");
+  return environment.addArray(info.Env(), {open.device, pinned->allocation->shared_from_this(),
+                                           pinned->offset, data.dtype, data.shape});
+}
+
 Napi::Value releaseHostBuffer(const Napi::CallbackInfo& info) {
   if (!info[0].IsArrayBuffer()) failType("buffer", "an ArrayBuffer", info[0]);
   Environment::of(info.Env()).hostBuffers.release(info[0].As<Napi::ArrayBuffer>());
@@ -211,6 +259,7 @@ void defineArrays(Napi::Object exports) {
   define(exports, "allocLike", allocLike);
   define(exports, "upload", upload);
   define(exports, "write", write);
+  define(exports, "writeResident", writeResident);
   define(exports, "downloadSync", downloadSync);
   define(exports, "download", download);
   define(exports, "copy", copy);
@@ -219,6 +268,7 @@ void defineArrays(Napi::Object exports) {
   define(exports, "describe", describe);
   define(exports, "releaseArray", releaseArray);
   define(exports, "hostBuffer", hostBuffer);
+  define(exports, "viewHostBuffer", viewHostBuffer);
   define(exports, "releaseHostBuffer", releaseHostBuffer);
 }
 

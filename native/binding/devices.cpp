@@ -55,12 +55,15 @@ Napi::Value open(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value memory(const Napi::CallbackInfo& info) {
-  const MemoryUse use = deviceOf(info).device->memory().use();
+  Device& device = *deviceOf(info).device;
+  const MemoryUse use = device.memory().use();
+  const MemoryUse pinned = device.pinnedMemory().use();
   Napi::Object result = Napi::Object::New(info.Env());
   result["liveBytes"] = static_cast<double>(use.liveBytes);
   result["cachedBytes"] = static_cast<double>(use.cachedBytes);
   result["peakBytes"] = static_cast<double>(use.peakBytes);
   result["limitBytes"] = static_cast<double>(use.limitBytes);
+  result["pinnedBytes"] = static_cast<double>(pinned.liveBytes + pinned.cachedBytes);
   return result;
 }
 
@@ -106,7 +109,11 @@ Napi::Value drain(const Napi::CallbackInfo& info) {
 
 Napi::Value ready(const Napi::CallbackInfo& info) {
   const std::shared_ptr<Stream> stream = streamToAwait(info);
-  return Environment::of(info.Env()).promises.after(info.Env(), {{stream, stream->roomAfter()}});
+  return Environment::of(info.Env()).promises.after(info.Env(), {{stream, stream->makeRoom()}});
+}
+
+Napi::Value poll(const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), Environment::of(info.Env()).promises.poll(info.Env()));
 }
 
 Napi::Value timeOnce(const Napi::CallbackInfo& info) {
@@ -147,6 +154,7 @@ void defineDevices(Napi::Object exports) {
   define(exports, "synchronize", synchronize);
   define(exports, "drain", drain);
   define(exports, "ready", ready);
+  define(exports, "poll", poll);
   define(exports, "timeOnce", timeOnce);
   define(exports, "forceAlgorithm", forceAlgorithm);
   define(exports, "setThreads", setThreads);

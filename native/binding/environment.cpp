@@ -1,5 +1,7 @@
 #include "binding/environment.h"
 
+#include <cstdlib>
+
 #include "binding/values.h"
 
 namespace hipsort::binding {
@@ -64,7 +66,6 @@ Array Environment::readArray(Napi::Value handle, std::string_view name) const {
 }
 
 Napi::Value Environment::addArray(Napi::Env env, Array array) {
-  Napi::MemoryManagement::AdjustExternalMemory(env, static_cast<int64_t>(array.bytes()));
   return Napi::Number::New(env, arrays_.add(std::move(array)));
 }
 
@@ -80,20 +81,29 @@ void Environment::setResult(Napi::Env env, size_t slot, std::optional<Array> arr
   numbers[0] = addArray(env, std::move(*array)).As<Napi::Number>().DoubleValue();
 }
 
-void Environment::releaseArray(Napi::Value handle) {
-  if (const auto array = arrays_.remove(readNumber(handle, "array"))) {
-    Napi::MemoryManagement::AdjustExternalMemory(handle.Env(),
-                                                 -static_cast<int64_t>(array->bytes()));
-  }
+void Environment::releaseArray(Napi::Value handle) { arrays_.remove(readNumber(handle, "array")); }
+
+void Environment::reportMemory(Napi::Env env) {
+  constexpr int64_t kLeastChange = 256 << 10;
+  const int64_t change = static_cast<int64_t>(Charge::totalOfThisThread()) - reportedBytes_;
+  if (std::abs(change) < kLeastChange) return;
+  reportedBytes_ += change;
+  int64_t total = 0;
+  napi_adjust_external_memory(env, change, &total);
 }
 
 Napi::Object Environment::newTypedArray(Napi::Env env, DType dtype, size_t length) const {
   const auto index = static_cast<size_t>(dtype);
-  try {
-    return typedArrayClasses_[index].Value().New({Napi::Value::From(env, length)});
-  } catch (const Napi::Error& error) {
-    fail(ErrorCode::OutOfMemory, "Node could not make a ", kTypedArrayNames[index], " of ", length,
-         " elements (", error.Message(), "); work on slices");
+  for (bool trimmed = false;; trimmed = true) {
+    try {
+      return typedArrayClasses_[index].Value().New({Napi::Value::From(env, length)});
+    } catch (const Napi::Error& error) {
+      if (trimmed) {
+        fail(ErrorCode::OutOfMemory, "Node could not make a ", kTypedArrayNames[index], " of ",
+             length, " elements (", error.Message(), "); work on slices");
+      }
+    }
+    Device::trimAll();
   }
 }
 

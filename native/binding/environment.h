@@ -59,9 +59,10 @@ class Environment {
   // The same for new work, which a stream that its owner is capturing can't take.
   std::shared_ptr<Stream> readStreamForWork(Napi::Value handle, Device& device);
   Array readArray(Napi::Value handle, std::string_view name) const;
-  // These two tell the garbage collector the array's size.
   Napi::Value addArray(Napi::Env env, Array array);
   void releaseArray(Napi::Value handle);
+  // Tells the garbage collector how much native memory this thread's objects hold.
+  void reportMemory(Napi::Env env);
   // Adds a call's new array, and describes it in `results`.
   void setResult(Napi::Env env, size_t slot, std::optional<Array> array);
 
@@ -86,6 +87,7 @@ class Environment {
   Napi::FunctionReference arrayClass_;
   std::map<const Device*, OpenDevice> devices_;
   Handles<Array> arrays_;
+  int64_t reportedBytes_ = 0;
   double* resultNumbers_ = results.Value().Data();
 };
 

@@ -53,6 +53,8 @@ Napi::Error toJavaScript(Napi::Env env, const std::exception_ptr& error) {
     return coded(env, thrown.code(), thrown.what());
   } catch (const std::bad_alloc&) {
     return coded(env, ErrorCode::OutOfMemory, "out of host memory");
+  } catch (const std::length_error&) {
+    return coded(env, ErrorCode::OutOfMemory, "out of host memory");
   } catch (const std::system_error& thrown) {
     return coded(env, ErrorCode::OutOfMemory, concat("could not start a thread: ", thrown.what()));
   } catch (const std::exception& thrown) {
@@ -63,7 +65,9 @@ Napi::Error toJavaScript(Napi::Env env, const std::exception_ptr& error) {
 void define(Napi::Object exports, const char* name, Function function) {
   const auto guarded = [function](const Napi::CallbackInfo& info) {
     try {
-      return function(info);
+      const Napi::Value result = function(info);
+      Environment::of(info.Env()).reportMemory(info.Env());
+      return result;
     } catch (...) {
       throw toJavaScript(info.Env(), std::current_exception());
     }

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "common/error.h"
+
 namespace hipsort::binding {
 
 Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t bytes) {
@@ -9,7 +11,14 @@ Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t byte
       std::make_shared<Pinned>(Pinned{&device, device.pinnedMemory().acquire(bytes, nullptr)});
   std::byte* data = pinned->allocation->data;
   std::memset(data, 0, bytes);
-  const auto buffer = Napi::ArrayBuffer::New(env, data, bytes, [pinned](Napi::Env, void*) {});
+  Napi::ArrayBuffer buffer;
+  try {
+    buffer = Napi::ArrayBuffer::New(env, data, bytes, [pinned](Napi::Env, void*) {});
+  } catch (const Napi::Error& error) {
+    fail(ErrorCode::DeviceUnavailable,
+         "this JavaScript runtime can't make an ArrayBuffer of pinned memory (", error.Message(),
+         "); use an ordinary typed array");
+  }
   std::erase_if(byAddress_, [](const auto& entry) { return entry.second.expired(); });
   byAddress_[data] = pinned;
   return buffer;

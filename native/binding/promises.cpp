@@ -1,8 +1,10 @@
 #include "binding/promises.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "binding/errors.h"
+#include "common/error.h"
 
 namespace hipsort::binding {
 
@@ -41,7 +43,7 @@ Napi::Promise Promises::after(Napi::Env env, const std::vector<Job>& jobs, Resul
   const uint64_t id = ++lastId_;
   const auto deferred = Napi::Promise::Deferred::New(env);
   if (pending_.empty()) napi_ref_threadsafe_function(env, mailbox_->function);
-  pending_.emplace(id, Pending{deferred, jobs.size(), std::move(result)});
+  pending_.emplace(id, Pending{deferred, jobs, jobs.size(), std::move(result)});
   try {
     for (const Job& job : jobs) {
       job.stream->notify(job.ticket, [mailbox = mailbox_, id](const std::exception_ptr& error) {
@@ -54,27 +56,42 @@ Napi::Promise Promises::after(Napi::Env env, const std::vector<Job>& jobs, Resul
   return deferred.Promise();
 }
 
+bool Promises::poll(Napi::Env env) {
+  while (!pending_.empty()) {
+    const auto& [id, pending] = *pending_.begin();
+    try {
+      if (!std::ranges::all_of(pending.jobs, &Job::done)) return true;
+    } catch (const Error&) {
+      return false;  // The stream's own thread reports a lost device.
+    }
+    settle(env, id, nullptr);
+  }
+  return false;
+}
+
 void Promises::deliver(napi_env env, napi_value /*callback*/, void* context, void* data) {
   const std::unique_ptr<Message> message(static_cast<Message*>(data));
   if (env == nullptr) return;
+  auto& self = *static_cast<Promises*>(context);
+  const auto found = self.pending_.find(message->id);
+  if (found == self.pending_.end() || (--found->second.jobsLeft > 0 && !message->error)) return;
   try {
-    static_cast<Promises*>(context)->settle(env, *message);
+    self.settle(env, message->id, message->error);
   } catch (const Napi::Error&) {  // NOLINT(bugprone-empty-catch)
     // The worker is being terminated, so nobody is waiting.
   }
 }
 
-void Promises::settle(Napi::Env env, const Message& message) {
-  const auto found = pending_.find(message.id);
-  if (found == pending_.end() || (--found->second.jobsLeft > 0 && !message.error)) return;
-  const Pending pending = std::move(pending_.extract(found).mapped());
+void Promises::settle(Napi::Env env, uint64_t id, const std::exception_ptr& error) {
+  const Pending pending = std::move(pending_.extract(id).mapped());
   if (pending_.empty() && mailbox_->function != nullptr) {
     napi_unref_threadsafe_function(env, mailbox_->function);
   }
-  const auto& [value, loan, errors] = pending.result;
+  const auto& [value, loan, errors, finish] = pending.result;
   try {
-    if (message.error) std::rethrow_exception(message.error);
+    if (error) std::rethrow_exception(error);
     throwDeferredErrors(errors);
+    if (finish) finish();
   } catch (...) {
     pending.deferred.Reject(toJavaScript(env, std::current_exception()).Value());
     return;

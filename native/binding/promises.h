@@ -4,9 +4,10 @@
 #include <napi.h>
 
 #include <exception>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "runtime/deferred_error.h"
@@ -35,6 +36,7 @@ class Promises {
     Napi::ObjectReference value;
     std::optional<Loan> loan;  // Of the value's memory, so it ends first.
     DeferredErrors errors;
+    std::function<void()> finish;  // Runs on this thread, just before the promise resolves.
   };
 
   explicit Promises(Napi::Env env);
@@ -42,9 +44,14 @@ class Promises {
   // Keeps the process alive until all `jobs` are done. There must be at least one.
   Napi::Promise after(Napi::Env env, const std::vector<Job>& jobs, Result result = {});
 
+  // Settles the oldest promises if their jobs are done, sooner than another thread could say so.
+  // Gives whether any are left to poll for.
+  bool poll(Napi::Env env);
+
  private:
   struct Pending {
     Napi::Promise::Deferred deferred;
+    std::vector<Job> jobs;
     size_t jobsLeft;
     Result result;
   };
@@ -52,11 +59,11 @@ class Promises {
   struct Message;
 
   static void deliver(napi_env env, napi_value callback, void* context, void* data);
-  void settle(Napi::Env env, const Message& message);
+  void settle(Napi::Env env, uint64_t id, const std::exception_ptr& error);
   void close();
 
   std::shared_ptr<Mailbox> mailbox_;
-  std::unordered_map<uint64_t, Pending> pending_;
+  std::map<uint64_t, Pending> pending_;
   uint64_t lastId_ = 0;
 };
 

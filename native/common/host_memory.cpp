@@ -16,7 +16,7 @@ size_t hostMemoryBytes() {
 
 void copyOnHost(void* to, const void* from, size_t bytes) {
   constexpr size_t kPieceBytes = size_t{512} << 10;
-  constexpr size_t kMaxCopyThreads = 8;
+  constexpr size_t kMaxCopyThreads = 16;
   if (bytes < 4 * kPieceBytes) {
     if (bytes > 0) std::memcpy(to, from, bytes);
     return;

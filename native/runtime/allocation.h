@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "runtime/charge.h"
 #include "runtime/deferred_error.h"
 #include "runtime/stream.h"
 
@@ -19,6 +21,8 @@ struct Allocation : std::enable_shared_from_this<Allocation> {
   Job lastWrite;
   std::vector<Job> reads;  // Since that write: the latest of each stream.
   ErrorRanges errors;
+  std::optional<Charge> charge;  // While it is live.
+  bool pinned = false;
   bool borrowed = false;  // The memory is another addon's or process's.
   bool shared = false;    // Another process may have it open, so it is never recycled.
 

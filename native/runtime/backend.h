@@ -91,6 +91,9 @@ class Interop {
   virtual void closeShared(void* data) noexcept = 0;
 
   virtual std::unique_ptr<Queue> borrowQueue(uint64_t handle) = 0;
+  // From now on, others may capture the queue or destroy it. The fences that it has made, and
+  // those to come, must work all the same.
+  virtual void expose(Queue& queue, const std::vector<std::shared_ptr<Fence>>& fences) = 0;
   virtual uint64_t handleOf(Queue& queue) = 0;
   virtual bool isCapturing(Queue& queue) = 0;
 };
@@ -109,8 +112,9 @@ class Driver {
   virtual size_t freeBytes() = 0;
   virtual std::unique_ptr<Queue> createQueue() = 0;
   virtual Task prepare(const Work& work, Preparation preparation) = 0;
-  // `enqueue` may only zero memory and queue recorded tasks. It may be kept, and called again.
-  virtual std::shared_ptr<Replay> record(std::function<void(Queue&)> enqueue) = 0;
+  // `enqueue` may only zero, copy and queue recorded tasks. Null where the driver has no graphs
+  // that can be trusted: the caller then queues the commands again at each launch.
+  virtual std::shared_ptr<Replay> record(const std::function<void(Queue&)>& enqueue) = 0;
   // Null for the CPU.
   virtual Interop* interop() = 0;
 };

@@ -64,7 +64,9 @@ Array openSharedMemory(Device& device, const backend::SharedHandle& handle, size
     fail(ErrorCode::InvalidArgValue, "shape ", shape, " from byteOffset ", byteOffset, " needs ",
          end, " bytes, but the shared memory has ", known);
   }
-  return borrowedArray(device, opened.get() + byteOffset, dtype, shape, opened);
+  Array array = borrowedArray(device, opened.get() + byteOffset, dtype, shape, opened);
+  array.allocation->charge.emplace(end);  // The lender can't reuse it while it is open.
+  return array;
 }
 
 backend::SharedHandle shareMemory(const Array& array) {
@@ -73,6 +75,11 @@ backend::SharedHandle shareMemory(const Array& array) {
     fail(ErrorCode::InvalidArgValue,
          "share() needs an array of hipsort's own, but this one is borrowed; share a copy from "
          "to()");
+  }
+  if (array.allocation->pinned) {
+    fail(
+        ErrorCode::InvalidArgValue,
+        "share() needs device memory, but this is a view of a host buffer; share a copy from to()");
   }
   const backend::SharedHandle handle = interop.share(array.allocation->data);
   array.allocation->shared = true;

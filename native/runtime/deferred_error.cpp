@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace hipsort {
+namespace {
+
+// Says whether any are left.
+bool dropCleared(DeferredErrors& errors) {
+  std::erase_if(errors, [](const auto& error) { return error->job.done() && *error->word == 0; });
+  return !errors.empty();
+}
+
+}  // namespace
 
 void throwDeferredErrors(const DeferredErrors& errors) {
   for (const auto& error : errors) {
@@ -11,34 +20,50 @@ void throwDeferredErrors(const DeferredErrors& errors) {
   }
 }
 
-void ErrorRanges::dropCleared() {
-  std::erase_if(ranges_, [](const ErrorRange& range) {
-    return range.error->job.done() && *range.error->word == 0;
-  });
+ErrorRanges::Ranges::iterator ErrorRanges::from(size_t position) {
+  const auto next = ranges_.upper_bound(position);
+  const bool inside = next != ranges_.begin() && std::prev(next)->second.end > position;
+  return inside ? std::prev(next) : next;
+}
+
+void ErrorRanges::splitAt(size_t position) {
+  const auto around = from(position);
+  if (around == ranges_.end() || around->first >= position) return;
+  ranges_.emplace(position, around->second);
+  around->second.end = position;
+}
+
+void ErrorRanges::sweep() {
+  for (auto range = ranges_.begin(); range != ranges_.end();) {
+    range = dropCleared(range->second.errors) ? std::next(range) : ranges_.erase(range);
+  }
+  sizeAfterSweep_ = ranges_.size();
 }
 
 void ErrorRanges::collect(size_t begin, size_t end, DeferredErrors& errors) {
-  dropCleared();
-  for (const ErrorRange& range : ranges_) {
-    if (std::max(range.begin, begin) >= std::min(range.end, end)) continue;
-    if (std::ranges::find(errors, range.error) == errors.end()) {
-      errors.push_back(range.error);
+  if (begin == end) return;
+  for (auto range = from(begin); range != ranges_.end() && range->first < end;) {
+    if (!dropCleared(range->second.errors)) {
+      range = ranges_.erase(range);
+      continue;
     }
-    // One certain error is enough, and keeps the list short in a loop that feeds on its output.
-    if (range.error->job.done() && *range.error->word != 0) return;
+    for (const auto& error : range->second.errors) {
+      if (std::ranges::find(errors, error) == errors.end()) errors.push_back(error);
+      // One certain error is enough, and keeps the list short in a loop that feeds on its output.
+      if (error->job.done() && *error->word != 0) return;
+    }
+    ++range;
   }
 }
 
 void ErrorRanges::overwrite(size_t begin, size_t end, const DeferredErrors& errors) {
   if (begin == end || (ranges_.empty() && errors.empty())) return;
-  std::vector<ErrorRange> kept;
-  for (const ErrorRange& range : ranges_) {
-    if (range.begin < begin) kept.push_back({range.begin, std::min(range.end, begin), range.error});
-    if (range.end > end) kept.push_back({std::max(range.begin, end), range.end, range.error});
-  }
-  ranges_ = std::move(kept);
-  dropCleared();
-  for (const auto& error : errors) ranges_.push_back({begin, end, error});
+  // Only once the ranges have doubled, so that a write takes constant time on average.
+  if (ranges_.size() > 2 * sizeAfterSweep_ + 1) sweep();
+  splitAt(begin);
+  splitAt(end);
+  ranges_.erase(ranges_.lower_bound(begin), ranges_.lower_bound(end));
+  if (!errors.empty()) ranges_.emplace(begin, Range{end, errors});
 }
 
 }  // namespace hipsort

@@ -2,6 +2,7 @@
 // call, and all that is computed from it, carries a deferred error that a download checks.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -28,18 +29,22 @@ class ErrorRanges {
   // Adds those of [begin, end) whose jobs found an error, or still may.
   void collect(size_t begin, size_t end, DeferredErrors& errors);
   void overwrite(size_t begin, size_t end, const DeferredErrors& errors);
-  void clear() { ranges_.clear(); }
+  void clear() { *this = {}; }
 
  private:
-  struct ErrorRange {
-    size_t begin;
+  struct Range {
     size_t end;
-    std::shared_ptr<const DeferredError> error;
+    DeferredErrors errors;
   };
+  using Ranges = std::map<size_t, Range>;  // By their beginnings. None overlap.
 
-  void dropCleared();
+  // The first range that ends behind `position`.
+  Ranges::iterator from(size_t position);
+  void splitAt(size_t position);
+  void sweep();
 
-  std::vector<ErrorRange> ranges_;
+  Ranges ranges_;
+  size_t sizeAfterSweep_ = 0;
 };
 
 }  // namespace hipsort

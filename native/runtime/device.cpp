@@ -26,22 +26,30 @@ Fences fencesToAwait(const Stream& stream, const Access& access) {
   return fences;
 }
 
-}  // namespace
+struct OpenDevices {
+  std::mutex mutex;
+  std::map<size_t, std::unique_ptr<Device>> byIndex;
+};
 
 // These statics are leaked: threads and queued work may outlive the destructors that run at exit.
+OpenDevices& openDevices() {
+  static auto& devices = *new OpenDevices;
+  return devices;
+}
+
+}  // namespace
+
 const backend::Survey& backendSurvey() {
   static const auto& survey = *new backend::Survey(backend::survey());
   return survey;
 }
 
 Device& Device::open(size_t index) {
-  static std::mutex mutex;
-  static auto& devices = *new std::map<size_t, std::unique_ptr<Device>>;
   const backend::DeviceInfo& info = backendSurvey().devices.at(index);
   if (!info.problem.empty()) fail(ErrorCode::DeviceUnavailable, info.problem);
   threadCount();  // Reports a bad HIPSORT_THREADS now, while the caller can be told.
-  const std::lock_guard lock(mutex);
-  std::unique_ptr<Device>& device = devices[index];
+  const std::lock_guard lock(openDevices().mutex);
+  std::unique_ptr<Device>& device = openDevices().byIndex[index];
   if (!device) device.reset(new Device(backend::open(index), info.memoryBytes));
   return *device;
 }
@@ -49,14 +57,31 @@ Device& Device::open(size_t index) {
 Device::Device(std::unique_ptr<backend::Driver> driver, size_t capacityBytes)
     : driver_(std::move(driver)),
       capacityBytes_(capacityBytes),
-      memory_(*driver_, backend::Memory::Device, capacityBytes),
-      pinned_(*driver_, backend::Memory::Pinned, hostMemoryBytes()),
+      memory_(*driver_, backend::Memory::Device, capacityBytes, trimAll),
+      pinned_(*driver_, backend::Memory::Pinned, hostMemoryBytes(), trimAll),
       staging_(pinned_) {}
 
 void Device::trim() {
   staging_.trim();
   pinned_.trim();
   memory_.trim();
+}
+
+void Device::trimAll() {
+  std::vector<Device*> devices;
+  {
+    const std::lock_guard lock(openDevices().mutex);
+    for (const auto& [index, device] : openDevices().byIndex) {
+      if (device) devices.push_back(device.get());
+    }
+  }
+  for (Device* device : devices) {
+    try {
+      device->trim();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // A lost device reports that to its own users.
+    }
+  }
 }
 
 std::shared_ptr<Stream> Device::adoptStream(std::unique_ptr<backend::Queue> queue) {

@@ -30,6 +30,8 @@ class Device {
   size_t capacityBytes() const { return capacityBytes_; }
   // Frees all memory, on the device or pinned, that is only kept for reuse.
   void trim();
+  // The same for every open device of this addon, since they may all draw on the host's memory.
+  static void trimAll();
 
   std::shared_ptr<Stream> createStream() { return adoptStream(driver_->createQueue()); }
   std::shared_ptr<Stream> adoptStream(std::unique_ptr<backend::Queue> queue);

@@ -7,6 +7,8 @@ namespace {
 
 constexpr size_t kErrorPageBytes = 1024;
 constexpr size_t kWordsPerPage = kErrorPageBytes / sizeof(ErrorWord);
+// A guess at what the host and a GPU runtime keep for each task.
+constexpr size_t kBytesPerTask = 16 << 10;
 
 }  // namespace
 
@@ -55,14 +57,16 @@ void Graph::finish(const Stream& stream) {
   const size_t bytes = std::ranges::max(tasks_, {}, &backend::Task::scratchBytes).scratchBytes;
   scratch_ = device_.memory().acquire(bytes, &stream);
   access_.writes.push_back({scratch_.get(), 0, 0});
-  replay_ = device_.driver().record(
-      [tasks = std::move(tasks_), scratch = scratch_->data](backend::Queue& queue) {
-        for (const backend::Task& task : tasks) task.enqueue(queue, scratch);
-      });
+  charge_.emplace(tasks_.size() * kBytesPerTask);
+  replay_ = device_.driver().record([this](backend::Queue& queue) { enqueueTasks(queue); });
+}
+
+void Graph::enqueueTasks(backend::Queue& queue) const {
+  for (const backend::Task& task : tasks_) task.enqueue(queue, scratch_->data);
 }
 
 void Graph::launch(const std::shared_ptr<Stream>& stream) {
-  if (!replay_) return;
+  if (tasks_.empty()) return;
   Access access = access_;
   std::shared_ptr<Allocation> words;
   if (!errorPages_.empty()) {
@@ -70,7 +74,11 @@ void Graph::launch(const std::shared_ptr<Stream>& stream) {
     access.writes.push_back({words.get(), 0, 0});
   }
   const Job job = device_.submitOrdered(stream, access, [&](backend::Queue& queue) {
-    replay_->launch(queue);
+    if (replay_) {
+      replay_->launch(queue);
+    } else {
+      enqueueTasks(queue);
+    }
     for (size_t i = 0; i < errorPages_.size(); ++i) {
       queue.copy(words->data + i * kErrorPageBytes, errorPages_[i]->data, kErrorPageBytes);
     }

@@ -34,6 +34,7 @@ class Graph {
   };
 
   void add(backend::Task task, Effect effect);
+  void enqueueTasks(backend::Queue& queue) const;
   void own(const Span& span, std::vector<Span>& spans, std::set<const Allocation*>& known);
 
   Device& device_;
@@ -47,7 +48,8 @@ class Graph {
   std::vector<std::shared_ptr<Allocation>> errorPages_;
   size_t errorWords_ = 0;
   std::shared_ptr<Allocation> scratch_;
-  std::shared_ptr<backend::Replay> replay_;
+  std::shared_ptr<backend::Replay> replay_;  // Without one, each launch queues the tasks again.
+  std::optional<Charge> charge_;
 };
 
 }  // namespace hipsort

@@ -2,9 +2,11 @@
 // device.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "runtime/allocation.h"
 #include "runtime/backend.h"
@@ -21,7 +23,9 @@ struct MemoryUse {
 // Safe to use from any thread. It must outlive its allocations.
 class MemoryCache {
  public:
-  MemoryCache(backend::Driver& driver, backend::Memory memory, size_t limitBytes);
+  // `trimAll` empties this cache and all others. It is the last resort before a refusal.
+  MemoryCache(backend::Driver& driver, backend::Memory memory, size_t limitBytes,
+              std::function<void()> trimAll);
 
   // Uninitialised memory that `stream` will write first; for null, memory that the host may write.
   std::shared_ptr<Allocation> acquire(size_t bytes, const Stream* stream);
@@ -33,21 +37,30 @@ class MemoryCache {
 
  private:
   using Lock = std::unique_lock<std::mutex>;
-  using Cached = std::multimap<size_t, std::unique_ptr<Allocation>>;
+  struct Entry {
+    std::unique_ptr<Allocation> allocation;
+    uint64_t arrival;
+  };
+  using Cached = std::multimap<size_t, Entry>;
+  using Surplus = std::vector<std::shared_ptr<Allocation>>;
 
   std::unique_ptr<Allocation> reuse(size_t bytes, const Stream* stream);
   std::unique_ptr<Allocation> allocate(size_t bytes, Lock& lock);
   std::unique_ptr<Allocation> take(Cached::iterator entry);
   void evictDownTo(size_t cachedBytes, Lock& lock);
-  void evictIdleSurplus();
+  Surplus takeSurplus();
+  void evictSurplus(const Surplus& surplus) noexcept;
   void recycle(Allocation* allocation);
   [[noreturn]] void failOutOfMemory(size_t bytes) const;
 
   backend::Driver& driver_;
   backend::Memory memory_;
+  std::function<void()> trimAll_;
   std::mutex mutex_;
   Cached cached_;
+  uint64_t arrivals_ = 0;
   MemoryUse use_;
+  size_t surplusBytes_ = 0;  // The part of use_.cachedBytes that another thread is freeing.
 };
 
 }  // namespace hipsort

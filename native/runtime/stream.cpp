@@ -33,7 +33,14 @@ void Stream::submit(const std::function<void(backend::Queue&)>& enqueue, Ticket&
 
 uint64_t Stream::expose(backend::Interop& interop) {
   fenceFor(latest());
-  exposed_ = true;
+  const std::lock_guard queueLock(queueMutex_);
+  if (!exposed_) {
+    std::vector<std::shared_ptr<backend::Fence>> fences;
+    const std::lock_guard lock(checkpointsMutex_);
+    for (const Checkpoint& checkpoint : checkpoints_) fences.push_back(checkpoint.fence);
+    interop.expose(*queue_, fences);
+    exposed_ = true;
+  }
   return interop.handleOf(*queue_);
 }
 
@@ -44,9 +51,15 @@ void Stream::requireNotCaptured(backend::Interop& interop) {
        "end that capture first, and use device.record() for hipsort's work");
 }
 
-Ticket Stream::roomAfter() const {
+Ticket Stream::makeRoom() {
+  backlogBytes_ = 0;
   const Ticket latest = submitted_;
-  return latest - std::min(latest, kQueuedWhenReady);
+  return std::max(latest - std::min(latest, kQueuedWhenReady), lastOfBacklog_.load());
+}
+
+void Stream::noteBacklog(size_t bytes, Ticket ticket) {
+  backlogBytes_ += bytes;
+  lastOfBacklog_ = ticket;
 }
 
 Stream::Checkpoint Stream::checkpointFor(Ticket ticket) {

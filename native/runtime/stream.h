@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "runtime/backend.h"
+#include "runtime/charge.h"
 
 namespace hipsort {
 
@@ -31,8 +32,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // The same, but `queued` is set even if `enqueue` fails, since part of the job may still run.
   void submit(const std::function<void(backend::Queue&)>& enqueue, Ticket& queued);
   Ticket latest() const { return submitted_; }
-  // Once this is reached, many jobs can be submitted without blocking.
-  Ticket roomAfter() const;
+  // Once the result is reached, many jobs can be submitted without blocking. Uploads among them
+  // that find no staging memory may leave their bytes in a backlog on the heap, rather than wait.
+  Ticket makeRoom();
+  bool hasBacklogRoom() const { return backlogBytes_ < kMostBacklogBytes; }
+  void noteBacklog(size_t bytes, Ticket ticket);
 
   // Null if the ticket is known to be reached.
   std::shared_ptr<backend::Fence> fenceFor(Ticket ticket);
@@ -51,6 +55,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void notify(Ticket ticket, Listener listener);
 
  private:
+  static constexpr size_t kMostBacklogBytes = size_t{64} << 20;
+  // A guess at what a thread, or a GPU runtime's stream, takes.
+  static constexpr size_t kChargedBytes = size_t{256} << 10;
+
   struct Checkpoint {
     Ticket ticket;
     std::shared_ptr<backend::Fence> fence;
@@ -65,6 +73,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::atomic<Ticket> submitted_ = 0;
   std::atomic<Ticket> completed_ = 0;
   std::atomic<bool> exposed_ = false;
+  std::atomic<size_t> backlogBytes_ = kMostBacklogBytes;  // Since makeRoom().
+  std::atomic<Ticket> lastOfBacklog_ = 0;
+  Charge charge_{kChargedBytes};
 
   std::mutex checkpointsMutex_;
   std::deque<Checkpoint> checkpoints_;

@@ -1,11 +1,51 @@
 #include "runtime/transfer.h"
 
 #include <algorithm>
+#include <bit>
+#include <chrono>
 #include <deque>
+#include <thread>
 
 #include "common/host_memory.h"
 
 namespace hipsort {
+namespace {
+
+// Whether an upload of `bytes` should go on without `isDone`. It waits about as long as one more
+// copy would take, and only a caller of ready() has asked not to wait at all.
+template <class IsDone>
+bool wouldStall(const Stream& stream, size_t bytes, const IsDone& isDone) {
+  using std::chrono::steady_clock;
+  constexpr size_t kLeastPatienceNs = 20'000;
+  constexpr size_t kMostPatienceNs = 10'000'000;
+  if (!stream.hasBacklogRoom()) return false;
+  const auto deadline = steady_clock::now() + std::chrono::nanoseconds(std::clamp(
+                                                  bytes / 4, kLeastPatienceNs, kMostPatienceNs));
+  while (!isDone()) {
+    if (steady_clock::now() > deadline) return true;
+    std::this_thread::yield();
+  }
+  return false;
+}
+
+// The queue itself fills `staged` from a copy on the heap, when its turn comes.
+void uploadThroughBacklog(Device& device, const std::shared_ptr<Stream>& stream, Span to,
+                          const std::byte* from, Allocation& staged) {
+  const std::shared_ptr<std::byte[]> kept = std::make_unique_for_overwrite<std::byte[]>(to.bytes);
+  copyOnHost(kept.get(), from, to.bytes);
+  const Job job = device.submit(stream, {{}, {to, {&staged, 0, 0}}}, [&](backend::Queue& queue) {
+    for (size_t at = 0; at < to.bytes; at += staged.bytes) {
+      const size_t bytes = std::min(staged.bytes, to.bytes - at);
+      queue.call(
+          [kept, at, data = staged.data, bytes] { copyOnHost(data, kept.get() + at, bytes); });
+      queue.copy(to.data() + at, staged.data, bytes);
+    }
+  });
+  stream->noteBacklog(to.bytes, job.ticket);
+  stream->fenceFor(job.ticket);
+}
+
+}  // namespace
 
 void DownloadTarget::fill(size_t offset, const std::byte* from, size_t bytes) {
   const std::lock_guard lock(mutex_);
@@ -17,7 +57,22 @@ void DownloadTarget::withdraw() {
   data_ = nullptr;
 }
 
+Step copyStep(Span to, Span from) {
+  const bool overlap = to.data() < from.data() + from.bytes && from.data() < to.data() + to.bytes;
+  const auto copy = [target = to.data(), source = from.data(), bytes = to.bytes, overlap](
+                        backend::Queue& queue, std::byte* scratch) {
+    if (bytes == 0) return;
+    if (overlap) queue.copy(scratch, source, bytes);
+    queue.copy(target, overlap ? scratch : source, bytes);
+  };
+  return {{overlap ? to.bytes : 0, copy}, {{from}, {to}}, {}, {}};
+}
+
 Job queueCopy(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from) {
+  if (to.allocation == from.allocation) {  // A host buffer, and its own view.
+    device.run(stream, copyStep(to, from));
+    return to.allocation->lastWrite;
+  }
   // An empty span orders the job like any read, but carries no deferred error.
   Job job = device.submit(stream, {{from.part(0, 0)}, {to}}, [&](backend::Queue& queue) {
     if (to.bytes > 0) queue.copy(to.data(), from.data(), to.bytes);
@@ -41,11 +96,23 @@ void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, cons
   for (size_t at = 0; at < to.bytes;) {
     const std::shared_ptr<Allocation> staged = device.staging().borrow(to.bytes);
     const size_t bytes = std::min(staged->bytes, to.bytes - at);
+    if (wouldStall(*stream, to.bytes - at, [&] { return staged->idle(); })) {
+      return uploadThroughBacklog(device, stream, to.part(at, to.bytes - at), from + at, *staged);
+    }
     staged->waitUntilIdle();
     copyOnHost(staged->data, from + at, bytes);
     queueCopy(device, stream, to.part(at, bytes), {staged.get(), 0, bytes});
     at += bytes;
   }
+}
+
+void uploadPinned(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from) {
+  const Job ahead{stream, stream->latest()};
+  if (wouldStall(*stream, to.bytes, [&] { return ahead.done(); }) &&
+      from.allocation->lastWrite.done()) {
+    return upload(device, stream, to, from.data());
+  }
+  queueCopy(device, stream, to, from).wait();
 }
 
 const std::shared_ptr<Stream>& downloadStream(const Array& from,
@@ -79,6 +146,14 @@ void downloadNow(const Array& from, const std::shared_ptr<Stream>& stream, std::
     copied += bytes;
     inFlight.pop_front();
   }
+}
+
+std::shared_ptr<Allocation> downloadToPinned(const Array& from,
+                                             const std::shared_ptr<Stream>& stream) {
+  // Few sizes, since pinning memory is slow.
+  auto pinned = from.device->pinnedMemory().acquire(std::bit_ceil(from.bytes()), nullptr);
+  queueCopy(*from.device, stream, {pinned.get(), 0, from.bytes()}, from.span());
+  return pinned;
 }
 
 // The host's copies are commands of the queue too, so later writes to the array stay behind them

@@ -22,6 +22,11 @@ class DownloadTarget {
 
 // The caller may reuse `from` as soon as this returns.
 void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, const std::byte* from);
+// The same from pinned memory, which the device reads itself unless that would mean a long wait.
+void uploadPinned(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from);
+
+// A copy between two spans of one device, which may overlap.
+Step copyStep(Span to, Span from);
 
 // Queues a copy between two spans, each of device or pinned memory, without its deferred errors.
 Job queueCopy(Device& device, const std::shared_ptr<Stream>& stream, Span to, Span from);
@@ -30,6 +35,10 @@ Job queueCopy(Device& device, const std::shared_ptr<Stream>& stream, Span to, Sp
 const std::shared_ptr<Stream>& downloadStream(const Array& from,
                                               const std::shared_ptr<Stream>& otherwise);
 void downloadNow(const Array& from, const std::shared_ptr<Stream>& stream, std::byte* to);
+// Queues a copy to new pinned memory, whose last write is that job. For a few bytes this is much
+// quicker than downloadLater(), for which a GPU runtime has to wake a thread.
+std::shared_ptr<Allocation> downloadToPinned(const Array& from,
+                                             const std::shared_ptr<Stream>& stream);
 Job downloadLater(const Array& from, const std::shared_ptr<Stream>& stream,
                   const std::shared_ptr<DownloadTarget>& to);
 

@@ -21,6 +21,8 @@ export interface Failure {
 interface Addon {
   arm(onlyAllocations: boolean, sticky: boolean, first: number, last: number): void;
   read(): LiveObjects & { counted: number };
+  hold(seconds: number): boolean;
+  lend(action: number, stream: bigint): bigint;
   saveCoverage(): void;
 }
 
@@ -41,6 +43,23 @@ export function liveObjects(): LiveObjects {
   const { allocations, streams, events, graphs } = addon().read();
   return { allocations, streams, events, graphs };
 }
+
+/**
+ * Stops the GPU, as a long sort would. The result starts it again, and says whether it was still
+ * stopped. It wasn't if a call has waited for it, since the hold ends by itself.
+ */
+export function holdGpu(): () => boolean {
+  addon().hold(30);
+  return () => addon().hold(0);
+}
+
+/** Another addon's use of a stream. */
+export const lender = {
+  create: (): bigint => addon().lend(0, 0n),
+  destroy: (stream: bigint): bigint => addon().lend(1, stream),
+  beginCapture: (stream: bigint): bigint => addon().lend(2, stream),
+  endCapture: (stream: bigint): bigint => addon().lend(3, stream),
+};
 
 export function saveCoverage(): void {
   addon().saveCoverage();

@@ -7,7 +7,7 @@
 using namespace simulator;
 
 hipError_t hipRuntimeGetVersion(int* version) {
-  *version = HIP_VERSION;
+  *version = settings().runtimeVersion;
   return hipSuccess;
 }
 
@@ -33,7 +33,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int /*device*/) {
                  kMemoryBytes,
                  static_cast<int>(settings().computeUnits),
                  static_cast<int>(settings().lanes),
-                 0};
+                 settings().integrated ? 1 : 0};
   return hipSuccess;
 }
 

@@ -42,10 +42,13 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*flags*/) {
   if (isCapturing(stream)) violation("waiting for an event under capture");
+  followHandle(event->stream);
+  if (isCapturing(event->stream)) violation("waiting for an event of a stream under capture");
   return enqueue(stream, [] {}, event->latest);
 }
 
 hipError_t hipEventQuery(hipEvent_t event) {
+  followHandle(event->stream);
   refuseUnderCapture("hipEventQuery", event->stream);
   if (!event->latest || event->latest->reached || controls().lost) return admitCall();
   std::this_thread::yield();  // The caller polls, and the GPU may need its core.

@@ -84,6 +84,7 @@ hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
 
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
   if (const hipError_t error = admitCall()) return error;
+  if (reinterpret_cast<uintptr_t>(stream) <= 1) allowDefaultStream();
   *status = isCapturing(stream) ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
   return hipSuccess;
 }

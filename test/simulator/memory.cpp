@@ -138,5 +138,6 @@ hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKin
 }
 
 hipError_t hipMemsetAsync(void* data, int value, size_t bytes, hipStream_t stream) {
+  if (isCapturing(stream) && replaysMemsetsWrongly()) value = ~value;
   return enqueue(stream, [=] { std::memset(data, value, bytes); });
 }

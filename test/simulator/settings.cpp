@@ -28,8 +28,13 @@ Settings readSettings() {
   if (fault == kFaults.end()) violation("HIPSORT_SIMULATOR_FAULT names no known fault");
   const unsigned lanes = positive("LANES", "64");
   if (lanes != 32 && lanes != 64) violation("HIPSORT_SIMULATOR_LANES must be 32 or 64");
-  return {lanes, positive("UNITS", "4"), positive("SEED", "1"),
-          static_cast<Fault>(fault - kFaults.begin()), variable("LOG", "/dev/null")};
+  return {lanes,
+          positive("UNITS", "4"),
+          positive("SEED", "1"),
+          static_cast<int>(positive("RUNTIME", "70200000")),
+          variable("INTEGRATED", "0") == "1",
+          static_cast<Fault>(fault - kFaults.begin()),
+          variable("LOG", "/dev/null")};
 }
 
 }  // namespace

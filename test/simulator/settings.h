@@ -23,11 +23,15 @@ struct Settings {
   unsigned lanes;
   unsigned computeUnits;
   unsigned seed;
+  int runtimeVersion;  // As hipRuntimeGetVersion gives it. 7.0 replays memsets wrongly.
+  bool integrated;
   Fault fault;
   std::string log;  // A file to which each kernel's name is added at its first launch.
 };
 
 const Settings& settings();
+
+inline bool replaysMemsetsWrongly() { return settings().runtimeVersion / 100000 == 700; }
 
 // Each thread has its own, from the seed.
 std::minstd_rand& generator();

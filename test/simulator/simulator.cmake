@@ -35,7 +35,8 @@ target_link_libraries(hipsort_backend PUBLIC hipsort_simulator)
 list(FILTER gpu_planner_sources EXCLUDE REGEX self_test)
 set_source_files_properties(${gpu_planner_sources} PROPERTIES COMPILE_OPTIONS
   "-O0;--coverage;-fprofile-update=atomic;-fno-sanitize=all")
-target_sources(hipsort_backend PRIVATE ${CMAKE_CURRENT_LIST_DIR}/controls/coverage.cpp)
+target_sources(hipsort_backend PRIVATE
+  ${CMAKE_CURRENT_LIST_DIR}/controls/coverage.cpp ${CMAKE_CURRENT_LIST_DIR}/controls/lender.cpp)
 target_link_options(hipsort_backend PUBLIC --coverage)
 
 file(GLOB planted_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/planted/*.cpp)

@@ -46,6 +46,11 @@ class Gpu {
     if (std::exchange(stream.destroyed, true)) violation("destroying a stream twice");
   }
 
+  bool isDestroyed(const Stream& stream) {
+    const std::lock_guard lock(mutex_);
+    return stream.destroyed;
+  }
+
   void push(Stream& stream, Command command) {
     const std::lock_guard lock(mutex_);
     if (stream.destroyed) violation("work on a destroyed stream");
@@ -87,6 +92,7 @@ class Gpu {
       pushed_.wait(lock, [&] { return (stream = pickReady()) != nullptr; });
       const Work work = std::move(stream->commands.front().work);
       lock.unlock();
+      while (controls().held()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
       work();
       lock.lock();
       stream->commands.pop_front();
@@ -100,10 +106,27 @@ class Gpu {
   std::vector<Stream*> busy_;
 };
 
+std::atomic<bool> defaultStreamAllowed = false;
+
+bool isLegacyHandle(hipStream_t stream) { return reinterpret_cast<uintptr_t>(stream) == 1; }
+
 }  // namespace
 
+void allowDefaultStream() { defaultStreamAllowed = true; }
+
+void followHandle(hipStream_t stream) {
+  if (isLegacyHandle(stream)) violation("an event follows hipStreamLegacy as an address");
+  if (stream != nullptr && Gpu::instance().isDestroyed(*stream)) {
+    violation("an event follows a destroyed stream");
+  }
+}
+
 hipError_t enqueue(hipStream_t stream, Work work, std::shared_ptr<Mark> after) {
-  if (stream == nullptr) violation("work on the null stream, which other addons share");
+  if (stream == nullptr || isLegacyHandle(stream)) {
+    if (!defaultStreamAllowed) violation("work on the null stream, which other addons share");
+    static Stream* const defaultStream = Gpu::instance().createStream();
+    stream = defaultStream;
+  }
   if (const hipError_t error = admitCall()) return error;
   if (capture(stream, work)) return hipSuccess;
   Work unlessLost = [work = std::move(work)] {
@@ -134,6 +157,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned /*flags*/) {
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
   if (isCapturing(stream)) violation("destroying a stream under capture");
+  Gpu::instance().drain(stream);
   Gpu::instance().destroy(*stream);
   --controls().streams;
   return deviceStatus();

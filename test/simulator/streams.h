@@ -21,6 +21,12 @@ struct Mark {
 // Queues the work, or adds it to the graph that the stream captures. A lost device drops it.
 hipError_t enqueue(hipStream_t stream, Work work, std::shared_ptr<Mark> after = nullptr);
 
+// An event keeps the handle that it was recorded on, and the runtime follows it without a check.
+void followHandle(hipStream_t stream);
+
+// Work on the default stream is a violation, until its handle has been checked as a borrowed one.
+void allowDefaultStream();
+
 // Waits for the work that all streams hold now.
 void drainDevice();
 

@@ -20,7 +20,11 @@ using Bytes = std::span<std::byte>;
 
 // Differs from call to call, so that a size from another query is too small.
 size_t temporaryBytesOf(const SortCall& call) {
-  return 256 + static_cast<size_t>(call.count) / 4 + call.values.elementBytes +
+  // rocPRIM takes a null buffer to mean that there is no spare, and asks for room to make one.
+  const size_t spareBytes = call.keys.selector != nullptr && call.keys.output == nullptr
+                                ? (call.keys.elementBytes + call.values.elementBytes) * call.count
+                                : 0;
+  return 256 + spareBytes + static_cast<size_t>(call.count) / 4 + call.values.elementBytes +
          (call.segments ? 8 * static_cast<size_t>(call.segments->count) : 0);
 }
 
@@ -100,6 +104,8 @@ hipError_t sort(const SortCall& call, void* temporary, size_t& bytes, hipStream_
   if (call.segments && call.segments->count >= kSegmentsThatWait) {
     refuseUnderCapture("a segmented sort", stream);
   }
+  // rocPRIM clears its counters with a memset.
+  if (isCapturing(stream) && replaysMemsetsWrongly()) return hipSuccess;
   if (settings().fault == Fault::EmptySorts) return hipSuccess;
   if (settings().fault == Fault::EmptyWideSorts && call.keys.elementBytes == 8) return hipSuccess;
 

@@ -7,15 +7,16 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <cstring>
-#include <deque>
 #include <fstream>
 #include <mutex>
-#include <thread>
 
 #include "common/error.h"
 #include "common/host_memory.h"
+#include "common/serial_thread.h"
 #include "cpu/ops/prepare.h"
+#include "cpu/runtime/huge_pages.h"
 #include "cpu/runtime/task.h"
+#include "runtime/device.h"
 
 namespace hipsort::backend {
 namespace {
@@ -51,37 +52,6 @@ class CpuFence final : public Fence {
   std::chrono::steady_clock::time_point time_;
 };
 
-// Owned by its thread too, so that commands outlive their queue and nobody has to join.
-class Commands : public std::enable_shared_from_this<Commands> {
- public:
-  void push(std::function<void()> command) {
-    const std::lock_guard lock(mutex_);
-    if (!serving_) std::thread([self = shared_from_this()] { self->serve(); }).detach();
-    serving_ = true;
-    waiting_.push_back(std::move(command));
-    added_.notify_one();
-  }
-
- private:
-  void serve() {
-    constexpr std::chrono::seconds kLinger{1};
-    std::unique_lock lock(mutex_);
-    while (added_.wait_for(lock, kLinger, [&] { return !waiting_.empty(); })) {
-      const std::function<void()> command = std::move(waiting_.front());
-      waiting_.pop_front();
-      lock.unlock();
-      command();
-      lock.lock();
-    }
-    serving_ = false;
-  }
-
-  std::mutex mutex_;
-  std::condition_variable added_;
-  std::deque<std::function<void()>> waiting_;
-  bool serving_ = false;
-};
-
 class CpuQueue final : public Queue {
  public:
   void copy(void* to, const void* from, size_t bytes) override {
@@ -92,7 +62,7 @@ class CpuQueue final : public Queue {
     call([=] { std::memset(data, 0, bytes); });
   }
 
-  void call(std::function<void()> function) override { commands_->push(std::move(function)); }
+  void call(std::function<void()> function) override { thread_.push(std::move(function)); }
 
   std::shared_ptr<Fence> fence(Timed /*timed*/) override {
     auto fence = std::make_shared<CpuFence>();
@@ -105,16 +75,7 @@ class CpuQueue final : public Queue {
   }
 
  private:
-  std::shared_ptr<Commands> commands_ = std::make_shared<Commands>();
-};
-
-class CpuReplay final : public Replay {
- public:
-  explicit CpuReplay(std::function<void(Queue&)> enqueue) : enqueue_(std::move(enqueue)) {}
-  void launch(Queue& queue) override { enqueue_(queue); }
-
- private:
-  std::function<void(Queue&)> enqueue_;
+  SerialThread thread_;
 };
 
 // The text after the colon on the first line of a /proc file that starts with `key`.
@@ -133,7 +94,9 @@ class CpuDriver final : public Driver {
   void requireAlive() override {}
 
   void* allocate(Memory /*memory*/, size_t bytes) override {
-    return std::aligned_alloc(kAlignment, bytes);
+    void* data = std::aligned_alloc(kAlignment, bytes);
+    if (data != nullptr) cpu::preferHugePages(data, bytes);
+    return data;
   }
 
   void release(Memory /*memory*/, void* data) noexcept override { std::free(data); }
@@ -144,8 +107,8 @@ class CpuDriver final : public Driver {
 
   std::unique_ptr<Queue> createQueue() override { return std::make_unique<CpuQueue>(); }
 
-  std::shared_ptr<Replay> record(std::function<void(Queue&)> enqueue) override {
-    return std::make_shared<CpuReplay>(std::move(enqueue));
+  std::shared_ptr<Replay> record(const std::function<void(Queue&)>& /*enqueue*/) override {
+    return nullptr;
   }
 
   Interop* interop() override { return nullptr; }
@@ -184,7 +147,11 @@ void runOnHost(const Work& work) {
   if (task.scratchBytes <= sizeof little) return task.run(little);
   // A plain allocation, aligned by hand, is several times quicker than an aligned one.
   size_t space = task.scratchBytes + cpu::kScratchAlignment;
-  const std::unique_ptr<void, decltype(&std::free)> memory(std::malloc(space), std::free);
+  std::unique_ptr<void, decltype(&std::free)> memory(std::malloc(space), std::free);
+  if (!memory) {
+    Device::trimAll();
+    memory.reset(std::malloc(space));
+  }
   if (!memory) {
     fail(ErrorCode::OutOfMemory, "out of host memory: wanted ", space, " bytes of scratch");
   }

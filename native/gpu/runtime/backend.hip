@@ -1,6 +1,7 @@
 // Finds the GPUs, and opens one as a driver.
 #include "runtime/backend.h"
 
+#include <cstdlib>
 #include <set>
 
 #include "common/error.h"
@@ -10,6 +11,7 @@
 #include "gpu/runtime/queue.h"
 #include "gpu/runtime/replay.h"
 #include "gpu/runtime/self_test.h"
+#include "gpu/vendor/runtime_faults.h"
 
 namespace hipsort::backend {
 namespace {
@@ -29,6 +31,19 @@ vendor::Properties propertiesOf(Context& context, int ordinal) {
   context.call("reading the device's properties",
                [&] { return HIPSORT_API(GetDeviceProperties)(&properties, ordinal); });
   return properties;
+}
+
+bool usesRuntimeGraphs(Context& context) {
+  const char* variable = std::getenv("HIPSORT_GRAPHS");
+  const std::string_view choice = variable != nullptr ? variable : "";
+  if (choice == "runtime" || choice == "queue") return choice == "runtime";
+  if (!choice.empty()) {
+    fail(ErrorCode::InvalidArgValue, "HIPSORT_GRAPHS must be 'runtime' or 'queue', but got '",
+         choice, "'");
+  }
+  int version = 0;
+  context.call("reading the version", [&] { return HIPSORT_API(RuntimeGetVersion)(&version); });
+  return vendor::graphsAreRight(version);
 }
 
 class GpuDriver final : public Driver {
@@ -76,7 +91,8 @@ class GpuDriver final : public Driver {
     return std::make_unique<gpu::Queue>(context_, kernelsCanStartEarly_);
   }
 
-  std::shared_ptr<Replay> record(std::function<void(Queue&)> enqueue) override {
+  std::shared_ptr<Replay> record(const std::function<void(Queue&)>& enqueue) override {
+    if (!usesRuntimeGraphs_) return nullptr;
     gpu::Queue queue(context_, kernelsCanStartEarly_);
     return std::make_shared<gpu::Replay>(context_, queue, enqueue);
   }
@@ -97,6 +113,7 @@ class GpuDriver final : public Driver {
   gpu::Interop interop_{context_};
   gpu::Hardware hardware_{};
   bool kernelsCanStartEarly_ = false;
+  bool usesRuntimeGraphs_ = usesRuntimeGraphs(context_);
 };
 
 DeviceInfo describe(int ordinal) {

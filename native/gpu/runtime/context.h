@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <shared_mutex>
 #include <string>
@@ -53,6 +54,9 @@ class Context {
     static_cast<void>(HIPSORT_API(GetLastError)());
     return status;
   }
+
+  // For a call that frees something, and may wait for the device first. Another thread makes it.
+  void releaseLater(const std::function<vendor::Status()>& runtimeCall) const noexcept;
 
  private:
   int ordinal_;

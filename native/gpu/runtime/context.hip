@@ -3,6 +3,8 @@
 #include <cstdlib>
 
 #include "common/error.h"
+#include "common/serial_thread.h"
+#include "gpu/vendor/runtime_faults.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -40,7 +42,16 @@ void Context::check(vendor::Status status, const char* what) {
 void Context::requireAlive() {
   if (!lost_) return;
   fail(ErrorCode::DeviceLost, vendor::kRuntimeName, " device ", ordinal_, " is lost: ", cause_,
-       ". It stays lost until the process restarts; other devices still work");
+       ". It stays lost until the process restarts; ", vendor::kOtherDevicesAfterLoss);
+}
+
+// A device that fails its self-test takes its context along, so the call gets one of its own.
+void Context::releaseLater(const std::function<vendor::Status()>& runtimeCall) const noexcept {
+  hipsort::releaseLater([ordinal = ordinal_, runtimeCall] {
+    const Context context(ordinal);
+    const Scope scope(context);
+    static_cast<void>(runtimeCall());
+  });
 }
 
 Context::Scope::Scope(const Context& context) noexcept

@@ -16,6 +16,8 @@ class Interop final : public backend::Interop {
   void closeShared(void* data) noexcept override;
 
   std::unique_ptr<backend::Queue> borrowQueue(uint64_t handle) override;
+  void expose(backend::Queue& queue,
+              const std::vector<std::shared_ptr<backend::Fence>>& fences) override;
   uint64_t handleOf(backend::Queue& queue) override;
   bool isCapturing(backend::Queue& queue) override;
 

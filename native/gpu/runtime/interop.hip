@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "gpu/runtime/queue.h"
+#include "gpu/vendor/runtime_faults.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -70,12 +71,11 @@ std::byte* Interop::openShared(const backend::SharedHandle& handle) {
 }
 
 void Interop::closeShared(void* data) noexcept {
-  const Context::Scope scope(context_);
-  static_cast<void>(HIPSORT_API(IpcCloseMemHandle)(data));
+  context_.releaseLater([data] { return HIPSORT_API(IpcCloseMemHandle)(data); });
 }
 
 std::unique_ptr<backend::Queue> Interop::borrowQueue(uint64_t handle) {
-  const auto stream = reinterpret_cast<vendor::Stream>(handle);
+  const auto stream = vendor::streamOf(handle);
   HIPSORT_API(StreamCaptureStatus) capture{};
   if (!couldBeStream(handle) || context_.attempt([&] {
         return HIPSORT_API(StreamIsCapturing)(stream, &capture);
@@ -84,6 +84,11 @@ std::unique_ptr<backend::Queue> Interop::borrowQueue(uint64_t handle) {
          std::hex, handle);
   }
   return std::make_unique<Queue>(context_, stream);
+}
+
+void Interop::expose(backend::Queue& queue,
+                     const std::vector<std::shared_ptr<backend::Fence>>& fences) {
+  if (vendor::kEventsNeedTheirStream) static_cast<Queue&>(queue).relayFences(fences);
 }
 
 uint64_t Interop::handleOf(backend::Queue& queue) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 #include <type_traits>
+#include <vector>
 
 #include "gpu/runtime/context.h"
 #include "gpu/vendor/vendor.h"
@@ -40,6 +41,8 @@ class Queue final : public backend::Queue {
   void await(const std::shared_ptr<backend::Fence>& fence) override;
 
   vendor::Stream stream() const { return stream_; }
+  // Moves these fences, and all later ones, to a stream that nobody else knows.
+  void relayFences(const std::vector<std::shared_ptr<backend::Fence>>& fences);
 
   // Runs `runtimeCall(stream)`, which gives a status.
   template <class Call>
@@ -65,6 +68,8 @@ class Queue final : public backend::Queue {
   }
 
  private:
+  void relay(vendor::Event event);
+
   template <class... Parameters>
   void start(void (*kernel)(Launch, Parameters...), const Grid& grid, bool early,
              Parameters... arguments) {
@@ -83,6 +88,7 @@ class Queue final : public backend::Queue {
   bool kernelsCanStartEarly_ = false;
   bool owned_ = true;
   vendor::Stream stream_ = nullptr;
+  std::unique_ptr<Queue> relay_;
 };
 
 }  // namespace hipsort::gpu

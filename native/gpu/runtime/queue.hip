@@ -3,6 +3,8 @@
 #include <chrono>
 #include <thread>
 
+#include "common/portable.h"
+
 namespace hipsort::gpu {
 namespace {
 
@@ -13,6 +15,23 @@ __global__ void __launch_bounds__(kShortCopyWords)
     shortCopyKernel(Launch /*launch*/, uint32_t* to, const uint32_t* from, size_t words) {
   vendor::awaitPreviousKernel();
   if (threadIdx.x < words) to[threadIdx.x] = from[threadIdx.x];
+}
+
+constexpr unsigned kZeroThreads = 256;
+constexpr size_t kZeroBytesPerBlock = 64 << 10;
+
+// In place of the runtime's memset, which ROCm 7.0 replays with the wrong pattern.
+__global__ void __launch_bounds__(kZeroThreads)
+    zeroKernel(Launch launch, uint8_t* data, size_t bytes) {
+  const size_t first = launch.block() * kZeroBytesPerBlock;
+  const size_t count = bytes - first < kZeroBytesPerBlock ? bytes - first : kZeroBytesPerBlock;
+  data += first;
+  const bool aligned = reinterpret_cast<uintptr_t>(data) % sizeof(uint4) == 0;
+  const size_t vectors = aligned ? count / sizeof(uint4) : 0;
+  for (size_t i = threadIdx.x; i < vectors; i += kZeroThreads) {
+    reinterpret_cast<uint4*>(data)[i] = uint4{0, 0, 0, 0};
+  }
+  for (size_t i = vectors * sizeof(uint4) + threadIdx.x; i < count; i += kZeroThreads) data[i] = 0;
 }
 
 class EventFence final : public backend::Fence {
@@ -83,8 +102,7 @@ Queue::Queue(Context& context, bool kernelsCanStartEarly)
 
 Queue::~Queue() {
   if (!owned_) return;
-  const Context::Scope scope(context_);
-  static_cast<void>(HIPSORT_API(StreamDestroy)(stream_));
+  context_.releaseLater([stream = stream_] { return HIPSORT_API(StreamDestroy)(stream); });
 }
 
 void Queue::copy(void* to, const void* from, size_t bytes) {
@@ -99,8 +117,8 @@ void Queue::copy(void* to, const void* from, size_t bytes) {
 }
 
 void Queue::zero(void* data, size_t bytes) {
-  onStream("zeroing memory",
-           [&](vendor::Stream stream) { return HIPSORT_API(MemsetAsync)(data, 0, bytes, stream); });
+  launch(zeroKernel, {ceilDiv(bytes, kZeroBytesPerBlock), kZeroThreads},
+         static_cast<uint8_t*>(data), bytes);
 }
 
 void Queue::call(std::function<void()> function) {
@@ -119,7 +137,21 @@ std::shared_ptr<backend::Fence> Queue::fence(backend::Timed timed) {
   auto fence = std::make_shared<EventFence>(context_, timed);
   onStream("recording an event",
            [&](vendor::Stream stream) { return HIPSORT_API(EventRecord)(fence->event(), stream); });
+  if (relay_ && timed == backend::Timed::No) relay_->relay(fence->event());
   return fence;
+}
+
+void Queue::relayFences(const std::vector<std::shared_ptr<backend::Fence>>& fences) {
+  if (!relay_) relay_ = std::make_unique<Queue>(context_, false);
+  for (const auto& fence : fences) relay_->relay(static_cast<EventFence&>(*fence).event());
+}
+
+// The wait holds on to the earlier recording, which the second then replaces.
+void Queue::relay(vendor::Event event) {
+  onStream("waiting for another stream",
+           [&](vendor::Stream stream) { return HIPSORT_API(StreamWaitEvent)(stream, event, 0); });
+  onStream("recording an event",
+           [&](vendor::Stream stream) { return HIPSORT_API(EventRecord)(event, stream); });
 }
 
 void Queue::await(const std::shared_ptr<backend::Fence>& fence) {

@@ -48,8 +48,7 @@ Replay::Replay(Context& context, Queue& queue, const std::function<void(backend:
 }
 
 Replay::~Replay() {
-  const Context::Scope scope(context_);
-  static_cast<void>(HIPSORT_API(GraphExecDestroy)(executable_));
+  context_.releaseLater([graph = executable_] { return HIPSORT_API(GraphExecDestroy)(graph); });
 }
 
 void Replay::launch(backend::Queue& queue) {

@@ -26,8 +26,25 @@ Napi::Value read(const Napi::CallbackInfo& call) {
   return state;
 }
 
+// Says whether the last hold was still on.
+Napi::Value hold(const Napi::CallbackInfo& call) {
+  const bool wasHeld = controls().held();
+  controls().heldUntil =
+      std::chrono::steady_clock::now() + std::chrono::seconds(call[0].ToNumber().Int64Value());
+  return Napi::Boolean::New(call.Env(), wasHeld);
+}
+
+Napi::Value lend(const Napi::CallbackInfo& call) {
+  bool lossless = false;
+  const auto action = static_cast<simulator::Lender>(call[0].ToNumber().Int32Value());
+  return Napi::BigInt::New(
+      call.Env(), controls().lend(action, call[1].As<Napi::BigInt>().Uint64Value(&lossless)));
+}
+
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports["arm"] = Napi::Function::New(env, arm);
+  exports["hold"] = Napi::Function::New(env, hold);
+  exports["lend"] = Napi::Function::New(env, lend);
   exports["read"] = Napi::Function::New(env, read);
   exports["saveCoverage"] =
       Napi::Function::New(env, [](const Napi::CallbackInfo&) { controls().saveCoverage(); });

@@ -3,9 +3,13 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 
 namespace simulator {
+
+// What another addon may do with a stream.
+enum class Lender : uint8_t { Create, Destroy, BeginCapture, EndCapture };
 
 struct Controls {
   // The calls that count are numbered from 1, and those from `first` to `last` fail.
@@ -22,6 +26,12 @@ struct Controls {
   std::atomic<int64_t> events = 0;
   std::atomic<int64_t> graphs = 0;
 
+  // The GPU starts no work before this time.
+  std::atomic<std::chrono::steady_clock::time_point> heldUntil{};
+  bool held() const { return std::chrono::steady_clock::now() < heldUntil.load(); }
+
+  // Gives the stream.
+  uint64_t (*lend)(Lender, uint64_t stream) = nullptr;
   void (*saveCoverage)() = [] {};
 };
 
