@@ -7,7 +7,7 @@ import { devices as everyDevice, gpus, tooLarge } from './support/devices.js';
 import { DTYPES, referenceArgsort, referenceGather, referenceSort } from './support/reference.js';
 
 const cpu = openDevice('cpu');
-const crews = [...everyDevice.map((device) => [device]), ...gpus.map((gpu) => [gpu, cpu])];
+const teams = [...everyDevice.map((device) => [device]), ...gpus.map((gpu) => [gpu, cpu])];
 const ORDERS = [{}, { descending: true }, { descending: true, nan: 'last' }];
 // Under a tight limit, each call makes hundreds of operations.
 const slow = tooLarge(2 ** 20);
@@ -37,13 +37,14 @@ async function expectAllThree(x, dtype, devices, { descending = false, nan } = {
 
 afterEach(() => {
   vi.restoreAllMocks();
+  vi.unstubAllGlobals();
   for (const device of new Set([cpu, ...everyDevice])) {
     device.setMemoryLimit(Infinity);
     if (device.memory().liveBytes > 0) throw new Error(`memory is still held on ${device.id}`);
   }
 });
 
-describe.each(crews.map((crew) => [crew.map(({ id }) => id).join(' and '), crew]))(
+describe.each(teams.map((team) => [team.map(({ id }) => id).join(' and '), team]))(
   'on %s',
   (_, devices) => {
     test.for(slow ? ['float32'] : DTYPES)('%s, in a tenth of its size', async (dtype) => {
@@ -61,7 +62,7 @@ describe.each(crews.map((crew) => [crew.map(({ id }) => id).join(' and '), crew]
     test.skipIf(tooLarge(2 ** 23))('4 million floats, in a tenth of their size', async () => {
       const x = finiteFloats(4_000_000).map((value) => Math.round(value * 1e4) + 0.5);
       limit(devices, x.byteLength / 10);
-      const used = devices.map((device) => vi.spyOn(device, 'alloc'));
+      const used = devices.map((device) => vi.spyOn(device, 'uploadAsync'));
       const sorted = x.toSorted();
       expectSameBits(await sortLarge(x, { devices }), sorted);
       const order = await argsortLarge(x, { devices });
@@ -74,19 +75,39 @@ describe.each(crews.map((crew) => [crew.map(({ id }) => id).join(' and '), crew]
       for (const spy of used) expect(spy).toHaveBeenCalled();
     });
 
-    test.for([0, 1, 33, 1000])('%i elements with no limit use every device', async (length) => {
-      const used = devices.map((device) => vi.spyOn(device, 'alloc'));
-      await expectAllThree(patterned('edges', 'float64', length), 'float64', devices, {}, length);
-      expect(used.map((spy) => spy.mock.calls.length > 0)).toEqual(
-        devices.map((_device, i) => length > 32 * i),
+    test.for([0, 1, 33, 40_000])('%i elements that fit go to one device, whole', async (length) => {
+      const x = patterned('edges', 'float64', length);
+      await expectAllThree(x, 'float64', devices, {}, length);
+      const used = devices.map((device) => vi.spyOn(device, 'uploadAsync'));
+      await argsortLarge(x, { devices: devices.toReversed() });
+      // A GPU comes first, and the CPU last.
+      const chosen = length === 0 ? undefined : length < 40_000 ? devices.at(-1) : devices[0];
+      expect(used.map((spy) => spy.mock.calls.length)).toEqual(
+        devices.map((device) => Number(device === chosen)),
       );
+    });
+
+    test.skipIf(slow)('eight calls at once share a limit', async () => {
+      limit(devices, 16 << 20);
+      const x = new Int32Array(600_000).map((_zero, i) => -i);
+      const orders = await Promise.all(
+        Array.from({ length: 8 }, () => argsortLarge(x, { devices })),
+      );
+      for (const order of orders)
+        expect(order.every((at, i) => at === x.length - 1 - i)).toBe(true);
     });
 
     test('pieces shrink when other work takes most of the memory', async () => {
       const x = patterned('few', 'int32', 20_000);
       limit(devices, 2 ** 18);
+      const taken = [];
+      for (const device of devices) {
+        vi.spyOn(device, 'uploadAsync').mockImplementationOnce((...given) => {
+          taken.push(device.alloc('uint8', [2 ** 18 - 2 ** 16]));
+          return device.uploadAsync(...given);
+        });
+      }
       const sorting = argsortLarge(x, { devices });
-      const taken = devices.map((device) => device.alloc('uint8', [2 ** 18 - 2 ** 16]));
       const order = await sorting.finally(() => taken.forEach((array) => array.dispose()));
       expectSameBits(order, Uint32Array.from(referenceArgsort(x, 'int32', x.length)));
     });
@@ -162,6 +183,45 @@ describe('on the host', () => {
     clearInterval(timer);
     expect(sorted.every((value, i) => i === 0 || sorted[i - 1] <= value)).toBe(true);
     expect(turns).toBeGreaterThan(5);
+  });
+
+  test.for(['float16', 'int64', undefined])(
+    'no chunks of %s have an empty top-0',
+    async (dtype) => {
+      const Class = { float16: Uint16Array, int64: BigInt64Array }[dtype] ?? Float32Array;
+      expect(await topkLarge([], 0, { devices, dtype })).toEqual({
+        values: new Class(),
+        indices: new Uint32Array(),
+      });
+    },
+  );
+
+  test('a signal stops a merge at its next step, and the next call works', async () => {
+    const y = finiteFloats(2 ** 19);
+    limit([cpu], 2 ** 22);
+    const stop = new AbortController();
+    const seen = [];
+    const onProgress = ({ done }) => void (done > y.length && (seen.push(done), stop.abort()));
+    await expect(sortLarge(y, { devices, onProgress, signal: stop.signal })).rejects.toThrow(
+      /abort/,
+    );
+    expect(seen).toHaveLength(1);
+    expect(seen[0]).toBeLessThan(2 * y.length);
+    expectSameBits(await sortLarge(y, { devices }), y.toSorted());
+  });
+
+  test('a result for which the host has no room is out of memory', async () => {
+    const y = finiteFloats(1000);
+    limit([cpu], 10_000);
+    const construct = (Class, given) => {
+      if (given[0] === y.length) throw new RangeError('Array buffer allocation failed');
+      return new Class(...given);
+    };
+    vi.stubGlobal('Uint32Array', new Proxy(Uint32Array, { construct }));
+    await expect(argsortLarge(y, { devices })).rejects.toMatchObject({
+      code: 'ERR_OUT_OF_MEMORY',
+      message: expect.stringContaining('Uint32Array of 1000'),
+    });
   });
 
   test('a stalled source does not hold up an abort, and a failed call closes its source', async () => {

@@ -72,6 +72,23 @@ test('with a shape, rows are merged one by one, and `out` takes the result', () 
   expect(out.values).toEqual(referenceGather(x, width, order, k));
 });
 
+test.for([Int32Array, Uint32Array, BigInt64Array, Float64Array, Array])(
+  'many rows, with indices in a %o',
+  (Class) => {
+    const [rows, width, k] = [6000, 12, 5];
+    const x = patterned('few', 'float32', rows * width);
+    const parts = [8, 0, 4].map((start) => ({
+      values: x.filter((_, i) => i % width >= start && i % width < start + 4),
+      indices: Class.from({ length: rows * 4 }, (_, i) =>
+        (Class === BigInt64Array ? BigInt : Number)(i % 4),
+      ),
+      start,
+    }));
+    const order = leading(referenceArgsort(x, 'float32', width, { descending: true }), width, k);
+    expectSameBits(mergeTopk(parts, k, { shape: [rows, 4] }).indices, Float64Array.from(order));
+  },
+);
+
 test('bad parts are refused by name', () => {
   const good = part([2, 1], [0, 1], 0);
   using resident = openDevice('cpu').upload(good.values);
@@ -84,6 +101,9 @@ test('bad parts are refused by name', () => {
     [[{ ...good, start: -1 }], 'ERR_OUT_OF_RANGE', /parts\[0\]\.start/],
     [[{ ...good, indices: [0] }], 'ERR_INVALID_ARG_VALUE', /indices\.length must be 2/],
     [[{ ...good, indices: [0, -2] }], 'ERR_OUT_OF_RANGE', /parts\[0\]\.indices.*-2/],
+    [[{ ...good, indices: [0, 0.5] }], 'ERR_OUT_OF_RANGE', /parts\[0\]\.indices.*0\.5/],
+    [[{ ...good, indices: [0, '1'] }], 'ERR_INVALID_ARG_TYPE', /parts\[0\]\.indices/],
+    [[{ ...good, start: 2 ** 53 - 1 }], 'ERR_OUT_OF_RANGE', /safe to add/],
     [[{ ...good, values: resident }], 'ERR_INVALID_ARG_TYPE', /values must be a typed array/],
     [[good, { ...good, values: Int32Array.of(1, 2) }], 'ERR_INVALID_ARG_VALUE', /float32, like/],
   ]) {

@@ -1,6 +1,6 @@
 // Typed arrays whose dtype is known only at run time.
 import { forAddon, isHostArray, requireAttached, type DType, type HostArray } from './dtype.js';
-import { badArgument } from './errors.js';
+import { badArgument, codedError, messageOf } from './errors.js';
 import { inBlocks } from './pace.js';
 
 /** Any typed array but a `Float16Array`. */
@@ -24,7 +24,15 @@ export function dtypeOfClass(typed: HostArray): DType {
 /** Zeros, or a view of memory, in the built-in class of `like`: a `Buffer` gives a `Uint8Array`. */
 export function arrayLike(like: Numbers, source: number | ArrayBufferLike): Elements {
   const name = like[Symbol.toStringTag].replace('Clamped', '');
-  return new (Reflect.get(globalThis, name) as new (source: unknown) => Elements)(source);
+  try {
+    return new (Reflect.get(globalThis, name) as new (source: unknown) => Elements)(source);
+  } catch (error) {
+    if (typeof source !== 'number') throw error;
+    throw codedError(
+      'ERR_OUT_OF_MEMORY',
+      `Node could not make a ${name} of ${source} elements (${messageOf(error)}); work on slices`,
+    );
+  }
 }
 
 /** Joins arrays of one class, bit for bit, leaving the event loop free. */

@@ -4,12 +4,12 @@ import { dtypeOfClass, elementsOf, arrayLike, type Elements } from '../common/el
 import { badArgument } from '../common/errors.js';
 import { inBlocks, pace } from '../common/pace.js';
 import { abortable } from '../runtime/wait.js';
-import { detached } from './worker.js';
+import { requireLength } from './options.js';
 
 /** Typed arrays of one class that make up one long array. */
 export type Chunks<T extends HostArray = HostArray> = AsyncIterable<T> | Iterable<T>;
 
-export const WINDOW_LENGTH = 1 << 22;
+const WINDOW_LENGTH = 1 << 22;
 
 export function isChunks(x: unknown): x is Chunks {
   return typeof x === 'object' && x !== null && (Symbol.asyncIterator in x || Symbol.iterator in x);
@@ -56,7 +56,7 @@ export async function* windowsOf(
     for (let read = 0; read < length;) {
       const count = Math.min(length - read, WINDOW_LENGTH - filled);
       await inBlocks(count, (start, end) => {
-        if (chunk.length < length) throw detached();
+        requireLength(chunk, length);
         window.set(chunk.subarray(read + start, read + end), filled + start);
       });
       read += count;

@@ -1,24 +1,21 @@
 import { types } from 'node:util';
 
 import type { Shape } from '../runtime/array.js';
-import {
-  dtypeForAddon,
-  fromAddon,
-  isHostArray,
-  type HostArray,
-  type Like,
-} from '../common/dtype.js';
+import { fromAddon, isHostArray, type HostArray, type Like } from '../common/dtype.js';
 import { dtypeOfClass, elementsOf, arrayLike, type Elements } from '../common/elements.js';
-import { badArgument, codedError } from '../common/errors.js';
+import { badArgument } from '../common/errors.js';
 import type { HostOptions } from '../ops/options.js';
-import { argsort, gather, topk, type Topk, type TopkOptions } from '../ops/index.js';
+import { topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../common/options.js';
+import { cpuAddon } from '../runtime/addon.js';
+import { dtypeOfInput } from './options.js';
 
 /** The top-k of one stretch of a larger array. */
 export interface TopkPart<Values extends HostArray = HostArray> {
   readonly values: Values;
   /** Positions in the stretch, or −1 for a filler. */
-  readonly indices: Int32Array | Uint32Array | Float64Array | readonly number[];
+  readonly indices:
+    Int32Array | Uint32Array | BigInt64Array | BigUint64Array | Float64Array | readonly number[];
   /** Where the stretch begins in the whole. */
   readonly start: number;
 }
@@ -30,13 +27,13 @@ export interface MergeTopkOptions<T extends HostArray, Out>
   shape?: Shape | undefined;
 }
 
-interface Candidates {
+interface Part {
   values: Elements;
-  /** Positions in the whole. */
-  indices: Float64Array;
+  indices: HostArray;
+  start: number;
 }
 
-function readPart(part: unknown, name: string): Candidates {
+function readPart(part: unknown, name: string): Part {
   if (typeof part !== 'object' || part === null) {
     throw badArgument('ERR_INVALID_ARG_TYPE', name, '{ values, indices, start }', part);
   }
@@ -51,14 +48,19 @@ function readPart(part: unknown, name: string): Candidates {
     const wanted = `${values.length}, as for its values`;
     throw badArgument('ERR_INVALID_ARG_VALUE', `${name}.indices.length`, wanted, local.length);
   }
-  const [each, most] = [`each of ${name}.indices but −1`, Number.MAX_SAFE_INTEGER - start];
-  const indices = new Float64Array(local.length).map((_, i) =>
-    local[i] === -1 ? -1 : start + checkedCount(each, local[i], most, 'safe to add to start'),
+  // The addon checks the range.
+  if (isHostArray(local)) return { values, indices: local, start };
+  const notNumber = local.findIndex((index) => typeof index !== 'number');
+  if (notNumber < 0) return { values, indices: new Float64Array(local), start };
+  throw badArgument(
+    'ERR_INVALID_ARG_TYPE',
+    `each of ${name}.indices`,
+    'a number',
+    local[notNumber],
   );
-  return { values, indices };
 }
 
-function readParts(parts: readonly TopkPart[]): Candidates[] {
+function readParts(parts: readonly TopkPart[]): Part[] {
   if (!Array.isArray(parts) || parts.length === 0) {
     const code = Array.isArray(parts) ? 'ERR_INVALID_ARG_VALUE' : 'ERR_INVALID_ARG_TYPE';
     throw badArgument(code, 'parts', 'an array of at least one { values, indices, start }', parts);
@@ -72,33 +74,7 @@ function readParts(parts: readonly TopkPart[]): Candidates[] {
   });
 }
 
-function newCandidates(like: Elements, length: number): Candidates {
-  return { values: arrayLike(like, length), indices: new Float64Array(length) };
-}
-
-/** One row of every part, in the order of the whole. Fillers come first. */
-function rowInOrder(parts: Candidates[], row: number, rows: number, width: number): Candidates {
-  const all = newCandidates(parts[0]!.values, width);
-  let at = 0;
-  for (const { values, indices } of parts) {
-    const count = values.length / rows;
-    all.values.set(values.subarray(row * count, (row + 1) * count), at);
-    all.indices.set(indices.subarray(row * count, (row + 1) * count), at);
-    at += count;
-  }
-  const order = argsort(all.indices);
-  const indices = gather(all.indices, order);
-  const repeated = indices.find((index, i) => index >= 0 && index === indices[i + 1]);
-  if (repeated !== undefined) {
-    throw codedError(
-      'ERR_INVALID_ARG_VALUE',
-      `parts hold position ${repeated} twice; give each part once, with the start of its own stretch`,
-    );
-  }
-  return { values: gather(all.values, order) as Elements, indices };
-}
-
-function readOut(out: unknown, like: HostArray, length: number): Candidates {
+function readOut(out: unknown, like: HostArray, length: number): Topk<Elements, Float64Array> {
   const { values, indices } = (out ?? {}) as Partial<Topk<unknown, unknown>>;
   const dtype = dtypeOfClass(like);
   if (!isHostArray(values) || dtypeOfClass(values) !== dtype || values.length !== length) {
@@ -126,7 +102,8 @@ export function mergeTopk(parts: readonly TopkPart[], k: number, options?: unkno
   const { largest, nan, shape, out } = given;
   const read = readParts(parts);
   const like = parts[0]!.values;
-  const order = { largest, nan, dtype: dtypeForAddon(like, given.dtype) } as TopkOptions;
+  const dtype = dtypeOfInput(like, given.dtype);
+  const order = { largest, nan, dtype } as TopkOptions;
   // An empty top-k checks the options, and that the shape fits.
   for (const { values } of read) topk(values, 0, { ...order, shape: shape as Shape });
 
@@ -136,20 +113,11 @@ export function mergeTopk(parts: readonly TopkPart[], k: number, options?: unkno
   checkedCount('k', k, width, 'what the parts hold together');
   const target = out === undefined ? undefined : readOut(out, like, rows * k);
 
-  const merged = newCandidates(read[0]!.values, rows * k);
-  for (let row = 0; row < rows && k > 0; row++) {
-    const { values, indices } = rowInOrder(read, row, rows, width);
-    const place = (start: number, end: number, at: number, count: number): void => {
-      const best = topk(values.subarray(start, end), count, order);
-      merged.values.set(best.values, row * k + at);
-      merged.indices.set(gather(indices.subarray(start, end), best.indices), row * k + at);
-    };
-    const fillers = indices.lastIndexOf(-1) + 1;
-    const found = Math.min(k, width - fillers);
-    place(fillers, width, 0, found);
-    place(0, fillers, found, k - found);
-  }
-  target?.values.set(merged.values);
-  target?.indices.set(merged.indices);
-  return out ?? { values: fromAddon(merged.values, like), indices: merged.indices };
+  // `out` may be one of the parts, and a refused call must leave it as it was.
+  const values = arrayLike(read[0]!.values, rows * k);
+  const indices = arrayLike(new Float64Array(), rows * k) as Float64Array;
+  cpuAddon().mergeTopk(read, dtype, largest !== false, nan === 'last', rows, values, indices);
+  target?.values.set(values);
+  target?.indices.set(indices);
+  return out ?? { values: fromAddon(values, like), indices };
 }

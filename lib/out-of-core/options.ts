@@ -16,7 +16,7 @@ export interface Progress {
 
 /** Options of every call on a large array. */
 export interface LargeOptions<T extends HostArray = HostArray> {
-  /** The devices that share the work, or their ids. The default is `[openDevice()]`. */
+  /** The devices that may do the work, or their ids. One that would slow it is left out. The default is `[openDevice()]`. */
   devices?: readonly (Device | DeviceRequest)[] | undefined;
   /** Needed only for the half types, which travel as `Uint16Array` bits. */
   dtype?: DTypesOf<T> | undefined;
@@ -60,5 +60,14 @@ export function requireUint32Positions(length: number, otherwise: string): void 
   throw codedError(
     'ERR_OUT_OF_RANGE',
     `x has ${length} elements or more, but a Uint32Array can index only ${2 ** 32}; ${otherwise}`,
+  );
+}
+
+/** For an input that had `length` elements when the call began. */
+export function requireLength(x: HostArray, length: number): void {
+  if (x.length >= length) return;
+  throw codedError(
+    'ERR_INVALID_ARG_VALUE',
+    'x was detached or shrunk during the call; leave it alone until the promise settles',
   );
 }

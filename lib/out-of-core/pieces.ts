@@ -1,100 +1,102 @@
-// Cuts work into pieces that fit a device.
+// Cuts an array into the fewest pieces that fit its devices, and has each piece made into a run.
 import type { DType } from '../common/dtype.js';
 import type { Elements } from '../common/elements.js';
-import { fromHalfBits } from '../common/half.js';
-import type { SortOptions } from '../ops/index.js';
+import { HipsortError } from '../common/errors.js';
+import type { DeviceArray } from '../runtime/array.js';
+import type { Device } from '../runtime/device.js';
+import type { Stream } from '../runtime/stream.js';
+import { abortable } from '../runtime/wait.js';
+import { capacityOf, chooseDevices, LEAST_CAPACITY } from './capacity.js';
+import { requireLength, type Settings } from './options.js';
+import type { Run } from './runs.js';
 
-/** Positions `start` to `end - 1`. */
-export interface Range {
-  start: number;
-  end: number;
+export interface PieceJob {
+  x: Elements;
+  dtype: DType;
+  /** From `bytesPerElement`. */
+  elementBytes: number;
+  mostLength?: number;
+  /** Queues its work on `stream`, and downloads the result. */
+  work(piece: DeviceArray, stream: Stream, signal: AbortSignal): Promise<Omit<Run, 'start'>>;
+  finished(length: number): void;
 }
 
-/** Ranges of the input, in input order, whose result goes to position `at` of the output. */
-export interface Piece {
-  ranges: Range[];
-  at: number;
+/** A piece may take all of a device's memory, so the calls of this thread take turns there. */
+interface Turns {
+  stream: Stream;
+  last: Promise<unknown>;
 }
 
-/** Whether the element at position `i` belongs before the one at `j`. No two positions tie. */
-export type Precedes = (i: number, j: number) => boolean;
+const turnsOn = new WeakMap<Device, Turns>();
 
-export function lengthOf({ ranges }: Piece): number {
-  return ranges.reduce((sum, { start, end }) => sum + end - start, 0);
+function inTurn<T>(
+  device: Device,
+  signal: AbortSignal,
+  work: (stream: Stream) => Promise<T>,
+): Promise<T> {
+  const turns = turnsOn.get(device) ?? { stream: device.createStream(), last: Promise.resolve() };
+  turnsOn.set(device, turns);
+  const before = turns.last;
+  const result = abortable({ signal }, () => before).then(() => work(turns.stream));
+  // Work that was abandoned still has the memory until it ends.
+  const abandoned = (): Promise<void> => before.then(() => turns.stream.synchronize());
+  turns.last = result.then(() => {}, abandoned).catch(() => {});
+  return result;
 }
 
-export function pieceOf(start: number, end: number): Piece {
-  return { ranges: [{ start, end }], at: start };
+/** The downloaded positions of a piece. */
+export async function positionsOf(
+  indices: DeviceArray<'int32'>,
+  signal: AbortSignal,
+): Promise<Uint32Array<ArrayBuffer>> {
+  return new Uint32Array((await indices.download({ signal })).buffer);
 }
 
-/** The order of `sort` if `signedZeros`, and else of `argsort`. */
-export function orderOf(
-  keys: Elements,
-  dtype: DType,
-  { descending = false, nan }: SortOptions,
-  signedZeros: boolean,
-): Precedes {
-  const everyPattern = (): Uint16Array => new Uint16Array(1 << 16).map((_, bits) => bits);
-  const halves =
-    dtype === 'float16' || dtype === 'bfloat16' ? fromHalfBits(everyPattern(), dtype) : undefined;
-  const valueAt = (i: number): number | bigint => (halves ? halves[keys[i] as number] : keys[i])!;
-  const nanFirst = descending && nan !== 'last';
-  return (i, j) => {
-    const [a, b] = [valueAt(i), valueAt(j)];
-    if (a < b) return !descending;
-    if (a > b) return descending;
-    if (Number.isNaN(a) !== Number.isNaN(b)) return Number.isNaN(a) === nanFirst;
-    if (signedZeros && !Object.is(a, b)) return Object.is(a, -0) !== descending;
-    return i < j;
+/** The runs, in input order. Each device takes the next piece when it is free. */
+export async function runsOf(job: PieceJob, settings: Settings): Promise<Run[]> {
+  const { x, dtype, elementBytes, mostLength = Infinity } = job;
+  const { length } = x;
+  const failure = new AbortController();
+  const signal = AbortSignal.any([failure.signal, ...(settings.signal ? [settings.signal] : [])]);
+  const waiting: [start: number, end: number][] = length > 0 ? [[0, length]] : [];
+  const runs: Run[] = [];
+
+  const serve = async (device: Device): Promise<void> => {
+    let ceiling = mostLength;
+    const takePiece = async (stream: Stream): Promise<number> => {
+      if (waiting.length === 0) return 0;
+      const [start, last] = waiting.pop()!;
+      const capacity = Math.min(ceiling, capacityOf(device, elementBytes));
+      // Pieces of one size reuse each other's memory.
+      const count = Math.ceil((last - start) / Math.ceil((last - start) / capacity));
+      if (start + count < last) waiting.push([start + count, last]);
+      try {
+        const source = x.subarray(start, start + count) as Uint16Array;
+        using piece = await device.uploadAsync(source, { dtype: dtype as 'uint16', signal });
+        requireLength(x, length);
+        runs.push({ ...(await job.work(piece, stream, signal)), start });
+        return count;
+      } catch (error) {
+        requireLength(x, length);
+        // The capacity is an estimate, and others may have taken memory since.
+        const full = error instanceof HipsortError && error.code === 'ERR_OUT_OF_MEMORY';
+        if (!full || count <= LEAST_CAPACITY) throw error;
+        ceiling = Math.ceil(count / 2);
+        waiting.push([start, start + count]);
+        await stream.synchronize({ signal });
+        return 0;
+      }
+    };
+    while (waiting.length > 0) {
+      const count = await inTurn(device, signal, takePiece);
+      if (count > 0) job.finished(count);
+    }
   };
-}
 
-/**
- * Cuts each of some sorted runs, so that all before the cuts precedes all after them. That front part
- * has at most `capacity` elements, and not much under three quarters of that.
- */
-function cutsOf(runs: Range[], capacity: number, precedes: Precedes): number[] {
-  const step = Math.max(1, Math.floor(capacity / (4 * runs.length)));
-  const cuts = runs.map(({ start }) => start);
-  const blockEnd = (run: number): number => Math.min(cuts[run]! + step, runs[run]!.end);
-
-  // Take whole blocks in the order of their last elements, leaving room for a part of one more a run.
-  let last = -1;
-  for (let room = capacity - runs.length * (step - 1); room >= step;) {
-    let next = -1;
-    for (let run = 0; run < runs.length; run++) {
-      if (cuts[run] === runs[run]!.end) continue;
-      if (next < 0 || precedes(blockEnd(run) - 1, blockEnd(next) - 1)) next = run;
-    }
-    last = blockEnd(next) - 1;
-    room -= last + 1 - cuts[next]!;
-    cuts[next] = last + 1;
-  }
-
-  return cuts.map((low, run) => {
-    for (let high = blockEnd(run); low < high;) {
-      const middle = Math.floor((low + high) / 2);
-      if (precedes(middle, last)) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  });
-}
-
-/**
- * A front piece of at most `capacity` elements, and the rest if there is any. A piece of several
- * ranges is a merge: they are sorted, in the order `precedes`.
- */
-export function split(piece: Piece, capacity: number, precedes?: Precedes): [Piece, ...Piece[]] {
-  if (lengthOf(piece) <= capacity) return [piece];
-  const { ranges, at } = piece;
-  const cuts =
-    precedes && ranges.length > 1
-      ? cutsOf(ranges, capacity, precedes)
-      : [ranges[0]!.start + capacity];
-  const filled = ({ start, end }: Range): boolean => start < end;
-  const before = ranges.map(({ start }, i) => ({ start, end: cuts[i]! })).filter(filled);
-  const after = ranges.map(({ end }, i) => ({ start: cuts[i]!, end })).filter(filled);
-  const front = { ranges: before, at };
-  return [front, { ranges: after, at: at + lengthOf(front) }];
+  const devices = chooseDevices(settings.devices, Math.min(length, mostLength), elementBytes);
+  await Promise.all(
+    devices.map((device) => serve(device).catch((error: unknown) => failure.abort(error))),
+  );
+  signal.throwIfAborted();
+  return runs.sort((a, b) => a.start - b.start);
 }

@@ -1,92 +1,112 @@
-import { joined, arrayLike, type Elements } from '../common/elements.js';
+import type { DType } from '../common/dtype.js';
+import type { Elements } from '../common/elements.js';
 import { topk, type TopkOptions } from '../ops/index.js';
-import type { WorkerPool } from './worker-pool.js';
-import type { Worker } from './worker.js';
-import { mergeSort } from './merge-sort.js';
-import { lengthOf, pieceOf, type Piece } from './pieces.js';
+import { bytesPerElement } from './capacity.js';
+import { requireLength, type Settings } from './options.js';
+import { positionsOf, runsOf, type PieceJob } from './pieces.js';
+import { mergeRuns, MOST_RUNS, type Run } from './runs.js';
+import { inSteps } from './steps.js';
 
-/** Candidates are thinned out after this many elements, at the soonest. */
-const ROUND_LENGTH = 1 << 26;
+/** Up to this k, the CPU selects in less time than any device takes to receive the array. */
+const MOST_K_IN_PLACE = 1 << 13;
+/** Longer pieces gain nothing, unless k is large. */
+const PIECE_LENGTH = 1 << 24;
+const PIECE_LENGTH_PER_K = 256;
+/** Candidates are thinned out after this many pieces' worth of elements. */
+const PIECES_A_ROUND = 4;
 /** Fewer candidates than this are not worth thinning out. */
-const FEW_CANDIDATES = 1 << 14;
+const FEW_CANDIDATES = 1 << 16;
 
-type Order = Pick<TopkOptions, 'largest' | 'nan'>;
-
-interface Part {
-  values: Elements;
-  indices: Uint32Array;
+export interface Selection {
+  /** Of the input's class. */
+  empty: Elements;
+  dtype: DType;
+  k: number;
+  order: Pick<TopkOptions, 'largest' | 'nan'>;
 }
 
 /** The best k of all the elements so far, in memory that follows k and not their number. */
 export class RunningTopk {
   /** How many elements have been added. */
   seen = 0;
-  readonly #pool: WorkerPool;
-  readonly #k: number;
-  readonly #order: Order;
-  /** In input order, so that a stable sort of them all settles ties. */
-  #parts: Part[];
-  #candidates = 0;
+  readonly #selection: Selection;
+  readonly #settings: Settings;
+  /** In input order, which settles ties. */
+  #runs: Run[] = [];
 
-  constructor(pool: WorkerPool, like: Elements, k: number, order: Order) {
-    this.#pool = pool;
-    this.#k = k;
-    this.#order = order;
-    this.#parts = [{ values: arrayLike(like, 0), indices: new Uint32Array(0) }];
+  constructor(selection: Selection, settings: Settings) {
+    this.#selection = selection;
+    this.#settings = settings;
   }
 
   /** Adds the next elements. `report` gets the count of all that are done. */
   async add(x: Elements, report: (done: number) => void): Promise<void> {
+    const { k } = this.#selection;
     const { length } = x;
+    const pieceLength = Math.max(PIECE_LENGTH, PIECE_LENGTH_PER_K * k);
+    const inPlace =
+      k <= MOST_K_IN_PLACE && this.#settings.devices.some(({ backend }) => backend === 'cpu');
     let done = this.seen;
-    for (let start = 0; start < length; start += ROUND_LENGTH) {
-      const found: [number, Part][] = [];
-      const round = pieceOf(start, Math.min(length, start + ROUND_LENGTH));
-      await this.#pool.run(
-        [round],
-        async (worker, piece) => void found.push([piece.at, await this.#bestOf(worker, x, piece)]),
-        (piece) => report((done += lengthOf(piece))),
-      );
-      for (const [, part] of found.sort(([a], [b]) => a - b)) {
-        this.#parts.push(part);
-        this.#candidates += part.values.length;
+    const finished = (count: number): void => report((done += count));
+    for (let start = 0; start < length; start += PIECES_A_ROUND * pieceLength) {
+      requireLength(x, length);
+      const round = x.subarray(start, start + PIECES_A_ROUND * pieceLength) as Elements;
+      const runs = await (inPlace
+        ? this.#selectInPlace(round, finished)
+        : this.#selectOnDevices(round, pieceLength, finished));
+      for (const run of runs) this.#runs.push({ ...run, start: this.seen + start + run.start });
+      const candidates = this.#runs.reduce((sum, run) => sum + run.keys.length, 0);
+      if (candidates > Math.max(2 * k, FEW_CANDIDATES) || this.#runs.length >= MOST_RUNS) {
+        await this.best();
       }
-      if (this.#candidates > Math.max(2 * this.#k, FEW_CANDIDATES)) await this.best();
     }
     this.seen += length;
   }
 
   /** The best k, best first. All other candidates are dropped. */
-  async best(): Promise<Part> {
-    const column = (name: keyof Part, parts = this.#parts, length = Infinity): Promise<Elements> =>
-      joined(
-        parts[0]![name] as Elements,
-        parts.map((part) => part[name].subarray(0, length)),
-      );
-    const { largest = true, nan } = this.#order;
-    const { keys, positions } = await mergeSort(this.#pool, {
-      keys: await column('values'),
-      positions: await column('indices'),
-      wanted: 'both',
-      order: { descending: largest, nan },
-    });
-    const sorted = [{ values: keys!, indices: positions as Uint32Array }];
-    const values = await column('values', sorted, this.#k);
-    const indices = (await column('indices', sorted, this.#k)) as Uint32Array;
-    this.#parts = [{ values, indices }];
-    this.#candidates = values.length;
-    return { values, indices };
+  async best(): Promise<Run> {
+    const { empty, dtype, k, order } = this.#selection;
+    if (this.#runs.length !== 1) {
+      const merged = await mergeRuns(this.#runs, {
+        empty,
+        dtype,
+        descending: order.largest !== false,
+        nanLast: order.nan === 'last',
+        wanted: 'both',
+        length: k,
+        signal: this.#settings.signal,
+      });
+      this.#runs = [merged];
+    }
+    return this.#runs[0]!;
   }
 
-  async #bestOf(worker: Worker, x: Elements, piece: Piece): Promise<Part> {
-    using keys = await worker.upload('keys', x, piece);
-    await worker.turn();
-    const k = Math.min(this.#k, keys.length);
-    using best = topk(keys, k, { ...this.#order, stream: worker.stream });
-    const values = (await best.values.download()) as Elements;
-    const indices = new Uint32Array((await best.indices.download()).buffer, 0, k);
-    const start = this.seen + piece.at;
-    for (let i = 0; i < k; i++) indices[i]! += start;
-    return { values, indices };
+  async #selectInPlace(x: Elements, finished: PieceJob['finished']): Promise<Run[]> {
+    const { dtype, k, order } = this.#selection;
+    const { length } = x;
+    const runs: Run[] = [];
+    await inSteps(length, this.#settings.signal, (start, end) => {
+      requireLength(x, length);
+      const best = topk(x.subarray(start, end), Math.min(k, end - start), { ...order, dtype });
+      const positions = new Uint32Array(best.indices.buffer);
+      runs.push({ keys: best.values as Elements, positions, start });
+      finished(end - start);
+    });
+    return runs;
+  }
+
+  #selectOnDevices(
+    x: Elements,
+    mostLength: number,
+    finished: PieceJob['finished'],
+  ): Promise<Run[]> {
+    const { dtype, k, order } = this.#selection;
+    const work: PieceJob['work'] = async (piece, stream, signal) => {
+      using best = topk(piece, Math.min(k, piece.length), { ...order, stream });
+      const keys = (await best.values.download({ signal })) as Elements;
+      return { keys, positions: await positionsOf(best.indices, signal) };
+    };
+    const elementBytes = bytesPerElement(x.BYTES_PER_ELEMENT, true);
+    return runsOf({ x, dtype, elementBytes, mostLength, work, finished }, this.#settings);
   }
 }

@@ -1,9 +1,8 @@
 import { fromAddon, type HostArray, type Like } from '../common/dtype.js';
-import { elementsOf } from '../common/elements.js';
-import { sort, type NanOrder, type SortOptions } from '../ops/index.js';
+import { elementsOf, type Elements } from '../common/elements.js';
 import { knownOptions } from '../common/options.js';
-import { WorkerPool } from './worker-pool.js';
-import { mergeSort, type Columns } from './merge-sort.js';
+import { argsort, gather, sort, type NanOrder, type SortOptions } from '../ops/index.js';
+import { bytesPerElement } from './capacity.js';
 import {
   dtypeOfInput,
   LARGE_OPTIONS,
@@ -11,6 +10,8 @@ import {
   requireUint32Positions,
   type LargeOptions,
 } from './options.js';
+import { positionsOf, runsOf, type PieceJob } from './pieces.js';
+import { mergeRuns, type Run } from './runs.js';
 
 /** Options of {@link sortLarge} and {@link argsortLarge}. */
 export interface SortLargeOptions<T extends HostArray = HostArray> extends LargeOptions<T> {
@@ -19,32 +20,61 @@ export interface SortLargeOptions<T extends HostArray = HostArray> extends Large
   nan?: NanOrder | undefined;
 }
 
-async function run(x: HostArray, options: unknown, wanted: 'keys' | 'positions'): Promise<Columns> {
+async function run(x: HostArray, options: unknown, wanted: 'keys' | 'positions'): Promise<Run> {
   const given = knownOptions(options, ['descending', ...LARGE_OPTIONS]);
-  const keys = elementsOf(x, 'x');
-  const { length, BYTES_PER_ELEMENT: keyBytes } = keys;
-  const withPositions = wanted === 'positions';
-  if (withPositions) requireUint32Positions(length, 'sort it in parts');
+  const elements = elementsOf(x, 'x');
+  const { length } = elements;
+  if (wanted === 'positions') requireUint32Positions(length, 'sort it in parts');
   const order = { descending: given.descending, nan: given.nan } as SortOptions;
   const dtype = dtypeOfInput(x, given.dtype);
   // An empty sort checks the options.
-  sort(keys.subarray(0, 0), { ...order, dtype });
+  const empty = sort(elements.subarray(0, 0), { ...order, dtype }) as Elements;
   const settings = readSettings(given);
 
-  using pool = new WorkerPool(settings, { dtype, keyBytes, withPositions, length });
+  const work: PieceJob['work'] = async (piece, stream, signal) => {
+    if (wanted === 'keys') {
+      sort(piece, { ...order, stream, out: piece });
+      return { keys: (await piece.download({ signal })) as Elements };
+    }
+    using indices = argsort(piece, { ...order, stream });
+    // Only a merge needs the keys.
+    using keys = piece.length < length ? gather(piece, indices, { stream }) : undefined;
+    const positions = await positionsOf(indices, signal);
+    return {
+      keys: ((await keys?.download({ signal })) as Elements | undefined) ?? empty,
+      positions,
+    };
+  };
   const report = (done: number): void => settings.onProgress({ done, total: 2 * length });
-  return await mergeSort(pool, { keys, wanted, order, report });
+  let sorted = 0;
+  const elementBytes = bytesPerElement(elements.BYTES_PER_ELEMENT, wanted === 'positions');
+  const runs = await runsOf(
+    { x: elements, dtype, elementBytes, work, finished: (count) => report((sorted += count)) },
+    settings,
+  );
+  if (runs.length <= 1) report(2 * length);
+  if (runs.length === 1) return runs[0]!;
+  return mergeRuns(runs, {
+    empty,
+    dtype,
+    descending: order.descending === true,
+    nanLast: order.nan === 'last',
+    wanted,
+    length,
+    signal: settings.signal,
+    report: (merged) => report(length + merged),
+  });
 }
 
 /**
- * What `sort(x)` gives, for a flat typed array of any length. The devices share the work in pieces that
- * fit their memory limits, and the event loop stays free. Leave `x` alone until it settles.
+ * What `sort(x)` gives, for a flat typed array of any length. If no device has room for it, they share
+ * it in pieces. The event loop stays free. Leave `x` alone until it settles.
  */
 export async function sortLarge<T extends HostArray>(
   x: T,
   options?: SortLargeOptions<T>,
 ): Promise<Like<T>> {
-  return fromAddon((await run(x, options, 'keys')).keys!, x) as Like<T>;
+  return fromAddon((await run(x, options, 'keys')).keys, x) as Like<T>;
 }
 
 /** What `argsort(x)` gives, for up to 2^32 elements. It works as {@link sortLarge} does. */
@@ -52,5 +82,5 @@ export async function argsortLarge<T extends HostArray>(
   x: T,
   options?: SortLargeOptions<T>,
 ): Promise<Uint32Array<ArrayBuffer>> {
-  return (await run(x, options, 'positions')).positions as Uint32Array<ArrayBuffer>;
+  return (await run(x, options, 'positions')).positions!;
 }

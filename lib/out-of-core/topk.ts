@@ -1,16 +1,16 @@
-import { fromAddon, isHostArray, type HostArray, type Like } from '../common/dtype.js';
+import { fromAddon, isHostArray, type DType, type HostArray, type Like } from '../common/dtype.js';
 import { elementsOf, type Elements } from '../common/elements.js';
 import { badArgument } from '../common/errors.js';
 import { topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../common/options.js';
-import { checkedChunks, isChunks, WINDOW_LENGTH, windowsOf, type Chunks } from './chunks.js';
-import { WorkerPool } from './worker-pool.js';
-import { detached } from './worker.js';
+import { openDevice } from '../runtime/open.js';
+import { checkedChunks, isChunks, windowsOf, type Chunks } from './chunks.js';
 import { RunningTopk } from './running-topk.js';
 import {
   dtypeOfInput,
   LARGE_OPTIONS,
   readSettings,
+  requireLength,
   requireUint32Positions,
   type LargeOptions,
 } from './options.js';
@@ -18,6 +18,12 @@ import {
 /** Options of {@link topkLarge}. */
 export interface TopkLargeOptions<T extends HostArray = HostArray>
   extends LargeOptions<T>, Pick<TopkOptions, 'largest' | 'nan'> {}
+
+/** An empty typed array that carries `dtype`. The addon checks that. */
+function emptyOf(dtype: unknown): HostArray {
+  using buffer = openDevice('cpu').hostBuffer(dtype as DType, 0);
+  return buffer.data.slice();
+}
 
 /**
  * What `topk(x, k)` gives, for up to 2^32 elements. The devices share the work in pieces that fit their
@@ -45,17 +51,15 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
     const dtype = dtypeOfInput(like, given.dtype);
     // An empty top-k checks the options.
     topk(empty, 0, { ...order, dtype });
-    const [keyBytes, length] = [empty.BYTES_PER_ELEMENT, total ?? WINDOW_LENGTH];
-    using pool = new WorkerPool(settings, { dtype, keyBytes, withPositions: true, length });
-    const running = new RunningTopk(pool, empty, k, order);
+    const running = new RunningTopk({ empty, dtype, k, order }, settings);
     for await (const window of windows) {
       requireUint32Positions(running.seen + window.length, 'join its parts with mergeTopk');
       await running.add(window, (done) => settings.onProgress({ done, total }));
     }
-    if (running.seen < (total ?? 0)) throw detached();
+    requireLength(like, total ?? 0);
     checkedCount('k', k, running.seen, 'the length of x');
-    const { values, indices } = await running.best();
-    return { values: fromAddon(values, like), indices };
+    const { keys, positions } = await running.best();
+    return { values: fromAddon(keys, like), indices: positions };
   };
 
   if (isHostArray(x)) {
@@ -68,7 +72,7 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
   checkedCount('k', k);
   const chunks = checkedChunks(x, settings.signal);
   try {
-    const { value: first = new Float32Array(0) } = await chunks.next();
+    const first = (await chunks.next()).value ?? emptyOf(given.dtype ?? 'float32');
     return await select(first, windowsOf(first, chunks));
   } finally {
     await chunks.return(undefined);

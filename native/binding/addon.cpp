@@ -21,6 +21,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   defineArrays(exports);
   defineBorrowing(exports);
   defineGraphs(exports);
+  defineOutOfCore(exports);
   defineOperations(exports);
   defineSamplers(exports);
   defineTables(exports);

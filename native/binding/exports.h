@@ -9,6 +9,7 @@ void defineDevices(Napi::Object exports);
 void defineArrays(Napi::Object exports);
 void defineBorrowing(Napi::Object exports);
 void defineGraphs(Napi::Object exports);
+void defineOutOfCore(Napi::Object exports);
 void defineOperations(Napi::Object exports);
 void defineSamplers(Napi::Object exports);
 void defineTables(Napi::Object exports);

@@ -1,0 +1,66 @@
+// Merges sorted runs on the host, natively. Ties go to the earlier run, which keeps a sort stable.
+import type { DType } from '../common/dtype.js';
+import { arrayLike, type Elements } from '../common/elements.js';
+import { cpuAddon } from '../runtime/addon.js';
+import { inSteps } from './steps.js';
+
+/** As in native/out_of_core/merge_runs.h. */
+export const MOST_RUNS = 64;
+
+/** In the order of `argsort` if it has positions, and else in that of `sort`. */
+export interface Run {
+  keys: Elements;
+  /** Counted from `start`. */
+  positions?: Uint32Array<ArrayBuffer> | undefined;
+  start: number;
+}
+
+export interface Merge {
+  /** Of the keys' class. */
+  empty: Elements;
+  dtype: DType;
+  descending: boolean;
+  nanLast: boolean;
+  wanted: 'keys' | 'positions' | 'both';
+  /** How many of the first elements are wanted. */
+  length: number;
+  signal: AbortSignal | undefined;
+  /** Gets a count that ends at `length`. */
+  report?: (done: number) => void;
+}
+
+async function mergeOnce(
+  runs: Run[],
+  merge: Merge,
+  advance: (count: number) => void,
+): Promise<Run> {
+  const { empty, dtype, descending, nanLast, wanted } = merge;
+  const length = Math.min(
+    merge.length,
+    runs.reduce((sum, run) => sum + run.keys.length, 0),
+  );
+  const keys = wanted === 'positions' ? undefined : arrayLike(empty, length);
+  const positions =
+    wanted === 'keys' ? undefined : (arrayLike(new Uint32Array(), length) as Run['positions']);
+  const taken = new Float64Array(runs.length);
+  await inSteps(length, merge.signal, (start, end) => {
+    cpuAddon().mergeRuns(runs, dtype, descending, nanLast, taken, end - start, keys, positions);
+    advance(end - start);
+  });
+  return { keys: keys ?? empty, positions, start: 0 };
+}
+
+/** Empties `runs`, which are in input order, so that each can be freed once it is merged. */
+export async function mergeRuns(runs: Run[], merge: Merge): Promise<Run> {
+  let passes = 1;
+  while (MOST_RUNS ** passes < runs.length) passes++;
+  let merged = 0;
+  const advance = (count: number): void => merge.report?.(Math.floor((merged += count) / passes));
+  const withKeys: Merge = { ...merge, wanted: merge.wanted === 'keys' ? 'keys' : 'both' };
+  while (runs.length > MOST_RUNS) {
+    for (let i = 0; i < runs.length; i++) {
+      runs.splice(i, 0, await mergeOnce(runs.splice(i, MOST_RUNS), withKeys, advance));
+    }
+  }
+  return mergeOnce(runs.splice(0), merge, advance);
+}
