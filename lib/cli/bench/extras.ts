@@ -14,10 +14,14 @@ import {
   type Tensor,
 } from '../operations/common/index.js';
 import { timeOnHost } from './host-timer.js';
+import { awaitedToken, hostBufferView, largeArgsort } from './round-trips.js';
+
+/** With the microseconds of the peers that it timed itself. */
+type Timed = Timing & { peers?: Record<string, number> };
 
 interface Extra {
   jobs: Job[];
-  time(device: Device, x: Tensor, runs: number): Timing | Promise<Timing>;
+  time(device: Device, x: Tensor, runs: number): Timed | Promise<Timed>;
 }
 
 async function timeUpload(device: Device, { data, dtype }: Tensor, runs: number): Promise<Timing> {
@@ -48,5 +52,9 @@ const quickImport: Target = {
 export const EXTRAS = new Map<string, Extra>([
   // PyTorch's upload is one plain runtime copy.
   ['upload', { time: timeUpload, jobs: [{ width: 2 ** 26, targets: [faster(3, 'torch')] }] }],
+  ['await', awaitedToken],
+  ['view', hostBufferView],
+  ['largeFitting', largeArgsort(Infinity, 4)],
+  ['largeIn1GiB', largeArgsort(2 ** 30, 10)],
   ['import', { time: timeImport, jobs: [{ on: 'cpu', width: 1, targets: [quickImport] }] }],
 ]);

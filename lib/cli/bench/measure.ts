@@ -117,7 +117,8 @@ export async function measure(run: Run, given: Case, peers: Peers, full: boolean
   const extra = EXTRAS.get(given.op);
   if (!extra) return measureOperation(run, given, peers, full);
   const x = await run.inputOf(given);
-  const row = rowOf(given, await extra.time(run.device, x, run.runs), 'host');
+  const timed = await extra.time(run.device, x, run.runs);
+  const row = { ...rowOf(given, timed, 'host'), peers: { ...timed.peers } };
   peers.external.add(row, [x, {}], () => full);
   return row;
 }

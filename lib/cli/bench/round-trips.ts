@@ -1,0 +1,93 @@
+// Whole trips from the host to a device and back, each beside the other way to make it.
+import { argsort } from '../../ops/index.js';
+import { sample } from '../../ops/sampling/index.js';
+import { argsortLarge } from '../../out-of-core/index.js';
+import type { DeviceArray } from '../../runtime/array.js';
+import type { Device } from '../../runtime/device.js';
+import type { Timing } from '../../runtime/timing.js';
+import { faster, within, wrongAnswer, type Job, type Tensor } from '../operations/common/index.js';
+import { timeOnHost } from './host-timer.js';
+
+type Result = ArrayBufferView | Promise<ArrayBufferView>;
+
+export interface RoundTrip {
+  jobs: Job[];
+  time(
+    device: Device,
+    x: Tensor,
+    runs: number,
+  ): Promise<Timing & { peers: Record<string, number> }>;
+}
+
+const REQUEST = { topK: 50, topP: 0.9, seed: 1 };
+const VOCAB = 151_936;
+/** Calls of microseconds take thousands of runs to warm up. */
+const SHORT_RUNS = 200;
+const THREE_CALLS = 'upload, argsort and download';
+
+async function timeBoth(
+  ours: () => Result,
+  name: string,
+  peer: () => Result,
+  runs: number,
+): ReturnType<RoundTrip['time']> {
+  const bytesOf = ({ buffer }: ArrayBufferView): Buffer => Buffer.from(buffer);
+  if (!bytesOf(await ours()).equals(bytesOf(await peer()))) {
+    throw wrongAnswer(`the result differs from that of ${name}`);
+  }
+  const peers = { [name]: (await timeOnHost(peer, runs, 0)).medianUs };
+  return { ...(await timeOnHost(ours, runs, 0)), peers };
+}
+
+export const awaitedToken: RoundTrip = {
+  jobs: [{ width: VOCAB, dtype: 'bfloat16', targets: [within(1.6, 'downloadSync')] }],
+  async time(device, { data, dtype }, runs) {
+    using logits = device.upload(data as Float32Array, { dtype: dtype as 'float32' });
+    using out = sample(logits, REQUEST);
+    const draw = (): DeviceArray => sample(logits, { ...REQUEST, out }).tokens;
+    const blocking = (): Result => draw().downloadSync();
+    return await timeBoth(() => draw().download(), 'downloadSync', blocking, SHORT_RUNS * runs);
+  },
+};
+
+export const hostBufferView: RoundTrip = {
+  jobs: [{ width: VOCAB, targets: [faster(2, 'upload')] }],
+  async time(device, { data, dtype }, runs) {
+    using buffer = device.hostBuffer(dtype as 'float32', data.length);
+    buffer.data.set(data as Float32Array);
+    using view = buffer.view();
+    using copy = view.to(device);
+    using out = sample(view, REQUEST);
+    const tokenOf = (logits: DeviceArray<'float32'>): Result =>
+      sample(logits, { ...REQUEST, out }).tokens.downloadSync();
+    const uploading = (): Result => (copy.write(data as Float32Array), tokenOf(copy));
+    return await timeBoth(() => tokenOf(view), 'upload', uploading, SHORT_RUNS * runs);
+  },
+};
+
+/** `argsortLarge`, while the device has room for so many more bytes. */
+export function largeArgsort(roomBytes: number, times: number): RoundTrip {
+  return {
+    jobs: [{ width: 2 ** 28, targets: [within(times, THREE_CALLS)] }],
+    time(device, tensor, runs) {
+      const [data, dtype] = [tensor.data as Float32Array, tensor.dtype as 'float32'];
+      // The peer gets its best: pages that it has already touched.
+      const into = new Int32Array(data.length);
+      const plain = (): Result => {
+        using x = device.upload(data, { dtype });
+        using order = argsort(x);
+        return order.downloadSync(into);
+      };
+      const large = async (): Promise<ArrayBufferView> => {
+        const { liveBytes, limitBytes } = device.memory();
+        device.setMemoryLimit(liveBytes + roomBytes);
+        try {
+          return await argsortLarge(data, { dtype, devices: [device] });
+        } finally {
+          device.setMemoryLimit(limitBytes);
+        }
+      };
+      return timeBoth(large, THREE_CALLS, plain, Math.min(runs, 3));
+    },
+  };
+}
