@@ -241,7 +241,11 @@ Napi::Value viewHostBuffer(const Napi::CallbackInfo& info) {
                                 open.device->allocate(data.dtype, data.shape, *open.defaultStream));
   }
   const auto pinned = environment.hostBuffers.find(*open.device, data);
-  if (!pinned) fail(ErrorCode::InvalidArgValue, "the buffer is not one of this device's");
+  if (!pinned) {
+    fail(ErrorCode::DeviceUnavailable,
+         "view() needs pinned memory, which this JavaScript runtime forbids in an ArrayBuffer; "
+         "upload the data instead");
+  }
   return environment.addArray(info.Env(), {open.device, pinned->allocation->shared_from_this(),
                                            pinned->offset, data.dtype, data.shape});
 }

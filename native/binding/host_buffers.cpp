@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "common/error.h"
+#include "binding/environment.h"
 
 namespace hipsort::binding {
 
@@ -14,10 +14,10 @@ Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t byte
   Napi::ArrayBuffer buffer;
   try {
     buffer = Napi::ArrayBuffer::New(env, data, bytes, [pinned](Napi::Env, void*) {});
-  } catch (const Napi::Error& error) {
-    fail(ErrorCode::DeviceUnavailable,
-         "this JavaScript runtime can't make an ArrayBuffer of pinned memory (", error.Message(),
-         "); use an ordinary typed array");
+  } catch (const Napi::Error&) {
+    // Electron forbids external buffers. An ordinary one works too, through a staging copy.
+    const Napi::Object ordinary = Environment::of(env).newTypedArray(env, DType::Uint8, bytes);
+    return ordinary.As<Napi::TypedArray>().ArrayBuffer();
   }
   std::erase_if(byAddress_, [](const auto& entry) { return entry.second.expired(); });
   byAddress_[data] = pinned;
@@ -26,11 +26,10 @@ Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t byte
 
 void HostBuffers::release(Napi::ArrayBuffer buffer) {
   const auto found = byAddress_.find(static_cast<const std::byte*>(buffer.Data()));
-  if (found == byAddress_.end()) return;
-  const std::shared_ptr<Pinned> pinned = found->second.lock();
-  byAddress_.erase(found);
+  const std::shared_ptr<Pinned> pinned = found == byAddress_.end() ? nullptr : found->second.lock();
+  if (!buffer.IsDetached()) buffer.Detach();
   if (!pinned) return;
-  buffer.Detach();
+  byAddress_.erase(found);
   pinned->allocation.reset();
 }
 
