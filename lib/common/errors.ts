@@ -6,13 +6,17 @@ export type HipsortErrorCode =
   | 'ERR_DEVICE_UNAVAILABLE'
   | 'ERR_OUT_OF_MEMORY'
   | 'ERR_NOT_RECORDABLE'
-  | 'ERR_DEVICE_LOST';
+  | 'ERR_DEVICE_LOST'
+  | 'ERR_DISK_FULL'
+  | 'ERR_BAD_FILE'
+  | 'ERR_MISSING_PACKAGE'
+  | 'ERR_FLOW_FAILED';
 
 /** The `code` of any error that hipsort throws. */
 export type ErrorCode =
   HipsortErrorCode | 'ERR_INVALID_ARG_TYPE' | 'ERR_INVALID_ARG_VALUE' | 'ERR_OUT_OF_RANGE';
 
-/** A failure that comes from the state of an array or a device, rather than from an argument. */
+/** A failure that comes from the state of an array, a device or a file, rather than from an argument. */
 export class HipsortError extends Error {
   override readonly name = 'HipsortError';
   readonly code: HipsortErrorCode;

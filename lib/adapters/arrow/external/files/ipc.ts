@@ -1,0 +1,91 @@
+// Arrow IPC, as a file or as a stream.
+import type { FileHandle } from 'node:fs/promises';
+
+import * as arrow from 'apache-arrow';
+
+import type { Chunk } from '../chunk.js';
+import { readAt } from '../disk.js';
+import { Encoder } from '../encoder.js';
+import { correctLengths, registerCodec, registerCodecs } from './codecs.js';
+import { columnsOf, type Decode, type Encode } from './format.js';
+
+/** A file ends in its footer, the footer's length, and "ARROW1". */
+const FILE_TAIL = 10;
+
+/** Arrow closes a handle that it is given, and asks for more bytes at once than Node can read. */
+function lent(file: FileHandle, size: number): FileHandle {
+  const read = async (into: Uint8Array, at: number, length: number, position: number): Promise<unknown> => {
+    const result = await file.read(into, at, Math.min(length, 2 ** 30), position);
+    if (result.bytesRead === 0) throw new Error('it has shrunk');
+    return result;
+  };
+  return { fd: file.fd, read, stat: async () => ({ size }), close: async () => {} } as unknown as FileHandle;
+}
+
+/** Where a FlatBuffers table has a field, or 0 if it has the default. */
+function fieldAt(bytes: Buffer, table: number, field: number): number {
+  const [fields, entry] = [table - bytes.readInt32LE(table), 4 + 2 * field];
+  const offset = entry < bytes.readUInt16LE(fields) ? bytes.readUInt16LE(fields + entry) : 0;
+  return offset && table + offset;
+}
+
+/** apache-arrow ignores a schema's endianness, and would read other numbers. */
+function requireLittleEndian(bytes: Buffer, schemaField: number): void {
+  const pointer = fieldAt(bytes, bytes.readUInt32LE(0), schemaField);
+  const endianness = fieldAt(bytes, pointer + bytes.readUInt32LE(pointer), 0);
+  if (endianness && bytes.readInt16LE(endianness) !== 0)
+    throw new Error('it is big-endian; read it with pyarrow, and write it again');
+}
+
+export const decodeFile: Decode = async (file, size) => {
+  const end = size - FILE_TAIL;
+  const length = (await readAt(file, end, end + 4)).readUInt32LE();
+  if (length > end) throw new Error('its footer is damaged');
+  requireLittleEndian(await readAt(file, end - length, end), 1);
+  await registerCodecs();
+  const reader = await (await arrow.RecordBatchReader.from(lent(file, size))).open();
+  return {
+    ...columnsOf(reader.schema),
+    groups: reader.numRecordBatches,
+    async *read(from, to): AsyncGenerator<Chunk> {
+      for (let i = from; i < to; i++) {
+        const batch = await reader.readRecordBatch(i);
+        if (!batch) throw new Error(`its record batch ${i} is damaged`);
+        yield batch.data;
+      }
+    },
+    [Symbol.dispose](): void {},
+  };
+};
+
+export const decodeStream: Decode = async (file, size) => {
+  const length = (await readAt(file, 4, 8)).readUInt32LE();
+  if (length === 0 || length > size) throw new Error('it has no schema');
+  requireLittleEndian(await readAt(file, 8, 8 + length), 2);
+  await registerCodecs();
+  const { schema } = await (await arrow.RecordBatchReader.from(lent(file, size))).open();
+  return {
+    ...columnsOf(schema),
+    groups: 1,
+    async *read(): AsyncGenerator<Chunk> {
+      // Streams may follow each other, as `cat` leaves them.
+      for await (const stream of arrow.RecordBatchReader.readAll(lent(file, size)))
+        for await (const { data, numRows } of stream) if (numRows > 0) yield data;
+    },
+    [Symbol.dispose](): void {},
+  };
+};
+
+export const encodeIpc: Encode = async function* ({ type, metadata }, chunks, { format, compression }) {
+  const compressionType = compression === 'lz4' || compression === 'zstd' ? await registerCodec(compression) : null;
+  const Writer = format === 'arrow' ? arrow.RecordBatchFileWriter : arrow.RecordBatchStreamWriter;
+  const writer = new Writer({ compressionType });
+  if (compressionType !== null) correctLengths(writer);
+  const encoder = new Encoder(arrow, writer, type, metadata);
+  for await (const chunk of chunks) {
+    encoder.write(chunk);
+    yield encoder.drain();
+  }
+  encoder.finish();
+  yield encoder.drain();
+};

@@ -1,0 +1,100 @@
+import type { RecordBatch, Table } from 'apache-arrow';
+
+import { badArgument } from '../../../common/errors.js';
+import { knownOptions } from '../../../common/options.js';
+import { abortable, checkedSignal } from '../../../runtime/wait.js';
+import { takeTable, type SortKey } from '../index.js';
+import { batchesOf, tableOf, type Chunk } from './chunk.js';
+import { checkedListener, keysFrom, resourcesFrom, SPILL_OPTIONS, type SpillOptions } from './options.js';
+import { argsort } from './order.js';
+import { ExternalSorter } from './sorter.js';
+
+/** How far a sort has come. Each row counts twice: when it is read, and when it is given out. */
+export interface SpillProgress {
+  done: number;
+  /** Unknown until the input has ended. */
+  total: number | undefined;
+  /** How much has been written to the spill folder. */
+  spilledBytes: number;
+}
+
+/** Options of {@link sortBatches}. */
+export interface SortBatchesOptions extends SpillOptions {
+  /** Called after each batch, in and out. If it throws, the sort fails with that error. */
+  onProgress?: ((progress: SpillProgress) => void) | undefined;
+  /** Stops the sort, which removes its files and throws the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+function batchesIn(item: unknown): RecordBatch[] | undefined {
+  const { batches, schema, data } = (item ?? {}) as Partial<Table & RecordBatch>;
+  if (!schema || !data) return undefined;
+  return batches ?? [item as RecordBatch];
+}
+
+/** Unlike a plain loop over the batches, it ends on `signal` while their source stalls. */
+async function* checkedBatches(given: unknown, signal: AbortSignal | undefined): AsyncGenerator<RecordBatch> {
+  const items = batchesIn(given) ?? given;
+  if (typeof items !== 'object' || !items || !(Symbol.iterator in items || Symbol.asyncIterator in items))
+    throw badArgument('ERR_INVALID_ARG_TYPE', 'batches', 'an iterable of record batches', given);
+  const source = (async function* () {
+    yield* items as AsyncIterable<unknown>;
+  })();
+  try {
+    for (let i = 0; ; i++) {
+      const { done, value } = await abortable({ signal }, () => source.next());
+      if (done) return;
+      const batches = batchesIn(value);
+      if (!batches) throw badArgument('ERR_INVALID_ARG_TYPE', `batch ${i}`, "a RecordBatch of 'apache-arrow'", value);
+      yield* batches;
+    }
+  } finally {
+    const closed = source.return().catch(() => {});
+    if (!signal?.aborted) await closed;
+  }
+}
+
+/**
+ * Sorts a stream of record batches or tables of any length, as `sortTable` would sort them all. What
+ * doesn't fit in `memoryBytes` goes to files, which are removed however the loop over the result ends.
+ */
+export async function* sortBatches(
+  batches: Iterable<RecordBatch | Table> | AsyncIterable<RecordBatch | Table> | Table,
+  by: SortKey | readonly SortKey[],
+  options?: SortBatchesOptions,
+): AsyncGenerator<RecordBatch, void, undefined> {
+  const given = knownOptions(options, [...SPILL_OPTIONS, 'onProgress', 'signal']);
+  const signal = checkedSignal(given.signal);
+  const onProgress = checkedListener<SpillProgress>('onProgress', given.onProgress);
+  const settings = { ...resourcesFrom(given), by: keysFrom(by), signal, limit: Infinity };
+  await using sorter = new ExternalSorter(settings);
+
+  let empty: Chunk[] | undefined;
+  let metadata: Map<string, string> | undefined;
+  let count = 0;
+  for await (const { data, schema } of checkedBatches(batches, signal)) {
+    if (!empty) {
+      const table = await takeTable(tableOf([data]), new Int32Array(0));
+      await argsort(table, settings); // Refuses bad keys before anything more is read.
+      [empty, metadata] = [table.data, schema.metadata];
+    }
+    await sorter.add(data, `batch ${count++}`);
+    onProgress({ done: sorter.rows, total: undefined, spilledBytes: sorter.spilledBytes });
+  }
+
+  // An abort between two steps of the caller's loop removes the files too, as no next step may come.
+  const abandon = (): void => void sorter[Symbol.asyncDispose]().catch(() => {});
+  let done = sorter.rows;
+  for await (const chunk of sorter.rows > 0 ? sorter.sorted() : (empty ?? [])) {
+    done += chunk.length;
+    onProgress({ done, total: 2 * sorter.rows, spilledBytes: sorter.spilledBytes });
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', abandon);
+    try {
+      yield* batchesOf([chunk], metadata);
+    } finally {
+      signal?.removeEventListener('abort', abandon);
+    }
+    signal?.throwIfAborted();
+  }
+}

@@ -1,0 +1,119 @@
+// Keeps sorted runs on disk, each as an Arrow IPC stream of small blocks that can be read one by one.
+import { mkdir, open, type FileHandle } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import type * as Arrow from 'apache-arrow';
+
+import { arrowOf } from '../build.js';
+import { takeTable, type SortKey } from '../index.js';
+import { keysOnly, recast, tableOf, type Chunk } from './chunk.js';
+import { blocksOf, costOf } from './cost.js';
+import { append, randomName, readAt, remove, Temporary, writingIn } from './disk.js';
+import { Encoder } from './encoder.js';
+import { codesOnly } from './types.js';
+
+const WRITE_BYTES = 1 << 20;
+
+export interface Block {
+  start: number;
+  end: number;
+  cost: number;
+}
+
+/** Its rows have codes in place of dictionaries, which stay in memory. */
+export interface Run {
+  path: string;
+  arrow: typeof Arrow;
+  /** The stream's schema message. */
+  head: Uint8Array;
+  blocks: Block[];
+  /** The keys of each block's first row. */
+  fences: Chunk[];
+}
+
+/** The keys of some rows of a chunk. */
+export async function fencesAt(chunk: Chunk, rows: number[], by: readonly SortKey[]): Promise<Chunk[]> {
+  return (await takeTable(tableOf([keysOnly(chunk, by)]), Int32Array.from(rows))).data;
+}
+
+export class Spill implements AsyncDisposable {
+  /** How much has been written. */
+  bytes = 0;
+  readonly #parent: string;
+  readonly #by: readonly SortKey[];
+  readonly #blockCost: number;
+  readonly #reading = new Map<Run, Promise<FileHandle>>();
+  #folder: Temporary | undefined;
+  #runs = 0;
+
+  constructor(parent: string, by: readonly SortKey[], blockCost: number) {
+    this.#parent = parent;
+    this.#by = by;
+    this.#blockCost = blockCost;
+  }
+
+  /** There must be a chunk. */
+  write(sorted: AsyncIterable<Chunk>): Promise<Run> {
+    return writingIn(this.#parent, async () => {
+      if (!this.#folder) {
+        await mkdir(this.#parent, { recursive: true });
+        this.#folder = new Temporary(this.#parent, `hipsort-${randomName()}`);
+        await mkdir(this.#folder.path, { mode: 0o700 });
+      }
+      const path = join(this.#folder.path, `${this.#runs++}.arrows`);
+      await using file = await open(path, 'wx');
+      return { path, ...(await this.#fill(file, sorted)) };
+    });
+  }
+
+  async #fill(file: FileHandle, sorted: AsyncIterable<Chunk>): Promise<Omit<Run, 'path'>> {
+    let run: Omit<Run, 'path'> | undefined;
+    let encoder: Encoder | undefined;
+    let written = 0;
+    for await (const whole of sorted) {
+      const chunk = recast(whole, codesOnly(whole.type));
+      const arrow = arrowOf(chunk);
+      encoder ??= new Encoder(arrow, new arrow.RecordBatchStreamWriter(), chunk.type);
+      if (!run) {
+        run = { arrow, head: Buffer.concat(encoder.drain()), blocks: [], fences: [] };
+        await append(file, [run.head]);
+      }
+      const firstRows = [0];
+      for await (const block of blocksOf(chunk, this.#blockCost)) {
+        const start = encoder.position;
+        encoder.write(block);
+        run.blocks.push({ start, end: encoder.position, cost: costOf(block) });
+        firstRows.push(firstRows.at(-1)! + block.length);
+        if (encoder.position - written < WRITE_BYTES) continue;
+        await append(file, encoder.drain());
+        written = encoder.position;
+      }
+      run.fences.push(...(await fencesAt(chunk, firstRows.slice(0, -1), this.#by)));
+    }
+    encoder!.finish();
+    await append(file, encoder!.drain());
+    this.bytes += encoder!.position;
+    return run!;
+  }
+
+  async read(run: Run, blocks: readonly Block[]): Promise<Chunk[]> {
+    if (blocks.length === 0) return [];
+    if (!this.#reading.has(run)) this.#reading.set(run, open(run.path));
+    const file = await this.#reading.get(run)!;
+    // A buffer each, so that a block which is still needed doesn't keep the others.
+    const messages = await Promise.all(blocks.map(({ start, end }) => readAt(file, start, end)));
+    return Array.from(run.arrow.RecordBatchReader.from([run.head, ...messages]), ({ data }) => data);
+  }
+
+  async discard(run: Run): Promise<void> {
+    const file = this.#reading.get(run);
+    this.#reading.delete(run);
+    await (await file?.catch(() => undefined))?.close();
+    await remove(run.path);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const run of this.#reading.keys()) await this.discard(run);
+    await this.#folder?.[Symbol.asyncDispose]();
+  }
+}
