@@ -8,7 +8,7 @@ const INTERNAL = ['cli/doctor/child', 'runtime/addon', 'runtime/hardware', 'runt
 export default defineConfig({
   input: Object.fromEntries([...PUBLIC, ...INTERNAL].map((name) => [name, `build/lib/${name}.js`])),
   platform: 'node',
-  external: ['apache-arrow'],
+  external: ['apache-arrow', 'bullmq', 'ioredis', 'parquet-wasm', 'lz4-napi', '@hpcc-js/wasm-zstd'],
   output: {
     dir: 'dist',
     chunkFileNames: '[name].js',

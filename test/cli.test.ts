@@ -11,12 +11,14 @@ test.for([
   [['-h'], 'Usage: hipsort <command>'],
   [['bench', '-h'], 'Usage: hipsort bench'],
   [['doctor', '--help'], 'Usage: hipsort doctor'],
+  [['sort', '--help'], 'Usage: hipsort sort'],
+  [['worker', '--help'], 'Usage: hipsort worker'],
 ])('%j prints its usage', ([args, usage]) => {
   expect(runCommand(args)).toMatchObject({ status: 0, stdout: expect.stringContaining(usage) });
 });
 
 test('an unknown command fails with the usage', () => {
-  expect(runCommand(['sort'])).toMatchObject({
+  expect(runCommand(['shuffle'])).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('Usage'),
   });

@@ -15,6 +15,7 @@ import { Sorter } from './sorter.js';
 import { take } from './take.js';
 
 export type { SortKey };
+export * from './external/index.js';
 
 /** Options of {@link argsortTable} and {@link sortTable}. */
 export interface TableOptions extends WaitOptions {

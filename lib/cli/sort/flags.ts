@@ -46,9 +46,14 @@ function keyFrom(text: string): Tables.SortKey {
     const setting = MODIFIERS.get(modifier.toLowerCase());
     if (setting) return setting;
     const known = [...MODIFIERS.keys()].join(', ');
-    throw new Error(`--by has '${modifier}' behind a colon, but takes ${known}; write a colon in a name as \\:`);
+    throw new Error(
+      `--by has '${modifier}' behind a colon, but takes ${known}; write a colon in a name as \\:`,
+    );
   });
-  return Object.assign({ column: path.length > 1 ? path : path[0]! }, ...settings) as Tables.SortKey;
+  return Object.assign(
+    { column: path.length > 1 ? path : path[0]! },
+    ...settings,
+  ) as Tables.SortKey;
 }
 
 export function keysFrom(flags: string[]): Tables.SortKey[] {
@@ -64,13 +69,21 @@ export function countFrom(flag: string, text: string | undefined): number | unde
 /** K, M, G and T are powers of 1024, as in sort -S, and KB to TB powers of 1000. */
 function bytesFrom(text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
-  const [, number, unit = '', suffix = ''] = /^(\d+(?:\.\d+)?) ?([KMGT]?)(I?B)?$/.exec(text.toUpperCase()) ?? [];
+  const [, number, unit = '', suffix = ''] =
+    /^(\d+(?:\.\d+)?) ?([KMGT]?)(I?B)?$/.exec(text.toUpperCase()) ?? [];
   const bytes = Number(number) * (suffix === 'B' ? 1000 : 1024) ** ' KMGT'.indexOf(unit);
   // A bare 512 surely means more than bytes.
   if (bytes >= 2 ** 14) return bytes;
   throw new Error(`--memory takes a size of at least 16K, such as 512M or 4G, but got '${text}'`);
 }
 
-export function sharedOptions(flags: Partial<Record<'device' | 'memory' | 'spill-dir' | 'queue', string>>): Tables.SpillOptions & { queue: string | undefined } {
-  return { device: flags.device, memoryBytes: bytesFrom(flags.memory), spillDirectory: flags['spill-dir'], queue: flags.queue };
+export function sharedOptions(
+  flags: Partial<Record<'device' | 'memory' | 'spill-dir' | 'queue', string>>,
+): Tables.SpillOptions & { queue: string | undefined } {
+  return {
+    device: flags.device,
+    memoryBytes: bytesFrom(flags.memory),
+    spillDirectory: flags['spill-dir'],
+    queue: flags.queue,
+  };
 }

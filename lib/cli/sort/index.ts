@@ -30,13 +30,22 @@ export async function runSort(args: string[]): Promise<number> {
   const { values: flags, positionals: files } = parseArgs({
     args,
     allowPositionals: true,
-    options: { ...SHARED_FLAGS, by: { ...text, multiple: true }, out: { ...text, short: 'o' }, limit: text, format: text, compression: text, parts: text },
+    options: {
+      ...SHARED_FLAGS,
+      by: { ...text, multiple: true },
+      out: { ...text, short: 'o' },
+      limit: text,
+      format: text,
+      compression: text,
+      parts: text,
+    },
   });
   if (flags.help) {
     console.log(USAGE);
     return 0;
   }
-  if (files.length === 0 || !flags.by || !flags.out) throw new Error(`it needs files, --by and --out\n\n${USAGE}`);
+  if (files.length === 0 || !flags.by || !flags.out)
+    throw new Error(`it needs files, --by and --out\n\n${USAGE}`);
   const by = keysFrom(flags.by);
   const options = {
     ...sharedOptions(flags),
@@ -55,13 +64,19 @@ export async function runSort(args: string[]): Promise<number> {
   let result;
   try {
     using display = new ProgressDisplay(flags.quiet ?? false);
-    result = await sortFiles(files, by, { ...options, signal, onProgress: (progress) => display.show(progress) });
+    result = await sortFiles(files, by, {
+      ...options,
+      signal,
+      onProgress: (progress) => display.show(progress),
+    });
   } catch (error) {
     if (signal.aborted) return signal.reason as number;
     throw error;
   }
   const parts = flags.redis ? `${counted(result.files.length, 'part')} in ` : '';
   const seconds = process.uptime().toFixed(1);
-  console.log(`Wrote ${counted(result.rows, 'row')} to ${parts}${flags.out} in ${seconds} s on ${result.devices.join(', ')}`);
+  console.log(
+    `Wrote ${counted(result.rows, 'row')} to ${parts}${flags.out} in ${seconds} s on ${result.devices.join(', ')}`,
+  );
   return 0;
 }

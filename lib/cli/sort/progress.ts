@@ -34,9 +34,13 @@ export class ProgressDisplay implements Disposable {
     this.#last = progress;
     if (progress.workers === 0 && last?.workers !== 0) {
       this[Symbol.dispose]();
-      stderr.write('No worker is listening. The sort waits for one: run `hipsort worker --redis URL`.\n');
+      stderr.write(
+        'No worker is listening. The sort waits for one: run `hipsort worker --redis URL`.\n',
+      );
     }
-    const isDue = progress.phase !== last?.phase || performance.now() - this.#shownAt > (stderr.isTTY ? 100 : 10_000);
+    const isDue =
+      progress.phase !== last?.phase ||
+      performance.now() - this.#shownAt > (stderr.isTTY ? 100 : 10_000);
     if (this.#isQuiet || !isDue) return;
     this.#shownAt = performance.now();
     this[Symbol.dispose]();

@@ -19,7 +19,10 @@ second ends it at once.
   --quiet          print no line for each job`;
 
 export async function runWorker(args: string[]): Promise<number> {
-  const { values: flags } = parseArgs({ args, options: { ...SHARED_FLAGS, 'lock-ms': { type: 'string' } } });
+  const { values: flags } = parseArgs({
+    args,
+    options: { ...SHARED_FLAGS, 'lock-ms': { type: 'string' } },
+  });
   if (flags.help) {
     console.log(USAGE);
     return 0;

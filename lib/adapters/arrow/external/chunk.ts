@@ -1,16 +1,24 @@
 // Record batches as bare struct data, which is cheaper to slice, and keeps columns that share a name.
-import { Type, type Data, type DataType, type Field, type RecordBatch, type Struct, type Table } from 'apache-arrow';
+import {
+  Type,
+  type Data,
+  type DataType,
+  type Field,
+  type RecordBatch,
+  type Struct,
+  type Table,
+} from 'apache-arrow';
 
 import { arrowOf } from '../build.js';
 import type { SortKey } from '../index.js';
-import { commonColumns, isDictionary, withChildren } from './types.js';
+import { joinedColumns, isDictionary, withChildren } from './types.js';
 
 /** The rows of one record batch. */
 export type Chunk = Data<Struct>;
 
 /** Codes in the class of typed array that `type` has. */
 function codesAs(type: DataType, codes: Int32Array): unknown {
-  const Codes = type.ArrayType as Int32ArrayConstructor;
+  const Codes = (isDictionary(type) ? type.indices : type).ArrayType as Int32ArrayConstructor;
   if (codes.constructor === Codes) return codes;
   return Codes.from(codes, (Codes.BYTES_PER_ELEMENT === 8 ? BigInt : Number) as NumberConstructor);
 }
@@ -42,10 +50,12 @@ export function like(model: Chunk, chunk: Chunk): Chunk {
 /** There must be a chunk, and all must have the same columns. */
 export function batchesOf(chunks: readonly Chunk[], metadata?: Map<string, string>): RecordBatch[] {
   const { RecordBatch, Schema } = arrowOf(chunks[0]!);
-  const type = chunks.reduce((all, chunk) => commonColumns(all, chunk.type), chunks[0]!.type);
+  const type = chunks.reduce((all, chunk) => joinedColumns(all, chunk.type), chunks[0]!.type);
   const schema = new Schema(type.children, metadata);
   // The constructor's own copy of the schema confuses columns that share a name.
-  return chunks.map((chunk) => Object.assign(new RecordBatch(schema, recast(chunk, type)), { schema }));
+  return chunks.map((chunk) =>
+    Object.assign(new RecordBatch(schema, recast(chunk, type)), { schema }),
+  );
 }
 
 export function tableOf(chunks: readonly Chunk[]): Table {
@@ -55,14 +65,23 @@ export function tableOf(chunks: readonly Chunk[]): Table {
 /** Empties the columns that `by` doesn't read. They stay, so that positions keep their meaning. */
 export function keysOnly(chunk: Chunk, by: readonly SortKey[]): Chunk {
   const { makeData, Null } = arrowOf(chunk);
-  const read = by.map((key) => [typeof key === 'object' && 'column' in key ? key.column : key].flat()[0] as unknown);
+  const read = by.map(
+    (key) => [typeof key === 'object' && 'column' in key ? key.column : key].flat()[0] as unknown,
+  );
   const children = chunk.type.children.map(({ name }, i) =>
     read.includes(name) || read.includes(i)
       ? chunk.children[i]!
       : makeData({ type: new Null(), length: chunk.length }),
   );
   const fields = chunk.type.children.map((field, i) => field.clone({ type: children[i]!.type }));
-  return chunk.clone(withChildren(chunk.type, fields), chunk.offset, chunk.length, 0, chunk, children);
+  return chunk.clone(
+    withChildren(chunk.type, fields),
+    chunk.offset,
+    chunk.length,
+    0,
+    chunk as never,
+    children,
+  );
 }
 
 /** The pieces of all dictionaries in the data. */

@@ -41,7 +41,8 @@ export function bytesOf(data: Data, start = 0, end = data.length): number {
     const inner = children[0] ? bytesOf(children[0], from, to) : to > from ? to - from : 0;
     return rows * offsets.BYTES_PER_ELEMENT + inner;
   }
-  if (children.length > 0) return sum(children, (child) => bytesOf(child, start * stride, end * stride));
+  if (children.length > 0)
+    return sum(children, (child) => bytesOf(child, start * stride, end * stride));
   if (data.typeId === Type.Bool) return rows / 8;
   const fixed = rows * stride * ((data.values as Uint8Array | undefined)?.BYTES_PER_ELEMENT ?? 0);
   return data.variadicBuffers?.length ? fixed + viewedBytes(data, start, end) : fixed;
@@ -53,7 +54,12 @@ export function costOf(chunk: Chunk, start = 0, end = chunk.length): number {
 }
 
 /** Cuts rows into ranges of about `cost` each. Only a single row can be over by more than a quarter. */
-export function* rangesOf(chunk: Chunk, cost: number, start = 0, end = chunk.length): Generator<[number, number]> {
+export function* rangesOf(
+  chunk: Chunk,
+  cost: number,
+  start = 0,
+  end = chunk.length,
+): Generator<[number, number]> {
   const rows = end - start;
   const shares = costOf(chunk, start, end) / cost;
   if (rows <= 1 || shares <= 1.25) {

@@ -66,9 +66,13 @@ export async function append(file: FileHandle, pieces: Uint8Array[]): Promise<vo
     await file.writeFile(Buffer.concat(pieces).subarray(bytesWritten));
 }
 
-export async function readAt(file: FileHandle, start: number, end: number): Promise<Buffer<ArrayBuffer>> {
+export async function readAt(
+  file: FileHandle,
+  start: number,
+  end: number,
+): Promise<Buffer<ArrayBuffer>> {
   const bytes = Buffer.allocUnsafeSlow(end - start);
-  for (let at = 0; at < bytes.length; ) {
+  for (let at = 0; at < bytes.length;) {
     const size = Math.min(bytes.length - at, 2 ** 30); // The length of one read is an int32.
     const { bytesRead } = await file.read(bytes, at, size, start + at);
     if (bytesRead === 0) throw new Error('the file ends too soon');

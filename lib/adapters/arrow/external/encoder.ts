@@ -12,7 +12,12 @@ export class Encoder {
   readonly #schema: Arrow.Schema;
   readonly #type: Arrow.Struct;
 
-  constructor(arrow: typeof Arrow, writer: Arrow.RecordBatchWriter, type: Arrow.Struct, metadata?: Map<string, string>) {
+  constructor(
+    arrow: typeof Arrow,
+    writer: Arrow.RecordBatchWriter,
+    type: Arrow.Struct,
+    metadata?: Map<string, string>,
+  ) {
     this.#arrow = arrow;
     this.#writer = writer;
     this.#type = type;

@@ -49,8 +49,16 @@ export async function* merged(
       cost += last.cost;
     } while (cost + (queue.at(-1)?.cost ?? Infinity) <= window);
     const loaded = await Promise.all(runs.map((run, place) => spill.read(run, wanted[place]!)));
-    held = held.map((chunks, place) => [...chunks, ...loaded[place]!.map((chunk) => like(model, chunk))]);
-    return rowsIn(held.slice(0, last.place + 1).flat().slice(0, -1));
+    held = held.map((chunks, place) => [
+      ...chunks,
+      ...loaded[place]!.map((chunk) => like(model, chunk)),
+    ]);
+    return rowsIn(
+      held
+        .slice(0, last.place + 1)
+        .flat()
+        .slice(0, -1),
+    );
   }
 
   // A function of its own, so that a round's rows are let go before the next are loaded.
@@ -60,7 +68,8 @@ export async function* merged(
     const rows = await argsort(table, order);
     const final = queue.length > 0 ? rows.indexOf(splitter) + 1 : rows.length;
     held = leftOver(held, rows.subarray(final), rows.length);
-    for await (const chunk of rowsAt(table, rows.subarray(0, final), order)) yield like(model, chunk);
+    for await (const chunk of rowsAt(table, rows.subarray(0, final), order))
+      yield like(model, chunk);
   }
 
   while (queue.length > 0) yield* round();

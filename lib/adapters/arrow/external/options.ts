@@ -29,7 +29,12 @@ export interface Resources {
 
 export function checkedText(name: string, value: unknown, wanted: string): string {
   if (typeof value === 'string' && value !== '') return value;
-  throw badArgument(value === '' ? 'ERR_INVALID_ARG_VALUE' : 'ERR_INVALID_ARG_TYPE', name, wanted, value);
+  throw badArgument(
+    value === '' ? 'ERR_INVALID_ARG_VALUE' : 'ERR_INVALID_ARG_TYPE',
+    name,
+    wanted,
+    value,
+  );
 }
 
 export function checkedPath(name: string, value: unknown): string {
@@ -37,7 +42,8 @@ export function checkedPath(name: string, value: unknown): string {
 }
 
 export function checkedPositive(name: string, value: unknown): number {
-  if (typeof value === 'number' && value < 1) throw badArgument('ERR_OUT_OF_RANGE', name, 'at least 1', value);
+  if (typeof value === 'number' && value < 1)
+    throw badArgument('ERR_OUT_OF_RANGE', name, 'at least 1', value);
   return checkedCount(name, value);
 }
 
@@ -45,7 +51,10 @@ export function checkedMemory(value: unknown): number {
   return checkedPositive('memoryBytes', typeof value === 'number' ? Math.floor(value) : value);
 }
 
-export function checkedListener<T>(name: string, value: unknown = (): void => {}): (event: T) => void {
+export function checkedListener<T>(
+  name: string,
+  value: unknown = (): void => {},
+): (event: T) => void {
   if (typeof value === 'function') return value as (event: T) => void;
   throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a function', value);
 }

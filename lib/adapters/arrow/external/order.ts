@@ -16,12 +16,19 @@ export interface Order {
   signal: AbortSignal | undefined;
 }
 
-export function argsort(table: Table, { by, device, signal }: Order): Promise<Int32Array<ArrayBuffer>> {
+export function argsort(
+  table: Table,
+  { by, device, signal }: Order,
+): Promise<Int32Array<ArrayBuffer>> {
   return argsortTable(table, by, { device, signal });
 }
 
 /** The given rows of a table, in a few chunks that share their dictionaries. */
-export async function* rowsAt(table: Table, rows: Int32Array, { signal }: Order): AsyncGenerator<Chunk> {
+export async function* rowsAt(
+  table: Table,
+  rows: Int32Array,
+  { signal }: Order,
+): AsyncGenerator<Chunk> {
   const cost = sum(table.data, (chunk) => costOf(chunk));
   const piece = Math.min(MOST_PIECE, Math.max(LEAST_PIECE, cost / 8));
   const step = Math.ceil(table.numRows / Math.ceil(cost / piece));
@@ -38,10 +45,19 @@ export async function firstRowOf(...chunks: Chunk[]): Promise<Chunk> {
 }
 
 /** The first `limit` rows. The chunk that is cut short is copied, so that it can be written. */
-export async function* limited(chunks: AsyncIterable<Chunk>, limit: number, order: Order): AsyncGenerator<Chunk> {
+export async function* limited(
+  chunks: AsyncIterable<Chunk>,
+  limit: number,
+  order: Order,
+): AsyncGenerator<Chunk> {
   for await (const chunk of chunks) {
     if (chunk.length <= limit) yield chunk;
-    else yield* rowsAt(tableOf([chunk]), new Int32Array(limit).map((_, row) => row), order);
+    else
+      yield* rowsAt(
+        tableOf([chunk]),
+        new Int32Array(limit).map((_, row) => row),
+        order,
+      );
     limit -= chunk.length;
     if (limit <= 0) return;
   }

@@ -5,7 +5,13 @@ import { knownOptions } from '../../../common/options.js';
 import { abortable, checkedSignal } from '../../../runtime/wait.js';
 import { takeTable, type SortKey } from '../index.js';
 import { batchesOf, tableOf, type Chunk } from './chunk.js';
-import { checkedListener, keysFrom, resourcesFrom, SPILL_OPTIONS, type SpillOptions } from './options.js';
+import {
+  checkedListener,
+  keysFrom,
+  resourcesFrom,
+  SPILL_OPTIONS,
+  type SpillOptions,
+} from './options.js';
 import { argsort } from './order.js';
 import { ExternalSorter } from './sorter.js';
 
@@ -33,9 +39,16 @@ function batchesIn(item: unknown): RecordBatch[] | undefined {
 }
 
 /** Unlike a plain loop over the batches, it ends on `signal` while their source stalls. */
-async function* checkedBatches(given: unknown, signal: AbortSignal | undefined): AsyncGenerator<RecordBatch> {
+async function* checkedBatches(
+  given: unknown,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<RecordBatch> {
   const items = batchesIn(given) ?? given;
-  if (typeof items !== 'object' || !items || !(Symbol.iterator in items || Symbol.asyncIterator in items))
+  if (
+    typeof items !== 'object' ||
+    !items ||
+    !(Symbol.iterator in items || Symbol.asyncIterator in items)
+  )
     throw badArgument('ERR_INVALID_ARG_TYPE', 'batches', 'an iterable of record batches', given);
   const source = (async function* () {
     yield* items as AsyncIterable<unknown>;
@@ -45,7 +58,13 @@ async function* checkedBatches(given: unknown, signal: AbortSignal | undefined):
       const { done, value } = await abortable({ signal }, () => source.next());
       if (done) return;
       const batches = batchesIn(value);
-      if (!batches) throw badArgument('ERR_INVALID_ARG_TYPE', `batch ${i}`, "a RecordBatch of 'apache-arrow'", value);
+      if (!batches)
+        throw badArgument(
+          'ERR_INVALID_ARG_TYPE',
+          `batch ${i}`,
+          "a RecordBatch of 'apache-arrow'",
+          value,
+        );
       yield* batches;
     }
   } finally {

@@ -9,7 +9,7 @@ import { bytesOf, costOf, rangesOf, sum } from './cost.js';
 import { merged } from './merge.js';
 import { argsort, firstRowOf, limited, rowsAt, type Order } from './order.js';
 import { Spill, type Run } from './spill.js';
-import { commonColumns } from './types.js';
+import { commonColumns, joinedColumns } from './types.js';
 
 /** The JavaScript objects of one column of one chunk. It counts where batches are tiny. */
 const COLUMN_OVERHEAD = 512;
@@ -64,8 +64,8 @@ export class ExternalSorter implements AsyncDisposable {
   }
 
   /** Makes the result's columns hold these too. `name` is for the error if they differ. */
-  admit(type: Struct, name?: string): Struct {
-    return (this.#type = commonColumns(this.#type ?? type, type, undefined, name));
+  admit(type: Struct, name = 'the input'): Struct {
+    return (this.#type = commonColumns(this.#type ?? type, type, 'the batches before it', name));
   }
 
   async add(whole: Chunk, name?: string): Promise<void> {
@@ -74,7 +74,8 @@ export class ExternalSorter implements AsyncDisposable {
     if (this.#settings.limit === 0) return;
     let dictionaries = this.#newDictionaryBytes(chunk);
     for (const [start, end] of rangesOf(chunk, this.#room / 16)) {
-      const cost = costOf(chunk, start, end) + COLUMN_OVERHEAD * chunk.children.length + dictionaries;
+      const cost =
+        costOf(chunk, start, end) + COLUMN_OVERHEAD * chunk.children.length + dictionaries;
       if (this.#held.length > 0 && this.#heldCost + cost > this.#room) await this.#makeRoom();
       this.#held.push(end - start === chunk.length ? chunk : chunk.slice(start, end - start));
       this.#heldCost += cost;
@@ -110,7 +111,9 @@ export class ExternalSorter implements AsyncDisposable {
   }
 
   #keepDictionaries(chunk: Chunk): void {
-    const sizes = chunk.children.map((column) => sum(dictionariesOf(column), (piece) => bytesOf(piece)));
+    const sizes = chunk.children.map((column) =>
+      sum(dictionariesOf(column), (piece) => bytesOf(piece)),
+    );
     const bytes = (this.#dictionaryBytes = sum(sizes, Math.ceil));
     if (bytes <= Math.max(SMALL_DICTIONARIES, this.#settings.memoryBytes / 2)) return;
     const { name } = chunk.type.children[sizes.indexOf(Math.max(...sizes))]!;
@@ -138,8 +141,12 @@ export class ExternalSorter implements AsyncDisposable {
 
   #merge(runs: readonly Run[]): AsyncGenerator<Chunk> {
     const settings = this.#settings;
-    const model = recast(this.#model!, commonColumns(this.#model!.type, this.#type!));
-    return limited(merged(this.#spill, runs, model, this.#room, settings), settings.limit, settings);
+    const model = recast(this.#model!, joinedColumns(this.#model!.type, this.#type!));
+    return limited(
+      merged(this.#spill, runs, model, this.#room, settings),
+      settings.limit,
+      settings,
+    );
   }
 
   /** All rows in order. The chunks have one type, and share their dictionaries. */

@@ -10,7 +10,7 @@ import { keysOnly, recast, tableOf, type Chunk } from './chunk.js';
 import { blocksOf, costOf } from './cost.js';
 import { append, randomName, readAt, remove, Temporary, writingIn } from './disk.js';
 import { Encoder } from './encoder.js';
-import { codesOnly } from './types.js';
+import { mapDictionaries } from './types.js';
 
 const WRITE_BYTES = 1 << 20;
 
@@ -32,7 +32,11 @@ export interface Run {
 }
 
 /** The keys of some rows of a chunk. */
-export async function fencesAt(chunk: Chunk, rows: number[], by: readonly SortKey[]): Promise<Chunk[]> {
+export async function fencesAt(
+  chunk: Chunk,
+  rows: number[],
+  by: readonly SortKey[],
+): Promise<Chunk[]> {
   return (await takeTable(tableOf([keysOnly(chunk, by)]), Int32Array.from(rows))).data;
 }
 
@@ -71,7 +75,10 @@ export class Spill implements AsyncDisposable {
     let encoder: Encoder | undefined;
     let written = 0;
     for await (const whole of sorted) {
-      const chunk = recast(whole, codesOnly(whole.type));
+      const chunk = recast(
+        whole,
+        mapDictionaries(whole.type, ({ indices }) => indices),
+      );
       const arrow = arrowOf(chunk);
       encoder ??= new Encoder(arrow, new arrow.RecordBatchStreamWriter(), chunk.type);
       if (!run) {
@@ -102,7 +109,10 @@ export class Spill implements AsyncDisposable {
     const file = await this.#reading.get(run)!;
     // A buffer each, so that a block which is still needed doesn't keep the others.
     const messages = await Promise.all(blocks.map(({ start, end }) => readAt(file, start, end)));
-    return Array.from(run.arrow.RecordBatchReader.from([run.head, ...messages]), ({ data }) => data);
+    return Array.from(
+      run.arrow.RecordBatchReader.from([run.head, ...messages]),
+      ({ data }) => data,
+    );
   }
 
   async discard(run: Run): Promise<void> {

@@ -6,7 +6,8 @@ import { importPeer } from '../../../../common/peer.js';
 
 type Codec = Required<arrow.Codec>;
 
-const bufferOf = ({ buffer, byteOffset, length }: Uint8Array): Buffer => Buffer.from(buffer, byteOffset, length);
+const bufferOf = ({ buffer, byteOffset, length }: Uint8Array): Buffer =>
+  Buffer.from(buffer, byteOffset, length);
 
 /** Arrow puts a buffer's length in the 8 bytes before its frame. Polars' frames don't repeat it. */
 function lengthBefore({ buffer, byteOffset }: Uint8Array): number {
@@ -21,14 +22,22 @@ function checkedLength(bytes: Uint8Array, frame: Uint8Array): Uint8Array {
 
 const LOADERS = {
   async lz4(): Promise<Codec> {
-    const lz4 = await importPeer('Arrow with LZ4 compression', 'lz4-napi', () => import('lz4-napi'));
+    const lz4 = await importPeer(
+      'Arrow with LZ4 compression',
+      'lz4-napi',
+      () => import('lz4-napi'),
+    );
     return {
       encode: (bytes) => lz4.compressFrameSync(bufferOf(bytes)),
       decode: (frame) => lz4.decompressFrameSync(bufferOf(frame)),
     };
   },
   async zstd(): Promise<Codec> {
-    const { Zstd } = await importPeer('Arrow with Zstandard compression', '@hpcc-js/wasm-zstd', () => import('@hpcc-js/wasm-zstd'));
+    const { Zstd } = await importPeer(
+      'Arrow with Zstandard compression',
+      '@hpcc-js/wasm-zstd',
+      () => import('@hpcc-js/wasm-zstd'),
+    );
     const zstd = await Zstd.load();
     return {
       encode: (bytes) => zstd.compress(bytes, 1),
@@ -44,14 +53,25 @@ const LOADERS = {
 /** Leaves alone a codec that the program has registered itself. */
 export async function registerCodec(name: keyof typeof LOADERS): Promise<arrow.CompressionType> {
   if (!('compressionRegistry' in arrow))
-    throw codedError('ERR_MISSING_PACKAGE', 'compressed Arrow needs a newer package; run `npm install apache-arrow@latest`');
+    throw codedError(
+      'ERR_MISSING_PACKAGE',
+      'compressed Arrow needs a newer package; run `npm install apache-arrow@latest`',
+    );
   const id = name === 'lz4' ? arrow.CompressionType.LZ4_FRAME : arrow.CompressionType.ZSTD;
   if (arrow.compressionRegistry.get(id)?.encode) return id;
   const { encode, decode } = await LOADERS[name]().catch((error: unknown) => {
-    if (!arrow.compressionRegistry.get(id)) arrow.compressionRegistry.set(id, { decode: () => { throw error; } });
+    if (!arrow.compressionRegistry.get(id))
+      arrow.compressionRegistry.set(id, {
+        decode: () => {
+          throw error;
+        },
+      });
     throw error;
   });
-  arrow.compressionRegistry.set(id, { encode, decode: (frame) => checkedLength(decode(frame), frame) });
+  arrow.compressionRegistry.set(id, {
+    encode,
+    decode: (frame) => checkedLength(decode(frame), frame),
+  });
   return id;
 }
 

@@ -30,7 +30,11 @@ export interface Contents extends Columns {
 export type Decode = (file: FileHandle, size: number) => Promise<Contents & Disposable>;
 
 /** Gives the file's bytes. The chunks have the columns' type, and share their dictionaries. */
-export type Encode = (columns: Columns, chunks: AsyncIterable<Chunk>, encoding: Encoding) => AsyncIterable<Uint8Array[]>;
+export type Encode = (
+  columns: Columns,
+  chunks: AsyncIterable<Chunk>,
+  encoding: Encoding,
+) => AsyncIterable<Uint8Array[]>;
 
 export function columnsOf({ fields, metadata }: Schema): Columns {
   return { type: new Struct(fields), metadata };

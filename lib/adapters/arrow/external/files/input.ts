@@ -13,7 +13,12 @@ import { decodeParquet } from './parquet.js';
 const FORMATS = [
   { name: 'a Parquet file', start: 'PAR1', end: 'PAR1', decode: decodeParquet },
   { name: 'an Arrow file', start: 'ARROW1', end: 'ARROW1', decode: decodeFile },
-  { name: 'an Arrow stream', start: '\xff\xff\xff\xff', end: '\xff\xff\xff\xff\0\0\0\0', decode: decodeStream },
+  {
+    name: 'an Arrow stream',
+    start: '\xff\xff\xff\xff',
+    end: '\xff\xff\xff\xff\0\0\0\0',
+    decode: decodeStream,
+  },
 ];
 
 /** What else files of tables start with. */
@@ -48,7 +53,9 @@ function reasonOf(error: unknown): string {
 
 function unreadable(path: string, error: unknown): Error {
   const code = codeOf(error) === 'ERR_MISSING_PACKAGE' ? 'ERR_MISSING_PACKAGE' : 'ERR_BAD_FILE';
-  return Object.assign(codedError(code, `can't read ${path}: ${reasonOf(error)}`), { cause: error });
+  return Object.assign(codedError(code, `can't read ${path}: ${reasonOf(error)}`), {
+    cause: error,
+  });
 }
 
 async function decode(file: FileHandle, size: number): Promise<Contents & Disposable> {
@@ -57,13 +64,20 @@ async function decode(file: FileHandle, size: number): Promise<Contents & Dispos
   const head = (await readAt(file, 0, mark)).toString('latin1');
   const tail = (await readAt(file, size - mark, size)).toString('latin1');
   const format = FORMATS.find(({ start }) => head.startsWith(start));
-  if (!format) throw new Error(OTHERS.find(([start]) => head.startsWith(start))?.[1] ?? 'it is neither Arrow IPC nor Parquet');
+  if (!format)
+    throw new Error(
+      OTHERS.find(([start]) => head.startsWith(start))?.[1] ??
+        'it is neither Arrow IPC nor Parquet',
+    );
   if (size <= MARK_BYTES + format.end.length || !tail.endsWith(format.end))
     throw new Error(`it is truncated: it starts as ${format.name}, but doesn't end as one`);
   return format.decode(file, size);
 }
 
-async function* opened<T>(path: string, use: (contents: Contents, size: number) => AsyncIterable<T> | T[]): AsyncGenerator<T> {
+async function* opened<T>(
+  path: string,
+  use: (contents: Contents, size: number) => AsyncIterable<T> | T[],
+): AsyncGenerator<T> {
   try {
     const stats = await stat(path); // Opening a pipe would wait for its writer.
     if (!stats.isFile()) throw new Error('it is not a regular file');
@@ -91,7 +105,9 @@ async function filesAt(path: string): Promise<string[]> {
   if (!(await stat(path).catch(() => undefined))?.isDirectory()) return [path];
   const names = (await readdir(path)).filter((name) => !/^[._]/.test(name));
   if (names.length === 0) throw unreadable(path, 'it is a folder with no files');
-  return names.sort(new Intl.Collator('en', { numeric: true }).compare).map((name) => join(path, name));
+  return names
+    .sort(new Intl.Collator('en', { numeric: true }).compare)
+    .map((name) => join(path, name));
 }
 
 /** Checks the ends and the schema of every file, so that a bad one stops the sort before it starts. */
@@ -99,7 +115,9 @@ export async function inspect(paths: readonly string[], signal?: AbortSignal): P
   let inputs: Inputs | undefined;
   for (const path of (await Promise.all(paths.map(filesAt))).flat()) {
     signal?.throwIfAborted();
-    for await (const { type, metadata, groups, bytes } of opened(path, (contents, size) => [{ ...contents, bytes: size }])) {
+    for await (const { type, metadata, groups, bytes } of opened(path, (contents, size) => [
+      { ...contents, bytes: size },
+    ])) {
       inputs ??= { type, metadata, files: [] };
       inputs.files.push({ path, from: 0, to: groups, bytes });
       try {

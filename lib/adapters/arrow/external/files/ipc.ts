@@ -14,12 +14,22 @@ const FILE_TAIL = 10;
 
 /** Arrow closes a handle that it is given, and asks for more bytes at once than Node can read. */
 function lent(file: FileHandle, size: number): FileHandle {
-  const read = async (into: Uint8Array, at: number, length: number, position: number): Promise<unknown> => {
+  const read = async (
+    into: Uint8Array,
+    at: number,
+    length: number,
+    position: number,
+  ): Promise<unknown> => {
     const result = await file.read(into, at, Math.min(length, 2 ** 30), position);
     if (result.bytesRead === 0) throw new Error('it has shrunk');
     return result;
   };
-  return { fd: file.fd, read, stat: async () => ({ size }), close: async () => {} } as unknown as FileHandle;
+  return {
+    fd: file.fd,
+    read,
+    stat: async () => ({ size }),
+    close: async () => {},
+  } as unknown as FileHandle;
 }
 
 /** Where a FlatBuffers table has a field, or 0 if it has the default. */
@@ -76,8 +86,13 @@ export const decodeStream: Decode = async (file, size) => {
   };
 };
 
-export const encodeIpc: Encode = async function* ({ type, metadata }, chunks, { format, compression }) {
-  const compressionType = compression === 'lz4' || compression === 'zstd' ? await registerCodec(compression) : null;
+export const encodeIpc: Encode = async function* (
+  { type, metadata },
+  chunks,
+  { format, compression },
+) {
+  const compressionType =
+    compression === 'lz4' || compression === 'zstd' ? await registerCodec(compression) : null;
   const Writer = format === 'arrow' ? arrow.RecordBatchFileWriter : arrow.RecordBatchStreamWriter;
   const writer = new Writer({ compressionType });
   if (compressionType !== null) correctLengths(writer);

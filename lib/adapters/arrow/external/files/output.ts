@@ -27,8 +27,18 @@ export interface Target {
 }
 
 /** The chunks must have one type, and share their dictionaries. Gives the number of rows. */
-export async function writeChunks(chunks: AsyncIterable<Chunk> | Chunk[], target: Target): Promise<number> {
-  const { path, columns, encoding, draftFolder = dirname(path), batchCost = BATCH_COST, onBatch } = target;
+export async function writeChunks(
+  chunks: AsyncIterable<Chunk> | Chunk[],
+  target: Target,
+): Promise<number> {
+  const {
+    path,
+    columns,
+    encoding,
+    draftFolder = dirname(path),
+    batchCost = BATCH_COST,
+    onBatch,
+  } = target;
   let rows = 0;
   const batches = (async function* () {
     for await (const chunk of chunks) {
@@ -50,7 +60,8 @@ export async function writeChunks(chunks: AsyncIterable<Chunk> | Chunk[], target
       yield* batches;
     })();
     const encode = encoding.format === 'parquet' ? encodeParquet : encodeIpc;
-    for await (const pieces of encode({ type, metadata: columns.metadata }, all, encoding)) await append(file, pieces);
+    for await (const pieces of encode({ type, metadata: columns.metadata }, all, encoding))
+      await append(file, pieces);
     await file.sync();
   });
   await rename(draft.path, path);

@@ -1,11 +1,12 @@
 // Parquet, through parquet-wasm. Batches pass in and out of its memory as IPC.
 import * as arrow from 'apache-arrow';
-import type * as Parquet from 'parquet-wasm/node';
+import type * as Parquet from 'parquet-wasm';
 
 import { importPeer } from '../../../../common/peer.js';
 import type { Chunk } from '../chunk.js';
 import { readAt } from '../disk.js';
 import { Encoder } from '../encoder.js';
+import { mapDictionaries } from '../types.js';
 import { columnsOf, type Columns, type Decode, type Encode } from './format.js';
 
 const BATCH_BYTES = 2 ** 20;
@@ -14,7 +15,7 @@ const MOST_BATCH_ROWS = 2 ** 15;
 const ROW_GROUP_BYTES = 2 ** 25;
 
 function load(): Promise<typeof Parquet> {
-  return importPeer('Parquet', 'parquet-wasm', () => import('parquet-wasm/node'));
+  return importPeer('Parquet', 'parquet-wasm', () => import('parquet-wasm'));
 }
 
 export const decodeParquet: Decode = async (file, size) => {
@@ -25,8 +26,10 @@ export const decodeParquet: Decode = async (file, size) => {
   });
   const source = await parquet.ParquetFile.fromFile({ size, slice } as unknown as Blob);
   const metadata = source.metadata();
+  // Its schema() names string views where its batches have plain strings.
+  const noRows = (await source.read({ rowGroups: [] })).intoIPCStream();
   return {
-    ...columnsOf(arrow.RecordBatchReader.from(source.schema().intoIPCStream()).open().schema),
+    ...columnsOf(arrow.RecordBatchReader.from(noRows).open().schema),
     groups: metadata.numRowGroups(),
     async *read(from, to): AsyncGenerator<Chunk> {
       for (let number = from; number < to; number++) {
@@ -45,15 +48,32 @@ export const decodeParquet: Decode = async (file, size) => {
   };
 };
 
-function tableIn(parquet: typeof Parquet, { type, metadata }: Columns, chunk?: Chunk): Parquet.Table {
+function tableIn(
+  parquet: typeof Parquet,
+  { type, metadata }: Columns,
+  chunk?: Chunk,
+): Parquet.Table {
   const encoder = new Encoder(arrow, new arrow.RecordBatchStreamWriter(), type, metadata);
   if (chunk) encoder.write(chunk);
   encoder.finish();
   return parquet.Table.fromIPCStream(Buffer.concat(encoder.drain()));
 }
 
-export const encodeParquet: Encode = async function* (columns, chunks, { compression }) {
+/** parquet-wasm numbers a dictionary's values anew as they come, so readers would get a wrong order. */
+function withoutOrders(columns: arrow.Struct): arrow.Struct {
+  return mapDictionaries(columns, (type, name) => {
+    if (!type.isOrdered) return type;
+    process.emitWarning(
+      `the dictionary of '${name}' is written as unordered; Arrow output would keep its order`,
+      { code: 'HIPSORT_ORDER_DROPPED' },
+    );
+    return new arrow.Dictionary(type.dictionary, type.indices, type.id, false);
+  });
+}
+
+export const encodeParquet: Encode = async function* (given, chunks, { compression }) {
   const parquet = await load();
+  const columns = { ...given, type: withoutOrders(given.type) };
   const { UNCOMPRESSED, LZ4_RAW, ZSTD, SNAPPY } = parquet.Compression;
   const properties = new parquet.WriterPropertiesBuilder()
     .setCompression({ none: UNCOMPRESSED, lz4: LZ4_RAW, zstd: ZSTD, snappy: SNAPPY }[compression])
@@ -80,7 +100,8 @@ export const encodeParquet: Encode = async function* (columns, chunks, { compres
   };
   try {
     const batches = new ReadableStream({ pull }, { highWaterMark: 0 });
-    for await (const bytes of await parquet.transformParquetStream(batches, properties)) yield [bytes as Uint8Array];
+    for await (const bytes of await parquet.transformParquetStream(batches, properties))
+      yield [bytes as Uint8Array];
   } catch (error) {
     failures.push(error);
   }

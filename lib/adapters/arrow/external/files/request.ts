@@ -35,20 +35,33 @@ function oneOf<T extends string>(name: string, value: unknown, choices: T[]): T 
   throw badArgument('ERR_INVALID_ARG_VALUE', name, `one of ${choices.join(', ')}`, value);
 }
 
-function encodingOf(out: string, isFolder: boolean, given: { format?: unknown; compression?: unknown }): Encoding {
-  const named = given.format ?? EXTENSIONS[extname(out).toLowerCase()] ?? (isFolder ? 'arrow' : undefined);
+function encodingOf(
+  out: string,
+  isFolder: boolean,
+  given: { format?: unknown; compression?: unknown },
+): Encoding {
+  const named =
+    given.format ?? EXTENSIONS[extname(out).toLowerCase()] ?? (isFolder ? 'arrow' : undefined);
   if (!named) {
     const endings = Object.keys(EXTENSIONS).join(', ');
-    throw codedError('ERR_INVALID_ARG_VALUE', `${out} doesn't say its format; end it in one of ${endings}, or give a format`);
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      `${out} doesn't say its format; end it in one of ${endings}, or give a format`,
+    );
   }
   const format = oneOf<FileFormat>('format', named, ['arrow', 'arrows', 'parquet']);
-  const choices: Compression[] = format === 'parquet' ? ['snappy', 'zstd', 'lz4', 'none'] : ['none', 'lz4', 'zstd'];
-  return { format, compression: oneOf(`the compression of ${format}`, given.compression ?? choices[0], choices) };
+  const choices: Compression[] =
+    format === 'parquet' ? ['snappy', 'zstd', 'lz4', 'none'] : ['none', 'lz4', 'zstd'];
+  return {
+    format,
+    compression: oneOf(`the compression of ${format}`, given.compression ?? choices[0], choices),
+  };
 }
 
 /** Gives the path behind any link. */
 async function checkedOut(out: string, isFolder: boolean, { files }: Inputs): Promise<string> {
-  const refusal = (why: string): Error => codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
+  const refusal = (why: string): Error =>
+    codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
   const path = await realpath(out).catch(() => out);
   const old = await stat(path, { bigint: true }).catch(() => undefined);
   for (const input of old ? files : []) {
@@ -71,13 +84,15 @@ export async function requestFrom(
   signal: AbortSignal | undefined,
 ): Promise<Request> {
   const paths = [files].flat().map((path, i) => checkedPath(`files[${i}]`, path));
-  if (paths.length === 0) throw codedError('ERR_INVALID_ARG_VALUE', 'files is empty, but must name at least one file');
+  if (paths.length === 0)
+    throw codedError('ERR_INVALID_ARG_VALUE', 'files is empty, but must name at least one file');
   const isFolder = given.redis !== undefined;
   const out = checkedPath('out', given.out);
   const encoding = encodingOf(out, isFolder, given);
   const limit = given.limit === undefined ? Infinity : checkedCount('limit', given.limit);
   const { format, compression } = encoding;
-  if (format !== 'parquet' && (compression === 'lz4' || compression === 'zstd')) await registerCodec(compression);
+  if (format !== 'parquet' && (compression === 'lz4' || compression === 'zstd'))
+    await registerCodec(compression);
   const inputs = await inspect(paths, signal);
   await argsortTable(new Table(new Schema(inputs.type.children)), by, { device: 'cpu' });
   return { inputs, by, out: await checkedOut(out, isFolder, inputs), encoding, limit, signal };

@@ -3,7 +3,13 @@ import { checkedSignal } from '../../../../runtime/wait.js';
 import type { SortKey } from '../../index.js';
 import { FLOW_OPTIONS, runFlow } from '../flow/submit.js';
 import { codedError } from '../../../../common/errors.js';
-import { checkedListener, keysFrom, resourcesFrom, SPILL_OPTIONS, type SpillOptions } from '../options.js';
+import {
+  checkedListener,
+  keysFrom,
+  resourcesFrom,
+  SPILL_OPTIONS,
+  type SpillOptions,
+} from '../options.js';
 import { ExternalSorter } from '../sorter.js';
 import type { Compression, FileFormat } from './format.js';
 import { readChunks } from './input.js';
@@ -42,10 +48,25 @@ export async function sortFiles(
   by: SortKey | readonly SortKey[],
   options: SortFilesOptions,
 ): Promise<SortedFiles> {
-  const given = knownOptions(options, ['out', 'format', 'compression', 'limit', ...SPILL_OPTIONS, ...FLOW_OPTIONS, 'onProgress', 'signal']);
+  const given = knownOptions(options, [
+    'out',
+    'format',
+    'compression',
+    'limit',
+    ...SPILL_OPTIONS,
+    ...FLOW_OPTIONS,
+    'onProgress',
+    'signal',
+  ]);
   const isFlow = given.redis !== undefined;
-  const stray = (isFlow ? (['device', 'spillDirectory'] as const) : FLOW_OPTIONS).find((name) => given[name] !== undefined);
-  if (stray) throw codedError('ERR_INVALID_ARG_VALUE', isFlow ? `with redis, each worker has its own ${stray}` : `${stray} needs redis`);
+  const stray = (isFlow ? (['device', 'spillDirectory'] as const) : FLOW_OPTIONS).find(
+    (name) => given[name] !== undefined,
+  );
+  if (stray)
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      isFlow ? `with redis, each worker has its own ${stray}` : `${stray} needs redis`,
+    );
   const signal = checkedSignal(given.signal);
   const onProgress = checkedListener<SortFilesProgress>('onProgress', given.onProgress);
   const request = await requestFrom(files, keysFrom(by), given, signal);

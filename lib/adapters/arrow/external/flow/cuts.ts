@@ -6,7 +6,12 @@ import { argsort, type Order } from '../order.js';
 import type { Cut } from './jobs.js';
 
 /** `fences` has the keys of each block's first row, run after run. There are fewer cuts if blocks are few. */
-export async function cutsOf(fences: Chunk[], blockRows: number[][], parts: number, order: Order): Promise<Cut[]> {
+export async function cutsOf(
+  fences: Chunk[],
+  blockRows: number[][],
+  parts: number,
+  order: Order,
+): Promise<Cut[]> {
   if (rowsIn(fences) === 0) return [];
   const all = blockRows.flatMap((lengths, run) => lengths.map((rows) => ({ run, rows })));
   const share = sum(all, ({ rows }) => rows) / parts;
@@ -23,8 +28,15 @@ export async function cutsOf(fences: Chunk[], blockRows: number[][], parts: numb
 }
 
 /** How many rows of a block come before a splitter: the first row of a later block, in `splitterRun`. */
-export async function rowsBeforeSplitter(block: Chunk, run: number, splitter: Chunk, splitterRun: number, order: Order): Promise<number> {
+export async function rowsBeforeSplitter(
+  block: Chunk,
+  run: number,
+  splitter: Chunk,
+  splitterRun: number,
+  order: Order,
+): Promise<number> {
   if (run === splitterRun) return block.length;
-  if (run < splitterRun) return (await argsort(tableOf([block, splitter]), order)).indexOf(block.length);
+  if (run < splitterRun)
+    return (await argsort(tableOf([block, splitter]), order)).indexOf(block.length);
   return (await argsort(tableOf([splitter, block]), order)).indexOf(0);
 }

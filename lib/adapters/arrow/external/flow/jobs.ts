@@ -77,7 +77,11 @@ export function jobIdOf({ id }: Flow, name: JobName, number = 0): string {
   return `${name}-${number}-${id}`;
 }
 
-export function jobOptionsOf(flow: Flow, name: JobName, number?: number): JobsOptions & { jobId: string } {
+export function jobOptionsOf(
+  flow: Flow,
+  name: JobName,
+  number?: number,
+): JobsOptions & { jobId: string } {
   return {
     jobId: jobIdOf(flow, name, number),
     attempts: 3,

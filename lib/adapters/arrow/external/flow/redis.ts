@@ -17,14 +17,20 @@ export interface Link extends AsyncDisposable {
 }
 
 /** A server that is down now fails at once. One that goes away later is tried again `retries` times. */
-export async function connect({ redis, queue: name = 'hipsort' }: { redis?: unknown; queue?: unknown }, retries: number): Promise<Link> {
+export async function connect(
+  { redis, queue: name = 'hipsort' }: { redis?: unknown; queue?: unknown },
+  retries: number,
+): Promise<Link> {
   const url = checkedText('redis', redis, 'a URL');
   if (!/^rediss?:\/\/./.test(url) || !URL.canParse(url))
     throw codedError('ERR_INVALID_ARG_VALUE', 'redis must be a URL such as redis://127.0.0.1:6379');
   const { host } = new URL(url);
   const queueName = checkedText('queue', name, 'a name');
-  if (queueName.includes(':')) throw codedError('ERR_INVALID_ARG_VALUE', "queue must be a name without ':'");
-  const [bullmq, { Redis }] = await importPeer('Sorting across machines', 'bullmq ioredis', () => Promise.all([import('bullmq'), import('ioredis')]));
+  if (queueName.includes(':'))
+    throw codedError('ERR_INVALID_ARG_VALUE', "queue must be a name without ':'");
+  const [bullmq, { Redis }] = await importPeer('Sorting across machines', 'bullmq ioredis', () =>
+    Promise.all([import('bullmq'), import('ioredis')]),
+  );
 
   let hasConnected = false;
   const connection = new Redis(url, {

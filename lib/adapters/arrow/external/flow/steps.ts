@@ -3,7 +3,7 @@ import { access, rename } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 
-import { keysOnly, tableOf, type Chunk } from '../chunk.js';
+import { keysOnly, recast, tableOf, type Chunk } from '../chunk.js';
 import { randomName, remove } from '../disk.js';
 import type { Columns } from '../files/format.js';
 import { inspect, readAll, readChunks } from '../files/input.js';
@@ -12,7 +12,22 @@ import type { SortedFiles } from '../files/results.js';
 import { firstRowOf, rowsAt } from '../order.js';
 import { ExternalSorter, type Settings } from '../sorter.js';
 import { cutsOf, rowsBeforeSplitter } from './cuts.js';
-import { fenceFile, inWork, MODEL_FILE, partName, PARTS_FOLDER, runFile, SCHEMA_FILE, type Cut, type Flow, type Merged, type MergeJob, type Sorted, type SortJob, type Split } from './jobs.js';
+import {
+  fenceFile,
+  inWork,
+  MODEL_FILE,
+  partName,
+  PARTS_FOLDER,
+  runFile,
+  SCHEMA_FILE,
+  type Cut,
+  type Flow,
+  type Merged,
+  type MergeJob,
+  type Sorted,
+  type SortJob,
+  type Split,
+} from './jobs.js';
 
 const deviceName = ({ device }: Settings): string => `${hostname()}/${device.id}`;
 
@@ -20,11 +35,15 @@ function columnsOf(flow: Flow): Promise<Columns> {
   return inspect([inWork(flow, SCHEMA_FILE)]);
 }
 
-export async function sortStretch({ flow, place, stretch }: SortJob, settings: Settings): Promise<Sorted> {
+export async function sortStretch(
+  { flow, place, stretch }: SortJob,
+  settings: Settings,
+): Promise<Sorted> {
   const columns = await columnsOf(flow);
   await using sorter = new ExternalSorter(settings);
   sorter.admit(columns.type);
-  for await (const chunk of readChunks(stretch.path, stretch.from, stretch.to)) await sorter.add(chunk, `a batch of ${stretch.path}`);
+  for await (const chunk of readChunks(stretch.path, stretch.from, stretch.to))
+    await sorter.add(chunk, `a batch of ${stretch.path}`);
 
   const name = `${place}-${randomName()}`;
   const blockRows: number[] = [];
@@ -39,27 +58,52 @@ export async function sortStretch({ flow, place, stretch }: SortJob, settings: S
       fences.push(await firstRowOf(keysOnly(block, flow.by)));
     },
   });
-  const joined = fences.length > 0 ? rowsAt(tableOf(fences), Int32Array.from(fences.keys()), settings) : [];
+  const joined =
+    fences.length > 0 ? rowsAt(tableOf(fences), Int32Array.from(fences.keys()), settings) : [];
   await writeChunks(joined, { path: inWork(flow, fenceFile(name)), columns, encoding: PLAIN });
   return { place, name, blockRows, device: deviceName(settings) };
 }
 
-export async function splitRuns(flow: Flow, sorted: Sorted[], settings: Settings): Promise<MergeJob[]> {
-  const runs = sorted.filter(({ blockRows }) => blockRows.length > 0).sort((a, b) => a.place - b.place);
+export async function splitRuns(
+  flow: Flow,
+  sorted: Sorted[],
+  settings: Settings,
+): Promise<MergeJob[]> {
+  const runs = sorted
+    .filter(({ blockRows }) => blockRows.length > 0)
+    .sort((a, b) => a.place - b.place);
   const fences: Chunk[] = [];
   let model: Chunk[] = [];
   for (const { name } of runs) {
     fences.push(...(await readAll(inWork(flow, fenceFile(name)))));
     model = [await firstRowOf(...model, ...(await readAll(inWork(flow, runFile(name)), 0, 1)))];
   }
-  await writeChunks(model, { path: inWork(flow, MODEL_FILE), columns: await columnsOf(flow), encoding: PLAIN });
-  const cuts = await cutsOf(fences, runs.map(({ blockRows }) => blockRows), flow.parts, settings);
+  await writeChunks(model, {
+    path: inWork(flow, MODEL_FILE),
+    columns: await columnsOf(flow),
+    encoding: PLAIN,
+  });
+  const cuts = await cutsOf(
+    fences,
+    runs.map(({ blockRows }) => blockRows),
+    flow.parts,
+    settings,
+  );
   const names = runs.map(({ name }) => name);
-  return [...cuts, undefined].map((to, part) => ({ flow, part, runs: names, from: cuts[part - 1], to }));
+  return [...cuts, undefined].map((to, part) => ({
+    flow,
+    part,
+    runs: names,
+    from: cuts[part - 1],
+    to,
+  }));
 }
 
 /** A part's rows of each run. Only the last block that begins before a cut can reach across it. */
-async function* rowsOfPart({ flow, runs, from, to }: MergeJob, settings: Settings): AsyncGenerator<Chunk> {
+async function* rowsOfPart(
+  { flow, runs, from, to }: MergeJob,
+  settings: Settings,
+): AsyncGenerator<Chunk> {
   const paths = runs.map((name) => inWork(flow, runFile(name)));
   const [startIn, endIn] = await Promise.all(
     [from, to].map(async (cut: Cut | undefined) => {
@@ -67,7 +111,9 @@ async function* rowsOfPart({ flow, runs, from, to }: MergeJob, settings: Setting
       const next = cut.blocks[cut.run]!;
       const splitter = await firstRowOf(...(await readAll(paths[cut.run]!, next, next + 1)));
       return (block: Chunk, run: number, number: number) =>
-        number === cut.blocks[run]! - 1 ? rowsBeforeSplitter(block, run, splitter, cut.run, settings) : undefined;
+        number === cut.blocks[run]! - 1
+          ? rowsBeforeSplitter(block, run, splitter, cut.run, settings)
+          : undefined;
     }),
   );
   for (const [run, path] of paths.entries()) {
@@ -85,7 +131,8 @@ export async function mergePart(job: MergeJob, settings: Settings): Promise<Merg
   const columns = await columnsOf(flow);
   const [model] = await readAll(inWork(flow, MODEL_FILE));
   await using sorter = new ExternalSorter(settings, model);
-  for await (const chunk of rowsOfPart(job, settings)) await sorter.add(chunk);
+  for await (const chunk of rowsOfPart(job, settings))
+    await sorter.add(model ? recast(chunk, model.type) : chunk);
   const rows = await writeChunks(sorter.sorted(), {
     path: inWork(flow, PARTS_FOLDER, partName(flow, part)),
     draftFolder: inWork(flow),
@@ -104,5 +151,9 @@ export async function publish(flow: Flow, results: (Split | Merged)[]): Promise<
   });
   await remove(inWork(flow));
   const devices = results.flatMap((result) => ('part' in result ? result.device : result.devices));
-  return { rows: parts.reduce((rows, part) => rows + part.rows, 0), files, devices: [...new Set(devices)].sort() };
+  return {
+    rows: parts.reduce((rows, part) => rows + part.rows, 0),
+    files,
+    devices: [...new Set(devices)].sort(),
+  };
 }

@@ -12,7 +12,16 @@ import { PLAIN, writeChunks } from '../files/output.js';
 import type { Request } from '../files/request.js';
 import type { SortedFiles, SortFilesProgress } from '../files/results.js';
 import { checkedMemory, checkedPositive } from '../options.js';
-import { inWork, jobIdOf, jobOptionsOf, PARTS_FOLDER, SCHEMA_FILE, workFolderName, type Flow, type SortJob } from './jobs.js';
+import {
+  inWork,
+  jobIdOf,
+  jobOptionsOf,
+  PARTS_FOLDER,
+  SCHEMA_FILE,
+  workFolderName,
+  type Flow,
+  type SortJob,
+} from './jobs.js';
 import { connect, type Link } from './redis.js';
 
 export const FLOW_OPTIONS = ['redis', 'queue', 'parts'] as const;
@@ -40,21 +49,37 @@ function stretchesOf({ files }: Inputs, bytesEach: number): Stretch[] {
   });
 }
 
-function plan({ inputs, out, by, encoding, limit }: Request, given: Given, workers: number): [Flow, Stretch[]] {
+function plan(
+  { inputs, out, by, encoding, limit }: Request,
+  given: Given,
+  workers: number,
+): [Flow, Stretch[]] {
   const bytes = sum(inputs.files, (file) => file.bytes);
   const jobs = Math.min(MOST_JOBS, Math.max(2 * workers, 4, Math.ceil(bytes / JOB_BYTES)));
   const asked = checkedPositive('parts', given.parts ?? jobs);
-  if (asked > MOST_PARTS) throw codedError('ERR_OUT_OF_RANGE', `parts must be at most ${MOST_PARTS}, but is ${asked}`);
+  if (asked > MOST_PARTS)
+    throw codedError('ERR_OUT_OF_RANGE', `parts must be at most ${MOST_PARTS}, but is ${asked}`);
   const parts = limit === Infinity ? asked : 1;
   const stretches = stretchesOf(inputs, bytes / jobs);
   const blockCost = Math.min(2 ** 24, (2 * bytes) / (stretches.length * parts * BLOCKS_PER_PART));
-  const flow: Flow = { id: randomName(), out, by, encoding, parts, blockCost: Math.max(2 ** 12, blockCost) };
+  const flow: Flow = {
+    id: randomName(),
+    out,
+    by,
+    encoding,
+    parts,
+    blockCost: Math.max(2 ** 12, blockCost),
+  };
   if (limit < Infinity) flow.limit = limit;
   if (given.memoryBytes !== undefined) flow.memoryBytes = checkedMemory(given.memoryBytes);
   return [flow, stretches];
 }
 
-async function addJobs({ bullmq, connection, queue }: Link, flow: Flow, stretches: Stretch[]): Promise<void> {
+async function addJobs(
+  { bullmq, connection, queue }: Link,
+  flow: Flow,
+  stretches: Stretch[],
+): Promise<void> {
   const queueName = queue.name;
   const sorts = stretches.map((stretch, place) => ({
     name: 'sort',
@@ -62,10 +87,22 @@ async function addJobs({ bullmq, connection, queue }: Link, flow: Flow, stretche
     data: { flow, place, stretch } satisfies SortJob,
     opts: jobOptionsOf(flow, 'sort', place),
   }));
-  const split = { name: 'split', queueName, data: { flow }, opts: jobOptionsOf(flow, 'split'), children: sorts };
+  const split = {
+    name: 'split',
+    queueName,
+    data: { flow },
+    opts: jobOptionsOf(flow, 'split'),
+    children: sorts,
+  };
   const producer = new bullmq.FlowProducer({ connection });
   try {
-    await producer.add({ name: 'publish', queueName, data: { flow }, opts: jobOptionsOf(flow, 'publish'), children: [split] });
+    await producer.add({
+      name: 'publish',
+      queueName,
+      data: { flow },
+      opts: jobOptionsOf(flow, 'publish'),
+      children: [split],
+    });
   } finally {
     await producer.close();
   }
@@ -73,8 +110,14 @@ async function addJobs({ bullmq, connection, queue }: Link, flow: Flow, stretche
 
 /** Parents come before their children, so that removing a child starts no parent. */
 function jobIdsOf(flow: Flow, sorts: number): string[] {
-  const numbered = (name: 'sort' | 'merge', length: number): string[] => Array.from({ length }, (_, i) => jobIdOf(flow, name, i));
-  return [jobIdOf(flow, 'publish'), jobIdOf(flow, 'split'), ...numbered('merge', flow.parts), ...numbered('sort', sorts)];
+  const numbered = (name: 'sort' | 'merge', length: number): string[] =>
+    Array.from({ length }, (_, i) => jobIdOf(flow, name, i));
+  return [
+    jobIdOf(flow, 'publish'),
+    jobIdOf(flow, 'split'),
+    ...numbered('merge', flow.parts),
+    ...numbered('sort', sorts),
+  ];
 }
 
 /** A parent says only that a child failed, so the lowest job that has failed is asked. */
@@ -88,22 +131,35 @@ async function failureOf({ queue }: Link, ids: string[]): Promise<Error> {
 }
 
 /** Gives the result, or else the progress. */
-async function poll(link: Link, flow: Flow, sorts: number): Promise<SortedFiles | SortFilesProgress> {
+async function poll(
+  link: Link,
+  flow: Flow,
+  sorts: number,
+): Promise<SortedFiles | SortFilesProgress> {
   const { queue } = link;
   const state = await queue.getJobState(jobIdOf(flow, 'publish'));
-  const [root, split] = await Promise.all([queue.getJob(jobIdOf(flow, 'publish')), queue.getJob(jobIdOf(flow, 'split'))]);
+  const [root, split] = await Promise.all([
+    queue.getJob(jobIdOf(flow, 'publish')),
+    queue.getJob(jobIdOf(flow, 'split')),
+  ]);
   if (state === 'completed' && root) return root.returnvalue as SortedFiles;
   if (state === 'failed' || !root) throw await failureOf(link, jobIdsOf(flow, sorts));
   if (split && !split.finishedOn) {
     const { processed: done = 0 } = await split.getDependenciesCount();
-    return done < sorts ? { phase: 'sort', done, total: sorts } : { phase: 'split', done: 0, total: 1 };
+    return done < sorts
+      ? { phase: 'sort', done, total: sorts }
+      : { phase: 'split', done: 0, total: 1 };
   }
   // The split job is a child too.
   const { processed = 1, unprocessed = 0 } = await root.getDependenciesCount();
   return { phase: 'merge', done: processed - 1, total: processed - 1 + unprocessed };
 }
 
-export async function runFlow(request: Request, given: Given, onProgress: ((progress: SortFilesProgress) => void) | undefined): Promise<SortedFiles> {
+export async function runFlow(
+  request: Request,
+  given: Given,
+  onProgress: ((progress: SortFilesProgress) => void) | undefined,
+): Promise<SortedFiles> {
   const { signal } = request;
   await using link = await connect(given, RETRIES);
   const { queue, connection, host } = link;
@@ -113,7 +169,11 @@ export async function runFlow(request: Request, given: Given, onProgress: ((prog
   await using work = new Temporary(dirname(flow.out), workFolderName(flow));
   await mkdir(work.path);
   await mkdir(inWork(flow, PARTS_FOLDER));
-  await writeChunks([], { path: inWork(flow, SCHEMA_FILE), columns: request.inputs, encoding: PLAIN });
+  await writeChunks([], {
+    path: inWork(flow, SCHEMA_FILE),
+    columns: request.inputs,
+    encoding: PLAIN,
+  });
 
   let hasWarned = false;
   try {
@@ -126,16 +186,23 @@ export async function runFlow(request: Request, given: Given, onProgress: ((prog
       if ('files' in news) return news;
       onProgress?.({ ...news, workers });
       if (workers === 0 && !onProgress && !hasWarned)
-        process.emitWarning(`no hipsort worker is listening at ${host}; the sort waits for one`, { code: 'HIPSORT_NO_WORKER' });
+        process.emitWarning(`no hipsort worker is listening at ${host}; the sort waits for one`, {
+          code: 'HIPSORT_NO_WORKER',
+        });
       hasWarned = workers === 0;
       await setTimeout(POLL_MS);
     }
   } catch (error) {
     if (connection.status !== 'end') throw error;
-    throw codedError('ERR_FLOW_FAILED', `Redis at ${host} has been away for ${RETRIES} s (${messageOf(error)})`);
+    throw codedError(
+      'ERR_FLOW_FAILED',
+      `Redis at ${host} has been away for ${RETRIES} s (${messageOf(error)})`,
+    );
   } finally {
     // A job that is running stays, and ends when it finds the folder gone.
     if (connection.status === 'ready')
-      await Promise.allSettled(jobIdsOf(flow, stretches.length).map((id) => queue.remove(id, { removeChildren: false })));
+      await Promise.allSettled(
+        jobIdsOf(flow, stretches.length).map((id) => queue.remove(id, { removeChildren: false })),
+      );
   }
 }

@@ -7,9 +7,25 @@ import type { Job, Queue } from 'bullmq';
 import { HipsortError } from '../../../../common/errors.js';
 import { knownOptions } from '../../../../common/options.js';
 import { codeOf } from '../disk.js';
-import { checkedListener, checkedPositive, resourcesFrom, SPILL_OPTIONS, type SpillOptions } from '../options.js';
+import {
+  checkedListener,
+  checkedPositive,
+  resourcesFrom,
+  SPILL_OPTIONS,
+  type SpillOptions,
+} from '../options.js';
 import type { Settings } from '../sorter.js';
-import { inWork, jobIdOf, jobOptionsOf, type Flow, type Merged, type MergeJob, type Sorted, type SortJob, type Split } from './jobs.js';
+import {
+  inWork,
+  jobIdOf,
+  jobOptionsOf,
+  type Flow,
+  type Merged,
+  type MergeJob,
+  type Sorted,
+  type SortJob,
+  type Split,
+} from './jobs.js';
 import { connect } from './redis.js';
 import { mergePart, publish, sortStretch, splitRuns } from './steps.js';
 
@@ -46,14 +62,22 @@ async function split(job: Job, flow: Flow, queue: Queue, settings: Settings): Pr
   const sorted = await childResults<Sorted>(job);
   const merges = await splitRuns(flow, sorted, settings);
   const parent = { id: jobIdOf(flow, 'publish'), queue: queue.qualifiedName };
-  await queue.addBulk(merges.map((data) => ({ name: 'merge', data, opts: { ...jobOptionsOf(flow, 'merge', data.part), parent } })));
+  await queue.addBulk(
+    merges.map((data) => ({
+      name: 'merge',
+      data,
+      opts: { ...jobOptionsOf(flow, 'merge', data.part), parent },
+    })),
+  );
   return { parts: merges.length, devices: [...new Set(sorted.map(({ device }) => device))] };
 }
 
 async function perform(job: Job, flow: Flow, queue: Queue, settings: Settings): Promise<unknown> {
   if (job.name === 'publish') return publish(flow, await childResults<Split | Merged>(job));
   await access(inWork(flow)).catch(() => {
-    throw new Error(`${hostname()} can't see ${inWork(flow)}; workers need the input and the output's folder under the same paths`);
+    throw new Error(
+      `${hostname()} can't see ${inWork(flow)}; workers need the input and the output's folder under the same paths`,
+    );
   });
   if (job.name === 'sort') return sortStretch(job.data as SortJob, settings);
   if (job.name === 'split') return split(job, flow, queue, settings);
@@ -71,7 +95,8 @@ export async function startSortWorker(options: SortWorkerOptions): Promise<SortW
 
   async function work(job: Job<{ flow?: Flow }>): Promise<unknown> {
     const { flow } = job.data;
-    if (!flow || !/^\w+$/.test(flow.id)) throw new bullmq.UnrecoverableError('this is no job of hipsort');
+    if (!flow || !/^\w+$/.test(flow.id))
+      throw new bullmq.UnrecoverableError('this is no job of hipsort');
     const started = performance.now();
     log(`${job.id} started`);
     const result = await perform(job, flow, queue, {
@@ -97,12 +122,14 @@ export async function startSortWorker(options: SortWorkerOptions): Promise<SortW
     maxStalledCount: MOST_STALLS,
   });
   let end: (failure?: Error) => void;
-  const closed = new Promise<Error | undefined>((resolve) => (end = resolve)).then(async (failure) => {
-    // Without Redis, it could wait for ever to hand in a job.
-    await worker.close(connection.status !== 'ready');
-    await link[Symbol.asyncDispose]();
-    if (failure) throw failure;
-  });
+  const closed = new Promise<Error | undefined>((resolve) => (end = resolve)).then(
+    async (failure) => {
+      // Without Redis, it could wait for ever to hand in a job.
+      await worker.close(connection.status !== 'ready');
+      await link[Symbol.asyncDispose]();
+      if (failure) throw failure;
+    },
+  );
   worker.on('error', (error) => log(`Redis: ${error.message || codeOf(error)}`));
   worker.on('failed', (job, error) => {
     log(`${job?.id} failed: ${error.message}`);
