@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "ops/topk.h"
+#include "ops/call_site.h"
 #include "runtime/device.h"
 
 namespace hipsort::binding {
@@ -26,7 +26,7 @@ class HostBuffers {
   // Owned by its ArrayBuffer.
   struct Pinned {
     const Device* device;
-    std::shared_ptr<Block> block;
+    std::shared_ptr<Allocation> allocation;
   };
 
   std::map<const std::byte*, std::weak_ptr<Pinned>> byAddress_;

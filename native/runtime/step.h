@@ -1,12 +1,12 @@
-// An operation with the memory that it needs, and how faults pass from its inputs to its outputs.
+// A task with the memory that it needs, and how deferred errors pass from its inputs to its
+// outputs.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "ops/operation.h"
 #include "runtime/array.h"
+#include "runtime/backend.h"
 
 namespace hipsort {
 
@@ -15,34 +15,32 @@ struct Access {
   std::vector<Span> reads;
   std::vector<Span> writes;
 
-  // What is written takes on the marks of what is read, and the job's `own` verdict.
-  void passMarks(std::shared_ptr<const Verdict> own = nullptr) const {
-    Verdicts verdicts;
-    if (own) verdicts.push_back(std::move(own));
-    for (const Span& read : reads) read.collectVerdicts(verdicts);
-    for (const Span& write : writes) write.mark(verdicts);
+  // What is written takes on the job's own deferred `errors`, and those of what is read.
+  void propagateErrors(DeferredErrors errors = {}) const {
+    for (const Span& read : reads) read.collectErrors(errors);
+    for (const Span& write : writes) write.setErrors(errors);
   }
 };
 
 // Where an operation reports a bad resident value.
-struct FaultCheck {
-  std::shared_ptr<Block> block;
-  size_t number;  // Of the word in the block.
-  size_t extent;
+struct ErrorSlot {
+  std::shared_ptr<Allocation> allocation;
+  size_t number;  // Of the word in the allocation.
+  ErrorMessage message;
 
-  FaultWord* word() const { return reinterpret_cast<FaultWord*>(block->data) + number; }
+  ErrorWord* word() const { return reinterpret_cast<ErrorWord*>(allocation->data) + number; }
 
-  // The block must be pinned memory.
-  std::shared_ptr<const Verdict> verdictOf(const Job& job) const {
-    return std::make_shared<Verdict>(Verdict{{block, word()}, extent, job});
+  // The allocation must be pinned memory.
+  std::shared_ptr<const DeferredError> errorOf(const Job& job) const {
+    return std::make_shared<DeferredError>(DeferredError{{allocation, word()}, message, job});
   }
 };
 
 struct Step {
-  Operation operation;
+  backend::Task task;
   Access access;
-  std::optional<FaultCheck> check;
-  std::shared_ptr<void> owner;  // Of memory that the operation reaches, beyond `access`.
+  std::vector<ErrorSlot> errorSlots;
+  std::shared_ptr<void> owner;  // Of memory that the task reaches, beyond `access`.
 };
 
 }  // namespace hipsort

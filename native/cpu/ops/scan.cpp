@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "cpu/ops/blocked_sum.h"
-#include "cpu/ops/sort/prepare.h"
 #include "cpu/runtime/huge_pages.h"
+#include "ops/scan.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -68,16 +68,16 @@ Task scanTask(const Scan& op, Terms terms) {
   using Total = typename Terms::Total;
   const Scanner<Terms> scanner{terms, static_cast<const typename Terms::Bits*>(op.input.data),
                                static_cast<Total*>(op.sums), op.exclusive};
-  const Sharing sharing = streamSharing(op.input);
+  const SegmentSchedule schedule = streamSharing(op.input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     preferHugePages(scanner.sums, segments.length * sizeof(Total));
     forEachOutside(segments, [&](size_t first, size_t end) {
       std::transform(scanner.input + first, scanner.input + end, scanner.sums + first, terms);
     });
-    sharing.run(
+    schedule.run(
         segments, [&](Chunk segment, size_t /*worker*/) { scanner.scanAlone(segment); },
         [&](Chunk segment) {
-          scanner.scanTogether(segment, sharing.threads, reinterpret_cast<Sum*>(scratch));
+          scanner.scanTogether(segment, schedule.threads, reinterpret_cast<Sum*>(scratch));
         });
   };
   return segmentedTask(op.input, scratchFor<Sum>(blocksIn(op.input.longest)), run);
@@ -85,7 +85,7 @@ Task scanTask(const Scan& op, Terms terms) {
 
 }  // namespace
 
-Task prepareTask(const Scan& op) {
+Task prepare(const Scan& op) {
   return withSumTerms(op.input.dtype, [&](auto terms) { return scanTask(op, terms); });
 }
 

@@ -3,9 +3,11 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <variant>
 
 #include "cpu/ops/segments.h"
-#include "cpu/ops/sort/prepare.h"
+#include "cpu/ops/sort/sort.h"
+#include "cpu/ops/topk/topk.h"
 #include "cpu/simd/dispatch.h"
 
 namespace hipsort::cpu {
@@ -21,12 +23,12 @@ std::byte* elementAt(void* data, size_t index, size_t bytes) {
 }
 
 // Where a segment's results go.
-Chunk resultsOf(const RaggedOrdering& op, Chunk segment) {
+Chunk resultsOf(const RaggedSort& op, Chunk segment) {
   if (op.k == 0) return segment;
   return {segment.number, segment.number * op.k, std::min(op.k, segment.count)};
 }
 
-RowOperation asRow(const RaggedOrdering& op, Chunk segment) {
+std::variant<TopK, ArgSort, Sort, SortPairs> asRow(const RaggedSort& op, Chunk segment) {
   const size_t bytes = bytesOf(op.input.dtype);
   const Rows row{elementAt(op.input.data, segment.first, bytes), op.input.dtype, 1, segment.count,
                  segment.count};
@@ -43,14 +45,15 @@ RowOperation asRow(const RaggedOrdering& op, Chunk segment) {
                    elementAt(op.sortedPayload, to.first, op.payloadBytes)};
 }
 
-Plan planFor(const RaggedOrdering& op, size_t longest) {
-  return longest <= kLongestTiny ? Plan{1, 0} : planUpTo(asRow(op, {0, 0, longest}));
+Plan planFor(const RaggedSort& op, size_t longest) {
+  if (longest <= kLongestTiny) return {1, 0};
+  return std::visit([](const auto& row) { return planUpTo(row); }, asRow(op, {0, 0, longest}));
 }
 
 template <class Key>
 class RaggedKernel {
  public:
-  explicit RaggedKernel(const RaggedOrdering& op)
+  explicit RaggedKernel(const RaggedSort& op)
       : op_(op),
         order_(KeyOrder<Key>::of(op.input.dtype, op.order, op.zeros)),
         input_(static_cast<const Key*>(op.input.data)),
@@ -61,7 +64,7 @@ class RaggedKernel {
     if (segment.count <= kLongestTiny) {
       orderTiny(segment, to);
     } else {
-      run(asRow(op_, segment), rowPlan, scratch);
+      std::visit([&](const auto& row) { run(row, rowPlan, scratch); }, asRow(op_, segment));
       if (op_.indices != nullptr) {
         const auto start = static_cast<int32_t>(segment.first);
         for (size_t i = to.first; i < to.end(); ++i) op_.indices[i] += start;
@@ -113,7 +116,7 @@ class RaggedKernel {
     });
   }
 
-  const RaggedOrdering& op_;
+  const RaggedSort& op_;
   KeyOrder<Key> order_;
   const Key* input_;
   Key* keys_;
@@ -121,11 +124,11 @@ class RaggedKernel {
 
 }  // namespace
 
-Task prepareTask(const RaggedOrdering& op) {
-  const Sharing sharing = Sharing::of(op.input, kSortedKeysPerThread);
-  const size_t aloneBytes = planFor(op, sharing.longestShort).scratchBytes;
+Task prepare(const RaggedSort& op) {
+  const SegmentSchedule schedule = SegmentSchedule::of(op.input, kSortedKeysPerThread);
+  const size_t aloneBytes = planFor(op, schedule.longestShort).scratchBytes;
   const Plan together = planFor(op, op.input.longest);
-  const size_t scratchBytes = std::max(sharing.threads * aloneBytes, together.scratchBytes);
+  const size_t scratchBytes = std::max(schedule.threads * aloneBytes, together.scratchBytes);
   return segmentedTask(op.input, scratchBytes, [=](const Segments& segments, std::byte* scratch) {
     withUnsigned(bytesOf(segments.dtype), [&]<class Key>(Key) {
       const RaggedKernel<Key> kernel(op);
@@ -133,7 +136,7 @@ Task prepareTask(const RaggedOrdering& op) {
         forEachOutside(segments,
                        [&](size_t first, size_t end) { kernel.leaveInPlace(first, end); });
       }
-      sharing.run(
+      schedule.run(
           segments,
           [&](Chunk segment, size_t worker) {
             kernel.order(segment, kAlone, scratch + worker * aloneBytes);

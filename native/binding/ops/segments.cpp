@@ -1,0 +1,61 @@
+#include "binding/ops/segments.h"
+
+#include <algorithm>
+#include <span>
+
+#include "common/error.h"
+
+namespace hipsort::binding {
+namespace {
+
+[[noreturn]] void failOffset(int32_t offset, uint32_t /*kind*/, size_t length) {
+  fail(ErrorCode::OutOfRange, "offsets must ascend from 0 to at most ", length, ", but one was ",
+       offset);
+}
+
+}  // namespace
+
+size_t longestSegment(const View& view, size_t length) {
+  requireDType(view, DType::Int32);
+  requireFlat(view, "(n + 1 positions for n segments)");
+  if (rowsOf(view).width == 0) {
+    fail(ErrorCode::InvalidArgValue,
+         "offsets is empty, but needs n + 1 positions for n segments, such as [0] for none");
+  }
+  if (view.resident) return length;
+  const std::span offsets(view.as<int32_t>(), view.shape.length());
+  int64_t longest = 0;
+  int64_t previous = std::max(offsets[0], 0);
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    const int64_t offset = offsets[i];
+    if (offset < previous || offset > static_cast<int64_t>(length)) {
+      fail(ErrorCode::OutOfRange, "offsets must ascend from 0 to at most ", length,
+           ", but offsets[", i, "] is ", offset,
+           i > 0 && offset < previous ? concat(", after ", previous) : "");
+    }
+    longest = std::max(longest, offset - previous);
+    previous = offset;
+  }
+  return static_cast<size_t>(longest);
+}
+
+SegmentedInput::SegmentedInput(const View& x, const std::optional<View>& offsets)
+    : offsets_(offsets) {
+  const Rows rows = rowsOf(x);
+  segments_ = {x.data, x.dtype, x.shape.length(), rows.count, rows.width, nullptr, nullptr};
+  if (!offsets) return;
+  requireFlat(x, "to be cut at offsets");
+  segments_.longest = longestSegment(*offsets, rows.width);
+  segments_.count = offsets->shape.length() - 1;
+}
+
+Segments SegmentedInput::segments(CallSite& site) const {
+  Segments result = segments_;
+  if (offsets_) {
+    result.offsets = site.reach<int32_t>(*offsets_);
+    result.error = site.errorWord({failOffset, result.length});
+  }
+  return result;
+}
+
+}  // namespace hipsort::binding
