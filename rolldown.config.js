@@ -4,6 +4,7 @@ import { defineConfig } from 'rolldown';
 const PUBLIC = ['index', 'adapters/arrow/index', 'adapters/transformers/index', 'cli/main'];
 // Loaded by path: by the doctor, the benchmark and the build script.
 const INTERNAL = [
+  'adapters/arrow/external/files/parquet/child',
   'cli/doctor/child',
   'cli/bench/javascript-child',
   'runtime/addon',

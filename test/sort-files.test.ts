@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import {
+  cpSync,
   linkSync,
   mkdirSync,
   readdirSync,
@@ -127,6 +128,18 @@ test('an ordered dictionary is written to Parquet as unordered, with a warning',
   expect(warned.mock.calls).toEqual([[expect.stringContaining("'level'"), expect.anything()]]);
   await sortFiles(join(folder, 'out.pq'), 'level', { out });
   expect(readBatches(out)[0].schema.fields[0].type.isOrdered).toBe(false);
+});
+
+test('a column that Parquet lacks is refused before the sort', async () => {
+  const type = new arrow.SparseUnion([0], [new arrow.Field('n', new arrow.Int32())]);
+  const children = [arrow.makeData({ type: new arrow.Int32(), data: [7] })];
+  const either = arrow.makeData({ type, length: 1, typeIds: [0], children });
+  const { folder, files } = setUp([new arrow.RecordBatch({ x: children[0], either })]);
+  const onProgress = vi.fn();
+  await expect(sortFiles(files, 'x', { out: join(folder, 'out.pq'), onProgress })).rejects.toThrow(
+    /either: Union.*can't be written as Parquet/,
+  );
+  expect(onProgress).not.toHaveBeenCalled();
 });
 
 describe('a bad input is named, and nothing is written', () => {
@@ -264,25 +277,28 @@ describe('the command', () => {
     expect(() => keysFrom(['delay:down'])).toThrow(/'down' behind a colon/);
   });
 
-  test.for([
-    ['apache-arrow', 'out.arrow'],
-    ['parquet-wasm', 'out.parquet'],
-  ])('says to install %s when it is missing', ([name, out]) => {
+  test('says which package to install', () => {
     const { folder, files, made } = setUp();
-    const asModule = (source) => `data:text/javascript,${encodeURIComponent(source)}`;
-    const hook = `export const resolve = (name, context, next) => next(name === '${name}' ? 'no-such-package' : name, context);`;
-    const hiding = `import { register } from 'node:module'; register(${JSON.stringify(asModule(hook))});`;
-    const sort = [
-      manifest.bin.hipsort,
-      'sort',
-      ...files,
-      '--by',
-      'row',
-      '--out',
-      join(folder, out),
-    ];
-    const { status, stderr } = runNode(['--import', asModule(hiding), ...sort]);
-    expect([status, made()]).toEqual([2, []]);
-    expect(stderr).toContain(`run \`npm install ${name}\``);
+    const copy = newFolder();
+    const link = (path) => symlinkSync(join(root, path), join(copy, path));
+    for (const path of ['dist', 'package.json'])
+      cpSync(join(root, path), join(copy, path), { recursive: true });
+    mkdirSync(join(copy, 'node_modules'));
+    link('backends');
+    link('node_modules/node-gyp-build');
+    function expectAdvice(packages, ...flags) {
+      const { status, stderr } = runNode(
+        [manifest.bin.hipsort, 'sort', ...files, '--by', 'row', ...flags],
+        {},
+        copy,
+      );
+      expect([status, made()]).toEqual([2, []]);
+      expect(stderr).toContain(`run \`npm install ${packages}\``);
+    }
+    const out = ['--out', join(folder, 'out.arrow')];
+    expectAdvice('apache-arrow', ...out);
+    link('node_modules/apache-arrow');
+    expectAdvice('parquet-wasm', ...out, '--format', 'parquet');
+    expectAdvice('lz4-napi', ...out, '--compression', 'lz4');
   });
 });

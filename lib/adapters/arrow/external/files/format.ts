@@ -27,7 +27,7 @@ export interface Contents extends Columns {
   read(from: number, to: number): AsyncIterable<Chunk>;
 }
 
-export type Decode = (file: FileHandle, size: number) => Promise<Contents & Disposable>;
+export type Decode = (file: FileHandle, size: number) => Promise<Contents>;
 
 /** Gives the file's bytes. The chunks have the columns' type, and share their dictionaries. */
 export type Encode = (

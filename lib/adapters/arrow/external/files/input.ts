@@ -8,7 +8,7 @@ import { codeOf, readAt } from '../disk.js';
 import { commonColumns } from '../types.js';
 import type { Columns, Contents } from './format.js';
 import { decodeFile, decodeStream } from './ipc.js';
-import { decodeParquet } from './parquet.js';
+import { decodeParquet } from './parquet/index.js';
 
 const FORMATS = [
   { name: 'a Parquet file', start: 'PAR1', end: 'PAR1', decode: decodeParquet },
@@ -58,7 +58,7 @@ function unreadable(path: string, error: unknown): Error {
   });
 }
 
-async function decode(file: FileHandle, size: number): Promise<Contents & Disposable> {
+async function decode(file: FileHandle, size: number): Promise<Contents> {
   if (size === 0) throw new Error('it is empty');
   const mark = Math.min(size, MARK_BYTES);
   const head = (await readAt(file, 0, mark)).toString('latin1');
@@ -82,8 +82,7 @@ async function* opened<T>(
     const stats = await stat(path); // Opening a pipe would wait for its writer.
     if (!stats.isFile()) throw new Error('it is not a regular file');
     await using file = await open(path);
-    using contents = await decode(file, stats.size);
-    yield* use(contents, stats.size);
+    yield* use(await decode(file, stats.size), stats.size);
   } catch (error) {
     throw unreadable(path, error);
   }

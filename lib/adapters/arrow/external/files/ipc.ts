@@ -64,7 +64,6 @@ export const decodeFile: Decode = async (file, size) => {
         yield batch.data;
       }
     },
-    [Symbol.dispose](): void {},
   };
 };
 
@@ -82,7 +81,6 @@ export const decodeStream: Decode = async (file, size) => {
       for await (const stream of arrow.RecordBatchReader.readAll(lent(file, size)))
         for await (const { data, numRows } of stream) if (numRows > 0) yield data;
     },
-    [Symbol.dispose](): void {},
   };
 };
 

@@ -7,7 +7,7 @@ import { blocksOf } from '../cost.js';
 import { append, randomName, Temporary, writingIn } from '../disk.js';
 import type { Columns, Encoding } from './format.js';
 import { encodeIpc } from './ipc.js';
-import { encodeParquet } from './parquet.js';
+import { encodeParquet } from './parquet/index.js';
 
 /** Batches of a few megabytes, so that readers too can do with little memory. */
 const BATCH_COST = 2 ** 24;

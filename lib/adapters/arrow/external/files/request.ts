@@ -11,6 +11,7 @@ import { checkedPath } from '../options.js';
 import { registerCodec } from './codecs.js';
 import type { Compression, Encoding, FileFormat } from './format.js';
 import { inspect, type Inputs } from './input.js';
+import { emptyParquet } from './parquet/index.js';
 
 const EXTENSIONS: Partial<Record<string, FileFormat>> = {
   '.arrow': 'arrow',
@@ -94,6 +95,7 @@ export async function requestFrom(
   if (format !== 'parquet' && (compression === 'lz4' || compression === 'zstd'))
     await registerCodec(compression);
   const inputs = await inspect(paths, signal);
+  if (format === 'parquet') await emptyParquet(inputs, compression);
   await argsortTable(new Table(new Schema(inputs.type.children)), by, { device: 'cpu' });
   return { inputs, by, out: await checkedOut(out, isFolder, inputs), encoding, limit, signal };
 }
