@@ -1,6 +1,6 @@
 // Reads the flags of `hipsort sort` and `hipsort worker`.
 import type * as Tables from '../../adapters/arrow/index.js';
-import { importPeer } from '../../common/peer.js';
+import { missingPeer } from '../../common/peer.js';
 
 export const SHARED_FLAGS = {
   device: { type: 'string' },
@@ -25,7 +25,7 @@ const MODIFIERS = new Map<string, object>([
 
 /** Loaded late, so that the other commands, and --help, need no apache-arrow. */
 export async function loadTables(command: string): Promise<typeof Tables> {
-  await importPeer(`hipsort ${command}`, 'apache-arrow', () => import('apache-arrow'));
+  await import('apache-arrow').catch(missingPeer(`hipsort ${command}`, 'apache-arrow'));
   return import('../../adapters/arrow/index.js');
 }
 

@@ -9,8 +9,9 @@ import {
   type Table,
 } from 'apache-arrow';
 
-import { arrowOf } from '../build.js';
-import type { SortKey } from '../index.js';
+import type { SortKey } from '../order.js';
+import { takeTable } from '../sort.js';
+import { arrowOf } from './build.js';
 import { joinedColumns, isDictionary, withChildren } from './types.js';
 
 /** The rows of one record batch. */
@@ -60,6 +61,17 @@ export function batchesOf(chunks: readonly Chunk[], metadata?: Map<string, strin
 
 export function tableOf(chunks: readonly Chunk[]): Table {
   return new (arrowOf(chunks[0]!).Table)(batchesOf(chunks));
+}
+
+/** The rows of a table that one of our calls has made, which is one batch. */
+export function chunkOf({ schema, batches }: Table): Chunk {
+  const { data } = batches[0]!;
+  return recast(data, withChildren(data.type, schema.fields));
+}
+
+/** A copy of some rows. It has all the table's dictionaries, joined, and nothing else of it. */
+export async function take(table: Table, rows: Int32Array, signal?: AbortSignal): Promise<Chunk> {
+  return chunkOf(await takeTable(table, rows, { signal }));
 }
 
 /** Empties the columns that `by` doesn't read. They stay, so that positions keep their meaning. */

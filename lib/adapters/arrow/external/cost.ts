@@ -1,8 +1,7 @@
 // Counts the memory that rows need, and cuts them by it. Arrow's byteLength counts all of a sliced buffer.
 import { Type, type Data } from 'apache-arrow';
 
-import { takeTable } from '../index.js';
-import { tableOf, type Chunk } from './chunk.js';
+import { tableOf, take, type Chunk } from './chunk.js';
 
 /** A sort's indices, and the keys that it packs. */
 const SCRATCH_PER_ROW = 24;
@@ -81,6 +80,6 @@ export async function* blocksOf(chunk: Chunk, cost: number): AsyncGenerator<Chun
     if (end - start === chunk.length) return yield chunk;
     const rows = new Int32Array(end - start);
     for (let i = 0; i < rows.length; i++) rows[i] = start + i;
-    yield* (await takeTable(table, rows)).data;
+    yield await take(table, rows);
   }
 }

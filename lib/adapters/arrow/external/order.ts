@@ -2,8 +2,9 @@
 import type { Table } from 'apache-arrow';
 
 import type { Device } from '../../../runtime/device.js';
-import { argsortTable, takeTable, type SortKey } from '../index.js';
-import { like, tableOf, type Chunk } from './chunk.js';
+import type { SortKey } from '../order.js';
+import { argsortTable } from '../sort.js';
+import { like, tableOf, take, type Chunk } from './chunk.js';
 import { costOf, sum } from './cost.js';
 
 const LEAST_PIECE = 2 ** 25;
@@ -34,14 +35,14 @@ export async function* rowsAt(
   const step = Math.ceil(table.numRows / Math.ceil(cost / piece));
   let model: Chunk | undefined;
   for (let at = 0; at < rows.length; at += step) {
-    for (const chunk of (await takeTable(table, rows.subarray(at, at + step), { signal })).data)
-      yield like((model ??= await firstRowOf(chunk)), chunk);
+    const chunk = await take(table, rows.subarray(at, at + step), signal);
+    yield like((model ??= await firstRowOf(chunk)), chunk);
   }
 }
 
 /** A copy of the first row, which keeps the chunk's dictionaries and lets go of the rest. */
-export async function firstRowOf(...chunks: Chunk[]): Promise<Chunk> {
-  return (await takeTable(tableOf(chunks), Int32Array.of(0))).data[0]!;
+export function firstRowOf(...chunks: Chunk[]): Promise<Chunk> {
+  return take(tableOf(chunks), Int32Array.of(0));
 }
 
 /** The first `limit` rows. The chunk that is cut short is copied, so that it can be written. */

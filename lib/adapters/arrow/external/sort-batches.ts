@@ -3,8 +3,9 @@ import type { RecordBatch, Table } from 'apache-arrow';
 import { badArgument } from '../../../common/errors.js';
 import { knownOptions } from '../../../common/options.js';
 import { abortable, checkedSignal } from '../../../runtime/wait.js';
-import { takeTable, type SortKey } from '../index.js';
-import { batchesOf, tableOf, type Chunk } from './chunk.js';
+import type { SortKey } from '../order.js';
+
+import { batchesOf, tableOf, take, type Chunk } from './chunk.js';
 import {
   checkedListener,
   keysFrom,
@@ -93,9 +94,9 @@ export async function* sortBatches(
   let count = 0;
   for await (const { data, schema } of checkedBatches(batches, signal)) {
     if (!empty) {
-      const table = await takeTable(tableOf([data]), new Int32Array(0));
-      await argsort(table, settings); // Refuses bad keys before anything more is read.
-      [empty, metadata] = [table.data, schema.metadata];
+      empty = [await take(tableOf([data]), new Int32Array(0))];
+      await argsort(tableOf(empty), settings); // Refuses bad keys before anything more is read.
+      metadata = schema.metadata;
     }
     await sorter.add(data, `batch ${count++}`);
     onProgress({ done: sorter.rows, total: undefined, spilledBytes: sorter.spilledBytes });

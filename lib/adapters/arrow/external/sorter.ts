@@ -3,8 +3,8 @@ import type { Data, Struct } from 'apache-arrow';
 
 import { codedError } from '../../../common/errors.js';
 import { pace } from '../../../common/pace.js';
-import { topkTable } from '../index.js';
-import { dictionariesOf, recast, rowsIn, tableOf, type Chunk } from './chunk.js';
+import { topkTable } from '../topk.js';
+import { chunkOf, dictionariesOf, recast, rowsIn, tableOf, type Chunk } from './chunk.js';
 import { bytesOf, costOf, rangesOf, sum } from './cost.js';
 import { merged } from './merge.js';
 import { argsort, firstRowOf, limited, rowsAt, type Order } from './order.js';
@@ -95,7 +95,7 @@ export class ExternalSorter implements AsyncDisposable {
   async #trim(): Promise<void> {
     const { limit, by, device, signal } = this.#settings;
     if (2 * limit >= rowsIn(this.#held)) return;
-    this.#held = (await topkTable(tableOf(this.#held), limit, by, { device, signal })).data;
+    this.#held = [chunkOf(await topkTable(tableOf(this.#held), limit, by, { device, signal }))];
     this.#heldCost = sum(this.#held, (chunk) => costOf(chunk));
     this.#keepDictionaries(this.#held[0]!);
   }

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 
 import type * as Arrow from 'apache-arrow';
 
-import { arrowOf } from '../build.js';
-import { takeTable, type SortKey } from '../index.js';
-import { keysOnly, recast, tableOf, type Chunk } from './chunk.js';
+import { arrowOf } from './build.js';
+import type { SortKey } from '../order.js';
+
+import { keysOnly, recast, tableOf, take, type Chunk } from './chunk.js';
 import { blocksOf, costOf } from './cost.js';
 import { append, randomName, readAt, remove, Temporary, writingIn } from './disk.js';
 import { Encoder } from './encoder.js';
@@ -29,15 +30,6 @@ export interface Run {
   blocks: Block[];
   /** The keys of each block's first row. */
   fences: Chunk[];
-}
-
-/** The keys of some rows of a chunk. */
-export async function fencesAt(
-  chunk: Chunk,
-  rows: number[],
-  by: readonly SortKey[],
-): Promise<Chunk[]> {
-  return (await takeTable(tableOf([keysOnly(chunk, by)]), Int32Array.from(rows))).data;
 }
 
 export class Spill implements AsyncDisposable {
@@ -95,7 +87,8 @@ export class Spill implements AsyncDisposable {
         await append(file, encoder.drain());
         written = encoder.position;
       }
-      run.fences.push(...(await fencesAt(chunk, firstRows.slice(0, -1), this.#by)));
+      const keys = tableOf([keysOnly(chunk, this.#by)]);
+      run.fences.push(await take(keys, Int32Array.from(firstRows.slice(0, -1))));
     }
     encoder!.finish();
     await append(file, encoder!.drain());

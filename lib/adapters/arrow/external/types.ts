@@ -9,6 +9,7 @@ import {
 } from 'apache-arrow';
 
 import { codedError } from '../../../common/errors.js';
+import { altered } from '../classes.js';
 
 /** What tells two types of one kind apart, beside their children. */
 const TRAITS = [
@@ -29,14 +30,10 @@ export function isDictionary(type: DataType): type is Dictionary {
   return type.typeId === Type.Dictionary;
 }
 
-function altered<T extends DataType>(type: T, changes: object): T {
-  return Object.assign(Object.create(Object.getPrototypeOf(type) as object) as T, type, changes);
-}
-
 export function withChildren<T extends DataType>(type: T, children: readonly Field[]): T {
   return children.every((field, i) => field === type.children[i])
     ? type
-    : altered(type, { children });
+    : (altered<DataType>(type, { children: [...children] }) as T);
 }
 
 /** The type with each dictionary in it replaced. */

@@ -2,7 +2,7 @@
 import * as arrow from 'apache-arrow';
 
 import { codedError } from '../../../../common/errors.js';
-import { importPeer } from '../../../../common/peer.js';
+import { missingPeer } from '../../../../common/peer.js';
 
 type Codec = Required<arrow.Codec>;
 
@@ -22,10 +22,8 @@ function checkedLength(bytes: Uint8Array, frame: Uint8Array): Uint8Array {
 
 const LOADERS = {
   async lz4(): Promise<Codec> {
-    const lz4 = await importPeer(
-      'Arrow with LZ4 compression',
-      'lz4-napi',
-      () => import('lz4-napi'),
+    const lz4 = await import('lz4-napi').catch(
+      missingPeer('Arrow with LZ4 compression', 'lz4-napi'),
     );
     return {
       encode: (bytes) => lz4.compressFrameSync(bufferOf(bytes)),
@@ -33,10 +31,8 @@ const LOADERS = {
     };
   },
   async zstd(): Promise<Codec> {
-    const { Zstd } = await importPeer(
-      'Arrow with Zstandard compression',
-      '@hpcc-js/wasm-zstd',
-      () => import('@hpcc-js/wasm-zstd'),
+    const { Zstd } = await import('@hpcc-js/wasm-zstd').catch(
+      missingPeer('Arrow with Zstandard compression', '@hpcc-js/wasm-zstd'),
     );
     const zstd = await Zstd.load();
     return {

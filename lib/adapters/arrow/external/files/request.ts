@@ -6,7 +6,8 @@ import { Schema, Table } from 'apache-arrow';
 
 import { badArgument, codedError, messageOf } from '../../../../common/errors.js';
 import { checkedCount } from '../../../../common/options.js';
-import { argsortTable, type SortKey } from '../../index.js';
+import type { SortKey } from '../../order.js';
+import { argsortTable } from '../../sort.js';
 import { checkedPath } from '../options.js';
 import { registerCodec } from './codecs.js';
 import type { Compression, Encoding, FileFormat } from './format.js';

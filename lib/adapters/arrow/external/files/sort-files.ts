@@ -1,6 +1,6 @@
 import { knownOptions } from '../../../../common/options.js';
 import { checkedSignal } from '../../../../runtime/wait.js';
-import type { SortKey } from '../../index.js';
+import type { SortKey } from '../../order.js';
 import { FLOW_OPTIONS, runFlow } from '../flow/submit.js';
 import { codedError } from '../../../../common/errors.js';
 import {

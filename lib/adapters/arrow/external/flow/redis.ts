@@ -3,7 +3,7 @@ import type * as BullMq from 'bullmq';
 import type { Redis } from 'ioredis';
 
 import { codedError, messageOf } from '../../../../common/errors.js';
-import { importPeer } from '../../../../common/peer.js';
+import { missingPeer } from '../../../../common/peer.js';
 import { checkedText } from '../options.js';
 
 const RETRY_MS = 1000;
@@ -28,9 +28,9 @@ export async function connect(
   const queueName = checkedText('queue', name, 'a name');
   if (queueName.includes(':'))
     throw codedError('ERR_INVALID_ARG_VALUE', "queue must be a name without ':'");
-  const [bullmq, { Redis }] = await importPeer('Sorting across machines', 'bullmq ioredis', () =>
-    Promise.all([import('bullmq'), import('ioredis')]),
-  );
+  const missing = missingPeer('Sorting across machines', 'bullmq ioredis');
+  const bullmq = await import('bullmq').catch(missing);
+  const { Redis } = await import('ioredis').catch(missing);
 
   let hasConnected = false;
   const connection = new Redis(url, {

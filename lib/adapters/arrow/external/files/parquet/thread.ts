@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 
 import { messageOf } from '../../../../../common/errors.js';
-import { importPeer } from '../../../../../common/peer.js';
+import { missingPeer } from '../../../../../common/peer.js';
 import { inPackage } from '../../../../../runtime/package-path.js';
 import type { Calls } from './child.js';
 
@@ -20,6 +20,13 @@ function startWorker(): Worker {
     eval: true,
   });
   return worker.on('error', () => idle === worker && (idle = undefined));
+}
+
+function explainPanic(error: unknown): never {
+  if (messageOf(error) !== 'unreachable') throw error;
+  throw new Error(
+    "parquet-wasm has failed on it: it is damaged, or has something that the library doesn't support",
+  );
 }
 
 export class ParquetThread implements AsyncDisposable {
@@ -44,16 +51,12 @@ export class ParquetThread implements AsyncDisposable {
     name: Name,
     ...args: Parameters<Calls[Name]>
   ): Promise<Awaited<ReturnType<Calls[Name]>>> {
-    const answer = importPeer('Parquet', 'parquet-wasm', async () => {
+    const ask = async (): Promise<never> => {
       if (this.#hasFailed) await this.#died;
       this.#worker.postMessage([name, ...args], []);
       return ((await once(this.#worker, 'message')) as [never])[0];
-    }).catch((error: unknown) => {
-      if (messageOf(error) !== 'unreachable') throw error;
-      throw new Error(
-        "parquet-wasm has failed on it: it is damaged, or has something that the library doesn't support",
-      );
-    });
+    };
+    const answer = ask().catch(missingPeer('Parquet', 'parquet-wasm')).catch(explainPanic);
     answer.catch(() => {});
     return answer;
   }

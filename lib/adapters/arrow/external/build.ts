@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 
 import * as imported from 'apache-arrow';
 
-import { codedError } from '../../common/errors.js';
+import { codedError } from '../../../common/errors.js';
 
 const require = createRequire(import.meta.url);
 
@@ -13,6 +13,6 @@ export function arrowOf(data: imported.Data): typeof imported {
   if (data.constructor === required.Data) return required;
   throw codedError(
     'ERR_INVALID_ARG_TYPE',
-    "table comes from another copy of 'apache-arrow' than the one beside hipsort; install only one, or use argsortTable",
+    "the batches come from another copy of 'apache-arrow' than the one beside hipsort; install only one, or pass them through IPC",
   );
 }
