@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 
 import * as arrow from 'apache-arrow';
+import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 
 import { sortBatches } from '../lib/adapters/arrow/index.js';
@@ -16,6 +17,8 @@ import {
 import { root, runModule } from './support/child.js';
 import { range } from './support/data.js';
 import { devices } from './support/devices.js';
+import { randomTable } from './support/random-tables.js';
+import { referenceRows, rowsOf } from './support/tables.js';
 
 const byDelay = { column: 'delay', descending: true, nulls: 'first' };
 const trips = tripBatches([700, 0, 1, 900, 3, 1300, 96]);
@@ -79,6 +82,23 @@ describe('columns', () => {
     values,
     new arrow.Dictionary(new arrow.Utf8(), new arrow.Int8(), null, ordered),
   ];
+
+  test('any schema comes through the spill files', async () => {
+    const check = async (seed) => {
+      const { table, keys, below } = randomTable(seed);
+      const [by, rows] = [keys(3), rowsOf(table)];
+      const sorted = await sortAndWrite(table, by, { memoryBytes: 1000 + below(20_000) });
+      expect(rowsOf(sorted.table)).toEqual(referenceRows(table, by).map((row) => rows[row]));
+    };
+    const numRuns = Number(process.env.HIPSORT_TEST_SCHEMAS ?? 20);
+    await fc.assert(fc.asyncProperty(fc.nat(), check), { numRuns, endOnFailure: true });
+  });
+
+  test('flat columns keep their nulls in blocks that share their memory', async () => {
+    const flat = tripBatches([9001]).map((batch) => batch.selectAt([0, 1, 2, 3, 4]));
+    const { rows } = await sortAndWrite(flat, [byDelay], { memoryBytes: 2 ** 18 });
+    expect(rows).toEqual(sortedRows(flat, [byDelay]));
+  });
 
   test('string views are spilled with only their own bytes', async () => {
     const texts = range(1500).map(

@@ -49,12 +49,21 @@ export function tripBatches(lengths, seed = 1) {
   });
 }
 
-export const rowsOfBatches = (batches) => batches.flatMap((batch) => rowsOf(batch));
+/** Each row as an object. */
+export function rowsOfBatches(batches) {
+  return batches.flatMap((batch) =>
+    rowsOf(batch).map((row) =>
+      Object.fromEntries(batch.schema.names.map((name, i) => [name, row[i]])),
+    ),
+  );
+}
 
 /** The rows in the order that plain JavaScript gives them. */
 export function sortedRows(batches, by) {
   const rows = rowsOfBatches(batches);
-  const getChild = (name) => ({ get: (row) => rows[row][name] });
+  // Arrow makes no table of batches whose dictionaries have different ids.
+  const getChild = (name) =>
+    new arrow.Vector(batches.flatMap((batch) => batch.getChild(name).data));
   return referenceRows({ numRows: rows.length, getChild }, by).map((row) => rows[row]);
 }
 

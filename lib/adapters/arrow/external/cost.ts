@@ -1,7 +1,7 @@
 // Counts the memory that rows need, and cuts them by it. Arrow's byteLength counts all of a sliced buffer.
 import { Type, type Data } from 'apache-arrow';
 
-import { tableOf, take, type Chunk } from './chunk.js';
+import type { Chunk } from './chunk.js';
 
 /** A sort's indices, and the keys that it packs. */
 const SCRATCH_PER_ROW = 24;
@@ -66,20 +66,9 @@ export function* rangesOf(
     return;
   }
   const count = Math.min(rows, Math.ceil(shares));
-  const bound = (i: number): number => start + Math.floor((i * rows) / count);
+  // Long ranges start at whole bytes of the bitmaps, so that they needn't be copied.
+  const unit = rows >= 64 * count ? 8 : 1;
+  const bound = (i: number): number =>
+    i === count ? end : start + unit * Math.floor((i * rows) / count / unit);
   for (let i = 0; i < count; i++) yield* rangesOf(chunk, cost, bound(i), bound(i + 1));
-}
-
-/**
- * Cuts a chunk into blocks to write. They are copies, since Arrow writes a slice with all of its
- * parent's bitmaps, and garbles sliced views.
- */
-export async function* blocksOf(chunk: Chunk, cost: number): AsyncGenerator<Chunk> {
-  const table = tableOf([chunk]);
-  for (const [start, end] of rangesOf(chunk, cost)) {
-    if (end - start === chunk.length) return yield chunk;
-    const rows = new Int32Array(end - start);
-    for (let i = 0; i < rows.length; i++) rows[i] = start + i;
-    yield await take(table, rows);
-  }
 }

@@ -7,8 +7,9 @@ import type * as Arrow from 'apache-arrow';
 import { arrowOf } from './build.js';
 import type { SortKey } from '../order.js';
 
+import { blocksOf } from './blocks.js';
 import { keysOnly, recast, tableOf, take, type Chunk } from './chunk.js';
-import { blocksOf, costOf } from './cost.js';
+import { costOf } from './cost.js';
 import { append, randomName, readAt, remove, Temporary, writingIn } from './disk.js';
 import { Encoder } from './encoder.js';
 import { mapDictionaries } from './types.js';

@@ -3,7 +3,7 @@ import { open, rename } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
 import type { Chunk } from '../chunk.js';
-import { blocksOf } from '../cost.js';
+import { blocksOf } from '../blocks.js';
 import { append, randomName, Temporary, writingIn } from '../disk.js';
 import type { Columns, Encoding } from './format.js';
 import { encodeIpc } from './ipc.js';
