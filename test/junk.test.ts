@@ -98,7 +98,7 @@ test('the table has every exported operation', () => {
   // prettier-ignore
   const others = [
     'backendStatus', 'createSampler', 'fromHalfBits', 'listDevices', 'openDevice', 'setThreads', 'toHalfBits',
-    'takeTable', 'uploadColumn', 'sortBatches', 'sortFiles', 'startSortWorker',
+    'takeTable', 'uploadColumn', 'sortFiles', 'startSortWorker',
     'constructor', 'dispose', 'release', 'set',
   ];
   const names = [

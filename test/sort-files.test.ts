@@ -79,9 +79,10 @@ describe.skipIf(neighboursAreMissing())('beside Polars', () => {
       await sortFiles(files, by, { out: ours, compression });
       const frame = polars[`read${kind}`](readFileSync(ours));
       expect(frame.toRecords()).toEqual(expected);
-      frame
-        .sort('row')
-        [`write${kind}`](theirs, { compression: compression.replace('none', 'uncompressed') });
+      const shuffled = frame.sort('row');
+      shuffled[`write${kind}`](theirs, {
+        compression: compression.replace('none', 'uncompressed'),
+      });
       await sortFiles(theirs, by, { out, memoryBytes: 2 ** 17 });
       expect(rowsInFile(out)).toEqual(expected);
     },
@@ -135,11 +136,12 @@ test('a column that Parquet lacks is refused before the sort', async () => {
   const children = [arrow.makeData({ type: new arrow.Int32(), data: [7] })];
   const either = arrow.makeData({ type, length: 1, typeIds: [0], children });
   const { folder, files } = setUp([new arrow.RecordBatch({ x: children[0], either })]);
-  const onProgress = vi.fn();
+  const seen = [];
+  const onProgress = (progress) => seen.push(progress);
   await expect(sortFiles(files, 'x', { out: join(folder, 'out.pq'), onProgress })).rejects.toThrow(
     /either: Union.*can't be written as Parquet/,
   );
-  expect(onProgress).not.toHaveBeenCalled();
+  expect(seen).toEqual([]);
 });
 
 describe('a bad input is named, and nothing is written', () => {

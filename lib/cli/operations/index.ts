@@ -2,6 +2,7 @@
 // cases. Each entry has the name of its function. common/operation.ts says what one holds.
 export { argmax, argmin } from './argmax.js';
 export { argsort } from './argsort.js';
+export { sortBatches } from './arrow/sort-batches.js';
 export { argsortTable, sortTable, topkTable } from './arrow/sort-table.js';
 export { cumsum } from './cumsum.js';
 export { gather } from './gather.js';

@@ -51,11 +51,11 @@ export function checkedMemory(value: unknown): number {
   return checkedPositive('memoryBytes', typeof value === 'number' ? Math.floor(value) : value);
 }
 
-export function checkedListener<T>(
+export function checkedListener(
   name: string,
   value: unknown = (): void => {},
-): (event: T) => void {
-  if (typeof value === 'function') return value as (event: T) => void;
+): (event: unknown) => void {
+  if (typeof value === 'function') return value as (event: unknown) => void;
   throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a function', value);
 }
 

@@ -85,7 +85,7 @@ export async function* sortBatches(
 ): AsyncGenerator<RecordBatch, void, undefined> {
   const given = knownOptions(options, [...SPILL_OPTIONS, 'onProgress', 'signal']);
   const signal = checkedSignal(given.signal);
-  const onProgress = checkedListener<SpillProgress>('onProgress', given.onProgress);
+  const onProgress: (news: SpillProgress) => void = checkedListener('onProgress', given.onProgress);
   const settings = { ...resourcesFrom(given), by: keysFrom(by), signal, limit: Infinity };
   await using sorter = new ExternalSorter(settings);
 

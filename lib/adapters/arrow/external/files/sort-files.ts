@@ -68,7 +68,10 @@ export async function sortFiles(
       isFlow ? `with redis, each worker has its own ${stray}` : `${stray} needs redis`,
     );
   const signal = checkedSignal(given.signal);
-  const onProgress = checkedListener<SortFilesProgress>('onProgress', given.onProgress);
+  const onProgress: (news: SortFilesProgress) => void = checkedListener(
+    'onProgress',
+    given.onProgress,
+  );
   const request = await requestFrom(files, keysFrom(by), given, signal);
   if (isFlow) return runFlow(request, given, given.onProgress ? onProgress : undefined);
 

@@ -89,7 +89,7 @@ export async function startSortWorker(options: SortWorkerOptions): Promise<SortW
   const given = knownOptions(options, ['redis', 'queue', ...SPILL_OPTIONS, 'lockMs', 'onLog']);
   const resources = resourcesFrom(given);
   const lockMs = checkedPositive('lockMs', given.lockMs ?? 30_000);
-  const log = checkedListener<string>('onLog', given.onLog);
+  const log: (news: string) => void = checkedListener('onLog', given.onLog);
   const link = await connect(given, Infinity);
   const { bullmq, connection, queue } = link;
 

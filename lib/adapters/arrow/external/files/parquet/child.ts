@@ -131,7 +131,8 @@ export type Calls = typeof calls;
 
 parentPort!.on('message', ([name, ...args]: [keyof Calls, ...never[]]) => {
   void (async () => {
-    const result: unknown = await (calls[name] as (...given: never[]) => unknown)(...args);
+    const call: (...given: never[]) => unknown = calls[name];
+const result = await call(...args);
     const moved = [result].flat().filter((item) => item instanceof Uint8Array);
     parentPort!.postMessage(
       result,

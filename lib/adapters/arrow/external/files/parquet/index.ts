@@ -72,9 +72,12 @@ export const encodeParquet: Encode = async function* (given, chunks, { compressi
     else await thread.call('startWriting', columns.metadata, compression);
     ahead = thread.call('write', stream);
   }
-  // The library's stream takes its schema from its first batch, and so needs one.
-  if (!ahead) return yield [await emptyParquet(columns, compression)];
-  yield await ahead;
-  yield await thread.call('finishWriting');
-  thread.isBusy = false;
+  if (ahead) {
+    yield await ahead;
+    yield await thread.call('finishWriting');
+    thread.isBusy = false;
+  } else {
+    // The library's stream takes its schema from its first batch, and so needs one.
+    yield [await emptyParquet(columns, compression)];
+  }
 };

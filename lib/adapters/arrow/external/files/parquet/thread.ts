@@ -64,8 +64,11 @@ export class ParquetThread implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     const isFit = !this.isBusy && !this.#hasFailed;
     this.#released.abort();
-    if (idle || !isFit) return void (await this.#worker.terminate());
-    this.#worker.unref();
-    idle = this.#worker;
+    if (isFit && !idle) {
+      this.#worker.unref();
+      idle = this.#worker;
+    } else {
+      await this.#worker.terminate();
+    }
   }
 }
