@@ -1,8 +1,19 @@
+import { tmpdir } from 'node:os';
+
 import type { RecordBatch, Table } from 'apache-arrow';
 
 import { DEVICE, faster, ours, within, type Operation } from '../common/index.js';
 import { ON_FLIGHTS, sortTable } from './sort-table.js';
-import { adapter, arrow, columnsOf, fixedTable, flightsTable, tableAround, type Key, type TableInput } from './tables.js';
+import {
+  adapter,
+  arrow,
+  columnsOf,
+  fixedTable,
+  flightsTable,
+  tableAround,
+  type Key,
+  type TableInput,
+} from './tables.js';
 
 type Args = [batches: TableInput, by: Key[], options: object];
 
@@ -23,13 +34,18 @@ const inMemory = ours('sortTable', {
 export const sortBatches: Operation<Args> = {
   async call(batches: Table, by: Key[], options: object) {
     const sorted: RecordBatch[] = [];
-    for await (const batch of (await adapter()).sortBatches(batches, by, options)) sorted.push(batch);
+    for await (const batch of (await adapter()).sortBatches(batches, by, options))
+      sorted.push(batch);
     return new (await arrow()).Table(sorted);
   },
   onHost: true,
   async *examples() {
     const { signal } = new AbortController();
-    yield [await fixedTable(6), BY, { device: DEVICE, memoryBytes: 2 ** 20, onProgress() {}, signal }];
+    yield [
+      await fixedTable(6),
+      BY,
+      { device: DEVICE, memoryBytes: 2 ** 20, spillDirectory: tmpdir(), onProgress() {}, signal },
+    ];
   },
   reference: (batches, by, options) => sortTable.reference(batches, by, options),
   read: columnsOf,

@@ -132,7 +132,7 @@ export type Calls = typeof calls;
 parentPort!.on('message', ([name, ...args]: [keyof Calls, ...never[]]) => {
   void (async () => {
     const call: (...given: never[]) => unknown = calls[name];
-const result = await call(...args);
+    const result = await call(...args);
     const moved = [result].flat().filter((item) => item instanceof Uint8Array);
     parentPort!.postMessage(
       result,
