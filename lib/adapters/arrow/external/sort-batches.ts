@@ -48,6 +48,7 @@ async function* checkedBatches(
   if (
     typeof items !== 'object' ||
     !items ||
+    ArrayBuffer.isView(items) ||
     !(Symbol.iterator in items || Symbol.asyncIterator in items)
   )
     throw badArgument('ERR_INVALID_ARG_TYPE', 'batches', 'an iterable of record batches', given);
