@@ -105,12 +105,12 @@ async function onFlights(
     sql(),
     setting,
     async (connection) => {
-      const [limit] = await (
+      const [memory] = await (
         await connection.run("SELECT current_setting('memory_limit')")
       ).getColumns();
       await connection.run('RESET memory_limit'); // One more key may need more.
       const { rowid, distance } = await (await connection.run(sql('rowid'))).getColumnsObject();
-      await connection.run(`SET memory_limit = '${limit![0] as string}'`);
+      await connection.run(`SET memory_limit = '${memory![0] as string}'`);
       return rowid ?? { distance };
     },
   );
