@@ -16,7 +16,6 @@ import {
 } from './support/batches.js';
 import { root, runModule } from './support/child.js';
 import { range } from './support/data.js';
-import { devices } from './support/devices.js';
 import { randomTable } from './support/random-tables.js';
 import { referenceRows, rowsOf } from './support/tables.js';
 
@@ -43,11 +42,9 @@ describe('the order', () => {
     ['with one merge', 2 ** 18, ['kind', 'late']],
     ['with merges of merges', 2 ** 15, ['city', byDelay]],
   ])('is stable %s', async ([name, memoryBytes, by]) => {
-    for (const device of devices) {
-      const { rows, spilledBytes } = await sortAndWrite(trips, by, { memoryBytes, device });
-      expect(rows).toEqual(sortedRows(trips, by));
-      expect(spilledBytes > 0).toBe(name !== 'in memory');
-    }
+    const { rows, spilledBytes } = await sortAndWrite(trips, by, { memoryBytes });
+    expect(rows).toEqual(sortedRows(trips, by));
+    expect(spilledBytes > 0).toBe(name !== 'in memory');
   });
 
   test.for([

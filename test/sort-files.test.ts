@@ -11,6 +11,9 @@ import {
 import { join } from 'node:path';
 
 import * as arrow from 'apache-arrow';
+import { Message } from 'apache-arrow/fb/message';
+import { Schema } from 'apache-arrow/fb/schema';
+import { Builder } from 'flatbuffers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import manifest from '../package.json' with { type: 'json' };
@@ -168,6 +171,31 @@ describe('a bad input is named, and nothing is written', () => {
       ending,
     ),
   );
+
+  test('a batch that claims more rows than its columns have', () =>
+    expectRefusal(
+      (bytes) => {
+        const count = Buffer.from(BigInt64Array.of(1401n).buffer);
+        bytes.writeInt32LE(9000, bytes.indexOf(count));
+        return bytes;
+      },
+      /column 'row' has fewer values than rows/,
+      'arrows',
+    ));
+
+  test('a big-endian stream', () => {
+    const builder = new Builder();
+    Schema.startSchema(builder);
+    Schema.addEndianness(builder, 1);
+    const schema = Schema.endSchema(builder);
+    builder.finish(Message.createMessage(builder, 4, arrow.MessageHeader.Schema, schema, 0n, 0));
+    const message = builder.asUint8Array();
+    const words = (...values) => Buffer.from(Int32Array.from(values).buffer);
+    return expectRefusal(
+      () => Buffer.concat([words(-1, message.length), message, words(-1, 0)]),
+      /big-endian/,
+    );
+  });
 
   test('an empty file', () => expectRefusal(() => '', /is empty/));
   test('text', () => expectRefusal(() => 'row,city\n1,Oslo\n', /neither Arrow IPC nor Parquet/));

@@ -1,6 +1,6 @@
 // Reads the flags of `hipsort sort` and `hipsort worker`.
 import type * as Tables from '../../adapters/arrow/index.js';
-import { missingPeer } from '../../common/peer.js';
+import { missingPeer } from '../../runtime/peer.js';
 
 export const SHARED_FLAGS = {
   device: { type: 'string' },

@@ -2,7 +2,7 @@
 import * as arrow from 'apache-arrow';
 
 import { codedError } from '../../../../common/errors.js';
-import { missingPeer } from '../../../../common/peer.js';
+import { requirePeer } from '../../../../runtime/peer.js';
 
 type Codec = Required<arrow.Codec>;
 
@@ -22,18 +22,17 @@ function checkedLength(bytes: Uint8Array, frame: Uint8Array): Uint8Array {
 
 const LOADERS = {
   async lz4(): Promise<Codec> {
-    const lz4 = await import('lz4-napi').catch(
-      missingPeer('Arrow with LZ4 compression', 'lz4-napi'),
-    );
+    const lz4 = requirePeer('lz4-napi', 'Arrow with LZ4 compression') as typeof import('lz4-napi');
     return {
       encode: (bytes) => lz4.compressFrameSync(bufferOf(bytes)),
       decode: (frame) => lz4.decompressFrameSync(bufferOf(frame)),
     };
   },
   async zstd(): Promise<Codec> {
-    const { Zstd } = await import('@hpcc-js/wasm-zstd').catch(
-      missingPeer('Arrow with Zstandard compression', '@hpcc-js/wasm-zstd'),
-    );
+    const { Zstd } = requirePeer(
+      '@hpcc-js/wasm-zstd',
+      'Arrow with Zstandard compression',
+    ) as typeof import('@hpcc-js/wasm-zstd');
     const zstd = await Zstd.load();
     return {
       encode: (bytes) => zstd.compress(bytes, 1),

@@ -47,6 +47,9 @@ export interface Inputs extends Columns {
 
 function reasonOf(error: unknown): string {
   if (codeOf(error) === 'ENOENT') return "it doesn't exist";
+  // A parser that trips over bad bytes says only where in its own code.
+  if (error instanceof TypeError || error instanceof RangeError)
+    return `it is damaged (${error.message})`;
   if (!UNREAD_TYPE.test(messageOf(error))) return messageOf(error);
   return "it has a run-end encoded or list view column, which apache-arrow can't read; write that as a plain column";
 }

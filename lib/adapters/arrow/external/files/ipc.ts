@@ -47,6 +47,16 @@ function requireLittleEndian(bytes: Buffer, schemaField: number): void {
     throw new Error('it is big-endian; read it with pyarrow, and write it again');
 }
 
+/** Arrow fills a column that is shorter than its batch with nulls, and so would invent rows. */
+function checked({ data: chunk }: arrow.RecordBatch): Chunk {
+  chunk.children.forEach(({ typeId, length, nullCount, valueOffsets, values }, i) => {
+    const held = ((valueOffsets ?? values) as ArrayLike<unknown> | undefined)?.length ?? length;
+    if (nullCount < length && held * (typeId === arrow.Type.Bool ? 8 : 1) < length)
+      throw new Error(`its column '${chunk.type.children[i]!.name}' has fewer values than rows`);
+  });
+  return chunk;
+}
+
 export const decodeFile: Decode = async (file, size) => {
   const end = size - FILE_TAIL;
   const length = (await readAt(file, end, end + 4)).readUInt32LE();
@@ -61,7 +71,7 @@ export const decodeFile: Decode = async (file, size) => {
       for (let i = from; i < to; i++) {
         const batch = await reader.readRecordBatch(i);
         if (!batch) throw new Error(`its record batch ${i} is damaged`);
-        yield batch.data;
+        yield checked(batch);
       }
     },
   };
@@ -79,7 +89,7 @@ export const decodeStream: Decode = async (file, size) => {
     async *read(): AsyncGenerator<Chunk> {
       // Streams may follow each other, as `cat` leaves them.
       for await (const stream of arrow.RecordBatchReader.readAll(lent(file, size)))
-        for await (const { data, numRows } of stream) if (numRows > 0) yield data;
+        for await (const batch of stream) if (batch.numRows > 0) yield checked(batch);
     },
   };
 };

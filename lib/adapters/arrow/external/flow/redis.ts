@@ -3,7 +3,7 @@ import type * as BullMq from 'bullmq';
 import type { Redis } from 'ioredis';
 
 import { codedError, messageOf } from '../../../../common/errors.js';
-import { missingPeer } from '../../../../common/peer.js';
+import { requirePeer } from '../../../../runtime/peer.js';
 import { checkedText } from '../options.js';
 
 const RETRY_MS = 1000;
@@ -28,9 +28,10 @@ export async function connect(
   const queueName = checkedText('queue', name, 'a name');
   if (queueName.includes(':'))
     throw codedError('ERR_INVALID_ARG_VALUE', "queue must be a name without ':'");
-  const missing = missingPeer('Sorting across machines', 'bullmq ioredis');
-  const bullmq = await import('bullmq').catch(missing);
-  const { Redis } = await import('ioredis').catch(missing);
+  const load = (peer: string): unknown =>
+    requirePeer(peer, 'Sorting across machines', 'bullmq ioredis');
+  const bullmq = load('bullmq') as typeof BullMq;
+  const { Redis } = load('ioredis') as typeof import('ioredis');
 
   let hasConnected = false;
   const connection = new Redis(url, {

@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 
 import { messageOf } from '../../../../../common/errors.js';
-import { missingPeer } from '../../../../../common/peer.js';
+import { missingPeer } from '../../../../../runtime/peer.js';
 import { inPackage } from '../../../../../runtime/package-path.js';
 import type { Calls } from './child.js';
 
