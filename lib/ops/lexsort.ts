@@ -11,6 +11,12 @@ export interface LexsortOptions {
   nan?: PerColumn<NanOrder>;
 }
 
+/** The same for typed arrays, which don't know their shape or a half type. */
+export interface HostColumnsOptions extends LexsortOptions {
+  shape?: Shape | undefined;
+  dtype?: PerColumn<DType>;
+}
+
 const LEXSORT = new Operation('lexsort', { positional: ['columns'], first: 'arrays' });
 
 /** The stable order of the rows of up to 1,024 columns of one shape. The first column decides first. */
@@ -20,11 +26,7 @@ export function lexsort(
 ): DeviceArray<'int32'>;
 export function lexsort<Out extends Int32Array = Int32Array<ArrayBuffer>>(
   columns: readonly HostArray[],
-  options?: LexsortOptions & {
-    shape?: Shape | undefined;
-    dtype?: PerColumn<DType>;
-    out?: Out | undefined;
-  },
+  options?: HostColumnsOptions & { out?: Out | undefined },
 ): NoInfer<Out>;
 export function lexsort(columns: readonly AnyArray[], options?: unknown): unknown {
   return LEXSORT.run([columns], options);

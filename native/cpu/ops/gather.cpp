@@ -27,6 +27,12 @@ struct GatherKernel {
   }
 };
 
-Task prepare(const Gather& op) { return rowTask<GatherKernel>(op); }
+Task prepare(const Gather& op) {
+  const Plan plan = planRows<GatherKernel>(op);
+  return {0, [=](std::byte* scratch) {
+            preferHugePages(op.values, op.input.count * op.indicesPerRow * bytesOf(op.input.dtype));
+            runRows<GatherKernel>(op, plan, scratch);
+          }};
+}
 
 }  // namespace hipsort::cpu

@@ -1,0 +1,75 @@
+#include "binding/arguments.h"
+#include "binding/ops/segments.h"
+#include "ops/operation.h"
+
+namespace hipsort::binding {
+namespace {
+
+struct QuantileCall {
+  Arguments& call;
+  View x = call.first("x");
+  // One of these two is there.
+  Napi::Value one = call.value("q", "scalar");
+  std::optional<View> list = call.optionalArray("q", "list");
+  Output out = call.output("out");
+  QuantileMethod method =
+      static_cast<QuantileMethod>(call.choice("method", {"linear", "lower", "higher", "nearest"}));
+  bool omitsNan = call.choice("nan", {"propagate", "omit"}) == 1;
+  std::optional<View> offsets = call.optionalArray("offsets", "integers");
+
+  std::vector<double> checkedFractions() const {
+    std::vector<double> fractions;
+    if (list && !list->resident) {
+      requireDType(*list, DType::Float64);
+      fractions.assign(list->as<double>(), list->as<double>() + list->shape.length());
+    } else {
+      fractions.push_back(readNumber(one, "q"));
+    }
+    for (const double fraction : fractions) {
+      if (fraction >= 0 && fraction <= 1) continue;
+      fail(ErrorCode::OutOfRange, "q must be from 0 to 1, but got ", numberText(fraction));
+    }
+    return fractions;
+  }
+
+  Shape resultShape(size_t segments, size_t quantiles) const {
+    Shape shape;
+    if (offsets) shape.append(segments);
+    for (size_t axis = 0; axis + 1 < x.shape.rank(); ++axis) shape.append(x.shape[axis]);
+    if (list) shape.append(checkedFilledK(static_cast<double>(quantiles), segments));
+    return shape;
+  }
+
+  void run() const {
+    const SegmentedInput input(x, offsets);
+    const std::vector<double> fractions = checkedFractions();
+    const View values =
+        call.make(out, DType::Float64, resultShape(input.count(), fractions.size()));
+    if (values.empty()) return;
+    const Quantiles wanted{
+        static_cast<const double*>(call.carry(fractions.data(), fractions.size() * sizeof(double))),
+        fractions.size(), method, omitsNan, values.as<double>()};
+    if (!offsets && x.shape.width() >= SelectQuantiles::kLeastWidth &&
+        wanted.count <= SelectQuantiles::kMostQuantiles) {
+      return call.run(SelectQuantiles{rowsOf(x), wanted});
+    }
+    Segments segments = input.segments(call);
+    if (!x.empty()) {
+      void* sorted = call.temporary(x.bytes());
+      if (offsets) {
+        call.run(
+            RaggedSort{.input = segments, .order = {}, .zeros = Zeros::Signed, .keys = sorted});
+      } else {
+        call.run(Sort{rowsOf(x), {}, sorted});
+      }
+      segments.data = sorted;
+    }
+    call.run(PickQuantiles{segments, wanted});
+  }
+};
+
+const Export kQuantile = exported<QuantileCall>("quantile");
+
+}  // namespace
+
+}  // namespace hipsort::binding

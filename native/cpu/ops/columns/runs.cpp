@@ -1,0 +1,68 @@
+#include "ops/runs.h"
+
+#include <span>
+
+#include "cpu/ops/segments.h"
+#include "cpu/runtime/huge_pages.h"
+
+namespace hipsort::cpu {
+namespace {
+
+template <class Key>
+void describeRuns(const DescribeRuns op, Chunk runs) {
+  const auto order = KeyOrder<Key>::of(op.from.dtype, {}, Zeros::Equal);
+  for (size_t run = runs.first; run < runs.end(); ++run) {
+    const int32_t start = op.starts[run];
+    const int32_t count = op.starts[run + 1] - start;
+    auto bits =
+        count > 0 ? static_cast<const Key*>(op.from.data)[start] : static_cast<Key>(op.filler);
+    if (const Key key = order.encode(bits);
+        op.unsorted != nullptr && count > 0 && order.losesBits(key)) {
+      const std::span unsorted(static_cast<const Key*>(op.unsorted), op.from.width);
+      const auto first =
+          std::ranges::find(unsorted, key, [&](Key own) { return order.encode(own); });
+      if (first != unsorted.end()) bits = *first;
+    }
+    op.counts[run] = count;
+    static_cast<Key*>(op.picked)[run] = bits;
+  }
+}
+
+void rankPart(const Rank op, Chunk segment, Chunk part) {
+  const size_t first = segment.first + part.first;
+  for (size_t i = first; i < first + part.count; ++i) {
+    op.store(i, segment.first, op.rankAt(i, segment.first, segment.end()));
+  }
+}
+
+}  // namespace
+
+Task prepare(const DescribeRuns& op) {
+  return {0, [op, threads = threadCount()](std::byte* /*scratch*/) {
+            preferHugePages(op.counts, op.size * sizeof(int32_t));
+            preferHugePages(op.picked, op.size * bytesOf(op.from.dtype));
+            streamChunks<uint64_t>(op.size, threads, [&](Chunk runs) {
+              withUnsigned(bytesOf(op.from.dtype),
+                           [&]<class Key>(Key) { describeRuns<Key>(op, runs); });
+            });
+          }};
+}
+
+Task prepare(const Rank& op) {
+  const auto schedule = SegmentSchedule::of(op.segments, kSortedKeysPerThread);
+  return segmentedTask(op.segments, 0, [=](const Segments& segments, std::byte* /*scratch*/) {
+    preferHugePages(op.ranks, segments.length * sizeof(int32_t));
+    forEachOutside(segments, [&](size_t first, size_t end) {
+      std::fill(op.ranks + first, op.ranks + end, 0);
+    });
+    schedule.run(
+        segments,
+        [&](Chunk segment, size_t /*worker*/) { rankPart(op, segment, {0, 0, segment.count}); },
+        [&](Chunk segment) {
+          forEachChunk(segment.count, schedule.threads,
+                       [&](Chunk part) { rankPart(op, segment, part); });
+        });
+  });
+}
+
+}  // namespace hipsort::cpu

@@ -1,0 +1,167 @@
+// Few values take a binary search each. Where many share one row, they search a tree of its keys:
+// the top in shared memory, and below it nodes of 8 keys, which settle 3 steps with one cache miss.
+#include "gpu/block/aligned_row.h"
+#include "gpu/block/elementwise.h"
+#include "gpu/runtime/task.h"
+#include "ops/searchsorted.h"
+
+namespace hipsort::gpu {
+namespace {
+
+constexpr unsigned kNodeKeysLog2 = 3;
+constexpr unsigned kNodeKeys = 1 << kNodeKeysLog2;
+constexpr unsigned kMostTopDepth = 12;
+constexpr size_t kLeastTreeSearches = 1 << 14;
+constexpr unsigned kSearchBlocksPerUnit = 6;
+
+// Level 0 is the row's keys, and each further level has the last key of every whole node below.
+// The top level follows them, in breadth-first order from slot 1, which spreads it over the banks.
+// All is padded with the greatest word, which no search counts.
+struct SearchTree {
+  uint32_t width;
+  unsigned levels;  // Below the top.
+  unsigned topDepth;
+  size_t topStart;
+
+  static SearchTree of(size_t width) {
+    SearchTree tree{static_cast<uint32_t>(width), 0, 0, 0};
+    while (tree.keysOf(tree.levels) >> kMostTopDepth != 0)
+      tree.topStart += tree.slotsOf(tree.levels++);
+    while (tree.keysOf(tree.levels) >> tree.topDepth != 0) ++tree.topDepth;
+    return tree;
+  }
+
+  HIPSORT_PORTABLE uint32_t keysOf(unsigned level) const {
+    return width >> (kNodeKeysLog2 * level);
+  }
+  HIPSORT_PORTABLE uint32_t slotsOf(unsigned level) const {
+    return (keysOf(level + 1) + 1) * kNodeKeys;
+  }
+  HIPSORT_PORTABLE size_t slots() const { return topStart + (size_t{1} << topDepth); }
+};
+
+template <class Key>
+__global__ void __launch_bounds__(kElementwiseThreads)
+    binarySearchKernel(Launch launch, SearchSorted op, KeyOrder<Key> order) {
+  const size_t i = launch.block() * kElementwiseThreads + threadIdx.x;
+  if (i >= op.input.count * op.valuesPerRow) return;
+  const Key* row = static_cast<const Key*>(op.input.data) + i / op.valuesPerRow * op.input.stride;
+  const Key sought = order.encode(static_cast<const Key*>(op.values)[i]);
+  uint32_t found = 0;
+  for (auto places = static_cast<uint32_t>(op.input.width) + 1; places > 1; places -= places / 2) {
+    const Key key = order.encode(row[found + places / 2 - 1]);
+    if (key < sought || (op.right && key == sought)) found += places / 2;
+  }
+  op.positions[i] = static_cast<int32_t>(found);
+}
+
+template <class Key>
+__global__ void __launch_bounds__(kElementwiseThreads)
+    buildSearchTreeKernel(Launch launch, const Key* row, KeyOrder<Key> order, SearchTree tree,
+                          Word<Key>* slots) {
+  const auto load = [&](size_t slot) -> Word<Key> {
+    unsigned level = 0;
+    for (; level < tree.levels && slot >= tree.slotsOf(level); ++level) slot -= tree.slotsOf(level);
+    auto number = static_cast<uint32_t>(slot) + 1;  // In its level, from 1.
+    if (level == tree.levels && slot > 0) {
+      const unsigned depth = bitWidth(--number);
+      number = (2 * number + 1 - (1U << depth)) << (tree.topDepth - depth);
+    }
+    if (number > tree.keysOf(level)) return ~Word<Key>{0};
+    return order.encode(row[(number << (kNodeKeysLog2 * level)) - 1]);
+  };
+  forEachElement(launch, tree.slots(), load,
+                 [&](size_t slot, Word<Key> key) { slots[slot] = key; });
+}
+
+template <class W>
+HIPSORT_DEVICE uint32_t countBelow(const W* node, W limit) {
+  constexpr unsigned kElements = Vector<W>::kElements;
+  uint32_t count = 0;
+#pragma unroll
+  for (unsigned part = 0; part < kNodeKeys / kElements; ++part) {
+    const Vector<W> keys{reinterpret_cast<const uint4*>(node)[part]};
+#pragma unroll
+    for (unsigned i = 0; i < kElements; ++i) count += keys[i] < limit ? 1 : 0;
+  }
+  return count;
+}
+
+template <class Key>
+__global__ void __launch_bounds__(kElementwiseThreads)
+    searchTreeKernel(Launch launch, SearchSorted op, KeyOrder<Key> order, SearchTree tree,
+                     const Word<Key>* slots, size_t blocks) {
+  using W = Word<Key>;
+  constexpr size_t kPerBlock = size_t{kElementwiseThreads} * kElementsPerThread;
+  __shared__ W top[1 << kMostTopDepth];
+  vendor::awaitPreviousKernel();
+  for (unsigned i = threadIdx.x; i < 1U << tree.topDepth; i += kElementwiseThreads) {
+    top[i] = slots[tree.topStart + i];
+  }
+  __syncthreads();
+  for (size_t first = launch.block() * kPerBlock + threadIdx.x; first < op.valuesPerRow;
+       first += blocks * kPerBlock) {
+    W limits[kElementsPerThread];
+    uint32_t found[kElementsPerThread];
+#pragma unroll
+    for (unsigned i = 0; i < kElementsPerThread; ++i) {
+      const size_t at = lesser(first + i * kElementwiseThreads, op.valuesPerRow - 1);
+      limits[i] = W{order.encode(static_cast<const Key*>(op.values)[at])} + (op.right ? 1 : 0);
+      found[i] = 1;
+    }
+    for (unsigned depth = 0; depth < tree.topDepth; ++depth) {
+#pragma unroll
+      for (unsigned i = 0; i < kElementsPerThread; ++i) {
+        found[i] = 2 * found[i] + (top[found[i]] < limits[i] ? 1 : 0);
+      }
+    }
+    // An unsorted top could lead into its padding.
+#pragma unroll
+    for (uint32_t& own : found) own = lesser(own - (1U << tree.topDepth), tree.keysOf(tree.levels));
+    const W* nodes = slots + tree.topStart;
+    for (unsigned level = tree.levels; level-- > 0;) {
+      nodes -= tree.slotsOf(level);
+#pragma unroll
+      for (unsigned i = 0; i < kElementsPerThread; ++i) {
+        found[i] = found[i] * kNodeKeys + countBelow(nodes + found[i] * kNodeKeys, limits[i]);
+      }
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kElementsPerThread; ++i) {
+      const size_t at = first + i * kElementwiseThreads;
+      const bool wrapped = op.right && limits[i] == 0;
+      if (at < op.valuesPerRow)
+        op.positions[at] = static_cast<int32_t>(wrapped ? tree.width : found[i]);
+    }
+  }
+}
+
+template <class Key>
+Task searchTask(const SearchSorted& op, const Hardware& hardware) {
+  const auto order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
+  if (op.input.count > 1 || op.valuesPerRow < std::max(kLeastTreeSearches, op.input.width / 8)) {
+    const size_t blocks = ceilDiv<size_t>(op.input.count * op.valuesPerRow, kElementwiseThreads);
+    return {0, [=](Queue& queue, std::byte* /*scratch*/) {
+              queue.launch(binarySearchKernel<Key>, {blocks, kElementwiseThreads}, op, order);
+            }};
+  }
+  const SearchTree tree = SearchTree::of(op.input.width);
+  const size_t blocks = std::min(elementwiseGrid(op.valuesPerRow).blocks,
+                                 size_t{hardware.computeUnits} * kSearchBlocksPerUnit);
+  return {tree.slots() * sizeof(Word<Key>), [=](Queue& queue, std::byte* scratch) {
+            auto* slots = reinterpret_cast<Word<Key>*>(scratch);
+            queue.launch(buildSearchTreeKernel<Key>, elementwiseGrid(tree.slots()),
+                         static_cast<const Key*>(op.input.data), order, tree, slots);
+            queue.launchDependent(searchTreeKernel<Key>, {blocks, kElementwiseThreads}, op, order,
+                                  tree, slots, blocks);
+          }};
+}
+
+}  // namespace
+
+Task prepare(const SearchSorted& op, const Target& target) {
+  return withUnsigned(bytesOf(op.input.dtype),
+                      [&]<class Key>(Key) { return searchTask<Key>(op, target.hardware); });
+}
+
+}  // namespace hipsort::gpu

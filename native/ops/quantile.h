@@ -1,0 +1,103 @@
+// Quantiles, of sorted segments or by selection, and their arithmetic for every backend.
+#pragma once
+
+#include "common/key_order.h"
+#include "ops/number_format.h"
+#include "ops/segments.h"
+
+namespace hipsort {
+
+enum class QuantileMethod : uint8_t { Linear, Lower, Higher, Nearest };
+
+// Two places in sorted order, counted from 0, and how far a quantile lies from one to the other.
+struct QuantilePlace {
+  uint32_t lower;
+  uint32_t upper;
+  double fraction;
+};
+
+// `numbers` is always how many of a row's elements aren't NaN.
+struct Quantiles {
+  const double* fractions;  // Each from 0 to 1.
+  size_t count;
+  QuantileMethod method;
+  bool omitsNan;
+  double* values;  // `count` a row.
+
+  HIPSORT_PORTABLE QuantilePlace placeOf(size_t which, size_t numbers) const {
+    const double exact = fractions[which] * static_cast<double>(numbers > 0 ? numbers - 1 : 0);
+    const auto below = static_cast<uint32_t>(exact);
+    const double fraction = exact - below;
+    const uint32_t above = fraction > 0 ? below + 1 : below;
+    if (method == QuantileMethod::Linear) return {below, above, fraction};
+    const bool nearerAbove = fraction > 0.5 || (fraction == 0.5 && below % 2 == 1);
+    const bool goesUp =
+        method == QuantileMethod::Nearest ? nearerAbove : method == QuantileMethod::Higher;
+    return {goesUp ? above : below, goesUp ? above : below, 0};
+  }
+
+  // `valueAt(place, isUpper)` gives the number at one of placeOf()'s two places.
+  template <class ValueAt>
+  HIPSORT_PORTABLE void store(size_t row, size_t which, size_t length, size_t numbers,
+                              const ValueAt& valueAt) const {
+    // Each backend's arithmetic makes a NaN with other bits.
+    double result = __builtin_bit_cast(double, uint64_t{0x7FF8000000000000});
+    if (numbers > 0 && (omitsNan || numbers == length)) {
+      const QuantilePlace place = placeOf(which, numbers);
+      const double a = valueAt(place.lower, false);
+      const double b = valueAt(place.upper, true);
+      const double value = a == b || place.fraction == 0 ? a : a + (b - a) * place.fraction;
+      if (value == value) result = value;
+    }
+    values[row * count + which] = result;
+  }
+};
+
+// A dtype's elements as quantiles order and read them.
+template <class Key>
+struct QuantileKeys {
+  KeyOrder<Key> order;
+  NumberFormat<Key> format;
+
+  static QuantileKeys of(DType dtype) {
+    return {KeyOrder<Key>::of(dtype, {}, Zeros::Signed), NumberFormat<Key>::of(dtype)};
+  }
+};
+
+// Of segments that are sorted already.
+struct PickQuantiles {
+  Segments sorted;
+  Quantiles wanted;
+
+  template <class Key>
+  HIPSORT_PORTABLE void pick(size_t segment, size_t which, size_t first, size_t length,
+                             const QuantileKeys<Key>& keys) const {
+    const Key* own = static_cast<const Key*>(sorted.data) + first;
+    size_t numbers = length;
+    if (length > 0 && keys.order.isNan(own[length - 1])) {
+      for (size_t low = 0; low < numbers;) {
+        const size_t middle = low + (numbers - low) / 2;
+        if (keys.order.isNan(own[middle])) {
+          numbers = middle;
+        } else {
+          low = middle + 1;
+        }
+      }
+    }
+    wanted.store(segment, which, length, numbers, [&](uint32_t place, bool /*isUpper*/) {
+      return keys.format.toDouble(own[place]);
+    });
+  }
+};
+
+// Of long rows, which are never sorted.
+struct SelectQuantiles {
+  // For shorter rows or more quantiles, a sort is as quick.
+  static constexpr size_t kLeastWidth = size_t{1} << 16;
+  static constexpr size_t kMostQuantiles = 12;
+
+  Rows input;
+  Quantiles wanted;
+};
+
+}  // namespace hipsort
