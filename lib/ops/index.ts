@@ -9,10 +9,24 @@ export type {
 } from './options.js';
 export { cast } from './cast.js';
 export { compare, type CompareOptions, type Comparison } from './compare.js';
+export type { DeviceCounted, ExactOptions, SizeOptions } from './counted.js';
 export { gather, take } from './gather.js';
-export { lexsort, type LexsortOptions } from './lexsort.js';
+export { lexsort, type HostColumnsOptions, type LexsortOptions } from './lexsort.js';
+export { nonzero, type DeviceNonzero, type Nonzero } from './nonzero.js';
+export { quantile, type QuantileOptions } from './quantile.js';
 export { argmax, argmin, mean, sum, type MeanOf, type SumOf } from './reduce.js';
+export {
+  groupBy,
+  rank,
+  unique,
+  type DeviceGroups,
+  type DeviceUnique,
+  type Groups,
+  type RankOptions,
+  type Unique,
+} from './runs.js';
 export { cumsum, type CumsumOptions } from './scan.js';
+export { searchsorted, type SearchsortedOptions } from './searchsorted.js';
 export {
   argsort,
   sort,

@@ -9,9 +9,13 @@
 #include "ops/compare.h"
 #include "ops/gather.h"
 #include "ops/lexsort.h"
+#include "ops/nonzero.h"
+#include "ops/quantile.h"
 #include "ops/reduce.h"
+#include "ops/runs.h"
 #include "ops/sampling/sample.h"
 #include "ops/scan.h"
+#include "ops/searchsorted.h"
 #include "ops/sort.h"
 #include "ops/take.h"
 #include "ops/topk.h"
@@ -23,14 +27,20 @@ using Operation = std::variant<
     ArgSort,
     Cast,
     Compare,
+    DescribeRuns,
     Gather,
     LexSort,
+    NonZero,
+    PickQuantiles,
     PrefixTopK,
     RaggedSort,
     RaggedTopK,
+    Rank,
     Reduce,
     Sample,
     Scan,
+    SearchSorted,
+    SelectQuantiles,
     Sort,
     SortPairs,
     Take,
