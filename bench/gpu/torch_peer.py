@@ -49,6 +49,12 @@ def sample(logits: torch.Tensor, k: int, p: float) -> torch.Tensor:
     return tokens.gather(-1, torch.searchsorted(sums, kept * torch.rand_like(kept)))
 
 
+def unpacked(mask: torch.Tensor) -> torch.Tensor:
+    """PyTorch's masks have a byte for each bit."""
+    shifts = torch.arange(32, dtype=torch.int32, device=mask.device)
+    return (mask.view(torch.int32)[:, None] >> shifts & 1).bool().flatten()
+
+
 def along_rows(call: Callable[..., object]) -> Callable[[torch.Tensor], Work]:
     return lambda x: partial(call, x, dim=-1)
 
@@ -58,13 +64,19 @@ CALLS: dict[str, Callable[..., Work]] = {
     "argmax": along_rows(torch.argmax),
     "argmin": along_rows(torch.argmin),
     "argsort": along_rows(torch.sort),
+    "cast": lambda x, dtype: partial(x.to, getattr(torch, dtype)),
     "cumsum": along_rows(torch.cumsum),
     "gather": lambda x, indices: partial(torch.gather, x, -1, indices.long()),
     "mean": along_rows(torch.mean),
+    "nonzero": lambda mask: partial(torch.nonzero, unpacked(mask)),
+    "quantile": lambda x, q: partial(torch.quantile, x, torch.tensor(q).to(x), dim=-1),
     "sample": lambda x, topK, topP, seed: partial(sample, x, topK, topP),
+    "searchsorted": lambda x, values: partial(torch.searchsorted, x, values, out_int32=True),
     "sort": along_rows(torch.sort),
     "sum": along_rows(torch.sum),
+    "take": lambda x, rows: partial(torch.index_select, x, 0, rows),
     "topk": lambda x, k, sorted=True: partial(torch.topk, x, k, sorted=sorted),
+    "unique": lambda x: partial(torch.unique, x, return_counts=True),
     "upload": lambda x: partial(x.copy_, x.cpu()),
 }
 

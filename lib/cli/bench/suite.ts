@@ -9,17 +9,17 @@ export const BASIC_OPS = ['topk', 'argsort', 'sort', 'sample', 'cumsum', 'sum', 
 
 export const OPS = [...new Set([...BASIC_OPS, ...OPERATIONS.keys(), ...EXTRAS.keys()])];
 
-export function operationOf({ op }: Pick<Case, 'op'>): Operation {
-  return OPERATIONS.get(op)!;
+export function operationOf(given: Case): Operation {
+  return { ...OPERATIONS.get(given.op)!, ...standardJobOf(given).pipeline };
 }
 
 export function benchmarkOf(op: string): Pick<Benchmark, 'k' | 'dtypes' | 'jobs'> {
-  return EXTRAS.get(op) ?? operationOf({ op }).bench;
+  return EXTRAS.get(op) ?? OPERATIONS.get(op)!.bench;
 }
 
 /** `base` with what the job says of its case. */
 export function caseOf(base: Case, job: Partial<Job>): Case {
-  const { on, args: _args, peers: _peers, targets: _targets, ...own } = job;
+  const { on, args: _args, pipeline: _pipeline, peers: _peers, targets: _targets, ...own } = job;
   return { ...base, ...own, ...(on === 'cpu' && { typed: true }) };
 }
 

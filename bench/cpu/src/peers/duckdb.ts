@@ -108,6 +108,19 @@ export const CALLS: Calls = {
   sortTable: ([table, by]: [TableInput, Key[]], setting) => onFlights(table, by, '*', setting),
   topkTable: ([table, , by]: [TableInput, number, Key[]], setting) =>
     onFlights(table, by, '*', setting),
+  // Only the job with quantiles. The origins are codes here too.
+  groupBy(_: unknown, setting) {
+    if (setting.data !== 'flights delay') return undefined;
+    const load: Load = async (connection) => {
+      await connection.run('CREATE TABLE t AS SELECT origin, delay FROM read_parquet($1)', [
+        FLIGHTS_FILE,
+      ]);
+      await connection.run(`CREATE TYPE airport AS ENUM (SELECT DISTINCT origin FROM t ORDER BY origin);
+        ALTER TABLE t ALTER origin TYPE airport`);
+    };
+    const tails = 'unnest(quantile_cont(delay, [0.5, 0.9, 0.99]))';
+    return query(load, `SELECT ${tails} FROM t GROUP BY origin ORDER BY origin`, setting, 'result');
+  },
   argsort: ([x, options]: [Tensor, object], setting) =>
     onColumn(x, options, 'SELECT rowid FROM t ORDER BY x', setting),
   sort: ([x, options]: [Tensor, object], setting) =>

@@ -12,6 +12,11 @@ import {
 
 export const { version } = pl;
 
+function seriesOf(x: Tensor, options: object): pl.Series | undefined {
+  const column = plainColumn(x, options);
+  return column && pl.Series('x', column as ArrayLike<number> as number[]);
+}
+
 /** `prepare` gets the column as the series `x`, and gives the call to time. */
 function onColumn(
   x: Tensor,
@@ -19,9 +24,9 @@ function onColumn(
   checked: 'picks' | 'result',
   prepare: (series: pl.Series) => () => pl.Series,
 ): Contender | undefined {
-  const column = plainColumn(x, options);
-  if (!column) return undefined;
-  const run = prepare(pl.Series('x', column as ArrayLike<number> as number[]));
+  const series = seriesOf(x, options);
+  if (!series) return undefined;
+  const run = prepare(series);
   return { run, [checked]: () => run().toTypedArray() as Column };
 }
 
@@ -41,6 +46,13 @@ export const CALLS: Calls = {
   },
   argsort: ([x, options]: [Tensor, object]) =>
     onColumn(x, options, 'picks', (series) => () => series.argSort()),
+  quantile([x, q, options]: [Tensor, number, object]) {
+    const series = seriesOf(x, options);
+    const run = (): number => series!.quantile(q, 'linear');
+    return series && { run, result: run };
+  },
+  rank: ([x, options]: [Tensor, object]) =>
+    onColumn(x, options, 'result', (series) => () => series.rank('min')),
   sort: ([x, options]: [Tensor, object]) =>
     onColumn(x, options, 'result', (series) => () => series.sort()),
   topk: ([x, k, options]: [Tensor, number, object]) =>
@@ -49,4 +61,15 @@ export const CALLS: Calls = {
       // The optimiser turns a sort and a head into a top-k.
       return () => frame.lazy().sort('x', true).head(k).collectSync().getColumn('i');
     }),
+  // The timed counts are in no order.
+  unique([x, options]: [Tensor, object]) {
+    const series = seriesOf(x, options);
+    const run = (): pl.DataFrame => series!.valueCounts(false, true);
+    return (
+      series && {
+        run,
+        result: () => ({ counts: run().sort('x').getColumn('count').toTypedArray() }),
+      }
+    );
+  },
 };

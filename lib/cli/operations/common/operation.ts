@@ -65,6 +65,8 @@ export interface Job<Args extends Arguments = Arguments> extends Partial<Omit<Ca
   on?: 'gpu' | 'cpu';
   /** In place of the benchmark's own. Name the difference in `variant`. */
   args?: MakeArguments<Args>;
+  /** In place of the operation: several calls that start with it. Name them in `variant`. */
+  pipeline?: Pick<Operation, 'call' | 'reference'>;
   /** Peers to time beside those that the targets name. */
   peers?: readonly Peer[];
   targets?: readonly Target[];
