@@ -104,6 +104,19 @@ test.for(everyPlace())('a value that does not fit is named, on $name', (place) =
   place.release();
 });
 
+test('a long array, whose last value does not fit a narrower type', () => {
+  const data = Int32Array.from(range(5000));
+  atEachPlace({ data, dtype: 'int32', flat: true, shift: 1 }, (place, x) => {
+    expectSameBits(place.get(place.run(() => cast(x, 'float64'))), Float64Array.from(data));
+    const y = place.put(data.with(4999, 2 ** 15), 'int32', [5000]);
+    expectCode(
+      () => place.get(cast(y, 'int16')),
+      'ERR_OUT_OF_RANGE',
+      /x\[4999\] doesn't fit int16/,
+    );
+  });
+});
+
 test('a failed cast of a typed array leaves out as it was', () => {
   const out = Uint8Array.of(7, 7);
   expectCode(() => cast(Int32Array.of(1, -1), 'uint8', { out }), 'ERR_OUT_OF_RANGE');

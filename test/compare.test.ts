@@ -74,6 +74,7 @@ test.for([
   [40, 32],
   [40, 33],
   [3, 1025],
+  [3, 2100],
   [1, 20_011],
 ])(
   '%i rows of %i join another mask, and leave the bits behind the width clear',
@@ -97,6 +98,15 @@ test.for([
     });
   },
 );
+
+test('two long arrays', () => {
+  const [data, other] = [1, 2].map((seed) => patterned('edges', 'float32', 5000, seed));
+  atEachPlace({ data, dtype: 'float32', flat: true }, (place, x, _, where) => {
+    const y = place.put(other, 'float32', [5000]);
+    const wanted = referenceMask(5000, 5000, (i) => data[i] !== other[i]);
+    expectSameBits(place.get(place.run(() => compare(x, '!=', y))), wanted, where);
+  });
+});
 
 test('bad arguments are named', () => {
   const [x, mask] = [new Float32Array(40), new Uint32Array(2)];

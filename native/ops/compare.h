@@ -8,17 +8,17 @@ namespace hipsort {
 
 inline constexpr size_t kMaskBits = 32;  // In a word.
 
-// The outcomes of a comparison that set an element's bit.
+// The outcomes of a comparison that count. With a NaN there is none, so != is an inverted ==.
 struct Relation {
   bool less;
   bool equal;
   bool greater;
-  bool unordered;  // One of the two is NaN.
+  bool inverted;
 };
 
 struct Compare {
   enum class With : uint8_t {
-    Value,
+    Range,  // A comparison with one value has become the elements from `low` to `high`.
     Others,
     Previous,  // Marks where a run of ties starts in one row. All NaNs tie.
   };
@@ -27,7 +27,8 @@ struct Compare {
   With with;
   Relation relation;
   uint32_t* mask;
-  uint64_t valueBits = 0;
+  uint64_t low = 0;  // As bits. -0 lies below +0.
+  uint64_t high = 0;
   const void* others = nullptr;
   const uint32_t* joined = nullptr;  // May be `mask` itself.
   bool joinsByAnd = false;
@@ -35,36 +36,55 @@ struct Compare {
   HIPSORT_PORTABLE size_t wordsPerRow() const { return ceilDiv(input.width, size_t{kMaskBits}); }
   HIPSORT_PORTABLE size_t words() const { return input.count * wordsPerRow(); }
 
-  // Writes one word, from its `count` elements' bits.
+  // Writes one word, from the tests of its `count` elements.
   HIPSORT_PORTABLE void store(size_t word, uint32_t bits, unsigned count) const {
+    if (relation.inverted) bits = ~bits;
     if (with == With::Previous && word == 0) bits |= 1;
     if (joined != nullptr) bits = joinsByAnd ? bits & joined[word] : bits | joined[word];
     mask[word] = bits & ~0U >> (kMaskBits - count);
   }
 };
 
+// The tests have no branches, so that their loops are vectorised.
 template <class Key>
 class Comparer {
  public:
   explicit Comparer(const Compare& op)
       : order_(KeyOrder<Key>::of(op.input.dtype, {}, Zeros::Equal)),
         relation_(op.relation),
-        hasUnordered_(order_.floatMask != 0 && op.with != Compare::With::Previous) {}
+        magnitude_(order_.floatMask & order_.kMagnitude),
+        low_(ordered(static_cast<Key>(op.low))),
+        span_(ordered(static_cast<Key>(op.high)) - low_) {}
 
-  // Without branches, so that a loop of these is vectorised.
-  HIPSORT_ALWAYS_INLINE bool operator()(Key left, Key right) const {
+  HIPSORT_ALWAYS_INLINE bool inRange(Key bits) const {
+    return static_cast<Key>(ordered(bits) - low_) <= span_;
+  }
+
+  HIPSORT_ALWAYS_INLINE bool related(Key left, Key right) const {
     const Key a = order_.encode(left);
     const Key b = order_.encode(right);
-    const bool unordered = hasUnordered_ & ((a == order_.nanKey) | (b == order_.nanKey));
-    const bool related =
+    const bool holds =
         ((a < b) & relation_.less) | ((a == b) & relation_.equal) | ((a > b) & relation_.greater);
-    return (unordered & relation_.unordered) | (!unordered & related);
+    return holds & !order_.isNan(left) & !order_.isNan(right);
+  }
+
+  HIPSORT_ALWAYS_INLINE bool differ(Key left, Key right) const {
+    const bool bothZero = (static_cast<Key>(left | right) & (magnitude_ | ~order_.floatMask)) == 0;
+    return (left != right) & !bothZero & !(order_.isNan(left) & order_.isNan(right));
   }
 
  private:
+  // In order, modulo the type's range. The NaNs lie beyond both infinities.
+  HIPSORT_ALWAYS_INLINE Key ordered(Key bits) const {
+    const auto sign = static_cast<std::make_signed_t<Key>>(bits) >> (8 * sizeof(Key) - 1);
+    return bits ^ (static_cast<Key>(sign) & magnitude_);
+  }
+
   KeyOrder<Key> order_;
   Relation relation_;
-  bool hasUnordered_;
+  Key magnitude_;  // Of a float; otherwise zero.
+  Key low_;
+  Key span_;
 };
 
 }  // namespace hipsort

@@ -27,37 +27,56 @@ ExactNumber exactNumberOf(Key bits, const NumberFormat<Key>& format) {
   return {nearest, static_cast<double>(static_cast<int64_t>(remainder))};
 }
 
-// Puts an element of the input's own dtype in the place of `value`: the least that isn't below it,
-// or else the greatest. The relation then says what a tie with that element means.
-template <class Key>
-void aimAt(Compare& op, ExactNumber value) {
-  const DType dtype = op.input.dtype;
-  const auto order = KeyOrder<Key>::of(dtype, {}, Zeros::Equal);
-  const auto numberAt = [&](Key key) {
-    return exactNumberOf(order.decode(key), NumberFormat<Key>::of(dtype));
-  };
-  Key low = order.encode(static_cast<Key>(extremeBits(dtype, true)));
-  for (Key high = order.encode(static_cast<Key>(extremeBits(dtype, false))); low < high;) {
+// The least key from `low` to `high` that isn't ruled out, or else `high`.
+template <class Key, class RuledOut>
+Key firstAllowed(Key low, Key high, const RuledOut& ruledOut) {
+  while (low < high) {
     const auto middle = static_cast<Key>(low + (high - low) / 2);
-    if (numberAt(middle) < value) {
+    if (ruledOut(middle)) {
       low = middle + 1;
     } else {
       high = middle;
     }
   }
-  op.valueBits = order.decode(low);
+  return low;
+}
+
+// Finds the range of the input's own dtype that stands in the relation to `value`.
+template <class Key>
+void setRange(Compare& op, ExactNumber value) {
+  const DType dtype = op.input.dtype;
+  const auto format = NumberFormat<Key>::of(dtype);
   Relation& relation = op.relation;
-  if (numberAt(low) < value) relation.equal = relation.less;
-  if (numberAt(low) > value) relation.equal = relation.greater;
-  if (std::isnan(value.nearest))
-    relation.less = relation.equal = relation.greater = relation.unordered;
+  const auto endOf = [&](bool fromTop) {
+    const auto order = KeyOrder<Key>::of(dtype, {.descending = fromTop}, Zeros::Signed);
+    const auto keyOf = [&](bool lowest) {
+      return order.encode(static_cast<Key>(extremeBits(dtype, lowest)));
+    };
+    if (fromTop ? relation.greater : relation.less) return order.decode(keyOf(!fromTop));
+    return order.decode(firstAllowed(keyOf(!fromTop), keyOf(fromTop), [&](Key key) {
+      const ExactNumber own = exactNumberOf(order.decode(key), format);
+      return own == value ? !relation.equal : (own < value) != fromTop;
+    }));
+  };
+  const Key low = endOf(false);
+  op.low = low;
+  op.high = endOf(true);
+  const ExactNumber least = exactNumberOf(low, format);
+  if ((least < value && relation.less) || (least == value && relation.equal) ||
+      (least > value && relation.greater)) {
+    return;
+  }
+  // No element does. These two are the ends of all that there are, NaNs included.
+  op.low = format.isFloat() ? ~uint64_t{0} : extremeBits(dtype, true);
+  op.high = format.isFloat() ? KeyOrder<Key>::kMagnitude : extremeBits(dtype, false);
+  relation.inverted = !relation.inverted;
 }
 
 Relation readRelation(Napi::Value op) {
   static constexpr std::array<Relation, 6> kRelations{{{true, false, false, false},
                                                        {true, true, false, false},
                                                        {false, true, false, false},
-                                                       {true, false, true, true},
+                                                       {false, true, false, true},
                                                        {false, true, true, false},
                                                        {false, false, true, false}}};
   if (op.IsUndefined()) failType("op", "a string", op);
@@ -77,7 +96,7 @@ struct CompareCall {
   std::optional<View> orMask = call.optionalArray("or");
 
   void run() const {
-    Compare op{rowsOf(x), Compare::With::Value, readRelation(relation), nullptr};
+    Compare op{rowsOf(x), Compare::With::Range, readRelation(relation), nullptr};
     if (others) {
       if (others->resident != x.resident) failType("value", "an array where x is", nearest);
       requireDType(*others, x.resident ? x.dtype : carrierOf(x.dtype), "; cast() converts it");
@@ -85,7 +104,7 @@ struct CompareCall {
       op.others = shapedLike(*others, x).data;
     } else {
       const ExactNumber value{readNumber(nearest, "value"), readNumber(remainder, "value")};
-      withUnsigned(bytesOf(x.dtype), [&]<class Key>(Key) { aimAt<Key>(op, value); });
+      withUnsigned(bytesOf(x.dtype), [&]<class Key>(Key) { setRange<Key>(op, value); });
     }
     if (andMask && orMask) {
       fail(ErrorCode::InvalidArgValue, "'and' can't be combined with 'or'; give only one of them");

@@ -28,10 +28,7 @@ class RunHeads {
   size_t words() const { return ceilDiv(length_, kMaskBits); }
 
   void add(const void* sorted, DType dtype) {
-    Compare op{{sorted, dtype, 1, length_, length_},
-               Compare::With::Previous,
-               {true, false, true, false},
-               mask_};
+    Compare op{{sorted, dtype, 1, length_, length_}, Compare::With::Previous, {}, mask_};
     if (std::exchange(started_, true)) op.joined = mask_;
     call_.run(op);
   }

@@ -22,9 +22,8 @@ uint32_t packFlags(const uint8_t* flags) {
 template <class Key>
 void compareWords(const Compare& op, Chunk words) {
   constexpr size_t kBatchWords = 32;
-  const Comparer<Key> holds(op);
+  const Comparer<Key> test(op);
   const auto* input = static_cast<const Key*>(op.input.data);
-  const auto value = static_cast<Key>(op.valueBits);
   std::array<uint8_t, kBatchWords * kMaskBits> flags{};
   for (size_t word = words.first; word < words.end();) {
     const size_t column = word % op.wordsPerRow() * kMaskBits;
@@ -32,13 +31,14 @@ void compareWords(const Compare& op, Chunk words) {
     const size_t count =
         std::min({flags.size(), op.input.width - column, (words.end() - word) * kMaskBits});
     const Key* own = input + first;
-    if (op.with == Compare::With::Value) {
-      for (size_t i = 0; i < count; ++i) flags[i] = holds(own[i], value);
+    if (op.with == Compare::With::Range) {
+      for (size_t i = 0; i < count; ++i) flags[i] = test.inRange(own[i]);
     } else if (op.with == Compare::With::Others) {
       const Key* others = static_cast<const Key*>(op.others) + first;
-      for (size_t i = 0; i < count; ++i) flags[i] = holds(own[i], others[i]);
+      for (size_t i = 0; i < count; ++i) flags[i] = test.related(own[i], others[i]);
     } else {
-      for (size_t i = first == 0 ? 1 : 0; i < count; ++i) flags[i] = holds(own[i], *(own + i - 1));
+      for (size_t i = first == 0 ? 1 : 0; i < count; ++i)
+        flags[i] = test.differ(own[i], *(own + i - 1));
     }
     for (size_t i = 0; i < count; i += kMaskBits) {
       op.store(word++, packFlags(&flags[i]), std::min(count - i, kMaskBits));

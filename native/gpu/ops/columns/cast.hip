@@ -1,23 +1,37 @@
-#include "gpu/block/elementwise.h"
+#include "gpu/block/item.h"
 #include "gpu/runtime/task.h"
 #include "ops/cast.h"
 
 namespace hipsort::gpu {
 namespace {
 
+// forEachElement's index arithmetic would cost more than most conversions do.
+constexpr unsigned kCastThreads = 256;
+constexpr unsigned kCastsPerThread = 8;
+constexpr size_t kCastsPerBlock = size_t{kCastThreads} * kCastsPerThread;
+
 template <class Convert>
-__global__ void __launch_bounds__(kElementwiseThreads)
+__global__ void __launch_bounds__(kCastThreads)
     castKernel(Launch launch, Cast op, Convert convert) {
-  using From = typename Convert::Input;
-  ErrorWord error = 0;
-  forEachElement(
-      launch, op.length, [&](size_t i) { return static_cast<const From*>(op.data)[i]; },
-      [&](size_t i, From bits) {
-        bool fits = true;
-        static_cast<typename Convert::Output*>(op.values)[i] = convert(bits, fits);
-        if (!fits) error = Cast::errorAt(i);
-      });
-  if (error != 0) *op.error = error;
+  const size_t first = launch.block() * kCastsPerBlock + threadIdx.x;
+  if (first >= op.length) return;
+  const auto rest = static_cast<uint32_t>(lesser(op.length - first, kCastsPerBlock));
+  const auto* from = static_cast<const typename Convert::Input*>(op.data) + first;
+  auto* to = static_cast<typename Convert::Output*>(op.values) + first;
+  typename Convert::Input bits[kCastsPerThread];
+#pragma unroll
+  for (unsigned i = 0; i < kCastsPerThread; ++i) {
+    bits[i] = i * kCastThreads < rest ? from[i * kCastThreads] : 0;
+  }
+  unsigned bad = kCastsPerThread;
+#pragma unroll
+  for (unsigned i = 0; i < kCastsPerThread; ++i) {
+    bool fits = true;
+    const auto value = convert(bits[i], fits);
+    if (i * kCastThreads < rest) to[i * kCastThreads] = value;
+    if (!fits) bad = i;
+  }
+  if (bad < kCastsPerThread) *op.error = Cast::errorAt(first + size_t{bad} * kCastThreads);
 }
 
 }  // namespace
@@ -25,7 +39,8 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 Task prepare(const Cast& op, const Target& /*target*/) {
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             withConverter(op, [&](auto convert) {
-              queue.launch(castKernel<decltype(convert)>, elementwiseGrid(op.length), op, convert);
+              queue.launch(castKernel<decltype(convert)>,
+                           {ceilDiv(op.length, kCastsPerBlock), kCastThreads}, op, convert);
             });
           }};
 }

@@ -23,54 +23,70 @@ HIPSORT_DEVICE uint32_t transposeBits(uint32_t bits, unsigned lane) {
   return bits;
 }
 
+// The elements of a subgroup's words, counted from its first.
+struct WordRun {
+  uint32_t wordsPerRow;
+  uint32_t inLastWord;  // Of a row.
+  uint32_t column;      // Of the first word.
+  int32_t last;
+  bool isWhole;  // Every word is full, and no test reaches outside the array.
+
+  // Bit j is the test of this lane's element of word j. What lies behind a row's end is tested too.
+  template <class Test>
+  HIPSORT_DEVICE uint32_t testEach(unsigned lane, const Test& test) const {
+    uint32_t bits = 0;
+    if (isWhole) {
+#pragma unroll
+      for (unsigned word = 0; word < kMaskBits; ++word) {
+        if (test(size_t{lane} + word * kMaskBits, false)) bits |= 1U << word;
+      }
+      return bits;
+    }
+    auto at = static_cast<int32_t>(lane);
+#pragma unroll 8
+    for (unsigned word = 0, own = column; word < kMaskBits; ++word) {
+      if (test(lesser(at, last), true)) bits |= 1U << word;
+      own = own + 1 == wordsPerRow ? 0 : own + 1;
+      at += static_cast<int32_t>(own == 0 ? inLastWord : kMaskBits);
+    }
+    return bits;
+  }
+};
+
 template <class Key>
 __global__ void __launch_bounds__(kCompareThreads)
-    compareKernel(Launch launch, Compare op, Comparer<Key> holds) {
-  constexpr unsigned kInFlight = 8;
+    compareKernel(Launch launch, Compare op, Comparer<Key> test) {
+  constexpr size_t kRunElements = kMaskBits * kMaskBits;
   const unsigned lane = threadIdx.x % kSubgroupLanes;
   const size_t word = launch.block() * kCompareThreads + threadIdx.x;
   if (word - lane >= op.words()) return;
-  const auto wordsPerRow = static_cast<uint32_t>(op.wordsPerRow());
-  const auto inLastWord = static_cast<uint32_t>((op.input.width - 1) % kMaskBits + 1);
-  const size_t row = (word - lane) / wordsPerRow;
-  auto column = static_cast<uint32_t>(word - lane - row * wordsPerRow);
-  const size_t first = row * op.input.width + size_t{column} * kMaskBits;
-  const auto last = static_cast<uint32_t>(
-      lesser(op.input.count * op.input.width - first, kMaskBits * kMaskBits) - 1);
-  const Key* own = static_cast<const Key*>(op.input.data) + first;
-  const bool withPrevious = op.with == Compare::With::Previous;
-  const Key* others =
-      op.with == Compare::With::Others ? static_cast<const Key*>(op.others) + first : own;
+  WordRun run;
+  run.wordsPerRow = static_cast<uint32_t>(op.wordsPerRow());
+  run.inLastWord = static_cast<uint32_t>((op.input.width - 1) % kMaskBits + 1);
+  const size_t row = (word - lane) / run.wordsPerRow;
+  run.column = static_cast<uint32_t>(word - lane - row * run.wordsPerRow);
+  const size_t first = row * op.input.width + size_t{run.column} * kMaskBits;
+  const size_t rest = op.input.count * op.input.width - first;
+  run.last = static_cast<int32_t>(lesser(rest, kRunElements)) - 1;
+  run.isWhole = first > 0 && rest >= kRunElements &&
+                (run.inLastWord == kMaskBits || run.column + kMaskBits < run.wordsPerRow);
 
-  uint32_t at = lane;
+  const Key* input = static_cast<const Key*>(op.input.data) + first;
   uint32_t bits = 0;
-  uint32_t count = 0;
-#pragma unroll 2
-  for (unsigned done = 0; done < kMaskBits; done += kInFlight) {
-    Key left[kInFlight];
-    Key right[kInFlight];
-#pragma unroll
-    for (unsigned i = 0; i < kInFlight; ++i) {
-      // What lies behind a row's end is tested too, and dropped by store().
-      const auto element = static_cast<int32_t>(lesser(at, last));
-      left[i] = own[element];
-      right[i] = static_cast<Key>(op.valueBits);
-      if (op.with != Compare::With::Value) {
-        right[i] = others[element - (withPrevious && (first != 0 || element != 0) ? 1 : 0)];
-      }
-      const bool endsRow = ++column == wordsPerRow;
-      const uint32_t inWord = endsRow ? inLastWord : kSubgroupLanes;
-      if (endsRow) column = 0;
-      if (done + i == lane) count = inWord;
-      at += inWord;
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kInFlight; ++i) {
-      bits |= static_cast<uint32_t>(holds(left[i], right[i])) << (done + i);
-    }
+  if (op.with == Compare::With::Range) {
+    bits = run.testEach(lane, [&](size_t i, bool /*atEdge*/) { return test.inRange(input[i]); });
+  } else if (op.with == Compare::With::Others) {
+    const Key* others = static_cast<const Key*>(op.others) + first;
+    bits = run.testEach(
+        lane, [&](size_t i, bool /*atEdge*/) { return test.related(input[i], others[i]); });
+  } else {
+    bits = run.testEach(lane, [&](size_t i, bool atEdge) {
+      return test.differ(input[i], *(input + i - (atEdge && first + i == 0 ? 0 : 1)));
+    });
   }
   bits = transposeBits(bits, lane);
-  if (word < op.words()) op.store(word, bits, count);
+  const bool endsRow = (run.column + lane + 1) % run.wordsPerRow == 0;
+  if (word < op.words()) op.store(word, bits, endsRow ? run.inLastWord : kMaskBits);
 }
 
 }  // namespace
