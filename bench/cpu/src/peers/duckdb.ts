@@ -7,6 +7,7 @@ import duckdb, {
   type DuckDBConnection,
 } from '@duckdb/node-api';
 
+import { runWithin, SPILL_FOLDER } from '../duckdb-limit.js';
 import { FLIGHTS_FILE } from '../flights.js';
 import {
   plainColumn,
@@ -48,7 +49,10 @@ async function query(
   { threads }: Setting,
   check: 'picks' | 'result' | ((connection: DuckDBConnection) => unknown),
 ): Promise<Contender> {
-  const instance = await DuckDBInstance.create(undefined, { threads: String(threads) });
+  const instance = await DuckDBInstance.create(undefined, {
+    threads: String(threads),
+    ...SPILL_FOLDER,
+  });
   const connection = await instance.connect();
   await load(connection);
   return {
@@ -81,6 +85,7 @@ async function onFlights(
   by: Key[],
   select: string,
   setting: Setting,
+  memoryBytes?: number,
 ): Promise<Contender | undefined> {
   if (!setting.data.startsWith('flights')) return undefined;
   const source = `CREATE TABLE t AS SELECT ${Object.keys(columns).join()} FROM read_parquet($1)`;
@@ -92,11 +97,20 @@ async function onFlights(
     `SELECT ${select} FROM t ORDER BY ${[...order, ...more].join()} ${limit}`;
   // Its order is stable only with the row number as a last key, which the timed query is spared.
   return query(
-    (connection) => connection.run(source, [FLIGHTS_FILE]),
+    async (connection) => {
+      await connection.run(source, [FLIGHTS_FILE]);
+      if (!memoryBytes) return;
+      await runWithin(connection, sql(), memoryBytes);
+    },
     sql(),
     setting,
     async (connection) => {
+      const [memory] = await (
+        await connection.run("SELECT current_setting('memory_limit')")
+      ).getColumns();
+      await connection.run('RESET memory_limit'); // One more key may need more.
       const { rowid, distance } = await (await connection.run(sql('rowid'))).getColumnsObject();
+      await connection.run(`SET memory_limit = '${memory![0] as string}'`);
       return rowid ?? { distance };
     },
   );
@@ -106,8 +120,25 @@ export const CALLS: Calls = {
   argsortTable: ([table, by]: [TableInput, Key[]], setting) =>
     onFlights(table, by, 'rowid', setting),
   sortTable: ([table, by]: [TableInput, Key[]], setting) => onFlights(table, by, '*', setting),
+  sortBatches: (
+    [table, by, { memoryBytes }]: [TableInput, Key[], { memoryBytes: number }],
+    setting,
+  ) => onFlights(table, by, '*', setting, memoryBytes),
   topkTable: ([table, , by]: [TableInput, number, Key[]], setting) =>
     onFlights(table, by, '*', setting),
+  // Only the job with quantiles. The origins are codes here too.
+  groupBy(_: unknown, setting) {
+    if (setting.data !== 'flights delay') return undefined;
+    const load: Load = async (connection) => {
+      await connection.run('CREATE TABLE t AS SELECT origin, delay FROM read_parquet($1)', [
+        FLIGHTS_FILE,
+      ]);
+      await connection.run(`CREATE TYPE airport AS ENUM (SELECT DISTINCT origin FROM t ORDER BY origin);
+        ALTER TABLE t ALTER origin TYPE airport`);
+    };
+    const tails = 'unnest(quantile_cont(delay, [0.5, 0.9, 0.99]))';
+    return query(load, `SELECT ${tails} FROM t GROUP BY origin ORDER BY origin`, setting, 'result');
+  },
   argsort: ([x, options]: [Tensor, object], setting) =>
     onColumn(x, options, 'SELECT rowid FROM t ORDER BY x', setting),
   sort: ([x, options]: [Tensor, object], setting) =>
