@@ -12,8 +12,6 @@ export { cast } from './cast.js';
 export { compare, type CompareOptions, type Comparison } from './compare.js';
 export type { DeviceCounted, ExactOptions, SizeOptions } from './counted.js';
 export { gather, take } from './gather.js';
-export { lexsort, type LexsortOptions } from './lexsort.js';
-export { argmax, argmin, mean, sum, type ArgOptions, type MeanOf, type SumOf } from './reduce.js';
 export { lexsort, type HostColumnsOptions, type LexsortOptions } from './lexsort.js';
 export { nonzero, type DeviceNonzero, type Nonzero } from './nonzero.js';
 export { quantile, type QuantileOptions } from './quantile.js';
