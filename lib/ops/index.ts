@@ -15,7 +15,7 @@ export { gather, take } from './gather.js';
 export { lexsort, type HostColumnsOptions, type LexsortOptions } from './lexsort.js';
 export { nonzero, type DeviceNonzero, type Nonzero } from './nonzero.js';
 export { quantile, type QuantileOptions } from './quantile.js';
-export { argmax, argmin, mean, sum, type MeanOf, type SumOf } from './reduce.js';
+export { argmax, argmin, mean, sum, type ArgOptions, type MeanOf, type SumOf } from './reduce.js';
 export {
   groupBy,
   rank,
