@@ -181,7 +181,7 @@ describe('corrupt columns are named', () => {
 
   test('views, codes, type ids and values that are missing', async () => {
     const views = new Uint8Array(17 * 16).fill(1);
-    await expectNamed(sortTable(tableOf({ type: new arrow.Utf8View(), views }), 'n'));
+    await expectNamed(sortTable(tableOf({ type: new arrow.Utf8View(), views, variadicBuffers: [views] }), 'n'));
     const type = new arrow.Dictionary(utf8, new arrow.Int32());
     await expectNamed(
       sortTable(tableOf({ type, data: swapped, dictionary: makeVector(strings) }), 'bad'),

@@ -39,27 +39,29 @@ tables::Column readColumn(TableJob& job, Napi::Object given) {
   column.chunks.resize(readSize(given.Get("chunks"), "chunks"));
 
   const std::string what = "a buffer of column '" + column.name + "'";
-  const auto readBuffers = [&](const char* name, Buffer tables::Chunk::* member) {
-    forEachOf(given.Get(name), [&](size_t i, Napi::Value value) {
-      column.chunks.at(i).*member = job.buffer(value, what);
-    });
-  };
   const auto readSizes = [&](const char* name, size_t tables::Chunk::* member) {
     forEachOf(given.Get(name), [&](size_t i, Napi::Value value) {
       column.chunks.at(i).*member = readSize(value, name);
     });
   };
-  readBuffers("values", &tables::Chunk::values);
-  readBuffers("offsets", &tables::Chunk::offsets);
+  forEachOf(given.Get("values"), [&](size_t i, Napi::Value value) {
+    column.chunks.at(i).values = job.buffer(value, what);
+  });
   readSizes("firstBits", &tables::Chunk::firstBit);
   readSizes("firstTargets", &tables::Chunk::firstTarget);
   readSizes("targets", &tables::Chunk::targets);
   forEachOf(given.Get("buffers"), [&](size_t /*i*/, Napi::Value value) {
     column.buffers.push_back(job.buffer(value, what));
   });
-  if (column.layout == tables::Layout::Offsets && given.Get("targets").IsUndefined()) {
-    for (tables::Chunk& chunk : column.chunks) chunk.targets = chunk.values.bytes;
-  }
+  const bool pointsAtBytes = given.Get("targets").IsUndefined();
+  forEachOf(given.Get("offsets"), [&](size_t i, Napi::Value value) {
+    tables::Chunk& chunk = column.chunks.at(i);
+    const Buffer offsets = job.buffer(value, what);
+    const bool wide = offsets.dtype == DType::Int64;
+    const auto length = static_cast<uint32_t>(offsets.bytes / (wide ? 8 : 4));
+    chunk.offsets = {offsets.data, pointsAtBytes ? chunk.values.bytes : chunk.targets, length,
+                     wide};
+  });
   return column;
 }
 
@@ -127,7 +129,8 @@ Napi::Value takeExtents(const Napi::CallbackInfo& info) {
   const auto starts = job.output<Position>("starts", rows.length());
   const auto offsets = job.output<int32_t>("offsets", rows.length() + 1);
   const auto wideOffsets = job.optionalOutput<int64_t>("wideOffsets", rows.length() + 1);
-  return start(job, tables::takeExtents, std::move(rows), starts, offsets, wideOffsets);
+  const auto views = job.buffer("views").as<tables::StringView>();
+  return start(job, tables::takeExtents, std::move(rows), views, starts, offsets, wideOffsets);
 }
 
 Napi::Value repointViews(const Napi::CallbackInfo& info) {

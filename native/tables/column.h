@@ -22,6 +22,11 @@ T load(const void* from) {
   return value;
 }
 
+// Rows that lie all over memory are fetched this many ahead, and into the second cache, which has
+// room for more misses at once than the first.
+inline constexpr size_t kPrefetchDistance = 64;
+[[gnu::always_inline]] inline void prefetch(const void* at) { __builtin_prefetch(at, 0, 2); }
+
 // A typed array.
 struct Buffer {
   std::byte* data = nullptr;
@@ -50,14 +55,30 @@ struct Buffer {
   }
 };
 
+// The offsets of a chunk of strings, lists or a dense union, from some row on.
+struct Offsets {
+  const std::byte* data = nullptr;
+  size_t most = 0;  // The bytes or elements that they point into.
+  uint32_t length = 0;
+  bool wide = false;
+
+  // A negative one becomes huge, so one comparison checks both bounds.
+  uint64_t operator[](size_t i) const {
+    return wide ? load<int64_t>(data + 8 * i) : load<int32_t>(data + 4 * i);
+  }
+
+  Offsets from(size_t row) const {
+    if (row >= length) return {};
+    return {data + row * (wide ? 8 : 4), most, static_cast<uint32_t>(length - row), wide};
+  }
+};
+
 // Arrow's builders leave out what lies under trailing nulls, so a buffer may end before its chunk.
 struct Chunk {
   Buffer values;
-  Buffer offsets;
+  Offsets offsets;
   size_t firstBit = 0;  // Slicing a chunk shifts its values, but not its bitmaps.
-  // What the chunk points into: a list's elements, a string's bytes, a dictionary's entries, or
-  // the buffers of string views. The last two are shared, and start at `firstTarget` of the
-  // column's.
+  // The chunk's share of the column's dictionary entries, or of its views' `buffers`.
   size_t firstTarget = 0;
   size_t targets = 0;
 };
@@ -99,50 +120,51 @@ struct Column {
     return (row + 1) * width <= values.bytes ? values.data + row * width : nullptr;
   }
 
-  // A view's inline bytes lie in no buffer, so its extent is empty.
-  Extent extentAt(size_t number, size_t row) const {
-    const Chunk& chunk = chunks[number];
-    if (layout == Layout::Views) {
-      const std::byte* at = rowAt(number, row);
-      const auto view = at == nullptr ? StringView{} : load<StringView>(at);
-      if (view.size <= StringView::kMostInline) return {};
-      const size_t source = chunk.firstTarget + view.buffer;
-      if (view.buffer >= chunk.targets || size_t{view.start} + view.size > buffers[source].bytes) {
-        failCorrupt("a string view points outside its buffers");
-      }
-      return {source, view.start, view.size};
+  // Inline bytes lie in no buffer, so their extent is empty.
+  Extent extentOf(size_t number, StringView view) const {
+    if (view.size <= StringView::kMostInline) return {};
+    const size_t source = chunks[number].firstTarget + view.buffer;
+    if (view.buffer >= chunks[number].targets ||
+        size_t{view.start} + view.size > buffers[source].bytes) {
+      failCorrupt("a string view points outside its buffers");
     }
-    if (row + 1 >= chunk.offsets.length) return {};
-    const uint64_t start = chunk.offsets.indexAt(row);
-    const uint64_t end = chunk.offsets.indexAt(row + 1);
-    if (start > end || end > chunk.targets) failCorrupt("its offsets fall, or pass their values");
+    return {source, view.start, view.size};
+  }
+
+  // That of the first row of `offsets`.
+  Extent extentOf(size_t number, Offsets offsets) const {
+    if (offsets.length < 2) return {number, 0, 0};
+    const uint64_t start = offsets[0];
+    const uint64_t end = offsets[1];
+    if (start > end || end > offsets.most) failCorrupt("its offsets fall, or pass their values");
     return {number, start, end - start};
+  }
+
+  Extent extentAt(size_t chunk, size_t row) const {
+    return extentOf(chunk, chunks[chunk].offsets.from(row));
   }
 
   std::string_view stringAt(size_t chunk, size_t row) const {
     const auto text = [](const std::byte* data, size_t size) {
       return std::string_view(reinterpret_cast<const char*>(data), size);
     };
-    if (layout != Layout::Offsets) {
-      const std::byte* at = rowAt(chunk, row);
-      if (at == nullptr) return {};
-      if (layout == Layout::Fixed) return text(at, width);
-      const auto size = load<uint32_t>(at);
-      if (size <= StringView::kMostInline) return text(at + offsetof(StringView, prefix), size);
+    if (layout == Layout::Offsets) {
+      const Extent extent = extentAt(chunk, row);
+      return text(chunks[chunk].values.data + extent.start, extent.size);
     }
-    const auto [source, start, size] = extentAt(chunk, row);
-    if (size == 0) return {};
-    return text((layout == Layout::Views ? buffers[source] : chunks[source].values).data + start,
-                size);
+    const std::byte* at = rowAt(chunk, row);
+    if (at == nullptr) return {};
+    if (layout == Layout::Fixed) return text(at, width);
+    const auto view = load<StringView>(at);
+    if (view.size <= StringView::kMostInline)
+      return text(at + offsetof(StringView, prefix), view.size);
+    return text(buffers[extentOf(chunk, view).source].data + view.start, view.size);
   }
 
   // The first thing that reading a row touches.
-  void prefetch(size_t number, size_t row) const {
-    const Chunk& chunk = chunks[number];
-    const bool fixed = layout != Layout::Offsets;
-    const Buffer& buffer = fixed ? chunk.values : chunk.offsets;
-    const size_t at = row * (fixed ? width : bytesOf(buffer.dtype));
-    if (at < buffer.bytes) __builtin_prefetch(buffer.data + at);
+  [[gnu::always_inline]] void prefetchRow(size_t number, size_t row) const {
+    prefetch(layout == Layout::Offsets ? chunks[number].offsets.from(row).data
+                                       : rowAt(number, row));
   }
 };
 

@@ -18,7 +18,7 @@ void readNumbers(const Field& field, Block block, uint64_t* ordinals) {
   if (field.nanFirst) order.nanKey = 0;
   const Column& column = field.rows.column;
   const size_t width = column.width;
-  const auto read = [&](size_t chunk, size_t row, size_t to, size_t count) {
+  const auto read = [&, order, width](size_t chunk, size_t row, size_t to, size_t count) {
     const Buffer& from = column.chunks[chunk].values;
     uint64_t* own = ordinals + (to - block.first);
     if ((row + count) * width > from.bytes) {
@@ -29,8 +29,10 @@ void readNumbers(const Field& field, Block block, uint64_t* ordinals) {
     const std::byte* first = from.data + row * width + field.at;
     if (order.floatMask != 0) {
       for (size_t i = 0; i < count; ++i) own[i] = order.encode(load<Key>(first + i * width));
+    } else if (const Key flip = order.flip; width == sizeof(Key)) {
+      for (size_t i = 0; i < count; ++i) own[i] = load<Key>(first + i * sizeof(Key)) ^ flip;
     } else {
-      for (size_t i = 0; i < count; ++i) own[i] = load<Key>(first + i * width) ^ order.flip;
+      for (size_t i = 0; i < count; ++i) own[i] = load<Key>(first + i * width) ^ flip;
     }
   };
   field.rows.picks.forEachRun(column, block, read);

@@ -32,22 +32,27 @@ struct Picks {
   size_t length() const { return offsetOf(starts.size()); }
   bool areSingleRows() const { return offsets.empty() && scale == 1; }
 
+  size_t offsetOf(size_t run) const { return (offsets.empty() ? run : offsets[run]) * scale; }
+
+  // The run that gives row `to` of the result.
+  size_t runAt(size_t to) const {
+    if (offsets.empty()) return to / scale;
+    return std::ranges::upper_bound(offsets, static_cast<int64_t>(to / scale)) - offsets.begin() -
+           1;
+  }
+
   // Calls visit(chunk, row, to, count) with the parts of runs that go to `block` of the result.
   template <class Visit>
   void forEachRun(const Column& column, Block block, const Visit& visit) const {
-    constexpr size_t kAhead = 24;
-    const auto prefetch = [&](size_t run) {
-      if (run < starts.size()) column.prefetch(starts[run].chunk(), starts[run].row() * scale);
-    };
     if (areSingleRows()) {
       for (size_t to = block.first; to < block.end; ++to) {
-        prefetch(to + kAhead);
+        prefetchRun(column, to + kPrefetchDistance);
         visit(starts[to].chunk(), starts[to].row(), to, 1);
       }
       return;
     }
     for (size_t to = block.first, run = runAt(to); to < block.end; ++run) {
-      prefetch(run + kAhead);
+      prefetchRun(column, run + kPrefetchDistance);
       const size_t end = std::min(offsetOf(run + 1), block.end);
       if (end == to) continue;
       visit(starts[run].chunk(), starts[run].row() * scale + to - offsetOf(run), to, end - to);
@@ -57,22 +62,16 @@ struct Picks {
 
   // Calls visit(chunk, row, to).
   template <class Visit>
-  void forEachRow(const Column& column, Block block, const Visit& visit) const {
-    forEachRun(column, block,
-               [&](size_t chunk, size_t row, size_t to, size_t count)
-                   __attribute__((always_inline)) {
-                     for (size_t i = 0; i < count; ++i) visit(chunk, row + i, to + i);
-                   });
+  [[gnu::flatten]] void forEachRow(const Column& column, Block block, const Visit& visit) const {
+    forEachRun(column, block, [&](size_t chunk, size_t row, size_t to, size_t count) {
+      for (size_t i = 0; i < count; ++i) visit(chunk, row + i, to + i);
+    });
   }
 
  private:
-  size_t offsetOf(size_t run) const { return (offsets.empty() ? run : offsets[run]) * scale; }
-
-  size_t runAt(size_t to) const {
-    if (scale == 0) return 0;
-    if (offsets.empty()) return to / scale;
-    return std::ranges::upper_bound(offsets, static_cast<int64_t>(to / scale)) - offsets.begin() -
-           1;
+  // GCC takes a function that only prefetches for one with no effect, unless it is inlined first.
+  [[gnu::always_inline]] void prefetchRun(const Column& column, size_t run) const {
+    if (run < starts.size()) column.prefetchRow(starts[run].chunk(), starts[run].row() * scale);
   }
 };
 

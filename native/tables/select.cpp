@@ -41,15 +41,36 @@ class Selector {
     std::partial_sum(starts.begin(), starts.end(), starts.begin(), [](auto a, auto b) {
       return SelectedCounts{a.chosen + b.chosen, a.tied + b.tied};
     });
-    tasks_.inBlocks(keys_.size(), [&](Block block) { write(block, starts[block.number]); });
+    tasks_.inBlocks(keys_.size(), [&](Block block) {
+      const SelectedCounts at = starts[block.number];
+      if (at != starts[block.number + 1]) write(block, at);
+    });
     return starts.back();
   }
 
  private:
-  size_t groupAt(size_t i) const {
-    // A column that changes between being measured and packed gives groups out of range.
-    const auto& groups = selection_.groups;
-    return groups.empty() ? 0 : std::min<size_t>(groups[i], selection_.quotas.size() - 1);
+  // Calls visit(position, group) for at least the keys that aren't above their group's cutoff.
+  template <class CutoffOf, class Visit>
+  void forEachWithin(Block block, const CutoffOf& cutoffOf, const Visit& visit) const {
+    const Key* keys = keys_.data();
+    if (const uint32_t* groups = selection_.groups.data()) {
+      // A column that changes between being measured and packed gives groups out of range.
+      const size_t last = selection_.quotas.size() - 1;
+      for (size_t i = block.first; i < block.end; ++i) {
+        const size_t group = std::min<size_t>(groups[i], last);
+        if (keys[i] <= cutoffOf(group)) visit(i, group);
+      }
+      return;
+    }
+    // Most stretches have none, which a vector loop finds out.
+    constexpr size_t kStretch = 64;
+    for (size_t first = block.first; first < block.end; first += kStretch) {
+      const size_t end = std::min(block.end, first + kStretch);
+      const auto cutoff = static_cast<Key>(cutoffOf(0));
+      Key within = 0;
+      for (size_t i = first; i < end; ++i) within |= keys[i] <= cutoff;
+      for (size_t i = first; within != 0 && i < end; ++i) visit(i, 0);
+    }
   }
 
   // Each group's last place. The keys below it come off its quota.
@@ -65,10 +86,10 @@ class Selector {
       const Block block = blockAt(task * kPrime % blocks, keys_.size());
       ofWorkers[worker].resize(quotas.size());
       RunningLeast* least = ofWorkers[worker].data();
-      for (size_t i = block.first; i < block.end; ++i) {
-        const size_t group = groupAt(i);
+      const auto cutoffOf = [least](size_t group) { return least[group].cutoff; };
+      forEachWithin(block, cutoffOf, [&](size_t i, size_t group) {
         if (keys_[i] < least[group].cutoff) least[group].add(keys_[i], quotas[group]);
-      }
+      });
     });
     cutoffs_.resize(quotas.size());
     tasks_.inBlocks(quotas.size(), [&](Block block) {
@@ -87,10 +108,10 @@ class Selector {
 
   template <class Visit>
   void forEachKept(Block block, const Visit& visit) const {
-    for (size_t i = block.first; i < block.end; ++i) {
-      const uint64_t cutoff = cutoffs_[groupAt(i)];
-      if (keys_[i] <= cutoff) visit(i, keys_[i] == cutoff);
-    }
+    const auto cutoffOf = [cutoffs = cutoffs_.data()](size_t group) { return cutoffs[group]; };
+    forEachWithin(block, cutoffOf, [&](size_t i, size_t group) {
+      if (keys_[i] <= cutoffs_[group]) visit(i, keys_[i] == cutoffs_[group]);
+    });
   }
 
   void write(Block block, SelectedCounts at) const {

@@ -20,6 +20,8 @@ struct Selection {
 struct SelectedCounts {
   int32_t chosen;
   int32_t tied;
+
+  bool operator==(const SelectedCounts&) const = default;
 };
 
 SelectedCounts selectRows(const Tasks& tasks, const Selection& selection);

@@ -5,7 +5,10 @@
 #include <bit>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <utility>
+
+#include "common/portable.h"
 
 namespace hipsort::tables {
 namespace {
@@ -41,30 +44,42 @@ struct String {
 class alignas(64) Interner {
  public:
   explicit Interner(size_t rows)
-      : slotBits_(std::clamp(static_cast<int>(std::bit_width(rows)) + 1, 4, kMostSlotBits)) {}
+      : shift_(64 - std::clamp(static_cast<int>(std::bit_width(rows)), 4, kMostSlotBits)),
+        slots_((~uint64_t{0} >> shift_) + kMostProbes) {}
 
   std::vector<String> strings;
 
   uint32_t idOf(std::string_view string) {
-    if (slots_.empty()) slots_.resize((size_t{1} << slotBits_) + kMostProbes);
     const uint64_t word = wordOf(string);
-    const auto id = static_cast<uint32_t>(strings.size());
-    uint32_t* slot = &slots_[hashOf(word, string) >> (64 - slotBits_)];
-    for (const uint32_t* end = slot + kMostProbes; slot < end; ++slot) {
-      if (*slot == 0) {
-        if (id < slots_.size() / 4) *slot = id + 1;
-        break;
-      }
-      const String& known = strings[*slot - 1];
-      if (known.word == word && (!hasMore(word) || known.from(0) == string)) return known.id;
-    }
-    strings.push_back({word, string.data(), static_cast<uint32_t>(string.size()), id});
-    return id;
+    const uint64_t hash = hashOf(word, string);
+    Slot* first = &slots_[hash >> shift_];
+    if (first->tag == word && !hasMore(word)) return first->id;
+    return search(string, hasMore(word) ? (hash & ~0xFFULL) | (kWordBytes + 1) : word, first);
   }
 
  private:
-  static constexpr int kMostSlotBits = 17;
-  static constexpr size_t kMostProbes = 8;
+  struct Slot {
+    uint64_t tag = kFree;  // A short string's word, or a long one's hash.
+    uint32_t id = 0;
+  };
+
+  static constexpr int kMostSlotBits = 16;
+  static constexpr size_t kMostProbes = 4;
+  static constexpr uint64_t kFree = 0xFF;
+
+  [[gnu::noinline]] uint32_t search(std::string_view string, uint64_t tag, Slot* first) {
+    const auto id = static_cast<uint32_t>(strings.size());
+    Slot* free = first;  // Where all are taken, the new string is the likelier to come again.
+    for (Slot& slot : std::span(first, kMostProbes)) {
+      if (slot.tag == tag && (!hasMore(tag) || strings[slot.id].from(0) == string)) return slot.id;
+      if (slot.tag != kFree) continue;
+      free = &slot;
+      break;
+    }
+    *free = {tag, id};
+    strings.push_back({0, string.data(), static_cast<uint32_t>(string.size()), id});
+    return id;
+  }
 
   // Only the high bits are well mixed. std::hash would take longer than all the rest.
   static uint64_t hashOf(uint64_t word, std::string_view string) {
@@ -77,8 +92,8 @@ class alignas(64) Interner {
     return hash;
   }
 
-  int slotBits_;
-  std::vector<uint32_t> slots_;  // An id plus one.
+  int shift_;
+  std::vector<Slot> slots_;
 };
 
 // The length of the start that all share, of which `depth` bytes are known.
@@ -215,22 +230,24 @@ std::vector<int32_t> ranksOf(const Tasks& tasks, std::span<const std::span<const
 size_t rankStrings(const Tasks& tasks, const Rows& rows, std::span<int32_t> ranks) {
   // Short, since a row may be long.
   constexpr size_t kRows = 2048;
-  std::vector<Interner> interners(tasks.threads(), Interner(ranks.size()));
-  std::vector<size_t> workers((ranks.size() + kRows - 1) / kRows);
+  std::vector<std::optional<Interner>> interners(tasks.threads());
+  std::vector<size_t> workers(ceilDiv(ranks.size(), kRows));
   tasks.run(workers.size(), [&](size_t block, size_t worker) {
     workers[block] = worker;
-    Interner& interner = interners[worker];
-    rows.forEach(blockAt(block, ranks.size(), kRows), [&](size_t chunk, size_t row, size_t to) {
-      ranks[to] = rows.mask.bitAt(to)
+    Interner& interner =
+        interners[worker] ? *interners[worker] : interners[worker].emplace(ranks.size());
+    const auto intern = [&, ranks, mask = rows.mask](size_t chunk, size_t row, size_t to) {
+      ranks[to] = mask.bitAt(to)
                       ? static_cast<int32_t>(interner.idOf(rows.column.stringAt(chunk, row)))
                       : -1;
-    });
+    };
+    rows.forEach(blockAt(block, ranks.size(), kRows), intern);
   });
 
   std::vector<std::span<const String>> parts;
   std::vector<size_t> firstIds{0};
-  for (const Interner& interner : interners) {
-    const std::span strings = interner.strings;
+  for (const auto& interner : interners) {
+    const auto strings = interner ? std::span(interner->strings) : std::span<const String>();
     for (size_t at = 0; at < strings.size(); at += kBlockRows) {
       parts.push_back(strings.subspan(at, std::min(kBlockRows, strings.size() - at)));
     }

@@ -59,54 +59,118 @@ void locateEach(const Tasks& tasks, std::span<const T> indices, std::span<const 
   });
 }
 
-// The loads are independent, so the processor overlaps their cache misses by itself.
-template <size_t kWidth>
-void takeNarrowRows(const Rows& rows, Block block, std::byte* values) {
-  const Chunk* chunks = rows.column.chunks.data();
-  const Position* starts = rows.picks.starts.data();
-  for (size_t to = block.first; to < block.end; ++to) {
-    static constexpr std::array<std::byte, kWidth> kZeros{};
-    const Buffer& from = chunks[starts[to].chunk()].values;
-    const size_t at = starts[to].row() * kWidth;
-    std::memcpy(values + to * kWidth,
-                at < from.bytes / kWidth * kWidth ? from.data + at : kZeros.data(), kWidth);
+// Calls use(i, find(i)) for each i from `first` to `end - 1`, some steps after fetch(find(i)). A
+// batch is found before any of it is fetched, as looking up chunks would queue behind the cache
+// misses.
+template <class Find, class Fetch, class Use>
+[[gnu::flatten]] void pipelined(size_t first, size_t end, Find find, Fetch fetch, Use use) {
+  std::array<decltype(find(first)), 1024> found;
+  for (; first < end; first += found.size()) {
+    const size_t count = std::min(found.size(), end - first);
+    for (size_t i = 0; i < count; ++i) found[i] = find(first + i);
+    for (size_t i = 0; i < count + kPrefetchDistance; ++i) {
+      if (i < count) fetch(found[i]);
+      if (i >= kPrefetchDistance) use(first + i - kPrefetchDistance, found[i - kPrefetchDistance]);
+    }
   }
 }
 
-void takeRuns(const Rows& rows, Block block, std::byte* values) {
-  // Most strings are short, and one copy of a fixed size is quicker than a call.
-  constexpr size_t kShort = 32;
-  const size_t width = rows.column.width;
-  const Chunk* chunks = rows.column.chunks.data();
-  rows.picks.forEachRun(rows.column, block, [=](size_t chunk, size_t row, size_t to, size_t count) {
-    const Buffer& from = chunks[chunk].values;
-    const size_t at = row * width;
-    const size_t bytes = count * width;
-    if (bytes <= kShort && at + kShort <= from.bytes && to * width + kShort <= block.end * width) {
-      std::memcpy(values + to * width, from.data + at, kShort);
-      return;
-    }
-    const size_t present = at < from.bytes ? std::min(bytes, from.bytes - at) : 0;
-    if (present > 0) std::memcpy(values + to * width, from.data + at, present);
-    std::fill_n(values + to * width + present, bytes - present, std::byte{});
+// Each row looks up its chunk. With thousands of those, only a dense table stays in the cache.
+template <class Part>
+auto ofEachChunk(const Column& column, const Part& part) {
+  std::vector<decltype(part(Chunk{}))> parts(column.chunks.size());
+  std::ranges::transform(column.chunks, parts.begin(), part);
+  return parts;
+}
+
+using Bytes = std::span<const std::byte>;
+
+// What is read at once may lie across two cache lines.
+template <size_t kBytes>
+[[gnu::always_inline]] inline void prefetchBytes(const void* at) {
+  prefetch(at);
+  if (kBytes > 8)
+    prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + kBytes - 1));
+}
+
+template <size_t kWidth>
+void takeNarrowRows(const Rows& rows, const Bytes* chunks, Block block, std::byte* values) {
+  static constexpr std::array<std::byte, kWidth> kZeros{};
+  const auto find = [chunks, starts = rows.picks.starts](size_t to) {
+    const Bytes from = chunks[starts[to].chunk()];
+    const size_t at = starts[to].row() * kWidth;
+    return at + kWidth <= from.size() ? &from[at] : kZeros.data();
+  };
+  const auto fetch = [](const std::byte* from)
+                         __attribute__((always_inline)) { prefetchBytes<kWidth>(from); };
+  pipelined(block.first, block.end, find, fetch, [values](size_t to, const std::byte* from) {
+    std::memcpy(values + to * kWidth, from, kWidth);
   });
 }
 
-void takeBlock(const Rows& rows, Block block, std::byte* values) {
+void takeRuns(const Rows& rows, const Bytes* chunks, Block block, std::byte* values) {
+  // Most strings are short, and one copy of a fixed size is quicker than a call.
+  constexpr size_t kShort = 16;
+  const Picks picks = rows.picks;
+  const size_t width = rows.column.width;
+  // All that the chunk has from the run's start on.
+  const auto find = [=](size_t run) {
+    const size_t skipped = std::max(picks.offsetOf(run), block.first) - picks.offsetOf(run);
+    const Bytes from = chunks[picks.starts[run].chunk()];
+    return from.subspan(
+        std::min((picks.starts[run].row() * picks.scale + skipped) * width, from.size()));
+  };
+  const auto fetch = [](Bytes from)
+                         __attribute__((always_inline)) { prefetchBytes<kShort>(from.data()); };
+  const std::byte* end = values + block.end * width;
+  const auto copy = [=, to = values + block.first * width](size_t run, Bytes from) mutable {
+    std::byte* next = values + std::min(picks.offsetOf(run + 1), block.end) * width;
+    const size_t bytes = next - to;
+    if (bytes <= kShort && from.size() >= kShort && end - to >= ptrdiff_t{kShort}) {
+      std::memcpy(to, from.data(), kShort);
+    } else {
+      std::fill(std::copy_n(from.data(), std::min(bytes, from.size()), to), next, std::byte{});
+    }
+    to = next;
+  };
+  pipelined(picks.runAt(block.first), picks.runAt(block.end - 1) + 1, find, fetch, copy);
+}
+
+void takeBlock(const Rows& rows, const Bytes* chunks, Block block, std::byte* values) {
   switch (rows.picks.areSingleRows() ? rows.column.width : 0) {
     case 1:
-      return takeNarrowRows<1>(rows, block, values);
+      return takeNarrowRows<1>(rows, chunks, block, values);
     case 2:
-      return takeNarrowRows<2>(rows, block, values);
+      return takeNarrowRows<2>(rows, chunks, block, values);
     case 4:
-      return takeNarrowRows<4>(rows, block, values);
+      return takeNarrowRows<4>(rows, chunks, block, values);
     case 8:
-      return takeNarrowRows<8>(rows, block, values);
+      return takeNarrowRows<8>(rows, chunks, block, values);
     case 16:
-      return takeNarrowRows<16>(rows, block, values);
+      return takeNarrowRows<16>(rows, chunks, block, values);
     default:
-      return takeRuns(rows, block, values);
+      return takeRuns(rows, chunks, block, values);
   }
+}
+
+// Calls visit(to, extent) for rows that have offsets.
+template <class Visit>
+void forEachExtent(const Rows& rows, const Offsets* chunks, Block block, const Visit& visit) {
+  const Buffer mask = rows.mask;
+  const Column& column = rows.column;
+  if (!rows.picks.areSingleRows()) {
+    return rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
+      visit(to, mask.bitAt(to) ? column.extentAt(chunk, row) : Extent{});
+    });
+  }
+  const Position* starts = rows.picks.starts.data();
+  const auto find = [=](size_t to) { return chunks[starts[to].chunk()].from(starts[to].row()); };
+  const auto fetch = [](Offsets offsets) __attribute__((always_inline)) {
+    prefetchBytes<2 * sizeof(int64_t)>(offsets.data);
+  };
+  pipelined(block.first, block.end, find, fetch, [&, mask, starts](size_t to, Offsets offsets) {
+    visit(to, mask.bitAt(to) ? column.extentOf(starts[to].chunk(), offsets) : Extent{});
+  });
 }
 
 // Fills a block of a bitmap from its first bit on.
@@ -152,8 +216,10 @@ void takeValues(const Tasks& tasks, const Rows& rows, std::byte* values) {
   constexpr size_t kBlockBytes = size_t{256} << 10;
   const size_t width = rows.column.width;
   if (width == 0) return;
+  const auto chunks = ofEachChunk(
+      rows.column, [](const Chunk& chunk) -> Bytes { return chunk.values.as<std::byte>(); });
   const auto take = [&](Block block) {
-    takeBlock(rows, block, values);
+    takeBlock(rows, chunks.data(), block, values);
     for (size_t to = block.first; rows.mask.bytes > 0 && to < block.end; ++to) {
       if (!rows.mask.bitAt(to)) std::memset(values + to * width, 0, width);
     }
@@ -177,17 +243,25 @@ size_t takeBits(const Tasks& tasks, const Rows& rows, std::span<uint64_t> words)
   return std::reduce(counts.begin(), counts.end());
 }
 
-size_t takeExtents(const Tasks& tasks, const Rows& rows, std::span<Position> starts,
-                   std::span<int32_t> offsets, std::span<int64_t> wideOffsets) {
+size_t takeExtents(const Tasks& tasks, const Rows& rows, std::span<const StringView> views,
+                   std::span<Position> starts, std::span<int32_t> offsets,
+                   std::span<int64_t> wideOffsets) {
+  const auto chunks = ofEachChunk(rows.column, [](const Chunk& chunk) { return chunk.offsets; });
   std::vector<size_t> sums(blocksOf(rows.length()) + 1);
   tasks.inBlocks(rows.length(), [&](Block block) {
     size_t sum = 0;
-    rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
-      const Extent extent = rows.mask.bitAt(to) ? rows.column.extentAt(chunk, row) : Extent{};
+    const auto add = [&sum, starts, offsets](size_t to, Extent extent) {
       starts[to] = Position::of(extent.source, extent.start);
       sum += extent.size;
       offsets[to + 1] = static_cast<int32_t>(sum);
-    });
+    };
+    if (views.empty()) {
+      forEachExtent(rows, chunks.data(), block, add);
+    } else {
+      rows.forEach(block, [&](size_t chunk, size_t /*row*/, size_t to) {
+        add(to, rows.column.extentOf(chunk, views[to]));
+      });
+    }
     sums[block.number + 1] = sum;
   });
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
@@ -264,9 +338,9 @@ void takeUnionOffsets(const Tasks& tasks, const Rows& rows, std::span<const int8
 
   tasks.inBlocks(rows.length(), [&](Block block) {
     rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
-      const Buffer& from = rows.column.chunks[chunk].offsets;
-      const uint64_t offset = row < from.length ? from.indexAt(row) : 0;
-      if (offset >= rows.column.chunks[chunk].targets) {
+      const Offsets& from = rows.column.chunks[chunk].offsets;
+      const uint64_t offset = row < from.length ? from[row] : 0;
+      if (offset >= from.most) {
         rows.column.failCorrupt("an offset of a union passes its children");
       }
       offsets[to] = histograms[block.number][idAt(to)]++;

@@ -16,10 +16,12 @@ void takeValues(const Tasks& tasks, const Rows& rows, std::byte* values);
 // Returns the number of set bits. Those behind the last row are clear.
 size_t takeBits(const Tasks& tasks, const Rows& rows, std::span<uint64_t> words);
 
-// The picks of the rows' elements or bytes. `offsets` has one more entry than there are rows, as
-// has `wideOffsets` unless it is empty. Returns the total; past 2^31 - 1, the offsets are unusable.
-size_t takeExtents(const Tasks& tasks, const Rows& rows, std::span<Position> starts,
-                   std::span<int32_t> offsets, std::span<int64_t> wideOffsets);
+// The picks of the rows' elements or bytes. A column of views gives those that it has taken
+// already. `offsets` has one more entry than there are rows, as has `wideOffsets` unless it is
+// empty. Returns the total; past 2^31 - 1, the offsets are unusable.
+size_t takeExtents(const Tasks& tasks, const Rows& rows, std::span<const StringView> views,
+                   std::span<Position> starts, std::span<int32_t> offsets,
+                   std::span<int64_t> wideOffsets);
 
 // Points taken views at their bytes: at `offsets` of a new buffer, or without those at `starts`.
 void repointViews(const Tasks& tasks, std::span<StringView> views, std::span<const Position> starts,

@@ -68,6 +68,7 @@ interface Arguments {
   takeBits: { rows: Rows; bits: Uint8Array };
   takeExtents: {
     rows: Rows;
+    views?: Uint8Array;
     starts: BigUint64Array;
     offsets: Int32Array;
     wideOffsets: BigInt64Array | undefined;

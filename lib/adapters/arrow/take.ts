@@ -136,19 +136,22 @@ export class Taker {
   }
 
   /** The picks of the rows' elements or bytes, and the rows' new offsets. */
-  async #extents(rows: Rows, wide = false): Promise<{ elements: Picks; offsets: Numbers }> {
-    const count = rows.picks.length;
+  async #extents(
+    source: { rows: Rows; views?: Uint8Array },
+    wide = false,
+  ): Promise<{ elements: Picks; offsets: Numbers }> {
+    const count = source.rows.picks.length;
     const starts = uninitialised(BigUint64Array, count);
     const offsets = uninitialised(Int32Array, count + 1);
     const wideOffsets = wide ? uninitialised(BigInt64Array, count + 1) : undefined;
-    const given = { rows, starts, offsets, wideOffsets };
+    const given = { ...source, starts, offsets, wideOffsets };
     const length = await run('takeExtents', given, count * ROW_BYTES, this.#signal);
     return { elements: { starts, offsets, scale: 1, length }, offsets: wideOffsets ?? offsets };
   }
 
   async #strings(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
     const rows = { column: stringsOf(column), picks, mask };
-    const { elements, offsets } = await this.#extents(rows, hasWideOffsets(column));
+    const { elements, offsets } = await this.#extents({ rows }, hasWideOffsets(column));
     requireShortEnough(column, elements);
     const bytes = { column: fixedBuffers(column, 1), picks: elements };
     return { offsets, values: await takeValues(Uint8Array, bytes, this.#signal) };
@@ -161,7 +164,11 @@ export class Taker {
   async #views(rows: Rows): Promise<Layout> {
     const buffers = rows.column.buffers as Uint8Array[];
     const views = await takeValues(Uint8Array, rows, this.#signal);
-    const { elements } = await this.#extents(rows);
+    if (lengthOf(buffers) === 0) return { values: views, variadic: [] };
+    const { elements } = await this.#extents({
+      rows: { ...rows, column: { ...rows.column, values: [] } },
+      views,
+    });
     if (elements.length === 0) return { values: views, variadic: [] };
     const copies = elements.length <= Math.min(lengthOf(buffers), MOST_ELEMENTS);
     const given = {
@@ -177,7 +184,7 @@ export class Taker {
 
   async #lists(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
     const rows = { column: offsetsOf(column), picks, mask };
-    const { elements, offsets } = await this.#extents(rows, hasWideOffsets(column));
+    const { elements, offsets } = await this.#extents({ rows }, hasWideOffsets(column));
     return { offsets, ...(await this.#children(column, () => elements)) };
   }
 
