@@ -1,4 +1,6 @@
 // The addon's calls for the doctor and the benchmark, which are no part of the public API.
+import { availableParallelism } from 'node:os';
+
 import type { Device } from '../runtime/device.js';
 
 /** Queues `work` with a GPU algorithm forced, or with the planner's choice if none is named. */
@@ -9,4 +11,9 @@ export function withAlgorithm<T>(device: Device, algorithm: string | undefined, 
   } finally {
     device.addon.forceAlgorithm(device.index, '');
   }
+}
+
+/** How many threads the CPU backend uses until `setThreads` is called. */
+export function cpuThreads(): number {
+  return Number(process.env.HIPSORT_THREADS) || availableParallelism();
 }
