@@ -1,5 +1,5 @@
 // Tables that are odd, corrupt or large, and calls that are cut short.
-import { cpSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
@@ -11,7 +11,7 @@ import { expectSameBits } from './support/check.js';
 import { root, runModule } from './support/child.js';
 import { randomBits, range } from './support/data.js';
 import { namedDevices, tooLarge } from './support/devices.js';
-import { rowsOf, throughIPC } from './support/tables.js';
+import { rowsOf, throughIPC, withRoomFor } from './support/tables.js';
 
 const { Field, makeData, makeVector, Table, vectorFromArray } = arrow;
 const utf8 = new arrow.Utf8();
@@ -181,7 +181,9 @@ describe('corrupt columns are named', () => {
 
   test('views, codes, type ids and values that are missing', async () => {
     const views = new Uint8Array(17 * 16).fill(1);
-    await expectNamed(sortTable(tableOf({ type: new arrow.Utf8View(), views, variadicBuffers: [views] }), 'n'));
+    await expectNamed(
+      sortTable(tableOf({ type: new arrow.Utf8View(), views, variadicBuffers: [views] }), 'n'),
+    );
     const type = new arrow.Dictionary(utf8, new arrow.Int32());
     await expectNamed(
       sortTable(tableOf({ type, data: swapped, dictionary: makeVector(strings) }), 'bad'),
@@ -311,27 +313,26 @@ describe.each(namedDevices)('on %s', (_, device) => {
     });
     const by = ['a', { column: 'b', descending: true }];
     const whole = await argsortTable(table, by, { device });
-    const { limitBytes, liveBytes } = device.memory();
-    device.setMemoryLimit(liveBytes + (2 << 20));
-    try {
+    const { liveBytes } = device.memory();
+    await withRoomFor(device, 2 << 20, async () => {
       expectSameBits(await argsortTable(table, by, { device }), whole);
       expect(rowsOf(await topkTable(table, 9, by, { device }))).toEqual(
         rowsOf(await takeTable(table, whole.subarray(0, 9))),
       );
-    } finally {
-      device.setMemoryLimit(limitBytes);
-    }
+    });
     expect(device.memory().liveBytes).toBe(liveBytes);
   });
 });
 
-// Each runs in a process of its own, and counts that thread's CPU time, which other tests can't stretch.
+/** It starts with the thread's CPU time, which other processes can't stretch as they do the clock's. */
+const SCHEDULER_STATS = '/proc/thread-self/schedstat';
+
 describe.skipIf(tooLarge(2e7))('large columns', () => {
   const prelude = `
     import { readFileSync } from 'node:fs';
     import * as arrow from 'apache-arrow';
     import { argsortTable, sortTable, takeTable } from 'hipsort/arrow';
-    const threadMs = () => Number(readFileSync('/proc/thread-self/schedstat', 'utf8').split(' ')[0]) / 1e6;
+    const threadMs = () => Number(readFileSync('${SCHEDULER_STATS}', 'utf8').split(' ')[0]) / 1e6;
     const scrambled = (length) => new Int32Array(length).map((_, i) => Math.imul(i, 0x9e3779b1));
     const tableOf = (props) => {
       const x = arrow.makeVector(arrow.makeData(props));
@@ -353,8 +354,10 @@ describe.skipIf(tooLarge(2e7))('large columns', () => {
     return JSON.parse(stdout);
   };
 
-  test('they are moved and ranked off the event loop, in about one copy', () => {
-    const results = run(`
+  test.runIf(existsSync(SCHEDULER_STATS))(
+    'they are moved and ranked off the event loop, in about one copy',
+    () => {
+      const results = run(`
       const results = [];
       hipsort.openDevice('cpu');
       await sortTable(strings(1e5, 4), 'x', { device: 'cpu' });
@@ -370,12 +373,13 @@ describe.skipIf(tooLarge(2e7))('large columns', () => {
         results.push({ longest, turns, copies: (1024 * process.resourceUsage().maxRSS - before) / table.data[0].byteLength });
       }
       console.log(JSON.stringify(results));`);
-    expect(results[0].copies).toBeLessThan(1.2);
-    for (const { longest, turns } of results) {
-      expect(longest).toBeLessThan(20);
-      expect(turns).toBeGreaterThan(3);
-    }
-  });
+      expect(results[0].copies).toBeLessThan(1.2);
+      for (const { longest, turns } of results) {
+        expect(longest).toBeLessThan(20);
+        expect(turns).toBeGreaterThan(3);
+      }
+    },
+  );
 
   test('an abort rejects before the next turn of the event loop, and ends the copy', () => {
     const { rejected, copied } = run(

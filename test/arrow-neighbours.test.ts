@@ -1,25 +1,28 @@
 // Tables as Polars writes them, with DuckDB's order as the reference.
 import { join } from 'node:path';
 
-import { tableFromIPC } from 'apache-arrow';
+import { IntervalMonthDayNano, makeData, makeVector, Table, tableFromIPC } from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
 import { argsortTable, sortTable, topkTable } from '../lib/adapters/arrow/index.js';
 import { expectSameBits } from './support/check.js';
 import { root } from './support/child.js';
+import { randomWords, range } from './support/data.js';
 import { devices, tooLarge } from './support/devices.js';
 import { loadNeighbour, neighboursAreMissing } from './support/neighbours.js';
-import { referenceRows, rowsOf } from './support/tables.js';
+import { referenceRows, rowsOf, withRoomFor } from './support/tables.js';
 
 const FLIGHTS = join(root, 'node_modules/vega-datasets/data/flights-3m.parquet');
 
 async function duckRows(query) {
   const instance = await loadNeighbour('@duckdb/node-api').DuckDBInstance.create();
   const connection = await instance.connect();
-  await connection.run(
-    'CREATE TABLE flights AS SELECT *, file_row_number::INTEGER AS row FROM read_parquet($1, file_row_number = true)',
-    [FLIGHTS],
-  );
+  if (query.includes('flights')) {
+    await connection.run(
+      'CREATE TABLE flights AS SELECT *, file_row_number::INTEGER AS row FROM read_parquet($1, file_row_number = true)',
+      [FLIGHTS],
+    );
+  }
   const [rows] = await (await connection.run(query)).getColumns();
   instance.closeSync();
   return Int32Array.from(rows);
@@ -36,11 +39,43 @@ describe.skipIf(neighboursAreMissing())('from Polars', () => {
       QUALIFY row_number() OVER (PARTITION BY origin ORDER BY delay DESC, row) <= 3
       ORDER BY origin, delay DESC, row`);
     expect(sorted).toHaveLength(3e6);
+    const rowColumn = (table) => Int32Array.from(table.getChild('row').toArray());
     for (const device of devices) {
-      expectSameBits(await argsortTable(flights, ['origin', byDelay, 'date'], { device }), sorted);
-      const best = await topkTable(flights, 3, [byDelay], { device, groupBy: ['origin'] });
-      expectSameBits(Int32Array.from(best.getChild('row')), worst);
+      const by = ['origin', byDelay, 'date'];
+      expectSameBits(rowColumn(await sortTable(flights, by, { device })), sorted);
+      await withRoomFor(device, 16 << 20, async () => {
+        expectSameBits(await argsortTable(flights, by, { device }), sorted);
+        expectSameBits(
+          rowColumn(await topkTable(flights, 99, by, { device })),
+          sorted.slice(0, 99),
+        );
+        const best = await topkTable(flights, 3, [byDelay], { device, groupBy: ['origin'] });
+        expectSameBits(rowColumn(best), worst);
+      });
     }
+  });
+
+  test('intervals sort as in DuckDB', async () => {
+    const next = randomWords(4);
+    const spans = range(300).map(() => [
+      (next() % 5) - 2,
+      (next() % 91) - 45,
+      (next() % 9) * 12 - 48,
+    ]);
+    const words = spans.flatMap(([months, days, hours]) => [
+      months,
+      days,
+      ...new Int32Array(BigInt64Array.of(BigInt(hours) * 3_600n * 10n ** 9n).buffer),
+    ]);
+    const span = makeVector(
+      makeData({ type: new IntervalMonthDayNano(), data: Int32Array.from(words) }),
+    );
+    const values = spans.map((parts, row) => `(${row}, ${parts.join()})`).join();
+    expectSameBits(
+      await argsortTable(new Table({ span }), 'span'),
+      await duckRows(`SELECT row FROM (VALUES ${values}) t(row, m, d, h)
+        ORDER BY to_months(m) + to_days(d) + to_hours(h), row`),
+    );
   });
 
   test('string views, categories, lists and nulls, as a file and as a stream', async () => {

@@ -293,7 +293,8 @@ void repointViews(const Tasks& tasks, std::span<StringView> views, std::span<con
 void takeCodes(const Tasks& tasks, const Rows& rows, std::span<const int32_t> table,
                int32_t nullCode, const Buffer& codes, std::span<uint64_t> valid) {
   const auto codeAt = [&](const Chunk& chunk, size_t row) {
-    if (row >= chunk.values.length) return nullCode;
+    // Under a null struct, Arrow's builders leave a code 0 even where there is no entry.
+    if (row >= chunk.values.length || chunk.targets == 0) return nullCode;
     const uint64_t code = chunk.values.indexAt(row);
     if (code >= chunk.targets) rows.column.failCorrupt("a code lies outside its dictionary");
     return table[chunk.firstTarget + code];

@@ -86,3 +86,14 @@ export function referenceTopk(table, k, by, groupBy = []) {
   const order = referenceRows(table, [...groupBy, ...by]);
   return order.filter((row, i) => i < k || compareGroups(order[i - k], row) !== 0);
 }
+
+/** Runs `work` under a memory limit that leaves it `bytes`. */
+export async function withRoomFor(device, bytes, work) {
+  const { limitBytes, liveBytes } = device.memory();
+  device.setMemoryLimit(liveBytes + bytes);
+  try {
+    await work();
+  } finally {
+    device.setMemoryLimit(limitBytes);
+  }
+}

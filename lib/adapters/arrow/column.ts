@@ -111,7 +111,9 @@ export function bitsOf(column: Column, bitmapOf?: (chunk: Data) => unknown): Buf
 
 /** Undefined if no row is null. A union's nulls are its children's. */
 export function validityOf(column: Column): Buffers | undefined {
-  if (kindOf(column) === 'union' || !column.chunks.some(({ nullCount }) => nullCount > 0)) return;
+  const hasNulls =
+    kindOf(column) !== 'union' && column.chunks.some(({ nullCount }) => nullCount > 0);
+  if (!hasNulls) return undefined;
   return bitsOf(column, ({ nullCount, nullBitmap }) => (nullCount > 0 ? nullBitmap : undefined));
 }
 

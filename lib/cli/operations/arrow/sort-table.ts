@@ -10,6 +10,7 @@ import {
   type Operation,
   type Script,
 } from '../common/index.js';
+import { FOUR_COLUMNS } from './four-columns.js';
 import {
   adapter,
   arrow,
@@ -98,6 +99,7 @@ export const sortTable: Operation<Args> = {
         ...flightsByOrigin(ALL_COLUMNS, 1024),
         targets: [within(1.5, ours('one batch', flightsByOrigin(ALL_COLUMNS)))],
       },
+      FOUR_COLUMNS,
     ],
   },
 };
