@@ -63,7 +63,9 @@ void* Call::temporary(size_t bytes) {
   return allocation->data;
 }
 
-void Call::update(Allocation& state, std::shared_ptr<void> owner) {
+void Call::update(Allocation& state, std::shared_ptr<void> owner,
+                  std::function<void(DeferredErrors&)> shareErrors) {
+  step_.access.shareErrors = std::move(shareErrors);
   step_.access.writes.push_back({&state, 0, 0});
   step_.owner = std::move(owner);
 }

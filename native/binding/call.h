@@ -30,7 +30,9 @@ class Call : public CallSite {
   // Uninitialised memory through which one piece of the call's work feeds the next.
   void* temporary(size_t bytes);
   // State that the operation changes, and what keeps the memory that it points to alive.
-  void update(Allocation& state, std::shared_ptr<void> owner);
+  // `shareErrors` is as in Access.
+  void update(Allocation& state, std::shared_ptr<void> owner,
+              std::function<void(DeferredErrors&)> shareErrors);
 
   // Runs the work now on the host. On a device, all of a call's work is queued later, as one job.
   void run(const Work& work);

@@ -2,6 +2,7 @@
 // outputs.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -14,10 +15,15 @@ namespace hipsort {
 struct Access {
   std::vector<Span> reads;
   std::vector<Span> writes;
+  // For state that outlives the job. It takes on the errors of what is read, and adds its own.
+  std::function<void(DeferredErrors&)> shareErrors{};
 
   // What is written takes on the job's own deferred `errors`, and those of what is read.
   void propagateErrors(DeferredErrors errors = {}) const {
-    for (const Span& read : reads) read.collectErrors(errors);
+    DeferredErrors inherited;
+    for (const Span& read : reads) read.collectErrors(inherited);
+    if (shareErrors) shareErrors(inherited);
+    errors.insert(errors.end(), inherited.begin(), inherited.end());
     for (const Span& write : writes) write.setErrors(errors);
   }
 };
