@@ -279,7 +279,8 @@ test.for([
   [{ temperature: Infinity }, 'ERR_OUT_OF_RANGE', /temperature/],
   [{ topK: 1.5 }, 'ERR_OUT_OF_RANGE', /topK/],
   [{ topP: [NaN] }, 'ERR_OUT_OF_RANGE', /topP.*NaN/],
-  [{ minP: 2 }, 'ERR_OUT_OF_RANGE', /minP/],
+  [{ minP: -1 }, 'ERR_OUT_OF_RANGE', /minP/],
+  [{ topK: -2 }, 'ERR_OUT_OF_RANGE', /topK/],
   [{ step: 2 ** 32 }, 'ERR_OUT_OF_RANGE', /step/],
   [{ seed: 0.5 }, 'ERR_OUT_OF_RANGE', /seed/],
   [{ seed: ['1'] }, 'ERR_INVALID_ARG_TYPE', /seed\[0\]/],
@@ -289,11 +290,11 @@ test.for([
   [{ order: 'hf' }, 'ERR_INVALID_ARG_VALUE', /order/],
   [{ mask: new Int32Array(1) }, 'ERR_INVALID_ARG_VALUE', /mask must have 2 words/],
   [{ mask: new Uint8Array(2) }, 'ERR_INVALID_ARG_TYPE', /mask/],
-  [{ bias: { 1: 2 } }, 'ERR_INVALID_ARG_TYPE', /bias/],
+  [{ bias: { one: 2 } }, 'ERR_INVALID_ARG_TYPE', /bias/],
   [{ bias: new Map([[40, 1]]) }, 'ERR_OUT_OF_RANGE', /bias.*39.*40/],
   [{ bias: new Map([[4, NaN]]) }, 'ERR_OUT_OF_RANGE', /bias.*NaN/],
   [{ topLogprobs: 41 }, 'ERR_OUT_OF_RANGE', /topLogprobs/],
-  [{ shape: [2, 2, 10] }, 'ERR_INVALID_ARG_VALUE', /\[rows, vocab\]/],
+  [{ shape: [2, 2, 1, 10] }, 'ERR_INVALID_ARG_VALUE', /\[rows, vocab\]/],
   [{ logprobs: true, out: { tokens: new Int32Array(1) } }, 'ERR_INVALID_ARG_TYPE', /out.logprobs/],
 ])('%o is refused', ([options, code, message]) => {
   expectCode(() => sample(new Float32Array(40), options), code, message);
@@ -314,8 +315,8 @@ describe.each(namedDevices)('on %s', (_, device) => {
     expect([...out.tokens.downloadSync(), ...out.top.tokens.downloadSync()]).toEqual([1, 0, 1, 0]);
   });
 
-  test('more wide rows than one batch holds', () => {
-    const [rows, width] = [515, 257];
+  test('more full rows than one batch holds', () => {
+    const [rows, width] = [1283, 257];
     const logits = normalLogits(rows * width);
     using x = device.upload(logits, { shape: [rows, width] });
     using drawn = sample(x, { seed: 0 });

@@ -4,34 +4,15 @@ import { createSampler, sample } from '../lib/index.js';
 import { expectCode } from './support/check.js';
 import { range } from './support/data.js';
 import { gpus, namedDevices } from './support/devices.js';
-import { drawChecker, maskOf, normalLogits, repeated } from './support/sampling.js';
+import { follower as requestFollower } from './support/requests.js';
+import { maskOf, normalLogits, repeated } from './support/sampling.js';
 
 const VOCAB = 2100;
 const ROW = normalLogits(VOCAB, 4);
 
-/** Follows one request, and checks each of its tokens against the float64 reference. */
-function follower({
-  prompt = [],
-  output = [],
-  bias,
-  seed,
-  repetitionPenalty = 1,
-  frequencyPenalty = 0,
-  presencePenalty = 0,
-  ...filters
-}) {
-  const drawn = [...output];
-  return (token) => {
-    const logits = ROW.map((raw, id) => {
-      const count = drawn.filter((other) => other === id).length;
-      let logit = raw + (bias?.get(id) ?? 0);
-      if (count > 0 || prompt.includes(id))
-        logit = logit > 0 ? logit / repetitionPenalty : logit * repetitionPenalty;
-      return count > 0 ? logit - count * frequencyPenalty - presencePenalty : logit;
-    });
-    drawChecker(logits, filters)(token, seed, drawn.length);
-    drawn.push(token);
-  };
+function follower(request) {
+  const { draw } = requestFollower(request);
+  return (token) => draw(token, ROW);
 }
 
 const expectNoToken = (token) => expect(token).toBe(-1);

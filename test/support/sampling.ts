@@ -126,3 +126,15 @@ export function repeated(row, times) {
   for (let i = 0; i < times; i++) rows.set(row, i * row.length);
   return rows;
 }
+
+/** Peaked, as a model's logits are: rank r has −1.5 ln r, and the ranks are shuffled. */
+export function zipfLogits(width, seed = 1) {
+  const next = randomWords(seed);
+  const logits = new Float32Array(width);
+  for (let rank = 0; rank < width; rank++) {
+    const other = (next() >>> 4) % (rank + 1);
+    logits[rank] = logits[other];
+    logits[other] = -1.5 * Math.log(rank + 1);
+  }
+  return logits;
+}

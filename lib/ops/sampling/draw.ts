@@ -1,10 +1,32 @@
 // What `sample` and a sampler share: their logits, their mask and their result.
 import type { Float16ArrayLike, HalfDType } from '../../common/dtype.js';
+import { badArgument } from '../../common/errors.js';
+import { numbersOf } from '../../common/lists.js';
 import type { DeviceArray, Shape } from '../../runtime/array.js';
 import { DeviceResult } from '../operation.js';
+import { OPTIONAL, type Convert } from '../parameters.js';
 
 export type HostLogits = Float32Array | Uint16Array | Float16ArrayLike;
 export type DeviceLogits = DeviceArray<'float32' | HalfDType>;
+
+export type IntegerDType = 'int32' | 'uint32' | 'int64' | 'uint64';
+
+/** Token ids, on the host or beside the logits. Rows lie one behind the other, or are nested. */
+export type TokenIds =
+  | ArrayLike<number | bigint>
+  | readonly (readonly (number | bigint)[])[]
+  | DeviceArray<IntegerDType>;
+
+export const tokenIds: Convert = (ids, name, place) => {
+  if (!Array.isArray(ids)) return OPTIONAL.parameter!(ids, name, place, undefined);
+  const rows = ids as unknown[];
+  const [first] = rows;
+  if (!Array.isArray(first)) return numbersOf(rows, name);
+  if (!rows.every((row) => Array.isArray(row) && row.length === first.length)) {
+    throw badArgument('ERR_INVALID_ARG_VALUE', name, 'rows of one length, filled up with -1', ids);
+  }
+  return numbersOf(rows.flat(), name);
+};
 
 /** Options of every draw. */
 export interface DrawOptions {
@@ -14,7 +36,7 @@ export interface DrawOptions {
   width?: number | undefined;
 }
 
-/** Asks for the log-softmax of the raw logits. */
+/** Asks a sampler for logprobs. */
 export interface ReportOptions {
   /** Of each drawn token. */
   logprobs?: boolean | undefined;
@@ -23,7 +45,7 @@ export interface ReportOptions {
 }
 
 export interface HostDrawOptions<Out> {
-  /** `[vocab]`, the default, or `[rows, vocab]`. */
+  /** `[vocab]`, the default, `[rows, vocab]` or `[rows, positions, vocab]`. */
   shape?: Shape | undefined;
   /** Needed for the half types, which travel as `Uint16Array` bits. */
   dtype?: 'float32' | HalfDType | undefined;
@@ -45,4 +67,16 @@ export class DeviceDraw extends DeviceResult implements ResidentDraw {
   declare readonly tokens: DeviceArray<'int32'>;
   declare readonly logprobs?: DeviceArray<'float32'>;
   declare readonly top?: NonNullable<ResidentDraw['top']>;
+}
+
+/** The tokens of each position, with −1 behind the `counts` that each row drew. */
+export interface Verification<Tokens = Int32Array, Logprobs = Float32Array> extends Draw<Tokens, Logprobs> {
+  readonly counts: Tokens;
+}
+
+export type ResidentVerification = Verification<DeviceArray<'int32'>, DeviceArray<'float32'>>;
+
+/** A {@link Verification} on a device. */
+export class DeviceVerification extends DeviceDraw implements ResidentVerification {
+  declare readonly counts: DeviceArray<'int32'>;
 }

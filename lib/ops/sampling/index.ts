@@ -1,4 +1,13 @@
-export { DeviceDraw, type Draw, type DrawOptions, type ReportOptions } from './draw.js';
+export type { Bias } from './bias.js';
+export {
+  DeviceDraw,
+  DeviceVerification,
+  type Draw,
+  type DrawOptions,
+  type ReportOptions,
+  type TokenIds,
+  type Verification,
+} from './draw.js';
 export type { FilterOrder, RequestOptions } from './request.js';
 export { sample, type SampleOptions } from './sample.js';
 export {
@@ -7,4 +16,6 @@ export {
   type NextOptions,
   type SamplerOptions,
   type SlotOptions,
+  type VerifyOptions,
 } from './sampler.js';
+export { tokenLogprobs, type TokenLogprobsOptions } from './token-logprobs.js';

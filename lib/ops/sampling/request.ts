@@ -1,7 +1,5 @@
-// The options of one draw, and how the addon takes them.
-import { types } from 'node:util';
-
-import { badArgument } from '../../common/errors.js';
+// The options of one draw.
+import type { Bias } from './bias.js';
 
 /**
  * `'transformers'`: temperature, top-k, top-p, min-p. `'vllm'`: temperature, min-p, top-k, top-p.
@@ -9,39 +7,52 @@ import { badArgument } from '../../common/errors.js';
  */
 export type FilterOrder = 'transformers' | 'vllm' | 'llama.cpp';
 
-/** What decides a draw. In `sample`, the type parameters add the forms with one value a row. */
+/**
+ * What decides a draw. `null` means an option's default. In `sample`, the type parameters add the
+ * forms with one value a row.
+ */
 export interface RequestOptions<Numbers = never, Seeds = never, Biases = never> {
   /** The default is 1. Zero is greedy, with ties to the lower id. */
-  temperature?: number | Numbers | undefined;
-  /** Keeps exactly this many tokens. The default, 0, keeps all. */
-  topK?: number | Numbers | undefined;
+  temperature?: number | Numbers | null | undefined;
+  /** Keeps exactly this many tokens. The default, 0, keeps all, and so does −1. */
+  topK?: number | Numbers | null | undefined;
   /** Keeps the shortest best-first prefix whose mass reaches this. The default is 1. */
-  topP?: number | Numbers | undefined;
+  topP?: number | Numbers | null | undefined;
   /** Keeps tokens with at least this share of the best one's probability. The default is 0. */
-  minP?: number | Numbers | undefined;
+  minP?: number | Numbers | null | undefined;
   /** The default is `'transformers'`. */
-  order?: FilterOrder | undefined;
+  order?: FilterOrder | null | undefined;
   /** Top-p measures against what earlier filters `'kept'` (the default), or the `'full'` row. */
-  topPMass?: 'kept' | 'full' | undefined;
+  topPMass?: 'kept' | 'full' | null | undefined;
   /** From token to added logit. */
-  bias?: ReadonlyMap<number, number> | Biases | undefined;
+  bias?: Bias | Biases | null | undefined;
   /** An integer, taken modulo 2^64. The default is random. A single one gives row r seed + r. */
-  seed?: number | bigint | Seeds | undefined;
+  seed?: number | bigint | Seeds | null | undefined;
   /** A uint32 that picks one draw of a seed. The default is 0. */
-  step?: number | Numbers | undefined;
+  step?: number | Numbers | null | undefined;
+  /** Gives the drawn token's logprob. In a sampler, the default and the limit are its own. */
+  logprobs?: boolean | null | undefined;
+  /** Gives the logprobs of this many best tokens. In a sampler, likewise. */
+  topLogprobs?: number | null | undefined;
+  /** Of the `'raw'` logits (the default), or of the `'processed'` distribution that is drawn from. */
+  logprobsOf?: 'raw' | 'processed' | null | undefined;
 }
 
-/** Each token, and then its added logit. */
-export function biasPairs(bias: unknown, name = 'bias'): number[] {
-  if (bias === undefined) return [];
-  const wanted = 'a Map from token to number';
-  if (!types.isMap(bias)) throw badArgument('ERR_INVALID_ARG_TYPE', name, wanted, bias);
-  const pairs: number[] = [];
-  for (const [token, added] of bias) {
-    if (typeof token !== 'number' || typeof added !== 'number') {
-      throw badArgument('ERR_INVALID_ARG_TYPE', name, wanted, new Map([[token, added]]));
-    }
-    pairs.push(token, added);
+// prettier-ignore
+const NULLABLE = new Set([
+  'temperature', 'topK', 'topP', 'minP', 'order', 'topPMass', 'bias', 'seed', 'step', 'logprobs',
+  'topLogprobs', 'logprobsOf', 'prompt', 'output', 'repetitionPenalty', 'frequencyPenalty',
+  'presencePenalty', 'penaltyWindow',
+]);
+
+/** JSON has no `undefined`, so a request's `null` stands for it. */
+export function withoutNulls(options: unknown): unknown {
+  if (typeof options !== 'object' || ArrayBuffer.isView(options)) return options;
+  let result = options as Record<string, unknown>;
+  for (const name in options) {
+    if (result[name] !== null || !NULLABLE.has(name)) continue;
+    // Inheriting keeps a class's getters and a prototype's options.
+    result = Object.create(result, { [name]: { value: undefined } }) as typeof result;
   }
-  return pairs;
+  return result;
 }

@@ -1,6 +1,7 @@
 import type { DeviceArray } from '../../runtime/array.js';
 import { Operation } from '../operation.js';
 import type { ResidentOptions } from '../options.js';
+import { ROW_BIAS_KINDS, type RowBiases } from './bias.js';
 import {
   DeviceDraw,
   type DeviceLogits,
@@ -8,12 +9,10 @@ import {
   type DrawOptions,
   type HostDrawOptions,
   type HostLogits,
-  type ReportOptions,
+  type IntegerDType,
   type ResidentDraw,
 } from './draw.js';
-import { biasPairs, type RequestOptions } from './request.js';
-
-type Integers = 'int32' | 'uint32' | 'int64' | 'uint64';
+import { withoutNulls, type RequestOptions } from './request.js';
 
 /**
  * Options of {@link sample}. Each numeric one may be an array with one value a row. As a `DeviceArray`,
@@ -22,36 +21,22 @@ type Integers = 'int32' | 'uint32' | 'int64' | 'uint64';
 export interface SampleOptions
   extends
     DrawOptions,
-    ReportOptions,
     RequestOptions<
-      ArrayLike<number> | DeviceArray<'float32' | 'float64' | Integers>,
-      ArrayLike<number | bigint> | DeviceArray<Integers>,
-      readonly (ReadonlyMap<number, number> | undefined)[]
+      ArrayLike<number> | DeviceArray<'float32' | 'float64' | IntegerDType>,
+      ArrayLike<number | bigint> | DeviceArray<IntegerDType>,
+      RowBiases
     > {}
-
-function rowBiasEnds(bias: unknown): Float64Array | undefined {
-  if (!Array.isArray(bias)) return undefined;
-  let end = 0;
-  return Float64Array.from(
-    bias,
-    (own?: ReadonlyMap<number, number>) => (end += 2 * (own?.size ?? 0)),
-  );
-}
-
-function rowBiases(bias: unknown): Float64Array {
-  if (!Array.isArray(bias)) return Float64Array.from(biasPairs(bias));
-  return Float64Array.from(Array.from(bias, (own, row) => biasPairs(own, `bias[${row}]`)).flat());
-}
 
 const SAMPLE = new Operation('sample', {
   positional: ['logits'],
   Result: DeviceDraw,
-  kinds: { rowBiases, rowBiasEnds },
+  kinds: ROW_BIAS_KINDS,
 });
 
 /**
  * Draws one token from each row of logits. The draw depends on the row's logits, options, seed and step
- * and on nothing else: not the batch, the row's position or the backend.
+ * and on nothing else: not the batch, the row's position or the backend. Of logits with the shape
+ * `[rows, positions, vocab]`, it reads each row's last position.
  */
 export function sample<Out extends ResidentDraw = DeviceDraw>(
   logits: DeviceLogits,
@@ -62,5 +47,5 @@ export function sample<Out extends Draw = Draw>(
   options?: SampleOptions & HostDrawOptions<Out>,
 ): NoInfer<Out>;
 export function sample(logits: HostLogits | DeviceLogits, options?: unknown): unknown {
-  return SAMPLE.run([logits], options);
+  return SAMPLE.run([logits], withoutNulls(options));
 }

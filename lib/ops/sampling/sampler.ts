@@ -8,8 +8,11 @@ import { Operation } from '../operation.js';
 import type { Positions, ResidentOptions } from '../options.js';
 import { knownOptions } from '../../common/options.js';
 import { DeviceResource } from '../../runtime/device-core.js';
+import { biasPairs, ROW_BIAS_KINDS, type Bias, type RowBiases } from './bias.js';
 import {
   DeviceDraw,
+  DeviceVerification,
+  tokenIds,
   type DeviceLogits,
   type Draw,
   type DrawOptions,
@@ -17,8 +20,11 @@ import {
   type HostLogits,
   type ReportOptions,
   type ResidentDraw,
+  type ResidentVerification,
+  type TokenIds,
+  type Verification,
 } from './draw.js';
-import { biasPairs, type RequestOptions } from './request.js';
+import { withoutNulls, type RequestOptions } from './request.js';
 
 /** Options of {@link createSampler}. */
 export interface SamplerOptions extends ReportOptions {
@@ -32,22 +38,30 @@ export interface SamplerOptions extends ReportOptions {
 
 /** One request of a {@link Sampler}. */
 export interface SlotOptions extends RequestOptions {
-  /** Tokens that only the repetition penalty counts. */
-  prompt?: ArrayLike<number | bigint> | undefined;
+  /** Tokens that only the repetition penalty counts. Negative ids are placeholders. */
+  prompt?: ArrayLike<number | bigint> | null | undefined;
   /** Tokens drawn so far. The request resumes after them. */
-  output?: ArrayLike<number | bigint> | undefined;
+  output?: ArrayLike<number | bigint> | null | undefined;
   /** Divides the positive logit of each prompt or output token, and multiplies any other. Default 1. */
-  repetitionPenalty?: number | undefined;
+  repetitionPenalty?: number | null | undefined;
   /** Subtracted once for each time that a token was output. Default 0. */
-  frequencyPenalty?: number | undefined;
+  frequencyPenalty?: number | null | undefined;
   /** Subtracted once from each token that was output. Default 0. */
-  presencePenalty?: number | undefined;
+  presencePenalty?: number | null | undefined;
+  /** The penalties count only this many last tokens of prompt and output. The default, −1, is all. */
+  penaltyWindow?: number | null | undefined;
+}
+
+/** Options of `sampler.verify`. Its mask has a row for each position. */
+export interface VerifyOptions extends DrawOptions {
+  /** Each row's slot, or −1 to skip the row. The default gives row r slot r. */
+  slots?: Positions | undefined;
 }
 
 /** Options of `sampler.next`. */
-export interface NextOptions extends DrawOptions {
-  /** Each row's slot, or −1 to skip the row. The default gives row r slot r. */
-  slots?: Positions | undefined;
+export interface NextOptions extends VerifyOptions {
+  /** For this step alone, added after the slot's own: one for each row, or one for all. */
+  bias?: Bias | RowBiases | null | undefined;
 }
 
 export const SET_SLOT = new Operation('setSlot', {
@@ -55,7 +69,16 @@ export const SET_SLOT = new Operation('setSlot', {
   kinds: { bias: (bias) => Float64Array.from(biasPairs(bias)) },
 });
 const RELEASE_SLOT = new Operation('releaseSlot', { positional: ['sampler', 'slot'] });
-const NEXT = new Operation('next', { positional: ['logits', 'sampler'], Result: DeviceDraw });
+const NEXT = new Operation('next', {
+  positional: ['logits', 'sampler'],
+  Result: DeviceDraw,
+  kinds: ROW_BIAS_KINDS,
+});
+const VERIFY = new Operation('verify', {
+  positional: ['logits', 'sampler', 'drafts'],
+  Result: DeviceVerification,
+  kinds: { tokenIds },
+});
 
 /** Serves a continuous batch, with each request's options, step and token counts on the device. */
 export class Sampler extends DeviceResource {
@@ -75,7 +98,7 @@ export class Sampler extends DeviceResource {
 
   /** Starts a request in a slot, which keeps nothing of the last. A recorded `next` follows it. */
   set(slot: number, options?: SlotOptions): void {
-    SET_SLOT.run([this.nativeId, slot], options, this.device);
+    SET_SLOT.run([this.nativeId, slot], withoutNulls(options), this.device);
   }
 
   /** Draws for each row, and advances its slot. A row with no request gives token −1. */
@@ -88,6 +111,36 @@ export class Sampler extends DeviceResource {
     options?: NextOptions & HostDrawOptions<Out>,
   ): NoInfer<Out>;
   next(logits: HostLogits | DeviceLogits, options?: unknown): unknown {
+    this.#requireOwnDevice(logits);
+    return NEXT.run([logits, this.nativeId], options);
+  }
+
+  /**
+   * Speculative decoding. `logits` is `[rows, n + 1, vocab]`, and `drafts` is `[rows, n]`, where −1 ends
+   * a shorter draft. Each row gets the tokens that calls of `next` would draw, up to and with the first
+   * that differs from its draft. Its slot advances by that many.
+   */
+  verify<Out extends ResidentVerification = DeviceVerification>(
+    logits: DeviceLogits,
+    drafts: TokenIds,
+    options?: VerifyOptions & ResidentOptions<Out>,
+  ): NoInfer<Out>;
+  verify<Out extends Verification = Verification>(
+    logits: HostLogits,
+    drafts: TokenIds,
+    options?: VerifyOptions & HostDrawOptions<Out>,
+  ): NoInfer<Out>;
+  verify(logits: HostLogits | DeviceLogits, drafts: TokenIds, options?: unknown): unknown {
+    this.#requireOwnDevice(logits);
+    return VERIFY.run([logits, this.nativeId, drafts], options);
+  }
+
+  /** Ends the request in a slot. */
+  release(slot: number): void {
+    RELEASE_SLOT.run([this.nativeId, slot], undefined, this.device);
+  }
+
+  #requireOwnDevice(logits: unknown): void {
     const { id } = this.device;
     const place =
       logits instanceof DeviceArray ? logits.device.id : isHostArray(logits) ? 'cpu' : id;
@@ -97,12 +150,6 @@ export class Sampler extends DeviceResource {
         `logits are ${isHostArray(logits) ? 'a typed array' : `on ${place}`}, but the sampler is on ${id}; upload them there`,
       );
     }
-    return NEXT.run([logits, this.nativeId], options);
-  }
-
-  /** Ends the request in a slot. */
-  release(slot: number): void {
-    RELEASE_SLOT.run([this.nativeId, slot], undefined, this.device);
   }
 }
 

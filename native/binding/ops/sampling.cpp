@@ -1,4 +1,4 @@
-// The arguments of `sample` and of a sampler.
+// The arguments of `sample`, of `tokenLogprobs` and of a sampler.
 #include <cmath>
 #include <random>
 
@@ -80,6 +80,16 @@ const std::shared_ptr<Stream>& streamToChange(const Call& call, const Sampler& s
   return open.defaultStream;
 }
 
+BiasOptions readStepBias(Arguments& call) {
+  return {readFloat64s(call, "bias", "rowBiases"), readFloat64s(call, "bias", "rowBiasEnds")};
+}
+
+LogprobOptions readLogprobs(Arguments& call, const LogprobRequest& fallback) {
+  return {call.boolean("logprobs", fallback.drawn),
+          call.optionalNumber("topLogprobs").value_or(fallback.top),
+          call.choice("logprobsOf", {"raw", "processed"}) == 1};
+}
+
 struct DrawArguments {
   Arguments& call;
   View logits = call.first("logits");
@@ -88,7 +98,9 @@ struct DrawArguments {
   std::optional<double> width = call.optionalNumber("width");
   std::optional<View> mask = call.optionalArray("mask");
 
-  DrawCall start() const { return {logits, width, mask, outputs, call}; }
+  DrawCall start(Positions positions) const {
+    return {logits, positions, width, mask, outputs, call};
+  }
 };
 
 struct SampleArguments {
@@ -96,36 +108,92 @@ struct SampleArguments {
   DrawArguments shared{call};
   RowArrays arrays{};
   Request request = readRequest(call, &arrays);
-  std::optional<View> bias = readFloat64s(call, "bias", "rowBiases");
-  std::optional<View> biasEnds = readFloat64s(call, "bias", "rowBiasEnds");
-  LogprobOptions logprobs{call.boolean("logprobs", false),
-                          call.optionalNumber("topLogprobs").value_or(0)};
+  BiasOptions bias = readStepBias(call);
+  LogprobOptions logprobs = readLogprobs(call, {});
 
   void run() const {
-    DrawCall draw = shared.start();
-    const SampleCall held(draw, {request, arrays, bias, biasEnds}, logprobs, call);
+    DrawCall draw = shared.start(Positions::Last);
+    draw.readBias(bias);
+    const SampleCall held(draw, {request, arrays, logprobs}, call);
+    if (const auto operation = draw.finish()) call.run(*operation);
+  }
+};
+
+// Unlike `array`, it may be on the host while the logits are resident.
+View readTokenIds(Arguments& call, std::string_view name) {
+  const auto view = call.optionalArray(name, "tokenIds");
+  if (!view && !call.listing()) fail(ErrorCode::InvalidArgType, name, " must be an array");
+  return view.value_or(View{});
+}
+
+struct TokenLogprobsCall {
+  Arguments& call;
+  View logits = call.first("logits");
+  View tokens = readTokenIds(call, "tokens");
+  Output out = call.output("out");
+  std::optional<double> width = call.optionalNumber("width");
+
+  void run() const {
+    if (const auto operation = tokenLogprobsOf(logits, tokens, width, out, call)) {
+      call.run(*operation);
+    }
+  }
+};
+
+// What `next` and `verify` share.
+struct StepArguments {
+  Arguments& call;
+  DrawArguments shared{call};
+  std::shared_ptr<Sampler> sampler = readSampler(call);
+  std::optional<View> slots = call.optionalArray("slots", "integers");
+
+  DrawCall start(Positions positions) const {
+    const OpenDevice* open = call.device();
+    if (open != nullptr ? open->device != &sampler->device()
+                        : !sampler->device().sharesHostMemory()) {
+      fail(ErrorCode::InvalidArgValue, "logits are not on the sampler's device");
+    }
+    return shared.start(positions);
+  }
+
+  void run(DrawCall& draw) const {
+    const bool recorded = call.resident() && call.device()->recording;
+    auto shareErrors = [own = sampler.get(), touched = sampler->describe(draw, slots, recorded)](
+                           DeferredErrors& errors) { own->shareErrors(touched, errors); };
+    if (!call.resident()) {
+      sampler->state().waitUntilIdle();
+      DeferredErrors errors;
+      shareErrors(errors);
+      throwDeferredErrors(errors);
+    }
+    call.update(sampler->state(), sampler, std::move(shareErrors));
     if (const auto operation = draw.finish()) call.run(*operation);
   }
 };
 
 struct NextCall {
   Arguments& call;
-  DrawArguments shared{call};
-  std::shared_ptr<Sampler> sampler = readSampler(call);
-  std::optional<View> slots = call.optionalArray("slots", "integers");
+  StepArguments step{call};
+  BiasOptions bias = readStepBias(call);
 
   void run() const {
-    const OpenDevice* open = call.device();
-    if (open != nullptr ? open->device != &sampler->device()
-                        : !sampler->device().sharesHostMemory()) {
-      fail(ErrorCode::InvalidArgValue, "logits are not on the sampler's device");
-    }
-    DrawCall draw = shared.start();
-    std::vector<int32_t> hostSlots;
-    sampler->describe(draw, slots, hostSlots, open != nullptr && open->recording, call);
-    if (open == nullptr) sampler->state().waitUntilIdle();
-    call.update(sampler->state(), sampler);
-    if (const auto operation = draw.finish()) call.run(*operation);
+    DrawCall draw = step.start(Positions::Last);
+    draw.readBias(bias);
+    step.run(draw);
+  }
+};
+
+struct VerifyCall {
+  Arguments& call;
+  StepArguments step{call};
+  View drafts = readTokenIds(call, "drafts");
+  Output counts = call.output("out.counts");
+
+  void run() const {
+    DrawCall draw = step.start(Positions::All);
+    draw.readDrafts(drafts);
+    draw.operation.counts = call.make(counts, DType::Int32, Shape(draw.sequences())).as<int32_t>();
+    step.run(draw);
   }
 };
 
@@ -133,16 +201,18 @@ struct SetSlotCall {
   Arguments& call;
   std::shared_ptr<Sampler> sampler = readSampler(call);
   double slot = call.number("slot");
-  SlotOptions options{readRequest(call), readList(call, "bias", "bias"),
-                      readList(call, "prompt", "numbers"), readList(call, "output", "numbers")};
-  float repetitionPenalty = readPenalty(call, "repetitionPenalty", true);
-  float frequencyPenalty = readPenalty(call, "frequencyPenalty", false);
-  float presencePenalty = readPenalty(call, "presencePenalty", false);
+  SlotOptions options{readRequest(call),
+                      readList(call, "bias", "bias"),
+                      readList(call, "prompt", "numbers"),
+                      readList(call, "output", "numbers"),
+                      call.optionalNumber("penaltyWindow").value_or(-1),
+                      readLogprobs(call, sampler ? sampler->logprobs() : LogprobRequest{})};
+  Penalties penalties{readPenalty(call, "repetitionPenalty", true),
+                      readPenalty(call, "frequencyPenalty", false),
+                      readPenalty(call, "presencePenalty", false)};
 
   void run() {
-    options.request.repetitionPenalty = repetitionPenalty;
-    options.request.frequencyPenalty = frequencyPenalty;
-    options.request.presencePenalty = presencePenalty;
+    options.request.penalties = penalties;
     sampler->set(slot, options, streamToChange(call, *sampler, "sampler.set()"));
   }
 };
@@ -157,6 +227,8 @@ struct ReleaseSlotCall {
 
 const Export kSample = exported<SampleArguments>("sample");
 const Export kNext = exported<NextCall>("next");
+const Export kVerify = exported<VerifyCall>("verify");
+const Export kTokenLogprobs = exported<TokenLogprobsCall>("tokenLogprobs");
 const Export kSetSlot = exported<SetSlotCall>("setSlot");
 const Export kReleaseSlot = exported<ReleaseSlotCall>("releaseSlot");
 

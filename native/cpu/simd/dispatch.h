@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "common/half.h"
 #include "cpu/simd/ordinal.h"
+#include "ops/rows.h"
 #include "ops/sampling/filters.h"
 
 namespace hipsort::cpu {
@@ -97,15 +97,16 @@ struct OrdinalLoops {
 
 inline constexpr uint32_t kWeighedRun = 512;  // The most that `weigh` takes.
 
-// Logits may hold NaN, which counts as -Infinity.
+// Logits may hold NaN, which counts as -Infinity. A Rows here is one row.
 struct SamplingLoops {
-  void (*widen)(const uint16_t* halves, size_t count, HalfFormat format, float* logits);
-  void (*applyMask)(const uint32_t* words, size_t count, float* logits);
-  void (*penalise)(const Request& request, size_t count, float* logits);
-  float (*peak)(const float* logits, size_t count);
+  void (*widen)(const Rows& row, float* logits);
+  // Copies the row in its own dtype, with -Infinity for each token whose bit is clear.
+  void (*applyMask)(const Rows& row, const uint32_t* words, void* masked);
+  // The sum of the weights in each run of kWeighedRun tokens.
+  void (*weighRuns)(const Rows& row, const Softmax& softmax, uint64_t* sums);
   void (*weigh)(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
                 uint64_t* masses);
-  // The draw's weight of the tokens from `first` to `end` whose rank is at most `cut`.
+  // The draw's weight of a run's tokens, from `first` to `end`, whose key is at most `cut`.
   uint64_t (*drawWeightUpTo)(const float* logits, uint32_t first, uint32_t end,
                              const Filters& filters, TokenKey cut);
 };

@@ -43,7 +43,7 @@ extern constexpr Isa kIsa = {
     kKeyLoops<uint64_t>,
     kOrdinalLoops<int32_t>,
     kOrdinalLoops<int64_t>,
-    {widen, applyMask, penalise, peak, weigh, drawWeightUpTo},
+    {widen, applyMask, weighRuns, weigh, drawWeightUpTo},
     HIPSORT_ISA_NAME,
     readOnce,
     locate,

@@ -1,4 +1,4 @@
-// The loops of sampling. They are plain, for the compiler to vectorise: the arithmetic is shared
+// The loops of sampling. Most are plain, for the compiler to vectorise: the arithmetic is shared
 // with the GPUs.
 #pragma once
 
@@ -9,65 +9,112 @@
 
 namespace hipsort::cpu::HIPSORT_ISA {
 
-inline void widen(const uint16_t* halves, size_t count, HalfFormat format, float* logits) {
-  for (size_t i = 0; i < count; ++i) logits[i] = format(halves[i]);
-}
-
-inline void applyMask(const uint32_t* words, size_t count, float* logits) {
-  forEachVector<kLanes<float>>(count, [&]<size_t N>(size_t i, Constant<N>) {
-    using Words = Vec<uint32_t, N>;
-    const Words bits = splat<Words>(words[i / 32] >> i % 32) & splat<Words>(1)
-                                                                   << laneNumbers<Words>();
-    store(logits + i,
-          bits != 0 ? load<Vec<float, N>>(logits + i) : splat<Vec<float, N>>(kNeverDrawn));
-  });
-}
-
-// Few tokens have been seen, so most runs are skipped.
-inline void penalise(const Request& request, size_t count, float* logits) {
-  constexpr size_t kRun = 64;
-  const Request own = request;
-  for (size_t first = 0; first < count; first += kRun) {
-    const size_t end = first + kRun < count ? first + kRun : count;
-    uint32_t seen = 0;
-    for (size_t i = first; i < end; ++i) seen |= own.history[i];
-    if (seen == 0) continue;
-    for (size_t i = first; i < end; ++i) logits[i] = own.penalised(logits[i], own.history[i]);
+HIPSORT_INLINE void widenPart(const Rows& row, size_t first, size_t count, float* logits) {
+  constexpr HalfFormat kFloat16 = HalfFormat::of(DType::Float16);
+  const uint16_t* halves = static_cast<const uint16_t*>(row.data) + first;
+  if (row.dtype == DType::Float16) {
+    for (size_t i = 0; i < count; ++i) logits[i] = kFloat16(halves[i]);
+    return;
   }
-}
-
-inline float peak(const float* logits, size_t count) {
-  uint32_t best = keyOf(kNeverDrawn);
   for (size_t i = 0; i < count; ++i) {
-    const uint32_t key = keyOf(withoutNan(logits[i]));
-    best = key < best ? key : best;
+    const uint32_t bits = uint32_t{halves[i]} << 16;
+    logits[i] = __builtin_bit_cast(float, bits);
   }
-  return logitOfKey(best);
+}
+
+inline void widen(const Rows& row, float* logits) { widenPart(row, 0, row.width, logits); }
+
+template <class Bits>
+HIPSORT_INLINE void maskBits(const Rows& row, const uint32_t* words, Bits never, void* masked) {
+  constexpr size_t kStep = kLanes<Bits> < 16 ? kLanes<Bits> : 16;
+  const auto* from = static_cast<const Bits*>(row.data);
+  auto* const to = static_cast<Bits*>(masked);
+  const auto step = [&]<size_t N>(size_t i, uint32_t bits, Constant<N>) HIPSORT_INLINE_LAMBDA {
+    using V = Vec<Bits, N>;
+    const V own = splat<V>(static_cast<Bits>(bits)) & splat<V>(1) << laneNumbers<V>();
+    store(to + i, own != 0 ? load<V>(from + i) : splat<V>(never));
+  };
+  const size_t width = row.width;
+  for (size_t word = 0; word < width / 32; ++word) {
+    const uint32_t bits = words[word];
+    unroll<32 / kStep>([&](size_t part) HIPSORT_INLINE_LAMBDA {
+      step(32 * word + part * kStep, bits >> part * kStep, Constant<kStep>{});
+    });
+  }
+  for (size_t i = width / 32 * 32; i < width; ++i) step(i, words[i / 32] >> i % 32, Constant<1>{});
+}
+
+inline void applyMask(const Rows& row, const uint32_t* words, void* masked) {
+  if (row.dtype == DType::Float32) return maskBits<uint32_t>(row, words, 0xFF800000, masked);
+  maskBits<uint16_t>(row, words, row.dtype == DType::Float16 ? 0xFC00 : 0xFF80, masked);
+}
+
+// A weight in two parts, since most instruction sets convert floats to 32-bit integers only.
+struct SplitWeight {
+  uint32_t high = 0;  // From bit 20 up.
+  uint32_t low = 0;
+
+  HIPSORT_INLINE static SplitWeight at(const Softmax& softmax, float power) {
+    const float weight = softmax.unroundedWeightAt(power);
+    const auto high = static_cast<int32_t>(weight * 0x1p-20F);
+    const auto low = static_cast<int32_t>(weight - static_cast<float>(high) * 0x1p20F);
+    return {static_cast<uint32_t>(high), static_cast<uint32_t>(low)};
+  }
+
+  HIPSORT_INLINE uint64_t whole() const { return (uint64_t{high} << 20) + low; }
+};
+
+template <class PowerAt>
+HIPSORT_INLINE uint64_t sumWeights(const Softmax& softmax, size_t count, const PowerAt& powerAt) {
+  static_assert(kWeighedRun << 21 < 1U << 31);
+  // g++ vectorises these steps only when each has a loop of its own.
+  float powers[kWeighedRun];
+  for (size_t i = 0; i < count; ++i) powers[i] = powerAt(i);
+  SplitWeight sum;
+  for (size_t i = 0; i < count; ++i) {
+    const SplitWeight weight = SplitWeight::at(softmax, powers[i]);
+    sum = {sum.high + weight.high, sum.low + weight.low};
+  }
+  return sum.whole();
+}
+
+inline void weighRuns(const Rows& row, const Softmax& softmax, uint64_t* sums) {
+  const Softmax own = softmax;
+  float widened[kWeighedRun];
+  for (size_t first = 0; first < row.width; first += kWeighedRun) {
+    const size_t count = row.width - first < kWeighedRun ? row.width - first : kWeighedRun;
+    const float* logits = widened;
+    if (row.dtype == DType::Float32) {
+      logits = static_cast<const float*>(row.data) + first;
+    } else {
+      widenPart(row, first, count, widened);
+    }
+    *sums++ = sumWeights(own, count, [&](size_t i) HIPSORT_INLINE_LAMBDA {
+      return Softmax::floored(own.exponent(logits[i]));
+    });
+  }
 }
 
 inline void weigh(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
                   uint64_t* masses) {
   const Filters own = filters;
-  // g++ vectorises these steps only when each has a loop of its own.
   float powers[kWeighedRun];
   for (size_t i = 0; i < count; ++i) bins[i] = static_cast<uint16_t>(own.binOf(logits[i]));
   for (size_t i = 0; i < count; ++i) powers[i] = own.filtering.exponent(logits[i]);
   for (size_t i = 0; i < count; ++i) powers[i] = own.measured(powers[i]);
-  for (size_t i = 0; i < count; ++i) masses[i] = own.filtering.weightAt(powers[i]);
+  for (size_t i = 0; i < count; ++i) masses[i] = SplitWeight::at(own.filtering, powers[i]).whole();
 }
 
 inline uint64_t drawWeightUpTo(const float* logits, uint32_t first, uint32_t end,
                                const Filters& filters, TokenKey cut) {
   const Filters own = filters;
   const auto cutKey = static_cast<uint32_t>(cut >> 32);
-  const auto cutToken = static_cast<uint32_t>(cut);
-  uint64_t total = 0;
-  for (uint32_t i = 0; i < end - first; ++i) {
-    const float logit = (logits + first)[size_t{i}];
-    const uint32_t key = keyOf(logit) + (first + i > cutToken ? 1 : 0);
-    total += own.drawWeightOf(logit, key <= cutKey);
-  }
-  return total;
+  const uint32_t cutToken = tokenOf(cut);
+  return sumWeights(own.drawing, end - first, [&](size_t i) HIPSORT_INLINE_LAMBDA {
+    const float logit = (logits + first)[i];
+    const uint32_t key = keyOf(logit) + (first + static_cast<uint32_t>(i) > cutToken ? 1 : 0);
+    return own.drawExponentOf(logit, key <= cutKey);
+  });
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

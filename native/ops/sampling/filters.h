@@ -25,21 +25,20 @@ struct Filters {
   bool cutsCount;
   bool fullMass;
 
-  static HIPSORT_PORTABLE Filters of(const Request& request, float peak, uint32_t width) {
-    const float temperature = request.temperature == 0 ? 1 : request.temperature;
-    const Softmax drawing = Softmax::of(peak, temperature, width);
-    const bool untempered = request.order == FilterOrder::LlamaCpp;
-    const bool minPFirst = request.order == FilterOrder::Vllm && !request.fullMass;
-    const float least =
-        request.minP > 0 ? static_cast<float>(logarithm2(request.minP)) : kNeverDrawn;
-    return {Softmax::of(peak, untempered ? 1 : temperature, width),
-            drawing,
-            least,
-            minPFirst ? least : kNeverDrawn,
+  static HIPSORT_ALWAYS_INLINE Filters of(const Request& request, float peak, uint32_t width) {
+    return {Softmax::of(peak, request.filteringScale(), width),
+            Softmax::of(peak, request.scale, width),
+            request.leastExponent,
+            request.minPBeforeTopP() ? request.leastExponent : kNeverDrawn,
             request.topP,
             request.keptOf(width),
             request.keptOf(width) < width,
             request.fullMass};
+  }
+
+  // Whether every token is drawn with its plain weight.
+  HIPSORT_ALWAYS_INLINE bool keepsAll() const {
+    return !cutsCount && topP == 1 && leastExponent == kNeverDrawn;
   }
 
   HIPSORT_PORTABLE bool cuts(Measure measure) const {
@@ -88,12 +87,33 @@ struct Filters {
     return whole == 0 || static_cast<double>(whole) < target ? whole + 1 : whole;
   }
 
-  // A token's weight in the draw, given whether top-k and top-p keep it.
-  HIPSORT_ALWAYS_INLINE uint64_t drawWeightOf(float logit, bool kept) const {
-    const bool passes = filtering.exponent(logit) >= leastExponent;
-    const float power = Softmax::floored(drawing.exponent(logit));
-    return drawing.weightAt(kept && passes ? power : Softmax::kFloor);
+  HIPSORT_ALWAYS_INLINE bool passesMinP(float logit) const {
+    return filtering.exponent(logit) >= leastExponent;
   }
+
+  // The exponent of a token's weight in the draw, given whether top-k and top-p keep it.
+  HIPSORT_ALWAYS_INLINE float drawExponentOf(float logit, bool kept) const {
+    const bool passes = passesMinP(logit);
+    const float power = Softmax::floored(drawing.exponent(logit));
+    return kept && passes ? power : Softmax::kFloor;
+  }
+
+  HIPSORT_ALWAYS_INLINE uint64_t drawWeightOf(float logit, bool kept) const {
+    return drawing.weightAt(drawExponentOf(logit, kept));
+  }
+
+  // Whether the token of this rank, from 0, is a candidate. `last` is where top-p cuts.
+  HIPSORT_PORTABLE bool keeps(TokenKey key, size_t rank, TokenKey last) const {
+    const float logit = logitOf(key);
+    return rank < topK && key <= last && passesMinP(logit) && logit > kNeverDrawn &&
+           (logit == drawing.peak || drawing.peak < -kNeverDrawn);
+  }
+};
+
+// What a row drew from, for its processed logprobs.
+struct Distribution {
+  TokenKey last = kLastTokenKey;
+  uint64_t mass = 0;
 };
 
 }  // namespace hipsort

@@ -13,45 +13,35 @@ class SamplingPlanner {
 
   void add(const Request& request) {
     if (!request.active) return;
-    plan_.adjusts |= request.biasCount > 0 || request.history != nullptr;
-    if (SamplingPlan{std::min(SamplingPlan::kLongestList, width_)}.lists(request, width_)) {
-      plan_.shortlist = std::max(plan_.shortlist, request.keptOf(width_));
-      return;
-    }
+    const uint32_t kept = request.keptOf(width_);
+    plan_.processes |= request.bias.count > 0 || request.history.counts != nullptr;
+    plan_.shortlist = std::max(plan_.shortlist, std::min(kept, kLongestShortlist));
+    if (kept <= kLongestShortlist && !request.weighsRow(width_)) return;
     plan_.fullRow = true;
-    plan_.cutsCount |= request.keptOf(width_) < width_;
+    plan_.cutsCount |= kept < width_;
+    plan_.cutsMass |= request.topP < 1;
   }
 
   // Covers whatever the resident options may turn out to be.
   void add(Request request, const RowOptions& rowOptions) {
     if (rowOptions.has(Option::TopP)) request.topP = 0;
-    if (rowOptions.has(Option::Temperature)) {
-      request.temperature = 0;
-      add(request);
-      request.temperature = 1;
-    }
+    if (rowOptions.has(Option::Temperature)) request.greedy = false;
     add(request);
-    if (rowOptions.has(Option::TopK) && request.temperature > 0) addAnyTopK();
+    if (rowOptions.has(Option::TopK) && !request.greedy) addAnyTopK(request.topP < 1);
   }
 
   void addAnyRequest() {
-    addAnyTopK();
-    plan_.adjusts = true;
+    addAnyTopK(true);
+    plan_.processes = true;
   }
 
-  // Some route must give the inactive rows their -1.
-  SamplingPlan result() const {
-    SamplingPlan plan = plan_;
-    plan.fullRow |= plan.shortlist == 0;
-    return plan;
-  }
+  SamplingPlan result() const { return plan_; }
 
  private:
-  void addAnyTopK() {
-    // A longer list would slow every row, to spare a few the full-row kernels.
-    constexpr uint32_t kUsualTopK = 64;
-    plan_.shortlist = std::max(plan_.shortlist, std::min(kUsualTopK, width_));
+  void addAnyTopK(bool withTopP) {
+    plan_.shortlist = std::min(kLongestShortlist, width_);
     plan_.fullRow = plan_.cutsCount = true;
+    plan_.cutsMass |= withTopP;
   }
 
   uint32_t width_;

@@ -15,9 +15,9 @@ std::string_view nameOf(Option option) {
 
 void failOption(Option option, double value) {
   constexpr std::array kRanges{"a finite number from 0 up",
-                               "an integer from 0 up",
+                               "an integer from -1 up",
                                "from 0 to 1",
-                               "from 0 to 1",
+                               "a finite number from 0 up",
                                "an integer from 0 to 4294967295",
                                "an integer"};
   fail(ErrorCode::OutOfRange, nameOf(option), " must be ", kRanges.at(static_cast<size_t>(option)),
@@ -31,6 +31,10 @@ void failDraw(int32_t value, uint32_t kind, size_t slots) {
   if (kind == kRepeatedSlot) {
     fail(ErrorCode::OutOfRange, "slots must name each slot at most once, but ", value,
          " is repeated");
+  }
+  if (kind == kBadDraft || kind == kBadToken) {
+    fail(ErrorCode::OutOfRange, kind == kBadDraft ? "drafts" : "tokens",
+         " must be in the vocabulary, or -1, but one was ", value);
   }
   failOption(static_cast<Option>(kind - kBadOption), std::bit_cast<float>(value));
 }

@@ -1,11 +1,11 @@
-// Token sampling: one draw from each row of logits.
+// Token sampling: one draw from each row of logits. `sample`, `next`, `verify` and `tokenLogprobs`
+// are all this operation.
 #pragma once
 
 #include "common/half.h"
 #include "ops/mask.h"
 #include "ops/rows.h"
-#include "ops/sampling/request.h"
-#include "ops/sampling/softmax.h"
+#include "ops/sampling/row_options.h"
 
 namespace hipsort {
 
@@ -17,7 +17,7 @@ struct Logits {
 
   HIPSORT_PORTABLE uint32_t width() const { return static_cast<uint32_t>(rows.width); }
 
-  HIPSORT_PORTABLE float at(size_t row, size_t token) const {
+  HIPSORT_ALWAYS_INLINE float at(size_t row, size_t token) const {
     const size_t index = row * rows.stride + token;
     return withoutNan(rows.dtype == DType::Float32
                           ? static_cast<const float*>(rows.data)[index]
@@ -29,61 +29,118 @@ struct Logits {
 // shortlist of its best. Any other draws from the full row: it finds its cuts by histograms, and
 // never sorts.
 struct SamplingPlan {
-  static constexpr uint32_t kLongestList = 256;
-
-  uint32_t shortlist = 0;
+  uint32_t shortlist = 0;  // The longest.
   bool fullRow = false;
   bool cutsCount = false;  // Of a full row.
-  bool adjusts = false;    // By a mask, a bias or a penalty.
+  bool cutsMass = false;   // Likewise.
+  bool processes = false;  // By a mask, a bias or a penalty.
+};
 
-  // An inactive request can go either way.
-  HIPSORT_PORTABLE bool lists(const Request& request, uint32_t width) const {
-    if (shortlist == 0 || !request.active) return shortlist > 0;
-    const uint32_t kept = request.keptOf(width);
-    const bool weighsAll = request.fullMass && request.topP < 1 && kept > 1 && kept < width;
-    return kept <= shortlist && !weighsAll;
+// Where the request of each sequence of the batch is.
+struct Requests {
+  Request shared;  // Serves all where there is no table. Sequence s adds s to its seed.
+  Request* table = nullptr;
+  const int32_t* slots = nullptr;  // Each one's entry of the table, or -1. Null: its own number.
+  bool advance = false;            // Whether a draw counts in its request's step and history.
+
+  // For memory. A whole request passed by value would take a GPU lane's stack.
+  HIPSORT_ALWAYS_INLINE void copy(size_t sequence, Request& request) const {
+    request = shared;
+    request.seed += sequence;
+    if (table != nullptr && (slots == nullptr || slots[sequence] >= 0)) request = entryOf(sequence);
+  }
+
+  HIPSORT_ALWAYS_INLINE Request operator[](size_t sequence) const {
+    Request request;
+    copy(sequence, request);
+    return request;
+  }
+
+  HIPSORT_PORTABLE void noteDraw(size_t sequence, int32_t token) const {
+    if (!advance || token < 0) return;
+    Request& request = entryOf(sequence);
+    ++request.step;
+    request.history.append(static_cast<uint32_t>(token));
+  }
+
+ private:
+  HIPSORT_PORTABLE Request& entryOf(size_t sequence) const {
+    return table[slots != nullptr ? static_cast<size_t>(slots[sequence]) : sequence];
   }
 };
 
-// Log-probabilities of the raw logits. Null outputs aren't wanted.
+// The bias that comes with a call.
+struct StepBias {
+  BiasList all;
+  const uint32_t* ends = nullptr;  // Of each row's part. Null where all serves every row.
+
+  HIPSORT_ALWAYS_INLINE BiasList of(size_t row) const {
+    if (ends == nullptr) return all;
+    const uint32_t start = row == 0 ? 0 : ends[row - 1];
+    return {all.entries + start, ends[row] - start};
+  }
+};
+
+// Null outputs aren't wanted.
 struct Logprobs {
-  float* logprobs = nullptr;
+  float* ofDrawn = nullptr;
   size_t topCount = 0;  // At most the width.
   int32_t* topTokens = nullptr;
   float* topLogprobs = nullptr;
 
-  bool wanted() const { return logprobs != nullptr || topCount > 0; }
+  HIPSORT_PORTABLE bool wanted() const { return ofDrawn != nullptr || topCount > 0; }
 
-  // How many of a row's best logits give both the top and the peak.
-  size_t rankedOf(size_t width) const { return topCount > 0 || width == 0 ? topCount : 1; }
-
-  // Top-k puts NaN behind -Infinity, but here the two tie. So from `rank` on, where the logits that
-  // can be drawn have run out, this lists the lowest other tokens.
-  HIPSORT_PORTABLE void fillFrom(size_t rank, const Logits& logits, size_t row) const {
-    for (uint32_t token = 0; rank < topCount && token < logits.width(); ++token) {
-      if (logits.at(row, token) > kNeverDrawn) continue;
-      topTokens[row * topCount + rank] = static_cast<int32_t>(token);
-      topLogprobs[row * topCount + rank++] = kNeverDrawn;
-    }
+  HIPSORT_PORTABLE void setTop(size_t row, size_t rank, int32_t token, float logprob) const {
+    topTokens[row * topCount + rank] = token;
+    topLogprobs[row * topCount + rank] = logprob;
   }
 };
+
+inline constexpr float kNoLogprob = __builtin_nanf("");
 
 struct Sample {
   Logits logits;
   Requests requests;
-  RowOptions rowOptions;      // They override the requests.
-  size_t uncheckedSlots = 0;  // The table's size, if `requests.slots` may be bad or repeated.
+  RowOptions rowOptions;  // They override the requests.
+  UncheckedIndices unchecked;
   Mask mask;
+  StepBias bias;
   SamplingPlan plan;
-  int32_t* tokens = nullptr;
-  Logprobs report;
+  // Speculative decoding gives each sequence several rows, and a draft for all but the last.
+  uint32_t positions = 1;
+  const int32_t* drafts = nullptr;
+  int32_t* counts = nullptr;
+  int32_t* tokens = nullptr;  // Null where nothing is drawn, and `scored` gives the tokens.
+  Numbers scored;
+  Logprobs logprobs;
   ErrorWord* error = nullptr;
 
-  // `claims` counts the rows that name each slot. A bad or repeated one is an error, and gives -1.
-  HIPSORT_PORTABLE int32_t checkedSlot(int32_t slot, const uint32_t* claims) const {
-    const bool exists = static_cast<uint32_t>(slot) < uncheckedSlots;
-    if (slot == -1 || (exists && claims[slot] == 1)) return slot;
-    *error = errorWordOf(slot, exists ? kRepeatedSlot : kBadSlot);
+  HIPSORT_PORTABLE size_t sequences() const { return logits.rows.count / positions; }
+
+  HIPSORT_PORTABLE const int32_t* draftsOf(size_t sequence) const {
+    return drafts + sequence * (positions - 1);
+  }
+
+  // Whether the position after this one counts.
+  HIPSORT_PORTABLE bool matchesDraft(size_t sequence, uint32_t position, int32_t token) const {
+    return token >= 0 && position + 1 < positions && token == draftsOf(sequence)[position];
+  }
+
+  HIPSORT_ALWAYS_INLINE LogitsProcessor processorOf(size_t row, const Request& request) const {
+    return {ceilDiv(logits.width(), 32U),
+            mask.words != nullptr ? mask.words + row * mask.stride : nullptr,
+            request.bias,
+            bias.of(row),
+            request.penalties,
+            request.history};
+  }
+
+  // The token whose logprob a row gives, or -1. A bad one sets `errorWord`.
+  HIPSORT_PORTABLE int32_t scoredToken(size_t row, ErrorWord* errorWord) const {
+    if (tokens != nullptr) return tokens[row];
+    const int32_t token = scored.indexAt(row);
+    if (isIndexOrNone(token, logits.width())) return token;
+    *errorWord = errorWordOf(token, kBadToken);
     return -1;
   }
 };

@@ -1,7 +1,8 @@
-// The requests of a continuous batch. They live on the device, where draws advance them.
+// A continuous batch: each slot's request, step and token counts, kept on a device.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace hipsort {
 struct SamplerOptions {
   double vocab;
   double slots;
-  LogprobOptions report;
+  LogprobOptions logprobs;
 };
 
 // The tokens are float64, as JavaScript gave them.
@@ -22,10 +23,15 @@ struct SlotOptions {
   std::span<const double> bias;
   std::span<const double> prompt;
   std::span<const double> output;
+  double penaltyWindow;
+  LogprobOptions logprobs;
 };
 
 class Sampler {
  public:
+  // The slots that a step may advance.
+  using Touched = std::vector<int32_t>;
+
   Sampler(Device& device, const std::shared_ptr<Stream>& stream, const SamplerOptions& options);
   ~Sampler();
   Sampler(const Sampler&) = delete;
@@ -34,28 +40,33 @@ class Sampler {
   Device& device() const { return device_; }
   // Every job that uses a slot writes this allocation, which orders them.
   Allocation& state() const { return *state_; }
+  // The most that a request may ask for, and its default.
+  const LogprobRequest& logprobs() const { return logprobs_; }
 
   void set(double slot, const SlotOptions& options, const std::shared_ptr<Stream>& stream);
   void release(double slot, const std::shared_ptr<Stream>& stream);
 
-  // Completes a draw. It may point into `hostSlots`. A `recorded` one also serves later requests.
-  void describe(DrawCall& draw, const std::optional<View>& slots, std::vector<int32_t>& hostSlots,
-                bool recorded, CallSite& site) const;
+  // Completes a draw. A `recorded` one also serves later requests.
+  Touched describe(DrawCall& draw, const std::optional<View>& slots, bool recorded) const;
+
+  // A step whose inputs fail has drawn from junk, so its requests fail from then on, until they are
+  // set again. This adds their errors to the inputs' `errors`, and leaves them all with the slots.
+  void shareErrors(const Touched& slots, DeferredErrors& errors);
 
  private:
   struct Slot {
     Request request;                     // As it was set.
     std::shared_ptr<Allocation> extras;  // Its bias, and then its history.
+    std::shared_ptr<const DeferredErrors> errors;
   };
 
   size_t checkedSlot(double slot) const;
-  std::vector<uint32_t> historyOf(const SlotOptions& options) const;
-  void checkSlots(std::span<const int32_t> slots) const;
+  Touched checkedSlots(const View& slots) const;
   void store(size_t number, Slot slot, const std::shared_ptr<Stream>& stream);
 
   Device& device_;
   size_t vocab_;
-  LogprobOptions report_;
+  LogprobRequest logprobs_;
   std::shared_ptr<Allocation> state_;
   std::vector<Slot> slots_;
 };

@@ -39,9 +39,11 @@ HIPSORT_ALWAYS_INLINE TokenKey tokenKeyOf(float logit, uint32_t token) {
   return TokenKey{keyOf(logit)} << 32 | token;
 }
 
-HIPSORT_ALWAYS_INLINE float logitOf(TokenKey rank) {
-  return logitOfKey(static_cast<uint32_t>(rank >> 32));
+HIPSORT_ALWAYS_INLINE float logitOf(TokenKey key) {
+  return logitOfKey(static_cast<uint32_t>(key >> 32));
 }
+
+HIPSORT_ALWAYS_INLINE uint32_t tokenOf(TokenKey key) { return static_cast<uint32_t>(key); }
 
 // Of a positive normal number, by the series of atanh.
 HIPSORT_PORTABLE inline double logarithm2(double value) {
@@ -66,15 +68,24 @@ HIPSORT_PORTABLE inline double logarithm2(double value) {
 struct Softmax {
   static constexpr int kWeightBits = 40;
   static constexpr float kFloor = -41;  // Every exponent from here down has weight zero.
+  static constexpr auto kUnitScale = static_cast<float>(1.4426950408889634);
 
   float peak;
   float scale;
   int lostBits;
 
-  static HIPSORT_PORTABLE Softmax of(float peak, float temperature, uint32_t width) {
+  static HIPSORT_PORTABLE float scaleOf(float temperature) {
+    return static_cast<float>(1.4426950408889634 / temperature);
+  }
+
+  static HIPSORT_ALWAYS_INLINE Softmax of(float peak, float scale, uint32_t width) {
     int lostBits = 0;
     while (width >> (63 - kWeightBits + lostBits) != 0) ++lostBits;
-    return {peak, static_cast<float>(1.4426950408889634 / temperature), lostBits};
+    return {peak, scale, lostBits};
+  }
+
+  HIPSORT_ALWAYS_INLINE uint64_t peakWeight() const {
+    return uint64_t{1} << (kWeightBits - lostBits);
   }
 
   // The power of two that takes the best token's probability to this one's. NaN stays NaN.
@@ -92,6 +103,10 @@ struct Softmax {
 
   // `power` is from kFloor to 0.
   HIPSORT_ALWAYS_INLINE uint64_t weightAt(float power) const {
+    return static_cast<uint64_t>(static_cast<int64_t>(unroundedWeightAt(power)));
+  }
+
+  HIPSORT_ALWAYS_INLINE float unroundedWeightAt(float power) const {
     constexpr float kRounder = 0x1.8p23F;
     const float shifted = power + kRounder;
     const float rest = power - (shifted - kRounder);
@@ -102,18 +117,18 @@ struct Softmax {
     series = series * rest + 0x1.ebfbep-3F;
     series = series * rest + 0x1.62e43p-1F;
     series = series * rest + 1;
-    const auto bits = __builtin_bit_cast(uint32_t, series);
-    const uint32_t below = 0x4B400000U - __builtin_bit_cast(uint32_t, shifted);
-    const uint32_t shift = below + 127 - (bits >> 23) + lostBits;
-    return uint64_t{(bits & 0x7FFFFFU) | 0x800000U} << (kWeightBits - 23) >> uint64_t{shift};
+    // The low bits of `shifted` are the whole part of `power`, which joins the series' exponent.
+    const uint32_t whole = __builtin_bit_cast(uint32_t, shifted) + (kWeightBits - lostBits);
+    const uint32_t bits = __builtin_bit_cast(uint32_t, series) + (whole << 23);
+    return __builtin_bit_cast(float, bits);
   }
 
-  // At temperature 1, where the row's weights add up to `mass`.
+  // Among tokens whose weights add up to `mass`.
   HIPSORT_PORTABLE float logprob(float logit, uint64_t mass) const {
     if (!(logit > kNeverDrawn)) return kNeverDrawn;
     const double log2Sum = logarithm2(static_cast<double>(mass)) - (kWeightBits - lostBits);
     const double below = logit >= peak ? 0 : static_cast<double>(logit) - peak;
-    return static_cast<float>(below - log2Sum * 0.6931471805599453);
+    return static_cast<float>((below * scale - log2Sum) * 0.6931471805599453);
   }
 };
 

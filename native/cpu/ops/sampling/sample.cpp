@@ -1,157 +1,138 @@
-// Draws a token for each row, with the rows shared among threads.
+// Draws a token for each row and gives its logprobs, with the sequences shared among threads.
+#include "ops/sampling/sample.h"
+
 #include <atomic>
-#include <cmath>
 #include <span>
 
-#include "cpu/ops/row_schedule.h"
-#include "cpu/ops/sampling/full_row.h"
-#include "cpu/ops/topk/topk.h"
-#include "ops/sampling/sample.h"
+#include "cpu/ops/sampling/row_draw.h"
 
 namespace hipsort::cpu {
 namespace {
 
-TopK bestOf(const Rows& row, size_t k, void* values, int32_t* tokens) {
-  return {row, k, {.descending = true, .nanLast = true}, true, values, tokens};
+size_t logprobsBytes(const Rows& row, const Logprobs& logprobs) {
+  if (!logprobs.wanted()) return 0;
+  return scratchFor<uint64_t>(runsOf(row.width)) +
+         ProcessedRow::bestBytes(row, std::max<size_t>(logprobs.topCount, 1));
 }
 
-size_t rankingBytes(const Rows& row, size_t k) {
-  if (k == 0) return 0;
-  Rows widened = row;
-  widened.dtype = DType::Float32;
-  const size_t own = plan(bestOf(row, k, nullptr, nullptr)).scratchBytes;
-  return 2 * scratchFor<float>(k) +
-         std::max(own, plan(bestOf(widened, k, nullptr, nullptr)).scratchBytes);
+// These two write what the request asks for, and give how many of the top that was.
+
+size_t writeRawLogprobs(const Sample& op, size_t row, const LogprobRequest& wanted, int32_t token,
+                        Workspace workspace) {
+  const uint32_t width = op.logits.width();
+  ProcessedRow raw(rowOf(op.logits.rows, row, width), {}, workspace);
+  auto* const runWeights = workspace.take<uint64_t>(runsOf(width));
+  const auto best = raw.best(std::max(wanted.top, 1U), workspace);
+  const Softmax softmax =
+      Softmax::of(best.empty() ? kNeverDrawn : logitOf(best[0]), Softmax::kUnitScale, width);
+  const uint64_t mass = best.empty() ? 0 : massOf(raw, softmax, runWeights);
+  if (wanted.drawn && token >= 0) op.logprobs.ofDrawn[row] = softmax.logprob(raw.at(token), mass);
+  size_t rank = 0;
+  for (const TokenKey key : best.first(std::min<size_t>(best.size(), wanted.top))) {
+    op.logprobs.setTop(row, rank++, static_cast<int32_t>(tokenOf(key)),
+                       softmax.logprob(logitOf(key), mass));
+  }
+  // NaN and -Infinity tie, so the lowest of those tokens follow.
+  for (uint32_t other = 0; rank < wanted.top && other < width; ++other) {
+    if (raw.at(other) > kNeverDrawn) continue;
+    op.logprobs.setTop(row, rank++, static_cast<int32_t>(other), kNeverDrawn);
+  }
+  return rank;
 }
 
-// A row's k best tokens, and their logits.
-struct Ranking {
-  int32_t* tokens;
-  Logits logits;
-
-  Ranking(const Rows& row, size_t k, Workspace workspace) : tokens(workspace.take<int32_t>(k)) {
-    void* values = workspace.take<float>(k);
-    run(bestOf(row, k, values, tokens), kAlone, workspace.scratch);
-    logits = Logits::of({values, row.dtype, 1, k, k});
+size_t writeProcessedLogprobs(const Sample& op, size_t row, const Request& request,
+                              ProcessedRow& processed, const Drawn& drawn, Workspace workspace) {
+  if (drawn.token < 0) return 0;
+  const Filters filters = Filters::of(request, drawn.peak, processed.width());
+  const auto logprobOf = [&](float logit) {
+    return filters.drawing.logprob(logit, drawn.from.mass);
+  };
+  if (request.logprobs.drawn) op.logprobs.ofDrawn[row] = logprobOf(processed.at(drawn.token));
+  if (request.logprobs.top == 0) return 0;
+  size_t rank = 0;
+  for (const TokenKey key : processed.best(request.logprobs.top, workspace)) {
+    if (!filters.keeps(key, rank, drawn.from.last)) break;
+    op.logprobs.setTop(row, rank++, static_cast<int32_t>(tokenOf(key)), logprobOf(logitOf(key)));
   }
-};
-
-int32_t drawShortlist(const Ranking& best, const Filters& filters, uint64_t random) {
-  if (filters.drawing.peak == kNeverDrawn) return -1;
-  std::array<uint64_t, SamplingPlan::kLongestList> masses;
-  uint64_t base = 0;
-  for (uint32_t rank = 0; rank < filters.topK; ++rank) {
-    base += masses[rank] = filters.massOf(best.logits.at(0, rank));
-  }
-  const uint64_t target = filters.cuts(Measure::Mass) ? filters.massToKeep(base) : UINT64_MAX;
-  std::array<std::pair<int32_t, uint64_t>, SamplingPlan::kLongestList> kept;
-  uint32_t count = 0;
-  uint64_t total = 0;
-  for (uint64_t before = 0; count < filters.topK && before < target; before += masses[count++]) {
-    kept[count] = {best.tokens[count], filters.drawWeightOf(best.logits.at(0, count), true)};
-    total += kept[count].second;
-  }
-  std::sort(kept.begin(), kept.begin() + count);
-  uint64_t left = massToDraw(random, total);
-  for (const auto& [token, weight] : std::span(kept).first(count)) {
-    if (weight >= left) return token;
-    left -= weight;
-  }
-  return -1;  // Another thread changed the logits.
+  return rank;
 }
 
-class RowDraw {
- public:
-  static size_t scratchBytes(const Sample& op) {
-    const Rows row = rowOf(op.logits.rows, 0, op.logits.width());
-    return scratchFor<float>(copiedWidth(op)) +
-           std::max({rankingBytes(row, op.plan.shortlist), rankingBytes(row, op.report.topCount),
-                     op.plan.fullRow ? WideDraw::scratchBytes(row.width) : 0});
+// Writes all of a row's results, and gives its token.
+int32_t serveRow(const Sample& op, size_t row, const Request& request, ErrorWord& error,
+                 Workspace workspace) {
+  ProcessedRow processed(rowOf(op.logits.rows, row, op.logits.width()),
+                         request.active ? op.processorOf(row, request) : LogitsProcessor{},
+                         workspace);
+  Drawn drawn;
+  if (op.tokens != nullptr) {
+    if (request.active) drawn = RowDraw(processed, request, workspace).draw();
+    op.tokens[row] = drawn.token;
   }
+  const int32_t token = op.scoredToken(row, &error);
+  if (op.logprobs.ofDrawn != nullptr) op.logprobs.ofDrawn[row] = kNoLogprob;
+  // A position of a draft with nothing to draw is behind the count.
+  const bool counts = request.active && processed.width() > 0 && (token >= 0 || op.counts == nullptr);
+  size_t rank = 0;
+  if (counts && request.logprobs.any()) {
+    rank = request.logprobs.processed
+               ? writeProcessedLogprobs(op, row, request, processed, drawn, workspace)
+               : writeRawLogprobs(op, row, request.logprobs, token, workspace);
+  }
+  for (; rank < op.logprobs.topCount; ++rank) op.logprobs.setTop(row, rank, -1, kNoLogprob);
+  return token;
+}
 
-  RowDraw(const Sample& op, size_t row, Workspace workspace)
-      : op_(op),
-        row_(row),
-        width_(op.logits.width()),
-        raw_(rowOf(op.logits.rows, row, width_)),
-        copy_(workspace.take<float>(copiedWidth(op))),
-        workspace_(workspace) {}
+// Positions take turns, and those behind the first wrong draft cost nothing.
+void serveSequence(const Sample& op, size_t sequence, Workspace workspace) {
+  ErrorWord error = 0;
+  int32_t count = 0;
+  bool following = true;
+  for (uint32_t position = 0; position < op.positions; ++position) {
+    Request request = op.requests[sequence];
+    op.rowOptions.applyTo(request, sequence, &error);
+    request.active &= following;
+    const int32_t token = serveRow(op, sequence * op.positions + position, request, error, workspace);
+    op.requests.noteDraw(sequence, token);
+    count += token >= 0 ? 1 : 0;
+    following = op.matchesDraft(sequence, position, token);
+  }
+  if (op.counts != nullptr) op.counts[sequence] = count;
+  if (error != 0) std::atomic_ref(*op.error).store(error);
+}
 
-  int32_t draw(const Request& request) const {
-    if (!request.active || width_ == 0) return -1;
-    const bool adjusts =
-        op_.mask.words != nullptr || request.biasCount > 0 || request.history != nullptr;
-    const uint64_t random = randomBits(request.seed, request.step);
-    if (!op_.plan.lists(request, width_)) {
-      return WideDraw(adjusts ? adjusted(request) : floats(), width_, request, workspace_)
-          .draw(random);
+size_t checkingBytes(const Sample& op) {
+  if (!op.unchecked.any()) return 0;
+  return scratchFor<int32_t>(op.sequences()) + scratchFor<int32_t>(op.logits.rows.count) +
+         scratchFor<uint32_t>(op.unchecked.slotCount);
+}
+
+// Gives the operation checked copies of its resident slots and drafts.
+void checkIndices(Sample& op, Workspace workspace) {
+  const UncheckedIndices& given = op.unchecked;
+  const std::span slots(workspace.take<int32_t>(op.sequences()), op.sequences());
+  auto* const drafts = workspace.take<int32_t>(op.logits.rows.count);
+  auto* const claims = workspace.take<uint32_t>(given.slotCount);
+  ErrorWord error = 0;
+  if (given.drafts.data != nullptr) {
+    for (size_t i = 0; i < op.logits.rows.count - slots.size(); ++i) {
+      drafts[i] = given.drafts.indexAt(i);
+      if (!isIndexOrNone(drafts[i], op.logits.width())) error = errorWordOf(drafts[i], kBadDraft);
     }
-    const Rows row = adjusts ? Rows{adjusted(request), DType::Float32, 1, width_, width_} : raw_;
-    const Ranking best(row, op_.plan.shortlist, workspace_);
-    return drawShortlist(best, Filters::of(request, best.logits.at(0, 0), width_), random);
+    op.drafts = drafts;
   }
-
-  void report(int32_t token) const {
-    const Logprobs& report = op_.report;
-    const float* logits = floats();
-    const Filters all = Filters::of({}, isa().peak(logits, width_), width_);
-    const uint64_t mass = isa().drawWeightUpTo(logits, 0, width_, all, kLastTokenKey);
-    if (report.logprobs != nullptr) {
-      report.logprobs[row_] = token < 0 ? NAN : all.drawing.logprob(logits[token], mass);
+  if (given.slots.data != nullptr) {
+    std::fill_n(claims, given.slotCount, 0);
+    for (size_t row = 0; row < slots.size(); ++row) {
+      slots[row] = given.slots.indexAt(row);
+      if (static_cast<uint32_t>(slots[row]) < given.slotCount) ++claims[slots[row]];
     }
-    if (report.topCount == 0) return;
-    const Ranking best(raw_, report.topCount, workspace_);
-    size_t rank = 0;
-    for (; rank < report.topCount && best.logits.at(0, rank) > kNeverDrawn; ++rank) {
-      report.topTokens[row_ * report.topCount + rank] = best.tokens[rank];
-      report.topLogprobs[row_ * report.topCount + rank] =
-          all.drawing.logprob(best.logits.at(0, rank), mass);
-    }
-    report.fillFrom(rank, op_.logits, row_);
+    for (const int32_t slot : slots) error = std::max(error, given.errorOfSlot(slot, claims));
+    op.requests.slots = slots.data();
   }
-
- private:
-  static size_t copiedWidth(const Sample& op) {
-    return op.plan.adjusts || op.plan.fullRow || op.report.wanted() ? op.logits.width() : 0;
-  }
-
-  const float* floats() const {
-    if (raw_.dtype == DType::Float32) return static_cast<const float*>(raw_.data);
-    isa().widen(static_cast<const uint16_t*>(raw_.data), width_, op_.logits.format, copy_);
-    return copy_;
-  }
-
-  const float* adjusted(const Request& request) const {
-    if (const float* logits = floats(); logits != copy_) std::copy_n(logits, width_, copy_);
-    const Mask& mask = op_.mask;
-    if (mask.words != nullptr) isa().applyMask(mask.words + row_ * mask.stride, width_, copy_);
-    for (const Bias& bias : std::span(request.bias, request.biasCount)) {
-      copy_[bias.token] += bias.added;
-    }
-    if (request.history != nullptr) isa().penalise(request, width_, copy_);
-    return copy_;
-  }
-
-  const Sample& op_;
-  size_t row_;
-  uint32_t width_;
-  Rows raw_;
-  float* copy_;
-  Workspace workspace_;
-};
-
-// Gives the slots with -1 for each that is bad or repeated.
-const int32_t* checkedSlots(const Sample& op, Workspace workspace) {
-  const size_t rows = op.logits.rows.count;
-  auto* slots = workspace.take<int32_t>(rows);
-  auto* claims = workspace.take<uint32_t>(op.uncheckedSlots);
-  std::copy_n(op.requests.slots, rows, slots);
-  std::fill_n(claims, op.uncheckedSlots, 0);
-  for (const int32_t slot : std::span(slots, rows)) {
-    if (static_cast<uint32_t>(slot) < op.uncheckedSlots) ++claims[slot];
-  }
-  for (int32_t& slot : std::span(slots, rows)) slot = op.checkedSlot(slot, claims);
-  return slots;
+  if (error == 0) return;
+  *op.error = error;
+  std::ranges::fill(slots, -1);
+  op.requests.slots = slots.data();
 }
 
 }  // namespace
@@ -159,26 +140,17 @@ const int32_t* checkedSlots(const Sample& op, Workspace workspace) {
 Task prepare(const Sample& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   constexpr size_t kRowOverheadBytes = 1 << 14;
-  const size_t rows = op.logits.rows.count;
-  const size_t passes = op.plan.fullRow || op.report.wanted() ? 16 : 1;
-  const auto schedule =
-      RowSchedule::of(rows, passes * op.logits.width() * sizeof(float) + kRowOverheadBytes,
-                      RowDraw::scratchBytes(op));
-  const size_t slotBytes =
-      op.uncheckedSlots == 0 ? 0
-                             : scratchFor<int32_t>(rows) + scratchFor<uint32_t>(op.uncheckedSlots);
-  return {slotBytes + schedule.scratchBytes(), [=](std::byte* scratch) {
-            Requests requests = op.requests;
-            if (op.uncheckedSlots > 0) requests.slots = checkedSlots(op, {1, scratch});
-            schedule.run(scratch + slotBytes, [&](size_t row, Workspace workspace) {
-              ErrorWord error = 0;
-              const RowDraw draw(op, row, workspace);
-              Request request = requests[row];
-              op.rowOptions.applyTo(request, row, &error);
-              const int32_t token = draw.draw(request);
-              if (error != 0) std::atomic_ref(*op.error).store(error);
-              requests.noteDraw(row, op.tokens[row] = token);
-              if (op.report.wanted()) draw.report(token);
+  const Rows row = rowOf(op.logits.rows, 0, op.logits.width());
+  const size_t passes = op.plan.fullRow || op.logprobs.wanted() ? 8 : 1;
+  const auto schedule = RowSchedule::of(
+      op.sequences(), op.positions * (passes * row.width * sizeof(float) + kRowOverheadBytes),
+      ProcessedRow::ownBytes(row, op.plan.processes) +
+          std::max(RowDraw::scratchBytes(row, op.plan), logprobsBytes(row, op.logprobs)));
+  return {checkingBytes(op) + schedule.scratchBytes(), [op, schedule](std::byte* scratch) {
+            Sample checked = op;
+            if (op.unchecked.any()) checkIndices(checked, {1, scratch});
+            schedule.run(scratch + checkingBytes(op), [&](size_t sequence, Workspace workspace) {
+              serveSequence(checked, sequence, workspace);
             });
           }};
 }

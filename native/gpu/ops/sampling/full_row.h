@@ -1,48 +1,129 @@
-// What the kernels of a full-row draw hand on to each other, in scratch.
+// The rows that no shortlist could settle. They are few or many, which only the device knows, so
+// the full-row kernels have a fixed grid and share those rows' pieces evenly among all its blocks.
 #pragma once
 
 #include "gpu/ops/sampling/histogram.h"
 
 namespace hipsort::gpu {
 
+inline constexpr unsigned kFullRowBlocksPerUnit = 4;
+
+// What those kernels hand on to each other.
 struct FullRow {
-  bool drawn;  // False where the row draws from a shortlist, or has nothing to draw. The rest is
-               // then unset.
+  uint32_t number;  // In the batch.
   Filters filters;
   uint64_t random;
   TokenKey lastOfTopK;
   uint64_t massOfTopK;
-  // For each Measure: the bin that its cut falls in, and how many tokens that has.
+  // For each Measure: the bin that its cut falls in, how many tokens that has, and how many pieces
+  // have listed theirs.
   Crossing bins[2];
   uint32_t binSizes[2];
+  uint32_t piecesDone[2];
 };
 
-// One batch of rows, numbered from zero.
+// The pieces of one row that one block takes.
+struct PieceRange {
+  uint32_t first;
+  uint32_t end;
+};
+
 struct FullRowBatch {
   // A bin with more tokens is read from the row again.
   static constexpr uint32_t kLongestList = 8192;
 
-  Logits logits;
   size_t firstRow;  // In the whole operation.
-  Chunks chunks;
-  Chunks pieces;  // Whole ones make up a chunk. They are smaller, since one block searches one.
-  FullRow* rows;
-  uint64_t* histograms;  // [row][Measure][kBins]
-  TokenKey* lists;       // [row][listSize]
+  size_t rowCount;
+  uint32_t pieces;  // A row: at most one for each thread of a block.
+  uint32_t pieceTiles;
   uint32_t listSize;
-  uint64_t* results;  // [row][kChunkThreads]: each chunk's peak, and later each piece's weight.
+  uint32_t* count;  // Of `rows`.
+  FullRow* rows;
+  uint64_t* histograms;         // [number][Measure][kBins]
+  TokenKey* lists;              // [number][listSize]
+  uint64_t* pieceWeights;       // [number][pieces]
+  Distribution* distributions;  // For each row of the operation, or null without logprobs.
 
-  HIPSORT_DEVICE uint64_t* histogram(size_t row, Measure measure) const {
-    return histograms + (2 * row + static_cast<unsigned>(measure)) * kBins;
+  HIPSORT_DEVICE uint64_t* histogram(size_t number, Measure measure) const {
+    return histograms + (2 * number + static_cast<unsigned>(measure)) * kBins;
   }
 
-  HIPSORT_DEVICE uint64_t& resultOf(size_t row, uint32_t number) const {
-    return results[row * kChunkThreads + number];
+  // The whole block calls it.
+  HIPSORT_DEVICE void add(uint32_t number, const Filters& filters, uint64_t random) const {
+    if (filters.cuts(Measure::Count) || filters.cuts(Measure::Mass)) {
+      for (uint32_t bin = threadIdx.x; bin < 2 * kBins; bin += blockDim.x) {
+        histogram(number, Measure::Count)[bin] = 0;
+      }
+    }
+    if (threadIdx.x != 0) return;
+    rows[atomicAdd(count, 1U)] = {number, filters, random, kLastTokenKey, 0, {}, {}, {}};
+  }
+
+  // Calls visit(FullRow&, PieceRange) in the whole block, for each row that it has a part of.
+  template <class Visit>
+  HIPSORT_DEVICE void forEachShare(const Visit& visit) const {
+    const uint32_t all = *count * pieces;
+    const auto each = ceilDiv<uint32_t>(all, gridDim.x);
+    const auto end = lesser<uint32_t>((blockIdx.x + 1) * each, all);
+#pragma unroll 1
+    for (uint32_t piece = blockIdx.x * each; piece < end;) {
+      const uint32_t start = piece / pieces * pieces;
+      const uint32_t stop = lesser(start + pieces, end);
+      visit(rows[piece / pieces], PieceRange{piece - start, stop - start});
+      __syncthreads();
+      piece = stop;
+    }
+  }
+
+  // Whether this block's pieces were the row's last. It then sees what the others wrote.
+  HIPSORT_DEVICE bool finishes(FullRow& row, Measure measure, PieceRange range) const {
+    __shared__ bool last;
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      const uint32_t own = range.end - range.first;
+      last = atomicAdd(row.piecesDone + static_cast<unsigned>(measure), own) + own == pieces;
+    }
+    __syncthreads();
+    if (last) __threadfence();
+    return last;
   }
 };
 
-// The two steps that follow the histograms.
-void cutAtTopK(Queue& queue, const FullRowBatch& batch);
-void cutAtTopPAndDraw(Queue& queue, const Sample& op, const FullRowBatch& batch);
+// A FullRow's processed logits.
+class FullRowReader {
+ public:
+  HIPSORT_DEVICE FullRowReader(const Sample& op, const FullRowBatch& batch, const FullRow& own)
+      : row(batch.firstRow + own.number),
+        reader_(op.logits, row),
+        processor_(op.plan.processes ? RowJob(op, row).processor : LogitsProcessor{}),
+        pieceTiles_(batch.pieceTiles) {}
+
+  template <class Visit>
+  HIPSORT_DEVICE void sweep(PieceRange range, const Visit& visit) const {
+    reader_.sweep(range.first * pieceTiles_, range.end * pieceTiles_, processor_, visit);
+  }
+
+  // Gives the tile's first token.
+  HIPSORT_DEVICE uint32_t readTile(uint32_t tile, float (&logits)[kTileLogits]) const {
+    reader_.readTile(tile, processor_, logits);
+    return reader_.tokenAt(tile * kTileLogits);
+  }
+
+  HIPSORT_DEVICE uint32_t pieceOf(uint32_t token) const {
+    return reader_.positionOf(token) / kTileLogits / pieceTiles_;
+  }
+
+  size_t row;  // In the whole operation.
+
+ private:
+  RowReader reader_;
+  LogitsProcessor processor_;
+  uint32_t pieceTiles_;
+};
+
+// The steps that follow the histograms.
+void cutAtTopK(Queue& queue, const Grid& grid, const Sample& op, const FullRowBatch& batch);
+void cutAtTopPAndDraw(Queue& queue, const Grid& grid, const Sample& op, const FullRowBatch& batch);
 
 }  // namespace hipsort::gpu

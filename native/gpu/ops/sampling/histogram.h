@@ -1,12 +1,13 @@
 // Histograms of softmax weights within a block, and the search of their cumulative sum.
 #pragma once
 
-#include "gpu/ops/sampling/chunks.h"
+#include "gpu/ops/sampling/row_reader.h"
 #include "ops/sampling/filters.h"
 
 namespace hipsort::gpu {
 
-inline constexpr unsigned kBinsPerThread = kBins / kChunkThreads;
+inline constexpr unsigned kFullRowThreads = 256;
+inline constexpr unsigned kBinsPerThread = kBins / kFullRowThreads;
 
 // A histogram in shared memory, where 64-bit atomics would be a loop.
 template <unsigned kSize>
@@ -15,7 +16,7 @@ struct Histogram {
   uint32_t high[kSize];
 
   HIPSORT_DEVICE void clear() {
-    for (unsigned bin = threadIdx.x; bin < kSize; bin += kChunkThreads) low[bin] = high[bin] = 0;
+    for (unsigned bin = threadIdx.x; bin < kSize; bin += kFullRowThreads) low[bin] = high[bin] = 0;
   }
 
   HIPSORT_DEVICE void add(uint32_t bin, uint64_t weight) {

@@ -1,72 +1,139 @@
-// Log-probabilities: the raw logits' weights add up by chunks, and one block a row finishes.
-#include "gpu/ops/sampling/chunks.h"
+// Logprobs, one block a row, from the Summaries and from what the draw kept. A top too long for a
+// shortlist comes from a top-k of a float32 copy.
+#include "gpu/ops/sampling/best_tokens.h"
 #include "gpu/ops/sampling/stages.h"
 
 namespace hipsort::gpu {
 namespace {
 
-struct RawRows {
-  Logits logits;
-  Logits best;
-  const int32_t* bestTokens;
-  Chunks chunks;
-  uint64_t* masses;  // [row][chunk]
+constexpr unsigned kCopyThreads = 256;
 
-  HIPSORT_DEVICE Softmax softmaxOf(size_t row) const {
-    return Softmax::of(best.width() > 0 ? best.at(row, 0) : kNeverDrawn, 1, logits.width());
-  }
-};
-
-__global__ void __launch_bounds__(kChunkThreads) rawMassKernel(Launch launch, RawRows raw) {
-  __shared__ BlockScan::Shared collectiveShared;
-  const Chunk chunk = raw.chunks.own(launch);
-  vendor::awaitPreviousKernel();
-  const Softmax softmax = raw.softmaxOf(chunk.row);
-  uint64_t mass = 0;
-  sweep(raw.logits, chunk, [&](float logit, uint32_t /*token*/) { mass += softmax.weight(logit); });
-  mass = BlockScan(collectiveShared).sum(mass);
-  if (threadIdx.x == 0) raw.masses[launch.block()] = mass;
+HIPSORT_DEVICE LogitsProcessor processorOfLogprobs(const RowJob& job) {
+  LogitsProcessor processor;
+  if (job.request.logprobs.processed) processor = job.processor;
+  return processor;
 }
 
-__global__ void __launch_bounds__(kChunkThreads)
-    reportKernel(Launch launch, RawRows raw, const int32_t* tokens, Logprobs report) {
-  __shared__ BlockScan::Shared collectiveShared;
+__global__ void __launch_bounds__(kCopyThreads)
+    copyLogitsKernel(Launch launch, Sample op, float* copy, uint32_t blocksPerRow) {
+  const size_t row = launch.block() / blocksPerRow;
+  const uint32_t first = static_cast<uint32_t>(launch.block() - row * blocksPerRow) * kCopyThreads;
+  const uint32_t width = op.logits.width();
+  vendor::awaitPreviousKernel();
+  RowReader(op.logits, row)
+      .sweep(first, first + kCopyThreads, processorOfLogprobs(RowJob(op, row)),
+             [&](float logit, uint32_t token) {
+               if (token < width) copy[row * width + token] = withoutNan(logit);
+             });
+}
+
+// Whether a row has logprobs at all. A draft's positions behind its count have none.
+HIPSORT_DEVICE bool hasLogprobs(const Sample& op, size_t row, const RowJob& job, int32_t token) {
+  const LogprobRequest& wanted = job.request.logprobs;
+  if (!job.request.active || !wanted.any() || op.logits.width() == 0) return false;
+  for (uint32_t i = 0; i < job.position; ++i) {
+    if (op.tokens[row - job.position + i] != job.processor.drafts[i]) return false;
+  }
+  return token >= 0 || (!wanted.processed && op.counts == nullptr);
+}
+
+struct LogprobSources {
+  Summaries summaries;
+  const Distribution* distributions;
+  StagedTopK::Results longTop;
+};
+
+// Gives how many ranks of the top it wrote. The whole block calls it.
+HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& job, int32_t token,
+                                    const LogprobSources& sources) {
+  __shared__ BlockScan::Shared scanShared;
+  __shared__ BestTokens::Shared bestShared;
+  BlockScan blockScan(scanShared);
+  const LogprobRequest& wanted = job.request.logprobs;
+  const uint32_t width = op.logits.width();
+  Summary summary = sources.summaries.raw;
+  if (wanted.processed) summary.groupKeys = sources.summaries.processed.groupKeys;
+  const LogitsProcessor processor = processorOfLogprobs(job);
+  const RowReader reader(op.logits, row);
+  const float raw = reader.rawAt(reader.positionOf(greater(token, 0)));
+  BestTokens best(bestShared, blockScan, summary, row);
+  Filters filters = Filters::of(job.request, best.peak(), width);
+  if (!wanted.processed) filters.drawing.scale = Softmax::kUnitScale;
+  Distribution from;
+  if (wanted.processed) {
+    from = sources.distributions[row];
+  } else {
+    from.mass = summary.massOf(row, filters.drawing, blockScan);
+  }
+
+  const auto write = [&](size_t rank, TokenKey key) {
+    const bool listed = !wanted.processed || filters.keeps(key, rank, from.last);
+    op.logprobs.setTop(row, rank, listed ? static_cast<int32_t>(tokenOf(key)) : -1,
+                       listed ? filters.drawing.logprob(logitOf(key), from.mass) : kNoLogprob);
+  };
+  uint32_t count = wanted.top;
+  if (sources.longTop.values != nullptr) {
+    const size_t start = row * op.logprobs.topCount;
+    for (size_t rank = threadIdx.x; rank < count; rank += blockDim.x) {
+      write(rank, tokenKeyOf(static_cast<const float*>(sources.longTop.values)[start + rank],
+                             sources.longTop.indices[start + rank]));
+    }
+  } else if (count > 0) {
+    const uint32_t ceiling = keyOf(kNeverDrawn) - (wanted.processed ? 1 : 0);
+    const BestTokens::List list = best.find(reader, processor, width, ceiling, count);
+    count = list.count;
+    if (threadIdx.x < count) write(threadIdx.x, list.own);
+  }
+  if (threadIdx.x == blockDim.x - 1 && wanted.drawn && token >= 0) {
+    op.logprobs.ofDrawn[row] = filters.drawing.logprob(processor.process(raw, token), from.mass);
+  }
+  return count;
+}
+
+__global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
+    logprobsKernel(Launch launch, Sample op, LogprobSources sources) {
   const size_t row = launch.block();
   vendor::awaitPreviousKernel();
-  const uint32_t chunks = raw.chunks.count;
-  const uint64_t mass = BlockScan(collectiveShared)
-                            .sum(threadIdx.x < chunks ? raw.masses[row * chunks + threadIdx.x] : 0);
-  const Softmax softmax = raw.softmaxOf(row);
-  if (report.logprobs != nullptr && threadIdx.x == 0) {
-    report.logprobs[row] = tokens[row] < 0 ? __builtin_nanf("")
-                                           : softmax.logprob(raw.logits.at(row, tokens[row]), mass);
+  const RowJob job(op, row);
+  const int32_t token = op.scoredToken(row, op.error);
+  const bool last = threadIdx.x == blockDim.x - 1;
+  if (last && op.logprobs.ofDrawn != nullptr) op.logprobs.ofDrawn[row] = kNoLogprob;
+  const size_t written =
+      hasLogprobs(op, row, job, token) ? writeLogprobs(op, row, job, token, sources) : 0;
+  for (size_t rank = written + threadIdx.x; rank < op.logprobs.topCount; rank += blockDim.x) {
+    op.logprobs.setTop(row, rank, -1, kNoLogprob);
   }
-  for (size_t rank = threadIdx.x; rank < report.topCount; rank += kChunkThreads) {
-    const float logit = raw.best.at(row, rank);
-    if (logit > kNeverDrawn) {
-      report.topTokens[row * report.topCount + rank] = raw.bestTokens[row * report.topCount + rank];
-      report.topLogprobs[row * report.topCount + rank] = softmax.logprob(logit, mass);
-    } else if (rank == 0 || raw.best.at(row, rank - 1) > kNeverDrawn) {
-      report.fillFrom(rank, raw.logits, row);
-    }
-  }
+  __syncthreads();
+  if (last) op.requests.noteDraw(row, token);
+}
+
+PartialSort longTopOf(const Sample& op) {
+  const Rows& rows = op.logits.rows;
+  const size_t k = op.logprobs.topCount > kLongestShortlist ? op.logprobs.topCount : 0;
+  const Rows copy{nullptr, DType::Float32, rows.count, rows.width, rows.width};
+  return PartialSort::of(TopK{copy, k, {.descending = true}, true, nullptr, nullptr});
 }
 
 }  // namespace
 
-size_t logprobsScratchBytes(const Sample& op, const Hardware& hardware) {
-  return op.logits.rows.count * Chunks::filling(op.logits.rows, hardware).count * sizeof(uint64_t);
-}
+LogprobsStage::LogprobsStage(const Sample& op, const Target& target)
+    : longTop_(longTopOf(op), target),
+      copy_(layout_.add<float>(
+          longTopOf(op).k > 0 ? op.logits.rows.count * op.logits.rows.width : 0)),
+      topK_(layout_.add<std::byte>(longTop_.scratchBytes())) {}
 
-void report(Queue& queue, const Sample& op, const Hardware& hardware, StagedTopK::Results best,
-            std::byte* scratch) {
-  const Rows& rows = op.logits.rows;
-  const size_t k = op.report.rankedOf(rows.width);
-  const RawRows raw{op.logits, Logits::of({best.values, rows.dtype, rows.count, k, k}),
-                    best.indices, Chunks::filling(rows, hardware),
-                    reinterpret_cast<uint64_t*>(scratch)};
-  queue.launchDependent(rawMassKernel, raw.chunks.grid(rows.count), raw);
-  queue.launchDependent(reportKernel, {rows.count, kChunkThreads}, raw, op.tokens, op.report);
+void LogprobsStage::enqueue(Queue& queue, const Sample& op, const Summaries& summaries,
+                            const Distribution* distributions, std::byte* scratch) const {
+  const size_t rows = op.logits.rows.count;
+  LogprobSources sources{summaries, distributions, {}};
+  if (longTopOf(op).k > 0) {
+    const uint32_t blocksPerRow = ceilDiv(tilesOf(op.logits.width()), kCopyThreads);
+    queue.launchDependent(copyLogitsKernel, {rows * blocksPerRow, kCopyThreads}, op,
+                          copy_.in(scratch), blocksPerRow);
+    sources.longTop = longTop_.enqueue(queue, copy_.in(scratch), topK_.in(scratch));
+  }
+  const Grid grid{rows, BestTokens::threadsFor(op.logprobs.topCount, op.logits.width())};
+  queue.launchDependent(logprobsKernel, grid, op, sources);
 }
 
 }  // namespace hipsort::gpu

@@ -1,43 +1,117 @@
-// Token sampling: logits processors, then a draw from a top-k shortlist or from the full row, then
-// logprobs. Only the stages that the SamplingPlan names are launched.
+// Token sampling. One kernel reads the logits, and one draws from each row's shortlist. The
+// full-row kernels follow where the SamplingPlan can't rule them out, and end at once if no row was
+// left to them. Each reads its rows' requests on the device, so a recorded step is the same.
 #include "gpu/ops/sampling/stages.h"
 
 namespace hipsort::gpu {
 namespace {
 
-StagedTopK rankingOf(const Rows& rows, size_t k, const Target& target) {
-  return {PartialSort::of({rows, k, {.descending = true, .nanLast = true}, true, nullptr, nullptr}),
-          target};
-}
+// Limits the full-row kernels' scratch.
+constexpr size_t kBatchRows = 1280;
+
+class SummaryScratch {
+ public:
+  SummaryScratch(ScratchLayout& layout, const Rows& rows, bool wanted)
+      : shape_(Summaries::shapeOf(rows)),
+        groupKeys_(layout.add<uint32_t>(wanted ? rows.count * shape_.groups : 0)),
+        masses_(layout.add<PartialMass>(wanted ? rows.count * shape_.parts : 0)) {}
+
+  Summary in(std::byte* scratch) const {
+    return {groupKeys_.in(scratch), masses_.in(scratch), shape_.groups, shape_.parts};
+  }
+
+ private:
+  Summary shape_;
+  ScratchArray<uint32_t> groupKeys_;
+  ScratchArray<PartialMass> masses_;
+};
+
+class FullRowScratch {
+ public:
+  FullRowScratch(ScratchLayout& layout, const Sample& op)
+      : rowCount_(op.logits.rows.count),
+        batchRows_(op.plan.fullRow ? std::min(rowCount_, kBatchRows) : rowCount_) {
+    const uint32_t tiles = tilesOf(op.logits.width());
+    pieceTiles_ = roundUp(ceilDiv(tiles, kFullRowThreads), kFullRowThreads);
+    pieces_ = ceilDiv(tiles, pieceTiles_);
+    listSize_ = std::min(op.logits.width(), FullRowBatch::kLongestList);
+    const size_t rows = op.plan.fullRow ? batchRows_ : 0;
+    const size_t cutRows = op.plan.cutsCount || op.plan.cutsMass ? rows : 0;
+    counts_ = layout.add<uint32_t>(batches());
+    rows_ = layout.add<FullRow>(rows);
+    histograms_ = layout.add<uint64_t>(cutRows * 2 * kBins);
+    lists_ = layout.add<TokenKey>(cutRows * listSize_);
+    pieceWeights_ = layout.add<uint64_t>(rows * pieces_);
+  }
+
+  size_t batches() const { return ceilDiv(rowCount_, batchRows_); }
+  uint32_t* countsIn(std::byte* scratch) const { return counts_.in(scratch); }
+
+  FullRowBatch batchIn(std::byte* scratch, size_t number, Distribution* distributions) const {
+    const size_t first = number * batchRows_;
+    return {first,
+            std::min(rowCount_ - first, batchRows_),
+            pieces_,
+            pieceTiles_,
+            listSize_,
+            countsIn(scratch) + number,
+            rows_.in(scratch),
+            histograms_.in(scratch),
+            lists_.in(scratch),
+            pieceWeights_.in(scratch),
+            distributions};
+  }
+
+ private:
+  size_t rowCount_;
+  size_t batchRows_;
+  uint32_t pieceTiles_;
+  uint32_t pieces_;
+  uint32_t listSize_;
+  ScratchArray<uint32_t> counts_;
+  ScratchArray<FullRow> rows_;
+  ScratchArray<uint64_t> histograms_;
+  ScratchArray<TokenKey> lists_;
+  ScratchArray<uint64_t> pieceWeights_;
+};
 
 }  // namespace
 
 Task prepare(const Sample& op, const Target& target) {
   const Hardware hardware = target.hardware;
-  const Rows& raw = op.logits.rows;
-  const Rows adjustedRows{nullptr, DType::Float32, raw.count, raw.width, raw.width};
-  const bool reports = op.report.wanted();
-  const StagedTopK listing =
-      rankingOf(op.plan.adjusts ? adjustedRows : raw, op.plan.shortlist, target);
-  const StagedTopK rawBest = rankingOf(raw, reports ? op.report.rankedOf(raw.width) : 0, target);
+  const Rows& rows = op.logits.rows;
+  const bool draws = op.tokens != nullptr;
+  const bool wantsLogprobs = op.logprobs.wanted();
+  const LogprobsStage logprobs(op, target);
 
   ScratchLayout layout;
   const auto resolved = layout.add<std::byte>(resolveScratchBytes(op));
-  const auto adjusted = layout.add<float>(op.plan.adjusts ? raw.count * raw.width : 0);
-  const auto sums = layout.add<std::byte>(reports ? logprobsScratchBytes(op, hardware) : 0);
-  const auto inTurn =
-      layout.add<std::byte>(std::max({listing.scratchBytes(), rawBest.scratchBytes(),
-                                      op.plan.fullRow ? fullRowScratchBytes(op) : 0}));
+  const SummaryScratch processed(layout, rows, draws);
+  const SummaryScratch raw(layout, rows, wantsLogprobs);
+  const FullRowScratch fullRows(layout, op);
+  const auto drawnFrom = layout.add<Distribution>(wantsLogprobs ? rows.count : 0);
+  const auto ofLogprobs = layout.add<std::byte>(logprobs.scratchBytes());
 
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            std::byte* const shared = inTurn.in(scratch);
-            Sample left = resolve(queue, op, resolved.in(scratch));
-            if (op.plan.adjusts) left = adjust(queue, left, adjusted.in(scratch));
-            if (op.plan.shortlist > 0) drawShortlist(queue, left, listing, shared);
-            if (op.plan.fullRow) drawFullRow(queue, left, hardware, shared);
-            if (!reports) return;
-            report(queue, op, hardware, rawBest.enqueue(queue, op.logits.rows.data, shared),
-                   sums.in(scratch));
+            const Sample checked = resolve(queue, op, resolved.in(scratch));
+            const Summaries summaries{processed.in(scratch), raw.in(scratch)};
+            Distribution* const distributions = wantsLogprobs ? drawnFrom.in(scratch) : nullptr;
+            summaries.enqueue(queue, checked, fullRows.countsIn(scratch), fullRows.batches());
+
+            // Only the last stage that reads a slot may advance it.
+            const bool verifies = op.counts != nullptr;
+            Sample drawing = checked;
+            drawing.requests.advance &= !verifies && !wantsLogprobs;
+            for (size_t number = 0; draws && number < fullRows.batches(); ++number) {
+              const FullRowBatch batch = fullRows.batchIn(scratch, number, distributions);
+              drawShortlists(queue, drawing, summaries.processed, batch);
+              if (op.plan.fullRow) drawFullRows(queue, drawing, batch, hardware);
+            }
+            drawing.requests.advance = checked.requests.advance && !verifies;
+            if (wantsLogprobs) {
+              logprobs.enqueue(queue, drawing, summaries, distributions, ofLogprobs.in(scratch));
+            }
+            if (verifies) acceptDrafts(queue, checked);
           }};
 }
 

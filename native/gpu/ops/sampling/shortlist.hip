@@ -1,111 +1,133 @@
-// Draws from a row's best tokens, one a thread. They are so few that each thread adds up by itself
-// what comes before its own: by rank for top-p, and then by id for the draw.
+// One block a row draws from the row's best tokens, one a thread. Where those may not be all that
+// the filters keep, it leaves the row to the full-row kernels.
+#include "gpu/ops/sampling/best_tokens.h"
 #include "gpu/ops/sampling/stages.h"
-#include "gpu/ops/topk/tree.h"
-#include "ops/sampling/filters.h"
 
 namespace hipsort::gpu {
 namespace {
 
-struct Share {
+struct alignas(16) Share {
   uint64_t weight;
-  uint32_t place;
+  uint32_t token;
 };
 
-struct Sums {
-  uint64_t before;
-  uint64_t total;
+// The mass at which top-p stops lies in this range.
+struct MassToKeep {
+  uint64_t least = UINT64_MAX;
+  uint64_t most = UINT64_MAX;
 };
 
-// Threads from `count` on get zeros.
-HIPSORT_DEVICE Sums addUp(Share* shares, uint32_t count, Share own) {
+// The key of a logit that is no greater than any which passes min-p.
+HIPSORT_DEVICE uint32_t ceilingOfMinP(const Filters& filters) {
+  const float reach = (0x1p-100F - filters.leastExponent) * 1.001F / filters.filtering.scale;
+  return keyOf(withoutNan(filters.filtering.peak - reach));
+}
+
+// Each thread adds up the weights of the lower ids by itself.
+HIPSORT_DEVICE bool isDrawn(Share own, uint32_t count, uint64_t random, uint64_t& total) {
+  __shared__ Share shares[kLongestShortlist];
   if (threadIdx.x < count) shares[threadIdx.x] = own;
   __syncthreads();
-  Sums sums{};
-  if (threadIdx.x >= count) return sums;
-#pragma unroll 8
+  if (threadIdx.x >= count) return false;
+  uint64_t before = 0;
+#pragma unroll 4
   for (uint32_t i = 0; i < count; ++i) {
-    sums.before += shares[i].place < own.place ? shares[i].weight : 0;
-    sums.total += shares[i].weight;
+    before += shares[i].token < own.token ? shares[i].weight : 0;
+    total += shares[i].weight;
   }
-  return sums;
+  const uint64_t target = massToDraw(random, total);
+  return before < target && target <= before + own.weight;
 }
 
-struct Best {
-  Logits logits;
-  const int32_t* tokens;
+// One row's draw, in one block.
+struct ShortlistDraw {
+  const Sample& op;
+  size_t row;
+  const RowJob& job;
+  const Filters& filters;
+  BestTokens& best;
+  BlockScan& blockScan;
+
+  // False if the shortlist can't settle it.
+  HIPSORT_DEVICE bool draw(const Summary& summary, uint64_t random,
+                           Distribution* distributions) const {
+    const uint32_t width = op.logits.width();
+    const Request& request = job.request;
+    if (!request.mayShortlist(width)) return false;
+    const bool weighsRow = request.weighsRow(width);
+    const bool keepsFew = filters.topK <= kLongestShortlist;
+    uint32_t ceiling = keyOf(kNeverDrawn) - 1;
+    if (request.listsByMinP(width)) ceiling = lesser(ceiling, ceilingOfMinP(filters));
+    MassToKeep target;
+    if (weighsRow) {
+      const uint64_t mass = summary.massOf(row, filters.filtering, blockScan);
+      const uint64_t error = errorOfMass(mass, filters.filtering, width);
+      if (error >= mass) return false;
+      target = {filters.massToKeep(mass - error), filters.massToKeep(mass + error)};
+    }
+    const bool mayReachP = target.most <= kLongestShortlist * filters.filtering.peakWeight();
+    if (!keepsFew && !mayReachP && best.leastCount(ceiling) >= kLongestShortlist) return false;
+
+    BestTokens::List list{};
+    Prefix<uint64_t> masses{};
+    uint64_t mass = 0;
+    for (uint32_t length = keepsFew ? filters.topK : weighsRow ? kUsualNucleus : kLongestShortlist;;
+         length = kLongestShortlist) {
+      list = best.find(RowReader(op.logits, row), job.processor, width, ceiling, length);
+      if (filters.cuts(Measure::Mass)) {
+        mass = threadIdx.x < list.count ? filters.massOf(logitOf(list.own)) : 0;
+        masses = blockScan.scan(mass);
+      }
+      if (keepsFew || list.count < length || masses.total >= target.most) break;
+      if (length == kLongestShortlist) return false;
+    }
+    if (!weighsRow && filters.cuts(Measure::Mass)) {
+      target.least = target.most = filters.massToKeep(masses.total);
+    }
+    const bool kept = threadIdx.x < list.count && masses.before < target.least;
+    const bool unsure = threadIdx.x < list.count && !kept && masses.before < target.most;
+    if (weighsRow && blockScan.sum(unsure ? 1 : 0) > 0) return false;
+
+    if (distributions != nullptr && kept &&
+        (threadIdx.x + 1 == list.count || masses.before + mass >= target.least)) {
+      distributions[row].last = list.own;
+    }
+    const Share own{filters.drawWeightOf(logitOf(list.own), kept), tokenOf(list.own)};
+    uint64_t total = 0;
+    if (isDrawn(own, list.count, random, total)) {
+      op.requests.noteDraw(row, op.tokens[row] = static_cast<int32_t>(own.token));
+      if (distributions != nullptr) distributions[row].mass = total;
+    }
+    return true;
+  }
 };
 
-HIPSORT_DEVICE void drawFromBest(const Sample& op, const Best& best, size_t row) {
-  alignas(16) __shared__ Share shares[2][SamplingPlan::kLongestList];
-  const uint32_t rank = threadIdx.x < best.logits.width() ? threadIdx.x : 0;
-  const float peak = best.logits.at(row, 0);
-  const float logit = best.logits.at(row, rank);
-  const int32_t token = best.tokens[row * best.logits.width() + rank];
-  const Request request = op.requests[row];
-  if (!op.plan.lists(request, op.logits.width())) return;
-  if (!request.active || peak == kNeverDrawn) {
-    if (threadIdx.x == 0) op.tokens[row] = -1;
-    return;
-  }
-
-  const Filters filters = Filters::of(request, peak, op.logits.width());
-  const uint64_t random = randomBits(request.seed, request.step);
-  bool kept = threadIdx.x < filters.topK;
-  if (filters.cuts(Measure::Mass)) {
-    const Sums masses = addUp(shares[0], filters.topK, {filters.massOf(logit), rank});
-    kept = kept && masses.before < filters.massToKeep(masses.total);
-  }
-  const uint64_t weight = filters.drawWeightOf(logit, kept);
-  const Sums weights = addUp(shares[1], filters.topK, {weight, static_cast<uint32_t>(token)});
-  const uint64_t target = massToDraw(random, weights.total);
-  if (weights.before < target && target <= weights.before + weight) {
-    op.requests.noteDraw(row, op.tokens[row] = token);
-  }
-}
-
-__global__ void __launch_bounds__(SamplingPlan::kLongestList)
-    drawShortlistKernel(Launch launch, Sample op, Best best) {
+__global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
+    drawShortlistKernel(Launch launch, Sample op, Summary summary, FullRowBatch batch) {
+  __shared__ BlockScan::Shared scanShared;
+  __shared__ BestTokens::Shared bestShared;
+  BlockScan blockScan(scanShared);
+  const size_t row = batch.firstRow + launch.block();
   vendor::awaitPreviousKernel();
-  drawFromBest(op, best, launch.block());
-}
-
-// A step of one row is mostly the cost of its launches, and this saves one.
-template <class Key>
-__global__ void __launch_bounds__(mostSelectThreads(sizeof(Key)), 1)
-    descendAndDrawKernel(Launch launch, const Descent<Key> descent, Sample op, Best best) {
-  descend<false>(descent, launch.block());
-  __syncthreads();
-  drawFromBest(op, best, launch.block());
-}
-
-template <class Key>
-void selectAndDraw(Queue& queue, const Choice& choice, std::byte* scratch, const Sample& op,
-                   const Best& best) {
-  // With so few to keep, the descent always leaves them in order.
-  const Tree<Key> tree(choice.job,
-                       planTreeSelect(choice.job.problem(), choice.algorithm, choice.hardware));
-  Grid grid = tree.descentGrid();
-  grid.threads = std::max(grid.threads, roundUp(op.plan.shortlist, 64U));
-  queue.launchDependent(descendAndDrawKernel<Key>, grid, tree.build(queue, scratch), op, best);
+  const RowJob job(op, row);
+  BestTokens best(bestShared, blockScan, summary, row);
+  if (threadIdx.x == 0) op.tokens[row] = -1;
+  if (!job.request.active) return;
+  const Filters filters = Filters::of(job.request, best.peak(), op.logits.width());
+  if (filters.drawing.peak == kNeverDrawn) return;
+  const uint64_t random = randomBits(job.request.seed, job.request.step);
+  if (!ShortlistDraw{op, row, job, filters, best, blockScan}.draw(summary, random,
+                                                                  batch.distributions)) {
+    batch.add(static_cast<uint32_t>(launch.block()), filters, random);
+  }
 }
 
 }  // namespace
 
-void drawShortlist(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch) {
-  const Rows& rows = op.logits.rows;
-  const uint32_t k = op.plan.shortlist;
-  const Choice choice = listing.placed(rows.data, scratch);
-  std::byte* const own = listing.taskScratch(scratch);
-  const Best best{Logits::of({choice.job.keys, rows.dtype, rows.count, k, k}), choice.job.indices};
-  if (choice.algorithm != Algorithm::TreeSelect) {
-    choice.task().enqueue(queue, own);
-    queue.launchDependent(drawShortlistKernel, {rows.count, roundUp(k, 64U)}, op, best);
-  } else if (rows.dtype == DType::Float32) {
-    selectAndDraw<uint32_t>(queue, choice, own, op, best);
-  } else {
-    selectAndDraw<uint16_t>(queue, choice, own, op, best);
-  }
+void drawShortlists(Queue& queue, const Sample& op, const Summary& summary,
+                    const FullRowBatch& batch) {
+  const Grid grid{batch.rowCount, BestTokens::threadsFor(op.plan.shortlist, op.logits.width())};
+  queue.launchDependent(drawShortlistKernel, grid, op, summary, batch);
 }
 
 }  // namespace hipsort::gpu

@@ -1,29 +1,39 @@
 // The stages of a draw, one a file. sample.hip puts them in order.
 #pragma once
 
+#include "gpu/ops/sampling/full_row.h"
+#include "gpu/ops/sampling/summary.h"
 #include "gpu/ops/topk/staged_topk.h"
-#include "ops/sampling/sample.h"
 
 namespace hipsort::gpu {
 
-// These two give the operation that is left to do.
-
-// Applies the resident options, and checks resident slots.
+// Applies the resident options, checks resident slots and drafts, and gives the operation that is
+// left to do.
 size_t resolveScratchBytes(const Sample& op);
 Sample resolve(Queue& queue, Sample op, std::byte* scratch);
 
-// Writes dense float32 logits, with the mask, the bias and the penalties applied.
-Sample adjust(Queue& queue, Sample op, float* adjusted);
+// The first adds to the batch the rows that it leaves to the second.
+void drawShortlists(Queue& queue, const Sample& op, const Summary& summary,
+                    const FullRowBatch& batch);
+void drawFullRows(Queue& queue, const Sample& op, const FullRowBatch& batch,
+                  const Hardware& hardware);
 
-// Each draws for the rows that SamplingPlan::lists gives to it.
-void drawShortlist(Queue& queue, const Sample& op, const StagedTopK& listing, std::byte* scratch);
+class LogprobsStage {
+ public:
+  LogprobsStage(const Sample& op, const Target& target);
 
-size_t fullRowScratchBytes(const Sample& op);
-void drawFullRow(Queue& queue, const Sample& op, const Hardware& hardware, std::byte* scratch);
+  size_t scratchBytes() const { return layout_.bytes(); }
+  void enqueue(Queue& queue, const Sample& op, const Summaries& summaries,
+               const Distribution* distributions, std::byte* scratch) const;
 
-// `best` has each row's best raw logits, as many as Logprobs::rankedOf says.
-size_t logprobsScratchBytes(const Sample& op, const Hardware& hardware);
-void report(Queue& queue, const Sample& op, const Hardware& hardware, StagedTopK::Results best,
-            std::byte* scratch);
+ private:
+  ScratchLayout layout_;
+  StagedTopK longTop_;
+  ScratchArray<float> copy_;
+  ScratchArray<std::byte> topK_;
+};
+
+// Ends each sequence at its first wrong draft, and advances its slot.
+void acceptDrafts(Queue& queue, const Sample& op);
 
 }  // namespace hipsort::gpu

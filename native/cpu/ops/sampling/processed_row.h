@@ -1,0 +1,173 @@
+// One row after its LogitsProcessor. The vector loops see a copy in the row's own dtype, without
+// the masked tokens and without the few whose logit changes. Those are kept in a list beside it.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <span>
+#include <utility>
+
+#include "cpu/ops/row_schedule.h"
+#include "cpu/ops/topk/topk.h"
+#include "cpu/simd/dispatch.h"
+#include "ops/sampling/sample.h"
+
+namespace hipsort::cpu {
+
+class ProcessedRow {
+ public:
+  // Of the row itself. `processes` says whether the processor can change anything.
+  static size_t ownBytes(const Rows& row, bool processes) {
+    if (!processes) return 0;
+    return scratchFor<uint32_t>(ceilDiv<size_t>(row.width, 32)) + scratchFor<TokenKey>(row.width) +
+           scratchFor<std::byte>(row.width * bytesOf(row.dtype));
+  }
+
+  // Of `best`, for any k up to this.
+  static size_t bestBytes(const Rows& row, size_t k) {
+    k = std::min(withSpare(k), row.width);
+    if (k == 0) return 0;
+    return scratchFor<TokenKey>(2 * k) + 2 * scratchFor<float>(k) +
+           planUpTo(topKOf(row, k, nullptr, nullptr)).scratchBytes;
+  }
+
+  // It takes its memory from `workspace`.
+  ProcessedRow(const Rows& raw, const LogitsProcessor& processor, Workspace& workspace)
+      : raw_(Logits::of(raw)), processor_(processor), rest_(raw), split_(!processor.changesAny()) {
+    if (split_) return;
+    plain_ = workspace.take<uint32_t>(processor.words);
+    changed_ = {workspace.take<TokenKey>(raw.width), 0};
+    copy_ = workspace.take<std::byte>(raw.width * bytesOf(raw.dtype));
+  }
+
+  uint32_t width() const { return raw_.width(); }
+
+  float at(uint32_t token) const {
+    if (!processor_.changesAny()) return raw_.at(0, token);
+    const bool allowed = (processor_.allowedFrom(token) & 1) != 0;
+    return allowed ? processor_.process(raw_.at(0, token), token) : kNeverDrawn;
+  }
+
+  // The best k tokens above -Infinity, or fewer, in order. They lie in `workspace`.
+  std::span<const TokenKey> best(size_t k, Workspace workspace) {
+    auto* const keys = workspace.take<TokenKey>(2 * std::min<size_t>(withSpare(k), width()));
+    if (!split_ && bestAmongRaw(k, keys, workspace)) return {keys, k};
+    split();
+    const size_t count = bestOf(rest_, k, keys, workspace);
+    // The rest's k-th rules out most of the changed tokens, which keeps the sort short.
+    const TokenKey limit = count == k ? keys[k - 1] : kLastTokenKey;
+    const auto passed = std::ranges::partition(changed_, [&](TokenKey key) { return key < limit; });
+    const auto end = std::partial_sort_copy(changed_.begin(), passed.begin(), keys + count,
+                                            keys + count + k);
+    if (end != keys + count) std::sort(keys, end);
+    return {keys, std::min<size_t>(k, end - keys)};
+  }
+
+  // The weights of each run of kWeighedRun tokens. The peak is above -Infinity.
+  void weighRuns(const Softmax& softmax, uint64_t* sums) {
+    split();
+    isa().weighRuns(rest_, softmax, sums);
+    for (const TokenKey key : changed_) {
+      sums[tokenOf(key) / kWeighedRun] += softmax.weight(logitOf(key));
+    }
+  }
+
+  // The whole row as float32, for which `room` has space.
+  const float* floats(float* room) {
+    split();
+    const auto* own = static_cast<const float*>(rest_.data);
+    if (rest_.dtype != DType::Float32) {
+      isa().widen(rest_, room);
+    } else if (changed_.empty()) {
+      return own;
+    } else {
+      std::copy_n(own, width(), room);
+    }
+    for (const TokenKey key : changed_) room[tokenOf(key)] = logitOf(key);
+    return room;
+  }
+
+ private:
+  static size_t withSpare(size_t k) { return k + 24; }
+
+  static TopK topKOf(const Rows& row, size_t k, void* values, int32_t* tokens) {
+    return {row, k, {.descending = true, .nanLast = true}, true, values, tokens};
+  }
+
+  static size_t bestOf(const Rows& row, size_t k, TokenKey* keys, Workspace workspace) {
+    auto* const tokens = workspace.take<int32_t>(k);
+    void* const values = workspace.take<float>(k);
+    run(topKOf(row, k, values, tokens), kAlone, workspace.scratch);
+    const Logits logits = Logits::of({values, row.dtype, 1, k, k});
+    size_t count = 0;
+    for (; count < k && logits.at(0, count) > kNeverDrawn; ++count) {
+      keys[count] = tokenKeyOf(logits.at(0, count), static_cast<uint32_t>(tokens[count]));
+    }
+    return count;
+  }
+
+  // Penalties mostly just lower logits. The raw logits' best, with a few to spare, then hold the
+  // answer if k of them still beat the last, and the row needs no copy.
+  bool bestAmongRaw(size_t k, TokenKey* keys, Workspace workspace) const {
+    const bool onlyLowers =
+        processor_.mask == nullptr && !processor_.biases() && processor_.penalties.onlyLower();
+    const size_t taken = withSpare(k);
+    if (!onlyLowers || taken > width() || bestOf(raw_.rows, taken, keys, workspace) < taken) {
+      return false;
+    }
+    const TokenKey last = keys[taken - 1];
+    for (TokenKey& key : std::span(keys, taken)) {
+      key = tokenKeyOf(processor_.process(logitOf(key), tokenOf(key)), tokenOf(key));
+    }
+    std::sort(keys, keys + taken);
+    return keys[k - 1] <= last;
+  }
+
+  // Makes the copy and the list, once.
+  void split() {
+    if (std::exchange(split_, true)) return;
+    const uint32_t* plain = processor_.mask;
+    if (processor_.biases() || processor_.penalises()) {
+      listChanged();
+      plain = plain_;
+    }
+    isa().applyMask(raw_.rows, plain, copy_);
+    rest_.data = copy_;
+  }
+
+  void listChanged() {
+    const std::span plain(plain_, processor_.words);
+    if (processor_.mask != nullptr) {
+      std::copy_n(processor_.mask, plain.size(), plain_);
+    } else {
+      std::ranges::fill(plain, ~0U);
+    }
+    TokenKey* end = changed_.data();
+    const auto add = [&](uint32_t token) {
+      const uint32_t bit = 1U << token % 32;
+      if ((plain[token / 32] & bit) == 0) return;
+      plain[token / 32] ^= bit;
+      const float logit = processor_.process(raw_.at(0, token), token);
+      if (logit > kNeverDrawn) *end++ = tokenKeyOf(logit, token);
+    };
+    for (const BiasList& list : {processor_.requestBias, processor_.stepBias}) {
+      for (const Bias& bias : std::span(list.entries, list.count)) add(bias.token);
+    }
+    for (uint32_t word = 0; processor_.penalises() && word < plain.size(); ++word) {
+      for (uint32_t bits = processor_.history.seen[word]; bits != 0; bits &= bits - 1) {
+        add(32 * word + std::countr_zero(bits));
+      }
+    }
+    changed_ = {changed_.data(), end};
+  }
+
+  Logits raw_;
+  LogitsProcessor processor_;  // It has no drafts.
+  Rows rest_;
+  bool split_;
+  uint32_t* plain_ = nullptr;  // One bit a token: whether it stays in the copy.
+  std::span<TokenKey> changed_;
+  std::byte* copy_ = nullptr;
+};
+
+}  // namespace hipsort::cpu

@@ -1,0 +1,120 @@
+// One pass lists the bin that top-p cuts, and adds up each piece's weights from the bins before it.
+// The last block to finish a row then cuts that bin, completes the sums, and looks inside the piece
+// that the draw hits.
+#include "gpu/ops/sampling/cut.h"
+
+namespace hipsort::gpu {
+namespace {
+
+using PieceSums = Histogram<kFullRowThreads>;
+
+// `weightOf(logit, token)` gives each token's share.
+template <class WeightOf>
+HIPSORT_DEVICE void weighPieces(const FullRowReader& reader, PieceRange range, PieceSums& sums,
+                                const WeightOf& weightOf) {
+#pragma unroll 1
+  for (uint32_t piece = range.first; piece < range.end; ++piece) {
+    uint64_t sum = 0;
+    reader.sweep({piece, piece + 1},
+                 [&](float logit, uint32_t token) { sum += weightOf(logit, token); });
+    sum = subgroupSum(sum);
+    if (threadIdx.x % kSubgroupLanes == 0) sums.add(piece, sum);
+  }
+}
+
+HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const FullRowReader& reader,
+                              PieceRange range, PieceSums& sums, BlockScan& blockScan) {
+  const Filters filters = row.filters;
+  const Softmax& softmax = filters.drawing;
+  const BinLister lister(batch, row, range, Measure::Mass, blockScan);
+  if (filters.keepsAll() && softmax.peak < -kNeverDrawn) {
+    // Temperature alone is common, and its time is all in this arithmetic.
+    return weighPieces(reader, range, sums, [&](float logit, uint32_t /*token*/) {
+      return softmax.weightAt(Softmax::floored((logit - softmax.peak) * softmax.scale));
+    });
+  }
+  const float leastLogit = filters.cutsCount ? withoutNan(logitOf(row.lastOfTopK)) : kNeverDrawn;
+  const uint32_t lastTie = tokenOf(row.lastOfTopK);
+  weighPieces(reader, range, sums, [&](float logit, uint32_t token) {
+    const uint32_t bin = filters.binOf(logit);
+    const bool inTopK = logit > leastLogit || (logit == leastLogit && token <= lastTie);
+    if (bin == lister.bin) lister.add(logit, token);
+    return inTopK && bin < lister.bin ? filters.drawWeightOf(logit, true) : 0;
+  });
+}
+
+// The token of a piece at which its weights reach `piece.left`. The whole block calls it.
+HIPSORT_DEVICE int32_t searchPiece(const BinTokens& row, Crossing piece, TokenKey cut,
+                                   BlockScan& blockScan) {
+  __shared__ Crossing found;
+  const uint32_t tiles = row.batch.pieceTiles;
+  for (uint32_t start = 0; start < tiles; start += kFullRowThreads) {
+    float own[kTileLogits];
+    const uint32_t first = row.reader.readTile(piece.number * tiles + start + threadIdx.x, own);
+    const CumulativeSearch<kTileLogits> tokens(blockScan, [&](unsigned i) {
+      return row.filters.drawWeightOf(own[i], tokenKeyOf(own[i], first + i) <= cut);
+    });
+    const Crossing token = tokens.reach(piece.left, found);
+    if (token.number != Crossing::kNever) {
+      return static_cast<int32_t>(first - threadIdx.x * kTileLogits + token.number);
+    }
+    piece.left = token.left;
+  }
+  return -1;  // A lender changed the logits meanwhile.
+}
+
+// `ofBin` is clear.
+HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, const FullRow& row,
+                               const FullRowReader& reader, PieceSums& ofBin,
+                               BlockScan& blockScan) {
+  __shared__ Crossing found;
+  const uint64_t ofEarlierBins =
+      threadIdx.x < batch.pieces ? batch.pieceWeights[row.number * batch.pieces + threadIdx.x] : 0;
+  const BinTokens tokens(batch, row, reader, Measure::Mass);
+  TokenKey cut = row.lastOfTopK;
+  if (tokens.size > 0) {
+    cut = lesser(cut, findCut(tokens, Measure::Mass, blockScan));
+    tokens.forEachKey([&](TokenKey key) {
+      ofBin.add(reader.pieceOf(tokenOf(key)), row.filters.drawWeightOf(logitOf(key), key <= cut));
+    });
+    __syncthreads();
+  }
+  const CumulativeSearch<1> pieces(
+      blockScan, [&](unsigned /*i*/) { return ofEarlierBins + ofBin[threadIdx.x]; });
+  const Crossing piece = pieces.reach(massToDraw(row.random, pieces.total()), found);
+  if (piece.number == Crossing::kNever) return;
+  const int32_t token = searchPiece(tokens, piece, cut, blockScan);
+  if (threadIdx.x != 0) return;
+  op.requests.noteDraw(reader.row, op.tokens[reader.row] = token);
+  if (batch.distributions != nullptr) batch.distributions[reader.row] = {cut, pieces.total()};
+}
+
+__global__ void __launch_bounds__(kFullRowThreads, kFullRowBlocksPerUnit)
+    drawFullRowKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
+  __shared__ BlockScan::Shared scanShared;
+  __shared__ PieceSums sums;
+  BlockScan blockScan(scanShared);
+  vendor::awaitPreviousKernel();
+  batch.forEachShare([&](FullRow& row, PieceRange range) {
+    const FullRowReader reader(op, batch, row);
+    sums.clear();
+    __syncthreads();
+    weighKept(batch, row, reader, range, sums, blockScan);
+    __syncthreads();
+    if (threadIdx.x >= range.first && threadIdx.x < range.end) {
+      batch.pieceWeights[row.number * batch.pieces + threadIdx.x] = sums[threadIdx.x];
+    }
+    sums.clear();
+    if (batch.finishes(row, Measure::Mass, range)) {
+      finishDraw(op, batch, row, reader, sums, blockScan);
+    }
+  });
+}
+
+}  // namespace
+
+void cutAtTopPAndDraw(Queue& queue, const Grid& grid, const Sample& op, const FullRowBatch& batch) {
+  queue.launchDependent(drawFullRowKernel, grid, op, batch);
+}
+
+}  // namespace hipsort::gpu

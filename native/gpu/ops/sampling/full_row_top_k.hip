@@ -1,0 +1,42 @@
+// One pass lists the bin that top-k cuts. The last block to finish a row then cuts that bin.
+#include "gpu/ops/sampling/cut.h"
+
+namespace hipsort::gpu {
+namespace {
+
+__global__ void __launch_bounds__(kFullRowThreads, kFullRowBlocksPerUnit)
+    cutTopKKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
+  __shared__ BlockScan::Shared scanShared;
+  BlockScan blockScan(scanShared);
+  vendor::awaitPreviousKernel();
+  batch.forEachShare([&](FullRow& row, PieceRange range) {
+    const Filters filters = row.filters;
+    if (!filters.cutsCount) return;
+    const FullRowReader reader(op, batch, row);
+    const BinLister lister(batch, row, range, Measure::Count, blockScan);
+    reader.sweep(range, [&](float logit, uint32_t token) {
+      if (filters.binOf(logit) == lister.bin) lister.add(logit, token);
+    });
+    if (!batch.finishes(row, Measure::Count, range)) return;
+
+    const BinTokens tokens(batch, row, reader, Measure::Count);
+    const TokenKey cut = findCut(tokens, Measure::Count, blockScan);
+    uint64_t mass = 0;
+    for (uint32_t bin = threadIdx.x; bin < lesser(lister.bin, kBins); bin += kFullRowThreads) {
+      mass += batch.histogram(row.number, Measure::Mass)[bin];
+    }
+    tokens.forEachKey([&](TokenKey key) { mass += key <= cut ? filters.massOf(logitOf(key)) : 0; });
+    mass = blockScan.sum(mass);
+    if (threadIdx.x != 0) return;
+    row.lastOfTopK = cut;
+    row.massOfTopK = mass;
+  });
+}
+
+}  // namespace
+
+void cutAtTopK(Queue& queue, const Grid& grid, const Sample& op, const FullRowBatch& batch) {
+  queue.launchDependent(cutTopKKernel, grid, op, batch);
+}
+
+}  // namespace hipsort::gpu
