@@ -5,34 +5,10 @@ import { fromHalfBits, sample, toHalfBits } from '../lib/index.js';
 import { everyPlace, expectSameBits } from './support/check.js';
 import { randomWords, range } from './support/data.js';
 import { gpus, tooLarge } from './support/devices.js';
-import { philox, randomOf } from './support/sampling.js';
+import { philox } from './support/sampling.js';
+import { specifiedSampler } from './support/specified-draw.js';
 
-const f32 = Math.fround;
-
-/** docs/sampling.md, "The arithmetic", step by step, for the default order. */
-function specifiedDraw(logits, { temperature = 1, topK = logits.length, topP = 1, seed, step }) {
-  const peak = Math.max(...logits);
-  const scale = f32(Math.LOG2E / f32(temperature));
-  const weights = Array.from(logits, (logit) => {
-    const x = Math.max(f32(f32(logit - peak) * scale), -41);
-    const whole = f32(x + 3 * 2 ** 22) - 3 * 2 ** 22;
-    let [series, factorial] = [0, 720];
-    for (let i = 6; i >= 0; factorial /= i--) {
-      series = f32(f32(series * (x - whole)) + f32(Math.LN2 ** i / factorial));
-    }
-    return BigInt(Math.floor(series * 2 ** (40 + whole)));
-  });
-  const sumOf = (tokens) => tokens.reduce((sum, token) => sum + weights[token], 0n);
-  let kept = range(logits.length)
-    .sort((a, b) => logits[b] - logits[a])
-    .slice(0, topK);
-  if (topP < 1) {
-    let missing = BigInt(Math.max(1, Math.ceil(Number(sumOf(kept)) * f32(topP) * (1 - 2 ** -20))));
-    kept = kept.slice(0, 1 + kept.findIndex((token) => (missing -= weights[token]) <= 0n));
-  }
-  let left = (randomOf(seed, step) * sumOf(kept)) >> 64n;
-  return kept.sort((a, b) => a - b).find((token) => (left -= weights[token]) < 0n);
-}
+const specifiedDraw = (logits, request) => specifiedSampler(logits, request.temperature).draw(request);
 
 /** Whole multiples of 2^-12, which every platform computes alike. */
 function exactLogits(length, seed) {

@@ -12,6 +12,8 @@ export { lexsort } from './lexsort.js';
 export { mergeTopk } from './merge-topk.js';
 export { next } from './sampling/next.js';
 export { sample } from './sampling/sample.js';
+export { tokenLogprobs } from './sampling/token-logprobs.js';
+export { verify } from './sampling/verify.js';
 export { sort } from './sort.js';
 export { sortPairs } from './sort-pairs.js';
 export { mean, sum } from './sum.js';

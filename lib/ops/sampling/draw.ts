@@ -4,18 +4,17 @@ import { badArgument } from '../../common/errors.js';
 import { numbersOf } from '../../common/lists.js';
 import type { DeviceArray, Shape } from '../../runtime/array.js';
 import { DeviceResult } from '../operation.js';
+import type { PositionDType } from '../options.js';
 import { OPTIONAL, type Convert } from '../parameters.js';
 
 export type HostLogits = Float32Array | Uint16Array | Float16ArrayLike;
 export type DeviceLogits = DeviceArray<'float32' | HalfDType>;
 
-export type IntegerDType = 'int32' | 'uint32' | 'int64' | 'uint64';
-
 /** Token ids, on the host or beside the logits. Rows lie one behind the other, or are nested. */
 export type TokenIds =
   | ArrayLike<number | bigint>
   | readonly (readonly (number | bigint)[])[]
-  | DeviceArray<IntegerDType>;
+  | DeviceArray<PositionDType>;
 
 export const tokenIds: Convert = (ids, name, place) => {
   if (!Array.isArray(ids)) return OPTIONAL.parameter!(ids, name, place, undefined);

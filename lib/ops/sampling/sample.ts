@@ -9,10 +9,11 @@ import {
   type DrawOptions,
   type HostDrawOptions,
   type HostLogits,
-  type IntegerDType,
   type ResidentDraw,
 } from './draw.js';
 import { withoutNulls, type RequestOptions } from './request.js';
+
+type Integers = 'int32' | 'uint32' | 'int64' | 'uint64';
 
 /**
  * Options of {@link sample}. Each numeric one may be an array with one value a row. As a `DeviceArray`,
@@ -22,8 +23,8 @@ export interface SampleOptions
   extends
     DrawOptions,
     RequestOptions<
-      ArrayLike<number> | DeviceArray<'float32' | 'float64' | IntegerDType>,
-      ArrayLike<number | bigint> | DeviceArray<IntegerDType>,
+      ArrayLike<number> | DeviceArray<'float32' | 'float64' | Integers>,
+      ArrayLike<number | bigint> | DeviceArray<Integers>,
       RowBiases
     > {}
 

@@ -6,6 +6,7 @@ import { codedError } from '../../common/errors.js';
 import type { DeviceRequest } from '../../runtime/open.js';
 import { Operation } from '../operation.js';
 import type { Positions, ResidentOptions } from '../options.js';
+import { OPTIONAL } from '../parameters.js';
 import { knownOptions } from '../../common/options.js';
 import { DeviceResource } from '../../runtime/device-core.js';
 import { biasPairs, ROW_BIAS_KINDS, type Bias, type RowBiases } from './bias.js';
@@ -72,12 +73,12 @@ const RELEASE_SLOT = new Operation('releaseSlot', { positional: ['sampler', 'slo
 const NEXT = new Operation('next', {
   positional: ['logits', 'sampler'],
   Result: DeviceDraw,
-  kinds: ROW_BIAS_KINDS,
+  kinds: { ...ROW_BIAS_KINDS, slots: OPTIONAL.integers! },
 });
 const VERIFY = new Operation('verify', {
   positional: ['logits', 'sampler', 'drafts'],
   Result: DeviceVerification,
-  kinds: { tokenIds },
+  kinds: { tokenIds, slots: OPTIONAL.integers! },
 });
 
 /** Serves a continuous batch, with each request's options, step and token counts on the device. */

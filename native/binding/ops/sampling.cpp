@@ -145,7 +145,8 @@ struct StepArguments {
   Arguments& call;
   DrawArguments shared{call};
   std::shared_ptr<Sampler> sampler = readSampler(call);
-  std::optional<View> slots = call.optionalArray("slots", "integers");
+  // Not "integers": a slot that fits no int32 must stop the step, and not only fail its result.
+  std::optional<View> slots = call.optionalArray("slots", "slots");
 
   DrawCall start(Positions positions) const {
     const OpenDevice* open = call.device();

@@ -41,7 +41,7 @@ export function rowOf({ values, width }: Tensor, row: number): Float32Array<Arra
 }
 
 /** A row after its mask, bias and penalties. */
-function processed({ logits, requests, mask }: Batch, row: number): Float32Array<ArrayBuffer> {
+export function processed({ logits, requests, mask }: Batch, row: number): Float32Array<ArrayBuffer> {
   const { bias, prompt = [], output = [], ...penalties } = requests[row]!;
   const { repetitionPenalty = 1, frequencyPenalty = 0, presencePenalty = 0 } = penalties;
   if (!mask && !bias && prompt.length + output.length === 0) return rowOf(logits, row);
@@ -73,7 +73,7 @@ function best(logits: Float32Array<ArrayBuffer>, k: number): number[] {
   });
 }
 
-function drawOne(logits: Float32Array<ArrayBuffer>, request: Request): number {
+export function drawOne(logits: Float32Array<ArrayBuffer>, request: Request): number {
   const { temperature = 1, topK = 0, topP = 1, minP = 0 } = request;
   const [first] = topK > 0 && temperature > 0 ? [] : best(logits, 1);
   if (temperature === 0) return first!;
@@ -116,7 +116,7 @@ export function referenceDraw(batch: Batch): object {
 }
 
 /** In linear time: fewer than k tokens, and less than p of the mass, are ahead of this one. */
-function passesFilters(logits: Float32Array, token: number, request: Request): boolean {
+export function passesFilters(logits: Float32Array, token: number, request: Request): boolean {
   const { temperature = 1, topK = 0, topP = 1, minP = 0 } = request;
   const drawn = logits[token] ?? -Infinity;
   let [ahead, massAhead, mass, greatest] = [0, 0, 0, 1];

@@ -25,7 +25,7 @@ export const VOCABULARY = 151_936;
 /** Every option of a request, for examples. */
 export function everyOption(): Record<string, unknown> {
   const filters = { temperature: 1, topK: 2, topP: 0.5, minP: 0, order: 'vllm', topPMass: 'kept' };
-  return { ...filters, bias: new Map(), seed: 1, step: 0 };
+  return { ...filters, bias: new Map(), seed: 1, step: 0, logprobsOf: 'raw' };
 }
 
 function batchOf(...[logits, options]: Args): Batch {
@@ -49,9 +49,10 @@ const tokenInJavaScript: Target = {
 function jobsOf(rows: number): Job<Args>[] {
   const nearTopk = within(1.3, ours('topk', { op: 'topk' }));
   const latency = rows === 1 ? [tokenInJavaScript] : [];
+  const nearFloor = rows === 256 ? [within(5.5, 'floor')] : [];
   return [
     { rows, width: VOCABULARY, k: 50, targets: [faster(8, 'torch'), nearTopk, ...latency] },
-    { rows, width: VOCABULARY, targets: [faster(rows === 1 ? 6 : 15, 'torch')] },
+    { rows, width: VOCABULARY, targets: [faster(rows === 1 ? 6 : 15, 'torch'), ...nearFloor] },
   ];
 }
 
@@ -67,18 +68,14 @@ export const sample: Operation<Args> = {
   verify: (answer, ...args) => verifyDraw(answer, batchOf(...args)),
   tolerance: LOGPROB_TOLERANCE,
 
-  *checks(onGpu) {
+  *checks() {
     // The first row is drawn from a shortlist, and the others from the full row.
     const filters = { topK: [50, 0, 900], topP: 0.9, seed: 1 };
-    for (const algorithm of onGpu ? ['rowSelect', 'treeSelect'] : [undefined]) {
-      const step = new Tensor(Uint32Array.of(4, 4, 4));
-      const options = { ...filters, bias: new Map([[5, 9]]), step, logprobs: true };
-      yield {
-        algorithm,
-        variant: 'bias',
-        args: [fixedNumbers('float32', [3, 9001], 256, 1 / 16), options],
-      };
-    }
+    const step = new Tensor(Uint32Array.of(4, 4, 4));
+    const biased = { ...filters, bias: new Map([[5, 9]]), step, logprobs: true };
+    yield { variant: 'bias', args: [fixedNumbers('float32', [3, 9001], 256, 1 / 16), biased] };
+    const longTop = { ...filters, topLogprobs: 300 };
+    yield { variant: 'long top', args: [fixedNumbers('float32', [3, 999], 256, 1 / 16), longTop] };
     for (const dtype of LOGIT_TYPES) {
       const logits = fixedNumbers(dtype, [3, 3001], 256, 1 / 16);
       const masked = { mask: fixedMask(3, 3001), temperature: [0, 0.7, 1], minP: [0, 0.2, 0] };
