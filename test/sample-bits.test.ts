@@ -8,7 +8,8 @@ import { gpus, tooLarge } from './support/devices.js';
 import { philox } from './support/sampling.js';
 import { specifiedSampler } from './support/specified-draw.js';
 
-const specifiedDraw = (logits, request) => specifiedSampler(logits, request.temperature).draw(request);
+const specifiedDraw = (logits, request) =>
+  specifiedSampler(logits, request.temperature).draw(request);
 
 /** Whole multiples of 2^-12, which every platform computes alike. */
 function exactLogits(length, seed) {

@@ -20,7 +20,9 @@ import {
 function wantedOf(raw, seen, token, request, room) {
   const { logprobs = true, topLogprobs = room, logprobsOf } = request;
   const processed = logprobsOf === 'processed';
-  const all = processed ? [...referenceChances(seen, request)].map(Math.log) : referenceLogprobs(raw);
+  const all = processed
+    ? [...referenceChances(seen, request)].map(Math.log)
+    : referenceLogprobs(raw);
   const best = range(all.length)
     .filter((id) => !processed || all[id] > -Infinity)
     .sort((a, b) => (all[a] === all[b] ? 0 : all[b] - all[a]))
@@ -65,7 +67,9 @@ test.for([
 
 test.for([3, 40, 400])('the raw top %i goes on into NaN and -Infinity', (topLogprobs) => {
   const data = toHalfBits(
-    normalLogits(400).map((logit, token) => (token % 20 === 9 ? logit : token % 2 ? NaN : -Infinity)),
+    normalLogits(400).map((logit, token) =>
+      token % 20 === 9 ? logit : token % 2 ? NaN : -Infinity,
+    ),
     'bfloat16',
   );
   const raw = numbersOf(data, 'bfloat16');
@@ -112,7 +116,13 @@ describe.each(namedDevices)('on %s', (_, device) => {
       { logprobs: false, topLogprobs: 0 },
     ].map((request, seed) => ({ ...request, seed }));
     const rows = requests.length + 2;
-    using sampler = createSampler({ device, vocab, slots: rows, logprobs: true, topLogprobs: room });
+    using sampler = createSampler({
+      device,
+      vocab,
+      slots: rows,
+      logprobs: true,
+      topLogprobs: room,
+    });
     using logits = device.upload(repeated(raw, rows), { shape: [rows, vocab] });
     requests.forEach((request, slot) => sampler.set(slot, request));
     const followers = requests.map(follower);

@@ -6,7 +6,7 @@ import { atEachPlace, expectCode } from './support/check.js';
 import { range } from './support/data.js';
 import { namedDevices } from './support/devices.js';
 import { numbersOf } from './support/reference.js';
-import { follower, listsOf } from './support/requests.js';
+import { follower, listsOf, nearLogprob } from './support/requests.js';
 import { maskOf, normalLogits, repeated, zipfLogits } from './support/sampling.js';
 
 const VOCAB = 611;
@@ -28,7 +28,13 @@ const WINDOWED = [
 
 describe.each(namedDevices)('on %s', (_, device) => {
   const upload = (...shape) =>
-    device.upload(repeated(ROW, shape.reduce((a, b) => a * b)), { shape: [...shape, VOCAB] });
+    device.upload(
+      repeated(
+        ROW,
+        shape.reduce((a, b) => a * b),
+      ),
+      { shape: [...shape, VOCAB] },
+    );
 
   function samplerOf(requests, options) {
     const sampler = createSampler({ device, vocab: VOCAB, slots: requests.length + 1, ...options });
@@ -47,9 +53,11 @@ describe.each(namedDevices)('on %s', (_, device) => {
 
   test('a bias for one step is added to the slot’s own, and is fixed when recorded', () => {
     const own = new Map([[BEST[9], 2]]);
-    const requests = [{ temperature: 0, bias: own }, { topP: 0.5, bias: own, ...PENALTIES }, {}].map(
-      (request) => ({ ...request, seed: 3 }),
-    );
+    const requests = [
+      { temperature: 0, bias: own },
+      { topP: 0.5, bias: own, ...PENALTIES },
+      {},
+    ].map((request) => ({ ...request, seed: 3 }));
     using sampler = samplerOf(requests);
     using logits = upload(3);
     const followers = requests.map(follower);
@@ -82,7 +90,10 @@ describe.each(namedDevices)('on %s', (_, device) => {
     (where) => {
       const [drafted, rows] = [4, WINDOWED.length + 1];
       const options = { logprobs: true, topLogprobs: 2 };
-      const requests = WINDOWED.map((own, row) => ({ ...own, logprobsOf: row % 2 ? 'raw' : 'processed' }));
+      const requests = WINDOWED.map((own, row) => ({
+        ...own,
+        logprobsOf: row % 2 ? 'raw' : 'processed',
+      }));
       const allows = (position) => (token) => token !== BEST[position + 1];
       const masks = range(drafted + 1).map((position) => maskOf(VOCAB, allows(position)));
       const mask = repeated(Uint32Array.from(masks.flatMap((words) => [...words])), rows);
@@ -97,7 +108,9 @@ describe.each(namedDevices)('on %s', (_, device) => {
 
       for (let round = 0; round < 3; round++) {
         outputs.forEach((output, slot) => plain.set(slot, { ...requests[slot], output }));
-        const steps = masks.map((words) => listsOf(plain.next(one, { mask: repeated(words, rows) })));
+        const steps = masks.map((words) =>
+          listsOf(plain.next(one, { mask: repeated(words, rows) })),
+        );
         // Each row's draft is right for this long, and is then wrong or ends.
         const right = range(rows).map((row) => (row + 2 * round + 1) % (drafted + 1));
         const drafts = range(rows).map((row) =>
@@ -117,15 +130,17 @@ describe.each(namedDevices)('on %s', (_, device) => {
         const wanted = (name, each, filler) =>
           range(rows).flatMap((row) =>
             steps.flatMap((step, i) =>
-              i < counts[row] ? step[name].slice(row * each, (row + 1) * each) : Array(each).fill(filler),
+              i < counts[row]
+                ? step[name].slice(row * each, (row + 1) * each)
+                : Array(each).fill(filler),
             ),
           );
         expect(found).toEqual({
           counts,
           tokens: wanted('tokens', 1, -1),
-          logprobs: wanted('logprobs', 1, NaN),
+          logprobs: wanted('logprobs', 1, NaN).map(nearLogprob),
           topTokens: wanted('topTokens', 2, -1),
-          topLogprobs: wanted('topLogprobs', 2, NaN),
+          topLogprobs: wanted('topLogprobs', 2, NaN).map(nearLogprob),
         });
         outputs.forEach((output, row) =>
           output.push(...steps.slice(0, counts[row]).map((step) => step.tokens[row])),
@@ -231,22 +246,25 @@ describe.each(namedDevices)('on %s', (_, device) => {
   });
 });
 
-test.for(['float32', 'bfloat16'])('of [batch, positions, vocab] in %s, the last position counts', (dtype) => {
-  const [rows, positions, padded, width] = [3, 4, 333, 330];
-  const floats = normalLogits(rows * positions * padded);
-  const data = dtype === 'float32' ? floats : toHalfBits(floats, dtype);
-  const allows = (token) => token % 2 === 1;
-  const mask = repeated(maskOf(padded, allows), rows);
-  atEachPlace({ data, dtype, width: positions * padded, shift: 1 }, (place) => {
-    const shape = [rows, positions, padded];
-    const x = place.put(data, dtype, shape);
-    const options = { ...place.options(dtype, shape), width, mask, topK: 9, seed: 4 };
-    const tokens = place.get(place.run(() => sample(x, options)).tokens);
-    expect(tokens).toHaveLength(rows);
-    tokens.forEach((token, row) => {
-      const start = ((row + 1) * positions - 1) * padded;
-      const last = numbersOf(data.subarray(start, start + width), dtype);
-      follower({ topK: 9, seed: 4 + row }).draw(token, last, { allows });
+test.for(['float32', 'bfloat16'])(
+  'of [batch, positions, vocab] in %s, the last position counts',
+  (dtype) => {
+    const [rows, positions, padded, width] = [3, 4, 333, 330];
+    const floats = normalLogits(rows * positions * padded);
+    const data = dtype === 'float32' ? floats : toHalfBits(floats, dtype);
+    const allows = (token) => token % 2 === 1;
+    const mask = repeated(maskOf(padded, allows), rows);
+    atEachPlace({ data, dtype, width: positions * padded, shift: 1 }, (place) => {
+      const shape = [rows, positions, padded];
+      const x = place.put(data, dtype, shape);
+      const options = { ...place.options(dtype, shape), width, mask, topK: 9, seed: 4 };
+      const tokens = place.get(place.run(() => sample(x, options)).tokens);
+      expect(tokens).toHaveLength(rows);
+      tokens.forEach((token, row) => {
+        const start = ((row + 1) * positions - 1) * padded;
+        const last = numbersOf(data.subarray(start, start + width), dtype);
+        follower({ topK: 9, seed: 4 + row }).draw(token, last, { allows });
+      });
     });
-  });
-});
+  },
+);

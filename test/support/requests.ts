@@ -31,7 +31,8 @@ export function follower({
       const count = outputs.filter((other) => other === token).length;
       if (logits[token] > 0) logits[token] /= f32(repetitionPenalty);
       else logits[token] *= f32(repetitionPenalty);
-      if (count > 0) logits[token] -= f32(f32(count * f32(frequencyPenalty)) + f32(presencePenalty));
+      if (count > 0)
+        logits[token] -= f32(f32(count * f32(frequencyPenalty)) + f32(presencePenalty));
     }
     return logits;
   }

@@ -34,7 +34,10 @@ class Generation {
     this.#sampler = createSampler({ device: 'cpu', vocab, slots: prompts.length });
     this.#expected = prompts.map((prompt) => [...prompt]);
     prompts.forEach((prompt, row) => {
-      const seed = options.seed === undefined || options.seed === null ? undefined : BigInt(options.seed) + BigInt(row);
+      const seed =
+        options.seed === undefined || options.seed === null
+          ? undefined
+          : BigInt(options.seed) + BigInt(row);
       // A prompt may hold placeholders, such as an image's, that have no logit.
       const known = prompt.filter((token) => token >= 0 && token < vocab);
       this.#sampler.set(row, { ...options, seed, prompt: known });

@@ -51,7 +51,8 @@ function rowBiasEnds(bias: unknown): Float64Array | undefined {
   let end = 0;
   return Float64Array.from(
     bias,
-    (own?: object | null) => (end += 2 * (types.isMap(own) ? own.size : Object.keys(own ?? {}).length)),
+    (own?: object | null) =>
+      (end += 2 * (types.isMap(own) ? own.size : Object.keys(own ?? {}).length)),
   );
 }
 

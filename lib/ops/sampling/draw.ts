@@ -69,7 +69,10 @@ export class DeviceDraw extends DeviceResult implements ResidentDraw {
 }
 
 /** The tokens of each position, with −1 behind the `counts` that each row drew. */
-export interface Verification<Tokens = Int32Array, Logprobs = Float32Array> extends Draw<Tokens, Logprobs> {
+export interface Verification<Tokens = Int32Array, Logprobs = Float32Array> extends Draw<
+  Tokens,
+  Logprobs
+> {
   readonly counts: Tokens;
 }
 

@@ -41,7 +41,10 @@ export function rowOf({ values, width }: Tensor, row: number): Float32Array<Arra
 }
 
 /** A row after its mask, bias and penalties. */
-export function processed({ logits, requests, mask }: Batch, row: number): Float32Array<ArrayBuffer> {
+export function processed(
+  { logits, requests, mask }: Batch,
+  row: number,
+): Float32Array<ArrayBuffer> {
   const { bias, prompt = [], output = [], ...penalties } = requests[row]!;
   const { repetitionPenalty = 1, frequencyPenalty = 0, presencePenalty = 0 } = penalties;
   if (!mask && !bias && prompt.length + output.length === 0) return rowOf(logits, row);

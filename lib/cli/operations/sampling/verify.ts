@@ -77,11 +77,14 @@ export const verify: Operation<Args> = {
   ],
   reference: (...args) => resultOf(decode(drawOne, ...args), args[1]),
   verify(answer, ...args) {
-    const drawn = decode((logits, request, row) => {
-      const token = answer.tokens!.values[row] as number;
-      if (passesFilters(logits, token, request)) return token;
-      throw wrongAnswer(`token ${token} should have been filtered out, in row ${row}`);
-    }, ...args);
+    const drawn = decode(
+      (logits, request, row) => {
+        const token = answer.tokens!.values[row] as number;
+        if (passesFilters(logits, token, request)) return token;
+        throw wrongAnswer(`token ${token} should have been filtered out, in row ${row}`);
+      },
+      ...args,
+    );
     requireValues(answer, resultOf(drawn, args[1]));
   },
   checks: () =>
