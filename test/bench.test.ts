@@ -236,10 +236,22 @@ describe('--compare', () => {
     );
   });
 
+  test("and one from that version's benchmark of typed arrays", () => {
+    const { stdout } = bench(
+      '--typed',
+      '--match',
+      'sort float32 1 × 100,',
+      '--compare',
+      'test/release/bench-cpu.json',
+    );
+    expect(stdout).toMatch(/ the 2 cases /);
+  });
+
   test.for([
     ['within its spread', taking(100, 150, 200), '1.1', 0, /No change/],
     ['slower', taking(190, 200, 210), '1.5', 1, /2.00× slower.*FAILED/s],
     ['slower, but below the limit', taking(190, 200, 210), '2.5', 0, /2.00× slower/],
+    ['faster, but for one run', taking(30, 40, 5000), '1', 0, /2.50× faster/],
     ['faster', taking(45, 50, 55), '1', 0, /2.00× faster/],
     ['in one run only', { ...first, width: 701 }, '9', 1, /no case in common/],
   ])('a case that is %s', ([, now, limit, status, text]) => {

@@ -1,4 +1,5 @@
 export type {
+  AxisOptions,
   HostOptions,
   HostPositions,
   NanOrder,
@@ -11,7 +12,7 @@ export { cast } from './cast.js';
 export { compare, type CompareOptions, type Comparison } from './compare.js';
 export { gather, take } from './gather.js';
 export { lexsort, type LexsortOptions } from './lexsort.js';
-export { argmax, argmin, mean, sum, type MeanOf, type SumOf } from './reduce.js';
+export { argmax, argmin, mean, sum, type ArgOptions, type MeanOf, type SumOf } from './reduce.js';
 export { cumsum, type CumsumOptions } from './scan.js';
 export {
   argsort,

@@ -72,7 +72,8 @@ export const sample: Operation<Args> = {
     // The first row is drawn from a shortlist, and the others from the full row.
     const filters = { topK: [50, 0, 900], topP: 0.9, seed: 1 };
     const step = new Tensor(Uint32Array.of(4, 4, 4));
-    const biased = { ...filters, bias: new Map([[5, 9]]), step, logprobs: true };
+    const bias = [40, 9, -1].map((added) => new Map([[5, added]]));
+    const biased = { ...filters, bias, step, logprobs: true };
     yield { variant: 'bias', args: [fixedNumbers('float32', [3, 9001], 256, 1 / 16), biased] };
     const longTop = { ...filters, topLogprobs: 300 };
     yield { variant: 'long top', args: [fixedNumbers('float32', [3, 999], 256, 1 / 16), longTop] };
