@@ -7,7 +7,8 @@ import { runBench } from './bench/index.js';
 import { runDoctor } from './doctor/index.js';
 import { runSort } from './sort/index.js';
 import { runWorker } from './sort/worker.js';
-import { packageVersion } from './version.js';
+import { runTune } from './tune/index.js';
+import { packageVersion } from '../runtime/version.js';
 
 const USAGE = `Usage: hipsort <command> [flags]
        hipsort --version
@@ -16,6 +17,7 @@ const USAGE = `Usage: hipsort <command> [flags]
   build    build the addons from source, for the GPUs in this machine
   doctor   say what works on this machine, and check it
   sort     sort Arrow and Parquet files of any size, here or across machines
+  tune     fit the choice of algorithms to this machine's GPU
   worker   do the jobs of sort --redis on this machine
 
 All but build take --help. build reads HIPSORT_BACKENDS and HIPSORT_GPU_TARGETS.`;
@@ -30,6 +32,8 @@ try {
     process.exitCode = await runDoctor(args);
   } else if (command === 'sort') {
     process.exitCode = await runSort(args);
+  } else if (command === 'tune') {
+    process.exitCode = runTune(args);
   } else if (command === 'worker') {
     process.exitCode = await runWorker(args);
   } else if (command === '--help' || command === '-h') {

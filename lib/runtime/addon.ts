@@ -68,6 +68,18 @@ export interface Addon {
   trim(device: number): void;
   setMemoryLimit(device: number, bytes: unknown): void;
   forceAlgorithm(device: number, algorithm: string): void;
+  /** A GPU planner's costs. An empty list sets the built-in ones. */
+  costs(device: number): Float64Array;
+  setCosts(device: number, costs: Float64Array): void;
+  /** What each cost is multiplied by in the algorithm's estimated nanoseconds. */
+  costFactors(
+    device: number,
+    algorithm: string,
+    dtype: DType,
+    rows: number,
+    width: number,
+    k: number,
+  ): Float64Array;
 
   createStream(device: number): number;
   releaseStream(stream: number): void;

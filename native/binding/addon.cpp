@@ -41,6 +41,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   defineOperations(exports);
   defineSamplers(exports);
   defineTables(exports);
+  defineTuning(exports);
   return exports;
 }
 

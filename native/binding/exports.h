@@ -13,5 +13,6 @@ void defineOutOfCore(Napi::Object exports);
 void defineOperations(Napi::Object exports);
 void defineSamplers(Napi::Object exports);
 void defineTables(Napi::Object exports);
+void defineTuning(Napi::Object exports);
 
 }  // namespace hipsort::binding

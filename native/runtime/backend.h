@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -98,6 +99,26 @@ class Interop {
   virtual bool isCapturing(Queue& queue) = 0;
 };
 
+// The numbers by which a GPU's planner estimates times. Safe to use from any thread.
+class Tuning {
+ public:
+  // Top-k of rows, or with k at the width, their argsort.
+  struct Job {
+    size_t rows;
+    size_t width;
+    size_t k;
+    size_t keyBytes;
+  };
+
+  virtual ~Tuning() = default;
+  virtual std::vector<double> costs() = 0;
+  // An empty list brings back the built-in table.
+  virtual void setCosts(std::span<const double> costs) = 0;
+  // What each cost is multiplied by in an algorithm's estimate. Infinite where it would not be
+  // chosen.
+  virtual std::vector<double> factors(const Job& job, std::string_view algorithm) = 0;
+};
+
 // One open device. Safe to use from any thread.
 class Driver {
  public:
@@ -115,8 +136,9 @@ class Driver {
   // `enqueue` may only zero, copy and queue recorded tasks. Null where the driver has no graphs
   // that can be trusted: the caller then queues the commands again at each launch.
   virtual std::shared_ptr<Replay> record(const std::function<void(Queue&)>& enqueue) = 0;
-  // Null for the CPU.
+  // Both are null for the CPU.
   virtual Interop* interop() = 0;
+  virtual Tuning* tuning() { return nullptr; }
 };
 
 struct DeviceInfo {

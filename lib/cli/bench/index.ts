@@ -9,7 +9,7 @@ import { openDevice } from '../../runtime/open.js';
 import { inPackage } from '../../runtime/package-path.js';
 import { cpuThreads } from '../addon-calls.js';
 import { DTYPES } from '../operations/common/index.js';
-import { packageVersion } from '../version.js';
+import { packageVersion } from '../../runtime/version.js';
 import { casesOf, isChosen } from './cases.js';
 import { drawChart } from './chart.js';
 import { compare } from './compare.js';

@@ -1,4 +1,4 @@
-// Times every GPU algorithm over a grid of shapes: the tool for tuning the planner to a new GPU.
+// Times every GPU algorithm over a grid of shapes, beside the planner's choice.
 import type { DeviceArray } from '../../runtime/array.js';
 import type { Device } from '../../runtime/device.js';
 import type { DType } from '../../common/dtype.js';
@@ -55,17 +55,32 @@ function timeWith(algorithm: string, x: DeviceArray, k: number | null): number |
   }
 }
 
-export function sweep(device: Device, dtype: DType, log: (text: string) => void): Point[] {
-  using pool = device.upload(generate('normal', dtype, 1, LOADS.at(-1)!), { dtype });
-  return LOADS.flatMap((load) => {
+export interface SweepOptions {
+  /** Times the planner's choice alone. */
+  chosenOnly?: boolean;
+  /** The most elements of a shape. */
+  elements?: number;
+}
+
+export function sweep(
+  device: Device,
+  dtype: DType,
+  log: (text: string) => void,
+  { chosenOnly = false, elements = LOADS.at(-1)! }: SweepOptions = {},
+): Point[] {
+  using pool = device.upload(generate('normal', dtype, 1, elements), { dtype });
+  const loads = new Set(LOADS.map((load) => Math.min(load, elements)));
+  return [...loads].flatMap((load) => {
     log(`Sweeping ${load === 1 ? 'single rows' : `${load} elements`}`);
-    return WIDTHS.filter((width) => load === 1 || width < load).flatMap((width) => {
+    return WIDTHS.filter((width) => width < (load === 1 ? elements : load)).flatMap((width) => {
       const rows = Math.max(1, Math.floor(load / width));
       using flat = pool.slice(0, rows * width);
       using x = flat.reshape([rows, width]);
       return KS.filter((k) => (k ?? 0) < width).map((k) => {
         const algorithms: Record<string, number> = {};
-        for (const algorithm of ALGORITHMS.filter((name) => !isHopeless(name, rows, width, k))) {
+        for (const algorithm of ALGORITHMS.filter(
+          (name) => !chosenOnly && !isHopeless(name, rows, width, k),
+        )) {
           const us = timeWith(algorithm, x, k);
           if (us !== undefined) algorithms[algorithm] = us;
         }

@@ -8,7 +8,7 @@ import {
   type DeviceInfo,
 } from '../../runtime/backends.js';
 import { HIDING_VARIABLES } from '../../runtime/hardware.js';
-import { packageVersion } from '../version.js';
+import { packageVersion } from '../../runtime/version.js';
 import { runInChild } from './isolate.js';
 import type { Speed } from './speed.js';
 

@@ -16,8 +16,9 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 // Estimates, in nanoseconds, for one problem on one device.
 class Estimator {
  public:
-  Estimator(const Problem& problem, const Hardware& hardware)
-      : problem_(problem),
+  Estimator(const Problem& problem, const Hardware& hardware, const Costs& costs)
+      : costs_(costs),
+        problem_(problem),
         hardware_(hardware),
         rows_(static_cast<double>(problem.rows)),
         width_(static_cast<double>(problem.width)),
@@ -37,45 +38,47 @@ class Estimator {
     return best;
   }
 
- private:
-  double time(const tuning::Cost& cost, double workPerRow, double rows) const {
-    return cost.fixed +
-           workPerRow * (cost.latency + cost.occupancy * rows / hardware_.computeUnits);
-  }
-
-  double keyTime(const tuning::Cost& cost, double keysPerRow) const {
-    return time(cost, keysPerRow * (problem_.keyBytes == 8 ? tuning::kWidestKeyFactor : 1), rows_);
-  }
-
   double estimate(Algorithm algorithm) const {
     switch (algorithm) {
       case Algorithm::LaneSelect:
-        return keyTime(tuning::kLaneSelect, std::ceil(width_ / kThreadTileKeys) * kThreadTileKeys *
-                                                (laneSelectKept(problem_.k) + 6));
+        return keyTime(CostOf::LaneSelect, std::ceil(width_ / kThreadTileKeys) * kThreadTileKeys *
+                                               (laneSelectKept(problem_.k) + 6));
       case Algorithm::CutoffSelect: {
         // Each lane reads its items, ranks its best among the lanes', and then ranks a candidate.
         const CutoffSelectPlan plan = planCutoffSelect(problem_);
-        return keyTime(tuning::kCutoffSelect,
+        return keyTime(CostOf::CutoffSelect,
                        plan.lanes * (plan.perLane + plan.lanes / 13.0) + k_ * k_ / 3.5);
       }
       case Algorithm::RadixSelect:
       case Algorithm::TreeSelect:
         return selectTime(planTreeSelect(problem_, algorithm, hardware_));
       case Algorithm::BlockSort:
-        return keyTime(tuning::kBlockSort, width_ * std::log2(width_ + 16));
+        return keyTime(CostOf::BlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
         if (!sampleSortIsFrugal() && !problem_.recorded) return kNever;
         // Half its work is to sort buckets, and top-k skips those that it doesn't keep. A narrow
         // row still takes a whole tile.
-        return keyTime(tuning::kSplitters, planSampleSort(problem_, hardware_).samples) +
-               keyTime(tuning::kSampleSort, (std::max<double>(width_, kTileItems) + k_) / 2);
+        return keyTime(CostOf::Splitters, planSampleSort(problem_, hardware_).samples) +
+               keyTime(CostOf::SampleSort, (std::max<double>(width_, kTileItems) + k_) / 2);
       case Algorithm::RadixSort:
-        return rows_ * (tuning::kAroundRadixPasses + static_cast<double>(problem_.keyBytes) *
-                                                         time(tuning::kRadixPass, width_, 1));
+        return rows_ *
+               (time(CostOf::AroundRadixPasses, 0, 0) +
+                static_cast<double>(problem_.keyBytes) * time(CostOf::RadixPass, width_, 1));
       case Algorithm::SegmentedSort:
         break;
     }
-    return time(tuning::kSegmentedSort, rowBytes_, rows_);
+    return time(CostOf::SegmentedSort, rowBytes_, rows_);
+  }
+
+ private:
+  double time(CostOf step, double workPerRow, double rows) const {
+    const Cost& cost = costs_[static_cast<size_t>(step)];
+    return cost.fixed +
+           workPerRow * (cost.latency + cost.occupancy * rows / hardware_.computeUnits);
+  }
+
+  double keyTime(CostOf step, double keysPerRow) const {
+    return time(step, keysPerRow * (problem_.keyBytes == 8 ? tuning::kWidestKeyFactor : 1), rows_);
   }
 
   double selectTime(const TreeSelectPlan& plan) const {
@@ -83,20 +86,19 @@ class Estimator {
         64 * kThreadTileKeys;  // The smallest block costs this much anyway.
     double keys = plan.levels > 0 ? plan.groups[plan.levels - 1] : width_;
     // Each sweep of a search reads again what doesn't fit the block's registers.
-    double total =
-        keyTime(tuning::kReadAgain, std::max(keys - plan.threads * kThreadTileKeys, 0.0));
+    double total = keyTime(CostOf::ReadAgain, std::max(keys - plan.threads * kThreadTileKeys, 0.0));
     for (unsigned level = 0; level < plan.levels; ++level) {
-      total += time(tuning::kTreeLevel, level == 0 ? rowBytes_ : 0, rows_);
+      total += time(CostOf::TreeLevel, level == 0 ? rowBytes_ : 0, rows_);
       keys += k_ * plan.groupKeys[level];
     }
-    total += keyTime(tuning::kRadixSelect, std::max(keys, kLeastKeys));
-    if (plan.finish == Finish::Count) return total + keyTime(tuning::kCountFinish, k_);
-    if (plan.finish == Finish::Merge) return total + keyTime(tuning::kMergeFinish, k_);
+    total += keyTime(CostOf::RadixSelect, std::max(keys, kLeastKeys));
+    if (plan.finish == Finish::Count) return total + keyTime(CostOf::CountFinish, k_);
+    if (plan.finish == Finish::Merge) return total + keyTime(CostOf::MergeFinish, k_);
     if (!problem_.sorted) return total;
-    total += keyTime(tuning::kHandOverToSort, k_);
+    total += keyTime(CostOf::HandOverToSort, k_);
     Problem winners = problem_;
     winners.width = winners.k;
-    return total + Estimator(winners, hardware_).estimate(chooseSort(winners, hardware_));
+    return total + Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
   }
 
   // It keeps a whole item for each key, which is more than a radix sort needs for narrow keys.
@@ -107,6 +109,7 @@ class Estimator {
            problem_.rows * problem_.width < tuning::kFrugalFromItems;
   }
 
+  const Costs& costs_;
   Problem problem_;
   Hardware hardware_;
   double rows_;
@@ -119,13 +122,27 @@ class Estimator {
 
 Algorithm chooseSort(const Problem& problem, const Hardware& hardware) {
   using enum Algorithm;
-  return Estimator(problem, hardware).fastest({BlockSort, SampleSort, RadixSort, SegmentedSort});
+  return Estimator(problem, hardware, *hardware.costs)
+      .fastest({BlockSort, SampleSort, RadixSort, SegmentedSort});
 }
 
 Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware) {
   using enum Algorithm;
-  return Estimator(problem, hardware)
+  // An unsorted result's order follows the algorithm, and no tuning may change a result.
+  return Estimator(problem, hardware, problem.sorted ? *hardware.costs : kHopperCosts)
       .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, chooseSort(problem, hardware)});
+}
+
+Costs costFactors(Algorithm algorithm, const Problem& problem, const Hardware& hardware) {
+  Costs factors{};
+  for (size_t step = 0; step < factors.size(); ++step) {
+    for (const auto part : {&Cost::fixed, &Cost::latency, &Cost::occupancy}) {
+      Costs alone{};
+      alone[step].*part = 1;
+      factors[step].*part = Estimator(problem, hardware, alone).estimate(algorithm);
+    }
+  }
+  return factors;
 }
 
 Algorithm forcedAlgorithm(std::string_view name, const Problem& problem) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "gpu/planner/costs.h"
 #include "gpu/planner/limits.h"
 
 namespace hipsort::gpu {
@@ -13,6 +14,7 @@ namespace hipsort::gpu {
 struct Hardware {
   unsigned computeUnits;
   unsigned waveLanes;
+  const Costs* costs;
 };
 
 // Order `rows` rows of `width` keys, and keep the first k of each.
@@ -48,6 +50,8 @@ bool canRun(Algorithm algorithm, const Problem& problem);
 Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware);
 // Among the four sorts only.
 Algorithm chooseSort(const Problem& problem, const Hardware& hardware);
+// Its estimated time is the sum of these, each times its number in `hardware.costs`.
+Costs costFactors(Algorithm algorithm, const Problem& problem, const Hardware& hardware);
 // Throws if there is none of that name, or if it can't run this problem.
 Algorithm forcedAlgorithm(std::string_view name, const Problem& problem);
 

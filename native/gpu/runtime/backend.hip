@@ -2,6 +2,7 @@
 #include "runtime/backend.h"
 
 #include <cstdlib>
+#include <optional>
 #include <set>
 
 #include "common/error.h"
@@ -11,6 +12,7 @@
 #include "gpu/runtime/queue.h"
 #include "gpu/runtime/replay.h"
 #include "gpu/runtime/self_test.h"
+#include "gpu/runtime/tuning.h"
 #include "gpu/vendor/runtime_faults.h"
 
 namespace hipsort::backend {
@@ -50,8 +52,8 @@ class GpuDriver final : public Driver {
  public:
   explicit GpuDriver(int ordinal) : context_(ordinal) {
     const vendor::Properties properties = propertiesOf(context_, ordinal);
-    hardware_ = {static_cast<unsigned>(properties.multiProcessorCount),
-                 static_cast<unsigned>(properties.warpSize)};
+    tuning_.emplace(properties.multiProcessorCount, properties.warpSize,
+                    vendor::archOf(properties));
     HIPSORT_API(FuncAttributes) attributes{};
     context_.call("loading the kernels", [&] { return probe(attributes); });
     kernelsCanStartEarly_ = vendor::canStartEarly(attributes);
@@ -98,9 +100,11 @@ class GpuDriver final : public Driver {
   }
 
   Interop* interop() override { return &interop_; }
+  Tuning* tuning() override { return &*tuning_; }
 
   Task prepare(const Work& work, Preparation preparation) override {
-    const gpu::Target target{context_, hardware_, preparation.algorithm, preparation.recorded};
+    const gpu::Target target{context_, tuning_->hardware(), preparation.algorithm,
+                             preparation.recorded};
     gpu::Task task = work.visit([&](const auto& op) { return gpu::prepare(op, target); });
     return {task.scratchBytes,
             [enqueue = std::move(task.enqueue)](Queue& queue, std::byte* scratch) {
@@ -111,7 +115,7 @@ class GpuDriver final : public Driver {
  private:
   Context context_;
   gpu::Interop interop_{context_};
-  gpu::Hardware hardware_{};
+  std::optional<gpu::Tuning> tuning_;
   bool kernelsCanStartEarly_ = false;
   bool usesRuntimeGraphs_ = usesRuntimeGraphs(context_);
 };
@@ -171,7 +175,7 @@ Survey survey() {
         concat("no runtime: the GPU driver is missing, or too old for ", vendor::kRuntimeName, " ",
                found.versions["built"], ". Install a newer one");
   } else if (status != HIPSORT_API(Success) || count == 0) {
-    // lib/hardware.ts adds the cause and the cure.
+    // lib/runtime/hardware.ts adds the cause and the cure.
     found.problem = concat("no GPU: the ", vendor::kRuntimeName, " runtime loaded, and answered ",
                            HIPSORT_API(GetErrorName)(status));
   } else {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-import { inPackage } from '../runtime/package-path.js';
+import { inPackage } from './package-path.js';
 
 export function packageVersion(): string {
   const manifest = readFileSync(inPackage('package.json'), 'utf8');

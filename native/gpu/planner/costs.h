@@ -1,0 +1,90 @@
+// What each step of an algorithm costs, which is all that the planner knows of a GPU's speed.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace hipsort::gpu {
+
+// In nanoseconds: a fixed time, plus the latency of one row's work, plus the time that all rows'
+// work occupies the compute units. choose.cpp says what each step counts as a unit of work.
+struct Cost {
+  double fixed;
+  double latency;
+  double occupancy;
+};
+
+enum class CostOf : uint8_t {
+  LaneSelect,
+  CutoffSelect,
+  RadixSelect,
+  ReadAgain,
+  TreeLevel,
+  CountFinish,
+  MergeFinish,
+  HandOverToSort,
+  BlockSort,
+  Splitters,
+  SampleSort,
+  AroundRadixPasses,
+  RadixPass,
+  SegmentedSort,
+};
+
+using Costs = std::array<Cost, static_cast<size_t>(CostOf::SegmentedSort) + 1>;
+
+// Fitted to an NVIDIA H100: 132 units of 128 lanes, each with 25 GB/s of memory, and 2 µs a launch.
+inline constexpr Costs kHopperCosts{{
+    {4200, 4.6, 0.032},    // LaneSelect
+    {4600, 0.6, 0.33},     // CutoffSelect
+    {5500, 0.19, 0.27},    // RadixSelect
+    {0, 0.27, 0.32},       // ReadAgain
+    {3200, 0, 0.047},      // TreeLevel
+    {0, 22, 4.3},          // CountFinish
+    {3000, 3.4, 3.05},     // MergeFinish
+    {0, 1.3, 3.6},         // HandOverToSort
+    {6700, 0.32, 0.188},   // BlockSort
+    {0, 2.45, 0},          // Splitters
+    {23300, 0.018, 2.27},  // SampleSort
+    {20000, 0, 0},         // AroundRadixPasses
+    {12000, 0, 1.2},       // RadixPass
+    {30000, 0.57, 2.2},    // SegmentedSort
+}};
+
+// How many times longer another GPU takes for a launch, a dependent step, and a unit's arithmetic
+// and bytes.
+struct Slowdown {
+  double launch;
+  double latency;
+  double arithmetic;
+  double memory;
+};
+
+constexpr Costs scaledCosts(Slowdown by) {
+  Costs costs = kHopperCosts;
+  for (size_t i = 0; i < costs.size(); ++i) {
+    const auto step = static_cast<CostOf>(i);
+    const bool streams =
+        step == CostOf::TreeLevel || step == CostOf::RadixPass || step == CostOf::SegmentedSort;
+    costs[i] = {costs[i].fixed * by.launch, costs[i].latency * by.latency,
+                costs[i].occupancy * (streams ? by.memory : by.arithmetic)};
+  }
+  return costs;
+}
+
+// The AMD tables are reasoned from data sheets and a published launch time of 4 µs. None is
+// measured.
+constexpr Costs builtInCosts(std::string_view arch) {
+  // CDNA, from an MI300X: a unit has 64 lanes at 2.1 GHz and 17 GB/s, and a wave takes four cycles
+  // a step.
+  if (arch.starts_with("gfx9")) return scaledCosts({2, 1.5, 1.5, 1.45});
+  // On RDNA the runtime counts pairs of compute units: 128 lanes at 2.5 GHz. Strix Halo has 20 with
+  // 13 GB/s each.
+  if (arch.starts_with("gfx115")) return scaledCosts({2, 1, 0.9, 2});
+  // A 7900 XTX has 48 with 20 GB/s each.
+  if (arch.starts_with("gfx")) return scaledCosts({2, 1, 0.9, 1.25});
+  return kHopperCosts;
+}
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,61 @@
+// One GPU's size and costs. `hipsort tune` replaces the costs while other threads may be planning.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <deque>
+#include <mutex>
+
+#include "common/error.h"
+#include "gpu/planner/plan.h"
+#include "runtime/backend.h"
+
+namespace hipsort::gpu {
+
+class Tuning final : public backend::Tuning {
+  using Numbers = std::array<double, sizeof(Costs) / sizeof(double)>;
+
+ public:
+  Tuning(unsigned computeUnits, unsigned waveLanes, std::string_view arch)
+      : computeUnits_(computeUnits), waveLanes_(waveLanes), builtIn_(builtInCosts(arch)) {}
+
+  Hardware hardware() const { return {computeUnits_, waveLanes_, current_}; }
+
+  std::vector<double> costs() override { return listOf(*current_); }
+
+  void setCosts(std::span<const double> costs) override {
+    Numbers numbers = std::bit_cast<Numbers>(builtIn_);
+    const auto isTime = [](double cost) { return std::isfinite(cost) && cost >= 0; };
+    if (!costs.empty() && (costs.size() != numbers.size() || !std::ranges::all_of(costs, isTime))) {
+      fail(ErrorCode::InvalidArgValue, "costs must be ", numbers.size(),
+           " finite numbers from 0 up");
+    }
+    std::ranges::copy(costs, numbers.begin());
+    const std::lock_guard lock(mutex_);
+    if (numbers != std::bit_cast<Numbers>(*current_))
+      current_ = &tables_.emplace_back(std::bit_cast<Costs>(numbers));
+  }
+
+  std::vector<double> factors(const Job& job, std::string_view algorithm) override {
+    const bool aligned = job.rows == 1 || job.width * job.keyBytes % kVectorBytes == 0;
+    const Problem problem{job.rows, job.width, job.k, job.keyBytes, true, true, aligned, false};
+    return listOf(costFactors(forcedAlgorithm(algorithm, problem), problem, hardware()));
+  }
+
+ private:
+  static std::vector<double> listOf(const Costs& costs) {
+    const auto numbers = std::bit_cast<Numbers>(costs);
+    return {numbers.begin(), numbers.end()};
+  }
+
+  unsigned computeUnits_;
+  unsigned waveLanes_;
+  Costs builtIn_;
+  std::mutex mutex_;
+  std::deque<Costs> tables_;  // Prepared tasks may still point to earlier ones.
+  std::atomic<const Costs*> current_ = &builtIn_;
+};
+
+}  // namespace hipsort::gpu
