@@ -85,7 +85,7 @@ describe.skipIf(gpus.length === 0)('on a GPU', () => {
       expect(unsorted()).toEqual(before);
     }
     gpu.addon.setCosts(gpu.index, wrongCosts().reverse());
-    expectTopk({ ...input, places: [placeOn(gpu)] }, 8);
+    expectTopk({ ...input, places: [placeOn(gpu)] }, [8]);
     expectArgsort({ ...input, places: [placeOn(gpu)] });
   });
 
