@@ -23,6 +23,11 @@ export interface Settings extends Order {
   limit: number;
 }
 
+/** V8 collects dead buffers once there are 64 MiB of new ones. A limit that can spare it leaves room for those. */
+function usablePartOf(memoryBytes: number): number {
+  return memoryBytes - Math.min(2 ** 26, Math.max(0, memoryBytes - 2 ** 25) / 2);
+}
+
 /** How many runs are merged at once. More need smaller blocks, each of which has a fixed cost. */
 function fanInFor(memoryBytes: number): number {
   return Math.min(256, Math.max(4, Math.round(Math.sqrt(memoryBytes / 8192))));
@@ -32,6 +37,7 @@ export class ExternalSorter implements AsyncDisposable {
   /** How many rows have been added. */
   rows = 0;
   readonly #settings: Settings;
+  readonly #usable: number;
   readonly #spill: Spill;
   readonly #runs: Run[] = [];
   readonly #counted = new WeakSet<Data>();
@@ -50,8 +56,9 @@ export class ExternalSorter implements AsyncDisposable {
     const { spillDirectory, by, memoryBytes } = settings;
     this.#settings = settings;
     this.#model = model;
+    this.#usable = usablePartOf(memoryBytes);
     // A block of every run takes two thirds of the memory at most.
-    this.#spill = new Spill(spillDirectory, by, memoryBytes / (1.5 * fanInFor(memoryBytes)));
+    this.#spill = new Spill(spillDirectory, by, this.#usable / (1.5 * fanInFor(memoryBytes)));
   }
 
   get spilledBytes(): number {
@@ -59,8 +66,7 @@ export class ExternalSorter implements AsyncDisposable {
   }
 
   get #room(): number {
-    const { memoryBytes } = this.#settings;
-    return Math.max(memoryBytes / 2, memoryBytes - this.#dictionaryBytes);
+    return Math.max(this.#usable / 2, this.#usable - this.#dictionaryBytes);
   }
 
   /** Makes the result's columns hold these too. `name` is for the error if they differ. */
