@@ -26,7 +26,7 @@ import { isMissing, loadNeighbour, neighboursAreMissing } from './support/neighb
 const FLIGHTS = join(root, 'node_modules/vega-datasets/data/flights-3m.parquet');
 const noRedis = isMissing(!spawnSync('redis-server', ['--version']).error, 'install redis-server');
 const until = (check) => vi.waitUntil(check, { timeout: 120_000 });
-const trips = tripBatches([800, 0, 5, 1200]);
+const trips = tripBatches([800, 0, 5, 700, 250, 250]);
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');

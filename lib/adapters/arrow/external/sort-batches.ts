@@ -4,7 +4,6 @@ import { badArgument } from '../../../common/errors.js';
 import { knownOptions } from '../../../common/options.js';
 import { abortable, checkedSignal } from '../../../runtime/wait.js';
 import type { SortKey } from '../order.js';
-
 import { batchesOf, tableOf, take, type Chunk } from './chunk.js';
 import {
   checkedListener,

@@ -6,11 +6,10 @@ import type * as Arrow from 'apache-arrow';
 
 import { arrowOf } from './build.js';
 import type { SortKey } from '../order.js';
-
 import { blocksOf } from './blocks.js';
 import { keysOnly, recast, tableOf, take, type Chunk } from './chunk.js';
 import { costOf } from './cost.js';
-import { append, randomName, readAt, remove, Temporary, writingIn } from './disk.js';
+import { append, codeOf, randomName, readAt, remove, Temporary, writingIn } from './disk.js';
 import { Encoder } from './encoder.js';
 import { mapDictionaries } from './types.js';
 
@@ -53,7 +52,10 @@ export class Spill implements AsyncDisposable {
   write(sorted: AsyncIterable<Chunk>): Promise<Run> {
     return writingIn(this.#parent, async () => {
       if (!this.#folder) {
-        await mkdir(this.#parent, { recursive: true });
+        // One level only, or a worker would bring back the folder of a sort that was called off.
+        await mkdir(this.#parent).catch((error: unknown) => {
+          if (codeOf(error) !== 'EEXIST') throw error;
+        });
         this.#folder = new Temporary(this.#parent, `hipsort-${randomName()}`);
         await mkdir(this.#folder.path, { mode: 0o700 });
       }

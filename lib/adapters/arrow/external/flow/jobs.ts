@@ -1,6 +1,6 @@
 // The jobs of a sort across machines. Redis carries these few names and numbers, and a shared folder the rows.
 //
-//   sort     one for each stretch of the input: sorts it into a run, and notes each block's first keys
+//   sort     one for each share of the input: sorts it into a run, and notes each block's first keys
 //   split    sorts those keys, and adds a merge job for each part
 //   merge    takes its part out of every run, and merges it
 //   publish  gives the folder of parts its name
@@ -39,7 +39,7 @@ export interface Cut {
 export interface SortJob {
   flow: Flow;
   place: number;
-  stretch: Stretch;
+  stretches: Stretch[];
 }
 
 export interface Sorted {

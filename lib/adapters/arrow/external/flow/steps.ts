@@ -35,15 +35,16 @@ function columnsOf(flow: Flow): Promise<Columns> {
   return inspect([inWork(flow, SCHEMA_FILE)]);
 }
 
-export async function sortStretch(
-  { flow, place, stretch }: SortJob,
+export async function sortShare(
+  { flow, place, stretches }: SortJob,
   settings: Settings,
 ): Promise<Sorted> {
   const columns = await columnsOf(flow);
   await using sorter = new ExternalSorter(settings);
   sorter.admit(columns.type);
-  for await (const chunk of readChunks(stretch.path, stretch.from, stretch.to))
-    await sorter.add(chunk, `a batch of ${stretch.path}`);
+  for (const { path, from, to } of stretches)
+    for await (const chunk of readChunks(path, from, to))
+      await sorter.add(chunk, `a batch of ${path}`);
 
   const name = `${place}-${randomName()}`;
   const blockRows: number[] = [];

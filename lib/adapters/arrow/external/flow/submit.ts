@@ -40,28 +40,38 @@ const BLOCKS_PER_PART = 8;
 
 type Given = Partial<Record<(typeof FLOW_OPTIONS)[number] | 'memoryBytes', unknown>>;
 
-/** Cuts large files between their groups, so that one file too keeps all workers busy. */
-function stretchesOf({ files }: Inputs, bytesEach: number): Stretch[] {
-  return files.flatMap(({ path, to: groups, bytes }) => {
+/** What each sort job reads. Large files are cut between their groups, and small ones are put together. */
+function sharesOf({ files }: Inputs, bytesEach: number): Stretch[][] {
+  const shares: Stretch[][] = [];
+  let filled = Infinity;
+  for (const { path, to: groups, bytes } of files) {
     const count = Math.max(1, Math.min(groups, Math.round(bytes / bytesEach)));
     const bound = (i: number): number => Math.floor((i * groups) / count);
-    return Array.from({ length: count }, (_, i) => ({ path, from: bound(i), to: bound(i + 1) }));
-  });
+    for (let i = 0; i < count; i++) {
+      if (filled + bytes / count / 2 > bytesEach) {
+        shares.push([]);
+        filled = 0;
+      }
+      shares.at(-1)!.push({ path, from: bound(i), to: bound(i + 1) });
+      filled += bytes / count;
+    }
+  }
+  return shares;
 }
 
 function plan(
   { inputs, out, by, encoding, limit }: Request,
   given: Given,
   workers: number,
-): [Flow, Stretch[]] {
+): [Flow, Stretch[][]] {
   const bytes = sum(inputs.files, (file) => file.bytes);
   const jobs = Math.min(MOST_JOBS, Math.max(2 * workers, 4, Math.ceil(bytes / JOB_BYTES)));
   const asked = checkedPositive('parts', given.parts ?? jobs);
   if (asked > MOST_PARTS)
     throw codedError('ERR_OUT_OF_RANGE', `parts must be at most ${MOST_PARTS}, but is ${asked}`);
   const parts = limit === Infinity ? asked : 1;
-  const stretches = stretchesOf(inputs, bytes / jobs);
-  const blockCost = Math.min(2 ** 24, (2 * bytes) / (stretches.length * parts * BLOCKS_PER_PART));
+  const shares = sharesOf(inputs, bytes / jobs);
+  const blockCost = Math.min(2 ** 24, (2 * bytes) / (shares.length * parts * BLOCKS_PER_PART));
   const flow: Flow = {
     id: randomName(),
     out,
@@ -72,19 +82,19 @@ function plan(
   };
   if (limit < Infinity) flow.limit = limit;
   if (given.memoryBytes !== undefined) flow.memoryBytes = checkedMemory(given.memoryBytes);
-  return [flow, stretches];
+  return [flow, shares];
 }
 
 async function addJobs(
   { bullmq, connection, queue }: Link,
   flow: Flow,
-  stretches: Stretch[],
+  shares: Stretch[][],
 ): Promise<void> {
   const queueName = queue.name;
-  const sorts = stretches.map((stretch, place) => ({
+  const sorts = shares.map((stretches, place) => ({
     name: 'sort',
     queueName,
-    data: { flow, place, stretch } satisfies SortJob,
+    data: { flow, place, stretches } satisfies SortJob,
     opts: jobOptionsOf(flow, 'sort', place),
   }));
   const split = {
@@ -164,7 +174,7 @@ export async function runFlow(
   await using link = await connect(given, RETRIES);
   const { queue, connection, host } = link;
   let workers = await queue.getWorkersCount();
-  const [flow, stretches] = plan(request, given, workers);
+  const [flow, shares] = plan(request, given, workers);
 
   await using work = new Temporary(dirname(flow.out), workFolderName(flow));
   await mkdir(work.path);
@@ -177,11 +187,11 @@ export async function runFlow(
 
   let hasWarned = false;
   try {
-    await abortable({ signal }, () => addJobs(link, flow, stretches));
+    await abortable({ signal }, () => addJobs(link, flow, shares));
     for (let polls = 1; ; polls++) {
       const news = await abortable({ signal }, async () => {
         if (polls % POLLS_PER_COUNT === 0) workers = await queue.getWorkersCount();
-        return poll(link, flow, stretches.length);
+        return poll(link, flow, shares.length);
       });
       if ('files' in news) return news;
       onProgress?.({ ...news, workers });
@@ -202,7 +212,7 @@ export async function runFlow(
     // A job that is running stays, and ends when it finds the folder gone.
     if (connection.status === 'ready')
       await Promise.allSettled(
-        jobIdsOf(flow, stretches.length).map((id) => queue.remove(id, { removeChildren: false })),
+        jobIdsOf(flow, shares.length).map((id) => queue.remove(id, { removeChildren: false })),
       );
   }
 }

@@ -27,7 +27,7 @@ import {
   type Split,
 } from './jobs.js';
 import { connect } from './redis.js';
-import { mergePart, publish, sortStretch, splitRuns } from './steps.js';
+import { mergePart, publish, sortShare, splitRuns } from './steps.js';
 
 /** How often a job may lose its worker before it is taken for the cause. */
 const MOST_STALLS = 5;
@@ -79,7 +79,7 @@ async function perform(job: Job, flow: Flow, queue: Queue, settings: Settings): 
       `${hostname()} can't see ${inWork(flow)}; workers need the input and the output's folder under the same paths`,
     );
   });
-  if (job.name === 'sort') return sortStretch(job.data as SortJob, settings);
+  if (job.name === 'sort') return sortShare(job.data as SortJob, settings);
   if (job.name === 'split') return split(job, flow, queue, settings);
   return mergePart(job.data as MergeJob, settings);
 }
@@ -102,7 +102,7 @@ export async function startSortWorker(options: SortWorkerOptions): Promise<SortW
     const result = await perform(job, flow, queue, {
       device: resources.device,
       memoryBytes: Math.min(resources.memoryBytes, flow.memoryBytes ?? Infinity),
-      spillDirectory: given.spillDirectory ? resources.spillDirectory : inWork(flow),
+      spillDirectory: given.spillDirectory ? resources.spillDirectory : inWork(flow, 'spill'),
       by: flow.by,
       limit: flow.limit ?? Infinity,
       signal: undefined,
