@@ -5,12 +5,13 @@ import {
   faster,
   FLIGHTS,
   ours,
+  requireValues,
   within,
   type Job,
   type Operation,
   type Script,
 } from '../common/index.js';
-import { FOUR_COLUMNS } from './four-columns.js';
+import { FOUR_COLUMNS, verifyByRows } from './four-columns.js';
 import {
   adapter,
   arrow,
@@ -93,6 +94,10 @@ export const sortTable: Operation<Args> = {
 
   bench: {
     ...argsortTable.bench,
+    verify(answer, table, by) {
+      if (table.columns.row) verifyByRows(answer, table);
+      else requireValues(answer, rowsOf(table, orderOf(table, by)));
+    },
     jobs: [
       { ...flightsByOrigin(ALL_COLUMNS), targets: [faster(1.5, 'duckdb')] },
       {
