@@ -9,12 +9,17 @@
 #include "ops/compare.h"
 #include "ops/gather.h"
 #include "ops/lexsort.h"
+#include "ops/nonzero.h"
+#include "ops/quantile.h"
 #include "ops/reduce.h"
+#include "ops/runs.h"
 #include "ops/sampling/sample.h"
 #include "ops/scan.h"
+#include "ops/searchsorted.h"
 #include "ops/sort.h"
 #include "ops/take.h"
 #include "ops/topk.h"
+#include "ops/transpose.h"
 
 namespace hipsort {
 
@@ -23,17 +28,24 @@ using Operation = std::variant<
     ArgSort,
     Cast,
     Compare,
+    DescribeRuns,
     Gather,
     LexSort,
+    NonZero,
+    PickQuantiles,
     PrefixTopK,
     RaggedSort,
     RaggedTopK,
+    Rank,
     Reduce,
     Sample,
     Scan,
+    SearchSorted,
+    SelectQuantiles,
     Sort,
     SortPairs,
     Take,
+    Transpose,
     TopK>;
 // clang-format on
 
