@@ -17,7 +17,13 @@ export type {
   Like,
   TypedArrays,
 } from './common/dtype.js';
-export { HipsortError, type ErrorCode, type HipsortErrorCode } from './common/errors.js';
+export {
+  FileSortError,
+  HipsortError,
+  type ErrorCode,
+  type FileSortErrorCode,
+  type HipsortErrorCode,
+} from './common/errors.js';
 export { Graph } from './runtime/graph.js';
 export { fromHalfBits, toHalfBits } from './common/half.js';
 export type { HostBuffer } from './runtime/host-buffer.js';

@@ -6,22 +6,37 @@ export type HipsortErrorCode =
   | 'ERR_DEVICE_UNAVAILABLE'
   | 'ERR_OUT_OF_MEMORY'
   | 'ERR_NOT_RECORDABLE'
-  | 'ERR_DEVICE_LOST'
-  | 'ERR_DISK_FULL'
-  | 'ERR_BAD_FILE'
-  | 'ERR_MISSING_PACKAGE'
-  | 'ERR_FLOW_FAILED';
+  | 'ERR_DEVICE_LOST';
+
+/** The codes of {@link FileSortError}. */
+export type FileSortErrorCode =
+  'ERR_DISK_FULL' | 'ERR_BAD_FILE' | 'ERR_MISSING_PACKAGE' | 'ERR_FLOW_FAILED';
 
 /** The `code` of any error that hipsort throws. */
 export type ErrorCode =
-  HipsortErrorCode | 'ERR_INVALID_ARG_TYPE' | 'ERR_INVALID_ARG_VALUE' | 'ERR_OUT_OF_RANGE';
+  | HipsortErrorCode
+  | FileSortErrorCode
+  | 'ERR_INVALID_ARG_TYPE'
+  | 'ERR_INVALID_ARG_VALUE'
+  | 'ERR_OUT_OF_RANGE';
 
-/** A failure that comes from the state of an array, a device or a file, rather than from an argument. */
+/** A failure that comes from the state of an array or a device, rather than from an argument. */
 export class HipsortError extends Error {
   override readonly name = 'HipsortError';
   readonly code: HipsortErrorCode;
 
   constructor(code: HipsortErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** A failure of a sort past memory: of its disk, its files, an optional package, or Redis. */
+export class FileSortError extends Error {
+  override readonly name = 'FileSortError';
+  readonly code: FileSortErrorCode;
+
+  constructor(code: FileSortErrorCode, message: string) {
     super(message);
     this.code = code;
   }
@@ -34,6 +49,11 @@ export function codedError(code: ErrorCode, message: string): Error {
       return Object.assign(new TypeError(message), { code });
     case 'ERR_OUT_OF_RANGE':
       return Object.assign(new RangeError(message), { code });
+    case 'ERR_DISK_FULL':
+    case 'ERR_BAD_FILE':
+    case 'ERR_MISSING_PACKAGE':
+    case 'ERR_FLOW_FAILED':
+      return new FileSortError(code, message);
     default:
       return new HipsortError(code, message);
   }

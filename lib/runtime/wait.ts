@@ -23,6 +23,7 @@ export async function abortable<T>(options: unknown, start: () => Promise<T>): P
   if (!signal) return promise;
   return new Promise<T>((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort(); // `start` itself may have fired it.
     signal.addEventListener('abort', abort, { once: true });
     void promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });

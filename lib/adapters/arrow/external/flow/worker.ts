@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 
 import type { Job, Queue } from 'bullmq';
 
-import { HipsortError } from '../../../../common/errors.js';
+import { FileSortError, HipsortError } from '../../../../common/errors.js';
 import { knownOptions } from '../../../../common/options.js';
 import { codeOf } from '../disk.js';
 import {
@@ -108,7 +108,8 @@ export async function startSortWorker(options: SortWorkerOptions): Promise<SortW
       signal: undefined,
     }).catch((error: unknown) => {
       // A fault of the request is the same on every worker.
-      const isFinal = !(error instanceof HipsortError) && codeOf(error)?.startsWith('ERR_');
+      const mayPass = error instanceof HipsortError || error instanceof FileSortError;
+      const isFinal = !mayPass && codeOf(error)?.startsWith('ERR_');
       throw isFinal ? new bullmq.UnrecoverableError((error as Error).message) : error;
     });
     log(`${job.id} done in ${((performance.now() - started) / 1000).toFixed(1)} s`);

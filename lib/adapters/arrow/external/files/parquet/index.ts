@@ -1,7 +1,7 @@
 // Parquet, through parquet-wasm. Its thread works on one batch while this one works on the next.
 import * as arrow from 'apache-arrow';
 
-import { codedError, HipsortError, messageOf } from '../../../../../common/errors.js';
+import { codedError, FileSortError, messageOf } from '../../../../../common/errors.js';
 import type { Chunk } from '../../chunk.js';
 import { mapDictionaries } from '../../types.js';
 import type { Columns, Compression, Decode, Encode } from '../format.js';
@@ -52,7 +52,7 @@ export async function emptyParquet(
   return await thread
     .call('writeEmpty', streamOf(columns), columns.metadata, compression)
     .catch((error: unknown) => {
-      if (error instanceof HipsortError) throw error;
+      if (error instanceof FileSortError) throw error;
       const types = columns.type.children.map(String).join(', ');
       throw codedError(
         'ERR_INVALID_ARG_VALUE',
