@@ -11,6 +11,7 @@ import {
 import { join } from 'node:path';
 
 import * as arrow from 'apache-arrow';
+import { Endianness } from 'apache-arrow/fb/endianness';
 import { Message } from 'apache-arrow/fb/message';
 import { Schema } from 'apache-arrow/fb/schema';
 import { Builder } from 'flatbuffers';
@@ -186,9 +187,18 @@ describe('a bad input is named, and nothing is written', () => {
   test('a big-endian stream', () => {
     const builder = new Builder();
     Schema.startSchema(builder);
-    Schema.addEndianness(builder, 1);
+    Schema.addEndianness(builder, Endianness.Big);
     const schema = Schema.endSchema(builder);
-    builder.finish(Message.createMessage(builder, 4, arrow.MessageHeader.Schema, schema, 0n, 0));
+    builder.finish(
+      Message.createMessage(
+        builder,
+        arrow.MetadataVersion.V5,
+        arrow.MessageHeader.Schema,
+        schema,
+        0n,
+        0,
+      ),
+    );
     const message = builder.asUint8Array();
     const words = (...values) => Buffer.from(Int32Array.from(values).buffer);
     return expectRefusal(
