@@ -18,12 +18,14 @@ export const cast: Operation<[x: Tensor, dtype: DType, options: object]> = {
 
   /** The cases' values fit, and on their way to a half type a float32 holds them exactly. */
   reference({ values }, dtype) {
-    const numbers = Float64Array.from(values as Iterable<number>, Number);
-    if (isHalf(dtype)) return fromHalfBits(toHalfBits(new Float32Array(numbers), dtype), dtype);
-    const converted = new CLASSES[dtype](numbers.length);
+    const converted = new CLASSES[isHalf(dtype) ? 'float32' : dtype](values.length);
     const isBig = dtype.endsWith('int64');
-    numbers.forEach((value, i) => (converted[i] = isBig ? BigInt(Math.trunc(value)) : value));
-    return converted;
+    for (let i = 0; i < values.length; i++) {
+      converted[i] = isBig ? BigInt(Math.trunc(Number(values[i]))) : Number(values[i]);
+    }
+    return isHalf(dtype)
+      ? fromHalfBits(toHalfBits(converted as Float32Array, dtype), dtype)
+      : converted;
   },
 
   *checks() {

@@ -10,6 +10,7 @@ import {
   FLIGHTS,
   KEY_TYPES,
   pick,
+  positions,
   SEGMENTS,
   segmentsOf,
   sixFloats,
@@ -81,8 +82,7 @@ export const groupBy: Operation<[columns: Tensor[], options: LexsortOptions]> = 
   bench: {
     args: (x) => [[x.flat()], {}],
     jobs: [
-      { width: 2 ** 24, data: '1000-values' },
-      { width: 1e7, data: '1000-values', on: 'cpu' },
+      { width: 2 ** 22, data: '1000-values' },
       {
         on: 'cpu',
         width: FLIGHTS,
@@ -101,16 +101,27 @@ export const unique: Operation<[x: Tensor, options: { inverse?: boolean }]> = {
   call: ops.unique,
   examples: () => [[sixFloats(), { inverse: true }]],
 
-  reference(x, options) {
-    const { order, offsets, first, counts, count } = groupsOf(x, byValue(x.values, {}));
-    const distinct = { values: pick(x.values, first), counts, count };
-    if (!options.inverse) return distinct;
-    const inverse = new Int32Array(x.length);
-    for (let at = 0, group = 0; at < order.length; at++) {
-      if (at === offsets[group + 1]) group++;
-      inverse[order[at]!] = group;
+  reference({ values }, options) {
+    // A Map holds all NaNs equal, and both zeros.
+    const groups = new Map<number | bigint, { first: number; count: number; place: number }>();
+    for (let i = 0; i < values.length; i++) {
+      const group = groups.get(values[i]!);
+      if (group) group.count++;
+      else groups.set(values[i]!, { first: i, count: 1, place: 0 });
     }
-    return { ...distinct, inverse };
+    const compare = byValue(values, {});
+    const sorted = [...groups.values()].toSorted((a, b) => compare(a.first, b.first));
+    sorted.forEach((group, place) => (group.place = place));
+    return {
+      values: pick(
+        values,
+        sorted.map(({ first }) => first),
+      ),
+      counts: sorted.map(({ count }) => count),
+      count: sorted.length,
+      inverse:
+        options.inverse && positions(values.length).map((i) => groups.get(values[i]!)!.place),
+    };
   },
 
   *checks() {

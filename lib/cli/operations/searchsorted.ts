@@ -58,6 +58,7 @@ export const searchsorted: Operation<Args> = {
         targets: [faster(2, 'torch')],
       },
       { width: 2 ** 24, targets: [faster(2, 'torch')] },
+      // Polars has this search, but its Node package doesn't, so the report leaves these unmeasured.
       {
         width: 1024,
         variant: '10M values',
