@@ -1,4 +1,5 @@
 export type {
+  AxisOptions,
   HostOptions,
   HostPositions,
   NanOrder,

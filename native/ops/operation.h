@@ -19,6 +19,7 @@
 #include "ops/sort.h"
 #include "ops/take.h"
 #include "ops/topk.h"
+#include "ops/transpose.h"
 
 namespace hipsort {
 
@@ -44,6 +45,7 @@ using Operation = std::variant<
     Sort,
     SortPairs,
     Take,
+    Transpose,
     TopK>;
 // clang-format on
 
