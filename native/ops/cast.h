@@ -1,6 +1,8 @@
 // Elements in another dtype, and the arithmetic of that for every backend.
 #pragma once
 
+#include <cmath>
+
 #include "common/error_word.h"
 #include "ops/number_format.h"
 
@@ -39,13 +41,13 @@ class Converter {
         quietNan_(static_cast<To>(infoOf(op.to).quietNanBits)),
         highest_(static_cast<To>(~to_.sign)),
         lowestReal_(-static_cast<Real>(to_.sign)),
-        limitReal_(2 * static_cast<Real>(highest_ / 2 + 1)) {}
+        limitReal_(2 * static_cast<Real>((highest_ >> 1) + 1)) {}
 
   // Clears `fits` at a value that doesn't.
   HIPSORT_ALWAYS_INLINE To operator()(From bits, bool& fits) const {
     if (from_.isFloat()) {
       const Real value = from_.real(bits);
-      if (to_.isFloat()) return value == value ? rounded(value) : quietNan_;
+      if (to_.isFloat()) return std::isnan(value) ? quietNan_ : rounded(value);
       return truncated(value, fits);
     }
     if (to_.isFloat()) {

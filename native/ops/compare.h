@@ -65,12 +65,16 @@ class Comparer {
     const Key b = order_.encode(right);
     const bool holds =
         ((a < b) & relation_.less) | ((a == b) & relation_.equal) | ((a > b) & relation_.greater);
-    return holds & !order_.isNan(left) & !order_.isNan(right);
+    const bool leftIsNan = order_.isNan(left);
+    const bool rightIsNan = order_.isNan(right);
+    return holds & !leftIsNan & !rightIsNan;
   }
 
   HIPSORT_ALWAYS_INLINE bool differ(Key left, Key right) const {
     const bool bothZero = (static_cast<Key>(left | right) & (magnitude_ | ~order_.floatMask)) == 0;
-    return (left != right) & !bothZero & !(order_.isNan(left) & order_.isNan(right));
+    const bool leftIsNan = order_.isNan(left);
+    const bool rightIsNan = order_.isNan(right);
+    return (left != right) & !bothZero & !(leftIsNan & rightIsNan);
   }
 
  private:

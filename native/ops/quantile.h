@@ -1,6 +1,8 @@
 // Quantiles, of sorted segments or by selection, and their arithmetic for every backend.
 #pragma once
 
+#include <cmath>
+
 #include "common/key_order.h"
 #include "ops/number_format.h"
 #include "ops/segments.h"
@@ -47,7 +49,7 @@ struct Quantiles {
       const double a = valueAt(place.lower, false);
       const double b = valueAt(place.upper, true);
       const double value = a == b || place.fraction == 0 ? a : a + (b - a) * place.fraction;
-      if (value == value) result = value;
+      if (!std::isnan(value)) result = value;
     }
     values[row * count + which] = result;
   }
