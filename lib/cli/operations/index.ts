@@ -19,6 +19,8 @@ export { groupBy, rank, unique } from './runs.js';
 export { next } from './sampling/next.js';
 export { sample } from './sampling/sample.js';
 export { searchsorted } from './searchsorted.js';
+export { tokenLogprobs } from './sampling/token-logprobs.js';
+export { verify } from './sampling/verify.js';
 export { sort } from './sort.js';
 export { sortPairs } from './sort-pairs.js';
 export { mean, sum } from './sum.js';
