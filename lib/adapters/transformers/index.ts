@@ -1,21 +1,9 @@
 // Makes transformers.js draw through our sampler. It imports nothing from that package.
 import { codedError } from '../../common/errors.js';
-import { knownOptions } from '../../common/options.js';
-import {
-  createSampler,
-  SET_SLOT,
-  type Sampler,
-  type SlotOptions,
-} from '../../ops/sampling/sampler.js';
+import { Generation } from './generation.js';
+import { Settings, type LogitsTensor, type SamplingOptions } from './options.js';
 
-/** Options of {@link sampling}. Row r of a batch has seed + r. */
-export type SamplingOptions = Omit<SlotOptions, 'prompt' | 'output'>;
-
-/** What transformers.js passes to a logits processor: float32, in the shape `[batch, vocab]`. */
-export interface LogitsTensor {
-  readonly data: unknown;
-  readonly dims: readonly number[];
-}
+export type { LogitsTensor, RowOptions, SamplingOptions } from './options.js';
 
 /** Options for `generate()` or a text-generation pipeline. */
 export interface GenerationOptions {
@@ -24,88 +12,48 @@ export interface GenerationOptions {
   logits_processor: (<T extends LogitsTensor>(inputIds: bigint[][], logits: T) => T)[];
 }
 
-/** One call of `generate()`. */
-class Generation {
-  readonly #sampler: Sampler;
-  /** Each row's tokens, with those drawn. */
-  readonly #expected: bigint[][];
-
-  constructor(prompts: bigint[][], vocab: number, options: SamplingOptions) {
-    this.#sampler = createSampler({ device: 'cpu', vocab, slots: prompts.length });
-    this.#expected = prompts.map((prompt) => [...prompt]);
-    prompts.forEach((prompt, row) => {
-      const seed = options.seed === undefined ? undefined : BigInt(options.seed) + BigInt(row);
-      // A prompt may hold placeholders, such as an image's, that have no logit.
-      const known = prompt.filter((token) => token >= 0 && token < vocab);
-      this.#sampler.set(row, { ...options, seed, prompt: known });
-    });
-  }
-
-  continuesWith(inputIds: bigint[][]): boolean {
-    const same = (row: bigint[], expected: bigint[]): boolean =>
-      row.length === expected.length && row.every((token, i) => token === expected[i]);
-    return (
-      inputIds.length === this.#expected.length &&
-      inputIds.every((row, i) => same(row, this.#expected[i]!))
-    );
-  }
-
-  /** Leaves the greedy choice no token but the drawn one. */
-  draw(logits: Float32Array): void {
-    const { slots, vocab } = this.#sampler;
-    const { tokens } = this.#sampler.next(logits, { shape: [slots, vocab] });
-    if (tokens.includes(-1)) {
-      const row = tokens.indexOf(-1);
-      throw codedError(
-        'ERR_OUT_OF_RANGE',
-        `row ${row} of the logits has only NaN and -Infinity, so no token can be drawn`,
-      );
-    }
-    logits.fill(-Infinity);
-    tokens.forEach((token, row) => {
-      logits[row * vocab + token] = Infinity;
-      this.#expected[row]!.push(BigInt(token));
-    });
-  }
-
-  end(): void {
-    this.#sampler.dispose();
-  }
-}
-
 /**
- * Options that make transformers.js draw through hipsort, on the CPU. They serve one generation at a
- * time, and start again for the next.
+ * Options that make transformers.js draw through hipsort, on the CPU. They serve any number of
+ * generations, also at the same time.
  *
  * ```ts
  * await generator(chat, { max_new_tokens: 256, ...sampling({ topP: 0.9, seed: 7 }) });
  * ```
  */
 export function sampling(options?: SamplingOptions): GenerationOptions {
-  const request = {
-    ...knownOptions(
-      options,
-      SET_SLOT.options.filter((name) => name !== 'prompt' && name !== 'output'),
-    ),
-  } as SamplingOptions;
-  // Refuses bad options now, rather than after the model has run.
-  using trial = createSampler({ device: 'cpu', vocab: 1, slots: 1 });
-  trial.set(0, { ...request, bias: undefined });
+  const settings = new Settings(options);
+  // A call of generate() passes one array at every step, and never says that it has ended. So that
+  // array names the call, and its sampler is collected with it.
+  const calls = new WeakMap<bigint[][], Generation | 'taken over'>();
+  let latest: bigint[][] = [];
 
-  let generation: Generation | undefined;
-  const draw = <T extends LogitsTensor>(inputIds: bigint[][], logits: T): T => {
-    if (!generation?.continuesWith(inputIds)) {
-      generation?.end();
-      generation = undefined;
-      generation = new Generation(inputIds, logits.dims.at(-1)!, request);
+  function generationOf(inputIds: bigint[][], vocab: number): Generation {
+    // A call whose prompt is the whole of the latest one's result carries that one on.
+    const key = calls.has(inputIds) ? inputIds : latest;
+    const known = calls.get(key);
+    if (known === 'taken over') {
+      throw codedError(
+        'ERR_INVALID_ARG_VALUE',
+        "another generation took this one's tokens as its prompt, and carried it on; give each its own sampling()",
+      );
     }
-    generation.draw(logits.data as Float32Array);
+    const continues = known?.continuesWith(inputIds);
+    const generation = continues ? known! : new Generation(inputIds, vocab, settings);
+    if (continues) calls.set(key, 'taken over');
+    calls.set(inputIds, generation);
+    latest = inputIds;
+    return generation;
+  }
+
+  const draw = <T extends LogitsTensor>(inputIds: bigint[][], logits: T): T => {
+    const data = logits.data as Float32Array | Uint16Array;
+    generationOf(inputIds, logits.dims.at(-1)!).draw(inputIds, data);
     return logits;
   };
   return {
     do_sample: false,
     // The model's own default would apply on top of ours.
-    ...(request.repetitionPenalty !== undefined && { repetition_penalty: 1 }),
+    ...(settings.penalizesRepetition && { repetition_penalty: 1 }),
     logits_processor: [draw],
   };
 }
