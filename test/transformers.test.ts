@@ -38,7 +38,13 @@ describe.skipIf(neighboursAreMissing())('generate()', () => {
     transformers.env.allowRemoteModels = false;
     ({ Tensor } = transformers);
     folder = mkdtempSync(join(tmpdir(), 'hipsort-model-'));
-    const generation_config = { do_sample: true, temperature: 1.7, top_k: 9, top_p: 0.8, pad_token_id: 0 };
+    const generation_config = {
+      do_sample: true,
+      temperature: 1.7,
+      top_k: 9,
+      top_p: 0.8,
+      pad_token_id: 0,
+    };
     writeModel(folder, { files: { generation_config } });
     model = await transformers.AutoModelForCausalLM.from_pretrained(folder, { dtype: 'fp32' });
   }, 120_000);
@@ -110,7 +116,10 @@ describe.skipIf(neighboursAreMissing())('generate()', () => {
       // The bias makes the pad token the best, until the penalty counts it.
       const request = { temperature: 0, repetitionPenalty: 1000, bias: { 0: 50 } };
       const adjust = (logit, token, tokens) => withoutRepeats(token ? logit : 50, token, tokens);
-      const prompts = [[0, 0, 5], [6, 0, 7]];
+      const prompts = [
+        [0, 0, 5],
+        [6, 0, 7],
+      ];
       expect(await generate(prompts, sampling({ ...request, [name]: padding[name] }))).toEqual([
         [0, 0, ...greedy([5], adjust)],
         greedy([6, 0, 7], adjust),
@@ -131,7 +140,9 @@ describe.skipIf(neighboursAreMissing())('generate()', () => {
     const options = sampling({ generationConfig: generation_config, temperature: 0 });
     const prompt = range(150);
     const once = (logit, token, tokens) => (tokens.includes(token) ? logit / 1.1 : logit);
-    expect(await generate([prompt], { generation_config, ...options })).toEqual([greedy(prompt, once)]);
+    expect(await generate([prompt], { generation_config, ...options })).toEqual([
+      greedy(prompt, once),
+    ]);
   });
 
   test('each row has its own options', async () => {
@@ -146,7 +157,9 @@ describe.skipIf(neighboursAreMissing())('generate()', () => {
   test('the mask follows the tokens so far', async () => {
     const allows = (token, tokens) => token % 7 === (Number(tokens.at(-1)) + 1) % 7;
     const mask = (inputIds, vocab) =>
-      Uint32Array.from(inputIds.flatMap((row) => [...maskOf(vocab, (token) => allows(token, row))]));
+      Uint32Array.from(
+        inputIds.flatMap((row) => [...maskOf(vocab, (token) => allows(token, row))]),
+      );
     const adjust = (logit, token, tokens) => (allows(token, tokens) ? logit : -Infinity);
     expect(await generate([[1], [5]], sampling({ temperature: 0, mask }))).toEqual([
       greedy([1], adjust),

@@ -23,7 +23,7 @@ export class Engine {
     try {
       this.sampler.set(slot, { ...options, prompt });
       const append = this.model.start();
-      for (let tokens = prompt; ; ) {
+      for (let tokens = prompt; ;) {
         const { data, dims, type } = await append(tokens);
         const draw = this.sampler.next(data, { shape: dims, dtype: type, slots: [slot] });
         if (draw.tokens[0] === -1) throw new Error('The model gave no logit to draw from');

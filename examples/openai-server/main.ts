@@ -61,7 +61,7 @@ async function complete(request: CompletionRequest, response: ServerResponse): P
   let count = 0;
   try {
     // Every choice takes its slot in the first round, before another request can.
-    for (let live = generators; live.length > 0; ) {
+    for (let live = generators; live.length > 0;) {
       const steps = await Promise.all(live.map((generator) => generator.next()));
       live = live.filter((_, i) => !steps[i]!.done);
       const pieces = steps.flatMap((step) => (step.done ? [] : [step.value]));
@@ -119,4 +119,6 @@ const server = createServer((message, response) => {
   serve(message, response).catch((error: Error) => fail(response, error));
 });
 await once(server.listen(Number(flags.port), '127.0.0.1'), 'listening');
-console.log(`Serving ${modelName} at http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`);
+console.log(
+  `Serving ${modelName} at http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+);

@@ -49,7 +49,11 @@ function startSequence(session: Session): ReturnType<Model['start']> {
     if (!name.startsWith('past_key_values')) continue;
     // The sizes that have names are the batch and the length so far.
     const dims = shape.map((size, axis) => (typeof size === 'number' ? size : axis === 0 ? 1 : 0));
-    cache[name] = new ort.Tensor(type, type === 'float16' ? Uint16Array.of() : Float32Array.of(), dims);
+    cache[name] = new ort.Tensor(
+      type,
+      type === 'float16' ? Uint16Array.of() : Float32Array.of(),
+      dims,
+    );
   }
   const all: number[] = [];
   return async (tokens) => {

@@ -50,13 +50,18 @@ function biasOf(bias: unknown, vocab: number): Record<string, number> {
   const isPair = ([id, added]: [string, unknown]): boolean =>
     /^(0|[1-9]\d*)$/.test(id) && +id < vocab && typeof added === 'number' && Math.abs(added) <= 100;
   if (isObject(bias) && Object.entries(bias).every(isPair)) return bias as Record<string, number>;
-  return refuse('logit_bias', `an object from token ids below ${vocab} to numbers from -100 to 100`);
+  return refuse(
+    'logit_bias',
+    `an object from token ids below ${vocab} to numbers from -100 to 100`,
+  );
 }
 
 function stopsOf(stop: unknown): string[] {
   const stops = [stop].flat();
   const isText = (one: unknown): one is string => typeof one === 'string' && one !== '';
-  return stops.length <= 4 && stops.every(isText) ? stops : refuse('stop', 'up to 4 strings, none empty');
+  return stops.length <= 4 && stops.every(isText)
+    ? stops
+    : refuse('stop', 'up to 4 strings, none empty');
 }
 
 export function parseRequest(body: unknown, model: Model, slots: number): CompletionRequest {
@@ -70,7 +75,8 @@ export function parseRequest(body: unknown, model: Model, slots: number): Comple
   };
 
   const n = number('n', 1, slots, true) ?? 1;
-  for (const name of ['echo', 'suffix']) if (body[name]) refuse(name, 'left out: this server lacks it');
+  for (const name of ['echo', 'suffix'])
+    if (body[name]) refuse(name, 'left out: this server lacks it');
   if ((body.best_of ?? n) !== n) refuse('best_of', 'equal to n, or left out');
   if (typeof (body.stream ?? false) !== 'boolean') refuse('stream', 'true or false');
   const prompts = promptsOf(body.prompt, model);

@@ -45,7 +45,8 @@ export class TextStream {
     this.stopped = found.length > 0;
     if (this.stopped || areLast) return text.slice(0, Math.min(text.length, ...found));
     let end = 0;
-    while (end < text.length && !this.#stops.some((stop) => stop.startsWith(text.slice(end)))) end++;
+    while (end < text.length && !this.#stops.some((stop) => stop.startsWith(text.slice(end))))
+      end++;
     this.#held = text.slice(end);
     return text.slice(0, end);
   }

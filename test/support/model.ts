@@ -25,7 +25,9 @@ const node = (opType, input, output, ints = {}) => ({
 });
 
 function value(name, elemType, ...sizes) {
-  const dim = sizes.map((size) => (typeof size === 'string' ? { dimParam: size } : { dimValue: size }));
+  const dim = sizes.map((size) =>
+    typeof size === 'string' ? { dimParam: size } : { dimValue: size },
+  );
   return { name, type: { tensorType: { elemType, shape: { dim } } } };
 }
 
@@ -39,7 +41,11 @@ function addCache(graph, type) {
     value(past, type, 'batch', 1, 'past', 1),
   );
   graph.output.push(value('present.0.key', type, 'batch', 1, 'all', 1));
-  graph.initializer.push(integers('one', [], 1), integers('vocab', [], VOCAB), integers('axes', [2], 1, 3));
+  graph.initializer.push(
+    integers('one', [], 1),
+    integers('vocab', [], VOCAB),
+    integers('axes', [2], 1, 3),
+  );
   graph.node.unshift(
     node('Cast', ['input_ids'], 'floats', { to: type }),
     node('Unsqueeze', ['floats', 'axes'], 'keys'),
@@ -56,7 +62,9 @@ function addCache(graph, type) {
 }
 
 export const END = VOCAB - 1;
-const WORDS = range(END - 256).map((i) => ` w${i}`);
+/** A word that fills a socket's buffers in a few steps. */
+export const LONG = END - 1;
+const WORDS = [...range(LONG - 256).map((i) => ` w${i}`), 'long'.repeat(2500)];
 
 /** The text of tokens: 256 bytes, then words, then the end. */
 export const textOf = (tokens) =>
@@ -71,12 +79,19 @@ function tokenizer() {
   const bytes = range(256).map((byte) => String.fromCharCode(prints(byte) ? byte : next++));
   const names = [...bytes, ...WORDS.map((word) => word.replace(' ', bytes[32])), '<end>'];
   return {
-    added_tokens: [{ id: END, content: '<end>', special: true }],
+    added_tokens: [
+      { id: LONG, content: names[LONG], special: false },
+      { id: END, content: '<end>', special: true },
+    ],
     normalizer: null,
     pre_tokenizer: { type: 'ByteLevel', add_prefix_space: false },
     post_processor: null,
     decoder: { type: 'ByteLevel' },
-    model: { type: 'BPE', vocab: Object.fromEntries(names.map((name, id) => [name, id])), merges: [] },
+    model: {
+      type: 'BPE',
+      vocab: Object.fromEntries(names.map((name, id) => [name, id])),
+      merges: [],
+    },
   };
 }
 
@@ -93,7 +108,10 @@ export function writeModel(folder, { cache = false, half = false, files = {} } =
     initializer: [
       { name: 'table', dataType: FLOAT, dims: [VOCAB, VOCAB], rawData: Buffer.from(TABLE.buffer) },
     ],
-    input: [value('input_ids', INT64, 'batch', 'tokens'), value('attention_mask', INT64, 'batch', 'all')],
+    input: [
+      value('input_ids', INT64, 'batch', 'tokens'),
+      value('attention_mask', INT64, 'batch', 'all'),
+    ],
     output: [value('logits', type, 'batch', 'tokens', VOCAB)],
   };
   if (cache) addCache(graph, type);

@@ -27,7 +27,8 @@ export interface SamplingOptions extends RowOptions {
   /** The tokenizer's `attention_mask`, whose zeros are padding. It is used in place of `padTokenId`. */
   attentionMask?: LogitsTensor | undefined;
   /** Gives the tokens allowed at this step, as `sample` takes them, or `undefined` for all. */
-  mask?: ((inputIds: bigint[][], vocab: number) => Int32Array | Uint32Array | undefined) | undefined;
+  mask?:
+    ((inputIds: bigint[][], vocab: number) => Int32Array | Uint32Array | undefined) | undefined;
   /** Gets each step's tokens, and any logprobs, before the tokens join `inputIds`. */
   onDraw?: ((draw: Draw, inputIds: bigint[][]) => void) | undefined;
 }
@@ -89,8 +90,7 @@ export class Settings {
     this.onDraw = onDraw;
     this.#shared = shared;
     this.#rows =
-      rows &&
-      Array.from(rows, (row, r) => given(knownOptions(row ?? {}, ROW_NAMES, `rows[${r}]`)));
+      rows && Array.from(rows, (row, r) => given(knownOptions(row ?? {}, ROW_NAMES, `rows[${r}]`)));
     // Some configs say that they have none with -1.
     this.#padTokenId =
       pad === undefined || pad === -1 ? undefined : BigInt(checkedCount('padTokenId', pad));
