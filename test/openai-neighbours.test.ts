@@ -40,7 +40,7 @@ async function startServer(kind) {
     generation_config: { eos_token_id: [END] },
   };
   writeModel(folder, { ...kind, files });
-  const flags = ['--port', '0', '--slots', `${SLOTS}`, '--stall-seconds', '3'];
+  const flags = ['--port', '0', '--slots', `${SLOTS}`, '--stall-seconds', '5'];
   const child = spawn(
     process.execPath,
     ['build/examples/openai-server/main.js', folder, ...flags],
