@@ -84,7 +84,10 @@ async function complete(request: CompletionRequest, response: ServerResponse): P
     completion_tokens: count,
     total_tokens: request.promptTokens + count,
   };
-  if (!request.stream) return reply(response, 200, { ...head, choices: kept.map(joined), usage });
+  if (!request.stream) {
+    reply(response, 200, { ...head, choices: kept.map(joined), usage });
+    return;
+  }
   if (request.streamsUsage) response.write(event({ ...head, choices: [], usage }));
   response.end('data: [DONE]\n\n');
 }
