@@ -15,6 +15,7 @@
 #include "ops/sort.h"
 #include "ops/take.h"
 #include "ops/topk.h"
+#include "ops/transpose.h"
 
 namespace hipsort {
 
@@ -34,6 +35,7 @@ using Operation = std::variant<
     Sort,
     SortPairs,
     Take,
+    Transpose,
     TopK>;
 // clang-format on
 

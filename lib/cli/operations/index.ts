@@ -2,6 +2,7 @@
 // cases. Each entry has the name of its function. common/operation.ts says what one holds.
 export { argmax, argmin } from './argmax.js';
 export { argsort } from './argsort.js';
+export { sortBatches } from './arrow/sort-batches.js';
 export { argsortTable, sortTable, topkTable } from './arrow/sort-table.js';
 export { takeTable } from './arrow/take-table.js';
 export { uploadColumn } from './arrow/upload-column.js';
@@ -14,6 +15,8 @@ export { lexsort } from './lexsort.js';
 export { mergeTopk } from './merge-topk.js';
 export { next } from './sampling/next.js';
 export { sample } from './sampling/sample.js';
+export { tokenLogprobs } from './sampling/token-logprobs.js';
+export { verify } from './sampling/verify.js';
 export { sort } from './sort.js';
 export { sortPairs } from './sort-pairs.js';
 export { mean, sum } from './sum.js';
