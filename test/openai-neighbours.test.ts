@@ -54,7 +54,8 @@ async function startServer(kind) {
     () => child.kill(),
     () => rmSync(folder, { recursive: true }),
   );
-  const [line] = await once(createInterface(child.stdout), 'line');
+  const { value: line } = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
+  if (!line) throw new Error('The server ended before it listened');
   const url = new URL(line.split(' at ')[1]);
   const { OpenAI } = loadNeighbour('openai');
   const client = new OpenAI({ baseURL: url.href, apiKey: 'unused', maxRetries: 0 });
