@@ -129,11 +129,23 @@ void Call::run(const Work& work) {
   }
   backend::Task task =
       open_->device->driver().prepare(work, {open_->forcedAlgorithm, open_->recording != nullptr});
-  step_.task =
-      step_.task.enqueue ? inSequence(std::move(step_.task), std::move(task)) : std::move(task);
+  if (step_.task.enqueue) {
+    step_.task.scratchBytes = std::max(step_.task.scratchBytes, task.scratchBytes);
+    laterTasks_.push_back(std::move(task));
+  } else {
+    step_.task = std::move(task);
+  }
 }
 
 void Call::queue() {
+  // A list, since a call may have more tasks than the stack could hold if they were nested.
+  if (!laterTasks_.empty()) {
+    step_.task.enqueue = [first = std::move(step_.task.enqueue), later = std::move(laterTasks_)](
+                             backend::Queue& queue, std::byte* scratch) {
+      first(queue, scratch);
+      for (const backend::Task& task : later) task.enqueue(queue, scratch);
+    };
+  }
   if (!open_->recording) return open_->device->run(stream_, std::move(step_));
   // New outputs can be read before the first launch.
   for (const Result& result : results_) {

@@ -77,6 +77,7 @@ class Call : public CallSite {
   OpenDevice* open_ = nullptr;
   std::shared_ptr<Stream> stream_;
   Step step_;
+  std::vector<backend::Task> laterTasks_;
   std::vector<Extent> arrays_;
   std::vector<std::shared_ptr<Allocation>> carried_;
   std::vector<HostError> hostErrors_;
