@@ -33,7 +33,7 @@ describe('HIPSORT_CPU_ISA', () => {
 
 // The run that this file is part of covers the current level.
 test.each(supported.filter((level) => level !== current))('the suite passes at %s', (level) => {
-  const files = ['cases', 'properties', 'sample', 'sample-bits', 'sampler'].map(
+  const files = ['cases', 'properties', 'sample', 'sample-bits', 'sampler', 'scores'].map(
     (name) => `test/${name}.test.ts`,
   );
   const { status, stdout, stderr } = runNode(['node_modules/vitest/vitest.mjs', 'run', ...files], {

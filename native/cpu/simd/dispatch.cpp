@@ -23,11 +23,13 @@ extern const Isa kIsa;
 namespace {
 
 // Best first. The features are those that CMakeLists.txt compiles each instruction set with.
+// F16C came before AVX2 in every processor, and older compilers can't ask for it.
 std::vector<const Isa*> supportedIsas() {
   std::vector<const Isa*> isas;
 #ifdef HIPSORT_X86_ISAS
   const bool hasAvx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-                       __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
+                       __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt") &&
+                       __builtin_cpu_supports("fma");
   const bool hasAvx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   if (hasAvx2 && hasAvx512) isas.push_back(&avx512::kIsa);

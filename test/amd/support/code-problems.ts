@@ -6,7 +6,13 @@ const LDS_BYTES = 64 << 10;
 const STUB_BYTES = 16;
 
 /** These read every byte of a wide row, so their loads decide the speed. */
-const STREAMING = ['groupBestKernel', 'descendKernel', 'descendAndDrawKernel', 'readOnceKernel'];
+const STREAMING = [
+  'groupBestKernel',
+  'descendKernel',
+  'descendAndDrawKernel',
+  'readOnceKernel',
+  'scoresKernel',
+];
 
 const VENDOR_STAGES = ['block_sort', 'onesweep_iteration', 'segmented_(radix_)?sort'];
 const KEY_TYPES = ['unsigned char', 'unsigned short', 'unsigned int', 'unsigned long'];

@@ -13,7 +13,7 @@ add_link_options(LINKER:--gc-sections)
 add_subdirectory(../../.. hipsort EXCLUDE_FROM_ALL)
 
 add_executable(cpu_kernels_test
-  main.cpp bad_pivots_test.cpp operations_test.cpp races_test.cpp threads_test.cpp)
+  main.cpp bad_pivots_test.cpp operations_test.cpp races_test.cpp scores_test.cpp threads_test.cpp)
 target_compile_features(cpu_kernels_test PRIVATE cxx_std_20)
 target_link_libraries(cpu_kernels_test PRIVATE hipsort_cpu_kernels)
 target_link_options(cpu_kernels_test PRIVATE -static-libstdc++ -static-libgcc)
@@ -26,9 +26,10 @@ enable_testing()
 add_test(NAME kernels COMMAND cpu_kernels_test)
 
 # The linker keeps one copy of each inline function, so a level may define none that others share.
-foreach(level avx2 avx512)
-  if(TARGET hipsort_cpu_${level})
-    add_test(NAME ${level}_shares_no_code COMMAND sh -c
-      "'${CMAKE_NM}' --defined-only '$<TARGET_OBJECTS:hipsort_cpu_${level}>' | awk '$2 ~ /[TW]/ && $3 !~ /${level}|__clang_call_terminate/ { print; shared = 1 } END { exit shared || NR == 0 }'")
+foreach(loops avx2 avx512 avx2_scores avx512_scores)
+  if(TARGET hipsort_cpu_${loops})
+    string(REPLACE _scores "" level ${loops})
+    add_test(NAME ${loops}_shares_no_code COMMAND sh -c
+      "'${CMAKE_NM}' --defined-only '$<TARGET_OBJECTS:hipsort_cpu_${loops}>' | awk '$2 ~ /[TW]/ && $3 !~ /${level}|__clang_call_terminate/ { print; shared = 1 } END { exit shared || NR == 0 }'")
   endif()
 endforeach()

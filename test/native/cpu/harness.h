@@ -54,6 +54,7 @@ void execute(const Op& op) {
 void testOperations(bool quick);
 void testBadPivots();
 void testChangingInput();
+void testScores();
 void testThreads();
 
 }  // namespace hipsort::test

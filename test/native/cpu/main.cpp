@@ -18,6 +18,7 @@ int testLevel(const char* level, bool quick) {
     check(cpu::instructionSet() == level, "HIPSORT_CPU_ISA was ignored");
     testThreads();
     testOperations(quick);
+    testScores();
     testBadPivots();
     testChangingInput();
     std::cout << level << ": passed\n";

@@ -1,0 +1,218 @@
+// `scores`, and `nearest`, which is top-k of them.
+#include <algorithm>
+
+#include "binding/arguments.h"
+#include "binding/ops/masks.h"
+#include "ops/operation.h"
+
+namespace hipsort::binding {
+namespace {
+
+// Queries are taken in batches whose scratch is about this much, or that of one read's queries.
+constexpr size_t kQueryBatchBytes = size_t{64} << 20;
+
+Rows checkedVectors(const View& vectors, Metric metric) {
+  if (vectors.shape.rank() != 2) {
+    fail(ErrorCode::InvalidArgValue, "vectors has shape ", vectors.shape,
+         ", but must be [rows, d]; ", vectors.resident ? "call reshape()" : "give it as `shape`");
+  }
+  const Rows rows = rowsOf(vectors);
+  if (rows.width == 0) {
+    fail(ErrorCode::InvalidArgValue, "vectors has shape ", vectors.shape,
+         ", but needs at least one element a row");
+  }
+  if (rows.count > kMaxWidth) {
+    fail(ErrorCode::OutOfRange, "vectors has ", rows.count, " rows, but may have at most ",
+         kMaxWidth);
+  }
+  const DType dtype = vectors.dtype;
+  if (metric == Metric::Hamming) {
+    requireDType(vectors, DType::Uint8, "; the metric 'hamming' takes bits packed in bytes");
+  } else if (dtype != DType::Float32 && !isHalf(dtype) && dtype != DType::Int8) {
+    fail(ErrorCode::InvalidArgType, "vectors must be float32, float16, bfloat16 or int8, but is ",
+         infoOf(dtype).name,
+         dtype == DType::Uint8    ? "; packed bits need the metric 'hamming'"
+         : dtype == DType::Uint16 ? "; name its half type in `dtype`"
+                                  : "");
+  }
+  return rows;
+}
+
+// A typed array has no shape, and its half type is the vectors' unless it is a Float16Array.
+View checkedQueries(View queries, bool isFloat16Array, const Rows& vectors) {
+  const size_t length = queries.shape.length();
+  if (!queries.resident) {
+    if (queries.dtype == carrierOf(vectors.dtype)) queries.dtype = vectors.dtype;
+    if (isFloat16Array) queries.dtype = DType::Float16;
+    if (length % vectors.width != 0) {
+      fail(ErrorCode::InvalidArgValue, "queries has ", length,
+           " elements, but needs a multiple of ", vectors.width, ", the length of a vector");
+    }
+    if (length != vectors.width) {
+      queries.shape = Shape(length / vectors.width);
+      queries.shape.append(vectors.width);
+    }
+  }
+  const size_t rank = queries.shape.rank();
+  if (rank < 1 || rank > 2 || queries.shape.width() != vectors.width) {
+    fail(ErrorCode::InvalidArgValue, "queries has shape ", queries.shape, ", but needs [",
+         vectors.width, "] or [n, ", vectors.width, "] to go with vectors");
+  }
+  if (vectors.dtype == DType::Uint8) {
+    requireDType(queries, DType::Uint8, "; the metric 'hamming' takes bits packed in bytes");
+  } else if (queries.dtype != DType::Float32 && queries.dtype != vectors.dtype) {
+    fail(ErrorCode::InvalidArgType, "queries must be float32 or have the vectors' dtype, ",
+         infoOf(vectors.dtype).name, ", but is ", infoOf(queries.dtype).name);
+  }
+  return queries;
+}
+
+// The arguments that both operations take.
+struct Search {
+  Arguments& call;
+  View givenVectors = call.first("vectors");
+  std::optional<View> givenQueries = call.optionalArray("queries", "queries");
+  Napi::Value isFloat16Array = call.value("queries", "isFloat16Array");
+  Metric metric = static_cast<Metric>(call.choice("metric", {"dot", "cosine", "l2", "hamming"}));
+  Rows vectors{};
+  View queries{};
+
+  void check() {
+    vectors = checkedVectors(givenVectors, metric);
+    if (!givenQueries) failType("queries", "an array", isFloat16Array);
+    queries = checkedQueries(*givenQueries, readBoolean(isFloat16Array, "queries", false), vectors);
+  }
+
+  size_t queryCount() const { return queries.shape.rows(); }
+
+  // A backend widens each query and pads it, by less than 256 elements.
+  size_t batchSize(size_t wordsPerQuery) const {
+    const size_t queryBytes = (wordsPerQuery + vectors.width + 256) * sizeof(float);
+    const size_t reads = std::max<size_t>(kQueryBatchBytes / queryBytes / kQueriesPerRead, 1);
+    return std::min(reads * kQueriesPerRead, queryCount());
+  }
+
+  // Calls visit(batch, number of its first query).
+  template <class Visit>
+  void forEachBatch(size_t size, const Visit& visit) const {
+    const auto* data = call.reach<std::byte>(queries);
+    const size_t width = vectors.width;
+    for (size_t first = 0; first < queryCount(); first += size) {
+      visit(Rows{data + first * width * bytesOf(queries.dtype), queries.dtype,
+                 std::min(size, queryCount() - first), width, width},
+            first);
+    }
+  }
+};
+
+struct ScoresCall {
+  Arguments& call;
+  Search search{call};
+  Output out = call.output("out");
+
+  void run() {
+    search.check();
+    const Rows& vectors = search.vectors;
+    if (search.queryCount() > Shape::kMaxLength / std::max<size_t>(vectors.count, 1)) {
+      fail(ErrorCode::OutOfRange, search.queryCount(), " queries of ", vectors.count,
+           " vectors have more scores than an array holds");
+    }
+    const View scores =
+        call.make(out, DType::Float32, search.queries.shape.withWidth(vectors.count));
+    if (scores.empty()) return;
+    search.forEachBatch(search.batchSize(0), [&](const Rows& queries, size_t first) {
+      call.run(
+          Scores{vectors, queries, search.metric, {}, scores.as<float>() + first * vectors.count});
+    });
+  }
+};
+
+// Gives the stride of a mask that has one row for all queries, or one for each.
+size_t checkedMaskStride(const View& mask, size_t rows, size_t queries) {
+  requireMaskWords(mask);
+  const size_t words = ceilDiv<size_t>(rows, 32);
+  const size_t length = mask.shape.length();
+  if (length == words) return 0;
+  if (words == 0 || length % words != 0 || length / words != queries) {
+    fail(ErrorCode::InvalidArgValue, "mask must have ", words, " words, one bit for each of the ",
+         rows, " vectors, or as many for each query, but has ", length);
+  }
+  return words;
+}
+
+struct NearestCall {
+  Arguments& call;
+  Search search{call};
+  double givenK = call.number("k");
+  Output outValues = call.output("out.values");
+  Output outIndices = call.output("out.indices");
+  std::optional<View> givenMask = call.optionalArray("mask");
+
+  // For one batch. The last three are there only if rows are masked out, or too few.
+  struct Temporaries {
+    float* scores = nullptr;
+    uint32_t* keys = nullptr;
+    uint32_t* bestKeys = nullptr;
+    int32_t* winners = nullptr;
+  };
+
+  template <class T>
+  T* temporary(size_t count) const {
+    return static_cast<T*>(call.temporary(count * sizeof(T)));
+  }
+
+  void run() {
+    search.check();
+    const size_t rows = search.vectors.count;
+    const size_t k = checkedFilledK(givenK, search.queryCount());
+    const size_t stride = givenMask ? checkedMaskStride(*givenMask, rows, search.queryCount()) : 0;
+    const View values = call.make(outValues, DType::Float32, search.queries.shape.withWidth(k));
+    const View indices = call.make(outIndices, DType::Int32, values.shape);
+    if (values.empty()) return;
+
+    const uint32_t* words = givenMask && rows > 0 ? call.reach<uint32_t>(*givenMask) : nullptr;
+    const bool fills = words != nullptr || k > rows;
+    const size_t kept = std::min(k, rows);
+    const size_t size = search.batchSize(fills ? 2 * (rows + kept) : rows);
+    Temporaries memory{temporary<float>(size * rows)};
+    if (fills) {
+      memory.keys = temporary<uint32_t>(size * rows);
+      memory.bestKeys = temporary<uint32_t>(size * kept);
+      memory.winners = temporary<int32_t>(size * kept);
+    }
+    const Order order{.descending = !isDistance(search.metric), .nanLast = true};
+    search.forEachBatch(size, [&](const Rows& queries, size_t first) {
+      const Mask mask{words == nullptr ? nullptr : words + first * stride, stride};
+      if (rows > 0) call.run(Scores{search.vectors, queries, search.metric, mask, memory.scores});
+      const TopK topk{{memory.scores, DType::Float32, queries.count, rows, rows},
+                      k,
+                      order,
+                      true,
+                      values.as<float>() + first * k,
+                      indices.as<int32_t>() + first * k};
+      if (fills) return runFilled(topk, mask, memory);
+      call.run(topk);
+    });
+  }
+
+  void runFilled(const TopK& topk, const Mask& mask, const Temporaries& memory) const {
+    const auto& [bits, dtype, queries, rows, stride] = topk.input;
+    const MaskedScores scores{static_cast<const uint32_t*>(bits), queries, rows, mask};
+    const size_t kept = std::min(topk.k, rows);
+    if (kept > 0) {
+      const Rows keys{memory.keys, DType::Uint32, queries, rows, stride};
+      call.run(NearestKeys{scores, NearestKeys::orderOf(topk.order), memory.keys});
+      call.run(TopK{keys, kept, Order{}, true, memory.bestKeys, memory.winners});
+    }
+    call.run(NearestResults{scores, memory.winners, kept, topk.k,
+                            static_cast<uint32_t>(extremeBits(dtype, topk.order.descending)),
+                            static_cast<uint32_t*>(topk.values), topk.indices});
+  }
+};
+
+const Export kScores = exported<ScoresCall>("scores");
+const Export kNearest = exported<NearestCall>("nearest");
+
+}  // namespace
+
+}  // namespace hipsort::binding

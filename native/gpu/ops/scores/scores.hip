@@ -1,0 +1,149 @@
+// A block scores 64 vectors against one group of queries, which pass through shared memory in
+// tiles. Neighbouring blocks take the same vectors, so further groups find them in the cache.
+#include "gpu/ops/scores/team.h"
+#include "gpu/runtime/task.h"
+
+namespace hipsort::gpu {
+namespace {
+
+constexpr unsigned kScoreThreads = 128;
+constexpr unsigned kScoreBlockRows = kScoreThreads / kScoreTeamLanes * kScoreTeamRows;
+// Of each query. Sums start anew with each tile, so that int32 can't overflow.
+constexpr unsigned kTileOperands = 1024;
+
+// One lane's sums over a tile.
+template <class Kind, unsigned Queries>
+struct TileSums {
+  static constexpr unsigned kOperands = kOperandsPerPiece<Kind>;
+  static constexpr unsigned kLoadsPerStep = kScoreTeamLanes * kOperands * Queries / 4;
+  using Operands = typename PieceReader<Kind>::Operands;
+
+  typename Kind::Sum sums[Queries][kScoreTeamRows] = {};
+  typename Kind::Sum squares[kScoreTeamRows] = {};
+
+  HIPSORT_DEVICE void addTerms(const Operands& x, const uint4* queries) {
+    Piece four{};
+#pragma unroll
+    for (unsigned i = 0; i < kOperands; ++i) {
+      // Or AMD's compiler loads a whole step's queries first, and spills.
+      if (Queries > 1 && i % 4 == 0) vendor::keepOrder();
+#pragma unroll
+      for (unsigned q = 0; q < Queries; ++q) {
+        const unsigned own = i * Queries + q;
+        if (own % 4 == 0) four = {queries[own / 4 * kScoreTeamLanes]};
+#pragma unroll
+        for (unsigned r = 0; r < kScoreTeamRows; ++r) {
+          sums[q][r] = addTerm<Kind::kTerm>(sums[q][r], x[i][r], four.word(own % 4));
+        }
+      }
+    }
+  }
+
+  HIPSORT_DEVICE void addSquares(const Operands& x) {
+#pragma unroll
+    for (unsigned i = 0; i < kOperands; ++i) {
+#pragma unroll
+      for (unsigned r = 0; r < kScoreTeamRows; ++r) {
+        squares[r] = addTerm<Kind::kTerm>(squares[r], x[i][r], x[i][r]);
+      }
+    }
+  }
+};
+
+// Left alone, nvcc takes a few registers too many for a fourth block. int8 as floats needs them.
+template <class Kind, unsigned Queries>
+constexpr unsigned kScoreBlocksAtOnce = Queries > 1 && kOperandsPerPiece<Kind> < 16 ? 4 : 0;
+
+template <class Kind, unsigned Queries>
+__global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, (kScoreBlocksAtOnce<Kind, Queries>))
+    scoresKernel(Launch launch, Scores op, LaidOutQueries queries) {
+  using Sums = TileSums<Kind, Queries>;
+  constexpr unsigned kTileSteps = kTileOperands / (kScoreTeamLanes * Sums::kOperands);
+  // 2^32 blocks would write a terabyte of scores.
+  const auto block = static_cast<uint32_t>(launch.block());
+  const uint32_t groups = Queries == 1 ? 1 : queries.groups;
+  const size_t group = block % groups;
+  const size_t firstQuery = group * Queries;
+  const auto queryCount =
+      static_cast<unsigned>(lesser<size_t>(Queries, op.queries.count - firstQuery));
+  const unsigned lane = threadIdx.x % kScoreTeamLanes;
+  const uint32_t firstRow =
+      block / groups * kScoreBlockRows + threadIdx.x / kScoreTeamLanes * kScoreTeamRows;
+  const bool withNorms = Kind::kHasNorms && queries.norms != nullptr;
+  const uint32_t steps = queries.layout.steps;
+  const auto* operands =
+      reinterpret_cast<const uint4*>(queries.operands) + group * steps * Sums::kLoadsPerStep;
+  auto* const tile = reinterpret_cast<uint4*>(vendor::launchShared());
+
+  vendor::awaitPreviousKernel();
+  const uint32_t live = op.liveVectors(firstRow / 32, firstQuery, queryCount) >> firstRow % 32 &
+                        ((1U << kScoreTeamRows) - 1);
+  PieceReader<Kind> reader(op.vectors, firstRow, live);
+  typename Kind::Total totals[Queries] = {};
+  typename Kind::Total squares = 0;
+  for (uint32_t firstStep = 0; firstStep < steps; firstStep += kTileSteps) {
+    const unsigned loads = lesser(steps - firstStep, kTileSteps) * Sums::kLoadsPerStep;
+    if (firstStep > 0) __syncthreads();
+#pragma unroll 4
+    for (unsigned i = threadIdx.x; i < loads; i += kScoreThreads) tile[i] = operands[i];
+    operands += loads;
+    __syncthreads();
+    Sums own;
+#pragma unroll 1
+    for (unsigned at = lane; at < (live == 0 ? 0 : loads); at += Sums::kLoadsPerStep) {
+      typename Sums::Operands x;
+      reader.takeStep(x);
+      // One query waits for memory anyway, and without a branch here it needs fewer registers.
+      if (Kind::kHasNorms && (Queries == 1 || withNorms)) own.addSquares(x);
+      own.addTerms(x, tile + at);
+    }
+#pragma unroll
+    for (unsigned q = 0; q < Queries; ++q) totals[q] += sumAcrossTeam(own.sums[q]);
+    if (withNorms) squares += sumAcrossTeam(own.squares);
+  }
+
+  if ((live >> lane & 1) == 0) return;
+  if (withNorms) {
+    const Norm norm = Norm::of(squares);
+#pragma unroll
+    for (unsigned q = 0; q < Queries; ++q) {
+      totals[q] = scoreOf(op.metric, totals[q], norm, queries.norms[firstQuery + q]);
+    }
+  }
+  float* scores = op.scores + firstQuery * op.vectors.count + firstRow + lane;
+#pragma unroll
+  for (unsigned q = 0; q < Queries; ++q, scores += op.vectors.count) {
+    if (q < queryCount) *scores = static_cast<float>(totals[q]);
+  }
+}
+
+template <class Kind, unsigned Queries>
+Task prepareScores(const Scores& op) {
+  const size_t steps =
+      ceilDiv<size_t>(op.vectors.width * Kind::kElementBytes, kScoreTeamLanes * kVectorBytes);
+  const QueryLayout layout{kOperandsPerPiece<Kind>, Queries, static_cast<uint32_t>(steps)};
+  const size_t groups = ceilDiv<size_t>(op.queries.count, Queries);
+  ScratchLayout arrays;
+  const auto operands = arrays.add<uint32_t>(groups * Queries * layout.operands());
+  const auto norms = arrays.add<Norm>(groups * Queries);
+  const Grid grid{ceilDiv<size_t>(op.vectors.count, kScoreBlockRows) * groups, kScoreThreads,
+                  std::min<size_t>(layout.operands(), kTileOperands) * Queries * sizeof(uint32_t)};
+  return {arrays.bytes(), [=](Queue& queue, std::byte* scratch) {
+            const LaidOutQueries queries{layout, static_cast<uint32_t>(groups),
+                                         operands.in(scratch),
+                                         op.needsNorms() ? norms.in(scratch) : nullptr};
+            layOutQueries(queue, op, queries);
+            queue.launchDependent(scoresKernel<Kind, Queries>, grid, op, queries);
+          }};
+}
+
+}  // namespace
+
+Task prepare(const Scores& op, const Target& /*target*/) {
+  return withScoreKind(op, [&]<class Kind>(Kind) {
+    return op.queries.count == 1 ? prepareScores<Kind, 1>(op)
+                                 : prepareScores<Kind, kQueriesPerRead>(op);
+  });
+}
+
+}  // namespace hipsort::gpu
