@@ -49,6 +49,23 @@ def sample(logits: torch.Tensor, k: int, p: float) -> torch.Tensor:
     return tokens.gather(-1, torch.searchsorted(sums, kept * torch.rand_like(kept)))
 
 
+def scores(
+    x: torch.Tensor, queries: torch.Tensor, metric: str
+) -> Callable[[], torch.Tensor]:
+    """It gets queries in the vectors' dtype, and for cosines both sides normalised beforehand."""
+    if metric not in ("dot", "cosine") or not x.is_floating_point():
+        raise TypeError(f"no {metric} of {x.dtype}")
+    queries = queries.to(x.dtype)
+    if metric == "cosine":
+        x, queries = (torch.nn.functional.normalize(side, dim=-1) for side in (x, queries))
+    return partial(torch.matmul, queries, x.T)
+
+
+def nearest(x: torch.Tensor, queries: torch.Tensor, k: int, metric: str) -> Work:
+    score = scores(x, queries, metric)
+    return lambda: torch.topk(score(), k)
+
+
 def along_rows(call: Callable[..., object]) -> Callable[[torch.Tensor], Work]:
     return lambda x: partial(call, x, dim=-1)
 
@@ -61,7 +78,9 @@ CALLS: dict[str, Callable[..., Work]] = {
     "cumsum": along_rows(torch.cumsum),
     "gather": lambda x, indices: partial(torch.gather, x, -1, indices.long()),
     "mean": along_rows(torch.mean),
+    "nearest": nearest,
     "sample": lambda x, topK, topP, seed: partial(sample, x, topK, topP),
+    "scores": scores,
     "sort": along_rows(torch.sort),
     "sum": along_rows(torch.sum),
     "topk": lambda x, k, sorted=True: partial(torch.topk, x, k, sorted=sorted),

@@ -14,6 +14,15 @@ export { lexsort, type LexsortOptions } from './lexsort.js';
 export { argmax, argmin, mean, sum, type MeanOf, type SumOf } from './reduce.js';
 export { cumsum, type CumsumOptions } from './scan.js';
 export {
+  nearest,
+  scores,
+  type DeviceVectors,
+  type HostVectors,
+  type Metric,
+  type NearestOptions,
+  type ScoresOptions,
+} from './scores.js';
+export {
   argsort,
   sort,
   sortPairs,

@@ -3,10 +3,9 @@ hipsort_join(cpu_sources)
 add_library(hipsort_cpu_kernels STATIC ${cpu_sources} simd/dispatch.cpp)
 target_link_libraries(hipsort_cpu_kernels PUBLIC hipsort_core)
 
-# Compiles simd/ for one instruction set. dispatch.cpp checks the same features at run time.
-function(hipsort_add_isa name vector_bytes)
-  set(target hipsort_cpu_${name})
-  add_library(${target} OBJECT simd/loops.cpp)
+# Compiles a file of simd/ for one instruction set. dispatch.cpp checks the same features at run time.
+function(hipsort_add_loops target source name vector_bytes)
+  add_library(${target} OBJECT ${source})
   target_link_libraries(${target} PRIVATE hipsort_core)
   target_compile_definitions(${target} PRIVATE
     HIPSORT_ISA=${name} HIPSORT_ISA_NAME="${name}" HIPSORT_VECTOR_BYTES=${vector_bytes})
@@ -14,6 +13,14 @@ function(hipsort_add_isa name vector_bytes)
   # the compiler from vectorising simd/sampling.h.
   target_compile_options(${target} PRIVATE -O3 -fno-trapping-math ${ARGN})
   target_sources(hipsort_cpu_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+function(hipsort_add_isa name vector_bytes)
+  hipsort_add_loops(hipsort_cpu_${name} simd/loops.cpp ${ARGV})
+  hipsort_add_loops(hipsort_cpu_${name}_scores simd/scores/loops.cpp ${ARGV} -fno-math-errno)
+  if(vector_bytes GREATER 16)
+    target_compile_options(hipsort_cpu_${name}_scores PRIVATE -mfma -mf16c)
+  endif()
 endfunction()
 
 hipsort_add_isa(portable 16)

@@ -9,9 +9,11 @@
 #include "ops/compare.h"
 #include "ops/gather.h"
 #include "ops/lexsort.h"
+#include "ops/nearest.h"
 #include "ops/reduce.h"
 #include "ops/sampling/sample.h"
 #include "ops/scan.h"
+#include "ops/scores.h"
 #include "ops/sort.h"
 #include "ops/take.h"
 #include "ops/topk.h"
@@ -25,12 +27,15 @@ using Operation = std::variant<
     Compare,
     Gather,
     LexSort,
+    NearestKeys,
+    NearestResults,
     PrefixTopK,
     RaggedSort,
     RaggedTopK,
     Reduce,
     Sample,
     Scan,
+    Scores,
     Sort,
     SortPairs,
     Take,
