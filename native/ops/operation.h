@@ -17,6 +17,7 @@
 #include "ops/sort.h"
 #include "ops/take.h"
 #include "ops/topk.h"
+#include "ops/transpose.h"
 
 namespace hipsort {
 
@@ -39,6 +40,7 @@ using Operation = std::variant<
     Sort,
     SortPairs,
     Take,
+    Transpose,
     TopK>;
 // clang-format on
 
