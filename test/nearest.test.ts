@@ -109,7 +109,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     using found = nearest(x, queries, 2, { metric: 'l2', mask: resident });
     const wanted = [...queries].flatMap((row) => [row - 1, row + 1]);
     expect([...found.indices.downloadSync()]).toEqual(wanted);
-    expect(device.memory().cachedBytes).toBeLessThan(160 << 20);
+    expect(device.memory().cachedBytes).toBeLessThan(80 << 20);
   });
 
   const memory = device.backend === 'cpu' ? freemem() : device.memoryBytes;

@@ -9,7 +9,6 @@
 #include "ops/compare.h"
 #include "ops/gather.h"
 #include "ops/lexsort.h"
-#include "ops/nearest.h"
 #include "ops/reduce.h"
 #include "ops/sampling/sample.h"
 #include "ops/scan.h"
@@ -28,8 +27,6 @@ using Operation = std::variant<
     Compare,
     Gather,
     LexSort,
-    NearestKeys,
-    NearestResults,
     PrefixTopK,
     RaggedSort,
     RaggedTopK,

@@ -86,8 +86,8 @@ struct Search {
   size_t queryCount() const { return queries.shape.rows(); }
 
   // A backend widens each query and pads it, by less than 256 elements.
-  size_t batchSize(size_t wordsPerQuery) const {
-    const size_t queryBytes = (wordsPerQuery + vectors.width + 256) * sizeof(float);
+  size_t batchSize(size_t scoresPerQuery) const {
+    const size_t queryBytes = (scoresPerQuery + vectors.width + 256) * sizeof(float);
     const size_t reads = std::max<size_t>(kQueryBatchBytes / queryBytes / kQueriesPerRead, 1);
     return std::min(reads * kQueriesPerRead, queryCount());
   }
@@ -127,19 +127,6 @@ struct ScoresCall {
   }
 };
 
-// Gives the stride of a mask that has one row for all queries, or one for each.
-size_t checkedMaskStride(const View& mask, size_t rows, size_t queries) {
-  requireMaskWords(mask);
-  const size_t words = ceilDiv<size_t>(rows, 32);
-  const size_t length = mask.shape.length();
-  if (length == words) return 0;
-  if (words == 0 || length % words != 0 || length / words != queries) {
-    fail(ErrorCode::InvalidArgValue, "mask must have ", words, " words, one bit for each of the ",
-         rows, " vectors, or as many for each query, but has ", length);
-  }
-  return words;
-}
-
 struct NearestCall {
   Arguments& call;
   Search search{call};
@@ -148,65 +135,32 @@ struct NearestCall {
   Output outIndices = call.output("out.indices");
   std::optional<View> givenMask = call.optionalArray("mask");
 
-  // For one batch. The last three are there only if rows are masked out, or too few.
-  struct Temporaries {
-    float* scores = nullptr;
-    uint32_t* keys = nullptr;
-    uint32_t* bestKeys = nullptr;
-    int32_t* winners = nullptr;
-  };
-
-  template <class T>
-  T* temporary(size_t count) const {
-    return static_cast<T*>(call.temporary(count * sizeof(T)));
-  }
-
   void run() {
     search.check();
     const size_t rows = search.vectors.count;
     const size_t k = checkedFilledK(givenK, search.queryCount());
-    const size_t stride = givenMask ? checkedMaskStride(*givenMask, rows, search.queryCount()) : 0;
+    const size_t stride =
+        givenMask
+            ? maskStride(*givenMask, {nullptr, DType::Float32, search.queryCount(), rows, rows})
+            : 0;
     const View values = call.make(outValues, DType::Float32, search.queries.shape.withWidth(k));
     const View indices = call.make(outIndices, DType::Int32, values.shape);
     if (values.empty()) return;
 
     const uint32_t* words = givenMask && rows > 0 ? call.reach<uint32_t>(*givenMask) : nullptr;
-    const bool fills = words != nullptr || k > rows;
-    const size_t kept = std::min(k, rows);
-    const size_t size = search.batchSize(fills ? 2 * (rows + kept) : rows);
-    Temporaries memory{temporary<float>(size * rows)};
-    if (fills) {
-      memory.keys = temporary<uint32_t>(size * rows);
-      memory.bestKeys = temporary<uint32_t>(size * kept);
-      memory.winners = temporary<int32_t>(size * kept);
-    }
     const Order order{.descending = !isDistance(search.metric), .nanLast = true};
+    const size_t size = search.batchSize(rows);
+    auto* scores = static_cast<float*>(call.temporary(size * rows * sizeof(float)));
     search.forEachBatch(size, [&](const Rows& queries, size_t first) {
       const Mask mask{words == nullptr ? nullptr : words + first * stride, stride};
-      if (rows > 0) call.run(Scores{search.vectors, queries, search.metric, mask, memory.scores});
-      const TopK topk{{memory.scores, DType::Float32, queries.count, rows, rows},
-                      k,
-                      order,
-                      true,
-                      values.as<float>() + first * k,
-                      indices.as<int32_t>() + first * k};
-      if (fills) return runFilled(topk, mask, memory);
-      call.run(topk);
+      if (rows > 0) call.run(Scores{search.vectors, queries, search.metric, mask, scores});
+      const Rows all{scores, DType::Float32, queries.count, rows, rows};
+      float* const best = values.as<float>() + first * k;
+      int32_t* const winners = indices.as<int32_t>() + first * k;
+      if (words == nullptr && k <= rows) return call.run(TopK{all, k, order, true, best, winners});
+      const Segments each{scores, all.dtype, all.count * rows, all.count, rows, nullptr, nullptr};
+      call.run(RaggedTopK{each, k, order, best, winners, {mask, rows}});
     });
-  }
-
-  void runFilled(const TopK& topk, const Mask& mask, const Temporaries& memory) const {
-    const auto& [bits, dtype, queries, rows, stride] = topk.input;
-    const MaskedScores scores{static_cast<const uint32_t*>(bits), queries, rows, mask};
-    const size_t kept = std::min(topk.k, rows);
-    if (kept > 0) {
-      const Rows keys{memory.keys, DType::Uint32, queries, rows, stride};
-      call.run(NearestKeys{scores, NearestKeys::orderOf(topk.order), memory.keys});
-      call.run(TopK{keys, kept, Order{}, true, memory.bestKeys, memory.winners});
-    }
-    call.run(NearestResults{scores, memory.winners, kept, topk.k,
-                            static_cast<uint32_t>(extremeBits(dtype, topk.order.descending)),
-                            static_cast<uint32_t*>(topk.values), topk.indices});
   }
 };
 

@@ -1,5 +1,6 @@
 #include "binding/arguments.h"
 #include "binding/ops/axis.h"
+#include "binding/ops/masks.h"
 #include "binding/ops/segments.h"
 #include "ops/operation.h"
 
@@ -18,25 +19,6 @@ void checkLengths(const View& lengths, const Rows& input) {
     const int32_t length = lengths.as<int32_t>()[row];
     if (static_cast<uint32_t>(length) > input.width) failLength(length, 1, input.width);
   }
-}
-
-// A mask's row covers the elements that count, or all that a padded row has.
-size_t maskStride(const View& mask, const Rows& input) {
-  if (mask.dtype != DType::Uint32) {
-    requireDType(mask, DType::Int32, "; pack it into int32 or uint32 words, one bit an element");
-  }
-  const size_t words = mask.shape.length();
-  const size_t least = ceilDiv<size_t>(input.width, 32);
-  const auto fits = [&](size_t count) {
-    return count >= least && count <= ceilDiv<size_t>(input.stride, 32);
-  };
-  if (input.count == 0 ? words == 0 : words % input.count == 0 && fits(words / input.count)) {
-    return words / std::max<size_t>(input.count, 1);
-  }
-  if (fits(words)) return 0;
-  fail(ErrorCode::InvalidArgValue, "mask must have ", least, " words, one bit an element",
-       input.count > 1 ? concat(", or that many for each of the ", input.count, " rows") : "",
-       ", but has ", words);
 }
 
 struct TopKCall {

@@ -11,8 +11,6 @@ Task prepare(const Cast& op);
 Task prepare(const Compare& op);
 Task prepare(const Gather& op);
 Task prepare(const LexSort& op);
-Task prepare(const NearestKeys& op);
-Task prepare(const NearestResults& op);
 Task prepare(const PrefixTopK& op);
 Task prepare(const RaggedSort& op);
 Task prepare(const RaggedTopK& op);

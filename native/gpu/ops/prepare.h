@@ -11,8 +11,6 @@ Task prepare(const Cast& op, const Target& target);
 Task prepare(const Compare& op, const Target& target);
 Task prepare(const Gather& op, const Target& target);
 Task prepare(const LexSort& op, const Target& target);
-Task prepare(const NearestKeys& op, const Target& target);
-Task prepare(const NearestResults& op, const Target& target);
 Task prepare(const PrefixTopK& op, const Target& target);
 Task prepare(const RaggedSort& op, const Target& target);
 Task prepare(const RaggedTopK& op, const Target& target);
