@@ -63,14 +63,20 @@ HIPSORT_DEVICE Sum addTerm(Sum sum, uint32_t x, uint32_t query) {
   }
 }
 
+HIPSORT_DEVICE float shuffleSum(float sum, unsigned mask) {
+  return __uint_as_float(vendor::shuffleXor(__float_as_uint(sum), mask));
+}
+
+HIPSORT_DEVICE int32_t shuffleSum(int32_t sum, unsigned mask) {
+  return static_cast<int32_t>(vendor::shuffleXor(static_cast<uint32_t>(sum), mask));
+}
+
 // Lane r gets the team's sum of sums[r].
 template <class Sum>
 HIPSORT_DEVICE Sum sumAcrossTeam(const Sum (&sums)[kScoreTeamRows]) {
   const auto merge = [](Sum low, Sum high, unsigned bit) {
     const bool upper = (threadIdx.x & bit) != 0;
-    const Sum sent = upper ? low : high;
-    const uint32_t received = vendor::shuffleXor(__builtin_bit_cast(uint32_t, sent), bit);
-    return (upper ? high : low) + __builtin_bit_cast(Sum, received);
+    return (upper ? high : low) + shuffleSum(upper ? low : high, bit);
   };
   const Sum half = merge(merge(sums[0], sums[1], 1), merge(sums[2], sums[3], 1), 2);
   return merge(half, half, 4);
