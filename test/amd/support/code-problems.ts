@@ -9,7 +9,7 @@ const STUB_BYTES = 16;
 const STREAMING = [
   'groupBestKernel',
   'descendKernel',
-  'descendAndDrawKernel',
+  'summariseKernel',
   'readOnceKernel',
   'scoresKernel',
 ];
