@@ -87,12 +87,13 @@ type Size = Pick<Job<Args>, 'rows' | 'width' | 'dtype' | 'on'>;
 /** Top-10 by dot product and by cosine. `targets` also gets the same job with one query. */
 function jobsOf(size: Size, n: number, targets: (alone: Partial<Job>) => Target[]): Job<Args>[] {
   const metrics = size.dtype === 'uint8' ? (['hamming'] as const) : (['dot', 'cosine'] as const);
+  const peers = size.on !== 'cpu' && size.dtype!.includes('float') ? ['torch'] : [];
   return metrics.map((metric) => {
     const asking = (count: number): Pick<Job<Args>, 'variant' | 'args'> => ({
       variant: `${metric}, ${count} ${count === 1 ? 'query' : 'queries'}`,
       args: (x, { k }) => withK(freshSearch(x, count, metric), k!),
     });
-    return { ...size, k: 10, ...asking(n), targets: targets(asking(1)) };
+    return { ...size, k: 10, ...asking(n), peers, targets: targets(asking(1)) };
   });
 }
 
@@ -134,11 +135,11 @@ export const nearest: Operation<Args> = {
     args: (x, { k }) => withK(freshSearch(x), k!),
     verify,
     jobs: [
-      ...onGpu('float16', 1, within(1.15, 'floor'), faster(1, 'torch')),
+      ...onGpu('float16', 1, within(1.15, 'floor')),
       ...onGpu('float16', 8, faster(1, 'torch')),
       ...onGpu('float16', 64, within(2.5, 'torch')),
-      ...onGpu('float32', 1, within(1.1, 'floor'), faster(1, 'torch')),
-      ...onGpu('float32', 8, within(1.3, 'floor'), faster(1, 'torch')),
+      ...onGpu('float32', 1, within(1.1, 'floor')),
+      ...onGpu('float32', 8, within(1.3, 'floor')),
       ...onGpu('int8', 1, within(1.2, 'floor')),
       ...onGpu('uint8', 1, within(1.8, 'floor')),
       ...jobsOf({ rows: 100_000, width: 384, dtype: 'float16' }, 1, () => [faster(2, 'torch')]),

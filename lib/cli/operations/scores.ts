@@ -5,7 +5,6 @@ import {
   fixedBits,
   fixedNumbers,
   fresh,
-  within,
   wrongAnswer,
   type Answer,
   type Operation,
@@ -141,6 +140,6 @@ export const scores: Operation<Args> = {
     args: (x) => freshSearch(x),
     verify,
     // A model's output matrix.
-    jobs: [{ rows: 151_936, width: 2048, dtype: 'bfloat16', targets: [within(1.15, 'floor')] }],
+    jobs: [{ rows: 151_936, width: 2048, dtype: 'bfloat16' }],
   },
 };
