@@ -40,7 +40,7 @@ function expectNearest(search, ks, mask) {
       const wanted = best(all, rows, n, k, search.metric, mask);
       const what = `the ${k} nearest by ${search.metric} on ${place.name}`;
       expectSameBits(place.get(found.indices), wanted.indices, what);
-      expect(place.get(found.values), what).toEqual(wanted.values);
+      expect(place.get(found.values)).toEqual(wanted.values);
     }
     place.release();
   }

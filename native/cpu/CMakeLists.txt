@@ -33,6 +33,7 @@ hipsort_add_isa(portable 16)
 # Each level takes minutes to compile with a sanitizer. The kernels' own tests guard them all.
 if(HIPSORT_SANITIZE)
   target_compile_options(hipsort_cpu_portable PRIVATE -O1)
+  target_compile_options(hipsort_cpu_portable_scores PRIVATE -O1)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   target_compile_definitions(hipsort_cpu_kernels PRIVATE HIPSORT_X86_ISAS)
   set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)
