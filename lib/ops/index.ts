@@ -29,6 +29,15 @@ export {
 export { cumsum, type CumsumOptions } from './scan.js';
 export { searchsorted, type SearchsortedOptions } from './searchsorted.js';
 export {
+  nearest,
+  scores,
+  type DeviceVectors,
+  type HostVectors,
+  type Metric,
+  type NearestOptions,
+  type ScoresOptions,
+} from './scores.js';
+export {
   argsort,
   sort,
   sortPairs,
