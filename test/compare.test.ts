@@ -8,8 +8,9 @@ import { DTYPES, numbersOf } from './support/reference.js';
 const OPERATORS = Object.entries({
   '<': (a, b) => a < b,
   '<=': (a, b) => a <= b,
-  '==': (a, b) => a <= b && a >= b,
-  '!=': (a, b) => !(a <= b && a >= b),
+  // === would tell a bigint from an equal number.
+  '==': (a, b) => a >= b && !(a > b),
+  '!=': (a, b) => a > b || !(a >= b),
   '>=': (a, b) => a >= b,
   '>': (a, b) => a > b,
 });
@@ -38,14 +39,15 @@ describe.each(DTYPES)('%s', (dtype) => {
       ...whole.flatMap((value) => [BigInt(value) - 1n, BigInt(value), BigInt(value) + 1n]),
       ...[0, 0.1, NaN, Infinity, 2 ** 63, 2 ** 64, 2n ** 64n, 10n ** 400n].flatMap((v) => [v, -v]),
     ];
-    for (const [op, holds] of OPERATORS) {
-      for (const value of values) {
-        const wanted = referenceMask(140, 140, (i) => holds(numbers[i], value));
-        if (compare(data, op, value, { dtype }).join() !== wanted.join()) {
-          expect.fail(`x ${op} ${value} is wrong`);
-        }
-      }
-    }
+    const wrong = OPERATORS.flatMap(([op, holds]) =>
+      values
+        .filter((value) => {
+          const wanted = referenceMask(140, 140, (i) => holds(numbers[i], value));
+          return compare(data, op, value, { dtype }).join() !== wanted.join();
+        })
+        .map((value) => `x ${op} ${value}`),
+    );
+    expect(wrong).toEqual([]);
   });
 
   test('against a value and an array, at each place', () => {

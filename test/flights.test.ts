@@ -65,7 +65,7 @@ test.skipIf(neighboursAreMissing() || tooLarge(3e6))(
       const wanted = await (await connection.run(query)).getColumnsObjectJS();
       // DuckDB interpolates in another order of operations.
       wanted.tails &&= wanted.tails.flat().map((tail) => expect.closeTo(tail, 9));
-      expect(answers[name], name).toEqual(wanted);
+      expect({ [name]: answers[name] }).toEqual({ [name]: wanted });
     }
   },
 );

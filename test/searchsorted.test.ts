@@ -46,7 +46,7 @@ function expectPositions(dtype, rows, width, perRow, order = {}) {
     atEachPlace({ data, dtype, width, flat: rows === 1, shift: 1 }, (place, x, layout, where) => {
       const given = place.put(values, dtype, [rows, perRow]);
       const positions = place.run(() => searchsorted(x, given, { ...layout, ...options }));
-      if (positions.shape) expect(positions.shape).toEqual([rows, perRow]);
+      expect(positions.shape).toEqual(given.shape);
       expectSameBits(place.get(positions), wanted, `the ${side} side ${where}`);
     });
   }

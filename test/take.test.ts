@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 
 import { argsortLarge, cumsum, gather, mergeTopk, sum, take, topk } from '../lib/index.js';
 import { atEachPlace, everyPlace, expectCode, expectSameBits } from './support/check.js';
-import { randomBits } from './support/data.js';
+import { randomBits, range } from './support/data.js';
 import { namedDevices } from './support/devices.js';
 import { bitsOf, CLASSES } from './support/reference.js';
 
@@ -42,10 +42,7 @@ test('take refuses a bad row of a typed array, and leaves out as it was', () => 
 });
 
 describe.each(namedDevices)('take on %s', (_, device) => {
-  const x = device.upload(
-    new Int16Array(24).map((_, i) => i),
-    { shape: [4, 2, 3] },
-  );
+  const x = device.upload(Int16Array.from(range(24)), { shape: [4, 2, 3] });
 
   test('has the shape of rows, and then the other axes of x', () => {
     const rows = device.upload(Int32Array.of(3, -1), { shape: [1, 2] });

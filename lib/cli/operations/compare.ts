@@ -16,8 +16,9 @@ type Args = [x: Tensor, op: Comparison, value: Value | Tensor, { and?: Tensor; o
 const HOLDS: Record<Comparison, (a: Value, b: Value) => boolean> = {
   '<': (a, b) => a < b,
   '<=': (a, b) => a <= b,
-  '==': (a, b) => a <= b && a >= b,
-  '!=': (a, b) => !(a <= b && a >= b),
+  // === would tell a bigint from an equal number.
+  '==': (a, b) => a >= b && !(a > b),
+  '!=': (a, b) => a > b || !(a >= b),
   '>=': (a, b) => a >= b,
   '>': (a, b) => a > b,
 };
