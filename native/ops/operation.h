@@ -15,6 +15,7 @@
 #include "ops/runs.h"
 #include "ops/sampling/sample.h"
 #include "ops/scan.h"
+#include "ops/scores.h"
 #include "ops/searchsorted.h"
 #include "ops/sort.h"
 #include "ops/take.h"
@@ -40,6 +41,7 @@ using Operation = std::variant<
     Reduce,
     Sample,
     Scan,
+    Scores,
     SearchSorted,
     SelectQuantiles,
     Sort,

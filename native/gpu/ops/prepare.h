@@ -21,6 +21,7 @@ Task prepare(const Rank& op, const Target& target);
 Task prepare(const Reduce& op, const Target& target);
 Task prepare(const Sample& op, const Target& target);
 Task prepare(const Scan& op, const Target& target);
+Task prepare(const Scores& op, const Target& target);
 Task prepare(const SearchSorted& op, const Target& target);
 Task prepare(const SelectQuantiles& op, const Target& target);
 Task prepare(const Sort& op, const Target& target);
