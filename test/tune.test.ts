@@ -43,7 +43,7 @@ test('the CPU is refused', () => {
 });
 
 describe.skipIf(gpus.length === 0)('on a GPU', () => {
-  const gpu = gpus[0]!;
+  const gpu = gpus[0];
   const costs = () => gpu.addon.costs(gpu.index);
   const wrongCosts = () => costs().map((cost, i) => cost * 30 ** ((i % 7) / 3 - 1));
 
