@@ -14,11 +14,13 @@ function deviceLines({
   problem,
   passed,
   failures,
+  knownFaults = [],
 }: DeviceReport): string[] {
   const verdict = problem ?? `${passed} of ${passed + failures.length} checks passed`;
   return [
     `  ${id}  ${name} (${arch}, ${(memoryBytes / 2 ** 30).toFixed(1)} GiB): ${verdict}`,
     ...failures.map((failure) => `    FAILED ${failure}`),
+    ...knownFaults.map((fault) => `    known fault: ${fault}`),
   ];
 }
 

@@ -10,12 +10,15 @@ import {
 import { HIDING_VARIABLES } from '../../runtime/hardware.js';
 import { packageVersion } from '../version.js';
 import { runInChild } from './isolate.js';
+import { knownFaults } from './known-faults.js';
 
 export interface DeviceReport extends DeviceInfo {
   /** Why it can't be used, in which case it is not checked. */
   problem?: string;
   passed: number;
   failures: string[];
+  /** Of ROCm's, for this version and GPU. They don't make it unhealthy. */
+  knownFaults?: string[];
 }
 
 export interface BackendReport extends BackendStatus {
@@ -40,6 +43,7 @@ const SHOWN_VARIABLES = new Set([
   'HIPSORT_CPU_ISA',
   'HIPSORT_DEVICE',
   'HIPSORT_GPU_TARGETS',
+  'HIPSORT_GRAPHS',
   'HIPSORT_THREADS',
 ]);
 
@@ -64,7 +68,11 @@ async function examineBackend(backend: BackendName): Promise<BackendReport> {
   }
   const devices: DeviceReport[] = [];
   for (const { info, problem } of survey.devices) {
-    devices.push(problem ? { ...info, problem, passed: 0, failures: [] } : await checkDevice(info));
+    const found: DeviceReport = problem
+      ? { ...info, problem, passed: 0, failures: [] }
+      : await checkDevice(info);
+    if (backend === 'hip') found.knownFaults = knownFaults(survey.status.versions ?? {}, info.arch);
+    devices.push(found);
   }
   return { ...survey.status, crashed: false, devices };
 }
