@@ -45,6 +45,7 @@ describe.skipIf(!simulated)('the doctor', () => {
     const forced = failures.filter((failure) => /^\w+(Sort|Select),/.test(failure));
     for (const failure of forced) expect(failure).toMatch(/^(radix|segmented)Sort.* int64/);
     expect(status).toBe(1);
+    expect(stdout).toContain('ROCm 7.2 fails calls on every GPU');
     const launched = new Set(readFileSync(log, 'utf8').trim().split('\n').map(familyOf));
     expect(kernelNames().filter((name) => !launched.has(name))).toEqual(['readOnceKernel']);
   });
