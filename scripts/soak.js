@@ -22,6 +22,8 @@ const MIB = 2 ** 20;
 const MOST_GROWTH_MIB = 16;
 // The garbage collector lets tens of MiB gather between its runs, and the caches keep that much.
 const MOST_FORGOTTEN_MIB = 512;
+// However short the run, the caches must fill first.
+const WARM_UP_STEPS = 400;
 const MOST_DELAY_MS = 5;
 const MOST_ABORT_MS = 50;
 
@@ -50,6 +52,7 @@ function report(text, holds) {
  */
 async function requireFlat(name, fullSteps, run, mostGrowth = MOST_GROWTH_MIB) {
   const steps = 4 * Math.ceil((fullSteps * scale) / 4);
+  for (let step = 1; step <= WARM_UP_STEPS; step++) await run(step);
   const quarters = [];
   for (let step = 1; step <= steps; step++) {
     await run(step);

@@ -245,7 +245,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     const { addon } = device;
     // These change the whole process, or trust a lender.
     const spared =
-      /^(set(ErrorFactory|Threads|MemoryLimit)|forceAlgorithm|wrapStream|share|release(Array|Stream|Graph|Sampler))$/;
+      /^(set(ErrorFactory|Threads|MemoryLimit)|forceAlgorithm|startPolling|wrapStream|share|release(Array|Stream|Graph|Sampler))$/;
     const functions = { ...addon, ...addon.operations };
     const names = Object.keys(functions).filter(
       (name) => typeof functions[name] === 'function' && !spared.test(name),

@@ -2,7 +2,7 @@
 // take their memory away. So it goes in short steps, each on all threads.
 import { pace } from '../common/pace.js';
 
-const STEP_MS = 4;
+const STEP_MS = 6;
 const LEAST_STEP = 1 << 16;
 const MOST_STEP = 1 << 23;
 

@@ -75,8 +75,9 @@ export interface Addon {
   /** These two take the default stream where none is given. */
   drain(device: number, stream?: number): Promise<void>;
   ready(device: number, stream?: number): Promise<void>;
-  /** Settles the oldest waits that are over, and says whether any are left. */
-  poll(): boolean;
+  /** After this, call `poll` until it gives false. Otherwise the next wait may never settle. */
+  startPolling(): void;
+  poll(last: boolean): boolean;
   timeOnce(device: number, stream: number | undefined, setup: () => void, work: unknown): number;
 
   alloc(device: number, dtype: unknown, shape: unknown): number;

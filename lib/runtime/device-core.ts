@@ -1,14 +1,10 @@
 // What arrays, streams, graphs and samplers need of their device, so that none imports device.ts.
-import { setImmediate } from 'node:timers';
-
 import type { Addon } from './addon.js';
+import { pollBriefly } from './polling.js';
 import { Resource } from './resource.js';
 import { abortable } from './wait.js';
 
 type Release = 'releaseArray' | 'releaseStream' | 'releaseGraph' | 'releaseSampler';
-
-/** A GPU draws a token in less time than it takes one thread to wake another. */
-const POLL_MS = 0.25;
 
 /** The part of a `Device` that reaches its addon. */
 export abstract class DeviceCore {
@@ -17,8 +13,6 @@ export abstract class DeviceCore {
   readonly #index: number;
   readonly #registries: Partial<Record<Release, FinalizationRegistry<number>>> = {};
   #recording = false;
-  /** Zero while nothing polls. */
-  #pollUntil = 0;
 
   /** @internal */
   constructor(id: string, addon: Addon, index: number) {
@@ -63,25 +57,13 @@ export abstract class DeviceCore {
     if (this.#recording) this.#addon.requireNotRecording(this.#index, what);
   }
 
-  /**
-   * Starts one of the addon's waits. On a GPU, each turn of the event loop looks for its end, for a
-   * moment. The CPU's queue needs that core more.
-   * @internal
-   */
+  /** @internal */
   wait<T>(options: unknown, start: () => Promise<T>): Promise<T> {
     this.requireNotRecording('a wait');
-    const waiting = abortable(options, start);
-    if (this.id !== 'cpu') {
-      if (this.#pollUntil === 0) setImmediate(this.#poll);
-      this.#pollUntil = performance.now() + POLL_MS;
-    }
-    return waiting;
+    // The CPU's queue has more use for that core.
+    if (this.id !== 'cpu') pollBriefly(this.#addon);
+    return abortable(options, start);
   }
-
-  readonly #poll = (): void => {
-    if (this.#addon.poll() && performance.now() < this.#pollUntil) setImmediate(this.#poll);
-    else this.#pollUntil = 0;
-  };
 }
 
 /** An object of a device's addon. device.ts declares its `device`. */

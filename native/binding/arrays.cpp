@@ -3,6 +3,7 @@
 #include "binding/errors.h"
 #include "binding/exports.h"
 #include "binding/values.h"
+#include "common/host_memory.h"
 #include "cpu/runtime/huge_pages.h"
 #include "runtime/transfer.h"
 
@@ -120,11 +121,13 @@ struct Download {
     return found;
   }
 
-  std::byte* bytes(Napi::Value into) const { return static_cast<std::byte*>(view(into).data); }
+  std::span<std::byte> bytes(Napi::Value into) const {
+    return {view(into).as<std::byte>(), array.bytes()};
+  }
 
   Napi::Object newTarget(Napi::Env env) const {
     const Napi::Object target = environment.newTypedArray(env, array.dtype, array.shape.length());
-    cpu::preferHugePages(bytes(target), array.bytes());
+    cpu::preferHugePages(bytes(target).data(), array.bytes());
     return target;
   }
 
@@ -138,7 +141,9 @@ Napi::Value downloadSync(const Napi::CallbackInfo& info) {
   if (download.pinned) {
     download.copyTo(*download.pinned).wait();
   } else {
-    downloadNow(download.array, download.stream, download.bytes(into));
+    const std::span<std::byte> target = download.bytes(into);
+    if (info[1].IsUndefined()) faultAhead(target, 0, target.size());
+    downloadNow(download.array, download.stream, target.data());
   }
   return into;
 }

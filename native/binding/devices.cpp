@@ -112,8 +112,15 @@ Napi::Value ready(const Napi::CallbackInfo& info) {
   return Environment::of(info.Env()).promises.after(info.Env(), {{stream, stream->makeRoom()}});
 }
 
+Napi::Value startPolling(const Napi::CallbackInfo& info) {
+  Environment::of(info.Env()).promises.startPolling();
+  return info.Env().Undefined();
+}
+
 Napi::Value poll(const Napi::CallbackInfo& info) {
-  return Napi::Boolean::New(info.Env(), Environment::of(info.Env()).promises.poll(info.Env()));
+  const bool last = readBoolean(info[0], "last", true);
+  return Napi::Boolean::New(info.Env(),
+                            Environment::of(info.Env()).promises.poll(info.Env(), last));
 }
 
 Napi::Value timeOnce(const Napi::CallbackInfo& info) {
@@ -154,6 +161,7 @@ void defineDevices(Napi::Object exports) {
   define(exports, "synchronize", synchronize);
   define(exports, "drain", drain);
   define(exports, "ready", ready);
+  define(exports, "startPolling", startPolling);
   define(exports, "poll", poll);
   define(exports, "timeOnce", timeOnce);
   define(exports, "forceAlgorithm", forceAlgorithm);

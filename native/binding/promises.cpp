@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "binding/errors.h"
-#include "common/error.h"
 
 namespace hipsort::binding {
 
@@ -44,8 +44,24 @@ Napi::Promise Promises::after(Napi::Env env, const std::vector<Job>& jobs, Resul
   const auto deferred = Napi::Promise::Deferred::New(env);
   if (pending_.empty()) napi_ref_threadsafe_function(env, mailbox_->function);
   pending_.emplace(id, Pending{deferred, jobs, jobs.size(), std::move(result)});
+  if (!polling_ || pending_.size() > 1) {
+    stopPolling();
+    listen(id);
+    return deferred.Promise();
+  }
   try {
-    for (const Job& job : jobs) {
+    // Fenced now, or the promise would also wait for later jobs.
+    for (const Job& job : jobs) job.stream->fenceFor(job.ticket);
+    polled_ = id;
+  } catch (...) {
+    mailbox_->post({id, std::current_exception()});
+  }
+  return deferred.Promise();
+}
+
+void Promises::listen(uint64_t id) {
+  try {
+    for (const Job& job : pending_.at(id).jobs) {
       job.stream->notify(job.ticket, [mailbox = mailbox_, id](const std::exception_ptr& error) {
         mailbox->post({id, error});
       });
@@ -53,19 +69,25 @@ Napi::Promise Promises::after(Napi::Env env, const std::vector<Job>& jobs, Resul
   } catch (...) {
     mailbox_->post({id, std::current_exception()});
   }
-  return deferred.Promise();
 }
 
-bool Promises::poll(Napi::Env env) {
-  while (!pending_.empty()) {
-    const auto& [id, pending] = *pending_.begin();
-    try {
-      if (!std::ranges::all_of(pending.jobs, &Job::done)) return true;
-    } catch (const Error&) {
-      return false;  // The stream's own thread reports a lost device.
-    }
-    settle(env, id, nullptr);
+void Promises::stopPolling() {
+  polling_ = false;
+  if (const auto id = std::exchange(polled_, std::nullopt)) listen(*id);
+}
+
+bool Promises::poll(Napi::Env env, bool last) {
+  bool over = true;
+  std::exception_ptr error;
+  try {
+    if (polled_) over = std::ranges::all_of(pending_.at(*polled_).jobs, &Job::done);
+  } catch (...) {
+    error = std::current_exception();
   }
+  if (!over && !last) return true;
+  const auto id = over ? std::exchange(polled_, std::nullopt) : std::nullopt;
+  stopPolling();
+  if (id) settle(env, *id, error);
   return false;
 }
 
@@ -100,6 +122,7 @@ void Promises::settle(Napi::Env env, uint64_t id, const std::exception_ptr& erro
 }
 
 void Promises::close() {
+  polled_.reset();
   pending_.clear();  // The typed arrays that queued downloads would fill go with the environment.
   const std::lock_guard lock(mailbox_->mutex);
   mailbox_->function = nullptr;

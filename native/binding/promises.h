@@ -5,9 +5,9 @@
 
 #include <exception>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/deferred_error.h"
@@ -44,9 +44,11 @@ class Promises {
   // Keeps the process alive until all `jobs` are done. There must be at least one.
   Napi::Promise after(Napi::Env env, const std::vector<Job>& jobs, Result result = {});
 
-  // Settles the oldest promises if their jobs are done, sooner than another thread could say so.
-  // Gives whether any are left to poll for.
-  bool poll(Napi::Env env);
+  // This thread sees the end of a short job sooner than another could tell it, if no other asks the
+  // runtime meanwhile. So after startPolling(), a promise that is the only one is left to poll(),
+  // which the caller repeats until it gives false. It does so by the `last` time.
+  void startPolling() { polling_ = true; }
+  bool poll(Napi::Env env, bool last);
 
  private:
   struct Pending {
@@ -59,12 +61,16 @@ class Promises {
   struct Message;
 
   static void deliver(napi_env env, napi_value callback, void* context, void* data);
+  void listen(uint64_t id);
+  void stopPolling();
   void settle(Napi::Env env, uint64_t id, const std::exception_ptr& error);
   void close();
 
   std::shared_ptr<Mailbox> mailbox_;
-  std::map<uint64_t, Pending> pending_;
+  std::unordered_map<uint64_t, Pending> pending_;
   uint64_t lastId_ = 0;
+  bool polling_ = false;
+  std::optional<uint64_t> polled_;
 };
 
 }  // namespace hipsort::binding

@@ -3,12 +3,18 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 
 #include "common/portable.h"
 #include "common/thread_pool.h"
 
 namespace hipsort {
+namespace {
+
+constexpr size_t kMaxCopyThreads = 16;
+
+}  // namespace
 
 size_t hostMemoryBytes() {
   return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
@@ -16,7 +22,6 @@ size_t hostMemoryBytes() {
 
 void copyOnHost(void* to, const void* from, size_t bytes) {
   constexpr size_t kPieceBytes = size_t{512} << 10;
-  constexpr size_t kMaxCopyThreads = 16;
   if (bytes < 4 * kPieceBytes) {
     if (bytes > 0) std::memcpy(to, from, bytes);
     return;
@@ -26,6 +31,24 @@ void copyOnHost(void* to, const void* from, size_t bytes) {
     const size_t at = piece * kPieceBytes;
     std::memcpy(static_cast<std::byte*>(to) + at, static_cast<const std::byte*>(from) + at,
                 std::min(kPieceBytes, bytes - at));
+  });
+}
+
+void faultAhead(std::span<std::byte> memory, size_t begin, size_t end) {
+  constexpr size_t kPageBytes = 4096;
+  constexpr size_t kHugePageBytes = size_t{2} << 20;
+  if (memory.size() < 4 * kHugePageBytes) return;
+  // By addresses, in windows of a huge page a thread. Earlier calls did the one that has `begin`.
+  const size_t workers = std::min(threadCount(), kMaxCopyThreads);
+  const size_t base = reinterpret_cast<uintptr_t>(memory.data());
+  const size_t first = roundUp(base + begin, (begin == 0 ? 1 : workers) * kHugePageBytes);
+  const size_t last = std::min(roundUp(base + end, workers * kHugePageBytes), base + memory.size());
+  if (first >= last) return;
+  parallelFor(ceilDiv(last - first, kHugePageBytes), workers, [&](size_t page, size_t /*worker*/) {
+    const size_t from = first + page * kHugePageBytes;
+    for (size_t at = from; at < std::min(from + kHugePageBytes, last); at += kPageBytes) {
+      memory[at - base] = {};
+    }
   });
 }
 

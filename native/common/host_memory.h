@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 namespace hipsort {
 
@@ -9,5 +10,10 @@ size_t hostMemoryBytes();
 
 // A memcpy that spreads large copies over threads, since one core can't fill a PCIe link.
 void copyOnHost(void* to, const void* from, size_t bytes);
+
+// Call it before threads write [begin, end) of fresh memory, which they fill from front to back.
+// Threads that fault on one huge page each clear a copy of it, so this gives each a page of its
+// own.
+void faultAhead(std::span<std::byte> memory, size_t begin, size_t end);
 
 }  // namespace hipsort

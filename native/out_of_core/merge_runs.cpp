@@ -66,10 +66,15 @@ class RunMerger {
   // Bisects the keys' range for the key at the cut, while each run's window narrows around it.
   Cut cutAfter(Cut low, size_t count) const {
     Cut high{};
+    Key least = KeyOrder<Key>::kLast;
+    Key most = 0;
     for (size_t run = 0; run < runs_.size(); ++run) {
       high[run] = std::min(low[run] + count, runs_[run].length);
+      if (low[run] == high[run]) continue;
+      least = std::min(least, order_.encode(keysOf(run)[low[run]]));
+      most = std::max(most, order_.encode(keysOf(run)[high[run] - 1]));
     }
-    for (Key least = 0, most = KeyOrder<Key>::kLast; count > 0 && least < most;) {
+    while (count > 0 && least < most) {
       const auto middle = static_cast<Key>(least + (most - least) / 2);
       const auto notAbove = [&](Key bits) { return order_.encode(bits) <= middle; };
       Cut cut{};

@@ -49,12 +49,14 @@ void uploadThroughBacklog(Device& device, const std::shared_ptr<Stream>& stream,
 
 void DownloadTarget::fill(size_t offset, const std::byte* from, size_t bytes) {
   const std::lock_guard lock(mutex_);
-  if (data_ != nullptr) copyOnHost(data_ + offset, from, bytes);
+  if (memory_.empty()) return;
+  faultAhead(memory_, offset, offset + bytes);
+  copyOnHost(memory_.data() + offset, from, bytes);
 }
 
 void DownloadTarget::withdraw() {
   const std::lock_guard lock(mutex_);
-  data_ = nullptr;
+  memory_ = {};
 }
 
 Step copyStep(Span to, Span from) {

@@ -3,21 +3,22 @@
 
 #include <memory>
 #include <mutex>
+#include <span>
 
 #include "runtime/device.h"
 
 namespace hipsort {
 
-// Ordinary host memory that a queued download fills, unless its owner withdraws it first.
+// Fresh host memory that a queued download fills in order, unless its owner withdraws it first.
 class DownloadTarget {
  public:
-  explicit DownloadTarget(std::byte* data) : data_(data) {}
+  explicit DownloadTarget(std::span<std::byte> memory) : memory_(memory) {}
   void fill(size_t offset, const std::byte* from, size_t bytes);
   void withdraw();
 
  private:
   std::mutex mutex_;
-  std::byte* data_;
+  std::span<std::byte> memory_;
 };
 
 // The caller may reuse `from` as soon as this returns.

@@ -1,4 +1,5 @@
 // Calls that must return while the GPU is busy.
+import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 
 import { argsort, createSampler, sort } from '../../lib/index.js';
@@ -68,6 +69,21 @@ describe.skipIf(!simulated)('while the GPU is busy', () => {
     expect(release()).toBe(true);
     await gpu.synchronize();
     await expect.poll(() => (gpu.trim(), liveObjects()), { timeout: 20_000 }).toEqual(before);
+  });
+
+  test('waits settle in order, alone or together, however long they take', async () => {
+    using x = gpu.upload(Int8Array.of(2, 1));
+    for (const count of [1, 3]) {
+      const release = holdGpu();
+      const settled = [];
+      const waits = Array.from({ length: count }, (_, i) =>
+        x.download().then(() => settled.push(i)),
+      );
+      await setTimeout(20);
+      expect([settled.length, release()]).toEqual([0, true]);
+      await Promise.all(waits);
+      expect(settled).toEqual([...waits.keys()]);
+    }
   });
 
   test('an allocation that the runtime refuses empties the pinned cache too', async () => {

@@ -39,8 +39,7 @@ void passAround(Device& device, std::mt19937& random, size_t count) {
     graph.finish(*first);
     graph.launch(first);
     done = downloadLater(
-        input, second,
-        std::make_shared<DownloadTarget>(reinterpret_cast<std::byte*>(result.data())));
+        input, second, std::make_shared<DownloadTarget>(std::as_writable_bytes(std::span(result))));
   }
   if (random() % 4 == 0) device.memory().trim();
   const auto notified = std::make_shared<std::promise<void>>();
