@@ -98,7 +98,7 @@ test('the table has every exported operation', () => {
   // prettier-ignore
   const others = [
     'backendStatus', 'createSampler', 'fromHalfBits', 'listDevices', 'openDevice', 'setThreads', 'toHalfBits',
-    'takeTable', 'uploadColumn', 'sortBatches',
+    'sortFiles', 'startSortWorker',
     'constructor', 'dispose', 'release', 'set',
   ];
   const names = [
@@ -258,6 +258,8 @@ describe.each(namedDevices)('on %s', (_, device) => {
       1,
       2,
       63,
+      0b11_0001,
+      2 ** 53 - 1,
       [6],
       [2, 3],
       ...live.map((array) => array.nativeId ?? array),

@@ -1,3 +1,4 @@
+import { figure } from '../bench/table.js';
 import type { BackendReport, DeviceReport, Report } from './report.js';
 
 const VERSION_LABELS: Record<string, string> = {
@@ -15,12 +16,17 @@ function deviceLines({
   passed,
   failures,
   knownFaults = [],
+  speeds,
 }: DeviceReport): string[] {
   const verdict = problem ?? `${passed} of ${passed + failures.length} checks passed`;
   return [
     `  ${id}  ${name} (${arch}, ${(memoryBytes / 2 ** 30).toFixed(1)} GiB): ${verdict}`,
     ...failures.map((failure) => `    FAILED ${failure}`),
     ...knownFaults.map((fault) => `    known fault: ${fault}`),
+    ...speeds.map(
+      ({ job, us, floorUs }) =>
+        `    ${job}: ${figure(us)} µs, ${figure(us / floorUs)}× one read of its input`,
+    ),
   ];
 }
 

@@ -11,6 +11,7 @@ import { HIDING_VARIABLES } from '../../runtime/hardware.js';
 import { packageVersion } from '../version.js';
 import { runInChild } from './isolate.js';
 import { knownFaults } from './known-faults.js';
+import type { Speed } from './speed.js';
 
 export interface DeviceReport extends DeviceInfo {
   /** Why it can't be used, in which case it is not checked. */
@@ -19,6 +20,8 @@ export interface DeviceReport extends DeviceInfo {
   failures: string[];
   /** Of ROCm's, for this version and GPU. They don't make it unhealthy. */
   knownFaults?: string[];
+  /** Empty after a failure, and on a simulator or an emulator. */
+  speeds: Speed[];
 }
 
 export interface BackendReport extends BackendStatus {
@@ -56,7 +59,8 @@ async function checkDevice(info: DeviceInfo): Promise<DeviceReport> {
   const passed = ended.length - failures.length;
   const last = messages.findLast((message) => 'started' in message);
   if (death) failures.push(`${last?.started ?? 'starting'}: ${death}`);
-  return { ...info, passed, failures };
+  const speeds = messages.flatMap((message) => ('speed' in message ? message.speed : []));
+  return { ...info, passed, failures, speeds };
 }
 
 async function examineBackend(backend: BackendName): Promise<BackendReport> {
@@ -69,7 +73,7 @@ async function examineBackend(backend: BackendName): Promise<BackendReport> {
   const devices: DeviceReport[] = [];
   for (const { info, problem } of survey.devices) {
     const found: DeviceReport = problem
-      ? { ...info, problem, passed: 0, failures: [] }
+      ? { ...info, problem, passed: 0, failures: [], speeds: [] }
       : await checkDevice(info);
     if (backend === 'hip') found.knownFaults = knownFaults(survey.status.versions ?? {}, info.arch);
     devices.push(found);

@@ -1,12 +1,14 @@
 import { argsort as call } from '../../ops/index.js';
 import {
   byValue,
+  evenSegments,
   faster,
   FLIGHTS,
   fixedBits,
   flatOrder,
   growthWithin,
   KEY_TYPES,
+  ours,
   scratchWithin,
   SEGMENTS,
   segmentsOf,
@@ -52,7 +54,8 @@ const CPU_PATHS: Path[] = [
 export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
   for (const dtype of KEY_TYPES) {
     for (const [algorithm, rows, width] of onGpu ? GPU_PATHS : CPU_PATHS) {
-      yield { algorithm, args: [fixedBits(dtype, [rows, width]), {}] };
+      const unrecordable = algorithm === 'segmentedSort';
+      yield { algorithm, unrecordable, args: [fixedBits(dtype, [rows, width]), {}] };
     }
     const [rows, flat] = [fixedBits(dtype, [3, 333]), fixedBits(dtype, [SEGMENTS.length])];
     yield { variant: 'descending', args: [rows, { descending: true, nan: 'last' }] };
@@ -113,6 +116,16 @@ export const argsort: Operation<SortArgs> = {
       job(1, 2 ** 24, ...large),
       job(1, 2 ** 28, ...large),
       { width: 2 ** 24, ragged: true, targets: [faster(3, 'cub')] },
+      ...[32, 1024, 65_536].flatMap((width): Job<SortArgs>[] => [
+        { rows: 2 ** 24 / width, width },
+        {
+          rows: 2 ** 24 / width,
+          width,
+          variant: 'as segments',
+          args: (x) => [x.flat(), evenSegments(x)],
+          targets: [within(1.6, ours('rows', { op: 'argsort' }))],
+        },
+      ]),
       { on: 'cpu', width: 1e7, targets: [...onCpu, growthWithin(1.4, 1e7)] },
       { on: 'cpu', width: 1e7, dtype: 'float64', targets: onCpu },
       { on: 'cpu', width: 1e7, dtype: 'int64', targets: onCpu },

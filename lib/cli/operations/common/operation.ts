@@ -36,6 +36,8 @@ export interface Check<Args extends Arguments = Arguments> {
   variant?: string;
   /** The GPU algorithm to force. */
   algorithm?: string | undefined;
+  /** The forced algorithm can't be part of a graph, so the check is not replayed. */
+  unrecordable?: boolean;
   /** The answer may differ from the CPU's in more than the rounding of its floats. */
   dependsOnDevice?: true;
 }
@@ -65,6 +67,8 @@ export interface Job<Args extends Arguments = Arguments> extends Partial<Omit<Ca
   on?: 'gpu' | 'cpu';
   /** In place of the benchmark's own. Name the difference in `variant`. */
   args?: MakeArguments<Args>;
+  /** In place of the operation: several calls that start with it. Name them in `variant`. */
+  pipeline?: Pick<Operation, 'call' | 'reference'>;
   /** Peers to time beside those that the targets name. */
   peers?: readonly Peer[];
   targets?: readonly Target[];
