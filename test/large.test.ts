@@ -201,7 +201,11 @@ describe('on the host', () => {
     limit([cpu], 2 ** 22);
     const stop = new AbortController();
     const seen = [];
-    const onProgress = ({ done }) => void (done > y.length && (seen.push(done), stop.abort()));
+    const onProgress = ({ done }) => {
+      if (done <= y.length) return;
+      seen.push(done);
+      stop.abort();
+    };
     await expect(sortLarge(y, { devices, onProgress, signal: stop.signal })).rejects.toThrow(
       /abort/,
     );

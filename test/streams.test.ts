@@ -42,6 +42,26 @@ describe.each(namedDevices)('on %s', (_, device) => {
     await done;
   });
 
+  // A GPU may finish during these copies, so test/simulator/waits.test.ts holds one still.
+  test.skipIf(skip || device.backend !== 'cpu')(
+    'after ready(), a write does not wait for earlier work',
+    async () => {
+      const data = new Int32Array(600_000);
+      using x = device.alloc('int32', [data.length]);
+      await device.synchronize();
+      queueLongWork();
+      // On the CPU, only an array that queued work uses is written through the queue.
+      sort(x, { out: x });
+      const done = device.synchronize().then(() => 'work');
+      for (let step = 1; step <= 5; step++) {
+        await device.ready();
+        x.write(data.fill(step));
+      }
+      expect(await Promise.race([done, setImmediate('writes')])).toBe('writes');
+      expectSameBits(await x.download(), data);
+    },
+  );
+
   test('a busy stream does not hold up another', { skip }, async () => {
     using stream = device.createStream();
     using x = device.upload(Float32Array.of(1, 3, 2));

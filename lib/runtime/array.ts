@@ -56,7 +56,8 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
    */
   write(source: HostArrayOf<D> | DeviceArray<D>, offset = 0): void {
     if (!(source instanceof DeviceArray)) {
-      return this.core.addon.write(this.nativeId, forAddon(source), offset);
+      this.core.addon.write(this.nativeId, forAddon(source), offset);
+      return;
     }
     if (source.core !== this.core) {
       throw codedError(

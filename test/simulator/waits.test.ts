@@ -16,18 +16,16 @@ describe.skipIf(!simulated)('while the GPU is busy', () => {
   test('writes after ready() never wait, and ready() waits for their backlog', async () => {
     const data = new Int32Array(600_000);
     using x = gpu.alloc('int32', [6, data.length]);
-    let release = holdGpu();
-    for (let row = 0; row < 6; row++) {
-      if (row === 5) {
-        await expect(gpu.ready({ signal: AbortSignal.timeout(50) })).rejects.toThrow(/timeout/);
-        expect(release()).toBe(true);
-        await gpu.synchronize();
-        release = holdGpu();
-      }
+    const writeRow = async (row) => {
       await gpu.ready();
       x.write(data.fill(row + 1), row * data.length);
-    }
+    };
+    const release = holdGpu();
+    // The fifth finds no staging memory.
+    for (let row = 0; row < 5; row++) await writeRow(row);
+    await expect(gpu.ready({ signal: AbortSignal.timeout(50) })).rejects.toThrow(/timeout/);
     expect(release()).toBe(true);
+    await writeRow(5);
     const rows = await x.download();
     expect(rows.every((value, i) => value === 1 + Math.floor(i / data.length))).toBe(true);
   });
