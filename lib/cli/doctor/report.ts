@@ -10,6 +10,7 @@ import {
 import { HIDING_VARIABLES } from '../../runtime/hardware.js';
 import { packageVersion } from '../version.js';
 import { runInChild } from './isolate.js';
+import { knownFaults } from './known-faults.js';
 import type { Speed } from './speed.js';
 
 export interface DeviceReport extends DeviceInfo {
@@ -17,6 +18,8 @@ export interface DeviceReport extends DeviceInfo {
   problem?: string;
   passed: number;
   failures: string[];
+  /** Of ROCm's, for this version and GPU. They don't make it unhealthy. */
+  knownFaults?: string[];
   /** Empty after a failure, and on a simulator or an emulator. */
   speeds: Speed[];
 }
@@ -43,6 +46,7 @@ const SHOWN_VARIABLES = new Set([
   'HIPSORT_CPU_ISA',
   'HIPSORT_DEVICE',
   'HIPSORT_GPU_TARGETS',
+  'HIPSORT_GRAPHS',
   'HIPSORT_THREADS',
 ]);
 
@@ -68,9 +72,11 @@ async function examineBackend(backend: BackendName): Promise<BackendReport> {
   }
   const devices: DeviceReport[] = [];
   for (const { info, problem } of survey.devices) {
-    devices.push(
-      problem ? { ...info, problem, passed: 0, failures: [], speeds: [] } : await checkDevice(info),
-    );
+    const found: DeviceReport = problem
+      ? { ...info, problem, passed: 0, failures: [], speeds: [] }
+      : await checkDevice(info);
+    if (backend === 'hip') found.knownFaults = knownFaults(survey.status.versions ?? {}, info.arch);
+    devices.push(found);
   }
   return { ...survey.status, crashed: false, devices };
 }
