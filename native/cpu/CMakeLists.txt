@@ -9,10 +9,9 @@ hipsort_join(cpu_sources)
 add_library(hipsort_cpu_kernels STATIC ${cpu_sources} simd/dispatch.cpp)
 target_link_libraries(hipsort_cpu_kernels PUBLIC hipsort_core)
 
-# Compiles simd/ for one instruction set. dispatch.cpp checks the same features at run time.
-function(hipsort_add_isa name vector_bytes)
-  set(target hipsort_cpu_${name})
-  add_library(${target} OBJECT simd/loops.cpp)
+# Compiles a file of simd/ for one instruction set. dispatch.cpp checks the same features at run time.
+function(hipsort_add_loops target source name vector_bytes)
+  add_library(${target} OBJECT ${source})
   target_link_libraries(${target} PRIVATE hipsort_core)
   target_compile_definitions(${target} PRIVATE
     HIPSORT_ISA=${name} HIPSORT_ISA_NAME="${name}" HIPSORT_VECTOR_BYTES=${vector_bytes})
@@ -22,10 +21,19 @@ function(hipsort_add_isa name vector_bytes)
   target_sources(hipsort_cpu_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
+function(hipsort_add_isa name vector_bytes)
+  hipsort_add_loops(hipsort_cpu_${name} simd/loops.cpp ${ARGV})
+  hipsort_add_loops(hipsort_cpu_${name}_scores simd/scores/loops.cpp ${ARGV} -fno-math-errno)
+  if(vector_bytes GREATER 16)
+    target_compile_options(hipsort_cpu_${name}_scores PRIVATE -mfma -mf16c)
+  endif()
+endfunction()
+
 hipsort_add_isa(portable 16)
 # Each level takes minutes to compile with a sanitizer. The kernels' own tests guard them all.
 if(HIPSORT_SANITIZE)
   target_compile_options(hipsort_cpu_portable PRIVATE -O1)
+  target_compile_options(hipsort_cpu_portable_scores PRIVATE -O1)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   target_compile_definitions(hipsort_cpu_kernels PRIVATE HIPSORT_X86_ISAS)
   set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt)

@@ -21,6 +21,7 @@ Task prepare(const Rank& op);
 Task prepare(const Reduce& op);
 Task prepare(const Sample& op);
 Task prepare(const Scan& op);
+Task prepare(const Scores& op);
 Task prepare(const SearchSorted& op);
 Task prepare(const SelectQuantiles& op);
 Task prepare(const Sort& op);
