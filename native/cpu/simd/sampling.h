@@ -49,33 +49,76 @@ inline void applyMask(const Rows& row, const uint32_t* words, void* masked) {
   maskBits<uint16_t>(row, words, row.dtype == DType::Float16 ? 0xFC00 : 0xFF80, masked);
 }
 
-// A weight in two parts, since most instruction sets convert floats to 32-bit integers only.
-struct SplitWeight {
-  uint32_t high = 0;  // From bit 20 up.
-  uint32_t low = 0;
+// Several vectors that take each step together. One alone would wait for its long chain of steps.
+template <class T>
+struct Interleaved {
+  static constexpr size_t kVectors = 4;
+  static constexpr size_t kCount = kVectors * kLanes<T>;
 
-  HIPSORT_INLINE static SplitWeight at(const Softmax& softmax, float power) {
-    const float weight = softmax.unroundedWeightAt(power);
-    const auto high = static_cast<int32_t>(weight * 0x1p-20F);
-    const auto low = static_cast<int32_t>(weight - static_cast<float>(high) * 0x1p20F);
-    return {static_cast<uint32_t>(high), static_cast<uint32_t>(low)};
+  Vec<T> parts[kVectors];
+
+  template <class Step>
+  HIPSORT_INLINE static Interleaved of(const Step& step) {
+    return {{step(0), step(1), step(2), step(3)}};
   }
 
-  HIPSORT_INLINE uint64_t whole() const { return (uint64_t{high} << 20) + low; }
+  HIPSORT_INLINE static Vec<T> partOf(const Interleaved& all, size_t i) { return all.parts[i]; }
+  HIPSORT_INLINE static T partOf(T scalar, size_t /*i*/) { return scalar; }
+
+  HIPSORT_INLINE Interleaved operator+(const auto& other) const {
+    return of([&](size_t i) HIPSORT_INLINE_LAMBDA { return parts[i] + partOf(other, i); });
+  }
+  HIPSORT_INLINE Interleaved operator-(const auto& other) const {
+    return of([&](size_t i) HIPSORT_INLINE_LAMBDA { return parts[i] - partOf(other, i); });
+  }
+  HIPSORT_INLINE Interleaved operator*(const auto& other) const {
+    return of([&](size_t i) HIPSORT_INLINE_LAMBDA { return parts[i] * partOf(other, i); });
+  }
+  HIPSORT_INLINE Interleaved operator<<(int bits) const {
+    return of([&](size_t i) HIPSORT_INLINE_LAMBDA { return parts[i] << bits; });
+  }
 };
+
+// Calls visit(first, high, low) for vectors of weights that cover `count`, with zeros behind it.
+// They come in two parts, split at bit 20, since most instruction sets convert floats to 32-bit
+// integers only.
+template <class PowerAt, class Visit>
+HIPSORT_INLINE void forEachWeight(const Softmax& softmax, size_t count, const PowerAt& powerAt,
+                                  const Visit& visit) {
+  using Floats = Interleaved<float>;
+  static_assert(kWeighedRun % Floats::kCount == 0);
+  // g++ vectorises these steps only when each has a loop of its own.
+  alignas(kVectorBytes) float powers[kWeighedRun];
+  for (size_t i = 0; i < count; ++i) powers[i] = powerAt(i);
+  for (size_t i = count; i % Floats::kCount != 0; ++i) powers[i] = Softmax::kFloor;
+  for (size_t first = 0; first < count; first += Floats::kCount) {
+    const Floats weights = softmax.unroundedWeightAt<Interleaved<uint32_t>>(
+        Floats::of([&](size_t i) HIPSORT_INLINE_LAMBDA {
+          return load<Vec<float>>(powers + first + i * kLanes<float>);
+        }));
+    unroll<Floats::kVectors>([&](size_t i) HIPSORT_INLINE_LAMBDA {
+      const auto high = convert<int32_t>(weights.parts[i] * 0x1p-20F);
+      const auto low = convert<int32_t>(weights.parts[i] - convert<float>(high) * 0x1p20F);
+      visit(first + i * kLanes<float>, high, low);
+    });
+  }
+}
 
 template <class PowerAt>
 HIPSORT_INLINE uint64_t sumWeights(const Softmax& softmax, size_t count, const PowerAt& powerAt) {
   static_assert(kWeighedRun << 21 < 1U << 31);
-  // g++ vectorises these steps only when each has a loop of its own.
-  float powers[kWeighedRun];
-  for (size_t i = 0; i < count; ++i) powers[i] = powerAt(i);
-  SplitWeight sum;
-  for (size_t i = 0; i < count; ++i) {
-    const SplitWeight weight = SplitWeight::at(softmax, powers[i]);
-    sum = {sum.high + weight.high, sum.low + weight.low};
-  }
-  return sum.whole();
+  using Parts = Vec<int32_t>;
+  Parts highs{};
+  Parts lows{};
+  forEachWeight(softmax, count, powerAt,
+                [&](size_t /*first*/, Parts high, Parts low) HIPSORT_INLINE_LAMBDA {
+                  highs += high;
+                  lows += low;
+                });
+  const auto sumOf = [](Parts parts) HIPSORT_INLINE_LAMBDA {
+    return static_cast<uint64_t>(foldLanes(parts, [](Parts a, Parts b) { return a + b; }));
+  };
+  return (sumOf(highs) << 20) + sumOf(lows);
 }
 
 inline void weighRuns(const Rows& row, const Softmax& softmax, uint64_t* sums) {
@@ -99,10 +142,17 @@ inline void weigh(const float* logits, size_t count, const Filters& filters, uin
                   uint64_t* masses) {
   const Filters own = filters;
   float powers[kWeighedRun];
+  uint32_t highs[kWeighedRun];
+  uint32_t lows[kWeighedRun];
   for (size_t i = 0; i < count; ++i) bins[i] = static_cast<uint16_t>(own.binOf(logits[i]));
   for (size_t i = 0; i < count; ++i) powers[i] = own.filtering.exponent(logits[i]);
-  for (size_t i = 0; i < count; ++i) powers[i] = own.measured(powers[i]);
-  for (size_t i = 0; i < count; ++i) masses[i] = SplitWeight::at(own.filtering, powers[i]).whole();
+  forEachWeight(
+      own.filtering, count, [&](size_t i) HIPSORT_INLINE_LAMBDA { return own.measured(powers[i]); },
+      [&](size_t first, auto high, auto low) HIPSORT_INLINE_LAMBDA {
+        store(highs + first, high);
+        store(lows + first, low);
+      });
+  for (size_t i = 0; i < count; ++i) masses[i] = (uint64_t{highs[i]} << 20) + lows[i];
 }
 
 inline uint64_t drawWeightUpTo(const float* logits, uint32_t first, uint32_t end,

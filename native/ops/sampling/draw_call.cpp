@@ -149,7 +149,8 @@ void DrawCall::makeOutputs(const LogprobRequest& most) {
   Logprobs& logprobs = operation.logprobs;
   Shape shape = shape_;
   operation.tokens = site_.make(outputs_.tokens, DType::Int32, shape).as<int32_t>();
-  if (most.drawn) logprobs.ofDrawn = site_.make(outputs_.logprobs, DType::Float32, shape).as<float>();
+  if (most.drawn)
+    logprobs.ofDrawn = site_.make(outputs_.logprobs, DType::Float32, shape).as<float>();
   if (most.top == 0) return;
   shape.append(logprobs.topCount = most.top);
   logprobs.topTokens = site_.make(outputs_.topTokens, DType::Int32, shape).as<int32_t>();

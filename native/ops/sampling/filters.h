@@ -36,11 +36,6 @@ struct Filters {
             request.fullMass};
   }
 
-  // Whether every token is drawn with its plain weight.
-  HIPSORT_ALWAYS_INLINE bool keepsAll() const {
-    return !cutsCount && topP == 1 && leastExponent == kNeverDrawn;
-  }
-
   HIPSORT_PORTABLE bool cuts(Measure measure) const {
     return measure == Measure::Count ? cutsCount : topP < 1;
   }

@@ -5,6 +5,13 @@
 
 #include "common/portable.h"
 
+// These loops are short and inlined in many places, where a GPU compiler would unroll each copy.
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define HIPSORT_NO_UNROLL _Pragma("unroll 1")
+#else
+#define HIPSORT_NO_UNROLL
+#endif
+
 namespace hipsort {
 
 // In a count, which is otherwise that of a token's outputs.
@@ -22,9 +29,8 @@ struct TokenHistory {
   uint32_t length = 0;         // Of all entries so far, less whole windows after the first.
 
   HIPSORT_PORTABLE void append(uint32_t token) {
-    if (counts == nullptr) return;
     if (window > 0) {
-      uint32_t& entry = ring[length % window];
+      uint32_t& entry = ring[placeOf(length)];
       if (length >= window && entry != kPlaceholder) {
         const uint32_t leaving = entry & ~kInPrompt;
         counts[leaving] = without(counts[leaving], entry);
@@ -41,16 +47,23 @@ struct TokenHistory {
   HIPSORT_ALWAYS_INLINE uint32_t countAfter(uint32_t token, const int32_t* drafts,
                                             uint32_t drafted) const {
     uint32_t count = counts[token];
+    HIPSORT_NO_UNROLL
     for (uint32_t i = 0; i < drafted; ++i) {
       if (static_cast<uint32_t>(drafts[i]) == token) ++count;
       if (window == 0 || length + i < window) continue;
-      const uint32_t entry = i < window ? ring[(length + i) % window] : drafts[i - window];
+      const uint32_t entry = i < window ? ring[placeOf(length + i)] : drafts[i - window];
       if ((entry & ~kInPrompt) == token) count = without(count, entry);
     }
     return count;
   }
 
  private:
+  // `number` is below three windows, so this needs no division.
+  HIPSORT_ALWAYS_INLINE uint32_t placeOf(uint32_t number) const {
+    if (number >= window) number -= window;
+    return number >= window ? number - window : number;
+  }
+
   static HIPSORT_ALWAYS_INLINE uint32_t without(uint32_t count, uint32_t entry) {
     return (entry & kInPrompt) != 0 ? count & ~kInPrompt : count - 1;
   }

@@ -19,6 +19,7 @@ struct BiasList {
 
   HIPSORT_ALWAYS_INLINE uint32_t bitsFrom(uint32_t first) const {
     uint32_t bits = 0;
+    HIPSORT_NO_UNROLL
     for (uint32_t i = lowerBound(first > first + 31 ? 0 : first);
          i < count && entries[i].token - first < 32; ++i) {
       bits |= 1U << (entries[i].token - first);
@@ -34,6 +35,7 @@ struct BiasList {
  private:
   HIPSORT_ALWAYS_INLINE uint32_t lowerBound(uint32_t token) const {
     uint32_t low = 0;
+    HIPSORT_NO_UNROLL
     for (uint32_t high = count; low < high;) {
       const uint32_t probe = (low + high) / 2;
       if (entries[probe].token < token) {
@@ -96,6 +98,7 @@ struct LogitsProcessor {
   HIPSORT_ALWAYS_INLINE uint32_t penalisedFrom(uint32_t first) const {
     if (!penalises()) return 0;
     uint32_t bits = bitsFrom(history.seen, first);
+    HIPSORT_NO_UNROLL
     for (uint32_t i = 0; i < drafted; ++i) {
       const uint32_t bit = static_cast<uint32_t>(drafts[i]) - first;
       if (bit < 32) bits |= 1U << bit;
@@ -105,12 +108,20 @@ struct LogitsProcessor {
 
   // The logit of a token that the mask allows. It is never NaN.
   HIPSORT_ALWAYS_INLINE float process(float logit, uint32_t token) const {
-    const uint32_t count = penalises() ? history.countAfter(token, drafts, drafted) : 0;
+    const uint32_t count = penalises() ? countOf(token) : 0;
     if (biases()) logit = stepBias.addTo(requestBias.addTo(logit, token), token);
     return withoutNan(count != 0 ? penalties.applyTo(logit, count) : logit);
   }
 
  private:
+  // The repetition penalty alone needs only a token's bit, which is in a cache by now.
+  HIPSORT_ALWAYS_INLINE uint32_t countOf(uint32_t token) const {
+    if (penalties.frequency == 0 && penalties.presence == 0 && drafted == 0) {
+      return (history.seen[token / 32] >> token % 32 & 1) * kInPrompt;
+    }
+    return history.countAfter(token, drafts, drafted);
+  }
+
   HIPSORT_ALWAYS_INLINE uint32_t bitsFrom(const uint32_t* bits, uint32_t first) const {
     const uint32_t low = first / 32 < words ? bits[first / 32] : 0;
     const uint32_t high = (first + 31) / 32 < words ? bits[(first + 31) / 32] : 0;

@@ -14,12 +14,9 @@ std::string_view nameOf(Option option) {
 }
 
 void failOption(Option option, double value) {
-  constexpr std::array kRanges{"a finite number from 0 up",
-                               "an integer from -1 up",
-                               "from 0 to 1",
-                               "a finite number from 0 up",
-                               "an integer from 0 to 4294967295",
-                               "an integer"};
+  constexpr std::array kRanges{
+      "a finite number from 0 up", "an integer from -1 up",           "from 0 to 1",
+      "a finite number from 0 up", "an integer from 0 to 4294967295", "an integer"};
   fail(ErrorCode::OutOfRange, nameOf(option), " must be ", kRanges.at(static_cast<size_t>(option)),
        ", but got ", numberText(value));
 }

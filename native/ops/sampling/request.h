@@ -104,6 +104,11 @@ struct Request {
     return kept == width ? width > kLongestShortlist : fullMass;
   }
 
+  // Whether it draws from a row too wide for a shortlist, with temperature alone.
+  HIPSORT_PORTABLE bool drawsFromAll(uint32_t width) const {
+    return width > kLongestShortlist && keptOf(width) == width && topP == 1 && !hasMinP();
+  }
+
   // Whether a shortlist may leave out the tokens that fail min-p, since nothing adds them up.
   HIPSORT_PORTABLE bool listsByMinP(uint32_t width) const {
     return hasMinP() && (topP == 1 || minPBeforeTopP() || weighsRow(width));

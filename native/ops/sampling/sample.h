@@ -56,11 +56,21 @@ struct Requests {
     return request;
   }
 
-  HIPSORT_PORTABLE void noteDraw(size_t sequence, int32_t token) const {
-    if (!advance || token < 0) return;
+  // Calls tokenAt(i) for each i below `count`.
+  template <class TokenAt>
+  HIPSORT_PORTABLE void noteDraws(size_t sequence, uint32_t count, const TokenAt& tokenAt) const {
+    if (!advance || count == 0) return;
     Request& request = entryOf(sequence);
-    ++request.step;
-    request.history.append(static_cast<uint32_t>(token));
+    TokenHistory history = request.history;
+    request.step += count;
+    if (history.counts == nullptr) return;
+    HIPSORT_NO_UNROLL
+    for (uint32_t i = 0; i < count; ++i) history.append(static_cast<uint32_t>(tokenAt(i)));
+    request.history.length = history.length;
+  }
+
+  HIPSORT_PORTABLE void noteDraw(size_t sequence, int32_t token) const {
+    noteDraws(sequence, token >= 0 ? 1 : 0, [token](uint32_t /*i*/) { return token; });
   }
 
  private:

@@ -72,7 +72,8 @@ class InitialHistory {
       entries.push_back(isPlaceholder ? kPlaceholder
                                       : checked("a token of prompt", token) | kInPrompt);
     }
-    for (const double token : options.output) entries.push_back(checked("a token of output", token));
+    for (const double token : options.output)
+      entries.push_back(checked("a token of output", token));
     return entries;
   }
 

@@ -106,21 +106,23 @@ struct Softmax {
     return static_cast<uint64_t>(static_cast<int64_t>(unroundedWeightAt(power)));
   }
 
-  HIPSORT_ALWAYS_INLINE float unroundedWeightAt(float power) const {
+  // For a float and its bits, or for vectors of them.
+  template <class Bits = uint32_t, class Float>
+  HIPSORT_ALWAYS_INLINE Float unroundedWeightAt(const Float& power) const {
     constexpr float kRounder = 0x1.8p23F;
-    const float shifted = power + kRounder;
-    const float rest = power - (shifted - kRounder);
-    float series = 0x1.430912p-13F;
-    series = series * rest + 0x1.5d87fep-10F;
+    const Float shifted = power + kRounder;
+    const Float rest = power - (shifted - kRounder);
+    Float series = rest * 0x1.430912p-13F + 0x1.5d87fep-10F;
     series = series * rest + 0x1.3b2ab6p-7F;
     series = series * rest + 0x1.c6b08ep-5F;
     series = series * rest + 0x1.ebfbep-3F;
     series = series * rest + 0x1.62e43p-1F;
-    series = series * rest + 1;
+    series = series * rest + 1.0F;
     // The low bits of `shifted` are the whole part of `power`, which joins the series' exponent.
-    const uint32_t whole = __builtin_bit_cast(uint32_t, shifted) + (kWeightBits - lostBits);
-    const uint32_t bits = __builtin_bit_cast(uint32_t, series) + (whole << 23);
-    return __builtin_bit_cast(float, bits);
+    const Bits whole = __builtin_bit_cast(Bits, shifted) << 23;
+    const Bits bits = __builtin_bit_cast(Bits, series) + whole +
+                      (static_cast<uint32_t>(kWeightBits - lostBits) << 23);
+    return __builtin_bit_cast(Float, bits);
   }
 
   // Among tokens whose weights add up to `mass`.

@@ -57,8 +57,8 @@ class ProcessedRow {
     // The rest's k-th rules out most of the changed tokens, which keeps the sort short.
     const TokenKey limit = count == k ? keys[k - 1] : kLastTokenKey;
     const auto passed = std::ranges::partition(changed_, [&](TokenKey key) { return key < limit; });
-    const auto end = std::partial_sort_copy(changed_.begin(), passed.begin(), keys + count,
-                                            keys + count + k);
+    const auto end =
+        std::partial_sort_copy(changed_.begin(), passed.begin(), keys + count, keys + count + k);
     if (end != keys + count) std::sort(keys, end);
     return {keys, std::min<size_t>(k, end - keys)};
   }

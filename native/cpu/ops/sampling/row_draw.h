@@ -102,7 +102,7 @@ class RowDraw {
   Drawn fromFullRow(const Filters& filters) const {
     const uint32_t runs = runsOf(width_);
     Distribution from;
-    if (filters.keepsAll()) {
+    if (request_.drawsFromAll(width_)) {
       row_.weighRuns(filters.drawing, runWeights_);
     } else {
       Workspace workspace = workspace_;

@@ -71,7 +71,8 @@ int32_t serveRow(const Sample& op, size_t row, const Request& request, ErrorWord
   const int32_t token = op.scoredToken(row, &error);
   if (op.logprobs.ofDrawn != nullptr) op.logprobs.ofDrawn[row] = kNoLogprob;
   // A position of a draft with nothing to draw is behind the count.
-  const bool counts = request.active && processed.width() > 0 && (token >= 0 || op.counts == nullptr);
+  const bool counts =
+      request.active && processed.width() > 0 && (token >= 0 || op.counts == nullptr);
   size_t rank = 0;
   if (counts && request.logprobs.any()) {
     rank = request.logprobs.processed
@@ -91,7 +92,8 @@ void serveSequence(const Sample& op, size_t sequence, Workspace workspace) {
     Request request = op.requests[sequence];
     op.rowOptions.applyTo(request, sequence, &error);
     request.active &= following;
-    const int32_t token = serveRow(op, sequence * op.positions + position, request, error, workspace);
+    const int32_t token =
+        serveRow(op, sequence * op.positions + position, request, error, workspace);
     op.requests.noteDraw(sequence, token);
     count += token >= 0 ? 1 : 0;
     following = op.matchesDraft(sequence, position, token);

@@ -11,15 +11,17 @@ __global__ void __launch_bounds__(kAcceptThreads) acceptDraftsKernel(Launch laun
   vendor::awaitPreviousKernel();
   if (sequence >= op.sequences()) return;
   int32_t* const tokens = op.tokens + sequence * op.positions;
-  int32_t count = 0;
+  uint32_t count = 0;
   bool following = true;
+#pragma unroll 4
   for (uint32_t position = 0; position < op.positions; ++position) {
-    const int32_t token = tokens[position] = following ? tokens[position] : -1;
-    op.requests.noteDraw(sequence, token);
-    count += token >= 0 ? 1 : 0;
-    following = op.matchesDraft(sequence, position, token);
+    const int32_t token = tokens[position];
+    count += following && token >= 0 ? 1 : 0;
+    following &= op.matchesDraft(sequence, position, token);
   }
-  op.counts[sequence] = count;
+  op.requests.noteDraws(sequence, count, [&](uint32_t i) { return tokens[i]; });
+  for (uint32_t position = count; position < op.positions; ++position) tokens[position] = -1;
+  op.counts[sequence] = static_cast<int32_t>(count);
 }
 
 }  // namespace

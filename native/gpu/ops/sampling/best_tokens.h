@@ -133,18 +133,15 @@ class BestTokens {
     for (uint32_t slot = threadIdx.x; slot < tiles; slot += blockDim.x) {
       const uint32_t tile = shared_.groups[slot / kGroupTiles] * kGroupTiles + slot % kGroupTiles;
       float logits[kTileLogits];
-      reader.readTile(tile, processor, logits);
+      reader.readTile(tile, processor, processor.changesAny(), logits);
       uint32_t passing = 0;
 #pragma unroll
       for (unsigned i = 0; i < kTileLogits; ++i) passing |= logits[i] < least ? 0 : 1U << i;
 #pragma unroll 1
       for (; passing != 0; passing &= passing - 1) {
         const unsigned bit = lowestBit(passing);
-        float logit = logits[0];
-#pragma unroll
-        for (unsigned i = 1; i < kTileLogits; ++i) logit = i == bit ? logits[i] : logit;
         const uint32_t token = reader.tokenAt(tile * kTileLogits + bit);
-        if (token < width) append(tokenKeyOf(withoutNan(logit), token), bound);
+        if (token < width) append(tokenKeyOf(withoutNan(logitAt(logits, bit)), token), bound);
       }
     }
   }

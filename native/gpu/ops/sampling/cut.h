@@ -6,6 +6,20 @@
 
 namespace hipsort::gpu {
 
+// Calls visit(key) for each token of a tile that is in `bin`.
+template <class Visit>
+HIPSORT_DEVICE void forEachInBin(const float (&logits)[kTileLogits], uint32_t first,
+                                 const Filters& filters, uint32_t bin, const Visit& visit) {
+  uint32_t bits = 0;
+#pragma unroll
+  for (unsigned i = 0; i < kTileLogits; ++i) bits |= filters.binOf(logits[i]) == bin ? 1U << i : 0;
+#pragma unroll 1
+  for (; bits != 0; bits &= bits - 1) {
+    const float logit = logitAt(logits, lowestBit(bits));
+    if (logit > kNeverDrawn) visit(tokenKeyOf(logit, first + lowestBit(bits)));
+  }
+}
+
 // One block's part in listing the bin that a cut falls in. The whole block constructs it.
 class BinLister {
  public:
@@ -29,11 +43,12 @@ class BinLister {
     bin = reached.number;
   }
 
-  // For a token of the bin.
-  HIPSORT_DEVICE void add(float logit, uint32_t token) const {
-    if (!(logit > kNeverDrawn)) return;
-    const uint32_t slot = atomicAdd(size_, 1U);
-    if (slot < capacity_) list_[slot] = tokenKeyOf(logit, token);
+  HIPSORT_DEVICE void addFrom(const float (&logits)[kTileLogits], uint32_t first,
+                              const Filters& filters) const {
+    forEachInBin(logits, first, filters, bin, [&](TokenKey key) {
+      const uint32_t slot = atomicAdd(size_, 1U);
+      if (slot < capacity_) list_[slot] = key;
+    });
   }
 
   uint32_t bin;  // Past the last if nothing is cut.
@@ -48,7 +63,7 @@ class BinLister {
 struct BinTokens {
   const FullRowBatch& batch;
   const FullRowReader& reader;
-  const Filters& filters;
+  Filters filters;
   const TokenKey* list;
   Crossing bin;
   uint32_t size;
@@ -69,8 +84,8 @@ struct BinTokens {
       for (uint32_t slot = threadIdx.x; slot < size; slot += kFullRowThreads) visit(list[slot]);
       return;
     }
-    reader.sweep({0, batch.pieces}, [&](float logit, uint32_t token) {
-      if (filters.binOf(logit) == bin.number && logit > kNeverDrawn) visit(tokenKeyOf(logit, token));
+    reader.forEachTile({0, batch.pieces}, [&](const float(&logits)[kTileLogits], uint32_t first) {
+      forEachInBin(logits, first, filters, bin.number, visit);
     });
   }
 

@@ -51,6 +51,7 @@ struct FullRowBatch {
   // The whole block calls it.
   HIPSORT_DEVICE void add(uint32_t number, const Filters& filters, uint64_t random) const {
     if (filters.cuts(Measure::Count) || filters.cuts(Measure::Mass)) {
+#pragma unroll 1
       for (uint32_t bin = threadIdx.x; bin < 2 * kBins; bin += blockDim.x) {
         histogram(number, Measure::Count)[bin] = 0;
       }
@@ -59,10 +60,21 @@ struct FullRowBatch {
     rows[atomicAdd(count, 1U)] = {number, filters, random, kLastTokenKey, 0, {}, {}, {}};
   }
 
+  // With many rows, fewer and longer pieces have less to add up between threads.
+  HIPSORT_DEVICE FullRowBatch withJoinedPieces() const {
+    FullRowBatch batch = *this;
+    if (*count * pieces >= 16 * gridDim.x) {
+      batch.pieces = ceilDiv(pieces, 4U);
+      batch.pieceTiles *= 4;
+    }
+    return batch;
+  }
+
   // Calls visit(FullRow&, PieceRange) in the whole block, for each row that it has a part of.
   template <class Visit>
   HIPSORT_DEVICE void forEachShare(const Visit& visit) const {
     const uint32_t all = *count * pieces;
+    if (blockIdx.x >= all) return;
     const auto each = ceilDiv<uint32_t>(all, gridDim.x);
     const auto end = lesser<uint32_t>((blockIdx.x + 1) * each, all);
 #pragma unroll 1
@@ -90,23 +102,24 @@ struct FullRowBatch {
   }
 };
 
-// A FullRow's processed logits.
+// A FullRow's processed logits. The whole block constructs it, and then meets a barrier.
 class FullRowReader {
  public:
-  HIPSORT_DEVICE FullRowReader(const Sample& op, const FullRowBatch& batch, const FullRow& own)
+  HIPSORT_DEVICE FullRowReader(const Sample& op, const FullRowBatch& batch, const FullRow& own,
+                               SharedProcessor& shared)
       : row(batch.firstRow + own.number),
         reader_(op.logits, row),
-        processor_(op.plan.processes ? RowJob(op, row).processor : LogitsProcessor{}),
+        processor_(shared.store(op.plan.processes ? RowJob(op, row).processor : LogitsProcessor{})),
         pieceTiles_(batch.pieceTiles) {}
 
   template <class Visit>
-  HIPSORT_DEVICE void sweep(PieceRange range, const Visit& visit) const {
-    reader_.sweep(range.first * pieceTiles_, range.end * pieceTiles_, processor_, visit);
+  HIPSORT_DEVICE void forEachTile(PieceRange range, const Visit& visit) const {
+    reader_.forEachTile(range.first * pieceTiles_, range.end * pieceTiles_, processor_, visit);
   }
 
   // Gives the tile's first token.
   HIPSORT_DEVICE uint32_t readTile(uint32_t tile, float (&logits)[kTileLogits]) const {
-    reader_.readTile(tile, processor_, logits);
+    reader_.readTile(tile, processor_, processor_.changesAny(), logits);
     return reader_.tokenAt(tile * kTileLogits);
   }
 
@@ -118,7 +131,7 @@ class FullRowReader {
 
  private:
   RowReader reader_;
-  LogitsProcessor processor_;
+  const LogitsProcessor& processor_;
   uint32_t pieceTiles_;
 };
 

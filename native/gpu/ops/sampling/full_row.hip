@@ -12,24 +12,51 @@ HIPSORT_DEVICE void addToRow(uint64_t* histogram, uint32_t bin, uint64_t share) 
   if (share != 0) atomicAdd(reinterpret_cast<Atomic*>(histogram + bin), Atomic{share});
 }
 
+// Without its zero bits, a weight fits one word. The tile's atomics are all in flight before the
+// rare carries are looked at.
+HIPSORT_DEVICE void addMasses(Histogram<kBins>& masses, const float (&logits)[kTileLogits],
+                              const uint32_t (&bins)[kTileLogits], const Filters& filters) {
+  uint32_t carries = 0;
+#pragma unroll
+  for (unsigned i = 0; i < kTileLogits; ++i) {
+    const Softmax& softmax = filters.filtering;
+    const float weight = softmax.unroundedWeightAt(filters.measured(softmax.exponent(logits[i])));
+    const auto mass = static_cast<uint32_t>(
+        __uint_as_float(__float_as_uint(weight) - (filters.zeroBitsIn(bins[i]) << 23)));
+    // Tokens with no weight would all meet in one bin.
+    carries |=
+        atomicAdd(&masses.low[mass != 0 ? bins[i] : threadIdx.x], mass) > ~mass ? 1U << i : 0;
+  }
+  if (carries == 0) return;
+#pragma unroll
+  for (unsigned i = 0; i < kTileLogits; ++i) {
+    if ((carries >> i & 1) != 0) atomicAdd(&masses.high[bins[i]], 1U);
+  }
+}
+
 __global__ void __launch_bounds__(kFullRowThreads, kFullRowBlocksPerUnit)
     histogramKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
   __shared__ Histogram<kBins> masses;
   __shared__ uint32_t counts[kBins];
+  __shared__ SharedProcessor processorShared;
   vendor::awaitPreviousKernel();
   batch.forEachShare([&](const FullRow& row, PieceRange range) {
     const Filters filters = row.filters;
     if (!filters.cuts(Measure::Count) && !filters.cuts(Measure::Mass)) return;
-    const FullRowReader reader(op, batch, row);
+    const FullRowReader reader(op, batch, row, processorShared);
     masses.clear();
     for (unsigned bin = threadIdx.x; bin < kBins; bin += kFullRowThreads) counts[bin] = 0;
     __syncthreads();
-    reader.sweep(range, [&](float logit, uint32_t /*token*/) {
-      const uint32_t bin = filters.binOf(logit);
-      // Without its zero bits, a weight nearly always takes one atomic rather than two.
-      const auto mass = static_cast<uint32_t>(filters.massOf(logit) >> filters.zeroBitsIn(bin));
-      if (filters.cuts(Measure::Mass)) masses.add(bin, mass);
-      if (filters.cuts(Measure::Count) && filters.countOf(logit) != 0) atomicAdd(&counts[bin], 1U);
+    reader.forEachTile(range, [&](const float(&logits)[kTileLogits], uint32_t /*first*/) {
+      uint32_t bins[kTileLogits];
+#pragma unroll
+      for (unsigned i = 0; i < kTileLogits; ++i) bins[i] = filters.binOf(logits[i]);
+      if (filters.cuts(Measure::Mass)) addMasses(masses, logits, bins, filters);
+      if (!filters.cuts(Measure::Count)) return;
+#pragma unroll
+      for (unsigned i = 0; i < kTileLogits; ++i) {
+        if (filters.countOf(logits[i]) != 0) atomicAdd(&counts[bins[i]], 1U);
+      }
     });
     __syncthreads();
     for (unsigned bin = threadIdx.x; bin < kBins; bin += kFullRowThreads) {

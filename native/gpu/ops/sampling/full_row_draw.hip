@@ -8,39 +8,39 @@ namespace {
 
 using PieceSums = Histogram<kFullRowThreads>;
 
-// `weightOf(logit, token)` gives each token's share.
-template <class WeightOf>
-HIPSORT_DEVICE void weighPieces(const FullRowReader& reader, PieceRange range, PieceSums& sums,
-                                const WeightOf& weightOf) {
-#pragma unroll 1
-  for (uint32_t piece = range.first; piece < range.end; ++piece) {
-    uint64_t sum = 0;
-    reader.sweep({piece, piece + 1},
-                 [&](float logit, uint32_t token) { sum += weightOf(logit, token); });
-    sum = subgroupSum(sum);
-    if (threadIdx.x % kSubgroupLanes == 0) sums.add(piece, sum);
-  }
-}
-
 HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const FullRowReader& reader,
                               PieceRange range, PieceSums& sums, BlockScan& blockScan) {
   const Filters filters = row.filters;
-  const Softmax& softmax = filters.drawing;
   const BinLister lister(batch, row, range, Measure::Mass, blockScan);
-  if (filters.keepsAll() && softmax.peak < -kNeverDrawn) {
-    // Temperature alone is common, and its time is all in this arithmetic.
-    return weighPieces(reader, range, sums, [&](float logit, uint32_t /*token*/) {
-      return softmax.weightAt(Softmax::floored((logit - softmax.peak) * softmax.scale));
-    });
-  }
   const float leastLogit = filters.cutsCount ? withoutNan(logitOf(row.lastOfTopK)) : kNeverDrawn;
   const uint32_t lastTie = tokenOf(row.lastOfTopK);
-  weighPieces(reader, range, sums, [&](float logit, uint32_t token) {
-    const uint32_t bin = filters.binOf(logit);
-    const bool inTopK = logit > leastLogit || (logit == leastLogit && token <= lastTie);
-    if (bin == lister.bin) lister.add(logit, token);
-    return inTopK && bin < lister.bin ? filters.drawWeightOf(logit, true) : 0;
-  });
+#pragma unroll 1
+  for (uint32_t piece = range.first; piece < range.end; ++piece) {
+    uint64_t sum = 0;
+    reader.forEachTile({piece, piece + 1}, [&](float(&logits)[kTileLogits], uint32_t first) {
+      if (filters.cuts(Measure::Mass)) {
+        lister.addFrom(logits, first, filters);
+#pragma unroll
+        for (float& logit : logits) logit = filters.binOf(logit) < lister.bin ? logit : kNeverDrawn;
+      }
+      if (filters.cutsCount) {
+#pragma unroll
+        for (unsigned i = 0; i < kTileLogits; ++i) {
+          const bool kept =
+              logits[i] > leastLogit || (logits[i] == leastLogit && first + i <= lastTie);
+          if (!kept) logits[i] = kNeverDrawn;
+        }
+      }
+      if (filters.leastExponent > kNeverDrawn) {
+#pragma unroll
+        for (float& logit : logits) logit = filters.passesMinP(logit) ? logit : kNeverDrawn;
+      }
+#pragma unroll
+      for (const float logit : logits) sum += filters.drawing.weight(logit);
+    });
+    sum = subgroupSum(sum);
+    if (threadIdx.x % kSubgroupLanes == 0) sums.add(piece, sum);
+  }
 }
 
 // The token of a piece at which its weights reach `piece.left`. The whole block calls it.
@@ -48,6 +48,7 @@ HIPSORT_DEVICE int32_t searchPiece(const BinTokens& row, Crossing piece, TokenKe
                                    BlockScan& blockScan) {
   __shared__ Crossing found;
   const uint32_t tiles = row.batch.pieceTiles;
+#pragma unroll 1
   for (uint32_t start = 0; start < tiles; start += kFullRowThreads) {
     float own[kTileLogits];
     const uint32_t first = row.reader.readTile(piece.number * tiles + start + threadIdx.x, own);
@@ -75,7 +76,8 @@ HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, cons
   if (tokens.size > 0) {
     cut = lesser(cut, findCut(tokens, Measure::Mass, blockScan));
     tokens.forEachKey([&](TokenKey key) {
-      ofBin.add(reader.pieceOf(tokenOf(key)), row.filters.drawWeightOf(logitOf(key), key <= cut));
+      ofBin.add(reader.pieceOf(tokenOf(key)),
+                tokens.filters.drawWeightOf(logitOf(key), key <= cut));
     });
     __syncthreads();
   }
@@ -90,13 +92,15 @@ HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, cons
 }
 
 __global__ void __launch_bounds__(kFullRowThreads, kFullRowBlocksPerUnit)
-    drawFullRowKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
+    drawFullRowKernel(Launch /*launch*/, Sample op, FullRowBatch given) {
   __shared__ BlockScan::Shared scanShared;
   __shared__ PieceSums sums;
+  __shared__ SharedProcessor processorShared;
   BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
+  const FullRowBatch batch = given.withJoinedPieces();
   batch.forEachShare([&](FullRow& row, PieceRange range) {
-    const FullRowReader reader(op, batch, row);
+    const FullRowReader reader(op, batch, row, processorShared);
     sums.clear();
     __syncthreads();
     weighKept(batch, row, reader, range, sums, blockScan);

@@ -7,15 +7,16 @@ namespace {
 __global__ void __launch_bounds__(kFullRowThreads, kFullRowBlocksPerUnit)
     cutTopKKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
   __shared__ BlockScan::Shared scanShared;
+  __shared__ SharedProcessor processorShared;
   BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
   batch.forEachShare([&](FullRow& row, PieceRange range) {
     const Filters filters = row.filters;
     if (!filters.cutsCount) return;
-    const FullRowReader reader(op, batch, row);
+    const FullRowReader reader(op, batch, row, processorShared);
     const BinLister lister(batch, row, range, Measure::Count, blockScan);
-    reader.sweep(range, [&](float logit, uint32_t token) {
-      if (filters.binOf(logit) == lister.bin) lister.add(logit, token);
+    reader.forEachTile(range, [&](const float(&logits)[kTileLogits], uint32_t first) {
+      lister.addFrom(logits, first, filters);
     });
     if (!batch.finishes(row, Measure::Count, range)) return;
 

@@ -21,16 +21,21 @@ __global__ void __launch_bounds__(kCopyThreads)
   const uint32_t width = op.logits.width();
   vendor::awaitPreviousKernel();
   RowReader(op.logits, row)
-      .sweep(first, first + kCopyThreads, processorOfLogprobs(RowJob(op, row)),
-             [&](float logit, uint32_t token) {
-               if (token < width) copy[row * width + token] = withoutNan(logit);
-             });
+      .forEachTile(first, first + kCopyThreads, processorOfLogprobs(RowJob(op, row)),
+                   [&](const float(&logits)[kTileLogits], uint32_t token) {
+#pragma unroll
+                     for (unsigned i = 0; i < kTileLogits; ++i) {
+                       if (token + i < width)
+                         copy[row * width + (token + i)] = withoutNan(logits[i]);
+                     }
+                   });
 }
 
 // Whether a row has logprobs at all. A draft's positions behind its count have none.
 HIPSORT_DEVICE bool hasLogprobs(const Sample& op, size_t row, const RowJob& job, int32_t token) {
   const LogprobRequest& wanted = job.request.logprobs;
   if (!job.request.active || !wanted.any() || op.logits.width() == 0) return false;
+#pragma unroll 1
   for (uint32_t i = 0; i < job.position; ++i) {
     if (op.tokens[row - job.position + i] != job.processor.drafts[i]) return false;
   }
@@ -48,12 +53,13 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
                                     const LogprobSources& sources) {
   __shared__ BlockScan::Shared scanShared;
   __shared__ BestTokens::Shared bestShared;
+  __shared__ SharedProcessor processorShared;
   BlockScan blockScan(scanShared);
   const LogprobRequest& wanted = job.request.logprobs;
   const uint32_t width = op.logits.width();
   Summary summary = sources.summaries.raw;
   if (wanted.processed) summary.groupKeys = sources.summaries.processed.groupKeys;
-  const LogitsProcessor processor = processorOfLogprobs(job);
+  const LogitsProcessor& processor = processorShared.store(processorOfLogprobs(job));
   const RowReader reader(op.logits, row);
   const float raw = reader.rawAt(reader.positionOf(greater(token, 0)));
   BestTokens best(bestShared, blockScan, summary, row);
@@ -74,6 +80,7 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
   uint32_t count = wanted.top;
   if (sources.longTop.values != nullptr) {
     const size_t start = row * op.logprobs.topCount;
+#pragma unroll 1
     for (size_t rank = threadIdx.x; rank < count; rank += blockDim.x) {
       write(rank, tokenKeyOf(static_cast<const float*>(sources.longTop.values)[start + rank],
                              sources.longTop.indices[start + rank]));
@@ -100,6 +107,7 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
   if (last && op.logprobs.ofDrawn != nullptr) op.logprobs.ofDrawn[row] = kNoLogprob;
   const size_t written =
       hasLogprobs(op, row, job, token) ? writeLogprobs(op, row, job, token, sources) : 0;
+#pragma unroll 1
   for (size_t rank = written + threadIdx.x; rank < op.logprobs.topCount; rank += blockDim.x) {
     op.logprobs.setTop(row, rank, -1, kNoLogprob);
   }
@@ -118,8 +126,8 @@ PartialSort longTopOf(const Sample& op) {
 
 LogprobsStage::LogprobsStage(const Sample& op, const Target& target)
     : longTop_(longTopOf(op), target),
-      copy_(layout_.add<float>(
-          longTopOf(op).k > 0 ? op.logits.rows.count * op.logits.rows.width : 0)),
+      copy_(layout_.add<float>(longTopOf(op).k > 0 ? op.logits.rows.count * op.logits.rows.width
+                                                   : 0)),
       topK_(layout_.add<std::byte>(longTop_.scratchBytes())) {}
 
 void LogprobsStage::enqueue(Queue& queue, const Sample& op, const Summaries& summaries,

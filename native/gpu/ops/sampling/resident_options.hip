@@ -51,7 +51,8 @@ __global__ void __launch_bounds__(kThreads)
     }
   } else {
     for (size_t i = threadIdx.x; i < sequences; i += kThreads) {
-      checked.slots[i] = op.requests.slots != nullptr ? op.requests.slots[i] : static_cast<int32_t>(i);
+      checked.slots[i] =
+          op.requests.slots != nullptr ? op.requests.slots[i] : static_cast<int32_t>(i);
     }
   }
   error = BlockScan(scanShared).unite<uint64_t>({0, error}).most;

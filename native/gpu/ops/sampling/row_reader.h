@@ -28,6 +28,14 @@ HIPSORT_DEVICE float logitIn(const uint32_t* words, unsigned i) {
   }
 }
 
+// Indexing the array with a variable would move it out of registers.
+HIPSORT_DEVICE float logitAt(const float (&logits)[kTileLogits], unsigned number) {
+  float logit = logits[0];
+#pragma unroll
+  for (unsigned i = 1; i < kTileLogits; ++i) logit = i == number ? logits[i] : logit;
+  return logit;
+}
+
 // A row's request and processor. A draft's later positions get them as they would be once the
 // drafts before were drawn.
 struct RowJob {
@@ -44,8 +52,36 @@ struct RowJob {
     request.step += position;
     processor.drafts = op.draftsOf(sequence);
     processor.drafted = position;
+#pragma unroll 1
     for (uint32_t i = 0; i < position; ++i) request.active &= processor.drafts[i] >= 0;
   }
+};
+
+// A block's processor in shared memory, which spares registers, with its biases if they are short,
+// which spares each step of a search a trip to the device's memory.
+class SharedProcessor {
+ public:
+  // The whole block calls it. The result can be read after the next barrier.
+  HIPSORT_DEVICE const LogitsProcessor& store(LogitsProcessor processor) {
+    processor.requestBias = stage(processor.requestBias, biases_[0]);
+    processor.stepBias = stage(processor.stepBias, biases_[1]);
+    auto* const stored = reinterpret_cast<LogitsProcessor*>(bytes_);
+    if (threadIdx.x == 0) *stored = processor;
+    return *stored;
+  }
+
+ private:
+  static constexpr uint32_t kLongestBias = 320;  // OpenAI allows 300.
+
+  static HIPSORT_DEVICE BiasList stage(BiasList list, Bias* room) {
+    if (list.count > kLongestBias) return list;
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x; i < list.count; i += blockDim.x) room[i] = list.entries[i];
+    return {room, list.count};
+  }
+
+  alignas(16) std::byte bytes_[sizeof(LogitsProcessor)];
+  Bias biases_[2][kLongestBias];
 };
 
 // Positions count from the vector that the row starts in, as in AlignedRow.
@@ -93,8 +129,9 @@ class RowReader {
                                     : logitIn<DType::BFloat16>(&bits, 0);
   }
 
-  // Masked tokens and positions outside the row give -Infinity. NaN may stay.
-  HIPSORT_DEVICE void readTile(uint32_t tile, const LogitsProcessor& processor,
+  // Masked tokens and positions outside the row give -Infinity. NaN may stay. `processes` is
+  // processor.changesAny(), which a loop needs to ask only once.
+  HIPSORT_DEVICE void readTile(uint32_t tile, const LogitsProcessor& processor, bool processes,
                                float (&logits)[kTileLogits]) const {
     constexpr uint32_t kWhole = (1U << kTileLogits) - 1;
     const uint32_t first = tile * kTileLogits;
@@ -105,7 +142,7 @@ class RowReader {
     } else {
       widen<DType::BFloat16, 4>(first, logits);
     }
-    if (!processor.changesAny() && first >= begin_ && first + kTileLogits <= end_) return;
+    if (!processes && first >= begin_ && first + kTileLogits <= end_) return;
     const uint32_t token = tokenAt(first);
     const uint32_t allowed = inside<kTileLogits>(first) & processor.allowedFrom(token);
     uint32_t changed = allowed & (processor.penalisedFrom(token) | processor.biasedFrom(token));
@@ -124,17 +161,17 @@ class RowReader {
     }
   }
 
-  // Calls visit(logit, token) in one thread of the block, for each position of these tiles.
+  // Calls visit(logits, firstToken) in one thread of the block, for each of these tiles.
   template <class Visit>
-  HIPSORT_DEVICE void sweep(uint32_t firstTile, uint32_t endTile, const LogitsProcessor& processor,
-                            const Visit& visit) const {
-    endTile = lesser(endTile, ceilDiv(end_, kTileLogits));
+  HIPSORT_DEVICE void forEachTile(uint32_t first, uint32_t end, const LogitsProcessor& processor,
+                                  const Visit& visit) const {
+    end = lesser(end, ceilDiv(end_, kTileLogits));
+    const bool processes = processor.changesAny();
 #pragma unroll 1
-    for (uint32_t tile = firstTile + threadIdx.x; tile < endTile; tile += blockDim.x) {
+    for (uint32_t tile = first + threadIdx.x; tile < end; tile += blockDim.x) {
       float logits[kTileLogits];
-      readTile(tile, processor, logits);
-#pragma unroll
-      for (unsigned i = 0; i < kTileLogits; ++i) visit(logits[i], tokenAt(tile * kTileLogits + i));
+      readTile(tile, processor, processes, logits);
+      visit(logits, tokenAt(tile * kTileLogits));
     }
   }
 

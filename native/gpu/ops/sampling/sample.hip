@@ -17,7 +17,10 @@ class SummaryScratch {
         masses_(layout.add<PartialMass>(wanted ? rows.count * shape_.parts : 0)) {}
 
   Summary in(std::byte* scratch) const {
-    return {groupKeys_.in(scratch), masses_.in(scratch), shape_.groups, shape_.parts};
+    Summary placed = shape_;
+    placed.groupKeys = groupKeys_.in(scratch);
+    placed.masses = masses_.in(scratch);
+    return placed;
   }
 
  private:
@@ -96,7 +99,8 @@ Task prepare(const Sample& op, const Target& target) {
             const Sample checked = resolve(queue, op, resolved.in(scratch));
             const Summaries summaries{processed.in(scratch), raw.in(scratch)};
             Distribution* const distributions = wantsLogprobs ? drawnFrom.in(scratch) : nullptr;
-            summaries.enqueue(queue, checked, fullRows.countsIn(scratch), fullRows.batches());
+            summaries.enqueue(queue, checked, hardware, fullRows.countsIn(scratch),
+                              fullRows.batches());
 
             // Only the last stage that reads a slot may advance it.
             const bool verifies = op.counts != nullptr;

@@ -1,6 +1,7 @@
 // One block a row draws from the row's best tokens, one a thread. Where those may not be all that
 // the filters keep, it leaves the row to the full-row kernels.
 #include "gpu/ops/sampling/best_tokens.h"
+#include "gpu/ops/sampling/partial_masses.h"
 #include "gpu/ops/sampling/stages.h"
 
 namespace hipsort::gpu {
@@ -43,7 +44,8 @@ HIPSORT_DEVICE bool isDrawn(Share own, uint32_t count, uint64_t random, uint64_t
 struct ShortlistDraw {
   const Sample& op;
   size_t row;
-  const RowJob& job;
+  const Request& request;
+  const LogitsProcessor& processor;
   const Filters& filters;
   BestTokens& best;
   BlockScan& blockScan;
@@ -52,7 +54,15 @@ struct ShortlistDraw {
   HIPSORT_DEVICE bool draw(const Summary& summary, uint64_t random,
                            Distribution* distributions) const {
     const uint32_t width = op.logits.width();
-    const Request& request = job.request;
+    const auto drawn = [&](uint32_t token, uint64_t mass) {
+      op.requests.noteDraw(row, op.tokens[row] = static_cast<int32_t>(token));
+      if (distributions != nullptr) distributions[row].mass = mass;
+    };
+    if (request.drawsFromAll(width)) {
+      if (distributions != nullptr && threadIdx.x == 0) distributions[row].last = kLastTokenKey;
+      return drawFromPartialMasses(op.logits, row, processor, summary, filters.drawing, random,
+                                   blockScan, drawn);
+    }
     if (!request.mayShortlist(width)) return false;
     const bool weighsRow = request.weighsRow(width);
     const bool keepsFew = filters.topK <= kLongestShortlist;
@@ -71,9 +81,11 @@ struct ShortlistDraw {
     BestTokens::List list{};
     Prefix<uint64_t> masses{};
     uint64_t mass = 0;
-    for (uint32_t length = keepsFew ? filters.topK : weighsRow ? kUsualNucleus : kLongestShortlist;;
-         length = kLongestShortlist) {
-      list = best.find(RowReader(op.logits, row), job.processor, width, ceiling, length);
+    for (uint32_t length = keepsFew    ? filters.topK
+                           : weighsRow ? kUsualNucleus
+                                       : kLongestShortlist;
+         ; length = kLongestShortlist) {
+      list = best.find(RowReader(op.logits, row), processor, width, ceiling, length);
       if (filters.cuts(Measure::Mass)) {
         mass = threadIdx.x < list.count ? filters.massOf(logitOf(list.own)) : 0;
         masses = blockScan.scan(mass);
@@ -94,10 +106,7 @@ struct ShortlistDraw {
     }
     const Share own{filters.drawWeightOf(logitOf(list.own), kept), tokenOf(list.own)};
     uint64_t total = 0;
-    if (isDrawn(own, list.count, random, total)) {
-      op.requests.noteDraw(row, op.tokens[row] = static_cast<int32_t>(own.token));
-      if (distributions != nullptr) distributions[row].mass = total;
-    }
+    if (isDrawn(own, list.count, random, total)) drawn(own.token, total);
     return true;
   }
 };
@@ -106,18 +115,20 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
     drawShortlistKernel(Launch launch, Sample op, Summary summary, FullRowBatch batch) {
   __shared__ BlockScan::Shared scanShared;
   __shared__ BestTokens::Shared bestShared;
+  __shared__ SharedProcessor processorShared;
   BlockScan blockScan(scanShared);
   const size_t row = batch.firstRow + launch.block();
   vendor::awaitPreviousKernel();
   const RowJob job(op, row);
   BestTokens best(bestShared, blockScan, summary, row);
+  const LogitsProcessor& processor = processorShared.store(job.processor);
   if (threadIdx.x == 0) op.tokens[row] = -1;
   if (!job.request.active) return;
   const Filters filters = Filters::of(job.request, best.peak(), op.logits.width());
   if (filters.drawing.peak == kNeverDrawn) return;
   const uint64_t random = randomBits(job.request.seed, job.request.step);
-  if (!ShortlistDraw{op, row, job, filters, best, blockScan}.draw(summary, random,
-                                                                  batch.distributions)) {
+  if (!ShortlistDraw{op, row, job.request, processor, filters, best, blockScan}.draw(
+          summary, random, batch.distributions)) {
     batch.add(static_cast<uint32_t>(launch.block()), filters, random);
   }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/ops/sampling/row_reader.h"
+#include "gpu/planner/plan.h"
 
 namespace hipsort::gpu {
 
@@ -14,13 +15,13 @@ struct alignas(8) PartialMass {
   float sum;
 };
 
-// Against the sum of the exact weights. With n tokens, a weight's exponent is on average at most
-// log2 n <= 31 below the peak's, so rounding it, here and there, costs 31 x 2^-22 x ln 2 = 5.2e-6.
-// The 37 additions cost 2.3e-6, and the two exp2 and the series 1e-6. That is under 2^-16. Both
-// sums also drop under 1 for each token.
+// Of any sum of PartialMasses, against that of the exact weights. An exponent is at most 41 below
+// the peak's, so rounding it, here and there, costs 41 x 2^-22 x ln 2 = 6.8e-6, relatively. The 37
+// additions cost 2.3e-6, and the two exp2 and the series 1e-6. That is under 2^-16. Rounding down
+// to integers also drops under 1 for each token and each part.
 HIPSORT_DEVICE uint64_t errorOfMass(uint64_t mass, const Softmax& softmax, uint32_t width) {
   // At such a temperature, a difference that overflows for the exact weight may still count here.
-  if (softmax.scale < 0x1p-100F) return mass;
+  if (softmax.scale < 0x1p-100F) return uint64_t{1} << 62;
   return (mass >> 16) + 2 * uint64_t{width};
 }
 
@@ -29,14 +30,20 @@ struct Summary {
   PartialMass* masses = nullptr;  // [row][parts]. Only for rows that need their mass.
   uint32_t groups = 0;
   uint32_t parts = 0;
+  uint32_t partTiles = 0;
+
+  HIPSORT_DEVICE uint64_t massOfPart(size_t row, uint32_t part, const Softmax& softmax) const {
+    const PartialMass own = masses[row * parts + part];
+    const float share = own.sum * vendor::approximateExp2(softmax.exponent(own.peak));
+    return static_cast<uint64_t>(share * static_cast<float>(softmax.peakWeight()));
+  }
 
   // The whole block calls it.
   HIPSORT_DEVICE uint64_t massOf(size_t row, const Softmax& softmax, BlockScan& blockScan) const {
     uint64_t mass = 0;
+#pragma unroll 1
     for (uint32_t part = threadIdx.x; part < parts; part += blockDim.x) {
-      const PartialMass own = masses[row * parts + part];
-      const float share = own.sum * vendor::approximateExp2(softmax.exponent(own.peak));
-      mass += static_cast<uint64_t>(share * static_cast<float>(softmax.peakWeight()));
+      mass += massOfPart(row, part, softmax);
     }
     return blockScan.sum(mass);
   }
@@ -49,7 +56,8 @@ struct Summaries {
   // Its arrays are yet to be placed.
   static Summary shapeOf(const Rows& rows);
   // It also zeroes `counters`, for the kernels behind it.
-  void enqueue(Queue& queue, const Sample& op, uint32_t* counters, size_t count) const;
+  void enqueue(Queue& queue, const Sample& op, const Hardware& hardware, uint32_t* counters,
+               size_t count) const;
 };
 
 }  // namespace hipsort::gpu

@@ -1,11 +1,12 @@
-// The one read of the logits. A lane takes 64 bytes as they are, and then the few tokens that a bias
-// or a penalty changes, one by one.
+// The one read of the logits. A lane takes 64 bytes as they are, and then the few tokens that a
+// bias or a penalty changes, one by one.
 #include "gpu/ops/sampling/summary.h"
 
 namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kSummaryThreads = 256;
+constexpr unsigned kSummaryBlocksPerUnit = 4;
 constexpr unsigned kLaneWords = 16;
 
 HIPSORT_PORTABLE constexpr unsigned laneLogitsOf(DType dtype) {
@@ -79,24 +80,29 @@ struct LaneSummariser {
 
   // A `scale` of zero asks for no mass.
   HIPSORT_DEVICE void summarise(LaneLogits<kDType>& logits, const LogitsProcessor& processor,
-                                float scale, const Summary& summary) const {
+                                bool processes, float scale, const Summary& summary) const {
     const uint32_t first = lane * kCount;
     const uint32_t token = reader.tokenAt(first);
-    const uint32_t allowed = reader.inside<kCount>(first) & processor.allowedFrom(token);
-    const uint32_t penalised = processor.penalisedFrom(token);
-    const uint32_t biased = processor.biasedFrom(token);
-    const uint32_t changed = allowed & (penalised | biased);
+    uint32_t allowed = reader.inside<kCount>(first);
+    uint32_t changed = 0;
+    uint32_t mayRise = 0;
+    if (processes) {
+      allowed &= processor.allowedFrom(token);
+      const uint32_t penalised = processor.penalisedFrom(token);
+      const uint32_t biased = processor.biasedFrom(token);
+      changed = allowed & (penalised | biased);
+      mayRise = processor.penalties.onlyLower() ? biased : ~0U;
+    }
     logits.keep(allowed & ~changed);
 
     float best = logits.peak();
     const uint32_t singly = best == best ? changed : allowed;
     best = withoutNan(best);
-    // A penalty that can only lower a logit needn't be looked up where that loses anyway.
-    const uint32_t mayRise = processor.penalties.onlyLower() ? biased : ~0U;
 #pragma unroll 1
     for (uint32_t bits = singly; bits != 0; bits &= bits - 1) {
       const unsigned bit = lowestBit(bits);
       const float raw = reader.rawAt(first + bit);
+      // A penalty that can only lower a logit needn't be looked up where that loses anyway.
       if (raw > best || (mayRise >> bit & 1) != 0) {
         best = greater(best, processor.process(raw, token + bit));
       }
@@ -137,51 +143,71 @@ struct Counters {
   size_t count;
 };
 
+// A block takes several rounds where there are many, so that it fetches the request less often.
 template <DType kDType>
-__global__ void __launch_bounds__(kSummaryThreads, 4)
+__global__ void __launch_bounds__(kSummaryThreads, kSummaryBlocksPerUnit)
     summariseKernel(Launch launch, Sample op, Summaries summaries, Counters counters,
                     uint32_t blocksPerRow) {
+  __shared__ SharedProcessor shared;
   const size_t row = launch.block() / blocksPerRow;
-  const uint32_t lane =
-      static_cast<uint32_t>(launch.block() - row * blocksPerRow) * blockDim.x + threadIdx.x;
+  uint32_t first = static_cast<uint32_t>(launch.block() - row * blocksPerRow) * blockDim.x;
   const uint32_t width = op.logits.width();
   const RowReader reader(op.logits, row);
   vendor::awaitPreviousKernel();
   if (threadIdx.x == 0 && launch.block() < counters.count) counters.words[launch.block()] = 0;
   if (op.requests.slots != nullptr && op.requests.slots[row / op.positions] < 0) return;
-  // The logits are on their way while the request is fetched.
   LaneLogits<kDType> logits{};
-  if (width > 0) reader.load<kDType>(lane * laneLogitsOf(kDType), logits.words);
+  const auto load = [&] {
+    reader.load<kDType>((first + threadIdx.x) * laneLogitsOf(kDType), logits.words);
+  };
+  // The first logits are on their way while the request is fetched.
+  if (width > 0) load();
   const RowJob job(op, row);
   const Request& request = job.request;
   if (!request.active) return;
-  const LaneSummariser<kDType> own{reader, row, lane};
-  if (request.logprobs.any() && !request.logprobs.processed) {
-    own.summarise(logits, {}, Softmax::kUnitScale, summaries.raw);
+  const bool processes = job.processor.changesAny();
+  const LogitsProcessor& processor = shared.store(job.processor);
+  __syncthreads();
+  const bool wantsRaw = request.logprobs.any() && !request.logprobs.processed;
+  const float scale = request.weighsRow(width)      ? request.filteringScale()
+                      : request.drawsFromAll(width) ? request.scale
+                                                    : 0;
+#pragma unroll 1
+  for (;; load()) {
+    const LaneSummariser<kDType> own{reader, row, first + threadIdx.x};
+    if (wantsRaw) own.summarise(logits, {}, false, Softmax::kUnitScale, summaries.raw);
+    if (op.tokens != nullptr)
+      own.summarise(logits, processor, processes, scale, summaries.processed);
+    first += blocksPerRow * blockDim.x;
+    if (first >= summaries.raw.parts * kSubgroupLanes) return;
   }
-  if (op.tokens == nullptr) return;
-  own.summarise(logits, job.processor, request.weighsRow(width) ? request.filteringScale() : 0,
-                summaries.processed);
 }
 
 }  // namespace
 
 Summary Summaries::shapeOf(const Rows& rows) {
   const uint32_t tiles = tilesOf(static_cast<uint32_t>(rows.width));
-  return {nullptr, nullptr, ceilDiv(tiles, kGroupTiles),
-          ceilDiv(tiles, kSubgroupLanes * laneLogitsOf(rows.dtype) / kTileLogits)};
+  const uint32_t partTiles = kSubgroupLanes * laneLogitsOf(rows.dtype) / kTileLogits;
+  return {nullptr, nullptr, ceilDiv(tiles, kGroupTiles), ceilDiv(tiles, partTiles), partTiles};
 }
 
-void Summaries::enqueue(Queue& queue, const Sample& op, uint32_t* counters, size_t count) const {
+void Summaries::enqueue(Queue& queue, const Sample& op, const Hardware& hardware,
+                        uint32_t* counters, size_t count) const {
+  // More would leave most of the device idle behind its last blocks.
+  constexpr size_t kMostRounds = 5;
   const Rows& rows = op.logits.rows;
-  const uint32_t lanes = shapeOf(rows).parts * kSubgroupLanes;
+  const uint32_t lanes = raw.parts * kSubgroupLanes;
   const unsigned threads = std::min(roundUp(lanes, 64U), kSummaryThreads);
-  const uint32_t blocksPerRow = ceilDiv(lanes, threads);
+  const uint32_t chunks = ceilDiv(lanes, threads);
+  const size_t rounds =
+      std::min(ceilDiv<size_t>(rows.count * chunks, kSummaryBlocksPerUnit * hardware.computeUnits),
+               kMostRounds);
+  const auto blocksPerRow = static_cast<uint32_t>(ceilDiv<size_t>(chunks, rounds));
   const auto kernel = rows.dtype == DType::Float32   ? summariseKernel<DType::Float32>
                       : rows.dtype == DType::Float16 ? summariseKernel<DType::Float16>
                                                      : summariseKernel<DType::BFloat16>;
-  queue.launchDependent(kernel, {rows.count * blocksPerRow, threads}, op, *this,
-                        {counters, count}, blocksPerRow);
+  queue.launchDependent(kernel, {rows.count * blocksPerRow, threads}, op, *this, {counters, count},
+                        blocksPerRow);
 }
 
 }  // namespace hipsort::gpu

@@ -1,0 +1,65 @@
+// Draws with temperature alone from a Summary. The approximate masses say which part of the row the
+// draw hits, and only that part gets exact weights. The token is certain unless the draw lands
+// within the masses' error of its edge, which is rare on a peaked row.
+#pragma once
+
+#include "gpu/ops/sampling/histogram.h"
+#include "gpu/ops/sampling/summary.h"
+
+namespace hipsort::gpu {
+
+// `share` is a fraction of 2^64.
+HIPSORT_DEVICE uint64_t shareOf(uint64_t mass, uint64_t share) { return massToDraw(share, mass); }
+
+// If it is certain, calls drawn(token, mass) in one thread, and gives true. The whole block calls
+// it.
+template <class Drawn>
+HIPSORT_DEVICE bool drawFromPartialMasses(const Logits& logits, size_t row,
+                                          const LogitsProcessor& processor, const Summary& summary,
+                                          const Softmax& softmax, uint64_t random,
+                                          BlockScan& blockScan, const Drawn& drawn) {
+  __shared__ Crossing found;
+  const auto each = ceilDiv<uint32_t>(summary.parts, blockDim.x);
+  const CumulativeSearch<1> parts(blockScan, [&](unsigned /*i*/) {
+    uint64_t mass = 0;
+#pragma unroll 1
+    for (uint32_t part = threadIdx.x * each; part < lesser((threadIdx.x + 1) * each, summary.parts);
+         ++part) {
+      mass += summary.massOfPart(row, part, softmax);
+    }
+    return mass;
+  });
+  // In a flatter row, nearly every token is lighter than the error.
+  if (parts.total() >> 12 > softmax.peakWeight() || parts.total() == 0) return false;
+  const uint64_t target = massToDraw(random, parts.total());
+  const Crossing part = parts.reach(target, found);
+  // The mass before the part moves both the target and the part's start, so they partly cancel.
+  const uint64_t before = target - part.left;
+  const uint64_t error = errorOfMass(
+      shareOf(parts.total() - before, random) + shareOf(before, ~random), softmax, logits.width());
+
+  const RowReader reader(logits, row);
+  const uint32_t tile = part.number * each * summary.partTiles + threadIdx.x;
+  float own[kTileLogits];
+  uint64_t sum = 0;
+  if (threadIdx.x < each * summary.partTiles) {
+    reader.readTile(tile, processor, processor.changesAny(), own);
+#pragma unroll
+    for (const float logit : own) sum += softmax.weight(logit);
+  }
+  uint64_t start = blockScan.scan(sum).before;
+  uint32_t certain = 0;
+  if (start < part.left && part.left <= start + sum) {
+#pragma unroll 1
+    for (unsigned i = 0; start < part.left; ++i) {
+      const uint64_t end = start + softmax.weight(logitAt(own, i));
+      if (start + error < part.left && part.left + error <= end) certain = i + 1;
+      start = end;
+    }
+  }
+  if (blockScan.sum(certain) == 0) return false;
+  if (certain > 0) drawn(reader.tokenAt(tile * kTileLogits + certain - 1), parts.total());
+  return true;
+}
+
+}  // namespace hipsort::gpu
