@@ -5,11 +5,13 @@ import {
   faster,
   FLIGHTS,
   ours,
+  requireValues,
   within,
   type Job,
   type Operation,
   type Script,
 } from '../common/index.js';
+import { FOUR_COLUMNS, verifyByRows } from './four-columns.js';
 import {
   adapter,
   arrow,
@@ -92,12 +94,17 @@ export const sortTable: Operation<Args> = {
 
   bench: {
     ...argsortTable.bench,
+    verify(answer, table, by) {
+      if (table.columns.row) verifyByRows(answer, table);
+      else requireValues(answer, rowsOf(table, orderOf(table, by)));
+    },
     jobs: [
       { ...flightsByOrigin(ALL_COLUMNS), targets: [faster(1.5, 'duckdb')] },
       {
         ...flightsByOrigin(ALL_COLUMNS, 1024),
         targets: [within(1.5, ours('one batch', flightsByOrigin(ALL_COLUMNS)))],
       },
+      FOUR_COLUMNS,
     ],
   },
 };
