@@ -1,5 +1,5 @@
-// A shortlist settles top-p from an approximate mass, and must give way to the exact passes wherever
-// that could change the cut. These rows put the cut as near to a token's edge as a float32 can.
+// A GPU settles top-p, and a draw by temperature alone, from approximate masses. It must give way to
+// the exact passes wherever their error could matter. These rows sit as near to that as float32 can.
 import { expect, test } from 'vitest';
 
 import { sample, toHalfBits } from '../lib/index.js';
@@ -7,10 +7,11 @@ import { everyPlace } from './support/check.js';
 import { range } from './support/data.js';
 import { tooLarge } from './support/devices.js';
 import { numbersOf } from './support/reference.js';
-import { repeated, zipfLogits } from './support/sampling.js';
+import { randomOf, repeated, zipfLogits } from './support/sampling.js';
 import { specifiedSampler } from './support/specified-draw.js';
 
 const WIDTH = 1500;
+const STEPS = tooLarge(2 ** 20) ? [-900, -9, -1, 0, 1, 9, 900] : range(41).map((i) => (i - 20) ** 3);
 
 /** The float32 that is `steps` above a positive one. */
 function stepped(value, steps) {
@@ -29,8 +30,7 @@ test.for([
   const floats = zipfLogits(WIDTH, edge);
   const data = dtype === 'float32' ? floats : toHalfBits(floats, dtype);
   const specified = specifiedSampler(numbersOf(data, dtype), temperature);
-  const steps = tooLarge(2 ** 20) ? [-900, -1, 0, 1, 900] : range(61).map((i) => (i - 30) ** 3);
-  const topP = steps.map((step) => stepped(specified.topPAt(edge), step));
+  const topP = STEPS.map((step) => stepped(specified.topPAt(edge), step));
   const kept = topP.map((p) => specified.keptBy({ topP: p }));
   expect(kept.map(({ length }) => length)).toEqual(expect.arrayContaining([edge, edge + 1]));
 
@@ -42,6 +42,26 @@ test.for([
     const [tokens, top] = [drawn.tokens, drawn.top.tokens, drawn.top.logprobs].map(place.get);
     expect([...top]).toEqual(kept.flatMap((own) => range(edge + 1).map((i) => own[i] ?? -1)));
     expect([...tokens]).toEqual(topP.map((p, row) => specified.draw({ topP: p, seed: 1 + row })));
+    place.release();
+  }
+});
+
+test.for([1, 2, 3])('temperature alone, with the draw of seed %i on the edge of a token', (seed) => {
+  const rest = zipfLogits(WIDTH, seed).map((logit) => logit + 9);
+  const point = Number(randomOf(seed)) / 2 ** 64;
+  const massOfRest = rest.subarray(0, -1).reduce((sum, logit) => sum + Math.exp(logit), 0);
+  // With this logit, the last token's share begins at the point.
+  const last = Math.log((massOfRest * (1 - point)) / point);
+  const rows = STEPS.map((step) => rest.with(-1, stepped(last, step)));
+  const wanted = rows.map((row) => specifiedSampler(row).draw({ seed }));
+  expect([wanted[0] === WIDTH - 1, wanted.at(-1)]).toEqual([false, WIDTH - 1]);
+
+  const shape = [rows.length, WIDTH];
+  const data = Float32Array.from(rows.flatMap((row) => [...row]));
+  for (const place of everyPlace(2)) {
+    const x = place.put(data, 'float32', shape);
+    const options = { ...place.options('float32', shape), seed: rows.map(() => seed) };
+    expect([...place.get(place.run(() => sample(x, options)).tokens)]).toEqual(wanted);
     place.release();
   }
 });

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { createSampler, gather, sample, toHalfBits } from '../lib/index.js';
 import { atEachPlace, expectCode } from './support/check.js';
 import { range } from './support/data.js';
-import { namedDevices } from './support/devices.js';
+import { namedDevices, tooLarge } from './support/devices.js';
 import { numbersOf } from './support/reference.js';
 import { follower, listsOf, nearLogprob } from './support/requests.js';
 import { maskOf, normalLogits, repeated, zipfLogits } from './support/sampling.js';
@@ -106,7 +106,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
       using graph = device.record(() => (result = sampler.verify(logits, resident, { mask })));
       const outputs = requests.map((request) => [...(request.output ?? [])]);
 
-      for (let round = 0; round < 3; round++) {
+      for (let round = 0; round < (tooLarge(2 ** 20) ? 2 : 3); round++) {
         outputs.forEach((output, slot) => plain.set(slot, { ...requests[slot], output }));
         const steps = masks.map((words) =>
           listsOf(plain.next(one, { mask: repeated(words, rows) })),

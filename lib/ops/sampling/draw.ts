@@ -36,12 +36,15 @@ export interface DrawOptions {
 }
 
 /** Asks a sampler for logprobs. */
-export interface ReportOptions {
+export interface LogprobOptions {
   /** Of each drawn token. */
   logprobs?: boolean | undefined;
   /** Of this many best tokens a row. */
   topLogprobs?: number | undefined;
 }
+
+/** An earlier name of {@link LogprobOptions}. */
+export type ReportOptions = LogprobOptions;
 
 export interface HostDrawOptions<Out> {
   /** `[vocab]`, the default, `[rows, vocab]` or `[rows, positions, vocab]`. */

@@ -4,6 +4,7 @@ export {
   DeviceVerification,
   type Draw,
   type DrawOptions,
+  type LogprobOptions,
   type ReportOptions,
   type TokenIds,
   type Verification,

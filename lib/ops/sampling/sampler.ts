@@ -19,7 +19,7 @@ import {
   type DrawOptions,
   type HostDrawOptions,
   type HostLogits,
-  type ReportOptions,
+  type LogprobOptions,
   type ResidentDraw,
   type ResidentVerification,
   type TokenIds,
@@ -28,7 +28,7 @@ import {
 import { withoutNulls, type RequestOptions } from './request.js';
 
 /** Options of {@link createSampler}. */
-export interface SamplerOptions extends ReportOptions {
+export interface SamplerOptions extends LogprobOptions {
   /** A device or its id. The default is `openDevice()`. On the CPU, it also takes typed arrays. */
   device?: Device | DeviceRequest | undefined;
   /** The number of tokens. */

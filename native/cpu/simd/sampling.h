@@ -132,8 +132,14 @@ inline void weighRuns(const Rows& row, const Softmax& softmax, uint64_t* sums) {
     } else {
       widenPart(row, first, count, widened);
     }
+    if (own.peak == -kNeverDrawn) {
+      size_t infinite = 0;
+      for (size_t i = 0; i < count; ++i) infinite += logits[i] == own.peak ? 1 : 0;
+      *sums++ = infinite * own.peakWeight();
+      continue;
+    }
     *sums++ = sumWeights(own, count, [&](size_t i) HIPSORT_INLINE_LAMBDA {
-      return Softmax::floored(own.exponent(logits[i]));
+      return Softmax::floored((logits[i] - own.peak) * own.scale);
     });
   }
 }
