@@ -3,10 +3,13 @@
 #pragma once
 
 #include "gpu/ops/sampling/histogram.h"
+#include "gpu/vendor/occupancy.h"
 
 namespace hipsort::gpu {
 
 inline constexpr unsigned kFullRowBlocksPerUnit = 4;
+inline constexpr unsigned kFullRowOccupancy =
+    vendor::blocksIfSharedMemoryAllows(kFullRowBlocksPerUnit);
 
 // What those kernels hand on to each other.
 struct FullRow {

@@ -34,7 +34,7 @@ HIPSORT_DEVICE void addMasses(Histogram<kBins>& masses, const float (&logits)[kT
   }
 }
 
-__global__ void __launch_bounds__(kFullRowThreads, kFullRowBlocksPerUnit)
+__global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
     histogramKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
   __shared__ Histogram<kBins> masses;
   __shared__ uint32_t counts[kBins];

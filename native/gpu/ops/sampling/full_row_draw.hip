@@ -91,7 +91,7 @@ HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, cons
   if (batch.distributions != nullptr) batch.distributions[reader.row] = {cut, pieces.total()};
 }
 
-__global__ void __launch_bounds__(kFullRowThreads, kFullRowBlocksPerUnit)
+__global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
     drawFullRowKernel(Launch /*launch*/, Sample op, FullRowBatch given) {
   __shared__ BlockScan::Shared scanShared;
   __shared__ PieceSums sums;

@@ -4,7 +4,7 @@
 namespace hipsort::gpu {
 namespace {
 
-__global__ void __launch_bounds__(kFullRowThreads, kFullRowBlocksPerUnit)
+__global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
     cutTopKKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
   __shared__ BlockScan::Shared scanShared;
   __shared__ SharedProcessor processorShared;
