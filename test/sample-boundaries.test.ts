@@ -11,7 +11,9 @@ import { randomOf, repeated, zipfLogits } from './support/sampling.js';
 import { specifiedSampler } from './support/specified-draw.js';
 
 const WIDTH = 1500;
-const STEPS = tooLarge(2 ** 20) ? [-900, -9, -1, 0, 1, 9, 900] : range(41).map((i) => (i - 20) ** 3);
+const STEPS = tooLarge(2 ** 20)
+  ? [-900, -9, -1, 0, 1, 9, 900]
+  : range(41).map((i) => (i - 20) ** 3);
 
 /** The float32 that is `steps` above a positive one. */
 function stepped(value, steps) {
@@ -46,22 +48,25 @@ test.for([
   }
 });
 
-test.for([1, 2, 3])('temperature alone, with the draw of seed %i on the edge of a token', (seed) => {
-  const rest = zipfLogits(WIDTH, seed).map((logit) => logit + 9);
-  const point = Number(randomOf(seed)) / 2 ** 64;
-  const massOfRest = rest.subarray(0, -1).reduce((sum, logit) => sum + Math.exp(logit), 0);
-  // With this logit, the last token's share begins at the point.
-  const last = Math.log((massOfRest * (1 - point)) / point);
-  const rows = STEPS.map((step) => rest.with(-1, stepped(last, step)));
-  const wanted = rows.map((row) => specifiedSampler(row).draw({ seed }));
-  expect([wanted[0] === WIDTH - 1, wanted.at(-1)]).toEqual([false, WIDTH - 1]);
+test.for([1, 2, 3])(
+  'temperature alone, with the draw of seed %i on the edge of a token',
+  (seed) => {
+    const rest = zipfLogits(WIDTH, seed).map((logit) => logit + 9);
+    const point = Number(randomOf(seed)) / 2 ** 64;
+    const massOfRest = rest.subarray(0, -1).reduce((sum, logit) => sum + Math.exp(logit), 0);
+    // With this logit, the last token's share begins at the point.
+    const last = Math.log((massOfRest * (1 - point)) / point);
+    const rows = STEPS.map((step) => rest.with(WIDTH - 1, stepped(last, step)));
+    const wanted = rows.map((row) => specifiedSampler(row).draw({ seed }));
+    expect([wanted[0] === WIDTH - 1, wanted.at(-1)]).toEqual([false, WIDTH - 1]);
 
-  const shape = [rows.length, WIDTH];
-  const data = Float32Array.from(rows.flatMap((row) => [...row]));
-  for (const place of everyPlace(2)) {
-    const x = place.put(data, 'float32', shape);
-    const options = { ...place.options('float32', shape), seed: rows.map(() => seed) };
-    expect([...place.get(place.run(() => sample(x, options)).tokens)]).toEqual(wanted);
-    place.release();
-  }
-});
+    const shape = [rows.length, WIDTH];
+    const data = Float32Array.from(rows.flatMap((row) => [...row]));
+    for (const place of everyPlace(2)) {
+      const x = place.put(data, 'float32', shape);
+      const options = { ...place.options('float32', shape), seed: rows.map(() => seed) };
+      expect([...place.get(place.run(() => sample(x, options)).tokens)]).toEqual(wanted);
+      place.release();
+    }
+  },
+);

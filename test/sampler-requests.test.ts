@@ -47,7 +47,9 @@ describe.each(namedDevices)('on %s', (_, device) => {
     using logits = upload(WINDOWED.length);
     const followers = WINDOWED.map(follower);
     for (let step = 0; step < 14; step++) {
-      listsOf(sampler.next(logits)).tokens.forEach((token, row) => followers[row].draw(token, ROW));
+      const { tokens } = listsOf(sampler.next(logits));
+      expect(tokens).toHaveLength(followers.length);
+      tokens.forEach((token, row) => followers[row].draw(token, ROW));
     }
   });
 
