@@ -80,6 +80,7 @@ class Call : public CallSite {
   OpenDevice* open_ = nullptr;
   std::shared_ptr<Stream> stream_;
   Step step_;
+  std::vector<backend::Task> laterTasks_;
   // An allocation would take a twentieth of a short call.
   std::array<Extent, 8> inlineExtents_;
   std::pmr::monotonic_buffer_resource extentMemory_{inlineExtents_.data(), sizeof inlineExtents_};
