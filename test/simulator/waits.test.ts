@@ -1,4 +1,5 @@
 // Calls that must return while the GPU is busy.
+import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 
 import { argsort, createSampler, sort } from '../../lib/index.js';
@@ -15,18 +16,16 @@ describe.skipIf(!simulated)('while the GPU is busy', () => {
   test('writes after ready() never wait, and ready() waits for their backlog', async () => {
     const data = new Int32Array(600_000);
     using x = gpu.alloc('int32', [6, data.length]);
-    let release = holdGpu();
-    for (let row = 0; row < 6; row++) {
-      if (row === 5) {
-        await expect(gpu.ready({ signal: AbortSignal.timeout(50) })).rejects.toThrow(/timeout/);
-        expect(release()).toBe(true);
-        await gpu.synchronize();
-        release = holdGpu();
-      }
+    const writeRow = async (row) => {
       await gpu.ready();
       x.write(data.fill(row + 1), row * data.length);
-    }
+    };
+    const release = holdGpu();
+    // The fifth finds no staging memory.
+    for (let row = 0; row < 5; row++) await writeRow(row);
+    await expect(gpu.ready({ signal: AbortSignal.timeout(50) })).rejects.toThrow(/timeout/);
     expect(release()).toBe(true);
+    await writeRow(5);
     const rows = await x.download();
     expect(rows.every((value, i) => value === 1 + Math.floor(i / data.length))).toBe(true);
   });
@@ -68,6 +67,21 @@ describe.skipIf(!simulated)('while the GPU is busy', () => {
     expect(release()).toBe(true);
     await gpu.synchronize();
     await expect.poll(() => (gpu.trim(), liveObjects()), { timeout: 20_000 }).toEqual(before);
+  });
+
+  test('waits settle in order, alone or together, however long they take', async () => {
+    using x = gpu.upload(Int8Array.of(2, 1));
+    for (const count of [1, 3]) {
+      const release = holdGpu();
+      const settled = [];
+      const waits = Array.from({ length: count }, (_, i) =>
+        x.download().then(() => settled.push(i)),
+      );
+      await setTimeout(20);
+      expect([settled.length, release()]).toEqual([0, true]);
+      await Promise.all(waits);
+      expect(settled).toEqual([...waits.keys()]);
+    }
   });
 
   test('an allocation that the runtime refuses empties the pinned cache too', async () => {
