@@ -126,6 +126,7 @@ class RaggedKernel {
 }  // namespace
 
 Task prepare(const RaggedSort& op) {
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
   const SegmentSchedule schedule = SegmentSchedule::of(op.input, kSortedKeysPerThread);
   const size_t aloneBytes = planFor(op, schedule.longestShort).scratchBytes;
   const Plan together = planFor(op, op.input.longest);
