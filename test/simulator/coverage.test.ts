@@ -20,7 +20,7 @@ function output(program: string, ...args: string[]): string {
 }
 
 describe.skipIf(!log)('the simulated runs', () => {
-  test.for(gpuFiles(/(?<!self_test)\.cpp$/))('took every branch of %s', (source) => {
+  test.for(gpuFiles(/planner\/.*\.cpp$/))('took every branch of %s', (source) => {
     const objects = join(simulatorBuild, 'CMakeFiles/hipsort_backend.dir/native/gpu/planner');
     const counts = join(objects, `${basename(source)}.gcda`);
     const { files } = JSON.parse(output('gcov', '--json-format', '--stdout', counts)) as Coverage;
