@@ -5,6 +5,9 @@ import { join } from 'node:path';
 
 import type { Tokenizer } from './text.js';
 
+// onnxruntime-node 1.30 uses Float16Array where Node has one, but its addon can't read that class.
+Reflect.deleteProperty(globalThis, 'Float16Array');
+
 // Required, and typed as far as they are used, so that this compiles where they aren't installed.
 const require = createRequire(import.meta.url);
 const ort = require('onnxruntime-node') as {

@@ -172,14 +172,15 @@ export class Operation {
     // The addon takes time over every value, so it gets only those that are there, and a bit for each.
     const converted: unknown[] = [0];
     let bits = 0;
+    let lastOption = 0;
+    let option: unknown;
     for (const slot of present === 0 ? signature.required : signature.slots) {
       const isGiven = (present & slot.optionBit) !== 0;
       if (!isGiven && !slot.required) continue;
-      const raw = isGiven
-        ? slot.path
-          ? out
-          : given![slot.option]
-        : argument(values, slot.position);
+      // Neighbouring parameters may share an option, whose getter must run only once.
+      if (isGiven && slot.optionBit !== lastOption) option = slot.path ? out : given![slot.option];
+      if (isGiven) lastOption = slot.optionBit;
+      const raw = isGiven ? option : argument(values, slot.position);
       if (raw === undefined && !slot.required) continue;
       const value = slot.convert(raw, slot.name, place, argument(values, slot.like));
       if (value === undefined) continue;

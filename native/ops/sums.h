@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "common/half.h"
+#include "common/key_order.h"
 #include "ops/reduce.h"
 
 namespace hipsort {
