@@ -32,6 +32,8 @@ interface Declaration {
   readonly first?: 'arrays';
   /** The class of a result with several arrays, on a device. */
   readonly Result?: new () => DeviceResult;
+  /** The options that take `null` for their default. */
+  readonly nullable?: ReadonlySet<string>;
   /** Kinds of parameter that only this operation has. */
   readonly kinds?: Record<string, Convert>;
 }
@@ -161,7 +163,7 @@ export class Operation {
 
   /** Runs it where its first argument lives. One that takes no array is given its `device`. */
   run(values: readonly unknown[], options: unknown, device?: DeviceCore): unknown {
-    const { positional, first } = this.#declaration;
+    const { positional, first, nullable } = this.#declaration;
     const place = device
       ? { device, name: 'the device', count: 1 }
       : placeOf(values[0], positional[0]!, first === 'arrays');
@@ -178,8 +180,11 @@ export class Operation {
       const isGiven = (present & slot.optionBit) !== 0;
       if (!isGiven && !slot.required) continue;
       // Neighbouring parameters may share an option, whose getter must run only once.
-      if (isGiven && slot.optionBit !== lastOption) option = slot.path ? out : given![slot.option];
-      if (isGiven) lastOption = slot.optionBit;
+      if (isGiven && slot.optionBit !== lastOption) {
+        option = slot.path ? out : given![slot.option];
+        if (option === null && nullable?.has(slot.option)) option = undefined;
+        lastOption = slot.optionBit;
+      }
       const raw = isGiven ? option : argument(values, slot.position);
       if (raw === undefined && !slot.required) continue;
       const value = slot.convert(raw, slot.name, place, argument(values, slot.like));

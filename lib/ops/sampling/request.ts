@@ -39,20 +39,9 @@ export interface RequestOptions<Numbers = never, Seeds = never, Biases = never> 
 }
 
 // prettier-ignore
-const NULLABLE = new Set([
+/** JSON has no `undefined`, so a request's `null` stands for it. */
+export const NULLABLE = new Set([
   'temperature', 'topK', 'topP', 'minP', 'order', 'topPMass', 'bias', 'seed', 'step', 'logprobs',
   'topLogprobs', 'logprobsOf', 'prompt', 'output', 'repetitionPenalty', 'frequencyPenalty',
   'presencePenalty', 'penaltyWindow',
 ]);
-
-/** JSON has no `undefined`, so a request's `null` stands for it. */
-export function withoutNulls(options: unknown): unknown {
-  if (typeof options !== 'object' || ArrayBuffer.isView(options)) return options;
-  let result = options as Record<string, unknown>;
-  for (const name in options) {
-    if (result[name] !== null || !NULLABLE.has(name)) continue;
-    // Inheriting keeps a class's getters and a prototype's options.
-    result = Object.create(result, { [name]: { value: undefined } }) as typeof result;
-  }
-  return result;
-}

@@ -11,7 +11,7 @@ import {
   type HostLogits,
   type ResidentDraw,
 } from './draw.js';
-import { withoutNulls, type RequestOptions } from './request.js';
+import { NULLABLE, type RequestOptions } from './request.js';
 
 type Integers = 'int32' | 'uint32' | 'int64' | 'uint64';
 
@@ -29,6 +29,7 @@ export interface SampleOptions
     > {}
 
 const SAMPLE = new Operation('sample', {
+  nullable: NULLABLE,
   positional: ['logits'],
   Result: DeviceDraw,
   kinds: ROW_BIAS_KINDS,
@@ -48,5 +49,5 @@ export function sample<Out extends Draw = Draw>(
   options?: SampleOptions & HostDrawOptions<Out>,
 ): NoInfer<Out>;
 export function sample(logits: HostLogits | DeviceLogits, options?: unknown): unknown {
-  return SAMPLE.run([logits], withoutNulls(options));
+  return SAMPLE.run([logits], options);
 }

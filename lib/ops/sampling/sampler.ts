@@ -25,7 +25,7 @@ import {
   type TokenIds,
   type Verification,
 } from './draw.js';
-import { withoutNulls, type RequestOptions } from './request.js';
+import { NULLABLE, type RequestOptions } from './request.js';
 
 /** Options of {@link createSampler}. */
 export interface SamplerOptions extends LogprobOptions {
@@ -66,6 +66,7 @@ export interface NextOptions extends VerifyOptions {
 }
 
 export const SET_SLOT = new Operation('setSlot', {
+  nullable: NULLABLE,
   positional: ['sampler', 'slot'],
   kinds: { bias: (bias) => Float64Array.from(biasPairs(bias)) },
 });
@@ -99,7 +100,7 @@ export class Sampler extends DeviceResource {
 
   /** Starts a request in a slot, which keeps nothing of the last. A recorded `next` follows it. */
   set(slot: number, options?: SlotOptions): void {
-    SET_SLOT.run([this.nativeId, slot], withoutNulls(options), this.device);
+    SET_SLOT.run([this.nativeId, slot], options, this.device);
   }
 
   /** Draws for each row, and advances its slot. A row with no request gives token −1. */
