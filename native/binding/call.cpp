@@ -9,7 +9,7 @@
 namespace hipsort::binding {
 
 void Call::place(Napi::Value array, std::string_view name, Napi::Value stream) {
-  arrays_.reserve(inlineExtents_.size());
+  arrays_.reserve(8);
   if (!array.IsNumber()) return;
   open_ = &environment_.opened(*environment_.readArray(array, name).device);
   stream_ = environment_.readStreamForWork(stream, *open_->device);
@@ -74,8 +74,8 @@ void Call::update(Allocation& state, std::shared_ptr<void> owner,
 
 ErrorWord* Call::errorWord(ErrorMessage message) {
   if (!resident()) {
-    hostErrors_.push_back({message, std::make_unique<ErrorWord>()});
-    return hostErrors_.back().word.get();
+    hostErrors_.push_back({message});
+    return &hostErrors_.back().word;
   }
   if (open_->recording) {
     return step_.errorSlots.emplace_back(open_->recording->addErrorWord(message, *stream_)).word();
@@ -126,7 +126,7 @@ View Call::make(Output output, DType dtype, const Shape& shape, const View* inPl
 void Call::run(const Work& work) {
   if (!resident()) {
     backend::runOnHost(work);
-    for (const auto& [message, word] : hostErrors_) message.throwIfSet(*word);
+    for (const auto& [message, word] : hostErrors_) message.throwIfSet(word);
     return;
   }
   backend::Task task =

@@ -4,6 +4,7 @@
 #include <napi.h>
 #include <array>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -67,7 +68,7 @@ class Call : public CallSite {
 
   struct HostError {
     ErrorMessage message;
-    std::unique_ptr<ErrorWord> word;
+    ErrorWord word = 0;
   };
 
   View residentView(const Array& array, std::string_view name, std::optional<DType> dtype) const;
@@ -82,11 +83,11 @@ class Call : public CallSite {
   Step step_;
   std::vector<backend::Task> laterTasks_;
   // An allocation would take a twentieth of a short call.
-  std::array<Extent, 8> inlineExtents_;
-  std::pmr::monotonic_buffer_resource extentMemory_{inlineExtents_.data(), sizeof inlineExtents_};
-  std::pmr::vector<Extent> arrays_{&extentMemory_};
+  alignas(Extent) std::array<std::byte, 512> buffer_;
+  std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
+  std::pmr::list<HostError> hostErrors_{&memory_};
+  std::pmr::vector<Extent> arrays_{&memory_};
   std::vector<std::shared_ptr<Allocation>> carried_;
-  std::vector<HostError> hostErrors_;
   std::vector<std::unique_ptr<std::byte[]>> hostTemporaries_;
   size_t outputCount_ = 0;
   std::array<Result, kMostOutputs> results_;

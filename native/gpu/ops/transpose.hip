@@ -1,5 +1,6 @@
 // Neighbouring threads go down a band of a few rows, and then along it. So a block reads and writes
 // whole sectors of memory, at any shape, with no shared memory.
+#include "common/dtype.h"
 #include "gpu/block/elementwise.h"
 #include "gpu/runtime/task.h"
 #include "ops/transpose.h"

@@ -64,11 +64,7 @@ class RaggedKernel {
     if (segment.count <= kLongestTiny) {
       orderTiny(segment, to);
     } else {
-      std::visit([&](const auto& row) { run(row, rowPlan, scratch); }, asRow(op_, segment));
-      if (op_.indices != nullptr && op_.input.offsets != nullptr) {
-        const auto start = static_cast<int32_t>(segment.first);
-        for (size_t i = to.first; i < to.end(); ++i) op_.indices[i] += start;
-      }
+      orderAsRow(segment, to, rowPlan, scratch);
     }
     for (size_t i = to.end(); i < to.first + op_.k; ++i) {
       keys_[i] = static_cast<Key>(op_.filler);
@@ -83,6 +79,16 @@ class RaggedKernel {
   }
 
  private:
+  // Inlined, it would slow the loop over tiny segments.
+  [[gnu::noinline]] void orderAsRow(Chunk segment, Chunk to, const Plan& rowPlan,
+                                    std::byte* scratch) const {
+    std::visit([&](const auto& row) { run(row, rowPlan, scratch); }, asRow(op_, segment));
+    if (op_.indices != nullptr && op_.input.offsets != nullptr) {
+      const auto start = static_cast<int32_t>(segment.first);
+      for (size_t i = to.first; i < to.end(); ++i) op_.indices[i] += start;
+    }
+  }
+
   // An element's rank is the number that come before it, which takes no branch to count.
   void orderTiny(Chunk segment, Chunk to) const {
     std::array<Key, kLongestTiny> bits;
