@@ -72,7 +72,7 @@ void run(const TopK& op, const Plan& plan, std::byte* scratch) {
 }
 
 Task prepare(const TopK& op) {
-  if (!areTiny(op.input)) return rowTask<TopKKernel>(op);
+  if (!op.sorted || !areTiny(op.input)) return rowTask<TopKKernel>(op);
   return prepare(RaggedTopK{segmentsOf(op.input), op.k, op.order, op.values, op.indices}.asSort());
 }
 
