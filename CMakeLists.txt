@@ -43,7 +43,8 @@ target_compile_options(hipsort_core PUBLIC
 target_link_libraries(hipsort_core PUBLIC Threads::Threads)
 
 if(DEFINED ENV{HIPSORT_SANITIZE})
-  set(HIPSORT_SANITIZE -fsanitize=$ENV{HIPSORT_SANITIZE} -fno-sanitize-recover=all)
+  # V8 is built without RTTI, so the vptr check would refuse the shared_ptr that it lends table jobs.
+  set(HIPSORT_SANITIZE -fsanitize=$ENV{HIPSORT_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   target_compile_options(hipsort_core PUBLIC ${HIPSORT_SANITIZE})
   target_link_options(hipsort_core PUBLIC ${HIPSORT_SANITIZE})
