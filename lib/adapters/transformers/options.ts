@@ -33,7 +33,9 @@ export interface SamplingOptions extends RowOptions {
   onDraw?: ((draw: Draw, inputIds: bigint[][]) => void) | undefined;
 }
 
-const ROW_NAMES = SET_SLOT.options.filter((name) => name !== 'prompt' && name !== 'output');
+// The addon knows these names, and importing this file must not load it.
+const rowNames = (): string[] =>
+  SET_SLOT.options.filter((name) => name !== 'prompt' && name !== 'output');
 const BATCH_NAMES = ['rows', 'generationConfig', 'padTokenId', 'attentionMask', 'mask', 'onDraw'];
 const CONFIG_NAMES = {
   temperature: 'temperature',
@@ -71,7 +73,7 @@ export class Settings {
   readonly #attentionMask: LogitsTensor | undefined;
 
   constructor(options: unknown) {
-    const own = given(knownOptions(options, [...ROW_NAMES, ...BATCH_NAMES])) as SamplingOptions;
+    const own = given(knownOptions(options, [...rowNames(), ...BATCH_NAMES])) as SamplingOptions;
     const { generationConfig, rows, attentionMask, mask, onDraw, ...rest } = own;
     const { padTokenId: pad, ...shared } = { ...defaultsOf(generationConfig), ...rest };
     for (const [name, value] of Object.entries({ mask, onDraw })) {
@@ -90,7 +92,8 @@ export class Settings {
     this.onDraw = onDraw;
     this.#shared = shared;
     this.#rows =
-      rows && Array.from(rows, (row, r) => given(knownOptions(row ?? {}, ROW_NAMES, `rows[${r}]`)));
+      rows &&
+      Array.from(rows, (row, r) => given(knownOptions(row ?? {}, rowNames(), `rows[${r}]`)));
     // Some configs say that they have none with -1.
     this.#padTokenId =
       pad === undefined || pad === -1 ? undefined : BigInt(checkedCount('padTokenId', pad));
