@@ -246,7 +246,8 @@ describe.each(namedDevices)('on %s', (_, device) => {
     // These change the whole process, or trust a lender.
     const spared =
       /^(set(ErrorFactory|Threads|MemoryLimit|Costs)|forceAlgorithm|startPolling|wrapStream|share|release(Array|Stream|Graph|Sampler))$/;
-    const functions = { ...addon, ...addon.operations };
+    const operations = addon.operations.map((name, i) => [name, addon.run.bind(addon, i)]);
+    const functions = { ...addon, ...Object.fromEntries(operations) };
     const names = Object.keys(functions).filter(
       (name) => typeof functions[name] === 'function' && !spared.test(name),
     );

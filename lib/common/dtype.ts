@@ -64,8 +64,15 @@ export type Like<T extends HostArray> = T extends Float16ArrayLike
   ? T
   : TypedArrays<ArrayBuffer>[DTypeOf<T>];
 
+/** Gives the built-in class of a typed array from any realm, and else undefined. V8 inlines it. */
+// oxlint-disable-next-line typescript/unbound-method
+const className = Object.getOwnPropertyDescriptor(
+  Object.getPrototypeOf(Int8Array.prototype),
+  Symbol.toStringTag,
+)!.get!;
+
 export function isHostArray(value: unknown): value is HostArray {
-  return ArrayBuffer.isView(value) && !(value instanceof DataView);
+  return className.call(value) !== undefined;
 }
 
 /** A typed array that has lost its memory would otherwise pass for an empty one. */
@@ -82,7 +89,7 @@ export function requireAttached(value: unknown, name: string): void {
 }
 
 export function isFloat16Array(value: unknown): value is Float16ArrayLike {
-  return ArrayBuffer.isView(value) && (value as HostArray)[Symbol.toStringTag] === 'Float16Array';
+  return className.call(value) === 'Float16Array';
 }
 
 /** Node-API 8 has no `Float16Array`, so the addon gets its bits. Other values pass unchanged. */

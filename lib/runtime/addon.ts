@@ -46,9 +46,11 @@ export interface Parameter {
 
 export interface Addon {
   readonly name: string;
-  /** lib/ops/operation.ts calls these, with the values that their signatures name. */
-  readonly operations: Record<string, (...values: unknown[]) => unknown>;
-  signature(operation: string): Parameter[];
+  /** An operation's number is its place in this list. */
+  readonly operations: readonly string[];
+  signature(operation: number): Parameter[];
+  /** `bits` says which of its parameters the values are for. */
+  run(operation: number, bits: number, ...values: unknown[]): unknown;
   /** The last call's new resident arrays: a handle or 0, an index into `dtypes`, a rank and a shape. */
   readonly results: Float64Array;
   readonly resultLength: number;

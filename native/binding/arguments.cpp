@@ -1,7 +1,6 @@
 #include "binding/arguments.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "binding/exports.h"
 #include "binding/positions.h"
@@ -31,24 +30,18 @@ Napi::Value itemOf(Napi::Value list, size_t index) {
 Arguments::Arguments(const Napi::CallbackInfo& info)
     : Call(info.Env()), env_(info.Env()), info_(&info) {
   int64_t bits = 0;
-  napi_get_value_int64(env_, info[0], &bits);
-  given_ = static_cast<uint64_t>(bits);
+  napi_get_value_int64(env_, info[1], &bits);
+  givenBits_ = static_cast<uint64_t>(bits);
 }
 
-Napi::Value Arguments::value(std::string_view name, std::string_view kind, std::string_view like) {
-  if (listing()) signature_->push_back({name, kind, like});
-  const bool isGiven = (given_ & 1) != 0;
-  given_ >>= 1;
-  // An empty value is known to be undefined, without asking Node.
-  return isGiven ? (*info_)[next_++] : Napi::Value(env_, nullptr);
-}
+void Arguments::list(Parameter parameter) { signature_->push_back(parameter); }
 
-View Arguments::shaped(View view, const std::optional<Shape>& shape) const {
-  if (resident() && shape && *shape != view.shape) {
-    fail(ErrorCode::InvalidArgValue, "shape is ", *shape, ", but ", view.name, " has shape ",
+void Arguments::applyShape(View& view, const Shape& shape) const {
+  if (resident() && shape != view.shape) {
+    fail(ErrorCode::InvalidArgValue, "shape is ", shape, ", but ", view.name, " has shape ",
          view.shape, "; call reshape() on a DeviceArray");
   }
-  return reshaped(view, shape);
+  view = reshaped(view, shape);
 }
 
 View Arguments::first(std::string_view name) {
@@ -56,9 +49,10 @@ View Arguments::first(std::string_view name) {
   const auto dtype = readOptional(value("dtype", "dtype", name), "dtype", readDType);
   const auto shape = readOptional(value("shape"), "shape", readShape);
   const Napi::Value stream = value("stream", "stream");
-  if (listing()) return {};
-  place(x, name, stream);
-  return shaped(read(x, name, dtype, resident()), shape);
+  if (!listing()) place(x, name, stream);
+  View view = listing() ? View{} : read(x, name, dtype, resident());
+  if (shape) applyShape(view, *shape);
+  return view;
 }
 
 std::vector<View> Arguments::firstList(std::string_view name) {
@@ -72,9 +66,10 @@ std::vector<View> Arguments::firstList(std::string_view name) {
   for (size_t i = 0; i < listNames_.size(); ++i) {
     listNames_[i] = std::string(name) + '[' + std::to_string(i) + ']';
     if (i == 0) place(itemOf(list, 0), listNames_[0], stream);
-    const View view = read(itemOf(list, i), listNames_[i],
-                           readOptional(itemOf(dtypes, i), "dtype", readDType), resident());
-    views.push_back(i == 0 ? shaped(view, shape) : shapedLike(view, views[0]));
+    View view = read(itemOf(list, i), listNames_[i],
+                     readOptional(itemOf(dtypes, i), "dtype", readDType), resident());
+    if (i == 0 && shape) applyShape(view, *shape);
+    views.push_back(i == 0 ? view : shapedLike(view, views[0]));
   }
   return views;
 }
@@ -136,39 +131,63 @@ Output Arguments::output(std::string_view name, std::string_view like) {
   return declare(name, value(name, "out", like));
 }
 
-Export::Export(const char* name, Function call, List list) noexcept
-    : name_(name), call_(call), list_(list), previous_(std::exchange(last, this)) {}
+namespace {
 
-// Each operation is a function in `operations`. `signature(name)` lists its parameters.
-void Export::defineAll(Napi::Object exports) {
-  const auto operations = Napi::Object::New(exports.Env());
-  for (const Export* each = last; each != nullptr; each = each->previous_) {
-    define(operations, each->name_, each->call_);
+struct Exported {
+  const char* name;
+  Export::Pass run;
+  Export::Pass list;
+};
+
+// An operation's number is its place here. Leaked, since a worker may still call in during exit.
+std::vector<Exported>& exportedOperations() {
+  static auto& all = *new std::vector<Exported>;
+  return all;
+}
+
+const Exported& readOperation(Napi::Value value) {
+  uint32_t number = 0;
+  if (napi_get_value_uint32(value.Env(), value, &number) != napi_ok ||
+      number >= exportedOperations().size()) {
+    failType("operation", "a position in `operations`", value);
   }
-  exports.Set("operations", operations);
-  define(exports, "signature", [](const Napi::CallbackInfo& info) -> Napi::Value {
-    const std::string name = readString(info[0], "name");
-    const Export* found = last;
-    while (found != nullptr && found->name_ != name) found = found->previous_;
-    if (found == nullptr)
-      fail(ErrorCode::InvalidArgValue, "the addon has no operation '", name, "'; rebuild it");
-    std::vector<Parameter> signature;
-    Arguments listing(info.Env(), signature);
-    found->list_(listing);
-    auto list = Napi::Array::New(info.Env());
-    for (const Parameter& parameter : signature) {
-      auto entry = Napi::Object::New(info.Env());
-      entry.Set("name", std::string(parameter.name));
-      entry.Set("kind", std::string(parameter.kind));
-      entry.Set("like", std::string(parameter.like));
-      list.Set(list.Length(), entry);
-    }
-    return list;
-  });
+  return exportedOperations()[number];
+}
+
+// One function serves them all, so that V8 sees one target and can call it directly.
+Napi::Value runOperation(const Napi::CallbackInfo& info) {
+  Arguments call(info);
+  readOperation(info[0]).run(call);
+  return call.finish();
+}
+
+Napi::Value signatureOf(const Napi::CallbackInfo& info) {
+  std::vector<Parameter> listed;
+  Arguments listing(info.Env(), listed);
+  readOperation(info[0]).list(listing);
+  auto parameters = Napi::Array::New(info.Env());
+  for (const Parameter& parameter : listed) {
+    auto entry = Napi::Object::New(info.Env());
+    entry.Set("name", std::string(parameter.name));
+    entry.Set("kind", std::string(parameter.kind));
+    entry.Set("like", std::string(parameter.like));
+    parameters.Set(parameters.Length(), entry);
+  }
+  return parameters;
+}
+
+}  // namespace
+
+Export::Export(const char* name, Pass run, Pass list) noexcept {
+  exportedOperations().push_back({name, run, list});
 }
 
 void defineOperations(Napi::Object exports) {
-  Export::defineAll(exports);
+  auto names = Napi::Array::New(exports.Env());
+  for (const Exported& operation : exportedOperations()) names.Set(names.Length(), operation.name);
+  exports.Set("operations", names);
+  define(exports, "run", runOperation);
+  define(exports, "signature", signatureOf);
   auto dtypes = Napi::Array::New(exports.Env());
   for (const DTypeInfo& info : kDTypes) dtypes.Set(dtypes.Length(), std::string(info.name));
   exports.Set("dtypes", dtypes);

@@ -10,7 +10,7 @@
 //   const Export kGather = exported<GatherCall>("gather");
 //
 // Making the struct reads a call's values, in that order. Making it with no call lists the names,
-// from which lib/ops/operation.ts learns the options and where to put each.
+// from which lib/ops/signature.ts learns the options and where to put each.
 #pragma once
 
 #include <napi.h>
@@ -29,13 +29,13 @@ namespace hipsort::binding {
 
 struct Parameter {
   std::string_view name;
-  std::string_view kind;  // How lib/ops/operation.ts converts the user's value.
+  std::string_view kind;  // How lib/ops/parameters.ts converts the user's value.
   std::string_view like;
 };
 
 class Arguments final : public Call {
  public:
-  // The first value has a bit for each parameter that is given. Those follow it.
+  // After the operation's number comes a bit for each parameter that is given, and then those.
   explicit Arguments(const Napi::CallbackInfo& info);
   // Reads nothing, and lists what is asked for.
   Arguments(Napi::Env env, std::vector<Parameter>& signature)
@@ -63,8 +63,14 @@ class Arguments final : public Call {
   // `descending` and `nan`, as one value or one for each of `count` arrays.
   std::vector<Order> orders(size_t count);
   // Unread. It is undefined while the names are listed.
-  Napi::Value value(std::string_view name, std::string_view kind = "value",
-                    std::string_view like = {});
+  [[gnu::always_inline]] Napi::Value value(std::string_view name, std::string_view kind = "value",
+                                           std::string_view like = {}) {
+    if (listing()) list({name, kind, like});
+    const bool isGiven = (givenBits_ & 1) != 0;
+    givenBits_ >>= 1;
+    // An empty value is known to be undefined, without asking Node.
+    return isGiven ? (*info_)[next_++] : Napi::Value(env_, nullptr);
+  }
 
   // `name` is "out" or a path into it. A typed array gets the class of the argument that it is
   // `like`.
@@ -73,43 +79,27 @@ class Arguments final : public Call {
   bool listing() const { return signature_ != nullptr; }
 
  private:
-  View shaped(View view, const std::optional<Shape>& shape) const;
+  [[gnu::cold]] void list(Parameter parameter);
+  void applyShape(View& view, const Shape& shape) const;
 
   Napi::Env env_;
   const Napi::CallbackInfo* info_ = nullptr;
   std::vector<Parameter>* signature_ = nullptr;
-  uint64_t given_ = 0;
-  size_t next_ = 1;
+  uint64_t givenBits_ = 0;
+  size_t next_ = 2;
   std::vector<std::string> listNames_;
 };
 
 // Adds an operation to the addon as the addon is loaded.
 class Export {
  public:
-  using List = void (*)(Arguments&);
-  Export(const char* name, Function call, List list) noexcept;
-  Export(const Export&) = delete;
-  Export& operator=(const Export&) = delete;
-
-  static void defineAll(Napi::Object exports);
-
- private:
-  static inline const Export* last = nullptr;
-
-  const char* name_;
-  Function call_;
-  List list_;
-  const Export* previous_;
+  using Pass = void (*)(Arguments&);
+  Export(const char* name, Pass run, Pass list) noexcept;
 };
 
 template <class Declared>
 Export exported(const char* name) noexcept {
-  return {name,
-          [](const Napi::CallbackInfo& info) {
-            Arguments call(info);
-            Declared{call}.run();
-            return call.finish();
-          },
+  return {name, [](Arguments& call) { Declared{call}.run(); },
           [](Arguments& call) { static_cast<void>(Declared{call}); }};
 }
 

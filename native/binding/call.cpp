@@ -8,16 +8,37 @@
 
 namespace hipsort::binding {
 
+Allocation* Call::DeviceJob::acquire(size_t bytes) {
+  return temporaries.emplace_back(open.device->memory().acquire(bytes, stream.get())).get();
+}
+
+void Call::DeviceJob::queue() {
+  // A list, since a call may have more tasks than the stack could hold if they were nested.
+  if (!laterTasks.empty()) {
+    step.task.enqueue = [first = std::move(step.task.enqueue), later = std::move(laterTasks)](
+                            backend::Queue& queue, std::byte* scratch) {
+      first(queue, scratch);
+      for (const backend::Task& task : later) task.enqueue(queue, scratch);
+    };
+  }
+  if (!open.recording) return open.device->run(stream, std::move(step));
+  // New outputs can be read before the first launch.
+  for (const std::optional<Array>& array : newArrays) {
+    if (array) open.device->zero(stream, array->span());
+  }
+  open.recording->add(std::move(step));
+}
+
 void Call::place(Napi::Value array, std::string_view name, Napi::Value stream) {
   arrays_.reserve(8);
   if (!array.IsNumber()) return;
-  open_ = &environment_.opened(*environment_.readArray(array, name).device);
-  stream_ = environment_.readStreamForWork(stream, *open_->device);
+  Device& device = *environment_.readArray(array, name).device;
+  job_.emplace(environment_.opened(device), environment_.readStreamForWork(stream, device));
 }
 
 View Call::residentView(const Array& array, std::string_view name,
                         std::optional<DType> dtype) const {
-  if (array.device != open_->device)
+  if (array.device != job_->open.device)
     fail(ErrorCode::InvalidArgValue, name, " is on another device");
   if (dtype && *dtype != array.dtype) {
     fail(ErrorCode::InvalidArgType, name, " must have dtype ", infoOf(*dtype).name, ", but has ",
@@ -30,7 +51,7 @@ View Call::read(Napi::Value array, std::string_view name, std::optional<DType> d
                 bool isResident) {
   const auto readResident = [&] {
     const Array found = environment_.readArray(array, name);
-    step_.access.reads.push_back(found.span());
+    job_->step.access.reads.push_back(found.span());
     return residentView(found, name, dtype);
   };
   const View view = isResident ? readResident() : readTypedArray(array, name, dtype);
@@ -40,16 +61,15 @@ View Call::read(Napi::Value array, std::string_view name, std::optional<DType> d
 }
 
 Output Call::declare(std::string_view name, Napi::Value given) {
-  results_.at(outputCount_).given = given;
+  given_.at(outputCount_) = given;
   return {name, outputCount_++};
 }
 
 const void* Call::carry(const void* data, size_t bytes) {
   if (!resident()) return data;
-  const Span copy{
-      carried_.emplace_back(open_->device->memory().acquire(bytes, stream_.get())).get(), 0, bytes};
-  upload(*open_->device, stream_, copy, static_cast<const std::byte*>(data));
-  step_.access.reads.push_back(copy);
+  const Span copy{job_->acquire(bytes), 0, bytes};
+  upload(*job_->open.device, job_->stream, copy, static_cast<const std::byte*>(data));
+  job_->step.access.reads.push_back(copy);
   return copy.data();
 }
 
@@ -59,17 +79,17 @@ void* Call::hostTemporary(size_t bytes) {
 
 void* Call::temporary(size_t bytes) {
   if (!resident()) return hostTemporary(bytes);
-  const auto& allocation =
-      carried_.emplace_back(open_->device->memory().acquire(bytes, stream_.get()));
-  step_.access.writes.push_back({allocation.get(), 0, 0});
+  Allocation* allocation = job_->acquire(bytes);
+  job_->step.access.writes.push_back({allocation, 0, 0});
   return allocation->data;
 }
 
 void Call::update(Allocation& state, std::shared_ptr<void> owner,
                   std::function<void(DeferredErrors&)> shareErrors) {
-  step_.access.shareErrors = std::move(shareErrors);
-  step_.access.writes.push_back({&state, 0, 0});
-  step_.owner = std::move(owner);
+  if (!resident()) return;
+  job_->step.access.shareErrors = std::move(shareErrors);
+  job_->step.access.writes.push_back({&state, 0, 0});
+  job_->step.owner = std::move(owner);
 }
 
 ErrorWord* Call::errorWord(ErrorMessage message) {
@@ -77,39 +97,43 @@ ErrorWord* Call::errorWord(ErrorMessage message) {
     hostErrors_.push_back({message});
     return &hostErrors_.back().word;
   }
-  if (open_->recording) {
-    return step_.errorSlots.emplace_back(open_->recording->addErrorWord(message, *stream_)).word();
-  }
-  step_.errorSlots.push_back(
-      {open_->device->pinnedMemory().acquire(sizeof(ErrorWord), nullptr), 0, message});
-  return new (step_.errorSlots.back().word()) ErrorWord{0};
+  const OpenDevice& open = job_->open;
+  std::vector<ErrorSlot>& slots = job_->step.errorSlots;
+  if (open.recording)
+    return slots.emplace_back(open.recording->addErrorWord(message, *job_->stream)).word();
+  slots.push_back({open.device->pinnedMemory().acquire(sizeof(ErrorWord), nullptr), 0, message});
+  return new (slots.back().word()) ErrorWord{0};
 }
 
-View Call::makeOnHost(Result& result, std::string_view name, DType dtype, const Shape& shape) {
-  const bool isNew = result.given.IsEmpty();
-  if (isNew) result.typedArray = environment_.newTypedArray(env_, dtype, shape.length());
-  const View view = readTypedArray(isNew ? result.typedArray : result.given, name, dtype);
+View Call::makeOnHost(Output output, DType dtype, const Shape& shape) {
+  napi_value array = given_[output.slot];
+  if (array == nullptr)
+    array = made_[output.slot] = environment_.newTypedArray(env_, dtype, shape.length());
+  View view = readTypedArray({env_, array}, output.name, dtype);
   requireLength(view, shape.length());
-  return reshaped(view, shape);
+  view.shape = shape;
+  return view;
 }
 
-View Call::makeResident(Result& result, std::string_view name, DType dtype, const Shape& shape) {
-  const Array array = result.given.IsEmpty()
-                          ? result.array.emplace(open_->device->allocate(dtype, shape, *stream_))
-                          : environment_.readArray(result.given, name);
+View Call::makeResident(Output output, DType dtype, const Shape& shape) {
+  const std::string_view name = output.name;
+  const Array array = isGiven(output)
+                          ? environment_.readArray({env_, given_[output.slot]}, name)
+                          : job_->newArrays[output.slot].emplace(
+                                job_->open.device->allocate(dtype, shape, *job_->stream));
   const View view = residentView(array, name, dtype);
   if (array.shape != shape) {
     fail(ErrorCode::InvalidArgValue, name, " must have shape ", shape, ", but has ", array.shape);
   }
-  step_.access.writes.push_back(array.span());
+  job_->step.access.writes.push_back(array.span());
   return view;
 }
 
 View Call::make(Output output, DType dtype, const Shape& shape, const View* inPlace) {
-  Result& result = results_.at(output.slot);
-  const View view = resident() ? makeResident(result, output.name, dtype, shape)
-                               : makeOnHost(result, output.name, dtype, shape);
-  if (result.given.IsEmpty()) return view;
+  const bool isNew = !isGiven(output);
+  const View view =
+      resident() ? makeResident(output, dtype, shape) : makeOnHost(output, dtype, shape);
+  if (isNew) return view;
   const auto begin = reinterpret_cast<uintptr_t>(view.data);
   const uintptr_t end = begin + view.bytes();
   for (const Extent& other : arrays_) {
@@ -129,50 +153,31 @@ void Call::run(const Work& work) {
     for (const auto& [message, word] : hostErrors_) message.throwIfSet(word);
     return;
   }
-  backend::Task task =
-      open_->device->driver().prepare(work, {open_->forcedAlgorithm, open_->recording != nullptr});
-  if (step_.task.enqueue) {
-    step_.task.scratchBytes = std::max(step_.task.scratchBytes, task.scratchBytes);
-    laterTasks_.push_back(std::move(task));
+  backend::Task task = job_->open.device->driver().prepare(
+      work, {job_->open.forcedAlgorithm, job_->open.recording != nullptr});
+  if (job_->step.task.enqueue) {
+    job_->step.task.scratchBytes = std::max(job_->step.task.scratchBytes, task.scratchBytes);
+    job_->laterTasks.push_back(std::move(task));
   } else {
-    step_.task = std::move(task);
+    job_->step.task = std::move(task);
   }
-}
-
-void Call::queue() {
-  // A list, since a call may have more tasks than the stack could hold if they were nested.
-  if (!laterTasks_.empty()) {
-    step_.task.enqueue = [first = std::move(step_.task.enqueue), later = std::move(laterTasks_)](
-                             backend::Queue& queue, std::byte* scratch) {
-      first(queue, scratch);
-      for (const backend::Task& task : later) task.enqueue(queue, scratch);
-    };
-  }
-  if (!open_->recording) return open_->device->run(stream_, std::move(step_));
-  // New outputs can be read before the first launch.
-  for (const Result& result : results_) {
-    if (result.array) open_->device->zero(stream_, result.array->span());
-  }
-  open_->recording->add(std::move(step_));
 }
 
 Napi::Value Call::finish() {
-  const std::span results = std::span(results_).first(outputCount_);
   if (resident()) {
-    if (step_.task.enqueue) queue();
+    if (job_->step.task.enqueue) job_->queue();
     for (size_t slot = 0; slot < outputCount_; ++slot) {
-      environment_.setResult(env_, slot, std::move(results[slot].array));
+      environment_.setResult(slot, std::move(job_->newArrays[slot]));
     }
     return {};
   }
-  const auto isNew = [](const Result& result) { return !result.typedArray.IsEmpty(); };
-  if (std::ranges::none_of(results, isNew)) return {};
-  if (outputCount_ == 1) return results[0].typedArray;
-  std::array<napi_value, kMostOutputs> all{};
-  std::ranges::transform(results, all.begin(), [&](const Result& result) {
-    return isNew(result) ? result.typedArray : env_.Undefined();
-  });
-  return environment_.newList(std::span(all).first(outputCount_));
+  const std::span made = std::span(made_).first(outputCount_);
+  if (std::ranges::count(made, nullptr) == std::ssize(made)) return {};
+  if (outputCount_ == 1) return {env_, made[0]};
+  for (napi_value& array : made) {
+    if (array == nullptr) array = env_.Undefined();
+  }
+  return environment_.newList(made);
 }
 
 }  // namespace hipsort::binding

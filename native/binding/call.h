@@ -22,12 +22,12 @@ class Call : public CallSite {
   explicit Call(Napi::Env env) : env_(env), environment_(Environment::of(env)) {}
 
   Environment& environment() const { return environment_; }
-  bool resident() const { return open_ != nullptr; }
+  bool resident() const { return job_.has_value(); }
   // Null for typed arrays.
-  const OpenDevice* device() const { return open_; }
+  const OpenDevice* device() const { return job_ ? &job_->open : nullptr; }
 
   // Whether the caller brought an array for this output.
-  bool isGiven(Output output) const { return !results_.at(output.slot).given.IsEmpty(); }
+  bool isGiven(Output output) const { return given_.at(output.slot) != nullptr; }
   View make(Output output, DType dtype, const Shape& shape, const View* inPlace = nullptr) override;
   const void* carry(const void* data, size_t bytes) override;
   ErrorWord* errorWord(ErrorMessage message) override;
@@ -60,10 +60,20 @@ class Call : public CallSite {
     uintptr_t end;
   };
 
-  struct Result {
-    Napi::Value given;  // Empty if the caller brought none.
-    Napi::Value typedArray;
-    std::optional<Array> array;
+  // What a call on a device gathers, and queues at its end.
+  struct DeviceJob {
+    DeviceJob(OpenDevice& open, std::shared_ptr<Stream> stream)
+        : open(open), stream(std::move(stream)) {}
+
+    Allocation* acquire(size_t bytes);
+    void queue();
+
+    OpenDevice& open;
+    std::shared_ptr<Stream> stream;
+    Step step;
+    std::vector<backend::Task> laterTasks;
+    std::vector<std::shared_ptr<Allocation>> temporaries;
+    std::array<std::optional<Array>, kMostOutputs> newArrays;
   };
 
   struct HostError {
@@ -72,25 +82,22 @@ class Call : public CallSite {
   };
 
   View residentView(const Array& array, std::string_view name, std::optional<DType> dtype) const;
-  View makeOnHost(Result& result, std::string_view name, DType dtype, const Shape& shape);
-  View makeResident(Result& result, std::string_view name, DType dtype, const Shape& shape);
-  void queue();
+  View makeOnHost(Output output, DType dtype, const Shape& shape);
+  View makeResident(Output output, DType dtype, const Shape& shape);
 
   Napi::Env env_;
   Environment& environment_;
-  OpenDevice* open_ = nullptr;
-  std::shared_ptr<Stream> stream_;
-  Step step_;
-  std::vector<backend::Task> laterTasks_;
+  std::optional<DeviceJob> job_;
   // An allocation would take a twentieth of a short call.
   alignas(Extent) std::array<std::byte, 512> buffer_;
   std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
   std::pmr::list<HostError> hostErrors_{&memory_};
   std::pmr::vector<Extent> arrays_{&memory_};
-  std::vector<std::shared_ptr<Allocation>> carried_;
   std::vector<std::unique_ptr<std::byte[]>> hostTemporaries_;
   size_t outputCount_ = 0;
-  std::array<Result, kMostOutputs> results_;
+  // For each output, the caller's array or a new typed array. The other is null.
+  std::array<napi_value, kMostOutputs> given_{};
+  std::array<napi_value, kMostOutputs> made_{};
 };
 
 }  // namespace hipsort::binding

@@ -73,7 +73,7 @@ Napi::Value Environment::addArray(Napi::Env env, Array array) {
   return Napi::Number::New(env, arrays_.add(std::move(array)));
 }
 
-void Environment::setResult(Napi::Env env, size_t slot, std::optional<Array> array) {
+void Environment::setResult(size_t slot, std::optional<Array> array) {
   double* numbers = resultNumbers_ + slot * kResultNumbers;
   numbers[0] = 0;
   if (!array) return;
@@ -82,7 +82,7 @@ void Environment::setResult(Napi::Env env, size_t slot, std::optional<Array> arr
   for (size_t axis = 0; axis < array->shape.rank(); ++axis) {
     numbers[3 + axis] = static_cast<double>(array->shape[axis]);
   }
-  numbers[0] = addArray(env, std::move(*array)).As<Napi::Number>().DoubleValue();
+  numbers[0] = arrays_.add(std::move(*array));
 }
 
 void Environment::releaseArray(Napi::Value handle) { arrays_.remove(readNumber(handle, "array")); }

@@ -64,7 +64,7 @@ class Environment {
   // Tells the garbage collector how much native memory this thread's objects hold.
   void reportMemory(Napi::Env env);
   // Adds a call's new array, and describes it in `results`.
-  void setResult(Napi::Env env, size_t slot, std::optional<Array> array);
+  void setResult(size_t slot, std::optional<Array> array);
 
   void useClassesOf(Napi::Object global);
   // Made by JavaScript's own constructors, which throw where Node-API's would end the process.

@@ -20,6 +20,7 @@ class RunMerge {
   // Gives up after a glance at keys in random order.
   explicit RunMerge(Keys<Key> keys) : keys_(keys) {
     if (keys.count < kSortedKeysPerThread) return;
+    starts_ = ends_ = {};  // Only now, since that would take a twentieth of a short sort.
     for (size_t first = 0; first < keys.count; first = ends_[runs_++]) {
       if (runs_ == kMaxRuns) return;
       starts_[runs_] = static_cast<uint32_t>(first);
@@ -107,8 +108,8 @@ class RunMerge {
   Keys<Key> keys_;
   bool applies_ = false;
   size_t runs_ = 0;
-  Cut starts_ = {};
-  Cut ends_ = {};
+  Cut starts_;
+  Cut ends_;
 };
 
 }  // namespace hipsort::cpu
