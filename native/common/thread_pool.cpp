@@ -8,6 +8,7 @@
 #include <charconv>
 #include <condition_variable>
 #include <cstdlib>
+#include <exception>
 #include <fstream>
 #include <mutex>
 #include <string>
@@ -168,6 +169,25 @@ void parallelFor(size_t tasks, size_t workers, const std::function<void(size_t, 
   // Never destroyed: its threads may still be working for a queue while the process exits.
   static Pool& pool = *new Pool;
   pool.run(batch);
+}
+
+void parallelForOrThrow(size_t tasks, size_t workers,
+                        const std::function<void(size_t, size_t)>& body) {
+  std::mutex mutex;
+  std::atomic<size_t> failed = tasks;
+  std::exception_ptr error;
+  parallelFor(tasks, workers, [&](size_t task, size_t worker) {
+    if (task > failed) return;
+    try {
+      body(task, worker);
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      if (task > failed) return;
+      failed = task;
+      error = std::current_exception();
+    }
+  });
+  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace hipsort

@@ -17,4 +17,9 @@ void setThreadCount(size_t count);
 // The caller never waits for another caller's tasks. `body` must not throw.
 void parallelFor(size_t tasks, size_t workers, const std::function<void(size_t, size_t)>& body);
 
+// The same for a `body` that may throw. Later tasks are then skipped, and this throws what the
+// lowest task did, so that the message doesn't depend on timing.
+void parallelForOrThrow(size_t tasks, size_t workers,
+                        const std::function<void(size_t, size_t)>& body);
+
 }  // namespace hipsort

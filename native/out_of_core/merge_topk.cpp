@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <exception>
 
 #include "common/error.h"
 #include "common/thread_pool.h"
@@ -133,21 +132,13 @@ void mergeTopk(const TopkMerge& merge) {
   if (width == 0) return;
   const size_t tasks =
       std::min({merge.rows, merge.rows * width / kCandidatesPerTask + 1, 4 * threadCount()});
-  std::vector<std::exception_ptr> errors(tasks);
-  parallelFor(tasks, threadCount(), [&](size_t task, size_t /*worker*/) {
-    try {
-      withUnsigned(bytesOf(merge.dtype), [&](auto key) {
-        RowMerger<decltype(key)> merger(merge, width);
-        const size_t end = merge.rows * (task + 1) / tasks;
-        for (size_t row = merge.rows * task / tasks; row < end; ++row) merger.merge(row);
-      });
-    } catch (...) {
-      errors[task] = std::current_exception();
-    }
+  parallelForOrThrow(tasks, threadCount(), [&](size_t task, size_t /*worker*/) {
+    withUnsigned(bytesOf(merge.dtype), [&](auto key) {
+      RowMerger<decltype(key)> merger(merge, width);
+      const size_t end = merge.rows * (task + 1) / tasks;
+      for (size_t row = merge.rows * task / tasks; row < end; ++row) merger.merge(row);
+    });
   });
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
 }
 
 }  // namespace hipsort

@@ -1,9 +1,6 @@
 #include "tables/tasks.h"
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
-#include <mutex>
 #include <stdexcept>
 
 #include "common/portable.h"
@@ -32,22 +29,10 @@ void Tasks::throwIfStopped() const {
 }
 
 void Tasks::run(size_t count, const std::function<void(size_t, size_t)>& body) const {
-  std::mutex mutex;
-  std::atomic<size_t> failed = count;
-  std::exception_ptr error;
-  parallelFor(count, threads_, [&](size_t task, size_t worker) {
-    if (task > failed) return;
-    try {
-      throwIfStopped();
-      body(task, worker);
-    } catch (...) {
-      const std::lock_guard lock(mutex);
-      if (task > failed) return;
-      failed = task;
-      error = std::current_exception();
-    }
+  parallelForOrThrow(count, threads_, [&](size_t task, size_t worker) {
+    throwIfStopped();
+    body(task, worker);
   });
-  if (error) std::rethrow_exception(error);
 }
 
 void Tasks::inBlocks(size_t length, const std::function<void(Block)>& body,

@@ -29,8 +29,7 @@ class Tasks {
   Tasks limitedTo(size_t threads) const;
   void throwIfStopped() const;
 
-  // Calls body(task, worker), where `worker` is below threads(). If tasks throw, this throws what
-  // the lowest did, so that the message doesn't depend on timing.
+  // Calls body(task, worker), where `worker` is below threads(). It may throw.
   void run(size_t count, const std::function<void(size_t, size_t)>& body) const;
   void inBlocks(size_t length, const std::function<void(Block)>& body,
                 size_t blockLength = kBlockRows) const;
