@@ -44,6 +44,10 @@ View reshaped(View view, const std::optional<Shape>& shape);
 // `view` with an element for each of `other`'s. A typed array takes on that shape.
 View shapedLike(const View& view, const View& other);
 
+// `view` with a row for each row of `x`, or in any shape if `x` is flat. A typed array has no
+// shape, so its elements are dealt out evenly.
+View rowByRowWith(const View& view, const View& x);
+
 void requireLength(const View& view, size_t length);
 
 }  // namespace hipsort::binding

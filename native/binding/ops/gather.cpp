@@ -1,6 +1,4 @@
 // gather and take.
-#include "binding/ops/gather.h"
-
 #include <algorithm>
 #include <span>
 
@@ -9,25 +7,6 @@
 #include "ops/operation.h"
 
 namespace hipsort::binding {
-
-View rowByRowWith(const View& view, const View& x) {
-  if (x.shape.rank() < 2) return view;
-  const size_t rows = x.shape.rows();
-  if (view.resident) {
-    requireShape(view, x.shape.withWidth(rowsOf(view).width),
-                 concat("to go row by row with ", x.name));
-    return view;
-  }
-  const size_t length = view.shape.length();
-  const Shape shape = x.shape.withWidth(rows == 0 ? 0 : length / rows);
-  if (shape.length() != length) {
-    fail(ErrorCode::InvalidArgValue, view.name,
-         " must have the same number of elements for each of the ", rows, " rows of ", x.name,
-         ", but has ", length);
-  }
-  return reshaped(view, shape);
-}
-
 namespace {
 
 [[noreturn]] void failIndex(int32_t index, uint32_t /*kind*/, size_t width) {

@@ -1,6 +1,5 @@
 #include "binding/arguments.h"
 #include "binding/ops/cast.h"
-#include "binding/ops/gather.h"
 #include "ops/operation.h"
 
 namespace hipsort::binding {
