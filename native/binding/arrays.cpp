@@ -4,7 +4,6 @@
 #include "binding/exports.h"
 #include "binding/values.h"
 #include "common/host_memory.h"
-#include "cpu/runtime/huge_pages.h"
 #include "runtime/transfer.h"
 
 namespace hipsort::binding {
@@ -127,7 +126,7 @@ struct Download {
 
   Napi::Object newTarget(Napi::Env env) const {
     const Napi::Object target = environment.newTypedArray(env, array.dtype, array.shape.length());
-    cpu::preferHugePages(bytes(target).data(), array.bytes());
+    preferHugePages(bytes(target).data(), array.bytes());
     return target;
   }
 

@@ -7,7 +7,6 @@
 #include "binding/values.h"
 #include "common/error.h"
 #include "common/host_memory.h"
-#include "cpu/runtime/huge_pages.h"
 #include "out_of_core/merge_runs.h"
 #include "out_of_core/merge_topk.h"
 
@@ -72,7 +71,7 @@ Napi::Value mergeRunsStep(const Napi::CallbackInfo& info) {
     const View output = readTypedArray(value, name, dtype);
     checkedCount("the step's end", static_cast<double>(done + step.count), output.shape.length(),
                  name);
-    if (done == 0) cpu::preferHugePages(output.data, output.bytes());
+    if (done == 0) preferHugePages(output.data, output.bytes());
     faultAhead({output.as<std::byte>(), output.bytes()}, done * bytesOf(dtype),
                (done + step.count) * bytesOf(dtype));
     return output.as<std::byte>() + done * bytesOf(dtype);

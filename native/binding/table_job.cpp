@@ -5,7 +5,7 @@
 
 #include "binding/errors.h"
 #include "binding/values.h"
-#include "cpu/runtime/huge_pages.h"
+#include "common/host_memory.h"
 
 namespace hipsort::binding {
 
@@ -83,7 +83,7 @@ tables::Buffer TableJob::outputBytes(const char* name, size_t bytes) {
   if (output.bytes != bytes) {
     fail(ErrorCode::InvalidArgValue, name, " must have ", bytes, " bytes, but has ", output.bytes);
   }
-  cpu::preferHugePages(output.data, output.bytes);
+  preferHugePages(output.data, output.bytes);
   return output;
 }
 

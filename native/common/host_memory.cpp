@@ -1,10 +1,12 @@
 #include "common/host_memory.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 
 #include "common/portable.h"
 #include "common/thread_pool.h"
@@ -13,6 +15,7 @@ namespace hipsort {
 namespace {
 
 constexpr size_t kMaxCopyThreads = 16;
+constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 }  // namespace
 
@@ -34,9 +37,16 @@ void copyOnHost(void* to, const void* from, size_t bytes) {
   });
 }
 
+void preferHugePages([[maybe_unused]] void* data, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePageBytes, kHugePageBytes, data, bytes) != nullptr) {
+    madvise(data, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+  }
+#endif
+}
+
 void faultAhead(std::span<std::byte> memory, size_t begin, size_t end) {
   constexpr size_t kPageBytes = 4096;
-  constexpr size_t kHugePageBytes = size_t{2} << 20;
   if (memory.size() < 4 * kHugePageBytes) return;
   // By addresses, in windows of a huge page a thread. Earlier calls did the one that has `begin`.
   const size_t workers = std::min(threadCount(), kMaxCopyThreads);

@@ -11,6 +11,10 @@ size_t hostMemoryBytes();
 // A memcpy that spreads large copies over threads, since one core can't fill a PCIe link.
 void copyOnHost(void* to, const void* from, size_t bytes);
 
+// Advice for memory that is about to be written all over, since touching it 4 KiB at a time can
+// take as long as sorting it. The system is free to ignore this.
+void preferHugePages(void* data, size_t bytes);
+
 // Call it before threads write [begin, end) of fresh memory, which they fill from front to back.
 // Threads that fault on one huge page each clear a copy of it, so this gives each a page of its
 // own.

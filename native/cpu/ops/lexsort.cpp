@@ -5,10 +5,10 @@
 #include <span>
 #include <utility>
 
+#include "common/host_memory.h"
 #include "cpu/ops/segments.h"
 #include "cpu/ops/sort/argsort_row.h"
 #include "cpu/ops/sort/sort.h"
-#include "cpu/runtime/huge_pages.h"
 #include "ops/lexsort.h"
 
 namespace hipsort::cpu {

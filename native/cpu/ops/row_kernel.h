@@ -1,4 +1,5 @@
-// Shares an operation's rows among threads. Its Kernel<Key> holds the operation as `op`, and has:
+// Plans and runs an operation that works row by row. Its Kernel<Key> holds the operation as `op`,
+// and has:
 //
 //   usefulThreads(rows)    how many threads that many rows can keep busy
 //   scratchBytes(threads)  for one row
@@ -7,8 +8,8 @@
 
 #include <algorithm>
 
-#include "cpu/runtime/huge_pages.h"
-#include "cpu/runtime/workspace.h"
+#include "common/host_memory.h"
+#include "cpu/ops/row_schedule.h"
 #include "cpu/simd/dispatch.h"
 #include "ops/rows.h"
 
@@ -26,20 +27,15 @@ constexpr size_t sortingThreads(size_t rows, size_t width) {
   return rows * (width + kRowOverhead) / kSortedKeysPerThread;
 }
 
-// Threads take whole rows, or all work on one row after another: whichever keeps more of them busy.
-struct KernelSchedule {
-  size_t rowsAtOnce;
-  size_t threadsPerRow;
-  size_t scratchPerRow;
-
-  template <class Kernel>
-  static KernelSchedule of(const Kernel& kernel, size_t threads) {
-    const size_t across = std::min(kernel.op.input.count, threads);
-    const size_t within = std::min({kernel.usefulThreads(1), threads, kMaxThreadsPerRow});
-    if (within > across) return {1, within, kernel.scratchBytes(within)};
-    return {across, 1, kernel.scratchBytes(1)};
-  }
-};
+// Across rows or within them: whichever keeps more threads busy.
+template <class Kernel>
+RowSchedule scheduleOf(const Kernel& kernel, size_t threads) {
+  const size_t rows = kernel.op.input.count;
+  const size_t across = std::min(rows, threads);
+  const size_t within = std::min({kernel.usefulThreads(1), threads, kMaxThreadsPerRow});
+  if (within > across) return {rows, 1, kernel.scratchBytes(within), within};
+  return {rows, across, kernel.scratchBytes(1)};
+}
 
 template <template <class> class Kernel, class Op>
 Plan planRows(const Op& op) {
@@ -48,8 +44,7 @@ Plan planRows(const Op& op) {
     const Kernel<Key> kernel{op};
     const size_t threads =
         std::clamp<size_t>(kernel.usefulThreads(op.input.count), 1, threadCount());
-    const auto schedule = KernelSchedule::of(kernel, threads);
-    return Plan{threads, schedule.rowsAtOnce * schedule.scratchPerRow};
+    return Plan{threads, scheduleOf(kernel, threads).scratchBytes()};
   });
 }
 
@@ -58,15 +53,8 @@ void runRows(const Op& op, const Plan& plan, std::byte* scratch) {
   preferHugePages(scratch, plan.scratchBytes);
   withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
     const Kernel<Key> kernel{op};
-    const auto schedule = KernelSchedule::of(kernel, plan.threads);
-    const size_t rows = kernel.op.input.count;
-    // Several batches for each thread, since rows and cores differ in speed.
-    const size_t batches = std::min(rows, 8 * schedule.rowsAtOnce);
-    forEachTask(batches, schedule.rowsAtOnce, [&](size_t number, size_t worker) {
-      const Workspace workspace = {schedule.threadsPerRow,
-                                   scratch + worker * schedule.scratchPerRow};
-      const Chunk batch = Chunk::of(rows, batches, number);
-      for (size_t row = batch.first; row < batch.end(); ++row) kernel.run(row, workspace);
+    scheduleOf(kernel, plan.threads).run(scratch, [&](size_t row, Workspace workspace) {
+      kernel.run(row, workspace);
     });
   });
 }

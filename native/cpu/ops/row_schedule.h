@@ -1,4 +1,4 @@
-// Gives each row to one thread, for operations that run top-k of one row inside their own work.
+// Shares rows among threads: they take whole rows, or all work on one row after another.
 #pragma once
 
 #include "cpu/runtime/task.h"
@@ -14,10 +14,11 @@ inline Rows rowOf(const Rows& rows, size_t row, size_t width) {
 
 struct RowSchedule {
   size_t rows;
-  size_t threads;
-  size_t rowBytes;
+  size_t threads;   // As many rows as this are worked on at once.
+  size_t rowBytes;  // The scratch of each.
+  size_t threadsPerRow = 1;
 
-  // `work` is a row's, in bytes that could be read in the same time.
+  // One thread a row. `work` is a row's, in bytes that could be read in the same time.
   static RowSchedule of(size_t rows, size_t work, size_t rowBytes) {
     const size_t useful = threadsFor(rows * work, kStreamedBytesPerThread, threadCount());
     return {rows, std::min(useful, rows), rowBytes};
@@ -28,11 +29,12 @@ struct RowSchedule {
   // Calls body(row, workspace).
   template <class Body>
   void run(std::byte* scratch, const Body& body) const {
+    // Several batches for each thread, since rows and cores differ in speed.
     const size_t batches = std::min(rows, 8 * threads);
     forEachTask(batches, threads, [&](size_t number, size_t worker) {
       const Chunk batch = Chunk::of(rows, batches, number);
       for (size_t row = batch.first; row < batch.end(); ++row) {
-        body(row, Workspace{1, scratch + worker * rowBytes});
+        body(row, Workspace{threadsPerRow, scratch + worker * rowBytes});
       }
     });
   }

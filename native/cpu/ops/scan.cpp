@@ -2,8 +2,8 @@
 #include <span>
 #include <utility>
 
+#include "common/host_memory.h"
 #include "cpu/ops/blocked_sum.h"
-#include "cpu/runtime/huge_pages.h"
 #include "ops/scan.h"
 
 namespace hipsort::cpu {

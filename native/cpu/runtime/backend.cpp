@@ -14,7 +14,6 @@
 #include "common/host_memory.h"
 #include "common/serial_thread.h"
 #include "cpu/ops/prepare.h"
-#include "cpu/runtime/huge_pages.h"
 #include "cpu/runtime/task.h"
 #include "runtime/device.h"
 
@@ -95,7 +94,7 @@ class CpuDriver final : public Driver {
 
   void* allocate(Memory /*memory*/, size_t bytes) override {
     void* data = std::aligned_alloc(kAlignment, bytes);
-    if (data != nullptr) cpu::preferHugePages(data, bytes);
+    if (data != nullptr) preferHugePages(data, bytes);
     return data;
   }
 

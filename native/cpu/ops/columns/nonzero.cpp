@@ -5,7 +5,7 @@
 #include <bit>
 #include <numeric>
 
-#include "cpu/runtime/huge_pages.h"
+#include "common/host_memory.h"
 #include "cpu/runtime/workspace.h"
 #include "ops/compare.h"
 

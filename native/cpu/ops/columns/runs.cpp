@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "common/host_memory.h"
 #include "cpu/ops/segments.h"
-#include "cpu/runtime/huge_pages.h"
 
 namespace hipsort::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "cpu/runtime/huge_pages.h"
+#include "common/host_memory.h"
 #include "cpu/runtime/workspace.h"
 
 namespace hipsort::cpu {
