@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/block/item.h"
-#include "gpu/vendor/vendor.h"
+#include "gpu/vendor/subgroup.h"
 
 namespace hipsort::gpu {
 
@@ -10,32 +10,8 @@ using vendor::kSubgroupLanes;
 using vendor::shuffleUp;
 using vendor::shuffleXor;
 using vendor::subgroupMin;
+using vendor::subgroupScan;
 using vendor::subgroupSum;
-
-HIPSORT_DEVICE uint64_t shuffleXor(uint64_t value, unsigned mask) {
-  return uint64_t{vendor::shuffleXor(static_cast<uint32_t>(value >> 32), mask)} << 32 |
-         vendor::shuffleXor(static_cast<uint32_t>(value), mask);
-}
-
-HIPSORT_DEVICE uint64_t subgroupMin(uint64_t value) {
-  const auto high = static_cast<uint32_t>(value >> 32);
-  const uint32_t leastHigh = vendor::subgroupMin(high);
-  return uint64_t{leastHigh} << 32 |
-         vendor::subgroupMin(high == leastHigh ? static_cast<uint32_t>(value) : ~0U);
-}
-
-HIPSORT_DEVICE uint64_t shuffleUp(uint64_t value, unsigned distance) {
-  return uint64_t{vendor::shuffleUp(static_cast<uint32_t>(value >> 32), distance)} << 32 |
-         vendor::shuffleUp(static_cast<uint32_t>(value), distance);
-}
-
-// In three parts, each of which has room for a subgroup's carries.
-HIPSORT_DEVICE uint64_t subgroupSum(uint64_t value) {
-  const auto part = [&](unsigned shift) {
-    return uint64_t{vendor::subgroupSum(static_cast<uint32_t>(value >> shift) & 0x3FFFFF)} << shift;
-  };
-  return part(0) + part(22) + part(44);
-}
 
 template <class T>
 struct Prefix {
@@ -62,12 +38,7 @@ class BlockScan {
   // Of uint32_t or uint64_t.
   template <class T>
   HIPSORT_DEVICE Prefix<T> scan(T value) {
-    T through = value;
-#pragma unroll
-    for (unsigned distance = 1; distance < kSubgroupLanes; distance *= 2) {
-      const T other = shuffleUp(through, distance);
-      if (lane() >= distance) through += other;
-    }
+    const T through = subgroupScan(value, [](T a, T b) { return a + b; });
     uint64_t* totals = nextBuffer()[0];
     if (lane() == kSubgroupLanes - 1) totals[subgroup()] = through;
     __syncthreads();

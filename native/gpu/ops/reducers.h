@@ -61,20 +61,18 @@ struct Run {
   }
 };
 
+template <class Reducer>
+HIPSORT_DEVICE Run<Reducer> shuffleUp(Run<Reducer> run, unsigned distance) {
+  return {shuffleUp(run.open, distance), shuffleUp(run.closes, distance)};
+}
+
 // Joins the threads' runs in order, behind `start`. The whole block calls it.
 template <class Reducer>
 HIPSORT_DEVICE Prefix<Run<Reducer>> scanRuns(Run<Reducer> start, Run<Reducer> own) {
   __shared__ Run<Reducer> ofSubgroups[kReduceThreads / kSubgroupLanes];
   const unsigned lane = threadIdx.x % kSubgroupLanes;
-  const auto shifted = [&](unsigned distance) {
-    return Run<Reducer>{shuffleUp(own.open, distance), shuffleUp(own.closes, distance)};
-  };
-#pragma unroll
-  for (unsigned distance = 1; distance < kSubgroupLanes; distance *= 2) {
-    const Run<Reducer> earlier = shifted(distance);
-    if (lane >= distance) own = earlier.then(own);
-  }
-  const Run<Reducer> inSubgroup = shifted(1);
+  own = subgroupScan(own, [](Run<Reducer> a, Run<Reducer> b) { return a.then(b); });
+  const Run<Reducer> inSubgroup = shuffleUp(own, 1);
   __syncthreads();
   if (lane == kSubgroupLanes - 1) ofSubgroups[threadIdx.x / kSubgroupLanes] = own;
   __syncthreads();

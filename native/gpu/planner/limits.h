@@ -52,7 +52,6 @@ HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned pe
 }
 
 // Sample sort.
-inline constexpr unsigned kTileThreads = 256;
 inline constexpr unsigned kTileItems = 3072;
 inline constexpr unsigned kMostTiles = 512;
 inline constexpr unsigned kMostBuckets = 512;

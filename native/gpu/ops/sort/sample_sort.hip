@@ -14,6 +14,8 @@
 namespace hipsort::gpu {
 namespace {
 
+constexpr unsigned kTileThreads = 256;
+
 HIPSORT_DEVICE uint32_t scramble(uint32_t value) {
   value = (value ^ value >> 16) * 0x9E3779B1U;
   value = (value ^ value >> 15) * 0x85EBCA77U;
