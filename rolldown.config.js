@@ -10,7 +10,7 @@ const PUBLIC = Object.values(manifest.exports).flatMap(
 );
 // Loaded by path: by the doctor, the benchmark and the build script.
 const INTERNAL = [
-  'adapters/arrow/external/files/parquet/child',
+  'adapters/arrow/files/parquet-child',
   'cli/doctor/child',
   'cli/bench/javascript-child',
   'runtime/addon',

@@ -12,9 +12,9 @@ import { checkedSignal, type WaitOptions } from '../../runtime/wait.js';
 import { unshrinkable } from './column.js';
 import type { Signal } from './jobs.js';
 import { fieldsOf, type Key } from './keys.js';
-import { keysOf, parseBy, type SortKey } from './order.js';
+import { keysOf, parseBy, type SortKey } from './sort-keys.js';
 import { allRows } from './picks.js';
-import { argsortFields } from './sorter.js';
+import { argsortFields } from './argsort.js';
 import { chunksOf, readTable, takeRows, type Source } from './table.js';
 
 /** Options of {@link argsortTable} and {@link sortTable}. */

@@ -4,11 +4,11 @@ import { checkedCount, knownOptions } from '../../common/options.js';
 import { pace } from '../../common/pace.js';
 import { abortable } from '../../runtime/wait.js';
 import { fieldsOf } from './keys.js';
-import { keysOf, parseBy, parseKeys, type ParsedKey, type SortKey } from './order.js';
+import { keysOf, parseBy, parseKeys, type ParsedKey, type SortKey } from './sort-keys.js';
 import { picksOf, rowsOfArray, takeOfArray } from './picks.js';
 import { selectRows } from './select.js';
 import { argsortRows, readSettings, type TableOptions, type TableSettings } from './sort.js';
-import { argsortFields } from './sorter.js';
+import { argsortFields } from './argsort.js';
 import {
   chunksOf,
   isTable,

@@ -9,10 +9,10 @@ import {
   type Table,
 } from 'apache-arrow';
 
-import type { SortKey } from '../order.js';
+import type { SortKey } from '../sort-keys.js';
 import { takeTable } from '../sort.js';
 import { arrowOf } from './build.js';
-import { joinedColumns, isDictionary, withChildren } from './types.js';
+import { joinedColumns, isDictionary, withChildren } from './schema.js';
 
 /** The rows of one record batch. */
 export type Chunk = Data<Struct>;

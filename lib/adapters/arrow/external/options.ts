@@ -7,7 +7,7 @@ import { checkedCount } from '../../../common/options.js';
 import { deviceFrom } from '../../../runtime/device-option.js';
 import type { Device } from '../../../runtime/device.js';
 import type { DeviceRequest } from '../../../runtime/open.js';
-import type { SortKey } from '../order.js';
+import type { SortKey } from '../sort-keys.js';
 
 /** What a sort may use. */
 export interface SpillOptions {

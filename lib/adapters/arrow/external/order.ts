@@ -2,7 +2,7 @@
 import type { Table } from 'apache-arrow';
 
 import type { Device } from '../../../runtime/device.js';
-import type { SortKey } from '../order.js';
+import type { SortKey } from '../sort-keys.js';
 import { argsortTable } from '../sort.js';
 import { like, tableOf, take, type Chunk } from './chunk.js';
 import { costOf, sum } from './cost.js';

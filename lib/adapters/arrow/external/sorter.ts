@@ -9,7 +9,7 @@ import { bytesOf, costOf, rangesOf, sum } from './cost.js';
 import { merged } from './merge.js';
 import { argsort, firstRowOf, limited, rowsAt, type Order } from './order.js';
 import { Spill, type Run } from './spill.js';
-import { commonColumns, joinedColumns } from './types.js';
+import { commonColumns, joinedColumns } from './schema.js';
 
 /** The JavaScript objects of one column of one chunk. It counts where batches are tiny. */
 const COLUMN_OVERHEAD = 512;

@@ -2,9 +2,9 @@
 import type * as BullMq from 'bullmq';
 import type { Redis } from 'ioredis';
 
-import { codedError, messageOf } from '../../../../common/errors.js';
-import { requirePeer } from '../../../../runtime/peer.js';
-import { checkedText } from '../options.js';
+import { codedError, messageOf } from '../../../common/errors.js';
+import { requirePeer } from '../../../runtime/peer.js';
+import { checkedText } from '../external/options.js';
 
 const RETRY_MS = 1000;
 

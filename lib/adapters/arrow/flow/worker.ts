@@ -4,17 +4,17 @@ import { hostname } from 'node:os';
 
 import type { Job, Queue } from 'bullmq';
 
-import { FileSortError, HipsortError } from '../../../../common/errors.js';
-import { knownOptions } from '../../../../common/options.js';
-import { codeOf } from '../disk.js';
+import { FileSortError, HipsortError } from '../../../common/errors.js';
+import { knownOptions } from '../../../common/options.js';
+import { codeOf } from '../external/disk.js';
 import {
   checkedListener,
   checkedPositive,
   resourcesFrom,
   SPILL_OPTIONS,
   type SpillOptions,
-} from '../options.js';
-import type { Settings } from '../sorter.js';
+} from '../external/options.js';
+import type { Settings } from '../external/sorter.js';
 import {
   inWork,
   jobIdOf,

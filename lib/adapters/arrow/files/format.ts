@@ -3,7 +3,7 @@ import type { FileHandle } from 'node:fs/promises';
 
 import { Struct, type Schema } from 'apache-arrow';
 
-import type { Chunk } from '../chunk.js';
+import type { Chunk } from '../external/chunk.js';
 
 /** `'arrow'` is Arrow's IPC file format (Feather 2), and `'arrows'` its stream format. */
 export type FileFormat = 'arrow' | 'arrows' | 'parquet';

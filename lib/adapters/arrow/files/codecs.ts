@@ -1,8 +1,8 @@
 // Gives apache-arrow the codecs of compressed IPC, which it doesn't bring.
 import * as arrow from 'apache-arrow';
 
-import { codedError } from '../../../../common/errors.js';
-import { requirePeer } from '../../../../runtime/peer.js';
+import { codedError } from '../../../common/errors.js';
+import { requirePeer } from '../../../runtime/peer.js';
 
 type Codec = Required<arrow.Codec>;
 

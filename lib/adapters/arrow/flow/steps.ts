@@ -3,14 +3,14 @@ import { access, rename } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 
-import { keysOnly, recast, tableOf, type Chunk } from '../chunk.js';
-import { randomName, remove } from '../disk.js';
+import { keysOnly, recast, tableOf, type Chunk } from '../external/chunk.js';
+import { randomName, remove } from '../external/disk.js';
 import type { Columns } from '../files/format.js';
 import { inspect, readAll, readChunks } from '../files/input.js';
 import { PLAIN, writeChunks } from '../files/output.js';
 import type { SortedFiles } from '../files/results.js';
-import { firstRowOf, rowsAt } from '../order.js';
-import { ExternalSorter, type Settings } from '../sorter.js';
+import { firstRowOf, rowsAt } from '../external/order.js';
+import { ExternalSorter, type Settings } from '../external/sorter.js';
 import { cutsOf, rowsBeforeSplitter } from './cuts.js';
 import {
   fenceFile,

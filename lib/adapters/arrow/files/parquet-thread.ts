@@ -4,12 +4,12 @@ import { once } from 'node:events';
 import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 
-import { messageOf } from '../../../../../common/errors.js';
-import { missingPeer } from '../../../../../runtime/peer.js';
-import { inPackage } from '../../../../../runtime/package-path.js';
-import type { Calls } from './child.js';
+import { messageOf } from '../../../common/errors.js';
+import { missingPeer } from '../../../runtime/peer.js';
+import { inPackage } from '../../../runtime/package-path.js';
+import type { Calls } from './parquet-child.js';
 
-const CHILD = 'dist/adapters/arrow/external/files/parquet/child.js';
+const CHILD = 'dist/adapters/arrow/files/parquet-child.js';
 
 /** Kept for the next file, since starting one takes longer than reading a small file. */
 let idle: Worker | undefined;

@@ -2,12 +2,12 @@
 import { open, rename } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
-import type { Chunk } from '../chunk.js';
-import { blocksOf } from '../blocks.js';
-import { append, randomName, Temporary, writingIn } from '../disk.js';
+import type { Chunk } from '../external/chunk.js';
+import { blocksOf } from '../external/blocks.js';
+import { append, randomName, Temporary, writingIn } from '../external/disk.js';
 import type { Columns, Encoding } from './format.js';
 import { encodeIpc } from './ipc.js';
-import { encodeParquet } from './parquet/index.js';
+import { encodeParquet } from './parquet.js';
 
 /** Batches of a few megabytes, so that readers too can do with little memory. */
 const BATCH_COST = 2 ** 24;

@@ -10,7 +10,7 @@ import { dirname, join } from 'node:path';
 
 import type { JobsOptions } from 'bullmq';
 
-import type { SortKey } from '../../order.js';
+import type { SortKey } from '../sort-keys.js';
 import type { Encoding } from '../files/format.js';
 import type { Stretch } from '../files/input.js';
 

@@ -2,13 +2,13 @@
 import { open, readdir, stat, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { codedError, messageOf } from '../../../../common/errors.js';
-import type { Chunk } from '../chunk.js';
-import { codeOf, readAt } from '../disk.js';
-import { commonColumns } from '../types.js';
+import { codedError, messageOf } from '../../../common/errors.js';
+import type { Chunk } from '../external/chunk.js';
+import { codeOf, readAt } from '../external/disk.js';
+import { commonColumns } from '../external/schema.js';
 import type { Columns, Contents } from './format.js';
 import { decodeFile, decodeStream } from './ipc.js';
-import { decodeParquet } from './parquet/index.js';
+import { decodeParquet } from './parquet.js';
 
 const FORMATS = [
   { name: 'a Parquet file', start: 'PAR1', end: 'PAR1', decode: decodeParquet },

@@ -1,19 +1,19 @@
 import type { RecordBatch, Table } from 'apache-arrow';
 
-import { badArgument } from '../../../common/errors.js';
-import { knownOptions } from '../../../common/options.js';
-import { abortable, checkedSignal } from '../../../runtime/wait.js';
-import type { SortKey } from '../order.js';
-import { batchesOf, tableOf, take, type Chunk } from './chunk.js';
+import { badArgument } from '../../common/errors.js';
+import { knownOptions } from '../../common/options.js';
+import { abortable, checkedSignal } from '../../runtime/wait.js';
+import type { SortKey } from './sort-keys.js';
+import { batchesOf, tableOf, take, type Chunk } from './external/chunk.js';
 import {
   checkedListener,
   keysFrom,
   resourcesFrom,
   SPILL_OPTIONS,
   type SpillOptions,
-} from './options.js';
-import { argsort } from './order.js';
-import { ExternalSorter } from './sorter.js';
+} from './external/options.js';
+import { argsort } from './external/order.js';
+import { ExternalSorter } from './external/sorter.js';
 
 /** How far a sort has come. Each row counts twice: when it is read, and when it is given out. */
 export interface SpillProgress {

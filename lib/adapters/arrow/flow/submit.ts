@@ -3,15 +3,15 @@ import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 
-import { codedError, messageOf } from '../../../../common/errors.js';
-import { abortable } from '../../../../runtime/wait.js';
-import { sum } from '../cost.js';
-import { randomName, Temporary } from '../disk.js';
+import { codedError, messageOf } from '../../../common/errors.js';
+import { abortable } from '../../../runtime/wait.js';
+import { sum } from '../external/cost.js';
+import { randomName, Temporary } from '../external/disk.js';
 import type { Inputs, Stretch } from '../files/input.js';
 import { PLAIN, writeChunks } from '../files/output.js';
 import type { Request } from '../files/request.js';
 import type { SortedFiles, SortFilesProgress } from '../files/results.js';
-import { checkedMemory, checkedPositive } from '../options.js';
+import { checkedMemory, checkedPositive } from '../external/options.js';
 import {
   inWork,
   jobIdOf,

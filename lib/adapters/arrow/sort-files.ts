@@ -1,21 +1,21 @@
-import { knownOptions } from '../../../../common/options.js';
-import { checkedSignal } from '../../../../runtime/wait.js';
-import type { SortKey } from '../../order.js';
-import { FLOW_OPTIONS, runFlow } from '../flow/submit.js';
-import { codedError } from '../../../../common/errors.js';
+import { knownOptions } from '../../common/options.js';
+import { checkedSignal } from '../../runtime/wait.js';
+import type { SortKey } from './sort-keys.js';
+import { FLOW_OPTIONS, runFlow } from './flow/submit.js';
+import { codedError } from '../../common/errors.js';
 import {
   checkedListener,
   keysFrom,
   resourcesFrom,
   SPILL_OPTIONS,
   type SpillOptions,
-} from '../options.js';
-import { ExternalSorter } from '../sorter.js';
-import type { Compression, FileFormat } from './format.js';
-import { readChunks } from './input.js';
-import { writeChunks } from './output.js';
-import { requestFrom } from './request.js';
-import type { SortedFiles, SortFilesProgress } from './results.js';
+} from './external/options.js';
+import { ExternalSorter } from './external/sorter.js';
+import type { Compression, FileFormat } from './files/format.js';
+import { readChunks } from './files/input.js';
+import { writeChunks } from './files/output.js';
+import { requestFrom } from './files/request.js';
+import type { SortedFiles, SortFilesProgress } from './files/results.js';
 
 /** Options of {@link sortFiles}. */
 export interface SortFilesOptions extends SpillOptions {

@@ -1,8 +1,8 @@
 // Cuts sorted runs into parts, by regular sampling. Rows are ordered by their keys, then their run, then
 // their place in it. No two are equal in that, so a repeated key is cut like any other.
-import { rowsIn, tableOf, type Chunk } from '../chunk.js';
-import { sum } from '../cost.js';
-import { argsort, type Order } from '../order.js';
+import { rowsIn, tableOf, type Chunk } from '../external/chunk.js';
+import { sum } from '../external/cost.js';
+import { argsort, type Order } from '../external/order.js';
 import type { Cut } from './jobs.js';
 
 /** `fences` has the keys of each block's first row, run after run. There are fewer cuts if blocks are few. */

@@ -3,10 +3,10 @@ import type { FileHandle } from 'node:fs/promises';
 
 import * as arrow from 'apache-arrow';
 
-import { readAt } from '../../disk.js';
-import { Encoder } from '../../encoder.js';
-import { mapDictionaries } from '../../types.js';
-import { columnsOf, type Columns } from '../format.js';
+import { readAt } from '../external/disk.js';
+import { Encoder } from '../external/encoder.js';
+import { mapDictionaries } from '../external/schema.js';
+import { columnsOf, type Columns } from './format.js';
 
 /** A file ends in its footer, the footer's length, and "PAR1". */
 const END_BYTES = 8;

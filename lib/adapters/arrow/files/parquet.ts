@@ -1,12 +1,12 @@
 // Parquet, through parquet-wasm. Its thread works on one batch while this one works on the next.
 import * as arrow from 'apache-arrow';
 
-import { codedError, FileSortError, messageOf } from '../../../../../common/errors.js';
-import type { Chunk } from '../../chunk.js';
-import { mapDictionaries } from '../../types.js';
-import type { Columns, Compression, Decode, Encode } from '../format.js';
-import { columnsInStream, readTail, streamOf, withPlainDictionaries } from './footer.js';
-import { ParquetThread } from './thread.js';
+import { codedError, FileSortError, messageOf } from '../../../common/errors.js';
+import type { Chunk } from '../external/chunk.js';
+import { mapDictionaries } from '../external/schema.js';
+import type { Columns, Compression, Decode, Encode } from './format.js';
+import { columnsInStream, readTail, streamOf, withPlainDictionaries } from './parquet-footer.js';
+import { ParquetThread } from './parquet-thread.js';
 
 export const decodeParquet: Decode = async (file, size) => {
   const tail = await readTail(file, size);

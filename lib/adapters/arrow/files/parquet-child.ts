@@ -4,7 +4,7 @@ import { parentPort } from 'node:worker_threads';
 
 import * as parquet from 'parquet-wasm';
 
-import type { Compression } from '../format.js';
+import type { Compression } from './format.js';
 
 const BATCH_BYTES = 2 ** 20;
 const MOST_BATCH_ROWS = 2 ** 15;

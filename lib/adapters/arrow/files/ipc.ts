@@ -3,9 +3,9 @@ import type { FileHandle } from 'node:fs/promises';
 
 import * as arrow from 'apache-arrow';
 
-import type { Chunk } from '../chunk.js';
-import { readAt } from '../disk.js';
-import { Encoder } from '../encoder.js';
+import type { Chunk } from '../external/chunk.js';
+import { readAt } from '../external/disk.js';
+import { Encoder } from '../external/encoder.js';
 import { correctLengths, registerCodec, registerCodecs } from './codecs.js';
 import { columnsOf, type Decode, type Encode } from './format.js';
 

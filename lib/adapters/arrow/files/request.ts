@@ -4,15 +4,15 @@ import { dirname, extname } from 'node:path';
 
 import { Schema, Table } from 'apache-arrow';
 
-import { badArgument, codedError, messageOf } from '../../../../common/errors.js';
-import { checkedCount } from '../../../../common/options.js';
-import type { SortKey } from '../../order.js';
-import { argsortTable } from '../../sort.js';
-import { checkedPath } from '../options.js';
+import { badArgument, codedError, messageOf } from '../../../common/errors.js';
+import { checkedCount } from '../../../common/options.js';
+import type { SortKey } from '../sort-keys.js';
+import { argsortTable } from '../sort.js';
+import { checkedPath } from '../external/options.js';
 import { registerCodec } from './codecs.js';
 import type { Compression, Encoding, FileFormat } from './format.js';
 import { inspect, type Inputs } from './input.js';
-import { emptyParquet } from './parquet/index.js';
+import { emptyParquet } from './parquet.js';
 
 const EXTENSIONS: Partial<Record<string, FileFormat>> = {
   '.arrow': 'arrow',
