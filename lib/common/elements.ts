@@ -2,6 +2,7 @@
 import { forAddon, isHostArray, requireAttached, type DType, type HostArray } from './dtype.js';
 import { badArgument, codedError, messageOf } from './errors.js';
 import { inBlocks } from './pace.js';
+import { totalLength } from './totals.js';
 
 /** Any typed array but a `Float16Array`. */
 export type Numbers = Exclude<HostArray, { [Symbol.toStringTag]: 'Float16Array' }>;
@@ -37,10 +38,7 @@ export function arrayLike(like: Numbers, source: number | ArrayBufferLike): Elem
 
 /** Joins arrays of one class, bit for bit, leaving the event loop free. */
 export async function joined(like: Elements, parts: readonly HostArray[]): Promise<Elements> {
-  const whole = arrayLike(
-    like,
-    parts.reduce((sum, part) => sum + part.length, 0),
-  );
+  const whole = arrayLike(like, totalLength(parts));
   let at = 0;
   for (const part of parts as readonly Elements[]) {
     await inBlocks(part.length, (start, end) => whole.set(part.subarray(start, end), at + start));

@@ -73,3 +73,7 @@ export function badArgument(code: ErrorCode, name: string, wanted: string, got: 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}

@@ -39,3 +39,17 @@ export function checkedCount(
   if (Number.isInteger(value) && value >= 0 && value <= most) return value;
   throw badArgument('ERR_OUT_OF_RANGE', name, `an integer from 0 to ${most} (${limit})`, value);
 }
+
+/** An optional callback. One that is left out does nothing. */
+export function checkedListener(
+  name: string,
+  value: unknown = (): void => {},
+): (event: unknown) => void {
+  if (typeof value === 'function') return value as (event: unknown) => void;
+  throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a function', value);
+}
+
+export function checkedBoolean(name: string, value: unknown): boolean {
+  if (typeof value === 'boolean') return value;
+  throw badArgument('ERR_INVALID_ARG_TYPE', name, 'true or false', value);
+}

@@ -2,8 +2,8 @@
 import type { HostArray } from '../common/dtype.js';
 import { dtypeOfClass, elementsOf, arrayLike, type Elements } from '../common/elements.js';
 import { badArgument } from '../common/errors.js';
-import { inBlocks, pace } from '../common/pace.js';
-import { abortable } from '../runtime/wait.js';
+import { inBlocks } from '../common/pace.js';
+import { abortableEntries } from '../runtime/iterables.js';
 import { requireLength } from './options.js';
 
 /** Typed arrays of one class that make up one long array. */
@@ -11,35 +11,18 @@ export type Chunks<T extends HostArray = HostArray> = AsyncIterable<T> | Iterabl
 
 const WINDOW_LENGTH = 1 << 22;
 
-export function isChunks(x: unknown): x is Chunks {
-  return typeof x === 'object' && x !== null && (Symbol.asyncIterator in x || Symbol.iterator in x);
-}
-
-/** The chunks, checked. Unlike a plain loop over them, it ends on `signal` while their source stalls. */
 export async function* checkedChunks(
   chunks: Chunks,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<HostArray, undefined> {
-  const source = (async function* () {
-    yield* chunks;
-  })();
   let dtype: string | undefined;
-  try {
-    for (let i = 0; ; i++) {
-      await pace();
-      const { done, value: chunk } = await abortable({ signal }, () => source.next());
-      if (done) return;
-      elementsOf(chunk, `chunk ${i} of x`);
-      dtype ??= dtypeOfClass(chunk);
-      if (dtypeOfClass(chunk) !== dtype) {
-        throw badArgument('ERR_INVALID_ARG_VALUE', `chunk ${i} of x`, `${dtype} too`, chunk);
-      }
-      yield chunk;
+  for await (const [i, chunk] of abortableEntries(chunks, signal)) {
+    elementsOf(chunk, `chunk ${i} of x`);
+    dtype ??= dtypeOfClass(chunk);
+    if (dtypeOfClass(chunk) !== dtype) {
+      throw badArgument('ERR_INVALID_ARG_VALUE', `chunk ${i} of x`, `${dtype} too`, chunk);
     }
-  } finally {
-    // A stalled source closes only when it wakes. Whatever ended the loop is the error to report.
-    const closed = source.return().catch(() => {});
-    if (!signal?.aborted) await closed;
+    yield chunk;
   }
 }
 

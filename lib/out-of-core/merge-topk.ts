@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 
+import { totalOf } from '../common/totals.js';
 import type { Shape } from '../runtime/array.js';
 import { fromAddon, isHostArray, type HostArray, type Like } from '../common/dtype.js';
 import { dtypeOfClass, elementsOf, arrayLike, type Elements } from '../common/elements.js';
@@ -109,7 +110,7 @@ export function mergeTopk(parts: readonly TopkPart[], k: number, options?: unkno
 
   const axes = (shape as Shape | undefined) ?? [];
   const rows = axes.slice(0, -1).reduce((product, size) => product * size, 1);
-  const width = read.reduce((sum, { values }) => sum + (axes.at(-1) ?? values.length), 0);
+  const width = totalOf(read, ({ values }) => axes.at(-1) ?? values.length);
   checkedCount('k', k, width, 'what the parts hold together');
   const target = out === undefined ? undefined : readOut(out, like, rows * k);
 

@@ -1,4 +1,5 @@
 // What the calls on large arrays share: their options, and their view of the input.
+import { checkedListener } from '../common/options.js';
 import { deviceFrom } from '../runtime/device-option.js';
 import type { Device } from '../runtime/device.js';
 import type { DType, DTypesOf, HostArray } from '../common/dtype.js';
@@ -35,18 +36,15 @@ export interface Settings {
 }
 
 export function readSettings(given: Partial<Record<keyof Settings, unknown>>): Settings {
-  const { devices = ['auto'], onProgress = (): void => {} } = given;
+  const { devices = ['auto'] } = given;
   if (!Array.isArray(devices) || devices.length === 0) {
     const code = Array.isArray(devices) ? 'ERR_INVALID_ARG_VALUE' : 'ERR_INVALID_ARG_TYPE';
     throw badArgument(code, 'devices', 'an array of at least one device', devices);
   }
-  if (typeof onProgress !== 'function') {
-    throw badArgument('ERR_INVALID_ARG_TYPE', 'onProgress', 'a function', onProgress);
-  }
   return {
+    onProgress: checkedListener('onProgress', given.onProgress),
     signal: checkedSignal(given.signal),
     devices: [...new Set(Array.from(devices, (device, i) => deviceFrom(device, `devices[${i}]`)))],
-    onProgress: onProgress as Settings['onProgress'],
   };
 }
 

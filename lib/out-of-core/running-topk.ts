@@ -1,5 +1,6 @@
 import type { DType } from '../common/dtype.js';
 import type { Elements } from '../common/elements.js';
+import { totalOf } from '../common/totals.js';
 import { topk, type TopkOptions } from '../ops/index.js';
 import { bytesPerElement } from './capacity.js';
 import { requireLength, type Settings } from './options.js';
@@ -55,7 +56,7 @@ export class RunningTopk {
         ? this.#selectInPlace(round, finished)
         : this.#selectOnDevices(round, pieceLength, finished));
       for (const run of runs) this.#runs.push({ ...run, start: this.seen + start + run.start });
-      const candidates = this.#runs.reduce((sum, run) => sum + run.keys.length, 0);
+      const candidates = totalOf(this.#runs, ({ keys }) => keys.length);
       if (candidates > Math.max(2 * k, FEW_CANDIDATES) || this.#runs.length >= MOST_RUNS) {
         await this.best();
       }

@@ -1,6 +1,7 @@
 // Merges sorted runs on the host, natively. Ties go to the earlier run, which keeps a sort stable.
 import type { DType } from '../common/dtype.js';
 import { arrayLike, type Elements } from '../common/elements.js';
+import { totalOf } from '../common/totals.js';
 import { cpuAddon } from '../runtime/addon.js';
 import { inSteps } from './steps.js';
 
@@ -37,7 +38,7 @@ async function mergeOnce(
   const { empty, dtype, descending, nanLast, wanted } = merge;
   const length = Math.min(
     merge.length,
-    runs.reduce((sum, run) => sum + run.keys.length, 0),
+    totalOf(runs, ({ keys }) => keys.length),
   );
   const keys = wanted === 'positions' ? undefined : arrayLike(empty, length);
   const positions =

@@ -3,8 +3,9 @@ import { elementsOf, type Elements } from '../common/elements.js';
 import { badArgument } from '../common/errors.js';
 import { topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../common/options.js';
+import { isIterable } from '../runtime/iterables.js';
 import { openDevice } from '../runtime/open.js';
-import { checkedChunks, isChunks, windowsOf, type Chunks } from './chunks.js';
+import { checkedChunks, windowsOf, type Chunks } from './chunks.js';
 import { RunningTopk } from './running-topk.js';
 import {
   dtypeOfInput,
@@ -66,11 +67,11 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
     checkedCount('k', k, x.length, 'the length of x');
     return select(x, [elementsOf(x, 'x')], x.length);
   }
-  if (!isChunks(x)) {
+  if (!isIterable(x)) {
     throw badArgument('ERR_INVALID_ARG_TYPE', 'x', 'a typed array, or an iterable of them', x);
   }
   checkedCount('k', k);
-  const chunks = checkedChunks(x, settings.signal);
+  const chunks = checkedChunks(x as Chunks, settings.signal);
   try {
     const first = (await chunks.next()).value ?? emptyOf(given.dtype ?? 'float32');
     return await select(first, windowsOf(first, chunks));

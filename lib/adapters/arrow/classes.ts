@@ -1,6 +1,10 @@
 // A program may hold several copies of Arrow, and each copy has builds for `import` and `require`.
 // They refuse each other's objects, so a result is made with the classes of its input.
 import type { Data, Int, RecordBatch, Schema, Table, Vector } from 'apache-arrow';
+import * as imported from 'apache-arrow';
+
+import { codedError } from '../../common/errors.js';
+import { requireAtRunTime } from '../../runtime/package-path.js';
 
 export interface VectorClasses {
   Data: typeof Data;
@@ -47,4 +51,15 @@ export function int32Like(other: Int): Int {
 /** A copy of a type, with some of its properties changed. */
 export function altered<T extends object>(type: T, changes: Partial<T>): T {
   return Object.assign(Object.create(Object.getPrototypeOf(type) as object) as T, type, changes);
+}
+
+/** The build of Arrow that made `data`. It must be of the copy beside hipsort. */
+export function arrowOf(data: Data): typeof imported {
+  if (data.constructor === imported.Data) return imported;
+  const required = requireAtRunTime('apache-arrow') as typeof imported;
+  if (data.constructor === required.Data) return required;
+  throw codedError(
+    'ERR_INVALID_ARG_TYPE',
+    "the batches come from another copy of 'apache-arrow' than the one beside hipsort; install only one, or pass them through IPC",
+  );
 }

@@ -60,10 +60,6 @@ export function hasWideOffsets({ type }: Column): boolean {
   return Type[type.typeId].startsWith('Large');
 }
 
-export function lengthOf(chunks: readonly { length: number }[]): number {
-  return chunks.reduce((sum, { length }) => sum + length, 0);
-}
-
 /** Arrow leaves out the children of some empty chunks. */
 const ABSENT = { length: 0, offset: 0, nullCount: 0, children: [] } as unknown as Data;
 

@@ -3,7 +3,8 @@ import type { Data, DataType, Dictionary } from 'apache-arrow';
 
 import type { Numbers } from '../../common/elements.js';
 import { inBlocks } from '../../common/pace.js';
-import { bitsOf, kindOf, lengthOf, valuesOf, type Column } from './column.js';
+import { totalLength } from '../../common/totals.js';
+import { bitsOf, kindOf, valuesOf, type Column } from './column.js';
 import { run, uninitialised, type ArrayClass, type Mask, type Picks, type Signal } from './jobs.js';
 import {
   allRows,
@@ -52,7 +53,7 @@ export function joinDictionaries({ name, type, chunks }: Column): JoinedDictiona
   let length = 0;
   for (const chain of chains) {
     chain.first = length;
-    length += chain.length = lengthOf(chain.pieces);
+    length += chain.length = totalLength(chain.pieces);
   }
   const pieces = chains.flatMap((chain) => chain.pieces).filter((piece) => piece.length > 0);
   return {

@@ -1,19 +1,15 @@
 import type { RecordBatch, Table } from 'apache-arrow';
 
 import { badArgument } from '../../common/errors.js';
-import { knownOptions } from '../../common/options.js';
-import { abortable, checkedSignal } from '../../runtime/wait.js';
+import { checkedListener, knownOptions } from '../../common/options.js';
+import { abortableEntries, isIterable } from '../../runtime/iterables.js';
+import { checkedSignal } from '../../runtime/wait.js';
 import type { SortKey } from './sort-keys.js';
 import { batchesOf, tableOf, take, type Chunk } from './external/chunk.js';
-import {
-  checkedListener,
-  keysFrom,
-  resourcesFrom,
-  SPILL_OPTIONS,
-  type SpillOptions,
-} from './external/options.js';
+import { keysFrom, resourcesFrom, SPILL_OPTIONS, type SpillOptions } from './external/options.js';
 import { argsort } from './external/order.js';
 import { ExternalSorter } from './external/sorter.js';
+import { batchesIn } from './table.js';
 
 /** How far a sort has come. Each row counts twice: when it is read, and when it is given out. */
 export interface SpillProgress {
@@ -32,45 +28,18 @@ export interface SortBatchesOptions extends SpillOptions {
   signal?: AbortSignal | undefined;
 }
 
-function batchesIn(item: unknown): RecordBatch[] | undefined {
-  const { batches, schema, data } = (item ?? {}) as Partial<Table & RecordBatch>;
-  if (!schema || !data) return undefined;
-  return batches ?? [item as RecordBatch];
-}
-
-/** Unlike a plain loop over the batches, it ends on `signal` while their source stalls. */
 async function* checkedBatches(
   given: unknown,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<RecordBatch> {
   const items = batchesIn(given) ?? given;
-  if (
-    typeof items !== 'object' ||
-    !items ||
-    ArrayBuffer.isView(items) ||
-    !(Symbol.iterator in items || Symbol.asyncIterator in items)
-  )
+  if (!isIterable(items))
     throw badArgument('ERR_INVALID_ARG_TYPE', 'batches', 'an iterable of record batches', given);
-  const source = (async function* () {
-    yield* items as AsyncIterable<unknown>;
-  })();
-  try {
-    for (let i = 0; ; i++) {
-      const { done, value } = await abortable({ signal }, () => source.next());
-      if (done) return;
-      const batches = batchesIn(value);
-      if (!batches)
-        throw badArgument(
-          'ERR_INVALID_ARG_TYPE',
-          `batch ${i}`,
-          "a RecordBatch of 'apache-arrow'",
-          value,
-        );
-      yield* batches;
-    }
-  } finally {
-    const closed = source.return().catch(() => {});
-    if (!signal?.aborted) await closed;
+  for await (const [i, item] of abortableEntries(items, signal)) {
+    const batches = batchesIn(item);
+    const wanted = "a RecordBatch of 'apache-arrow'";
+    if (!batches) throw badArgument('ERR_INVALID_ARG_TYPE', `batch ${i}`, wanted, item);
+    yield* batches;
   }
 }
 

@@ -1,15 +1,9 @@
-import { knownOptions } from '../../common/options.js';
+import { checkedListener, knownOptions } from '../../common/options.js';
 import { checkedSignal } from '../../runtime/wait.js';
 import type { SortKey } from './sort-keys.js';
 import { FLOW_OPTIONS, runFlow } from './flow/submit.js';
 import { codedError } from '../../common/errors.js';
-import {
-  checkedListener,
-  keysFrom,
-  resourcesFrom,
-  SPILL_OPTIONS,
-  type SpillOptions,
-} from './external/options.js';
+import { keysFrom, resourcesFrom, SPILL_OPTIONS, type SpillOptions } from './external/options.js';
 import { ExternalSorter } from './external/sorter.js';
 import type { Compression, FileFormat } from './files/format.js';
 import { readChunks } from './files/input.js';

@@ -2,7 +2,7 @@
 import { Type, type DataType, type Field } from 'apache-arrow';
 
 import { badArgument, codedError } from '../../common/errors.js';
-import { knownOptions } from '../../common/options.js';
+import { checkedBoolean, knownOptions } from '../../common/options.js';
 import { childOf, type Column } from './column.js';
 import type { Signal } from './jobs.js';
 import { isSortable, Key, type KeyOrder } from './keys.js';
@@ -65,18 +65,10 @@ function parseKey(key: unknown, argument: string): ParsedKey {
     const wanted = 'a name, a position, or a list of those';
     throw badArgument('ERR_INVALID_ARG_TYPE', `${argument}.column`, wanted, column);
   }
-  if (typeof descending !== 'boolean') {
-    throw badArgument(
-      'ERR_INVALID_ARG_TYPE',
-      `${argument}.descending`,
-      'true or false',
-      descending,
-    );
-  }
   return {
     argument,
     path,
-    descending,
+    descending: checkedBoolean(`${argument}.descending`, descending),
     nullsFirst: choice(`${argument}.nulls`, rest.nulls, 'first', 'last') ?? false,
     nanFirst: choice(`${argument}.nan`, rest.nan, 'first', 'last') ?? false,
     byCodes: choice(`${argument}.dictionary`, rest.dictionary, 'codes', 'values'),

@@ -12,8 +12,9 @@ import {
 import type { Numbers } from '../../common/elements.js';
 import { badArgument, codedError } from '../../common/errors.js';
 import { checkedCount } from '../../common/options.js';
+import { totalLength } from '../../common/totals.js';
 import { classesOfBatch } from './classes.js';
-import { kindOf, lengthOf, type Column } from './column.js';
+import { kindOf, type Column } from './column.js';
 import type { Signal } from './jobs.js';
 import { picksOf } from './picks.js';
 import { Taker } from './take.js';
@@ -29,16 +30,12 @@ export interface Source {
   empty: () => Table;
 }
 
-/** Flechette's tables and parquet-wasm's have a schema too, but not these. */
-function batchesOf(value: unknown): readonly RecordBatch[] | undefined {
+/** Those of a table or a record batch. Flechette's tables and parquet-wasm's have a schema too, but not these. */
+export function batchesIn(value: unknown): readonly RecordBatch[] | undefined {
   const { schema, batches, data } = (value ?? {}) as Partial<Table & RecordBatch>;
   if (!Array.isArray(schema?.fields)) return undefined;
   if (Array.isArray(batches)) return batches;
   return Array.isArray(data?.children) ? [value as RecordBatch] : undefined;
-}
-
-export function isTable(value: unknown): boolean {
-  return batchesOf(value) !== undefined;
 }
 
 /** Of two fields with one name, a record batch's schema has the second twice. Its data are right. */
@@ -52,7 +49,7 @@ function sourceOf(schema: Schema, all: readonly RecordBatch[], empty: () => Tabl
   const filled = all.filter(({ data }) => data.length > 0);
   const length = checkedCount(
     'the number of rows',
-    lengthOf(filled.map(({ data }) => data)),
+    totalLength(filled.map(({ data }) => data)),
     2 ** 31 - 1,
     'the most that an int32 indexes',
   );
@@ -62,7 +59,7 @@ function sourceOf(schema: Schema, all: readonly RecordBatch[], empty: () => Tabl
 
 /** Checks that `value` is a table or a record batch. */
 export function readTable(value: unknown, name = 'table'): Source {
-  const batches = batchesOf(value);
+  const batches = batchesIn(value);
   if (batches) return sourceOf((value as Table).schema, batches, () => (value as Table).concat());
   const wanted =
     "a Table or RecordBatch of the package 'apache-arrow' (for another library's, go through IPC: " +

@@ -11,6 +11,7 @@ import {
 
 import type { Numbers } from '../../common/elements.js';
 import { codedError } from '../../common/errors.js';
+import { totalLength } from '../../common/totals.js';
 import { altered, int32Like, type VectorClasses } from './classes.js';
 import {
   arraysAsColumn,
@@ -20,7 +21,6 @@ import {
   fixedBuffers,
   hasWideOffsets,
   kindOf,
-  lengthOf,
   offsetsOf,
   stringsOf,
   valuesOf,
@@ -164,13 +164,13 @@ export class Taker {
   async #views(rows: Rows): Promise<Layout> {
     const buffers = rows.column.buffers as Uint8Array[];
     const views = await takeValues(Uint8Array, rows, this.#signal);
-    if (lengthOf(buffers) === 0) return { values: views, variadic: [] };
+    if (totalLength(buffers) === 0) return { values: views, variadic: [] };
     const { elements } = await this.#extents({
       rows: { ...rows, column: { ...rows.column, values: [] } },
       views,
     });
     if (elements.length === 0) return { values: views, variadic: [] };
-    const copies = elements.length <= Math.min(lengthOf(buffers), MOST_ELEMENTS);
+    const copies = elements.length <= Math.min(totalLength(buffers), MOST_ELEMENTS);
     const given = {
       views,
       starts: elements.starts,

@@ -1,8 +1,7 @@
 import type { RecordBatch, Table, TypeMap } from 'apache-arrow';
 
 import { checkedCount, knownOptions } from '../../common/options.js';
-import { pace } from '../../common/pace.js';
-import { abortable } from '../../runtime/wait.js';
+import { abortableEntries, isIterable } from '../../runtime/iterables.js';
 import { fieldsOf } from './keys.js';
 import { keysOf, parseBy, parseKeys, type ParsedKey, type SortKey } from './sort-keys.js';
 import { picksOf, rowsOfArray, takeOfArray } from './picks.js';
@@ -10,8 +9,8 @@ import { selectRows } from './select.js';
 import { argsortRows, readSettings, type TableOptions, type TableSettings } from './sort.js';
 import { argsortFields } from './argsort.js';
 import {
+  batchesIn,
   chunksOf,
-  isTable,
   joinSources,
   readTable,
   requireSameSchema,
@@ -58,7 +57,7 @@ async function topkOfBatches(
   let first: Source | undefined;
   let best: Source[] = [];
   let window: Source[] = [];
-  let [count, rows, bytes] = [0, 0, 0];
+  let [rows, bytes] = [0, 0];
   const fold = async (): Promise<Table> => {
     const source = joinSources([...best, ...window]);
     const indices = first ? await firstRows(source, query) : new Int32Array(0);
@@ -67,12 +66,10 @@ async function topkOfBatches(
     return table;
   };
 
-  for await (const batch of batches) {
-    await pace();
-    signal?.throwIfAborted();
+  for await (const [count, batch] of abortableEntries(batches, signal)) {
     const source = readTable(batch, `batch ${count}`);
     if (!first) keysOf(source, [...query.groupBy, ...query.by], signal);
-    requireSameSchema((first ??= source), source, `batch ${count++}`);
+    requireSameSchema((first ??= source), source, `batch ${count}`);
     window.push(source);
     rows += source.length;
     for (const { data } of source.batches) bytes += data.byteLength;
@@ -81,12 +78,6 @@ async function topkOfBatches(
     if (isFull && rows >= (best[0]?.length ?? 0)) await fold();
   }
   return fold();
-}
-
-/** A string and a typed array are iterable too, and are refused as tables. */
-function isIterable(value: unknown): value is Iterable<unknown> | AsyncIterable<unknown> {
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return false;
-  return Symbol.iterator in value || Symbol.asyncIterator in value;
 }
 
 /**
@@ -123,10 +114,7 @@ export async function topkTable(
     groupBy: parseKeys(groupBy, 'groupBy'),
     ...readSettings(given),
   };
-  if (!isTable(table) && isIterable(table)) {
-    // The source may never give its next batch.
-    return abortable({ signal: query.signal }, () => topkOfBatches(table, query));
-  }
+  if (!batchesIn(table) && isIterable(table)) return topkOfBatches(table, query);
   const source = readTable(table);
   return takeRows(source, await firstRows(source, query), query.signal);
 }

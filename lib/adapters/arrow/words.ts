@@ -1,4 +1,5 @@
 // Turns the fields of keys into as few columns of unsigned words as hold them, or into ranks.
+import { totalOf } from '../../common/totals.js';
 import { arraysAsColumn } from './column.js';
 import {
   run,
@@ -54,7 +55,7 @@ export async function packWords(fields: readonly Field[], signal: Signal): Promi
 
 export async function rankStrings(rows: Rows, signal: Signal): Promise<Ranks> {
   const { values = [], buffers = [] } = rows.column;
-  const bytes = [...values, ...buffers].reduce((sum, array) => sum + (array?.byteLength ?? 0), 0);
+  const bytes = totalOf([...values, ...buffers], (array) => array?.byteLength ?? 0);
   const ranks = uninitialised(Int32Array, rows.picks.length);
   const count = await run('rankStrings', { rows, ranks }, bytes + ranks.length * ROW_BYTES, signal);
   return { ranks, count };

@@ -1,6 +1,6 @@
 // The options of `sampling`, and the request that they make for each row.
 import { badArgument, codedError } from '../../common/errors.js';
-import { checkedCount, knownOptions } from '../../common/options.js';
+import { checkedCount, checkedListener, knownOptions } from '../../common/options.js';
 import type { Draw } from '../../ops/sampling/draw.js';
 import { createSampler, SET_SLOT, type SlotOptions } from '../../ops/sampling/sampler.js';
 
@@ -76,11 +76,8 @@ export class Settings {
     const own = given(knownOptions(options, [...rowNames(), ...BATCH_NAMES])) as SamplingOptions;
     const { generationConfig, rows, attentionMask, mask, onDraw, ...rest } = own;
     const { padTokenId: pad, ...shared } = { ...defaultsOf(generationConfig), ...rest };
-    for (const [name, value] of Object.entries({ mask, onDraw })) {
-      if (value !== undefined && typeof value !== 'function') {
-        throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a function', value);
-      }
-    }
+    checkedListener('mask', mask);
+    checkedListener('onDraw', onDraw);
     if (rows !== undefined && !Array.isArray(rows)) {
       throw badArgument('ERR_INVALID_ARG_TYPE', 'rows', 'an array of options', rows);
     }

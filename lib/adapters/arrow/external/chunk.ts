@@ -9,9 +9,9 @@ import {
   type Table,
 } from 'apache-arrow';
 
+import { arrowOf } from '../classes.js';
 import type { SortKey } from '../sort-keys.js';
 import { takeTable } from '../sort.js';
-import { arrowOf } from './build.js';
 import { joinedColumns, isDictionary, withChildren } from './schema.js';
 
 /** The rows of one record batch. */
@@ -101,8 +101,4 @@ export function dictionariesOf(data: Data): Data[] {
   return data.typeId === Type.Dictionary
     ? [...(data.dictionary?.data ?? [])]
     : data.children.flatMap(dictionariesOf);
-}
-
-export function rowsIn(chunks: readonly Chunk[]): number {
-  return chunks.reduce((rows, { length }) => rows + length, 0);
 }

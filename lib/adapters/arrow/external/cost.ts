@@ -1,6 +1,7 @@
 // Counts the memory that rows need, and cuts them by it. Arrow's byteLength counts all of a sliced buffer.
 import { Type, type Data } from 'apache-arrow';
 
+import { totalLength, totalOf } from '../../../common/totals.js';
 import type { Chunk } from './chunk.js';
 
 /** A sort's indices, and the keys that it packs. */
@@ -8,15 +9,11 @@ const SCRATCH_PER_ROW = 24;
 const VIEW_BYTES = 16;
 const MOST_INLINE = 12;
 
-export function sum<T>(items: readonly T[], amountOf: (item: T) => number): number {
-  return items.reduce((total, item) => total + amountOf(item), 0);
-}
-
 /** The bytes that views point at. A null's view is arbitrary, hence the cap. */
 function viewedBytes(data: Data, start: number, end: number): number {
   const { buffer, byteOffset, byteLength } = data.values as Uint8Array;
   const views = new DataView(buffer, byteOffset, byteLength);
-  const most = sum(data.variadicBuffers, ({ length }) => length);
+  const most = totalLength(data.variadicBuffers);
   let bytes = 0;
   for (let row = start; row < end; row++) {
     const size = views.getUint32(row * VIEW_BYTES, true);
@@ -32,8 +29,8 @@ export function bytesOf(data: Data, start = 0, end = data.length): number {
   const { children, stride } = data;
   const offsets = data.valueOffsets as Int32Array | BigInt64Array | undefined;
   if (data.typeId === Type.Union) {
-    const values = offsets ? sum(children, ({ length }) => length) : data.length;
-    return rows * (5 + sum(children, (child) => bytesOf(child)) / values);
+    const values = offsets ? totalLength(children) : data.length;
+    return rows * (5 + totalOf(children, (child) => bytesOf(child)) / values);
   }
   if (offsets) {
     const [from, to] = [Number(offsets[start]), Number(offsets[end])];
@@ -41,7 +38,7 @@ export function bytesOf(data: Data, start = 0, end = data.length): number {
     return rows * offsets.BYTES_PER_ELEMENT + inner;
   }
   if (children.length > 0)
-    return sum(children, (child) => bytesOf(child, start * stride, end * stride));
+    return totalOf(children, (child) => bytesOf(child, start * stride, end * stride));
   if (data.typeId === Type.Bool) return rows / 8;
   const fixed = rows * stride * ((data.values as Uint8Array | undefined)?.BYTES_PER_ELEMENT ?? 0);
   return data.variadicBuffers?.length ? fixed + viewedBytes(data, start, end) : fixed;

@@ -4,7 +4,8 @@ import { rmSync } from 'node:fs';
 import { rm, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { codedError, messageOf } from '../../../common/errors.js';
+import { codedError, codeOf, messageOf } from '../../../common/errors.js';
+import { totalLength } from '../../../common/totals.js';
 
 // The retries outlast another process that is still writing there.
 const WHOLLY = { recursive: true, force: true, maxRetries: 5 };
@@ -18,10 +19,6 @@ function removeLive(): void {
 
 export function remove(path: string): Promise<void> {
   return rm(path, WHOLLY);
-}
-
-export function codeOf(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
 export function randomName(): string {
@@ -62,7 +59,7 @@ export async function append(file: FileHandle, pieces: Uint8Array[]): Promise<vo
   if (pieces.length === 0) return;
   const { bytesWritten } = await file.writev(pieces);
   // A short write has no error, so the rest is written by a call that gives one.
-  if (bytesWritten < pieces.reduce((bytes, { length }) => bytes + length, 0))
+  if (bytesWritten < totalLength(pieces))
     await file.writeFile(Buffer.concat(pieces).subarray(bytesWritten));
 }
 

@@ -1,8 +1,9 @@
 // Merges runs with no comparison of its own. Blocks are loaded in the order of their first rows (Knuth's
 // forecasting). So no row on disk comes before the first row of the block loaded last, and a stable
 // sort of what is in memory is final up to that row. Each run has at most one block left over.
-import { keysOnly, like, rowsIn, tableOf, type Chunk } from './chunk.js';
-import { costOf, sum } from './cost.js';
+import { totalLength, totalOf } from '../../../common/totals.js';
+import { keysOnly, like, tableOf, type Chunk } from './chunk.js';
+import { costOf } from './cost.js';
 import { argsort, rowsAt, type Order } from './order.js';
 import type { Block, Run, Spill } from './spill.js';
 
@@ -34,14 +35,14 @@ export async function* merged(
   const fences = tableOf(runs.flatMap((run) => run.fences.map((chunk) => like(keys, chunk))));
   const blocks = runs.flatMap((run, place) => run.blocks.map((block) => ({ ...block, place })));
   const queue = Array.from(await argsort(fences, order), (block) => blocks[block]!).reverse();
-  const blockCost = sum(blocks, ({ cost }) => cost) / blocks.length;
+  const blockCost = totalOf(blocks, ({ cost }) => cost) / blocks.length;
   const window = Math.min(room, ENOUGH_BLOCKS * runs.length * blockCost);
 
   let held = runs.map((): Chunk[] => []);
   /** Loads at least a block, and gives how many rows in `held` come before that loaded last. */
   async function refill(): Promise<number> {
     const wanted = runs.map((): Block[] => []);
-    let cost = sum(held.flat(), (chunk) => costOf(chunk));
+    let cost = totalOf(held.flat(), (chunk) => costOf(chunk));
     let last;
     do {
       last = queue.pop()!;
@@ -53,7 +54,7 @@ export async function* merged(
       ...chunks,
       ...loaded[place]!.map((chunk) => like(model, chunk)),
     ]);
-    return rowsIn(
+    return totalLength(
       held
         .slice(0, last.place + 1)
         .flat()

@@ -51,14 +51,6 @@ export function checkedMemory(value: unknown): number {
   return checkedPositive('memoryBytes', typeof value === 'number' ? Math.floor(value) : value);
 }
 
-export function checkedListener(
-  name: string,
-  value: unknown = (): void => {},
-): (event: unknown) => void {
-  if (typeof value === 'function') return value as (event: unknown) => void;
-  throw badArgument('ERR_INVALID_ARG_TYPE', name, 'a function', value);
-}
-
 export function resourcesFrom(given: Partial<Record<keyof SpillOptions, unknown>>): Resources {
   const {
     memoryBytes = Math.min(2 ** 31, totalmem() / 4, (process.constrainedMemory() || Infinity) / 4),

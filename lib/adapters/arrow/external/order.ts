@@ -1,11 +1,12 @@
 // What the steps of an external sort share: the order that was asked for, and how rows are moved into it.
 import type { Table } from 'apache-arrow';
 
+import { totalOf } from '../../../common/totals.js';
 import type { Device } from '../../../runtime/device.js';
 import type { SortKey } from '../sort-keys.js';
 import { argsortTable } from '../sort.js';
 import { like, tableOf, take, type Chunk } from './chunk.js';
-import { costOf, sum } from './cost.js';
+import { costOf } from './cost.js';
 
 const LEAST_PIECE = 2 ** 25;
 /** Keeps a piece's strings well within 32-bit offsets. */
@@ -30,7 +31,7 @@ export async function* rowsAt(
   rows: Int32Array,
   { signal }: Order,
 ): AsyncGenerator<Chunk> {
-  const cost = sum(table.data, (chunk) => costOf(chunk));
+  const cost = totalOf(table.data, (chunk) => costOf(chunk));
   const piece = Math.min(MOST_PIECE, Math.max(LEAST_PIECE, cost / 8));
   const step = Math.ceil(table.numRows / Math.ceil(cost / piece));
   let model: Chunk | undefined;

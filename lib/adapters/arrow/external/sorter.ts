@@ -3,9 +3,10 @@ import type { Data, Struct } from 'apache-arrow';
 
 import { codedError } from '../../../common/errors.js';
 import { pace } from '../../../common/pace.js';
+import { totalLength, totalOf } from '../../../common/totals.js';
 import { topkTable } from '../topk.js';
-import { chunkOf, dictionariesOf, recast, rowsIn, tableOf, type Chunk } from './chunk.js';
-import { bytesOf, costOf, rangesOf, sum } from './cost.js';
+import { chunkOf, dictionariesOf, recast, tableOf, type Chunk } from './chunk.js';
+import { bytesOf, costOf, rangesOf } from './cost.js';
 import { merged } from './merge.js';
 import { argsort, firstRowOf, limited, rowsAt, type Order } from './order.js';
 import { Spill, type Run } from './spill.js';
@@ -94,15 +95,15 @@ export class ExternalSorter implements AsyncDisposable {
   #newDictionaryBytes(chunk: Chunk): number {
     const fresh = dictionariesOf(chunk).filter((piece) => !this.#counted.has(piece));
     for (const piece of fresh) this.#counted.add(piece);
-    return sum(fresh, (piece) => bytesOf(piece));
+    return totalOf(fresh, (piece) => bytesOf(piece));
   }
 
   /** Drops the rows that are beyond the limit, where those are most of them. */
   async #trim(): Promise<void> {
     const { limit, by, device, signal } = this.#settings;
-    if (2 * limit >= rowsIn(this.#held)) return;
+    if (2 * limit >= totalLength(this.#held)) return;
     this.#held = [chunkOf(await topkTable(tableOf(this.#held), limit, by, { device, signal }))];
-    this.#heldCost = sum(this.#held, (chunk) => costOf(chunk));
+    this.#heldCost = totalOf(this.#held, (chunk) => costOf(chunk));
     this.#keepDictionaries(this.#held[0]!);
   }
 
@@ -118,9 +119,9 @@ export class ExternalSorter implements AsyncDisposable {
 
   #keepDictionaries(chunk: Chunk): void {
     const sizes = chunk.children.map((column) =>
-      sum(dictionariesOf(column), (piece) => bytesOf(piece)),
+      totalOf(dictionariesOf(column), (piece) => bytesOf(piece)),
     );
-    const bytes = (this.#dictionaryBytes = sum(sizes, Math.ceil));
+    const bytes = (this.#dictionaryBytes = totalOf(sizes, Math.ceil));
     if (bytes <= Math.max(SMALL_DICTIONARIES, this.#settings.memoryBytes / 2)) return;
     const { name } = chunk.type.children[sizes.indexOf(Math.max(...sizes))]!;
     throw codedError(

@@ -4,12 +4,13 @@ import { join } from 'node:path';
 
 import type * as Arrow from 'apache-arrow';
 
-import { arrowOf } from './build.js';
+import { codeOf } from '../../../common/errors.js';
+import { arrowOf } from '../classes.js';
 import type { SortKey } from '../sort-keys.js';
 import { blocksOf } from './blocks.js';
 import { keysOnly, recast, tableOf, take, type Chunk } from './chunk.js';
 import { costOf } from './cost.js';
-import { append, codeOf, randomName, readAt, remove, Temporary, writingIn } from './disk.js';
+import { append, randomName, readAt, remove, Temporary, writingIn } from './disk.js';
 import { Encoder } from './encoder.js';
 import { mapDictionaries } from './schema.js';
 

@@ -2,9 +2,9 @@
 import { open, readdir, stat, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { codedError, messageOf } from '../../../common/errors.js';
+import { codedError, codeOf, messageOf } from '../../../common/errors.js';
 import type { Chunk } from '../external/chunk.js';
-import { codeOf, readAt } from '../external/disk.js';
+import { readAt } from '../external/disk.js';
 import { commonColumns } from '../external/schema.js';
 import type { Columns, Contents } from './format.js';
 import { decodeFile, decodeStream } from './ipc.js';

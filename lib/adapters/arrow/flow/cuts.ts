@@ -1,7 +1,7 @@
 // Cuts sorted runs into parts, by regular sampling. Rows are ordered by their keys, then their run, then
 // their place in it. No two are equal in that, so a repeated key is cut like any other.
-import { rowsIn, tableOf, type Chunk } from '../external/chunk.js';
-import { sum } from '../external/cost.js';
+import { totalLength, totalOf } from '../../../common/totals.js';
+import { tableOf, type Chunk } from '../external/chunk.js';
 import { argsort, type Order } from '../external/order.js';
 import type { Cut } from './jobs.js';
 
@@ -12,9 +12,9 @@ export async function cutsOf(
   parts: number,
   order: Order,
 ): Promise<Cut[]> {
-  if (rowsIn(fences) === 0) return [];
+  if (totalLength(fences) === 0) return [];
   const all = blockRows.flatMap((lengths, run) => lengths.map((rows) => ({ run, rows })));
-  const share = sum(all, ({ rows }) => rows) / parts;
+  const share = totalOf(all, ({ rows }) => rows) / parts;
   const blocks = blockRows.map(() => 0);
   const cuts: Cut[] = [];
   let rowsBefore = 0;

@@ -2,7 +2,7 @@
 import type * as BullMq from 'bullmq';
 import type { Redis } from 'ioredis';
 
-import { codedError, messageOf } from '../../../common/errors.js';
+import { codedError, codeOf, messageOf } from '../../../common/errors.js';
 import { requirePeer } from '../../../runtime/peer.js';
 import { checkedText } from '../external/options.js';
 
@@ -47,7 +47,7 @@ export async function connect(
     if (reason) throw reason;
   } catch (error) {
     connection.disconnect();
-    const why = messageOf(reason ?? error) || (reason as NodeJS.ErrnoException).code;
+    const why = messageOf(reason ?? error) || codeOf(reason);
     throw codedError('ERR_FLOW_FAILED', `can't use Redis at ${host}: ${why}`);
   }
   hasConnected = true;

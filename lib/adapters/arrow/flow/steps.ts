@@ -3,6 +3,7 @@ import { access, rename } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 
+import { totalOf } from '../../../common/totals.js';
 import { keysOnly, recast, tableOf, type Chunk } from '../external/chunk.js';
 import { randomName, remove } from '../external/disk.js';
 import type { Columns } from '../files/format.js';
@@ -153,7 +154,7 @@ export async function publish(flow: Flow, results: (Split | Merged)[]): Promise<
   await remove(inWork(flow));
   const devices = results.flatMap((result) => ('part' in result ? result.device : result.devices));
   return {
-    rows: parts.reduce((rows, part) => rows + part.rows, 0),
+    rows: totalOf(parts, ({ rows }) => rows),
     files,
     devices: [...new Set(devices)].sort(),
   };

@@ -4,8 +4,8 @@ import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 
 import { codedError, messageOf } from '../../../common/errors.js';
+import { totalOf } from '../../../common/totals.js';
 import { abortable } from '../../../runtime/wait.js';
-import { sum } from '../external/cost.js';
 import { randomName, Temporary } from '../external/disk.js';
 import type { Inputs, Stretch } from '../files/input.js';
 import { PLAIN, writeChunks } from '../files/output.js';
@@ -64,7 +64,7 @@ function plan(
   given: Given,
   workers: number,
 ): [Flow, Stretch[][]] {
-  const bytes = sum(inputs.files, (file) => file.bytes);
+  const bytes = totalOf(inputs.files, (file) => file.bytes);
   const jobs = Math.min(MOST_JOBS, Math.max(2 * workers, 4, Math.ceil(bytes / JOB_BYTES)));
   const asked = checkedPositive('parts', given.parts ?? jobs);
   if (asked > MOST_PARTS)

@@ -4,11 +4,9 @@ import { hostname } from 'node:os';
 
 import type { Job, Queue } from 'bullmq';
 
-import { FileSortError, HipsortError } from '../../../common/errors.js';
-import { knownOptions } from '../../../common/options.js';
-import { codeOf } from '../external/disk.js';
+import { codeOf, FileSortError, HipsortError } from '../../../common/errors.js';
+import { checkedListener, knownOptions } from '../../../common/options.js';
 import {
-  checkedListener,
   checkedPositive,
   resourcesFrom,
   SPILL_OPTIONS,
