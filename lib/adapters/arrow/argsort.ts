@@ -4,7 +4,7 @@ import { argsort, lexsort } from '../../ops/index.js';
 import { argsortLarge } from '../../out-of-core/index.js';
 import type { DeviceArray } from '../../runtime/array.js';
 import type { Device } from '../../runtime/device.js';
-import type { Field, Signal, Words } from './jobs.js';
+import type { KeyField, Signal, Words } from './jobs.js';
 import { rowNumbers, takeOfArray } from './picks.js';
 import { packWords } from './words.js';
 
@@ -41,7 +41,7 @@ async function sortInPieces(
 
 /** The stable order of `length` rows. */
 export async function argsortFields(
-  fields: readonly Field[],
+  fields: readonly KeyField[],
   length: number,
   device: Device,
   signal: Signal,

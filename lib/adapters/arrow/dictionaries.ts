@@ -5,7 +5,14 @@ import type { Numbers } from '../../common/elements.js';
 import { inBlocks } from '../../common/pace.js';
 import { totalLength } from '../../common/totals.js';
 import { bitsOf, kindOf, valuesOf, type Column } from './column.js';
-import { run, uninitialised, type ArrayClass, type Mask, type Picks, type Signal } from './jobs.js';
+import {
+  runJob,
+  uninitialised,
+  type ArrayClass,
+  type Mask,
+  type Picks,
+  type Signal,
+} from './jobs.js';
 import {
   allRows,
   bitAt,
@@ -18,7 +25,7 @@ import {
 import { rankStrings, type Ranks } from './words.js';
 
 /** Where one dictionary lies among the entries of all. */
-export interface Stretch {
+export interface EntryRange {
   first: number;
   length: number;
 }
@@ -27,14 +34,14 @@ export interface JoinedDictionaries {
   /** The first chunk's come first. */
   entries: Column;
   length: number;
-  stretches: Stretch[];
+  ranges: EntryRange[];
   /** For each chunk, the entry that its code 0 stands for. */
   firsts: number[];
 }
 
 export function joinDictionaries({ name, type, chunks }: Column): JoinedDictionaries {
   // A delta extends the dictionary before it, and shares its pieces.
-  interface Chain extends Stretch {
+  interface Chain extends EntryRange {
     pieces: readonly Data[];
   }
   const chains: Chain[] = [];
@@ -59,7 +66,7 @@ export function joinDictionaries({ name, type, chunks }: Column): JoinedDictiona
   return {
     entries: { name, type: (type as Dictionary).dictionary as DataType, chunks: pieces },
     length,
-    stretches: chains,
+    ranges: chains,
     firsts: ofChunks.map(({ first }) => first),
   };
 }
@@ -84,16 +91,16 @@ export async function distinctEntries(entries: Column, signal: Signal): Promise<
  * if each dictionary is the start of the longest. `ranks` are those of `distinctEntries`.
  */
 export async function commonCodes(
-  { stretches, length }: JoinedDictionaries,
+  { ranges, length }: JoinedDictionaries,
   ranks: Int32Array | undefined,
-): Promise<{ longest: Stretch; codes: Int32Array } | undefined> {
-  const longest = stretches.reduce((a, b) => (b.length > a.length ? b : a), {
+): Promise<{ longest: EntryRange; codes: Int32Array } | undefined> {
+  const longest = ranges.reduce((a, b) => (b.length > a.length ? b : a), {
     first: 0,
     length: 0,
   });
   const codes = new Int32Array(length);
   let agree = true;
-  for (const { first, length: own } of stretches) {
+  for (const { first, length: own } of ranges) {
     await inBlocks(own, (start, end) => {
       for (let code = start; code < end; code++) {
         codes[first + code] = code;
@@ -105,8 +112,8 @@ export async function commonCodes(
   return { longest, codes };
 }
 
-/** The positions of a stretch's entries. */
-export async function entriesOf({ first, length }: Stretch): Promise<Int32Array> {
+/** The positions of a range's entries. */
+export async function entriesOf({ first, length }: EntryRange): Promise<Int32Array> {
   return (await rowNumbers(first + length)).subarray(first);
 }
 
@@ -129,6 +136,6 @@ export async function takeCodes<T extends Numbers>(
   const buffers = { ...valuesOf(column), firstTargets: joined.firsts, targets };
   const codes = uninitialised(Class, picks.length);
   const given = { rows: { column: buffers, picks, mask }, codes, ...translation };
-  await run('takeCodes', given, picks.length * ROW_BYTES, signal);
+  await runJob('takeCodes', given, picks.length * ROW_BYTES, signal);
   return codes;
 }

@@ -44,7 +44,7 @@ export interface Rows {
 }
 
 /** At most 64 bits of a key. */
-export interface Field {
+export interface KeyField {
   rows: Rows;
   reading?: 'number' | 'bit' | 'days' | 'nanoseconds';
   dtype?: DType;
@@ -55,7 +55,7 @@ export interface Field {
 }
 
 export interface MeasuredField {
-  field: Field;
+  field: KeyField;
   range: BigUint64Array;
 }
 
@@ -104,7 +104,7 @@ type Jobs = Record<keyof Arguments, (given: object) => number | Promise<number>>
 const FEW_BYTES = 1 << 17;
 
 /** Runs a job on all threads, off the event loop. `bytes` is about how much it reads. */
-export async function run<Name extends keyof Arguments>(
+export async function runJob<Name extends keyof Arguments>(
   name: Name,
   given: Arguments[Name],
   bytes: number,

@@ -21,12 +21,12 @@ import {
   joinDictionaries,
   takeCodes,
   type JoinedDictionaries,
-  type Stretch,
+  type EntryRange,
 } from './dictionaries.js';
 import {
-  run,
+  runJob,
   uninitialised,
-  type Field,
+  type KeyField,
   type Mask,
   type Picks,
   type Rows,
@@ -55,7 +55,7 @@ export interface EntryRanks extends Ranks {
   joined: JoinedDictionaries;
   hasNulls: boolean;
   /** If the ranks are codes, the dictionary that they index. */
-  longest?: Stretch;
+  longest?: EntryRange;
 }
 
 function sortsByCodes(type: DataType, byCodes: boolean | undefined): boolean {
@@ -76,7 +76,7 @@ export function dtypeOf(column: Column): DType {
 }
 
 /** One field for each 64 bits, of which the highest has the sign. */
-function decimalFields(rows: Rows): Field[] {
+function decimalFields(rows: Rows): KeyField[] {
   const { width } = rows.column;
   if (width === 4) return [{ rows, dtype: 'int32' }];
   return Array.from({ length: width / 8 }, (_, word) => ({
@@ -86,7 +86,7 @@ function decimalFields(rows: Rows): Field[] {
   }));
 }
 
-function intervalFields(rows: Rows): Field[] {
+function intervalFields(rows: Rows): KeyField[] {
   if (rows.column.width === 4) return [{ rows, dtype: 'int32' }];
   return [
     { rows, reading: 'days' },
@@ -95,7 +95,7 @@ function intervalFields(rows: Rows): Field[] {
 }
 
 /** The fields of any column but one of strings or a dictionary, with no direction yet. */
-function plainFields(column: Column, picks: Picks, mask: Mask): Field[] {
+function plainFields(column: Column, picks: Picks, mask: Mask): KeyField[] {
   const kind = kindOf(column);
   if (kind === 'null') return [];
   if (kind === 'bool') return [{ rows: { column: bitsOf(column), picks, mask }, reading: 'bit' }];
@@ -120,7 +120,7 @@ export class Key {
   }
 
   /** The first decides first. */
-  async fields(picks: Picks): Promise<Field[]> {
+  async fields(picks: Picks): Promise<KeyField[]> {
     if (holdsStrings(this.#column) || kindOf(this.#column) === 'dictionary') {
       const { ranks, mask } = await this.ranks(picks);
       return this.#ordered([{ rows: rowsOfArray(ranks, mask), dtype: 'uint32' }], picks, mask);
@@ -130,12 +130,12 @@ export class Key {
   }
 
   /** For strings, fields that are quicker to make than `fields`, and leave more ties. */
-  async coarseFields(picks: Picks): Promise<Field[]> {
+  async coarseFields(picks: Picks): Promise<KeyField[]> {
     if (!holdsStrings(this.#column)) return [];
     const mask = await this.#mask(picks);
     const prefixes = uninitialised(BigUint64Array, picks.length);
     const given = { rows: { column: stringsOf(this.#column), picks, mask }, prefixes };
-    await run('stringPrefixes', given, picks.length * ROW_BYTES, this.#signal);
+    await runJob('stringPrefixes', given, picks.length * ROW_BYTES, this.#signal);
     return this.#ordered([{ rows: rowsOfArray(prefixes, mask) }], picks, mask);
   }
 
@@ -170,9 +170,8 @@ export class Key {
   }
 
   async #codesAsRanks(joined: JoinedDictionaries): Promise<EntryRanks> {
-    const { entries, stretches } = joined;
-    const distinct =
-      stretches.length > 1 ? await distinctEntries(entries, this.#signal) : undefined;
+    const { entries, ranges } = joined;
+    const distinct = ranges.length > 1 ? await distinctEntries(entries, this.#signal) : undefined;
     const common = await commonCodes(joined, distinct?.ranks);
     if (!common) {
       throw codedError(
@@ -198,7 +197,7 @@ export class Key {
     return mask;
   }
 
-  #ordered(fields: readonly Field[], { length }: Picks, mask: Mask): Field[] {
+  #ordered(fields: readonly KeyField[], { length }: Picks, mask: Mask): KeyField[] {
     const { descending, nanFirst, nullsFirst } = this.#order;
     const ordered = fields.map((field) => ({ ...field, descending, nanFirst }));
     if (!mask) return ordered;
@@ -207,7 +206,7 @@ export class Key {
   }
 }
 
-export async function fieldsOf(keys: readonly Key[], picks: Picks): Promise<Field[]> {
+export async function fieldsOf(keys: readonly Key[], picks: Picks): Promise<KeyField[]> {
   const fields = [];
   for (const key of keys) fields.push(...(await key.fields(picks)));
   return fields;

@@ -32,7 +32,7 @@ export async function mergeDictionaries(
     return { kept: await entriesOf(common.longest), table: common.codes, keepsOrder: true };
 
   const used = await findUsed?.();
-  const whole = used ? 0 : joined.stretches[0]!.length;
+  const whole = used ? 0 : joined.ranges[0]!.length;
   const codeOfRank = new Int32Array(count + 1).fill(-1);
   const [kept, table] = [new Int32Array(joined.length), new Int32Array(joined.length)];
   let codes = 0;

@@ -3,7 +3,7 @@ import type { Numbers } from '../../common/elements.js';
 import { inBlocks } from '../../common/pace.js';
 import { arraysAsColumn, kindOf, stringsOf, validityOf, type Column } from './column.js';
 import {
-  run,
+  runJob,
   uninitialised,
   type ArrayClass,
   type Mask,
@@ -36,7 +36,7 @@ export async function picksOf(chunks: Chunks, indices: Numbers, signal: Signal):
   const { length } = indices;
   const starts = uninitialised(BigUint64Array, length);
   const given = { indices, firstRows: firstRowsOf(chunks), starts };
-  await run('locateRows', given, length * ROW_BYTES, signal);
+  await runJob('locateRows', given, length * ROW_BYTES, signal);
   return { starts, scale: 1, length };
 }
 
@@ -60,7 +60,7 @@ export async function takeValues<T extends Numbers>(
 ): Promise<T> {
   const bytes = rows.picks.length * rows.column.width;
   const values = uninitialised(Class, bytes / Class.BYTES_PER_ELEMENT);
-  await run('takeValues', { rows, values }, bytes + rows.picks.starts.byteLength, signal);
+  await runJob('takeValues', { rows, values }, bytes + rows.picks.starts.byteLength, signal);
   return values;
 }
 
@@ -88,7 +88,7 @@ export async function takeBits(
   signal: Signal,
 ): Promise<{ bits: Uint8Array; count: number }> {
   const bits = newBitmap(rows.picks.length);
-  const count = await run('takeBits', { rows, bits }, rows.picks.length * ROW_BYTES, signal);
+  const count = await runJob('takeBits', { rows, bits }, rows.picks.length * ROW_BYTES, signal);
   return { bits, count };
 }
 

@@ -1,7 +1,7 @@
 // Finds the first k rows of each group, without sorting. Each word of the keys decides all rows but
 // those that tie with their group's last place, and the next is made for those alone.
 import type { Numbers } from '../../common/elements.js';
-import { run, uninitialised, type Picks, type Signal, type Words } from './jobs.js';
+import { runJob, uninitialised, type Picks, type Signal, type Words } from './jobs.js';
 import { fieldsOf, type Key } from './keys.js';
 import { allRows, picksOf, ROW_BYTES, rowNumbers, takeOfArray } from './picks.js';
 import { chunksOf, type Source } from './table.js';
@@ -48,7 +48,7 @@ class Selection {
     const [room, counts] = [uninitialised(Int32Array, keys.length), new Int32Array(2)];
     const chosen = this.#chosen.subarray(this.#count);
     const given = { keys, rows, groups, quotas: this.#quotas, chosen, tied: room, counts };
-    await run('selectRows', given, (keys.length + this.#quotas.length) * ROW_BYTES, signal);
+    await runJob('selectRows', given, (keys.length + this.#quotas.length) * ROW_BYTES, signal);
     this.#count += counts[0]!;
 
     const tied = room.subarray(0, counts[1]);

@@ -27,7 +27,7 @@ import {
   type Column,
 } from './column.js';
 import { joinDictionaries, takeCodes, type JoinedDictionaries } from './dictionaries.js';
-import { run, uninitialised, type Mask, type Picks, type Rows, type Signal } from './jobs.js';
+import { runJob, uninitialised, type Mask, type Picks, type Rows, type Signal } from './jobs.js';
 import { mergeDictionaries, type Merge } from './merge-dictionaries.js';
 import {
   allRows,
@@ -145,7 +145,7 @@ export class Taker {
     const offsets = uninitialised(Int32Array, count + 1);
     const wideOffsets = wide ? uninitialised(BigInt64Array, count + 1) : undefined;
     const given = { ...source, starts, offsets, wideOffsets };
-    const length = await run('takeExtents', given, count * ROW_BYTES, this.#signal);
+    const length = await runJob('takeExtents', given, count * ROW_BYTES, this.#signal);
     return { elements: { starts, offsets, scale: 1, length }, offsets: wideOffsets ?? offsets };
   }
 
@@ -176,7 +176,7 @@ export class Taker {
       starts: elements.starts,
       offsets: copies ? elements.offsets : undefined,
     };
-    await run('repointViews', given, views.length, this.#signal);
+    await runJob('repointViews', given, views.length, this.#signal);
     if (!copies) return { values: views, variadic: buffers };
     const bytes = { column: arraysAsColumn(buffers), picks: elements };
     return { values: views, variadic: [await takeValues(Uint8Array, bytes, this.#signal)] };
@@ -212,7 +212,7 @@ export class Taker {
     const counts = new Int32Array(childTypeIds.length);
     const rows = { column: offsetsOf(column), picks };
     const given = { rows, typeIds, childTypeIds, offsets, starts, counts };
-    await run('takeUnionOffsets', given, picks.length * ROW_BYTES, this.#signal);
+    await runJob('takeUnionOffsets', given, picks.length * ROW_BYTES, this.#signal);
     let end = 0;
     const ofChildren = Array.from(counts, (length) => ({
       starts: starts.subarray(end, (end += length)),
@@ -253,7 +253,7 @@ export class Taker {
     const { entries } = joined;
     let merge: Merge | undefined;
     let dictionary = sources.find((source) => source?.length === joined.length);
-    if (joined.stretches.length > 1) {
+    if (joined.ranges.length > 1) {
       const findUsed = async (): Promise<Int32Array> => {
         const translation = { joined, table: await rowNumbers(joined.length), nullCode: -1 };
         return takeCodes(Int32Array, { column, picks, mask }, translation, this.#signal);

@@ -2,9 +2,9 @@
 import { totalOf } from '../../common/totals.js';
 import { arraysAsColumn } from './column.js';
 import {
-  run,
+  runJob,
   uninitialised,
-  type Field,
+  type KeyField,
   type Mask,
   type MeasuredField,
   type Rows,
@@ -26,11 +26,16 @@ export interface Ranks {
 }
 
 /** Leaves out the fields in which all rows are equal. */
-export async function planWords(fields: readonly Field[], signal: Signal): Promise<WordPlan[]> {
+export async function planWords(fields: readonly KeyField[], signal: Signal): Promise<WordPlan[]> {
   const plans: WordPlan[] = [];
   for (const field of fields) {
     const measured = { field, range: new BigUint64Array(3) };
-    const bits = await run('measureField', measured, field.rows.picks.length * ROW_BYTES, signal);
+    const bits = await runJob(
+      'measureField',
+      measured,
+      field.rows.picks.length * ROW_BYTES,
+      signal,
+    );
     if (bits === 0) continue;
     if ((plans.at(-1)?.bits ?? 64) + bits > 64) plans.push({ fields: [], bits: 0 });
     plans.at(-1)!.fields.push(measured);
@@ -42,12 +47,12 @@ export async function planWords(fields: readonly Field[], signal: Signal): Promi
 export async function packWord({ fields, bits }: WordPlan, signal: Signal): Promise<Words> {
   const { length } = fields[0]!.field.rows.picks;
   const words = uninitialised<Words>(bits > 32 ? BigUint64Array : Uint32Array, length);
-  await run('packFields', { fields, words }, fields.length * length * ROW_BYTES, signal);
+  await runJob('packFields', { fields, words }, fields.length * length * ROW_BYTES, signal);
   return words;
 }
 
 /** The first decides first. There are none if all rows are equal. */
-export async function packWords(fields: readonly Field[], signal: Signal): Promise<Words[]> {
+export async function packWords(fields: readonly KeyField[], signal: Signal): Promise<Words[]> {
   const words = [];
   for (const plan of await planWords(fields, signal)) words.push(await packWord(plan, signal));
   return words;
@@ -57,7 +62,12 @@ export async function rankStrings(rows: Rows, signal: Signal): Promise<Ranks> {
   const { values = [], buffers = [] } = rows.column;
   const bytes = totalOf([...values, ...buffers], (array) => array?.byteLength ?? 0);
   const ranks = uninitialised(Int32Array, rows.picks.length);
-  const count = await run('rankStrings', { rows, ranks }, bytes + ranks.length * ROW_BYTES, signal);
+  const count = await runJob(
+    'rankStrings',
+    { rows, ranks },
+    bytes + ranks.length * ROW_BYTES,
+    signal,
+  );
   return { ranks, count };
 }
 
@@ -72,7 +82,7 @@ export async function rankWords(
   const all = uninitialised(BigUint64Array, length * stride);
   for (const [i, { fields }] of plans.entries()) {
     const given = { fields, words: all.subarray(i), stride };
-    await run('packFields', given, fields.length * length * ROW_BYTES, signal);
+    await runJob('packFields', given, fields.length * length * ROW_BYTES, signal);
   }
   const column = arraysAsColumn([all], 8 * stride);
   return rankStrings({ column, picks: allRows([{ length }]), mask }, signal);

@@ -22,7 +22,7 @@ export interface Columns {
 }
 
 export interface Contents extends Columns {
-  /** How many stretches can be read on their own: row groups, record batches, or one whole stream. */
+  /** How many pieces can be read on their own: row groups, record batches, or one whole stream. */
   groups: number;
   read(from: number, to: number): AsyncIterable<Chunk>;
 }

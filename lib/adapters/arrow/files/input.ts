@@ -35,14 +35,14 @@ const MARK_BYTES = 8;
 const UNREAD_TYPE = /Unrecognized type.*\((22|25|26)\)/;
 
 /** Some of a file's row groups or record batches. */
-export interface Stretch {
+export interface FileRange {
   path: string;
   from: number;
   to: number;
 }
 
 export interface Inputs extends Columns {
-  files: (Stretch & { bytes: number })[];
+  files: (FileRange & { bytes: number })[];
 }
 
 function reasonOf(error: unknown): string {

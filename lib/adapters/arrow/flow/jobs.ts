@@ -12,7 +12,7 @@ import type { JobsOptions } from 'bullmq';
 
 import type { SortKey } from '../sort-keys.js';
 import type { Encoding } from '../files/format.js';
-import type { Stretch } from '../files/input.js';
+import type { FileRange } from '../files/input.js';
 
 const A_DAY = { age: 24 * 3600 };
 
@@ -38,12 +38,12 @@ export interface Cut {
 
 export interface SortJob {
   flow: Flow;
-  place: number;
-  stretches: Stretch[];
+  share: number;
+  ranges: FileRange[];
 }
 
 export interface Sorted {
-  place: number;
+  share: number;
   /** New for each attempt, since workers with other limits cut other blocks. */
   name: string;
   blockRows: number[];

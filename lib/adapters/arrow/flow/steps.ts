@@ -37,17 +37,17 @@ function columnsOf(flow: Flow): Promise<Columns> {
 }
 
 export async function sortShare(
-  { flow, place, stretches }: SortJob,
+  { flow, share, ranges }: SortJob,
   settings: Settings,
 ): Promise<Sorted> {
   const columns = await columnsOf(flow);
   await using sorter = new ExternalSorter(settings);
   sorter.admit(columns.type);
-  for (const { path, from, to } of stretches)
+  for (const { path, from, to } of ranges)
     for await (const chunk of readChunks(path, from, to))
       await sorter.add(chunk, `a batch of ${path}`);
 
-  const name = `${place}-${randomName()}`;
+  const name = `${share}-${randomName()}`;
   const blockRows: number[] = [];
   const fences: Chunk[] = [];
   await writeChunks(sorter.sorted(), {
@@ -63,7 +63,7 @@ export async function sortShare(
   const joined =
     fences.length > 0 ? rowsAt(tableOf(fences), Int32Array.from(fences.keys()), settings) : [];
   await writeChunks(joined, { path: inWork(flow, fenceFile(name)), columns, encoding: PLAIN });
-  return { place, name, blockRows, device: deviceName(settings) };
+  return { share, name, blockRows, device: deviceName(settings) };
 }
 
 export async function splitRuns(
@@ -73,7 +73,7 @@ export async function splitRuns(
 ): Promise<MergeJob[]> {
   const runs = sorted
     .filter(({ blockRows }) => blockRows.length > 0)
-    .sort((a, b) => a.place - b.place);
+    .sort((a, b) => a.share - b.share);
   const fences: Chunk[] = [];
   let model: Chunk[] = [];
   for (const { name } of runs) {

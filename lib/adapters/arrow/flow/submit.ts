@@ -7,7 +7,7 @@ import { codedError, messageOf } from '../../../common/errors.js';
 import { totalOf } from '../../../common/totals.js';
 import { abortable } from '../../../runtime/wait.js';
 import { randomName, Temporary } from '../external/disk.js';
-import type { Inputs, Stretch } from '../files/input.js';
+import type { Inputs, FileRange } from '../files/input.js';
 import { PLAIN, writeChunks } from '../files/output.js';
 import type { Request } from '../files/request.js';
 import type { SortedFiles, SortFilesProgress } from '../files/results.js';
@@ -41,8 +41,8 @@ const BLOCKS_PER_PART = 8;
 type Given = Partial<Record<(typeof FLOW_OPTIONS)[number] | 'memoryBytes', unknown>>;
 
 /** What each sort job reads. Large files are cut between their groups, and small ones are put together. */
-function sharesOf({ files }: Inputs, bytesEach: number): Stretch[][] {
-  const shares: Stretch[][] = [];
+function sharesOf({ files }: Inputs, bytesEach: number): FileRange[][] {
+  const shares: FileRange[][] = [];
   let filled = Infinity;
   for (const { path, to: groups, bytes } of files) {
     const count = Math.max(1, Math.min(groups, Math.round(bytes / bytesEach)));
@@ -63,7 +63,7 @@ function plan(
   { inputs, out, by, encoding, limit }: Request,
   given: Given,
   workers: number,
-): [Flow, Stretch[][]] {
+): [Flow, FileRange[][]] {
   const bytes = totalOf(inputs.files, (file) => file.bytes);
   const jobs = Math.min(MOST_JOBS, Math.max(2 * workers, 4, Math.ceil(bytes / JOB_BYTES)));
   const asked = checkedPositive('parts', given.parts ?? jobs);
@@ -88,14 +88,14 @@ function plan(
 async function addJobs(
   { bullmq, connection, queue }: Link,
   flow: Flow,
-  shares: Stretch[][],
+  shares: FileRange[][],
 ): Promise<void> {
   const queueName = queue.name;
-  const sorts = shares.map((stretches, place) => ({
+  const sorts = shares.map((ranges, share) => ({
     name: 'sort',
     queueName,
-    data: { flow, place, stretches } satisfies SortJob,
-    opts: jobOptionsOf(flow, 'sort', place),
+    data: { flow, share, ranges } satisfies SortJob,
+    opts: jobOptionsOf(flow, 'sort', share),
   }));
   const split = {
     name: 'split',
