@@ -1,8 +1,6 @@
 // Typed arrays whose dtype is known only at run time.
 import { forAddon, isHostArray, requireAttached, type DType, type HostArray } from './dtype.js';
 import { badArgument, codedError, messageOf } from './errors.js';
-import { inBlocks } from './pace.js';
-import { totalLength } from './totals.js';
 
 /** Any typed array but a `Float16Array`. */
 export type Numbers = Exclude<HostArray, { [Symbol.toStringTag]: 'Float16Array' }>;
@@ -34,15 +32,4 @@ export function arrayLike(like: Numbers, source: number | ArrayBufferLike): Elem
       `Node could not make a ${name} of ${source} elements (${messageOf(error)}); work on slices`,
     );
   }
-}
-
-/** Joins arrays of one class, bit for bit, leaving the event loop free. */
-export async function joined(like: Elements, parts: readonly HostArray[]): Promise<Elements> {
-  const whole = arrayLike(like, totalLength(parts));
-  let at = 0;
-  for (const part of parts as readonly Elements[]) {
-    await inBlocks(part.length, (start, end) => whole.set(part.subarray(start, end), at + start));
-    at += part.length;
-  }
-  return whole;
 }

@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 const MOST_BUSY_MS = 8;
 
 /** The most elements that a loop handles without a look at the clock. */
-export const BLOCK_LENGTH = 1 << 16;
+const BLOCK_LENGTH = 1 << 16;
 
 let lastTurn = 0;
 

@@ -6,7 +6,7 @@ import { checkedBoolean, knownOptions } from '../../common/options.js';
 import { childOf, type Column } from './column.js';
 import type { Signal } from './jobs.js';
 import { isSortable, Key, type KeyOrder } from './keys.js';
-import { columnAt, readTable, type Source } from './table.js';
+import { columnAt, type Source } from './table.js';
 
 /** A column's name or position, or that with its order. */
 export type SortKey =
@@ -32,7 +32,7 @@ export interface ParsedKey extends KeyOrder {
   path: readonly (string | number)[];
 }
 
-export interface CheckedKey extends KeyOrder {
+interface CheckedKey extends KeyOrder {
   /** The table's column, and then the positions of the fields that lead into it. */
   number: number;
   inner: number[];
@@ -146,12 +146,6 @@ function checkKey(source: Source, { argument, path, ...order }: ParsedKey): Chec
     );
   }
   return { ...order, number: positions[0]!, inner: positions.slice(1) };
-}
-
-/** Checks `keys` against a table or a record batch. */
-export function checkedKeys(table: unknown, keys: unknown, name: string): CheckedKey[] {
-  const source = readTable(table);
-  return parseKeys(keys, name).map((key) => checkKey(source, key));
 }
 
 export function keysOf(source: Source, parsed: readonly ParsedKey[], signal: Signal): Key[] {
