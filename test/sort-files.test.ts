@@ -11,10 +11,13 @@ import {
 import { join } from 'node:path';
 
 import * as arrow from 'apache-arrow';
+import { DictionaryBatch } from 'apache-arrow/fb/dictionary-batch';
 import { Endianness } from 'apache-arrow/fb/endianness';
+import { Footer } from 'apache-arrow/fb/footer';
 import { Message } from 'apache-arrow/fb/message';
+import { RecordBatch } from 'apache-arrow/fb/record-batch';
 import { Schema } from 'apache-arrow/fb/schema';
-import { Builder } from 'flatbuffers';
+import { Builder, ByteBuffer } from 'flatbuffers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import manifest from '../package.json' with { type: 'json' };
@@ -183,6 +186,38 @@ describe('a bad input is named, and nothing is written', () => {
       /column 'row' has fewer values than rows/,
       'arrows',
     ));
+
+  describe.for(['arrow', 'arrows'])('%s with a wrong length in its metadata', (ending) => {
+    /** The first message with that header. A file's schema is read from its footer instead. */
+    function headerIn(bytes, Header) {
+      const over = (start) => new ByteBuffer(bytes.subarray(start));
+      if (ending === 'arrow' && Header === Schema) {
+        const start = bytes.length - 10 - bytes.readInt32LE(bytes.length - 10);
+        return Footer.getRootAsFooter(over(start)).schema();
+      }
+      for (let at = bytes.indexOf('ffffffff', 'hex'); ;) {
+        const message = Message.getRootAsMessage(over(at + 8));
+        if (arrow.MessageHeader[message.headerType()] === Header.name)
+          return message.header(new Header());
+        at += 8 + bytes.readInt32LE(at + 4) + Number(message.bodyLength());
+      }
+    }
+    const withLength = (length, field, tableIn) => (bytes) => {
+      const { bb, bb_pos: table } = tableIn(bytes);
+      bb.writeInt32(bb.__vector(table + bb.__offset(table, 4 + 2 * field)) - 4, length);
+      return bytes;
+    };
+    const stops = (bytes) => headerIn(bytes, Schema).fields(5);
+    const batch = (bytes) => headerIn(bytes, RecordBatch);
+    const dictionary = (bytes) => headerIn(bytes, DictionaryBatch).data();
+
+    test.for([
+      ['a list of no type', withLength(0, 5, stops), /schema is damaged/],
+      ["a field's children", withLength(2 ** 30, 5, stops), /metadata has no end/],
+      ["a batch's nodes", withLength(2 ** 30, 1, batch), /metadata has no end/],
+      ["a dictionary's buffers", withLength(2 ** 30, 2, dictionary), /metadata has no end/],
+    ])('%s', ([, damage, message]) => expectRefusal(damage, message, ending));
+  });
 
   test('a big-endian stream', () => {
     const builder = new Builder();

@@ -1,7 +1,7 @@
 // What a file format offers.
 import type { FileHandle } from 'node:fs/promises';
 
-import { Struct, type Schema } from 'apache-arrow';
+import { Struct, type DataType, type Dictionary, type Field, type Schema } from 'apache-arrow';
 
 import type { Chunk } from '../external/chunk.js';
 
@@ -36,6 +36,14 @@ export type Encode = (
   encoding: Encoding,
 ) => AsyncIterable<Uint8Array[]>;
 
+/** apache-arrow reads a list with no type of element, and fails on it only later. */
+function isWhole(field: Field<DataType> | undefined): boolean {
+  if (!field) return false;
+  const type = ((field.type as Partial<Dictionary>).dictionary ?? field.type) as DataType;
+  return (type.children ?? []).every(isWhole);
+}
+
 export function columnsOf({ fields, metadata }: Schema): Columns {
+  if (!fields.every(isWhole)) throw new Error('its schema is damaged');
   return { type: new Struct(fields), metadata };
 }

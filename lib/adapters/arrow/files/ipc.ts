@@ -8,12 +8,17 @@ import { readAt } from '../external/disk.js';
 import { Encoder } from '../external/encoder.js';
 import { correctLengths, registerCodec, registerCodecs } from './codecs.js';
 import { columnsOf, type Decode, type Encode } from './format.js';
+import { checkFooter, checkMessage } from './ipc-metadata.js';
 
 /** A file ends in its footer, the footer's length, and "ARROW1". */
 const FILE_TAIL = 10;
 
-/** Arrow closes a handle that it is given, and asks for more bytes at once than Node can read. */
+/**
+ * Arrow closes a handle that it is given, and asks for more bytes at once than Node can read. It reads a
+ * message's length and then the message, which is checked on its way.
+ */
 function lent(file: FileHandle, size: number): FileHandle {
+  let message = { position: -1, length: 0 };
   const read = async (
     into: Uint8Array,
     at: number,
@@ -22,6 +27,9 @@ function lent(file: FileHandle, size: number): FileHandle {
   ): Promise<unknown> => {
     const result = await file.read(into, at, Math.min(length, 2 ** 30), position);
     if (result.bytesRead === 0) throw new Error('it has shrunk');
+    const bytes = Buffer.from(into.buffer, into.byteOffset + at, result.bytesRead);
+    if (position === message.position && length === message.length) checkMessage(bytes);
+    if (bytes.length === 4) message = { position: position + 4, length: bytes.readInt32LE() };
     return result;
   };
   return {
@@ -30,21 +38,6 @@ function lent(file: FileHandle, size: number): FileHandle {
     stat: async () => ({ size }),
     close: async () => {},
   } as unknown as FileHandle;
-}
-
-/** Where a FlatBuffers table has a field, or 0 if it has the default. */
-function fieldAt(bytes: Buffer, table: number, field: number): number {
-  const [fields, entry] = [table - bytes.readInt32LE(table), 4 + 2 * field];
-  const offset = entry < bytes.readUInt16LE(fields) ? bytes.readUInt16LE(fields + entry) : 0;
-  return offset && table + offset;
-}
-
-/** apache-arrow ignores a schema's endianness, and would read other numbers. */
-function requireLittleEndian(bytes: Buffer, schemaField: number): void {
-  const pointer = fieldAt(bytes, bytes.readUInt32LE(0), schemaField);
-  const endianness = fieldAt(bytes, pointer + bytes.readUInt32LE(pointer), 0);
-  if (endianness && bytes.readInt16LE(endianness) !== 0)
-    throw new Error('it is big-endian; read it with pyarrow, and write it again');
 }
 
 /** Arrow fills a column that is shorter than its batch with nulls, and so would invent rows. */
@@ -61,7 +54,7 @@ export const decodeFile: Decode = async (file, size) => {
   const end = size - FILE_TAIL;
   const length = (await readAt(file, end, end + 4)).readUInt32LE();
   if (length > end) throw new Error('its footer is damaged');
-  requireLittleEndian(await readAt(file, end - length, end), 1);
+  checkFooter(await readAt(file, end - length, end));
   await registerCodecs();
   const reader = await (await arrow.RecordBatchReader.from(lent(file, size))).open();
   return {
@@ -80,7 +73,6 @@ export const decodeFile: Decode = async (file, size) => {
 export const decodeStream: Decode = async (file, size) => {
   const length = (await readAt(file, 4, 8)).readUInt32LE();
   if (length === 0 || length > size) throw new Error('it has no schema');
-  requireLittleEndian(await readAt(file, 8, 8 + length), 2);
   await registerCodecs();
   const { schema } = await (await arrow.RecordBatchReader.from(lent(file, size))).open();
   return {

@@ -38,6 +38,7 @@ export interface Cut {
 
 export interface SortJob {
   flow: Flow;
+  /** The place of its ranges in the input, which settles ties. */
   share: number;
   ranges: FileRange[];
 }

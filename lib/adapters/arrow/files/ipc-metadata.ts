@@ -1,0 +1,63 @@
+// Checks the FlatBuffers of Arrow IPC before apache-arrow reads them. It trusts the length of every list,
+// so one damaged byte could keep it busy for minutes, or fill the heap. The numbers of the fields are
+// those of the format's Message.fbs, Schema.fbs and File.fbs.
+
+/** Throws if the table at that position is damaged. */
+type Check = (bytes: Buffer, table: number) => void;
+
+/** Where a table has a field, or 0 if it has the default. */
+function fieldAt(bytes: Buffer, table: number, field: number): number {
+  const [fields, entry] = [table - bytes.readInt32LE(table), 4 + 2 * field];
+  const offset = entry < bytes.readUInt16LE(fields) ? bytes.readUInt16LE(fields + entry) : 0;
+  return offset && table + offset;
+}
+
+function checkTable(bytes: Buffer, table: number, field: number, check: Check | undefined): void {
+  const pointer = fieldAt(bytes, table, field);
+  if (pointer) check?.(bytes, pointer + bytes.readUInt32LE(pointer));
+}
+
+/** Each entry takes at least 4 bytes. With `checkEntry`, it points to a table. */
+function checkList(bytes: Buffer, table: number, field: number, checkEntry?: Check): void {
+  checkTable(bytes, table, field, (_, list) => {
+    const end = list + 4 + 4 * bytes.readUInt32LE(list);
+    if (end > bytes.length) throw new RangeError('a list in its metadata has no end');
+    for (let at = list + 4; at < end; at += 4) checkEntry?.(bytes, at + bytes.readUInt32LE(at));
+  });
+}
+
+const checkField: Check = (bytes, field) => {
+  checkList(bytes, field, 5, checkField); // children
+  checkList(bytes, field, 6); // custom_metadata
+};
+
+const checkSchema: Check = (bytes, schema) => {
+  // apache-arrow ignores this, and would read other numbers.
+  const endianness = fieldAt(bytes, schema, 0);
+  if (endianness && bytes.readInt16LE(endianness) !== 0)
+    throw new Error('it is big-endian; read it with pyarrow, and write it again');
+  checkList(bytes, schema, 1, checkField); // fields
+  checkList(bytes, schema, 2); // custom_metadata
+};
+
+const checkBatch: Check = (bytes, batch) => {
+  for (const field of [1, 2, 4]) checkList(bytes, batch, field); // nodes, buffers, variadicBufferCounts
+};
+
+const checkDictionary: Check = (bytes, dictionary) => checkTable(bytes, dictionary, 1, checkBatch);
+
+/** By a message's header_type. */
+const HEADERS = [undefined, checkSchema, checkDictionary, checkBatch];
+
+export function checkMessage(bytes: Buffer): void {
+  const message = bytes.readUInt32LE(0);
+  const type = fieldAt(bytes, message, 1);
+  checkTable(bytes, message, 2, HEADERS[type && bytes.readUInt8(type)]);
+  checkList(bytes, message, 4); // custom_metadata
+}
+
+export function checkFooter(bytes: Buffer): void {
+  const footer = bytes.readUInt32LE(0);
+  checkTable(bytes, footer, 1, checkSchema);
+  for (const field of [2, 3]) checkList(bytes, footer, field); // dictionaries, recordBatches
+}
