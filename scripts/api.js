@@ -52,8 +52,14 @@ function undocumented(code) {
   return [...new Set(exported.map(([, , name]) => name))].filter((name) => !documented.has(name));
 }
 
+/** API Extractor leaves these out. One gives arrays and streams their `device`, with no import circle. */
+function augmentations() {
+  const declarations = readFileSync(join(root, 'dist/runtime/device.d.ts'), 'utf8');
+  return declarations.match(/^declare module .*?^}\n/gms)?.join('') ?? '';
+}
+
 const code = report();
-const listing = code.replaceAll(/^( *\/\/.*)?\n/gm, '');
+const listing = (code + augmentations()).replaceAll(/^( *\/\/.*)?\n/gm, '');
 
 if (!process.argv.includes('--check')) {
   writeFileSync(LISTING, listing);
