@@ -123,7 +123,13 @@ function verify(answer: Answer, ...[x, k, options]: Args): void {
     }
     const last = winners.at(-1)!;
     let ahead = 0;
-    for (let i = start; i < end; i++) if (counts(i) && rank(i, last) <= 0) ahead++;
+    const [all, bound] = [x.values, x.values[last]!];
+    for (let i = start; i < end; i++) {
+      // Plain comparisons settle nearly every element, at a part of the cost of `rank`.
+      const value = all[i]!;
+      if ((largest ? value < bound : value > bound) || (value === bound && i > last)) continue;
+      if (counts(i) && rank(i, last) <= 0) ahead++;
+    }
     if (ahead !== winners.length) throw wrongAnswer(`better elements were left out of row ${row}`);
   });
 }
