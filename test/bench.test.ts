@@ -3,13 +3,17 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
+import { tableFromArrays } from 'apache-arrow';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 
+import { HEADLINES } from '../lib/cli/bench/headlines.js';
 import { readNpy } from '../lib/cli/bench/npy.js';
-import { OPS } from '../lib/cli/bench/suite.js';
+import { nameOf } from '../lib/cli/bench/report.js';
+import { OPS, SUITE } from '../lib/cli/bench/suite.js';
+import { TableInput } from '../lib/cli/operations/arrow/tables.js';
 import { requireRight } from '../lib/cli/operations/common/answers.js';
-import { Tensor } from '../lib/cli/operations/common/index.js';
+import { generate, Tensor } from '../lib/cli/operations/common/index.js';
 import { OPERATIONS } from '../lib/cli/operations/common/table.js';
 import { runCommand } from './support/child.js';
 import { randomBits } from './support/data.js';
@@ -117,6 +121,7 @@ describe('a wrong result would stop a run', () => {
       (...values) =>
         new Tensor(Class.from(values)),
   );
+  const table = new TableInput(tableFromArrays({ x: x.data }));
   const judge = async (name, args, answer) => {
     const operation = OPERATIONS.get(name);
     return operation.bench.verify
@@ -130,10 +135,21 @@ describe('a wrong result would stop a run', () => {
     ['topk', [x, 1, {}], { values: floats(4), indices: ints(1) }, /not its index's/],
     ['sample', [x, { topP: 0.9 }], { tokens: ints(2) }, /filtered out/],
     ['sample', [x, { logprobs: true }], { tokens: ints(1), logprobs: floats(0) }, /logprobs\[0\]/],
+    ['searchsorted', [floats(1, 4, 9), floats(4), {}], { result: ints(2) }, /belong at 2/],
+    ['searchsorted', [floats(1, 4, 9), floats(4), {}], { result: ints(0) }, /belong at 0/],
+    ['rank', [x, {}], { result: ints(1, 2, 3) }, /belong at 1/],
+    ['argsortTable', [table, ['x']], { result: ints(0, 2, 2) }, /row 2 is out of order/],
+    ['sortTable', [table, ['x']], { x: floats(1, 9, 4) }, /x\[1\] is 9, not 4/],
     ['cumsum', [x, {}], { result: floats(1, 10, 15) }, /result\[2\] is 15, not 14/],
     ['sort', [x, {}], { result: floats(1, 4) }, /2 elements, not 3/],
   ])('of %s, case %#', async ([name, args, answer, message]) => {
     await expect(judge(name, args, answer)).rejects.toThrow(message);
+  });
+
+  test('wherever it lies in a long one', async () => {
+    const sorted = new Tensor(new Float32Array(10_000).map((_, i) => i));
+    const result = new Tensor(sorted.data.with(9999, 0));
+    await expect(judge('sort', [sorted, {}], { result })).rejects.toThrow(/result\[9999\]/);
   });
 
   test('but a float32 sum may overflow', async () => {
@@ -264,6 +280,62 @@ describe('--compare', () => {
       stdout: expect.stringMatching(text),
     });
   });
+});
+
+describe('saved runs', () => {
+  const [token, , experts, , , , , , table] = HEADLINES.map(({ name }) => ({
+    ...SUITE.find((given) => nameOf(given) === name),
+    us: 10,
+  }));
+  const runOf = (name, device, ...rows) => saved(name, JSON.stringify({ device, rows }));
+  const first = runOf('first.json', 'Big <GPU> (hip:0, gfx1100)', token, { ...token, k: 3 });
+  const second = runOf(
+    'second.json',
+    'Big <GPU> (hip:0, gfx1100)',
+    { ...token, peers: { torch: 85 } },
+    experts,
+  );
+  const onCpu = runOf('cpu.json', 'Small CPU (cpu, avx2)', { ...table, peers: { duckdb: 5 } });
+
+  test('every headline is a job of the suite', () => {
+    expect(SUITE.map(nameOf)).toEqual(expect.arrayContaining(HEADLINES.map(({ name }) => name)));
+  });
+
+  test('of one machine join, and the later has the say', () => {
+    const { rows } = JSON.parse(bench('--from', first, '--from', second, '--json', '-').stdout);
+    expect(rows).toMatchObject([{ k: 50, peers: { torch: 85 } }, { k: 3 }, { op: 'topk' }]);
+  });
+
+  test('of two machines share only the chart of headlines', () => {
+    const [svg, both] = [join(folder, 'headlines.svg'), ['--from', second, '--from', onCpu]];
+    expect(bench(...both, '--headlines', '--svg', svg)).toMatchObject({ status: 0 });
+    expect(readFileSync(svg, 'utf8').match(/(?<=>)[^<\n]+/g)).toEqual([
+      'Big &#60;GPU&#62;, with the data already on it',
+      ...[HEADLINES[0].title, 'hipsort 10 µs', 'PyTorch 85 µs', '8.5× faster'],
+      ...[HEADLINES[2].title, 'hipsort 10 µs'],
+      'Small CPU',
+      ...[HEADLINES[8].title, 'hipsort 10 µs', 'DuckDB 5 µs', '2× slower'],
+    ]);
+    expect(bench(...both, '--json', '-')).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/differ in device/),
+    });
+  });
+});
+
+test('normal data has the shares of a normal distribution, out to its tails', () => {
+  const values = generate('normal', 'float64', 1, 400_000);
+  const SHARES_ABOVE = [
+    [-2, 0.97725],
+    [0, 0.5],
+    [1, 0.158655],
+    [3.5, 0.000233],
+  ];
+  for (const [limit, share] of SHARES_ABOVE) {
+    const [found, wanted] = [values.filter((x) => x > limit).length, share * values.length];
+    expect(Math.abs(found - wanted)).toBeLessThan(6 * Math.sqrt(wanted * (1 - share)));
+  }
+  expect(new Set(values).size).toBe(values.length);
 });
 
 describe('.npy files', () => {

@@ -6,7 +6,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -49,6 +49,40 @@ def sample(logits: torch.Tensor, k: int, p: float) -> torch.Tensor:
     return tokens.gather(-1, torch.searchsorted(sums, kept * torch.rand_like(kept)))
 
 
+def next_with_penalty(requests: list[dict[str, Any]], logits: torch.Tensor) -> Work:
+    """It draws by exponential noise, which needs no sums. Its history doesn't grow, as ours does."""
+    k, penalty = requests[0]["topK"], requests[0]["repetitionPenalty"]
+    prompts = torch.tensor([request["prompt"] for request in requests], device=logits.device)
+    logits = logits.view(len(requests), -1)
+
+    def work() -> torch.Tensor:
+        seen = logits.gather(-1, prompts)
+        penalised = logits.scatter(-1, prompts, torch.where(seen > 0, seen / penalty, seen * penalty))
+        best, tokens = torch.topk(penalised, k, sorted=False)
+        chances = best.softmax(-1, dtype=torch.float32)
+        race = chances / torch.empty_like(chances).exponential_()
+        return tokens.gather(-1, race.argmax(-1, keepdim=True))
+
+    return work
+
+
+def tails_by_group(columns: list[torch.Tensor], size: int) -> Work:
+    """It has no grouped quantile, so it sorts by value and then by key, with no wait for the host."""
+    keys, x = columns
+    ids = torch.arange(size + 1, dtype=keys.dtype, device=x.device)
+    tails = torch.tensor([0.5, 0.9, 0.99], dtype=torch.float64, device=x.device)
+
+    def work() -> torch.Tensor:
+        values, by_value = torch.sort(x)
+        grouped, by_key = torch.sort(keys[by_value], stable=True)
+        offsets = torch.searchsorted(grouped, ids)
+        at = offsets[:-1, None] + (offsets.diff()[:, None] - 1) * tails
+        lower, higher = (values[by_key[end.long()]].double() for end in (at.floor(), at.ceil()))
+        return torch.lerp(lower, higher, at.frac())
+
+    return work
+
+
 def scores(x: torch.Tensor, queries: torch.Tensor, metric: str) -> Callable[[], torch.Tensor]:
     """It gets queries in the vectors' dtype, and for cosines both sides normalised beforehand."""
     if metric not in ("dot", "cosine") or not x.is_floating_point():
@@ -75,6 +109,7 @@ def along_rows(call: Callable[..., object]) -> Callable[[torch.Tensor], Work]:
 
 
 # Each takes an operation's arguments, with its options by keyword, and gives the work to time.
+# A name with a comma is for one variant of a job.
 CALLS: dict[str, Callable[..., Work]] = {
     "argmax": along_rows(torch.argmax),
     "argmin": along_rows(torch.argmin),
@@ -82,8 +117,10 @@ CALLS: dict[str, Callable[..., Work]] = {
     "cast": lambda x, dtype: partial(x.to, getattr(torch, dtype)),
     "cumsum": along_rows(torch.cumsum),
     "gather": lambda x, indices: partial(torch.gather, x, -1, indices.long()),
+    "groupBy, and three quantiles of 1,000 groups": tails_by_group,
     "mean": along_rows(torch.mean),
     "nearest": nearest,
+    "next, k 40, repetition": next_with_penalty,
     "nonzero": lambda mask: partial(torch.nonzero, unpacked(mask)),
     "quantile": lambda x, q: partial(torch.quantile, x, torch.tensor(q).to(x), dim=-1),
     "sample": lambda x, topK, topP, seed: partial(sample, x, topK, topP),
@@ -98,6 +135,12 @@ CALLS: dict[str, Callable[..., Work]] = {
 }
 
 
+@lru_cache(maxsize=2)
+def uploaded(file: str, length: int, dtype: str) -> torch.Tensor:
+    """Neighbouring jobs share inputs of gigabytes."""
+    return torch.from_file(file, size=length, dtype=getattr(torch, dtype)).clone().cuda()
+
+
 def loaded(value: Any) -> Any:
     """Puts each array on the GPU, from its file. One row is flat, which PyTorch is faster with."""
     if isinstance(value, list):
@@ -106,14 +149,17 @@ def loaded(value: Any) -> Any:
         return value
     if "file" not in value:
         return {name: loaded(item) for name, item in value.items()}
-    shape, dtype = value["shape"], getattr(torch, value["dtype"])
-    flat = torch.from_file(value["file"], size=math.prod(shape), dtype=dtype).clone().cuda()
+    shape = value["shape"]
+    flat = uploaded(value["file"], math.prod(shape), value["dtype"])
     return flat if len(shape) == 2 and shape[0] == 1 else flat.view(shape)
 
 
-def measure(job: dict[str, Any], filler: torch.Tensor) -> float:
+def measure(job: dict[str, Any], filler: torch.Tensor) -> float | str:
+    call = CALLS.get(f"{job['op']}, {job.get('variant')}") or CALLS.get(job["op"])
+    if not call:
+        return "-"
     *args, options = loaded(job["args"])
-    work = CALLS[job["op"]](*args, **options)
+    work = call(*args, **options)
     if job["op"] == "upload":
         return on_host_us(work, job["runs"])
     return on_device_us(work, job["runs"], filler)
@@ -125,7 +171,7 @@ def main() -> None:
     print(torch.__version__)
     for job in map(json.loads, sys.stdin):
         try:
-            print(measure(job, filler) if job["op"] in CALLS else "-")
+            print(measure(job, filler))
         except Exception as error:  # Such as a dtype that it lacks. The other jobs still run.
             print("-", repr(error))
 

@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import type { DType } from '../../common/dtype.js';
 import { DTYPES, PATTERNS, Tensor } from '../operations/common/index.js';
 import { choices, count, type Flags } from './flags.js';
+import { headlineOf } from './headlines.js';
 import { readNpy } from './npy.js';
 import { nameOf, type Case } from './report.js';
 import { BASIC_OPS, benchmarkOf, OPS, SUITE } from './suite.js';
@@ -30,10 +31,11 @@ function opsOf({ op = 'topk,argsort' }: Flags): string[] {
   return choices('op', op, OPS);
 }
 
-/** Whether `--op`, `--typed` and `--match` keep a standard or saved case. */
+/** Whether `--op`, `--typed`, `--headlines` and `--match` keep a standard or saved case. */
 export function isChosen(flags: Flags, given: Case): boolean {
   if (flags.op !== undefined && !opsOf(flags).includes(given.op)) return false;
   if (flags.typed && !given.typed) return false;
+  if (flags.headlines && !headlineOf(given)) return false;
   return flags.match?.some((text) => nameOf(given).includes(text)) ?? true;
 }
 
@@ -122,9 +124,11 @@ function ownCases(flags: Flags, onCpu: boolean): Case[] {
 /** `input` is the user's own data, for every case. */
 export function casesOf(flags: Flags, onCpu: boolean): { cases: Case[]; input?: Tensor } {
   const shaping = SHAPING.find((flag) => flags[flag] !== undefined);
-  if (flags.suite || flags.match || (!shaping && flags.op === undefined)) {
+  if (flags.suite || flags.match || flags.headlines || (!shaping && flags.op === undefined)) {
     if (shaping)
-      throw new Error(`--${shaping} can't go with --suite or --match, whose jobs are fixed`);
+      throw new Error(
+        `--${shaping} can't go with --suite, --match or --headlines, whose jobs are fixed`,
+      );
     const cases = suiteFor(onCpu).filter((given) => isChosen(flags, given));
     return { cases: cases.length > 0 ? cases : checked(cases) };
   }

@@ -1,5 +1,6 @@
 // A report as an SVG dot plot: one line a job, with time on a log scale.
-import { headlineRows, jobOf, nameOf, type Report, type Row } from './report.js';
+import { shownRows, jobOf, nameOf, type Report, type Row } from './report.js';
+import { line, OUR_COLOUR, picture, text } from './svg.js';
 import { figure } from './table.js';
 
 const CHARACTER_WIDTH = 6.6;
@@ -12,26 +13,15 @@ const SERIES = [
   { name: 'torch', colour: '#e08a00', radius: 4, timeOf: (row: Row) => row.peers.torch },
   { name: 'cub', colour: '#8250df', radius: 4, timeOf: (row: Row) => row.peers.cub },
   { name: 'javascript', colour: '#cf222e', radius: 4, timeOf: (row: Row) => row.peers.javascript },
-  { name: 'hipsort', colour: '#0a7d55', radius: 5.5, timeOf: (row: Row) => row.us },
+  { name: 'hipsort', colour: OUR_COLOUR, radius: 5.5, timeOf: (row: Row) => row.us },
 ];
-
-function text(x: number, y: number, content: string, anchor = 'start'): string {
-  const escaped = content
-    .replace(/\p{Cc}/gu, ' ')
-    .replace(/[<>&]/g, (character) => `&#${character.charCodeAt(0)};`);
-  return `<text x="${x}" y="${y}" text-anchor="${anchor}">${escaped}</text>`;
-}
-
-function line(x1: number, y1: number, x2: number, y2: number): string {
-  return `<line x1="${x1}" y1="${y1}" x2="${x2}" y2="${y2}" stroke="#e3e7eb"/>`;
-}
 
 function dot(x: number, y: number, { colour, radius }: (typeof SERIES)[number]): string {
   return `<circle cx="${x}" cy="${y}" r="${radius}" fill="${colour}"/>`;
 }
 
 export function drawChart(report: Report): string {
-  const rows = headlineRows(report.rows);
+  const rows = shownRows(report.rows);
   const labels = rows.map((row) => (row.data === 'normal' ? jobOf(row) : nameOf(row)));
   const left = Math.round(24 + CHARACTER_WIDTH * Math.max(...labels.map(({ length }) => length)));
   const series = SERIES.filter(({ timeOf }) => rows.some(timeOf));
@@ -52,23 +42,20 @@ export function drawChart(report: Report): string {
     const x = xOf(10 ** power);
     parts.push(
       line(x, TOP - 10, x, bottom - 8),
-      text(x, bottom + 8, (10 ** power).toLocaleString('en-US'), 'middle'),
+      text(x, bottom + 8, (10 ** power).toLocaleString('en-US'), 'text-anchor="middle"'),
     );
   }
   rows.forEach((row, i) => {
     const y = TOP + LINE_HEIGHT * i;
-    parts.push(line(left, y, left + PLOT_WIDTH, y), text(left - 12, y + 4, labels[i]!, 'end'));
-    parts.push(text(left + PLOT_WIDTH + 60, y + 4, figure(row.us), 'end'));
+    parts.push(
+      line(left, y, left + PLOT_WIDTH, y),
+      text(left - 12, y + 4, labels[i]!, 'text-anchor="end"'),
+    );
+    parts.push(text(left + PLOT_WIDTH + 60, y + 4, figure(row.us), 'text-anchor="end"'));
     for (const one of series) {
       const us = one.timeOf(row);
       if (us) parts.push(dot(xOf(us), y, one));
     }
   });
-  const size = `width="${left + PLOT_WIDTH + 72}" height="${bottom + 20}"`;
-  return [
-    `<svg xmlns="http://www.w3.org/2000/svg" ${size} font-family="sans-serif" font-size="12" fill="#1f2328">`,
-    `<rect ${size} fill="#fff"/>`,
-    ...parts,
-    '</svg>\n',
-  ].join('\n');
+  return picture(left + PLOT_WIDTH + 72, bottom + 20, parts);
 }

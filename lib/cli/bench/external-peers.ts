@@ -11,6 +11,7 @@ import { inPackage } from '../../runtime/package-path.js';
 import { Resource } from '../../runtime/resource.js';
 import { mapInputs } from '../operations/common/calls.js';
 import { Tensor, type Arguments, type Data } from '../operations/common/index.js';
+import { SamplerInput } from '../operations/sampling/sampler-input.js';
 import { jobOf, type Row } from './report.js';
 
 export const EXTERNAL_PEERS = ['torch', 'deviceTopK'] as const;
@@ -36,14 +37,16 @@ function builtDeviceTopK(): string {
 
 interface ExternalJob {
   row: Row;
-  /** With a description in place of each array. */
+  /** With a description in place of each array, and a sampler's requests in its place. */
   args: unknown[];
   peers: string[];
 }
 
 /** The first line that PyTorch's program writes is its version. */
 function askTorch(ordinal: string, jobs: readonly ExternalJob[], runs: number): string[] {
-  const lines = jobs.map(({ row, args }) => `${JSON.stringify({ op: row.op, args, runs })}\n`);
+  const lines = jobs.map(
+    ({ row: { op, variant }, args }) => `${JSON.stringify({ op, variant, args, runs })}\n`,
+  );
   return run('python3', [inPackage('bench/gpu/torch_peer.py'), ordinal], lines.join('')).split(
     '\n',
   );
@@ -99,7 +102,11 @@ export class ExternalPeers extends Resource {
     );
     if (peers.length === 0) return;
     const described = mapInputs(args, (input) =>
-      input instanceof Tensor ? this.#describe(input) : null,
+      input instanceof Tensor
+        ? this.#describe(input)
+        : input instanceof SamplerInput
+          ? input.requests
+          : null,
     );
     this.#jobs.push({ row, args: described as unknown[], peers });
   }

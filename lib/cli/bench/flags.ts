@@ -22,6 +22,7 @@ With no flags, runs the standard suite. A list is separated by commas, or repeat
   --op LIST         ${listed(OPS)}
   --suite           the standard jobs of --op
   --match TEXT      the standard jobs whose names hold this text; it may be repeated
+  --headlines       the few standard jobs that the README charts
   --dtype LIST      ${listed(DTYPES)}
   --shape LIST      ROWSxWIDTH, or WIDTH for one row, such as 64x151936
   --k LIST          for the operations that take one; in sampling, 0 is top-p alone
@@ -35,7 +36,7 @@ With no flags, runs the standard suite. A list is separated by commas, or repeat
   --peers LIST      ${EXTERNAL_PEERS.join(', ')}, javascript, a plug-in, or none (each that is installed)
   --json FILE       write the figures; - is standard output
   --svg FILE        draw them
-  --from FILE       take them from an earlier --json, and measure nothing
+  --from FILE       take them from an earlier --json, and measure nothing; it may be repeated
   --compare FILE    show what changed, beyond noise, since an earlier --json
   --fail-above N    with --compare, exit with 1 if a case is beyond noise and over N times slower
   --sweep           on a GPU, look for shapes where the planner chooses badly or the cost jumps`;
@@ -47,7 +48,8 @@ const SWITCH = { type: 'boolean' } as const;
 const OPTIONS = {
   device: TEXT, op: LIST, suite: SWITCH, match: LIST, dtype: LIST, shape: LIST, k: LIST, unsorted: SWITCH,
   ragged: SWITCH, data: LIST, input: TEXT, typed: SWITCH, runs: TEXT, threads: TEXT, peers: LIST, json: TEXT,
-  svg: TEXT, from: TEXT, compare: TEXT, 'fail-above': TEXT, sweep: SWITCH, help: { ...SWITCH, short: 'h' },
+  svg: TEXT, from: LIST, compare: TEXT, 'fail-above': TEXT, sweep: SWITCH, headlines: SWITCH,
+  help: { ...SWITCH, short: 'h' },
 };
 
 export type Flags = ReturnType<typeof parseFlags>;

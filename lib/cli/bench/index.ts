@@ -24,10 +24,11 @@ import {
   peersOf,
   type Flags,
 } from './flags.js';
+import { drawHeadlines } from './headline-chart.js';
 import { Plugins } from './plugins.js';
 import type { Report } from './report.js';
 import { inputSource, measureAll } from './run.js';
-import { readReport } from './saved-report.js';
+import { joined, readReport } from './saved-report.js';
 import { formatSweep, sweep } from './sweep.js';
 import { formatReport } from './table.js';
 
@@ -88,11 +89,18 @@ async function measureReport(flags: Flags): Promise<Report> {
   return { ...heading, versions, threads, runs, ...measured };
 }
 
-function savedReport(path: string, flags: Flags): Report {
-  const report = readReport(path);
-  const rows = report.rows.filter((row) => isChosen(flags, row));
-  if (rows.length === 0) throw new Error(`${path} has no such case`);
-  return { ...report, rows };
+/** One for each machine. */
+function savedReports(paths: readonly string[], flags: Flags): Report[] {
+  const reports = joined(paths.map(readReport))
+    .map((report) => ({ ...report, rows: report.rows.filter((row) => isChosen(flags, row)) }))
+    .filter(({ rows }) => rows.length > 0);
+  if (reports.length === 0) throw new Error(`${paths.join(', ')} has no such case`);
+  if (reports.length > 1 && (flags.json || flags.compare || (flags.svg && !flags.headlines))) {
+    throw new Error(
+      'those runs differ in device or threads, so they can only be shown, or drawn with --headlines',
+    );
+  }
+  return reports;
 }
 
 /** Returns the exit code. A missed target is a finding, not a failure; a wrong result throws,
@@ -124,13 +132,16 @@ export async function runBench(args: string[]): Promise<number> {
     save({ ...headingOf(device), points });
     return 0;
   }
-  const report =
-    flags.from === undefined ? await measureReport(flags) : savedReport(flags.from, flags);
-  show(formatReport(report));
+  const reports = flags.from ? savedReports(flags.from, flags) : [await measureReport(flags)];
+  const report = reports[0]!;
+  show(reports.map(formatReport).join('\n\n'));
   save(report);
-  if (flags.svg) writeFileSync(flags.svg, drawChart(report));
+  if (flags.svg) {
+    writeFileSync(flags.svg, flags.headlines ? drawHeadlines(reports) : drawChart(report));
+  }
   const changes = old && compare(old, report, limit);
   if (changes) show(`\n${changes.text}`);
-  if (report.failures) throw new Error(`these cases failed:\n${report.failures.join('\n')}`);
+  const failures = reports.flatMap((own) => own.failures ?? []);
+  if (failures.length > 0) throw new Error(`these cases failed:\n${failures.join('\n')}`);
   return changes?.passed === false ? 1 : 0;
 }

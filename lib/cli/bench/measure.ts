@@ -6,6 +6,7 @@ import { listsOf } from '../operations/common/answers.js';
 import { nameOfPeer, Tensor, type OwnJob, type Peer } from '../operations/common/index.js';
 import type { ExternalPeers } from './external-peers.js';
 import { EXTRAS } from './extras.js';
+import { headlineOf } from './headlines.js';
 import { timeOnHost } from './host-timer.js';
 import { timeJavaScript } from './javascript-peer.js';
 import type { Plugins } from './plugins.js';
@@ -20,6 +21,9 @@ export interface Peers {
   plugins: Plugins;
   external: ExternalPeers;
 }
+
+/** An upload of more takes milliseconds, which a few runs measure well. */
+const MANY_BYTES = 2 ** 25;
 
 function rowOf(given: Case, { medianUs, minUs, maxUs }: Timing, clock: Row['clock']): Row {
   return { ...given, us: medianUs, minUs, maxUs, clock, peers: {} };
@@ -44,12 +48,13 @@ async function timeWithCopies(row: Row, trial: Trial): Promise<void> {
   const median = async (call: () => unknown, count: number): Promise<number> =>
     (await timeOnHost(call, count, 0)).medianUs;
   const callAndDownload = (): unknown => (work(), wanted.downloadSync(into));
+  const [x, { data }] = [trial.input as DeviceArray, trial.x!];
+  const isSlowToCopy = data.byteLength > MANY_BYTES;
   // Calls of microseconds take thousands of runs to warm up.
   row.callUs = await median(callAndDownload, row.us < 30 ? 300 * runs : runs);
-  const [x, { data }] = [trial.input as DeviceArray, trial.x!];
   row.withCopiesUs = await median(
     () => (x.write(data), callAndDownload()),
-    row.us < 100 ? 10 * runs : runs,
+    isSlowToCopy ? Math.min(runs, 3) : row.us < 100 ? 10 * runs : runs,
   );
   if (arrays.has('tokens'))
     row.promiseUs = await median(() => (work(), wanted.download()), 10 * runs);
@@ -79,9 +84,10 @@ async function timeNamedPeer(trial: Trial, peer: Peer): Promise<number | undefin
 async function measureOperation(run: Run, given: Case, peers: Peers, full: boolean): Promise<Row> {
   const job = standardJobOf(given);
   const named = peersNamedBy(job);
+  const charted = headlineOf(given)?.peer;
   // Others can't know what a variant does, so they join one only if it names them.
   const isPlain = full && !given.variant && !given.recorded && !given.threads;
-  const joins = (peer: string): boolean => isPlain || named.includes(peer);
+  const joins = (peer: string): boolean => isPlain || named.includes(peer) || peer === charted;
 
   using trial = await Trial.of(run, given, job);
   const { args, call } = trial;

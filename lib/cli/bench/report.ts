@@ -114,6 +114,6 @@ function isFolded(other: Row, row: Row): boolean {
 }
 
 /** The rows to show: where a job ran on normal data, its other patterns fold into that row. */
-export function headlineRows(rows: readonly Row[]): Row[] {
+export function shownRows(rows: readonly Row[]): Row[] {
   return rows.filter((other) => !rows.some((row) => isFolded(other, row)));
 }

@@ -7,6 +7,8 @@ import { standardJobOf } from './suite.js';
 import type { Run } from './trial.js';
 
 const CUB_CALLS = ['radix', 'segmentedRadix', 'segmentedMerge', 'deviceTopK'];
+/** Of inputs, beside the one in use. */
+const KEPT_BYTES = 2 ** 29;
 
 async function inputFor({ data, dtype, rows, width }: Case): Promise<Tensor> {
   if (isPattern(data)) return fresh(data, dtype, [rows, width]);
@@ -14,13 +16,19 @@ async function inputFor({ data, dtype, rows, width }: Case): Promise<Tensor> {
   return new Tensor((await flights()).integers(column), [rows, width]);
 }
 
-/** Neighbouring cases often share their input, which takes seconds to make when it is large. */
+/** Many cases share an input, which takes seconds to make when it is large. */
 export function inputSource(): Run['inputOf'] {
-  let latest: { key: string; x: Promise<Tensor> } | undefined;
-  return (given) => {
+  const kept = new Map<string, Tensor>();
+  const keptBytes = (): number =>
+    [...kept.values()].reduce((sum, { data }) => sum + data.byteLength, 0);
+  return async (given) => {
     const key = [given.data, given.dtype, given.rows, given.width].join();
-    if (latest?.key !== key) latest = { key, x: inputFor(given) };
-    return latest.x;
+    let x = kept.get(key);
+    kept.delete(key);
+    // The map runs from the least recently used.
+    for (const oldest of kept.keys()) if (keptBytes() > KEPT_BYTES) kept.delete(oldest);
+    kept.set(key, (x ??= await inputFor(given)));
+    return x;
   };
 }
 
@@ -42,7 +50,8 @@ export async function measureAll(
   const rows: Row[] = [];
   const failures: string[] = [];
   for (const [i, given] of cases.entries()) {
-    log(`[${i + 1}/${cases.length}] ${JSON.stringify(nameOf(given)).slice(1, -1)}`);
+    const progress = `${i + 1}/${cases.length}, ${Math.round(process.uptime())} s`;
+    log(`[${progress}] ${JSON.stringify(nameOf(given)).slice(1, -1)}`);
     const full =
       given.data === 'normal' || !onNormal.has(jobOf(given)) || 'targets' in standardJobOf(given);
     try {

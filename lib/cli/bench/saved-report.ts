@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 
 import { messageOf } from '../../common/errors.js';
-import type { Report, Row } from './report.js';
+import { nameOf, type Report, type Row } from './report.js';
 
 function isRow(row: Partial<Row> | null): row is Row {
   return [row?.rows, row?.width, row?.us].every((value) => typeof value === 'number' && value > 0);
@@ -28,4 +28,24 @@ export function readReport(path: string): Report {
   } catch (error) {
     throw new Error(`${path} is not a report from --json: ${messageOf(error)}`, { cause: error });
   }
+}
+
+/** Runs on one device with the same threads become one. Where two have a case, the later counts. */
+export function joined(reports: readonly Report[]): Report[] {
+  const byMachine = new Map<string, Report>();
+  for (const report of reports) {
+    const key = `${report.threads} ${report.device}`;
+    const earlier = byMachine.get(key);
+    const rows = [...(earlier?.rows ?? []), ...report.rows];
+    const failures = [...(earlier?.failures ?? []), ...(report.failures ?? [])];
+    byMachine.set(key, {
+      ...report,
+      ...(earlier && {
+        versions: { ...earlier.versions, ...report.versions },
+        rows: [...new Map(rows.map((row) => [nameOf(row), row])).values()],
+      }),
+      ...(failures.length > 0 && { failures }),
+    });
+  }
+  return [...byMachine.values()];
 }

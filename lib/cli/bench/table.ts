@@ -1,6 +1,6 @@
 // A report as Markdown tables, which read well in a terminal too.
 import { CLASSES } from '../operations/common/patterns.js';
-import { headlineRows, jobOf, nameOf, worstData, type Report, type Row } from './report.js';
+import { shownRows, jobOf, nameOf, worstData, type Report, type Row } from './report.js';
 
 export function figure(value: number | undefined): string {
   if (value === undefined) return '';
@@ -104,7 +104,7 @@ export function formatReport({ device, rows }: Report): string {
   ];
   const table = markdownTable(
     head,
-    headlineRows(rows).map((row) => timesRow(row, rows)),
+    shownRows(rows).map((row) => timesRow(row, rows)),
   );
   const hasPeers = rows.some(({ peers }) => Object.keys(peers).some((peer) => peer !== 'floor'));
   const cub = rows.some(({ peers }) => peers.cub)

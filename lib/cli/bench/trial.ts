@@ -93,7 +93,7 @@ export class Trial extends Resource {
   async check(): Promise<Answer> {
     const { operation, args } = this;
     const answer = await answerOf(operation, args, this.call.run());
-    if (operation.bench.verify) operation.bench.verify(answer, ...args);
+    if (operation.bench.verify) await operation.bench.verify(answer, ...args);
     else await requireRight(operation, args, answer);
     return answer;
   }

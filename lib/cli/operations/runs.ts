@@ -1,6 +1,8 @@
 // groupBy, unique and rank.
 import * as ops from '../../ops/index.js';
+import type { DeviceArray } from '../../runtime/array.js';
 import { flightsTable } from './arrow/tables.js';
+import { disposeOf } from './common/calls.js';
 import {
   byValue,
   faster,
@@ -15,12 +17,15 @@ import {
   segmentsOf,
   sixFloats,
   Tensor,
+  type Answer,
   type Cut,
   type Operation,
   type Order,
 } from './common/index.js';
 import { byColumns, type LexsortOptions } from './lexsort.js';
 import { quantile } from './quantile.js';
+import { verifyPlaces } from './searchsorted.js';
+import { referenceSort } from './sort.js';
 
 type Compare = (i: number, j: number) => number;
 
@@ -56,46 +61,71 @@ async function delaysByOrigin(delay: Tensor): Promise<[Tensor[], object]> {
   return [[new Tensor(Int32Array.from(origins, (name) => codes.get(name)!)), delay.flat()], {}];
 }
 
+/** It also takes typed arrays, and then no options. */
+function takeTails(
+  [keys, x]: [DeviceArray, DeviceArray],
+  { size, out }: { size?: number; out?: DeviceArray<'float64'> },
+): unknown {
+  const groups = ops.groupBy([keys], { size });
+  const grouped = ops.gather(x, groups.order);
+  try {
+    return ops.quantile(grouped, TAILS, { offsets: groups.offsets, out });
+  } finally {
+    [groups, grouped].forEach(disposeOf);
+  }
+}
+
 const tailsByGroup = {
-  call([keys, x]: [Int32Array, BigInt64Array]): Float64Array {
-    const { order, offsets } = ops.groupBy([keys]);
-    return ops.quantile(ops.gather(x, order), TAILS, { offsets });
-  },
+  call: takeTails,
+  /** The keys are codes from 0, so a counting sort groups the values. */
   reference([keys, x]: [Tensor, Tensor]): unknown {
-    const { order, offsets } = groupsOf(keys, byValue(keys.values, {}));
+    const codes = keys.values as Int32Array;
+    const counts: number[] = [];
+    for (let i = 0; i < codes.length; i++) counts[codes[i]!] = (counts[codes[i]!] ?? 0) + 1;
+    const offsets = [0];
+    for (const count of counts) offsets.push(offsets.at(-1)! + count);
+    const [order, next] = [new Int32Array(codes.length), offsets.slice()];
+    for (let i = 0; i < codes.length; i++) order[next[codes[i]!]!++] = i;
     return quantile.reference(new Tensor(pick(x.values, order)), TAILS, { offsets });
   },
 };
 
-export const groupBy: Operation<[columns: Tensor[], options: LexsortOptions]> = {
-  call: ops.groupBy,
-  examples: () => [[[sixFloats(), sixFloats()], { descending: [true, false], nan: 'last' }]],
-  reference: (columns, options) => groupsOf(columns[0]!, byColumns(columns, options)),
+export const groupBy: Operation<[columns: Tensor[], options: LexsortOptions & { size?: number }]> =
+  {
+    call: ops.groupBy,
+    examples: () => [[[sixFloats(), sixFloats()], { descending: [true, false], nan: 'last' }]],
+    reference: (columns, options) => groupsOf(columns[0]!, byColumns(columns, options)),
 
-  *checks() {
-    for (const dtype of KEY_TYPES) {
-      const columns = [fixedNumbers(dtype, [5001], 50), fixedNumbers('int32', [5001], 7)];
-      yield { args: [columns, { descending: [false, true] }] };
-    }
-  },
+    *checks() {
+      for (const dtype of KEY_TYPES) {
+        const columns = [fixedNumbers(dtype, [5001], 50), fixedNumbers('int32', [5001], 7)];
+        yield { args: [columns, { descending: [false, true] }] };
+      }
+    },
 
-  bench: {
-    args: (x) => [[x.flat()], {}],
-    jobs: [
-      { width: 2 ** 22, data: '1000-values' },
-      {
-        on: 'cpu',
-        width: FLIGHTS,
-        dtype: 'int64',
-        data: 'flights delay',
-        variant: 'and three quantiles by origin',
-        args: delaysByOrigin,
-        pipeline: tailsByGroup,
-        targets: [faster(1.5, 'duckdb')],
-      },
-    ],
-  },
-};
+    bench: {
+      args: (x) => [[x.flat()], {}],
+      jobs: [
+        { width: 2 ** 22, data: '1000-values' },
+        {
+          width: 2 ** 24,
+          variant: 'and three quantiles of 1,000 groups',
+          args: (x) => [[fixedNumbers('int32', [x.length], 1000), x.flat()], { size: 1000 }],
+          pipeline: tailsByGroup,
+        },
+        {
+          on: 'cpu',
+          width: FLIGHTS,
+          dtype: 'int64',
+          data: 'flights delay',
+          variant: 'and three quantiles by origin',
+          args: delaysByOrigin,
+          pipeline: tailsByGroup,
+          targets: [faster(1.5, 'duckdb')],
+        },
+      ],
+    },
+  };
 
 export const unique: Operation<[x: Tensor, options: { inverse?: boolean }]> = {
   call: ops.unique,
@@ -140,6 +170,13 @@ export const unique: Operation<[x: Tensor, options: { inverse?: boolean }]> = {
   },
 };
 
+/** For rows and the default options: a rank is one more than the count of lesser values. */
+function verifyRanks({ result }: Answer, x: Tensor): void {
+  const sorted = new Tensor(referenceSort(x, {}), x.shape);
+  const counts = (result!.values as Int32Array).map((own) => own - 1);
+  verifyPlaces({ result: new Tensor(counts) }, sorted, x, {});
+}
+
 export const rank: Operation<[x: Tensor, options: Cut & Order & Pick<ops.RankOptions, 'ties'>]> = {
   call: ops.rank,
   examples: () => [
@@ -171,6 +208,7 @@ export const rank: Operation<[x: Tensor, options: Cut & Order & Pick<ops.RankOpt
 
   bench: {
     args: (x) => [x, {}],
+    verify: verifyRanks,
     jobs: [{ width: 2 ** 22 }, { width: 1e7, on: 'cpu', targets: [faster(2, 'polars')] }],
   },
 };

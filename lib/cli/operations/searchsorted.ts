@@ -6,6 +6,8 @@ import {
   KEY_TYPES,
   sixFloats,
   Tensor,
+  wrongAnswer,
+  type Answer,
   type Operation,
 } from './common/index.js';
 
@@ -19,13 +21,30 @@ const inRowOf =
   (width: number) =>
   (x: Tensor): Args => [sorted(x), fresh('normal', x.dtype, [width]), {}];
 
+function isBelow(a: number | bigint, b: number | bigint): boolean {
+  return a < b || (Number.isNaN(b) && !Number.isNaN(a));
+}
+
+/** In linear time, for the left side: each value lies between its position's two keys. */
+export function verifyPlaces(
+  { result }: Answer,
+  ...[{ values: keys, rows, width }, { values }]: Args
+): void {
+  const places = result!.values as Int32Array;
+  for (let i = 0; i < values.length; i++) {
+    const [start, at] = [Math.floor((i * rows) / values.length) * width, places[i]!];
+    const isBehind =
+      at === 0 || (at > 0 && at <= width && isBelow(keys[start + at - 1]!, values[i]!));
+    const isAhead = at === width || !isBelow(keys[start + at]!, values[i]!);
+    if (!isBehind || !isAhead) throw wrongAnswer(`value ${i} doesn't belong at ${at}`);
+  }
+}
+
 export const searchsorted: Operation<Args> = {
   call,
   examples: () => [[sorted(sixFloats()), sixFloats(), { side: 'right' }]],
 
   reference({ values: keys, rows, width }, { values }, { side }) {
-    const isBelow = (a: number | bigint, b: number | bigint): boolean =>
-      a < b || (Number.isNaN(b) && !Number.isNaN(a));
     return new Int32Array(values.length).map((_, i) => {
       const start = Math.floor((i * rows) / values.length) * width;
       let [low, high] = [0, width];
@@ -50,6 +69,7 @@ export const searchsorted: Operation<Args> = {
 
   bench: {
     args: (x) => [sorted(x), fresh('normal', x.dtype, x.shape), {}],
+    verify: verifyPlaces,
     jobs: [
       {
         width: 1024,

@@ -10,6 +10,7 @@ import {
   columnsOf,
   fixedTable,
   flightsTable,
+  requireSorted,
   tableAround,
   type Key,
   type TableInput,
@@ -56,6 +57,7 @@ export const sortBatches: Operation<Args> = {
 
   bench: {
     args: async (x) => spilling(await tableAround(x), ['x']),
+    verify: (answer, table, by) => requireSorted(answer, table, by),
     jobs: [
       {
         ...ON_FLIGHTS,

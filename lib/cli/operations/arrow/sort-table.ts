@@ -5,13 +5,12 @@ import {
   faster,
   FLIGHTS,
   ours,
-  requireValues,
   within,
   type Job,
   type Operation,
   type Script,
 } from '../common/index.js';
-import { FOUR_COLUMNS, verifyByRows } from './four-columns.js';
+import { FOUR_COLUMNS } from './four-columns.js';
 import {
   adapter,
   arrow,
@@ -19,6 +18,8 @@ import {
   fixedTable,
   flightsTable,
   orderOf,
+  requireOrder,
+  requireSorted,
   rowsOf,
   tableAround,
   TableInput,
@@ -70,6 +71,7 @@ export const argsortTable: Operation<Args> = {
 
   bench: {
     args: async (x) => [await tableAround(x), ['x'], options],
+    verify: ({ result }, table, by) => requireOrder(result!.values as Int32Array, table, by),
     jobs: [
       {
         ...flightsByOrigin(['origin', 'delay']),
@@ -94,10 +96,7 @@ export const sortTable: Operation<Args> = {
 
   bench: {
     ...argsortTable.bench,
-    verify(answer, table, by) {
-      if (table.columns.row) verifyByRows(answer, table);
-      else requireValues(answer, rowsOf(table, orderOf(table, by)));
-    },
+    verify: (answer, table, by) => requireSorted(answer, table, by),
     jobs: [
       { ...flightsByOrigin(ALL_COLUMNS), targets: [faster(1.5, 'duckdb')] },
       {
@@ -125,6 +124,7 @@ export const topkTable: Operation<[table: TableInput, k: number, by: Key[], opti
   bench: {
     k: 50,
     args: async (x, { k }) => [await tableAround(x), k!, ['x'], options],
+    verify: (answer, table, k, by) => requireSorted(answer, table, by, k),
     jobs: [
       {
         ...ON_FLIGHTS,

@@ -8,6 +8,9 @@ import {
   Input,
   pick,
   positions,
+  requireValues,
+  wrongAnswer,
+  type Answer,
   type Data,
   Unavailable,
   type Tensor,
@@ -27,12 +30,27 @@ export function adapter(): Promise<typeof Adapter> {
   return import('../../../adapters/arrow/index.js');
 }
 
-/** Millions of bigints or equal strings, each an object of its own, would slow every garbage collection. */
+/** Decoding millions of strings takes seconds. Those of up to three bytes fit a number, and repeat. */
+function viewCellsOf(vector: Vector): Cell[] {
+  const [cells, known] = [[] as Cell[], new Map<number, Cell>()];
+  for (const { values, length } of vector.data) {
+    const { buffer, byteOffset } = values as Uint8Array;
+    // A view is four words: the length, and then a short string's bytes, padded with zeros.
+    const words = new Int32Array(buffer, byteOffset, 4 * length);
+    for (let at = 0; at < words.length; at += 4) {
+      const key = words[at]! <= 3 ? 4 * words[at + 1]! + words[at]! : undefined;
+      const cell = known.get(key!) ?? (vector.get(cells.length) as Cell);
+      if (key !== undefined) known.set(key, cell);
+      cells.push(cell);
+    }
+  }
+  return cells;
+}
+
 function cellsOf(vector: Vector): Columns[string] {
-  const all: unknown = vector.nullCount === 0 ? vector.toArray() : Array.from(vector);
-  if (!Array.isArray(all)) return all as Data;
-  const shared = new Map<Cell, Cell>();
-  return all.map((cell: Cell) => shared.get(cell) ?? (shared.set(cell, cell), cell));
+  if (vector.nullCount > 0) return Array.from(vector) as Cell[];
+  if (String(vector.type) === 'Utf8View') return viewCellsOf(vector);
+  return vector.toArray() as Columns[string];
 }
 
 export function columnsOf(table: Table): Columns {
@@ -42,11 +60,14 @@ export function columnsOf(table: Table): Columns {
 
 /** A table, with its columns in JavaScript's own format for the references. */
 export class TableInput extends Input {
-  readonly columns: Columns;
+  #columns: Columns | undefined;
 
   constructor(readonly table: Table) {
     super();
-    this.columns = columnsOf(table);
+  }
+
+  get columns(): Columns {
+    return (this.#columns ??= columnsOf(this.table));
   }
 
   make(): Table {
@@ -90,8 +111,8 @@ export async function flightsTable(
   return new TableInput(new Table(slices.flatMap(({ batches }) => batches)));
 }
 
-/** The stable order of the rows, for ASCII strings and numbers other than NaN. */
-export function orderOf({ table, columns }: TableInput, by: readonly Key[]): Int32Array {
+/** Compares two rows, for ASCII strings and numbers other than NaN. */
+function byKeys({ columns }: TableInput, by: readonly Key[]): (i: number, j: number) => number {
   const keys = by.map((key) => {
     const { column, descending, nulls } = typeof key === 'string' ? { column: key } : key;
     return {
@@ -100,7 +121,7 @@ export function orderOf({ table, columns }: TableInput, by: readonly Key[]): Int
       nullAfter: nulls === 'first' ? -1 : 1,
     };
   });
-  return positions(table.numRows).sort((i, j) => {
+  return (i, j) => {
     for (const { cells, after, nullAfter } of keys) {
       const a = cells[i] as Cell;
       const b = cells[j] as Cell;
@@ -109,13 +130,42 @@ export function orderOf({ table, columns }: TableInput, by: readonly Key[]): Int
       return a > b ? after : -after;
     }
     return 0;
-  });
+  };
+}
+
+export function orderOf(input: TableInput, by: readonly Key[]): Int32Array {
+  return positions(input.table.numRows).sort(byKeys(input, by));
+}
+
+/** In linear time. The order is strict, so rows that are in range and in order can't repeat. */
+export function requireOrder(order: Int32Array, input: TableInput, by: readonly Key[]): void {
+  const [compare, { numRows }] = [byKeys(input, by), input.table];
+  if (order.length !== numRows) throw wrongAnswer(`it has ${order.length} rows, not ${numRows}`);
+  for (let i = 0; i < numRows; i++) {
+    const row = order[i]!;
+    const follows = i === 0 || (compare(order[i - 1]!, row) || order[i - 1]! - row) < 0;
+    if (!(row >= 0 && row < numRows && follows)) throw wrongAnswer(`row ${row} is out of order`);
+  }
+}
+
+/** Of the first `count` rows. Proving our own order right is far quicker than finding one in JavaScript. */
+export async function requireSorted(
+  answer: Answer,
+  input: TableInput,
+  by: Key[],
+  count?: number,
+): Promise<void> {
+  const order = await (await adapter()).argsortTable(input.table, by, { device: 'cpu' });
+  requireOrder(order, input, by);
+  requireValues(answer, rowsOf(input, order.subarray(0, count)));
 }
 
 export function rowsOf({ columns }: TableInput, rows: Int32Array): Columns {
   const taken = Object.entries(columns).map(([name, cells]) => [
     name,
-    Array.isArray(cells) ? Array.from(rows, (row) => cells[row]) : pick(cells, rows),
+    Array.isArray(cells)
+      ? Array.from({ length: rows.length }, (_, i) => cells[rows[i]!])
+      : pick(cells, rows),
   ]);
   return Object.fromEntries(taken) as Columns;
 }

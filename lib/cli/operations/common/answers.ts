@@ -4,7 +4,7 @@ import { DeviceArray } from '../../../runtime/array.js';
 import { disposeOf } from './calls.js';
 import { Tensor } from './inputs.js';
 import type { Arguments, Operation } from './operation.js';
-import { isHalf } from './patterns.js';
+import { isHalf, type Data } from './patterns.js';
 
 /** A result's arrays by their paths, such as `top.tokens`. A lone array is `result`. */
 export type Answer = Record<string, Tensor>;
@@ -42,7 +42,8 @@ export async function answerOf(
   const half = args.map((arg) => (arg instanceof Tensor ? arg.dtype : arg)).findLast(isHalf);
   const tensorOf = (list: List | DeviceArray): Tensor => {
     if (list instanceof DeviceArray) return new Tensor(list.downloadSync(), list.shape, list.dtype);
-    if (!isHostArray(list)) return new Tensor(Float64Array.from(list, numberOf));
+    if (!isHostArray(list))
+      return new Tensor(new Float64Array(list.length).map((_, i) => numberOf(list[i])));
     return new Tensor(list, undefined, list instanceof Uint16Array ? half : undefined);
   };
   try {
@@ -65,6 +66,16 @@ function isClose(found: unknown, wanted: unknown, tolerance: number): boolean {
   return slack > 0 && slack < Infinity && Math.abs(a - b) <= slack;
 }
 
+const BLOCK = 4096;
+
+/** Comparing bytes takes a small part of the time of `isClose`, which sees every class of array. */
+function isSameBlock(found: Data, wanted: List, start: number): boolean {
+  const bytesOf = ({ buffer, byteOffset, byteLength }: Data): Buffer =>
+    Buffer.from(buffer, byteOffset, byteLength);
+  const blockOf = (list: Data): Buffer => bytesOf(list.subarray(start, start + BLOCK));
+  return found.constructor === wanted.constructor && blockOf(found).equals(blockOf(wanted as Data));
+}
+
 /** Each list that `expected` has must be in the answer. Only floats get the tolerance. */
 export function requireValues(answer: Answer, expected: unknown, tolerance = 0): void {
   const lists = listsOf(expected) as [string, List][];
@@ -75,9 +86,12 @@ export function requireValues(answer: Answer, expected: unknown, tolerance = 0):
     }
     const { values, dtype } = answer[path];
     const slack = dtype.includes('float') ? tolerance : 0;
-    for (let i = 0; i < values.length; i++) {
-      if (!isClose(values[i], wanted[i], slack)) {
-        throw wrongAnswer(`${path}[${i}] is ${values[i]}, not ${String(wanted[i])}`);
+    for (let start = 0; start < values.length; start += BLOCK) {
+      if (isSameBlock(values, wanted, start)) continue;
+      for (let i = start; i < Math.min(start + BLOCK, values.length); i++) {
+        if (!isClose(values[i], wanted[i], slack)) {
+          throw wrongAnswer(`${path}[${i}] is ${values[i]}, not ${String(wanted[i])}`);
+        }
       }
     }
   }

@@ -1,10 +1,9 @@
 // Arguments that are described once, and then made for a device or for the host.
 import type { DType, HostArray } from '../../../common/dtype.js';
 import { dtypeOfClass } from '../../../common/elements.js';
-import { toHalfBits } from '../../../common/half.js';
 import type { Shape } from '../../../runtime/array.js';
 import type { Device } from '../../../runtime/device.js';
-import { CLASSES, comparable, generate, isHalf, type Data, type Pattern } from './patterns.js';
+import { CLASSES, comparable, convert, generate, type Data, type Pattern } from './patterns.js';
 
 /** Where a call runs: on `DeviceArray`s if it is `resident`, and otherwise on typed arrays. */
 export interface Place {
@@ -90,12 +89,10 @@ export function fixedBits(dtype: DType, shape: Shape, seed = 0): Tensor {
 
 /** Fixed integers from 0 to `limit` − 1. The float types get them times `scale`. */
 export function fixedNumbers(dtype: DType, shape: Shape, limit: number, scale = 1): Tensor {
-  const whole = Array.from(fixedWords(lengthOf(shape), limit), (word) => (word >>> 7) % limit);
-  const floats = dtype.includes('float') ? whole.map((value) => value * scale) : whole;
-  if (isHalf(dtype)) return new Tensor(toHalfBits(Float32Array.from(floats), dtype), shape, dtype);
-  const data = new CLASSES[dtype](whole.length);
-  floats.forEach((value, i) => (data[i] = dtype.endsWith('int64') ? BigInt(value) : value));
-  return new Tensor(data, shape, dtype);
+  const words = fixedWords(lengthOf(shape), limit);
+  const [values, factor] = [new Float64Array(words.length), dtype.includes('float') ? scale : 1];
+  for (let i = 0; i < words.length; i++) values[i] = ((words[i]! >>> 7) % limit) * factor;
+  return new Tensor(convert(values, dtype), shape, dtype);
 }
 
 /** Fresh data, for a benchmark's further arrays. */

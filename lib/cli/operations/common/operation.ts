@@ -52,7 +52,7 @@ export interface Benchmark<Args extends Arguments = Arguments> {
   /** The dtypes that `x` may have, if not all. */
   dtypes?: readonly DType[];
   /** Judges jobs for which the reference would take too long. */
-  verify?(answer: Answer, ...args: Args): void;
+  verify?(answer: Answer, ...args: Args): void | Promise<void>;
   /** Its part of the standard suite. */
   jobs: readonly Job<Args>[];
 }

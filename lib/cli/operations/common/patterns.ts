@@ -35,18 +35,38 @@ function fillUniform(values: Floats, low: number, high: number): void {
   }
 }
 
-/** Marsaglia's polar method. */
+const STEPS = 2 ** 16;
+/** The outermost rings are wide, and top-k's winners lie there, so their radii are not tabled. */
+const EXACT_RINGS = 256;
+let boxMullerTables: Record<'radii' | 'cosines', Float32Array> | undefined;
+
+function radiusAt(ring: number): number {
+  return Math.sqrt(-2 * Math.log(ring / STEPS));
+}
+
+/** Half of each random word gives the radius, and half the angle. */
+function boxMuller(words: Int32Array, values: Floats): void {
+  const { radii, cosines } = boxMullerTables!;
+  for (let i = 0; i < values.length; i++) {
+    const word = words[i]!;
+    const ring = word >>> 16;
+    const radius = ring < EXACT_RINGS ? radiusAt(ring + 1 - Math.random()) : radii[ring]!;
+    values[i] = radius * cosines[word & 0xffff]!;
+  }
+}
+
 function fillNormal(values: Floats): void {
-  const points = new Float64Array(1 << 14);
-  for (let i = 0; i < values.length;) {
-    fillUniform(points, -1, 1);
-    for (let at = 0; at < points.length && i < values.length; at += 2) {
-      const radius = points[at]! * points[at]! + points[at + 1]! * points[at + 1]!;
-      if (radius >= 1) continue;
-      const scale = Math.sqrt((-2 * Math.log(radius)) / radius);
-      values[i++] = points[at]! * scale;
-      if (i < values.length) values[i++] = points[at + 1]! * scale;
-    }
+  boxMullerTables ??= {
+    radii: new Float32Array(STEPS).map((_, ring) => radiusAt(ring + 0.5)),
+    cosines: new Float32Array(STEPS).map((_, i) => Math.cos((Math.PI * (i + 0.5)) / STEPS)),
+  };
+  const words = new Int32Array(Math.min(values.length, 1 << 14));
+  for (let done = 0; done < values.length; done += words.length) {
+    boxMuller(randomFillSync(words), values.subarray(done, done + words.length));
+  }
+  // Those are 32 random bits, which would leave ties among wider numbers.
+  if (values instanceof Float64Array) {
+    for (let i = 0; i < values.length; i++) values[i]! += (Math.random() - 0.5) * 2 ** -16;
   }
 }
 
@@ -129,25 +149,48 @@ export function isHalf(dtype: unknown): dtype is HalfDType {
   return dtype === 'float16' || dtype === 'bfloat16';
 }
 
-/** Unless the values are `whole` already, it spreads −8 to 8 over the type's range. */
-function toIntegers(values: Floats, dtype: DType, whole: boolean): Data {
-  const data = new CLASSES[dtype](values.length);
-  const half = 2 ** (8 * data.BYTES_PER_ELEMENT - 1);
-  const middle = dtype.startsWith('u') ? half : 0;
+/** Spreads −8 to 8 over an integer type's range. */
+function spread(values: Floats, dtype: DType): void {
+  const half = 2 ** (8 * CLASSES[dtype].BYTES_PER_ELEMENT - 1);
+  const [middle, scale] = [dtype.startsWith('u') ? half : 0, half / 8];
   for (let i = 0; i < values.length; i++) {
-    const integer = whole ? values[i]! : Math.floor(middle + (Math.max(values[i]!, -8) / 8) * half);
-    data[i] = data.BYTES_PER_ELEMENT === 8 ? BigInt(integer) : integer;
+    values[i] = Math.floor(middle + Math.max(values[i]!, -8) * scale);
   }
+}
+
+/** Numbers as elements of a dtype. For an integer type they must be whole. */
+export function convert(values: Floats, dtype: DType): Data {
+  if (isHalf(dtype)) {
+    return toHalfBits(values instanceof Float32Array ? values : new Float32Array(values), dtype);
+  }
+  const Class = CLASSES[dtype];
+  if (values instanceof Class) return values;
+  if (!dtype.endsWith('int64')) return new (Class as Int32ArrayConstructor)(values);
+  const wide = new BigInt64Array(values.length);
+  for (let i = 0; i < values.length; i++) wide[i] = BigInt(values[i]!);
+  return new Class(wide.buffer);
+}
+
+/** A prime, so that rows start at different places of the cycle. */
+const PERIOD = 2 ** 24 - 3;
+
+/** Billions of normal numbers would take minutes, so many rows are cut from one repeating cycle. */
+function cyclicNormal(dtype: DType, length: number): Data {
+  const data = new CLASSES[dtype](length);
+  data.set(generate('normal', dtype, 1, PERIOD) as never);
+  for (let done = PERIOD; done < length; done *= 2) data.copyWithin(done, 0, done);
   return data;
 }
 
 export function generate(pattern: Pattern, dtype: DType, rows: number, width: number): Data {
-  const isNarrow = isHalf(dtype) || dtype === 'float32';
+  if (pattern === 'normal' && rows * width > 2 ** 25 && width < PERIOD) {
+    return cyclicNormal(dtype, rows * width);
+  }
+  const isNarrow = dtype === 'float32' || CLASSES[dtype].BYTES_PER_ELEMENT < 4;
   const values = new (isNarrow ? Float32Array : Float64Array)(rows * width);
   FILLS[pattern](values, width);
-  if (isHalf(dtype)) return toHalfBits(values as Float32Array, dtype);
-  if (dtype.startsWith('float')) return values;
-  return toIntegers(values, dtype, pattern.startsWith('below'));
+  if (!dtype.includes('float') && !pattern.startsWith('below')) spread(values, dtype);
+  return convert(values, dtype);
 }
 
 /** The elements as values that JavaScript can compare. */
