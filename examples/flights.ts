@@ -1,7 +1,7 @@
 // Eight ordinary jobs on three million flights. Each column is uploaded once, and only counts and
-// answers come back. docs/pipelines.md says how to get the file, and has the times.
+// answers come back. docs/performance.md has the times.
 //
-//   node build/examples/flights.js FLIGHTS.arrow [--runs 7] [--answers FILE.json]
+//   npm run flights -- [FLIGHTS.arrow] [--runs 7] [--answers FILE.json]
 import { readFileSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 
@@ -30,12 +30,18 @@ const { values: flags, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '7' }, answers: { type: 'string' } },
 });
 const runs = Number(flags.runs);
-if (positionals.length !== 1 || !Number.isInteger(runs) || runs < 1) {
-  throw new Error('usage: flights.js FLIGHTS.arrow [--runs N] [--answers FILE.json]');
+if (positionals.length > 1 || !Number.isInteger(runs) || runs < 1) {
+  throw new Error('usage: flights.js [FLIGHTS.arrow] [--runs N] [--answers FILE.json]');
+}
+
+async function vegaFlights(): Promise<Uint8Array> {
+  const { readParquet } = await import('parquet-wasm');
+  const file = new URL('../data/flights-3m.parquet', import.meta.resolve('vega-datasets'));
+  return readParquet(readFileSync(file), { batchSize: 2 ** 20 }).intoIPCStream();
 }
 
 const device = openDevice();
-const table = tableFromIPC(readFileSync(positionals[0]!));
+const table = tableFromIPC(positionals[0] ? readFileSync(positionals[0]) : await vegaFlights());
 
 async function upload(name: string): Promise<DeviceColumn> {
   const vector = table.getChild(name);

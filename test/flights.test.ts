@@ -47,9 +47,8 @@ test.skipIf(neighboursAreMissing() || tooLarge(3e6))(
   async () => {
     const folder = mkdtempSync(join(tmpdir(), 'hipsort-flights-'));
     onTestFinished(() => rmSync(folder, { recursive: true }));
-    const [input, output] = [join(folder, 'flights.arrow'), join(folder, 'answers.json')];
-    loadNeighbour('nodejs-polars').readParquet(FLIGHTS).writeIPC(input);
-    const run = runNode(['build/examples/flights.js', input, '--runs', '1', '--answers', output]);
+    const output = join(folder, 'answers.json');
+    const run = runNode(['build/examples/flights.js', '--runs', '1', '--answers', output]);
     expect(run).toMatchObject({ status: 0, stdout: expect.stringMatching(/^3000000 flights/) });
     const answers = JSON.parse(readFileSync(output, 'utf8'));
     expect(Object.keys(answers)).toEqual(Object.keys(QUERIES));
