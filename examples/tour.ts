@@ -1,9 +1,22 @@
-// `npm start`: hipsort on real and on vocabulary-sized data, checked against plain JavaScript.
-import { deepStrictEqual } from 'node:assert';
+// `npm start`: one job of each kind, timed beside plain JavaScript and checked against it.
+import { deepStrictEqual, ok } from 'node:assert';
 import { readFileSync } from 'node:fs';
 
 import { tableFromIPC } from 'apache-arrow';
-import { argsort, backendStatus, openDevice, topk } from 'hipsort';
+import {
+  argsort,
+  backendStatus,
+  createSampler,
+  gather,
+  groupBy,
+  nearest,
+  openDevice,
+  quantile,
+  topk,
+} from 'hipsort';
+import { sortTable } from 'hipsort/arrow';
+
+import * as plain from './tour-plain.js';
 
 const device = openDevice();
 
@@ -17,81 +30,131 @@ function explainDevice(): void {
   }
 }
 
-type Row = Int16Array | Float32Array;
-
-function plainArgsort(row: Row): number[] {
-  return Array.from(row.keys()).sort((i, j) => row[j]! - row[i]!);
-}
-
-/** Keeps the best so far in order, and looks closer only at what beats the last of them. */
-function plainTopk(row: Row, k: number): number[] {
-  const best: number[] = [];
-  let cutoff = -Infinity;
-  for (let i = 0; i < row.length; i++) {
-    if (row[i]! <= cutoff) continue;
-    let at = Math.min(best.length, k - 1);
-    for (; at > 0 && row[best[at - 1]!]! < row[i]!; at--) best[at] = best[at - 1]!;
-    best[at] = i;
-    if (best.length === k) cutoff = row[best[k - 1]!]!;
-  }
-  return best;
-}
-
-function medianMs(work: () => unknown, runs: number): number {
-  const times = Array.from({ length: runs }, () => {
+/** Of the runs that fit a tenth of a second, and at least three. */
+async function medianMs(work: () => unknown): Promise<number> {
+  const times: number[] = [];
+  for (const end = performance.now() + 100; times.length < 3 || performance.now() < end;) {
     const start = performance.now();
-    work();
-    return performance.now() - start;
-  });
-  return times.sort((a, b) => a - b)[runs >> 1]!;
+    await work();
+    times.push(performance.now() - start);
+  }
+  return times.sort((a, b) => a - b)[times.length >> 1]!;
 }
 
-/** Takes the top `k` of each row, or without `k` its descending argsort. */
-function compare(title: string, data: Row, width: number, k?: number): Int32Array {
-  const rows = Array.from({ length: data.length / width }, (_, i) =>
-    data.subarray(i * width, (i + 1) * width),
-  );
-  const plain = (): number[][] => rows.map((row) => (k ? plainTopk(row, k) : plainArgsort(row)));
-  using x = device.upload(data, { shape: [rows.length, width] });
-  const ours = (): Int32Array => {
-    using result = k ? topk(x, k) : argsort(x, { descending: true });
-    return ('indices' in result ? result.indices : result).downloadSync();
+function printRow(job: string, ours: string, theirs: string, ratio: string): void {
+  console.log(job.padEnd(52) + ours.padStart(11) + theirs.padStart(12) + ratio.padStart(8));
+}
+
+async function time(job: string, ours: () => unknown, theirs: () => unknown): Promise<void> {
+  const [a, b] = [await medianMs(ours), await medianMs(theirs)];
+  printRow(job, `${a.toFixed(3)} ms`, `${b.toFixed(3)} ms`, `${(b / a).toFixed(1)}×`);
+}
+
+type Numbers = Iterable<number>;
+
+async function checkAndTime(
+  job: string,
+  ours: () => Numbers | Promise<Numbers>,
+  theirs: () => Numbers,
+): Promise<void> {
+  deepStrictEqual([...(await ours())], [...theirs()]);
+  await time(job, ours, theirs);
+}
+
+function randomIntegers(length: number, limit: number): Float32Array {
+  const values = new Float32Array(length);
+  for (let i = 0; i < length; i++) values[i] = Math.floor(Math.random() * limit);
+  return values;
+}
+
+async function sampling(): Promise<void> {
+  const vocab = 151_936;
+  const scores = new Float32Array(vocab).map(() => -Math.log(-Math.log(Math.random())));
+  const prompt = Array.from(randomIntegers(2000, vocab));
+  const request = { temperature: 0.8, topK: 40, topP: 0.9, repetitionPenalty: 1.1, prompt };
+
+  using logits = device.upload(scores);
+  using sampler = createSampler({ device, vocab, slots: 1 });
+  sampler.set(0, { ...request, seed: 7 });
+  const draw = (): number => {
+    using drawn = sampler.next(logits);
+    return drawn.tokens.downloadSync()[0]!;
   };
-
-  const indices = ours();
-  deepStrictEqual(indices, Int32Array.from(plain().flat()));
-  const oursMs = medianMs(ours, 15);
-  const plainMs = medianMs(plain, k ? 15 : 3);
-  const times = [oursMs, plainMs].map((ms) => `${ms.toFixed(3)} ms`.padStart(13)).join('');
-  console.log(
-    `${title.padEnd(34)}${times}${`${(plainMs / oursMs).toFixed(1)}×`.padStart(9)}   same`,
+  ok(plain.candidates(scores, request).has(draw()));
+  await time('sampler.next: top-k, top-p and a repetition penalty', draw, () =>
+    plain.draw(plain.candidates(scores, request)),
   );
-  return indices;
+
+  const best = (): Numbers => {
+    using top = topk(logits, 50);
+    return top.indices.downloadSync();
+  };
+  await checkAndTime('topk: the best 50 of those 151,936 logits', best, () =>
+    plain.topk(scores, 50),
+  );
 }
 
-explainDevice();
+async function retrieval(): Promise<void> {
+  // Small integers add up exactly, so both sides rank them alike.
+  const [rows, d] = [20_000, 384];
+  const [embeddings, query] = [randomIntegers(rows * d, 100), randomIntegers(d, 100)];
+
+  using vectors = device.upload(embeddings, { shape: [rows, d] });
+  const search = (): Numbers => {
+    using found = nearest(vectors, query, 10);
+    return found.indices.downloadSync();
+  };
+  await checkAndTime('nearest: 10 of 20,000 vectors of 384', search, () =>
+    plain.topk(plain.dotProducts(embeddings, query), 10),
+  );
+}
 
 const flightsFile = new URL('../data/flights-200k.arrow', import.meta.resolve('vega-datasets'));
 const flights = tableFromIPC(readFileSync(flightsFile));
 const delays = flights.getChild('delay')!.toArray() as Int16Array;
 const distances = flights.getChild('distance')!.toArray() as Int16Array;
 
-console.log("\nhipsort's times run from the call on resident data to the indices in JavaScript.\n");
-console.log(`${' '.repeat(34)}      hipsort   JavaScript   faster   result`);
-const count = delays.length.toLocaleString('en-US');
-const longest = compare(`top-5 of ${count} flight delays`, delays, delays.length, 5);
-compare(`argsort of ${count} flight delays`, delays, delays.length);
+async function columns(): Promise<void> {
+  using delay = device.upload(delays);
+  using distance = device.upload(distances);
+  const worstFirst = (): Numbers => {
+    using order = argsort(delay, { descending: true });
+    return order.downloadSync();
+  };
+  await checkAndTime('argsort: 200,000 real flights, by delay', worstFirst, () =>
+    plain.order(delays.length, (i, j) => delays[j]! - delays[i]!),
+  );
 
-const VOCABULARY = 151_936;
-for (const rows of [1, 8]) {
-  const logits = new Float32Array(rows * VOCABULARY).map(() => -Math.log(-Math.log(Math.random())));
-  compare(`top-50 of ${rows} × 151,936 logits`, logits, VOCABULARY, 50);
-  compare(`argsort of ${rows} × 151,936 logits`, logits, VOCABULARY);
+  const medians = async (): Promise<Numbers> => {
+    using groups = await groupBy([distance]).fit();
+    using grouped = gather(delay, groups.order);
+    using middles = quantile(grouped, 0.5, { offsets: groups.offsets });
+    return middles.downloadSync();
+  };
+  await checkAndTime('groupBy, quantile: their median delay by distance', medians, () =>
+    plain.mediansBy(distances, delays),
+  );
 }
 
-console.log('\nThe longest delays (US flights of 2001, from vega-datasets):');
-for (const flight of longest) {
-  console.log(
-    `  row ${String(flight).padStart(6)}: ${delays[flight]} minutes, over ${distances[flight]} miles`,
+async function tables(): Promise<void> {
+  const sortedDelays = async (): Promise<Numbers> => {
+    const by = ['distance', { column: 'delay', descending: true }];
+    const sorted = await sortTable(flights, by, { device });
+    return sorted.getChild('delay')!.toArray() as Int16Array;
+  };
+  await checkAndTime('sortTable: their Arrow table, by distance and delay', sortedDelays, () =>
+    plain
+      .order(delays.length, (i, j) => distances[i]! - distances[j]! || delays[j]! - delays[i]!)
+      .map((row) => delays[row]!),
   );
+}
+
+explainDevice();
+console.log('\nEach result is checked, and each time runs from the call to the answer.\n');
+printRow('', 'hipsort', 'JavaScript', 'faster');
+for (const jobs of [sampling, retrieval, columns, tables]) await jobs();
+
+console.log('\nThe longest delays (US flights of 2001, from vega-datasets):');
+for (const flight of topk(delays, 3).indices) {
+  console.log(`  ${delays[flight]} minutes, over ${distances[flight]} miles`);
 }
