@@ -20,6 +20,12 @@ function duration(us: number): string {
   return us < 999.5 ? `${rounded(us, 3)} µs` : `${rounded(us / 1000, 3)} ms`;
 }
 
+function verdictOf(ours: number, theirs: number): string {
+  const times = Math.max(ours / theirs, theirs / ours);
+  if (times < 1.1) return 'about as fast';
+  return `${rounded(times, 2)}× ${ours < theirs ? 'faster' : 'slower'}`;
+}
+
 function headingOf({ device, threads }: Report, { typed }: Row): string {
   const name = device.replace(/ \([^()]*\)$/, '');
   if (!typed) return `${name}, with the data already on it`;
@@ -42,11 +48,10 @@ function job(top: number, { title, peer }: Headline, { us, peers }: Row): string
     ...bar(top + 7, 'hipsort', us, OUR_COLOUR),
   ];
   if (theirs === undefined) return parts;
-  const [times, word] = theirs >= us ? [theirs / us, 'faster'] : [us / theirs, 'slower'];
   return [
     ...parts,
     ...bar(top + 22, PEER_TITLES[peer], theirs, PEER_COLOUR),
-    text(WIDTH - MARGIN, top + 25, `${rounded(times, 2)}× ${word}`, `text-anchor="end" ${BOLD}`),
+    text(WIDTH - MARGIN, top + 25, verdictOf(us, theirs), `text-anchor="end" ${BOLD}`),
   ];
 }
 

@@ -93,8 +93,8 @@ async function onFlights(
     typeof key === 'string' ? key : `${key.column} ${key.descending ? 'DESC' : 'ASC'}`,
   );
   const limit = setting.k === null ? '' : `LIMIT ${setting.k}`;
-  const sql = (...more: string[]): string =>
-    `SELECT ${select} FROM t ORDER BY ${[...order, ...more].join()} ${limit}`;
+  const sql = (list = select, ...more: string[]): string =>
+    `SELECT ${list} FROM t ORDER BY ${[...order, ...more].join()} ${limit}`;
   // Its order is stable only with the row number as a last key, which the timed query is spared.
   return query(
     async (connection) => {
@@ -109,7 +109,8 @@ async function onFlights(
         await connection.run("SELECT current_setting('memory_limit')")
       ).getColumns();
       await connection.run('RESET memory_limit'); // One more key may need more.
-      const { rowid, distance } = await (await connection.run(sql('rowid'))).getColumnsObject();
+      const checked = sql(select === '*' ? 'distance' : select, 'rowid');
+      const { rowid, distance } = await (await connection.run(checked)).getColumnsObject();
       await connection.run(`SET memory_limit = '${memory![0] as string}'`);
       return rowid ?? { distance };
     },

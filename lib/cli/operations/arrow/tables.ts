@@ -60,14 +60,11 @@ export function columnsOf(table: Table): Columns {
 
 /** A table, with its columns in JavaScript's own format for the references. */
 export class TableInput extends Input {
-  #columns: Columns | undefined;
+  readonly columns: Columns;
 
   constructor(readonly table: Table) {
     super();
-  }
-
-  get columns(): Columns {
-    return (this.#columns ??= columnsOf(this.table));
+    this.columns = columnsOf(table);
   }
 
   make(): Table {
