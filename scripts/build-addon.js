@@ -11,14 +11,11 @@ const isInstalled = (program) => !spawnSync(program, ['--version']).error;
 /**
  * @param {string} backend
  * @param {string} out
+ * @param {string[]} headers Node-API's folders. Without them, only the libraries are built.
  */
-function configure(backend, out) {
+function configure(backend, out, headers) {
   if (!isInstalled('cmake'))
     throw new Error('Building needs CMake 3.22 or later, but there is no cmake on PATH.');
-  const headers = [
-    join(folderOfPackage('node-api-headers'), 'include'),
-    folderOfPackage('node-addon-api'),
-  ];
   const isNew = !existsSync(join(out, 'CMakeCache.txt'));
   try {
     run('cmake', [
@@ -38,6 +35,19 @@ function configure(backend, out) {
   }
 }
 
+/** @param {string} out */
+function compile(out) {
+  const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(availableParallelism());
+  run('cmake', ['--build', out, '--parallel', jobs]);
+}
+
+/** Builds the part of the CPU's addon that needs no npm package. */
+export function buildCpuLibraries() {
+  const out = join(root, 'build', 'cpu');
+  configure('cpu', out, []);
+  compile(out);
+}
+
 /**
  * Builds one backend in `out`, and puts its addon in `backends`, where the loader looks.
  * @param {string} backend
@@ -47,9 +57,11 @@ export function buildAddon(
   out = join(root, 'build', backend),
   backends = join(root, 'backends'),
 ) {
-  configure(backend, out);
-  const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(availableParallelism());
-  run('cmake', ['--build', out, '--parallel', jobs]);
+  configure(backend, out, [
+    join(folderOfPackage('node-api-headers'), 'include'),
+    folderOfPackage('node-addon-api'),
+  ]);
+  compile(out);
 
   for (const file of readdirSync(join(out, 'Release')).filter((name) => name.endsWith('.node'))) {
     const folder = join(backends, basename(file, '.node'), 'build', 'Release');

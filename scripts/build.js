@@ -2,11 +2,13 @@
 // (HIPSORT_BACKENDS, or HIPSORT_DEVICE), or where that vendor's GPU is present.
 //
 // npm calls it with --typescript before it packs, and with --install, when a prebuild will do.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 
-import { root, run, runPackage } from './run.js';
+import { root, runPackage } from './run.js';
 
 /** @type {readonly ('hip' | 'cuda')[]} */
 const GPU_BACKENDS = ['hip', 'cuda'];
@@ -17,11 +19,18 @@ const { values: flags } = parseArgs({
 });
 const isCheckout = existsSync(join(root, 'lib'));
 
-function compileTypeScript() {
-  if (!existsSync(join(root, 'node_modules', 'typescript'))) {
-    console.error('Installing packages');
-    run('npm', ['ci', '--ignore-scripts', '--include=dev', '--global=false']);
-  }
+/** Installing takes one core and the network, so most of the CPU's addon compiles meanwhile. */
+async function installPackages() {
+  console.error(flags.typescript ? 'Installing packages' : 'Installing packages, and compiling');
+  const args = ['ci', '--ignore-scripts', '--include=dev', '--global=false', '--no-audit'];
+  const npm = spawn('npm', args, { cwd: root, stdio: ['ignore', 'ignore', 'inherit'] });
+  const exit = once(npm, 'exit');
+  if (!flags.typescript) (await import('./build-addon.js')).buildCpuLibraries();
+  if ((await exit)[0] !== 0) throw new Error('npm ci failed');
+}
+
+async function compileTypeScript() {
+  if (!existsSync(join(root, 'node_modules', 'typescript'))) await installPackages();
   runPackage('typescript', 'bin/tsc', []);
   runPackage('rolldown', 'bin/cli.mjs', ['--config']);
 }
@@ -70,7 +79,7 @@ async function buildAddons() {
 
 try {
   // From a git URL, npm installs twice: in its own clone, and then in place. Only the last builds.
-  if (isCheckout && !flags.install) compileTypeScript();
+  if (isCheckout && !flags.install) await compileTypeScript();
   if (!flags.typescript && !(isCheckout && flags.install)) await buildAddons();
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
