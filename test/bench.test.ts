@@ -309,13 +309,14 @@ describe('saved runs', () => {
   test('of two machines share only the chart of headlines', () => {
     const [svg, both] = [join(folder, 'headlines.svg'), ['--from', second, '--from', onCpu]];
     expect(bench(...both, '--headlines', '--svg', svg)).toMatchObject({ status: 0 });
-    expect(readFileSync(svg, 'utf8').match(/(?<=>)[^<\n]+/g)).toEqual([
-      'Big &#60;GPU&#62;, with the data already on it',
-      ...[HEADLINES[0].title, 'hipsort 10 µs', 'PyTorch 85 µs', '8.5× faster'],
-      ...[HEADLINES[2].title, 'hipsort 10 µs'],
-      'Small CPU',
-      ...[HEADLINES[8].title, 'hipsort 10 µs', 'DuckDB 5 µs', '2× slower'],
-    ]);
+    const texts = [
+      ['Big &#60;GPU&#62;, with the data already on it'],
+      [HEADLINES[0].title, 'hipsort 10 µs', 'PyTorch 85 µs', '8.5× faster'],
+      [HEADLINES[2].title, 'hipsort 10 µs'],
+      ['Small CPU'],
+      [HEADLINES[8].title, 'hipsort 10 µs', 'DuckDB 5 µs', '2× slower'],
+    ];
+    expect(readFileSync(svg, 'utf8').match(/(?<=>)[^<\n]+/g)).toEqual(texts.flat());
     expect(bench(...both, '--json', '-')).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/differ in device/),

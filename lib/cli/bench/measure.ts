@@ -109,7 +109,8 @@ async function measureOperation(run: Run, given: Case, peers: Peers, full: boole
     const us = await timeNamedPeer(trial, peer);
     if (us !== undefined) row.peers[nameOfPeer(peer)] = us;
   }
-  if (peers.javascript && (named.includes('javascript') || (full && !given.threads))) {
+  const usually = full && !given.threads && !job.withoutJavaScript;
+  if (peers.javascript && (usually || named.includes('javascript'))) {
     row.peers.javascript = await timeJavaScript(trial, 'javascript');
   }
   if (call.resident) peers.external.add(row, args, joins);

@@ -19,7 +19,8 @@ export function benchmarkOf(op: string): Pick<Benchmark, 'k' | 'dtypes' | 'jobs'
 
 /** `base` with what the job says of its case. */
 export function caseOf(base: Case, job: Partial<Job>): Case {
-  const { on, args: _args, pipeline: _pipeline, peers: _peers, targets: _targets, ...own } = job;
+  const { on, args: _args, pipeline: _pipeline, peers: _peers, ...rest } = job;
+  const { targets: _targets, withoutJavaScript: _without, ...own } = rest;
   return { ...base, ...own, ...(on === 'cpu' && { typed: true }) };
 }
 

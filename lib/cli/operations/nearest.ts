@@ -93,7 +93,8 @@ function jobsOf(size: Size, n: number, targets: (alone: Partial<Job>) => Target[
       variant: `${metric}, ${count} ${count === 1 ? 'query' : 'queries'}`,
       args: (x, { k }) => withK(freshSearch(x, count, metric), k!),
     });
-    return { ...size, k: 10, ...asking(n), peers, targets: targets(asking(1)) };
+    const withoutJavaScript = n > 1 || size.dtype !== 'float32';
+    return { ...size, k: 10, ...asking(n), peers, withoutJavaScript, targets: targets(asking(1)) };
   });
 }
 

@@ -71,6 +71,8 @@ export interface Job<Args extends Arguments = Arguments> extends Partial<Omit<Ca
   pipeline?: Pick<Operation, 'call' | 'reference'>;
   /** Peers to time beside those that the targets name. */
   peers?: readonly Peer[];
+  /** Leaves out the peer `javascript`, where it would spend seconds on what a sister job shows. */
+  withoutJavaScript?: boolean;
   targets?: readonly Target[];
 }
 
