@@ -30,15 +30,15 @@ function explainDevice(): void {
   }
 }
 
-/** Of the runs that fit a tenth of a second, and at least three. */
-async function medianMs(work: () => unknown): Promise<number> {
-  const times: number[] = [];
-  for (const end = performance.now() + 100; times.length < 3 || performance.now() < end;) {
+/** The fastest of at least three runs, so that JavaScript is judged after its compiler has warmed up. */
+async function bestMs(work: () => unknown): Promise<number> {
+  let best = Infinity;
+  for (let runs = 0, end = performance.now() + 150; runs < 3 || performance.now() < end; runs++) {
     const start = performance.now();
     await work();
-    times.push(performance.now() - start);
+    best = Math.min(best, performance.now() - start);
   }
-  return times.sort((a, b) => a - b)[times.length >> 1]!;
+  return best;
 }
 
 function printRow(job: string, ours: string, theirs: string, ratio: string): void {
@@ -46,7 +46,7 @@ function printRow(job: string, ours: string, theirs: string, ratio: string): voi
 }
 
 async function time(job: string, ours: () => unknown, theirs: () => unknown): Promise<void> {
-  const [a, b] = [await medianMs(ours), await medianMs(theirs)];
+  const [a, b] = [await bestMs(ours), await bestMs(theirs)];
   printRow(job, `${a.toFixed(3)} ms`, `${b.toFixed(3)} ms`, `${(b / a).toFixed(1)}×`);
 }
 
@@ -150,7 +150,9 @@ async function tables(): Promise<void> {
 }
 
 explainDevice();
-console.log('\nEach result is checked, and each time runs from the call to the answer.\n');
+console.log(
+  '\nEach result is checked. A time is the best of a few, from the call to the answer.\n',
+);
 printRow('', 'hipsort', 'JavaScript', 'faster');
 for (const jobs of [sampling, retrieval, columns, tables]) await jobs();
 
