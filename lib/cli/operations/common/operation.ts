@@ -52,7 +52,7 @@ export interface Benchmark<Args extends Arguments = Arguments> {
   /** The dtypes that `x` may have, if not all. */
   dtypes?: readonly DType[];
   /** Judges jobs for which the reference would take too long. */
-  verify?(answer: Answer, ...args: Args): void;
+  verify?(answer: Answer, ...args: Args): void | Promise<void>;
   /** Its part of the standard suite. */
   jobs: readonly Job<Args>[];
 }
@@ -71,6 +71,8 @@ export interface Job<Args extends Arguments = Arguments> extends Partial<Omit<Ca
   pipeline?: Pick<Operation, 'call' | 'reference'>;
   /** Peers to time beside those that the targets name. */
   peers?: readonly Peer[];
+  /** Leaves out the peer `javascript`, where it would spend seconds on what a sister job shows. */
+  withoutJavaScript?: boolean;
   targets?: readonly Target[];
 }
 
