@@ -7,7 +7,7 @@ unoptimised = CMAKE_TOOLCHAIN_FILE=$(CURDIR)/.ci/unoptimised.cmake
 native_files = git ls-files '*.h' '*.hpp' '*.cpp' '*.hip' '*.cu'
 shell_files = git grep -lE '^(.!.*bash|. shellcheck shell)' .ci scripts
 
-steps = packages tools setup7 setup6 cmake test simulator rocm7 rocm6 cuda load \
+steps = packages tools setup7 setup6 cmake test simulator rocm7 rocm6 cuda load occupancy \
   peers neighbours types lint format sources tidy alone kernels aarch64 address thread tarball git node
 .PHONY: all $(steps)
 all: $(steps)
@@ -67,5 +67,6 @@ simulator: test
 rocm6: packages setup6 cmake
 rocm7: packages setup6 setup7
 load: test rocm6 rocm7
-sources simulator rocm6 rocm7 load:
+occupancy: simulator rocm7
+sources simulator rocm6 rocm7 occupancy load:
 	$(step) .ci/amd $@
