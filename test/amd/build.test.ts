@@ -1,14 +1,14 @@
 // Inspects a real HIP build. HIPSORT_AMD_BUILD names its folder, and HIPSORT_GPU_TARGETS its GPUs.
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 
 import { beforeAll, describe, expect, test } from 'vitest';
 
-import { readKernels, type Kernel } from './support/code-objects.js';
+import { readBuild, readKernels, type Kernel } from './support/code-objects.js';
 import { emptyVendorStages, missingKernels, problemsOfKernel } from './support/code-problems.js';
+import { isHeldBackByLds } from './support/occupancy.js';
 import { folderOf } from './support/scratch.js';
-import { gpuFiles, kernelNames } from './support/sources.js';
+import { gpuFiles, kernelNames, shortName } from './support/sources.js';
 
 const build = process.env.HIPSORT_AMD_BUILD ?? '';
 const targets = process.env.HIPSORT_GPU_TARGETS?.match(/gfx\w+/g) ?? [];
@@ -35,14 +35,7 @@ describe.skipIf(!build)('a HIP build', () => {
     );
 
   beforeAll(() => {
-    const commands = JSON.parse(readFileSync(join(build, 'compile_commands.json'), 'utf8')) as {
-      file: string;
-      command: string;
-    }[];
-    const { command } = commands.find(({ file }) => file.endsWith('.hip'))!;
-    compiler = command.slice(0, command.indexOf(' -o ')).split(/ +/);
-    const addon = readdirSync(join(build, 'Release')).find((name) => name.endsWith('.node'))!;
-    kernels = readKernels(resolve(build, 'Release', addon), dirname(compiler.at(0)!));
+    ({ compiler, kernels } = readBuild(build));
   }, 300_000);
 
   test('has code for the targets that were asked for', () => {
@@ -64,11 +57,17 @@ describe.skipIf(!build)('a HIP build', () => {
   });
 
   describe('the checks find', () => {
-    test('a stub, a spill and narrow loads', () => {
+    test('a stub, a spill, narrow loads and too few waves', () => {
       const object = join(folderOf({}), 'bad.o');
       const source = join(import.meta.dirname, 'planted/bad_kernels.hip');
       expect(compile('-x', 'hip', '-c', source, '-o', object)).toBe('');
-      const problems = readKernels(object, dirname(compiler.at(0)!)).flatMap(problemsOfKernel);
+      const planted = readKernels(object, dirname(compiler.at(0)!));
+      const problems = planted.flatMap(problemsOfKernel);
+      const heldBack = planted
+        .filter((kernel) => isHeldBackByLds(kernel, { threads: 256, launchBytes: 0 }))
+        .map(({ name, target }) => `${target}: ${shortName(name)}`);
+      const rdna = targets.filter((target) => target.startsWith('gfx1'));
+      expect(heldBack.sort()).toEqual(rdna.map((target) => `${target}: crowdedKernel`).sort());
       for (const target of targets) {
         expect(problems).toContain(`${target}: stubKernel writes nothing`);
         expect(problems).toContain(`${target}: groupBestKernel has no 16-byte load`);

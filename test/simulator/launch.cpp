@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <numeric>
-#include <set>
 #include <vector>
 
 #include "simulator/block.h"
@@ -31,15 +31,18 @@ void requireWithinLimits(const Launch& work, const KernelSymbols& symbols) {
   if (lds > kLdsBytes) refuse(std::to_string(lds) + " bytes of LDS");
 }
 
-void logFirstLaunch(const KernelSymbols& symbols) {
-  static auto& launched = *new std::set<const KernelSymbols*>;
-  if (launched.insert(&symbols).second) {
-    std::ofstream(settings().log, std::ios::app) << symbols.name << '\n';
-  }
+// A kernel's first launch, and each with a larger block or as large a one and more LDS.
+void logLargestLaunch(const Launch& work, const KernelSymbols& symbols) {
+  static auto& largest = *new std::map<const KernelSymbols*, std::pair<unsigned, size_t>>;
+  const std::pair block{work.threads, work.dynamicSharedBytes};
+  if (block <= largest[&symbols]) return;
+  largest[&symbols] = block;
+  std::ofstream(settings().log, std::ios::app)
+      << symbols.name << '\t' << block.first << '\t' << block.second << '\n';
 }
 
 void run(const Launch& work, const KernelSymbols& symbols) {
-  logFirstLaunch(symbols);
+  logLargestLaunch(work, symbols);
   gridDim = {work.blocks};
   blockDim = {work.threads};
   warpSize = static_cast<int>(settings().lanes);

@@ -13,4 +13,11 @@ __global__ void spillingKernel(int* data) {
 
 __global__ void groupBestKernel(const int* narrow, int* out) { *out = narrow[threadIdx.x]; }
 
+__global__ void crowdedKernel(int* data) {
+  __shared__ int tooMany[9000];
+  tooMany[data[threadIdx.x]] = 1;
+  __syncthreads();
+  data[threadIdx.x] = tooMany[threadIdx.x];
+}
+
 }  // namespace hipsort

@@ -1,8 +1,8 @@
 // Reads the GPU code inside a HIP addon, with LLVM's tools.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 
 export interface Kernel {
   /** Demangled. */
@@ -10,6 +10,8 @@ export interface Kernel {
   target: string;
   codeBytes: number;
   ldsBytes: number;
+  /** Vector registers a lane. */
+  registers: number;
   /** Memory a lane, for spilled registers and for arrays that didn't fit in any. */
   scratchBytes: number;
   /** Empty for the vendor's kernels, which are too many to disassemble. */
@@ -62,6 +64,7 @@ function kernelsIn(file: string, target: string, tools: string): Kernel[] {
     target,
     codeBytes: sizes.get(symbols[i])!,
     ldsBytes: Number(field(entry, 'group_segment_fixed_size')),
+    registers: Number(field(entry, 'vgpr_count')),
     scratchBytes: Number(field(entry, 'private_segment_fixed_size')),
     assembly: listings.find((listing) => listing.includes(` <${symbols[i]}>:`)) ?? '',
   }));
@@ -79,4 +82,17 @@ export function readKernels(binary: string, tools: string): Kernel[] {
   } finally {
     rmSync(folder, { recursive: true });
   }
+}
+
+/** A build folder's kernels, and the command that compiles a HIP file as it did. */
+export function readBuild(folder: string): { compiler: string[]; kernels: Kernel[] } {
+  const commands = JSON.parse(readFileSync(join(folder, 'compile_commands.json'), 'utf8')) as {
+    file: string;
+    command: string;
+  }[];
+  const { command } = commands.find(({ file }) => file.endsWith('.hip'))!;
+  const compiler = command.slice(0, command.indexOf(' -o ')).split(/ +/);
+  const addon = readdirSync(join(folder, 'Release')).find((name) => name.endsWith('.node'))!;
+  const kernels = readKernels(resolve(folder, 'Release', addon), dirname(compiler.at(0)!));
+  return { compiler, kernels };
 }

@@ -17,7 +17,7 @@ const STREAMING = [
 const VENDOR_STAGES = ['block_sort', 'onesweep_iteration', 'segmented_(radix_)?sort'];
 const KEY_TYPES = ['unsigned char', 'unsigned short', 'unsigned int', 'unsigned long'];
 
-function isOurs(kernel: Kernel): boolean {
+export function isOurs(kernel: Kernel): boolean {
   return kernel.assembly !== '' && familyOf(kernel.name) !== 'probeKernel';
 }
 
