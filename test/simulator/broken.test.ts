@@ -39,7 +39,7 @@ describe.skipIf(!simulated)('the doctor', () => {
     expect(failures.length).toBeGreaterThan(0);
     expect(passed).toBeGreaterThan(failures.length);
     expect(failures).toContainEqual(
-      expect.stringMatching(/^radixSort, argsort .* int64: wrong answer/),
+      expect.stringMatching(/^radixSort, sort .* int64: wrong answer/),
     );
     // Other operations may pack their keys into 64 bits, but a forced algorithm keeps their width.
     const forced = failures.filter((failure) => /^\w+(Sort|Select),/.test(failure));

@@ -57,6 +57,13 @@ export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
       const unrecordable = algorithm === 'segmentedSort';
       yield { algorithm, unrecordable, args: [fixedBits(dtype, [rows, width]), {}] };
     }
+    if (onGpu && dtype === 'int64') {
+      // A narrower range takes fewer passes.
+      const { data, shape } = fixedBits(dtype, [2, 7001]);
+      const narrowed = (data as BigInt64Array).map((value, i) => value >> (i < 7001 ? 40n : 20n));
+      const x = new Tensor(narrowed, shape);
+      yield { algorithm: 'radixSort', variant: 'small ranges', args: [x, {}] };
+    }
     const [rows, flat] = [fixedBits(dtype, [3, 333]), fixedBits(dtype, [SEGMENTS.length])];
     yield { variant: 'descending', args: [rows, { descending: true, nan: 'last' }] };
     yield { variant: 'segments', args: [flat, { offsets: SEGMENTS.offsets }] };
@@ -115,6 +122,13 @@ export const argsort: Operation<SortArgs> = {
       job(2 ** 20, 32, narrowRows),
       job(1, 2 ** 24, ...large),
       job(1, 2 ** 28, ...large),
+      { width: 2 ** 24, dtype: 'int64', targets: [within(1.15, 'cub')] },
+      {
+        width: 2 ** 24,
+        dtype: 'int64',
+        data: 'below-1000000',
+        targets: [within(1.15, ours('int32', { op: 'argsort', dtype: 'int32' }))],
+      },
       { width: 2 ** 24, ragged: true, targets: [faster(3, 'cub')] },
       ...[32, 1024, 65_536].flatMap((width): Job<SortArgs>[] => [
         { rows: 2 ** 24 / width, width },

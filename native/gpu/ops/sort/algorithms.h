@@ -15,5 +15,7 @@ Task treeSelect(const PartialSort& job, const TreeSelectPlan& plan);
 Task blockSort(const PartialSort& job, const BlockSortPlan& plan);
 Task sampleSort(const PartialSort& job, const SampleSortPlan& plan);
 Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& context);
+// For 64-bit keys, with whole rows of indices as the only output.
+Task wideArgsort(const PartialSort& job, Context& context);
 
 }  // namespace hipsort::gpu

@@ -37,6 +37,7 @@ struct PartialSort {
     return {op.input, op.order, Zeros::Equal, op.k, op.sorted, op.values, op.indices};
   }
 
+  bool isArgsort() const { return keys == nullptr && lengths == nullptr && k == input.width; }
   bool carriesIndices() const { return indices != nullptr || payload != nullptr; }
 
   Problem problem() const {

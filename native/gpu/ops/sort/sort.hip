@@ -13,6 +13,9 @@ Task prepareSort(const Choice& choice) {
     case Algorithm::SampleSort:
       return sampleSort(job, planSampleSort(job.problem(), hardware));
     default:
+      if (algorithm == Algorithm::RadixSort && bytesOf(job.input.dtype) == 8 && job.isArgsort()) {
+        return wideArgsort(job, context);
+      }
       return radixSort(job, planRadixSort(job.problem(), algorithm), context);
   }
 }
