@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "gpu/planner/sort_shape.h"
 #include "gpu/planner/tuning.h"
 #include "ops/rows.h"
 
@@ -26,7 +27,7 @@ bool fillsDevice(size_t items, const Hardware& hardware) {
 
 SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& hardware) {
   const bool few = !busy && items <= sortCapacity(keyBytes, kFewPerThread);
-  const unsigned perThread = few ? kFewPerThread : kManyPerThread;
+  const unsigned perThread = few ? kFewPerThread : manyPerThread(keyBytes);
   return {wholeWaves(ceilDiv<size_t>(items, perThread), hardware), perThread};
 }
 
@@ -87,7 +88,7 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     case Algorithm::TreeSelect:
       return canGroup(problem.width, true, problem);
     case Algorithm::BlockSort:
-      return problem.width <= sortCapacity(problem.keyBytes, kManyPerThread);
+      return problem.width <= sortCapacity(problem.keyBytes, manyPerThread(problem.keyBytes));
     case Algorithm::SampleSort:
       return problem.width >= 2 && problem.width <= widestSampleSort(problem.keyBytes);
     case Algorithm::SegmentedSort:
@@ -166,7 +167,7 @@ BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
 SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) {
   const size_t width = problem.width;
   const bool busy = fillsDevice(problem.rows * width, hardware);
-  const size_t capacity = sortCapacity(problem.keyBytes, kManyPerThread);
+  const size_t capacity = sortCapacity(problem.keyBytes, manyPerThread(problem.keyBytes));
   const size_t ideal = ceilDiv(width, tuning::kBucketItems);
   const size_t buckets =
       std::clamp<size_t>(ideal, 2, std::min<size_t>(kMostBuckets, capacity / 16));

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "gpu/block/item.h"
+#include "gpu/planner/sort_shape.h"
 #include "gpu/runtime/task.h"
 #include "ops/sort.h"
 
@@ -43,9 +44,14 @@ struct Windows {
   size_t count = 0;
   uint32_t threads = 1;
   size_t* firstSegments = nullptr;  // count + 1 of them.
+  uint32_t perThread = 1;
 
-  static HIPSORT_PORTABLE size_t threadOf(const Segments& segments, size_t number) {
-    return segments.boundary(number) / kManyPerThread + number;
+  Windows placedAt(size_t* scratch) const { return {count, threads, scratch, perThread}; }
+
+  // A kernel that knows `perThread` passes it as a constant, which divides faster.
+  static HIPSORT_PORTABLE size_t threadOf(const Segments& segments, size_t number,
+                                          uint32_t perThread) {
+    return segments.boundary(number) / perThread + number;
   }
 };
 

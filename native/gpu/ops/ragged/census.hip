@@ -32,11 +32,12 @@ HIPSORT_DEVICE uint32_t checkedLength(const CensusJob& job, size_t number) {
   return count <= input.longest ? count : 0;
 }
 
-HIPSORT_DEVICE size_t firstSegmentFrom(const Segments& segments, size_t thread) {
+HIPSORT_DEVICE size_t firstSegmentFrom(const Segments& segments, size_t thread,
+                                       uint32_t perThread) {
   size_t low = 0;
   for (size_t high = segments.count; low < high;) {
     const size_t probe = low + (high - low) / 2;
-    if (Windows::threadOf(segments, probe) < thread) {
+    if (Windows::threadOf(segments, probe, perThread) < thread) {
       low = probe + 1;
     } else {
       high = probe;
@@ -84,7 +85,8 @@ __global__ void __launch_bounds__(kCensusThreads) censusKernel(Launch launch, Ce
                blockScan);
   }
   if (job.windows.count > 0 && number <= job.windows.count) {
-    job.windows.firstSegments[number] = firstSegmentFrom(input, number * job.windows.threads);
+    job.windows.firstSegments[number] =
+        firstSegmentFrom(input, number * job.windows.threads, job.windows.perThread);
   }
 }
 

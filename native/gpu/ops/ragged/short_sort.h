@@ -9,13 +9,17 @@
 namespace hipsort::gpu {
 
 inline constexpr unsigned kShortSortThreads = 384;
-inline constexpr unsigned kLongestShortSort = 128 * kManyPerThread;
+template <class Key>
+inline constexpr unsigned kLongestShortSort = 128 * manyPerThread(sizeof(Key));
 
 // A segment that starts at a window's last thread must still end inside the block.
-inline Windows windowsOf(const RaggedSort& op, size_t longestShort) {
-  const auto threads = static_cast<uint32_t>(
-      kShortSortThreads - std::min(longestShort, longestOf(op)) / kManyPerThread);
-  return {ceilDiv<size_t>(op.input.length / kManyPerThread + op.input.count + 1, threads), threads};
+template <class Key>
+Windows windowsOf(const RaggedSort& op, size_t longestShort) {
+  constexpr unsigned kPer = manyPerThread(sizeof(Key));
+  const auto threads =
+      static_cast<uint32_t>(kShortSortThreads - std::min(longestShort, longestOf(op)) / kPer);
+  return {ceilDiv<size_t>(op.input.length / kPer + op.input.count + 1, threads), threads, nullptr,
+          kPer};
 }
 
 // A whole sort leaves what lies outside every segment in place.
@@ -33,10 +37,11 @@ HIPSORT_DEVICE void copyOutside(const SegmentIo<Key>& io, size_t thread, size_t 
 }
 
 // The last segment from `low` on, and before `high`, that starts at or before `thread`; else `low`.
+template <unsigned kPer>
 HIPSORT_DEVICE size_t segmentAtThread(const Segments& segments, size_t low, size_t high,
                                       size_t thread) {
   for (auto span = static_cast<uint32_t>(high - low); span > 1; span -= span / 2) {
-    if (Windows::threadOf(segments, low + span / 2) <= thread) low += span / 2;
+    if (Windows::threadOf(segments, low + span / 2, kPer) <= thread) low += span / 2;
   }
   return low;
 }
@@ -45,7 +50,7 @@ template <class Key>
 __global__ void __launch_bounds__(kShortSortThreads)
     sortShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const Census* census, Windows windows,
                             uint32_t longest, uint32_t blocks) {
-  constexpr unsigned kPer = kManyPerThread;
+  constexpr unsigned kPer = manyPerThread(sizeof(Key));
   __shared__ BlockScan::Shared scanShared;
   __shared__ uint32_t places[kShortSortThreads];  // Where a whole sort writes each thread's items.
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
@@ -65,10 +70,10 @@ __global__ void __launch_bounds__(kShortSortThreads)
     if (first == end) continue;
     const size_t origin = window * windows.threads;
     const auto startOf = [&](size_t number) {
-      return static_cast<uint32_t>(Windows::threadOf(input, number) - origin);
+      return static_cast<uint32_t>(Windows::threadOf(input, number, kPer) - origin);
     };
     const Segment segment =
-        Segment::of(io.op, segmentAtThread(input, first, end, origin + threadIdx.x));
+        Segment::of(io.op, segmentAtThread<kPer>(input, first, end, origin + threadIdx.x));
     const uint32_t start = startOf(segment.number);
     const uint32_t thread = threadIdx.x - start;
     const uint32_t threads = segment.count <= longest ? ceilDiv(segment.count, kPer) : 0;
@@ -98,11 +103,11 @@ __global__ void __launch_bounds__(kShortSortThreads)
 template <class Key>
 void sortShortSegments(Queue& queue, const CensusJob& job, const Hardware& hardware) {
   const size_t blocks = residentBlocks(job.windows.count, 24, hardware);
-  queue.launchDependent(
-      sortShortSegmentsKernel<Key>,
-      {blocks, kShortSortThreads, sizeof(Item<Key>) * kShortSortThreads * kManyPerThread},
-      SegmentIo<Key>::of(job.op), job.census, job.windows, job.longestShort,
-      static_cast<uint32_t>(blocks));
+  queue.launchDependent(sortShortSegmentsKernel<Key>,
+                        {blocks, kShortSortThreads,
+                         sizeof(Item<Key>) * kShortSortThreads * manyPerThread(sizeof(Key))},
+                        SegmentIo<Key>::of(job.op), job.census, job.windows, job.longestShort,
+                        static_cast<uint32_t>(blocks));
 }
 
 }  // namespace hipsort::gpu

@@ -8,7 +8,8 @@ namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kMergeThreads = 256;
-constexpr unsigned kMergeTile = kMergeThreads * kManyPerThread;
+template <class Key>
+constexpr unsigned kMergeTile = kMergeThreads * manyPerThread(sizeof(Key));
 
 template <class Key>
 struct MergePass {
@@ -23,7 +24,7 @@ struct MergePass {
   // The whole block writes `count` sorted items: as results if the segment is now one run.
   HIPSORT_DEVICE void write(const SegmentIo<Key>& io, const Segment& segment, uint32_t start,
                             uint32_t count, const Item<Key>* sorted) const {
-    if (segment.count > greater<size_t>(size_t{2} * run, kMergeTile)) {
+    if (segment.count > greater<size_t>(size_t{2} * run, kMergeTile<Key>)) {
       for (uint32_t i = threadIdx.x; i < count; i += kMergeThreads)
         to[segment.first + start + i] = sorted[i];
       return;
@@ -47,10 +48,10 @@ __global__ void __launch_bounds__(kMergeThreads)
   for (size_t number = launch.block(); number < *pass.tiles.size; number += pass.blocks) {
     const Piece tile = pass.tiles.pieces[number];
     const Segment segment = Segment::of(io.op, tile.segment);
-    const uint32_t start = tile.number * kMergeTile;
-    const uint32_t count = lesser(kMergeTile, segment.count - start);
-    const uint32_t threads = ceilDiv(count, kManyPerThread);
-    Item<Key> items[kManyPerThread];
+    const uint32_t start = tile.number * kMergeTile<Key>;
+    const uint32_t count = lesser(kMergeTile<Key>, segment.count - start);
+    const uint32_t threads = ceilDiv(count, manyPerThread(sizeof(Key)));
+    Item<Key> items[manyPerThread(sizeof(Key))];
     if (threadIdx.x < threads) io.read(items, segment, start + threadIdx.x, threads, start + count);
     sortInBlock(items, sorted, threadIdx.x, threads);
     pass.write(io, segment, start, count, sorted);
@@ -96,7 +97,7 @@ HIPSORT_DEVICE MergeTile<Item<Key>> planMergeTile(const SegmentIo<Key>& io,
                                                   const MergePass<Key>& pass, Piece tile) {
   using Run = SortedRun<Item<Key>>;
   const Segment segment = Segment::of(io.op, tile.segment);
-  const uint32_t start = tile.number * kMergeTile;
+  const uint32_t start = tile.number * kMergeTile<Key>;
   const uint32_t pair = start / pass.run / 2 * 2 * pass.run;
   const bool merges = segment.count > pass.run && start - pair < pass.kept;
   const uint32_t before = merges ? start - pair : 0;
@@ -104,16 +105,15 @@ HIPSORT_DEVICE MergeTile<Item<Key>> planMergeTile(const SegmentIo<Key>& io,
   const Run a{pass.from + segment.first + pair, lesser(middle - pair, pass.kept)};
   const Run b{pass.from + segment.first + middle,
               lesser(lesser(pass.run, segment.count - middle), pass.kept)};
-  const uint32_t count = merges ? lesser(kMergeTile, a.count + b.count - before) : 0;
+  const uint32_t count = merges ? lesser(kMergeTile<Key>, a.count + b.count - before) : 0;
   const uint32_t first = searchMergePath(a, b, before, pass.run);
   const uint32_t fromA = searchMergePath(a, b, before + count, pass.run) - first;
   return {segment, start, {a.items + first, fromA}, {b.items + (before - first), count - fromA}};
 }
 
 // Leaves the merged items in `staged`. The whole block calls it.
-template <class T>
+template <unsigned kPer, class T>
 HIPSORT_DEVICE void mergeInBlock(SortedRun<T> a, SortedRun<T> b, T* staged) {
-  constexpr unsigned kPer = kManyPerThread;
   // mergeInto takes items that rise and then fall, in whole threads' worth.
   const uint32_t size = roundUp(a.count + b.count, kPer);
   const uint32_t peak = size - b.count;
@@ -157,7 +157,7 @@ __global__ void __launch_bounds__(kMergeThreads)
     for (unsigned i = 0; i < kPlanned && first + size_t{i} * pass.blocks < size; ++i) {
       const auto& [segment, start, a, b] = plans[i];
       if (a.count + b.count == 0) continue;
-      mergeInBlock(a, b, staged);
+      mergeInBlock<manyPerThread(sizeof(Key))>(a, b, staged);
       pass.write(io, segment, start, a.count + b.count, staged);
     }
     __syncthreads();
@@ -167,44 +167,45 @@ __global__ void __launch_bounds__(kMergeThreads)
 template <class Key>
 Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
   const size_t longest = longestOf(op);
-  const uint32_t capacity = mostPieces(op, kLongestShortSort, kMergeTile);
-  const Windows unplaced = windowsOf(op, kLongestShortSort);
+  const uint32_t capacity = mostPieces(op, kLongestShortSort<Key>, kMergeTile<Key>);
+  const Windows unplaced = windowsOf<Key>(op, kLongestShortSort<Key>);
   ScratchLayout layout;
   const auto census = layout.add<Census>(1);
   const auto firstSegments = layout.add<size_t>(unplaced.count + 1);
   const auto pieces = layout.add<Piece>(capacity);
-  const auto even = layout.add<Item<Key>>(longest > kMergeTile ? op.input.length : 0);
-  const auto odd = layout.add<Item<Key>>(longest > size_t{2} * kMergeTile ? op.input.length : 0);
-  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            Census* const counts = census.in(scratch);
-            const PieceList tiles{pieces.in(scratch), counts->listSizes, capacity};
-            const CensusJob job{op,
-                                counts,
-                                kLongestShortSort,
-                                kLongestShortSort,
-                                kMergeTile,
-                                {},
-                                tiles,
-                                {unplaced.count, unplaced.threads, firstSegments.in(scratch)}};
-            job.enqueue(queue);
-            sortShortSegments<Key>(queue, job, hardware);
-            if (capacity == 0) return;
+  const auto even = layout.add<Item<Key>>(longest > kMergeTile<Key> ? op.input.length : 0);
+  const auto odd =
+      layout.add<Item<Key>>(longest > size_t{2} * kMergeTile<Key> ? op.input.length : 0);
+  return {
+      layout.bytes(), [=](Queue& queue, std::byte* scratch) {
+        Census* const counts = census.in(scratch);
+        const PieceList tiles{pieces.in(scratch), counts->listSizes, capacity};
+        const CensusJob job{op,
+                            counts,
+                            kLongestShortSort<Key>,
+                            kLongestShortSort<Key>,
+                            kMergeTile<Key>,
+                            {},
+                            tiles,
+                            unplaced.placedAt(firstSegments.in(scratch))};
+        job.enqueue(queue);
+        sortShortSegments<Key>(queue, job, hardware);
+        if (capacity == 0) return;
 
-            const Grid grid{residentBlocks(capacity, 8, hardware), kMergeThreads,
-                            sizeof(Item<Key>) * kMergeTile};
-            const auto kept =
-                static_cast<uint32_t>(roundUp<size_t>(op.k > 0 ? op.k : kMaxWidth, kMergeTile));
-            MergePass<Key> pass{
-                counts,  tiles,           static_cast<uint32_t>(grid.blocks), 0, kept,
-                nullptr, even.in(scratch)};
-            queue.launchDependent(sortTilesKernel<Key>, grid, SegmentIo<Key>::of(op), pass);
-            for (size_t run = kMergeTile; run < longest; run *= 2) {
-              pass.run = static_cast<uint32_t>(run);
-              pass.from =
-                  std::exchange(pass.to, (pass.to == even.in(scratch) ? odd : even).in(scratch));
-              queue.launchDependent(mergeRunsKernel<Key>, grid, SegmentIo<Key>::of(op), pass);
-            }
-          }};
+        const Grid grid{residentBlocks(capacity, 8, hardware), kMergeThreads,
+                        sizeof(Item<Key>) * kMergeTile<Key>};
+        const auto kept =
+            static_cast<uint32_t>(roundUp<size_t>(op.k > 0 ? op.k : kMaxWidth, kMergeTile<Key>));
+        MergePass<Key> pass{counts,  tiles,           static_cast<uint32_t>(grid.blocks), 0, kept,
+                            nullptr, even.in(scratch)};
+        queue.launchDependent(sortTilesKernel<Key>, grid, SegmentIo<Key>::of(op), pass);
+        for (size_t run = kMergeTile<Key>; run < longest; run *= 2) {
+          pass.run = static_cast<uint32_t>(run);
+          pass.from =
+              std::exchange(pass.to, (pass.to == even.in(scratch) ? odd : even).in(scratch));
+          queue.launchDependent(mergeRunsKernel<Key>, grid, SegmentIo<Key>::of(op), pass);
+        }
+      }};
 }
 
 }  // namespace

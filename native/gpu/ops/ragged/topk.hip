@@ -172,8 +172,8 @@ template <class Key>
 Task raggedTopKOf(const RaggedSort& op, const Hardware& hardware) {
   const bool byLane = op.k <= kLaneKept;
   const auto longestShort =
-      static_cast<uint32_t>(std::clamp<size_t>(6 * op.k, kLongestForLane, kLongestShortSort));
-  const Windows unplaced = byLane ? Windows{} : windowsOf(op, longestShort);
+      static_cast<uint32_t>(std::clamp<size_t>(6 * op.k, kLongestForLane, kLongestShortSort<Key>));
+  const Windows unplaced = byLane ? Windows{} : windowsOf<Key>(op, longestShort);
   ScratchLayout layout;
   const auto census = layout.add<Census>(1);
   const auto firstSegments = layout.add<size_t>(unplaced.count + 1);
@@ -197,11 +197,10 @@ Task raggedTopKOf(const RaggedSort& op, const Hardware& hardware) {
             const auto winnersOf = [&](size_t i) {
               return Winners<Key>{lists[i].keys.in(scratch), lists[i].indices.in(scratch)};
             };
-            const CensusJob job{
-                op,           counts,
-                longestShort, kLongestMedium,
-                kPieceLength, listOf(0),
-                listOf(1),    {unplaced.count, unplaced.threads, firstSegments.in(scratch)}};
+            const CensusJob job{op,           counts,
+                                longestShort, kLongestMedium,
+                                kPieceLength, listOf(0),
+                                listOf(1),    unplaced.placedAt(firstSegments.in(scratch))};
             job.enqueue(queue);
             const auto io = SegmentIo<Key>::of(op);
             if (byLane) {

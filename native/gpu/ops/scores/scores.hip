@@ -1,13 +1,17 @@
-// A block scores 64 vectors against one group of queries, which pass through shared memory in
-// tiles. Neighbouring blocks take the same vectors, so further groups find them in the cache.
+// A block scores 64 or 128 vectors against one group of queries, which pass through shared memory
+// in tiles. Neighbouring blocks take the same vectors, so further groups find them in the cache.
 #include "gpu/ops/scores/team.h"
 #include "gpu/runtime/task.h"
 
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kScoreThreads = 128;
-constexpr unsigned kScoreBlockRows = kScoreThreads / kScoreTeamLanes * kScoreTeamRows;
+// A group's tile fills a quarter of RDNA's shared memory, so a smaller block would leave it few
+// waves.
+template <unsigned Queries>
+constexpr unsigned kScoreThreads = Queries == 1 ? 128 : 256;
+template <unsigned Queries>
+constexpr unsigned kScoreBlockRows = kScoreThreads<Queries> / kScoreTeamLanes * kScoreTeamRows;
 // Of each query. Sums start anew with each tile, so that int32 can't overflow.
 constexpr unsigned kTileOperands = 1024;
 
@@ -50,12 +54,12 @@ struct TileSums {
   }
 };
 
-// Left alone, nvcc takes a few registers too many for a fourth block. int8 as floats needs them.
+// Left alone, nvcc takes a few registers too many for a second block. int8 as floats needs them.
 template <class Kind, unsigned Queries>
-constexpr unsigned kScoreBlocksAtOnce = Queries > 1 && kOperandsPerPiece<Kind> < 16 ? 4 : 0;
+constexpr unsigned kScoreBlocksAtOnce = Queries > 1 && kOperandsPerPiece<Kind> < 16 ? 2 : 0;
 
 template <class Kind, unsigned Queries>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, (kScoreBlocksAtOnce<Kind, Queries>))
+__global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnce<Kind, Queries>))
     scoresKernel(Launch launch, Scores op, LaidOutQueries queries) {
   using Sums = TileSums<Kind, Queries>;
   constexpr unsigned kTileSteps = kTileOperands / (kScoreTeamLanes * Sums::kOperands);
@@ -68,7 +72,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, (kScoreBlocksAtOnce<Kind, Q
       static_cast<unsigned>(lesser<size_t>(Queries, op.queries.count - firstQuery));
   const unsigned lane = threadIdx.x % kScoreTeamLanes;
   const uint32_t firstRow =
-      block / groups * kScoreBlockRows + threadIdx.x / kScoreTeamLanes * kScoreTeamRows;
+      block / groups * kScoreBlockRows<Queries> + threadIdx.x / kScoreTeamLanes * kScoreTeamRows;
   const bool withNorms = Kind::kHasNorms && queries.norms != nullptr;
   const uint32_t steps = queries.layout.steps;
   const auto* operands =
@@ -85,7 +89,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, (kScoreBlocksAtOnce<Kind, Q
     const unsigned loads = lesser(steps - firstStep, kTileSteps) * Sums::kLoadsPerStep;
     if (firstStep > 0) __syncthreads();
 #pragma unroll 4
-    for (unsigned i = threadIdx.x; i < loads; i += kScoreThreads) tile[i] = operands[i];
+    for (unsigned i = threadIdx.x; i < loads; i += kScoreThreads<Queries>) tile[i] = operands[i];
     operands += loads;
     __syncthreads();
     Sums own;
@@ -126,7 +130,8 @@ Task prepareScores(const Scores& op) {
   ScratchLayout arrays;
   const auto operands = arrays.add<uint32_t>(groups * Queries * layout.operands());
   const auto norms = arrays.add<Norm>(groups * Queries);
-  const Grid grid{ceilDiv<size_t>(op.vectors.count, kScoreBlockRows) * groups, kScoreThreads,
+  const Grid grid{ceilDiv<size_t>(op.vectors.count, kScoreBlockRows<Queries>) * groups,
+                  kScoreThreads<Queries>,
                   std::min<size_t>(layout.operands(), kTileOperands) * Queries * sizeof(uint32_t)};
   return {arrays.bytes(), [=](Queue& queue, std::byte* scratch) {
             const LaidOutQueries queries{layout, static_cast<uint32_t>(groups),

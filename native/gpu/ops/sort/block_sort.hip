@@ -2,6 +2,7 @@
 #include "gpu/block/merge_sort.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/row_io.h"
+#include "gpu/planner/sort_shape.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -29,8 +30,9 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer), 1)
 
 template <class Key>
 Task blockSortOf(const PartialSort& job, const BlockSortPlan& plan) {
-  const auto kernel = plan.perThread == kFewPerThread ? blockSortKernel<Key, kFewPerThread>
-                                                      : blockSortKernel<Key, kManyPerThread>;
+  const auto kernel = plan.perThread == kFewPerThread
+                          ? blockSortKernel<Key, kFewPerThread>
+                          : blockSortKernel<Key, manyPerThread(sizeof(Key))>;
   const Grid grid{ceilDiv<size_t>(job.input.count, plan.rowsPerBlock), plan.threads,
                   sizeof(Item<Key>) * plan.rowsPerBlock * plan.threadsPerRow * plan.perThread};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {

@@ -1,9 +1,9 @@
 // The sample sort's buckets, as they lie in scratch memory.
 #pragma once
 
+#include "common/portable.h"
 #include "gpu/block/block_scan.h"
 #include "gpu/block/item.h"
-#include "gpu/planner/limits.h"
 
 namespace hipsort::gpu {
 
@@ -28,21 +28,23 @@ struct Buckets {
 template <class Key>
 class Bucket {
  public:
-  struct Shared {
-    uint32_t ends[kMostTiles];    // Items of the bucket up to the end of each tile's piece.
-    uint32_t shifts[kMostTiles];  // From an item's number in the bucket to its place in the row.
-  };
+  static HIPSORT_PORTABLE constexpr size_t sharedBytes(size_t tiles) {
+    return 2 * sizeof(uint32_t) * tiles;
+  }
 
-  HIPSORT_DEVICE Bucket(const Buckets<Key>& buckets, size_t row, uint32_t bucket, Shared& shared,
+  HIPSORT_DEVICE Bucket(const Buckets<Key>& buckets, size_t row, uint32_t bucket, uint32_t* shared,
                         BlockScan& blockScan)
-      : items_(buckets.items + row * buckets.width), shared_(shared), tiles_(buckets.tiles) {
+      : items_(buckets.items + row * buckets.width),
+        ends_(shared),
+        shifts_(shared + buckets.tiles),
+        tiles_(buckets.tiles) {
     const uint32_t tile = threadIdx.x;
     const uint32_t start = tile < tiles_ ? buckets.pieceStart(row, bucket, tile) : 0;
     const uint32_t end = tile < tiles_ ? buckets.pieceStart(row, bucket + 1, tile) : 0;
     const auto prefix = blockScan.scan(end - start);
     if (tile < tiles_) {
-      shared.ends[tile] = prefix.before + end - start;
-      shared.shifts[tile] = tile * buckets.tileItems + start - prefix.before;
+      ends_[tile] = prefix.before + end - start;
+      shifts_[tile] = tile * buckets.tileItems + start - prefix.before;
     }
     size = prefix.total;
     firstRank = blockScan.scan(start).total;
@@ -74,7 +76,7 @@ class Bucket {
  private:
   // One step of the search for the tile that holds an item, among `span` tiles from `tile` on.
   HIPSORT_DEVICE uint32_t narrowed(uint32_t tile, uint32_t span, uint32_t number) const {
-    return shared_.ends[tile + span / 2 - 1] <= number ? tile + span / 2 : tile;
+    return ends_[tile + span / 2 - 1] <= number ? tile + span / 2 : tile;
   }
 
   HIPSORT_DEVICE uint32_t tileOf(uint32_t number) const {
@@ -84,11 +86,12 @@ class Bucket {
   }
 
   HIPSORT_DEVICE Item<Key>& at(uint32_t number, uint32_t tile) const {
-    return items_[number + shared_.shifts[tile]];
+    return items_[number + shifts_[tile]];
   }
 
   Item<Key>* items_;
-  const Shared& shared_;
+  uint32_t* ends_;    // Items of the bucket up to the end of each tile's piece.
+  uint32_t* shifts_;  // From an item's number in the bucket to its place in the row.
   uint32_t tiles_;
 };
 

@@ -10,11 +10,12 @@
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/buckets.h"
 #include "gpu/ops/sort/row_io.h"
+#include "gpu/planner/sort_shape.h"
 
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kTileThreads = 256;
+constexpr unsigned kTileThreads = 384;
 
 HIPSORT_DEVICE uint32_t scramble(uint32_t value) {
   value = (value ^ value >> 16) * 0x9E3779B1U;
@@ -65,13 +66,15 @@ __global__ void __launch_bounds__(kTileThreads)
   constexpr unsigned kPer = kTileItems / kTileThreads;
   // Each bucket has several counters, so that the lanes of a wave seldom wait for the same one.
   constexpr unsigned kCountersLog2 = 10;
-  static_assert(1 << kCountersLog2 == 4 * kTileThreads);
-  __shared__ Item<Key> tree[kMostBuckets];
-  __shared__ uint4 counterQuads[kTileThreads];
+  constexpr unsigned kQuads = (1 << kCountersLog2) / 4;
+  static_assert(kQuads <= kTileThreads);
+  __shared__ uint4 counterQuads[kQuads];
   __shared__ BlockScan::Shared scanShared;
   auto* const counters = reinterpret_cast<uint32_t*>(counterQuads);
   auto* const grouped = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  Item<Key>* const tree = grouped;  // It is done with before the first item is placed.
   BlockScan blockScan(scanShared);
+  const bool hasQuad = threadIdx.x < kQuads;
   const unsigned spread = kCountersLog2 - depth;
   vendor::awaitPreviousKernel();
 
@@ -84,7 +87,7 @@ __global__ void __launch_bounds__(kTileThreads)
   reader.read(items, row, start + size,
               [&](unsigned i) { return start + i * kTileThreads + threadIdx.x; });
   loadSearchTree(tree, buckets, row, depth);
-  counterQuads[threadIdx.x] = make_uint4(0, 0, 0, 0);
+  if (hasQuad) counterQuads[threadIdx.x] = make_uint4(0, 0, 0, 0);
   __syncthreads();
 
   uint32_t places[kPer];  // First a node of the tree; then a counter, and a slot under it.
@@ -104,10 +107,12 @@ __global__ void __launch_bounds__(kTileThreads)
   }
   __syncthreads();
 
-  const uint4 own = counterQuads[threadIdx.x];
+  const uint4 own = counterQuads[threadIdx.x % kQuads];
   const uint32_t before = blockScan.scan(own.x + own.y + own.z + own.w).before;
-  counterQuads[threadIdx.x] =
-      make_uint4(before, before + own.x, before + own.x + own.y, before + own.x + own.y + own.z);
+  if (hasQuad) {
+    counterQuads[threadIdx.x] =
+        make_uint4(before, before + own.x, before + own.x + own.y, before + own.x + own.y + own.z);
+  }
   __syncthreads();
 
 #pragma unroll
@@ -161,9 +166,9 @@ HIPSORT_DEVICE void writeRuns(const Bucket<Key>& bucket, uint32_t runItems,
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
     sortBucketsKernel(Launch launch, Buckets<Key> buckets, RowWriter<Key> writer) {
-  __shared__ typename Bucket<Key>::Shared bucketShared;
   __shared__ BlockScan::Shared scanShared;
-  static_assert(sizeof(bucketShared) + sizeof(scanShared) <= kSortStaticSharedBytes);
+  static_assert(Bucket<Key>::sharedBytes(kMostTiles) + sizeof(scanShared) <=
+                kSortStaticSharedBytes);
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   BlockScan blockScan(scanShared);
   const uint32_t runItems = blockDim.x * kPer;
@@ -172,7 +177,7 @@ __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
   const size_t block = launch.block();
   const size_t row = block / buckets.count;
   const Bucket<Key> bucket(buckets, row, static_cast<uint32_t>(block - row * buckets.count),
-                           bucketShared, blockScan);
+                           reinterpret_cast<uint32_t*>(sorted + runItems), blockScan);
   if (bucket.firstRank >= writer.k) return;
   const bool fits = bucket.size <= runItems;
   for (uint32_t start = 0; start < bucket.size; start += runItems) {
@@ -211,25 +216,27 @@ Task sampleSortOf(const PartialSort& job, const SampleSortPlan& plan) {
   const auto sortingGrid = [](size_t blocks, const SortShape& shape) {
     return Grid{blocks, shape.threads, sizeof(Item<Key>) * shape.threads * shape.perThread};
   };
+  const Grid tileGrid{rows * plan.tiles, kTileThreads,
+                      sizeof(Item<Key>) * std::max(plan.tileItems, std::bit_ceil(plan.buckets))};
+  Grid bucketGrid = sortingGrid(rows * plan.buckets, plan.bucketShape);
+  bucketGrid.sharedBytes += Bucket<Key>::sharedBytes(plan.tiles);
   const auto chooseSplitters = plan.sampleShape.perThread == kFewPerThread
                                    ? chooseSplittersKernel<Key, kFewPerThread>
-                                   : chooseSplittersKernel<Key, kManyPerThread>;
+                                   : chooseSplittersKernel<Key, manyPerThread(sizeof(Key))>;
   const auto sortBuckets = plan.bucketShape.perThread == kFewPerThread
                                ? sortBucketsKernel<Key, kFewPerThread>
-                               : sortBucketsKernel<Key, kManyPerThread>;
-  return {
-      layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-        const Buckets<Key> buckets{reader.width,           plan.buckets,          plan.tiles,
-                                   plan.tileItems,         splitters.in(scratch), items.in(scratch),
-                                   pieceStarts.in(scratch)};
-        queue.launchDependent(chooseSplitters, sortingGrid(rows, plan.sampleShape), reader, buckets,
-                              plan.samples, nextSeed());
-        queue.launchDependent(groupTilesKernel<Key>,
-                              {rows * plan.tiles, kTileThreads, sizeof(Item<Key>) * plan.tileItems},
-                              reader, buckets, std::bit_width(plan.buckets - 1));
-        queue.launchDependent(sortBuckets, sortingGrid(rows * plan.buckets, plan.bucketShape),
-                              buckets, RowWriter<Key>::of(job));
-      }};
+                               : sortBucketsKernel<Key, manyPerThread(sizeof(Key))>;
+  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
+            const Buckets<Key> buckets{
+                reader.width,           plan.buckets,          plan.tiles,
+                plan.tileItems,         splitters.in(scratch), items.in(scratch),
+                pieceStarts.in(scratch)};
+            queue.launchDependent(chooseSplitters, sortingGrid(rows, plan.sampleShape), reader,
+                                  buckets, plan.samples, nextSeed());
+            queue.launchDependent(groupTilesKernel<Key>, tileGrid, reader, buckets,
+                                  std::bit_width(plan.buckets - 1));
+            queue.launchDependent(sortBuckets, bucketGrid, buckets, RowWriter<Key>::of(job));
+          }};
 }
 
 }  // namespace
