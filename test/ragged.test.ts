@@ -68,7 +68,7 @@ test.for(DTYPES.map((dtype, i) => [dtype, i]))('segments of any length in %s', (
 test.for(['uint8', 'float16', 'float32', 'int64'])(
   'segments of %s that take several merges',
   (dtype) => {
-    const offsets = offsetsOf([1409, 2816, 7, 2817, 0, 5632, 11_265], 2);
+    const offsets = offsetsOf([1409, 2816, 7, 2817, 0, 5632, 11_265, 896, 897, 1792, 1793], 2);
     expectRagged(patterned('clustered', dtype, offsets.at(-1) + 3), dtype, offsets);
   },
 );
