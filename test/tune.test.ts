@@ -56,7 +56,7 @@ describe.skipIf(gpus.length === 0)('on a GPU', () => {
       text.slice(0, 50),
       'null',
       changed({ hipsort: '0.0.1' }),
-      changed({ format: 2 }),
+      changed({ format: 1 }),
       changed({ costs: [1, 2] }),
       changed({ costs: [...wrong].with(3, -1) }),
       changed({ costs: [...wrong].map(() => null) }),

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import type { Device } from './device.js';
 import { packageVersion } from './version.js';
 
-const FORMAT = 1;
+const FORMAT = 2;
 
 function fileOf({ arch, name }: Device): string {
   const cache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');

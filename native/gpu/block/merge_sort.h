@@ -28,17 +28,22 @@ struct Network {
   }
 };
 
+template <class T>
+HIPSORT_DEVICE void putInOrder(T& low, T& high) {
+  const T a = low;
+  const T b = high;
+  const bool swapped = b < a;
+  low = pick(swapped, b, a);
+  high = pick(swapped, a, b);
+}
+
 template <unsigned kStep = 0, class T, unsigned kSize>
 HIPSORT_DEVICE void sortInThread(T (&items)[kSize]) {
   constexpr Network<kSize> kNetwork;
   if constexpr (kStep < kNetwork.steps) {
     constexpr unsigned kLow = kNetwork.low[kStep];
     constexpr unsigned kHigh = kNetwork.high[kStep];
-    const T a = items[kLow];
-    const T b = items[kHigh];
-    const bool swapped = b < a;
-    items[kLow] = pick(swapped, b, a);
-    items[kHigh] = pick(swapped, a, b);
+    putInOrder(items[kLow], items[kHigh]);
     sortInThread<kStep + 1>(items);
   }
 }

@@ -40,9 +40,10 @@ class Estimator {
 
   double estimate(Algorithm algorithm) const {
     switch (algorithm) {
-      case Algorithm::LaneSelect:
-        return keyTime(CostOf::LaneSelect, std::ceil(width_ / kThreadTileKeys) * kThreadTileKeys *
-                                               (laneSelectKept(problem_.k) + 6));
+      case Algorithm::LaneSelect: {
+        const LaneSelectWork work = laneSelectWork(problem_, planLaneSelect(problem_, hardware_));
+        return time(CostOf::LaneSelect, work.latency, rows_ * work.occupancy / work.latency);
+      }
       case Algorithm::CutoffSelect: {
         // Each lane reads its items, ranks its best among the lanes', and then ranks a candidate.
         const CutoffSelectPlan plan = planCutoffSelect(problem_);

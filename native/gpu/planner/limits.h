@@ -13,7 +13,11 @@ inline constexpr unsigned kVectorBytes = 16;
 HIPSORT_PORTABLE constexpr size_t itemBytes(size_t keyBytes) { return keyBytes == 8 ? 12 : 8; }
 
 // Lane select.
+inline constexpr unsigned kLaneSelectThreads = 128;
+inline constexpr unsigned kLaneSelectBatch = 8;  // Items that a lane sorts at a time.
 inline constexpr unsigned kMostLaneSelectKept = 16;
+inline constexpr unsigned kMostLaneSelectLanes = 32;
+inline constexpr size_t kWidestLaneSelect = 1 << 15;  // A position must fit 16 bits.
 
 constexpr unsigned laneSelectKept(size_t k) {
   return k == 1 ? 1 : k <= 4 ? 4 : k <= 8 ? 8 : kMostLaneSelectKept;

@@ -76,7 +76,7 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
   const bool selects = problem.k < problem.width;
   switch (algorithm) {
     case Algorithm::LaneSelect:
-      return selects && problem.k <= kMostLaneSelectKept;
+      return selects && problem.k <= kMostLaneSelectKept && problem.width <= kWidestLaneSelect;
     case Algorithm::CutoffSelect: {
       const size_t lanes = std::max<size_t>(std::bit_ceil(2 * problem.k), kLeastCutoffSelectLanes);
       return lanes <= std::min<size_t>(problem.width, kCutoffSelectThreads) &&

@@ -55,6 +55,22 @@ Costs costFactors(Algorithm algorithm, const Problem& problem, const Hardware& h
 // Throws if there is none of that name, or if it can't run this problem.
 Algorithm forcedAlgorithm(std::string_view name, const Problem& problem);
 
+struct LaneSelectPlan {
+  unsigned lanesLog2;  // A row.
+  bool ranksVectors;   // Otherwise one pass ranks all keys.
+
+  HIPSORT_PORTABLE constexpr unsigned lanes() const { return 1U << lanesLog2; }
+  HIPSORT_PORTABLE constexpr unsigned rowsPerBlock() const {
+    return kLaneSelectThreads >> lanesLog2;
+  }
+};
+
+// Of one row, in the units of CostOf::LaneSelect.
+struct LaneSelectWork {
+  double latency;
+  double occupancy;
+};
+
 struct CutoffSelectPlan {
   unsigned lanes;  // A row.
   unsigned perLane;
@@ -102,6 +118,8 @@ struct RadixSortPlan {
 };
 
 // Each needs a problem that its algorithm can run.
+LaneSelectPlan planLaneSelect(const Problem& problem, const Hardware& hardware);
+LaneSelectWork laneSelectWork(const Problem& problem, const LaneSelectPlan& plan);
 CutoffSelectPlan planCutoffSelect(const Problem& problem);
 TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                               const Hardware& hardware);

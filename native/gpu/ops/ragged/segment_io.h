@@ -36,15 +36,21 @@ struct TileFilter {
 
   HIPSORT_DEVICE bool any() const { return mask != nullptr || indices != nullptr; }
 
+  // Those of the `valid` positions from `first` on that the mask allows. There must be some.
+  HIPSORT_DEVICE uint32_t allowed(uint32_t valid, uint32_t first) const {
+    if (mask == nullptr) return valid;
+    const unsigned skipped = bitWidth(valid & -valid) - 1;
+    const uint32_t low = first + skipped + indexShift;
+    const uint32_t high = first + bitWidth(valid) - 1 + indexShift;
+    const uint64_t words = uint64_t{mask[high / 32]} << 32 | mask[low / 32];
+    return valid & static_cast<uint32_t>(words >> low % 32) << skipped;
+  }
+
   template <class Key>
   HIPSORT_DEVICE void operator()(ThreadTile<Key>& tile, uint32_t first) const {
     if (!any() || tile.valid == 0) return;
     if (mask != nullptr) {
-      const unsigned skipped = bitWidth(tile.valid & -tile.valid) - 1;
-      const uint32_t low = first + skipped + indexShift;
-      const uint32_t high = first + bitWidth(tile.valid) - 1 + indexShift;
-      const uint64_t words = uint64_t{mask[high / 32]} << 32 | mask[low / 32];
-      tile.valid &= static_cast<uint32_t>(words >> low % 32) << skipped;
+      tile.valid = allowed(tile.valid, first);
     } else {
       const unsigned last = bitWidth(tile.valid) - 1;
 #pragma unroll

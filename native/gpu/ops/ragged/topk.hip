@@ -1,19 +1,19 @@
-// Top-k of segments, and of masked rows. A short segment goes to one thread, or to a block's sort.
-// Each piece of a longer one gets a radix select, and further rounds select among the pieces'
-// winners.
+// Top-k of segments, and of masked rows. A short segment gets a lane select, or a block's sort for
+// a larger k. Each piece of a longer one gets a lane select or a radix select, and further rounds
+// select among the pieces' winners.
 #include <vector>
 
 #include "gpu/block/radix_select.h"
 #include "gpu/ops/ragged/short_sort.h"
 #include "gpu/ops/sort/sort.h"
-#include "gpu/ops/topk/running_topk.h"
+#include "gpu/ops/topk/lane_select.h"
 
 namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kLaneKept = 8;
-constexpr unsigned kLaneThreads = 128;
-constexpr unsigned kLongestForLane = 256;
+constexpr unsigned kLongestForLane = 512;
+constexpr unsigned kLeastForSort = 256;
 // Winners are ranked by counting, which a sort beats from here on.
 constexpr unsigned kMostSelected = 256;
 constexpr unsigned kMediumThreads = 64;
@@ -23,32 +23,30 @@ constexpr unsigned kPieceThreads = 256;
 constexpr unsigned kPieceLength = (kPieceThreads - 1) * kThreadTileKeys;
 
 template <class Key>
-__global__ void __launch_bounds__(kLaneThreads)
-    selectShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const Census* census) {
-  constexpr unsigned kPitch = kLaneKept + 1;  // An odd pitch spreads the segments over banks.
-  __shared__ Item<Key> best[kLaneThreads * kPitch];
+using SegmentSelect = LaneSelect<Key, kLaneKept, TileFilter>;
+
+template <class Key>
+__global__ void __launch_bounds__(kLaneSelectThreads)
+    selectShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const Census* census,
+                              VectorOrder<Key> order, LaneSelectPlan plan, uint32_t longest) {
+  __shared__ LaneWinners<kLaneKept> winners[kLaneSelectThreads];
   vendor::awaitPreviousKernel();
   if (census->bad != 0 || census->anyShort == 0) return;
-  const size_t first = launch.block() * kLaneThreads;
-  const auto count = static_cast<uint32_t>(lesser<size_t>(kLaneThreads, io.op.input.count - first));
-  if (threadIdx.x < count) {
-    const Segment segment = Segment::of(io.op, first + threadIdx.x);
-    const uint32_t length = segment.count <= kLongestForLane ? segment.count : 0;
-    const auto row = length > 0 ? AlignedRow<Key>::of(io.data() + segment.first, length, length)
-                                : AlignedRow<Key>{};
-    const uint32_t shift = segment.base - row.begin;
-    const RunningTopK<Key, kLaneKept> running(row, io.order,
-                                              TileFilter{segment.mask, nullptr, shift});
-#pragma unroll
-    for (unsigned i = 0; i < kLaneKept; ++i) {
-      best[threadIdx.x * kPitch + i] =
-          pick(i < running.offered, Item<Key>::of(running.keys[i], running.positions[i] + shift),
-               Item<Key>::last());
-    }
-  }
-  __syncthreads();
-  io.writeTopK(first, count, kLongestForLane, [&](const Segment& segment, uint32_t rank) {
-    return best[(segment.number - first) * kPitch + rank];
+  const size_t first = launch.block() * plan.rowsPerBlock();
+  const auto count =
+      static_cast<uint32_t>(lesser<size_t>(plan.rowsPerBlock(), io.op.input.count - first));
+  const uint32_t own = threadIdx.x >> plan.lanesLog2;
+  const Segment segment = Segment::of(io.op, first + lesser(own, count - 1));
+  const uint32_t length = own < count && segment.count <= longest ? segment.count : 0;
+  const auto row = AlignedRow<Key>::of(io.data() + segment.first, length, length);
+  SegmentSelect<Key>(row, order, {segment.mask, nullptr, segment.base - row.begin})
+      .select(plan, static_cast<uint32_t>(io.op.k), winners[own]);
+
+  io.writeTopK(first, count, longest, [&](const Segment& of, uint32_t rank) {
+    const LaneWinners<kLaneKept>& best = winners[of.number - first];
+    if (!best.has(rank)) return Item<Key>::last();
+    const uint32_t index = best.indices[rank];
+    return Item<Key>::of(io.order.encode(io.data()[of.first + index]), of.base + index);
   });
 }
 
@@ -103,11 +101,61 @@ struct PieceKeys {
   }
 };
 
-HIPSORT_DEVICE void listNextRound(const PieceList& next, Piece piece, uint32_t k) {
-  const uint32_t pieces = ceilDiv(piece.sources * k, kPieceLength);
-  const uint32_t first = atomicAdd(next.size, pieces);
-  for (piece.number = 0; piece.number < pieces; ++piece.number)
-    next.pieces[first + piece.number] = piece;
+// The piece at one place of a round's list.
+template <class Key>
+struct ListedPiece {
+  uint32_t place;
+  Piece piece;
+  Segment segment;
+  PieceKeys<Key> keys;
+
+  HIPSORT_DEVICE ListedPiece(const SegmentIo<Key>& io, const SelectRound<Key>& round, uint32_t at)
+      : place(at),
+        piece(round.list.pieces[at]),
+        segment(Segment::of(io.op, piece.segment)),
+        keys(io, round.from, piece, segment) {}
+
+  // Writes a winner to the output, or hands it to the next round. A segment's very first winner
+  // also lists its pieces there.
+  HIPSORT_DEVICE void write(const SegmentIo<Key>& io, const SelectRound<Key>& round, uint32_t rank,
+                            Item<Key> item) const {
+    if (keys.pieces == 1) return io.write(segment, rank, item);
+    const auto k = static_cast<uint32_t>(io.op.k);
+    round.to.keys[size_t{place} * k + rank] = static_cast<Key>(item.key());
+    round.to.indices[size_t{place} * k + rank] = static_cast<int32_t>(item.index());
+    if (piece.number > 0 || rank > 0) return;
+    const uint32_t pieces = ceilDiv(keys.pieces * k, kPieceLength);
+    Piece* const next = round.next.pieces + atomicAdd(round.next.size, pieces);
+    for (uint32_t i = 0; i < pieces; ++i) next[i] = {piece.segment, i, place, keys.pieces};
+  }
+};
+
+// A round that reads the input, for a small k.
+template <class Key>
+__global__ void __launch_bounds__(kLaneSelectThreads)
+    laneSelectPiecesKernel(Launch launch, SegmentIo<Key> io, SelectRound<Key> round,
+                           VectorOrder<Key> order, LaneSelectPlan plan) {
+  __shared__ LaneWinners<kLaneKept> winners[kLaneSelectThreads];
+  const auto k = static_cast<uint32_t>(io.op.k);
+  const uint32_t own = threadIdx.x >> plan.lanesLog2;
+  LaneWinners<kLaneKept>& best = winners[own];
+  vendor::awaitPreviousKernel();
+  if (round.census->bad != 0) return;
+  const uint32_t size = *round.list.size;
+  for (auto first = static_cast<uint32_t>(launch.block()) * plan.rowsPerBlock(); first < size;
+       first += round.blocks * plan.rowsPerBlock()) {
+    const bool isListed = first + own < size;
+    const ListedPiece<Key> listed(io, round, isListed ? first + own : first);
+    const PieceKeys<Key>& keys = listed.keys;
+    SegmentSelect<Key>(isListed ? keys.row : AlignedRow<Key>{}, order, keys.filter)
+        .select(plan, k, best);
+    for (uint32_t rank = threadIdx.x % plan.lanes(); isListed && rank < k; rank += plan.lanes()) {
+      listed.write(
+          io, round, rank,
+          best.has(rank) ? keys.itemAt(keys.row.begin + best.indices[rank]) : Item<Key>::last());
+    }
+    __syncthreads();
+  }
 }
 
 template <class Key>
@@ -122,9 +170,8 @@ __global__ void __launch_bounds__(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
   if (round.census->bad != 0) return;
   const uint32_t size = *round.list.size;
   for (auto number = static_cast<uint32_t>(launch.block()); number < size; number += round.blocks) {
-    const Piece piece = round.list.pieces[number];
-    const Segment segment = Segment::of(io.op, piece.segment);
-    const PieceKeys<Key> keys(io, round.from, piece, segment);
+    const ListedPiece<Key> listed(io, round, number);
+    const PieceKeys<Key>& keys = listed.keys;
     ThreadTiles<Key, TileFilter> tiles(keys.row, keys.order, nullptr, 0, 0, keys.filter);
     Cut<Key> cut{~Word<Key>{0}, kAllTies};
     const uint32_t present =
@@ -139,16 +186,7 @@ __global__ void __launch_bounds__(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
     for (uint32_t slot = threadIdx.x; slot < greater(count, k); slot += blockDim.x) {
       const Item<Key> item = slot < count ? items[slot] : Item<Key>::last();
       const uint32_t rank = slot < count ? countBefore(item, items, count) : slot;
-      if (rank >= k) continue;
-      if (keys.pieces == 1) {
-        io.write(segment, rank, item);
-      } else {
-        round.to.keys[size_t{number} * k + rank] = static_cast<Key>(item.key());
-        round.to.indices[size_t{number} * k + rank] = static_cast<int32_t>(item.index());
-      }
-    }
-    if (keys.pieces > 1 && piece.number == 0 && threadIdx.x == 0) {
-      listNextRound(round.next, {piece.segment, 0, number, keys.pieces}, k);
+      if (rank < k) listed.write(io, round, rank, item);
     }
   }
 }
@@ -171,14 +209,26 @@ struct RoundScratch {
 template <class Key>
 Task raggedTopKOf(const RaggedSort& op, const Hardware& hardware) {
   const bool byLane = op.k <= kLaneKept;
-  const auto longestShort =
-      static_cast<uint32_t>(std::clamp<size_t>(6 * op.k, kLongestForLane, kLongestShortSort));
+  const auto planFor = [&](size_t rows, size_t width) {
+    return planLaneSelect({rows, std::max<size_t>(width, 1), std::min<size_t>(op.k, kLaneKept),
+                           sizeof(Key), true, true, true, false},
+                          hardware);
+  };
+  // The host knows only the mean length, which decides how many lanes a short segment gets.
+  const LaneSelectPlan plan =
+      planFor(op.input.count,
+              std::min<size_t>({op.input.length / op.input.count, longestOf(op), kLongestMedium}));
+  const LaneSelectPlan piecePlan = planFor(op.input.length / kPieceLength, kPieceLength);
+  const auto longestShort = static_cast<uint32_t>(
+      byLane ? std::min(kLongestForLane * plan.lanes(), kLongestMedium)
+             : std::clamp<size_t>(6 * op.k, kLeastForSort, kLongestShortSort));
   const Windows unplaced = byLane ? Windows{} : windowsOf(op, longestShort);
   ScratchLayout layout;
   const auto census = layout.add<Census>(1);
   const auto firstSegments = layout.add<size_t>(unplaced.count + 1);
   // The medium segments, and then each round of the long ones.
-  std::vector<RoundScratch<Key>> lists{{layout, mostPieces(op, longestShort, SIZE_MAX), 0}};
+  std::vector<RoundScratch<Key>> lists{
+      {layout, longestShort < kLongestMedium ? mostPieces(op, longestShort, SIZE_MAX) : 0, 0}};
   uint32_t capacity = mostPieces(op, kLongestMedium, kPieceLength);
   for (size_t longest = longestOf(op);; capacity /= 2) {
     const bool isLast = longest <= kPieceLength;
@@ -204,22 +254,34 @@ Task raggedTopKOf(const RaggedSort& op, const Hardware& hardware) {
                 listOf(1),    {unplaced.count, unplaced.threads, firstSegments.in(scratch)}};
             job.enqueue(queue);
             const auto io = SegmentIo<Key>::of(op);
+            const VectorOrder<Key> order(io.order);
             if (byLane) {
-              queue.launchDependent(selectShortSegmentsKernel<Key>,
-                                    {ceilDiv<size_t>(op.input.count, kLaneThreads), kLaneThreads},
-                                    io, counts);
+              queue.launchDependent(
+                  selectShortSegmentsKernel<Key>,
+                  {ceilDiv<size_t>(op.input.count, plan.rowsPerBlock()), kLaneSelectThreads}, io,
+                  counts, order, plan, longestShort);
             } else {
               sortShortSegments<Key>(queue, job, hardware);
             }
             const auto passing = static_cast<uint32_t>(op.k + op.k / 16 + 8);
             for (size_t i = 0; i < lists.size(); ++i) {
+              const auto roundOf = [&](size_t blocks) {
+                return SelectRound<Key>{counts,        listOf(i),
+                                        listOf(i + 1), static_cast<uint32_t>(blocks),
+                                        passing,       i > 1 ? winnersOf(i - 1) : Winners<Key>{},
+                                        winnersOf(i)};
+              };
+              if (byLane && i == 1) {
+                const size_t blocks = residentBlocks(
+                    ceilDiv(lists[i].capacity, piecePlan.rowsPerBlock()), 16, hardware);
+                queue.launchDependent(laneSelectPiecesKernel<Key>, {blocks, kLaneSelectThreads}, io,
+                                      roundOf(blocks), order, piecePlan);
+                continue;
+              }
               const unsigned threads = i == 0 ? kMediumThreads : kPieceThreads;
               const Grid grid{residentBlocks(lists[i].capacity, 1024 / threads, hardware), threads,
                               passing * (sizeof(Item<Key>) + sizeof(uint32_t))};
-              queue.launchDependent(
-                  selectPiecesKernel<Key>, grid, io,
-                  {counts, listOf(i), listOf(i + 1), static_cast<uint32_t>(grid.blocks), passing,
-                   i > 1 ? winnersOf(i - 1) : Winners<Key>{}, winnersOf(i)});
+              queue.launchDependent(selectPiecesKernel<Key>, grid, io, roundOf(grid.blocks));
             }
           }};
 }

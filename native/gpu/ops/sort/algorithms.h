@@ -8,7 +8,7 @@
 
 namespace hipsort::gpu {
 
-Task laneSelect(const PartialSort& job);
+Task laneSelect(const PartialSort& job, const LaneSelectPlan& plan);
 Task cutoffSelect(const PartialSort& job, const CutoffSelectPlan& plan);
 // With Finish::Unordered, it leaves the winners in index order.
 Task treeSelect(const PartialSort& job, const TreeSelectPlan& plan);

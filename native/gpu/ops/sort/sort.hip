@@ -27,7 +27,8 @@ Choice Choice::of(PartialSort job, const Target& target) {
 }
 
 Task Choice::task() const {
-  if (algorithm == Algorithm::LaneSelect) return laneSelect(job);
+  if (algorithm == Algorithm::LaneSelect)
+    return laneSelect(job, planLaneSelect(job.problem(), hardware));
   if (algorithm == Algorithm::CutoffSelect)
     return cutoffSelect(job, planCutoffSelect(job.problem()));
   if (algorithm != Algorithm::RadixSelect && algorithm != Algorithm::TreeSelect) {

@@ -1,56 +1,73 @@
-// Top-k of very narrow rows with a tiny k: one thread a row keeps its best in registers.
+// Top-k of narrow rows with a small k: a few lanes a row, and many rows a block.
+#include "gpu/ops/topk/lane_select.h"
+
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/row_io.h"
-#include "gpu/ops/topk/running_topk.h"
 
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kLaneSelectThreads = 128;
-
 template <class Key, unsigned kKept>
 __global__ void __launch_bounds__(kLaneSelectThreads)
-    laneSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer) {
-  constexpr unsigned kPitch = kKept | 1;  // An odd pitch spreads the rows over banks.
-  __shared__ Item<Key> best[kLaneSelectThreads * kPitch];
-  const size_t firstRow = launch.block() * kLaneSelectThreads;
+    laneSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
+                     VectorOrder<Key> order, LaneSelectPlan plan, uint32_t inverseOfK) {
+  __shared__ LaneWinners<kKept> winners[kLaneSelectThreads];
+  const size_t firstRow = launch.block() * plan.rowsPerBlock();
+  const Key* const data = reader.data + firstRow * reader.stride;
   const auto rows =
-      static_cast<uint32_t>(lesser<size_t>(kLaneSelectThreads, reader.rows - firstRow));
+      static_cast<uint32_t>(lesser<size_t>(plan.rowsPerBlock(), reader.rows - firstRow));
+  const uint32_t own = threadIdx.x >> plan.lanesLog2;
+  const uint32_t length = own < rows ? lengthOf(reader.lengths, firstRow + own, reader.width) : 0;
+  const auto row =
+      AlignedRow<Key>::of(data + lesser(own, rows - 1) * reader.stride, length, length);
+  LaneSelect<Key, kKept>(row, order).select(plan, writer.k, winners[own]);
 
-  if (threadIdx.x < rows) {
-    const auto row =
-        AlignedRow<Key>::of(reader.data + (firstRow + threadIdx.x) * reader.stride, reader.width,
-                            lengthOf(reader.lengths, firstRow + threadIdx.x, reader.width));
-    const RunningTopK<Key, kKept> running(row, reader.order, NoFilter{});
+  // The block's results are one run of the output. Their values are still in the cache.
+  const uint32_t count = rows * writer.k;
+#pragma unroll 1
+  for (uint32_t first = threadIdx.x; first < count; first += 2 * kLaneSelectThreads) {
+    uint32_t indices[2];
+    Key values[2];
 #pragma unroll
-    for (unsigned i = 0; i < kKept; ++i) {
-      best[threadIdx.x * kPitch + i] =
-          Item<Key>::of(running.keys[i], running.positions[i] - row.begin);
+    for (unsigned i = 0; i < 2; ++i) {
+      const uint32_t slot = lesser(first + i * kLaneSelectThreads, count - 1);
+      const uint32_t number = slot * inverseOfK >> 16;
+      const uint32_t rank = slot - number * writer.k;
+      // What lies past a row's length comes last, in its own order.
+      indices[i] = winners[number].has(rank) ? winners[number].indices[rank] : rank;
+      values[i] = data[number * reader.stride + indices[i]];
+    }
+#pragma unroll
+    for (unsigned i = 0; i < 2; ++i) {
+      const uint32_t slot = first + i * kLaneSelectThreads;
+      if (slot >= count) break;
+      (writer.keys + firstRow * writer.k)[slot] = values[i];
+      (writer.indices + firstRow * writer.k)[slot] = static_cast<int32_t>(indices[i]);
     }
   }
-  __syncthreads();
-  writer.writeRows(firstRow, rows, best, kPitch);
 }
 
 template <class Key>
-Task laneSelectOf(const PartialSort& job) {
+Task laneSelectOf(const PartialSort& job, const LaneSelectPlan& plan) {
   const unsigned kept = laneSelectKept(job.k);
   const auto kernel = kept == 1   ? laneSelectKernel<Key, 1>
                       : kept == 4 ? laneSelectKernel<Key, 4>
                       : kept == 8 ? laneSelectKernel<Key, 8>
                                   : laneSelectKernel<Key, kMostLaneSelectKept>;
+  const Grid grid{ceilDiv<size_t>(job.input.count, plan.rowsPerBlock()), kLaneSelectThreads};
+  // In 16-bit fixed point, which divides a block's few results exactly.
+  const auto inverseOfK = static_cast<uint32_t>(ceilDiv<size_t>(1 << 16, job.k));
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(kernel,
-                         {ceilDiv<size_t>(job.input.count, kLaneSelectThreads), kLaneSelectThreads},
-                         RowReader<Key>::of(job), RowWriter<Key>::of(job));
+            queue.launch(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
+                         VectorOrder<Key>(keyOrderOf<Key>(job)), plan, inverseOfK);
           }};
 }
 
 }  // namespace
 
-Task laneSelect(const PartialSort& job) {
+Task laneSelect(const PartialSort& job, const LaneSelectPlan& plan) {
   return withUnsigned(bytesOf(job.input.dtype),
-                      [&](auto key) { return laneSelectOf<decltype(key)>(job); });
+                      [&](auto key) { return laneSelectOf<decltype(key)>(job, plan); });
 }
 
 }  // namespace hipsort::gpu

@@ -1,46 +1,115 @@
-// One thread reads a short row, and keeps its best keys in order in registers.
+// A thread's least items, kept in order in registers by sorting networks.
 #pragma once
 
-#include "gpu/block/thread_tiles.h"
+#include "gpu/block/merge_sort.h"
 
 namespace hipsort::gpu {
 
-template <class Key, unsigned kKept>
-struct RunningTopK {
-  Word<Key> keys[kKept];
-  uint32_t positions[kKept]{};
-  uint32_t offered = 0;  // Entries from this one on mean nothing.
+// A key of up to 16 bits above its position, so that one instruction takes the lesser of two.
+struct PackedItem {
+  uint32_t bits;
 
-  template <class Filter>
-  HIPSORT_DEVICE RunningTopK(AlignedRow<Key> row, KeyOrder<Key> order, const Filter& filter) {
+  static HIPSORT_DEVICE PackedItem of(uint32_t key, uint32_t index) { return {key << 16 | index}; }
+  static HIPSORT_DEVICE PackedItem last() { return {~0U}; }
+  HIPSORT_DEVICE uint32_t index() const { return bits & 0xFFFF; }
+  HIPSORT_DEVICE bool operator<(PackedItem other) const { return bits < other.bits; }
+};
+
+// A NarrowItem as two words. Compilers compare those once for a swap, and whole items twice.
+struct SplitItem {
+  uint32_t key;
+  uint32_t position;
+
+  static HIPSORT_DEVICE SplitItem of(uint32_t key, uint32_t index) { return {key, index}; }
+  static HIPSORT_DEVICE SplitItem last() { return {~0U, ~0U}; }
+  HIPSORT_DEVICE uint32_t index() const { return position; }
+  HIPSORT_DEVICE bool operator<(SplitItem other) const {
+    return NarrowItem::of(key, position) < NarrowItem::of(other.key, other.position);
+  }
+};
+
+template <class Key>
+using RegisterItem = std::conditional_t<sizeof(Key) <= 2, PackedItem,
+                                        std::conditional_t<sizeof(Key) == 4, SplitItem, WideItem>>;
+
+HIPSORT_DEVICE SplitItem pick(bool condition, SplitItem a, SplitItem b) {
+  return {condition ? a.key : b.key, condition ? a.position : b.position};
+}
+HIPSORT_DEVICE PackedItem pick(bool condition, PackedItem a, PackedItem b) {
+  return {condition ? a.bits : b.bits};
+}
+
+HIPSORT_DEVICE PackedItem shuffleXor(PackedItem item, unsigned mask) {
+  return {vendor::shuffleXor(item.bits, mask)};
+}
+HIPSORT_DEVICE SplitItem shuffleXor(SplitItem item, unsigned mask) {
+  return {vendor::shuffleXor(item.key, mask), vendor::shuffleXor(item.position, mask)};
+}
+HIPSORT_DEVICE WideItem shuffleXor(WideItem item, unsigned mask) {
+  return {vendor::shuffleXor(item.keyLow, mask), vendor::shuffleXor(item.keyHigh, mask),
+          vendor::shuffleXor(item.position, mask)};
+}
+
+// The least items so far, in order.
+template <class T, unsigned kKept>
+class RunningTopK {
+ public:
+  HIPSORT_DEVICE RunningTopK() {
 #pragma unroll
-    for (Word<Key>& key : keys) key = ~Word<Key>{0};
-    for (uint32_t first = roundUp(row.end, kThreadTileKeys); first > 0;) {
-      first -= kThreadTileKeys;
-      ThreadTile<Key> tile;
-      tile.load(row, order, first);
-      filter(tile, first);
-      offered += __popc(tile.valid);
+    for (T& item : items_) item = T::last();
+  }
+
+  template <unsigned kBatch>
+  HIPSORT_DEVICE void offer(const T (&batch)[kBatch]) {
+    constexpr unsigned kRun = kKept < kBatch ? kKept : kBatch;
 #pragma unroll
-      for (unsigned step = 1; step <= kThreadTileKeys; ++step) {
-        const unsigned i = kThreadTileKeys - step;
-        offer(tile.keys[i], first + i, (tile.valid >> i & 1) != 0);
+    for (unsigned first = 0; first < kBatch; first += kRun) {
+      T run[kRun];
+#pragma unroll
+      for (unsigned i = 0; i < kRun; ++i) run[i] = batch[first + i];
+      sortInThread(run);
+      if (first == 0 && isEmpty_) {
+#pragma unroll
+        for (unsigned i = 0; i < kRun; ++i) items_[i] = run[i];
+      } else {
+        merge(run);
+      }
+    }
+    isEmpty_ = false;
+  }
+
+  // Leaves each of `lanes` neighbours with the least of them all. The whole subgroup calls it.
+  HIPSORT_DEVICE void unite(unsigned lanes) {
+    for (unsigned mask = 1; mask < lanes; mask *= 2) {
+      T others[kKept];
+#pragma unroll
+      for (unsigned i = 0; i < kKept; ++i) others[i] = shuffleXor(items_[i], mask);
+      merge(others);
+    }
+  }
+
+  HIPSORT_DEVICE T operator[](unsigned rank) const { return items_[rank]; }
+
+ private:
+  // A bitonic merge that keeps the lower half.
+  template <unsigned kRun>
+  HIPSORT_DEVICE void merge(const T (&run)[kRun]) {
+#pragma unroll
+    for (unsigned i = 0; i < kRun; ++i) {
+      T& own = items_[kKept - 1 - i];
+      own = pick(run[i] < own, run[i], own);
+    }
+#pragma unroll
+    for (unsigned gap = kKept / 2; gap > 0; gap /= 2) {
+#pragma unroll
+      for (unsigned i = 0; i < kKept; ++i) {
+        if ((i & gap) == 0) putInOrder(items_[i], items_[i | gap]);
       }
     }
   }
 
-  // The newcomer wins ties, so offer the keys from last to first.
-  HIPSORT_DEVICE void offer(Word<Key> key, uint32_t position, bool valid) {
-#pragma unroll
-    for (unsigned step = 1; step < kKept; ++step) {
-      const unsigned i = kKept - step;
-      positions[i] = valid && key <= keys[i] ? position : positions[i];
-      positions[i] = valid && key <= keys[i - 1] ? positions[i - 1] : positions[i];
-      keys[i] = greater(lesser(keys[i], key), keys[i - 1]);
-    }
-    positions[0] = valid && key <= keys[0] ? position : positions[0];
-    keys[0] = lesser(keys[0], key);
-  }
+  T items_[kKept];
+  bool isEmpty_ = true;
 };
 
 }  // namespace hipsort::gpu
