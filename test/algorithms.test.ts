@@ -19,6 +19,10 @@ const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
 const SELECTIONS = [
   ['laneSelect', 300, 9, [1, 3, 8]],
   ['laneSelect', 131, 67, [1, 4, 5, 9, 16]],
+  ['laneSelect', 9, 256, [2, 8]],
+  ['laneSelect', 3, 1201, [1, 3, 7, 16]],
+  ['laneSelect', 1, 32_768, [16]],
+  ['laneSelect', 20_001, 160, [1, 6, 16]],
   ['teamSelect', 67, 4, [1, 2]],
   ['teamSelect', 67, 33, [1, 4, 16]],
   ['teamSelect', 9, 250, [8, 64]],

@@ -53,6 +53,7 @@ test.for(DTYPES)('lengths around k, with a stale tail, in %s', (dtype) => {
 
 test.skipIf(gpus.length === 0).for([
   ['laneSelect', 37, 4],
+  ['laneSelect', 1201, 8],
   ['teamSelect', 250, 8],
   ['rowSelect', 5001, 50],
   ['rowSelect', 5001, 300],

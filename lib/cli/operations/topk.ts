@@ -130,6 +130,7 @@ function verify(answer: Answer, ...[x, k, options]: Args): void {
 
 const GPU_PATHS: [algorithm: string, rows: number, width: number, k: number][] = [
   ['laneSelect', 300, 9, 1],
+  ['laneSelect', 19, 501, 4],
   ['laneSelect', 131, 64, 8],
   ['laneSelect', 131, 40, 16],
   ['teamSelect', 37, 33, 8],
@@ -194,7 +195,8 @@ export const topk: Operation<Args> = {
       ...onAllData({ rows: 64, width: 131_072, k: 2048, sorted: false }, faster(6, 'torch')),
       ...onAllData({ rows: 2048, width: 8800, k: 2048, sorted: false }, faster(6, 'torch')),
       ...onAllData({ rows: 4096, width: 1024, k: 32 }, within(3, 'floor')),
-      ...onAllData({ rows: 65_536, width: 256, k: 8 }, within(3, 'floor')),
+      ...onAllData({ rows: 65_536, width: 256, k: 8 }, within(1.8, 'floor')),
+      ...onAllData({ rows: 65_536, width: 256, k: 8, dtype: 'bfloat16' }, within(2.1, 'floor')),
       ...onAllData({ rows: 2 ** 20, width: 32, k: 4 }, within(3, 'floor')),
       ...onAllData({ width: 2 ** 24, k: 1000 }, faster(2, 'deviceTopK')),
       ...onAllData({ width: 2 ** 28, k: 1000 }, faster(2, 'deviceTopK'), within(1.3, 'floor')),
