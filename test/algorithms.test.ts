@@ -22,7 +22,7 @@ const SELECTIONS = [
   ['laneSelect', 9, 256, [2, 8]],
   ['laneSelect', 3, 1201, [1, 3, 7, 16]],
   ['laneSelect', 1, 32_768, [16]],
-  ['laneSelect', 20_001, 160, [1, 6, 16]],
+  ['laneSelect', 6001, 72, [1, 6, 16]],
   ['teamSelect', 67, 4, [1, 2]],
   ['teamSelect', 67, 33, [1, 4, 16]],
   ['teamSelect', 9, 250, [8, 64]],

@@ -15,7 +15,8 @@ constexpr double kExchangeOf64BitKeys = 7.7;
 constexpr double kEncodingByte = 0.5;  // For its vector's best key.
 constexpr double kEncodingByteAsKey = 1.5;
 constexpr double kAroundPass = 73;
-constexpr double kWaitingForBatch = 160;
+constexpr double kWaitingForMemory = 300;
+constexpr double kWaitingForCache = 130;
 constexpr double kReadingByte = 1.2;
 constexpr double kReadingByteInShortRuns = 1.6;  // On top, for one lane a row.
 
@@ -52,7 +53,7 @@ LaneSelectWork laneSelectWork(const Problem& problem, const LaneSelectPlan& plan
       static_cast<double>(problem.width) * keyBytes *
       (kReadingByte + (inShortRuns ? kReadingByteInShortRuns / plan.lanes() : 0));
   // Reading and arithmetic overlap in part.
-  return {ofLane + (ofVectors + ofKeys) * kWaitingForBatch,
+  return {ofLane + ofVectors * kWaitingForMemory + ofKeys * kWaitingForCache,
           std::hypot(ofLane * plan.lanes(), reading)};
 }
 

@@ -12,8 +12,8 @@ namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kLaneKept = 8;
-constexpr unsigned kLongestForLane = 512;
-constexpr unsigned kLeastForSort = 256;
+// A segment up to this long is always short. A lane takes twice as many keys if it ranks vectors.
+constexpr unsigned kSurelyShort = 256;
 // Winners are ranked by counting, which a sort beats from here on.
 constexpr unsigned kMostSelected = 256;
 constexpr unsigned kMediumThreads = 64;
@@ -220,8 +220,8 @@ Task raggedTopKOf(const RaggedSort& op, const Hardware& hardware) {
               std::min<size_t>({op.input.length / op.input.count, longestOf(op), kLongestMedium}));
   const LaneSelectPlan piecePlan = planFor(op.input.length / kPieceLength, kPieceLength);
   const auto longestShort = static_cast<uint32_t>(
-      byLane ? std::min(kLongestForLane * plan.lanes(), kLongestMedium)
-             : std::clamp<size_t>(6 * op.k, kLeastForSort, kLongestShortSort));
+      byLane ? std::min(kSurelyShort * plan.lanes() * (plan.ranksVectors ? 2 : 1), kLongestMedium)
+             : std::clamp<size_t>(6 * op.k, kSurelyShort, kLongestShortSort));
   const Windows unplaced = byLane ? Windows{} : windowsOf(op, longestShort);
   ScratchLayout layout;
   const auto census = layout.add<Census>(1);
