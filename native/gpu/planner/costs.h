@@ -36,7 +36,7 @@ using Costs = std::array<Cost, static_cast<size_t>(CostOf::SegmentedSort) + 1>;
 
 // Fitted to an NVIDIA H100: 132 units of 128 lanes, each with 25 GB/s of memory, and 2 µs a launch.
 inline constexpr Costs kHopperCosts{{
-    {3700, 2.5, 0.017},    // LaneSelect
+    {3600, 2.75, 0.0187},  // LaneSelect
     {4600, 0.6, 0.33},     // CutoffSelect
     {5500, 0.19, 0.27},    // RadixSelect
     {0, 0.27, 0.32},       // ReadAgain

@@ -263,8 +263,11 @@ Task raggedTopKOf(const RaggedSort& op, const Hardware& hardware) {
             } else {
               sortShortSegments<Key>(queue, job, hardware);
             }
-            const auto passing = static_cast<uint32_t>(op.k + op.k / 16 + 8);
             for (size_t i = 0; i < lists.size(); ++i) {
+              // Later rounds have few pieces, and counting an item a thread ends sooner than a
+              // search.
+              const auto passing = static_cast<uint32_t>(
+                  std::max<size_t>(op.k + op.k / 16 + 8, i > 1 ? kPieceThreads : 0));
               const auto roundOf = [&](size_t blocks) {
                 return SelectRound<Key>{counts,        listOf(i),
                                         listOf(i + 1), static_cast<uint32_t>(blocks),
