@@ -26,6 +26,9 @@ const SELECTIONS = [
   ['rowSelect', 5, 37, [1, 36]],
   ['rowSelect', 2, 8801, [50, 96, 97, 2048, 8000]],
   ['rowSelect', 1, 40_001, [3, 20_000]],
+  ['sampleSelect', 5, 37, [1, 36]],
+  ['sampleSelect', 2, 8801, [50, 2048]],
+  ['sampleSelect', 2, 50_257, [1, 700, 2000]],
   ['treeSelect', 5, 1001, [1, 7, 10]],
   ['treeSelect', 2, 50_257, [1, 50, 300, 500]],
   ['treeSelect', 1, 600_001, [50, 1000, 4000]],
@@ -70,7 +73,7 @@ describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
   test.for(SELECTIONS)('%s of %i × %i', ([algorithm, rows, width, ks], { skip }) => {
     skip(tooLarge(rows * width));
     for (const gpu of gpus) {
-      for (const [input, largest, nan, shift] of inputs(rows, width)) {
+      for (const [input, largest, nan, shift] of inputs(rows, width, algorithm === 'sampleSelect' ? ONE_DTYPE_A_WIDTH.slice(1) : undefined)) {
         const placed = { ...input, places: [placeOn(gpu, shift)] };
         withAlgorithm(gpu, algorithm, () =>
           expectTopk(placed, ks, { largest, nan, sorted: shift !== 0 }),

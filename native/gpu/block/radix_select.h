@@ -16,6 +16,16 @@ struct Cut {
   uint32_t ties;
 };
 
+// Lists the set bits' positions backwards from `end`, since the highest is the cheapest to find.
+HIPSORT_DEVICE void appendSetBits(uint32_t* end, uint32_t first, uint32_t bits) {
+#pragma unroll 1
+  while (bits != 0) {
+    const unsigned bit = bitWidth(bits) - 1;
+    *--end = first + bit;
+    bits ^= 1U << bit;
+  }
+}
+
 // Every thread of the block calls each member.
 template <class Key>
 class RadixSelect {
@@ -42,6 +52,8 @@ class RadixSelect {
     if (ownsBins()) ownBins() = make_uint4(0, 0, 0, 0);
   }
 
+  HIPSORT_DEVICE BlockScan& blockScan() { return blockScan_; }
+
   template <class Tiles>
   HIPSORT_DEVICE uint32_t countKeys(Tiles& tiles) {
     uint32_t count = 0;
@@ -53,19 +65,27 @@ class RadixSelect {
   template <class Tiles>
   HIPSORT_DEVICE Cut<Key> findCut(Tiles& tiles, W ceiling, uint32_t k, uint32_t most) {
     const Range<W> range = rangeOf(tiles, k);
+    return narrow({range.least, lesser(range.most, ceiling)}, k, most, [&](const auto& count) {
+      tiles.sweep([&](const ThreadTile<Key>& tile) {
+#pragma unroll
+        for (const W key : tile.keys) count(key);
+      });
+    });
+  }
+
+  // The same, given a range that starts at the least key and holds at least k.
+  template <class ForEachKey>
+  HIPSORT_DEVICE Cut<Key> narrow(Range<W> range, uint32_t k, uint32_t most,
+                                 const ForEachKey& forEachKey) {
     W low = range.least;
-    W span = lesser(range.most, ceiling) - low;
+    W span = range.most - low;
     // Keys outside the range can only swell its last bin or later ones, which is harmless, and
     // cheaper than a branch for each.
     const unsigned spareBin = (1U << binsLog2_) + threadIdx.x % kSubgroupLanes;
     while (span > 0) {
       const unsigned shift = bitWidth(span) - lesser(bitWidth(span), binsLog2_);
-      tiles.sweep([&](const ThreadTile<Key>& tile) {
-
-#pragma unroll
-        for (unsigned i = 0; i < kThreadTileKeys; ++i) {
-          atomicAdd(&shared_.histogram[lesser<W>((tile.keys[i] - low) >> shift, spareBin)], 1U);
-        }
+      forEachKey([&](W key) {
+        atomicAdd(&shared_.histogram[lesser<W>((key - low) >> shift, spareBin)], 1U);
       });
       const Bin bin = findBin(k);
       k -= bin.before;
@@ -110,7 +130,7 @@ class RadixSelect {
         const uint32_t slot = lesserSoFar + (prefix.before & 0xFFFF) + tiesBefore;
         passing ^= bitsAfter(tied, cut.ties - tiesBefore);
         const uint32_t count = __popc(passing);
-        if (slot + count <= capacity) append(list + slot + count, first, passing);
+        if (slot + count <= capacity) appendSetBits(list + slot + count, first, passing);
         lesserSoFar += prefix.total & 0xFFFF;
         tiesSoFar += prefix.total >> 16;
       }
@@ -126,16 +146,6 @@ class RadixSelect {
 #pragma unroll 1
     for (; count > 0; --count) bits &= bits - 1;
     return bits;
-  }
-
-  // Lists the set bits' positions backwards from `end`, since the highest is the cheapest to find.
-  static HIPSORT_DEVICE void append(uint32_t* end, uint32_t first, uint32_t bits) {
-#pragma unroll 1
-    while (bits != 0) {
-      const unsigned bit = bitWidth(bits) - 1;
-      *--end = first + bit;
-      bits ^= 1U << bit;
-    }
   }
 
   // A range that holds the k least keys. With that many tiles, it can end at the greatest of

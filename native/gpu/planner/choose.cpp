@@ -52,6 +52,8 @@ class Estimator {
       case Algorithm::RadixSelect:
       case Algorithm::TreeSelect:
         return selectTime(planTreeSelect(problem_, algorithm, hardware_));
+      case Algorithm::SampleSelect:
+        return kNever;
       case Algorithm::BlockSort:
         return keyTime(CostOf::BlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:

@@ -34,6 +34,7 @@ enum class Algorithm : uint8_t {
   CutoffSelect,
   RadixSelect,
   TreeSelect,
+  SampleSelect,
   BlockSort,
   SampleSort,
   RadixSort,
@@ -42,8 +43,8 @@ enum class Algorithm : uint8_t {
 
 // As the doctor and the benchmark print them. CutoffSelect and RadixSelect keep their released
 // names.
-inline constexpr std::array<std::string_view, 8> kAlgorithmNames{
-    "laneSelect", "teamSelect", "rowSelect", "treeSelect",
+inline constexpr std::array<std::string_view, 9> kAlgorithmNames{
+    "laneSelect", "teamSelect", "rowSelect", "treeSelect", "sampleSelect",
     "blockSort",  "sampleSort", "radixSort", "segmentedSort"};
 
 bool canRun(Algorithm algorithm, const Problem& problem);
@@ -73,6 +74,18 @@ struct TreeSelectPlan {
   size_t listBytes;
   bool listsInShared;
   Finish finish;
+};
+
+struct SampleSelectPlan {
+  unsigned threads;
+  unsigned samples;  // A thread.
+  uint32_t capacity;
+  uint32_t parts;
+  unsigned markThreads;
+  unsigned markSamples;
+  uint32_t markBytes;  // A row.
+  bool marksInShared;
+  unsigned knob, prefetch;
 };
 
 struct BlockSortPlan {
@@ -105,6 +118,7 @@ struct RadixSortPlan {
 CutoffSelectPlan planCutoffSelect(const Problem& problem);
 TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                               const Hardware& hardware);
+SampleSelectPlan planSampleSelect(const Problem& problem, const Hardware& hardware);
 BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware);
 SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware);
 RadixSortPlan planRadixSort(const Problem& problem, Algorithm algorithm);

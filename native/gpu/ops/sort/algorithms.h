@@ -12,6 +12,8 @@ Task laneSelect(const PartialSort& job);
 Task cutoffSelect(const PartialSort& job, const CutoffSelectPlan& plan);
 // With Finish::Unordered, it leaves the winners in index order.
 Task treeSelect(const PartialSort& job, const TreeSelectPlan& plan);
+// Leaves the winners in index order.
+Task sampleSelect(const PartialSort& job, const SampleSelectPlan& plan);
 Task blockSort(const PartialSort& job, const BlockSortPlan& plan);
 Task sampleSort(const PartialSort& job, const SampleSortPlan& plan);
 Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& context);

@@ -27,19 +27,23 @@ Choice Choice::of(PartialSort job, const Target& target) {
 }
 
 Task Choice::task() const {
+  const auto thenSort = [&](Task selection) {
+    if (!job.sorted) return selection;
+    Choice winners = *this;
+    winners.job.preselected = true;
+    winners.algorithm = chooseSort(winners.job.problem(), hardware);
+    return inSequence(std::move(selection), prepareSort(winners));
+  };
   if (algorithm == Algorithm::LaneSelect) return laneSelect(job);
   if (algorithm == Algorithm::CutoffSelect)
     return cutoffSelect(job, planCutoffSelect(job.problem()));
+  if (algorithm == Algorithm::SampleSelect)
+    return thenSort(sampleSelect(job, planSampleSelect(job.problem(), hardware)));
   if (algorithm != Algorithm::RadixSelect && algorithm != Algorithm::TreeSelect) {
     return prepareSort(*this);
   }
   const TreeSelectPlan plan = planTreeSelect(job.problem(), algorithm, hardware);
-  Task selection = treeSelect(job, plan);
-  if (plan.finish != Finish::Unordered || !job.sorted) return selection;
-  Choice winners = *this;
-  winners.job.preselected = true;
-  winners.algorithm = chooseSort(winners.job.problem(), hardware);
-  return inSequence(std::move(selection), prepareSort(winners));
+  return plan.finish == Finish::Unordered ? thenSort(treeSelect(job, plan)) : treeSelect(job, plan);
 }
 
 Task prepare(const ArgSort& op, const Target& target) {
