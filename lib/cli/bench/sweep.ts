@@ -11,7 +11,7 @@ import { figure, markdownTable } from './table.js';
 
 // prettier-ignore
 const ALGORITHMS = [
-  'laneSelect', 'teamSelect', 'rowSelect', 'treeSelect', 'blockSort', 'sampleSort', 'radixSort', 'segmentedSort',
+  'laneSelect', 'teamSelect', 'rowSelect', 'treeSelect', 'sampleSelect', 'blockSort', 'sampleSort', 'radixSort', 'segmentedSort',
 ];
 
 /** As many rows as make this many elements: one row, a light load and a full one. */

@@ -1,6 +1,7 @@
 // A few keys in each thread's registers, and the radix select among them.
 #pragma once
 
+#include "gpu/block/key_filter.h"
 #include "gpu/block/radix_select.h"
 
 namespace hipsort::gpu {
@@ -8,38 +9,41 @@ namespace hipsort::gpu {
 // Every thread of the block calls each member.
 template <class Key>
 struct HeldKeys {
+  using W = Word<Key>;
+
   unsigned count;  // Even, and the same in every thread.
-  Word<Key> keys[kMostHeldKeys];
+  W keys[kThreadTileKeys];
 
   template <class Visit>
   HIPSORT_DEVICE void forEachIndex(const Visit& visit) const {
 #pragma unroll
-    for (unsigned i = 0; i < kMostHeldKeys; i += 2) {
+    for (unsigned i = 0; i < kThreadTileKeys; i += 2) {
       if (i > 0 && i >= count) break;
       visit(i);
       visit(i + 1);
     }
   }
 
-  template <class Test>
-  HIPSORT_DEVICE uint32_t maskOf(const Test& test) const {
-    uint32_t mask = 0;
-    forEachIndex([&](unsigned i) { mask |= test(keys[i]) ? 1U << i : 0; });
-    return mask;
+  // A bit for each key that is at most `most`. The first key's is the highest of `count` bits.
+  HIPSORT_DEVICE uint32_t maskUpTo(W most) const {
+    uint32_t above = ~0U;
+    forEachIndex([&](unsigned i) { above = pushAbove(above, keys[i], most); });
+    return ~above;
   }
 
-  HIPSORT_DEVICE Range<Word<Key>> range(BlockScan& blockScan) const {
-    Range<Word<Key>> own{keys[0], keys[0]};
-    forEachIndex([&](unsigned i) {
-      own = {lesser(own.least, keys[i]), greater(own.most, keys[i])};
-    });
+  HIPSORT_DEVICE uint32_t maskBelow(W key) const { return key == 0 ? 0 : maskUpTo(key - 1); }
+
+  HIPSORT_DEVICE Range<W> range(BlockScan& blockScan) const {
+    Range<W> own{keys[0], keys[0]};
+    forEachIndex(
+        [&](unsigned i) { own = {lesser(own.least, keys[i]), greater(own.most, keys[i])}; });
     return blockScan.unite(own);
   }
 
-  HIPSORT_DEVICE Cut<Key> findCut(RadixSelect<Key>& radixSelect, Range<Word<Key>> range, uint32_t k,
+  HIPSORT_DEVICE Cut<Key> findCut(RadixSelect<Key>& radixSelect, Range<W> range, uint32_t k,
                                   uint32_t most) const {
-    return radixSelect.narrow(range, k, most, [&](const auto& count) {
-      forEachIndex([&](unsigned i) { count(keys[i]); });
+    return radixSelect.narrow(range, k, most, [&](const auto& add) {
+      forEachIndex([&](unsigned i) { add(keys[i]); });
     });
   }
 };

@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "gpu/planner/plan.h"
+#include "gpu/planner/sample_select.h"
 #include "gpu/planner/tuning.h"
 
 namespace hipsort::gpu {
@@ -52,8 +53,12 @@ class Estimator {
       case Algorithm::RadixSelect:
       case Algorithm::TreeSelect:
         return selectTime(planTreeSelect(problem_, algorithm, hardware_));
-      case Algorithm::SampleSelect:
-        return kNever;
+      case Algorithm::SampleSelect: {
+        const bool split = planSampleSelect(problem_, hardware_).parts > 1;
+        return time(split ? CostOf::MarkInParts : CostOf::Mark, rowBytes_, rows_) +
+               keyTime(CostOf::SelectMarked, static_cast<double>(likelyCandidates(problem_))) +
+               winnersSortTime();
+      }
       case Algorithm::BlockSort:
         return keyTime(CostOf::BlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
@@ -96,11 +101,14 @@ class Estimator {
     total += keyTime(CostOf::RadixSelect, std::max(keys, kLeastKeys));
     if (plan.finish == Finish::Count) return total + keyTime(CostOf::CountFinish, k_);
     if (plan.finish == Finish::Merge) return total + keyTime(CostOf::MergeFinish, k_);
-    if (!problem_.sorted) return total;
-    total += keyTime(CostOf::HandOverToSort, k_);
+    return total + winnersSortTime();
+  }
+
+  double winnersSortTime() const {
+    if (!problem_.sorted) return 0;
     Problem winners = problem_;
     winners.width = winners.k;
-    return total + Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
+    return keyTime(CostOf::HandOverToSort, k_) + Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
   }
 
   // It keeps a whole item for each key, which is more than a radix sort needs for narrow keys.
@@ -132,7 +140,7 @@ Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware) {
   using enum Algorithm;
   // An unsorted result's order follows the algorithm, and no tuning may change a result.
   return Estimator(problem, hardware, problem.sorted ? *hardware.costs : kHopperCosts)
-      .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, chooseSort(problem, hardware)});
+      .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, SampleSelect, chooseSort(problem, hardware)});
 }
 
 Costs costFactors(Algorithm algorithm, const Problem& problem, const Hardware& hardware) {

@@ -21,6 +21,9 @@ enum class CostOf : uint8_t {
   RadixSelect,
   ReadAgain,
   TreeLevel,
+  Mark,
+  MarkInParts,
+  SelectMarked,
   CountFinish,
   MergeFinish,
   HandOverToSort,
@@ -41,6 +44,9 @@ inline constexpr Costs kHopperCosts{{
     {5500, 0.19, 0.27},    // RadixSelect
     {0, 0.27, 0.32},       // ReadAgain
     {3200, 0, 0.047},      // TreeLevel
+    {0, 0.02, 0.047},      // Mark
+    {3500, 0, 0.047},      // MarkInParts
+    {5500, 0.6, 0.8},      // SelectMarked
     {0, 22, 4.3},          // CountFinish
     {3000, 3.4, 3.05},     // MergeFinish
     {0, 1.3, 3.6},         // HandOverToSort
@@ -66,7 +72,7 @@ constexpr Costs scaledCosts(Slowdown by) {
   for (size_t i = 0; i < costs.size(); ++i) {
     const auto step = static_cast<CostOf>(i);
     const bool streams =
-        step == CostOf::TreeLevel || step == CostOf::RadixPass || step == CostOf::SegmentedSort;
+        step == CostOf::Mark || step == CostOf::MarkInParts || step == CostOf::TreeLevel || step == CostOf::RadixPass || step == CostOf::SegmentedSort;
     costs[i] = {costs[i].fixed * by.launch, costs[i].latency * by.latency,
                 costs[i].occupancy * (streams ? by.memory : by.arithmetic)};
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "common/portable.h"
 
@@ -40,26 +39,6 @@ HIPSORT_PORTABLE constexpr unsigned mostSelectThreads(size_t keyBytes) {
 HIPSORT_PORTABLE constexpr unsigned mostCompactThreads(size_t keyBytes) {
   return keyBytes == 8 ? 256 : 576;
 }
-
-// Sample select.
-inline constexpr unsigned kMostHeldKeys = 16;
-inline constexpr unsigned kMarkLoads = 4;
-inline constexpr unsigned kMostKeysUnsplit = 16384;
-
-// A normal count is this far above its mean about once in 1,000 times.
-HIPSORT_PORTABLE inline float likelyMost(float mean, float share) {
-  return mean + 3.1F * __builtin_sqrtf(mean * (1 - share)) + 3;
-}
-
-// The rank in a sample of a key that at least k of the row are very likely to reach.
-HIPSORT_PORTABLE inline uint32_t sampleRank(uint32_t k, uint32_t width, uint32_t samples) {
-  const float share = static_cast<float>(k) / static_cast<float>(width);
-  const auto rank = static_cast<uint32_t>(likelyMost(share * static_cast<float>(samples), share));
-  return rank < samples ? rank : samples;
-}
-
-// The search in a sample may stop once at most this many pass.
-HIPSORT_PORTABLE constexpr uint32_t looseSampleRank(uint32_t rank) { return rank + rank / 16 + 1; }
 
 // Sorts within a block. Few items a thread finish sooner; many do less work.
 inline constexpr unsigned kFewPerThread = 5;

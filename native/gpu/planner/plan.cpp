@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
+#include "gpu/planner/sample_select.h"
 #include "gpu/planner/tuning.h"
 #include "ops/rows.h"
 
@@ -89,7 +88,7 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     case Algorithm::TreeSelect:
       return canGroup(problem.width, true, problem);
     case Algorithm::SampleSelect:
-      return selects && problem.keyBytes > 1 && problem.k <= 8192;
+      return canSampleSelect(problem);
     case Algorithm::BlockSort:
       return problem.width <= sortCapacity(problem.keyBytes, kManyPerThread);
     case Algorithm::SampleSort:
@@ -153,19 +152,6 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
     threads = std::max(threads, mergers);
   }
   plan.threads = wholeWaves(threads, hardware);
-  return plan;
-}
-
-SampleSelectPlan planSampleSelect(const Problem& problem, const Hardware&) {
-  SampleSelectPlan plan{512,8,0,4,512,8,0,false,0,0};
-  if (const char* text = getenv("SS")) sscanf(text, "%u %u %u %u %u %u %u %u", &plan.threads, &plan.samples, &plan.parts, &plan.markThreads, &plan.markSamples, &plan.knob, &plan.prefetch, &plan.capacity);
-  const auto k = static_cast<uint32_t>(problem.k), width = static_cast<uint32_t>(problem.width);
-  const uint32_t samples = plan.parts > 1 ? plan.markThreads * plan.markSamples : plan.threads * plan.samples;
-  const float rank = static_cast<float>(looseSampleRank(sampleRank(k, width, samples)));
-  if (plan.capacity == 0) plan.capacity = static_cast<uint32_t>(likelyMost(rank, std::min(1.0F, rank / float(samples))) * float(width) / float(samples));
-  plan.capacity = std::min({roundUp(std::max(plan.capacity, k), 64U), plan.threads * kMostHeldKeys, 12288U});
-  plan.markBytes = roundUp(ceilDiv(width + 8, 8U), 16U);
-  plan.marksInShared = plan.parts == 1 && plan.markBytes <= 4096;
   return plan;
 }
 

@@ -76,18 +76,6 @@ struct TreeSelectPlan {
   Finish finish;
 };
 
-struct SampleSelectPlan {
-  unsigned threads;
-  unsigned samples;  // A thread.
-  uint32_t capacity;
-  uint32_t parts;
-  unsigned markThreads;
-  unsigned markSamples;
-  uint32_t markBytes;  // A row.
-  bool marksInShared;
-  unsigned knob, prefetch;
-};
-
 struct BlockSortPlan {
   unsigned threads;
   unsigned perThread;
@@ -118,7 +106,6 @@ struct RadixSortPlan {
 CutoffSelectPlan planCutoffSelect(const Problem& problem);
 TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                               const Hardware& hardware);
-SampleSelectPlan planSampleSelect(const Problem& problem, const Hardware& hardware);
 BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware);
 SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware);
 RadixSortPlan planRadixSort(const Problem& problem, Algorithm algorithm);

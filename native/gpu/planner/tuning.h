@@ -15,6 +15,13 @@ inline constexpr size_t kHugeRowBytesPerKept = 256
                                                << 10;  // Past this, only the first read matters.
 inline constexpr size_t kSelectThreadsPerUnit = 1024;
 
+// Sample select.
+inline constexpr size_t kKeysASample = 32;
+inline constexpr size_t kLeastSamples = 768;
+inline constexpr size_t kSpareCandidates = 8192;  // Room that is given even where less would do.
+inline constexpr size_t kMostMarksInShared = 2064;  // Bytes.
+inline constexpr size_t kKeysForTwoParts = 16384;   // A compute unit.
+
 // Sorting.
 inline constexpr size_t kBlockSortThreads = 128;   // Narrow rows share a block of about this size.
 inline constexpr size_t kBusyItemsPerUnit = 4096;  // With less work, a sort aims for latency.

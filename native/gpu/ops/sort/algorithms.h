@@ -3,6 +3,7 @@
 
 #include "gpu/ops/sort/partial_sort.h"
 #include "gpu/planner/plan.h"
+#include "gpu/planner/sample_select.h"
 #include "gpu/runtime/context.h"
 #include "gpu/runtime/task.h"
 

@@ -56,17 +56,22 @@ HIPSORT_DEVICE void descend(const Descent<Key>& job, size_t row) {
   Lists<Key> lists(job.lists != nullptr ? job.lists + row * job.listBytes : vendor::launchShared(),
                    job.capacity);
   vendor::awaitPreviousKernel();
-  const Candidates<Key> candidates{job.writer, row, job.rowAt(0, row)};
+  // A short length needs no tree, nor the rest of its row.
+  AlignedRow<Key> input = job.rowAt(0, row);
+  const uint32_t counted = greater(input.limit, input.begin + k);
+  const bool isShort = job.levels[0].lengths != nullptr && counted <= blockDim.x * kThreadTileKeys;
+  const int top = kCompact || isShort ? 0 : job.top;
+  if (top == 0) input.end = counted;
+  const Candidates<Key> candidates{job.writer, row, input};
 
   Cut<Key> cut{~Word<Key>{0}, kAllTies};
   uint32_t count = 0;
   // Depth -1 cuts the row's candidates down to exactly k.
-  const int top = kCompact ? 0 : job.top;
   for (int depth = top;; --depth) {
     const bool whole = depth == top || depth < 0;
     const int level = greater(depth, 0);
     ThreadTiles<Key> tiles(
-        depth < 0 ? AlignedRow<Key>{lists.keys, 0, count, count} : job.rowAt(level, row),
+        depth < 0 ? AlignedRow<Key>{lists.keys, 0, count, count} : depth == 0 ? input : job.rowAt(level, row),
         depth < 0 ? KeyOrder<Key>{} : job.levels[level].order, whole ? nullptr : lists.previous,
         count, job.tilesPerGroupLog2[level]);
     // The cut of the level above mostly lets little more than k pass here too.

@@ -30,29 +30,23 @@ struct SampleSelect {
 
 // Each of a row's blocks makes the same guess, and marks its own part.
 template <class Key>
-__global__ void __launch_bounds__(mostSelectThreads(sizeof(Key)), 1)
+__global__ void __launch_bounds__(kMarkThreads, sizeof(Key) == 8 ? 1 : 2)
     markKernel(Launch launch, const SampleSelect<Key> job) {
   __shared__ typename RadixSelect<Key>::Shared shared;
   RadixSelect<Key> radixSelect(shared);
   const auto block = static_cast<uint32_t>(launch.block());
   const uint32_t row = block / job.plan.parts;
-  if (job.plan.knob & 2) vendor::startNextKernel();
   vendor::awaitPreviousKernel();
   const AlignedRow<Key> input = job.rowAt(row);
   if (!job.isSplit(input)) return;
 
-  const Marker<Key> marker(input, job.writer.order, job.marks + size_t{row} * job.plan.markBytes);
-  const uint32_t partBytes = roundUp(ceilDiv(marker.bytes(), job.plan.parts), kSubgroupLanes);
+  const Marks<Key> marks(input, job.writer.order, job.marks + size_t{row} * job.plan.markBytes);
+  const uint32_t partBytes = roundUp(ceilDiv(marks.bytes(), job.plan.parts), kSubgroupLanes);
   const uint32_t first = block % job.plan.parts * partBytes;
-  const uint32_t end = lesser(first + partBytes, marker.bytes());
-  if (job.plan.knob & 1) {
-    const uint32_t last = lesser(lesser(8 * end, input.end), 8 * first + job.plan.prefetch);
-    for (uint32_t at = 8 * first + threadIdx.x * (128 / sizeof(Key)); at < last; at += blockDim.x * (128 / sizeof(Key)))
-      vendor::prefetch(input.base + at);
-  }
-  const uint32_t rank = sampleRank(job.writer.k, input.end - input.begin,
-                                   job.plan.markSamples * blockDim.x);
-  marker.mark(job.plan.knob & 64 ? Threshold<Key>{5, 5} : marker.guess(radixSelect, job.plan.markSamples, rank), first, end);
+  const unsigned perThread = job.plan.samplesPerMarkThread;
+  marks.write(radixSelect, perThread,
+              sampleRank(job.writer.k, input.end - input.begin, perThread * kMarkThreads), first,
+              lesser(first + partBytes, marks.bytes()));
 }
 
 // Lists, in order, from k to `capacity` positions that include the k best, and counts them.
@@ -71,29 +65,40 @@ HIPSORT_DEVICE uint32_t listCandidates(const SampleSelect<Key>& job, size_t row,
     return length;
   }
 
-  const Marker<Key> marker(input, job.writer.order,
+  const Marks<Key> marks(input, job.writer.order,
                            job.marks != nullptr ? job.marks + row * job.plan.markBytes
                                                 : reinterpret_cast<uint8_t*>(list + capacity));
-  const uint32_t samples = job.plan.samples * blockDim.x;
+  const uint32_t samples = job.plan.samplesPerThread * blockDim.x;
   uint32_t rank = sampleRank(k, length, samples);
 #pragma unroll 1
   for (unsigned guess = 0; guess < kGuesses; ++guess) {
     if (guess > 0 || !job.isSplit(input)) {
-      if ((job.plan.knob & 4) && guess == 0) {
-        const uint32_t last = lesser(input.end, job.plan.prefetch);
-        for (uint32_t at = threadIdx.x * (128 / sizeof(Key)); at < last; at += blockDim.x * (128 / sizeof(Key)))
-          vendor::prefetch(input.base + at);
-      }
-      marker.mark(marker.guess(radixSelect, job.plan.samples, rank), 0, marker.bytes());
+      marks.write(radixSelect, job.plan.samplesPerThread, rank, 0, marks.bytes());
       __syncthreads();
     }
-    const uint32_t count = marker.list(radixSelect.blockScan(), list, capacity);
+    const uint32_t count = marks.list(radixSelect.blockScan(), list, capacity);
     if (k <= count && count <= capacity) return count;
     // A miss shows by how much the sample misleads.
     rank = lesser(rank * ((k + capacity) / 2) / greater(count, k / 4 + 1) + 1, samples);
   }
   ThreadTiles<Key> tiles(input, job.writer.order, nullptr, 0, 0);
   return radixSelect.collect(tiles, radixSelect.findCut(tiles, ~Word<Key>{0}, k, k), list, k);
+}
+
+// Keeps the first `wanted` set bits of a subgroup's masks, in the order of its run.
+HIPSORT_DEVICE uint32_t firstInRun(uint32_t mask, unsigned steps, uint32_t wanted) {
+  if (wanted == 0) return 0;
+  if (subgroupSum(static_cast<uint32_t>(__popc(mask))) <= wanted) return mask;
+  const auto before = [&](uint32_t slot) {
+    const uint32_t own = (slot + kSubgroupLanes - 1 - threadIdx.x % kSubgroupLanes) / kSubgroupLanes;
+    return mask & ~0U << (steps - lesser(own, steps));
+  };
+  uint32_t end = 0;
+#pragma unroll 1
+  for (uint32_t step = kSubgroupLanes * kThreadTileKeys / 2; step > 0; step /= 2) {
+    if (subgroupSum(static_cast<uint32_t>(__popc(before(end + step)))) <= wanted) end += step;
+  }
+  return before(end);
 }
 
 // Each subgroup takes a run of the list, in steps of one candidate a lane, so that the winners of a
@@ -109,7 +114,7 @@ HIPSORT_DEVICE void writeBest(const RowWriter<Key>& writer, size_t row, AlignedR
   const uint32_t first = (threadIdx.x - lane) * held.count + lane;
   const auto slotOf = [&](unsigned i) { return first + i * kSubgroupLanes; };
 
-  Key bits[kMostHeldKeys];
+  Key bits[kThreadTileKeys];
   held.forEachIndex([&](unsigned i) { bits[i] = input.base[list[lesser(slotOf(i), count - 1)]]; });
   held.forEachIndex([&](unsigned i) { held.keys[i] = writer.order.encode(bits[i]); });
   const Range<W> range = held.range(blockScan);
@@ -120,33 +125,29 @@ HIPSORT_DEVICE void writeBest(const RowWriter<Key>& writer, size_t row, AlignedR
   }
   const Cut<Key> cut = held.findCut(radixSelect, range, writer.k, writer.k);
 
-  uint32_t winning = held.maskOf([&](W key) { return key <= cut.key; });
-  const uint32_t tied =
-      cut.ties == kAllTies ? 0 : held.maskOf([&](W key) { return key == cut.key; });
-  // A subgroup's first lane has the least of both counts.
-  const uint32_t before =
-      subgroupMin(blockScan.scan<uint32_t>(__popc(winning ^ tied) | __popc(tied) << 16).before);
-  uint32_t ties = before >> 16;
-  uint32_t rank = (before & 0xFFFF) + lesser(ties, cut.ties);
+  uint32_t winning = held.maskUpTo(cut.key);
+  const uint32_t tied = cut.ties == kAllTies ? 0 : winning ^ held.maskBelow(cut.key);
+  // The subgroup's first lane has the counts of those before it.
+  const uint32_t before = vendor::shuffleFrom(
+      blockScan.scan<uint32_t>(__popc(winning ^ tied) | __popc(tied) << 16).before, 0);
+  const uint32_t tiesBefore = lesser(before >> 16, cut.ties);
+  if (cut.ties != kAllTies) winning ^= tied ^ firstInRun(tied, held.count, cut.ties - tiesBefore);
+
+  const size_t start = row * writer.k + (before & 0xFFFF) + tiesBefore;
+  Key* const keys = vendor::keptInRegisters(writer.keys + start);
+  int32_t* const indices = vendor::keptInRegisters(writer.indices + start);
   const uint32_t lanesBefore = (1U << lane) - 1;
-  if (cut.ties != kAllTies) {
-    held.forEachIndex([&](unsigned i) {
-      const uint32_t lanes = vendor::subgroupBallot((tied >> i & 1) != 0);
-      if (ties + __popc(lanes & lanesBefore) >= cut.ties) winning ^= tied & 1U << i;
-      ties += __popc(lanes);
-    });
-  }
-  Key* const keys = writer.keys + row * writer.k;
-  int32_t* const indices = writer.indices + row * writer.k;
+  uint32_t written = 0;
+  winning <<= kThreadTileKeys - held.count;
   held.forEachIndex([&](unsigned i) {
-    const bool wins = (winning >> i & 1) != 0;
+    const bool wins = (winning & 1U << (kThreadTileKeys - 1 - i)) != 0;
     const uint32_t lanes = vendor::subgroupBallot(wins);
+    const uint32_t to = written + __popc(lanes & lanesBefore);
     if (wins) {
-      const uint32_t to = rank + __popc(lanes & lanesBefore);
       keys[to] = bits[i];
       indices[to] = static_cast<int32_t>(list[slotOf(i)] - input.begin);
     }
-    rank += __popc(lanes);
+    written += __popc(lanes);
   });
 }
 
@@ -157,12 +158,9 @@ __global__ void __launch_bounds__(mostSelectThreads(sizeof(Key)), 1)
   RadixSelect<Key> radixSelect(shared);
   auto* const list = reinterpret_cast<uint32_t*>(vendor::launchShared());
   const size_t row = launch.block();
-  if (job.plan.knob & 8) vendor::startNextKernel();
   vendor::awaitPreviousKernel();
   const AlignedRow<Key> input = job.rowAt(row);
-  if (job.plan.knob & 16) return;
   const uint32_t count = listCandidates(job, row, input, radixSelect, list);
-  if (job.plan.knob & 32) return;
   writeBest(job.writer, row, input, radixSelect, list, count);
 }
 
@@ -174,7 +172,7 @@ Task sampleSelectOf(const PartialSort& job, const SampleSelectPlan& plan) {
                 RowWriter<Key>::of(job), job.lengths, static_cast<uint32_t>(job.input.width), plan,
                 plan.marksInShared ? nullptr : reinterpret_cast<uint8_t*>(scratch)};
             if (plan.parts > 1)
-              queue.launchDependent(markKernel<Key>, {rows * plan.parts, plan.markThreads}, placed);
+              queue.launchDependent(markKernel<Key>, {rows * plan.parts, kMarkThreads}, placed);
             const size_t sharedBytes =
                 plan.capacity * sizeof(uint32_t) + (plan.marksInShared ? plan.markBytes : 0);
             queue.launchDependent(selectMarkedKernel<Key>, {rows, plan.threads, sharedBytes},

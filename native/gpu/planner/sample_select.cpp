@@ -1,0 +1,83 @@
+#include "gpu/planner/sample_select.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "gpu/planner/tuning.h"
+
+namespace hipsort::gpu {
+namespace {
+
+constexpr size_t kListBytes = kSharedBytes - kRadixSelectSharedBytes - tuning::kMostMarksInShared;
+
+size_t samplesFor(const Problem& problem) {
+  return std::clamp<size_t>(problem.width / tuning::kKeysASample, tuning::kLeastSamples,
+                            kMarkThreads * kThreadTileKeys);
+}
+
+size_t mostCandidates(size_t keyBytes) {
+  return std::min<size_t>(mostSelectThreads(keyBytes) * kThreadTileKeys,
+                          kListBytes / sizeof(uint32_t));
+}
+
+}  // namespace
+
+size_t likelyCandidates(const Problem& problem) {
+  const auto width = static_cast<uint32_t>(problem.width);
+  const auto samples = static_cast<uint32_t>(samplesFor(problem));
+  const auto rank = static_cast<float>(
+      looseSampleRank(sampleRank(static_cast<uint32_t>(problem.k), width, samples)));
+  const float share = likelyMost(rank, std::min(rank / static_cast<float>(samples), 1.0F)) /
+                      static_cast<float>(samples);
+  return std::min(static_cast<size_t>(share * static_cast<float>(width)), problem.width);
+}
+
+// A byte of marks covers whole vectors, which 8-bit keys don't fill.
+bool canSampleSelect(const Problem& problem) {
+  return problem.keyBytes > 1 && problem.k < problem.width &&
+         likelyCandidates(problem) <= mostCandidates(problem.keyBytes);
+}
+
+SampleSelectPlan planSampleSelect(const Problem& problem, const Hardware& hardware) {
+  const size_t width = problem.width;
+  const size_t units = hardware.computeUnits;
+  const size_t most = mostCandidates(problem.keyBytes);
+  size_t candidates = likelyCandidates(problem);
+  // A row that is little longer than its candidates isn't worth a guess.
+  if (width <= std::min(most, candidates * 3 / 2)) candidates = width;
+
+  // Few rows finish soonest in large blocks, and many do least work in small ones.
+  const size_t eager = problem.rows <= units
+                           ? std::min<size_t>(width / 8, mostSelectThreads(problem.keyBytes))
+                           : std::min<size_t>(width / 64, kMarkThreads);
+  const size_t needed = ceilDiv<size_t>(std::max(candidates, samplesFor(problem)), kThreadTileKeys);
+  auto threads = roundUp<size_t>(std::max({eager, needed, size_t{64}}), hardware.waveLanes);
+  // A second block on a compute unit repeats the guess, which only a long part pays for.
+  const size_t blocks = problem.rows * width > units * tuning::kKeysForTwoParts ? 2 * units : units;
+  size_t parts =
+      width > kMostKeysUnsplit ? std::min(blocks / problem.rows, width / (8 * kMarkThreads)) : 1;
+  size_t samples = samplesFor(problem);
+  if (const char* text = getenv("SS")) {
+    size_t a = 0, b = 0, c = 0;
+    sscanf(text, "%zu %zu %zu", &a, &b, &c);
+    if (a >= needed) threads = a;
+    if (b) parts = b;
+    if (c) samples = c;
+  }
+  const auto perThread = [&](size_t among) {
+    return static_cast<unsigned>(std::min<size_t>(16,
+        roundUp(ceilDiv(samples, among), kVectorBytes / problem.keyBytes)));
+  };
+  const size_t markBytes = roundUp<size_t>(ceilDiv<size_t>(width + kVectorBytes, 8), kVectorBytes);
+  const size_t spare = std::min(threads * kThreadTileKeys, tuning::kSpareCandidates);
+  return {static_cast<unsigned>(threads),
+          perThread(threads),
+          static_cast<uint32_t>(roundUp<size_t>(std::max(candidates, spare), 4)),
+          static_cast<uint32_t>(std::max<size_t>(parts, 1)),
+          perThread(kMarkThreads),
+          static_cast<uint32_t>(markBytes),
+          parts <= 1 && markBytes <= tuning::kMostMarksInShared};
+}
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,43 @@
+// Sample select's launch sizes, and the statistics that its planner and its kernels share.
+#pragma once
+
+#include <cstdint>
+
+#include "gpu/planner/plan.h"
+
+namespace hipsort::gpu {
+
+inline constexpr unsigned kMarkThreads = 512;
+inline constexpr uint32_t kMostKeysUnsplit = 16384;  // One block marks a row of this length.
+
+// A binomial count with this mean and chance passes this about once in 1,000 times.
+HIPSORT_PORTABLE inline float likelyMost(float mean, float chance) {
+  return mean + 3.1F * __builtin_sqrtf(mean * (1 - chance)) + 3;
+}
+
+// The rank in a sample of a key that at least k of the row are very likely to reach.
+HIPSORT_PORTABLE inline uint32_t sampleRank(uint32_t k, uint32_t width, uint32_t samples) {
+  const float share = static_cast<float>(k) / static_cast<float>(width);
+  const auto rank = static_cast<uint32_t>(likelyMost(share * static_cast<float>(samples), share));
+  return rank < samples ? rank : samples;
+}
+
+// The search in a sample may stop once at most this many pass.
+HIPSORT_PORTABLE constexpr uint32_t looseSampleRank(uint32_t rank) { return rank + rank / 16 + 1; }
+
+struct SampleSelectPlan {
+  unsigned threads;
+  unsigned samplesPerThread;
+  uint32_t capacity;  // Candidates.
+  uint32_t parts;     // Above 1, that many blocks mark each row, in a kernel of their own.
+  unsigned samplesPerMarkThread;
+  uint32_t markBytes;  // A row.
+  bool marksInShared;
+};
+
+// How many candidates a row may well have.
+size_t likelyCandidates(const Problem& problem);
+bool canSampleSelect(const Problem& problem);
+SampleSelectPlan planSampleSelect(const Problem& problem, const Hardware& hardware);
+
+}  // namespace hipsort::gpu
