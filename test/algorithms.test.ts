@@ -14,8 +14,9 @@ import { PATTERN_NAMES, patterned } from './support/data.js';
 import { gpus, tooLarge, underSlowTool, withAlgorithm } from './support/devices.js';
 
 const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
+const WIDE_DTYPES = ONE_DTYPE_A_WIDTH.slice(1);
 
-/** [algorithm, rows, width, ks] */
+/** [algorithm, rows, width, ks, dtypes?] */
 const SELECTIONS = [
   ['laneSelect', 300, 9, [1, 3, 8]],
   ['laneSelect', 131, 67, [1, 4, 5, 9, 16]],
@@ -26,13 +27,16 @@ const SELECTIONS = [
   ['rowSelect', 5, 37, [1, 36]],
   ['rowSelect', 2, 8801, [50, 96, 97, 2048, 8000]],
   ['rowSelect', 1, 40_001, [3, 20_000]],
-  ['sampleSelect', 5, 37, [1, 36]],
-  ['sampleSelect', 2, 8801, [50, 2048]],
-  ['sampleSelect', 2, 50_257, [1, 700, 2000]],
   ['treeSelect', 5, 1001, [1, 7, 10]],
   ['treeSelect', 2, 50_257, [1, 50, 300, 500]],
   ['treeSelect', 1, 600_001, [50, 1000, 4000]],
   ['treeSelect', 1, 2_200_000, [2, 1000, 9000]],
+  ['sampleSelect', 5, 37, [1, 36], WIDE_DTYPES],
+  ['sampleSelect', 2, 8801, [50, 2048], WIDE_DTYPES],
+  ['sampleSelect', 2, 50_257, [1, 2000], WIDE_DTYPES],
+  ['sampleSelect', 140, 1101, [300], WIDE_DTYPES],
+  ['sampleSelect', 140, 17_001, [600], ['bfloat16']],
+  ['sampleSelect', 1, 1_000_003, [512, 2048], WIDE_DTYPES],
 ];
 
 /** [algorithm, rows, width, dtypes?] */
@@ -70,10 +74,10 @@ function* inputs(rows, width, dtypes = ONE_DTYPE_A_WIDTH) {
 }
 
 describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
-  test.for(SELECTIONS)('%s of %i × %i', ([algorithm, rows, width, ks], { skip }) => {
+  test.for(SELECTIONS)('%s of %i × %i', ([algorithm, rows, width, ks, dtypes], { skip }) => {
     skip(tooLarge(rows * width));
     for (const gpu of gpus) {
-      for (const [input, largest, nan, shift] of inputs(rows, width, algorithm === 'sampleSelect' ? ONE_DTYPE_A_WIDTH.slice(1) : undefined)) {
+      for (const [input, largest, nan, shift] of inputs(rows, width, dtypes)) {
         const placed = { ...input, places: [placeOn(gpu, shift)] };
         withAlgorithm(gpu, algorithm, () =>
           expectTopk(placed, ks, { largest, nan, sorted: shift !== 0 }),

@@ -59,16 +59,17 @@ test.skipIf(gpus.length === 0).for([
   ['rowSelect', 9001, 8000],
   ['treeSelect', 20_001, 50],
   ['treeSelect', 20_001, 120],
+  ['sampleSelect', 20_001, 700, 'uint16'],
   ['blockSort', 700, 90],
   ['sampleSort', 5001, 2000],
   ['radixSort', 1025, 90],
   ['segmentedSort', 1025, 90],
-])('%s of rows of %i, k = %i', ([algorithm, width, k]) => {
+])('%s of rows of %i, k = %i', ([algorithm, width, k, narrowest = 'uint8']) => {
   for (const gpu of gpus) {
     for (const [pattern, dtype, options] of [
       ['ascending', 'float32', {}],
       ['edges', 'bfloat16', { nan: 'last' }],
-      ['edges', 'uint8', { sorted: false }],
+      ['edges', narrowest, { sorted: false }],
     ]) {
       const input = {
         data: patterned(pattern, dtype, 7 * width),

@@ -18,6 +18,7 @@ import {
   segmentsOf,
   sixFloats,
   SORT_OF_A_COPY,
+  Tensor,
   within,
   worstDataWithin,
   wrongAnswer,
@@ -32,7 +33,6 @@ import {
   type Order,
   type Segment,
   type Target,
-  type Tensor,
 } from './common/index.js';
 
 interface Options extends Cut, Pick<Order, 'nan'> {
@@ -139,6 +139,7 @@ const GPU_PATHS: [algorithm: string, rows: number, width: number, k: number][] =
   ['rowSelect', 1, 20_001, 9000],
   ['treeSelect', 2, 50_257, 50],
   ['treeSelect', 1, 151_936, 1000],
+  ['sampleSelect', 2, 50_257, 2048],
 ];
 
 /** A job on normal data, and again on each hostile pattern. */
@@ -160,6 +161,17 @@ function vocabulary(rows: number, halfSpeedup: number, ...targets: Target[]): Jo
   ];
 }
 
+/** What the indexer of a sparse attention keeps, within these many times the floor. */
+function indexer(rows: number, width: number, float32: number, bfloat16: number): Job<Args>[] {
+  const job = { rows, width, k: 2048, sorted: false };
+  return [
+    ...onAllData(job, within(float32, 'floor')),
+    { ...job, dtype: 'bfloat16', targets: [within(bfloat16, 'floor')] },
+  ];
+}
+
+const WIDE_BUFFER = { rows: 64, width: 262_144, k: 2048, sorted: false };
+
 export const topk: Operation<Args> = {
   call,
   examples: () => [
@@ -171,6 +183,7 @@ export const topk: Operation<Args> = {
   *checks(onGpu) {
     for (const dtype of KEY_TYPES) {
       for (const [algorithm, rows, width, k] of onGpu ? GPU_PATHS : []) {
+        if (algorithm === 'sampleSelect' && dtype.endsWith('8')) continue;
         yield { algorithm, variant: `k = ${k}`, args: [fixedBits(dtype, [rows, width]), k, {}] };
       }
       const [rows, flat] = [fixedBits(dtype, [3, 5001]), fixedBits(dtype, [SEGMENTS.length])];
@@ -191,8 +204,11 @@ export const topk: Operation<Args> = {
       ...vocabulary(8, 1, faster(8, 'torch')),
       ...vocabulary(64, 1, within(1.6, 'floor')),
       ...vocabulary(256, 1.6, within(1.25, 'floor')),
-      ...onAllData({ rows: 64, width: 131_072, k: 2048, sorted: false }, faster(6, 'torch')),
-      ...onAllData({ rows: 2048, width: 8800, k: 2048, sorted: false }, faster(6, 'torch')),
+      ...indexer(1, 131_072, 3.4, 3.4),
+      ...indexer(64, 131_072, 2.1, 2.7),
+      ...indexer(2048, 8800, 2.5, 3.6),
+      { ...WIDE_BUFFER, variant: 'with a width of 4,096', args: (x) => [x, 2048, { sorted: false, width: 4096 }] },
+      { ...WIDE_BUFFER, variant: 'with lengths of 4,096', args: (x) => [x, 2048, { sorted: false, lengths: new Tensor(new Int32Array(x.rows).fill(4096)) }], targets: [within(1.5, ours('by width', { variant: 'with a width of 4,096' }))] },
       ...onAllData({ rows: 4096, width: 1024, k: 32 }, within(3, 'floor')),
       ...onAllData({ rows: 65_536, width: 256, k: 8 }, within(3, 'floor')),
       ...onAllData({ rows: 2 ** 20, width: 32, k: 4 }, within(3, 'floor')),
