@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "gpu/planner/sort_shape.h"
+#include "gpu/planner/sample_select.h"
 #include "gpu/planner/tuning.h"
 #include "ops/rows.h"
 
@@ -87,6 +88,8 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
       return selects;
     case Algorithm::TreeSelect:
       return canGroup(problem.width, true, problem);
+    case Algorithm::SampleSelect:
+      return canSampleSelect(problem);
     case Algorithm::BlockSort:
       return problem.width <= sortCapacity(problem.keyBytes, manyPerThread(problem.keyBytes));
     case Algorithm::SampleSort:

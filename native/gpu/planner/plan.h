@@ -34,6 +34,7 @@ enum class Algorithm : uint8_t {
   CutoffSelect,
   RadixSelect,
   TreeSelect,
+  SampleSelect,
   BlockSort,
   SampleSort,
   RadixSort,
@@ -42,8 +43,8 @@ enum class Algorithm : uint8_t {
 
 // As the doctor and the benchmark print them. CutoffSelect and RadixSelect keep their released
 // names.
-inline constexpr std::array<std::string_view, 8> kAlgorithmNames{
-    "laneSelect", "teamSelect", "rowSelect", "treeSelect",
+inline constexpr std::array<std::string_view, 9> kAlgorithmNames{
+    "laneSelect", "teamSelect", "rowSelect", "treeSelect", "sampleSelect",
     "blockSort",  "sampleSort", "radixSort", "segmentedSort"};
 
 bool canRun(Algorithm algorithm, const Problem& problem);

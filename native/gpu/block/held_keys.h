@@ -1,0 +1,51 @@
+// A few keys in each thread's registers, and the radix select among them.
+#pragma once
+
+#include "gpu/block/key_filter.h"
+#include "gpu/block/radix_select.h"
+
+namespace hipsort::gpu {
+
+// Every thread of the block calls each member.
+template <class Key>
+struct HeldKeys {
+  using W = Word<Key>;
+
+  unsigned count;  // Even, and the same in every thread.
+  W keys[kThreadTileKeys];
+
+  template <class Visit>
+  HIPSORT_DEVICE void forEachIndex(const Visit& visit) const {
+#pragma unroll
+    for (unsigned i = 0; i < kThreadTileKeys; i += 2) {
+      if (i > 0 && i >= count) break;
+      visit(i);
+      visit(i + 1);
+    }
+  }
+
+  // A bit for each key that is at most `most`. The first key's is the highest of `count` bits.
+  HIPSORT_DEVICE uint32_t maskUpTo(W most) const {
+    uint32_t above = ~0U;
+    forEachIndex([&](unsigned i) { above = pushAbove(above, keys[i], most); });
+    return ~above;
+  }
+
+  HIPSORT_DEVICE uint32_t maskBelow(W key) const { return key == 0 ? 0 : maskUpTo(key - 1); }
+
+  HIPSORT_DEVICE Range<W> range(BlockScan& blockScan) const {
+    Range<W> own{keys[0], keys[0]};
+    forEachIndex(
+        [&](unsigned i) { own = {lesser(own.least, keys[i]), greater(own.most, keys[i])}; });
+    return blockScan.unite(own);
+  }
+
+  HIPSORT_DEVICE Cut<Key> findCut(RadixSelect<Key>& radixSelect, Range<W> range, uint32_t k,
+                                  uint32_t most) const {
+    return radixSelect.narrow(range, k, most, [&](const auto& add) {
+      forEachIndex([&](unsigned i) { add(keys[i]); });
+    });
+  }
+};
+
+}  // namespace hipsort::gpu
