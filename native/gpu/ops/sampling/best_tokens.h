@@ -58,7 +58,7 @@ class BestTokens {
 
   // At least this many tokens have a logit whose key is at most `ceiling`.
   HIPSORT_DEVICE uint32_t leastCount(uint32_t ceiling) {
-    return static_cast<uint32_t>(blockScan_.sum(logitKeyOf(bestGroup_) <= ceiling ? 1 : 0));
+    return blockScan_.scan<uint32_t>(logitKeyOf(bestGroup_) <= ceiling ? 1 : 0).total;
   }
 
   // The k best of those tokens, or all of them.
@@ -111,11 +111,12 @@ class BestTokens {
       uint32_t keys[kInFlight];
 #pragma unroll
       for (unsigned i = 0; i < kInFlight; ++i) {
-        keys[i] = first + i * blockDim.x < groups_ ? groupKeys_[first + i * blockDim.x] : ~0U;
+        keys[i] = groupKeys_[lesser<uint32_t>(first + i * blockDim.x, groups_ - 1)];
       }
 #pragma unroll
       for (unsigned i = 0; i < kInFlight; ++i) {
-        visit(TokenKey{keys[i]} << 32 | (first + i * blockDim.x));
+        const uint32_t group = first + i * blockDim.x;
+        visit(TokenKey{group < groups_ ? keys[i] : ~0U} << 32 | group);
       }
     }
   }

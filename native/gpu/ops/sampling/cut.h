@@ -6,18 +6,29 @@
 
 namespace hipsort::gpu {
 
-// Calls visit(key) for each token of a tile that is in `bin`.
+// It also holds NaN and -Infinity, which are never listed.
+inline constexpr auto kFloorBin = static_cast<uint32_t>(-Softmax::kFloor * kBinsPerPower);
+
+// Calls visit(key) for each token of a tile whose bit is set.
 template <class Visit>
-HIPSORT_DEVICE void forEachInBin(const float (&logits)[kTileLogits], uint32_t first,
-                                 const Filters& filters, uint32_t bin, const Visit& visit) {
+HIPSORT_DEVICE void forEachKeyOf(const float (&logits)[kTileLogits], uint32_t first, uint32_t bits,
+                                 const Visit& visit) {
+#pragma unroll 1
+  for (; bits != 0; bits &= bits - 1) {
+    visit(tokenKeyOf(logitAt(logits, lowestBit(bits)), first + lowestBit(bits)));
+  }
+}
+
+// A bit for each token of a tile that is in `bin`.
+HIPSORT_DEVICE uint32_t tokensInBin(const float (&logits)[kTileLogits], const Filters& filters,
+                                    uint32_t bin) {
   uint32_t bits = 0;
 #pragma unroll
   for (unsigned i = 0; i < kTileLogits; ++i) bits |= filters.binOf(logits[i]) == bin ? 1U << i : 0;
-#pragma unroll 1
-  for (; bits != 0; bits &= bits - 1) {
-    const float logit = logitAt(logits, lowestBit(bits));
-    if (logit > kNeverDrawn) visit(tokenKeyOf(logit, first + lowestBit(bits)));
-  }
+  if (bin < kFloorBin) return bits;
+#pragma unroll
+  for (unsigned i = 0; i < kTileLogits; ++i) bits &= logits[i] > kNeverDrawn ? ~0U : ~(1U << i);
+  return bits;
 }
 
 // One block's part in listing the bin that a cut falls in. The whole block constructs it.
@@ -45,9 +56,12 @@ class BinLister {
 
   HIPSORT_DEVICE void addFrom(const float (&logits)[kTileLogits], uint32_t first,
                               const Filters& filters) const {
-    forEachInBin(logits, first, filters, bin, [&](TokenKey key) {
-      const uint32_t slot = atomicAdd(size_, 1U);
-      if (slot < capacity_) list_[slot] = key;
+    const uint32_t bits = tokensInBin(logits, filters, bin);
+    if (bits == 0) return;
+    // An atomic inside the loop would leave a wave's lanes apart for the rest of the row.
+    uint32_t slot = atomicAdd(size_, __popc(bits));
+    forEachKeyOf(logits, first, bits, [&](TokenKey key) {
+      if (slot < capacity_) list_[slot++] = key;
     });
   }
 
@@ -59,72 +73,69 @@ class BinLister {
   uint32_t* size_;
 };
 
-// The tokens of one bin of one row.
-struct BinTokens {
-  const FullRowBatch& batch;
-  const FullRowReader& reader;
-  Filters filters;
-  const TokenKey* list;
-  Crossing bin;
-  uint32_t size;
-
-  HIPSORT_DEVICE BinTokens(const FullRowBatch& ofBatch, const FullRow& row,
-                           const FullRowReader& ofRow, Measure measure)
-      : batch(ofBatch),
-        reader(ofRow),
-        filters(row.filters),
-        list(batch.lists + size_t{row.number} * batch.listSize),
-        bin(row.bins[static_cast<unsigned>(measure)]),
-        size(row.binSizes[static_cast<unsigned>(measure)]) {}
-
-  template <class Visit>
-  HIPSORT_DEVICE void forEachKey(const Visit& visit) const {
-    if (size <= batch.listSize) {
-#pragma unroll 2
-      for (uint32_t slot = threadIdx.x; slot < size; slot += kFullRowThreads) visit(list[slot]);
-      return;
+// Calls use(forEachKey), where forEachKey(visit) visits each token of the bin that a cut falls in.
+// Each source of keys gets its own copy of `use`, which keeps the list's code short.
+template <class Use>
+HIPSORT_DEVICE void withBinTokens(const FullRowBatch& batch, const FullRow& row,
+                                  const FullRowReader& reader, Measure measure, const Use& use) {
+  const uint32_t size = row.binSizes[static_cast<unsigned>(measure)];
+  if (size == 0) return;
+  if (size <= batch.listSize) {
+    const TokenKey* list = batch.lists + size_t{row.number} * batch.listSize;
+    // Most lists fit, and then need fetching only once.
+    TokenKey held[3];
+#pragma unroll
+    for (unsigned i = 0; i < 3; ++i) {
+      held[i] = list[lesser<uint32_t>(threadIdx.x + i * kFullRowThreads, size - 1)];
     }
-    reader.forEachTile({0, batch.pieces}, [&](const float(&logits)[kTileLogits], uint32_t first) {
-      forEachInBin(logits, first, filters, bin.number, visit);
+    use([&](const auto& visit) {
+#pragma unroll 1
+      for (uint32_t slot = threadIdx.x, i = 0; slot < size; slot += kFullRowThreads, ++i) {
+        visit(i == 0 ? held[0] : i == 1 ? held[1] : i == 2 ? held[2] : list[slot]);
+      }
     });
+    return;
   }
+  const Filters filters = row.filters;
+  const uint32_t bin = row.binOf(measure).number;
+  use([&](const auto& visit) {
+    reader.forEachTile({0, batch.pieces}, [&](const float(&logits)[kTileLogits], uint32_t first) {
+      forEachKeyOf(logits, first, tokensInBin(logits, filters, bin), visit);
+    });
+  });
+}
 
-  HIPSORT_DEVICE Range<TokenKey> rangeWithin(Range<TokenKey> bounds, BlockScan& blockScan) const {
+// Each round keeps one part of the keys that are left, until only one is.
+template <class ForEachKey>
+HIPSORT_DEVICE TokenKey findCut(const ForEachKey& forEachKey, const Filters& filters,
+                                Measure measure, uint64_t left, BlockScan& blockScan) {
+  __shared__ Histogram<kFullRowThreads> histogram;
+  __shared__ Crossing found;
+  for (Range<TokenKey> bounds{0, kLastTokenKey};;) {
+    histogram.clear();
     Range<TokenKey> range{kLastTokenKey, 0};
     forEachKey([&](TokenKey key) {
       if (key < bounds.least || key > bounds.most) return;
       range = {lesser(range.least, key), greater(range.most, key)};
     });
-    return blockScan.unite(range);
-  }
-};
-
-// Each round keeps one of kBins parts of the keys that are left, until only one is. With no
-// tokens, it gives kLastTokenKey.
-HIPSORT_DEVICE TokenKey findCut(const BinTokens& tokens, Measure measure, BlockScan& blockScan) {
-  __shared__ Histogram<kBins> histogram;
-  __shared__ Crossing found;
-  uint64_t left = tokens.bin.left;
-  for (Range<TokenKey> range{0, kLastTokenKey};;) {
-    histogram.clear();
-    range = tokens.rangeWithin(range, blockScan);
+    range = blockScan.unite(range);
     if (range.least >= range.most) return range.least;
     const unsigned bits = bitWidth(range.most - range.least);
-    const unsigned shift = bits - lesser(bits, bitWidth(kBins - 1));
-    tokens.forEachKey([&](TokenKey key) {
+    const unsigned shift = bits - lesser(bits, bitWidth(kFullRowThreads - 1));
+    forEachKey([&](TokenKey key) {
       if (key < range.least || key > range.most) return;
       histogram.add(static_cast<uint32_t>((key - range.least) >> shift),
-                    tokens.filters.measureOf(measure, logitOf(key)));
+                    filters.measureOf(measure, logitOf(key)));
     });
     __syncthreads();
-    const CumulativeSearch<kBinsPerThread> parts(
-        blockScan, [&](unsigned i) { return histogram[threadIdx.x * kBinsPerThread + i]; });
+    const CumulativeSearch<1> parts(blockScan,
+                                    [&](unsigned /*i*/) { return histogram[threadIdx.x]; });
     const Crossing part = parts.reach(left, found);
     // Only a lender who changes the logits meanwhile can get here.
     if (part.number == Crossing::kNever) return range.most;
     left = part.left;
-    range.least += TokenKey{part.number} << shift;
-    range.most = lesser(range.most, range.least + ((TokenKey{1} << shift) - 1));
+    bounds.least = range.least + (TokenKey{part.number} << shift);
+    bounds.most = lesser(range.most, bounds.least + ((TokenKey{1} << shift) - 1));
   }
 }
 

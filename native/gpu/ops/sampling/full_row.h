@@ -23,6 +23,10 @@ struct FullRow {
   Crossing bins[2];
   uint32_t binSizes[2];
   uint32_t piecesDone[2];
+
+  HIPSORT_DEVICE Crossing binOf(Measure measure) const {
+    return bins[static_cast<unsigned>(measure)];
+  }
 };
 
 // The pieces of one row that one block takes.
@@ -37,8 +41,8 @@ struct FullRowBatch {
 
   size_t firstRow;  // In the whole operation.
   size_t rowCount;
-  uint32_t pieces;  // A row: at most one for each thread of a block.
-  uint32_t pieceTiles;
+  uint32_t pieces;      // A row: at most one for each thread of a block.
+  uint32_t pieceTiles;  // A power of two.
   uint32_t listSize;
   uint32_t* count;  // Of `rows`.
   FullRow* rows;
@@ -53,14 +57,13 @@ struct FullRowBatch {
 
   // The whole block calls it.
   HIPSORT_DEVICE void add(uint32_t number, const Filters& filters, uint64_t random) const {
+    const uint32_t place = threadIdx.x == 0 ? atomicAdd(count, 1U) : 0;
     if (filters.cuts(Measure::Count) || filters.cuts(Measure::Mass)) {
+      auto* const pairs = reinterpret_cast<uint4*>(histogram(number, Measure::Count));
 #pragma unroll 1
-      for (uint32_t bin = threadIdx.x; bin < 2 * kBins; bin += blockDim.x) {
-        histogram(number, Measure::Count)[bin] = 0;
-      }
+      for (uint32_t pair = threadIdx.x; pair < kBins; pair += blockDim.x) pairs[pair] = {};
     }
-    if (threadIdx.x != 0) return;
-    rows[atomicAdd(count, 1U)] = {number, filters, random, kLastTokenKey, 0, {}, {}, {}};
+    if (threadIdx.x == 0) rows[place] = {number, filters, random, kLastTokenKey, 0, {}, {}, {}};
   }
 
   // With many rows, fewer and longer pieces have less to add up between threads.
@@ -78,7 +81,7 @@ struct FullRowBatch {
   HIPSORT_DEVICE void forEachShare(const Visit& visit) const {
     const uint32_t all = *count * pieces;
     if (blockIdx.x >= all) return;
-    const auto each = ceilDiv<uint32_t>(all, gridDim.x);
+    const uint32_t each = all <= gridDim.x ? 1 : ceilDiv<uint32_t>(all, gridDim.x);
     const auto end = lesser<uint32_t>((blockIdx.x + 1) * each, all);
 #pragma unroll 1
     for (uint32_t piece = blockIdx.x * each; piece < end;) {
@@ -93,14 +96,15 @@ struct FullRowBatch {
   // Whether this block's pieces were the row's last. It then sees what the others wrote.
   HIPSORT_DEVICE bool finishes(FullRow& row, Measure measure, PieceRange range) const {
     __shared__ bool last;
-    __threadfence();
     __syncthreads();
+    // The barriers extend this thread's fences to the block.
     if (threadIdx.x == 0) {
       const uint32_t own = range.end - range.first;
+      __threadfence();
       last = atomicAdd(row.piecesDone + static_cast<unsigned>(measure), own) + own == pieces;
+      if (last) __threadfence();
     }
     __syncthreads();
-    if (last) __threadfence();
     return last;
   }
 };
@@ -108,33 +112,40 @@ struct FullRowBatch {
 // A FullRow's processed logits. The whole block constructs it, and then meets a barrier.
 class FullRowReader {
  public:
+  // `mayProcess` is the plan's. Each kernel has it as a constant, since with few rows the time goes
+  // on fetching code, and the processor's is most of it.
   HIPSORT_DEVICE FullRowReader(const Sample& op, const FullRowBatch& batch, const FullRow& own,
-                               SharedProcessor& shared)
+                               bool mayProcess, SharedProcessor& shared)
       : row(batch.firstRow + own.number),
         reader_(op.logits, row),
-        processor_(shared.store(op.plan.processes ? RowJob(op, row).processor : LogitsProcessor{})),
+        processor_(mayProcess ? shared.store(RowJob(op, row).processor) : shared.stored()),
+        mayProcess_(mayProcess),
         pieceTiles_(batch.pieceTiles) {}
 
   template <class Visit>
   HIPSORT_DEVICE void forEachTile(PieceRange range, const Visit& visit) const {
-    reader_.forEachTile(range.first * pieceTiles_, range.end * pieceTiles_, processor_, visit);
+    reader_.forEachTile(range.first * pieceTiles_, range.end * pieceTiles_, processor_, processes(),
+                        visit);
   }
 
   // Gives the tile's first token.
   HIPSORT_DEVICE uint32_t readTile(uint32_t tile, float (&logits)[kTileLogits]) const {
-    reader_.readTile(tile, processor_, processor_.changesAny(), logits);
+    reader_.readTile(tile, processor_, processes(), logits);
     return reader_.tokenAt(tile * kTileLogits);
   }
 
   HIPSORT_DEVICE uint32_t pieceOf(uint32_t token) const {
-    return reader_.positionOf(token) / kTileLogits / pieceTiles_;
+    return reader_.positionOf(token) / kTileLogits >> lowestBit(pieceTiles_);
   }
 
   size_t row;  // In the whole operation.
 
  private:
+  HIPSORT_DEVICE bool processes() const { return mayProcess_ && processor_.changesAny(); }
+
   RowReader reader_;
   const LogitsProcessor& processor_;
+  bool mayProcess_;
   uint32_t pieceTiles_;
 };
 

@@ -16,11 +16,19 @@ HIPSORT_DEVICE void addToRow(uint64_t* histogram, uint32_t bin, uint64_t share) 
 // rare carries are looked at.
 HIPSORT_DEVICE void addMasses(Histogram<kBins>& masses, const float (&logits)[kTileLogits],
                               const uint32_t (&bins)[kTileLogits], const Filters& filters) {
+  float powers[kTileLogits];
+#pragma unroll
+  for (unsigned i = 0; i < kTileLogits; ++i) {
+    powers[i] = Softmax::floored(filters.filtering.exponent(logits[i]));
+  }
+  if (filters.leastMeasured > kNeverDrawn) {
+#pragma unroll
+    for (float& power : powers) power = filters.measured(power);
+  }
   uint32_t carries = 0;
 #pragma unroll
   for (unsigned i = 0; i < kTileLogits; ++i) {
-    const Softmax& softmax = filters.filtering;
-    const float weight = softmax.unroundedWeightAt(filters.measured(softmax.exponent(logits[i])));
+    const float weight = filters.filtering.unroundedWeightAt(powers[i]);
     const auto mass = static_cast<uint32_t>(
         __uint_as_float(__float_as_uint(weight) - (filters.zeroBitsIn(bins[i]) << 23)));
     // Tokens with no weight would all meet in one bin.
@@ -34,18 +42,22 @@ HIPSORT_DEVICE void addMasses(Histogram<kBins>& masses, const float (&logits)[kT
   }
 }
 
+template <bool kMayProcess>
 __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
     histogramKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
   __shared__ Histogram<kBins> masses;
   __shared__ uint32_t counts[kBins];
   __shared__ SharedProcessor processorShared;
+  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   batch.forEachShare([&](const FullRow& row, PieceRange range) {
     const Filters filters = row.filters;
     if (!filters.cuts(Measure::Count) && !filters.cuts(Measure::Mass)) return;
-    const FullRowReader reader(op, batch, row, processorShared);
+    const FullRowReader reader(op, batch, row, kMayProcess, processorShared);
     masses.clear();
-    for (unsigned bin = threadIdx.x; bin < kBins; bin += kFullRowThreads) counts[bin] = 0;
+#pragma unroll
+    for (unsigned first = 0; first < kBins; first += kFullRowThreads)
+      counts[first + threadIdx.x] = 0;
     __syncthreads();
     reader.forEachTile(range, [&](const float(&logits)[kTileLogits], uint32_t /*first*/) {
       uint32_t bins[kTileLogits];
@@ -59,7 +71,9 @@ __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
       }
     });
     __syncthreads();
-    for (unsigned bin = threadIdx.x; bin < kBins; bin += kFullRowThreads) {
+#pragma unroll 2
+    for (unsigned first = 0; first < kBins; first += kFullRowThreads) {
+      const unsigned bin = first + threadIdx.x;
       addToRow(batch.histogram(row.number, Measure::Mass), bin,
                masses[bin] << filters.zeroBitsIn(bin));
       addToRow(batch.histogram(row.number, Measure::Count), bin, counts[bin]);
@@ -75,7 +89,8 @@ void drawFullRows(Queue& queue, const Sample& op, const FullRowBatch& batch,
                                    batch.rowCount * batch.pieces),
                   kFullRowThreads};
   if (op.plan.cutsCount || op.plan.cutsMass) {
-    queue.launchDependent(histogramKernel, grid, op, batch);
+    queue.launchDependent(op.plan.processes ? histogramKernel<true> : histogramKernel<false>, grid,
+                          op, batch);
   }
   if (op.plan.cutsCount) cutAtTopK(queue, grid, op, batch);
   cutAtTopPAndDraw(queue, grid, op, batch);

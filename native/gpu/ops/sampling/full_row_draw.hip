@@ -8,12 +8,27 @@ namespace {
 
 using PieceSums = Histogram<kFullRowThreads>;
 
+// Turns the tokens of a tile whose key is past `cut` into -Infinity.
+HIPSORT_DEVICE void dropPast(TokenKey cut, float (&logits)[kTileLogits], uint32_t first) {
+  const float least = withoutNan(logitOf(cut));
+#pragma unroll
+  for (unsigned i = 0; i < kTileLogits; ++i) {
+    const bool kept = logits[i] > least || (logits[i] == least && first + i <= tokenOf(cut));
+    logits[i] = kept ? logits[i] : kNeverDrawn;
+  }
+}
+
+HIPSORT_DEVICE void dropBelowMinP(const Filters& filters, float (&logits)[kTileLogits]) {
+  if (filters.leastExponent == kNeverDrawn) return;
+#pragma unroll
+  for (float& logit : logits) logit = filters.passesMinP(logit) ? logit : kNeverDrawn;
+}
+
 HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const FullRowReader& reader,
                               PieceRange range, PieceSums& sums, BlockScan& blockScan) {
   const Filters filters = row.filters;
   const BinLister lister(batch, row, range, Measure::Mass, blockScan);
-  const float leastLogit = filters.cutsCount ? withoutNan(logitOf(row.lastOfTopK)) : kNeverDrawn;
-  const uint32_t lastTie = tokenOf(row.lastOfTopK);
+  const TokenKey lastOfTopK = row.lastOfTopK;
 #pragma unroll 1
   for (uint32_t piece = range.first; piece < range.end; ++piece) {
     uint64_t sum = 0;
@@ -23,18 +38,8 @@ HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const Ful
 #pragma unroll
         for (float& logit : logits) logit = filters.binOf(logit) < lister.bin ? logit : kNeverDrawn;
       }
-      if (filters.cutsCount) {
-#pragma unroll
-        for (unsigned i = 0; i < kTileLogits; ++i) {
-          const bool kept =
-              logits[i] > leastLogit || (logits[i] == leastLogit && first + i <= lastTie);
-          if (!kept) logits[i] = kNeverDrawn;
-        }
-      }
-      if (filters.leastExponent > kNeverDrawn) {
-#pragma unroll
-        for (float& logit : logits) logit = filters.passesMinP(logit) ? logit : kNeverDrawn;
-      }
+      if (filters.cutsCount) dropPast(lastOfTopK, logits, first);
+      dropBelowMinP(filters, logits);
 #pragma unroll
       for (const float logit : logits) sum += filters.drawing.weight(logit);
     });
@@ -44,17 +49,18 @@ HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const Ful
 }
 
 // The token of a piece at which its weights reach `piece.left`. The whole block calls it.
-HIPSORT_DEVICE int32_t searchPiece(const BinTokens& row, Crossing piece, TokenKey cut,
+HIPSORT_DEVICE int32_t searchPiece(const FullRowReader& reader, uint32_t tiles,
+                                   const Filters& filters, Crossing piece, TokenKey cut,
                                    BlockScan& blockScan) {
   __shared__ Crossing found;
-  const uint32_t tiles = row.batch.pieceTiles;
 #pragma unroll 1
   for (uint32_t start = 0; start < tiles; start += kFullRowThreads) {
     float own[kTileLogits];
-    const uint32_t first = row.reader.readTile(piece.number * tiles + start + threadIdx.x, own);
-    const CumulativeSearch<kTileLogits> tokens(blockScan, [&](unsigned i) {
-      return row.filters.drawWeightOf(own[i], tokenKeyOf(own[i], first + i) <= cut);
-    });
+    const uint32_t first = reader.readTile(piece.number * tiles + start + threadIdx.x, own);
+    if (cut != kLastTokenKey) dropPast(cut, own, first);
+    dropBelowMinP(filters, own);
+    const CumulativeSearch<kTileLogits> tokens(
+        blockScan, [&](unsigned i) { return filters.drawing.weight(own[i]); });
     const Crossing token = tokens.reach(piece.left, found);
     if (token.number != Crossing::kNever) {
       return static_cast<int32_t>(first - threadIdx.x * kTileLogits + token.number);
@@ -71,36 +77,39 @@ HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, cons
   __shared__ Crossing found;
   const uint64_t ofEarlierBins =
       threadIdx.x < batch.pieces ? batch.pieceWeights[row.number * batch.pieces + threadIdx.x] : 0;
-  const BinTokens tokens(batch, row, reader, Measure::Mass);
+  const Filters filters = row.filters;
   TokenKey cut = row.lastOfTopK;
-  if (tokens.size > 0) {
-    cut = lesser(cut, findCut(tokens, Measure::Mass, blockScan));
-    tokens.forEachKey([&](TokenKey key) {
-      ofBin.add(reader.pieceOf(tokenOf(key)),
-                tokens.filters.drawWeightOf(logitOf(key), key <= cut));
+  withBinTokens(batch, row, reader, Measure::Mass, [&](const auto& forEachKey) {
+    cut = lesser(
+        cut, findCut(forEachKey, filters, Measure::Mass, row.binOf(Measure::Mass).left, blockScan));
+    forEachKey([&](TokenKey key) {
+      if (key <= cut)
+        ofBin.add(reader.pieceOf(tokenOf(key)), filters.drawWeightOf(logitOf(key), true));
     });
     __syncthreads();
-  }
+  });
   const CumulativeSearch<1> pieces(
       blockScan, [&](unsigned /*i*/) { return ofEarlierBins + ofBin[threadIdx.x]; });
   const Crossing piece = pieces.reach(massToDraw(row.random, pieces.total()), found);
   if (piece.number == Crossing::kNever) return;
-  const int32_t token = searchPiece(tokens, piece, cut, blockScan);
+  const int32_t token = searchPiece(reader, batch.pieceTiles, filters, piece, cut, blockScan);
   if (threadIdx.x != 0) return;
   op.requests.noteDraw(reader.row, op.tokens[reader.row] = token);
   if (batch.distributions != nullptr) batch.distributions[reader.row] = {cut, pieces.total()};
 }
 
+template <bool kMayProcess>
 __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
     drawFullRowKernel(Launch /*launch*/, Sample op, FullRowBatch given) {
   __shared__ BlockScan::Shared scanShared;
   __shared__ PieceSums sums;
   __shared__ SharedProcessor processorShared;
   BlockScan blockScan(scanShared);
+  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const FullRowBatch batch = given.withJoinedPieces();
   batch.forEachShare([&](FullRow& row, PieceRange range) {
-    const FullRowReader reader(op, batch, row, processorShared);
+    const FullRowReader reader(op, batch, row, kMayProcess, processorShared);
     sums.clear();
     __syncthreads();
     weighKept(batch, row, reader, range, sums, blockScan);
@@ -118,7 +127,8 @@ __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
 }  // namespace
 
 void cutAtTopPAndDraw(Queue& queue, const Grid& grid, const Sample& op, const FullRowBatch& batch) {
-  queue.launchDependent(drawFullRowKernel, grid, op, batch);
+  queue.launchDependent(op.plan.processes ? drawFullRowKernel<true> : drawFullRowKernel<false>,
+                        grid, op, batch);
 }
 
 }  // namespace hipsort::gpu

@@ -16,7 +16,10 @@ struct Histogram {
   uint32_t high[kSize];
 
   HIPSORT_DEVICE void clear() {
-    for (unsigned bin = threadIdx.x; bin < kSize; bin += kFullRowThreads) low[bin] = high[bin] = 0;
+#pragma unroll
+    for (unsigned first = 0; first < kSize; first += kFullRowThreads) {
+      low[first + threadIdx.x] = high[first + threadIdx.x] = 0;
+    }
   }
 
   HIPSORT_DEVICE void add(uint32_t bin, uint64_t weight) {

@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(kCopyThreads)
   const uint32_t width = op.logits.width();
   vendor::awaitPreviousKernel();
   RowReader(op.logits, row)
-      .forEachTile(first, first + kCopyThreads, processorOfLogprobs(RowJob(op, row)),
+      .forEachTile(first, first + kCopyThreads, processorOfLogprobs(RowJob(op, row)), true,
                    [&](const float(&logits)[kTileLogits], uint32_t token) {
 #pragma unroll
                      for (unsigned i = 0; i < kTileLogits; ++i) {
@@ -62,6 +62,7 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
   const LogitsProcessor& processor = processorShared.store(processorOfLogprobs(job));
   const RowReader reader(op.logits, row);
   const float raw = reader.rawAt(reader.positionOf(greater(token, 0)));
+  const PartialMass ownPart = wanted.processed ? PartialMass{} : summary.partOf(row, threadIdx.x);
   BestTokens best(bestShared, blockScan, summary, row);
   Filters filters = Filters::of(job.request, best.peak(), width);
   if (!wanted.processed) filters.drawing.scale = Softmax::kUnitScale;
@@ -69,7 +70,7 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
   if (wanted.processed) {
     from = sources.distributions[row];
   } else {
-    from.mass = summary.massOf(row, filters.drawing, blockScan);
+    from.mass = summary.massOf(row, ownPart, filters.drawing, blockScan);
   }
 
   const auto write = [&](size_t rank, TokenKey key) {
@@ -100,6 +101,7 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
 __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
     logprobsKernel(Launch launch, Sample op, LogprobSources sources) {
   const size_t row = launch.block();
+  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const RowJob job(op, row);
   const int32_t token = op.scoredToken(row, op.error);

@@ -25,7 +25,7 @@ HIPSORT_DEVICE bool drawFromPartialMasses(const Logits& logits, size_t row,
 #pragma unroll 1
     for (uint32_t part = threadIdx.x * each; part < lesser((threadIdx.x + 1) * each, summary.parts);
          ++part) {
-      mass += summary.massOfPart(row, part, softmax);
+      mass += summary.partOf(row, part).under(softmax);
     }
     return mass;
   });
@@ -40,24 +40,24 @@ HIPSORT_DEVICE bool drawFromPartialMasses(const Logits& logits, size_t row,
 
   const RowReader reader(logits, row);
   const uint32_t tile = part.number * each * summary.partTiles + threadIdx.x;
-  float own[kTileLogits];
+  uint64_t weights[kTileLogits] = {};
   uint64_t sum = 0;
   if (threadIdx.x < each * summary.partTiles) {
+    float own[kTileLogits];
     reader.readTile(tile, processor, processor.changesAny(), own);
 #pragma unroll
-    for (const float logit : own) sum += softmax.weight(logit);
+    for (unsigned i = 0; i < kTileLogits; ++i) sum += weights[i] = softmax.weight(own[i]);
   }
   uint64_t start = blockScan.scan(sum).before;
   uint32_t certain = 0;
   if (start < part.left && part.left <= start + sum) {
-#pragma unroll 1
-    for (unsigned i = 0; start < part.left; ++i) {
-      const uint64_t end = start + softmax.weight(logitAt(own, i));
-      if (start + error < part.left && part.left + error <= end) certain = i + 1;
-      start = end;
+#pragma unroll
+    for (unsigned i = 0; i < kTileLogits; ++i) {
+      if (start + error < part.left && part.left + error <= start + weights[i]) certain = i + 1;
+      start += weights[i];
     }
   }
-  if (blockScan.sum(certain) == 0) return false;
+  if (blockScan.unite<uint32_t>({0, certain}).most == 0) return false;
   if (certain > 0) drawn(reader.tokenAt(tile * kTileLogits + certain - 1), parts.total());
   return true;
 }

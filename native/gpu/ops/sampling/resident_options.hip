@@ -8,6 +8,7 @@ constexpr unsigned kThreads = 256;
 
 __global__ void __launch_bounds__(kThreads)
     applyRowOptionsKernel(Launch launch, Sample op, Request* table) {
+  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const size_t row = launch.block() * kThreads + threadIdx.x;
   if (row >= op.logits.rows.count) return;
@@ -28,6 +29,7 @@ __global__ void __launch_bounds__(kThreads)
   const UncheckedIndices& given = op.unchecked;
   const size_t sequences = op.sequences();
   ErrorWord error = 0;
+  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   if (given.drafts.data != nullptr) {
     for (size_t i = threadIdx.x; i < op.logits.rows.count - sequences; i += kThreads) {

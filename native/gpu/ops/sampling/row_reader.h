@@ -65,10 +65,11 @@ class SharedProcessor {
   HIPSORT_DEVICE const LogitsProcessor& store(LogitsProcessor processor) {
     processor.requestBias = stage(processor.requestBias, biases_[0]);
     processor.stepBias = stage(processor.stepBias, biases_[1]);
-    auto* const stored = reinterpret_cast<LogitsProcessor*>(bytes_);
-    if (threadIdx.x == 0) *stored = processor;
-    return *stored;
+    if (threadIdx.x == 0) stored() = processor;
+    return stored();
   }
+
+  HIPSORT_DEVICE LogitsProcessor& stored() { return *reinterpret_cast<LogitsProcessor*>(bytes_); }
 
  private:
   static constexpr uint32_t kLongestBias = 320;  // OpenAI allows 300.
@@ -144,8 +145,12 @@ class RowReader {
     }
     if (!processes && first >= begin_ && first + kTileLogits <= end_) return;
     const uint32_t token = tokenAt(first);
-    const uint32_t allowed = inside<kTileLogits>(first) & processor.allowedFrom(token);
-    uint32_t changed = allowed & (processor.penalisedFrom(token) | processor.biasedFrom(token));
+    uint32_t allowed = inside<kTileLogits>(first);
+    uint32_t changed = 0;
+    if (processes) {
+      allowed &= processor.allowedFrom(token);
+      changed = allowed & (processor.penalisedFrom(token) | processor.biasedFrom(token));
+    }
     if (allowed != kWhole) {
 #pragma unroll
       for (unsigned i = 0; i < kTileLogits; ++i) {
@@ -164,9 +169,8 @@ class RowReader {
   // Calls visit(logits, firstToken) in one thread of the block, for each of these tiles.
   template <class Visit>
   HIPSORT_DEVICE void forEachTile(uint32_t first, uint32_t end, const LogitsProcessor& processor,
-                                  const Visit& visit) const {
+                                  bool processes, const Visit& visit) const {
     end = lesser(end, ceilDiv(end_, kTileLogits));
-    const bool processes = processor.changesAny();
 #pragma unroll 1
     for (uint32_t tile = first + threadIdx.x; tile < end; tile += blockDim.x) {
       float logits[kTileLogits];

@@ -1,6 +1,8 @@
 // Token sampling. One kernel reads the logits, and one draws from each row's shortlist. The
 // full-row kernels follow where the SamplingPlan can't rule them out, and end at once if no row was
 // left to them. Each reads its rows' requests on the device, so a recorded step is the same.
+#include <bit>
+
 #include "gpu/ops/sampling/stages.h"
 
 namespace hipsort::gpu {
@@ -35,7 +37,7 @@ class FullRowScratch {
       : rowCount_(op.logits.rows.count),
         batchRows_(op.plan.fullRow ? std::min(rowCount_, kBatchRows) : rowCount_) {
     const uint32_t tiles = tilesOf(op.logits.width());
-    pieceTiles_ = roundUp(ceilDiv(tiles, kFullRowThreads), kFullRowThreads);
+    pieceTiles_ = std::bit_ceil(std::max(ceilDiv(tiles, kFullRowThreads), kFullRowThreads));
     pieces_ = ceilDiv(tiles, pieceTiles_);
     listSize_ = std::min(op.logits.width(), FullRowBatch::kLongestList);
     const size_t rows = op.plan.fullRow ? batchRows_ : 0;

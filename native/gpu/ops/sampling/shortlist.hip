@@ -51,7 +51,7 @@ struct ShortlistDraw {
   BlockScan& blockScan;
 
   // False if the shortlist can't settle it.
-  HIPSORT_DEVICE bool draw(const Summary& summary, uint64_t random,
+  HIPSORT_DEVICE bool draw(const Summary& summary, PartialMass ownPart, const uint64_t& random,
                            Distribution* distributions) const {
     const uint32_t width = op.logits.width();
     const auto drawn = [&](uint32_t token, uint64_t mass) {
@@ -70,13 +70,16 @@ struct ShortlistDraw {
     if (request.listsByMinP(width)) ceiling = lesser(ceiling, ceilingOfMinP(filters));
     MassToKeep target;
     if (weighsRow) {
-      const uint64_t mass = summary.massOf(row, filters.filtering, blockScan);
+      const uint64_t mass = summary.massOf(row, ownPart, filters.filtering, blockScan);
       const uint64_t error = errorOfMass(mass, filters.filtering, width);
       if (error >= mass) return false;
       target = {filters.massToKeep(mass - error), filters.massToKeep(mass + error)};
     }
     const bool mayReachP = target.most <= kLongestShortlist * filters.filtering.peakWeight();
-    if (!keepsFew && !mayReachP && best.leastCount(ceiling) >= kLongestShortlist) return false;
+    if (!keepsFew && !mayReachP &&
+        (!request.listsByMinP(width) || best.leastCount(ceiling) >= kLongestShortlist)) {
+      return false;
+    }
 
     BestTokens::List list{};
     Prefix<uint64_t> masses{};
@@ -116,19 +119,31 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
   __shared__ BlockScan::Shared scanShared;
   __shared__ BestTokens::Shared bestShared;
   __shared__ SharedProcessor processorShared;
+  __shared__ uint64_t random;
+  __shared__ Filters filters;
   BlockScan blockScan(scanShared);
   const size_t row = batch.firstRow + launch.block();
-  vendor::awaitPreviousKernel();
+  const uint32_t width = op.logits.width();
+  vendor::letNextKernelStart();
+  // The requests were settled before the summary began, so this part needn't wait for it.
   const RowJob job(op, row);
-  BestTokens best(bestShared, blockScan, summary, row);
   const LogitsProcessor& processor = processorShared.store(job.processor);
+  if (threadIdx.x == 0) {
+    random = randomBits(job.request.seed, job.request.step);
+    filters = Filters::of(job.request, 0, width);
+  }
+  vendor::awaitPreviousKernel();
+  const PartialMass ownPart =
+      job.request.weighsRow(width) ? summary.partOf(row, threadIdx.x) : PartialMass{};
+  BestTokens best(bestShared, blockScan, summary, row);
   if (threadIdx.x == 0) op.tokens[row] = -1;
   if (!job.request.active) return;
-  const Filters filters = Filters::of(job.request, best.peak(), op.logits.width());
+  const float peak = best.peak();
+  if (threadIdx.x == 0) filters.filtering.peak = filters.drawing.peak = peak;
+  __syncthreads();
   if (filters.drawing.peak == kNeverDrawn) return;
-  const uint64_t random = randomBits(job.request.seed, job.request.step);
   if (!ShortlistDraw{op, row, job.request, processor, filters, best, blockScan}.draw(
-          summary, random, batch.distributions)) {
+          summary, ownPart, random, batch.distributions)) {
     batch.add(static_cast<uint32_t>(launch.block()), filters, random);
   }
 }

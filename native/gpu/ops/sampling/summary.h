@@ -13,6 +13,11 @@ inline constexpr unsigned kGroupTiles = 8;
 struct alignas(8) PartialMass {
   float peak;
   float sum;
+
+  HIPSORT_DEVICE uint64_t under(const Softmax& softmax) const {
+    const float share = sum * vendor::approximateExp2(softmax.exponent(peak));
+    return static_cast<uint64_t>(share * static_cast<float>(softmax.peakWeight()));
+  }
 };
 
 // Of any sum of PartialMasses, against that of the exact weights. An exponent is at most 41 below
@@ -32,18 +37,18 @@ struct Summary {
   uint32_t parts = 0;
   uint32_t partTiles = 0;
 
-  HIPSORT_DEVICE uint64_t massOfPart(size_t row, uint32_t part, const Softmax& softmax) const {
-    const PartialMass own = masses[row * parts + part];
-    const float share = own.sum * vendor::approximateExp2(softmax.exponent(own.peak));
-    return static_cast<uint64_t>(share * static_cast<float>(softmax.peakWeight()));
+  HIPSORT_DEVICE PartialMass partOf(size_t row, uint32_t part) const {
+    return part < parts ? masses[row * parts + part] : PartialMass{kNeverDrawn, 0};
   }
 
-  // The whole block calls it.
-  HIPSORT_DEVICE uint64_t massOf(size_t row, const Softmax& softmax, BlockScan& blockScan) const {
+  // The whole block calls it. `own` is part threadIdx.x, which can be fetched before the peak is
+  // known.
+  HIPSORT_DEVICE uint64_t massOf(size_t row, PartialMass own, const Softmax& softmax,
+                                 BlockScan& blockScan) const {
     uint64_t mass = 0;
 #pragma unroll 1
-    for (uint32_t part = threadIdx.x; part < parts; part += blockDim.x) {
-      mass += massOfPart(row, part, softmax);
+    for (uint32_t part = threadIdx.x; part < parts; own = partOf(row, part += blockDim.x)) {
+      mass += own.under(softmax);
     }
     return blockScan.sum(mass);
   }

@@ -23,13 +23,14 @@ struct LaneLogits {
   HIPSORT_DEVICE void keep(uint32_t bits) {
     if (bits == ~0U >> (32 - kCount)) return;
 #pragma unroll
-    for (unsigned i = 0; i < kLaneWords; ++i) {
+    for (unsigned i = 0; i < kCount; ++i) {
+      if ((bits >> i & 1) != 0) continue;
       if constexpr (kDType == DType::Float32) {
-        words[i] = (bits >> i & 1) != 0 ? words[i] : 0xFF800000U;
+        words[i] = 0xFF800000U;
       } else {
         constexpr uint32_t kNever = kDType == DType::Float16 ? 0xFC00FC00U : 0xFF80FF80U;
-        const uint32_t kept = ((bits >> 2 * i & 3) * 0x8001U & 0x10001U) * 0xFFFFU;
-        words[i] = (words[i] & kept) | (kNever & ~kept);
+        const uint32_t half = 0xFFFFU << i % 2 * 16;
+        words[i / 2] = (words[i / 2] & ~half) | (kNever & half);
       }
     }
   }
@@ -147,13 +148,15 @@ struct Counters {
 template <DType kDType>
 __global__ void __launch_bounds__(kSummaryThreads, kSummaryBlocksPerUnit)
     summariseKernel(Launch launch, Sample op, Summaries summaries, Counters counters,
-                    uint32_t blocksPerRow) {
+                    uint32_t blocksPerRow, bool letsNextStart) {
   __shared__ SharedProcessor shared;
   const size_t row = launch.block() / blocksPerRow;
   uint32_t first = static_cast<uint32_t>(launch.block() - row * blocksPerRow) * blockDim.x;
   const uint32_t width = op.logits.width();
   const RowReader reader(op.logits, row);
   vendor::awaitPreviousKernel();
+  // Not before: the next kernel reads the requests as soon as it starts.
+  if (letsNextStart) vendor::letNextKernelStart();
   if (threadIdx.x == 0 && launch.block() < counters.count) counters.words[launch.block()] = 0;
   if (op.requests.slots != nullptr && op.requests.slots[row / op.positions] < 0) return;
   LaneLogits<kDType> logits{};
@@ -206,8 +209,12 @@ void Summaries::enqueue(Queue& queue, const Sample& op, const Hardware& hardware
   const auto kernel = rows.dtype == DType::Float32   ? summariseKernel<DType::Float32>
                       : rows.dtype == DType::Float16 ? summariseKernel<DType::Float16>
                                                      : summariseKernel<DType::BFloat16>;
-  queue.launchDependent(kernel, {rows.count * blocksPerRow, threads}, op, *this, {counters, count},
-                        blocksPerRow);
+  const Grid grid{rows.count * blocksPerRow, threads};
+  // The next kernel has a block for each row. If those wait for room, they crowd onto the first
+  // units to finish, though each could have had its own.
+  const bool crowds =
+      grid.blocks > 2 * hardware.computeUnits && rows.count <= hardware.computeUnits;
+  queue.launchDependent(kernel, grid, op, *this, {counters, count}, blocksPerRow, !crowds);
 }
 
 }  // namespace hipsort::gpu
