@@ -13,11 +13,11 @@ function expectSelected(input, ks, options, shift = 0) {
   }
 }
 
-/** The positions that 1,024 threads sample in a float32 row, as native/gpu/ops/topk/marks.h has them. */
+/** The positions that 512 threads sample in a float32 row, as native/gpu/ops/topk/marks.h has them. */
 function sampledPositions(width) {
   const scaled = (value, fraction) => Math.floor((value * fraction) / 2 ** 32);
-  const stretch = 2 ** 22 - 1;
-  return range(1024).flatMap((thread) => {
+  const stretch = 2 ** 23 - 1;
+  return range(512).flatMap((thread) => {
     const scatter = scaled(stretch, Math.imul(thread * thread, 0x9e3779b9) >>> 0);
     return range(4, 4 + 4 * scaled(width / 4 - 2, thread * stretch + scatter));
   });
@@ -31,7 +31,7 @@ describe.skipIf(gpus.length === 0)('sample select', () => {
       const width = 13_001;
       const input = { data: patterned('edges', dtype, width), dtype, width };
       for (const options of [{}, { nan: 'last' }, { largest: false }]) {
-        expectSelected(input, [700, 2300, 3700, 5000, 6400], options, 1);
+        expectSelected(input, [700, 2300, 3700, 5000, dtype === 'float64' ? 4500 : 6400], options, 1);
       }
     },
   );

@@ -42,9 +42,8 @@ struct HeldKeys {
 
   HIPSORT_DEVICE Cut<Key> findCut(RadixSelect<Key>& radixSelect, Range<W> range, uint32_t k,
                                   uint32_t most) const {
-    return radixSelect.narrow(range, k, most, [&](const auto& add) {
-      forEachIndex([&](unsigned i) { add(keys[i]); });
-    });
+    return radixSelect.narrow(
+        range, k, most, [&](const auto& add) { forEachIndex([&](unsigned i) { add(keys[i]); }); });
   }
 };
 

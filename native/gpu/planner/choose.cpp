@@ -13,6 +13,7 @@ namespace hipsort::gpu {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr double kLeastKeys = 64 * kThreadTileKeys;  // The smallest block costs this much anyway.
 
 // Estimates, in nanoseconds, for one problem on one device.
 class Estimator {
@@ -54,12 +55,8 @@ class Estimator {
       case Algorithm::RadixSelect:
       case Algorithm::TreeSelect:
         return selectTime(planTreeSelect(problem_, algorithm, hardware_));
-      case Algorithm::SampleSelect: {
-        const bool split = planSampleSelect(problem_, hardware_).parts > 1;
-        return time(split ? CostOf::MarkInParts : CostOf::Mark, rowBytes_, rows_) +
-               keyTime(CostOf::SelectMarked, static_cast<double>(likelyCandidates(problem_))) +
-               winnersSortTime();
-      }
+      case Algorithm::SampleSelect:
+        return selectTime(planSampleSelect(problem_, hardware_));
       case Algorithm::BlockSort:
         return keyTime(CostOf::BlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
@@ -90,8 +87,6 @@ class Estimator {
   }
 
   double selectTime(const TreeSelectPlan& plan) const {
-    constexpr double kLeastKeys =
-        64 * kThreadTileKeys;  // The smallest block costs this much anyway.
     double keys = plan.levels > 0 ? plan.groups[plan.levels - 1] : width_;
     // Each sweep of a search reads again what doesn't fit the block's registers.
     double total = keyTime(CostOf::ReadAgain, std::max(keys - plan.threads * kThreadTileKeys, 0.0));
@@ -102,14 +97,25 @@ class Estimator {
     total += keyTime(CostOf::RadixSelect, std::max(keys, kLeastKeys));
     if (plan.finish == Finish::Count) return total + keyTime(CostOf::CountFinish, k_);
     if (plan.finish == Finish::Merge) return total + keyTime(CostOf::MergeFinish, k_);
-    return total + winnersSortTime();
+    return total + keyTime(CostOf::WriteWinners, k_) + winnersSortTime();
+  }
+
+  double selectTime(const SampleSelectPlan& plan) const {
+    const bool marks = problem_.width > plan.capacity;
+    const double keys = marks ? static_cast<double>(likelyCandidates(problem_)) : width_;
+    const double total =
+        keyTime(CostOf::SelectMarked, std::max(keys + k_, kLeastKeys)) + winnersSortTime();
+    if (!marks) return total;
+    // A narrower key takes nearly as long to test.
+    const double bytes = width_ * std::max<double>(static_cast<double>(problem_.keyBytes), 3);
+    return total + time(plan.parts > 1 ? CostOf::MarkInParts : CostOf::Mark, bytes, rows_);
   }
 
   double winnersSortTime() const {
     if (!problem_.sorted) return 0;
     Problem winners = problem_;
     winners.width = winners.k;
-    return keyTime(CostOf::HandOverToSort, k_) + Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
+    return Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
   }
 
   // It keeps a whole item for each key, which is more than a radix sort needs for narrow keys.
@@ -141,7 +147,8 @@ Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware) {
   using enum Algorithm;
   // An unsorted result's order follows the algorithm, and no tuning may change a result.
   return Estimator(problem, hardware, problem.sorted ? *hardware.costs : kHopperCosts)
-      .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, SampleSelect, chooseSort(problem, hardware)});
+      .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, SampleSelect,
+                chooseSort(problem, hardware)});
 }
 
 Costs costFactors(Algorithm algorithm, const Problem& problem, const Hardware& hardware) {

@@ -26,7 +26,7 @@ enum class CostOf : uint8_t {
   SelectMarked,
   CountFinish,
   MergeFinish,
-  HandOverToSort,
+  WriteWinners,
   BlockSort,
   Splitters,
   SampleSort,
@@ -39,23 +39,23 @@ using Costs = std::array<Cost, static_cast<size_t>(CostOf::SegmentedSort) + 1>;
 
 // Fitted to an NVIDIA H100: 132 units of 128 lanes, each with 25 GB/s of memory, and 2 µs a launch.
 inline constexpr Costs kHopperCosts{{
-    {3600, 2.75, 0.0187},  // LaneSelect
-    {4600, 0.6, 0.33},     // CutoffSelect
-    {5500, 0.19, 0.27},    // RadixSelect
-    {0, 0.27, 0.32},       // ReadAgain
-    {3200, 0, 0.047},      // TreeLevel
-    {0, 0.02, 0.047},      // Mark
-    {3500, 0, 0.047},      // MarkInParts
-    {5500, 0.6, 0.8},      // SelectMarked
-    {0, 22, 4.3},          // CountFinish
-    {3000, 3.4, 3.05},     // MergeFinish
-    {0, 1.3, 3.6},         // HandOverToSort
-    {6700, 0.32, 0.188},   // BlockSort
-    {0, 2.45, 0},          // Splitters
-    {23300, 0.018, 2.27},  // SampleSort
-    {20000, 0, 0},         // AroundRadixPasses
-    {12000, 0, 1.2},       // RadixPass
-    {30000, 0.57, 2.2},    // SegmentedSort
+    {3700, 2.41, 0.0161},     // LaneSelect
+    {4600, 0.531, 0.33},      // CutoffSelect
+    {5500, 0.19, 0.27},       // RadixSelect
+    {0, 0.321, 0.254},        // ReadAgain
+    {3700, 0, 0.0421},        // TreeLevel
+    {4000, 0.0121, 0.0448},   // Mark
+    {5200, 0.00176, 0.0486},  // MarkInParts
+    {4100, 0.328, 0.245},     // SelectMarked
+    {0, 13.7, 3.7},           // CountFinish
+    {2800, 3.4, 3.05},        // MergeFinish
+    {400, 0.716, 0.308},      // WriteWinners
+    {5200, 0.32, 0.188},      // BlockSort
+    {0, 2.45, 0},             // Splitters
+    {23300, 0.018, 2.27},     // SampleSort
+    {20000, 0, 0},            // AroundRadixPasses
+    {12000, 0, 1.2},          // RadixPass
+    {30000, 0.57, 2.2},       // SegmentedSort
 }};
 
 // How many times longer another GPU takes for a launch, a dependent step, and a unit's arithmetic
@@ -71,8 +71,9 @@ constexpr Costs scaledCosts(Slowdown by) {
   Costs costs = kHopperCosts;
   for (size_t i = 0; i < costs.size(); ++i) {
     const auto step = static_cast<CostOf>(i);
-    const bool streams =
-        step == CostOf::Mark || step == CostOf::MarkInParts || step == CostOf::TreeLevel || step == CostOf::RadixPass || step == CostOf::SegmentedSort;
+    const bool streams = step == CostOf::Mark || step == CostOf::MarkInParts ||
+                         step == CostOf::TreeLevel || step == CostOf::RadixPass ||
+                         step == CostOf::SegmentedSort;
     costs[i] = {costs[i].fixed * by.launch, costs[i].latency * by.latency,
                 costs[i].occupancy * (streams ? by.memory : by.arithmetic)};
   }

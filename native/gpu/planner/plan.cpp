@@ -5,8 +5,8 @@
 #include <bit>
 #include <cmath>
 
-#include "gpu/planner/sort_shape.h"
 #include "gpu/planner/sample_select.h"
+#include "gpu/planner/sort_shape.h"
 #include "gpu/planner/tuning.h"
 #include "ops/rows.h"
 

@@ -44,7 +44,7 @@ enum class Algorithm : uint8_t {
 // As the doctor and the benchmark print them. CutoffSelect and RadixSelect keep their released
 // names.
 inline constexpr std::array<std::string_view, 9> kAlgorithmNames{
-    "laneSelect", "teamSelect", "rowSelect", "treeSelect", "sampleSelect",
+    "laneSelect", "teamSelect", "rowSelect", "treeSelect",   "sampleSelect",
     "blockSort",  "sampleSort", "radixSort", "segmentedSort"};
 
 bool canRun(Algorithm algorithm, const Problem& problem);

@@ -1,8 +1,6 @@
 #include "gpu/planner/sample_select.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 
 #include "gpu/planner/tuning.h"
 
@@ -48,26 +46,19 @@ SampleSelectPlan planSampleSelect(const Problem& problem, const Hardware& hardwa
   if (width <= std::min(most, candidates * 3 / 2)) candidates = width;
 
   // Few rows finish soonest in large blocks, and many do least work in small ones.
-  const size_t eager = problem.rows <= units
-                           ? std::min<size_t>(width / 8, mostSelectThreads(problem.keyBytes))
-                           : std::min<size_t>(width / 64, kMarkThreads);
+  const size_t eager = problem.rows > units ? std::min<size_t>(width / 64, kMarkThreads)
+                       : width < tuning::kKeysForLargestBlock
+                           ? std::min<size_t>(width / 8, kMarkThreads)
+                           : mostSelectThreads(problem.keyBytes);
   const size_t needed = ceilDiv<size_t>(std::max(candidates, samplesFor(problem)), kThreadTileKeys);
-  auto threads = roundUp<size_t>(std::max({eager, needed, size_t{64}}), hardware.waveLanes);
+  const auto threads = roundUp<size_t>(std::max({eager, needed, size_t{64}}), hardware.waveLanes);
   // A second block on a compute unit repeats the guess, which only a long part pays for.
   const size_t blocks = problem.rows * width > units * tuning::kKeysForTwoParts ? 2 * units : units;
-  size_t parts =
+  const size_t parts =
       width > kMostKeysUnsplit ? std::min(blocks / problem.rows, width / (8 * kMarkThreads)) : 1;
-  size_t samples = samplesFor(problem);
-  if (const char* text = getenv("SS")) {
-    size_t a = 0, b = 0, c = 0;
-    sscanf(text, "%zu %zu %zu", &a, &b, &c);
-    if (a >= needed) threads = a;
-    if (b) parts = b;
-    if (c) samples = c;
-  }
   const auto perThread = [&](size_t among) {
-    return static_cast<unsigned>(std::min<size_t>(16,
-        roundUp(ceilDiv(samples, among), kVectorBytes / problem.keyBytes)));
+    return static_cast<unsigned>(
+        roundUp(ceilDiv(samplesFor(problem), among), kVectorBytes / problem.keyBytes));
   };
   const size_t markBytes = roundUp<size_t>(ceilDiv<size_t>(width + kVectorBytes, 8), kVectorBytes);
   const size_t spare = std::min(threads * kThreadTileKeys, tuning::kSpareCandidates);

@@ -18,9 +18,10 @@ inline constexpr size_t kSelectThreadsPerUnit = 1024;
 // Sample select.
 inline constexpr size_t kKeysASample = 32;
 inline constexpr size_t kLeastSamples = 768;
-inline constexpr size_t kSpareCandidates = 8192;  // Room that is given even where less would do.
+inline constexpr size_t kSpareCandidates = 8192;    // Room that is given even where less would do.
 inline constexpr size_t kMostMarksInShared = 2064;  // Bytes.
-inline constexpr size_t kKeysForTwoParts = 16384;   // A compute unit.
+inline constexpr size_t kKeysForLargestBlock = 65536;  // A row.
+inline constexpr size_t kKeysForTwoParts = 16384;      // A compute unit.
 
 // Sorting.
 inline constexpr size_t kBlockSortThreads = 128;   // Narrow rows share a block of about this size.

@@ -37,7 +37,8 @@ Task Choice::task() const {
     winners.algorithm = chooseSort(winners.job.problem(), hardware);
     return inSequence(std::move(selection), prepareSort(winners));
   };
-  if (algorithm == Algorithm::LaneSelect) return laneSelect(job, planLaneSelect(job.problem(), hardware));
+  if (algorithm == Algorithm::LaneSelect)
+    return laneSelect(job, planLaneSelect(job.problem(), hardware));
   if (algorithm == Algorithm::CutoffSelect)
     return cutoffSelect(job, planCutoffSelect(job.problem()));
   if (algorithm == Algorithm::SampleSelect)

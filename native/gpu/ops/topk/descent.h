@@ -70,10 +70,11 @@ HIPSORT_DEVICE void descend(const Descent<Key>& job, size_t row) {
   for (int depth = top;; --depth) {
     const bool whole = depth == top || depth < 0;
     const int level = greater(depth, 0);
-    ThreadTiles<Key> tiles(
-        depth < 0 ? AlignedRow<Key>{lists.keys, 0, count, count} : depth == 0 ? input : job.rowAt(level, row),
-        depth < 0 ? KeyOrder<Key>{} : job.levels[level].order, whole ? nullptr : lists.previous,
-        count, job.tilesPerGroupLog2[level]);
+    ThreadTiles<Key> tiles(depth < 0    ? AlignedRow<Key>{lists.keys, 0, count, count}
+                           : depth == 0 ? input
+                                        : job.rowAt(level, row),
+                           depth < 0 ? KeyOrder<Key>{} : job.levels[level].order,
+                           whole ? nullptr : lists.previous, count, job.tilesPerGroupLog2[level]);
     // The cut of the level above mostly lets little more than k pass here too.
     if (cut.ties != kAllTies) cut.ties = k;
     const uint32_t most = depth > 0 || job.finish != Finish::Unordered ? job.looseCount : k;

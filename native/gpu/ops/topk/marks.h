@@ -44,9 +44,8 @@ class Marks {
     const Threshold threshold = guess(radixSelect, sample, perThread, rank, sampledEnd);
 
     const auto withTies = KeyFilter<Key>::upTo(order_, threshold.key);
-    const auto withoutTies = threshold.tiesEnd < row_.end
-                                 ? KeyFilter<Key>::below(order_, threshold.key)
-                                 : withTies;
+    const auto withoutTies =
+        threshold.tiesEnd < row_.end ? KeyFilter<Key>::below(order_, threshold.key) : withTies;
     const uint32_t tiedBytes = ceilDiv(lesser(threshold.tiesEnd, row_.end), 8U);
     while (start < end) {
 #pragma unroll
@@ -84,8 +83,8 @@ class Marks {
           if (inside < 32) words[i] &= (1U << inside) - 1;
         }
       }
-      const Prefix<uint32_t> prefix = blockScan.scan<uint32_t>(
-          __popc(words[0]) + __popc(words[1]) + __popc(words[2]) + __popc(words[3]));
+      const Prefix<uint32_t> prefix = blockScan.scan<uint32_t>(__popc(words[0]) + __popc(words[1]) +
+                                                               __popc(words[2]) + __popc(words[3]));
       uint32_t slot = listed + prefix.before;
       listed += prefix.total;
       if (listed > capacity) continue;

@@ -30,7 +30,7 @@ struct SampleSelect {
 
 // Each of a row's blocks makes the same guess, and marks its own part.
 template <class Key>
-__global__ void __launch_bounds__(kMarkThreads, sizeof(Key) == 8 ? 1 : 2)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kMarkThreads, sizeof(Key) == 8 ? 1 : 2)
     markKernel(Launch launch, const SampleSelect<Key> job) {
   __shared__ typename RadixSelect<Key>::Shared shared;
   RadixSelect<Key> radixSelect(shared);
@@ -66,8 +66,8 @@ HIPSORT_DEVICE uint32_t listCandidates(const SampleSelect<Key>& job, size_t row,
   }
 
   const Marks<Key> marks(input, job.writer.order,
-                           job.marks != nullptr ? job.marks + row * job.plan.markBytes
-                                                : reinterpret_cast<uint8_t*>(list + capacity));
+                         job.marks != nullptr ? job.marks + row * job.plan.markBytes
+                                              : reinterpret_cast<uint8_t*>(list + capacity));
   const uint32_t samples = job.plan.samplesPerThread * blockDim.x;
   uint32_t rank = sampleRank(k, length, samples);
 #pragma unroll 1
@@ -90,7 +90,8 @@ HIPSORT_DEVICE uint32_t firstInRun(uint32_t mask, unsigned steps, uint32_t wante
   if (wanted == 0) return 0;
   if (subgroupSum(static_cast<uint32_t>(__popc(mask))) <= wanted) return mask;
   const auto before = [&](uint32_t slot) {
-    const uint32_t own = (slot + kSubgroupLanes - 1 - threadIdx.x % kSubgroupLanes) / kSubgroupLanes;
+    const uint32_t own =
+        (slot + kSubgroupLanes - 1 - threadIdx.x % kSubgroupLanes) / kSubgroupLanes;
     return mask & ~0U << (steps - lesser(own, steps));
   };
   uint32_t end = 0;
@@ -152,7 +153,7 @@ HIPSORT_DEVICE void writeBest(const RowWriter<Key>& writer, size_t row, AlignedR
 }
 
 template <class Key>
-__global__ void __launch_bounds__(mostSelectThreads(sizeof(Key)), 1)
+__global__ void HIPSORT_LAUNCH_BOUNDS(mostSelectThreads(sizeof(Key)), 1)
     selectMarkedKernel(Launch launch, const SampleSelect<Key> job) {
   __shared__ typename RadixSelect<Key>::Shared shared;
   RadixSelect<Key> radixSelect(shared);
