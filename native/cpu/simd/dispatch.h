@@ -102,8 +102,9 @@ struct SamplingLoops {
   void (*widen)(const Rows& row, float* logits);
   // Copies the row in its own dtype, with -Infinity for each token whose bit is clear.
   void (*applyMask)(const Rows& row, const uint32_t* words, void* masked);
-  // The sum of the weights in each run of kWeighedRun tokens.
-  void (*weighRuns)(const Rows& row, const Softmax& softmax, uint64_t* sums);
+  // Writes the sum of the weights in each run of kWeighedRun tokens, and gives their total. It
+  // stops once that passes `most`.
+  uint64_t (*weighRuns)(const Rows& row, const Softmax& softmax, uint64_t most, uint64_t* sums);
   void (*weigh)(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
                 uint64_t* masses);
   // The draw's weight of a run's tokens, from `first` to `end`, whose key is at most `cut`.

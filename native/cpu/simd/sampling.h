@@ -121,10 +121,11 @@ HIPSORT_INLINE uint64_t sumWeights(const Softmax& softmax, size_t count, const P
   return (sumOf(highs) << 20) + sumOf(lows);
 }
 
-inline void weighRuns(const Rows& row, const Softmax& softmax, uint64_t* sums) {
+inline uint64_t weighRuns(const Rows& row, const Softmax& softmax, uint64_t most, uint64_t* sums) {
   const Softmax own = softmax;
   float widened[kWeighedRun];
-  for (size_t first = 0; first < row.width; first += kWeighedRun) {
+  uint64_t total = 0;
+  for (size_t first = 0; first < row.width && total <= most; first += kWeighedRun) {
     const size_t count = row.width - first < kWeighedRun ? row.width - first : kWeighedRun;
     const float* logits = widened;
     if (row.dtype == DType::Float32) {
@@ -135,13 +136,14 @@ inline void weighRuns(const Rows& row, const Softmax& softmax, uint64_t* sums) {
     if (own.peak == -kNeverDrawn) {
       size_t infinite = 0;
       for (size_t i = 0; i < count; ++i) infinite += logits[i] == own.peak ? 1 : 0;
-      *sums++ = infinite * own.peakWeight();
+      total += * sums++ = infinite * own.peakWeight();
       continue;
     }
-    *sums++ = sumWeights(own, count, [&](size_t i) HIPSORT_INLINE_LAMBDA {
+    total += * sums++ = sumWeights(own, count, [&](size_t i) HIPSORT_INLINE_LAMBDA {
       return Softmax::floored((logits[i] - own.peak) * own.scale);
     });
   }
+  return total;
 }
 
 inline void weigh(const float* logits, size_t count, const Filters& filters, uint16_t* bins,

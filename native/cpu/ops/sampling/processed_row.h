@@ -63,13 +63,18 @@ class ProcessedRow {
     return {keys, std::min<size_t>(k, end - keys)};
   }
 
-  // The weights of each run of kWeighedRun tokens. The peak is above -Infinity.
-  void weighRuns(const Softmax& softmax, uint64_t* sums) {
+  // Writes the weights of each run of kWeighedRun tokens, and gives their total. It may stop once
+  // that passes `most`. The peak is above -Infinity.
+  uint64_t weighRuns(const Softmax& softmax, uint64_t* sums, uint64_t most = UINT64_MAX) {
     split();
-    isa().weighRuns(rest_, softmax, sums);
+    uint64_t total = isa().weighRuns(rest_, softmax, most, sums);
+    if (total > most) return total;
     for (const TokenKey key : changed_) {
-      sums[tokenOf(key) / kWeighedRun] += softmax.weight(logitOf(key));
+      const uint64_t weight = softmax.weight(logitOf(key));
+      sums[tokenOf(key) / kWeighedRun] += weight;
+      total += weight;
     }
+    return total;
   }
 
   // The whole row as float32, for which `room` has space.

@@ -20,11 +20,6 @@ inline uint32_t runsOf(size_t width) {
   return static_cast<uint32_t>(ceilDiv<size_t>(width, kWeighedRun));
 }
 
-inline uint64_t massOf(ProcessedRow& row, const Softmax& softmax, uint64_t* runWeights) {
-  row.weighRuns(softmax, runWeights);
-  return std::reduce(runWeights, runWeights + runsOf(row.width()));
-}
-
 class RowDraw {
  public:
   static size_t scratchBytes(const Rows& row, const SamplingPlan& plan) {
@@ -53,17 +48,17 @@ class RowDraw {
 
     std::optional<uint64_t> target;
     if (request_.weighsRow(width_)) {
-      target = filters.massToKeep(massOf(row_, filters.filtering, runWeights_));
+      const bool onlyTopP = kept > kLongestShortlist && !request_.hasMinP();
+      const uint64_t most = onlyTopP ? mostMassToShortlist(best, filters) : UINT64_MAX;
+      const uint64_t mass = row_.weighRuns(filters.filtering, runWeights_, most);
+      if (mass > most) return fromFullRow(filters);
+      target = filters.massToKeep(mass);
     }
     for (;; best = row_.best(length = kLongestShortlist, workspace_)) {
       if (best.size() == kept || best.size() < length) break;
-      const float last = logitOf(best.back());
-      if (request_.listsByMinP(width_) && !filters.passesMinP(last)) break;
-      const uint64_t listed = massOfList(best, filters);
-      if (target && listed >= *target) break;
-      const bool hopeless = target && !request_.hasMinP() &&
-                            listed + (kLongestShortlist - length) * filters.massOf(last) < *target;
-      if (length == kLongestShortlist || hopeless) return fromFullRow(filters);
+      if (request_.listsByMinP(width_) && !filters.passesMinP(logitOf(best.back()))) break;
+      if (target && massOfList(best, filters) >= *target) break;
+      if (length == kLongestShortlist) return fromFullRow(filters);
     }
     if (!target && filters.cuts(Measure::Mass)) {
       target = filters.massToKeep(massOfList(best, filters));
@@ -76,6 +71,14 @@ class RowDraw {
     uint64_t mass = 0;
     for (const TokenKey key : best) mass += filters.massOf(logitOf(key));
     return mass;
+  }
+
+  // In a heavier row, not even the longest shortlist reaches p.
+  static uint64_t mostMassToShortlist(std::span<const TokenKey> best, const Filters& filters) {
+    const uint64_t unlisted =
+        (kLongestShortlist - best.size()) * filters.massOf(logitOf(best.back()));
+    const double most = static_cast<double>(massOfList(best, filters) + unlisted) / filters.topP;
+    return static_cast<uint64_t>(std::min(most, 0x1p63));
   }
 
   // `target` is the mass at which top-p stops.

@@ -25,7 +25,7 @@ size_t writeRawLogprobs(const Sample& op, size_t row, const LogprobRequest& want
   const auto best = raw.best(std::max(wanted.top, 1U), workspace);
   const Softmax softmax =
       Softmax::of(best.empty() ? kNeverDrawn : logitOf(best[0]), Softmax::kUnitScale, width);
-  const uint64_t mass = best.empty() ? 0 : massOf(raw, softmax, runWeights);
+  const uint64_t mass = best.empty() ? 0 : raw.weighRuns(softmax, runWeights);
   if (wanted.drawn && token >= 0) op.logprobs.ofDrawn[row] = softmax.logprob(raw.at(token), mass);
   size_t rank = 0;
   for (const TokenKey key : best.first(std::min<size_t>(best.size(), wanted.top))) {
