@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
   BlockScan blockScan(scanShared);
   const size_t row = batch.firstRow + launch.block();
   const uint32_t width = op.logits.width();
-  vendor::letNextKernelStart();
+  if (op.plan.fullRow) vendor::letNextKernelStart();
   // The requests were settled before the summary began, so this part needn't wait for it.
   const RowJob job(op, row);
   const LogitsProcessor& processor = processorShared.store(job.processor);
