@@ -42,7 +42,7 @@ inline constexpr Costs kHopperCosts{{
     {3700, 2.41, 0.0161},     // LaneSelect
     {4600, 0.531, 0.33},      // CutoffSelect
     {5500, 0.19, 0.27},       // RadixSelect
-    {0, 0.321, 0.254},        // ReadAgain
+    {0, 0.363, 0.429},        // ReadAgain
     {3700, 0, 0.0421},        // TreeLevel
     {4000, 0.0121, 0.0448},   // Mark
     {5200, 0.00176, 0.0486},  // MarkInParts
