@@ -306,6 +306,15 @@ describe('saved runs', () => {
     expect(rows).toMatchObject([{ k: 50, peers: { torch: 85 } }, { k: 3 }, { op: 'topk' }]);
   });
 
+  test('keep a failure until a later one has its case', () => {
+    const failures = [token, experts].map((given) => `${nameOf(given)}: wrong`);
+    const device = 'Big <GPU> (hip:0, gfx1100)';
+    const failed = saved('failed.json', JSON.stringify({ device, rows: [], failures }));
+    const report = JSON.parse(bench('--from', failed, '--from', first, '--json', '-').stdout);
+    expect(report.failures).toEqual(failures.slice(1));
+    expect(bench('--from', failed, '--from', second)).toMatchObject({ status: 0 });
+  });
+
   test('of two machines share only the chart of headlines', () => {
     const [svg, both] = [join(folder, 'headlines.svg'), ['--from', second, '--from', onCpu]];
     expect(bench(...both, '--headlines', '--svg', svg)).toMatchObject({ status: 0 });

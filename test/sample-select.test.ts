@@ -31,7 +31,12 @@ describe.skipIf(gpus.length === 0)('sample select', () => {
       const width = 13_001;
       const input = { data: patterned('edges', dtype, width), dtype, width };
       for (const options of [{}, { nan: 'last' }, { largest: false }]) {
-        expectSelected(input, [700, 2300, 3700, 5000, dtype === 'float64' ? 4500 : 6400], options, 1);
+        expectSelected(
+          input,
+          [700, 2300, 3700, 5000, dtype === 'float64' ? 4500 : 6400],
+          options,
+          1,
+        );
       }
     },
   );

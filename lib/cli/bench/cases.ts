@@ -129,7 +129,9 @@ export function casesOf(flags: Flags, onCpu: boolean): { cases: Case[]; input?: 
       throw new Error(
         `--${shaping} can't go with --suite, --match or --headlines, whose jobs are fixed`,
       );
-    const cases = suiteFor(onCpu).filter((given) => isChosen(flags, given));
+    // The resident headlines have their peer only on a GPU.
+    const wanted = { ...flags, ...(flags.headlines && onCpu && { typed: true }) };
+    const cases = suiteFor(onCpu).filter((given) => isChosen(wanted, given));
     return { cases: cases.length > 0 ? cases : checked(cases) };
   }
   if (flags.ragged && !opsOf(flags).includes('argsort'))

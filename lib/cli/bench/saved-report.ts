@@ -37,7 +37,10 @@ export function joined(reports: readonly Report[]): Report[] {
     const key = `${report.threads} ${report.device}`;
     const earlier = byMachine.get(key);
     const rows = [...(earlier?.rows ?? []), ...report.rows];
-    const failures = [...(earlier?.failures ?? []), ...(report.failures ?? [])];
+    const uncured = (earlier?.failures ?? []).filter(
+      (failure) => !report.rows.some((row) => failure.startsWith(`${nameOf(row)}: `)),
+    );
+    const failures = [...uncured, ...(report.failures ?? [])];
     byMachine.set(key, {
       ...report,
       ...(earlier && {
