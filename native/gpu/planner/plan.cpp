@@ -8,6 +8,7 @@
 #include "gpu/planner/sample_select.h"
 #include "gpu/planner/sort_shape.h"
 #include "gpu/planner/tuning.h"
+#include "gpu/vendor/occupancy.h"
 #include "ops/rows.h"
 
 namespace hipsort::gpu {
@@ -141,6 +142,13 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
   const size_t compact = mostCompactThreads(problem.keyBytes);
   if (plan.levels == 0 && threads > compact && problem.rows > hardware.computeUnits) {
     threads = ceilDiv(tiles, ceilDiv(tiles, compact));
+  }
+
+  // Long lists leave room for few blocks on a compute unit, so each must bring more threads.
+  if (plan.listsInShared && plan.listBytes > kRadixSelectSharedBytes) {
+    const size_t blocks = tuning::kSelectThreadsPerUnit * vendor::kSharedBytesPerThread /
+                          (plan.listBytes + kRadixSelectSharedBytes);
+    threads = std::max(threads, ceilDiv(tuning::kSelectThreadsPerUnit, blocks));
   }
 
   const size_t mergers = ceilDiv<size_t>(plan.capacity, kFewPerThread);

@@ -48,9 +48,11 @@ export function isHeldBackByLds(kernel: Resources, block: Block): boolean {
   return simdOf(kernel.target).waves > LEAST_WAVES && limit === 'LDS' && waves < LEAST_WAVES;
 }
 
-/** The same from GCC's demangler and LLVM's. */
+/** The same from GCC's demangler and LLVM's, and from the simulator's types and HIP's. */
 export function instanceOf(signature: string): string {
-  return shortName(signature).replaceAll(/hipsort::(gpu::)?(::)?| (?=>)/g, '');
+  return shortName(signature)
+    .replaceAll(/hipsort::(gpu::)?(::)?| (?=>)/g, '')
+    .replaceAll('HIP_vector_type<unsigned int, 4u>', 'uint4');
 }
 
 /** Each instance's largest block, with the most LDS that a block of that size asked for. */
@@ -60,7 +62,7 @@ export function largestBlocks(log: string): Map<string, Block> {
     .split('\n')
     .map((line) => line.split('\t'))
     .map(([name, threads, bytes]) => {
-      return [instanceOf(name!), { threads: Number(threads), launchBytes: Number(bytes) }] as const;
+      return [instanceOf(name), { threads: Number(threads), launchBytes: Number(bytes) }] as const;
     });
   return new Map(
     launches.sort(([, a], [, b]) => a.threads - b.threads || a.launchBytes - b.launchBytes),
