@@ -25,7 +25,7 @@ class ProcessedRow {
 
   // Of `best`, for any k up to this.
   static size_t bestBytes(const Rows& row, size_t k) {
-    k = std::min(withSpare(k), row.width);
+    k = std::min(k + kMostSpare, row.width);
     if (k == 0) return 0;
     return scratchFor<TokenKey>(2 * k) + 2 * scratchFor<float>(k) +
            planUpTo(topKOf(row, k, nullptr, nullptr)).scratchBytes;
@@ -50,7 +50,7 @@ class ProcessedRow {
 
   // The best k tokens above -Infinity, or fewer, in order. They lie in `workspace`.
   std::span<const TokenKey> best(size_t k, Workspace workspace) {
-    auto* const keys = workspace.take<TokenKey>(2 * std::min<size_t>(withSpare(k), width()));
+    auto* const keys = workspace.take<TokenKey>(2 * std::min<size_t>(k + kMostSpare, width()));
     if (!split_ && bestAmongRaw(k, keys, workspace)) return {keys, k};
     split();
     const size_t count = bestOf(rest_, k, keys, workspace);
@@ -93,7 +93,8 @@ class ProcessedRow {
   }
 
  private:
-  static size_t withSpare(size_t k) { return k + 24; }
+  static constexpr size_t kLeastSpare = 24;
+  static constexpr size_t kMostSpare = 80;
 
   static TopK topKOf(const Rows& row, size_t k, void* values, int32_t* tokens) {
     return {row, k, {.descending = true, .nanLast = true}, true, values, tokens};
@@ -116,7 +117,9 @@ class ProcessedRow {
   bool bestAmongRaw(size_t k, TokenKey* keys, Workspace workspace) const {
     const bool onlyLowers =
         processor_.mask == nullptr && !processor_.biases() && processor_.penalties.onlyLower();
-    const size_t taken = withSpare(k);
+    // A presence or frequency penalty moves a token further down than a repetition penalty does.
+    const bool charges = processor_.penalties.presence > 0 || processor_.penalties.frequency > 0;
+    const size_t taken = k + (charges ? kMostSpare : kLeastSpare);
     if (!onlyLowers || taken > width() || bestOf(raw_.rows, taken, keys, workspace) < taken) {
       return false;
     }
