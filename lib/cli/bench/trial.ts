@@ -9,6 +9,7 @@ import { answerOf, requireRight, type Answer } from '../operations/common/answer
 import { disposeOf, PlacedCall, tensorsOf } from '../operations/common/calls.js';
 import {
   fresh,
+  Input,
   isPattern,
   type Arguments,
   type Job,
@@ -100,6 +101,7 @@ export class Trial extends Resource {
 
   /** Allocates the result that later calls reuse, and records the call if the case says so. */
   async prepare(): Promise<void> {
+    for (const arg of this.args) if (arg instanceof Input) arg.lighten();
     if (!this.call.resident && !this.given.out) return;
     this.#owned.push((this.out = await this.call.run()));
     for (const call of this.#calls) call.reuse(this.out);

@@ -60,11 +60,19 @@ export function columnsOf(table: Table): Columns {
 
 /** A table, with its columns in JavaScript's own format for the references. */
 export class TableInput extends Input {
-  readonly columns: Columns;
+  #columns: Columns | undefined;
 
   constructor(readonly table: Table) {
     super();
-    this.columns = columnsOf(table);
+    this.#columns = columnsOf(table);
+  }
+
+  get columns(): Columns {
+    return (this.#columns ??= columnsOf(this.table));
+  }
+
+  override lighten(): void {
+    this.#columns = undefined;
   }
 
   make(): Table {

@@ -15,6 +15,9 @@ export interface Place {
 export abstract class Input {
   /** If the result is disposable, it is disposed of with the call. */
   abstract make(place: Place): unknown;
+
+  /** Lets go of what only the references need, which would slow each collection in a timed call. */
+  lighten(): void {}
 }
 
 /** Stands for the device, in an option such as `devices`. */
