@@ -81,14 +81,14 @@ function onColumn(
 
 /** Only the flights are a table that it can load. */
 async function onFlights(
-  { columns }: TableInput,
+  { names }: TableInput,
   by: Key[],
   select: string,
   setting: Setting,
   memoryBytes?: number,
 ): Promise<Contender | undefined> {
   if (!setting.data.startsWith('flights')) return undefined;
-  const source = `CREATE TABLE t AS SELECT ${Object.keys(columns).join()} FROM read_parquet($1)`;
+  const source = `CREATE TABLE t AS SELECT ${names.join()} FROM read_parquet($1)`;
   const order = by.map((key) =>
     typeof key === 'string' ? key : `${key.column} ${key.descending ? 'DESC' : 'ASC'}`,
   );

@@ -31,9 +31,9 @@ function onColumn(
 }
 
 export const CALLS: Calls = {
-  argsortTable([{ columns }, by]: [TableInput, string[]], { data }) {
+  argsortTable([{ names }, by]: [TableInput, string[]], { data }) {
     if (!data.startsWith('flights')) return undefined;
-    const frame = frameOf(Object.keys(columns));
+    const frame = frameOf(names);
     const order = (keys: string[]): pl.DataFrame =>
       frame.lazy().withRowIndex('i').sort(keys).select('i').collectSync();
     return {

@@ -67,6 +67,10 @@ export class TableInput extends Input {
     this.#columns = columnsOf(table);
   }
 
+  get names(): string[] {
+    return this.table.schema.fields.map(({ name }) => name);
+  }
+
   get columns(): Columns {
     return (this.#columns ??= columnsOf(this.table));
   }
