@@ -47,11 +47,11 @@ HIPSORT_PORTABLE constexpr unsigned mostCompactThreads(size_t keyBytes) {
 // Sorts within a block. Few items a thread finish sooner; many do less work.
 inline constexpr unsigned kFewPerThread = 5;
 inline constexpr unsigned kManyPerThread = 11;
-inline constexpr size_t kSortStaticSharedBytes = 5 << 10;
+inline constexpr size_t kSortTablesBytes = 5 << 10;  // Of shared memory, beside the items.
 
 HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned perThread) {
   const size_t fitting =
-      (kSharedBytes - kSortStaticSharedBytes) / (itemBytes(keyBytes) * perThread);
+      (kSharedBytes - kSortTablesBytes) / (itemBytes(keyBytes) * perThread);
   return static_cast<unsigned>(fitting < 1024 ? fitting / 64 * 64 : 1024);
 }
 

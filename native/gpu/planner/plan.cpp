@@ -146,9 +146,9 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
 
   // Long lists leave room for few blocks on a compute unit, so each must bring more threads.
   if (plan.listsInShared && plan.listBytes > kRadixSelectSharedBytes) {
-    const size_t blocks = tuning::kSelectThreadsPerUnit * vendor::kSharedBytesPerThread /
+    const size_t blocks = size_t{vendor::kResidentThreads} * vendor::kSharedBytesPerThread /
                           (plan.listBytes + kRadixSelectSharedBytes);
-    threads = std::max(threads, ceilDiv(tuning::kSelectThreadsPerUnit, blocks));
+    threads = std::max(threads, ceilDiv<size_t>(vendor::kResidentThreads, blocks));
   }
 
   const size_t mergers = ceilDiv<size_t>(plan.capacity, kFewPerThread);
