@@ -36,16 +36,16 @@ function configure(backend, out, headers) {
 }
 
 /** @param {string} out */
-function compile(out) {
+function compile(out, target = 'all') {
   const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(availableParallelism());
-  run('cmake', ['--build', out, '--parallel', jobs]);
+  run('cmake', ['--build', out, '--target', target, '--parallel', jobs]);
 }
 
-/** Builds the part of the CPU's addon that needs no npm package. */
-export function buildCpuLibraries() {
+/** Builds the core of the CPU's addon, which needs no npm package. */
+export function buildCore() {
   const out = join(root, 'build', 'cpu');
   configure('cpu', out, []);
-  compile(out);
+  compile(out, 'hipsort_core');
 }
 
 /**

@@ -19,13 +19,13 @@ const { values: flags } = parseArgs({
 });
 const isCheckout = existsSync(join(root, 'lib'));
 
-/** Installing takes one core and the network, so most of the CPU's addon compiles meanwhile. */
+/** Installing takes one core and the network, so the addon's core compiles meanwhile. */
 async function installPackages() {
   console.error(flags.typescript ? 'Installing packages' : 'Installing packages, and compiling');
   const args = ['ci', '--ignore-scripts', '--include=dev', '--global=false', '--no-audit'];
   const npm = spawn('npm', args, { cwd: root, stdio: ['ignore', 'ignore', 'inherit'] });
   const exit = once(npm, 'exit');
-  if (!flags.typescript) (await import('./build-addon.js')).buildCpuLibraries();
+  if (!flags.typescript) (await import('./build-addon.js')).buildCore();
   if ((await exit)[0] !== 0) throw new Error('npm ci failed');
 }
 
