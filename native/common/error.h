@@ -36,7 +36,7 @@ std::string concat(const Parts&... parts) {
 }
 
 template <class... Parts>
-[[noreturn]] void fail(ErrorCode code, const Parts&... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Parts&... parts) {
   throw Error(code, concat(parts...));
 }
 

@@ -72,7 +72,7 @@ std::atomic<size_t> chosenThreadCount{0};
 
 // One call of parallelFor. It lives on the caller's stack.
 struct Batch {
-  const std::function<void(size_t, size_t)>& body;
+  FunctionRef<void(size_t, size_t)> body;
   size_t tasks;
   size_t workers;
   std::atomic<size_t> nextTask{0};
@@ -160,19 +160,18 @@ void setThreadCount(size_t count) {
   chosenThreadCount.store(std::clamp<size_t>(count, 1, kMaxThreads), std::memory_order_relaxed);
 }
 
-void parallelFor(size_t tasks, size_t workers, const std::function<void(size_t, size_t)>& body) {
-  Batch batch{.body = body, .tasks = tasks, .workers = std::min(workers, tasks)};
-  if (batch.workers <= 1) {
-    batch.work(0);
+void parallelFor(size_t tasks, size_t workers, FunctionRef<void(size_t, size_t)> body) {
+  if (std::min(workers, tasks) <= 1) {
+    for (size_t task = 0; task < tasks; ++task) body(task, 0);
     return;
   }
+  Batch batch{.body = body, .tasks = tasks, .workers = std::min(workers, tasks)};
   // Never destroyed: its threads may still be working for a queue while the process exits.
   static Pool& pool = *new Pool;
   pool.run(batch);
 }
 
-void parallelForOrThrow(size_t tasks, size_t workers,
-                        const std::function<void(size_t, size_t)>& body) {
+void parallelForOrThrow(size_t tasks, size_t workers, FunctionRef<void(size_t, size_t)> body) {
   std::mutex mutex;
   std::atomic<size_t> failed = tasks;
   std::exception_ptr error;

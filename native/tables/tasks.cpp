@@ -28,15 +28,14 @@ void Tasks::throwIfStopped() const {
   }
 }
 
-void Tasks::run(size_t count, const std::function<void(size_t, size_t)>& body) const {
+void Tasks::run(size_t count, FunctionRef<void(size_t, size_t)> body) const {
   parallelForOrThrow(count, threads_, [&](size_t task, size_t worker) {
     throwIfStopped();
     body(task, worker);
   });
 }
 
-void Tasks::inBlocks(size_t length, const std::function<void(Block)>& body,
-                     size_t blockLength) const {
+void Tasks::inBlocks(size_t length, FunctionRef<void(Block)> body, size_t blockLength) const {
   run(ceilDiv(length, blockLength),
       [&](size_t number, size_t /*worker*/) { body(blockAt(number, length, blockLength)); });
 }

@@ -3,7 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+
+#include "common/function_ref.h"
 
 namespace hipsort::tables {
 
@@ -30,8 +31,8 @@ class Tasks {
   void throwIfStopped() const;
 
   // Calls body(task, worker), where `worker` is below threads(). It may throw.
-  void run(size_t count, const std::function<void(size_t, size_t)>& body) const;
-  void inBlocks(size_t length, const std::function<void(Block)>& body,
+  void run(size_t count, FunctionRef<void(size_t, size_t)> body) const;
+  void inBlocks(size_t length, FunctionRef<void(Block)> body,
                 size_t blockLength = kBlockRows) const;
 
  private:

@@ -22,8 +22,7 @@ inline SegmentSchedule streamSchedule(const Segments& segments) {
   return SegmentSchedule::of(segments, kStreamedBytesPerThread / sizeof(float));
 }
 
-template <class Body>
-void forEachBlock(Chunk segment, size_t threads, const Body& body) {
+inline void forEachBlock(Chunk segment, size_t threads, FunctionRef<void(Chunk)> body) {
   forEachChunk(blocksIn(segment.count), threads, [&](Chunk blocks) {
     for (size_t number = blocks.first; number < blocks.end(); ++number) {
       body(blockOf(segment, number));

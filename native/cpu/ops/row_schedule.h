@@ -31,7 +31,7 @@ struct RowSchedule {
   void run(std::byte* scratch, const Body& body) const {
     // Several batches for each thread, since rows and cores differ in speed.
     const size_t batches = std::min(rows, 8 * threads);
-    forEachTask(batches, threads, [&](size_t number, size_t worker) {
+    parallelFor(batches, threads, [&](size_t number, size_t worker) {
       const Chunk batch = Chunk::of(rows, batches, number);
       for (size_t row = batch.first; row < batch.end(); ++row) {
         body(row, Workspace{threadsPerRow, scratch + worker * rowBytes});

@@ -41,7 +41,7 @@ class Scorer {
       }
     });
     const size_t passes = ceilDiv(count, blockQueries_);
-    forEachTask(ceilDiv(op_.vectors.count, blockRows_) * passes, threads_,
+    parallelFor(ceilDiv(op_.vectors.count, blockRows_) * passes, threads_,
                 [&](size_t task, size_t /*worker*/) {
                   score(task / passes * blockRows_, task % passes * blockQueries_, scratch, norms);
                 });

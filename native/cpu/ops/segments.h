@@ -67,22 +67,26 @@ struct SegmentSchedule {
     return {threads, threads == 1 ? segments.longest : std::min(fairShare, segments.longest)};
   }
 
-  // Calls alone(segment, worker) for each short segment, and together(segment) for each long one.
-  template <class Alone, class Together>
-  void run(const Segments& segments, const Alone& alone, const Together& together) const {
-    const auto workBefore = [&](size_t number) {
-      return segments.boundary(number) - segments.boundary(0) + kOverhead * number;
-    };
-    const size_t batches = threads == 1 ? 1 : 8 * threads;
+  static size_t workBefore(const Segments& segments, size_t number) {
+    return segments.boundary(number) - segments.boundary(0) + kOverhead * number;
+  }
+
+  // The first segment with at least this much work before it.
+  static size_t firstFrom(const Segments& segments, size_t work) {
     const auto numbers = std::views::iota(size_t{0}, segments.count);
-    const auto firstFrom = [&](size_t work) -> size_t {
-      return std::ranges::lower_bound(numbers, work, {}, workBefore) - numbers.begin();
-    };
+    const auto before = [&](size_t number) { return workBefore(segments, number); };
+    return std::ranges::lower_bound(numbers, work, {}, before) - numbers.begin();
+  }
+
+  // Calls alone(segment, worker) for each short segment, and together(segment) for each long one.
+  template <class Alone>
+  void run(const Segments& segments, const Alone& alone, FunctionRef<void(Chunk)> together) const {
+    const size_t batches = threads == 1 ? 1 : 8 * threads;
     std::atomic<bool> anyLong = false;
-    forEachTask(batches, threads, [&](size_t batch, size_t worker) {
-      const Chunk work = Chunk::of(workBefore(segments.count), batches, batch);
-      const size_t end = firstFrom(work.end());
-      for (size_t number = firstFrom(work.first); number < end; ++number) {
+    parallelFor(batches, threads, [&](size_t batch, size_t worker) {
+      const Chunk work = Chunk::of(workBefore(segments, segments.count), batches, batch);
+      const size_t end = firstFrom(segments, work.end());
+      for (size_t number = firstFrom(segments, work.first); number < end; ++number) {
         const Chunk segment = segmentOf(segments, number);
         if (segment.count <= longestShort) {
           alone(segment, worker);
@@ -92,7 +96,7 @@ struct SegmentSchedule {
       }
     });
     if (!anyLong) return;
-    for (const size_t number : numbers) {
+    for (size_t number = 0; number < segments.count; ++number) {
       const Chunk segment = segmentOf(segments, number);
       if (segment.count > longestShort) together(segment);
     }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 
 #include "common/portable.h"
 #include "common/thread_pool.h"
@@ -55,19 +54,11 @@ struct Chunk {
   constexpr size_t end() const { return first + count; }
 };
 
-// Calls body(task, worker). One thread costs nothing, and std::cref keeps std::function off the
-// heap.
-template <class Body>
-void forEachTask(size_t tasks, size_t threads, const Body& body) {
-  if (threads > 1) return parallelFor(tasks, threads, std::cref(body));
-  for (size_t task = 0; task < tasks; ++task) body(task, 0);
-}
-
 // Calls body(chunk) with one chunk for each thread.
 template <class Body>
 void forEachChunk(size_t total, size_t threads, const Body& body) {
   if (threads == 1) return body(Chunk{0, 0, total});
-  forEachTask(threads, threads,
+  parallelFor(threads, threads,
               [&](size_t number, size_t /*worker*/) { body(Chunk::of(total, threads, number)); });
 }
 

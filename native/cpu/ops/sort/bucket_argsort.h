@@ -46,7 +46,7 @@ class BucketArgsort {
     for (; !buckets.empty() && buckets[0].count > longest / threads; buckets = buckets.subspan(1)) {
       sortBucket(buckets[0], ordinals, indices, workspace);
     }
-    forEachTask(buckets.size(), threads, [&](size_t number, size_t worker) {
+    parallelFor(buckets.size(), threads, [&](size_t number, size_t worker) {
       sortBucket(buckets[number], ordinals, indices,
                  {1, workspace.scratch + worker * bucketScratch(longest / threads)});
     });

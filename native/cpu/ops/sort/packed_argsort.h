@@ -82,7 +82,7 @@ class PackedArgsort {
       searched = borders[i].data() + borders[i].size();
     }
     borders[threads] = {words + count, 0};
-    forEachTask(threads, threads, [&](size_t i, size_t /*worker*/) {
+    parallelFor(threads, threads, [&](size_t i, size_t /*worker*/) {
       Word* first = borders[i].data() + borders[i].size();
       breakTiesAlone(first, borders[i + 1].data() - first, bitsLeft);
     });

@@ -25,7 +25,7 @@ size_t partitionTogether(const Subarray<T>& span, T pivot, size_t threads) {
   for (size_t chunk = 0; chunk < threads; ++chunk) boundary += middles[chunk] - startOf(chunk);
 
   // Upper parts from the front meet lower parts from the back. Each thread takes a slice of each.
-  forEachTask(threads, threads, [&](size_t slice, size_t /*worker*/) {
+  parallelFor(threads, threads, [&](size_t slice, size_t /*worker*/) {
     size_t front = 0;
     size_t back = threads - 1;
     size_t from = middles[front];
@@ -73,7 +73,7 @@ void sortInPieces(const Subarray<T>& whole, size_t threads) {
       largeWork += pieces[large].count;
     }
     if (large == 0) break;
-    forEachTask(large, threads, [&](size_t number, size_t /*worker*/) {
+    parallelFor(large, threads, [&](size_t number, size_t /*worker*/) {
       const Subarray<T> span = pieces[number];
       const size_t share = std::max<size_t>((threads * span.count + largeWork / 2) / largeWork, 1);
       const T pivot = balancedPivot(span);
@@ -85,7 +85,7 @@ void sortInPieces(const Subarray<T>& whole, size_t threads) {
     count += large;
     std::ranges::sort(pieces.begin(), pieces.begin() + count, std::greater{}, workOf);
   }
-  forEachTask(count, threads,
+  parallelFor(count, threads,
               [&](size_t number, size_t /*worker*/) { ordinalLoops<T>().sort(pieces[number]); });
 }
 

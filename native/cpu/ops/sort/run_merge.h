@@ -46,7 +46,7 @@ class RunMerge {
     for (size_t i = 1; i < threads; ++i) {
       cuts[i] = cutAfter(sample[i * sample.size() / threads], cuts[i - 1], ends_);
     }
-    forEachTask(threads, threads, [&](size_t i, size_t /*worker*/) {
+    parallelFor(threads, threads, [&](size_t i, size_t /*worker*/) {
       Word* to = merged;
       for (size_t run = 0; run < runs_; ++run) to += cuts[i][run] - starts_[run];
       mergeBetween(cuts[i], cuts[i + 1], to, write);
