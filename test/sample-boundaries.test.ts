@@ -1,4 +1,4 @@
-// A GPU settles top-p, and a draw by temperature alone, from approximate masses. It must give way to
+// Top-p, and a draw by temperature alone, are settled from approximate masses. Those must give way to
 // the exact passes wherever their error could matter. These rows sit as near to that as float32 can.
 import { expect, test } from 'vitest';
 

@@ -1,4 +1,4 @@
-// What the compiler's vector types can't express. scores/ has intrinsics of its own.
+// The comparisons and shuffles that the compiler's vector types can't express.
 //
 //   greaterBits(a, b)    bit i is set where a[i] > b[i]
 //   splitLanes(v, bits)  the lanes without a bit come first and keep their order; the rest follow

@@ -3,6 +3,7 @@
 #include "cpu/simd/candidates.h"
 #include "cpu/simd/codec.h"
 #include "cpu/simd/dispatch.h"
+#include "cpu/simd/mass_estimate.h"
 #include "cpu/simd/packing.h"
 #include "cpu/simd/quicksort.h"
 #include "cpu/simd/sampling.h"
@@ -43,7 +44,7 @@ extern constexpr Isa kIsa = {
     kKeyLoops<uint64_t>,
     kOrdinalLoops<int32_t>,
     kOrdinalLoops<int64_t>,
-    {widen, applyMask, weighRuns, weigh, drawWeightUpTo},
+    {widen, applyMask, weighRuns, estimateRuns, weigh, drawWeightUpTo},
     HIPSORT_ISA_NAME,
     readOnce,
     locate,

@@ -1,4 +1,4 @@
-// Vectors of any length, as far as the compiler's own vector types go. intrinsics.h adds the rest.
+// Vectors of any length, as far as the compiler's own vector types go. Intrinsics add the rest.
 //
 // This folder is compiled once for each instruction set, into the namespace HIPSORT_ISA. A function
 // from outside it must be inlined here: the linker could otherwise give an AVX copy of it to

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <span>
 #include <utility>
@@ -42,32 +43,28 @@ class ProcessedRow {
 
   uint32_t width() const { return raw_.width(); }
 
+  bool isRaw() const { return !processor_.changesAny(); }
+
   float at(uint32_t token) const {
-    if (!processor_.changesAny()) return raw_.at(0, token);
+    if (isRaw()) return raw_.at(0, token);
     const bool allowed = (processor_.allowedFrom(token) & 1) != 0;
     return allowed ? processor_.process(raw_.at(0, token), token) : kNeverDrawn;
   }
 
-  // The best k tokens above -Infinity, or fewer, in order. They lie in `workspace`.
+  // The best k tokens above -Infinity, or fewer, in order. They may lie in `workspace`.
   std::span<const TokenKey> best(size_t k, Workspace workspace) {
-    auto* const keys = workspace.take<TokenKey>(2 * std::min<size_t>(k + kMostSpare, width()));
-    if (!split_ && bestAmongRaw(k, keys, workspace)) return {keys, k};
-    split();
-    const size_t count = bestOf(rest_, k, keys, workspace);
-    // The rest's k-th rules out most of the changed tokens, which keeps the sort short.
-    const TokenKey limit = count == k ? keys[k - 1] : kLastTokenKey;
-    const auto passed = std::ranges::partition(changed_, [&](TokenKey key) { return key < limit; });
-    const auto end =
-        std::partial_sort_copy(changed_.begin(), passed.begin(), keys + count, keys + count + k);
-    if (end != keys + count) std::sort(keys, end);
-    return {keys, std::min<size_t>(k, end - keys)};
+    if (k <= knownCount_) return {known_.data(), k};
+    const std::span<const TokenKey> found = findBest(k, workspace);
+    knownCount_ = std::min(found.size(), known_.size());
+    std::copy_n(found.begin(), knownCount_, known_.begin());
+    return found;
   }
 
-  // Writes the weights of each run of kWeighedRun tokens, and gives their total. It may stop once
-  // that passes `most`. The peak is above -Infinity.
-  uint64_t weighRuns(const Softmax& softmax, uint64_t* sums, uint64_t most = UINT64_MAX) {
+  // Runs `loop` on the whole row. The peak is above -Infinity.
+  uint64_t weigh(WeighRuns loop, const Softmax& softmax, uint64_t* sums,
+                 uint64_t most = UINT64_MAX) {
     split();
-    uint64_t total = isa().weighRuns(rest_, softmax, most, sums);
+    uint64_t total = loop(rest_, softmax, most, sums);
     if (total > most) return total;
     for (const TokenKey key : changed_) {
       const uint64_t weight = softmax.weight(logitOf(key));
@@ -110,6 +107,20 @@ class ProcessedRow {
       keys[count] = tokenKeyOf(logits.at(0, count), static_cast<uint32_t>(tokens[count]));
     }
     return count;
+  }
+
+  std::span<const TokenKey> findBest(size_t k, Workspace workspace) {
+    auto* const keys = workspace.take<TokenKey>(2 * std::min<size_t>(k + kMostSpare, width()));
+    if (!split_ && bestAmongRaw(k, keys, workspace)) return {keys, k};
+    split();
+    const size_t count = bestOf(rest_, k, keys, workspace);
+    // The rest's k-th rules out most of the changed tokens, which keeps the sort short.
+    const TokenKey limit = count == k ? keys[k - 1] : kLastTokenKey;
+    const auto passed = std::ranges::partition(changed_, [&](TokenKey key) { return key < limit; });
+    const auto end =
+        std::partial_sort_copy(changed_.begin(), passed.begin(), keys + count, keys + count + k);
+    if (end != keys + count) std::sort(keys, end);
+    return {keys, std::min<size_t>(k, end - keys)};
   }
 
   // Penalties mostly just lower logits. The raw logits' best, with a few to spare, then hold the
@@ -176,6 +187,9 @@ class ProcessedRow {
   uint32_t* plain_ = nullptr;  // One bit a token: whether it stays in the copy.
   std::span<TokenKey> changed_;
   std::byte* copy_ = nullptr;
+  // The first of the best that a draw found, for the top logprobs behind it.
+  std::array<TokenKey, 32> known_{};
+  size_t knownCount_ = 0;
 };
 
 }  // namespace hipsort::cpu

@@ -44,29 +44,39 @@ class RowDraw {
     std::span<const TokenKey> best = row_.best(length, workspace_);
     if (best.empty()) return {};
     const Filters filters = Filters::of(request_, logitOf(best[0]), width_);
+    if (request_.drawsFromAll(width_)) return fromAll(filters);
     if (!mayShortlist) return fromFullRow(filters);
 
-    std::optional<uint64_t> target;
+    std::optional<Target> target;
     if (request_.weighsRow(width_)) {
       const bool onlyTopP = kept > kLongestShortlist && !request_.hasMinP();
       const uint64_t most = onlyTopP ? mostMassToShortlist(best, filters) : UINT64_MAX;
-      const uint64_t mass = row_.weighRuns(filters.filtering, runWeights_, most);
+      const uint64_t mass = row_.weigh(isa().estimateRuns, filters.filtering, runWeights_, most);
       if (mass > most) return fromFullRow(filters);
-      target = filters.massToKeep(mass);
+      const uint64_t error = errorOfEstimate(mass, width_);
+      target = {filters.massToKeep(mass - std::min(mass, error)), filters.massToKeep(mass + error)};
     }
     for (;; best = row_.best(length = kLongestShortlist, workspace_)) {
       if (best.size() == kept || best.size() < length) break;
       if (request_.listsByMinP(width_) && !filters.passesMinP(logitOf(best.back()))) break;
-      if (target && massOfList(best, filters) >= *target) break;
+      if (target && massOfList(best, filters) >= target->most) break;
       if (length == kLongestShortlist) return fromFullRow(filters);
     }
-    if (!target && filters.cuts(Measure::Mass)) {
-      target = filters.massToKeep(massOfList(best, filters));
-    }
-    return fromShortlist(best, filters, target.value_or(UINT64_MAX));
+    if (filters.cuts(Measure::Mass)) best = best.first(keptByTopP(best, filters, target));
+    return fromShortlist(best, filters);
   }
 
  private:
+  // Bounds on the mass at which top-p stops, from an estimate of the row's.
+  struct Target {
+    uint64_t least;
+    uint64_t most;
+  };
+
+  // In a row this many times heavier than its best token, most draws fall within an estimate's
+  // error of a token's edge.
+  static constexpr uint64_t kFlatRow = 64;
+
   static uint64_t massOfList(std::span<const TokenKey> best, const Filters& filters) {
     uint64_t mass = 0;
     for (const TokenKey key : best) mass += filters.massOf(logitOf(key));
@@ -81,17 +91,30 @@ class RowDraw {
     return static_cast<uint64_t>(std::min(most, 0x1p63));
   }
 
-  // `target` is the mass at which top-p stops.
-  Drawn fromShortlist(std::span<const TokenKey> best, const Filters& filters,
-                      uint64_t target) const {
+  // With no target, top-p measures against the list itself.
+  size_t keptByTopP(std::span<const TokenKey> best, const Filters& filters,
+                    const std::optional<Target>& target) const {
+    const auto countTo = [&](uint64_t stop) {
+      size_t count = 0;
+      for (uint64_t mass = 0; count < best.size() && mass < stop; ++count) {
+        mass += filters.massOf(logitOf(best[count]));
+      }
+      return count;
+    };
+    if (!target) return countTo(filters.massToKeep(massOfList(best, filters)));
+    const size_t count = countTo(target->least);
+    if (count == countTo(target->most)) return count;
+    return countTo(filters.massToKeep(row_.weigh(isa().weighRuns, filters.filtering, runWeights_)));
+  }
+
+  Drawn fromShortlist(std::span<const TokenKey> best, const Filters& filters) const {
     std::array<std::pair<uint32_t, uint64_t>, kLongestShortlist> kept;
     Distribution from;
     size_t count = 0;
-    for (uint64_t before = 0; count < best.size() && before < target; ++count) {
-      const float logit = logitOf(from.last = best[count]);
-      if (filters.cuts(Measure::Mass)) before += filters.massOf(logit);
-      kept[count] = {tokenOf(best[count]), filters.drawWeightOf(logit, true)};
-      from.mass += kept[count].second;
+    for (const TokenKey key : best) {
+      kept[count] = {tokenOf(key), filters.drawWeightOf(logitOf(key), true)};
+      from.last = key;
+      from.mass += kept[count++].second;
     }
     std::sort(kept.begin(), kept.begin() + static_cast<ptrdiff_t>(count));
     uint64_t left = massToDraw(random_, from.mass);
@@ -102,29 +125,45 @@ class RowDraw {
     return {};  // Another thread changed the logits.
   }
 
-  Drawn fromFullRow(const Filters& filters) const {
-    const uint32_t runs = runsOf(width_);
-    Distribution from;
-    if (request_.drawsFromAll(width_)) {
-      row_.weighRuns(filters.drawing, runWeights_);
-    } else {
-      Workspace workspace = workspace_;
-      const float* logits = row_.floats(workspace.take<float>(width_));
-      from.last = FullRowCut(logits, width_, filters, workspace).find();
-      for (uint32_t run = 0, first = 0; run < runs; ++run, first += kWeighedRun) {
-        runWeights_[run] = isa().drawWeightUpTo(
-            logits, first, std::min(first + kWeighedRun, width_), filters, from.last);
-      }
+  // By temperature alone.
+  Drawn fromAll(const Filters& filters) const {
+    const uint64_t most = kFlatRow * filters.drawing.peakWeight();
+    const uint64_t mass = row_.weigh(isa().estimateRuns, filters.drawing, runWeights_, most);
+    if (mass <= most) {
+      // Both the point drawn and the mass before its run are estimates.
+      const Drawn drawn = fromRuns(filters, kLastTokenKey, 2 * errorOfEstimate(mass, width_) + 1);
+      if (drawn.token >= 0) return drawn;
     }
-    from.mass = std::reduce(runWeights_, runWeights_ + runs);
+    row_.weigh(isa().weighRuns, filters.drawing, runWeights_);
+    return fromRuns(filters, kLastTokenKey, 0);
+  }
+
+  Drawn fromFullRow(const Filters& filters) const {
+    Workspace workspace = workspace_;
+    const float* logits = row_.floats(workspace.take<float>(width_));
+    const TokenKey last = FullRowCut(logits, width_, filters, workspace).find();
+    for (uint32_t run = 0, first = 0; first < width_; ++run, first += kWeighedRun) {
+      runWeights_[run] =
+          isa().drawWeightUpTo(logits, first, std::min(first + kWeighedRun, width_), filters, last);
+    }
+    return fromRuns(filters, last, 0);
+  }
+
+  // Finds the token by the runs' weights. It gives none if the draw is within `margin` of its edge.
+  Drawn fromRuns(const Filters& filters, TokenKey last, uint64_t margin) const {
+    const uint32_t runs = runsOf(width_);
+    const Distribution from{last, std::reduce(runWeights_, runWeights_ + runs)};
     uint64_t left = massToDraw(random_, from.mass);
     for (uint32_t token = reach(runWeights_, runs, left) * kWeighedRun; token < width_; ++token) {
       const float logit = row_.at(token);
-      const uint64_t weight = filters.drawWeightOf(logit, tokenKeyOf(logit, token) <= from.last);
-      if (weight >= left) return {static_cast<int32_t>(token), filters.drawing.peak, from};
+      const uint64_t weight = filters.drawWeightOf(logit, tokenKeyOf(logit, token) <= last);
+      if (weight >= left) {
+        if (left <= margin || weight - left < margin) break;
+        return {static_cast<int32_t>(token), filters.drawing.peak, from};
+      }
       left -= weight;
     }
-    return {};  // Another thread changed the logits.
+    return {};  // With no margin, only if another thread changed the logits.
   }
 
   ProcessedRow& row_;

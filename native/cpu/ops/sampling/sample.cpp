@@ -17,15 +17,16 @@ size_t logprobsBytes(const Rows& row, const Logprobs& logprobs) {
 
 // These two write what the request asks for, and give how many of the top that was.
 
-size_t writeRawLogprobs(const Sample& op, size_t row, const LogprobRequest& wanted, int32_t token,
-                        Workspace workspace) {
+size_t writeRawLogprobs(const Sample& op, size_t row, const LogprobRequest& wanted,
+                        ProcessedRow& processed, int32_t token, Workspace workspace) {
   const uint32_t width = op.logits.width();
-  ProcessedRow raw(rowOf(op.logits.rows, row, width), {}, workspace);
+  ProcessedRow unprocessed(rowOf(op.logits.rows, row, width), {}, workspace);
+  ProcessedRow& raw = processed.isRaw() ? processed : unprocessed;
   auto* const runWeights = workspace.take<uint64_t>(runsOf(width));
   const auto best = raw.best(std::max(wanted.top, 1U), workspace);
   const Softmax softmax =
       Softmax::of(best.empty() ? kNeverDrawn : logitOf(best[0]), Softmax::kUnitScale, width);
-  const uint64_t mass = best.empty() ? 0 : raw.weighRuns(softmax, runWeights);
+  const uint64_t mass = best.empty() ? 0 : raw.weigh(isa().estimateRuns, softmax, runWeights);
   if (wanted.drawn && token >= 0) op.logprobs.ofDrawn[row] = softmax.logprob(raw.at(token), mass);
   size_t rank = 0;
   for (const TokenKey key : best.first(std::min<size_t>(best.size(), wanted.top))) {
@@ -77,7 +78,7 @@ int32_t serveRow(const Sample& op, size_t row, const Request& request, ErrorWord
   if (counts && request.logprobs.any()) {
     rank = request.logprobs.processed
                ? writeProcessedLogprobs(op, row, request, processed, drawn, workspace)
-               : writeRawLogprobs(op, row, request.logprobs, token, workspace);
+               : writeRawLogprobs(op, row, request.logprobs, processed, token, workspace);
   }
   for (; rank < op.logprobs.topCount; ++rank) op.logprobs.setTop(row, rank, -1, kNoLogprob);
   return token;

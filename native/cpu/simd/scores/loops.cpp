@@ -1,8 +1,8 @@
 // Scores four vectors against a few queries at a time, with all their sums in registers. Each sum
 // is added up in the same order whatever its company, so equal rows get equal scores.
+#include "cpu/simd/arithmetic_intrinsics.h"
 #include "cpu/simd/intrinsics.h"
 #include "cpu/simd/scores/dispatch.h"
-#include "cpu/simd/scores/intrinsics.h"
 
 namespace hipsort::cpu::HIPSORT_ISA {
 namespace {

@@ -1,4 +1,4 @@
-// The arithmetic of scores that the compiler's vector types can't express.
+// The arithmetic of scores and softmax that the compiler's vector types can't express.
 //
 //   fused(a, b, c)        a × b + c, in one step where the processor has it
 //   widenFloat16(from)    a vector of floats, from as many float16
@@ -26,11 +26,11 @@ using Bytes = Vec<uint8_t>;
 #if HIPSORT_VECTOR_BYTES == 64
 #define HIPSORT_X86(name) _mm512_##name
 // g++ 12 warns of the unmasked forms' undefined source.
-#define HIPSORT_X86_WIDEN(name, source) _mm512_maskz_##name(-1, source)
+#define HIPSORT_X86_MASKED(name, ...) _mm512_maskz_##name(-1, __VA_ARGS__)
 inline constexpr size_t kRegisters = 32;
 #else
 #define HIPSORT_X86(name) _mm256_##name
-#define HIPSORT_X86_WIDEN(name, source) _mm256_##name(source)
+#define HIPSORT_X86_MASKED(name, ...) _mm256_##name(__VA_ARGS__)
 inline constexpr size_t kRegisters = 16;
 #endif
 
@@ -38,22 +38,25 @@ using HalfVector = Vec<long long, kLanes<long long> / 2>;
 
 HIPSORT_INLINE Floats fused(Floats a, Floats b, Floats c) { return HIPSORT_X86(fmadd_ps)(a, b, c); }
 
+// g++ takes two steps for vector.h's. Both give `b` for NaN.
+HIPSORT_INLINE Floats max(Floats a, Floats b) { return HIPSORT_X86_MASKED(max_ps, a, b); }
+
 HIPSORT_INLINE Floats widenFloat16(const void* from) {
-  return HIPSORT_X86_WIDEN(cvtph_ps, load<HalfVector>(from));
+  return HIPSORT_X86_MASKED(cvtph_ps, load<HalfVector>(from));
 }
 
 HIPSORT_INLINE Floats widenBFloat16(const void* from) {
-  return as<float>(as<uint32_t>(HIPSORT_X86_WIDEN(cvtepu16_epi32, load<HalfVector>(from))) << 16);
+  return as<float>(as<uint32_t>(HIPSORT_X86_MASKED(cvtepu16_epi32, load<HalfVector>(from))) << 16);
 }
 
 template <class T>
 HIPSORT_INLINE Vec<T> widenInt8(const void* from) {
   if constexpr (sizeof(T) == 2) {
-    return as<T>(HIPSORT_X86_WIDEN(cvtepi8_epi16, load<HalfVector>(from)));
+    return as<T>(HIPSORT_X86_MASKED(cvtepi8_epi16, load<HalfVector>(from)));
   } else {
     const __m128i bytes =
         kVectorBytes == 64 ? load<__m128i>(from) : __m128i{load<long long>(from), 0};
-    return convert<T>(as<int32_t>(HIPSORT_X86_WIDEN(cvtepi8_epi32, bytes)));
+    return convert<T>(as<int32_t>(HIPSORT_X86_MASKED(cvtepi8_epi32, bytes)));
   }
 }
 
