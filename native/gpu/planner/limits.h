@@ -50,8 +50,7 @@ inline constexpr unsigned kManyPerThread = 11;
 inline constexpr size_t kSortTablesBytes = 5 << 10;  // Of shared memory, beside the items.
 
 HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned perThread) {
-  const size_t fitting =
-      (kSharedBytes - kSortTablesBytes) / (itemBytes(keyBytes) * perThread);
+  const size_t fitting = (kSharedBytes - kSortTablesBytes) / (itemBytes(keyBytes) * perThread);
   return static_cast<unsigned>(fitting < 1024 ? fitting / 64 * 64 : 1024);
 }
 

@@ -167,8 +167,7 @@ template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
     sortBucketsKernel(Launch launch, Buckets<Key> buckets, RowWriter<Key> writer) {
   __shared__ BlockScan::Shared scanShared;
-  static_assert(Bucket<Key>::sharedBytes(kMostTiles) + sizeof(scanShared) <=
-                kSortTablesBytes);
+  static_assert(Bucket<Key>::sharedBytes(kMostTiles) + sizeof(scanShared) <= kSortTablesBytes);
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   BlockScan blockScan(scanShared);
   const uint32_t runItems = blockDim.x * kPer;
