@@ -159,6 +159,8 @@ def measure(job: dict[str, Any], filler: torch.Tensor) -> float | str:
     if not call:
         return "-"
     *args, options = loaded(job["args"])
+    if "offsets" in options:
+        return "- it has no ragged segments"
     work = call(*args, **options)
     if job["op"] == "upload":
         return on_host_us(work, job["runs"])
