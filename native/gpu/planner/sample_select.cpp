@@ -19,16 +19,30 @@ size_t mostCandidates(size_t keyBytes) {
                           kListBytes / sizeof(uint32_t));
 }
 
-}  // namespace
-
-size_t likelyCandidates(const Problem& problem) {
+size_t candidatesWith(const Problem& problem, float deviations) {
   const auto width = static_cast<uint32_t>(problem.width);
   const auto samples = static_cast<uint32_t>(samplesFor(problem));
   const auto rank = static_cast<float>(
-      looseSampleRank(sampleRank(static_cast<uint32_t>(problem.k), width, samples)));
-  const float share = likelyMost(rank, std::min(rank / static_cast<float>(samples), 1.0F)) /
-                      static_cast<float>(samples);
+      looseSampleRank(sampleRank(static_cast<uint32_t>(problem.k), width, samples, deviations)));
+  const float share =
+      likelyMost(rank, std::min(rank / static_cast<float>(samples), 1.0F), tuning::kDeviations) /
+      static_cast<float>(samples);
   return std::min(static_cast<size_t>(share * static_cast<float>(width)), problem.width);
+}
+
+// After a bad guess, one block marks the row again while the rest of the batch waits. So a long row
+// guesses with more care, where the extra candidates fit.
+float deviationsFor(const Problem& problem) {
+  const bool careful =
+      problem.width > kMostKeysUnsplit &&
+      candidatesWith(problem, tuning::kCarefulDeviations) <= mostCandidates(problem.keyBytes);
+  return careful ? tuning::kCarefulDeviations : tuning::kDeviations;
+}
+
+}  // namespace
+
+size_t likelyCandidates(const Problem& problem) {
+  return candidatesWith(problem, deviationsFor(problem));
 }
 
 // A byte of marks covers whole vectors, which 8-bit keys don't fill.
@@ -64,6 +78,7 @@ SampleSelectPlan planSampleSelect(const Problem& problem, const Hardware& hardwa
   const size_t spare = std::min(threads * kThreadTileKeys, tuning::kSpareCandidates);
   return {static_cast<unsigned>(threads),
           perThread(threads),
+          deviationsFor(problem),
           static_cast<uint32_t>(roundUp<size_t>(std::max(candidates, spare), 4)),
           static_cast<uint32_t>(std::max<size_t>(parts, 1)),
           perThread(kMarkThreads),

@@ -10,15 +10,18 @@ namespace hipsort::gpu {
 inline constexpr unsigned kMarkThreads = 512;
 inline constexpr uint32_t kMostKeysUnsplit = 16384;  // One block marks a row of this length.
 
-// A binomial count with this mean and chance passes this about once in 1,000 times.
-HIPSORT_PORTABLE inline float likelyMost(float mean, float chance) {
-  return mean + 3.1F * __builtin_sqrtf(mean * (1 - chance)) + 3;
+// A bound on a binomial count with this mean and chance, so many standard deviations above the
+// mean.
+HIPSORT_PORTABLE inline float likelyMost(float mean, float chance, float deviations) {
+  return mean + deviations * __builtin_sqrtf(mean * (1 - chance)) + 3;
 }
 
 // The rank in a sample of a key that at least k of the row are very likely to reach.
-HIPSORT_PORTABLE inline uint32_t sampleRank(uint32_t k, uint32_t width, uint32_t samples) {
+HIPSORT_PORTABLE inline uint32_t sampleRank(uint32_t k, uint32_t width, uint32_t samples,
+                                            float deviations) {
   const float share = static_cast<float>(k) / static_cast<float>(width);
-  const auto rank = static_cast<uint32_t>(likelyMost(share * static_cast<float>(samples), share));
+  const auto rank =
+      static_cast<uint32_t>(likelyMost(share * static_cast<float>(samples), share, deviations));
   return rank < samples ? rank : samples;
 }
 
@@ -28,6 +31,7 @@ HIPSORT_PORTABLE constexpr uint32_t looseSampleRank(uint32_t rank) { return rank
 struct SampleSelectPlan {
   unsigned threads;
   unsigned samplesPerThread;
+  float deviations;   // For sampleRank.
   uint32_t capacity;  // Candidates.
   uint32_t parts;     // Above 1, that many blocks mark each row, in a kernel of their own.
   unsigned samplesPerMarkThread;

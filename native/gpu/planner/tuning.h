@@ -18,6 +18,8 @@ inline constexpr size_t kSelectThreadsPerUnit = 1024;
 // Sample select.
 inline constexpr size_t kKeysASample = 32;
 inline constexpr size_t kLeastSamples = 768;
+inline constexpr float kDeviations = 3.1F;          // A guess then fails in under 1 row of 1,000,
+inline constexpr float kCarefulDeviations = 4;      // and here in under 1 of 20,000.
 inline constexpr size_t kSpareCandidates = 8192;    // Room that is given even where less would do.
 inline constexpr size_t kMostMarksInShared = 2064;  // Bytes.
 inline constexpr size_t kKeysForLargestBlock = 65536;  // A row.

@@ -37,6 +37,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kMarkThreads, sizeof(Key) == 8 ? 1 : 2)
   const auto block = static_cast<uint32_t>(launch.block());
   const uint32_t row = block / job.plan.parts;
   vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
   const AlignedRow<Key> input = job.rowAt(row);
   if (!job.isSplit(input)) return;
 
@@ -44,9 +45,9 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kMarkThreads, sizeof(Key) == 8 ? 1 : 2)
   const uint32_t partBytes = roundUp(ceilDiv(marks.bytes(), job.plan.parts), kSubgroupLanes);
   const uint32_t first = block % job.plan.parts * partBytes;
   const unsigned perThread = job.plan.samplesPerMarkThread;
-  marks.write(radixSelect, perThread,
-              sampleRank(job.writer.k, input.end - input.begin, perThread * kMarkThreads), first,
-              lesser(first + partBytes, marks.bytes()));
+  const uint32_t rank = sampleRank(job.writer.k, input.end - input.begin, perThread * kMarkThreads,
+                                   job.plan.deviations);
+  marks.write(radixSelect, perThread, rank, first, lesser(first + partBytes, marks.bytes()));
 }
 
 // Lists, in order, from k to `capacity` positions that include the k best, and counts them.
@@ -69,7 +70,7 @@ HIPSORT_DEVICE uint32_t listCandidates(const SampleSelect<Key>& job, size_t row,
                          job.marks != nullptr ? job.marks + row * job.plan.markBytes
                                               : reinterpret_cast<uint8_t*>(list + capacity));
   const uint32_t samples = job.plan.samplesPerThread * blockDim.x;
-  uint32_t rank = sampleRank(k, length, samples);
+  uint32_t rank = sampleRank(k, length, samples, job.plan.deviations);
 #pragma unroll 1
   for (unsigned guess = 0; guess < kGuesses; ++guess) {
     if (guess > 0 || !job.isSplit(input)) {
