@@ -32,8 +32,8 @@ find_package(Threads REQUIRED)
 include(native/join.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-  native/common/*.cpp native/runtime/*.cpp native/ops/*.cpp native/out_of_core/*.cpp
-  native/tables/*.cpp)
+  native/common/*.cpp native/runtime/*.cpp native/ops/*.cpp native/sampling/*.cpp
+  native/out_of_core/*.cpp native/tables/*.cpp)
 hipsort_join(core_sources)
 add_library(hipsort_core STATIC ${core_sources})
 target_include_directories(hipsort_core PUBLIC native)

@@ -10,7 +10,7 @@ const PUBLIC = Object.values(manifest.exports).flatMap(
 );
 // Loaded by path: by the doctor, the benchmark and the build script.
 const INTERNAL = [
-  'adapters/arrow/files/parquet-child',
+  'tables/files/parquet-child',
   'cli/doctor/child',
   'cli/bench/javascript-child',
   'runtime/addon',
@@ -36,7 +36,9 @@ function bundle(entries, format, extension, output) {
       entryFileNames: `[name].${extension}`,
       chunkFileNames: `[name].${extension}`,
       codeSplitting: {
-        groups: [{ name: 'runtime/library', test: /build\/lib\/(?!adapters\/|cli\/)/ }],
+        groups: [
+          { name: 'runtime/library', test: /build\/lib\/(?!adapters\/|cli\/|tables\/|verify\/)/ },
+        ],
       },
       intro: ({ name }) => (name === 'runtime/library' ? DISPOSE_SYMBOLS : ''),
       ...output,

@@ -30,7 +30,7 @@ export type { HostBuffer } from './runtime/host-buffer.js';
 export * from './out-of-core/index.js';
 export { openDevice, type DeviceRequest } from './runtime/open.js';
 export * from './ops/index.js';
-export * from './ops/sampling/index.js';
+export * from './sampling/index.js';
 export { Stream } from './runtime/stream.js';
 export { setThreads } from './runtime/threads.js';
 export type { TimeOptions, Timing } from './runtime/timing.js';

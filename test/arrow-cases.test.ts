@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import * as arrow from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
-import { argsortTable, sortTable, takeTable, topkTable } from '../lib/adapters/arrow/index.js';
+import { argsortTable, sortTable, takeTable, topkTable } from '../lib/tables/index.js';
 import { expectSameBits } from './support/check.js';
 import { root, runModule } from './support/child.js';
 import { randomBits, range } from './support/data.js';

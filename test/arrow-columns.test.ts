@@ -2,7 +2,7 @@
 import * as arrow from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
-import { argsortTable, takeTable, topkTable, uploadColumn } from '../lib/adapters/arrow/index.js';
+import { argsortTable, takeTable, topkTable, uploadColumn } from '../lib/tables/index.js';
 import { argsort } from '../lib/index.js';
 import { randomWords, range } from './support/data.js';
 import { namedDevices } from './support/devices.js';

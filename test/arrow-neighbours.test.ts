@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { IntervalMonthDayNano, makeData, makeVector, Table, tableFromIPC } from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
-import { argsortTable, sortTable, topkTable } from '../lib/adapters/arrow/index.js';
+import { argsortTable, sortTable, topkTable } from '../lib/tables/index.js';
 import { expectSameBits } from './support/check.js';
 import { root } from './support/child.js';
 import { randomWords, range } from './support/data.js';

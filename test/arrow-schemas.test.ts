@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
-import { sortTable, takeTable, topkTable } from '../lib/adapters/arrow/index.js';
+import { sortTable, takeTable, topkTable } from '../lib/tables/index.js';
 import { range } from './support/data.js';
 import { underSlowTool } from './support/devices.js';
 import { randomTable } from './support/random-tables.js';

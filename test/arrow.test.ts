@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import * as arrow from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
 
-import { argsortTable, sortTable, topkTable } from '../lib/adapters/arrow/index.js';
+import { argsortTable, sortTable, topkTable } from '../lib/tables/index.js';
 import { randomWords, range } from './support/data.js';
 import { namedDevices } from './support/devices.js';
 import { referenceRows, referenceTopk, rowsOf } from './support/tables.js';

@@ -4,9 +4,9 @@ import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
-import * as arrow from '../lib/adapters/arrow/index.js';
-import { PlacedCall, tensorsOf } from '../lib/cli/operations/common/calls.js';
-import { OPERATIONS } from '../lib/cli/operations/common/table.js';
+import * as arrow from '../lib/tables/index.js';
+import { PlacedCall, tensorsOf } from '../lib/verify/operations/common/calls.js';
+import { OPERATIONS } from '../lib/verify/operations/common/table.js';
 import * as hipsort from '../lib/index.js';
 import { namedDevices } from './support/devices.js';
 

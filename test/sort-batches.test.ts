@@ -5,7 +5,7 @@ import * as arrow from 'apache-arrow';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 
-import { sortBatches } from '../lib/adapters/arrow/index.js';
+import { sortBatches } from '../lib/tables/index.js';
 import {
   batchOf,
   collect,

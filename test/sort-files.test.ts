@@ -21,7 +21,7 @@ import { Builder, ByteBuffer } from 'flatbuffers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import manifest from '../package.json' with { type: 'json' };
-import { sortFiles } from '../lib/adapters/arrow/index.js';
+import { sortFiles } from '../lib/tables/index.js';
 import { keysFrom } from '../lib/cli/sort/flags.js';
 import {
   batchOf,

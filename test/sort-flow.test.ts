@@ -10,7 +10,7 @@ import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import manifest from '../package.json' with { type: 'json' };
-import { sortFiles, startSortWorker } from '../lib/adapters/arrow/index.js';
+import { sortFiles, startSortWorker } from '../lib/tables/index.js';
 import {
   newFolder,
   readBatches,

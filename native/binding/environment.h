@@ -14,9 +14,9 @@
 #include "binding/handles.h"
 #include "binding/host_buffers.h"
 #include "binding/promises.h"
-#include "ops/sampling/sampler.h"
 #include "runtime/device.h"
 #include "runtime/graph.h"
+#include "sampling/sampler.h"
 
 namespace hipsort::binding {
 

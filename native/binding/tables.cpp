@@ -1,4 +1,4 @@
-// The jobs of hipsort/arrow. lib/adapters/arrow/jobs.ts declares their arguments, and is their only
+// The jobs of hipsort/arrow. lib/tables/memory/jobs.ts declares their arguments, and is their only
 // caller: the picks and ranges that it hands from one job to the next are trusted.
 #include "binding/errors.h"
 #include "binding/exports.h"

@@ -13,7 +13,6 @@
 #include "ops/quantile.h"
 #include "ops/reduce.h"
 #include "ops/runs.h"
-#include "ops/sampling/sample.h"
 #include "ops/scan.h"
 #include "ops/scores.h"
 #include "ops/searchsorted.h"
@@ -21,6 +20,7 @@
 #include "ops/take.h"
 #include "ops/topk.h"
 #include "ops/transpose.h"
+#include "sampling/sample.h"
 
 namespace hipsort {
 

@@ -11,7 +11,7 @@
 
 namespace hipsort::tables {
 
-// A chunk's number above a row of that chunk. lib/adapters/arrow/picks.ts makes these too.
+// A chunk's number above a row of that chunk. lib/tables/memory/picks.ts makes these too.
 struct Position {
   static constexpr int kRowBits = 40;
 

@@ -17,7 +17,7 @@ interface Task {
   memoryBytes: number;
 }
 
-const adapter = () => import('../../../dist/adapters/arrow/index.js');
+const adapter = () => import('../../../dist/tables/index.js');
 
 /** Each gives the number of rows, and the limit that it ran under. */
 const SORTS: Record<string, (task: Task) => Promise<[number, number]>> = {

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 
 import { codedError } from '../../common/errors.js';
-import { createSampler, type Sampler } from '../../ops/sampling/sampler.js';
+import { createSampler, type Sampler } from '../../sampling/sampler.js';
 import type { Settings } from './options.js';
 
 const FLOAT16_INFINITY = 0x7c00;

@@ -1,8 +1,8 @@
 // The options of `sampling`, and the request that they make for each row.
 import { badArgument, codedError } from '../../common/errors.js';
 import { checkedCount, checkedListener, knownOptions } from '../../common/options.js';
-import type { Draw } from '../../ops/sampling/draw.js';
-import { createSampler, SET_SLOT, type SlotOptions } from '../../ops/sampling/sampler.js';
+import type { Draw } from '../../sampling/draw.js';
+import { createSampler, SET_SLOT, type SlotOptions } from '../../sampling/sampler.js';
 
 /** What decides one row's draws. */
 export type RowOptions = Omit<SlotOptions, 'prompt' | 'output'>;

@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 
 import type { DType } from '../../common/dtype.js';
-import { DTYPES, PATTERNS, Tensor } from '../operations/common/index.js';
+import { DTYPES, PATTERNS, Tensor } from '../../verify/operations/common/index.js';
 import { choices, count, type Flags } from './flags.js';
 import { headlineOf } from './headlines.js';
 import { readNpy } from './npy.js';

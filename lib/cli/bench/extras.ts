@@ -12,7 +12,7 @@ import {
   type Job,
   type Target,
   type Tensor,
-} from '../operations/common/index.js';
+} from '../../verify/operations/common/index.js';
 import { timeOnHost } from './host-timer.js';
 import { awaitedToken, hostBufferView, largeArgsort } from './round-trips.js';
 

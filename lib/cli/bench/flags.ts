@@ -1,7 +1,7 @@
 // The benchmark's command line.
 import { parseArgs } from 'node:util';
 
-import { DTYPES, PATTERNS } from '../operations/common/index.js';
+import { DTYPES, PATTERNS } from '../../verify/operations/common/index.js';
 import { EXTERNAL_PEERS } from './external-peers.js';
 import { pluginNames } from './plugins.js';
 import { OPS } from './suite.js';

@@ -8,7 +8,7 @@ import type { Device } from '../../runtime/device.js';
 import { openDevice } from '../../runtime/open.js';
 import { inPackage } from '../../runtime/package-path.js';
 import { cpuThreads } from '../addon-calls.js';
-import { DTYPES } from '../operations/common/index.js';
+import { DTYPES } from '../../verify/operations/common/index.js';
 import { packageVersion } from '../../runtime/version.js';
 import { casesOf, isChosen } from './cases.js';
 import { drawChart } from './chart.js';

@@ -2,7 +2,12 @@
 // array runs many times slower, which a user's own program would not.
 import { once } from 'node:events';
 
-import { nameOfPeer, Tensor, type Arguments, type Script } from '../operations/common/index.js';
+import {
+  nameOfPeer,
+  Tensor,
+  type Arguments,
+  type Script,
+} from '../../verify/operations/common/index.js';
 import { timeOnHost } from './host-timer.js';
 import type { Request } from './javascript-peer.js';
 import { operationOf, peersNamedBy, standardJobOf } from './suite.js';

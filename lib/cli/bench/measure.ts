@@ -2,8 +2,13 @@
 import type { DeviceArray } from '../../runtime/array.js';
 import { setThreads } from '../../runtime/threads.js';
 import type { Timing } from '../../runtime/timing.js';
-import { listsOf } from '../operations/common/answers.js';
-import { nameOfPeer, Tensor, type OwnJob, type Peer } from '../operations/common/index.js';
+import { listsOf } from '../../verify/operations/common/answers.js';
+import {
+  nameOfPeer,
+  Tensor,
+  type OwnJob,
+  type Peer,
+} from '../../verify/operations/common/index.js';
 import type { ExternalPeers } from './external-peers.js';
 import { EXTRAS } from './extras.js';
 import { headlineOf } from './headlines.js';

@@ -5,8 +5,8 @@ import { pathToFileURL } from 'node:url';
 
 import { messageOf } from '../../common/errors.js';
 import { inPackage } from '../../runtime/package-path.js';
-import { requireValues, type Answer } from '../operations/common/answers.js';
-import { pick } from '../operations/common/index.js';
+import { requireValues, type Answer } from '../../verify/operations/common/answers.js';
+import { pick } from '../../verify/operations/common/index.js';
 import { timeOnHost } from './host-timer.js';
 import type { Case } from './report.js';
 import type { Trial } from './trial.js';

@@ -1,11 +1,17 @@
 // Whole trips from the host to a device and back, each beside the other way to make it.
 import { argsort } from '../../ops/index.js';
-import { sample } from '../../ops/sampling/index.js';
+import { sample } from '../../sampling/index.js';
 import { argsortLarge } from '../../out-of-core/index.js';
 import type { DeviceArray } from '../../runtime/array.js';
 import type { Device } from '../../runtime/device.js';
 import type { Timing } from '../../runtime/timing.js';
-import { faster, within, wrongAnswer, type Job, type Tensor } from '../operations/common/index.js';
+import {
+  faster,
+  within,
+  wrongAnswer,
+  type Job,
+  type Tensor,
+} from '../../verify/operations/common/index.js';
 import { timeOnHost } from './host-timer.js';
 
 type Result = ArrayBufferView | Promise<ArrayBufferView>;

@@ -1,6 +1,12 @@
 // Measures a list of cases, and judges them by their targets.
 import { HipsortError, messageOf } from '../../common/errors.js';
-import { flights, fresh, isPattern, Tensor, Unavailable } from '../operations/common/index.js';
+import {
+  flights,
+  fresh,
+  isPattern,
+  Tensor,
+  Unavailable,
+} from '../../verify/operations/common/index.js';
 import { measure, type Peers } from './measure.js';
 import { jobOf, nameOf, type Case, type Report, type Row } from './report.js';
 import { standardJobOf } from './suite.js';

@@ -1,6 +1,6 @@
 // The standard suite: the jobs of every entry of the table, as cases.
-import type { Benchmark, Job, Operation, Peer } from '../operations/common/index.js';
-import { OPERATIONS } from '../operations/common/table.js';
+import type { Benchmark, Job, Operation, Peer } from '../../verify/operations/common/index.js';
+import { OPERATIONS } from '../../verify/operations/common/table.js';
 import { EXTRAS } from './extras.js';
 import { nameOf, type Case } from './report.js';
 

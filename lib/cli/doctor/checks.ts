@@ -2,15 +2,20 @@
 import type { Device } from '../../runtime/device.js';
 import { openDevice } from '../../runtime/open.js';
 import { withAlgorithm } from '../addon-calls.js';
-import { answerOf, requireRight, wrongAnswer, type Answer } from '../operations/common/answers.js';
-import { PlacedCall, tensorsOf } from '../operations/common/calls.js';
+import {
+  answerOf,
+  requireRight,
+  wrongAnswer,
+  type Answer,
+} from '../../verify/operations/common/answers.js';
+import { PlacedCall, tensorsOf } from '../../verify/operations/common/calls.js';
 import {
   Unavailable,
   type Check,
   type Operation,
   type Tensor,
-} from '../operations/common/index.js';
-import { OPERATIONS } from '../operations/common/table.js';
+} from '../../verify/operations/common/index.js';
+import { OPERATIONS } from '../../verify/operations/common/table.js';
 import { record } from './replays.js';
 
 export interface Step {

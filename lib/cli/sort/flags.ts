@@ -1,5 +1,5 @@
 // Reads the flags of `hipsort sort` and `hipsort worker`.
-import type * as Tables from '../../adapters/arrow/index.js';
+import type * as Tables from '../../tables/index.js';
 import { missingPeer } from '../../runtime/peer.js';
 
 export const SHARED_FLAGS = {
@@ -26,7 +26,7 @@ const MODIFIERS = new Map<string, object>([
 /** Loaded late, so that the other commands, and --help, need no apache-arrow. */
 export async function loadTables(command: string): Promise<typeof Tables> {
   await import('apache-arrow').catch(missingPeer(`hipsort ${command}`, 'apache-arrow'));
-  return import('../../adapters/arrow/index.js');
+  return import('../../tables/index.js');
 }
 
 /** Splits at a character, except behind a backslash. */

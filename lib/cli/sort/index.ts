@@ -1,7 +1,7 @@
 // `hipsort sort`: sorts files, on this machine or on workers.
 import { parseArgs } from 'node:util';
 
-import type { Compression, FileFormat } from '../../adapters/arrow/index.js';
+import type { Compression, FileFormat } from '../../tables/index.js';
 import { countFrom, keysFrom, loadTables, SHARED_FLAGS, sharedOptions } from './flags.js';
 import { counted, ProgressDisplay } from './progress.js';
 import { onStopSignal } from './signals.js';

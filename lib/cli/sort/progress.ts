@@ -1,5 +1,5 @@
 // Shows progress on standard error: as one line that changes on a terminal, and now and then in a log.
-import type { SortFilesProgress } from '../../adapters/arrow/index.js';
+import type { SortFilesProgress } from '../../tables/index.js';
 
 const PHASES = {
   read: ['Reading', 'rows'],

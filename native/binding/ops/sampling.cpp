@@ -5,7 +5,7 @@
 #include "binding/arguments.h"
 #include "binding/exports.h"
 #include "ops/operation.h"
-#include "ops/sampling/sampler.h"
+#include "sampling/sampler.h"
 
 namespace hipsort::binding {
 namespace {

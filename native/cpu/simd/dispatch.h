@@ -9,7 +9,7 @@
 
 #include "cpu/simd/ordinal.h"
 #include "ops/rows.h"
-#include "ops/sampling/filters.h"
+#include "sampling/filters.h"
 
 namespace hipsort::cpu {
 

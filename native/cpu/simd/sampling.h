@@ -5,7 +5,7 @@
 #include "common/half.h"
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/vector.h"
-#include "ops/sampling/filters.h"
+#include "sampling/filters.h"
 
 namespace hipsort::cpu::HIPSORT_ISA {
 

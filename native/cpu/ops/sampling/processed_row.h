@@ -11,7 +11,7 @@
 #include "cpu/ops/row_schedule.h"
 #include "cpu/ops/topk/topk.h"
 #include "cpu/simd/dispatch.h"
-#include "ops/sampling/sample.h"
+#include "sampling/sample.h"
 
 namespace hipsort::cpu {
 

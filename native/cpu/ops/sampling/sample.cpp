@@ -1,5 +1,5 @@
 // Draws a token for each row and gives its logprobs, with the sequences shared among threads.
-#include "ops/sampling/sample.h"
+#include "sampling/sample.h"
 
 #include <atomic>
 #include <span>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/ops/sampling/row_reader.h"
-#include "ops/sampling/filters.h"
+#include "sampling/filters.h"
 
 namespace hipsort::gpu {
 

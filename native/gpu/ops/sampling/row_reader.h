@@ -4,7 +4,7 @@
 #include "gpu/block/block_scan.h"
 #include "gpu/runtime/queue.h"
 #include "gpu/vendor/math.h"
-#include "ops/sampling/sample.h"
+#include "sampling/sample.h"
 
 namespace hipsort::gpu {
 

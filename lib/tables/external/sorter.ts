@@ -1,0 +1,181 @@
+// An external merge sort: rows are gathered until memory is full, sorted, spilled as a run, and merged.
+import type { Data, Struct } from 'apache-arrow';
+
+import { codedError } from '../../common/errors.js';
+import { pace } from '../../common/pace.js';
+import { totalLength, totalOf } from '../../common/totals.js';
+import { topkTable } from '../memory/topk.js';
+import { chunkOf, dictionariesOf, recast, tableOf, type Chunk } from './chunk.js';
+import { bytesOf, costOf, rangesOf } from './cost.js';
+import { merged } from './merge.js';
+import { argsort, firstRowOf, limited, rowsAt, type Order } from './order.js';
+import { Spill, type Run } from './spill.js';
+import { commonColumns, joinedColumns } from './schema.js';
+
+/** The JavaScript objects of one column of one chunk. It counts where batches are tiny. */
+const COLUMN_OVERHEAD = 512;
+/** Dictionaries this small are let through under any limit. */
+const SMALL_DICTIONARIES = 2 ** 24;
+
+export interface Settings extends Order {
+  memoryBytes: number;
+  spillDirectory: string;
+  /** Only the first rows are wanted, or all for Infinity. */
+  limit: number;
+}
+
+/** V8 collects dead buffers once there are 64 MiB of new ones. A limit that can spare it leaves room for those. */
+function usablePartOf(memoryBytes: number): number {
+  return memoryBytes - Math.min(2 ** 26, Math.max(0, memoryBytes - 2 ** 25) / 2);
+}
+
+/** How many runs are merged at once. More need smaller blocks, each of which has a fixed cost. */
+function fanInFor(memoryBytes: number): number {
+  return Math.min(256, Math.max(4, Math.round(Math.sqrt(memoryBytes / 8192))));
+}
+
+export class ExternalSorter implements AsyncDisposable {
+  /** How many rows have been added. */
+  rows = 0;
+  readonly #settings: Settings;
+  readonly #usable: number;
+  readonly #spill: Spill;
+  readonly #runs: Run[] = [];
+  readonly #counted = new WeakSet<Data>();
+  #type: Struct | undefined;
+  #held: Chunk[] = [];
+  #heldCost = 0;
+  #dictionaryBytes = 0;
+  /**
+   * A row with the dictionaries of all runs. It is sorted along with each new run, which extends them,
+   * so a code means the same in every run.
+   */
+  #model: Chunk | undefined;
+
+  /** The result's dictionaries start as those of `model`, a row that isn't part of it. */
+  constructor(settings: Settings, model?: Chunk) {
+    const { spillDirectory, by, memoryBytes } = settings;
+    this.#settings = settings;
+    this.#model = model;
+    this.#usable = usablePartOf(memoryBytes);
+    // A block of every run takes two thirds of the memory at most.
+    this.#spill = new Spill(spillDirectory, by, this.#usable / (1.5 * fanInFor(memoryBytes)));
+  }
+
+  get spilledBytes(): number {
+    return this.#spill.bytes;
+  }
+
+  get #room(): number {
+    return Math.max(this.#usable / 2, this.#usable - this.#dictionaryBytes);
+  }
+
+  /** Makes the result's columns hold these too. `name` is for the error if they differ. */
+  admit(type: Struct, name = 'the input'): Struct {
+    return (this.#type = commonColumns(this.#type ?? type, type, 'the batches before it', name));
+  }
+
+  async add(whole: Chunk, name?: string): Promise<void> {
+    const chunk = recast(whole, this.admit(whole.type, name));
+    this.rows += chunk.length;
+    if (this.#settings.limit === 0) return;
+    let dictionaries = this.#newDictionaryBytes(chunk);
+    for (const [start, end] of rangesOf(chunk, this.#room / 16)) {
+      const cost =
+        costOf(chunk, start, end) + COLUMN_OVERHEAD * chunk.children.length + dictionaries;
+      if (this.#held.length > 0 && this.#heldCost + cost > this.#room) await this.#makeRoom();
+      this.#held.push(end - start === chunk.length ? chunk : chunk.slice(start, end - start));
+      this.#heldCost += cost;
+      dictionaries = 0;
+    }
+    await pace();
+    this.#settings.signal?.throwIfAborted();
+  }
+
+  #newDictionaryBytes(chunk: Chunk): number {
+    const fresh = dictionariesOf(chunk).filter((piece) => !this.#counted.has(piece));
+    for (const piece of fresh) this.#counted.add(piece);
+    return totalOf(fresh, (piece) => bytesOf(piece));
+  }
+
+  /** Drops the rows that are beyond the limit, where those are most of them. */
+  async #trim(): Promise<void> {
+    const { limit, by, device, signal } = this.#settings;
+    if (2 * limit >= totalLength(this.#held)) return;
+    this.#held = [chunkOf(await topkTable(tableOf(this.#held), limit, by, { device, signal }))];
+    this.#heldCost = totalOf(this.#held, (chunk) => costOf(chunk));
+    this.#keepDictionaries(this.#held[0]!);
+  }
+
+  async #makeRoom(): Promise<void> {
+    await this.#trim();
+    if (this.#held.length > 1 || this.#heldCost > this.#room / 2) await this.#spillHeld();
+  }
+
+  async #spillHeld(): Promise<void> {
+    this.#runs.push(await this.#spill.write(this.#sortHeld()));
+    this.#keepDictionaries(this.#model!);
+  }
+
+  #keepDictionaries(chunk: Chunk): void {
+    const sizes = chunk.children.map((column) =>
+      totalOf(dictionariesOf(column), (piece) => bytesOf(piece)),
+    );
+    const bytes = (this.#dictionaryBytes = totalOf(sizes, Math.ceil));
+    if (bytes <= Math.max(SMALL_DICTIONARIES, this.#settings.memoryBytes / 2)) return;
+    const { name } = chunk.type.children[sizes.indexOf(Math.max(...sizes))]!;
+    throw codedError(
+      'ERR_OUT_OF_MEMORY',
+      `dictionaries stay in memory, and have grown to ${bytes} bytes, over half of the memory limit; ` +
+        `raise that, or store the column '${name}' as plain values`,
+    );
+  }
+
+  async *#sortHeld(): AsyncGenerator<Chunk> {
+    const settings = this.#settings;
+    const hasModel = this.#model !== undefined;
+    const table = tableOf(hasModel ? [this.#model!, ...this.#held] : this.#held);
+    this.#held = [];
+    this.#heldCost = 0;
+    let rows = await argsort(table, settings);
+    if (hasModel) rows = rows.copyWithin(1, 0, rows.indexOf(0)).subarray(1);
+    let model: Chunk | undefined;
+    for await (const chunk of rowsAt(table, rows.subarray(0, settings.limit), settings)) {
+      this.#model = model ??= await firstRowOf(chunk);
+      yield chunk;
+    }
+  }
+
+  #merge(runs: readonly Run[]): AsyncGenerator<Chunk> {
+    const settings = this.#settings;
+    const model = recast(this.#model!, joinedColumns(this.#model!.type, this.#type!));
+    return limited(
+      merged(this.#spill, runs, model, this.#room, settings),
+      settings.limit,
+      settings,
+    );
+  }
+
+  /** All rows in order. The chunks have one type, and share their dictionaries. */
+  async *sorted(): AsyncGenerator<Chunk> {
+    const runs = this.#runs;
+    await this.#trim();
+    if (runs.length === 0) {
+      if (this.#held.length > 0) yield* this.#sortHeld();
+      return;
+    }
+    if (this.#held.length > 0) await this.#spillHeld();
+    // Only neighbours are merged, which keeps ties in order, and no more of them than must be.
+    const fanIn = fanInFor(this.#settings.memoryBytes);
+    for (let at = 0; runs.length > fanIn; at = at + 2 < runs.length ? at + 1 : 0) {
+      const group = runs.slice(at, at + Math.min(fanIn, runs.length - fanIn + 1));
+      runs.splice(at, group.length, await this.#spill.write(this.#merge(group)));
+      for (const run of group) await this.#spill.discard(run);
+    }
+    yield* this.#merge(runs);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#spill[Symbol.asyncDispose]();
+  }
+}

@@ -1,0 +1,93 @@
+import { checkedListener, knownOptions } from '../common/options.js';
+import { checkedSignal } from '../runtime/wait.js';
+import type { SortKey } from './memory/sort-keys.js';
+import { FLOW_OPTIONS, runFlow } from './distributed/submit.js';
+import { codedError } from '../common/errors.js';
+import { keysFrom, resourcesFrom, SPILL_OPTIONS, type SpillOptions } from './external/options.js';
+import { ExternalSorter } from './external/sorter.js';
+import type { Compression, FileFormat } from './files/format.js';
+import { readChunks } from './files/input.js';
+import { writeChunks } from './files/output.js';
+import { requestFrom } from './files/request.js';
+import type { SortedFiles, SortFilesProgress } from './files/results.js';
+
+/** Options of {@link sortFiles}. */
+export interface SortFilesOptions extends SpillOptions {
+  /** The file to write, or with `redis` the folder of parts. */
+  out: string;
+  /** The default follows the ending of `out`. */
+  format?: FileFormat | undefined;
+  /** The default is `'snappy'` for Parquet, and `'none'` for Arrow. */
+  compression?: Compression | undefined;
+  /** Keeps only this many first rows. */
+  limit?: number | undefined;
+  /** The URL of a Redis server. The sort then runs on the workers that listen there, each with its own device and spill folder. */
+  redis?: string | undefined;
+  /** With `redis`, the name of the BullMQ queue. The default is `'hipsort'`. */
+  queue?: string | undefined;
+  /** With `redis`, how many parts to aim for. The default follows the workers and the input's size. */
+  parts?: number | undefined;
+  /** If it throws, the sort fails with that error. */
+  onProgress?: ((progress: SortFilesProgress) => void) | undefined;
+  /** Stops the sort, which removes its files and rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+/**
+ * Sorts the rows of Arrow IPC and Parquet files of any size, stably, into new files. A folder stands for
+ * the files in it. The output appears whole or not at all, and never replaces an input.
+ */
+export async function sortFiles(
+  files: string | readonly string[],
+  by: SortKey | readonly SortKey[],
+  options: SortFilesOptions,
+): Promise<SortedFiles> {
+  const given = knownOptions(options, [
+    'out',
+    'format',
+    'compression',
+    'limit',
+    ...SPILL_OPTIONS,
+    ...FLOW_OPTIONS,
+    'onProgress',
+    'signal',
+  ]);
+  const isFlow = given.redis !== undefined;
+  const stray = (isFlow ? (['device', 'spillDirectory'] as const) : FLOW_OPTIONS).find(
+    (name) => given[name] !== undefined,
+  );
+  if (stray)
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      isFlow ? `with redis, each worker has its own ${stray}` : `${stray} needs redis`,
+    );
+  const signal = checkedSignal(given.signal);
+  const onProgress: (news: SortFilesProgress) => void = checkedListener(
+    'onProgress',
+    given.onProgress,
+  );
+  const request = await requestFrom(files, keysFrom(by), given, signal);
+  if (isFlow) return runFlow(request, given, given.onProgress ? onProgress : undefined);
+
+  const { inputs, out, encoding, limit } = request;
+  const resources = resourcesFrom(given);
+  await using sorter = new ExternalSorter({ ...resources, by: request.by, limit, signal });
+  sorter.admit(inputs.type);
+  for (const { path } of inputs.files) {
+    for await (const chunk of readChunks(path)) {
+      await sorter.add(chunk, `a batch of ${path}`);
+      onProgress({ phase: 'read', done: sorter.rows, total: undefined });
+    }
+  }
+  let done = 0;
+  const rows = await writeChunks(sorter.sorted(), {
+    path: out,
+    columns: inputs,
+    encoding,
+    onBatch({ length }) {
+      onProgress({ phase: 'write', done: (done += length), total: Math.min(limit, sorter.rows) });
+      signal?.throwIfAborted();
+    },
+  });
+  return { rows, files: [out], devices: [resources.device.id] };
+}

@@ -1,0 +1,29 @@
+import { tokenLogprobs as call } from '../../../sampling/index.js';
+import { fixedNumbers, sixFloats, Tensor, within, type Operation } from '../common/index.js';
+import { MODEL_LOGITS } from './next.js';
+import { LOGPROB_TOLERANCE, logSumExp, rowOf } from './reference.js';
+import { LOGIT_TYPES } from './sample.js';
+
+type Args = [logits: Tensor, tokens: Tensor, options: { width?: number }];
+
+function argsFor(logits: Tensor): Args {
+  const tokens = Int32Array.from({ length: logits.rows }, (_, row) => (row * 7919) % logits.width);
+  return [logits, new Tensor(tokens), {}];
+}
+
+export const tokenLogprobs: Operation<Args> = {
+  call,
+  examples: () => [[sixFloats(), new Tensor(Int32Array.of(2)), { width: 6 }]],
+  reference: (logits, tokens) =>
+    Array.from(tokens.values as Int32Array, (token, row) => {
+      const own = rowOf(logits, row);
+      return own[token]! - logSumExp(own);
+    }),
+  tolerance: LOGPROB_TOLERANCE,
+  checks: () => [{ args: argsFor(fixedNumbers('bfloat16', [3, 3001], 256, 1 / 16)) }],
+  bench: {
+    dtypes: LOGIT_TYPES,
+    args: argsFor,
+    jobs: [{ ...MODEL_LOGITS, rows: 256, targets: [within(1.8, 'floor')] }],
+  },
+};

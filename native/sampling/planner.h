@@ -1,0 +1,51 @@
+// Works out a SamplingPlan on the host, so that a call queues only the work that its requests need.
+#pragma once
+
+#include <algorithm>
+
+#include "sampling/sample.h"
+
+namespace hipsort {
+
+class SamplingPlanner {
+ public:
+  explicit SamplingPlanner(uint32_t width) : width_(width) {}
+
+  void add(const Request& request) {
+    if (!request.active) return;
+    const uint32_t kept = request.keptOf(width_);
+    plan_.processes |= request.bias.count > 0 || request.history.counts != nullptr;
+    plan_.shortlist = std::max(plan_.shortlist, std::min(kept, kLongestShortlist));
+    if (kept <= kLongestShortlist && !request.weighsRow(width_)) return;
+    plan_.fullRow = true;
+    plan_.cutsCount |= kept < width_;
+    plan_.cutsMass |= request.topP < 1;
+  }
+
+  // Covers whatever the resident options may turn out to be.
+  void add(Request request, const RowOptions& rowOptions) {
+    if (rowOptions.has(Option::TopP)) request.topP = 0;
+    if (rowOptions.has(Option::Temperature)) request.greedy = false;
+    add(request);
+    if (rowOptions.has(Option::TopK) && !request.greedy) addAnyTopK(request.topP < 1);
+  }
+
+  void addAnyRequest() {
+    addAnyTopK(true);
+    plan_.processes = true;
+  }
+
+  SamplingPlan result() const { return plan_; }
+
+ private:
+  void addAnyTopK(bool withTopP) {
+    plan_.shortlist = std::min(kLongestShortlist, width_);
+    plan_.fullRow = plan_.cutsCount = true;
+    plan_.cutsMass |= withTopP;
+  }
+
+  uint32_t width_;
+  SamplingPlan plan_;
+};
+
+}  // namespace hipsort

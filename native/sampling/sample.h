@@ -1,0 +1,158 @@
+// Token sampling: one draw from each row of logits. `sample`, `next`, `verify` and `tokenLogprobs`
+// are all this operation.
+#pragma once
+
+#include "common/half.h"
+#include "ops/mask.h"
+#include "ops/rows.h"
+#include "sampling/row_options.h"
+
+namespace hipsort {
+
+struct Logits {
+  Rows rows;  // Of float32 or a half type. The width may be zero.
+  HalfFormat format;
+
+  static Logits of(const Rows& rows) { return {rows, HalfFormat::of(rows.dtype)}; }
+
+  HIPSORT_PORTABLE uint32_t width() const { return static_cast<uint32_t>(rows.width); }
+
+  HIPSORT_ALWAYS_INLINE float at(size_t row, size_t token) const {
+    const size_t index = row * rows.stride + token;
+    return withoutNan(rows.dtype == DType::Float32
+                          ? static_cast<const float*>(rows.data)[index]
+                          : format(static_cast<const uint16_t*>(rows.data)[index]));
+  }
+};
+
+// The work that any of a call's requests may need. A row that keeps few tokens draws from a
+// shortlist of its best. Any other draws from the full row: it finds its cuts by histograms, and
+// never sorts.
+struct SamplingPlan {
+  uint32_t shortlist = 0;  // The longest.
+  bool fullRow = false;
+  bool cutsCount = false;  // Of a full row.
+  bool cutsMass = false;   // Likewise.
+  bool processes = false;  // By a mask, a bias or a penalty.
+};
+
+// Where the request of each sequence of the batch is.
+struct Requests {
+  Request shared;  // Serves all where there is no table. Sequence s adds s to its seed.
+  Request* table = nullptr;
+  const int32_t* slots = nullptr;  // Each one's entry of the table, or -1. Null: its own number.
+  bool advance = false;            // Whether a draw counts in its request's step and history.
+
+  // For memory. A whole request passed by value would take a GPU lane's stack.
+  HIPSORT_ALWAYS_INLINE void copy(size_t sequence, Request& request) const {
+    request = shared;
+    request.seed += sequence;
+    if (table != nullptr && (slots == nullptr || slots[sequence] >= 0)) request = entryOf(sequence);
+  }
+
+  HIPSORT_ALWAYS_INLINE Request operator[](size_t sequence) const {
+    Request request;
+    copy(sequence, request);
+    return request;
+  }
+
+  // Calls tokenAt(i) for each i below `count`.
+  template <class TokenAt>
+  HIPSORT_PORTABLE void noteDraws(size_t sequence, uint32_t count, const TokenAt& tokenAt) const {
+    if (!advance || count == 0) return;
+    Request& request = entryOf(sequence);
+    TokenHistory history = request.history;
+    request.step += count;
+    if (history.counts == nullptr) return;
+    HIPSORT_NO_UNROLL
+    for (uint32_t i = 0; i < count; ++i) history.append(static_cast<uint32_t>(tokenAt(i)));
+    request.history.length = history.length;
+  }
+
+  HIPSORT_PORTABLE void noteDraw(size_t sequence, int32_t token) const {
+    noteDraws(sequence, token >= 0 ? 1 : 0, [token](uint32_t /*i*/) { return token; });
+  }
+
+ private:
+  HIPSORT_PORTABLE Request& entryOf(size_t sequence) const {
+    return table[slots != nullptr ? static_cast<size_t>(slots[sequence]) : sequence];
+  }
+};
+
+// The bias that comes with a call.
+struct StepBias {
+  BiasList all;
+  const uint32_t* ends = nullptr;  // Of each row's part. Null where all serves every row.
+
+  HIPSORT_ALWAYS_INLINE BiasList of(size_t row) const {
+    if (ends == nullptr) return all;
+    const uint32_t start = row == 0 ? 0 : ends[row - 1];
+    return {all.entries + start, ends[row] - start};
+  }
+};
+
+// Null outputs aren't wanted.
+struct Logprobs {
+  float* ofDrawn = nullptr;
+  size_t topCount = 0;  // At most the width.
+  int32_t* topTokens = nullptr;
+  float* topLogprobs = nullptr;
+
+  HIPSORT_PORTABLE bool wanted() const { return ofDrawn != nullptr || topCount > 0; }
+
+  HIPSORT_PORTABLE void setTop(size_t row, size_t rank, int32_t token, float logprob) const {
+    topTokens[row * topCount + rank] = token;
+    topLogprobs[row * topCount + rank] = logprob;
+  }
+};
+
+inline constexpr float kNoLogprob = __builtin_nanf("");
+
+struct Sample {
+  Logits logits;
+  Requests requests;
+  RowOptions rowOptions;  // They override the requests.
+  UncheckedIndices unchecked;
+  Mask mask;
+  StepBias bias;
+  SamplingPlan plan;
+  // Speculative decoding gives each sequence several rows, and a draft for all but the last.
+  uint32_t positions = 1;
+  const int32_t* drafts = nullptr;
+  int32_t* counts = nullptr;
+  int32_t* tokens = nullptr;  // Null where nothing is drawn, and `scored` gives the tokens.
+  Numbers scored;
+  Logprobs logprobs;
+  ErrorWord* error = nullptr;
+
+  HIPSORT_PORTABLE size_t sequences() const { return logits.rows.count / positions; }
+
+  HIPSORT_PORTABLE const int32_t* draftsOf(size_t sequence) const {
+    return drafts + sequence * (positions - 1);
+  }
+
+  // Whether the position after this one counts.
+  HIPSORT_PORTABLE bool matchesDraft(size_t sequence, uint32_t position, int32_t token) const {
+    return token >= 0 && position + 1 < positions && token == draftsOf(sequence)[position];
+  }
+
+  HIPSORT_ALWAYS_INLINE LogitsProcessor processorOf(size_t row, const Request& request) const {
+    return {ceilDiv(logits.width(), 32U),
+            mask.words != nullptr ? mask.words + row * mask.stride : nullptr,
+            request.bias,
+            bias.of(row),
+            request.penalties,
+            request.history};
+  }
+
+  // The token whose logprob a row gives, or -1. A bad one sets `errorWord`.
+  HIPSORT_PORTABLE int32_t scoredToken(size_t row, ErrorWord* errorWord) const {
+    if (tokens != nullptr) return tokens[row];
+    const int32_t token = scored.indexAt(row);
+    if (isIndexOrNone(token, logits.width())) return token;
+    *errorWord = errorWordOf(token, kBadToken);
+    return -1;
+  }
+};
+
+}  // namespace hipsort
