@@ -32,7 +32,7 @@ test: packages tools neighbours
 	HIPSORT_REQUIRE_NEIGHBOURS=1 $(step) npm test
 node: test
 	HIPSORT_TEST_PLACES=queued HIPSORT_TEST_MAX_ELEMENTS=160000 \
-	  $(step) .ci/newest-node node node_modules/vitest/vitest.mjs run --exclude 'test/amd/**' --exclude 'test/cpu-levels*'
+	  $(step) .ci/newest-node node node_modules/vitest/vitest.mjs run --exclude 'test/amd/**' --exclude 'test/cpu/levels*'
 address: test
 thread:
 address thread:

@@ -1,7 +1,7 @@
 // Builds the GPU kernels for the host, and runs a command with the simulator as device hip:0, under
 // AddressSanitizer and UBSan. It needs g++ on x86-64, and `npm run build` first.
 //
-//   node scripts/simulate.js -- npx vitest run test/algorithms.test.ts -t treeSelect
+//   node scripts/simulate.js -- npx vitest run test/ops/algorithms.test.ts -t treeSelect
 //   node scripts/simulate.js --lanes 32 --units 132 --seed 7 -- node my-script.js
 //
 // --lanes is 32 or 64. Few --units (compute units) make small inputs count as a busy device. --seed

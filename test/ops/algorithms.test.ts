@@ -1,0 +1,115 @@
+// Each GPU algorithm by itself, on shapes that reach its branches, whatever the planner would pick.
+import { describe, test } from 'vitest';
+
+import { topk } from '../../lib/index.js';
+import {
+  expectArgsort,
+  expectCode,
+  expectSort,
+  expectSortPairs,
+  expectTopk,
+  placeOn,
+} from '../support/check.js';
+import { PATTERN_NAMES, patterned } from '../support/data.js';
+import { gpus, tooLarge, underSlowTool, withAlgorithm } from '../support/devices.js';
+
+const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
+const WIDE_DTYPES = ONE_DTYPE_A_WIDTH.slice(1);
+
+/** [algorithm, rows, width, ks, dtypes?] */
+const SELECTIONS = [
+  ['laneSelect', 300, 9, [1, 3, 8]],
+  ['laneSelect', 131, 67, [1, 4, 5, 9, 16]],
+  ['laneSelect', 9, 256, [2, 8]],
+  ['laneSelect', 3, 1201, [1, 3, 7, 16]],
+  ['laneSelect', 1, 32_768, [16]],
+  ['laneSelect', 6001, 72, [1, 6, 16]],
+  ['teamSelect', 67, 4, [1, 2]],
+  ['teamSelect', 67, 33, [1, 4, 16]],
+  ['teamSelect', 9, 250, [8, 64]],
+  ['teamSelect', 3, 2048, [1, 32, 64]],
+  ['rowSelect', 5, 37, [1, 36]],
+  ['rowSelect', 2, 8801, [50, 96, 97, 2048, 8000]],
+  ['rowSelect', 1, 40_001, [3, 20_000]],
+  ['treeSelect', 5, 1001, [1, 7, 10]],
+  ['treeSelect', 2, 50_257, [1, 50, 300, 500]],
+  ['treeSelect', 1, 600_001, [50, 1000, 4000]],
+  ['treeSelect', 1, 2_200_000, [2, 1000, 9000]],
+  ['sampleSelect', 5, 37, [1, 36], WIDE_DTYPES],
+  ['sampleSelect', 2, 8801, [50, 2048], WIDE_DTYPES],
+  ['sampleSelect', 2, 50_257, [1, 2000], WIDE_DTYPES],
+  ['sampleSelect', 140, 1101, [300], WIDE_DTYPES],
+  ['sampleSelect', 140, 17_001, [600], ['bfloat16']],
+  ['sampleSelect', 1, 1_000_003, [512, 2048], WIDE_DTYPES],
+];
+
+/** [algorithm, rows, width, dtypes?] */
+const SORTS = [
+  ['blockSort', 300, 3],
+  ['blockSort', 70, 32],
+  ['blockSort', 5, 700],
+  ['blockSort', 2, 4900],
+  ['blockSort', 2400, 250],
+  ['sampleSort', 3, 9],
+  ['sampleSort', 70, 70],
+  ['sampleSort', 3, 9001],
+  ['sampleSort', 1, 151_936],
+  ['sampleSort', 1, 786_432, ['int8', 'float64']],
+  ['sampleSort', 1, 1_572_864, ['bfloat16', 'float32']],
+  ['sampleSort', 70, 8800],
+  ['radixSort', 3, 1025],
+  ['radixSort', 1, 100_001],
+  ['segmentedSort', 70, 65],
+  ['segmentedSort', 3, 9001],
+];
+
+/** Large shapes take two patterns, and in float32 all, unless a slow tool would take minutes. */
+function* inputs(rows, width, dtypes = ONE_DTYPE_A_WIDTH) {
+  const large = underSlowTool ? 9000 : 200_000;
+  let turn = 0;
+  for (const dtype of dtypes) {
+    const all = rows * width < (dtype === 'float32' ? large * 12 : large);
+    for (const pattern of all ? PATTERN_NAMES : ['random', 'few']) {
+      turn++;
+      const data = patterned(pattern, dtype, rows * width, turn);
+      yield [{ data, dtype, width }, turn % 2 === 0, turn % 4 < 2 ? 'last' : undefined, turn % 3];
+    }
+  }
+}
+
+describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
+  test.for(SELECTIONS)('%s of %i × %i', ([algorithm, rows, width, ks, dtypes], { skip }) => {
+    skip(tooLarge(rows * width));
+    for (const gpu of gpus) {
+      for (const [input, largest, nan, shift] of inputs(rows, width, dtypes)) {
+        const placed = { ...input, places: [placeOn(gpu, shift)] };
+        withAlgorithm(gpu, algorithm, () =>
+          expectTopk(placed, ks, { largest, nan, sorted: shift !== 0 }),
+        );
+      }
+    }
+  });
+
+  test.for(SORTS)('%s of %i × %i', ([algorithm, rows, width, dtypes], { skip }) => {
+    skip(tooLarge(rows * width));
+    for (const gpu of gpus) {
+      for (const [input, descending, nan, shift] of inputs(rows, width, dtypes)) {
+        const placed = { ...input, places: [placeOn(gpu, shift)] };
+        withAlgorithm(gpu, algorithm, () => {
+          expectArgsort(placed, { descending, nan });
+          if (shift === 0) expectSort(placed, { descending, nan });
+          if (shift === 1)
+            expectSortPairs(placed, descending ? 'int16' : 'float64', { descending, nan });
+          if (shift === 2) expectTopk(placed, [Math.ceil(width / 3)], { nan, width: width - 1 });
+        });
+      }
+    }
+  });
+
+  test('one that cannot take a shape refuses it', () => {
+    using x = gpus[0].alloc('float32', [100_000]);
+    withAlgorithm(gpus[0], 'blockSort', () =>
+      expectCode(() => topk(x, 1), 'ERR_OUT_OF_RANGE', /blockSort/),
+    );
+  });
+});

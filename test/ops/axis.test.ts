@@ -1,0 +1,116 @@
+import { expect, test } from 'vitest';
+
+import {
+  argmax,
+  argmin,
+  argsort,
+  cumsum,
+  gather,
+  mean,
+  sort,
+  sortPairs,
+  sum,
+  topk,
+} from '../../lib/index.js';
+import { everyPlace, expectCode, expectSameBits } from '../support/check.js';
+import { randomBits, range } from '../support/data.js';
+
+const product = (sizes) => sizes.reduce((a, b) => a * b, 1);
+
+/** Calls `ofLine` for each line along the axis, and lays its results out along that axis. */
+function alongAxis(arrays, shape, axis, ofLine) {
+  const [outer, inner] = [product(shape.slice(0, axis)), product(shape.slice(axis + 1))];
+  let result;
+  for (const line of range(outer * inner)) {
+    const at = (i, size) => (Math.floor(line / inner) * size + i) * inner + (line % inner);
+    const own = ofLine(
+      ...arrays.map((data) =>
+        data.constructor.from(range(shape[axis]), (i) => data[at(i, shape[axis])]),
+      ),
+    );
+    result ??= new own.constructor(outer * inner * own.length);
+    own.forEach((value, i) => (result[at(i, own.length)] = value));
+  }
+  return result;
+}
+
+const CALLS = {
+  sort: (x, _, options) => sort(x, options),
+  argsort: (x, _, options) => argsort(x, options),
+  'sortPairs keys': (x, other, options) => sortPairs(x, other, options).keys,
+  'sortPairs values': (x, other, options) => sortPairs(x, other, options).values,
+  'topk values': (x, _, options) => topk(x, 2, options).values,
+  'topk indices': (x, _, options) => topk(x, 2, options).indices,
+  cumsum: (x, _, options) => cumsum(x, options),
+  sum: (x, _, options) => sum(x, options),
+  mean: (x, _, options) => mean(x, options),
+  argmax: (x, _, options) => argmax(x, options),
+  argmin: (x, _, options) => argmin(x, options),
+};
+
+test.for([
+  ['uint8', [37, 5], 0],
+  ['int16', [2, 41, 35], 1],
+  ['int32', [2, 9, 3, 2], -3],
+  ['int8', [5, 1, 1], 0],
+  ['int16', [4, 6], -1],
+])('%s %j along axis %i gives what each line gives alone', ([dtype, shape, axis]) => {
+  const data = randomBits(dtype, product(shape), 1);
+  const other = randomBits('int64', data.length, 2);
+  for (const place of everyPlace()) {
+    const [x, y] = [place.put(data, dtype, shape), place.put(other, 'int64', shape)];
+    for (const [name, call] of Object.entries(CALLS)) {
+      const found = place.run(() => call(x, y, { ...place.options(dtype, shape), axis }));
+      const wanted = alongAxis([data, other], shape, (axis + shape.length) % shape.length, call);
+      expectSameBits(place.get(found), wanted, `${name} on ${place.name}`);
+    }
+    place.release();
+  }
+});
+
+test('results have the axis in its place, and sort may write over its input', () => {
+  for (const place of everyPlace().slice(1)) {
+    const x = place.put(Int32Array.of(5, 1, 3, 2, 4, 0), 'int32', [3, 2, 1]);
+    expect(topk(x, 1, { axis: 0 }).values.shape).toEqual([1, 2, 1]);
+    expect(sum(x, { axis: 1 }).shape).toEqual([3, 1]);
+    expect([...place.get(sort(x, { axis: 0, out: x }))]).toEqual([3, 0, 4, 1, 5, 2]);
+    place.release();
+  }
+});
+
+test('gather along axis 0 undoes argsort along it', () => {
+  const data = randomBits('int16', 42, 5);
+  const layout = { shape: [7, 3, 2], axis: 0 };
+  const order = argsort(data, layout);
+  for (const place of everyPlace()) {
+    const x = place.put(data, 'int16', layout.shape);
+    for (const indices of [order, place.put(order, 'int32', layout.shape)]) {
+      const found = place.run(() =>
+        gather(x, indices, { ...place.options('int16', layout.shape), axis: 0 }),
+      );
+      expectSameBits(place.get(found), sort(data, layout), place.name);
+    }
+    place.release();
+  }
+});
+
+test('an empty axis, and one that the array lacks', () => {
+  expect([...sum(new Float32Array(0), { shape: [0, 3], axis: 0 })]).toEqual([0, 0, 0]);
+  for (const axis of [2, -3, 0.5, NaN]) {
+    const call = () => sort(new Float32Array(6), { shape: [2, 3], axis });
+    expectCode(call, 'ERR_OUT_OF_RANGE', /axis must be an integer from -2 to 1/);
+  }
+});
+
+test('argmax and argmin take nan', () => {
+  for (const place of everyPlace()) {
+    const x = place.put(Float32Array.of(1, NaN, 3, NaN, NaN, NaN), 'float32', [2, 3]);
+    const run = (call, nan) => [
+      ...place.get(place.run(() => call(x, { ...place.options('float32', [2, 3]), nan }))),
+    ];
+    expect(run(argmax)).toEqual([1, 0]);
+    expect(run(argmax, 'last')).toEqual([2, 0]);
+    expect(run(argmin, 'last')).toEqual([0, 0]);
+    place.release();
+  }
+});

@@ -1,0 +1,130 @@
+import { expect, test } from 'vitest';
+
+import { quantile } from '../../lib/index.js';
+import { atEachPlace, expectCode } from '../support/check.js';
+import {
+  finiteFloats,
+  mixedLengths,
+  offsetsOf,
+  patterned,
+  randomBits,
+  range,
+} from '../support/data.js';
+import { namedDevices, tooLarge } from '../support/devices.js';
+import { DTYPES, numbersOf } from '../support/reference.js';
+
+const METHODS = ['linear', 'lower', 'higher', 'nearest'];
+
+function referenceQuantile(sorted, q, { method = 'linear', nan }) {
+  const firstNan = Number.isNaN(sorted.at(-1)) ? sorted.findIndex(Number.isNaN) : sorted.length;
+  if (firstNan === 0 || (firstNan < sorted.length && nan !== 'omit')) return NaN;
+  const at = q * (firstNan - 1);
+  const [a, b] = [Math.floor(at), Math.ceil(at)].map((place) => Number(sorted[place]));
+  const t = at % 1;
+  const nearest = t < 0.5 || at % 2 === 0.5 ? a : b;
+  return { lower: a, higher: b, nearest, linear: a === b || t === 0 ? a : a + (b - a) * t }[method];
+}
+
+function expectQuantiles(input, qs, optionsList) {
+  const { data, dtype, width = data.length, offsets } = input;
+  const cuts = offsets ?? range(data.length / width + 1, 0, width);
+  const numbers = numbersOf(data, dtype);
+  const rows = range(cuts.length - 1).map((i) => numbers.slice(cuts[i], cuts[i + 1]).sort());
+  atEachPlace(input, (place, x, layout, where) => {
+    for (const options of optionsList) {
+      const found = place.get(place.run(() => quantile(x, qs, { ...layout, ...options, offsets })));
+      const wanted = rows.flatMap((row) => qs.map((q) => referenceQuantile(row, q, options)));
+      expect([...found], `${JSON.stringify(options)} ${where}`).toEqual(wanted);
+      const nans = new BigUint64Array(found.buffer).filter((_, i) => Number.isNaN(found[i]));
+      expect(nans.every((bits) => bits === 0x7ff8n << 48n)).toBe(true);
+    }
+  });
+}
+
+test('gives what NumPy does', () => {
+  const x = Float32Array.of(10, 7, 4, 3, 2, 1);
+  const each = METHODS.map((method) => [...quantile(x, [0.1, 0.5, 0.7], { method })]);
+  expect(each).toEqual([
+    [1.5, 3.5, 5.5],
+    [1, 3, 4],
+    [2, 4, 7],
+    [1, 3, 7],
+  ]);
+});
+
+test.for(DTYPES)('of short %s rows, by each method', (dtype) => {
+  const options = [{}, ...METHODS.map((method) => ({ method, nan: 'omit' }))];
+  const data = patterned('edges', dtype, 40 * 6);
+  data.set(randomBits(dtype, 60));
+  expectQuantiles({ data, dtype, width: 6 }, [0, 0.1, 0.3, 0.5, 0.99, 1], options);
+});
+
+test('of segments, some of them empty', () => {
+  const offsets = offsetsOf(mixedLengths(2, 3000), 3);
+  const data = finiteFloats(offsets.at(-1) + 2).map((value, i) => (i % 97 === 0 ? NaN : value));
+  expectQuantiles(
+    { data, dtype: 'float32', flat: true, offsets },
+    [0.5, 0.9],
+    [{}, { nan: 'omit' }],
+  );
+  expectQuantiles(
+    { data: new Int8Array(0), dtype: 'int8', flat: true, offsets: [0, 0] },
+    [0.5],
+    [{}],
+  );
+});
+
+// From 65,536 elements on, a row is not sorted. A GPU takes four quantiles at a time.
+test.for([
+  ['int8', 'random', 2],
+  ['float16', 'random', 1],
+  ['bfloat16', 'edges', 1],
+  ['float32', 'random', 2],
+  ['float32', 'equal', 1],
+  ['int32', 'clustered', 1],
+  ['float64', 'edges', 1],
+  ['uint64', 'random', 1],
+])('of long %s rows of %s values', ([dtype, pattern, rows]) => {
+  const input = { data: patterned(pattern, dtype, rows * 66_001), dtype, width: 66_001, shift: 1 };
+  expectQuantiles(input, [0.9999, 0, 0.5, 0.500_01, 1], [{ nan: 'omit' }]);
+});
+
+test('a NaN in a long row propagates, and a row of nothing else has no quantile', () => {
+  const data = new Float32Array(2 * 65_536).fill(NaN, 65_535);
+  expectQuantiles(
+    { data, dtype: 'float32', width: 65_536 },
+    [0.5],
+    [{}, { nan: 'omit', method: 'nearest' }],
+  );
+});
+
+test.skipIf(tooLarge(1e6))('of a row for several threads, with few quantiles and with many', () => {
+  const input = { data: finiteFloats(1e6), dtype: 'float32', flat: true };
+  for (const count of [12, 13]) expectQuantiles(input, range(count, 0.01, 0.08), [{}]);
+});
+
+test.for([-0.1, 1.5, NaN, [[0.5, 2]]])('q = %s is refused', (q) => {
+  expectCode(() => quantile(new Int8Array(3), [q].flat(2)), 'ERR_OUT_OF_RANGE', /from 0 to 1/);
+});
+
+test.for(namedDevices)(
+  'a list adds an axis, and bad resident offsets fail, on %s',
+  ([, device]) => {
+    const x = device.alloc('float32', [2, 3, 4]);
+    const shapes = [0.5, [0.5], []].map((q) => quantile(x, q).shape);
+    expect(shapes).toEqual([
+      [2, 3],
+      [2, 3, 1],
+      [2, 3, 0],
+    ]);
+    expect([...quantile(device.alloc('int8', [2, 0]), 0.5).downloadSync()]).toEqual([NaN, NaN]);
+    const offsets = device.upload(Int32Array.of(0, 2 ** 30, -5, 3));
+    for (const flat of [x.reshape([24]), device.alloc('int8', [0])]) {
+      expectCode(
+        () => quantile(flat, 0.5, { offsets }).downloadSync(),
+        'ERR_OUT_OF_RANGE',
+        /offsets/,
+      );
+    }
+  },
+);

@@ -1,0 +1,162 @@
+import { describe, expect, test } from 'vitest';
+
+import { argmax, argmin, cumsum, mean, setThreads, sum, toHalfBits } from '../../lib/index.js';
+import { atEachPlace, everyPlace, expectSameBits } from '../support/check.js';
+import {
+  finiteFloats,
+  mixedLengths,
+  offsetsOf,
+  patterned,
+  randomBits,
+  range,
+} from '../support/data.js';
+import { namedDevices, tooLarge } from '../support/devices.js';
+import { CLASSES, DTYPES, numbersOf, referenceArgsort } from '../support/reference.js';
+
+/** Floats are small multiples of 1/8, so that every order of additions gives the same sum. */
+function summable(dtype, length) {
+  if (!dtype.includes('float')) return randomBits(dtype, length);
+  const eighths = Float32Array.from(randomBits('int8', length), (n) => n / 8);
+  return dtype.endsWith('16') ? toHalfBits(eighths, dtype) : CLASSES[dtype].from(eighths);
+}
+
+function referenceSums(data, dtype, ranges, exclusive) {
+  const isFloat = dtype.includes('float');
+  const Sums = CLASSES[isFloat ? dtype.replace(/.*16/, 'float32') : dtype.replace(/\d+/, '64')];
+  const terms = Array.from(numbersOf(data, dtype), isFloat ? Number : BigInt);
+  const running = Sums.from(terms);
+  const totals = ranges.map(([start, end]) => {
+    let total = isFloat ? 0 : 0n;
+    for (let i = start; i < end; i++) {
+      running[i] = exclusive ? total : total + terms[i];
+      total += terms[i];
+    }
+    return total;
+  });
+  const means = totals.map((total, s) => Number(total) / (ranges[s][1] - ranges[s][0]));
+  return { running, totals: Sums.from(totals), means: (isFloat ? Sums : Float64Array).from(means) };
+}
+
+/** `cuts` is a width, or offsets. */
+function expectFolds(dtype, length, cuts, exclusive = false) {
+  const flat = typeof cuts !== 'number';
+  const bounds = flat ? cuts : range(length / cuts + 1, 0, cuts);
+  const ranges = range(bounds.length - 1).map((s) => [bounds[s], bounds[s + 1]]);
+  const atEach = (data, check) =>
+    atEachPlace(
+      { data, dtype, width: flat ? length : cuts, flat, shift: 3 },
+      (place, x, layout, where) => {
+        const offsets = flat ? place.put(cuts, 'int32', [cuts.length]) : undefined;
+        check(
+          (operation, more) =>
+            place.get(place.run(() => operation(x, { ...layout, offsets, ...more }))),
+          where,
+        );
+      },
+    );
+
+  const terms = summable(dtype, length);
+  const { running, totals, means } = referenceSums(terms, dtype, ranges, exclusive);
+  atEach(terms, (run, where) => {
+    expectSameBits(run(cumsum, { exclusive }), running, `cumsum ${where}`);
+    expectSameBits(run(sum), totals, `sum ${where}`);
+    // 64-bit integers round as they add up.
+    const slack = dtype.endsWith('int64') ? 2 ** 20 : 0;
+    const found = run(mean);
+    expect(found.constructor).toBe(means.constructor);
+    const wrong = means.findIndex(
+      (value, s) => !Object.is(found[s], value) && !(Math.abs(found[s] - value) <= slack),
+    );
+    expect(wrong, `the first wrong mean ${where}`).toBe(-1);
+  });
+
+  const keys = patterned(exclusive ? 'edges' : 'random', dtype, length);
+  const [least, greatest] = [false, true].map((descending) =>
+    Int32Array.from(ranges, ([start, end]) =>
+      start === end
+        ? -1
+        : (flat ? start : 0) +
+          referenceArgsort(keys.subarray(start, end), dtype, end - start, { descending })[0],
+    ),
+  );
+  atEach(keys, (run, where) => {
+    expectSameBits(run(argmin), least, `argmin ${where}`);
+    expectSameBits(run(argmax), greatest, `argmax ${where}`);
+  });
+}
+
+test.for(DTYPES.map((dtype, i) => [dtype, i]))(
+  'segments of any length, and narrow rows, in %s',
+  ([dtype, i]) => {
+    const offsets = offsetsOf(mixedLengths(i), 7 * (i % 3));
+    expectFolds(dtype, offsets.at(-1) + (i % 4), offsets, i % 2 === 0);
+    expectFolds(dtype, 37 * (5 + 9 * i), 5 + 9 * i, i % 2 === 1);
+  },
+);
+
+test.for([
+  [1, 1],
+  [5000, 1],
+  [700, 7],
+  [33, 256],
+  [3, 3840],
+  [2, 3841],
+  [3, 8193],
+  [1, 100_001],
+  [3, 300_007],
+  [70_000, 33],
+])('%i rows of %i', ([rows, width], { skip }) => {
+  skip(tooLarge(rows * width));
+  expectFolds('float32', rows * width, width);
+  if (rows * width < 200_000) expectFolds('int8', rows * width, width, true);
+});
+
+test('what lies outside the segments may be longer than they are', () => {
+  expectFolds('int32', 20_000, Int32Array.of(9000, 9001, 9500));
+  expectFolds('float32', 10, Int32Array.of(4));
+});
+
+test.skipIf(tooLarge(375_960))('cumsum of 375,960 ones', () => {
+  const data = new Float32Array(375_960).fill(1);
+  atEachPlace({ data, dtype: 'float32' }, (place, x, layout) => {
+    expectSameBits(
+      place.get(place.run(() => cumsum(x, layout))),
+      data.map((_, i) => i + 1),
+    );
+  });
+});
+
+test.for(everyPlace().map((place) => [place.name, place]))(
+  'empty rows, NaN and infinities on %s',
+  ([, place]) => {
+    const run = (operation, data, shape) => {
+      const x = place.put(Float32Array.from(data), 'float32', shape);
+      return [...place.get(place.run(() => operation(x, place.options('float32', shape))))];
+    };
+    expect([sum, mean, argmax, cumsum].map((operation) => run(operation, [], [2, 0]))).toEqual([
+      [0, 0],
+      [NaN, NaN],
+      [-1, -1],
+      [],
+    ]);
+    const odd = [1, NaN, Infinity, Infinity, 1, 2, 1, 2, 3];
+    expect(run(sum, odd, [3, 3])).toEqual([NaN, Infinity, 6]);
+    expect(run(cumsum, odd, [3, 3])).toEqual([1, NaN, NaN, Infinity, Infinity, Infinity, 1, 3, 6]);
+    place.release();
+  },
+);
+
+describe.each(namedDevices)('on %s', (_, device) => {
+  test('a float sum has the same bits on every run, and drops the last axis', () => {
+    const data = Float64Array.from(finiteFloats(tooLarge(2 ** 21) ? 2 ** 15 : 2 ** 21), Math.exp);
+    using x = device.upload(data, { shape: [2, 1, data.length / 2] });
+    const sums = [1, 2, 3, 2].map((threads) => {
+      setThreads(threads);
+      using total = sum(x);
+      expect(total.shape).toEqual([2, 1]);
+      return total.downloadSync();
+    });
+    expect(new Set(sums.map(String)).size).toBe(1);
+    expect((sums[0][0] + sums[0][1]) / data.reduce((a, b) => a + b)).toBeCloseTo(1, 10);
+  });
+});

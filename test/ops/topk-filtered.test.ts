@@ -1,0 +1,106 @@
+// Top-k of segments at each length that a GPU treats differently, and top-k under a mask.
+import { describe, expect, test } from 'vitest';
+
+import { topk } from '../../lib/index.js';
+import { atEachPlace, expectCode, expectSameBits } from '../support/check.js';
+import { offsetsOf, patterned, randomBits, range } from '../support/data.js';
+import { namedDevices, tooLarge } from '../support/devices.js';
+import { referenceFilledTopk, referenceGather } from '../support/reference.js';
+
+/** Each part is `[start, end, base, firstMaskWord]`. The reference ranks what is left of it. */
+function reference(data, dtype, parts, k, mask, order) {
+  const kept = parts.map(([start, end, base, word]) =>
+    range(end - start)
+      .map((i) => start + i)
+      .filter((at) => !mask || (mask[word + ((at - base) >> 5)] >>> (at - base)) & 1),
+  );
+  const positions = Int32Array.from(kept.flat());
+  const cuts = offsetsOf(kept.map(({ length }) => length));
+  const ranges = parts.map((_, i) => [cuts[i], cuts[i + 1], 0]);
+  const left = referenceGather(data, 0, positions, positions.length);
+  const { values, indices } = referenceFilledTopk(left, dtype, ranges, k, order);
+  const original = (at, i) => (at < 0 ? -1 : positions[at] - parts[Math.floor(i / k)][2]);
+  return { values, indices: indices.map(original) };
+}
+
+function expectSelected(input, k, parts, { mask, order = {}, ...options }) {
+  const best = reference(input.data, input.dtype, parts, k, mask, order);
+  atEachPlace(input, (place, x, layout, where) => {
+    const put = (array, dtype) => array && place.put(array, dtype, [array.length]);
+    const given = { ...layout, ...order, ...options, mask: put(mask, 'uint32') };
+    for (const name of ['offsets', 'lengths']) given[name] = put(options[name], 'int32');
+    const found = place.run(() => topk(x, k, given));
+    expectSameBits(place.get(found.indices), best.indices, `top-${k} ${where}`);
+    expectSameBits(place.get(found.values), best.values, `the values of top-${k} ${where}`);
+  });
+}
+
+/** Each bit is set with probability 2^-sparseness. */
+function randomMask(words, sparseness) {
+  const masks = range(sparseness).map((seed) => randomBits('uint32', words, seed + 3));
+  return new Uint32Array(words).map((_, i) => masks.reduce((word, own) => word & own[i], ~0));
+}
+
+test.for([
+  ['uint8', 'random', 8, 1],
+  ['float16', 'edges', 1, 6],
+  ['float32', 'edges', 7, 9],
+  ['int64', 'random', 3, 0],
+  ['int8', 'random', 9, 7],
+  ['bfloat16', 'random', 100, 2],
+  ['int32', 'clustered', 256, 1],
+  ['float64', 'edges', 40, 3],
+  ['float32', 'random', 257, 2],
+  ['uint16', 'clustered', 3000, 1],
+])('segments of %s, %s, k = %i', ([dtype, pattern, k, sparseness]) => {
+  const offsets = offsetsOf([0, 3, 256, 257, 1, 1408, 1409, 0, 2048, 2049, 40, 4081, 11_300, 9], 5);
+  const data = patterned(pattern, dtype, offsets.at(-1) + 9, k);
+  const parts = range(offsets.length - 1).map((s) => [offsets[s], offsets[s + 1], 0, 0]);
+  const order = { largest: k % 2 === 0, nan: k % 3 === 1 ? 'last' : undefined };
+  for (const mask of [undefined, randomMask(Math.ceil(data.length / 32), sparseness)]) {
+    expectSelected({ data, dtype, flat: true, shift: 1 }, k, parts, { offsets, mask, order });
+  }
+});
+
+test.for([
+  [300, 33, 4, 1],
+  [70, 100, 120, 1],
+  [3, 5001, 50, 4],
+  [2, 3000, 300, 2],
+  [1, 80_000, 256, 1],
+  [1, 150_000, 200, 10],
+  [1, 1_200_000, 256, 3],
+])('%i masked rows of %i, k = %i', ([rows, width, k, sparseness], { skip }) => {
+  skip(tooLarge(rows * width));
+  const input = { data: patterned('edges', 'float32', rows * width, k), dtype: 'float32', width };
+  const words = Math.ceil(width / 32);
+  const mask = randomMask(rows * words, sparseness);
+  const partsOf = (stride, lengthOf = (_row) => width) =>
+    range(rows).map((r) => [r * width, r * width + lengthOf(r), r * width, r * stride]);
+  expectSelected(input, k, partsOf(words), { mask, order: { nan: 'last' } });
+  if (rows === 1) return;
+  expectSelected(input, k, partsOf(0), { mask: mask.slice(0, words) });
+  const lengths = Int32Array.from(range(rows), (r) => (r * 2777) % (width - 1));
+  expectSelected(
+    input,
+    k,
+    partsOf(words, (r) => lengths[r]),
+    { mask, lengths, width: width - 1 },
+  );
+});
+
+test('a mask of no elements, of the wrong length, and of the wrong type', () => {
+  expect([...topk(new Float32Array(0), 2, { mask: new Uint32Array(0) }).indices]).toEqual([-1, -1]);
+  const call = (mask) => () => topk(new Float32Array(120), 2, { shape: [3, 40], mask });
+  expectCode(call(new Uint32Array(3)), 'ERR_INVALID_ARG_VALUE', /2 words.*3 rows, but has 3/);
+  expectCode(call(new Uint8Array(2)), 'ERR_INVALID_ARG_TYPE', /mask must be int32/);
+});
+
+describe.each(namedDevices)('on %s', (_, device) => {
+  test('a bad resident length fails a masked result', () => {
+    using x = device.alloc('float32', [2, 40]);
+    using lengths = device.upload(Int32Array.of(3, 41));
+    using best = topk(x, 2, { lengths, mask: Uint32Array.of(7, 7) });
+    expectCode(() => best.indices.downloadSync(), 'ERR_OUT_OF_RANGE', /lengths.*41/);
+  });
+});
