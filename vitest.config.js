@@ -1,9 +1,64 @@
+// Each kind of run is a project: `vitest run --project NAME`. The wide ones list what they leave
+// out, so a new test file runs in the simulator and under the sanitizers unless it is named here.
 import { defineConfig } from 'vitest/config';
+
+const ALL = ['test/**/*.test.ts'];
+const PACKAGING = ['test/packaging/**/*.test.ts'];
+const SIMULATOR = ['test/simulator/**/*.test.ts'];
+// These read a HIP build, or a ROCm installation.
+const AMD = ['test/amd/{build,installs,load,occupancy}.test.ts'];
+// These plant faults in the simulator, or read the log that its other runs leave.
+const SIMULATOR_CHECKS = ['test/simulator/{broken,controls,coverage,planted}.test.ts'];
+
+// These check sources, scripts and other programs, or choose a device of their own.
+const NOT_ON_EACH_DEVICE = [
+  ...PACKAGING,
+  'test/{amd,cpu,layers}/**',
+  'test/adapters/transformers*',
+  'test/**/*neighbours*',
+  'test/cli/{cli,doctor,known-faults}*',
+  'test/examples/{manual,openai-server}*',
+  'test/runtime/open*',
+  'test/tables/{distributed,external,files}/**',
+];
+// Recording a graph changes nothing for these.
+const NOT_RECORDED = [
+  'test/{bench,out-of-core,tables}/**',
+  'test/cli/bench*',
+  'test/ops/{errors,half,junk}*',
+  'test/runtime/{exit,workers}*',
+  'test/simulator/{faults,rocm,waits}*',
+];
+
+const project = (name, include, exclude = [], settings = {}) => ({
+  extends: true,
+  test: { name, include, exclude: ['**/node_modules/**', ...exclude], ...settings },
+});
+const simulated = (name, exclude) =>
+  project(name, ALL, [...NOT_ON_EACH_DEVICE, ...SIMULATOR_CHECKS, ...exclude], {
+    setupFiles: ['test/simulator/setup.ts'],
+  });
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    setupFiles: process.env.HIPSORT_SIMULATOR_LOG ? ['test/simulator/setup.ts'] : [],
+    projects: [
+      project('suite', ALL, [...PACKAGING, ...SIMULATOR, ...AMD]),
+      project('newest-node', ALL, [...PACKAGING, ...SIMULATOR, 'test/amd/**', 'test/cpu/levels*']),
+      project('address', ALL, [
+        ...NOT_ON_EACH_DEVICE,
+        ...SIMULATOR,
+        'test/bench/**',
+        'test/cli/bench*',
+        'test/out-of-core/merge-topk*',
+      ]),
+      simulated('simulator', []),
+      simulated('simulator-recorded', NOT_RECORDED),
+      project('simulator-checks', SIMULATOR_CHECKS),
+      project('amd', AMD),
+      project('packaging', PACKAGING),
+    ],
+    // What runs without --project. scripts/simulate.js sets this variable.
+    project: process.env.HIPSORT_SIMULATOR_LANES ? 'simulator' : 'suite',
     testTimeout: 300_000,
     maxWorkers: '100%',
     // Tests of lifetimes call the garbage collector.

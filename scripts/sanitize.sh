@@ -7,13 +7,10 @@ cd "$(dirname "$0")/.."
 
 address() {
   HIPSORT_SANITIZE=address,undefined node scripts/compile.js cpu address
-  local suite
-  mapfile -t suite < <(grep -lE 'support/(check|devices)\.js' test/*.test.ts |
-    grep -vE '^test/(cpu-|.*neighbours|transformers|bench|merge-topk)')
   LD_PRELOAD=$(g++ -print-file-name=libasan.so) UBSAN_OPTIONS=print_stacktrace=1 \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=32 \
     HIPSORT_BACKENDS_DIR=build/address/backends HIPSORT_DEVICE=cpu HIPSORT_TEST_MAX_ELEMENTS=160000 \
-    node node_modules/vitest/vitest.mjs run "${suite[@]}"
+    node node_modules/vitest/vitest.mjs run --project address
 }
 
 thread() {
