@@ -1,12 +1,12 @@
 import type { DType } from '../common/dtype.js';
 import type { Elements } from '../common/elements.js';
+import { inBlocks } from '../common/pace.js';
 import { totalOf } from '../common/totals.js';
 import { topk, type TopkOptions } from '../ops/index.js';
 import { bytesPerElement } from './capacity.js';
 import { requireLength, type Settings } from './options.js';
 import { positionsOf, runsOf, type PieceJob } from './pieces.js';
 import { mergeRuns, MOST_RUNS, type Run } from './runs.js';
-import { inSteps } from './steps.js';
 
 /** Up to this k, the CPU selects in less time than any device takes to receive the array. */
 const MOST_K_IN_PLACE = 1 << 13;
@@ -86,13 +86,14 @@ export class RunningTopk {
     const { dtype, k, order } = this.#selection;
     const { length } = x;
     const runs: Run[] = [];
-    await inSteps(length, this.#settings.signal, (start, end) => {
+    const work = (start: number, end: number): void => {
       requireLength(x, length);
       const best = topk(x.subarray(start, end), Math.min(k, end - start), { ...order, dtype });
       const positions = new Uint32Array(best.indices.buffer);
       runs.push({ keys: best.values as Elements, positions, start });
       finished(end - start);
-    });
+    };
+    await inBlocks(length, work, { signal: this.#settings.signal });
     return runs;
   }
 

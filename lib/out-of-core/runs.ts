@@ -1,9 +1,9 @@
 // Merges sorted runs on the host, natively. Ties go to the earlier run, which keeps a sort stable.
 import type { DType } from '../common/dtype.js';
 import { arrayLike, type Elements } from '../common/elements.js';
+import { inBlocks } from '../common/pace.js';
 import { totalOf } from '../common/totals.js';
 import { cpuAddon } from '../runtime/addon.js';
-import { inSteps } from './steps.js';
 
 /** As in native/out_of_core/merge_runs.h. */
 export const MOST_RUNS = 64;
@@ -44,10 +44,11 @@ async function mergeOnce(
   const positions =
     wanted === 'keys' ? undefined : (arrayLike(new Uint32Array(), length) as Run['positions']);
   const taken = new Float64Array(runs.length);
-  await inSteps(length, merge.signal, (start, end) => {
+  const work = (start: number, end: number): void => {
     cpuAddon().mergeRuns(runs, dtype, descending, nanLast, taken, end - start, keys, positions);
     advance(end - start);
-  });
+  };
+  await inBlocks(length, work, { signal: merge.signal });
   return { keys: keys ?? empty, positions, start: 0 };
 }
 

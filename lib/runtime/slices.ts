@@ -1,8 +1,7 @@
-// Large copies on the JavaScript thread go in slices, with a turn of the event loop between them.
-import { setImmediate } from 'node:timers/promises';
-
+// Large copies on the JavaScript thread go in slices, so that the event loop can turn.
 import type { HostArray } from '../common/dtype.js';
 import { codedError } from '../common/errors.js';
+import { pace } from '../common/pace.js';
 
 const SLICE_BYTES = 8 << 20;
 
@@ -19,7 +18,7 @@ export async function inSlices(
 ): Promise<void> {
   for (let start = 0; start < length;) {
     await pause();
-    if (start > 0) await setImmediate();
+    if (start > 0) await pace();
     if (typed.length < length) {
       throw codedError(
         'ERR_INVALID_ARG_VALUE',
