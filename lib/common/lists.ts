@@ -39,6 +39,20 @@ export function numbersOf(list: unknown, name: string): Float64Array | undefined
   return list === undefined ? undefined : converted(list, name, Float64Array, Number);
 }
 
+export function float32sOf(list: unknown, name: string): Float32Array {
+  const fitting = (value: number | bigint): number | undefined =>
+    Number.isFinite(Math.fround(Number(value))) === Number.isFinite(Number(value))
+      ? Number(value)
+      : undefined;
+  return converted(list, name, Float32Array, fitting, 'a number that fits a float32');
+}
+
+export function bytesOf(list: unknown, name: string): Uint8Array {
+  const exact = (value: number | bigint): number | undefined =>
+    Number(value) === (Number(value) & 255) ? Number(value) : undefined;
+  return converted(list, name, Uint8Array, exact, 'an integer from 0 to 255');
+}
+
 export function int32sOf(list: unknown, name: string): Int32Array {
   const exact = (value: number | bigint): number | undefined =>
     Number(value) === (Number(value) | 0) ? Number(value) : undefined;

@@ -32,6 +32,7 @@ export {
   nearest,
   scores,
   type DeviceVectors,
+  type HostQueries,
   type HostVectors,
   type Metric,
   type NearestOptions,

@@ -9,6 +9,7 @@ import type { DeviceArray, Shape } from '../runtime/array.js';
 import { Operation } from './operation.js';
 import type { AnyArray, HostOptions, ResidentOptions } from './options.js';
 import { array, type Convert } from './parameters.js';
+import { joinQueries } from './queries.js';
 import { DeviceTopk, type Topk } from './topk.js';
 
 /**
@@ -20,6 +21,13 @@ export type Metric = 'dot' | 'cosine' | 'l2' | 'hamming';
 /** Vectors or queries on the host. A `Uint8Array` holds packed bits, for `'hamming'`. */
 export type HostVectors = Float32Array | Uint16Array | Float16ArrayLike | Int8Array | Uint8Array;
 
+/** One query of exactly d numbers, a list of such queries, or one typed array with `queryCount`. */
+export type HostQueries =
+  | HostVectors
+  | Float64Array
+  | readonly number[]
+  | readonly (HostVectors | Float64Array | readonly number[])[];
+
 /** Vectors or queries on a device. `uint8` holds packed bits, for `'hamming'`. */
 export type DeviceVectors = DeviceArray<'float32' | HalfDType | 'int8' | 'uint8'>;
 
@@ -27,13 +35,15 @@ export type DeviceVectors = DeviceArray<'float32' | HalfDType | 'int8' | 'uint8'
 export interface ScoresOptions {
   /** The default is `'dot'`. */
   metric?: Metric | undefined;
+  /** How many queries lie one after another in a typed array. Without it, the array is one query. */
+  queryCount?: number | undefined;
 }
 
 /** Options of {@link nearest}. */
 export interface NearestOptions extends ScoresOptions {
   /**
    * The rows that count, as bits, lowest first: one set for all queries, or one for each, starting
-   * a new word. The other rows aren't read.
+   * a new word. The other rows aren't read. A set for all may be longer than the rows need.
    */
   mask?: Int32Array | Uint32Array | DeviceArray<'int32' | 'uint32'> | undefined;
 }
@@ -47,30 +57,30 @@ const kinds: Record<string, Convert> = {
   isFloat16Array,
 };
 
-const SCORES = new Operation('scores', { positional: ['vectors', 'queries'], kinds });
+const SCORES = new Operation('scores', { positional: ['vectors', 'queries', 'listed'], kinds });
 const NEAREST = new Operation('nearest', {
-  positional: ['vectors', 'queries', 'k'],
+  positional: ['vectors', 'k', 'queries', 'listed'],
   Result: DeviceTopk,
   kinds,
 });
 
 /**
- * The score of each row of `vectors`, which is `[rows, d]`, for each query: `[rows]` for queries of
- * shape `[d]`, and `[n, rows]` for `[n, d]`. Queries are `float32` or have the vectors' dtype, and may
+ * The score of each row of `vectors`, which is `[rows, d]`, for each query: `[rows]` for one query,
+ * and `[n, rows]` for n of them. Queries are `float32`, plain numbers, or of the vectors' dtype, and may
  * stay on the host. `topk` and `sample` take the result as it is.
  */
 export function scores(
   vectors: DeviceVectors,
-  queries: DeviceVectors | HostVectors,
+  queries: DeviceVectors | HostQueries,
   options?: ScoresOptions & ResidentOptions<DeviceArray<'float32'>>,
 ): DeviceArray<'float32'>;
 export function scores<T extends HostVectors, Out extends Float32Array = Float32Array<ArrayBuffer>>(
   vectors: T,
-  queries: HostVectors,
+  queries: HostQueries,
   options: ScoresOptions & HostVectorsOptions<T, Out>,
 ): NoInfer<Out>;
-export function scores(vectors: AnyArray, queries: AnyArray, options?: unknown): unknown {
-  return SCORES.run([vectors, queries], options);
+export function scores(vectors: AnyArray, queries: unknown, options?: unknown): unknown {
+  return SCORES.run([vectors, ...joinQueries(queries, vectors)], options);
 }
 
 /**
@@ -81,7 +91,7 @@ export function nearest<
   Out extends Topk<DeviceArray<'float32'>, DeviceArray<'int32'>> = DeviceTopk<'float32'>,
 >(
   vectors: DeviceVectors,
-  queries: DeviceVectors | HostVectors,
+  queries: DeviceVectors | HostQueries,
   k: number,
   options?: NearestOptions & ResidentOptions<Out>,
 ): NoInfer<Out>;
@@ -93,15 +103,15 @@ export function nearest<
   >,
 >(
   vectors: T,
-  queries: HostVectors,
+  queries: HostQueries,
   k: number,
   options: NearestOptions & HostVectorsOptions<T, Out>,
 ): NoInfer<Out>;
 export function nearest(
   vectors: AnyArray,
-  queries: AnyArray,
+  queries: unknown,
   k: number,
   options?: unknown,
 ): unknown {
-  return NEAREST.run([vectors, queries, k], options);
+  return NEAREST.run([vectors, k, ...joinQueries(queries, vectors)], options);
 }

@@ -13,7 +13,7 @@ struct HalfFormat {
   uint32_t infinity;  // As shifted.
   float scale;        // Makes up for the exponent's smaller bias.
 
-  static constexpr HalfFormat of(DType dtype) {
+  static HIPSORT_ALWAYS_INLINE constexpr HalfFormat of(DType dtype) {
     if (dtype == DType::Float16) return {13, 0x7C00U << 13, 0x1p112F};
     return {16, 0x7F80U << 16, 1};
   }

@@ -1,7 +1,6 @@
 // How near each vector is to each query, and the arithmetic that the backends share.
 #pragma once
 
-#include <limits>
 #include <type_traits>
 
 #include "common/half.h"
@@ -48,41 +47,68 @@ struct Scores {
   }
 };
 
-// Element `i` of queries of any dtype that they may have.
-HIPSORT_ALWAYS_INLINE float queryElement(const Rows& queries, HalfFormat half, size_t i) {
-  switch (queries.dtype) {
+// Element `i` of vectors or queries, counted from the start of the first.
+HIPSORT_ALWAYS_INLINE float elementOf(const void* data, DType dtype, HalfFormat half, size_t i) {
+  switch (dtype) {
     case DType::Float32:
-      return static_cast<const float*>(queries.data)[i];
+      return static_cast<const float*>(data)[i];
     case DType::Int8:
-      return static_cast<const int8_t*>(queries.data)[i];
+      return static_cast<const int8_t*>(data)[i];
     case DType::Uint8:
-      return static_cast<const uint8_t*>(queries.data)[i];
+      return static_cast<const uint8_t*>(data)[i];
     default:
-      return half(static_cast<const uint16_t*>(queries.data)[i]);
+      return half(static_cast<const uint16_t*>(data)[i]);
   }
-}
-
-inline constexpr float kLargestFloat = std::numeric_limits<float>::max();
-
-// What a cosine's dot product is multiplied by. A length that overflowed gives NaN, not a false 0.
-HIPSORT_ALWAYS_INLINE float inverseLength(float squares) {
-  if (squares > kLargestFloat) return __builtin_nanf("");
-  return squares == 0 ? 0 : 1 / __builtin_sqrtf(squares);
 }
 
 // The sum of a vector's squares, in the two forms that scores need.
 struct Norm {
   double squares;
+  // What a cosine's dot product is multiplied by. It is NaN for a vector so short or so long that
+  // its products may underflow or overflow a float32, and 0 for one that is known to be all zeros.
   float inverse;
 
   template <class Total>
   static HIPSORT_ALWAYS_INLINE Norm of(Total squares) {
-    return {squares, inverseLength(static_cast<float>(squares))};
+    if (std::is_same_v<Total, double> && squares == 0) return {0, 0};
+    const auto rounded = static_cast<float>(squares);
+    const bool isSafe = rounded >= 0x1p-80F && rounded <= 0x1p120F;
+    return {squares, isSafe ? 1 / __builtin_sqrtf(rounded) : __builtin_nanf("")};
   }
 };
 
+// Rounding could leave a cosine just outside its range. NaN passes.
+HIPSORT_ALWAYS_INLINE float clampedCosine(float cosine) {
+  return cosine > 1 ? 1 : cosine < -1 ? -1 : cosine;
+}
+
+// NaN where float32 is not enough, and the backend must call wideCosine().
 HIPSORT_ALWAYS_INLINE float cosineOf(float dot, Norm vector, Norm query) {
-  return vector.inverse == 0 || query.inverse == 0 ? 0 : dot * vector.inverse * query.inverse;
+  if (vector.inverse == 0 || query.inverse == 0) return 0;
+  return clampedCosine(dot * vector.inverse * query.inverse);
+}
+
+// The cosine in float64, which holds any product of two float32. It is slow, but rarely needed.
+// `dtype` is the vectors', for callers that know it at compile time.
+HIPSORT_ALWAYS_INLINE float wideCosine(const Scores& op, DType dtype, size_t row, size_t query,
+                                       Norm queryNorm) {
+  const HalfFormat half = HalfFormat::of(dtype);
+  const size_t width = op.vectors.width;
+  const auto vectorAt = [&](size_t i) __attribute__((always_inline)) {
+    return elementOf(op.vectors.data, dtype, half, row * width + i);
+  };
+  // Rows of zeros are common, and this loop is far quicker than the next.
+  uint32_t bits = 0;
+  for (size_t i = 0; i < width; ++i) bits |= __builtin_bit_cast(uint32_t, vectorAt(i));
+  if (bits << 1 == 0) return 0;
+  double dot = 0;
+  double squares = 0;
+  for (size_t i = 0; i < width; ++i) {
+    const double x = vectorAt(i);
+    dot += x * elementOf(op.queries.data, op.queries.dtype, half, query * op.queries.stride + i);
+    squares += x * x;
+  }
+  return clampedCosine(static_cast<float>(dot / __builtin_sqrt(squares * queryNorm.squares)));
 }
 
 // Exact sums lose nothing to cancellation, so their distance comes from the quicker dot product.

@@ -92,12 +92,34 @@ describe.each(['dot', 'l2'])('%s', (metric) => {
 
 test('a mask of the wrong size or dtype is refused', () => {
   const call = (mask) => () =>
-    nearest(new Float32Array(40), new Float32Array(3), 1, { shape: [40, 1], mask });
-  expectCode(call(new Uint32Array(4)), 'ERR_INVALID_ARG_VALUE', /mask.* 2 words/);
+    nearest(new Float32Array(40), [[1], [2], [3]], 1, { shape: [40, 1], mask });
+  expectCode(call(new Uint32Array(1)), 'ERR_INVALID_ARG_VALUE', /mask.* 2 words/);
   expectCode(call(new Uint8Array(8)), 'ERR_INVALID_ARG_TYPE', /mask/);
 });
 
 describe.each(namedDevices)('on %s', (_, device) => {
+  test("a store's mask serves its first rows", () => {
+    using store = device.upload(Float32Array.from(range(1024)), { shape: [1024, 1] });
+    using first = store.slice(0, 100);
+    const words = new Uint32Array(32).fill(0x55555555);
+    using flat = device.upload(words);
+    // Flat, it would have just the words for a mask of each of eight queries.
+    using oneRow = device.upload(words.with(4, 0).with(7, 0), { shape: [1, 32] });
+    for (const [mask, n] of [
+      [words, 1],
+      [flat, 3],
+      [oneRow, 8],
+    ]) {
+      using found = nearest(
+        first,
+        range(n).map(() => [1]),
+        2,
+        { mask },
+      );
+      expect([...found.indices.downloadSync()]).toEqual(range(n).flatMap(() => [98, 96]));
+    }
+  });
+
   test.skipIf(tooLarge(1e7))('scratch stays bounded, however many queries there are', () => {
     const [rows, n, words] = [2 ** 20, 75, 2 ** 15];
     using x = device.upload(Float32Array.from(range(rows)), { shape: [rows, 1] });
@@ -106,7 +128,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     queries.forEach((row, query) => (mask[query * words + (row >> 5)] ^= 1 << (row & 31)));
     using resident = device.upload(mask);
     device.trim();
-    using found = nearest(x, queries, 2, { metric: 'l2', mask: resident });
+    using found = nearest(x, queries, 2, { metric: 'l2', mask: resident, queryCount: n });
     const wanted = [...queries].flatMap((row) => [row - 1, row + 1]);
     expect([...found.indices.downloadSync()]).toEqual(wanted);
     expect(device.memory().cachedBytes).toBeLessThan(80 << 20);

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 
 import { fromHalfBits, sample, scores } from '../../lib/index.js';
 import { everyPlace, expectCode, expectSameBits, placeOn } from '../support/check.js';
-import { finiteFloats, range } from '../support/data.js';
+import { finiteFloats, randomBits, range } from '../support/data.js';
 import { namedDevices, tooLarge } from '../support/devices.js';
 import { drawChecker, referenceLogprobs } from '../support/sampling.js';
 import { encoded, PAIRINGS, placed, randomSearch, referenceScores } from '../support/vectors.js';
@@ -113,8 +113,22 @@ test.for(['float16', 'bfloat16'])('every %s is widened exactly', (dtype) => {
   }
 });
 
-test('a cosine whose length overflows is NaN', () => {
-  const [vectors, queries] = [Float32Array.of(1e30, 0), Float32Array.of(1, 0)];
+test.for(['float32', 'bfloat16'])('a cosine of %s is right at any length', (dtype) => {
+  const d = 37;
+  const scaled = (seed) =>
+    [-140, -100, -75, -45, -40, 0, 55, 62, 100, 120].flatMap((power, i) =>
+      [...randomBits('int8', d, seed + i)].map((value) => value * 2 ** power),
+    );
+  const vectors = encoded(Float32Array.from(scaled(1)), dtype);
+  const search = { vectors, dtype, queryType: 'float32', d, metric: 'cosine' };
+  const queries = Float32Array.from(scaled(50));
+  expectScores({ ...search, queries });
+  expectScores({ ...search, queries: queries.subarray(5 * d, 6 * d) });
+});
+
+test('a cosine stays within -1 and 1', () => {
+  const vectors = Float32Array.from(range(200, 1).flatMap((n) => [n, n]));
+  const queries = Float32Array.of(3, 3, -7, -7);
   const search = {
     vectors,
     dtype: 'float32',
@@ -123,7 +137,10 @@ test('a cosine whose length overflows is NaN', () => {
     d: 2,
     metric: 'cosine',
   };
-  for (const place of everyPlace()) expect([...scoresAt(place, search)]).toEqual([NaN]);
+  for (const place of everyPlace()) {
+    const found = scoresAt(place, search);
+    expect([Math.min(...found), Math.max(...found), found[2]]).toEqual([-1, 1, 1]);
+  }
 });
 
 test.for(['dot', 'l2'])('%s of int8 stays exact past 2^31', (metric) => {
@@ -142,12 +159,33 @@ describe.each(namedDevices)('on %s', (_, device) => {
   test('queries may stay on the host, and give the result its shape', () => {
     using x = device.upload(Float32Array.of(1, 2, 3, 4, 5, 6), { shape: [3, 2] });
     const queries = Float32Array.of(1, 0, 0, 1);
-    using both = scores(x, queries);
+    using both = scores(x, queries, { queryCount: 2 });
     using one = scores(x, queries.subarray(2));
     using none = scores(x, queries.subarray(4));
     queries.fill(0);
     expect([both.shape, one.shape, none.shape]).toEqual([[2, 3], [3], [0, 3]]);
     expect([...both.downloadSync(), ...one.downloadSync()]).toEqual([1, 3, 5, 2, 4, 6, 2, 4, 6]);
+  });
+
+  test('queries may be plain arrays, or come in a list', () => {
+    using x = device.upload(Float32Array.of(1, 2, 3, 4, 5, 6), { shape: [3, 2] });
+    for (const [queries, shape, wanted] of [
+      [[1, 0.5], [3], [2, 5, 8]],
+      [Float64Array.of(1, 0.5), [3], [2, 5, 8]],
+      [[[0, 1]], [1, 3], [2, 4, 6]],
+      [
+        [Float32Array.of(9, 1, 0).subarray(1), [0, 1]],
+        [2, 3],
+        [1, 3, 5, 2, 4, 6],
+      ],
+      [[], [0, 3], []],
+    ]) {
+      using found = scores(x, queries);
+      expect([found.shape, [...found.downloadSync()]]).toEqual([shape, wanted]);
+    }
+    using bits = device.upload(Uint8Array.of(0b111, 255), { shape: [1, 2] });
+    using distances = scores(bits, [[1, 255], Buffer.of(7, 0)], { metric: 'hamming' });
+    expect([...distances.downloadSync()]).toEqual([2, 8]);
   });
 
   test('sample draws from a hidden state, as from float64 logits', () => {
@@ -190,15 +228,30 @@ test('typed arrays of the wrong shape or dtype are refused', () => {
   const shape = [2, 3];
   for (const [code, message, ...args] of [
     ['VALUE', /\[rows, d\].*`shape`/, floats, floats],
-    ['VALUE', /4 elements.*multiple of 3/, floats, floats.subarray(2), { shape }],
+    ['VALUE', /4 elements, but a vector has 3$/, floats, floats.subarray(2), { shape }],
+    ['VALUE', /6 elements, but a vector has 3.*queryCount/, floats, floats, { shape }],
+    ['VALUE', /6 elements for 3 queries/, floats, floats, { shape, queryCount: 3 }],
+    ['VALUE', /6 elements for 1 queries/, floats, [floats], { shape }],
+    ['VALUE', /queryCount is 2.*holds 1/, floats, [[1, 2, 3]], { shape, queryCount: 2 }],
+    [
+      'VALUE',
+      /queries\[1\].* 4 elements.* 2$/,
+      floats,
+      [
+        [1, 2],
+        [3, 4, 5, 6],
+      ],
+      { shape },
+    ],
     ['VALUE', /at least one/, floats.subarray(6), floats, { shape: [2, 0] }],
     ['VALUE', /metric/, floats, floats, { shape, metric: 'euclid' }],
     ['TYPE', /hamming/, bytes, bytes, { shape }],
     ['TYPE', /vectors must be uint8/, floats, floats, { shape, metric: 'hamming' }],
-    ['TYPE', /queries must be uint8/, bytes, floats, { shape, metric: 'hamming' }],
+    ['TYPE', /queries must be uint8/, bytes, [floats.subarray(3)], { shape, metric: 'hamming' }],
     ['TYPE', /half type/, halves, halves, { shape }],
-    ['TYPE', /but is float64/, floats, new Float64Array(3), { shape }],
-    ['TYPE', /queries must be a typed array/, floats, [1, 2, 3], { shape }],
+    ['TYPE', /but is int32/, floats, new Int32Array(3), { shape }],
+    ['TYPE', /queries\[1\] must be a number/, floats, [1, '2', 3], { shape }],
+    ['TYPE', /queries must be a typed array/, floats, 'abc', { shape }],
   ]) {
     expectCode(() => scores(...args), `ERR_INVALID_ARG_${code}`, message);
   }

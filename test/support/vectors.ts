@@ -64,7 +64,7 @@ export function placed(place, { vectors, dtype, queries, queryType, d, metric })
   return {
     x: place.put(vectors, dtype, shape),
     q: place.put(queries, queryType, [queries.length / d, d]),
-    options: { ...place.options(dtype, shape), metric },
+    options: { ...place.options(dtype, shape), metric, queryCount: queries.length / d },
   };
 }
 

@@ -38,20 +38,30 @@ Rows checkedVectors(const View& vectors, Metric metric) {
   return rows;
 }
 
-// A typed array has no shape, and its half type is the vectors' unless it is a Float16Array.
-View checkedQueries(View queries, bool isFloat16Array, const Rows& vectors) {
-  const size_t length = queries.shape.length();
+// The shape of queries from the host. Without a count, a query of another model's length could pass
+// for several.
+Shape shapeOfQueries(size_t length, std::optional<size_t> count, size_t width) {
+  if (!count && length == width) return Shape(width);
+  if (!count && length > 0) {
+    fail(ErrorCode::InvalidArgValue, "queries has ", length, " elements, but a vector has ", width,
+         length % width == 0 ? "; for several queries, give a list of them or `queryCount`" : "");
+  }
+  if (length % width != 0 || length / width != count.value_or(0)) {
+    fail(ErrorCode::InvalidArgValue, "queries has ", length, " elements for ", count.value_or(0),
+         " queries, but a vector has ", width);
+  }
+  Shape shape(length / width);
+  shape.append(width);
+  return shape;
+}
+
+// A typed array's half type is the vectors' unless it is a Float16Array.
+View checkedQueries(View queries, std::optional<size_t> count, bool isFloat16Array,
+                    const Rows& vectors) {
   if (!queries.resident) {
     if (queries.dtype == carrierOf(vectors.dtype)) queries.dtype = vectors.dtype;
     if (isFloat16Array) queries.dtype = DType::Float16;
-    if (length % vectors.width != 0) {
-      fail(ErrorCode::InvalidArgValue, "queries has ", length,
-           " elements, but needs a multiple of ", vectors.width, ", the length of a vector");
-    }
-    if (length != vectors.width) {
-      queries.shape = Shape(length / vectors.width);
-      queries.shape.append(vectors.width);
-    }
+    queries.shape = shapeOfQueries(queries.shape.length(), count, vectors.width);
   }
   const size_t rank = queries.shape.rank();
   if (rank < 1 || rank > 2 || queries.shape.width() != vectors.width) {
@@ -73,6 +83,8 @@ struct Search {
   View givenVectors = call.first("vectors");
   std::optional<View> givenQueries = call.optionalArray("queries", "queries");
   Napi::Value isFloat16Array = call.value("queries", "isFloat16Array");
+  std::optional<double> listed = call.optionalNumber("listed");  // The length of a list of queries.
+  std::optional<double> givenCount = call.optionalNumber("queryCount");
   Metric metric = static_cast<Metric>(call.choice("metric", {"dot", "cosine", "l2", "hamming"}));
   Rows vectors{};
   View queries{};
@@ -80,7 +92,17 @@ struct Search {
   void check() {
     vectors = checkedVectors(givenVectors, metric);
     if (!givenQueries) failType("queries", "an array", isFloat16Array);
-    queries = checkedQueries(*givenQueries, readBoolean(isFloat16Array, "queries", false), vectors);
+    std::optional<size_t> count;
+    if (const auto stated = listed ? listed : givenCount) {
+      count =
+          checkedCount("queryCount", *stated, Shape::kMaxLength, "the most that an array holds");
+    }
+    const bool isFloat16 = readBoolean(isFloat16Array, "queries", false);
+    queries = checkedQueries(*givenQueries, count, isFloat16, vectors);
+    if (givenCount && *givenCount != static_cast<double>(queryCount())) {
+      fail(ErrorCode::InvalidArgValue, "queryCount is ", numberText(*givenCount),
+           ", but queries holds ", queryCount());
+    }
   }
 
   size_t queryCount() const { return queries.shape.rows(); }
@@ -127,6 +149,16 @@ struct ScoresCall {
   }
 };
 
+// A mask of one row may be that of a larger store, whose first rows these are. This drops the rest.
+// A flat mask with just the words for each query to have its own is not one row.
+View fittedMask(View mask, size_t queries, size_t rows) {
+  const size_t words = ceilDiv<size_t>(rows, 32);
+  const size_t length = mask.shape.length();
+  const bool isOneRow = mask.shape.rank() > 1 ? mask.shape.rows() == 1 : length != queries * words;
+  if (isOneRow && length > words) mask.shape = Shape(words);
+  return mask;
+}
+
 struct NearestCall {
   Arguments& call;
   Search search{call};
@@ -139,6 +171,7 @@ struct NearestCall {
     search.check();
     const size_t rows = search.vectors.count;
     const size_t k = checkedFilledK(givenK, search.queryCount());
+    if (givenMask) givenMask = fittedMask(*givenMask, search.queryCount(), rows);
     const size_t stride =
         givenMask
             ? maskStride(*givenMask, {nullptr, DType::Float32, search.queryCount(), rows, rows})

@@ -62,7 +62,8 @@ class Scorer {
     T* widened = reinterpret_cast<T*>(to);
     double squares = 0;
     for (size_t i = 0; i < queries.width; ++i) {
-      widened[i] = static_cast<T>(queryElement(queries, half, query * queries.stride + i));
+      widened[i] =
+          static_cast<T>(elementOf(queries.data, queries.dtype, half, query * queries.stride + i));
       squares += static_cast<double>(widened[i]) * widened[i];
     }
     std::fill(widened + queries.width, widened + queryBytes_ / sizeof(T), T{0});
@@ -81,9 +82,8 @@ class Scorer {
         rows[rowCount++] = static_cast<uint32_t>(row + std::countr_zero(live));
       }
     }
-    loop_(op_, {rows.data(), rowCount, queries + firstQuery * queryBytes_, queryBytes_, queryCount,
-                op_.needsNorms() ? norms + firstQuery : nullptr,
-                op_.scores + firstQuery * op_.vectors.count});
+    loop_(op_, {rows.data(), rowCount, queries + firstQuery * queryBytes_, queryBytes_, firstQuery,
+                queryCount, op_.needsNorms() ? norms + firstQuery : nullptr});
   }
 
   size_t widenedElementBytes() const {

@@ -16,9 +16,9 @@ struct ScoreBlock {
   // padded with zeros like a vector's last line.
   const std::byte* queries;
   size_t queryBytes;
+  size_t firstQuery;
   size_t queryCount;
   const Norm* queryNorms;  // Null where the scores need no norms.
-  float* scores;           // The first query's row.
 };
 
 using ScoreLoop = void(const Scores& op, const ScoreBlock& block);

@@ -161,10 +161,18 @@ class BlockScorer {
     if (Kind::kHasNorms && block_.queryNorms != nullptr) {
       unroll<kRowsAtOnce>([&](size_t r) HIPSORT_INLINE_LAMBDA {
         scores[r] = scoreOf(op_.metric, totals[r], norms_[r], block_.queryNorms[query]);
+        if (!Kind::kExact && __builtin_isnan(scores[r])) {
+          scores[r] = wideCosineOf(r, query);
+        }
       });
     }
-    float* row = block_.scores + query * op_.vectors.count;
+    float* row = op_.scores + (block_.firstQuery + query) * op_.vectors.count;
     for (size_t r = 0; r < kRowsAtOnce; ++r) row[numbers_[r]] = scores[r];
+  }
+
+  [[gnu::noinline]] float wideCosineOf(size_t r, size_t query) const {
+    return wideCosine(op_, Kind::kElement, numbers_[r], block_.firstQuery + query,
+                      block_.queryNorms[query]);
   }
 
   const Scores op_;

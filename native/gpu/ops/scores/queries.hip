@@ -18,7 +18,8 @@ __global__ void __launch_bounds__(kLayOutThreads)
     for (unsigned i = 0; i < elementsPerOperand; ++i) {
       const size_t element = size_t{operand} * elementsPerOperand + i;
       if (query >= queries.count || element >= queries.width) break;
-      const float value = queryElement(queries, half, query * queries.stride + element);
+      const float value =
+          elementOf(queries.data, queries.dtype, half, query * queries.stride + element);
       bits |= op.exact() ? (static_cast<int32_t>(value) & 0xFFU) << 8 * i : __float_as_uint(value);
       squares += static_cast<double>(value) * value;
     }

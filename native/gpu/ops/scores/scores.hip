@@ -1,5 +1,6 @@
 // A block scores 64 or 128 vectors against one group of queries, which pass through shared memory
 // in tiles. Neighbouring blocks take the same vectors, so further groups find them in the cache.
+#include "gpu/block/elementwise.h"
 #include "gpu/ops/scores/team.h"
 #include "gpu/runtime/task.h"
 
@@ -121,6 +122,22 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnc
   }
 }
 
+// Takes the cosines that came out as NaN again. In the kernel above, this rare work would take
+// registers from the loop.
+__global__ void __launch_bounds__(kElementwiseThreads)
+    wideCosinesKernel(Launch launch, Scores op, const Norm* queryNorms) {
+  vendor::awaitPreviousKernel();
+  forEachElement(
+      launch, op.queries.count * op.vectors.count, [&](size_t i) { return op.scores[i]; },
+      [&](size_t i, float score) {
+        if (!__builtin_isnan(score)) return;
+        const size_t query = i / op.vectors.count;
+        const size_t row = i % op.vectors.count;
+        if ((op.liveVectors(row / 32, query, 1) >> row % 32 & 1) == 0) return;
+        op.scores[i] = wideCosine(op, op.vectors.dtype, row, query, queryNorms[query]);
+      });
+}
+
 template <class Kind, unsigned Queries>
 Task prepareScores(const Scores& op) {
   const size_t steps =
@@ -139,6 +156,10 @@ Task prepareScores(const Scores& op) {
                                          op.needsNorms() ? norms.in(scratch) : nullptr};
             layOutQueries(queue, op, queries);
             queue.launchDependent(scoresKernel<Kind, Queries>, grid, op, queries);
+            if (op.metric != Metric::Cosine || op.exact()) return;
+            queue.launchDependent(wideCosinesKernel,
+                                  elementwiseGrid(op.queries.count * op.vectors.count), op,
+                                  queries.norms);
           }};
 }
 
