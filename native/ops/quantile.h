@@ -18,6 +18,15 @@ struct QuantilePlace {
   double fraction;
 };
 
+// For a < b, and a fraction above 0 and below 1. The result lies between the two.
+HIPSORT_PORTABLE inline double interpolate(double a, double b, double fraction) {
+  const double value = a + (b - a) * fraction;
+  if (std::isfinite(value)) return value;
+  if (std::isinf(a) && std::isinf(b)) return fraction == 0.5 ? 0 : fraction < 0.5 ? a : b;
+  // One is infinite, or their difference is. This form rounds worse, but needs no difference.
+  return a * (1 - fraction) + b * fraction;
+}
+
 // `numbers` is always how many of a row's elements aren't NaN.
 struct Quantiles {
   const double* fractions;  // Each from 0 to 1.
@@ -48,7 +57,7 @@ struct Quantiles {
       const QuantilePlace place = placeOf(which, numbers);
       const double a = valueAt(place.lower, false);
       const double b = valueAt(place.upper, true);
-      const double value = a == b || place.fraction == 0 ? a : a + (b - a) * place.fraction;
+      const double value = a == b || place.fraction == 0 ? a : interpolate(a, b, place.fraction);
       if (!std::isnan(value)) result = value;
     }
     values[row * count + which] = result;

@@ -15,6 +15,11 @@ import { DTYPES, numbersOf } from '../support/reference.js';
 
 const METHODS = ['linear', 'lower', 'higher', 'nearest'];
 
+function between(a, b, t) {
+  if (a === -Infinity && b === Infinity) return t === 0.5 ? 0 : (t - 0.5) * Infinity;
+  return Number.isFinite(b - a) ? a + (b - a) * t : a * (1 - t) + b * t;
+}
+
 function referenceQuantile(sorted, q, { method = 'linear', nan }) {
   const firstNan = Number.isNaN(sorted.at(-1)) ? sorted.findIndex(Number.isNaN) : sorted.length;
   if (firstNan === 0 || (firstNan < sorted.length && nan !== 'omit')) return NaN;
@@ -22,7 +27,9 @@ function referenceQuantile(sorted, q, { method = 'linear', nan }) {
   const [a, b] = [Math.floor(at), Math.ceil(at)].map((place) => Number(sorted[place]));
   const t = at % 1;
   const nearest = t < 0.5 || at % 2 === 0.5 ? a : b;
-  return { lower: a, higher: b, nearest, linear: a === b || t === 0 ? a : a + (b - a) * t }[method];
+  return { lower: a, higher: b, nearest, linear: a === b || t === 0 ? a : between(a, b, t) }[
+    method
+  ];
 }
 
 function expectQuantiles(input, qs, optionsList) {
@@ -50,6 +57,20 @@ test('gives what NumPy does', () => {
     [2, 4, 7],
     [1, 3, 7],
   ]);
+});
+
+test('lies between its neighbours, even if they are infinite or far apart', () => {
+  const data = Float64Array.of(-Infinity, 3, -1e308, 1e308, 3, Infinity, Infinity, -Infinity);
+  atEachPlace({ data, dtype: 'float64', width: 2 }, (place, x, layout) => {
+    expect([...place.get(place.run(() => quantile(x, [0.5, 0.75], layout)))]).toEqual(
+      [
+        [-Infinity, -Infinity],
+        [0, 5e307],
+        [Infinity, Infinity],
+        [0, Infinity],
+      ].flat(),
+    );
+  });
 });
 
 test.for(DTYPES)('of short %s rows, by each method', (dtype) => {
