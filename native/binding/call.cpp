@@ -54,7 +54,8 @@ View Call::read(Napi::Value array, std::string_view name, std::optional<DType> d
     job_->step.access.reads.push_back(found.span());
     return residentView(found, name, dtype);
   };
-  const View view = isResident ? readResident() : readTypedArray(array, name, dtype);
+  View view = isResident ? readResident() : readTypedArray(array, name, dtype);
+  view.dtypeIsGiven = dtype.has_value();
   const auto begin = reinterpret_cast<uintptr_t>(view.data);
   arrays_.push_back({name, begin, begin + view.bytes()});
   return view;

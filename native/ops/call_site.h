@@ -17,7 +17,8 @@ struct View {
   void* data;
   DType dtype;
   Shape shape;
-  bool resident = false;  // If so, its elements can't be read before the call returns.
+  bool resident = false;      // If so, its elements can't be read before the call returns.
+  bool dtypeIsGiven = false;  // By an option, and not only by a typed array's class.
 
   size_t bytes() const { return shape.length() * bytesOf(dtype); }
   bool empty() const { return shape.length() == 0; }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { searchsorted } from '../../lib/index.js';
+import { searchsorted, toHalfBits } from '../../lib/index.js';
 import { atEachPlace, everyPlace, expectCode, expectSameBits } from '../support/check.js';
 import { patterned, randomBits } from '../support/data.js';
 import { CLASSES, DTYPES, numbersOf, referenceSort } from '../support/reference.js';
@@ -102,4 +102,11 @@ test.for(everyPlace())('different dtypes are compared exactly, on $name', (place
   const call = () => searchsorted(put(['int64', 1n]), put(['float64', 1]));
   expectCode(call, 'ERR_INVALID_ARG_TYPE', /no dtype holds both.*cast/);
   place.release();
+});
+
+test("a Uint16Array of values has the keys' half type, unless valueDtype says otherwise", () => {
+  const sorted = toHalfBits(Float32Array.of(1, 2, 3), 'float16');
+  const at = (valueDtype) =>
+    searchsorted(sorted, Uint16Array.of(2), { dtype: 'float16', valueDtype })[0];
+  expect([at('uint16'), at(undefined)]).toEqual([1, 0]);
 });

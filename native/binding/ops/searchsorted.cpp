@@ -37,7 +37,8 @@ struct SearchSortedCall {
   void run() const {
     const size_t rows = rowsOf(sorted).count;
     View values = rows == 1 ? given : rowByRowWith(given, sorted);
-    if (!values.resident && values.dtype == carrierOf(sorted.dtype)) values.dtype = sorted.dtype;
+    if (!values.resident && !given.dtypeIsGiven && values.dtype == carrierOf(sorted.dtype))
+      values.dtype = sorted.dtype;
     const DType dtype = commonDType(sorted, values);
     auto* positions = call.make(out, DType::Int32, values.shape).as<int32_t>();
     if (values.empty()) return;
