@@ -17,7 +17,7 @@ import type {
   SegmentOptions,
 } from './options.js';
 
-/** The dtype of sums of `D`. Integer sums wrap. */
+/** The dtype of sums of `D`. An integer sum that does not fit it is `ERR_OUT_OF_RANGE`. */
 export type SumOf<D extends DType> = D extends HalfDType | 'float32'
   ? 'float32'
   : D extends 'float64'

@@ -16,6 +16,15 @@ HIPSORT_PORTABLE constexpr ErrorWord errorWordOf(int32_t value, uint32_t kind = 
   return ErrorWord{kind} << 32 | static_cast<uint32_t>(value);
 }
 
+// Several threads may do this at once.
+HIPSORT_PORTABLE inline void reportError(ErrorWord* word, ErrorWord error) {
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+  *word = error;
+#else
+  __atomic_store_n(word, error, __ATOMIC_RELAXED);
+#endif
+}
+
 // How an operation words the error in its word.
 struct ErrorMessage {
   void (*raise)(int32_t value, uint32_t kind, size_t limit);

@@ -11,7 +11,8 @@ struct Reduce {
   Segments input;
   Reduction kind;
   void* results;
-  bool nanLast = false;  // For argmax and argmin.
+  bool nanLast = false;           // For argmax and argmin.
+  ErrorWord* overflow = nullptr;  // Needed for a sum of 64-bit integers.
 };
 
 }  // namespace hipsort

@@ -10,6 +10,7 @@ struct Scan {
   Segments input;
   bool exclusive;
   void* sums;
+  ErrorWord* overflow = nullptr;  // Needed for 64-bit integers.
 };
 
 }  // namespace hipsort

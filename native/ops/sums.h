@@ -48,16 +48,42 @@ struct HalfTerms {
   HIPSORT_PORTABLE Sum operator()(Bits bits) const { return format(bits); }
 };
 
-// For the mean of 64-bit integers, whose sum would wrap.
-struct WideIntegerTerms {
-  using Bits = uint64_t;
-  using Sum = double;
-  bool isSigned;
+// The exact sum of up to 2^31 integers of 64 bits. It needs no carries, so its loop uses vectors.
+struct WideSum {
+  uint64_t wrapped;  // The sum modulo 2^64.
+  int64_t uppers;    // The sum of the terms' upper halves.
 
-  HIPSORT_PORTABLE Sum operator()(Bits bits) const {
-    return isSigned ? static_cast<Sum>(static_cast<int64_t>(bits)) : static_cast<Sum>(bits);
+  HIPSORT_PORTABLE WideSum operator+(WideSum other) const {
+    return {wrapped + other.wrapped, uppers + other.uppers};
+  }
+  HIPSORT_PORTABLE WideSum& operator+=(WideSum other) { return *this = *this + other; }
+
+  // The sum divided by 2^32, rounded down.
+  HIPSORT_PORTABLE int64_t upper() const {
+    const uint64_t lowers = wrapped - (static_cast<uint64_t>(uppers) << 32);
+    return uppers + static_cast<int64_t>(lowers >> 32);
   }
 };
+
+struct WideIntegerTerms {
+  using Bits = uint64_t;
+  using Sum = WideSum;
+  Bits sign;  // Zero for an unsigned type.
+
+  HIPSORT_PORTABLE Sum operator()(Bits bits) const {
+    return {bits, static_cast<int64_t>(((bits ^ sign) >> 32) - (sign >> 32))};
+  }
+};
+
+// Whether a step of a running sum left its dtype's range. Only 64-bit terms can do that.
+template <class Terms, class Sum>
+HIPSORT_PORTABLE bool overflowed(const Terms& terms, Sum before, Sum after) {
+  if constexpr (std::is_same_v<Terms, IntegerTerms<uint64_t>>) {
+    return ((after ^ terms.sign) < (before ^ terms.sign)) != (((after - before) & terms.sign) != 0);
+  } else {
+    return false;
+  }
+}
 
 template <class Visit>
 auto withSumTerms(DType dtype, const Visit& visit) {
@@ -73,11 +99,13 @@ auto withSumTerms(DType dtype, const Visit& visit) {
 // For Reduction::Sum and Reduction::Mean.
 template <class Visit>
 auto withTerms(const Reduce& op, const Visit& visit) {
-  const DType dtype = op.input.dtype;
-  if (op.kind == Reduction::Mean && (dtype == DType::Int64 || dtype == DType::Uint64)) {
-    return visit(WideIntegerTerms{dtype == DType::Int64});
-  }
-  return withSumTerms(dtype, visit);
+  return withSumTerms(op.input.dtype, [&]<class Terms>(Terms terms) {
+    if constexpr (std::is_same_v<Terms, IntegerTerms<uint64_t>>) {
+      return visit(WideIntegerTerms{terms.sign});
+    } else {
+      return visit(terms);
+    }
+  });
 }
 
 // Stores a segment's sum, or the mean that follows from it.
@@ -85,9 +113,10 @@ struct SumWriter {
   void* results;
   bool isMean;
   DType sumType;
+  ErrorWord* overflow;
 
   static SumWriter of(const Reduce& op) {
-    return {op.results, op.kind == Reduction::Mean, sumTypeOf(op.input.dtype)};
+    return {op.results, op.kind == Reduction::Mean, sumTypeOf(op.input.dtype), op.overflow};
   }
 
   HIPSORT_PORTABLE void write(size_t segment, double sum, size_t length) const {
@@ -101,10 +130,22 @@ struct SumWriter {
 
   HIPSORT_PORTABLE void write(size_t segment, uint64_t sum, size_t length) const {
     if (isMean) {
-      write(segment, WideIntegerTerms{sumType == DType::Int64}(sum), length);
+      // Up to 2^31 narrower integers add up to less than 2^63.
+      write(segment, static_cast<double>(static_cast<int64_t>(sum)), length);
     } else {
       static_cast<uint64_t*>(results)[segment] = sum;
     }
+  }
+
+  HIPSORT_PORTABLE void write(size_t segment, WideSum sum, size_t length) const {
+    const int64_t upper = sum.upper();
+    if (isMean) {
+      const auto lower = static_cast<uint32_t>(sum.wrapped);
+      return write(segment, static_cast<double>(upper) * 0x1p32 + lower, length);
+    }
+    const int64_t least = sumType == DType::Int64 ? INT32_MIN : 0;
+    if (upper < least || upper > least + UINT32_MAX) reportError(overflow, errorWordOf(0));
+    write(segment, sum.wrapped, length);
   }
 };
 

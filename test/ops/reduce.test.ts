@@ -15,6 +15,7 @@ import { CLASSES, DTYPES, numbersOf, referenceArgsort } from '../support/referen
 
 /** Floats are small multiples of 1/8, so that every order of additions gives the same sum. */
 function summable(dtype, length) {
+  if (dtype.endsWith('int64')) return randomBits(dtype, length).map((n) => n >> 20n);
   if (!dtype.includes('float')) return randomBits(dtype, length);
   const eighths = Float32Array.from(randomBits('int8', length), (n) => n / 8);
   return dtype.endsWith('16') ? toHalfBits(eighths, dtype) : CLASSES[dtype].from(eighths);
@@ -38,7 +39,7 @@ function referenceSums(data, dtype, ranges, exclusive) {
 }
 
 /** `cuts` is a width, or offsets. */
-function expectFolds(dtype, length, cuts, exclusive = false) {
+function expectFolds(dtype, length, cuts, exclusive = false, terms = summable(dtype, length)) {
   const flat = typeof cuts !== 'number';
   const bounds = flat ? cuts : range(length / cuts + 1, 0, cuts);
   const ranges = range(bounds.length - 1).map((s) => [bounds[s], bounds[s + 1]]);
@@ -55,18 +56,13 @@ function expectFolds(dtype, length, cuts, exclusive = false) {
       },
     );
 
-  const terms = summable(dtype, length);
   const { running, totals, means } = referenceSums(terms, dtype, ranges, exclusive);
   atEach(terms, (run, where) => {
     expectSameBits(run(cumsum, { exclusive }), running, `cumsum ${where}`);
     expectSameBits(run(sum), totals, `sum ${where}`);
-    // 64-bit integers round as they add up.
-    const slack = dtype.endsWith('int64') ? 2 ** 20 : 0;
     const found = run(mean);
     expect(found.constructor).toBe(means.constructor);
-    const wrong = means.findIndex(
-      (value, s) => !Object.is(found[s], value) && !(Math.abs(found[s] - value) <= slack),
-    );
+    const wrong = means.findIndex((value, s) => !Object.is(found[s], value));
     expect(wrong, `the first wrong mean ${where}`).toBe(-1);
   });
 
@@ -145,6 +141,52 @@ test.for(everyPlace().map((place) => [place.name, place]))(
     place.release();
   },
 );
+
+describe.each(['int64', 'uint64'])('the range of %s', (dtype) => {
+  const [least, most] = dtype === 'int64' ? [-(2n ** 63n), 2n ** 63n - 1n] : [0n, 2n ** 64n - 1n];
+  const orRefused = (...sums) =>
+    sums.every((total) => total >= least && total <= most) ? sums[0] : 'ERR_OUT_OF_RANGE';
+  const cases = [
+    [most - 1n, 1n, 0n],
+    [most, 0n, 1n],
+    [most, 1n, least],
+    [most / 2n + 1n, most / 2n + 1n, 0n],
+    [least, least, least],
+    [least, least / 2n ** 63n, most],
+    [most, most, most],
+  ];
+
+  // The wider rows put the terms at the ends of the blocks that threads share.
+  test.for([
+    [0, 1, 2],
+    [5, 8191, 8192],
+    [3839, 3840, 20_000],
+  ])('holds at %i, %i and %i', (at) => {
+    for (const terms of cases) {
+      const data = new CLASSES[dtype](at[2] + 1);
+      terms.forEach((term, i) => (data[at[i]] = term));
+      const [two, three] = [terms[0] + terms[1], terms[0] + terms[1] + terms[2]];
+      atEachPlace({ data, dtype }, (place, x, layout) => {
+        const last = (operation, more) => {
+          try {
+            return place.get(place.run(() => operation(x, { ...layout, ...more }))).at(-1);
+          } catch (error) {
+            return error.code;
+          }
+        };
+        expect(last(sum)).toBe(orRefused(three));
+        expect(last(cumsum)).toBe(orRefused(three, two));
+        expect(last(cumsum, { exclusive: true })).toBe(orRefused(two));
+        expect(last(mean)).toBe(Number(three) / data.length);
+      });
+    }
+  });
+
+  test('each segment starts anew, and what is outside them is not added', () => {
+    expectFolds(dtype, 6, Int32Array.of(2, 3, 4), false, new CLASSES[dtype](6).fill(most));
+    expectFolds(dtype, 3, 1, false, new CLASSES[dtype](3).fill(most));
+  });
+});
 
 describe.each(namedDevices)('on %s', (_, device) => {
   test('a float sum has the same bits on every run, and drops the last axis', () => {

@@ -32,7 +32,9 @@ struct ReduceCall {
     const SegmentedInput input(terms, offsets);
     const Shape shape = offsets ? Shape(input.count()) : withoutLastAxis(terms.shape);
     const View results = call.make(out, resultTypeOf(kKind, x.dtype), shape);
-    if (!results.empty()) call.run(Reduce{input.segments(call), kKind, results.data, nanLast});
+    if (results.empty()) return;
+    ErrorWord* overflow = kKind == Reduction::Sum ? overflowWord(call, x) : nullptr;
+    call.run(Reduce{input.segments(call), kKind, results.data, nanLast, overflow});
   }
 };
 

@@ -19,7 +19,8 @@ struct ScanCall {
     const View terms = axis.moved(x);
     const SegmentedInput input(terms, offsets);
     const View sums = axis.make(out, sumTypeOf(x.dtype), terms.shape);
-    if (!sums.empty()) call.run(Scan{input.segments(call), exclusive, sums.data});
+    if (!sums.empty())
+      call.run(Scan{input.segments(call), exclusive, sums.data, overflowWord(call, x)});
     axis.finish();
   }
 };

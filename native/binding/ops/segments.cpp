@@ -13,7 +13,17 @@ namespace {
        offset);
 }
 
+[[noreturn]] void failOverflow(int32_t /*value*/, uint32_t /*kind*/, size_t dtype) {
+  fail(ErrorCode::OutOfRange, "a sum does not fit ", infoOf(static_cast<DType>(dtype)).name,
+       "; cast() the elements to float64 for a rounded one");
+}
+
 }  // namespace
+
+ErrorWord* overflowWord(CallSite& site, const View& x) {
+  if (x.dtype != DType::Int64 && x.dtype != DType::Uint64) return nullptr;
+  return site.errorWord({failOverflow, static_cast<size_t>(x.dtype)});
+}
 
 size_t longestSegment(const View& view, size_t length) {
   requireDType(view, DType::Int32);

@@ -11,6 +11,9 @@ namespace hipsort::binding {
 // Resident offsets can't be read yet, and so give `length`.
 size_t longestSegment(const View& offsets, size_t length);
 
+// Where a sum of `x` reports that it does not fit. Null for the dtypes whose sums always do.
+ErrorWord* overflowWord(CallSite& site, const View& x);
+
 // An input, cut into its rows or at checked offsets.
 class SegmentedInput {
  public:

@@ -36,7 +36,7 @@ typename Terms::Sum sumOf(Terms terms, const void* data, Chunk block) {
   using Sum = typename Terms::Sum;
   constexpr size_t kLanes = 16;
   const auto* elements = static_cast<const typename Terms::Bits*>(data) + block.first;
-  Sum sum = 0;
+  Sum sum{};
   size_t i = 0;
   if (std::is_floating_point_v<Sum> && block.count >= kLanes) {
     std::array<Sum, kLanes> lanes{};

@@ -18,8 +18,9 @@ struct Scanner {
   const typename Terms::Bits* input;
   Total* sums;
   bool exclusive;
+  ErrorWord* overflow;
 
-  void scanBlock(Chunk block, Sum sum) const {
+  void scanBlock(Chunk block, Chunk segment, Sum sum) const {
     const auto* from = input + block.first;
     Total* to = sums + block.first;
     size_t count = block.count;
@@ -27,26 +28,35 @@ struct Scanner {
       *to++ = static_cast<Total>(sum);
       --count;
     }
+    bool wrapped = false;
+    const auto advance = [&](Sum next) {
+      wrapped |= overflowed(terms, sum, next);
+      return static_cast<Total>(sum = next);
+    };
     size_t i = 0;
     // Four terms add up among themselves, so that only one addition in four waits for the last.
     for (; i + 4 <= count; i += 4) {
+      const Sum before = sum;
       const Sum one = terms(from[i]);
       const Sum two = one + terms(from[i + 1]);
       const Sum three = two + terms(from[i + 2]);
       const Sum four = three + terms(from[i + 3]);
-      to[i] = static_cast<Total>(sum + one);
-      to[i + 1] = static_cast<Total>(sum + two);
-      to[i + 2] = static_cast<Total>(sum + three);
-      to[i + 3] = static_cast<Total>(sum += four);
+      to[i] = advance(before + one);
+      to[i + 1] = advance(before + two);
+      to[i + 2] = advance(before + three);
+      to[i + 3] = advance(before + four);
     }
-    for (; i < count; ++i) to[i] = static_cast<Total>(sum += terms(from[i]));
+    for (; i < count; ++i) to[i] = advance(sum + terms(from[i]));
+    // The next block starts with this sum, and can't tell whether it fits.
+    if (exclusive && block.end() < segment.end()) advance(sum + terms(from[count]));
+    if (wrapped) reportError(overflow, errorWordOf(0));
   }
 
   void scanAlone(Chunk segment) const {
     Sum before = 0;
     for (size_t number = 0; number < blocksIn(segment.count); ++number) {
       const Chunk block = blockOf(segment, number);
-      scanBlock(block, before);
+      scanBlock(block, segment, before);
       if (block.end() < segment.end()) before += sumOf(terms, input, block);
     }
   }
@@ -58,7 +68,8 @@ struct Scanner {
     for (Sum& start : std::span(starts, blocksIn(segment.count))) {
       before += std::exchange(start, before);
     }
-    forEachBlock(segment, threads, [&](Chunk block) { scanBlock(block, starts[block.number]); });
+    forEachBlock(segment, threads,
+                 [&](Chunk block) { scanBlock(block, segment, starts[block.number]); });
   }
 };
 
@@ -67,7 +78,7 @@ Task scanTask(const Scan& op, Terms terms) {
   using Sum = typename Terms::Sum;
   using Total = typename Terms::Total;
   const Scanner<Terms> scanner{terms, static_cast<const typename Terms::Bits*>(op.input.data),
-                               static_cast<Total*>(op.sums), op.exclusive};
+                               static_cast<Total*>(op.sums), op.exclusive, op.overflow};
   const SegmentSchedule schedule = streamSchedule(op.input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     preferHugePages(scanner.sums, segments.length * sizeof(Total));

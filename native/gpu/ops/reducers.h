@@ -15,7 +15,7 @@ struct SumReducer {
 
   Terms terms;
 
-  static HIPSORT_DEVICE Partial none() { return 0; }
+  static HIPSORT_DEVICE Partial none() { return {}; }
   static HIPSORT_DEVICE Partial join(Partial a, Partial b) { return a + b; }
   HIPSORT_DEVICE Partial of(Bits bits, uint32_t /*index*/) const { return terms(bits); }
 };
@@ -39,6 +39,11 @@ inline constexpr unsigned kReduceThreads = 256;
 HIPSORT_DEVICE double shuffleUp(double value, unsigned distance) {
   const uint64_t bits = shuffleUp(__builtin_bit_cast(uint64_t, value), distance);
   return __builtin_bit_cast(double, bits);
+}
+
+HIPSORT_DEVICE WideSum shuffleUp(WideSum sum, unsigned distance) {
+  return {shuffleUp(sum.wrapped, distance),
+          static_cast<int64_t>(shuffleUp(static_cast<uint64_t>(sum.uppers), distance))};
 }
 
 HIPSORT_DEVICE NarrowItem shuffleUp(NarrowItem item, unsigned distance) {

@@ -7,7 +7,8 @@ namespace {
 
 template <class Terms>
 __global__ void __launch_bounds__(kReduceThreads)
-    scanSpanKernel(Launch launch, EvenShare<SumReducer<Terms>> spans, bool exclusive, void* sums) {
+    scanSpanKernel(Launch launch, EvenShare<SumReducer<Terms>> spans, bool exclusive, void* sums,
+                   ErrorWord* overflow) {
   using Reducer = SumReducer<Terms>;
   using Total = typename Terms::Total;
   using Slot = Word<Total>;
@@ -43,6 +44,7 @@ __global__ void __launch_bounds__(kReduceThreads)
     carried = prefix.total;
 
     auto sum = prefix.before.open;
+    uint32_t wrapped = 0;
 #pragma unroll
     for (unsigned i = 0; i < kRunElements; ++i) {
       const auto term = termAt(run.first + i);
@@ -51,8 +53,13 @@ __global__ void __launch_bounds__(kReduceThreads)
                                             : exclusive             ? sum
                                                                     : through);
       staged[run.first + i] = __builtin_bit_cast(Slot, total);
+      if (overflowed(spans.reducer.terms, sum, through) && run.first + i < run.end)
+        wrapped |= 1U << i;
       sum = (ends >> i & 1) != 0 ? 0 : through;
     }
+    // Only sums that are stored have to fit.
+    if ((wrapped & ~outside & (exclusive ? ~ends : ~0U)) != 0)
+      reportError(overflow, errorWordOf(0));
     __syncthreads();
 #pragma unroll 5
     for (uint32_t slot = threadIdx.x; slot < count; slot += kReduceThreads) {
@@ -72,7 +79,7 @@ Task scanTask(const Scan& op, Terms terms, const Target& target) {
             queue.launchDependent(reduceEdgesKernel<Reducer>, {spans.count - 1, kReduceThreads},
                                   spans);
             queue.launchDependent(scanSpanKernel<Terms>, {spans.count, kReduceThreads}, spans,
-                                  op.exclusive, op.sums);
+                                  op.exclusive, op.sums, op.overflow);
           }};
 }
 
