@@ -85,10 +85,10 @@ export interface Addon {
 
   createStream(device: number): number;
   releaseStream(stream: number): void;
-  /** Waits for every stream of the device. */
-  synchronize(device: number): Promise<void>;
+  /** Waits for every stream of the device. Its result, if any, throws the errors of host buffers' views. */
+  synchronize(device: number): Promise<(() => void) | undefined>;
   /** These two take the default stream where none is given. */
-  drain(device: number, stream?: number): Promise<void>;
+  drain(device: number, stream?: number): Promise<(() => void) | undefined>;
   ready(device: number, stream?: number): Promise<void>;
   /** After this, call `poll` until it gives false. Otherwise the next wait may never settle. */
   startPolling(): void;

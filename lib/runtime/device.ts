@@ -158,9 +158,14 @@ export class Device extends DeviceCore implements DeviceInfo {
     return DeviceArray.adopt(this, id);
   }
 
-  /** Resolves when all the work that this thread has queued so far, on any stream, is done. */
+  /**
+   * Resolves when all the work that this thread has queued so far, on any stream, is done. It rejects,
+   * once, if a bad resident value has failed a result in a host buffer's view.
+   */
   synchronize(options?: WaitOptions): Promise<void> {
-    return this.wait(options, () => this.addon.synchronize(this.index));
+    return this.wait(options, () => this.addon.synchronize(this.index)).then((report) =>
+      report?.(),
+    );
   }
 
   /** Resolves when the default stream has room, so that the next calls won't block, uploads included. */

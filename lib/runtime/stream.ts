@@ -14,9 +14,11 @@ export class Stream extends DeviceResource {
     return this.core.addon.streamHandle(this.nativeId);
   }
 
-  /** Resolves when the work queued on this stream so far is done. */
+  /** Resolves when the work queued on this stream so far is done. It rejects as the device's does. */
   synchronize(options?: WaitOptions): Promise<void> {
-    return this.core.wait(options, () => this.core.addon.drain(this.core.index, this.nativeId));
+    return this.core
+      .wait(options, () => this.core.addon.drain(this.core.index, this.nativeId))
+      .then((report) => report?.());
   }
 
   /** Resolves when this stream has room, so that the next calls won't block. */

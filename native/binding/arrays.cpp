@@ -250,6 +250,7 @@ Napi::Value viewHostBuffer(const Napi::CallbackInfo& info) {
          "view() needs pinned memory, which this JavaScript runtime forbids in an ArrayBuffer; "
          "upload the data instead");
   }
+  pinned->allocation->viewErrors = open.viewErrors;
   return environment.addArray(info.Env(), {open.device, pinned->allocation->shared_from_this(),
                                            pinned->offset, data.dtype, data.shape});
 }

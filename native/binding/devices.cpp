@@ -92,6 +92,23 @@ Napi::Value releaseStream(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+// Resolves to a function that throws the errors of results in host buffers, if there may be any.
+// The caller runs it unless it has given up waiting, so that an aborted wait loses no error.
+Napi::Value afterJobs(Napi::Env env, const OpenDevice& open, const std::vector<Job>& jobs) {
+  Promises::Result result;
+  if (!open.viewErrors->empty()) {
+    const auto report = [errors = open.viewErrors, jobs](const Napi::CallbackInfo& info) {
+      try {
+        errors->report(jobs);
+      } catch (...) {
+        throw toJavaScript(info.Env(), std::current_exception());
+      }
+    };
+    result.value = Napi::Persistent(Napi::Function::New(env, report).As<Napi::Object>());
+  }
+  return Environment::of(env).promises.after(env, jobs, std::move(result));
+}
+
 // A disposed stream counts too: it lives on while its jobs use memory.
 Napi::Value synchronize(const Napi::CallbackInfo& info) {
   const OpenDevice& open = deviceToAwait(info);
@@ -99,12 +116,12 @@ Napi::Value synchronize(const Napi::CallbackInfo& info) {
   for (const auto& weak : open.otherStreams) {
     if (const auto other = weak.lock()) jobs.push_back({other, other->latest()});
   }
-  return Environment::of(info.Env()).promises.after(info.Env(), jobs);
+  return afterJobs(info.Env(), open, jobs);
 }
 
 Napi::Value drain(const Napi::CallbackInfo& info) {
   const std::shared_ptr<Stream> stream = streamToAwait(info);
-  return Environment::of(info.Env()).promises.after(info.Env(), {{stream, stream->latest()}});
+  return afterJobs(info.Env(), deviceOf(info), {{stream, stream->latest()}});
 }
 
 Napi::Value ready(const Napi::CallbackInfo& info) {

@@ -27,6 +27,7 @@ struct OpenDevice {
   std::vector<std::weak_ptr<Stream>> otherStreams;
   std::string forcedAlgorithm;
   std::shared_ptr<Graph> recording;
+  std::shared_ptr<ViewErrors> viewErrors = std::make_shared<ViewErrors>();
 
   void requireNotRecording(std::string_view what) const {
     if (!recording) return;

@@ -26,6 +26,9 @@ struct Span {
 
   void setErrors(const DeferredErrors& errors) const {
     allocation->errors.overwrite(offset, offset + bytes, errors);
+    if (allocation->viewErrors && bytes > 0 && !errors.empty()) {
+      allocation->viewErrors->add(allocation->lastWrite, errors);
+    }
   }
 };
 

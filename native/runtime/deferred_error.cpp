@@ -3,15 +3,11 @@
 #include <algorithm>
 
 namespace hipsort {
-namespace {
 
-// Says whether any are left.
 bool dropCleared(DeferredErrors& errors) {
   std::erase_if(errors, [](const auto& error) { return error->job.done() && *error->word == 0; });
   return !errors.empty();
 }
-
-}  // namespace
 
 void throwDeferredErrors(const DeferredErrors& errors) {
   for (const auto& error : errors) {

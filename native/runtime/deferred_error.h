@@ -20,6 +20,9 @@ struct DeferredError {
 
 using DeferredErrors = std::vector<std::shared_ptr<const DeferredError>>;
 
+// Drops those whose jobs have ended without an error. Says whether any are left.
+bool dropCleared(DeferredErrors& errors);
+
 // Waits for their jobs, and throws the first error that one found.
 void throwDeferredErrors(const DeferredErrors& errors);
 

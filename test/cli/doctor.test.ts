@@ -109,7 +109,7 @@ function explain(files: Record<string, boolean>, env: Record<string, string> = {
   const source = `
     import fs from 'node:fs';
     import { syncBuiltinESMExports } from 'node:module';
-    import { explainNoGpu } from '../dist/runtime/hardware.js';
+    import { explainNoGpu } from './dist/runtime/hardware.js';
     const files = ${JSON.stringify(files)};
     fs.existsSync = (path) => Object.keys(files).some((file) => file.startsWith(path));
     fs.readdirSync = () => Object.keys(files).map((file) => file.split('/').at(-1));

@@ -138,6 +138,41 @@ describe.each(namedDevices)('on %s', (_, device) => {
     }
   });
 
+  test("synchronize() rejects, once, where a bad value has failed a view's result", async () => {
+    using buffer = device.hostBuffer('float32', 1);
+    using out = buffer.view();
+    using x = device.upload(Float32Array.of(5, 6));
+    using bad = device.upload(Int32Array.of(2));
+    using stream = device.createStream();
+    using graph = device.record(() => gather(x, bad, { out }));
+    using failed = gather(x, bad);
+    await device.synchronize();
+    const failure = { code: 'ERR_OUT_OF_RANGE' };
+    for (const write of [
+      () => gather(x, bad, { out }),
+      () => graph.launch(),
+      () => sort(failed, { out }),
+      () => out.write(failed),
+    ]) {
+      write();
+      await stream.synchronize();
+      await expect(device.synchronize()).rejects.toMatchObject(failure);
+      await device.synchronize();
+    }
+
+    gather(x, bad, { out, stream });
+    const stop = new AbortController();
+    const abandoned = stream.synchronize({ signal: stop.signal });
+    stop.abort();
+    await expect(abandoned).rejects.toMatchObject({ name: 'AbortError' });
+    await expect(stream.synchronize()).rejects.toMatchObject(failure);
+
+    bad.write(Int32Array.of(1));
+    graph.launch();
+    await device.synchronize();
+    expect(buffer.data[0]).toBe(6);
+  });
+
   test('a view can be copied to and from its own buffer, and outlives it', async () => {
     const buffer = device.hostBuffer('int16', 4000);
     const expected = counting(4000);
