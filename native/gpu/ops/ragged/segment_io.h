@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/block/thread_tiles.h"
-#include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/rows/item_io.h"
 #include "ops/sort.h"
 
 namespace hipsort::gpu {

@@ -3,7 +3,7 @@
 
 #include "gpu/block/block_scan.h"
 #include "gpu/block/merge_sort.h"
-#include "gpu/ops/ragged/census.h"
+#include "gpu/ops/ragged/partition.h"
 #include "gpu/ops/ragged/segment_io.h"
 
 namespace hipsort::gpu {

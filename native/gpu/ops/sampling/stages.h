@@ -3,7 +3,7 @@
 
 #include "gpu/ops/sampling/full_row.h"
 #include "gpu/ops/sampling/summary.h"
-#include "gpu/ops/topk/staged_topk.h"
+#include "gpu/ops/dispatch/staged_topk.h"
 
 namespace hipsort::gpu {
 

@@ -1,7 +1,7 @@
 // The device-level algorithms, one a file. plan.h says which shapes each takes.
 #pragma once
 
-#include "gpu/ops/sort/partial_sort.h"
+#include "gpu/ops/rows/partial_sort.h"
 #include "gpu/planner/plan.h"
 #include "gpu/planner/sample_select.h"
 #include "gpu/runtime/context.h"

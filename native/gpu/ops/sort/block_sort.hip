@@ -1,7 +1,7 @@
 // Sorts rows that fit in shared memory, as many to a block as fill it.
 #include "gpu/block/merge_sort.h"
 #include "gpu/ops/sort/algorithms.h"
-#include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/rows/item_io.h"
 #include "gpu/planner/sort_shape.h"
 
 namespace hipsort::gpu {

@@ -2,7 +2,7 @@
 #include "common/error.h"
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/sort/algorithms.h"
-#include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/rows/item_io.h"
 #include "gpu/vendor/radix_sort.h"
 #include "ops/baselines.h"
 

@@ -9,7 +9,7 @@
 #include "gpu/block/merge_sort.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/buckets.h"
-#include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/rows/item_io.h"
 #include "gpu/planner/sort_shape.h"
 
 namespace hipsort::gpu {

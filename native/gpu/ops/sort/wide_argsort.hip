@@ -3,7 +3,7 @@
 // and passes of our own first sort the digits below those, or end at once if there are none.
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/digit_pass.h"
-#include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/rows/item_io.h"
 #include "gpu/vendor/radix_sort.h"
 
 namespace hipsort::gpu {

@@ -5,8 +5,8 @@
 
 #include "gpu/block/radix_select.h"
 #include "gpu/ops/ragged/short_sort.h"
-#include "gpu/ops/sort/sort.h"
-#include "gpu/ops/topk/lane_select.h"
+#include "gpu/ops/dispatch/dispatch.h"
+#include "gpu/block/lane_select.h"
 
 namespace hipsort::gpu {
 namespace {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "gpu/block/radix_select.h"
-#include "gpu/ops/sort/row_io.h"
-#include "gpu/ops/topk/candidates.h"
-#include "gpu/ops/topk/group_best.h"
+#include "gpu/ops/rows/item_io.h"
+#include "gpu/ops/select/candidate_writer.h"
+#include "gpu/ops/select/group_best.h"
 
 namespace hipsort::gpu {
 

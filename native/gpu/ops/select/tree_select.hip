@@ -1,7 +1,7 @@
 // Top-k that reads a wide row once, through a tree. With no levels above the row, this is a plain
 // radix select.
 #include "gpu/ops/sort/algorithms.h"
-#include "gpu/ops/topk/tree.h"
+#include "gpu/ops/select/tree.h"
 
 namespace hipsort::gpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "gpu/ops/sort/algorithms.h"
-#include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/rows/item_io.h"
 
 namespace hipsort::gpu {
 namespace {

@@ -1,7 +1,7 @@
 // Top-k of rows; ragged/topk.hip has segments and masks. With `lengths`, the usual kernels rank
 // what lies past a row's length last, and then one more puts the filler in its place.
 #include "gpu/block/elementwise.h"
-#include "gpu/ops/topk/staged_topk.h"
+#include "gpu/ops/dispatch/staged_topk.h"
 
 namespace hipsort::gpu {
 namespace {

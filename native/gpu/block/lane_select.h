@@ -6,7 +6,7 @@
 #pragma once
 
 #include "gpu/block/vector_order.h"
-#include "gpu/ops/topk/running_topk.h"
+#include "gpu/block/running_topk.h"
 #include "gpu/planner/plan.h"
 
 namespace hipsort::gpu {

@@ -1,8 +1,8 @@
 // Top-k for a k in the hundreds or thousands. A threshold guessed from a sample marks somewhat more
 // than k candidates in one read of the row, and a radix select in registers finds the k among them.
 #include "gpu/ops/sort/algorithms.h"
-#include "gpu/ops/sort/row_io.h"
-#include "gpu/ops/topk/marks.h"
+#include "gpu/ops/rows/item_io.h"
+#include "gpu/ops/select/candidate_bitmap.h"
 #include "gpu/vendor/instructions.h"
 
 namespace hipsort::gpu {

@@ -6,7 +6,7 @@
 #include <array>
 #include <bit>
 
-#include "gpu/ops/topk/descent.h"
+#include "gpu/ops/select/tree_search.h"
 #include "gpu/runtime/task.h"
 
 namespace hipsort::gpu {

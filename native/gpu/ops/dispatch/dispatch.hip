@@ -1,4 +1,4 @@
-#include "gpu/ops/sort/sort.h"
+#include "gpu/ops/dispatch/dispatch.h"
 
 #include "gpu/ops/sort/algorithms.h"
 

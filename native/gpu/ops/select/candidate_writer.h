@@ -4,7 +4,7 @@
 #include "gpu/block/aligned_row.h"
 #include "gpu/block/block_scan.h"
 #include "gpu/block/merge_sort.h"
-#include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/rows/item_io.h"
 
 namespace hipsort::gpu {
 

@@ -1,4 +1,4 @@
-#include "gpu/ops/ragged/census.h"
+#include "gpu/ops/ragged/partition.h"
 
 #include "gpu/block/block_scan.h"
 #include "gpu/ops/ragged/segment_io.h"

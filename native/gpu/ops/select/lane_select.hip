@@ -1,8 +1,8 @@
 // Top-k of narrow rows with a small k: a few lanes a row, and many rows a block.
-#include "gpu/ops/topk/lane_select.h"
+#include "gpu/block/lane_select.h"
 
 #include "gpu/ops/sort/algorithms.h"
-#include "gpu/ops/sort/row_io.h"
+#include "gpu/ops/rows/item_io.h"
 
 namespace hipsort::gpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "gpu/ops/topk/group_best.h"
+#include "gpu/ops/select/group_best.h"
 
 #include <bit>
 

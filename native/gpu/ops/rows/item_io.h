@@ -3,7 +3,7 @@
 
 #include "common/key_order.h"
 #include "gpu/block/item.h"
-#include "gpu/ops/sort/partial_sort.h"
+#include "gpu/ops/rows/partial_sort.h"
 
 namespace hipsort::gpu {
 

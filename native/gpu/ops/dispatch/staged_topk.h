@@ -1,7 +1,7 @@
 // A top-k whose results, and perhaps whose input, lie in scratch.
 #pragma once
 
-#include "gpu/ops/sort/sort.h"
+#include "gpu/ops/dispatch/dispatch.h"
 
 namespace hipsort::gpu {
 

@@ -1,7 +1,7 @@
 // Picks the algorithm for a sort or a top-k of rows.
 #pragma once
 
-#include "gpu/ops/sort/partial_sort.h"
+#include "gpu/ops/rows/partial_sort.h"
 #include "gpu/runtime/task.h"
 #include "ops/sort.h"
 
