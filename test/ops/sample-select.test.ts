@@ -13,7 +13,7 @@ function expectSelected(input, ks, options, shift = 0) {
   }
 }
 
-/** The positions that 512 threads sample in a float32 row, as native/gpu/ops/topk/marks.h has them. */
+/** The positions that 512 threads sample in a float32 row, as native/gpu/ops/select/candidate_bitmap.h has them. */
 function sampledPositions(width) {
   const scaled = (value, fraction) => Math.floor((value * fraction) / 2 ** 32);
   const stretch = 2 ** 23 - 1;

@@ -28,7 +28,7 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
     expectTopk(inputOf('float32', 1, 2_200_001), [2, 1000, 3000, 9000, 200_000]);
   });
 
-  test('top-k of so many narrow keys that a sort would have to be frugal', () => {
+  test('top-k of so many narrow keys that a sample sort would take too much scratch', () => {
     const [gpu, width, best] = [gpus.at(0)!, 530_000, [5, 0, 529_999, 77_777, 1, 2, 3, 4]];
     const data = new Int8Array(best.length * width);
     best.forEach((column, row) => (data[row * width + column] = 1));

@@ -11,7 +11,7 @@ import { figure, markdownTable } from './table.js';
 
 // prettier-ignore
 const ALGORITHMS = [
-  'laneSelect', 'teamSelect', 'rowSelect', 'treeSelect', 'sampleSelect', 'blockSort', 'sampleSort', 'radixSort', 'segmentedSort',
+  'laneSelect', 'cutoffSelect', 'radixSelect', 'treeSelect', 'sampleSelect', 'blockSort', 'sampleSort', 'radixSort', 'segmentedSort',
 ];
 
 /** As many rows as make this many elements: one row, a light load and a full one. */
@@ -38,7 +38,7 @@ function isHopeless(algorithm: string, rows: number, width: number, k: number | 
   if (algorithm === 'laneSelect') return width > 2 ** 11;
   if (algorithm === 'sampleSort') return width < 2 ** 10;
   if (algorithm === 'segmentedSort') return width < 2 ** 12 || width > rows * 2 ** 16;
-  return algorithm === 'rowSelect' && width > 2 ** 20;
+  return algorithm === 'radixSelect' && width > 2 ** 20;
 }
 
 function timeWith(algorithm: string, x: DeviceArray, k: number | null): number | undefined {

@@ -30,7 +30,7 @@ HIPSORT_DEVICE uint32_t lengthOf(const int32_t* lengths, size_t row, uint32_t wi
   return lengths != nullptr ? lesser(static_cast<uint32_t>(lengths[row]), width) : width;
 }
 
-// Positions count from the vector that the row starts in. The first and last vector may reach
+// Positions count from the vector that the row starts in. The first and last vector may extend
 // outside the row, but never outside its allocation, which is aligned at both ends.
 template <class Key>
 struct AlignedRow {

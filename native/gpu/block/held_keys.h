@@ -40,8 +40,8 @@ struct HeldKeys {
     return blockScan.unite(own);
   }
 
-  HIPSORT_DEVICE Cut<Key> findCut(RadixSelect<Key>& radixSelect, Range<W> range, uint32_t k,
-                                  uint32_t most) const {
+  HIPSORT_DEVICE Cutoff<Key> findCutoff(RadixSelect<Key>& radixSelect, Range<W> range, uint32_t k,
+                                        uint32_t most) const {
     return radixSelect.narrow(
         range, k, most, [&](const auto& add) { forEachIndex([&](unsigned i) { add(keys[i]); }); });
   }

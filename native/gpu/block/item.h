@@ -34,7 +34,7 @@ struct NarrowItem {
   static HIPSORT_DEVICE NarrowItem of(uint32_t key, uint32_t index) {
     return {uint64_t{key} << 32 | index};
   }
-  // Padding: behind every real item, since no index reaches 2^32 - 1.
+  // Padding, which sorts after every real item, since every index is below 2^32 - 1.
   static HIPSORT_DEVICE NarrowItem last() { return {~uint64_t{0}}; }
   HIPSORT_DEVICE uint32_t key() const { return static_cast<uint32_t>(bits >> 32); }
   HIPSORT_DEVICE uint32_t index() const { return static_cast<uint32_t>(bits); }

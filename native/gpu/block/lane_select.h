@@ -5,8 +5,8 @@
 // The work is the same whatever the data.
 #pragma once
 
-#include "gpu/block/vector_order.h"
 #include "gpu/block/running_topk.h"
+#include "gpu/block/vector_order.h"
 #include "gpu/planner/plan.h"
 
 namespace hipsort::gpu {
@@ -36,43 +36,59 @@ class LaneSelect {
         filter_(filter),
         vectors_(row.end > row.begin ? ceilDiv(row.end, kElements) : 0) {}
 
-  // The whole block calls it, and then sees all its rows' winners. Both passes share one copy of
-  // the networks, since with few rows it is fetching the code that takes the time.
+  // The whole block calls it, and then sees the winners of all its rows.
   HIPSORT_DEVICE void select(const LaneSelectPlan& plan, uint32_t k,
                              LaneWinners<kKept>& winners) const {
-    const unsigned lane = threadIdx.x & (plan.lanes() - 1);
-    const uint32_t keyBatches = ceilDiv((plan.ranksVectors ? k : vectors_) * kElements, kBatch);
-#pragma unroll 1
-    for (unsigned pass = plan.ranksVectors ? 0 : 1; pass < 2; ++pass) {
-      const bool ofVectors = pass == 0;
-      const uint32_t end = ofVectors || vectors_ == 0 ? vectors_ : keyBatches;
-      RunningTopK<T, kKept> best;
-#pragma unroll 1
-      for (uint32_t at = lane; at < end; at += (ofVectors ? kBatch : 1) * plan.lanes()) {
-        T batch[kBatch];
-        if (ofVectors) {
-          readVectors(batch, at, plan.lanes());
-        } else {
-          readKeys(batch, at, plan.ranksVectors ? winners.indices : nullptr);
-        }
-        best.offer(batch);
-      }
-      best.unite(ofVectors || !plan.ranksVectors ? plan.lanes() : lesser(plan.lanes(), keyBatches));
-      if (lane == 0) {
-#pragma unroll
-        for (unsigned i = 0; i < kKept; ++i) {
-          winners.indices[i] =
-              static_cast<uint16_t>(best[i].index() - (ofVectors ? 0 : row_.begin));
-        }
-      }
-      __syncthreads();
-    }
+    if (plan.ranksVectors) rankVectors(plan.lanes(), winners);
+    rankKeys(plan, k, winners);
   }
 
  private:
   using T = RegisterItem<Key>;
   static constexpr unsigned kBatch = kLaneSelectBatch;
   static constexpr unsigned kElements = Vector<Key>::kElements;
+
+  // Leaves the numbers of the vectors with the best keys in `winners`.
+  HIPSORT_DEVICE void rankVectors(unsigned lanes, LaneWinners<kKept>& winners) const {
+    RunningTopK<T, kKept> best;
+#pragma unroll 1
+    for (uint32_t first = threadIdx.x & (lanes - 1); first < vectors_; first += kBatch * lanes) {
+      T batch[kBatch];
+      readVectors(batch, first, lanes);
+      best.offer(batch);
+    }
+    best.unite(lanes);
+    publish(best, lanes, 0, winners);
+  }
+
+  // Ranks the keys of the k vectors that rankVectors left in `winners`, or else the whole row's.
+  HIPSORT_DEVICE void rankKeys(const LaneSelectPlan& plan, uint32_t k,
+                               LaneWinners<kKept>& winners) const {
+    const unsigned lanes = plan.lanes();
+    const uint32_t batches = ceilDiv((plan.ranksVectors ? k : vectors_) * kElements, kBatch);
+    const uint32_t end = vectors_ > 0 ? batches : 0;
+    RunningTopK<T, kKept> best;
+#pragma unroll 1
+    for (uint32_t number = threadIdx.x & (lanes - 1); number < end; number += lanes) {
+      T batch[kBatch];
+      readKeys(batch, number, plan.ranksVectors ? winners.indices : nullptr);
+      best.offer(batch);
+    }
+    // The count of lanes must be the same for all rows of the subgroup.
+    best.unite(plan.ranksVectors ? lesser(lanes, batches) : lanes);
+    publish(best, lanes, row_.begin, winners);
+  }
+
+  static HIPSORT_DEVICE void publish(const RunningTopK<T, kKept>& best, unsigned lanes,
+                                     uint32_t origin, LaneWinners<kKept>& winners) {
+    if ((threadIdx.x & (lanes - 1)) == 0) {
+#pragma unroll
+      for (unsigned i = 0; i < kKept; ++i) {
+        winners.indices[i] = static_cast<uint16_t>(best[i].index() - origin);
+      }
+    }
+    __syncthreads();
+  }
 
   // The best key of every `step`th vector from `first` on, with the vector's number.
   HIPSORT_DEVICE void readVectors(T (&batch)[kBatch], uint32_t first, uint32_t step) const {

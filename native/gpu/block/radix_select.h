@@ -1,4 +1,4 @@
-// Radix select within one block: finds a cut-off by histograms, and lists what passes it.
+// Radix select within one block: finds a cutoff by histograms, and lists what passes it.
 #pragma once
 
 #include "gpu/block/block_scan.h"
@@ -11,7 +11,7 @@ inline constexpr uint32_t kAllTies = ~0U;
 // Passes every lesser key, and the first `ties` equal ones. So what passes is always a prefix of
 // the stable order, and equal keys can never overflow a list.
 template <class Key>
-struct Cut {
+struct Cutoff {
   Word<Key> key;
   uint32_t ties;
 };
@@ -61,9 +61,10 @@ class RadixSelect {
     return blockScan_.scan(count).total;
   }
 
-  // A cut that from k to `most` keys pass. At least k must be at or below `ceiling`.
+  // Finds a cutoff that at least k and at most `most` keys pass. At least k keys must be at or
+  // below `ceiling`.
   template <class Tiles>
-  HIPSORT_DEVICE Cut<Key> findCut(Tiles& tiles, W ceiling, uint32_t k, uint32_t most) {
+  HIPSORT_DEVICE Cutoff<Key> findCutoff(Tiles& tiles, W ceiling, uint32_t k, uint32_t most) {
     const Range<W> range = rangeOf(tiles, k);
     return narrow({range.least, lesser(range.most, ceiling)}, k, most, [&](const auto& count) {
       tiles.sweep([&](const ThreadTile<Key>& tile) {
@@ -75,8 +76,8 @@ class RadixSelect {
 
   // The same, given a range that starts at the least key and holds at least k.
   template <class ForEachKey>
-  HIPSORT_DEVICE Cut<Key> narrow(Range<W> range, uint32_t k, uint32_t most,
-                                 const ForEachKey& forEachKey) {
+  HIPSORT_DEVICE Cutoff<Key> narrow(Range<W> range, uint32_t k, uint32_t most,
+                                    const ForEachKey& forEachKey) {
     W low = range.least;
     W span = range.most - low;
     // Keys outside the range can only swell its last bin or later ones, which is harmless, and
@@ -101,7 +102,8 @@ class RadixSelect {
   // Lists the positions that pass, in order, and counts them. If they are more than `capacity`, the
   // count is only known to be above that, and the list is useless.
   template <class Tiles>
-  HIPSORT_DEVICE uint32_t collect(Tiles& tiles, Cut<Key> cut, uint32_t* list, uint32_t capacity) {
+  HIPSORT_DEVICE uint32_t collect(Tiles& tiles, Cutoff<Key> cutoff, uint32_t* list,
+                                  uint32_t capacity) {
     // Several rounds are compared before their scans, so that some waves load while others work.
     constexpr uint32_t kRounds = 64 / kThreadTileKeys;
     uint32_t lesserSoFar = 0;
@@ -114,9 +116,9 @@ class RadixSelect {
       for (uint32_t number = start + threadIdx.x, shift = 0; number < end;
            number += blockDim.x, shift += kThreadTileKeys) {
         const ThreadTile<Key>& tile = tiles[number];
-        passingByRound |= uint64_t{tile.maskOf([&](W key) { return key <= cut.key; })} << shift;
-        if (cut.ties == kAllTies) continue;
-        tiedByRound |= uint64_t{tile.maskOf([&](W key) { return key == cut.key; })} << shift;
+        passingByRound |= uint64_t{tile.maskOf([&](W key) { return key <= cutoff.key; })} << shift;
+        if (cutoff.ties == kAllTies) continue;
+        tiedByRound |= uint64_t{tile.maskOf([&](W key) { return key == cutoff.key; })} << shift;
       }
 #pragma unroll 1
       for (; start < end; start += blockDim.x, passingByRound >>= kThreadTileKeys,
@@ -126,9 +128,9 @@ class RadixSelect {
         const uint32_t first = tiles.firstOf(start + threadIdx.x);
         // A round has at most 2^14 keys, so one scan counts both kinds.
         const auto prefix = blockScan_.scan<uint32_t>(__popc(passing ^ tied) | __popc(tied) << 16);
-        const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cut.ties);
+        const uint32_t tiesBefore = lesser(tiesSoFar + (prefix.before >> 16), cutoff.ties);
         const uint32_t slot = lesserSoFar + (prefix.before & 0xFFFF) + tiesBefore;
-        passing ^= bitsAfter(tied, cut.ties - tiesBefore);
+        passing ^= bitsAfter(tied, cutoff.ties - tiesBefore);
         const uint32_t count = __popc(passing);
         if (slot + count <= capacity) appendSetBits(list + slot + count, first, passing);
         lesserSoFar += prefix.total & 0xFFFF;
@@ -136,7 +138,7 @@ class RadixSelect {
       }
     }
     __syncthreads();
-    return lesserSoFar + lesser(tiesSoFar, cut.ties);
+    return lesserSoFar + lesser(tiesSoFar, cutoff.ties);
   }
 
  private:

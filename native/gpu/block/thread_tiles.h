@@ -62,7 +62,10 @@ struct NoFilter {
 template <class Key, class Filter = NoFilter>
 class ThreadTiles {
  public:
-  // All of the row, or with `groups`, that many groups of 2^tilesPerGroupLog2 tiles.
+  HIPSORT_DEVICE ThreadTiles(AlignedRow<Key> row, KeyOrder<Key> order, Filter filter = {})
+      : ThreadTiles(row, order, nullptr, 0, 0, filter) {}
+
+  // The listed groups, of 2^tilesPerGroupLog2 tiles each. With null `groups`, the whole row.
   HIPSORT_DEVICE ThreadTiles(AlignedRow<Key> row, KeyOrder<Key> order, const uint32_t* groups,
                              uint32_t groupCount, unsigned tilesPerGroupLog2, Filter filter = {})
       : filter_(filter),

@@ -60,7 +60,7 @@ class Estimator {
       case Algorithm::BlockSort:
         return keyTime(CostOf::BlockSort, width_ * std::log2(width_ + 16));
       case Algorithm::SampleSort:
-        if (!sampleSortIsFrugal() && !problem_.recorded) return kNever;
+        if (!sampleSortScratchIsAffordable() && !problem_.recorded) return kNever;
         // Half its work is to sort buckets, and top-k skips those that it doesn't keep. A narrow
         // row still takes a whole tile.
         return keyTime(CostOf::Splitters, planSampleSort(problem_, hardware_).samples) +
@@ -101,14 +101,14 @@ class Estimator {
   }
 
   double selectTime(const SampleSelectPlan& plan) const {
-    const bool marks = problem_.width > plan.capacity;
-    const double keys = marks ? static_cast<double>(likelyCandidates(problem_)) : width_;
+    const bool filters = problem_.width > plan.capacity;
+    const double keys = filters ? static_cast<double>(likelyCandidates(problem_)) : width_;
     const double total =
-        keyTime(CostOf::SelectMarked, std::max(keys + k_, kLeastKeys)) + winnersSortTime();
-    if (!marks) return total;
+        keyTime(CostOf::SelectCandidates, std::max(keys + k_, kLeastKeys)) + winnersSortTime();
+    if (!filters) return total;
     // A narrower key takes nearly as long to test.
     const double bytes = width_ * std::max<double>(static_cast<double>(problem_.keyBytes), 3);
-    return total + time(plan.parts > 1 ? CostOf::MarkInParts : CostOf::Mark, bytes, rows_);
+    return total + time(plan.parts > 1 ? CostOf::FilterInParts : CostOf::Filter, bytes, rows_);
   }
 
   double winnersSortTime() const {
@@ -118,12 +118,12 @@ class Estimator {
     return Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
   }
 
-  // It keeps a whole item for each key, which is more than a radix sort needs for narrow keys.
-  bool sampleSortIsFrugal() const {
-    const size_t radixBytes =
-        2 * problem_.keyBytes + (problem_.carriesIndices ? sizeof(int32_t) : 0);
+  // Sample sort stores a key with its index, which for narrow keys takes more memory than a radix
+  // sort does.
+  bool sampleSortScratchIsAffordable() const {
+    const size_t radixBytes = 2 * problem_.keyBytes + (problem_.needsIndices ? sizeof(int32_t) : 0);
     return itemBytes(problem_.keyBytes) <= radixBytes ||
-           problem_.rows * problem_.width < tuning::kFrugalFromItems;
+           problem_.rows * problem_.width < tuning::kSaveScratchFromItems;
   }
 
   const Costs& costs_;
@@ -139,12 +139,14 @@ class Estimator {
 
 Algorithm chooseSort(const Problem& problem, const Hardware& hardware) {
   using enum Algorithm;
-  return Estimator(problem, hardware, *hardware.costs)
-      .fastest({BlockSort, SampleSort, RadixSort, SegmentedSort});
+  const Estimator estimator(problem, hardware, *hardware.costs);
+  if (hardware.vendorSortsOnly) return estimator.fastest({RadixSort, SegmentedSort});
+  return estimator.fastest({BlockSort, SampleSort, RadixSort, SegmentedSort});
 }
 
 Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware) {
   using enum Algorithm;
+  if (hardware.vendorSortsOnly) return chooseSort(problem, hardware);
   // An unsorted result's order follows the algorithm, and no tuning may change a result.
   return Estimator(problem, hardware, problem.sorted ? *hardware.costs : kHopperCosts)
       .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, SampleSelect,

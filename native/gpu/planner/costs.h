@@ -21,9 +21,9 @@ enum class CostOf : uint8_t {
   RadixSelect,
   ReadAgain,
   TreeLevel,
-  Mark,
-  MarkInParts,
-  SelectMarked,
+  Filter,
+  FilterInParts,
+  SelectCandidates,
   CountFinish,
   MergeFinish,
   WriteWinners,
@@ -44,9 +44,9 @@ inline constexpr Costs kHopperCosts{{
     {5500, 0.19, 0.27},       // RadixSelect
     {0, 0.363, 0.429},        // ReadAgain
     {3700, 0, 0.0421},        // TreeLevel
-    {4000, 0.0121, 0.0448},   // Mark
-    {5200, 0.00176, 0.0486},  // MarkInParts
-    {4100, 0.328, 0.245},     // SelectMarked
+    {4000, 0.0121, 0.0448},   // Filter
+    {5200, 0.00176, 0.0486},  // FilterInParts
+    {4100, 0.328, 0.245},     // SelectCandidates
     {0, 13.7, 3.7},           // CountFinish
     {2800, 3.4, 3.05},        // MergeFinish
     {400, 0.716, 0.308},      // WriteWinners
@@ -71,7 +71,7 @@ constexpr Costs scaledCosts(Slowdown by) {
   Costs costs = kHopperCosts;
   for (size_t i = 0; i < costs.size(); ++i) {
     const auto step = static_cast<CostOf>(i);
-    const bool streams = step == CostOf::Mark || step == CostOf::MarkInParts ||
+    const bool streams = step == CostOf::Filter || step == CostOf::FilterInParts ||
                          step == CostOf::TreeLevel || step == CostOf::RadixPass ||
                          step == CostOf::SegmentedSort;
     costs[i] = {costs[i].fixed * by.launch, costs[i].latency * by.latency,

@@ -4,10 +4,12 @@
 #include <cstddef>
 
 #include "common/portable.h"
+#include "gpu/vendor/limits.h"
 
 namespace hipsort::gpu {
 
-inline constexpr size_t kSharedBytes = 64 << 10;  // A block's, on every AMD target.
+using vendor::kSharedBytes;
+
 inline constexpr unsigned kVectorBytes = 16;
 
 HIPSORT_PORTABLE constexpr size_t itemBytes(size_t keyBytes) { return keyBytes == 8 ? 12 : 8; }
@@ -23,12 +25,12 @@ constexpr unsigned laneSelectKept(size_t k) {
   return k == 1 ? 1 : k <= 4 ? 4 : k <= 8 ? 8 : kMostLaneSelectKept;
 }
 
-// Cut-off select.
+// Cutoff select.
 inline constexpr unsigned kCutoffSelectThreads = 128;
 inline constexpr unsigned kLeastCutoffSelectLanes = 4;
 inline constexpr unsigned kMostCutoffSelectPerLane = 16;
 
-// Tree select.
+// Radix select and tree select.
 inline constexpr unsigned kThreadTileKeys = 16;
 inline constexpr unsigned kGroupBytesPerLane = 64;
 inline constexpr unsigned kMostGroupBytes = 32 * kGroupBytesPerLane;
@@ -39,8 +41,8 @@ HIPSORT_PORTABLE constexpr unsigned mostSelectThreads(size_t keyBytes) {
   return keyBytes == 8 ? 512 : 1024;
 }
 
-// A block without levels needs fewer registers, so that two of this size can share a compute unit.
-HIPSORT_PORTABLE constexpr unsigned mostCompactThreads(size_t keyBytes) {
+// Radix select needs fewer registers than a tree search, so two such blocks fit a compute unit.
+HIPSORT_PORTABLE constexpr unsigned mostRadixSelectThreads(size_t keyBytes) {
   return keyBytes == 8 ? 256 : 576;
 }
 
@@ -48,6 +50,11 @@ HIPSORT_PORTABLE constexpr unsigned mostCompactThreads(size_t keyBytes) {
 inline constexpr unsigned kFewPerThread = 5;
 inline constexpr unsigned kManyPerThread = 11;
 inline constexpr size_t kSortTablesBytes = 5 << 10;  // Of shared memory, beside the items.
+
+// On AMD, 11 items with 64-bit keys would take more than a thread's share of shared memory.
+HIPSORT_PORTABLE constexpr unsigned manyPerThread(size_t keyBytes) {
+  return itemBytes(keyBytes) * kManyPerThread <= vendor::kSharedBytesPerThread ? kManyPerThread : 7;
+}
 
 HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned perThread) {
   const size_t fitting = (kSharedBytes - kSortTablesBytes) / (itemBytes(keyBytes) * perThread);

@@ -6,9 +6,8 @@
 #include <cmath>
 
 #include "gpu/planner/sample_select.h"
-#include "gpu/planner/sort_shape.h"
 #include "gpu/planner/tuning.h"
-#include "gpu/vendor/occupancy.h"
+#include "gpu/vendor/limits.h"
 #include "ops/rows.h"
 
 namespace hipsort::gpu {
@@ -34,8 +33,8 @@ SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& ha
 }
 
 size_t leastGroupKeys(bool isRow, const Problem& problem) {
-  const size_t frugal = isRow && problem.k <= tuning::kFrugalUpToK ? 32 : 0;
-  return std::max<size_t>({kThreadTileKeys, kGroupBytesPerLane / problem.keyBytes, frugal});
+  const size_t forSmallTree = isRow && problem.k <= tuning::kSmallTreeUpToK ? 32 : 0;
+  return std::max<size_t>({kThreadTileKeys, kGroupBytesPerLane / problem.keyBytes, forSmallTree});
 }
 
 // A level must have clearly more than k groups, or it rules nothing out.
@@ -47,7 +46,7 @@ bool canGroup(size_t width, bool isRow, const Problem& problem) {
 size_t groupKeysFor(size_t width, bool isRow, const Problem& problem) {
   const double balanced =
       std::sqrt(2.0 * static_cast<double>(width) / static_cast<double>(problem.k));
-  size_t keys = std::min(static_cast<size_t>(balanced), tuning::kMostKeysALevel / problem.k);
+  size_t keys = std::min(static_cast<size_t>(balanced), tuning::kMostKeysPerLevel / problem.k);
   if (width * problem.keyBytes > problem.k * tuning::kHugeRowBytesPerKept) {
     keys = std::max(keys, size_t{4} * kGroupBytesPerLane / problem.keyBytes);
   }
@@ -120,7 +119,7 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
 
   size_t candidates = plan.looseCount;
   if (plan.levels > 0) {
-    // The fewer groups are ruled out, the more keys pass the cut that they give.
+    // The fewer groups are ruled out, the more keys pass the cutoff that they give.
     const size_t extra = plan.groups[plan.levels - 1] < 2 * k ? k : k / 2;
     candidates = std::min(k + extra + 32, problem.width);
   }
@@ -139,9 +138,9 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
   const size_t tiles = ceilDiv<size_t>(widestSweep, kThreadTileKeys);
   size_t threads = std::max<size_t>(std::min(tiles, most), 64);
   // Where rows queue for the device, two blocks that read twice beat one that holds its whole row.
-  const size_t compact = mostCompactThreads(problem.keyBytes);
-  if (plan.levels == 0 && threads > compact && problem.rows > hardware.computeUnits) {
-    threads = ceilDiv(tiles, ceilDiv(tiles, compact));
+  const size_t smaller = mostRadixSelectThreads(problem.keyBytes);
+  if (plan.levels == 0 && threads > smaller && problem.rows > hardware.computeUnits) {
+    threads = ceilDiv(tiles, ceilDiv(tiles, smaller));
   }
 
   // Long lists leave room for few blocks on a compute unit, so each must bring more threads.

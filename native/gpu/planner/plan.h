@@ -15,6 +15,7 @@ struct Hardware {
   unsigned computeUnits;
   unsigned waveLanes;
   const Costs* costs;
+  bool vendorSortsOnly;  // HIPSORT_ALGORITHM=hipcub: none of our selects or sorts is chosen.
 };
 
 // Order `rows` rows of `width` keys, and keep the first k of each.
@@ -24,7 +25,7 @@ struct Problem {
   size_t k;
   size_t keyBytes;
   bool sorted;
-  bool carriesIndices;
+  bool needsIndices;
   bool aligned;   // Every row starts at a multiple of kVectorBytes.
   bool recorded;  // In a graph, where rocPRIM's segmented sort would wait for the host.
 };
@@ -41,11 +42,10 @@ enum class Algorithm : uint8_t {
   SegmentedSort,
 };
 
-// As the doctor and the benchmark print them. CutoffSelect and RadixSelect keep their released
-// names.
+// As the doctor and the benchmark print them.
 inline constexpr std::array<std::string_view, 9> kAlgorithmNames{
-    "laneSelect", "teamSelect", "rowSelect", "treeSelect",   "sampleSelect",
-    "blockSort",  "sampleSort", "radixSort", "segmentedSort"};
+    "laneSelect", "cutoffSelect", "radixSelect", "treeSelect",   "sampleSelect",
+    "blockSort",  "sampleSort",   "radixSort",   "segmentedSort"};
 
 bool canRun(Algorithm algorithm, const Problem& problem);
 Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware);
@@ -57,7 +57,7 @@ Costs costFactors(Algorithm algorithm, const Problem& problem, const Hardware& h
 Algorithm forcedAlgorithm(std::string_view name, const Problem& problem);
 
 struct LaneSelectPlan {
-  unsigned lanesLog2;  // A row.
+  unsigned lanesLog2;  // Per row.
   bool ranksVectors;   // Otherwise one pass ranks all keys.
 
   HIPSORT_PORTABLE constexpr unsigned lanes() const { return 1U << lanesLog2; }
@@ -73,7 +73,7 @@ struct LaneSelectWork {
 };
 
 struct CutoffSelectPlan {
-  unsigned lanes;  // A row.
+  unsigned lanes;  // Per row.
   unsigned perLane;
 };
 
@@ -85,7 +85,7 @@ struct TreeSelectPlan {
   std::array<unsigned, kMostTreeLevels> groupKeys;
   std::array<uint32_t, kMostTreeLevels> groups;
   unsigned threads;
-  uint32_t looseCount;  // A search for a cut may stop once at most this many pass.
+  uint32_t looseCount;  // The search for a cutoff may stop once at most this many keys pass.
   uint32_t capacity;    // Of each list.
   size_t listBytes;
   bool listsInShared;

@@ -7,11 +7,11 @@
 namespace hipsort::gpu {
 namespace {
 
-constexpr size_t kListBytes = kSharedBytes - kRadixSelectSharedBytes - tuning::kMostMarksInShared;
+constexpr size_t kListBytes = kSharedBytes - kRadixSelectSharedBytes - tuning::kMostBitmapInShared;
 
 size_t samplesFor(const Problem& problem) {
-  return std::clamp<size_t>(problem.width / tuning::kKeysASample, tuning::kLeastSamples,
-                            kMarkThreads * kThreadTileKeys);
+  return std::clamp<size_t>(problem.width / tuning::kKeysPerSample, tuning::kLeastSamples,
+                            kFilterThreads * kThreadTileKeys);
 }
 
 size_t mostCandidates(size_t keyBytes) {
@@ -30,8 +30,8 @@ size_t candidatesWith(const Problem& problem, float deviations) {
   return std::min(static_cast<size_t>(share * static_cast<float>(width)), problem.width);
 }
 
-// After a bad guess, one block marks the row again while the rest of the batch waits. So a long row
-// guesses with more care, where the extra candidates fit.
+// After a bad guess, one block filters the row again while the rest of the batch waits. So a long
+// row guesses with more care, where the extra candidates fit.
 float deviationsFor(const Problem& problem) {
   const bool careful =
       problem.width > kMostKeysUnsplit &&
@@ -45,7 +45,7 @@ size_t likelyCandidates(const Problem& problem) {
   return candidatesWith(problem, deviationsFor(problem));
 }
 
-// A byte of marks covers whole vectors, which 8-bit keys don't fill.
+// Each byte of the bitmap must cover whole vectors, and a vector of 8-bit keys would need two.
 bool canSampleSelect(const Problem& problem) {
   return problem.keyBytes > 1 && problem.k < problem.width &&
          likelyCandidates(problem) <= mostCandidates(problem.keyBytes);
@@ -60,30 +60,31 @@ SampleSelectPlan planSampleSelect(const Problem& problem, const Hardware& hardwa
   if (width <= std::min(most, candidates * 3 / 2)) candidates = width;
 
   // Few rows finish soonest in large blocks, and many do least work in small ones.
-  const size_t eager = problem.rows > units ? std::min<size_t>(width / 64, kMarkThreads)
+  const size_t eager = problem.rows > units ? std::min<size_t>(width / 64, kFilterThreads)
                        : width < tuning::kKeysForLargestBlock
-                           ? std::min<size_t>(width / 8, kMarkThreads)
+                           ? std::min<size_t>(width / 8, kFilterThreads)
                            : mostSelectThreads(problem.keyBytes);
   const size_t needed = ceilDiv<size_t>(std::max(candidates, samplesFor(problem)), kThreadTileKeys);
   const auto threads = roundUp<size_t>(std::max({eager, needed, size_t{64}}), hardware.waveLanes);
   // A second block on a compute unit repeats the guess, which only a long part pays for.
   const size_t blocks = problem.rows * width > units * tuning::kKeysForTwoParts ? 2 * units : units;
   const size_t parts =
-      width > kMostKeysUnsplit ? std::min(blocks / problem.rows, width / (8 * kMarkThreads)) : 1;
+      width > kMostKeysUnsplit ? std::min(blocks / problem.rows, width / (8 * kFilterThreads)) : 1;
   const auto perThread = [&](size_t among) {
     return static_cast<unsigned>(
         roundUp(ceilDiv(samplesFor(problem), among), kVectorBytes / problem.keyBytes));
   };
-  const size_t markBytes = roundUp<size_t>(ceilDiv<size_t>(width + kVectorBytes, 8), kVectorBytes);
+  const size_t bitmapBytes =
+      roundUp<size_t>(ceilDiv<size_t>(width + kVectorBytes, 8), kVectorBytes);
   const size_t spare = std::min(threads * kThreadTileKeys, tuning::kSpareCandidates);
   return {static_cast<unsigned>(threads),
           perThread(threads),
           deviationsFor(problem),
           static_cast<uint32_t>(roundUp<size_t>(std::max(candidates, spare), 4)),
           static_cast<uint32_t>(std::max<size_t>(parts, 1)),
-          perThread(kMarkThreads),
-          static_cast<uint32_t>(markBytes),
-          parts <= 1 && markBytes <= tuning::kMostMarksInShared};
+          perThread(kFilterThreads),
+          static_cast<uint32_t>(bitmapBytes),
+          parts <= 1 && bitmapBytes <= tuning::kMostBitmapInShared};
 }
 
 }  // namespace hipsort::gpu

@@ -7,8 +7,8 @@
 
 namespace hipsort::gpu {
 
-inline constexpr unsigned kMarkThreads = 512;
-inline constexpr uint32_t kMostKeysUnsplit = 16384;  // One block marks a row of this length.
+inline constexpr unsigned kFilterThreads = 512;
+inline constexpr uint32_t kMostKeysUnsplit = 16384;  // One block filters a row this short.
 
 // A bound on a binomial count with this mean and chance, so many standard deviations above the
 // mean.
@@ -16,7 +16,7 @@ HIPSORT_PORTABLE inline float likelyMost(float mean, float chance, float deviati
   return mean + deviations * __builtin_sqrtf(mean * (1 - chance)) + 3;
 }
 
-// The rank in a sample of a key that at least k of the row are very likely to reach.
+// The rank in a sample of a threshold that at least k keys of the row are very likely to pass.
 HIPSORT_PORTABLE inline uint32_t sampleRank(uint32_t k, uint32_t width, uint32_t samples,
                                             float deviations) {
   const float share = static_cast<float>(k) / static_cast<float>(width);
@@ -32,11 +32,11 @@ struct SampleSelectPlan {
   unsigned threads;
   unsigned samplesPerThread;
   float deviations;   // For sampleRank.
-  uint32_t capacity;  // Candidates.
-  uint32_t parts;     // Above 1, that many blocks mark each row, in a kernel of their own.
-  unsigned samplesPerMarkThread;
-  uint32_t markBytes;  // A row.
-  bool marksInShared;
+  uint32_t capacity;  // Of the list of candidates.
+  uint32_t parts;     // Above 1, that many blocks filter each row, in a kernel of their own.
+  unsigned samplesPerFilterThread;
+  uint32_t bitmapBytes;  // Per row.
+  bool bitmapInShared;
 };
 
 // How many candidates a row may well have.

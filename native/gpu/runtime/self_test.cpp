@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "common/portable.h"
 #include "gpu/planner/plan.h"
+#include "gpu/runtime/tuning.h"
 #include "ops/operation.h"
 
 namespace hipsort::gpu {
@@ -43,12 +44,16 @@ void requireRightAnswers(backend::Driver& driver) {
   const std::unique_ptr<backend::Queue> queue = driver.createQueue();
 
   for (size_t number = 0; number < kAlgorithmNames.size(); ++number) {
+    const auto algorithm = static_cast<Algorithm>(number);
+    const bool isVendors =
+        algorithm == Algorithm::RadixSort || algorithm == Algorithm::SegmentedSort;
+    if (!isVendors && wantsVendorSortsOnly()) continue;
     Problem problem{};
     problem.rows = 1;
     problem.width = problem.k = kWidth;
     problem.keyBytes = sizeof(uint32_t);
     // As much of the row as this algorithm can keep.
-    while (problem.k > 0 && !canRun(static_cast<Algorithm>(number), problem)) problem.k /= 2;
+    while (problem.k > 0 && !canRun(algorithm, problem)) problem.k /= 2;
     const size_t k = problem.k;
     if (k == 0) continue;
 
@@ -69,7 +74,8 @@ void requireRightAnswers(backend::Driver& driver) {
       fail(ErrorCode::DeviceUnavailable, "wrong answer: this GPU failed the self-test of ",
            kAlgorithmNames[number],
            ", so it is not used. Unset HSA_OVERRIDE_GFX_VERSION and rebuild for the exact GPU; if "
-           "that doesn't help, report the output of `hipsort doctor --json`");
+           "that doesn't help, report the output of `hipsort doctor --json`",
+           isVendors ? "" : ". Meanwhile, HIPSORT_ALGORITHM=hipcub uses only hipCUB's sorts");
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 #include <deque>
 #include <mutex>
 
@@ -14,6 +15,17 @@
 
 namespace hipsort::gpu {
 
+// Whether HIPSORT_ALGORITHM asks for the vendor's sorts in place of our selects and sorts.
+inline bool wantsVendorSortsOnly() {
+  const char* variable = std::getenv("HIPSORT_ALGORITHM");
+  const std::string_view name = variable != nullptr ? variable : "";
+  if (!name.empty() && name != "hipcub") {
+    fail(ErrorCode::InvalidArgValue, "HIPSORT_ALGORITHM must be 'hipcub' or unset, but got '", name,
+         "'");
+  }
+  return !name.empty();
+}
+
 class Tuning final : public backend::Tuning {
   using Numbers = std::array<double, sizeof(Costs) / sizeof(double)>;
 
@@ -21,7 +33,7 @@ class Tuning final : public backend::Tuning {
   Tuning(unsigned computeUnits, unsigned waveLanes, std::string_view arch)
       : computeUnits_(computeUnits), waveLanes_(waveLanes), builtIn_(builtInCosts(arch)) {}
 
-  Hardware hardware() const { return {computeUnits_, waveLanes_, current_}; }
+  Hardware hardware() const { return {computeUnits_, waveLanes_, current_, vendorSortsOnly_}; }
 
   std::vector<double> costs() override { return listOf(*current_); }
 
@@ -53,6 +65,7 @@ class Tuning final : public backend::Tuning {
   unsigned computeUnits_;
   unsigned waveLanes_;
   Costs builtIn_;
+  bool vendorSortsOnly_ = wantsVendorSortsOnly();
   std::mutex mutex_;
   std::deque<Costs> tables_;  // Prepared tasks may still point to earlier ones.
   std::atomic<const Costs*> current_ = &builtIn_;

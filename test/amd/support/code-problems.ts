@@ -8,7 +8,8 @@ const STUB_BYTES = 16;
 /** These read every byte of a wide row, so their loads decide the speed. */
 const STREAMING = [
   'groupBestKernel',
-  'descendKernel',
+  'radixSelectKernel',
+  'searchTreeKernel',
   'summariseKernel',
   'readOnceKernel',
   'scoresKernel',

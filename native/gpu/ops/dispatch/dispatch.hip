@@ -1,74 +1,60 @@
 #include "gpu/ops/dispatch/dispatch.h"
 
+#include "gpu/ops/select/algorithms.h"
 #include "gpu/ops/sort/algorithms.h"
 
 namespace hipsort::gpu {
 namespace {
 
-Task prepareSort(const Choice& choice) {
-  const auto& [job, context, hardware, algorithm] = choice;
+Task dispatch(Algorithm algorithm, const PartialSort& job, const Target& target);
+
+// Follows a select that leaves its winners in index order with a sort, if the job wants one.
+Task thenSortWinners(Task selection, PartialSort job, const Target& target) {
+  if (!job.sorted) return selection;
+  job.preselected = true;
+  return inSequence(std::move(selection),
+                    dispatch(chooseSort(job.problem(), target.hardware), job, target));
+}
+
+Task dispatch(Algorithm algorithm, const PartialSort& job, const Target& target) {
+  const Problem problem = job.problem();
+  const Hardware& hardware = target.hardware;
   switch (algorithm) {
+    case Algorithm::LaneSelect:
+      return laneSelect(job, planLaneSelect(problem, hardware));
+    case Algorithm::CutoffSelect:
+      return cutoffSelect(job, planCutoffSelect(problem));
+    case Algorithm::RadixSelect:
+    case Algorithm::TreeSelect: {
+      const TreeSelectPlan plan = planTreeSelect(problem, algorithm, hardware);
+      if (plan.finish != Finish::Unordered) return treeSelect(job, plan);
+      return thenSortWinners(treeSelect(job, plan), job, target);
+    }
+    case Algorithm::SampleSelect:
+      return thenSortWinners(sampleSelect(job, planSampleSelect(problem, hardware)), job, target);
     case Algorithm::BlockSort:
-      return blockSort(job, planBlockSort(job.problem(), hardware));
+      return blockSort(job, planBlockSort(problem, hardware));
     case Algorithm::SampleSort:
-      return sampleSort(job, planSampleSort(job.problem(), hardware));
-    default:
-      if (algorithm == Algorithm::RadixSort && bytesOf(job.input.dtype) == 8 && job.isArgsort()) {
-        return wideArgsort(job, context);
+      return sampleSort(job, planSampleSort(problem, hardware));
+    case Algorithm::RadixSort:
+      if (problem.keyBytes == 8 && job.isArgsort() && !hardware.vendorSortsOnly) {
+        return wideArgsort(job, target.context);
       }
-      return radixSort(job, planRadixSort(job.problem(), algorithm), context);
+      break;
+    case Algorithm::SegmentedSort:
+      break;
   }
+  return radixSort(job, planRadixSort(problem, algorithm), target.context);
 }
 
 }  // namespace
 
-Choice Choice::of(PartialSort job, const Target& target) {
+Task preparePartialSort(PartialSort job, const Target& target) {
   job.recorded = target.recorded;
-  return {job, target.context, target.hardware,
-          target.forcedAlgorithm.empty() ? chooseAlgorithm(job.problem(), target.hardware)
-                                         : forcedAlgorithm(target.forcedAlgorithm, job.problem())};
-}
-
-Task Choice::task() const {
-  const auto thenSort = [&](Task selection) {
-    if (!job.sorted) return selection;
-    Choice winners = *this;
-    winners.job.preselected = true;
-    winners.algorithm = chooseSort(winners.job.problem(), hardware);
-    return inSequence(std::move(selection), prepareSort(winners));
-  };
-  if (algorithm == Algorithm::LaneSelect)
-    return laneSelect(job, planLaneSelect(job.problem(), hardware));
-  if (algorithm == Algorithm::CutoffSelect)
-    return cutoffSelect(job, planCutoffSelect(job.problem()));
-  if (algorithm == Algorithm::SampleSelect)
-    return thenSort(sampleSelect(job, planSampleSelect(job.problem(), hardware)));
-  if (algorithm != Algorithm::RadixSelect && algorithm != Algorithm::TreeSelect) {
-    return prepareSort(*this);
-  }
-  const TreeSelectPlan plan = planTreeSelect(job.problem(), algorithm, hardware);
-  return plan.finish == Finish::Unordered ? thenSort(treeSelect(job, plan)) : treeSelect(job, plan);
-}
-
-Task prepare(const ArgSort& op, const Target& target) {
-  PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
-  job.indices = op.indices;
-  return preparePartialSort(job, target);
-}
-
-Task prepare(const Sort& op, const Target& target) {
-  PartialSort job{op.input, op.order, Zeros::Signed, op.input.width};
-  job.keys = op.values;
-  return preparePartialSort(job, target);
-}
-
-Task prepare(const SortPairs& op, const Target& target) {
-  PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
-  job.keys = op.sortedKeys;
-  job.sortedPayload = op.sortedPayload;
-  job.payload = op.payload;
-  job.payloadBytes = op.payloadBytes;
-  return preparePartialSort(job, target);
+  const Algorithm algorithm = target.forcedAlgorithm.empty()
+                                  ? chooseAlgorithm(job.problem(), target.hardware)
+                                  : forcedAlgorithm(target.forcedAlgorithm, job.problem());
+  return dispatch(algorithm, job, target);
 }
 
 }  // namespace hipsort::gpu

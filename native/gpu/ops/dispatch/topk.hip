@@ -1,7 +1,8 @@
-// Top-k of rows; ragged/topk.hip has segments and masks. With `lengths`, the usual kernels rank
-// what lies past a row's length last, and then one more puts the filler in its place.
+// Top-k of rows, segments and masked rows. With `lengths`, the usual kernels rank what lies past a
+// row's length last, and then one more kernel replaces it with the filler.
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/dispatch/staged_topk.h"
+#include "gpu/ops/ragged/algorithms.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -56,6 +57,11 @@ Task prepare(const PrefixTopK& op, const Target& target) {
   return {whole.scratchBytes(), [=](Queue& queue, std::byte* scratch) {
             fillUp(queue, op, whole.enqueue(queue, job.input.data, scratch));
           }};
+}
+
+Task prepare(const RaggedTopK& op, const Target& target) {
+  return op.k <= kMostRaggedSelected ? raggedSelect(op.asSort(), target.hardware)
+                                     : raggedSort(op.asSort(), target.hardware);
 }
 
 }  // namespace hipsort::gpu

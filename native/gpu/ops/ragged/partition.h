@@ -1,13 +1,11 @@
-// The host can't see resident offsets, so a first kernel checks them and sorts the segments out by
-// length. Short ones stay where they are. Longer ones are cut into pieces, on lists that later
-// kernels work through with a fixed number of blocks. A kernel with nothing on its list ends at
-// once.
+// The host can't see offsets that are on the device, so a first kernel checks them and partitions
+// the segments by length. Short ones are handled in place. Longer ones are split into pieces and
+// listed, and later kernels loop over those lists with a fixed number of blocks.
 #pragma once
 
 #include <algorithm>
 
 #include "gpu/block/item.h"
-#include "gpu/planner/sort_shape.h"
 #include "gpu/runtime/task.h"
 #include "ops/sort.h"
 
@@ -15,8 +13,8 @@ namespace hipsort::gpu {
 
 inline constexpr unsigned kMostPieceLists = 8;
 
-// It starts as zeros.
-struct Census {
+// What the partition found. It is zeroed first.
+struct PartitionCounts {
   uint32_t bad;  // If so, no later kernel may trust the offsets.
   uint32_t anyShort;
   uint32_t longest;
@@ -24,7 +22,7 @@ struct Census {
 };
 
 // One block's share of a segment. A segment's pieces are neighbours on their list.
-struct Piece {
+struct SegmentPiece {
   size_t segment;
   uint32_t number;
   // For top-k's later rounds: the pieces of the round before whose winners are the segment's input.
@@ -33,13 +31,14 @@ struct Piece {
 };
 
 struct PieceList {
-  Piece* pieces;
+  SegmentPiece* pieces;
   uint32_t* size;
   uint32_t capacity;
 };
 
-// Short segments are sorted side by side, each by as many threads as it needs. Segment s starts at
-// thread `threadOf(s)` of an imagined endless block, which is cut into windows for the real ones.
+// Short segments are sorted side by side, each by as many threads as it needs. Number the threads
+// through all segments, so that segment s starts at `threadOf(s)`. A window is `threads` of those
+// numbers, and one block sorts the segments that start in it.
 struct Windows {
   size_t count = 0;
   uint32_t threads = 1;
@@ -55,9 +54,9 @@ struct Windows {
   }
 };
 
-struct CensusJob {
+struct SegmentPartition {
   RaggedSort op;
-  Census* census;
+  PartitionCounts* counts;
   uint32_t longestShort;
   uint32_t longestMedium;  // A medium segment is one piece on a list of its own.
   uint32_t pieceLength;
@@ -73,7 +72,7 @@ inline size_t longestOf(const RaggedSort& op) {
   return std::min(op.input.longest, op.filter.width);
 }
 
-// Room for the pieces of all the segments that are longer than `least`.
+// An upper bound on the pieces of all the segments that are longer than `least`.
 inline uint32_t mostPieces(const RaggedSort& op, size_t least, size_t pieceLength) {
   if (longestOf(op) <= least) return 0;
   return static_cast<uint32_t>(std::min(op.input.count, op.input.length / least) +

@@ -6,14 +6,14 @@
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kCensusThreads = 256;
+constexpr unsigned kPartitionThreads = 256;
 
 // The segment's length, or zero once a bad offset or length is reported.
-HIPSORT_DEVICE uint32_t checkedLength(const CensusJob& job, size_t number) {
+HIPSORT_DEVICE uint32_t checkedLength(const SegmentPartition& job, size_t number) {
   const Segments& input = job.op.input;
   const auto refuse = [&](int32_t value) {
     *input.error = errorWordOf(value);
-    job.census->bad = 1;
+    job.counts->bad = 1;
     return 0U;
   };
   if (input.offsets != nullptr) {
@@ -46,12 +46,12 @@ HIPSORT_DEVICE size_t firstSegmentFrom(const Segments& segments, size_t thread,
   return low;
 }
 
-// The whole block calls it, each thread for its own segment. One atomic makes room for all their
-// pieces, which the threads then write in equal shares, since one segment may have thousands.
+// The whole block calls it, each thread for its own segment. One atomic reserves slots for all
+// their pieces, which the threads then write in equal shares, since one segment may have thousands.
 HIPSORT_DEVICE void listPieces(const PieceList& list, size_t firstSegment, uint32_t pieces,
                                BlockScan& blockScan) {
   __shared__ uint32_t start;
-  __shared__ uint32_t before[kCensusThreads];
+  __shared__ uint32_t before[kPartitionThreads];
   const Prefix<uint32_t> prefix = blockScan.scan(pieces);
   if (prefix.total == 0) return;
   if (threadIdx.x == 0) start = atomicAdd(list.size, prefix.total);
@@ -59,25 +59,26 @@ HIPSORT_DEVICE void listPieces(const PieceList& list, size_t firstSegment, uint3
   __syncthreads();
   // Only bad offsets overflow a list.
   for (uint32_t i = threadIdx.x; i < prefix.total && size_t{start} + i < list.capacity;
-       i += kCensusThreads) {
+       i += kPartitionThreads) {
     unsigned owner = 0;
-    for (unsigned step = kCensusThreads / 2; step > 0; step /= 2)
+    for (unsigned step = kPartitionThreads / 2; step > 0; step /= 2)
       owner += before[owner + step] <= i ? step : 0;
     list.pieces[start + i] = {firstSegment + owner, i - before[owner], 0, 0};
   }
 }
 
-__global__ void __launch_bounds__(kCensusThreads) censusKernel(Launch launch, CensusJob job) {
+__global__ void __launch_bounds__(kPartitionThreads)
+    partitionSegmentsKernel(Launch launch, SegmentPartition job) {
   __shared__ BlockScan::Shared scanShared;
   BlockScan blockScan(scanShared);
   const Segments& input = job.op.input;
-  const size_t number = launch.block() * kCensusThreads + threadIdx.x;
+  const size_t number = launch.block() * kPartitionThreads + threadIdx.x;
   vendor::awaitPreviousKernel();
   const uint32_t length = number <= input.count ? checkedLength(job, number) : 0;
   const auto range = blockScan.unite(Range<uint32_t>{number < input.count ? length : ~0U, length});
-  if (threadIdx.x == 0 && range.least <= job.longestShort) job.census->anyShort = 1;
+  if (threadIdx.x == 0 && range.least <= job.longestShort) job.counts->anyShort = 1;
   if (range.most > job.longestShort) {
-    if (threadIdx.x == 0) atomicMax(&job.census->longest, range.most);
+    if (threadIdx.x == 0) atomicMax(&job.counts->longest, range.most);
     const bool isLong = length > job.longestMedium;
     listPieces(job.medium, number - threadIdx.x, length > job.longestShort && !isLong ? 1 : 0,
                blockScan);
@@ -92,11 +93,11 @@ __global__ void __launch_bounds__(kCensusThreads) censusKernel(Launch launch, Ce
 
 }  // namespace
 
-void CensusJob::enqueue(Queue& queue) const {
-  queue.zero(census, sizeof(Census));
+void SegmentPartition::enqueue(Queue& queue) const {
+  queue.zero(counts, sizeof(PartitionCounts));
   const size_t threads = std::max(op.input.count, windows.count) + 1;
-  queue.launchDependent(censusKernel, {ceilDiv<size_t>(threads, kCensusThreads), kCensusThreads},
-                        *this);
+  queue.launchDependent(partitionSegmentsKernel,
+                        {ceilDiv<size_t>(threads, kPartitionThreads), kPartitionThreads}, *this);
 }
 
 }  // namespace hipsort::gpu

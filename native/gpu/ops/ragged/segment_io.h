@@ -14,7 +14,7 @@ struct Segment {
   uint32_t base;         // The index of its first element: its position with offsets, else zero.
   const uint32_t* mask;  // A bit for each index, or null.
 
-  // Offsets must have passed the census.
+  // Offsets must have been checked by SegmentPartition.
   static HIPSORT_DEVICE Segment of(const RaggedSort& op, size_t number) {
     const Filter& filter = op.filter;
     const size_t first = op.input.boundary(number);

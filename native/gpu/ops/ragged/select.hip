@@ -3,19 +3,18 @@
 // select among the pieces' winners.
 #include <vector>
 
-#include "gpu/block/radix_select.h"
-#include "gpu/ops/ragged/short_sort.h"
-#include "gpu/ops/dispatch/dispatch.h"
 #include "gpu/block/lane_select.h"
+#include "gpu/block/radix_select.h"
+#include "gpu/ops/ragged/algorithms.h"
+#include "gpu/ops/ragged/short_sort.h"
 
 namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kLaneKept = 8;
-// A segment up to this long is always short. A lane takes twice as many keys if it ranks vectors.
+// Segments up to this length always share a block. In a lane select this is the limit per lane,
+// and it doubles if the select ranks vectors first.
 constexpr unsigned kSurelyShort = 256;
-// Winners are ranked by counting, which a sort beats from here on.
-constexpr unsigned kMostSelected = 256;
 constexpr unsigned kMediumThreads = 64;
 constexpr unsigned kLongestMedium = 2 * kMediumThreads * kThreadTileKeys;
 constexpr unsigned kPieceThreads = 256;
@@ -27,11 +26,11 @@ using SegmentSelect = LaneSelect<Key, kLaneKept, TileFilter>;
 
 template <class Key>
 __global__ void __launch_bounds__(kLaneSelectThreads)
-    selectShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const Census* census,
+    selectShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const PartitionCounts* counts,
                               VectorOrder<Key> order, LaneSelectPlan plan, uint32_t longest) {
   __shared__ LaneWinners<kLaneKept> winners[kLaneSelectThreads];
   vendor::awaitPreviousKernel();
-  if (census->bad != 0 || census->anyShort == 0) return;
+  if (counts->bad != 0 || counts->anyShort == 0) return;
   const size_t first = launch.block() * plan.rowsPerBlock();
   const auto count =
       static_cast<uint32_t>(lesser<size_t>(plan.rowsPerBlock(), io.op.input.count - first));
@@ -50,7 +49,7 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
   });
 }
 
-// k for each piece of a list: encoded keys, and their indices or -1.
+// The k best of each piece of a list: encoded keys, and their indices or -1.
 template <class Key>
 struct Winners {
   Key* keys;
@@ -59,11 +58,11 @@ struct Winners {
 
 template <class Key>
 struct SelectRound {
-  const Census* census;
+  const PartitionCounts* counts;
   PieceList list;
   PieceList next;
   uint32_t blocks;
-  uint32_t capacity;  // A search for a cut may stop once at most this many pass.
+  uint32_t capacity;  // The search for a cutoff may stop once at most this many keys pass.
   Winners<Key> from;  // Null in the first round, which reads the input.
   Winners<Key> to;
 };
@@ -76,8 +75,8 @@ struct PieceKeys {
   KeyOrder<Key> order;
   TileFilter filter;
 
-  HIPSORT_DEVICE PieceKeys(const SegmentIo<Key>& io, const Winners<Key>& from, const Piece& piece,
-                           const Segment& segment) {
+  HIPSORT_DEVICE PieceKeys(const SegmentIo<Key>& io, const Winners<Key>& from,
+                           const SegmentPiece& piece, const Segment& segment) {
     const bool isInput = from.keys == nullptr;
     const uint32_t total = isInput ? segment.count : piece.sources * static_cast<uint32_t>(io.op.k);
     pieces = ceilDiv(total, kPieceLength);
@@ -105,7 +104,7 @@ struct PieceKeys {
 template <class Key>
 struct ListedPiece {
   uint32_t place;
-  Piece piece;
+  SegmentPiece piece;
   Segment segment;
   PieceKeys<Key> keys;
 
@@ -125,7 +124,7 @@ struct ListedPiece {
     round.to.indices[size_t{place} * k + rank] = static_cast<int32_t>(item.index());
     if (piece.number > 0 || rank > 0) return;
     const uint32_t pieces = ceilDiv(keys.pieces * k, kPieceLength);
-    Piece* const next = round.next.pieces + atomicAdd(round.next.size, pieces);
+    SegmentPiece* const next = round.next.pieces + atomicAdd(round.next.size, pieces);
     for (uint32_t i = 0; i < pieces; ++i) next[i] = {piece.segment, i, place, keys.pieces};
   }
 };
@@ -140,7 +139,7 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
   const uint32_t own = threadIdx.x >> plan.lanesLog2;
   LaneWinners<kLaneKept>& best = winners[own];
   vendor::awaitPreviousKernel();
-  if (round.census->bad != 0) return;
+  if (round.counts->bad != 0) return;
   const uint32_t size = *round.list.size;
   for (auto first = static_cast<uint32_t>(launch.block()) * plan.rowsPerBlock(); first < size;
        first += round.blocks * plan.rowsPerBlock()) {
@@ -167,18 +166,19 @@ __global__ void __launch_bounds__(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
   auto* const positions = reinterpret_cast<uint32_t*>(items + round.capacity);
   const auto k = static_cast<uint32_t>(io.op.k);
   vendor::awaitPreviousKernel();
-  if (round.census->bad != 0) return;
+  if (round.counts->bad != 0) return;
   const uint32_t size = *round.list.size;
   for (auto number = static_cast<uint32_t>(launch.block()); number < size; number += round.blocks) {
     const ListedPiece<Key> listed(io, round, number);
     const PieceKeys<Key>& keys = listed.keys;
-    ThreadTiles<Key, TileFilter> tiles(keys.row, keys.order, nullptr, 0, 0, keys.filter);
-    Cut<Key> cut{~Word<Key>{0}, kAllTies};
+    ThreadTiles<Key, TileFilter> tiles(keys.row, keys.order, keys.filter);
+    Cutoff<Key> cutoff{~Word<Key>{0}, kAllTies};
     const uint32_t present =
         keys.filter.any() ? radixSelect.countKeys(tiles) : keys.row.end - keys.row.begin;
-    if (present > round.capacity) cut = radixSelect.findCut(tiles, cut.key, k, round.capacity);
+    if (present > round.capacity)
+      cutoff = radixSelect.findCutoff(tiles, cutoff.key, k, round.capacity);
     const uint32_t count =
-        lesser(radixSelect.collect(tiles, cut, positions, round.capacity), round.capacity);
+        lesser(radixSelect.collect(tiles, cutoff, positions, round.capacity), round.capacity);
     for (uint32_t slot = threadIdx.x; slot < count; slot += blockDim.x)
       items[slot] = keys.itemAt(positions[slot]);
     __syncthreads();
@@ -191,109 +191,145 @@ __global__ void __launch_bounds__(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
   }
 }
 
-// One list's place in scratch, with room for its pieces' winners if another round may follow.
+// One round's scratch: its list of pieces, and their winners if another round may follow.
 template <class Key>
 struct RoundScratch {
   uint32_t capacity;
-  ScratchArray<Piece> pieces;
+  ScratchArray<SegmentPiece> pieces;
   ScratchArray<Key> keys;
   ScratchArray<int32_t> indices;
 
   RoundScratch(ScratchLayout& layout, uint32_t capacity, size_t winners)
       : capacity(capacity),
-        pieces(layout.add<Piece>(capacity)),
+        pieces(layout.add<SegmentPiece>(capacity)),
         keys(layout.add<Key>(capacity * winners)),
         indices(layout.add<int32_t>(capacity * winners)) {}
 };
 
+// The launches of one top-k. List 0 has the medium segments, and list i the long ones' pieces in
+// round i.
 template <class Key>
-Task raggedTopKOf(const RaggedSort& op, const Hardware& hardware) {
-  const bool byLane = op.k <= kLaneKept;
-  const auto planFor = [&](size_t rows, size_t width) {
-    return planLaneSelect({rows, std::max<size_t>(width, 1), std::min<size_t>(op.k, kLaneKept),
-                           sizeof(Key), true, true, true, false},
-                          hardware);
-  };
-  // The host knows only the mean length, which decides how many lanes a short segment gets.
-  const LaneSelectPlan plan =
-      planFor(op.input.count,
-              std::min<size_t>({op.input.length / op.input.count, longestOf(op), kLongestMedium}));
-  const LaneSelectPlan piecePlan = planFor(op.input.length / kPieceLength, kPieceLength);
-  const auto longestShort = static_cast<uint32_t>(
-      byLane ? std::min(kSurelyShort * plan.lanes() * (plan.ranksVectors ? 2 : 1), kLongestMedium)
-             : std::clamp<size_t>(6 * op.k, kSurelyShort, kLongestShortSort<Key>));
-  const Windows unplaced = byLane ? Windows{} : windowsOf<Key>(op, longestShort);
-  ScratchLayout layout;
-  const auto census = layout.add<Census>(1);
-  const auto firstSegments = layout.add<size_t>(unplaced.count + 1);
-  // The medium segments, and then each round of the long ones.
-  std::vector<RoundScratch<Key>> lists{
-      {layout, longestShort < kLongestMedium ? mostPieces(op, longestShort, SIZE_MAX) : 0, 0}};
-  uint32_t capacity = mostPieces(op, kLongestMedium, kPieceLength);
-  for (size_t longest = longestOf(op);; capacity /= 2) {
-    const bool isLast = longest <= kPieceLength;
-    lists.emplace_back(layout, capacity, isLast ? 0 : op.k);
-    if (isLast) break;
-    longest = ceilDiv<size_t>(longest, kPieceLength) * op.k;
+class RaggedSelectTask {
+ public:
+  RaggedSelectTask(const RaggedSort& op, const Hardware& hardware)
+      : io_(SegmentIo<Key>::of(op)),
+        hardware_(hardware),
+        // The host knows only the mean length, which decides how many lanes a short segment gets.
+        shortPlan_(planLanes(op.input.count, std::min<size_t>({op.input.length / op.input.count,
+                                                               longestOf(op), kLongestMedium}))),
+        longestShort_(static_cast<uint32_t>(
+            usesLanes()
+                ? std::min(kSurelyShort * shortPlan_.lanes() * (shortPlan_.ranksVectors ? 2 : 1),
+                           kLongestMedium)
+                : std::clamp<size_t>(6 * op.k, kSurelyShort, kLongestShortSort<Key>))),
+        windows_(usesLanes() ? Windows{} : windowsOf<Key>(op, longestShort_)),
+        counts_(layout_.add<PartitionCounts>(1)),
+        firstSegments_(layout_.add<size_t>(windows_.count + 1)) {
+    lists_.emplace_back(
+        layout_, longestShort_ < kLongestMedium ? mostPieces(op, longestShort_, SIZE_MAX) : 0, 0);
+    uint32_t capacity = mostPieces(op, kLongestMedium, kPieceLength);
+    for (size_t longest = longestOf(op); longest > kPieceLength; capacity /= 2) {
+      lists_.emplace_back(layout_, capacity, op.k);
+      longest = ceilDiv<size_t>(longest, kPieceLength) * op.k;
+    }
+    lists_.emplace_back(layout_, capacity, 0);
   }
 
-  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            Census* const counts = census.in(scratch);
-            const auto listOf = [&](size_t i) {
-              return i < lists.size() ? PieceList{lists[i].pieces.in(scratch),
-                                                  counts->listSizes + i, lists[i].capacity}
-                                      : PieceList{};
-            };
-            const auto winnersOf = [&](size_t i) {
-              return Winners<Key>{lists[i].keys.in(scratch), lists[i].indices.in(scratch)};
-            };
-            const CensusJob job{op,           counts,
-                                longestShort, kLongestMedium,
-                                kPieceLength, listOf(0),
-                                listOf(1),    unplaced.placedAt(firstSegments.in(scratch))};
-            job.enqueue(queue);
-            const auto io = SegmentIo<Key>::of(op);
-            const VectorOrder<Key> order(io.order);
-            if (byLane) {
-              queue.launchDependent(
-                  selectShortSegmentsKernel<Key>,
-                  {ceilDiv<size_t>(op.input.count, plan.rowsPerBlock()), kLaneSelectThreads}, io,
-                  counts, order, plan, longestShort);
-            } else {
-              sortShortSegments<Key>(queue, job, hardware);
-            }
-            for (size_t i = 0; i < lists.size(); ++i) {
-              // Later rounds have few pieces, and counting an item a thread ends sooner than a
-              // search.
-              const auto passing = static_cast<uint32_t>(
-                  std::max<size_t>(op.k + op.k / 16 + 8, i > 1 ? kPieceThreads : 0));
-              const auto roundOf = [&](size_t blocks) {
-                return SelectRound<Key>{counts,        listOf(i),
-                                        listOf(i + 1), static_cast<uint32_t>(blocks),
-                                        passing,       i > 1 ? winnersOf(i - 1) : Winners<Key>{},
-                                        winnersOf(i)};
-              };
-              if (byLane && i == 1) {
-                const size_t blocks = residentBlocks(
-                    ceilDiv(lists[i].capacity, piecePlan.rowsPerBlock()), 16, hardware);
-                queue.launchDependent(laneSelectPiecesKernel<Key>, {blocks, kLaneSelectThreads}, io,
-                                      roundOf(blocks), order, piecePlan);
-                continue;
-              }
-              const unsigned threads = i == 0 ? kMediumThreads : kPieceThreads;
-              const Grid grid{residentBlocks(lists[i].capacity, 1024 / threads, hardware), threads,
-                              passing * (sizeof(Item<Key>) + sizeof(uint32_t))};
-              queue.launchDependent(selectPiecesKernel<Key>, grid, io, roundOf(grid.blocks));
-            }
-          }};
-}
+  size_t scratchBytes() const { return layout_.bytes(); }
+
+  void operator()(Queue& queue, std::byte* scratch) const {
+    const SegmentPartition partition{io_.op,
+                                     counts_.in(scratch),
+                                     longestShort_,
+                                     kLongestMedium,
+                                     kPieceLength,
+                                     listAt(0, scratch),
+                                     listAt(1, scratch),
+                                     windows_.placedAt(firstSegments_.in(scratch))};
+    partition.enqueue(queue);
+    selectShortSegments(queue, partition);
+    radixSelectPieces(queue, 0, kMediumThreads, scratch);
+    if (usesLanes()) {
+      laneSelectPieces(queue, scratch);
+    } else {
+      radixSelectPieces(queue, 1, kPieceThreads, scratch);
+    }
+    for (size_t list = 2; list < lists_.size(); ++list) {
+      radixSelectPieces(queue, list, kPieceThreads, scratch);
+    }
+  }
+
+ private:
+  bool usesLanes() const { return io_.op.k <= kLaneKept; }
+
+  LaneSelectPlan planLanes(size_t rows, size_t width) const {
+    return planLaneSelect({rows, std::max<size_t>(width, 1), std::min<size_t>(io_.op.k, kLaneKept),
+                           sizeof(Key), true, true, true, false},
+                          hardware_);
+  }
+
+  PieceList listAt(size_t list, std::byte* scratch) const {
+    if (list >= lists_.size()) return {};
+    return {lists_[list].pieces.in(scratch), counts_.in(scratch)->listSizes + list,
+            lists_[list].capacity};
+  }
+
+  SelectRound<Key> roundAt(size_t list, size_t blocks, std::byte* scratch) const {
+    const auto winnersOf = [&](size_t i) {
+      return Winners<Key>{lists_[i].keys.in(scratch), lists_[i].indices.in(scratch)};
+    };
+    const size_t k = io_.op.k;
+    // Later rounds have few pieces, where ranking one item per thread ends sooner than a search.
+    const size_t capacity = std::max<size_t>(k + k / 16 + 8, list > 1 ? kPieceThreads : 0);
+    return {counts_.in(scratch),
+            listAt(list, scratch),
+            listAt(list + 1, scratch),
+            static_cast<uint32_t>(blocks),
+            static_cast<uint32_t>(capacity),
+            list > 1 ? winnersOf(list - 1) : Winners<Key>{},
+            winnersOf(list)};
+  }
+
+  void selectShortSegments(Queue& queue, const SegmentPartition& partition) const {
+    if (!usesLanes()) return sortShortSegments<Key>(queue, partition, hardware_);
+    queue.launchDependent(
+        selectShortSegmentsKernel<Key>,
+        {ceilDiv<size_t>(io_.op.input.count, shortPlan_.rowsPerBlock()), kLaneSelectThreads}, io_,
+        partition.counts, VectorOrder<Key>(io_.order), shortPlan_, longestShort_);
+  }
+
+  void laneSelectPieces(Queue& queue, std::byte* scratch) const {
+    const LaneSelectPlan plan = planLanes(io_.op.input.length / kPieceLength, kPieceLength);
+    const size_t blocks =
+        residentBlocks(ceilDiv(lists_[1].capacity, plan.rowsPerBlock()), 16, hardware_);
+    queue.launchDependent(laneSelectPiecesKernel<Key>, {blocks, kLaneSelectThreads}, io_,
+                          roundAt(1, blocks, scratch), VectorOrder<Key>(io_.order), plan);
+  }
+
+  void radixSelectPieces(Queue& queue, size_t list, unsigned threads, std::byte* scratch) const {
+    const size_t blocks = residentBlocks(lists_[list].capacity, 1024 / threads, hardware_);
+    const SelectRound<Key> round = roundAt(list, blocks, scratch);
+    const size_t sharedBytes = round.capacity * (sizeof(Item<Key>) + sizeof(uint32_t));
+    queue.launchDependent(selectPiecesKernel<Key>, {blocks, threads, sharedBytes}, io_, round);
+  }
+
+  SegmentIo<Key> io_;
+  Hardware hardware_;
+  LaneSelectPlan shortPlan_;
+  uint32_t longestShort_;
+  Windows windows_;
+  ScratchLayout layout_;
+  ScratchArray<PartitionCounts> counts_;
+  ScratchArray<size_t> firstSegments_;
+  std::vector<RoundScratch<Key>> lists_;
+};
 
 }  // namespace
 
-Task prepare(const RaggedTopK& op, const Target& target) {
-  if (op.k > kMostSelected) return prepare(op.asSort(), target);
+Task raggedSelect(const RaggedSort& op, const Hardware& hardware) {
   return withUnsigned(bytesOf(op.input.dtype), [&](auto key) {
-    return raggedTopKOf<decltype(key)>(op.asSort(), target.hardware);
+    const RaggedSelectTask<decltype(key)> task(op, hardware);
+    return Task{task.scratchBytes(), task};
   });
 }
 

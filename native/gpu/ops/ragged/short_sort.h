@@ -48,8 +48,8 @@ HIPSORT_DEVICE size_t segmentAtThread(const Segments& segments, size_t low, size
 
 template <class Key>
 __global__ void __launch_bounds__(kShortSortThreads)
-    sortShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const Census* census, Windows windows,
-                            uint32_t longest, uint32_t blocks) {
+    sortShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const PartitionCounts* counts,
+                            Windows windows, uint32_t longest, uint32_t blocks) {
   constexpr unsigned kPer = manyPerThread(sizeof(Key));
   __shared__ BlockScan::Shared scanShared;
   __shared__ uint32_t places[kShortSortThreads];  // Where a whole sort writes each thread's items.
@@ -57,12 +57,12 @@ __global__ void __launch_bounds__(kShortSortThreads)
   BlockScan blockScan(scanShared);
   const Segments& input = io.op.input;
   vendor::awaitPreviousKernel();
-  if (census->bad != 0) return;
+  if (counts->bad != 0) return;
   if (io.op.k == 0) {
     copyOutside(io, launch.block() * kShortSortThreads + threadIdx.x,
                 size_t{blocks} * kShortSortThreads);
   }
-  if (census->anyShort == 0) return;
+  if (counts->anyShort == 0) return;
 
   for (size_t window = launch.block(); window < windows.count; window += blocks) {
     const size_t first = windows.firstSegments[window];
@@ -101,12 +101,12 @@ __global__ void __launch_bounds__(kShortSortThreads)
 }
 
 template <class Key>
-void sortShortSegments(Queue& queue, const CensusJob& job, const Hardware& hardware) {
+void sortShortSegments(Queue& queue, const SegmentPartition& job, const Hardware& hardware) {
   const size_t blocks = residentBlocks(job.windows.count, 24, hardware);
   queue.launchDependent(sortShortSegmentsKernel<Key>,
                         {blocks, kShortSortThreads,
                          sizeof(Item<Key>) * kShortSortThreads * manyPerThread(sizeof(Key))},
-                        SegmentIo<Key>::of(job.op), job.census, job.windows, job.longestShort,
+                        SegmentIo<Key>::of(job.op), job.counts, job.windows, job.longestShort,
                         static_cast<uint32_t>(blocks));
 }
 

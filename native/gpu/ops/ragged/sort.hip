@@ -2,6 +2,7 @@
 // then merged along their merge paths, in as many passes as its own length needs.
 #include <utility>
 
+#include "gpu/ops/ragged/algorithms.h"
 #include "gpu/ops/ragged/short_sort.h"
 
 namespace hipsort::gpu {
@@ -13,7 +14,7 @@ constexpr unsigned kMergeTile = kMergeThreads * manyPerThread(sizeof(Key));
 
 template <class Key>
 struct MergePass {
-  const Census* census;
+  const PartitionCounts* counts;
   PieceList tiles;
   uint32_t blocks;
   uint32_t run;   // The length of the runs that it merges, or zero for the sort of the tiles.
@@ -44,9 +45,9 @@ __global__ void __launch_bounds__(kMergeThreads)
     sortTilesKernel(Launch launch, SegmentIo<Key> io, MergePass<Key> pass) {
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   vendor::awaitPreviousKernel();
-  if (pass.census->bad != 0) return;
+  if (pass.counts->bad != 0) return;
   for (size_t number = launch.block(); number < *pass.tiles.size; number += pass.blocks) {
-    const Piece tile = pass.tiles.pieces[number];
+    const SegmentPiece tile = pass.tiles.pieces[number];
     const Segment segment = Segment::of(io.op, tile.segment);
     const uint32_t start = tile.number * kMergeTile<Key>;
     const uint32_t count = lesser(kMergeTile<Key>, segment.count - start);
@@ -94,17 +95,16 @@ struct MergeTile {
 // A whole subgroup calls it.
 template <class Key>
 HIPSORT_DEVICE MergeTile<Item<Key>> planMergeTile(const SegmentIo<Key>& io,
-                                                  const MergePass<Key>& pass, Piece tile) {
-  using Run = SortedRun<Item<Key>>;
+                                                  const MergePass<Key>& pass, SegmentPiece tile) {
   const Segment segment = Segment::of(io.op, tile.segment);
   const uint32_t start = tile.number * kMergeTile<Key>;
   const uint32_t pair = start / pass.run / 2 * 2 * pass.run;
   const bool merges = segment.count > pass.run && start - pair < pass.kept;
   const uint32_t before = merges ? start - pair : 0;
   const uint32_t middle = pair + lesser(pass.run, segment.count - pair);
-  const Run a{pass.from + segment.first + pair, lesser(middle - pair, pass.kept)};
-  const Run b{pass.from + segment.first + middle,
-              lesser(lesser(pass.run, segment.count - middle), pass.kept)};
+  const SortedRun<Item<Key>> a{pass.from + segment.first + pair, lesser(middle - pair, pass.kept)};
+  const SortedRun<Item<Key>> b{pass.from + segment.first + middle,
+                               lesser(lesser(pass.run, segment.count - middle), pass.kept)};
   const uint32_t count = merges ? lesser(kMergeTile<Key>, a.count + b.count - before) : 0;
   const uint32_t first = searchMergePath(a, b, before, pass.run);
   const uint32_t fromA = searchMergePath(a, b, before + count, pass.run) - first;
@@ -146,7 +146,7 @@ __global__ void __launch_bounds__(kMergeThreads)
   __shared__ MergeTile<Item<Key>> plans[kPlanned];
   auto* const staged = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   vendor::awaitPreviousKernel();
-  if (pass.census->bad != 0 || pass.census->longest <= pass.run) return;
+  if (pass.counts->bad != 0 || pass.counts->longest <= pass.run) return;
   const size_t size = *pass.tiles.size;
   for (size_t first = launch.block(); first < size; first += size_t{kPlanned} * pass.blocks) {
     const unsigned subgroup = threadIdx.x / kSubgroupLanes;
@@ -170,24 +170,24 @@ Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
   const uint32_t capacity = mostPieces(op, kLongestShortSort<Key>, kMergeTile<Key>);
   const Windows unplaced = windowsOf<Key>(op, kLongestShortSort<Key>);
   ScratchLayout layout;
-  const auto census = layout.add<Census>(1);
+  const auto partitionCounts = layout.add<PartitionCounts>(1);
   const auto firstSegments = layout.add<size_t>(unplaced.count + 1);
-  const auto pieces = layout.add<Piece>(capacity);
+  const auto pieces = layout.add<SegmentPiece>(capacity);
   const auto even = layout.add<Item<Key>>(longest > kMergeTile<Key> ? op.input.length : 0);
   const auto odd =
       layout.add<Item<Key>>(longest > size_t{2} * kMergeTile<Key> ? op.input.length : 0);
   return {
       layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-        Census* const counts = census.in(scratch);
+        PartitionCounts* const counts = partitionCounts.in(scratch);
         const PieceList tiles{pieces.in(scratch), counts->listSizes, capacity};
-        const CensusJob job{op,
-                            counts,
-                            kLongestShortSort<Key>,
-                            kLongestShortSort<Key>,
-                            kMergeTile<Key>,
-                            {},
-                            tiles,
-                            unplaced.placedAt(firstSegments.in(scratch))};
+        const SegmentPartition job{op,
+                                   counts,
+                                   kLongestShortSort<Key>,
+                                   kLongestShortSort<Key>,
+                                   kMergeTile<Key>,
+                                   {},
+                                   tiles,
+                                   unplaced.placedAt(firstSegments.in(scratch))};
         job.enqueue(queue);
         sortShortSegments<Key>(queue, job, hardware);
         if (capacity == 0) return;
@@ -210,9 +210,9 @@ Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
 
 }  // namespace
 
-Task prepare(const RaggedSort& op, const Target& target) {
+Task raggedSort(const RaggedSort& op, const Hardware& hardware) {
   return withUnsigned(bytesOf(op.input.dtype),
-                      [&](auto key) { return raggedSortOf<decltype(key)>(op, target.hardware); });
+                      [&](auto key) { return raggedSortOf<decltype(key)>(op, hardware); });
 }
 
 }  // namespace hipsort::gpu

@@ -13,7 +13,7 @@ KeyOrder<Key> keyOrderOf(const PartialSort& job) {
 }
 
 template <class Key>
-struct RowReader {
+struct ItemReader {
   const Key* data;
   const int32_t* positions;  // Null where an element's position is its column.
   const int32_t* lengths;
@@ -22,7 +22,7 @@ struct RowReader {
   uint32_t width;
   KeyOrder<Key> order;
 
-  static RowReader of(const PartialSort& job) {
+  static ItemReader of(const PartialSort& job) {
     return {static_cast<const Key*>(job.preselected ? job.keys : job.input.data),
             job.preselected ? job.indices : nullptr,
             job.lengths,
@@ -92,7 +92,7 @@ HIPSORT_DEVICE uint32_t countBefore(T item, const T* others, uint32_t count) {
 }
 
 template <class Key>
-struct RowWriter {
+struct ItemWriter {
   const Key* input;
   size_t inputStride;
   KeyOrder<Key> order;
@@ -103,7 +103,7 @@ struct RowWriter {
   const void* payload;
   void* sortedPayload;
 
-  static RowWriter of(const PartialSort& job) {
+  static ItemWriter of(const PartialSort& job) {
     return {static_cast<const Key*>(job.input.data),
             job.input.stride,
             keyOrderOf<Key>(job),

@@ -38,14 +38,14 @@ struct PartialSort {
   }
 
   bool isArgsort() const { return keys == nullptr && lengths == nullptr && k == input.width; }
-  bool carriesIndices() const { return indices != nullptr || payload != nullptr; }
+  bool needsIndices() const { return indices != nullptr || payload != nullptr; }
 
   Problem problem() const {
     const size_t bytes = bytesOf(input.dtype);
     const size_t starts =
         reinterpret_cast<uintptr_t>(input.data) | (input.count > 1 ? input.stride * bytes : 0);
-    return {input.count,      preselected ? k : input.width, k,       bytes, sorted,
-            carriesIndices(), starts % kVectorBytes == 0,    recorded};
+    return {input.count,    preselected ? k : input.width, k,       bytes, sorted,
+            needsIndices(), starts % kVectorBytes == 0,    recorded};
   }
 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/ops/sampling/histogram.h"
-#include "gpu/vendor/occupancy.h"
+#include "gpu/vendor/limits.h"
 
 namespace hipsort::gpu {
 

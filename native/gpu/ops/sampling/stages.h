@@ -1,9 +1,9 @@
 // The stages of a draw, one a file. sample.hip puts them in order.
 #pragma once
 
+#include "gpu/ops/dispatch/staged_topk.h"
 #include "gpu/ops/sampling/full_row.h"
 #include "gpu/ops/sampling/summary.h"
-#include "gpu/ops/dispatch/staged_topk.h"
 
 namespace hipsort::gpu {
 

@@ -1,5 +1,5 @@
-// The first half of sample select: guesses from a sample of a row how far its k best reach, and
-// keeps a bit, its mark, for each key within that reach.
+// The filter of sample select: guesses from a sample of a row a threshold that its k best keys
+// pass, and keeps one bit for each key that says whether it does.
 #pragma once
 
 #include "gpu/block/held_keys.h"
@@ -7,17 +7,17 @@
 
 namespace hipsort::gpu {
 
-// The marked keys are always a prefix of the stable order. So if there are at least k, the k best
-// are among them, however bad the guess was. Every thread of the block calls each member.
+// The keys that pass are always a prefix of the stable order. So if there are at least k, the k
+// best are among them, however bad the guess was. Every thread of the block calls each member.
 template <class Key>
-class Marks {
+class CandidateBitmap {
   static constexpr unsigned kElements = Vector<Key>::kElements;
-  static constexpr unsigned kVectorsAByte = 8 / kElements;
-  static constexpr unsigned kBytesARound = 4 / kVectorsAByte;  // A thread.
-  static constexpr unsigned kMarksAVector = 8 * kVectorBytes;
+  static constexpr unsigned kVectorsPerByte = 8 / kElements;
+  static constexpr unsigned kBytesPerRound = 4 / kVectorsPerByte;  // Per thread.
+  static constexpr unsigned kBitsPerVector = 8 * kVectorBytes;
 
   using Sample = Vector<Key>[kThreadTileKeys / kElements];
-  using Round = Vector<Key>[kBytesARound][kVectorsAByte];
+  using Round = Vector<Key>[kBytesPerRound][kVectorsPerByte];
 
   // Every lesser key passes, and equal ones before a position.
   struct Threshold {
@@ -26,7 +26,7 @@ class Marks {
   };
 
  public:
-  HIPSORT_DEVICE Marks(AlignedRow<Key> row, KeyOrder<Key> order, uint8_t* bits)
+  HIPSORT_DEVICE CandidateBitmap(AlignedRow<Key> row, KeyOrder<Key> order, uint8_t* bits)
       : row_(row), order_(order), bits_(bits) {}
 
   HIPSORT_DEVICE uint32_t bytes() const { return ceilDiv(row_.end, 8U); }
@@ -37,7 +37,7 @@ class Marks {
                             uint32_t first, uint32_t end) const {
     Sample sample{};
     const uint32_t sampledEnd = loadSample(sample, perThread / kElements);
-    // The first round is on its way while the block guesses.
+    // The first loads are in flight while the block guesses.
     Round round{};
     uint32_t start = first + threadIdx.x;
     loadRound(round, start, end);
@@ -49,7 +49,7 @@ class Marks {
     const uint32_t tiedBytes = ceilDiv(lesser(threshold.tiesEnd, row_.end), 8U);
     while (start < end) {
 #pragma unroll
-      for (unsigned i = 0; i < kBytesARound; ++i) {
+      for (unsigned i = 0; i < kBytesPerRound; ++i) {
         const uint32_t byte = start + i * blockDim.x;
         if (byte >= end) break;
         const bool tied = byte < tiedBytes;
@@ -58,14 +58,14 @@ class Marks {
                                     tied ? withTies.any : withoutTies.any};
         bits_[byte] = static_cast<uint8_t>(filter.maskOf(order_, round[i]));
       }
-      start += kBytesARound * blockDim.x;
+      start += kBytesPerRound * blockDim.x;
       loadRound(round, start, end);
     }
   }
 
-  // Lists the marked positions in order, if they fit, and counts them.
+  // Lists the positions that passed in order, if they fit, and returns how many there are.
   HIPSORT_DEVICE uint32_t list(BlockScan& blockScan, uint32_t* positions, uint32_t capacity) const {
-    const uint32_t vectors = ceilDiv(row_.end, kMarksAVector);
+    const uint32_t vectors = ceilDiv(row_.end, kBitsPerVector);
     const auto load = [&](uint32_t number) {
       return Vector<uint32_t>{reinterpret_cast<const uint4*>(bits_)[lesser(number, vectors - 1)]};
     };
@@ -74,9 +74,9 @@ class Marks {
     for (uint32_t start = 0; start < vectors; start += blockDim.x) {
       uint32_t words[] = {next[0], next[1], next[2], next[3]};
       next = load(start + blockDim.x + threadIdx.x);
-      const uint32_t first = (start + threadIdx.x) * kMarksAVector;
+      const uint32_t first = (start + threadIdx.x) * kBitsPerVector;
       if (first == 0) words[0] &= ~0U << row_.begin;
-      if (first + kMarksAVector > row_.end) {
+      if (first + kBitsPerVector > row_.end) {
 #pragma unroll
         for (unsigned i = 0; i < 4; ++i) {
           const uint32_t inside = row_.end - lesser(first + 32 * i, row_.end);
@@ -104,7 +104,7 @@ class Marks {
   }
 
   // Takes a vector from a scattered place in each of many equal stretches of the row, so that
-  // neither a trend nor a period misleads. Gives the position behind the thread's last.
+  // neither a trend nor a period misleads. Returns the position after the thread's last sample.
   HIPSORT_DEVICE uint32_t loadSample(Sample& sample, unsigned vectors) const {
     const uint32_t stretch = ~0U / (vectors * blockDim.x);  // Of 2^32, which is the whole row.
     const uint32_t inner = row_.lastVector() - 1;           // Vectors that lie wholly inside.
@@ -121,12 +121,12 @@ class Marks {
 
   HIPSORT_DEVICE void loadRound(Round& round, uint32_t start, uint32_t end) const {
 #pragma unroll
-    for (unsigned i = 0; i < kBytesARound; ++i) {
+    for (unsigned i = 0; i < kBytesPerRound; ++i) {
       const uint32_t byte = start + i * blockDim.x;
       if (byte >= end) break;
 #pragma unroll
-      for (unsigned j = 0; j < kVectorsAByte; ++j) {
-        const uint32_t number = byte * kVectorsAByte + j;
+      for (unsigned j = 0; j < kVectorsPerByte; ++j) {
+        const uint32_t number = byte * kVectorsPerByte + j;
         round[i][j] = row_.load(j == 0 ? number : lesser(number, row_.lastVector()));
       }
     }
@@ -139,13 +139,13 @@ class Marks {
     held.forEachIndex(
         [&](unsigned i) { held.keys[i] = order_.encode(sample[i / kElements][i % kElements]); });
     BlockScan& blockScan = radixSelect.blockScan();
-    const Cut<Key> cut =
-        held.findCut(radixSelect, held.range(blockScan), rank, looseSampleRank(rank));
-    if (cut.ties == kAllTies) return {static_cast<Key>(cut.key), ~0U};
+    const Cutoff<Key> cutoff =
+        held.findCutoff(radixSelect, held.range(blockScan), rank, looseSampleRank(rank));
+    if (cutoff.ties == kAllTies) return {static_cast<Key>(cutoff.key), ~0U};
 
-    const uint32_t tied = __popc(held.maskUpTo(cut.key) ^ held.maskBelow(cut.key));
-    const uint32_t end = blockScan.scan(tied).before + tied >= cut.ties ? sampledEnd : ~0U;
-    return {static_cast<Key>(cut.key), blockScan.unite(Range<uint32_t>{end, end}).least};
+    const uint32_t tied = __popc(held.maskUpTo(cutoff.key) ^ held.maskBelow(cutoff.key));
+    const uint32_t end = blockScan.scan(tied).before + tied >= cutoff.ties ? sampledEnd : ~0U;
+    return {static_cast<Key>(cutoff.key), blockScan.unite(Range<uint32_t>{end, end}).least};
   }
 
   AlignedRow<Key> row_;

@@ -10,8 +10,8 @@ namespace hipsort::gpu {
 
 // Every thread of the block calls each member.
 template <class Key>
-struct Candidates {
-  const RowWriter<Key>& writer;
+struct CandidateWriter {
+  const ItemWriter<Key>& writer;
   size_t row;
   AlignedRow<Key> input;
 

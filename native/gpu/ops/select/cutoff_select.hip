@@ -1,67 +1,101 @@
 // Top-k of narrow rows, several to a block. Each lane of a row holds a few items. The k-th best of
-// the lanes' best items is a cut-off that little more than k pass, and those are ranked by
+// the lanes' best items is a cutoff that little more than k pass, and those are ranked by
 // counting.
 #include <bit>
 
-#include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/rows/item_io.h"
+#include "gpu/ops/select/algorithms.h"
 
 namespace hipsort::gpu {
 namespace {
 
+// One lane's part in selecting from a row. The whole block calls each member, in this order.
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(kCutoffSelectThreads)
-    cutoffSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
-                       unsigned lanesLog2) {
+class CutoffSelect {
   using T = Item<Key>;
-  constexpr unsigned kMostRows = kCutoffSelectThreads / kLeastCutoffSelectLanes;
-  __shared__ T laneBests[kCutoffSelectThreads];
-  __shared__ T cuts[kMostRows];
-  __shared__ uint32_t counts[kMostRows];
+  static constexpr unsigned kMostRows = kCutoffSelectThreads / kLeastCutoffSelectLanes;
 
-  const unsigned lanes = 1U << lanesLog2;
-  const unsigned lane = threadIdx.x & (lanes - 1);
-  const unsigned subgroup = threadIdx.x >> lanesLog2;
-  const unsigned subgroups = kCutoffSelectThreads >> lanesLog2;
-  // Only the k lanes whose best passes can add to the list. The odd size spreads lists over banks.
-  T* const passed = reinterpret_cast<T*>(vendor::launchShared()) + subgroup * (writer.k * kPer + 1);
+ public:
+  struct Shared {
+    T laneBests[kCutoffSelectThreads];
+    T cutoffs[kMostRows];
+    uint32_t counts[kMostRows];
+  };
 
-  const size_t firstRow = launch.block() * subgroups;
-  const size_t row = lesser(firstRow + subgroup, reader.rows - 1);
-  // Neighbours go to different lanes, and the turn keeps a periodic row from filling one lane.
-  T items[kPer];
-  reader.read(items, row, reader.width,
-              [&](unsigned i) { return i * lanes + ((lane + 5 * i) & (lanes - 1)); });
-  T best = items[0];
+  HIPSORT_DEVICE CutoffSelect(Shared& shared, unsigned lanesLog2, uint32_t k)
+      : shared_(shared),
+        k_(k),
+        lanes_(1U << lanesLog2),
+        lane_(threadIdx.x & (lanes_ - 1)),
+        team_(threadIdx.x >> lanesLog2),
+        // Only the k lanes whose best passes add to a list. The odd size spreads lists over banks.
+        candidates_(reinterpret_cast<T*>(vendor::launchShared()) + team_ * (k * kPer + 1)) {}
+
+  HIPSORT_DEVICE void load(const ItemReader<Key>& reader, size_t row) {
+    // Neighbours go to different lanes, and the rotation keeps a periodic row from filling one.
+    reader.read(items_, row, reader.width,
+                [&](unsigned i) { return i * lanes_ + ((lane_ + 5 * i) & (lanes_ - 1)); });
+    best_ = items_[0];
 #pragma unroll
-  for (unsigned i = 1; i < kPer; ++i) best = pick(items[i] < best, items[i], best);
-  laneBests[threadIdx.x] = best;
-  __syncthreads();
-
-  if (countBefore(best, laneBests + subgroup * lanes, lanes) == writer.k - 1) {
-    cuts[subgroup] = best;
-    counts[subgroup] = 0;
+    for (unsigned i = 1; i < kPer; ++i) best_ = pick(items_[i] < best_, items_[i], best_);
   }
-  __syncthreads();
 
-  const T cut = cuts[subgroup];
-  if (!(cut < best)) {
-    uint32_t passing = 0;
+  HIPSORT_DEVICE T findCutoff() {
+    shared_.laneBests[threadIdx.x] = best_;
+    __syncthreads();
+    if (countBefore(best_, shared_.laneBests + team_ * lanes_, lanes_) == k_ - 1) {
+      shared_.cutoffs[team_] = best_;
+      shared_.counts[team_] = 0;
+    }
+    __syncthreads();
+    return shared_.cutoffs[team_];
+  }
+
+  HIPSORT_DEVICE void listCandidates(T cutoff) {
+    if (!(cutoff < best_)) {
+      uint32_t passing = 0;
 #pragma unroll
-    for (const T& item : items) passing += cut < item ? 0 : 1;
-    T* next = passed + atomicAdd(&counts[subgroup], passing);
+      for (const T& item : items_) passing += cutoff < item ? 0 : 1;
+      T* next = candidates_ + atomicAdd(&shared_.counts[team_], passing);
 #pragma unroll
-    for (const T& item : items) {
-      if (!(cut < item)) *next++ = item;
+      for (const T& item : items_) {
+        if (!(cutoff < item)) *next++ = item;
+      }
+    }
+    __syncthreads();
+  }
+
+  // This has no barrier, so lanes without a row may skip it.
+  HIPSORT_DEVICE void rankAndWrite(const ItemWriter<Key>& writer, size_t row) const {
+    const uint32_t count = shared_.counts[team_];
+    for (uint32_t slot = lane_; slot < count; slot += lanes_) {
+      const uint32_t rank = countBefore(candidates_[slot], candidates_, count);
+      if (rank < k_) writer.write(row, rank, candidates_[slot]);
     }
   }
-  __syncthreads();
 
-  const uint32_t count = firstRow + subgroup < reader.rows ? counts[subgroup] : 0;
-  for (uint32_t slot = lane; slot < count; slot += lanes) {
-    const uint32_t rank = countBefore(passed[slot], passed, count);
-    if (rank < writer.k) writer.write(row, rank, passed[slot]);
-  }
+ private:
+  Shared& shared_;
+  uint32_t k_;
+  unsigned lanes_;
+  unsigned lane_;
+  unsigned team_;  // Which of the block's rows this lane works on.
+  T* candidates_;
+  T items_[kPer];
+  T best_;
+};
+
+template <class Key, unsigned kPer>
+__global__ void __launch_bounds__(kCutoffSelectThreads)
+    cutoffSelectKernel(Launch launch, ItemReader<Key> reader, ItemWriter<Key> writer,
+                       unsigned lanesLog2) {
+  __shared__ typename CutoffSelect<Key, kPer>::Shared shared;
+  const size_t row =
+      launch.block() * (kCutoffSelectThreads >> lanesLog2) + (threadIdx.x >> lanesLog2);
+  CutoffSelect<Key, kPer> select(shared, lanesLog2, writer.k);
+  select.load(reader, lesser(row, reader.rows - 1));
+  select.listCandidates(select.findCutoff());
+  if (row < reader.rows) select.rankAndWrite(writer, row);
 }
 
 template <class Key>
@@ -69,11 +103,11 @@ Task cutoffSelectOf(const PartialSort& job, const CutoffSelectPlan& plan) {
   const auto kernel = plan.perLane == 4   ? cutoffSelectKernel<Key, 4>
                       : plan.perLane == 8 ? cutoffSelectKernel<Key, 8>
                                           : cutoffSelectKernel<Key, kMostCutoffSelectPerLane>;
-  const size_t subgroups = kCutoffSelectThreads / plan.lanes;
-  const Grid grid{ceilDiv(job.input.count, subgroups), kCutoffSelectThreads,
-                  subgroups * (job.k * plan.perLane + 1) * sizeof(Item<Key>)};
+  const size_t rowsPerBlock = kCutoffSelectThreads / plan.lanes;
+  const Grid grid{ceilDiv(job.input.count, rowsPerBlock), kCutoffSelectThreads,
+                  rowsPerBlock * (job.k * plan.perLane + 1) * sizeof(Item<Key>)};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
+            queue.launch(kernel, grid, ItemReader<Key>::of(job), ItemWriter<Key>::of(job),
                          std::countr_zero(plan.lanes));
           }};
 }

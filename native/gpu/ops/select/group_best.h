@@ -7,7 +7,7 @@
 namespace hipsort::gpu {
 
 template <class Key>
-struct Level {
+struct TreeLevel {
   const Key* data;
   size_t stride;
   uint32_t width;
@@ -18,12 +18,12 @@ struct Level {
 // Reads `below` once. A group past the end of a row gets the last possible key.
 template <class Key>
 struct GroupBest {
-  Level<Key> below;
+  TreeLevel<Key> below;
   size_t rows;
   unsigned groupKeys;
   Key* best;
   size_t bestStride;
-  uint32_t groups;  // A row.
+  uint32_t groups;  // Per row.
 
   void enqueue(Queue& queue) const;
 };

@@ -66,11 +66,11 @@ HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, ui
 #pragma unroll
   for (const Key bits : extremes) best = lesser(best, order.encode(bits));
 
-  const bool reachesOutside = (first == 0 && row.begin > 0) ||
+  const bool crossesRowEdge = (first == 0 && row.begin > 0) ||
                               (first + (kVectors - 1) * step >= last && row.end % kElements != 0);
   const bool nanHidesBest =
       order.nanKey != 0 && (order.isNan(extremes[1]) || order.isNan(extremes[3]));
-  if (!reachesOutside && !nanHidesBest) return best;
+  if (!crossesRowEdge && !nanHidesBest) return best;
 
   best = KeyOrder<Key>::kLast;
 #pragma unroll 1

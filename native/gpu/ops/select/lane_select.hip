@@ -1,28 +1,18 @@
-// Top-k of narrow rows with a small k: a few lanes a row, and many rows a block.
+// Top-k of narrow rows with a small k: a few lanes per row, and many rows per block.
 #include "gpu/block/lane_select.h"
 
-#include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/rows/item_io.h"
+#include "gpu/ops/select/algorithms.h"
 
 namespace hipsort::gpu {
 namespace {
 
+// The results of the block's rows are contiguous in the output, so all threads share them out. The
+// values are read again, from the cache.
 template <class Key, unsigned kKept>
-__global__ void __launch_bounds__(kLaneSelectThreads)
-    laneSelectKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
-                     VectorOrder<Key> order, LaneSelectPlan plan, uint32_t inverseOfK) {
-  __shared__ LaneWinners<kKept> winners[kLaneSelectThreads];
-  const size_t firstRow = launch.block() * plan.rowsPerBlock();
-  const Key* const data = reader.data + firstRow * reader.stride;
-  const auto rows =
-      static_cast<uint32_t>(lesser<size_t>(plan.rowsPerBlock(), reader.rows - firstRow));
-  const uint32_t own = threadIdx.x >> plan.lanesLog2;
-  const uint32_t length = own < rows ? lengthOf(reader.lengths, firstRow + own, reader.width) : 0;
-  const auto row =
-      AlignedRow<Key>::of(data + lesser(own, rows - 1) * reader.stride, length, length);
-  LaneSelect<Key, kKept>(row, order).select(plan, writer.k, winners[own]);
-
-  // The block's results are one run of the output. Their values are still in the cache.
+HIPSORT_DEVICE void writeWinners(const LaneWinners<kKept>* winners, const Key* data, size_t stride,
+                                 const ItemWriter<Key>& writer, size_t firstRow, uint32_t rows,
+                                 uint32_t inverseOfK) {
   const uint32_t count = rows * writer.k;
 #pragma unroll 1
   for (uint32_t first = threadIdx.x; first < count; first += 2 * kLaneSelectThreads) {
@@ -35,7 +25,7 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
       const uint32_t rank = slot - number * writer.k;
       // What lies past a row's length comes last, in its own order.
       indices[i] = winners[number].has(rank) ? winners[number].indices[rank] : rank;
-      values[i] = data[number * reader.stride + indices[i]];
+      values[i] = data[number * stride + indices[i]];
     }
 #pragma unroll
     for (unsigned i = 0; i < 2; ++i) {
@@ -45,6 +35,23 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
       (writer.indices + firstRow * writer.k)[slot] = static_cast<int32_t>(indices[i]);
     }
   }
+}
+
+template <class Key, unsigned kKept>
+__global__ void __launch_bounds__(kLaneSelectThreads)
+    laneSelectKernel(Launch launch, ItemReader<Key> reader, ItemWriter<Key> writer,
+                     VectorOrder<Key> order, LaneSelectPlan plan, uint32_t inverseOfK) {
+  __shared__ LaneWinners<kKept> winners[kLaneSelectThreads];
+  const size_t firstRow = launch.block() * plan.rowsPerBlock();
+  const Key* const data = reader.data + firstRow * reader.stride;
+  const auto rows =
+      static_cast<uint32_t>(lesser<size_t>(plan.rowsPerBlock(), reader.rows - firstRow));
+  const uint32_t own = threadIdx.x >> plan.lanesLog2;
+  const uint32_t length = own < rows ? lengthOf(reader.lengths, firstRow + own, reader.width) : 0;
+  const auto row =
+      AlignedRow<Key>::of(data + lesser(own, rows - 1) * reader.stride, length, length);
+  LaneSelect<Key, kKept>(row, order).select(plan, writer.k, winners[own]);
+  writeWinners(winners, data, reader.stride, writer, firstRow, rows, inverseOfK);
 }
 
 template <class Key>
@@ -58,7 +65,7 @@ Task laneSelectOf(const PartialSort& job, const LaneSelectPlan& plan) {
   // In 16-bit fixed point, which divides a block's few results exactly.
   const auto inverseOfK = static_cast<uint32_t>(ceilDiv<size_t>(1 << 16, job.k));
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
+            queue.launch(kernel, grid, ItemReader<Key>::of(job), ItemWriter<Key>::of(job),
                          VectorOrder<Key>(keyOrderOf<Key>(job)), plan, inverseOfK);
           }};
 }

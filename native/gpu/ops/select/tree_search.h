@@ -1,4 +1,4 @@
-// One block walks down a row's selection tree, and writes the row's top-k.
+// What one block does for one row in radix select and in tree select.
 #pragma once
 
 #include "gpu/block/radix_select.h"
@@ -9,88 +9,126 @@
 namespace hipsort::gpu {
 
 template <class Key>
-struct Descent {
-  Level<Key> levels[kMostTreeLevels + 1];  // The row itself first.
+struct TreeSearchJob {
+  TreeLevel<Key> levels[kMostTreeLevels + 1];  // Level 0 is the input.
   unsigned tilesPerGroupLog2[kMostTreeLevels + 1];
-  int top;
+  unsigned top;
   uint32_t looseCount;
   uint32_t capacity;
   Finish finish;
-  std::byte* lists;  // One set a row, or null for shared memory.
+  std::byte* lists;  // `listBytes` for each row, or null if the lists are in shared memory.
   size_t listBytes;
-  RowWriter<Key> writer;
-
-  HIPSORT_DEVICE AlignedRow<Key> rowAt(int depth, size_t row) const {
-    const Level<Key>& level = levels[depth];
-    return AlignedRow<Key>::of(level.data + row * level.stride, level.width,
-                               lengthOf(level.lengths, row, level.width));
-  }
+  ItemWriter<Key> writer;
 };
 
-// Two lists of positions, used in turn, and the keys of the row's last candidates.
+// Every thread of the block calls each member.
 template <class Key>
-struct Lists {
-  Key* keys;
-  uint32_t* current;
-  uint32_t* previous;
+class TreeSearch {
+ public:
+  HIPSORT_DEVICE TreeSearch(const TreeSearchJob<Key>& job, size_t row,
+                            RadixSelect<Key>& radixSelect)
+      : job_(job),
+        row_(row),
+        radixSelect_(radixSelect),
+        input_(rowAt(0)),
+        keys_(reinterpret_cast<Key*>(job.lists != nullptr ? job.lists + row * job.listBytes
+                                                          : vendor::launchShared())),
+        list_(reinterpret_cast<uint32_t*>(keys_ + job.capacity)),
+        previousList_(list_ + job.capacity) {}
 
-  HIPSORT_DEVICE Lists(std::byte* memory, uint32_t capacity)
-      : keys(reinterpret_cast<Key*>(memory)),
-        current(reinterpret_cast<uint32_t*>(keys + capacity)),
-        previous(current + capacity) {}
-
-  HIPSORT_DEVICE void advance() {
-    uint32_t* const spent = previous;
-    previous = current;
-    current = spent;
+  // Radix select: lists the candidates of the row itself.
+  HIPSORT_DEVICE void searchRow() {
+    input_.end = countedEnd();
+    ThreadTiles<Key> tiles(input_, job_.writer.order);
+    const Cutoff<Key> cutoff = findCutoff(tiles, 0, ~Word<Key>{0});
+    count_ = radixSelect_.collect(tiles, cutoff, list_, job_.capacity);
   }
+
+  // Tree select: lists the best groups of the top level, then the best within those groups one
+  // level down, and so on to the row's candidates.
+  HIPSORT_DEVICE void searchLevels() {
+    // A row that `lengths` makes short enough for the block's registers needs no tree.
+    const bool isShort =
+        job_.levels[0].lengths != nullptr && countedEnd() <= blockDim.x * kThreadTileKeys;
+    unsigned level = isShort ? 0 : job_.top;
+    if (level == 0) input_.end = countedEnd();
+    ThreadTiles<Key> tiles = tilesAt(level, nullptr);
+    Cutoff<Key> cutoff = findCutoff(tiles, level, ~Word<Key>{0});
+    for (;;) {
+      // The cutoff of the level above usually lets little more than k pass here too. If the list
+      // overflows, one search of this level is enough.
+      while ((count_ = radixSelect_.collect(tiles, cutoff, list_, job_.capacity)) > job_.capacity) {
+        cutoff = findCutoff(tiles, level, cutoff.key);
+      }
+      if (level == 0) return;
+      swapLists();
+      tiles = tilesAt(--level, previousList_);
+      if (cutoff.ties != kAllTies) cutoff.ties = job_.writer.k;
+    }
+  }
+
+  // An unordered result has no ranks that would drop spare candidates, so they are dropped here.
+  HIPSORT_DEVICE void dropSpareCandidates() {
+    const uint32_t k = job_.writer.k;
+    if (job_.finish != Finish::Unordered || count_ == k) return;
+    candidateWriter().stageKeys(keys_, list_, count_);
+    swapLists();
+    ThreadTiles<Key> tiles({keys_, 0, count_, count_}, {});
+    const Cutoff<Key> cutoff = radixSelect_.findCutoff(tiles, ~Word<Key>{0}, k, k);
+    count_ = radixSelect_.collect(tiles, cutoff, list_, job_.capacity);
+    listsSlots_ = true;
+  }
+
+  HIPSORT_DEVICE void writeResults() const {
+    if (job_.finish == Finish::Count) return candidateWriter().writeByCounting(list_, count_);
+    if (job_.finish == Finish::Merge) return candidateWriter().writeByMerging(list_, count_);
+    candidateWriter().writeAsListed(list_, listsSlots_ ? previousList_ : nullptr);
+  }
+
+ private:
+  HIPSORT_DEVICE AlignedRow<Key> rowAt(unsigned level) const {
+    const TreeLevel<Key>& own = job_.levels[level];
+    return AlignedRow<Key>::of(own.data + row_ * own.stride, own.width,
+                               lengthOf(own.lengths, row_, own.width));
+  }
+
+  // Keys past the row's length matter only as far as they fill up the k results.
+  HIPSORT_DEVICE uint32_t countedEnd() const {
+    return greater(input_.limit, input_.begin + job_.writer.k);
+  }
+
+  // The listed groups of a level, or with null all of it.
+  HIPSORT_DEVICE ThreadTiles<Key> tilesAt(unsigned level, const uint32_t* groups) const {
+    return {level == 0 ? input_ : rowAt(level), job_.levels[level].order, groups, count_,
+            job_.tilesPerGroupLog2[level]};
+  }
+
+  HIPSORT_DEVICE Cutoff<Key> findCutoff(ThreadTiles<Key>& tiles, unsigned level,
+                                        Word<Key> ceiling) {
+    const bool mustBeExact = level == 0 && job_.finish == Finish::Unordered;
+    const uint32_t k = job_.writer.k;
+    return radixSelect_.findCutoff(tiles, ceiling, k, mustBeExact ? k : job_.looseCount);
+  }
+
+  HIPSORT_DEVICE void swapLists() {
+    uint32_t* const spent = previousList_;
+    previousList_ = list_;
+    list_ = spent;
+  }
+
+  HIPSORT_DEVICE CandidateWriter<Key> candidateWriter() const {
+    return {job_.writer, row_, input_};
+  }
+
+  const TreeSearchJob<Key>& job_;
+  size_t row_;
+  RadixSelect<Key>& radixSelect_;
+  AlignedRow<Key> input_;
+  Key* keys_;       // The candidates' keys, while spare ones are dropped.
+  uint32_t* list_;  // `count_` positions, in order.
+  uint32_t* previousList_;
+  uint32_t count_ = 0;
+  bool listsSlots_ = false;  // Whether `list_` has slots of the previous list, not positions.
 };
-
-// The whole block calls it, first of all. A compact descent has no levels above the row.
-template <bool kCompact, class Key>
-HIPSORT_DEVICE void descend(const Descent<Key>& job, size_t row) {
-  __shared__ typename RadixSelect<Key>::Shared shared;
-  static_assert(sizeof(shared) <= kRadixSelectSharedBytes);
-  RadixSelect<Key> radixSelect(shared);
-  const uint32_t k = job.writer.k;
-  Lists<Key> lists(job.lists != nullptr ? job.lists + row * job.listBytes : vendor::launchShared(),
-                   job.capacity);
-  vendor::awaitPreviousKernel();
-  // A short length needs no tree, nor the rest of its row.
-  AlignedRow<Key> input = job.rowAt(0, row);
-  const uint32_t counted = greater(input.limit, input.begin + k);
-  const bool isShort = job.levels[0].lengths != nullptr && counted <= blockDim.x * kThreadTileKeys;
-  const int top = kCompact || isShort ? 0 : job.top;
-  if (top == 0) input.end = counted;
-  const Candidates<Key> candidates{job.writer, row, input};
-
-  Cut<Key> cut{~Word<Key>{0}, kAllTies};
-  uint32_t count = 0;
-  // Depth -1 cuts the row's candidates down to exactly k.
-  for (int depth = top;; --depth) {
-    const bool whole = depth == top || depth < 0;
-    const int level = greater(depth, 0);
-    ThreadTiles<Key> tiles(depth < 0    ? AlignedRow<Key>{lists.keys, 0, count, count}
-                           : depth == 0 ? input
-                                        : job.rowAt(level, row),
-                           depth < 0 ? KeyOrder<Key>{} : job.levels[level].order,
-                           whole ? nullptr : lists.previous, count, job.tilesPerGroupLog2[level]);
-    // The cut of the level above mostly lets little more than k pass here too.
-    if (cut.ties != kAllTies) cut.ties = k;
-    const uint32_t most = depth > 0 || job.finish != Finish::Unordered ? job.looseCount : k;
-    for (bool search = whole;; search = true) {
-      if (search) cut = radixSelect.findCut(tiles, cut.key, k, most);
-      count = radixSelect.collect(tiles, cut, lists.current, job.capacity);
-      if (count <= job.capacity) break;
-    }
-    if (kCompact || (depth <= 0 && (count == k || job.finish != Finish::Unordered))) {
-      if (job.finish == Finish::Count) return candidates.writeByCounting(lists.current, count);
-      if (job.finish == Finish::Merge) return candidates.writeByMerging(lists.current, count);
-      return candidates.writeAsListed(lists.current, depth < 0 ? lists.previous : nullptr);
-    }
-    if (depth == 0) candidates.stageKeys(lists.keys, lists.current, count);
-    lists.advance();
-  }
-}
 
 }  // namespace hipsort::gpu

@@ -1,26 +1,43 @@
 // Top-k that reads a wide row once, through a tree. With no levels above the row, this is a plain
 // radix select.
-#include "gpu/ops/sort/algorithms.h"
+#include "gpu/ops/select/algorithms.h"
 #include "gpu/ops/select/tree.h"
 
 namespace hipsort::gpu {
 namespace {
 
-template <class Key, bool kCompact>
-__global__ void __launch_bounds__(kCompact ? mostCompactThreads(sizeof(Key))
-                                           : mostSelectThreads(sizeof(Key)),
-                                  kCompact ? 2 : 1)
-    descendKernel(Launch launch, const Descent<Key> job) {
-  descend<kCompact>(job, launch.block());
+template <class Key>
+__global__ void __launch_bounds__(mostRadixSelectThreads(sizeof(Key)), 2)
+    radixSelectKernel(Launch launch, const TreeSearchJob<Key> job) {
+  __shared__ typename RadixSelect<Key>::Shared shared;
+  RadixSelect<Key> radixSelect(shared);
+  vendor::awaitPreviousKernel();
+  TreeSearch<Key> search(job, launch.block(), radixSelect);
+  search.searchRow();
+  search.writeResults();
+}
+
+template <class Key>
+__global__ void __launch_bounds__(mostSelectThreads(sizeof(Key)), 1)
+    searchTreeKernel(Launch launch, const TreeSearchJob<Key> job) {
+  __shared__ typename RadixSelect<Key>::Shared shared;
+  static_assert(sizeof(shared) <= kRadixSelectSharedBytes);
+  RadixSelect<Key> radixSelect(shared);
+  vendor::awaitPreviousKernel();
+  TreeSearch<Key> search(job, launch.block(), radixSelect);
+  search.searchLevels();
+  search.dropSpareCandidates();
+  search.writeResults();
 }
 
 template <class Key>
 Task treeSelectOf(const PartialSort& job, const TreeSelectPlan& plan) {
-  const Tree<Key> tree(job, plan);
-  const bool compact = plan.levels == 0 && plan.threads <= mostCompactThreads(sizeof(Key));
-  const auto kernel = compact ? descendKernel<Key, true> : descendKernel<Key, false>;
+  const SelectionTree<Key> tree(job, plan);
+  // A larger block without levels takes the tree's kernel, which is compiled for its size.
+  const bool isPlain = plan.levels == 0 && plan.threads <= mostRadixSelectThreads(sizeof(Key));
+  const auto kernel = isPlain ? radixSelectKernel<Key> : searchTreeKernel<Key>;
   return {tree.scratchBytes(), [=](Queue& queue, std::byte* scratch) {
-            queue.launchDependent(kernel, tree.descentGrid(), tree.build(queue, scratch));
+            queue.launchDependent(kernel, tree.searchGrid(), tree.build(queue, scratch));
           }};
 }
 

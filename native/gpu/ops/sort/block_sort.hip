@@ -1,15 +1,14 @@
 // Sorts rows that fit in shared memory, as many to a block as fill it.
 #include "gpu/block/merge_sort.h"
-#include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/rows/item_io.h"
-#include "gpu/planner/sort_shape.h"
+#include "gpu/ops/sort/algorithms.h"
 
 namespace hipsort::gpu {
 namespace {
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer), 1)
-    blockSortKernel(Launch launch, RowReader<Key> reader, RowWriter<Key> writer,
+    blockSortKernel(Launch launch, ItemReader<Key> reader, ItemWriter<Key> writer,
                     uint32_t threadsPerRow, uint32_t rowsPerBlock) {
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   const uint32_t itemsPerRow = threadsPerRow * kPer;
@@ -36,7 +35,7 @@ Task blockSortOf(const PartialSort& job, const BlockSortPlan& plan) {
   const Grid grid{ceilDiv<size_t>(job.input.count, plan.rowsPerBlock), plan.threads,
                   sizeof(Item<Key>) * plan.rowsPerBlock * plan.threadsPerRow * plan.perThread};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launchDependent(kernel, grid, RowReader<Key>::of(job), RowWriter<Key>::of(job),
+            queue.launchDependent(kernel, grid, ItemReader<Key>::of(job), ItemWriter<Key>::of(job),
                                   plan.threadsPerRow, plan.rowsPerBlock);
           }};
 }

@@ -12,8 +12,8 @@ namespace hipsort::gpu {
 template <class Key>
 struct Buckets {
   uint32_t width;
-  uint32_t count;  // A row.
-  uint32_t tiles;  // A row.
+  uint32_t count;  // Per row.
+  uint32_t tiles;  // Per row.
   uint32_t tileItems;
   Item<Key>* splitters;   // [row][bucket]: the least item of each bucket but the first.
   Item<Key>* items;       // [row][width]

@@ -1,8 +1,8 @@
 // Sorts through the vendor's radix sorts: encode the keys, sort, and write the results out.
 #include "common/error.h"
 #include "gpu/block/elementwise.h"
-#include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/rows/item_io.h"
+#include "gpu/ops/sort/algorithms.h"
 #include "gpu/vendor/radix_sort.h"
 #include "ops/baselines.h"
 
@@ -10,7 +10,7 @@ namespace hipsort::gpu {
 namespace {
 
 // Rows that one vendor call sorts. They hold fewer than 2^31 items.
-struct Batch {
+struct RowBatch {
   size_t firstRow;
   uint32_t rows;
   uint32_t width;
@@ -21,7 +21,8 @@ struct Batch {
 
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    encodeKernel(Launch launch, RowReader<Key> reader, Batch batch, Key* keys, int32_t* indices) {
+    encodeKernel(Launch launch, ItemReader<Key> reader, RowBatch batch, Key* keys,
+                 int32_t* indices) {
   const auto load = [&](size_t i) {
     const uint32_t row = batch.rowOf(static_cast<uint32_t>(i));
     const uint32_t column = static_cast<uint32_t>(i) - row * batch.width;
@@ -38,9 +39,9 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    writeSortedKernel(Launch launch, RowWriter<Key> writer, Batch batch, const Key* keys,
+    writeSortedKernel(Launch launch, ItemWriter<Key> writer, RowBatch batch, const Key* keys,
                       const int32_t* indices) {
-  const Batch kept{batch.firstRow, batch.rows, writer.k};
+  const RowBatch kept{batch.firstRow, batch.rows, writer.k};
   const auto load = [&](size_t i) {
     const uint32_t at = static_cast<uint32_t>(i) +
                         kept.rowOf(static_cast<uint32_t>(i)) * (batch.width - kept.width);
@@ -54,14 +55,14 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 }
 
 __global__ void __launch_bounds__(kElementwiseThreads)
-    rowOffsetsKernel(Launch launch, Batch batch, int32_t* offsets) {
+    rowOffsetsKernel(Launch launch, RowBatch batch, int32_t* offsets) {
   forEachElement(
       launch, size_t{batch.rows} + 1,
       [&](size_t row) { return static_cast<int32_t>(row * batch.width); },
       [&](size_t row, int32_t offset) { offsets[row] = offset; });
 }
 
-void fillRowOffsets(Queue& queue, Batch batch, int32_t* offsets) {
+void fillRowOffsets(Queue& queue, RowBatch batch, int32_t* offsets) {
   queue.launch(rowOffsetsKernel, elementwiseGrid(size_t{batch.rows} + 1), batch, offsets);
 }
 
@@ -69,10 +70,10 @@ template <class Key>
 class RadixSortTask {
  public:
   RadixSortTask(const PartialSort& job, const RadixSortPlan& plan, Context& context)
-      : reader_(RowReader<Key>::of(job)),
-        writer_(RowWriter<Key>::of(job)),
+      : reader_(ItemReader<Key>::of(job)),
+        writer_(ItemWriter<Key>::of(job)),
         plan_(plan),
-        hasIndices_(job.carriesIndices()),
+        hasIndices_(job.needsIndices()),
         // A whole output can be one of the vendor's two buffers.
         keysInOutput_(job.k == reader_.width && job.keys != nullptr),
         indicesInOutput_(job.k == reader_.width && job.indices != nullptr) {
@@ -103,12 +104,12 @@ class RadixSortTask {
   }
 
  private:
-  Batch batchAt(size_t firstRow) const {
+  RowBatch batchAt(size_t firstRow) const {
     return {firstRow, static_cast<uint32_t>(std::min(plan_.batchRows, reader_.rows - firstRow)),
             reader_.width};
   }
 
-  RadixSort<Key> sortOf(const Batch& batch) const {
+  RadixSort<Key> sortOf(const RowBatch& batch) const {
     return {{},
             {},
             hasIndices_,
@@ -117,7 +118,7 @@ class RadixSortTask {
             nullptr};
   }
 
-  void sortBatch(Queue& queue, std::byte* scratch, const Batch& batch) const {
+  void sortBatch(Queue& queue, std::byte* scratch, const RowBatch& batch) const {
     const size_t start = batch.firstRow * batch.width;
     RadixSort<Key> sort = sortOf(batch);
     if (plan_.segmented) sort.offsets = offsets_.in(scratch);
@@ -137,8 +138,8 @@ class RadixSortTask {
                  batch, sort.keys.current, sort.payload.current);
   }
 
-  RowReader<Key> reader_;
-  RowWriter<Key> writer_;
+  ItemReader<Key> reader_;
+  ItemWriter<Key> writer_;
   RadixSortPlan plan_;
   bool hasIndices_;
   bool keysInOutput_;
@@ -174,8 +175,8 @@ Task prepare(const VendorSort& operation, const Target& target) {
   Temporary query{};
   target.context.call("sizing a vendor's sort",
                       [&] { return runBare({operation, nullptr}, query, nullptr); });
-  const Batch batch{0, static_cast<uint32_t>(operation.input.count),
-                    static_cast<uint32_t>(operation.input.width)};
+  const RowBatch batch{0, static_cast<uint32_t>(operation.input.count),
+                       static_cast<uint32_t>(operation.input.width)};
   ScratchLayout layout;
   const auto temporary = layout.add<std::byte>(query.bytes);
   const auto offsets = layout.add<int32_t>(size_t{batch.rows} + 1);

@@ -7,10 +7,9 @@
 
 #include "gpu/block/block_scan.h"
 #include "gpu/block/merge_sort.h"
+#include "gpu/ops/rows/item_io.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/buckets.h"
-#include "gpu/ops/rows/item_io.h"
-#include "gpu/planner/sort_shape.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -25,7 +24,7 @@ HIPSORT_DEVICE uint32_t scramble(uint32_t value) {
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
-    chooseSplittersKernel(Launch launch, RowReader<Key> reader, Buckets<Key> buckets,
+    chooseSplittersKernel(Launch launch, ItemReader<Key> reader, Buckets<Key> buckets,
                           uint32_t samples, uint32_t seed) {
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   const uint32_t threads = ceilDiv(samples, kPer);
@@ -62,7 +61,7 @@ HIPSORT_DEVICE void loadSearchTree(Item<Key>* tree, const Buckets<Key>& buckets,
 
 template <class Key>
 __global__ void __launch_bounds__(kTileThreads)
-    groupTilesKernel(Launch launch, RowReader<Key> reader, Buckets<Key> buckets, unsigned depth) {
+    groupTilesKernel(Launch launch, ItemReader<Key> reader, Buckets<Key> buckets, unsigned depth) {
   constexpr unsigned kPer = kTileItems / kTileThreads;
   // Each bucket has several counters, so that the lanes of a wave seldom wait for the same one.
   constexpr unsigned kCountersLog2 = 10;
@@ -151,7 +150,7 @@ HIPSORT_DEVICE uint32_t countInRun(const Bucket<Key>& bucket, uint32_t low, uint
 // stand, and an item's rank is the sum of its places in all of them.
 template <class Key>
 HIPSORT_DEVICE void writeRuns(const Bucket<Key>& bucket, uint32_t runItems,
-                              const RowWriter<Key>& writer, size_t row) {
+                              const ItemWriter<Key>& writer, size_t row) {
   for (uint32_t number = threadIdx.x; number < bucket.size; number += blockDim.x) {
     const Item<Key> item = bucket[number];
     uint32_t rank = bucket.firstRank + number % runItems;
@@ -165,7 +164,7 @@ HIPSORT_DEVICE void writeRuns(const Bucket<Key>& bucket, uint32_t runItems,
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
-    sortBucketsKernel(Launch launch, Buckets<Key> buckets, RowWriter<Key> writer) {
+    sortBucketsKernel(Launch launch, Buckets<Key> buckets, ItemWriter<Key> writer) {
   __shared__ BlockScan::Shared scanShared;
   static_assert(Bucket<Key>::sharedBytes(kMostTiles) + sizeof(scanShared) <= kSortTablesBytes);
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
@@ -205,7 +204,7 @@ uint32_t nextSeed() {
 
 template <class Key>
 Task sampleSortOf(const PartialSort& job, const SampleSortPlan& plan) {
-  const auto reader = RowReader<Key>::of(job);
+  const auto reader = ItemReader<Key>::of(job);
   const size_t rows = reader.rows;
   ScratchLayout layout;
   const auto splitters = layout.add<Item<Key>>(rows * plan.buckets);
@@ -234,7 +233,7 @@ Task sampleSortOf(const PartialSort& job, const SampleSortPlan& plan) {
                                   buckets, plan.samples, nextSeed());
             queue.launchDependent(groupTilesKernel<Key>, tileGrid, reader, buckets,
                                   std::bit_width(plan.buckets - 1));
-            queue.launchDependent(sortBuckets, bucketGrid, buckets, RowWriter<Key>::of(job));
+            queue.launchDependent(sortBuckets, bucketGrid, buckets, ItemWriter<Key>::of(job));
           }};
 }
 

@@ -1,9 +1,9 @@
 // Argsort of 64-bit keys in only the radix passes that their range needs. The vendor's sort takes
 // its bits from the host, which can't see the range. So it always sorts the range's top 32 bits,
 // and passes of our own first sort the digits below those, or end at once if there are none.
+#include "gpu/ops/rows/item_io.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/digit_pass.h"
-#include "gpu/ops/rows/item_io.h"
 #include "gpu/vendor/radix_sort.h"
 
 namespace hipsort::gpu {
@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(kPassThreads)
 }  // namespace
 
 Task wideArgsort(const PartialSort& job, Context& context) {
-  const auto reader = RowReader<uint64_t>::of(job);
+  const auto reader = ItemReader<uint64_t>::of(job);
   const uint32_t width = reader.width;
   const uint32_t tiles = ceilDiv(width, kPassTile);
   const RadixSort<uint32_t> unplaced{{}, {}, true, static_cast<int>(width), 0, nullptr};
