@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "gpu/planner/limits.h"
 #include "gpu/vendor/vendor.h"
 
 namespace hipsort::gpu {
