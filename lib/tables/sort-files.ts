@@ -27,6 +27,8 @@ export interface SortFilesOptions extends SpillOptions {
   queue?: string | undefined;
   /** With `redis`, how many parts to aim for. The default follows the workers and the input's size. */
   parts?: number | undefined;
+  /** With `redis`, lets the sort replace the folder of an earlier one. A single file is always replaced. */
+  overwrite?: boolean | undefined;
   /** If it throws, the sort fails with that error. */
   onProgress?: ((progress: SortFilesProgress) => void) | undefined;
   /** Stops the sort, which removes its files and rejects with the signal's reason. */
@@ -47,6 +49,7 @@ export async function sortFiles(
     'format',
     'compression',
     'limit',
+    'overwrite',
     ...SPILL_OPTIONS,
     ...FLOW_OPTIONS,
     'onProgress',

@@ -2,7 +2,14 @@
 import { parseArgs } from 'node:util';
 
 import type { Compression, FileFormat } from '../../tables/index.js';
-import { countFrom, keysFrom, loadTables, SHARED_FLAGS, sharedOptions } from './flags.js';
+import {
+  countFrom,
+  keysFrom,
+  loadTables,
+  redisFrom,
+  SHARED_FLAGS,
+  sharedOptions,
+} from './flags.js';
 import { counted, ProgressDisplay } from './progress.js';
 import { onStopSignal } from './signals.js';
 
@@ -20,9 +27,10 @@ Sorts the rows of Arrow IPC and Parquet files of any size, stably. A folder stan
   --device ID        auto, cpu, gpu, or an id such as hip:0 (default: auto)
   --memory SIZE      the most memory for rows, such as 512M (default: 2G, or a quarter of the machine's)
   --spill-dir DIR    where the rest goes (default: the temporary folder)
-  --redis URL        run on the \`hipsort worker\` processes that listen there
+  --redis URL        run on the \`hipsort worker\` processes that listen there; \`env\` reads REDIS_URL
   --queue NAME       with --redis, the queue (default: hipsort)
   --parts N          with --redis, how many parts to aim for
+  --overwrite        with --redis, replace the folder of an earlier sort
   --quiet            show no progress`;
 
 export async function runSort(args: string[]): Promise<number> {
@@ -38,6 +46,7 @@ export async function runSort(args: string[]): Promise<number> {
       format: text,
       compression: text,
       parts: text,
+      overwrite: { type: 'boolean' },
     },
   });
   if (flags.help) {
@@ -50,7 +59,8 @@ export async function runSort(args: string[]): Promise<number> {
   const options = {
     ...sharedOptions(flags),
     out: flags.out,
-    redis: flags.redis,
+    redis: flags.redis === undefined ? undefined : redisFrom(flags.redis),
+    overwrite: flags.overwrite,
     limit: countFrom('--limit', flags.limit),
     parts: countFrom('--parts', flags.parts),
     format: flags.format as FileFormat | undefined,

@@ -1,7 +1,7 @@
 // `hipsort worker`: does the jobs of `hipsort sort --redis` until it is stopped.
 import { parseArgs } from 'node:util';
 
-import { countFrom, loadTables, SHARED_FLAGS, sharedOptions } from './flags.js';
+import { countFrom, loadTables, redisFrom, SHARED_FLAGS, sharedOptions } from './flags.js';
 import { onStopSignal } from './signals.js';
 
 const USAGE = `Usage: hipsort worker --redis URL [flags]
@@ -10,7 +10,7 @@ Does the jobs of \`hipsort sort --redis\`, one at a time. Start one for each dev
 and the output's folder under the same paths as the sort. A signal lets it finish its job, and a
 second ends it at once.
 
-  --redis URL      the server, such as redis://127.0.0.1:6379
+  --redis URL      the server, such as redis://127.0.0.1:6379, or \`env\` to read REDIS_URL
   --queue NAME     the queue (default: hipsort)
   --device ID      auto, cpu, gpu, or an id such as hip:0 (default: auto)
   --memory SIZE    the most memory for rows, such as 512M (default: 2G, or a quarter of the machine's)
@@ -30,7 +30,7 @@ export async function runWorker(args: string[]): Promise<number> {
   if (!flags.redis) throw new Error(`it needs --redis\n\n${USAGE}`);
   const options = {
     ...sharedOptions(flags),
-    redis: flags.redis,
+    redis: redisFrom(flags.redis),
     lockMs: countFrom('--lock-ms', flags['lock-ms']),
     onLog: flags.quiet ? undefined : console.log,
   };

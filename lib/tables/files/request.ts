@@ -5,7 +5,7 @@ import { dirname, extname } from 'node:path';
 import { Schema, Table } from 'apache-arrow';
 
 import { badArgument, codedError, messageOf } from '../../common/errors.js';
-import { checkedCount } from '../../common/options.js';
+import { checkedBoolean, checkedCount } from '../../common/options.js';
 import type { SortKey } from '../memory/sort-keys.js';
 import { argsortTable } from '../memory/sort.js';
 import { checkedPath } from '../external/options.js';
@@ -23,12 +23,16 @@ const EXTENSIONS: Partial<Record<string, FileFormat>> = {
   '.pq': 'parquet',
 };
 
+const PART = /^part-\d{5}\.(arrows?|parquet)$/;
+
 export interface Request {
   inputs: Inputs;
   by: SortKey[];
   out: string;
   encoding: Encoding;
   limit: number;
+  /** Whether `out` may be the folder of an earlier distributed sort. */
+  overwrite: boolean;
   signal: AbortSignal | undefined;
 }
 
@@ -61,7 +65,12 @@ function encodingOf(
 }
 
 /** Gives the path behind any link. */
-async function checkedOut(out: string, isFolder: boolean, { files }: Inputs): Promise<string> {
+async function checkedOut(
+  out: string,
+  isFolder: boolean,
+  overwrite: boolean,
+  { files }: Inputs,
+): Promise<string> {
   const refusal = (why: string): Error =>
     codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
   const path = await realpath(out).catch(() => out);
@@ -71,8 +80,16 @@ async function checkedOut(out: string, isFolder: boolean, { files }: Inputs): Pr
     if (dev === old?.dev && ino === old.ino) throw refusal(`it is the input ${input.path}`);
   }
   if (old && !isFolder && !old.isFile()) throw refusal('it is not a regular file');
-  if (old && isFolder && (!old.isDirectory() || (await readdir(path)).length > 0))
-    throw refusal('parts need a new or empty folder');
+  if (old && isFolder) {
+    const names = old.isDirectory() ? await readdir(path) : undefined;
+    if (!names?.every((name) => PART.test(name)))
+      throw refusal('parts need a new or empty folder, or one that holds only earlier parts');
+    if (names.length > 0 && !overwrite)
+      throw refusal('it is there already; give --overwrite (overwrite: true) to replace it');
+    for (const input of files)
+      if (dirname(await realpath(input.path)) === path)
+        throw refusal(`it holds the input ${input.path}`);
+  }
   await access(`${dirname(path)}/`, constants.W_OK).catch((error: unknown) => {
     throw refusal(`its folder is missing or can't be written (${messageOf(error)})`);
   });
@@ -82,7 +99,9 @@ async function checkedOut(out: string, isFolder: boolean, { files }: Inputs): Pr
 export async function requestFrom(
   files: unknown,
   by: SortKey[],
-  given: Partial<Record<'out' | 'format' | 'compression' | 'limit' | 'redis', unknown>>,
+  given: Partial<
+    Record<'out' | 'format' | 'compression' | 'limit' | 'redis' | 'overwrite', unknown>
+  >,
   signal: AbortSignal | undefined,
 ): Promise<Request> {
   const paths = [files].flat().map((path, i) => checkedPath(`files[${i}]`, path));
@@ -92,11 +111,20 @@ export async function requestFrom(
   const out = checkedPath('out', given.out);
   const encoding = encodingOf(out, isFolder, given);
   const limit = given.limit === undefined ? Infinity : checkedCount('limit', given.limit);
+  const overwrite = checkedBoolean('overwrite', given.overwrite ?? false);
   const { format, compression } = encoding;
   if (format !== 'parquet' && (compression === 'lz4' || compression === 'zstd'))
     await registerCodec(compression);
   const inputs = await inspect(paths, signal);
   if (format === 'parquet') await emptyParquet(inputs, compression);
   await argsortTable(new Table(new Schema(inputs.type.children)), by, { device: 'cpu' });
-  return { inputs, by, out: await checkedOut(out, isFolder, inputs), encoding, limit, signal };
+  return {
+    inputs,
+    by,
+    out: await checkedOut(out, isFolder, overwrite, inputs),
+    encoding,
+    limit,
+    overwrite,
+    signal,
+  };
 }
