@@ -66,7 +66,7 @@ Output Call::declare(std::string_view name, Napi::Value given) {
   return {name, outputCount_++};
 }
 
-const void* Call::carry(const void* data, size_t bytes) {
+const void* Call::snapshot(const void* data, size_t bytes) {
   if (!resident()) return data;
   const Span copy{job_->acquire(bytes), 0, bytes};
   upload(*job_->open.device, job_->stream, copy, static_cast<const std::byte*>(data));

@@ -29,7 +29,7 @@ class Call : public CallSite {
   // Whether the caller brought an array for this output.
   bool isGiven(Output output) const { return given_.at(output.slot) != nullptr; }
   View make(Output output, DType dtype, const Shape& shape, const View* inPlace = nullptr) override;
-  const void* carry(const void* data, size_t bytes) override;
+  const void* snapshot(const void* data, size_t bytes) override;
   ErrorWord* errorWord(ErrorMessage message) override;
   // Uninitialised memory through which one piece of the call's work feeds the next.
   void* temporary(size_t bytes);

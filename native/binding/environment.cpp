@@ -89,7 +89,7 @@ void Environment::releaseArray(Napi::Value handle) { arrays_.remove(readNumber(h
 
 void Environment::reportMemory(Napi::Env env) {
   constexpr int64_t kLeastChange = 256 << 10;
-  const int64_t change = static_cast<int64_t>(Charge::totalOfThisThread()) - reportedBytes_;
+  const int64_t change = static_cast<int64_t>(ExternalMemory::totalOfThisThread()) - reportedBytes_;
   if (std::abs(change) < kLeastChange) return;
   reportedBytes_ += change;
   int64_t total = 0;

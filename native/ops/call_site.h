@@ -42,13 +42,13 @@ class CallSite {
   virtual View make(Output output, DType dtype, const Shape& shape,
                     const View* inPlace = nullptr) = 0;
   // Where the operation can read these host bytes. A queued one gets a copy, taken now.
-  virtual const void* carry(const void* data, size_t bytes) = 0;
+  virtual const void* snapshot(const void* data, size_t bytes) = 0;
   // Where a kernel reports a bad value. All the call's outputs then fail with `message`.
   virtual ErrorWord* errorWord(ErrorMessage message) = 0;
 
   template <class T>
-  const T* reach(const View& view) {
-    return static_cast<const T*>(view.resident ? view.data : carry(view.data, view.bytes()));
+  const T* addressOf(const View& view) {
+    return static_cast<const T*>(view.resident ? view.data : snapshot(view.data, view.bytes()));
   }
 };
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/charge.h"
 #include "runtime/deferred_error.h"
+#include "runtime/external_memory.h"
 #include "runtime/stream.h"
 #include "runtime/view_errors.h"
 
@@ -22,8 +22,8 @@ struct Allocation : std::enable_shared_from_this<Allocation> {
   Job lastWrite;
   std::vector<Job> reads;  // Since that write: the latest of each stream.
   ErrorRanges errors;
-  std::shared_ptr<ViewErrors> viewErrors;  // Only for a host buffer that has a view.
-  std::optional<Charge> charge;            // While it is live.
+  std::shared_ptr<ViewErrors> viewErrors;        // Only for a host buffer that has a view.
+  std::optional<ExternalMemory> externalMemory;  // While it is live.
   bool pinned = false;
   bool borrowed = false;  // The memory is another addon's or process's.
   bool shared = false;    // Another process may have it open, so it is never recycled.

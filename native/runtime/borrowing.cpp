@@ -65,7 +65,7 @@ Array openSharedMemory(Device& device, const backend::SharedHandle& handle, size
          end, " bytes, but the shared memory has ", known);
   }
   Array array = borrowedArray(device, opened.get() + byteOffset, dtype, shape, opened);
-  array.allocation->charge.emplace(end);  // The lender can't reuse it while it is open.
+  array.allocation->externalMemory.emplace(end);  // The lender can't reuse it while it is open.
   return array;
 }
 

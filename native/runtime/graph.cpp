@@ -57,7 +57,7 @@ void Graph::finish(const Stream& stream) {
   const size_t bytes = std::ranges::max(tasks_, {}, &backend::Task::scratchBytes).scratchBytes;
   scratch_ = device_.memory().acquire(bytes, &stream);
   access_.writes.push_back({scratch_.get(), 0, 0});
-  charge_.emplace(tasks_.size() * kBytesPerTask);
+  externalMemory_.emplace(tasks_.size() * kBytesPerTask);
   replay_ = device_.driver().record([this](backend::Queue& queue) { enqueueTasks(queue); });
 }
 

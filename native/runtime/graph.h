@@ -49,7 +49,7 @@ class Graph {
   size_t errorWords_ = 0;
   std::shared_ptr<Allocation> scratch_;
   std::shared_ptr<backend::Replay> replay_;  // Without one, each launch queues the tasks again.
-  std::optional<Charge> charge_;
+  std::optional<ExternalMemory> externalMemory_;
 };
 
 }  // namespace hipsort

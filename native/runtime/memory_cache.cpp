@@ -37,7 +37,7 @@ std::shared_ptr<Allocation> MemoryCache::acquire(size_t bytes, const Stream* str
   use_.liveBytes += allocation->bytes;
   use_.peakBytes = std::max(use_.peakBytes, use_.liveBytes);
   lock.unlock();
-  allocation->charge.emplace(allocation->bytes);
+  allocation->externalMemory.emplace(allocation->bytes);
   return {allocation.release(), [this](Allocation* released) { recycle(released); }};
 }
 
@@ -131,7 +131,7 @@ void MemoryCache::recycle(Allocation* allocation) {
   if (owned->shared) return;  // Its memory stays allocated, and counts as live.
   owned->errors.clear();
   owned->viewErrors.reset();
-  owned->charge.reset();
+  owned->externalMemory.reset();
   const size_t bytes = owned->bytes;
   Lock lock(mutex_);
   use_.liveBytes -= bytes;

@@ -11,7 +11,7 @@
 #include <mutex>
 
 #include "runtime/backend.h"
-#include "runtime/charge.h"
+#include "runtime/external_memory.h"
 
 namespace hipsort {
 
@@ -57,7 +57,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
  private:
   static constexpr size_t kMostBacklogBytes = size_t{64} << 20;
   // A guess at what a thread, or a GPU runtime's stream, takes.
-  static constexpr size_t kChargedBytes = size_t{256} << 10;
+  static constexpr size_t kEstimatedBytes = size_t{256} << 10;
 
   struct Checkpoint {
     Ticket ticket;
@@ -75,7 +75,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::atomic<bool> exposed_ = false;
   std::atomic<size_t> backlogBytes_ = kMostBacklogBytes;  // Since makeRoom().
   std::atomic<Ticket> lastOfBacklog_ = 0;
-  Charge charge_{kChargedBytes};
+  ExternalMemory externalMemory_{kEstimatedBytes};
 
   std::mutex checkpointsMutex_;
   std::deque<Checkpoint> checkpoints_;

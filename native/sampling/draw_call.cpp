@@ -106,7 +106,7 @@ DrawCall::DrawCall(const View& logits, Positions positions, std::optional<double
 template <class T>
 const T* DrawCall::carry(const std::vector<T>& values) const {
   if (values.empty()) return nullptr;
-  return static_cast<const T*>(site_.carry(values.data(), values.size() * sizeof(T)));
+  return static_cast<const T*>(site_.snapshot(values.data(), values.size() * sizeof(T)));
 }
 
 void DrawCall::readBias(const BiasOptions& options) {
@@ -159,7 +159,7 @@ void DrawCall::makeOutputs(const LogprobRequest& most) {
 
 std::optional<Sample> DrawCall::finish() {
   if (sequences() == 0) return std::nullopt;
-  if (mask_) operation.mask.words = site_.reach<uint32_t>(*mask_);
+  if (mask_) operation.mask.words = site_.addressOf<uint32_t>(*mask_);
   if (!bias_.empty()) {
     operation.bias = {{carry(bias_), static_cast<uint32_t>(bias_.size())}, carry(biasEnds_)};
   }
@@ -190,7 +190,7 @@ SampleCall::SampleCall(DrawCall& draw, const SampleOptions& options, CallSite& s
   if (table_.empty()) return;
   // Only a sampler's table is ever written.
   requests.table = static_cast<Request*>(
-      const_cast<void*>(site.carry(table_.data(), table_.size() * sizeof(Request))));
+      const_cast<void*>(site.snapshot(table_.data(), table_.size() * sizeof(Request))));
 }
 
 void SampleCall::readRowOption(Option option, const View& view) {
@@ -224,7 +224,7 @@ std::optional<Sample> tokenLogprobsOf(const View& logits, const View& tokens,
   operation.logprobs.ofDrawn = site.make(out, DType::Float32, shape).as<float>();
   if (tokens.empty()) return std::nullopt;
   operation.requests.shared = {.active = true, .logprobs = {.drawn = true}};
-  operation.scored.data = site.reach<void>(tokens);
+  operation.scored.data = site.addressOf<void>(tokens);
   if (tokens.resident) operation.error = site.errorWord({failDraw, 0});
   return operation;
 }

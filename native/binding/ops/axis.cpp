@@ -53,7 +53,7 @@ View Axis::moved(const View& input) {
   result.shape = moved(input.shape);
   if (input.empty()) return result;
   Transpose op = transposeOf(input);
-  op.from = call_.reach<std::byte>(input);
+  op.from = call_.addressOf<std::byte>(input);
   call_.run(op);
   result.data = op.to;
   result.resident = call_.resident();

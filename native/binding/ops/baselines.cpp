@@ -44,7 +44,7 @@ struct VendorSortCall {
     if (keys.empty()) return;
     call.run(VendorSort{static_cast<VendorSort::Call>(which), input, static_cast<int>(bits),
                         values.as<int32_t>(), sortedKeys.data, sortedValues.as<int32_t>(),
-                        offsets ? call.reach<int32_t>(*offsets) : nullptr,
+                        offsets ? call.addressOf<int32_t>(*offsets) : nullptr,
                         offsets ? offsets->shape.length() - 1 : input.count});
   }
 };

@@ -122,7 +122,7 @@ struct CompareCall {
                                 joined ? &*joined : nullptr);
     if (mask.empty()) return;
     op.mask = mask.as<uint32_t>();
-    if (joined) op.joined = call.reach<uint32_t>(*joined);
+    if (joined) op.joined = call.addressOf<uint32_t>(*joined);
     op.joinsByAnd = andMask.has_value();
     call.run(op);
   }

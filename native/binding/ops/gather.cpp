@@ -54,7 +54,7 @@ struct GatherCall {
     const ErrorMessage message{failIndex, input.width};
     checkHostIndices(shaped, message);
     if (values.empty()) return;
-    call.run(Gather{input, call.reach<int32_t>(axis.moved(shaped)),
+    call.run(Gather{input, call.addressOf<int32_t>(axis.moved(shaped)),
                     values.shape.length() / input.count, values.data, call.errorWord(message)});
     axis.finish();
   }
@@ -90,7 +90,7 @@ struct TakeCall {
     checkHostIndices(rows, message);
     if (values.empty()) return;
     const size_t count = rows.shape.length();
-    const int32_t* indices = call.reach<int32_t>(rows);
+    const int32_t* indices = call.addressOf<int32_t>(rows);
     ErrorWord* error = call.errorWord(message);
     if (values.shape.length() == count) {
       return call.run(

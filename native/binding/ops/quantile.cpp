@@ -46,9 +46,9 @@ struct QuantileCall {
     const View values =
         call.make(out, DType::Float64, resultShape(input.count(), fractions.size()));
     if (values.empty()) return;
-    const Quantiles wanted{
-        static_cast<const double*>(call.carry(fractions.data(), fractions.size() * sizeof(double))),
-        fractions.size(), method, omitsNan, values.as<double>()};
+    const Quantiles wanted{static_cast<const double*>(
+                               call.snapshot(fractions.data(), fractions.size() * sizeof(double))),
+                           fractions.size(), method, omitsNan, values.as<double>()};
     if (!offsets && x.shape.width() >= SelectQuantiles::kLeastWidth &&
         wanted.count <= SelectQuantiles::kMostQuantiles) {
       return call.run(SelectQuantiles{rowsOf(x), wanted});

@@ -117,7 +117,7 @@ struct Search {
   // Calls visit(batch, number of its first query).
   template <class Visit>
   void forEachBatch(size_t size, const Visit& visit) const {
-    const auto* data = call.reach<std::byte>(queries);
+    const auto* data = call.addressOf<std::byte>(queries);
     const size_t width = vectors.width;
     for (size_t first = 0; first < queryCount(); first += size) {
       visit(Rows{data + first * width * bytesOf(queries.dtype), queries.dtype,
@@ -180,7 +180,7 @@ struct NearestCall {
     const View indices = call.make(outIndices, DType::Int32, values.shape);
     if (values.empty()) return;
 
-    const uint32_t* words = givenMask && rows > 0 ? call.reach<uint32_t>(*givenMask) : nullptr;
+    const uint32_t* words = givenMask && rows > 0 ? call.addressOf<uint32_t>(*givenMask) : nullptr;
     const Order order{.descending = !isDistance(search.metric), .nanLast = true};
     const size_t size = search.batchSize(rows);
     auto* scores = static_cast<float*>(call.temporary(size * rows * sizeof(float)));

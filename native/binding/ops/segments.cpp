@@ -62,7 +62,7 @@ SegmentedInput::SegmentedInput(const View& x, const std::optional<View>& offsets
 Segments SegmentedInput::segments(CallSite& site) const {
   Segments result = segments_;
   if (offsets_) {
-    result.offsets = site.reach<int32_t>(*offsets_);
+    result.offsets = site.addressOf<int32_t>(*offsets_);
     result.error = site.errorWord({failOffset, result.length});
   }
   return result;

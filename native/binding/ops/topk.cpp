@@ -54,7 +54,7 @@ struct TopKCall {
     const View indices = axis.make(outIndices, DType::Int32, values.shape);
     if (values.empty()) return;
     const TopK topk{input, count, order, sorted, values.data, indices.as<int32_t>()};
-    const int32_t* limits = lengths ? call.reach<int32_t>(*lengths) : nullptr;
+    const int32_t* limits = lengths ? call.addressOf<int32_t>(*lengths) : nullptr;
     ErrorWord* error = lengths ? call.errorWord({failLength, input.width}) : nullptr;
     if (mask) {
       const Segments rows{input.data, input.dtype, x.shape.length(), input.count, input.stride,
@@ -64,7 +64,7 @@ struct TopKCall {
                           order,
                           topk.values,
                           topk.indices,
-                          {{call.reach<uint32_t>(*mask), stride}, input.width, limits}});
+                          {{call.addressOf<uint32_t>(*mask), stride}, input.width, limits}});
     } else if (lengths) {
       call.run(PrefixTopK{topk, limits, error});
     } else {
@@ -86,7 +86,7 @@ struct TopKCall {
                         order,
                         values.data,
                         indices.as<int32_t>(),
-                        {{mask ? call.reach<uint32_t>(*mask) : nullptr}}});
+                        {{mask ? call.addressOf<uint32_t>(*mask) : nullptr}}});
   }
 };
 

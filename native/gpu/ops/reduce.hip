@@ -41,14 +41,14 @@ __global__ void __launch_bounds__(kReduceThreads)
   }
   if (tail.end > rest.end) rest.end = tail.first;
 
-  Run<Reducer> carried{Reducer::none(), 0};
+  SegmentedPartial<Reducer> carried{Reducer::none(), 0};
   for (size_t first = rest.first; first < rest.end; first += kReduceTile) {
     const IndexRange tile{first, lesser(first + kReduceTile, rest.end)};
     const ThreadRun run(spans.parts, tile, head, tail.number);
     stageTile(staged, spans.data() + first, static_cast<uint32_t>(tile.end - first));
     // The first part to end in a run may have begun in an earlier one, so it has to wait.
     auto waiting = Reducer::none();
-    Run<Reducer> own{Reducer::none(), 0};
+    SegmentedPartial<Reducer> own{Reducer::none(), 0};
     run.forEachPart([&](const Part& part, uint32_t from, uint32_t to, bool closes) {
       const uint32_t index = spans.indexOf(first, part);
 #pragma unroll 5
@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(kReduceThreads)
       if (own.closes == 0) waiting = own.open;
       own = {Reducer::none(), 1};
     });
-    const auto prefix = scanRuns(carried, own);
+    const auto prefix = segmentedScan(carried, own);
     if (own.closes != 0) write(run.firstPart, Reducer::join(prefix.before.open, waiting));
     carried = prefix.total;
   }

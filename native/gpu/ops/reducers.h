@@ -54,34 +54,38 @@ HIPSORT_DEVICE WideItem shuffleUp(WideItem item, unsigned distance) {
   return WideItem::of(shuffleUp(item.key(), distance), shuffleUp(item.index(), distance));
 }
 
-// A run of elements: the Partial of those since its last segment's end, if it has one.
+// For consecutive elements: whether a segment ends among them, and the Partial of those after the
+// last such end.
 template <class Reducer>
-struct Run {
+struct SegmentedPartial {
   typename Reducer::Partial open;
   uint32_t closes;
 
-  HIPSORT_DEVICE Run then(Run later) const {
+  HIPSORT_DEVICE SegmentedPartial then(SegmentedPartial later) const {
     if (later.closes == 0) later.open = Reducer::join(open, later.open);
     return {later.open, closes | later.closes};
   }
 };
 
 template <class Reducer>
-HIPSORT_DEVICE Run<Reducer> shuffleUp(Run<Reducer> run, unsigned distance) {
+HIPSORT_DEVICE SegmentedPartial<Reducer> shuffleUp(SegmentedPartial<Reducer> run,
+                                                   unsigned distance) {
   return {shuffleUp(run.open, distance), shuffleUp(run.closes, distance)};
 }
 
-// Joins the threads' runs in order, behind `start`. The whole block calls it.
+// Joins the threads' partials in order, after `start`. The whole block calls it.
 template <class Reducer>
-HIPSORT_DEVICE Prefix<Run<Reducer>> scanRuns(Run<Reducer> start, Run<Reducer> own) {
-  __shared__ Run<Reducer> ofSubgroups[kReduceThreads / kSubgroupLanes];
+HIPSORT_DEVICE Prefix<SegmentedPartial<Reducer>> segmentedScan(SegmentedPartial<Reducer> start,
+                                                               SegmentedPartial<Reducer> own) {
+  __shared__ SegmentedPartial<Reducer> ofSubgroups[kReduceThreads / kSubgroupLanes];
   const unsigned lane = threadIdx.x % kSubgroupLanes;
-  own = subgroupScan(own, [](Run<Reducer> a, Run<Reducer> b) { return a.then(b); });
-  const Run<Reducer> inSubgroup = shuffleUp(own, 1);
+  own = subgroupScan(
+      own, [](SegmentedPartial<Reducer> a, SegmentedPartial<Reducer> b) { return a.then(b); });
+  const SegmentedPartial<Reducer> inSubgroup = shuffleUp(own, 1);
   __syncthreads();
   if (lane == kSubgroupLanes - 1) ofSubgroups[threadIdx.x / kSubgroupLanes] = own;
   __syncthreads();
-  Prefix<Run<Reducer>> prefix{start, start};
+  Prefix<SegmentedPartial<Reducer>> prefix{start, start};
 #pragma unroll
   for (unsigned subgroup = 0; subgroup < kReduceThreads / kSubgroupLanes; ++subgroup) {
     if (subgroup == threadIdx.x / kSubgroupLanes) prefix.before = prefix.total;
@@ -93,7 +97,7 @@ HIPSORT_DEVICE Prefix<Run<Reducer>> scanRuns(Run<Reducer> start, Run<Reducer> ow
 
 template <class Reducer>
 HIPSORT_DEVICE typename Reducer::Partial joinBlock(typename Reducer::Partial own) {
-  return scanRuns<Reducer>({Reducer::none(), 0}, {own, 0}).total.open;
+  return segmentedScan<Reducer>({Reducer::none(), 0}, {own, 0}).total.open;
 }
 
 // The whole block reduces `count` elements, whose indices start at `firstIndex`.

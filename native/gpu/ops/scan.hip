@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(kReduceThreads)
   const Part head = spans.parts.around(span.first);
   const Part tail = spans.parts.around(span.end - 1);
 
-  Run<Reducer> carried{spans.carriedInto(launch.block(), head), 0};
+  SegmentedPartial<Reducer> carried{spans.carriedInto(launch.block(), head), 0};
   for (size_t first = span.first; first < span.end; first += kReduceTile) {
     const IndexRange tile{first, lesser(first + kReduceTile, span.end)};
     const auto count = static_cast<uint32_t>(tile.end - first);
@@ -34,13 +34,13 @@ __global__ void __launch_bounds__(kReduceThreads)
       if (closes) ends |= 1U << (to - 1 - run.first);
       if (!spans.parts.isSegment(part)) outside |= ((1U << (to - from)) - 1) << (from - run.first);
     });
-    Run<Reducer> own{0, ends};
+    SegmentedPartial<Reducer> own{0, ends};
 #pragma unroll
     for (unsigned i = 0; i < kRunElements; ++i) {
       own.open = (ends >> i & 1) != 0 ? 0 : own.open + termAt(run.first + i);
     }
     // Past the array's end lie repeats of its last element. Nothing that they reach is stored.
-    const auto prefix = scanRuns(carried, own);
+    const auto prefix = segmentedScan(carried, own);
     carried = prefix.total;
 
     auto sum = prefix.before.open;

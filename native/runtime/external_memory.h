@@ -1,4 +1,4 @@
-// Counts the native memory that each thread's objects hold, for that thread's garbage collector.
+// External memory: the native bytes that each thread's objects hold, for its garbage collector.
 // An allocation is counted once, however many views, graphs and samplers keep it alive.
 #pragma once
 
@@ -9,12 +9,14 @@
 namespace hipsort {
 
 // It counts against the thread that made it, and may end on any other.
-class Charge {
+class ExternalMemory {
  public:
-  explicit Charge(size_t bytes) : account_(ownAccount()), bytes_(bytes) { *account_ += bytes; }
-  ~Charge() { *account_ -= bytes_; }
-  Charge(const Charge&) = delete;
-  Charge& operator=(const Charge&) = delete;
+  explicit ExternalMemory(size_t bytes) : account_(ownAccount()), bytes_(bytes) {
+    *account_ += bytes;
+  }
+  ~ExternalMemory() { *account_ -= bytes_; }
+  ExternalMemory(const ExternalMemory&) = delete;
+  ExternalMemory& operator=(const ExternalMemory&) = delete;
 
   static size_t totalOfThisThread() { return *ownAccount(); }
 
