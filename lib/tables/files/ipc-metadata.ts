@@ -1,6 +1,9 @@
 // Checks the FlatBuffers of Arrow IPC before apache-arrow reads them. It trusts the length of every list,
 // so one damaged byte could keep it busy for minutes, or fill the heap. The numbers of the fields are
 // those of the format's Message.fbs, Schema.fbs and File.fbs.
+import type { FileHandle } from 'node:fs/promises';
+
+import { readAt } from '../external/disk.js';
 
 /** Throws if the table at that position is damaged. */
 type Check = (bytes: Buffer, table: number) => void;
@@ -49,15 +52,54 @@ const checkDictionary: Check = (bytes, dictionary) => checkTable(bytes, dictiona
 /** By a message's header_type. */
 const HEADERS = [undefined, checkSchema, checkDictionary, checkBatch];
 
-export function checkMessage(bytes: Buffer): void {
+function checkMessage(bytes: Buffer): void {
   const message = bytes.readUInt32LE(0);
   const type = fieldAt(bytes, message, 1);
   checkTable(bytes, message, 2, HEADERS[type && bytes.readUInt8(type)]);
   checkList(bytes, message, 4); // custom_metadata
 }
 
-export function checkFooter(bytes: Buffer): void {
+function checkFooter(bytes: Buffer): void {
   const footer = bytes.readUInt32LE(0);
   checkTable(bytes, footer, 1, checkSchema);
   for (const field of [2, 3]) checkList(bytes, footer, field); // dictionaries, recordBatches
+}
+
+/** A file ends in its footer, the footer's length, and "ARROW1". */
+const FILE_TAIL = 10;
+
+/**
+ * Arrow closes a handle that it is given, and asks for more bytes at once than Node can read. It reads a
+ * message's length and then the message, which is checked on its way.
+ */
+export function checkedIpcStream(file: FileHandle, size: number): FileHandle {
+  let message = { position: -1, length: 0 };
+  const read = async (
+    into: Uint8Array,
+    at: number,
+    length: number,
+    position: number,
+  ): Promise<unknown> => {
+    const result = await file.read(into, at, Math.min(length, 2 ** 30), position);
+    if (result.bytesRead === 0) throw new Error('it has shrunk');
+    const bytes = Buffer.from(into.buffer, into.byteOffset + at, result.bytesRead);
+    if (position === message.position && length === message.length) checkMessage(bytes);
+    if (bytes.length === 4) message = { position: position + 4, length: bytes.readInt32LE() };
+    return result;
+  };
+  return {
+    fd: file.fd,
+    read,
+    stat: async () => ({ size }),
+    close: async () => {},
+  } as unknown as FileHandle;
+}
+
+/** Checks a file's footer, and gives a handle for Arrow's reader that checks each message. */
+export async function checkedIpcFile(file: FileHandle, size: number): Promise<FileHandle> {
+  const end = size - FILE_TAIL;
+  const length = (await readAt(file, end, end + 4)).readUInt32LE();
+  if (length > end) throw new Error('its footer is damaged');
+  checkFooter(await readAt(file, end - length, end));
+  return checkedIpcStream(file, size);
 }

@@ -1,6 +1,4 @@
 // Arrow IPC, as a file or as a stream.
-import type { FileHandle } from 'node:fs/promises';
-
 import * as arrow from 'apache-arrow';
 
 import type { Chunk } from '../external/chunk.js';
@@ -8,37 +6,7 @@ import { readAt } from '../external/disk.js';
 import { Encoder } from '../external/encoder.js';
 import { correctLengths, registerCodec, registerCodecs } from './codecs.js';
 import { columnsOf, type Decode, type Encode } from './format.js';
-import { checkFooter, checkMessage } from './ipc-metadata.js';
-
-/** A file ends in its footer, the footer's length, and "ARROW1". */
-const FILE_TAIL = 10;
-
-/**
- * Arrow closes a handle that it is given, and asks for more bytes at once than Node can read. It reads a
- * message's length and then the message, which is checked on its way.
- */
-function lent(file: FileHandle, size: number): FileHandle {
-  let message = { position: -1, length: 0 };
-  const read = async (
-    into: Uint8Array,
-    at: number,
-    length: number,
-    position: number,
-  ): Promise<unknown> => {
-    const result = await file.read(into, at, Math.min(length, 2 ** 30), position);
-    if (result.bytesRead === 0) throw new Error('it has shrunk');
-    const bytes = Buffer.from(into.buffer, into.byteOffset + at, result.bytesRead);
-    if (position === message.position && length === message.length) checkMessage(bytes);
-    if (bytes.length === 4) message = { position: position + 4, length: bytes.readInt32LE() };
-    return result;
-  };
-  return {
-    fd: file.fd,
-    read,
-    stat: async () => ({ size }),
-    close: async () => {},
-  } as unknown as FileHandle;
-}
+import { checkedIpcFile, checkedIpcStream } from './ipc-metadata.js';
 
 /** Arrow fills a column that is shorter than its batch with nulls, and so would invent rows. */
 function checked({ data: chunk }: arrow.RecordBatch): Chunk {
@@ -51,12 +19,9 @@ function checked({ data: chunk }: arrow.RecordBatch): Chunk {
 }
 
 export const decodeFile: Decode = async (file, size) => {
-  const end = size - FILE_TAIL;
-  const length = (await readAt(file, end, end + 4)).readUInt32LE();
-  if (length > end) throw new Error('its footer is damaged');
-  checkFooter(await readAt(file, end - length, end));
+  const checkedFile = await checkedIpcFile(file, size);
   await registerCodecs();
-  const reader = await (await arrow.RecordBatchReader.from(lent(file, size))).open();
+  const reader = await (await arrow.RecordBatchReader.from(checkedFile)).open();
   return {
     ...columnsOf(reader.schema),
     groups: reader.numRecordBatches,
@@ -74,13 +39,15 @@ export const decodeStream: Decode = async (file, size) => {
   const length = (await readAt(file, 4, 8)).readUInt32LE();
   if (length === 0 || length > size) throw new Error('it has no schema');
   await registerCodecs();
-  const { schema } = await (await arrow.RecordBatchReader.from(lent(file, size))).open();
+  const { schema } = await (
+    await arrow.RecordBatchReader.from(checkedIpcStream(file, size))
+  ).open();
   return {
     ...columnsOf(schema),
     groups: 1,
     async *read(): AsyncGenerator<Chunk> {
       // Streams may follow each other, as `cat` leaves them.
-      for await (const stream of arrow.RecordBatchReader.readAll(lent(file, size)))
+      for await (const stream of arrow.RecordBatchReader.readAll(checkedIpcStream(file, size)))
         for await (const batch of stream) if (batch.numRows > 0) yield checked(batch);
     },
   };

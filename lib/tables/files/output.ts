@@ -1,13 +1,13 @@
-// Writes a file that appears whole or not at all.
-import { open, rename } from 'node:fs/promises';
-import { dirname } from 'node:path';
+// Writes sorted rows as a file.
+import type { FileHandle } from 'node:fs/promises';
 
 import type { Chunk } from '../external/chunk.js';
 import { blocksOf } from '../external/blocks.js';
-import { append, randomName, Temporary, writingIn } from '../external/disk.js';
+import { append } from '../external/disk.js';
 import type { Columns, Encoding } from './format.js';
 import { encodeIpc } from './ipc.js';
 import { encodeParquet } from './parquet.js';
+import { writeWhole } from './whole-file.js';
 
 /** Batches of a few megabytes, so that readers too can do with little memory. */
 const BATCH_COST = 2 ** 24;
@@ -31,14 +31,7 @@ export async function writeChunks(
   chunks: AsyncIterable<Chunk> | Chunk[],
   target: Target,
 ): Promise<number> {
-  const {
-    path,
-    columns,
-    encoding,
-    draftFolder = dirname(path),
-    batchCost = BATCH_COST,
-    onBatch,
-  } = target;
+  const { path, columns, encoding, draftFolder, batchCost = BATCH_COST, onBatch } = target;
   let rows = 0;
   const batches = (async function* () {
     for await (const chunk of chunks) {
@@ -49,9 +42,7 @@ export async function writeChunks(
       }
     }
   })();
-  await using draft = new Temporary(draftFolder, `.hipsort-${randomName()}`);
-  await writingIn(draftFolder, async () => {
-    await using file = await open(draft.path, 'wx');
+  const write = async (file: FileHandle): Promise<void> => {
     // The rows' own type counts, since joined dictionaries may have needed wider codes.
     const first = await batches.next();
     const type = first.done ? columns.type : first.value.type;
@@ -62,8 +53,7 @@ export async function writeChunks(
     const encode = encoding.format === 'parquet' ? encodeParquet : encodeIpc;
     for await (const pieces of encode({ type, metadata: columns.metadata }, all, encoding))
       await append(file, pieces);
-    await file.sync();
-  });
-  await rename(draft.path, path);
+  };
+  await writeWhole(path, write, draftFolder);
   return rows;
 }
