@@ -1,10 +1,16 @@
 # Builds one addon: core and binding, linked with the backend that HIPSORT_BACKEND names.
-# scripts/build-addon.js runs this.
+# cmake-js runs this, for scripts/build-addon.js or prebuildify. Without it, only libraries are built.
 cmake_minimum_required(VERSION 3.22)
+if(CMAKE_JS_VERSION)
+  # cmake-js sets these flags itself, and then CMake would ignore the user's.
+  string(APPEND CMAKE_CXX_FLAGS " $ENV{CXXFLAGS}")
+endif()
 project(hipsort LANGUAGES CXX)
+if(MSVC)
+  message(FATAL_ERROR "hipsort needs the GNU dialect of C++. Build with llvm-mingw's clang++, or MSYS2's.")
+endif()
 
 set(HIPSORT_BACKEND cpu CACHE STRING "cpu, hip or cuda")
-set(HIPSORT_NODE_HEADERS "" CACHE STRING "Node-API's folders; without them, only libraries are built")
 option(HIPSORT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -14,8 +20,11 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# A prebuild takes nothing for granted but glibc and the GPU's runtime.
+# prebuildify can't pass definitions on, so scripts/prebuild.sh names the backend in this variable.
 if(DEFINED ENV{HIPSORT_PREBUILD})
+  set(HIPSORT_BACKEND $ENV{HIPSORT_PREBUILD})
+  set(HIPSORT_WERROR $ENV{HIPSORT_WERROR})
+  # A prebuild takes nothing for granted but the C library and the GPU's runtime.
   set(CMAKE_SKIP_BUILD_RPATH ON)
   add_link_options(-static-libstdc++ -static-libgcc -s)
 endif()
@@ -40,7 +49,7 @@ target_include_directories(hipsort_core PUBLIC native)
 # No backend may fuse a multiplication with an addition: a draw must round alike on all of them.
 target_compile_options(hipsort_core PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:${HIPSORT_WARNINGS};-ffp-contract=off>")
-target_link_libraries(hipsort_core PUBLIC Threads::Threads)
+target_link_libraries(hipsort_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 if(DEFINED ENV{HIPSORT_SANITIZE})
   # V8 is built without RTTI, so the vptr check would refuse the shared_ptr that it lends table jobs.
@@ -64,16 +73,16 @@ else()
   message(FATAL_ERROR "HIPSORT_BACKEND must be cpu, hip or cuda, but is '${HIPSORT_BACKEND}'")
 endif()
 
-if(HIPSORT_NODE_HEADERS)
+if(CMAKE_JS_INC)
   file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS native/binding/*.cpp)
   hipsort_join(binding_sources)
   add_library(${HIPSORT_ADDON} MODULE ${binding_sources})
-  set_target_properties(${HIPSORT_ADDON} PROPERTIES PREFIX "" SUFFIX .node LINKER_LANGUAGE CXX)
-  target_include_directories(${HIPSORT_ADDON} SYSTEM PRIVATE ${HIPSORT_NODE_HEADERS})
+  set_target_properties(${HIPSORT_ADDON} PROPERTIES PREFIX "" SUFFIX .node LINKER_LANGUAGE CXX
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/Release)
+  target_include_directories(${HIPSORT_ADDON} SYSTEM PRIVATE ${CMAKE_JS_INC})
   target_compile_definitions(${HIPSORT_ADDON} PRIVATE
     NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS
     HIPSORT_ADDON="${HIPSORT_ADDON}")
-  target_link_libraries(${HIPSORT_ADDON} PRIVATE hipsort_backend ${CMAKE_DL_LIBS})
-  # Our threads outlive the worker that loaded the addon, so it must never be unloaded.
-  target_link_options(${HIPSORT_ADDON} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+  target_link_libraries(${HIPSORT_ADDON} PRIVATE hipsort_backend)
+  include(native/binding/link.cmake)
 endif()

@@ -8,6 +8,7 @@ import manifest from './package.json' with { type: 'json' };
 const PUBLIC = Object.values(manifest.exports).flatMap(
   (entry) => /^\.\/dist\/(.*)\.js$/.exec(entry.default)?.[1] ?? [],
 );
+const PACKAGES = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
 // Loaded by path: by the doctor, the benchmark and the build script.
 const INTERNAL = [
   'tables/files/parquet-child',
@@ -23,13 +24,15 @@ Symbol.asyncDispose ??= Symbol.for('nodejs.asyncDispose');`;
 
 const TRACED_ADDONS = `// Never called. Turbopack's file tracer deploys a folder only if it is named in this way.
 import { join as joinForTracer } from 'node:path';
-() => joinForTracer(__dirname, '../../backends');`;
+() => joinForTracer(__dirname, '../../backends');
+// The loader requires this at run time, out of sight of bundlers and tracers.
+() => import('node-gyp-build/node-gyp-build.js');`;
 
 function bundle(entries, format, extension, output) {
   return {
     input: Object.fromEntries(entries.map((name) => [name, `build/lib/${name}.js`])),
     platform: 'node',
-    external: Object.keys(manifest.peerDependencies),
+    external: (id) => PACKAGES.some((name) => id === name || id.startsWith(`${name}/`)),
     output: {
       dir: 'dist',
       format,

@@ -1,30 +1,31 @@
-import { spawnSync } from 'node:child_process';
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
 
-import { folderOfPackage, root, run } from './run.js';
+import { root, runPackage } from './run.js';
 
-/** @param {string} program */
-const isInstalled = (program) => !spawnSync(program, ['--version']).error;
+/**
+ * @param {'configure' | 'build'} command
+ * @param {string} out
+ * @param {string[]} args
+ */
+function cmakeJs(command, out, args) {
+  // On Windows, cmake-js would choose Visual Studio, whose compiler lacks GNU's vector types.
+  const generator = process.platform === 'win32' ? ['--generator=Ninja'] : [];
+  const common = ['--out', out, '--log-level=error', ...generator];
+  runPackage('cmake-js', 'bin/cmake-js', [command, ...common, ...args]);
+}
 
 /**
  * @param {string} backend
  * @param {string} out
- * @param {string[]} headers Node-API's folders. Without them, only the libraries are built.
  */
-function configure(backend, out, headers) {
-  if (!isInstalled('cmake'))
-    throw new Error('Building needs CMake 3.22 or later, but there is no cmake on PATH.');
+function configure(backend, out) {
   const isNew = !existsSync(join(out, 'CMakeCache.txt'));
   try {
-    run('cmake', [
-      `-B${out}`,
-      ...(isNew && isInstalled('ninja') ? ['-GNinja'] : []),
-      `-DCMAKE_LIBRARY_OUTPUT_DIRECTORY=${join(out, 'Release')}`,
-      `-DHIPSORT_BACKEND=${backend}`,
-      `-DHIPSORT_NODE_HEADERS=${headers.join(';')}`,
-      `-DHIPSORT_WERROR=${process.env.HIPSORT_WERROR ? 'ON' : 'OFF'}`,
+    cmakeJs('configure', out, [
+      `--CDHIPSORT_BACKEND=${backend}`,
+      `--CDHIPSORT_WERROR=${process.env.HIPSORT_WERROR ? 'ON' : 'OFF'}`,
     ]);
   } catch (error) {
     // CMake would keep this compiler, even after the user has named another.
@@ -33,19 +34,6 @@ function configure(backend, out, headers) {
     const ours = /^CMake Error at native\S+ \(message\):\n((?: .*\n)+)/m.exec(String(error))?.[1];
     throw ours ? new Error(ours.trim().replaceAll(/\s+/g, ' ')) : error;
   }
-}
-
-/** @param {string} out */
-function compile(out, target = 'all') {
-  const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(availableParallelism());
-  run('cmake', ['--build', out, '--target', target, '--parallel', jobs]);
-}
-
-/** Builds the core of the CPU's addon, which needs no npm package. */
-export function buildCore() {
-  const out = join(root, 'build', 'cpu');
-  configure('cpu', out, []);
-  compile(out, 'hipsort_core');
 }
 
 /**
@@ -57,11 +45,9 @@ export function buildAddon(
   out = join(root, 'build', backend),
   backends = join(root, 'backends'),
 ) {
-  configure(backend, out, [
-    join(folderOfPackage('node-api-headers'), 'include'),
-    folderOfPackage('node-addon-api'),
-  ]);
-  compile(out);
+  configure(backend, out);
+  const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(availableParallelism());
+  cmakeJs('build', out, ['--parallel', jobs]);
 
   for (const file of readdirSync(join(out, 'Release')).filter((name) => name.endsWith('.node'))) {
     const folder = join(backends, basename(file, '.node'), 'build', 'Release');

@@ -2,12 +2,12 @@
 // (HIPSORT_BACKENDS, or HIPSORT_DEVICE), or where that vendor's GPU is present.
 //
 // npm calls it with --typescript before it packs, and with --install, when a prebuild will do.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 
+import { buildAddon } from './build-addon.js';
 import { root, runPackage } from './run.js';
 
 /** @type {readonly ('hip' | 'cuda')[]} */
@@ -19,26 +19,23 @@ const { values: flags } = parseArgs({
 });
 const isCheckout = existsSync(join(root, 'lib'));
 
-/** Installing takes one core and the network, so the addon's core compiles meanwhile. */
-async function installPackages() {
-  console.error(flags.typescript ? 'Installing packages' : 'Installing packages, and compiling');
-  const args = ['ci', '--ignore-scripts', '--include=dev', '--global=false', '--no-audit'];
-  const npm = spawn('npm', args, { cwd: root, stdio: ['ignore', 'ignore', 'inherit'] });
-  const exit = once(npm, 'exit');
-  if (!flags.typescript) (await import('./build-addon.js')).buildCore();
-  if ((await exit)[0] !== 0) throw new Error('npm ci failed');
-}
-
-async function compileTypeScript() {
-  if (!existsSync(join(root, 'node_modules', 'typescript'))) await installPackages();
+function compileTypeScript() {
+  if (!existsSync(join(root, 'node_modules', 'typescript'))) {
+    console.error('Installing packages');
+    // Through a shell, since npm is a batch file on Windows.
+    execSync('npm ci --ignore-scripts --include=dev --global=false --no-audit', {
+      cwd: root,
+      stdio: ['ignore', 'ignore', 'inherit'],
+    });
+  }
   runPackage('typescript', 'bin/tsc', []);
   runPackage('rolldown', 'bin/cli.mjs', ['--config']);
 }
 
 /** @param {string} backend */
-async function build(backend) {
+function build(backend) {
   console.error(`Building the ${backend} backend`);
-  (await import('./build-addon.js')).buildAddon(backend);
+  buildAddon(backend);
 }
 
 /**
@@ -50,7 +47,7 @@ async function buildGpu(backend, required) {
   const log = (await import('../dist/runtime/addon.js')).buildLogOf(backend);
   rmSync(log, { force: true });
   try {
-    await build(backend);
+    build(backend);
   } catch (error) {
     mkdirSync(join(root, 'backends'), { recursive: true });
     writeFileSync(log, error instanceof Error ? error.message : String(error));
@@ -69,7 +66,7 @@ async function buildAddons() {
   const unknown = listed.find((name) => !['cpu', ...GPU_BACKENDS].includes(name));
   if (unknown) throw new Error(`HIPSORT_BACKENDS takes cpu, hip and cuda, but has '${unknown}'`);
 
-  if (isCheckout || listed.includes('cpu') || !addonLoads('cpu')) await build('cpu');
+  if (isCheckout || listed.includes('cpu') || !addonLoads('cpu')) build('cpu');
   for (const backend of GPU_BACKENDS) {
     const asked = listed.includes(backend) || (isCheckout && Boolean(device?.startsWith(backend)));
     const useful = !backends && hasGpuHardware(backend) && !(flags.install && addonLoads(backend));
@@ -79,7 +76,7 @@ async function buildAddons() {
 
 try {
   // From a git URL, npm installs twice: in its own clone, and then in place. Only the last builds.
-  if (isCheckout && !flags.install) await compileTypeScript();
+  if (isCheckout && !flags.install) compileTypeScript();
   if (!flags.typescript && !(isCheckout && flags.install)) await buildAddons();
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);

@@ -5,28 +5,29 @@ import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
-/**
- * Runs a program in the package's root, and throws with its output if it fails.
- * @param {string} program
- * @param {string[]} args
- */
-export function run(program, args) {
-  const result = spawnSync(program, args, { cwd: root, encoding: 'utf8', maxBuffer: 1 << 28 });
-  if (result.error) throw result.error;
-  if (result.status !== 0) throw new Error(result.stdout + result.stderr);
-}
-
 /** @param {string} name */
-export function folderOfPackage(name) {
-  return dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
+function folderOfPackage(name) {
+  try {
+    return dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
+  } catch (cause) {
+    throw new Error(`Building needs ${name}. Run \`npm install --no-save ${name}\` first.`, {
+      cause,
+    });
+  }
 }
 
 /**
- * Runs the command of an installed package.
+ * Runs the command of an installed package in our root, and throws with its output if it fails.
  * @param {string} name
  * @param {string} file
  * @param {string[]} args
  */
 export function runPackage(name, file, args) {
-  run(process.execPath, [join(folderOfPackage(name), file), ...args]);
+  const result = spawnSync(process.execPath, [join(folderOfPackage(name), file), ...args], {
+    cwd: root,
+    encoding: 'utf8',
+    maxBuffer: 1 << 28,
+  });
+  if (result.error) throw result.error;
+  if (result.status !== 0) throw new Error(result.stdout + result.stderr);
 }

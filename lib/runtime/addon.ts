@@ -5,8 +5,9 @@ import { resolve } from 'node:path';
 
 import type { DType, HostArray, TypedArrays } from '../common/dtype.js';
 import { codedError, messageOf, type ErrorCode } from '../common/errors.js';
-import { backendsFolder, inPackage, requireAtRunTime } from './package-path.js';
+import { backendsFolder, inPackage, requireAtRunTime, requireDependency } from './package-path.js';
 import { rocmRoots, rocmRuntimes } from './rocm.js';
+import { whyNoGpuBackend } from './system.js';
 
 export interface FoundDevice {
   name: string;
@@ -174,19 +175,21 @@ export function buildLogOf(backend: BackendName): string {
 
 /** Source builds come first: they were made for this machine. */
 function findAddons(backend: BackendName): AddonFile[] {
-  const libc = existsSync('/etc/alpine-release') ? 'musl' : 'glibc';
-  const paths = [
-    (name: string) => `build/Release/${name}.node`,
-    (name: string) => `prebuilds/${process.platform}-${process.arch}/${name}.${libc}.node`,
-  ];
-  return paths
-    .flatMap((pathOf) =>
-      ADDON_NAMES[backend].map((name) => ({
-        name,
-        file: resolve(backendsFolder(), name, pathOf(name)),
-      })),
-    )
-    .filter(({ file }) => existsSync(file));
+  const nodeGypBuild = requireDependency('node-gyp-build/node-gyp-build.js') as {
+    resolve(folder: string): string;
+  };
+  const backends = backendsFolder();
+  const isPrebuild = ({ name, file }: AddonFile): number =>
+    Number(file.startsWith(resolve(backends, name, 'prebuilds')));
+  return ADDON_NAMES[backend]
+    .flatMap((name) => {
+      try {
+        return { name, file: nodeGypBuild.resolve(resolve(backends, name)) };
+      } catch {
+        return []; // It has none for this system.
+      }
+    })
+    .toSorted((a, b) => isPrebuild(a) - isPrebuild(b));
 }
 
 function loadFile({ name, file }: AddonFile): Addon {
@@ -246,6 +249,7 @@ function whyNotLoaded(backend: BackendName, failures: string[]): string {
 
 /** Throws with the cause and the cure. */
 export function loadAddon(backend: BackendName): Addon {
+  if (backend !== 'cpu' && whyNoGpuBackend) throw new Error(whyNoGpuBackend);
   const failures = new Set<string>();
   for (const found of attempts(backend, failures)) {
     try {

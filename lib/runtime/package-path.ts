@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 
 // A CommonJS bundle has no import.meta.
 const thisFile = import.meta.url ? fileURLToPath(import.meta.url) : __filename;
-const isInPlace = /\/dist\/runtime\/library\.c?js$/.test(thisFile);
+const isInPlace = /[\\/]dist[\\/]runtime[\\/]library\.c?js$/.test(thisFile);
 
 /** A `require` that bundlers leave alone, and that works in their ESM and CommonJS output. */
 export const requireAtRunTime = createRequire(thisFile);
@@ -23,6 +23,11 @@ function packageRoot(): string {
 
 export function inPackage(path: string): string {
   return join(packageRoot(), path);
+}
+
+/** Loads one of our own dependencies, which a bundle's folder may not be able to see. */
+export function requireDependency(id: string): unknown {
+  return createRequire(inPackage('package.json'))(id);
 }
 
 /** Holds a folder for each addon. Tests name another, to load the simulator or a trial build. */

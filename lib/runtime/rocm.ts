@@ -27,7 +27,9 @@ function pipSdks(): string[] {
 /** The folders to try, in the order of the build's own search. */
 export function rocmRoots(): string[] {
   if (process.env.ROCM_PATH) return [process.env.ROCM_PATH];
-  return [...pipSdks(), '/opt/rocm', '/opt/rocm/core', ...entriesOf('/opt', 'rocm-')];
+  // From 7.14 on, ROCm is in /opt/rocm/core-VERSION, and only its full install makes the links.
+  const versions = [...entriesOf('/opt/rocm', 'core-'), ...entriesOf('/opt', 'rocm-')];
+  return [...pipSdks(), '/opt/rocm', '/opt/rocm/core', ...versions];
 }
 
 /** The HIP runtimes in those folders, each with the name of the addon that needs it. */

@@ -1,10 +1,10 @@
-#include <dlfcn.h>
 #include <napi.h>
 
 #include "binding/environment.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
 #include "binding/values.h"
+#include "common/system.h"
 
 namespace hipsort::binding {
 namespace {
@@ -21,13 +21,13 @@ Napi::Value setRealm(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value loadLibrary(const Napi::CallbackInfo& info) {
-  if (dlopen(readString(info[0], "file").c_str(), RTLD_NOW) == nullptr) {
-    fail(ErrorCode::DeviceUnavailable, dlerror());
-  }
+  const std::string complaint = os::loadLibrary(readString(info[0], "file"));
+  if (!complaint.empty()) fail(ErrorCode::DeviceUnavailable, complaint);
   return info.Env().Undefined();
 }
 
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
+  os::stayLoaded();  // Our threads outlive the worker that loaded the addon.
   env.SetInstanceData(new Environment(env));
   exports.Set("name", HIPSORT_ADDON);
   define(exports, "setErrorFactory", setErrorFactory);

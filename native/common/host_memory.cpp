@@ -1,14 +1,12 @@
 #include "common/host_memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 
 #include "common/portable.h"
+#include "common/system.h"
 #include "common/thread_pool.h"
 
 namespace hipsort {
@@ -18,10 +16,6 @@ constexpr size_t kMaxCopyThreads = 16;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 }  // namespace
-
-size_t hostMemoryBytes() {
-  return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
-}
 
 void copyOnHost(void* to, const void* from, size_t bytes) {
   constexpr size_t kPieceBytes = size_t{512} << 10;
@@ -37,12 +31,10 @@ void copyOnHost(void* to, const void* from, size_t bytes) {
   });
 }
 
-void preferHugePages([[maybe_unused]] void* data, [[maybe_unused]] size_t bytes) {
-#ifdef MADV_HUGEPAGE
+void preferHugePages(void* data, size_t bytes) {
   if (std::align(kHugePageBytes, kHugePageBytes, data, bytes) != nullptr) {
-    madvise(data, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+    os::adviseHugePages(data, bytes / kHugePageBytes * kHugePageBytes);
   }
-#endif
 }
 
 void faultAhead(std::span<std::byte> memory, size_t begin, size_t end) {

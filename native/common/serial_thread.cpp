@@ -4,8 +4,9 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <thread>
 #include <utility>
+
+#include "common/system.h"
 
 namespace hipsort {
 namespace {
@@ -44,7 +45,7 @@ SerialThread::SerialThread() : state_(std::make_shared<State>()) {}
 
 void SerialThread::push(std::function<void()> work) {
   const std::lock_guard lock(state_->mutex);
-  if (!state_->serving) std::thread([state = state_] { state->serve(); }).detach();
+  if (!state_->serving) os::startThread("hipsort-queue", [state = state_] { state->serve(); });
   state_->serving = true;
   state_->waiting.push_back(std::move(work));
   state_->added.notify_one();

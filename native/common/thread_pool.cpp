@@ -1,8 +1,5 @@
 #include "common/thread_pool.h"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
@@ -13,10 +10,10 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #include "common/error.h"
 #include "common/portable.h"
+#include "common/system.h"
 
 namespace hipsort {
 namespace {
@@ -46,22 +43,15 @@ size_t tightestQuota() {
   return cores;
 }
 
-size_t coresAvailable() {
-  size_t cores = std::thread::hardware_concurrency();
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
-#endif
-  return std::clamp<size_t>(cores, 1, tightestQuota());
-}
+size_t coresAvailable() { return std::clamp<size_t>(os::allowedCores(), 1, tightestQuota()); }
 
 size_t defaultThreadCount() {
   const char* variable = std::getenv("HIPSORT_THREADS");
   if (variable == nullptr || *variable == '\0') return coresAvailable();
   const std::string_view text = variable;
   size_t count = 0;
-  const char* end = std::from_chars(text.begin(), text.end(), count).ptr;
-  if (end != text.end() || count < 1 || count > kMaxThreads) {
+  const char* end = std::from_chars(variable, variable + text.size(), count).ptr;
+  if (*end != '\0' || count < 1 || count > kMaxThreads) {
     fail(ErrorCode::InvalidArgValue, "HIPSORT_THREADS must be an integer from 1 to ", kMaxThreads,
          ", got '", text, "'");
   }
@@ -109,13 +99,7 @@ class Pool {
  private:
   void grow(size_t wanted) {
     try {
-      for (; threads_ < wanted; ++threads_) {
-        std::thread thread([this] { serve(); });
-#ifdef __linux__
-        pthread_setname_np(thread.native_handle(), "hipsort");  // For profilers and `top`.
-#endif
-        thread.detach();
-      }
+      for (; threads_ < wanted; ++threads_) os::startThread("hipsort", [this] { serve(); });
     } catch (const std::exception&) {
       return;  // At the system's limit, the threads that exist do the work.
     }

@@ -35,5 +35,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   target_compile_definitions(hipsort_cpu_kernels PRIVATE HIPSORT_X86_ISAS)
   set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt -mfma -mf16c)
   hipsort_add_isa(avx2 32 ${avx2_flags})
-  hipsort_add_isa(avx512 64 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  hipsort_add_isa(avx512 64 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+    ${HIPSORT_MORE_AVX512_FLAGS})
 endif()

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "common/error.h"
-#include "common/host_memory.h"
+#include "common/system.h"
 #include "common/thread_pool.h"
 
 namespace hipsort {
@@ -58,7 +58,7 @@ Device::Device(std::unique_ptr<backend::Driver> driver, size_t capacityBytes)
     : driver_(std::move(driver)),
       capacityBytes_(capacityBytes),
       memory_(*driver_, backend::Memory::Device, capacityBytes, trimAll),
-      pinned_(*driver_, backend::Memory::Pinned, hostMemoryBytes(), trimAll),
+      pinned_(*driver_, backend::Memory::Pinned, os::memoryBytes(), trimAll),
       staging_(pinned_) {}
 
 void Device::trim() {

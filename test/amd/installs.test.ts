@@ -2,7 +2,7 @@
 // HIPSORT_AMD_SYSTEM names the system of setup-7.sh. This needs root, and both ROCm builds.
 import { spawnSync } from 'node:child_process';
 import { cpSync, realpathSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
@@ -13,11 +13,10 @@ const system = process.env.HIPSORT_AMD_SYSTEM;
 const runtimeOf = (major: number): string =>
   realpathSync(`${system}/usr/lib/x86_64-linux-gnu/libamdhip64.so.${major}`);
 
-const ADDONS = {
-  cpu: 'backends/cpu/build/Release/cpu.node',
-  hip6: 'build/rocm6/Release/hip6.node',
-  hip7: 'build/rocm7/Release/hip7.node',
-};
+const BACKENDS = [
+  'backends/cpu',
+  ...[6, 7].map((at) => `build/prebuilds/hip${at}/backends/hip${at}`),
+];
 
 const PROGRAM = `
   import { readFileSync } from 'node:fs';
@@ -35,8 +34,8 @@ function survey(runtimes: Record<string, number>, { env = [], files = {}, wsl = 
   const opt = folderOf({ 'dev/null': '', 'dev/urandom': '', 'dev/dxg': '', ...files });
   for (const [folder, major] of Object.entries(runtimes))
     cpSync(runtimeOf(major), join(opt, folder, `libamdhip64.so.${major}`));
-  for (const [name, file] of Object.entries(ADDONS))
-    cpSync(join(root, file), join(opt, `backends/${name}/prebuilds/linux-x64/${name}.glibc.node`));
+  for (const folder of BACKENDS)
+    cpSync(join(root, folder), join(opt, 'backends', basename(folder)), { recursive: true });
 
   const mounts = [6, 7].map((major) => ['/dev/null', runtimeOf(major)]);
   mounts.push([opt, `${system}/opt`]);
@@ -77,6 +76,12 @@ describe.skipIf(!system)('with no help from the dynamic loader', () => {
     ['/opt/rocm', { 'rocm/lib': 7, 'rocm-7.9.0/lib': 7 }, {}, 'rocm/lib'],
     ['an older ROCm in /opt/rocm', { 'rocm/lib': 6 }, {}, 'rocm/lib'],
     ['/opt/rocm/core', { 'rocm/core/lib': 7 }, {}, 'rocm/core/lib'],
+    [
+      'the newest of several lean installs',
+      { 'rocm/core-7.14/lib': 6, 'rocm/core-10.0/lib': 7, 'rocm-7.2.0/lib': 7 },
+      {},
+      'rocm/core-10.0/lib',
+    ],
     ['the newest version', { 'rocm-7.2.0/lib': 7, 'rocm-7.10.0/lib': 7 }, {}, 'rocm-7.10.0/lib'],
     ["pip's SDK, before /opt/rocm", { [PIP_SDK]: 7, 'rocm/lib': 7 }, inVenv, PIP_SDK],
     [

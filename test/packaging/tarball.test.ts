@@ -14,6 +14,7 @@ const { HIPSORT_CONSUMER: project = '', HIPSORT_TARBALL: tarball = '' } = proces
 const tools = join(import.meta.dirname, 'node_modules');
 const loadTool = createRequire(import.meta.url);
 
+const WINDOWS_NODE = join(root, 'scripts/wine/node.sh');
 const PROGRAMS = ['imports.mjs', 'requires.cjs'];
 const PASSED = { status: 0, output: `passed on ${process.arch}` };
 
@@ -41,13 +42,25 @@ function bundle(program, format, folder) {
 }
 
 describe.skipIf(!project)('the tarball', () => {
-  test('brings two packages of headers, and no build tool', () => {
+  test('has no install script, and brings no build tool', () => {
     const { packages } = JSON.parse(readFileSync(join(project, 'package-lock.json'), 'utf8'));
     const own = packages['node_modules/hipsort'];
     expect(own.hasInstallScript).toBeUndefined();
-    expect(Object.keys(own.dependencies)).toEqual(['node-addon-api', 'node-api-headers']);
-    for (const name of Object.keys(own.dependencies))
-      expect(packages[`node_modules/${name}`].dependencies).toBeUndefined();
+    expect(Object.keys(own.dependencies)).toEqual([
+      'hyparquet',
+      'hyparquet-writer',
+      'node-addon-api',
+      'node-gyp-build',
+    ]);
+    expect(packages['node_modules/cmake-js']).toBeUndefined();
+  });
+
+  test('`hipsort build` names the command that installs its build tool', () => {
+    const command = ['node', 'node_modules/hipsort/dist/cli/main.js', 'build'];
+    expect(run(project, command, { HIPSORT_BACKENDS: 'cpu' })).toEqual({
+      status: 1,
+      output: expect.stringContaining('`npm install --no-save cmake-js`'),
+    });
   });
 
   test.for([
@@ -135,12 +148,32 @@ describe.skipIf(!project)('the tarball', () => {
     expect(status).toBe(0);
   });
 
-  test.skipIf(!existsSync(join(root, 'build/aarch64/Release/cpu.node')))(
-    'an arm64 Node runs it',
-    () => {
-      const node = 'exec qemu-aarch64 "$QEMU_LD_PREFIX/usr/bin/node" imports.mjs';
-      const command = [join(root, 'scripts/aarch64/with.sh'), 'sh', '-c', node];
-      expect(run(project, command)).toEqual({ status: 0, output: 'passed on arm64' });
-    },
-  );
+  test('an arm64 Node runs it', () => {
+    const node = 'exec qemu-aarch64 "$QEMU_LD_PREFIX/usr/bin/node" imports.mjs';
+    const command = [join(root, 'scripts/aarch64/with.sh'), 'sh', '-c', node];
+    expect(run(project, command)).toEqual({ status: 0, output: 'passed on arm64' });
+  });
+
+  test.for(PROGRAMS)('Node for Windows runs %s', (program) => {
+    expect(run(project, [WINDOWS_NODE, program])).toEqual(PASSED);
+  });
+
+  test('on Windows, its host need not be named node.exe', () => {
+    const folder = folderOf({
+      'rename.cjs': `const { execFileSync } = require('node:child_process');
+        const host = require('node:path').join(__dirname, 'electron.exe');
+        require('node:fs').copyFileSync(process.execPath, host);
+        console.log(String(execFileSync(host, ['imports.mjs'])));`,
+    });
+    expect(run(project, [WINDOWS_NODE, join(folder, 'rename.cjs')])).toEqual(PASSED);
+  });
+
+  test("on Windows, 'auto' takes the CPU in silence, and 'hip' says why not", () => {
+    const script = `const { openDevice } = require('hipsort');
+      console.log(openDevice().id);
+      try { openDevice('hip'); } catch (error) { console.log(error.message); }`;
+    expect(run(project, [WINDOWS_NODE, '-e', script]).output).toMatch(
+      /^cpu\ndevice 'hip' is unavailable: .*need Linux or WSL2, and this is Windows.*$/,
+    );
+  });
 });

@@ -56,7 +56,8 @@ describe.skipIf(underSlowTool).each(namedDevices)('on %s', (_, device) => {
   });
 });
 
-test.skipIf(underSlowTool).for([
+// Only Linux enforces `ulimit -v`.
+test.skipIf(underSlowTool || process.platform !== 'linux').for([
   ['a device array', "cpu.alloc('uint8', [128 << 20])"],
   ['a new result', 'hipsort.sort(x)'],
   ['scratch', 'hipsort.argsort(x.subarray(0, indices.length), { out: indices })'],

@@ -32,7 +32,8 @@ describe('with no GPU to be had', () => {
     ).stdout;
 
   test.for(['hip', 'cuda', 'gpu', 'hip:0', 'cuda:7'])('%s is never replaced by the CPU', (id) => {
-    const refusal = /^ERR_DEVICE_UNAVAILABLE .*(not built|no runtime|no GPU|no permission|hidden)/;
+    const refusal =
+      /^ERR_DEVICE_UNAVAILABLE .*(not built|not on this system|no runtime|no GPU|no permission|hidden)/;
     expect(attempt(`'${id}'`)).toMatch(refusal);
     expect(attempt('', id)).toMatch(refusal);
   });

@@ -13,7 +13,7 @@ add_library(simulator_state SHARED ${CMAKE_CURRENT_LIST_DIR}/controls/state.cpp)
 target_include_directories(simulator_state PUBLIC test)
 add_library(controls MODULE ${CMAKE_CURRENT_LIST_DIR}/controls/addon.cpp)
 set_target_properties(controls PROPERTIES PREFIX "" SUFFIX .node)
-target_include_directories(controls SYSTEM PRIVATE ${HIPSORT_NODE_HEADERS})
+target_include_directories(controls SYSTEM PRIVATE ${CMAKE_JS_INC})
 target_compile_definitions(controls PRIVATE NAPI_CPP_EXCEPTIONS)
 target_link_libraries(controls PRIVATE simulator_state)
 

@@ -1,18 +1,17 @@
 // The CPU as a device: each queue is a thread that runs its commands in order.
 #include "runtime/backend.h"
 
-#include <sys/utsname.h>
-
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <mutex>
+#include <new>
 
 #include "common/error.h"
 #include "common/host_memory.h"
 #include "common/serial_thread.h"
+#include "common/system.h"
 #include "cpu/ops/prepare.h"
 #include "cpu/runtime/task.h"
 #include "runtime/device.h"
@@ -77,32 +76,22 @@ class CpuQueue final : public Queue {
   SerialThread thread_;
 };
 
-// The text after the colon on the first line of a /proc file that starts with `key`.
-std::string procField(const char* path, std::string_view key) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    const size_t colon = line.find(": ");
-    if (line.starts_with(key) && colon != std::string::npos) return line.substr(colon + 2);
-  }
-  return {};
-}
-
 class CpuDriver final : public Driver {
  public:
   bool sharesHostMemory() const override { return true; }
   void requireAlive() override {}
 
   void* allocate(Memory /*memory*/, size_t bytes) override {
-    void* data = std::aligned_alloc(kAlignment, bytes);
+    void* data = operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
     if (data != nullptr) preferHugePages(data, bytes);
     return data;
   }
 
-  void release(Memory /*memory*/, void* data) noexcept override { std::free(data); }
-
-  size_t freeBytes() override {
-    return std::strtoull(procField("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10) << 10;
+  void release(Memory /*memory*/, void* data) noexcept override {
+    operator delete(data, std::align_val_t{kAlignment});
   }
+
+  size_t freeBytes() override { return os::freeMemoryBytes(); }
 
   std::unique_ptr<Queue> createQueue() override { return std::make_unique<CpuQueue>(); }
 
@@ -127,13 +116,11 @@ class CpuDriver final : public Driver {
 }  // namespace
 
 Survey survey() {
-  utsname system{};
-  uname(&system);
-  const std::string model = procField("/proc/cpuinfo", "model name");
   DeviceInfo info;
-  info.name = model.empty() ? concat(system.machine, " CPU") : model;
+  info.name = os::processorName();
+  if (info.name.empty()) info.name = "CPU";
   info.arch = cpu::instructionSet();
-  info.memoryBytes = hostMemoryBytes();
+  info.memoryBytes = os::memoryBytes();
   return {{info}, {}, {}};
 }
 

@@ -1,8 +1,8 @@
 // Reads the GPU code inside a HIP addon, with LLVM's tools.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 
 export interface Kernel {
   /** Demangled. */
@@ -84,15 +84,18 @@ export function readKernels(binary: string, tools: string): Kernel[] {
   }
 }
 
-/** A build folder's kernels, and the command that compiles a HIP file as it did. */
+/** The kernels in a folder of scripts/prebuild.sh, and the command that compiled them. */
 export function readBuild(folder: string): { compiler: string[]; kernels: Kernel[] } {
-  const commands = JSON.parse(readFileSync(join(folder, 'compile_commands.json'), 'utf8')) as {
+  const commands = JSON.parse(
+    readFileSync(join(folder, 'build/compile_commands.json'), 'utf8'),
+  ) as {
     file: string;
     command: string;
   }[];
   const { command } = commands.find(({ file }) => file.endsWith('.hip'))!;
   const compiler = command.slice(0, command.indexOf(' -o ')).split(/ +/);
-  const addon = readdirSync(join(folder, 'Release')).find((name) => name.endsWith('.node'))!;
-  const kernels = readKernels(resolve(folder, 'Release', addon), dirname(compiler.at(0)!));
+  const name = basename(folder);
+  const addon = resolve(folder, `backends/${name}/prebuilds/linux-x64/${name}.glibc.node`);
+  const kernels = readKernels(addon, dirname(compiler.at(0)!));
   return { compiler, kernels };
 }
