@@ -1,10 +1,17 @@
 #include "binding/host_buffers.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "binding/environment.h"
 
 namespace hipsort::binding {
+namespace {
+
+// The same in every backend's addon.
+constexpr napi_type_tag kHostBufferTag{0x6869'7073'6F72'7400, 0x686F'7374'6275'6666};
+
+}  // namespace
 
 Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t bytes) {
   const auto pinned =
@@ -19,10 +26,19 @@ Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t byte
     const Napi::Object ordinary = Environment::of(env).newTypedArray(env, DType::Uint8, bytes);
     return ordinary.As<Napi::TypedArray>().ArrayBuffer();
   }
-  std::erase_if(byAddress_, [](const auto& entry) { return entry.second.expired(); });
+  buffer.TypeTag(&kHostBufferTag);
+  if (byAddress_.size() >= nextSweep_) {
+    std::erase_if(byAddress_, [](const auto& entry) { return entry.second.expired(); });
+    nextSweep_ = 2 * byAddress_.size();
+  }
+  // Collected buffers may have lain inside this one, and would hide it from find().
+  byAddress_.erase(byAddress_.upper_bound(data),
+                   byAddress_.upper_bound(data + std::max<size_t>(bytes, 1) - 1));
   byAddress_[data] = pinned;
   return buffer;
 }
+
+bool HostBuffers::isOne(Napi::Object buffer) { return buffer.CheckTypeTag(&kHostBufferTag); }
 
 void HostBuffers::release(Napi::ArrayBuffer buffer) {
   const auto found = byAddress_.find(static_cast<const std::byte*>(buffer.Data()));

@@ -16,6 +16,9 @@ class HostBuffers {
  public:
   Napi::ArrayBuffer create(Napi::Env env, Device& device, size_t bytes);
 
+  // Whether any backend has made this ArrayBuffer.
+  static bool isOne(Napi::Object buffer);
+
   // Detaches `buffer`, so that no view can reach the memory, and returns that to the cache.
   void release(Napi::ArrayBuffer buffer);
 
@@ -30,6 +33,7 @@ class HostBuffers {
   };
 
   std::map<const std::byte*, std::weak_ptr<Pinned>> byAddress_;
+  size_t nextSweep_ = 0;  // The size at which collected buffers are next dropped from the map.
 };
 
 }  // namespace hipsort::binding
