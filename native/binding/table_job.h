@@ -1,10 +1,9 @@
-// Runs a job of hipsort/arrow over typed arrays, on the spot or off the event loop.
+// Runs a job of hipsort/arrow over typed arrays: at once, in the background, or in steps.
 #pragma once
 
 #include <napi.h>
 
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "tables/column.h"
@@ -12,11 +11,17 @@
 
 namespace hipsort::binding {
 
-// The call takes one object. If that has `stop`, a Uint8Array whose first byte ends the job once it
-// is set, the job runs on other threads, and the call gives a promise.
+// The call takes one object, and gives the job's result. A long job also has `stop`, a Uint8Array
+// whose first byte ends it once it is set. It runs on other threads, and the call gives a promise.
+// If the memory of its arrays can't be retained, the call gives a function that does one step.
 class TableJob {
  public:
   using Work = std::function<size_t(const tables::Tasks&)>;
+
+  struct Input {
+    Napi::TypedArray array;
+    tables::Buffer buffer;
+  };
 
   explicit TableJob(const Napi::CallbackInfo& info);
 
@@ -41,8 +46,8 @@ class TableJob {
 
  private:
   Napi::Object arguments_;
-  bool background_;
-  std::vector<std::shared_ptr<void>> memory_;
+  bool isLong_;
+  std::vector<Input> inputs_;
 };
 
 }  // namespace hipsort::binding

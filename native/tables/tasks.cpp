@@ -1,10 +1,12 @@
 #include "tables/tasks.h"
 
 #include <algorithm>
+#include <chrono>
 #include <stdexcept>
 
 #include "common/portable.h"
 #include "common/thread_pool.h"
+#include "tables/stepped_job.h"
 
 namespace hipsort::tables {
 
@@ -15,6 +17,8 @@ Block blockAt(size_t number, size_t length, size_t blockLength) {
 }
 
 Tasks::Tasks(const uint8_t* stop) : stop_(stop), threads_(threadCount()) {}
+
+Tasks::Tasks(SteppedJob& job) : stepped_(&job), threads_(threadCount()) {}
 
 Tasks Tasks::limitedTo(size_t threads) const {
   Tasks fewer = *this;
@@ -29,10 +33,26 @@ void Tasks::throwIfStopped() const {
 }
 
 void Tasks::run(size_t count, FunctionRef<void(size_t, size_t)> body) const {
+  if (stepped_ != nullptr) return runInSteps(count, body);
   parallelForOrThrow(count, threads_, [&](size_t task, size_t worker) {
     throwIfStopped();
     body(task, worker);
   });
+}
+
+void Tasks::runInSteps(size_t count, FunctionRef<void(size_t, size_t)> body) const {
+  // A round of tasks takes a fraction of a step, and grows or shrinks to stay so.
+  size_t round = threads_;
+  for (size_t first = 0; first < count;) {
+    stepped_->yield();
+    const size_t tasks = std::min(round, count - first);
+    const auto start = std::chrono::steady_clock::now();
+    parallelForOrThrow(tasks, threads_,
+                       [&](size_t task, size_t worker) { body(first + task, worker); });
+    const bool wasQuick = std::chrono::steady_clock::now() - start < std::chrono::milliseconds(1);
+    round = wasQuick ? 2 * round : std::max(threads_, round / 2);
+    first += tasks;
+  }
 }
 
 void Tasks::inBlocks(size_t length, FunctionRef<void(Block)> body, size_t blockLength) const {

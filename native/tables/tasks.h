@@ -21,10 +21,14 @@ inline constexpr size_t kBlockRows = size_t{1} << 14;
 size_t blocksOf(size_t rows);
 Block blockAt(size_t number, size_t length, size_t blockLength = kBlockRows);
 
+class SteppedJob;
+
 class Tasks {
  public:
   // Another thread may set `*stop`. It may be null.
   explicit Tasks(const uint8_t* stop);
+  // Loops pause between two tasks whenever a step of `job` is over.
+  explicit Tasks(SteppedJob& job);
 
   size_t threads() const { return threads_; }
   Tasks limitedTo(size_t threads) const;
@@ -36,7 +40,10 @@ class Tasks {
                 size_t blockLength = kBlockRows) const;
 
  private:
-  const uint8_t* stop_;
+  void runInSteps(size_t count, FunctionRef<void(size_t, size_t)> body) const;
+
+  const uint8_t* stop_ = nullptr;
+  SteppedJob* stepped_ = nullptr;
   size_t threads_;
 };
 

@@ -20,21 +20,20 @@ function rebased(slice: Data): Data {
   return slice.clone(type, 0, length, nullCount, buffers as never);
 }
 
-/** The chunk must not be a slice itself. Blocks share its memory where they can, and are copies otherwise. */
-export async function* blocksOf(chunk: Chunk, cost: number): AsyncGenerator<Chunk> {
-  const table = tableOf([chunk]);
-  for (const [start, end] of rangesOf(chunk, cost)) {
-    const length = end - start;
-    if (length === chunk.length) {
-      yield chunk;
-    } else if (start % 8 === 0 && chunk.children.every(isFlat)) {
-      const columns = chunk.children.map((column) => rebased(column.slice(start, length)));
-      yield chunk.clone(chunk.type, 0, length, 0, chunk as never, columns);
-    } else {
-      yield await take(
-        table,
-        new Int32Array(length).map((_, i) => start + i),
-      );
-    }
+/** The chunk must not be a slice itself. The block shares its memory where it can, and is a copy otherwise. */
+export async function blockOf(chunk: Chunk, start: number, end: number): Promise<Chunk> {
+  const length = end - start;
+  if (length === chunk.length) return chunk;
+  if (start % 8 === 0 && chunk.children.every(isFlat)) {
+    const columns = chunk.children.map((column) => rebased(column.slice(start, length)));
+    return chunk.clone(chunk.type, 0, length, 0, chunk as never, columns);
   }
+  return take(
+    tableOf([chunk]),
+    new Int32Array(length).map((_, i) => start + i),
+  );
+}
+
+export async function* blocksOf(chunk: Chunk, cost: number): AsyncGenerator<Chunk> {
+  for (const [start, end] of rangesOf(chunk, cost)) yield blockOf(chunk, start, end);
 }

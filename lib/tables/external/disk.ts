@@ -1,7 +1,7 @@
 // Temporary files, and writes that say when the disk is full.
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { rm, type FileHandle } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { codedError, codeOf, messageOf } from '../../common/errors.js';
@@ -55,16 +55,26 @@ export async function writingIn<T>(folder: string, work: () => Promise<T>): Prom
   }
 }
 
-export async function append(file: FileHandle, pieces: Uint8Array[]): Promise<void> {
+/** A `FileHandle` is one. */
+export interface WritableFile {
+  writev(pieces: Uint8Array[]): Promise<{ bytesWritten: number }>;
+}
+
+/** A `FileHandle` is one. */
+export interface ReadableFile {
+  read(into: Buffer, at: number, length: number, position: number): Promise<{ bytesRead: number }>;
+}
+
+export async function append(file: WritableFile, pieces: Uint8Array[]): Promise<void> {
   if (pieces.length === 0) return;
   const { bytesWritten } = await file.writev(pieces);
   // A short write has no error, so the rest is written by a call that gives one.
   if (bytesWritten < totalLength(pieces))
-    await file.writeFile(Buffer.concat(pieces).subarray(bytesWritten));
+    await append(file, [Buffer.concat(pieces).subarray(bytesWritten)]);
 }
 
 export async function readAt(
-  file: FileHandle,
+  file: ReadableFile,
   start: number,
   end: number,
 ): Promise<Buffer<ArrayBuffer>> {

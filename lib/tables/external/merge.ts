@@ -2,10 +2,11 @@
 // forecasting). So no row on disk comes before the first row of the block loaded last, and a stable
 // sort of what is in memory is final up to that row. Each run has at most one block left over.
 import { totalLength, totalOf } from '../../common/totals.js';
-import { keysOnly, like, tableOf, type Chunk } from './chunk.js';
+import { bytesOf } from '../memory/size.js';
+import { dictionariesOf, keysOnly, like, tableOf, type Chunk } from './chunk.js';
 import { costOf } from './cost.js';
 import { argsort, rowsAt, type Order } from './order.js';
-import type { Block, Run, Spill } from './spill.js';
+import type { Block, Spill, SpilledRun } from './spill.js';
 
 /** With this many blocks a run in memory, few rows are sorted twice, and more would only miss the cache. */
 const ENOUGH_BLOCKS = 8;
@@ -26,17 +27,19 @@ function leftOver(held: Chunk[][], rows: Int32Array, total: number): Chunk[][] {
 /** Ties go to the earlier run. The rows get the type and dictionaries of `model`. */
 export async function* merged(
   spill: Spill,
-  runs: readonly Run[],
+  runs: readonly SpilledRun[],
   model: Chunk,
   room: number,
   order: Order,
 ): AsyncGenerator<Chunk> {
   const keys = keysOnly(model, order.by);
-  const fences = tableOf(runs.flatMap((run) => run.fences.map((chunk) => like(keys, chunk))));
+  const firstKeys = tableOf(runs.flatMap((run) => run.firstKeys.map((chunk) => like(keys, chunk))));
   const blocks = runs.flatMap((run, place) => run.blocks.map((block) => ({ ...block, place })));
-  const queue = Array.from(await argsort(fences, order), (block) => blocks[block]!).reverse();
+  const queue = Array.from(await argsort(firstKeys, order), (block) => blocks[block]!).reverse();
   const blockCost = totalOf(blocks, ({ cost }) => cost) / blocks.length;
-  const window = Math.min(room, ENOUGH_BLOCKS * runs.length * blockCost);
+  // Each round ranks the keys' dictionaries again, so it should have more rows than those.
+  const dictionaryCost = 16 * totalOf(dictionariesOf(keys), (piece) => bytesOf(piece));
+  const window = Math.min(room, Math.max(ENOUGH_BLOCKS * runs.length * blockCost, dictionaryCost));
 
   let held = runs.map((): Chunk[] => []);
   /** Loads at least a block, and gives how many rows in `held` come before that loaded last. */

@@ -13,7 +13,7 @@ import type { SortKey } from '../memory/sort-keys.js';
 export interface SpillOptions {
   /** The most memory that rows and scratch take. The default is 2 GiB, or a quarter of the machine's if that is less. */
   memoryBytes?: number | undefined;
-  /** Where a folder for the spilled rows is made. The default is `os.tmpdir()`. */
+  /** The folder for the spilled rows' temporary files. The default is `os.tmpdir()`. */
   spillDirectory?: string | undefined;
   /** Where the keys are sorted: a device or its id. The default is `openDevice()`. */
   device?: Device | DeviceRequest | undefined;

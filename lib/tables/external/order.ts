@@ -5,7 +5,8 @@ import { totalOf } from '../../common/totals.js';
 import type { Device } from '../../runtime/device.js';
 import type { SortKey } from '../memory/sort-keys.js';
 import { argsortTable } from '../memory/sort.js';
-import { like, tableOf, take, type Chunk } from './chunk.js';
+import { readTable, rowTaker } from '../memory/table.js';
+import { chunkOf, like, tableOf, take, type Chunk } from './chunk.js';
 import { costOf } from './cost.js';
 
 const LEAST_PIECE = 2 ** 25;
@@ -33,10 +34,13 @@ export async function* rowsAt(
 ): AsyncGenerator<Chunk> {
   const cost = totalOf(table.data, (chunk) => costOf(chunk));
   const piece = Math.min(MOST_PIECE, Math.max(LEAST_PIECE, cost / 8));
-  const step = Math.ceil(table.numRows / Math.ceil(cost / piece));
+  const even = Math.ceil(table.numRows / Math.ceil(cost / piece));
+  // Whole bytes of the bitmaps let a writer cut the pieces again without a copy.
+  const step = even < 64 ? even : 8 * Math.ceil(even / 8);
+  const takeRows = rowTaker(readTable(table), signal);
   let model: Chunk | undefined;
   for (let at = 0; at < rows.length; at += step) {
-    const chunk = await take(table, rows.subarray(at, at + step), signal);
+    const chunk = chunkOf(await takeRows(rows.subarray(at, at + step)));
     yield like((model ??= await firstRowOf(chunk)), chunk);
   }
 }

@@ -16,7 +16,7 @@ export interface SpillProgress {
   done: number;
   /** Unknown until the input has ended. */
   total: number | undefined;
-  /** How much has been written to the spill folder. */
+  /** How much has been written to temporary files. */
   spilledBytes: number;
 }
 
@@ -45,7 +45,8 @@ async function* checkedBatches(
 
 /**
  * Sorts a stream of record batches or tables of any length, as `sortTable` would sort them all. What
- * doesn't fit in `memoryBytes` goes to files, which are removed however the loop over the result ends.
+ * doesn't fit in `memoryBytes` goes to temporary files. The source may reuse a batch's buffers once it
+ * is asked for the next.
  */
 export async function* sortBatches(
   batches: Iterable<RecordBatch | Table> | AsyncIterable<RecordBatch | Table> | Table,
@@ -58,6 +59,7 @@ export async function* sortBatches(
   const settings = { ...resourcesFrom(given), by: keysFrom(by), signal, limit: Infinity };
   await using sorter = new ExternalSorter(settings);
 
+  const mayReuseBuffers = !Array.isArray(batchesIn(batches) ?? batches);
   let empty: Chunk[] | undefined;
   let metadata: Map<string, string> | undefined;
   let count = 0;
@@ -67,7 +69,7 @@ export async function* sortBatches(
       await argsort(tableOf(empty), settings); // Refuses bad keys before anything more is read.
       metadata = schema.metadata;
     }
-    await sorter.add(data, `batch ${count++}`);
+    await sorter.add(data, `batch ${count++}`, mayReuseBuffers);
     onProgress({ done: sorter.rows, total: undefined, spilledBytes: sorter.spilledBytes });
   }
 

@@ -1,21 +1,25 @@
 // An external merge sort: rows are gathered until memory is full, sorted, spilled as a run, and merged.
-import type { Data, Struct } from 'apache-arrow';
+import type { Struct } from 'apache-arrow';
 
 import { codedError } from '../../common/errors.js';
 import { pace } from '../../common/pace.js';
-import { totalLength, totalOf } from '../../common/totals.js';
+import { totalOf } from '../../common/totals.js';
+import { BatchStore } from '../memory/batch-store.js';
+import { bytesOf, keepsMoreAlive } from '../memory/size.js';
 import { topkTable } from '../memory/topk.js';
 import { chunkOf, dictionariesOf, recast, tableOf, type Chunk } from './chunk.js';
-import { bytesOf, costOf, rangesOf } from './cost.js';
+import { costOf, rangesOf } from './cost.js';
 import { merged } from './merge.js';
 import { argsort, firstRowOf, limited, rowsAt, type Order } from './order.js';
-import { Spill, type Run } from './spill.js';
+import { Spill, type SpilledRun } from './spill.js';
 import { commonColumns, joinedColumns } from './schema.js';
 
 /** The JavaScript objects of one column of one chunk. It counts where batches are tiny. */
-const COLUMN_OVERHEAD = 512;
+const COLUMN_OVERHEAD = 1024;
 /** Dictionaries this small are let through under any limit. */
 const SMALL_DICTIONARIES = 2 ** 24;
+/** With a limit on the rows, those beyond it are dropped whenever this much is held. */
+const TRIMMED_COST = 2 ** 25;
 
 export interface Settings extends Order {
   memoryBytes: number;
@@ -40,11 +44,12 @@ export class ExternalSorter implements AsyncDisposable {
   readonly #settings: Settings;
   readonly #usable: number;
   readonly #spill: Spill;
-  readonly #runs: Run[] = [];
-  readonly #counted = new WeakSet<Data>();
+  readonly #runs: SpilledRun[] = [];
+  readonly #store: BatchStore;
   #type: Struct | undefined;
   #held: Chunk[] = [];
   #heldCost = 0;
+  #heldRows = 0;
   #dictionaryBytes = 0;
   /**
    * A row with the dictionaries of all runs. It is sorted along with each new run, which extends them,
@@ -57,6 +62,7 @@ export class ExternalSorter implements AsyncDisposable {
     const { spillDirectory, by, memoryBytes } = settings;
     this.#settings = settings;
     this.#model = model;
+    this.#store = new BatchStore(settings.signal);
     this.#usable = usablePartOf(memoryBytes);
     // A block of every run takes two thirds of the memory at most.
     this.#spill = new Spill(spillDirectory, by, this.#usable / (1.5 * fanInFor(memoryBytes)));
@@ -75,33 +81,31 @@ export class ExternalSorter implements AsyncDisposable {
     return (this.#type = commonColumns(this.#type ?? type, type, 'the batches before it', name));
   }
 
-  async add(whole: Chunk, name?: string): Promise<void> {
+  /** With `copies`, nothing of the chunk's memory is used once this has settled. */
+  async add(whole: Chunk, name?: string, copies = keepsMoreAlive(whole)): Promise<void> {
     const chunk = recast(whole, this.admit(whole.type, name));
     this.rows += chunk.length;
     if (this.#settings.limit === 0) return;
-    let dictionaries = this.#newDictionaryBytes(chunk);
     for (const [start, end] of rangesOf(chunk, this.#room / 16)) {
-      const cost =
-        costOf(chunk, start, end) + COLUMN_OVERHEAD * chunk.children.length + dictionaries;
+      const cost = costOf(chunk, start, end) + COLUMN_OVERHEAD * chunk.children.length;
       if (this.#held.length > 0 && this.#heldCost + cost > this.#room) await this.#makeRoom();
-      this.#held.push(end - start === chunk.length ? chunk : chunk.slice(start, end - start));
-      this.#heldCost += cost;
-      dictionaries = 0;
+      const range = end - start === chunk.length ? chunk : chunk.slice(start, end - start);
+      const before = this.#store.dictionaryBytes;
+      this.#held.push(await this.#store.keep(range, copies ? 'all' : 'nothing'));
+      this.#heldCost += cost + 2 * (this.#store.dictionaryBytes - before);
+      this.#heldRows += end - start;
+      if (this.#heldCost > Math.max(TRIMMED_COST, 4 * this.#dictionaryBytes)) await this.#trim(4);
     }
     await pace();
     this.#settings.signal?.throwIfAborted();
   }
 
-  #newDictionaryBytes(chunk: Chunk): number {
-    const fresh = dictionariesOf(chunk).filter((piece) => !this.#counted.has(piece));
-    for (const piece of fresh) this.#counted.add(piece);
-    return totalOf(fresh, (piece) => bytesOf(piece));
-  }
-
-  /** Drops the rows that are beyond the limit, where those are most of them. */
-  async #trim(): Promise<void> {
+  /** Drops the rows that are beyond the limit, if it holds over `factor` times the limit. */
+  async #trim(factor = 2): Promise<void> {
     const { limit, by, device, signal } = this.#settings;
-    if (2 * limit >= totalLength(this.#held)) return;
+    if (factor * limit >= this.#heldRows) return;
+    this.#store.attachDictionaries();
+    this.#heldRows = limit;
     this.#held = [chunkOf(await topkTable(tableOf(this.#held), limit, by, { device, signal }))];
     this.#heldCost = totalOf(this.#held, (chunk) => costOf(chunk));
     this.#keepDictionaries(this.#held[0]!);
@@ -133,10 +137,10 @@ export class ExternalSorter implements AsyncDisposable {
 
   async *#sortHeld(): AsyncGenerator<Chunk> {
     const settings = this.#settings;
+    this.#store.attachDictionaries();
     const hasModel = this.#model !== undefined;
     const table = tableOf(hasModel ? [this.#model!, ...this.#held] : this.#held);
-    this.#held = [];
-    this.#heldCost = 0;
+    [this.#held, this.#heldCost, this.#heldRows] = [[], 0, 0];
     let rows = await argsort(table, settings);
     if (hasModel) rows = rows.copyWithin(1, 0, rows.indexOf(0)).subarray(1);
     let model: Chunk | undefined;
@@ -146,7 +150,7 @@ export class ExternalSorter implements AsyncDisposable {
     }
   }
 
-  #merge(runs: readonly Run[]): AsyncGenerator<Chunk> {
+  #merge(runs: readonly SpilledRun[]): AsyncGenerator<Chunk> {
     const settings = this.#settings;
     const model = recast(this.#model!, joinedColumns(this.#model!.type, this.#type!));
     return limited(
@@ -165,8 +169,13 @@ export class ExternalSorter implements AsyncDisposable {
       return;
     }
     if (this.#held.length > 0) await this.#spillHeld();
+    // A merge may hold a block of each run, and a block is at least a row.
+    const largest = runs.reduce((most, run) => Math.max(most, run.largestBlock), 0);
+    const fanIn = Math.max(
+      2,
+      Math.min(fanInFor(this.#settings.memoryBytes), Math.floor(this.#usable / largest)),
+    );
     // Only neighbours are merged, which keeps ties in order, and no more of them than must be.
-    const fanIn = fanInFor(this.#settings.memoryBytes);
     for (let at = 0; runs.length > fanIn; at = at + 2 < runs.length ? at + 1 : 0) {
       const group = runs.slice(at, at + Math.min(fanIn, runs.length - fanIn + 1));
       runs.splice(at, group.length, await this.#spill.write(this.#merge(group)));

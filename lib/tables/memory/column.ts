@@ -77,19 +77,13 @@ export function classOf({ type }: Column): ArrayClass<Numbers> {
   return ((type as Partial<Dictionary>).indices ?? type).ArrayType as ArrayClass<Numbers>;
 }
 
-/** A job can keep memory from being freed, but not from being shrunk. So it gets a copy of such. */
-export function unshrinkable<T extends Numbers | undefined>(array: T): T {
-  const isResizable = array && (array.buffer as { resizable?: boolean }).resizable;
-  return isResizable ? (Reflect.construct(array.constructor, [array]) as T) : array;
-}
-
 /** One buffer of each chunk, whose rows have `width` bytes. */
 export function fixedBuffers(
   { name, chunks }: Column,
   width: number,
   bufferOf: (chunk: Data) => unknown = ({ values }) => values,
 ): Buffers {
-  const values = chunks.map((chunk) => unshrinkable(bufferOf(chunk) as Numbers | undefined));
+  const values = chunks.map((chunk) => bufferOf(chunk) as Numbers | undefined);
   return { name, layout: 'fixed', width, chunks: chunks.length, values };
 }
 
@@ -120,7 +114,7 @@ export function offsetsOf({ name, chunks }: Column): Buffers {
     layout: 'offsets',
     width: 0,
     chunks: chunks.length,
-    offsets: chunks.map(({ valueOffsets }) => unshrinkable(valueOffsets as Numbers | undefined)),
+    offsets: chunks.map(({ valueOffsets }) => valueOffsets as Numbers | undefined),
     targets: chunks.map(({ children }) =>
       Math.max(0, ...children.map((child = ABSENT) => child.length)),
     ),
@@ -134,7 +128,7 @@ function viewsOf(column: Column): Buffers {
   const lists = column.chunks.map(({ variadicBuffers = [] }) => variadicBuffers);
   for (const list of new Set(lists)) {
     firsts.set(list, buffers.length);
-    for (const buffer of list) buffers.push(unshrinkable(buffer));
+    for (const buffer of list) buffers.push(buffer);
   }
   return {
     ...valuesOf(column),

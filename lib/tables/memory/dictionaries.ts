@@ -39,6 +39,13 @@ export interface JoinedDictionaries {
   firsts: number[];
 }
 
+/** True of the pieces of a dictionary before and after a delta. */
+export function oneStartsTheOther(a: readonly Data[], b: readonly Data[]): boolean {
+  const length = a === b ? 0 : Math.min(a.length, b.length);
+  for (let i = 0; i < length; i++) if (a[i] !== b[i]) return false;
+  return true;
+}
+
 export function joinDictionaries({ name, type, chunks }: Column): JoinedDictionaries {
   // A delta extends the dictionary before it, and shares its pieces.
   interface Chain extends EntryRange {
@@ -49,8 +56,7 @@ export function joinDictionaries({ name, type, chunks }: Column): JoinedDictiona
   const ofChunks = chunks.map(({ dictionary }) => {
     const pieces = dictionary?.data ?? [];
     let chain = byFirstPiece.get(pieces[0]);
-    const known = chain?.pieces ?? [];
-    if (!chain || (known !== pieces && pieces.some((piece, i) => piece !== (known[i] ?? piece)))) {
+    if (!chain || !oneStartsTheOther(chain.pieces, pieces)) {
       chains.push((chain = { pieces, first: 0, length: 0 }));
       byFirstPiece.set(pieces[0], chain);
     }

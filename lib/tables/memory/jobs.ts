@@ -98,12 +98,31 @@ interface Arguments {
   };
 }
 
-type Jobs = Record<keyof Arguments, (given: object) => number | Promise<number>>;
+/** Does a few milliseconds of a job, and gives its result once there is one. `false` ends the job. */
+type Step = (goOn: boolean) => number | undefined;
+
+type Jobs = Record<keyof Arguments, (given: object) => number | Promise<number> | Step>;
+
+async function runSteps(step: Step, signal: Signal): Promise<number> {
+  try {
+    for (;;) {
+      await pace();
+      signal?.throwIfAborted();
+      const result = step(true);
+      if (result !== undefined) return result;
+    }
+  } finally {
+    step(false);
+  }
+}
 
 /** A job this small takes less time to do here and now than to hand over. */
 const FEW_BYTES = 1 << 17;
 
-/** Runs a job on all threads, off the event loop. `bytes` is about how much it reads. */
+/**
+ * Runs a job on all threads, and lets the event loop turn meanwhile. `bytes` is about how much it
+ * reads. The addon chooses steps if JavaScript could free that memory under a job in the background.
+ */
 export async function runJob<Name extends keyof Arguments>(
   name: Name,
   given: Arguments[Name],
@@ -114,11 +133,14 @@ export async function runJob<Name extends keyof Arguments>(
   if (bytes <= FEW_BYTES) {
     await pace();
     signal?.throwIfAborted();
-    return job(given);
+    return job(given) as number;
   }
   const stop = new Uint8Array(1);
   try {
-    return await abortable({ signal }, async () => job({ ...given, stop }));
+    return await abortable({ signal }, async () => {
+      const started = job({ ...given, stop });
+      return typeof started === 'function' ? runSteps(started, signal) : started;
+    });
   } finally {
     stop[0] = 1;
   }

@@ -52,6 +52,15 @@ export async function rowNumbers(length: number): Promise<Int32Array<ArrayBuffer
   return rows;
 }
 
+export async function copyOf<T extends Numbers>(array: T): Promise<T> {
+  const Class = (Buffer.isBuffer(array) ? Uint8Array : array.constructor) as Uint8ArrayConstructor;
+  const source = array as Uint8Array;
+  if (source.byteLength <= 1 << 16) return new Class(source) as T;
+  const copy = uninitialised<Uint8Array>(Class, source.length);
+  await inBlocks(copy.length, (start, end) => copy.set(source.subarray(start, end), start));
+  return copy as T;
+}
+
 /** Nulls become zero bits. */
 export async function takeValues<T extends Numbers>(
   Class: ArrayClass<T>,

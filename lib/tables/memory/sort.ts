@@ -9,13 +9,12 @@ import { deviceFrom } from '../../runtime/device-option.js';
 import type { Device } from '../../runtime/device.js';
 import type { DeviceRequest } from '../../runtime/open.js';
 import { checkedSignal, type WaitOptions } from '../../runtime/wait.js';
-import { unshrinkable } from './column.js';
 import type { Signal } from './jobs.js';
 import { fieldsOf, type Key } from './keys.js';
 import { keysOf, parseBy, type SortKey } from './sort-keys.js';
 import { allRows } from './picks.js';
 import { argsortFields } from './argsort.js';
-import { chunksOf, readTable, takeRows, type Source } from './table.js';
+import { chunksOf, readTable, rowTaker, unlessShrunk, type Source } from './table.js';
 
 /** Options of {@link argsortTable} and {@link sortTable}. */
 export interface TableOptions extends WaitOptions {
@@ -63,7 +62,8 @@ export async function argsortTable(
 ): Promise<Int32Array<ArrayBuffer>> {
   const source = readTable(table);
   const settings = readSettings(knownOptions(options, ['device', 'signal']));
-  return argsortRows(source, keysOf(source, parseBy(by), settings.signal), settings);
+  const keys = keysOf(source, parseBy(by), settings.signal);
+  return unlessShrunk(source, () => argsortRows(source, keys, settings));
 }
 
 /** A new table with all the columns, in the order of {@link argsortTable}. */
@@ -82,14 +82,17 @@ export async function sortTable(
   by: SortKey | readonly SortKey[],
   options?: TableOptions,
 ): Promise<Table> {
-  const order = await argsortTable(table, by, options);
-  return takeRows(readTable(table), order, options?.signal);
+  const source = readTable(table);
+  const settings = readSettings(knownOptions(options, ['device', 'signal']));
+  const keys = keysOf(source, parseBy(by), settings.signal);
+  const take = rowTaker(source, settings.signal);
+  return unlessShrunk(source, async () => take(await argsortRows(source, keys, settings)));
 }
 
 async function hostIndices(indices: unknown, signal: Signal): Promise<Numbers> {
   if (indices instanceof DeviceArray) return (indices as DeviceArray).download({ signal });
   if (Array.isArray(indices)) return numbersOf(indices, 'indices')!;
-  if (isList(indices)) return unshrinkable(elementsOf(indices, 'indices'));
+  if (isList(indices)) return elementsOf(indices, 'indices');
   const wanted = 'an array, a typed array or a DeviceArray of row numbers';
   throw badArgument('ERR_INVALID_ARG_TYPE', 'indices', wanted, indices);
 }
@@ -112,5 +115,6 @@ export async function takeTable(
 ): Promise<Table> {
   const source = readTable(table);
   const signal = checkedSignal(knownOptions(options, ['signal']).signal);
-  return takeRows(source, await hostIndices(indices, signal), signal);
+  const take = rowTaker(source, signal);
+  return unlessShrunk(source, async () => take(await hostIndices(indices, signal)));
 }

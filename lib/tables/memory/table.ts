@@ -1,12 +1,12 @@
 // Reads a table or record batch from any copy of Arrow, and makes results of the same copy.
 import {
-  Table,
   Type,
   type DataType,
   type Dictionary,
   type Field,
   type RecordBatch,
   type Schema,
+  type Table,
 } from 'apache-arrow';
 
 import type { Numbers } from '../../common/elements.js';
@@ -17,6 +17,7 @@ import { classesOfBatch } from './classes.js';
 import { kindOf, type Column } from './column.js';
 import type { Signal } from './jobs.js';
 import { picksOf } from './picks.js';
+import { forEachArray } from './size.js';
 import { Taker } from './take.js';
 
 export interface Source {
@@ -67,11 +68,9 @@ export function readTable(value: unknown, name = 'table'): Source {
   throw badArgument('ERR_INVALID_ARG_TYPE', name, wanted, value);
 }
 
-/** The rows of several sources, with the schema of the first. */
-export function joinSources(sources: readonly Source[]): Source {
-  const [first = readTable(new Table())] = sources;
-  const all = sources.flatMap(({ batches }) => batches);
-  return { ...sourceOf(first.schema, all, first.empty), fields: first.fields };
+/** Other batches with the schema of `source`. */
+export function withBatches(source: Source, batches: readonly RecordBatch[]): Source {
+  return { ...sourceOf(source.schema, batches, source.empty), fields: source.fields };
 }
 
 /** `name` is what messages call `other`. */
@@ -126,27 +125,47 @@ function unsharedDictionaries({ fields }: Source): Set<number> {
   return new Set(ids.filter((id) => ids.indexOf(id) === ids.lastIndexOf(id)));
 }
 
-/** A table of one batch. With `prune`, merged dictionaries keep only the entries that it uses. */
-export async function takeRows(
+/**
+ * Makes a table of one batch from each list of rows. Dictionaries are merged once for all of them.
+ * With `prune`, they keep only the entries that the first list uses.
+ */
+export function rowTaker(
   source: Source,
-  indices: Numbers,
   signal: Signal,
   prune = false,
-): Promise<Table> {
-  const picks = await picksOf(chunksOf(source), indices, signal);
+): (indices: Numbers) => Promise<Table> {
   const [first] = source.batches;
-  if (!first) return source.empty();
-  const arrow = classesOfBatch(first);
-  const taker = new Taker(arrow, signal, prune ? unsharedDictionaries(source) : undefined);
-  const columns = [];
-  const fields = [];
-  for (const [number, field] of source.fields.entries()) {
-    const column = await taker.take(columnAt(source, number), picks);
-    columns.push(column);
-    fields.push(field.clone({ type: column.type }));
-  }
-  const schema = new arrow.Schema(fields, source.schema.metadata);
-  const data = new arrow.Data(first.data.type, 0, picks.length, 0, undefined, columns);
-  // The constructor would merge fields that have one name.
-  return new arrow.Table(schema, Object.assign(new arrow.RecordBatch(schema, data), { schema }));
+  let taker: Taker | undefined;
+  return async (indices) => {
+    const picks = await picksOf(chunksOf(source), indices, signal);
+    if (!first) return source.empty();
+    const arrow = classesOfBatch(first);
+    taker ??= new Taker(arrow, signal, prune ? unsharedDictionaries(source) : undefined);
+    const columns = [];
+    const fields = [];
+    for (const [number, field] of source.fields.entries()) {
+      const column = await taker.take(columnAt(source, number), picks);
+      columns.push(column);
+      fields.push(field.clone({ type: column.type }));
+    }
+    const schema = new arrow.Schema(fields, source.schema.metadata);
+    const data = new arrow.Data(first.data.type, 0, picks.length, 0, undefined, columns);
+    // The constructor would merge fields that have one name.
+    return new arrow.Table(schema, Object.assign(new arrow.RecordBatch(schema, data), { schema }));
+  };
+}
+
+/** Rejects if a resizable buffer has shrunk meanwhile, as jobs read what is missing as zeros. */
+export async function unlessShrunk<T>({ batches }: Source, work: () => Promise<T>): Promise<T> {
+  const sizes = new Map<{ byteLength: number; resizable?: boolean }, number>();
+  const note = ({ buffer }: { buffer: { byteLength: number; resizable?: boolean } }): void => {
+    if (buffer.resizable) sizes.set(buffer, buffer.byteLength);
+  };
+  for (const { data } of batches) forEachArray(data, note);
+  const result = await work();
+  if ([...sizes].every(([buffer, size]) => buffer.byteLength >= size)) return result;
+  throw codedError(
+    'ERR_INVALID_ARG_VALUE',
+    'a buffer of the table was shrunk before the promise settled',
+  );
 }

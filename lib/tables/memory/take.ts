@@ -31,6 +31,7 @@ import { runJob, uninitialised, type Mask, type Picks, type Rows, type Signal } 
 import { mergeDictionaries, type Merge } from './merge-dictionaries.js';
 import {
   allRows,
+  copyOf,
   picksOf,
   ROW_BYTES,
   rowNumbers,
@@ -58,6 +59,9 @@ interface TakenDictionary {
   dictionary: Vector;
 }
 
+/** Without `Vector`, a dictionary column gets its codes as they are, and no dictionary. */
+type Classes = Pick<VectorClasses, 'Data'> & Partial<VectorClasses>;
+
 const MOST_ELEMENTS = 2 ** 31 - 1;
 
 function requireShortEnough({ name }: Column, { length }: Picks): void {
@@ -71,13 +75,13 @@ function requireShortEnough({ name }: Column, { length }: Picks): void {
 
 /** Makes the columns of one result, which may share dictionaries. */
 export class Taker {
-  readonly #classes: VectorClasses;
+  readonly #classes: Classes;
   readonly #signal: Signal;
   readonly #pruned: ReadonlySet<number> | undefined;
   readonly #dictionaries = new Map<number, TakenDictionary>();
 
   /** The dictionaries whose ids are in `pruned` lose their unused entries when they are merged. */
-  constructor(classes: VectorClasses, signal: Signal, pruned?: ReadonlySet<number>) {
+  constructor(classes: Classes, signal: Signal, pruned?: ReadonlySet<number>) {
     this.#classes = classes;
     this.#signal = signal;
     this.#pruned = pruned;
@@ -99,7 +103,7 @@ export class Taker {
   /** The given rows of a column, which count through all its chunks. */
   async takeVector(column: Column, rows: Int32Array): Promise<Vector> {
     const picks = await picksOf(column.chunks, rows, this.#signal);
-    return new this.#classes.Vector([await this.take(column, picks)]);
+    return new this.#classes.Vector!([await this.take(column, picks)]);
   }
 
   async #layout(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
@@ -124,7 +128,9 @@ export class Taker {
       case 'union':
         return this.#union(column, picks);
       case 'dictionary':
-        return this.#codes(column, picks, mask);
+        return this.#classes.Vector
+          ? this.#codes(column, picks, mask)
+          : this.#values(column, picks);
       default:
         return this.#values(column, picks);
     }
@@ -159,7 +165,7 @@ export class Taker {
 
   /**
    * Long strings are copied, so that a few rows don't keep, and write, all of the input's buffers.
-   * They stay where they are if many views share them, or if one buffer can't hold them.
+   * The buffers are copied whole if many views share the strings, or if one buffer can't hold them.
    */
   async #views(rows: Rows): Promise<Layout> {
     const buffers = rows.column.buffers as Uint8Array[];
@@ -177,7 +183,11 @@ export class Taker {
       offsets: copies ? elements.offsets : undefined,
     };
     await runJob('repointViews', given, views.length, this.#signal);
-    if (!copies) return { values: views, variadic: buffers };
+    if (!copies) {
+      const variadic = [];
+      for (const buffer of buffers) variadic.push(await copyOf(buffer));
+      return { values: views, variadic };
+    }
     const bytes = { column: arraysAsColumn(buffers), picks: elements };
     return { values: views, variadic: [await takeValues(Uint8Array, bytes, this.#signal)] };
   }
@@ -262,7 +272,7 @@ export class Taker {
       merge = await mergeDictionaries(joined, this.#signal, prunes ? findUsed : undefined);
       dictionary = await this.takeVector(entries, merge.kept);
     } else if (dictionary?.data.length !== 1) {
-      dictionary = new this.#classes.Vector([await this.take(entries, allRows(entries.chunks))]);
+      dictionary = new this.#classes.Vector!([await this.take(entries, allRows(entries.chunks))]);
     }
     const taken = { sources, joined, merge, dictionary };
     this.#dictionaries.set(id, taken);

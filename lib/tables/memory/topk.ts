@@ -1,20 +1,24 @@
-import type { RecordBatch, Table, TypeMap } from 'apache-arrow';
+import { Table, type RecordBatch, type TypeMap } from 'apache-arrow';
 
 import { checkedCount, knownOptions } from '../../common/options.js';
 import { abortableEntries, isIterable } from '../../runtime/iterables.js';
+import { BatchStore } from './batch-store.js';
+import { altered } from './classes.js';
 import { fieldsOf } from './keys.js';
 import { keysOf, parseBy, parseKeys, type ParsedKey, type SortKey } from './sort-keys.js';
 import { picksOf, rowsOfArray, takeOfArray } from './picks.js';
 import { selectRows } from './select.js';
+import { bytesOf } from './size.js';
 import { argsortRows, readSettings, type TableOptions, type TableSettings } from './sort.js';
 import { argsortFields } from './argsort.js';
 import {
   batchesIn,
   chunksOf,
-  joinSources,
   readTable,
   requireSameSchema,
-  takeRows,
+  rowTaker,
+  unlessShrunk,
+  withBatches,
   type Source,
 } from './table.js';
 
@@ -32,6 +36,8 @@ interface Query extends TableSettings {
 
 /** The batches of an iterable wait until they reach one of these, so that small ones share the work. */
 const WINDOW = { rows: 1 << 19, bytes: 16 << 20, batches: 1024 };
+/** Selecting from a batch of this many rows takes less time than copying it into the window. */
+const LONG_BATCH = 1 << 15;
 
 async function firstRows(source: Source, query: Query): Promise<Int32Array> {
   const { k, groupBy, by, device, signal } = query;
@@ -54,36 +60,46 @@ async function topkOfBatches(
   query: Query,
 ): Promise<Table> {
   const { signal } = query;
+  const store = new BatchStore(signal);
   let first: Source | undefined;
-  let best: Source[] = [];
-  let window: Source[] = [];
+  let best: readonly RecordBatch[] = [];
+  let window: RecordBatch[] = [];
   let [rows, bytes] = [0, 0];
   const fold = async (): Promise<Table> => {
-    const source = joinSources([...best, ...window]);
-    const indices = first ? await firstRows(source, query) : new Int32Array(0);
-    const table = await takeRows(source, indices, signal, true);
-    [best, window, rows, bytes] = [[readTable(table)], [], 0, 0];
+    store.attachDictionaries();
+    const source = withBatches(first!, [...best, ...window]);
+    const table = await rowTaker(source, signal, true)(await firstRows(source, query));
+    [best, window, rows, bytes] = [table.batches, [], 0, 0];
     return table;
   };
 
-  for await (const [count, batch] of abortableEntries(batches, signal)) {
-    const source = readTable(batch, `batch ${count}`);
+  for await (const [count, item] of abortableEntries(batches, signal)) {
+    const source = readTable(item, `batch ${count}`);
     if (!first) keysOf(source, [...query.groupBy, ...query.by], signal);
     requireSameSchema((first ??= source), source, `batch ${count}`);
-    window.push(source);
     rows += source.length;
-    for (const { data } of source.batches) bytes += data.byteLength;
-    const isFull = rows >= WINDOW.rows || bytes >= WINDOW.bytes || window.length >= WINDOW.batches;
+    for (const { data } of source.batches) bytes += bytesOf(data);
     // A window as long as the best so far keeps the whole work linear.
-    if (isFull && rows >= (best[0]?.length ?? 0)) await fold();
+    const isFull =
+      (rows >= WINDOW.rows ||
+        bytes >= WINDOW.bytes ||
+        window.length >= WINDOW.batches ||
+        source.length >= LONG_BATCH) &&
+      rows >= (best[0]?.numRows ?? 0);
+    // The source may reuse its buffers for the next item. Rows that are done with by then need no copy.
+    for (const batch of source.batches) {
+      const data = await store.keep(batch.data, isFull ? 'dictionaries' : 'all');
+      window.push(altered(batch, { data }));
+    }
+    if (isFull) await fold();
   }
-  return fold();
+  return first ? fold() : new Table();
 }
 
 /**
  * The first `k` rows of {@link sortTable}, or all of a shorter table or group. For the greatest
  * values, ask for `descending`. An iterable of batches is read in memory that follows k and the
- * number of groups.
+ * number of groups, and may reuse a batch's buffers once it is asked for the next.
  */
 export function topkTable<T extends Table>(
   table: T,
@@ -116,5 +132,6 @@ export async function topkTable(
   };
   if (!batchesIn(table) && isIterable(table)) return topkOfBatches(table, query);
   const source = readTable(table);
-  return takeRows(source, await firstRows(source, query), query.signal);
+  const take = rowTaker(source, query.signal);
+  return unlessShrunk(source, async () => take(await firstRows(source, query)));
 }

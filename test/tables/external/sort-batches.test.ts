@@ -1,9 +1,8 @@
-import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 
 import * as arrow from 'apache-arrow';
 import fc from 'fast-check';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 
 import { sortBatches } from '../../../lib/tables/index.js';
 import {
@@ -14,7 +13,7 @@ import {
   sortedRows,
   tripBatches,
 } from '../../support/batches.js';
-import { root, runModule } from '../../support/child.js';
+import { runModule } from '../../support/child.js';
 import { range } from '../../support/data.js';
 import { randomTable } from '../../support/random-tables.js';
 import { referenceRows, rowsOf } from '../../support/tables.js';
@@ -229,90 +228,6 @@ test('progress counts each row twice', async () => {
   expect(seen[0]).toEqual({ done: 700, total: undefined, spilledBytes: 0 });
   expect(seen.at(-1)).toMatchObject({ done: 6000, total: 6000 });
   expect(seen.map(({ done }) => done)).toEqual(seen.map(({ done }) => done).sort((a, b) => a - b));
-});
-
-describe('its files go away', () => {
-  const many = numbers(range(20_000).map((i) => (i * 7919) % 1000));
-  const reason = new Error('enough');
-  const filesIn = (folder) => readdirSync(folder, { recursive: true });
-
-  function start(batches) {
-    const [spillDirectory, stopper] = [newFolder(), new AbortController()];
-    const options = { spillDirectory, memoryBytes: 2 ** 18, signal: stopper.signal };
-    return {
-      sorted: sortBatches(batches, 'x', options),
-      stopper,
-      files: () => filesIn(spillDirectory),
-    };
-  }
-
-  test('after a break', async () => {
-    const { sorted, files } = start([many]);
-    for await (const _ of sorted) {
-      expect(files().length).toBeGreaterThan(2);
-      break;
-    }
-    expect(files()).toEqual([]);
-  });
-
-  test('when the source fails', async () => {
-    const { sorted, files } = start(
-      (function* () {
-        yield many;
-        throw reason;
-      })(),
-    );
-    await expect(sorted.next()).rejects.toBe(reason);
-    expect(files()).toEqual([]);
-  });
-
-  test('on an abort while the source stalls', async () => {
-    const { sorted, stopper, files } = start(
-      (async function* () {
-        yield many;
-        await new Promise(() => setImmediate(() => stopper.abort(reason)));
-      })(),
-    );
-    await expect(sorted.next()).rejects.toBe(reason);
-    expect(files()).toEqual([]);
-  });
-
-  test('on an abort while nobody reads', async () => {
-    const { sorted, stopper, files } = start([many]);
-    await sorted.next();
-    stopper.abort(reason);
-    await vi.waitUntil(() => files().length === 0, 30_000);
-    await expect(sorted.next()).rejects.toBe(reason);
-  });
-
-  // A limit on the size of files stands in for a full disk.
-  test.for([
-    ['when the process exits', 'unlimited', 'sorted'],
-    ['when the disk is full, and the error names the folder', 8, 'ERR_DISK_FULL true'],
-  ])('%s', ([, blocks, said]) => {
-    const folder = newFolder();
-    const program = `import { sortBatches } from 'hipsort/arrow';
-      import { tableFromArrays } from 'apache-arrow';
-      const spillDirectory = process.argv[1];
-      const sorted = sortBatches(tableFromArrays({ x: new Int32Array(20000) }), 'x', { memoryBytes: 2 ** 18, spillDirectory });
-      await sorted.next().then(
-        () => console.log('sorted'),
-        ({ code, message }) => console.log(code, message.includes(spillDirectory)),
-      );
-      process.exit();`;
-    const command = [
-      '-c',
-      `ulimit -f ${blocks}; exec "$@"`,
-      'sh',
-      process.execPath,
-      '--input-type=module',
-      '-e',
-      program,
-      folder,
-    ];
-    expect(spawnSync('sh', command, { cwd: root, encoding: 'utf8' }).stdout.trim()).toBe(said);
-    expect(filesIn(folder)).toEqual([]);
-  });
 });
 
 test.for([

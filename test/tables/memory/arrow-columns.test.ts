@@ -57,7 +57,7 @@ describe('takeTable', () => {
     expect(few.getChild('text').data[0].variadicBuffers).toEqual([
       new TextEncoder().encode(texts[2]),
     ]);
-    expect(many.getChild('text').data[0].variadicBuffers[0]).toBe(given);
+    expect(many.getChild('text').data[0].variadicBuffers[0]).toEqual(given);
     expect(columnOf(throughIPC(many), 'text')).toEqual(Array(1000).fill(texts[1]));
   });
 
