@@ -21,7 +21,7 @@ export interface SortFilesOptions extends SpillOptions {
   compression?: Compression | undefined;
   /** Keeps only this many first rows. */
   limit?: number | undefined;
-  /** The URL of a Redis server. The sort then runs on the workers that listen there, each with its own device and spill folder. */
+  /** The URL of a Redis server, or `'env'` for that in `REDIS_URL`. The sort then runs on the workers that listen there, each with its own device and spill folder. */
   redis?: string | undefined;
   /** With `redis`, the name of the BullMQ queue. The default is `'hipsort'`. */
   queue?: string | undefined;
@@ -49,7 +49,6 @@ export async function sortFiles(
     'format',
     'compression',
     'limit',
-    'overwrite',
     ...SPILL_OPTIONS,
     ...FLOW_OPTIONS,
     'onProgress',

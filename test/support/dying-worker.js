@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 
-const PHASES = { sort: /fences\.arrow$/, split: /model\.arrow$/, merge: /part-00002/ };
+const PHASES = { sort: /keys\.arrow$/, split: /model\.arrow$/, merge: /part-00002/ };
 
 function dieOnceIn(phase) {
   try {

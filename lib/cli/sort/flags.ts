@@ -77,13 +77,6 @@ function bytesFrom(text: string | undefined): number | undefined {
   throw new Error(`--memory takes a size of at least 16K, such as 512M or 4G, but got '${text}'`);
 }
 
-/** `env` keeps a password out of the list of processes. */
-export function redisFrom(text: string): string {
-  const url = text === 'env' ? process.env.REDIS_URL : text;
-  if (url) return url;
-  throw new Error('--redis takes a URL, or `env` with the variable REDIS_URL set');
-}
-
 export function sharedOptions(
   flags: Partial<Record<'device' | 'memory' | 'spill-dir' | 'queue', string>>,
 ): Tables.SpillOptions & { queue: string | undefined } {

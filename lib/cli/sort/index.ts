@@ -2,14 +2,7 @@
 import { parseArgs } from 'node:util';
 
 import type { Compression, FileFormat } from '../../tables/index.js';
-import {
-  countFrom,
-  keysFrom,
-  loadTables,
-  redisFrom,
-  SHARED_FLAGS,
-  sharedOptions,
-} from './flags.js';
+import { countFrom, keysFrom, loadTables, SHARED_FLAGS, sharedOptions } from './flags.js';
 import { counted, ProgressDisplay } from './progress.js';
 import { onStopSignal } from './signals.js';
 
@@ -59,7 +52,7 @@ export async function runSort(args: string[]): Promise<number> {
   const options = {
     ...sharedOptions(flags),
     out: flags.out,
-    redis: flags.redis === undefined ? undefined : redisFrom(flags.redis),
+    redis: flags.redis,
     overwrite: flags.overwrite,
     limit: countFrom('--limit', flags.limit),
     parts: countFrom('--parts', flags.parts),

@@ -1,7 +1,7 @@
 // `hipsort worker`: does the jobs of `hipsort sort --redis` until it is stopped.
 import { parseArgs } from 'node:util';
 
-import { countFrom, loadTables, redisFrom, SHARED_FLAGS, sharedOptions } from './flags.js';
+import { countFrom, loadTables, SHARED_FLAGS, sharedOptions } from './flags.js';
 import { onStopSignal } from './signals.js';
 
 const USAGE = `Usage: hipsort worker --redis URL [flags]
@@ -30,7 +30,7 @@ export async function runWorker(args: string[]): Promise<number> {
   if (!flags.redis) throw new Error(`it needs --redis\n\n${USAGE}`);
   const options = {
     ...sharedOptions(flags),
-    redis: redisFrom(flags.redis),
+    redis: flags.redis,
     lockMs: countFrom('--lock-ms', flags['lock-ms']),
     onLog: flags.quiet ? undefined : console.log,
   };

@@ -3,22 +3,22 @@
 import { totalLength, totalOf } from '../../common/totals.js';
 import { tableOf, type Chunk } from '../external/chunk.js';
 import { argsort, type Order } from '../external/order.js';
-import type { Cut } from './jobs.js';
+import type { PartBoundary } from './jobs.js';
 
-/** `fences` has the keys of each block's first row, run after run. There are fewer cuts if blocks are few. */
+/** `firstKeys` has the keys of each block's first row, run after run. There are fewer cuts if blocks are few. */
 export async function cutsOf(
-  fences: Chunk[],
+  firstKeys: Chunk[],
   blockRows: number[][],
   parts: number,
   order: Order,
-): Promise<Cut[]> {
-  if (totalLength(fences) === 0) return [];
+): Promise<PartBoundary[]> {
+  if (totalLength(firstKeys) === 0) return [];
   const all = blockRows.flatMap((lengths, run) => lengths.map((rows) => ({ run, rows })));
   const share = totalOf(all, ({ rows }) => rows) / parts;
   const blocks = blockRows.map(() => 0);
-  const cuts: Cut[] = [];
+  const cuts: PartBoundary[] = [];
   let rowsBefore = 0;
-  for (const block of await argsort(tableOf(fences), order)) {
+  for (const block of await argsort(tableOf(firstKeys), order)) {
     const { run, rows } = all[block]!;
     if (rowsBefore >= (cuts.length + 1) * share) cuts.push({ run, blocks: [...blocks] });
     blocks[run]!++;

@@ -3,9 +3,10 @@
 //   sort     one for each share of the input: sorts it into a run, and notes each block's first keys
 //   split    sorts those keys, and adds a merge job for each part
 //   merge    takes its part out of every run, and merges it
-//   publish  gives the folder of parts its name
+//   publish  counts the parts and their rows, and gives their folder its name
 //
 // Each writes under a name of its own and then renames, so a job may run twice, even at once.
+// BullMQ starts a parent whose child was removed, so each parent counts its children's results.
 import { dirname, join } from 'node:path';
 
 import type { JobsOptions } from 'bullmq';
@@ -22,6 +23,11 @@ export interface Flow {
   out: string;
   by: SortKey[];
   encoding: Encoding;
+  /** Whether `out` may hold an earlier output. */
+  overwrite: boolean;
+  /** How many sort jobs there are. */
+  shares: number;
+  /** How many parts to aim for. */
   parts: number;
   /** The size of a run's blocks, which is how finely parts can be cut. */
   blockCost: number;
@@ -31,7 +37,7 @@ export interface Flow {
 }
 
 /** A place in the order of all rows: just before the next block of `run`, when `blocks` of each have begun. */
-export interface Cut {
+export interface PartBoundary {
   run: number;
   blocks: number[];
 }
@@ -47,6 +53,8 @@ export interface Sorted {
   share: number;
   /** New for each attempt, since workers with other limits cut other blocks. */
   name: string;
+  /** How many it has read. With a limit, the run may have fewer. */
+  rows: number;
   blockRows: number[];
   device: string;
 }
@@ -56,8 +64,8 @@ export interface MergeJob {
   part: number;
   runs: string[];
   /** The first part has no `from`, and the last no `to`. */
-  from: Cut | undefined;
-  to: Cut | undefined;
+  from: PartBoundary | undefined;
+  to: PartBoundary | undefined;
 }
 
 export interface Merged {
@@ -67,14 +75,16 @@ export interface Merged {
 }
 
 export interface Split {
+  /** What the merge jobs must give in all. */
   parts: number;
+  rows: number;
   devices: string[];
 }
 
 export type JobName = 'sort' | 'split' | 'merge' | 'publish';
 
 /** A fixed id makes a job that is added twice count once. */
-export function jobIdOf({ id }: Flow, name: JobName, number = 0): string {
+export function jobIdOf({ id }: Pick<Flow, 'id'>, name: JobName, number = 0): string {
   return `${name}-${number}-${id}`;
 }
 
@@ -94,7 +104,7 @@ export function jobOptionsOf(
   };
 }
 
-export function workFolderName({ id }: Flow): string {
+export function workFolderName({ id }: Pick<Flow, 'id'>): string {
   return `.hipsort-${id}`;
 }
 
@@ -112,6 +122,7 @@ export const SCHEMA_FILE = 'schema.arrow';
 /** A row with the dictionaries of all runs, so that all parts get the same. */
 export const MODEL_FILE = 'model.arrow';
 export const PARTS_FOLDER = 'parts';
+export const SPILL_FOLDER = 'spill';
 
 export const runFile = (name: string): string => `${name}.run.arrow`;
-export const fenceFile = (name: string): string => `${name}.fences.arrow`;
+export const firstKeysFile = (name: string): string => `${name}.keys.arrow`;

@@ -1,4 +1,6 @@
 // Connects to Redis. Only this file loads BullMQ.
+import { isIP } from 'node:net';
+
 import type * as BullMq from 'bullmq';
 import type { Redis } from 'ioredis';
 
@@ -16,15 +18,23 @@ export interface Link extends AsyncDisposable {
   host: string;
 }
 
+/** No message repeats the URL, which may hold a password. */
+function urlFrom(redis: unknown): string {
+  const [name, url] =
+    redis === 'env'
+      ? ["REDIS_URL, which redis 'env' reads,", process.env.REDIS_URL ?? '']
+      : ['redis', checkedText('redis', redis, 'a URL')];
+  if (/^rediss?:\/\/./.test(url) && URL.canParse(url)) return url;
+  throw codedError('ERR_INVALID_ARG_VALUE', `${name} must be a URL such as redis://127.0.0.1:6379`);
+}
+
 /** A server that is down now fails at once. One that goes away later is tried again `retries` times. */
 export async function connect(
   { redis, queue: name = 'hipsort' }: { redis?: unknown; queue?: unknown },
   retries: number,
 ): Promise<Link> {
-  const url = checkedText('redis', redis, 'a URL');
-  if (!/^rediss?:\/\/./.test(url) || !URL.canParse(url))
-    throw codedError('ERR_INVALID_ARG_VALUE', 'redis must be a URL such as redis://127.0.0.1:6379');
-  const { host } = new URL(url);
+  const url = urlFrom(redis);
+  const { host, hostname, protocol } = new URL(url);
   const queueName = checkedText('queue', name, 'a name');
   if (queueName.includes(':'))
     throw codedError('ERR_INVALID_ARG_VALUE', "queue must be a name without ':'");
@@ -33,8 +43,11 @@ export async function connect(
   const bullmq = load('bullmq') as typeof BullMq;
   const { Redis } = load('ioredis') as typeof import('ioredis');
 
+  // A proxy may route by the name in the TLS handshake, which ioredis doesn't send by itself.
+  const sendsName = protocol === 'rediss:' && !isIP(hostname.replace(/^\[(.*)]$/, '$1'));
   let hasConnected = false;
   const connection = new Redis(url, {
+    ...(sendsName && { tls: { servername: hostname } }),
     lazyConnect: true,
     maxRetriesPerRequest: null,
     retryStrategy: (times) => (hasConnected && times <= retries ? RETRY_MS : null),

@@ -1,11 +1,13 @@
 // What a worker does for each kind of job.
-import { access, rename } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 
+import { codedError } from '../../common/errors.js';
 import { totalOf } from '../../common/totals.js';
 import { keysOnly, recast, tableOf, type Chunk } from '../external/chunk.js';
-import { randomName, remove } from '../external/disk.js';
+import { randomName } from '../external/disk.js';
 import type { Columns } from '../files/format.js';
 import { inspect, readAll, readChunks } from '../files/input.js';
 import { PLAIN, writeChunks } from '../files/output.js';
@@ -13,16 +15,18 @@ import type { SortedFiles } from '../files/results.js';
 import { firstRowOf, rowsAt } from '../external/order.js';
 import { ExternalSorter, type Settings } from '../external/sorter.js';
 import { cutsOf, rowsBeforeSplitter } from './cuts.js';
+import { publishParts, removeWork } from './folders.js';
 import {
-  fenceFile,
+  firstKeysFile,
   inWork,
   MODEL_FILE,
   partName,
   PARTS_FOLDER,
   runFile,
   SCHEMA_FILE,
-  type Cut,
+  type PartBoundary,
   type Flow,
+  type JobName,
   type Merged,
   type MergeJob,
   type Sorted,
@@ -34,6 +38,14 @@ const deviceName = ({ device }: Settings): string => `${hostname()}/${device.id}
 
 function columnsOf(flow: Flow): Promise<Columns> {
   return inspect([inWork(flow, SCHEMA_FILE)]);
+}
+
+function requireAll(name: JobName, results: number, jobs: number): void {
+  if (results === jobs) return;
+  throw codedError(
+    'ERR_FLOW_FAILED',
+    `${jobs - results} of ${jobs} ${name} jobs were removed from Redis, so rows would be missing`,
+  );
 }
 
 export async function sortShare(
@@ -49,7 +61,7 @@ export async function sortShare(
 
   const name = `${share}-${randomName()}`;
   const blockRows: number[] = [];
-  const fences: Chunk[] = [];
+  const firstKeys: Chunk[] = [];
   await writeChunks(sorter.sorted(), {
     path: inWork(flow, runFile(name)),
     columns,
@@ -57,13 +69,15 @@ export async function sortShare(
     batchCost: flow.blockCost,
     async onBatch(block) {
       blockRows.push(block.length);
-      fences.push(await firstRowOf(keysOnly(block, flow.by)));
+      firstKeys.push(await firstRowOf(keysOnly(block, flow.by)));
     },
   });
   const joined =
-    fences.length > 0 ? rowsAt(tableOf(fences), Int32Array.from(fences.keys()), settings) : [];
-  await writeChunks(joined, { path: inWork(flow, fenceFile(name)), columns, encoding: PLAIN });
-  return { share, name, blockRows, device: deviceName(settings) };
+    firstKeys.length > 0
+      ? rowsAt(tableOf(firstKeys), Int32Array.from(firstKeys.keys()), settings)
+      : [];
+  await writeChunks(joined, { path: inWork(flow, firstKeysFile(name)), columns, encoding: PLAIN });
+  return { share, name, rows: sorter.rows, blockRows, device: deviceName(settings) };
 }
 
 export async function splitRuns(
@@ -71,13 +85,14 @@ export async function splitRuns(
   sorted: Sorted[],
   settings: Settings,
 ): Promise<MergeJob[]> {
+  requireAll('sort', sorted.length, flow.shares);
   const runs = sorted
     .filter(({ blockRows }) => blockRows.length > 0)
     .sort((a, b) => a.share - b.share);
-  const fences: Chunk[] = [];
+  const firstKeys: Chunk[] = [];
   let model: Chunk[] = [];
   for (const { name } of runs) {
-    fences.push(...(await readAll(inWork(flow, fenceFile(name)))));
+    firstKeys.push(...(await readAll(inWork(flow, firstKeysFile(name)))));
     model = [await firstRowOf(...model, ...(await readAll(inWork(flow, runFile(name)), 0, 1)))];
   }
   await writeChunks(model, {
@@ -86,7 +101,7 @@ export async function splitRuns(
     encoding: PLAIN,
   });
   const cuts = await cutsOf(
-    fences,
+    firstKeys,
     runs.map(({ blockRows }) => blockRows),
     flow.parts,
     settings,
@@ -108,7 +123,7 @@ async function* rowsOfPart(
 ): AsyncGenerator<Chunk> {
   const paths = runs.map((name) => inWork(flow, runFile(name)));
   const [startIn, endIn] = await Promise.all(
-    [from, to].map(async (cut: Cut | undefined) => {
+    [from, to].map(async (cut: PartBoundary | undefined) => {
       if (!cut) return () => undefined;
       const next = cut.blocks[cut.run]!;
       const splitter = await firstRowOf(...(await readAll(paths[cut.run]!, next, next + 1)));
@@ -144,18 +159,47 @@ export async function mergePart(job: MergeJob, settings: Settings): Promise<Merg
   return { part, rows, device: deviceName(settings) };
 }
 
-export async function publish(flow: Flow, results: (Split | Merged)[]): Promise<SortedFiles> {
+/** What the sort has made, if that is all that it should have. */
+export function checkedResult(flow: Flow, results: (Split | Merged)[]): SortedFiles {
+  const splits = results.filter((result) => 'parts' in result);
+  requireAll('split', splits.length, 1);
+  const expected = splits[0]!;
   const parts = results.filter((result) => 'part' in result).sort((a, b) => a.part - b.part);
-  const files = parts.map(({ part }) => join(flow.out, partName(flow, part)));
-  await rename(inWork(flow, PARTS_FOLDER), flow.out).catch(async (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'ENOENT') throw error;
-    await access(files[0]!); // An earlier attempt got this far.
-  });
-  await remove(inWork(flow));
-  const devices = results.flatMap((result) => ('part' in result ? result.device : result.devices));
+  requireAll('merge', parts.length, expected.parts);
+  const rows = totalOf(parts, (part) => part.rows);
+  if (rows !== expected.rows)
+    throw codedError(
+      'ERR_FLOW_FAILED',
+      `the parts have ${rows} rows, but should have ${expected.rows}`,
+    );
   return {
-    rows: totalOf(parts, ({ rows }) => rows),
-    files,
-    devices: [...new Set(devices)].sort(),
+    rows,
+    files: parts.map(({ part }) => join(flow.out, partName(flow, part))),
+    devices: [...new Set([...expected.devices, ...parts.map(({ device }) => device)])].sort(),
   };
+}
+
+/** `beforeRename` leaves a note for later attempts, which they get as `mayBeDone`. */
+export async function publish(
+  flow: Flow,
+  { files }: SortedFiles,
+  mayBeDone: boolean,
+  beforeRename: () => Promise<void>,
+): Promise<void> {
+  async function requireParts(folder: string): Promise<void> {
+    const names = new Set(await readdir(folder));
+    const missing = files.map((path) => basename(path)).find((name) => !names.has(name));
+    if (missing) throw codedError('ERR_FLOW_FAILED', `${missing} is gone from ${folder}`);
+  }
+  const parts = inWork(flow, PARTS_FOLDER);
+  try {
+    await requireParts(parts);
+    await beforeRename();
+    await publishParts(flow);
+  } catch (error) {
+    if (!mayBeDone || existsSync(parts)) throw error;
+    await requireParts(flow.out);
+  }
+  // Whoever started the sort tries this too, and may have rights that this worker lacks.
+  await removeWork(flow, true).catch(() => {});
 }

@@ -1,34 +1,42 @@
 // Starts a sort as a BullMQ flow, and watches it. The workers need nothing more from this process.
-import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 
 import { codedError, messageOf } from '../../common/errors.js';
+import { checkedBoolean } from '../../common/options.js';
 import { totalOf } from '../../common/totals.js';
 import { abortable } from '../../runtime/wait.js';
-import { randomName, Temporary } from '../external/disk.js';
+import { Temporary } from '../external/disk.js';
 import type { Inputs, FileRange } from '../files/input.js';
 import { PLAIN, writeChunks } from '../files/output.js';
 import type { Request } from '../files/request.js';
 import type { SortedFiles, SortFilesProgress } from '../files/results.js';
 import { checkedMemory, checkedPositive } from '../external/options.js';
 import {
+  flowsInto,
+  inputInside,
+  makeSharedFolder,
+  newFlowId,
+  obstacleAt,
+  removeWork,
+} from './folders.js';
+import {
   inWork,
   jobIdOf,
   jobOptionsOf,
   PARTS_FOLDER,
   SCHEMA_FILE,
+  SPILL_FOLDER,
   workFolderName,
   type Flow,
   type SortJob,
 } from './jobs.js';
 import { connect, type Link } from './redis.js';
+import { countWorkers } from './worker-count.js';
 
-export const FLOW_OPTIONS = ['redis', 'queue', 'parts'] as const;
+export const FLOW_OPTIONS = ['redis', 'queue', 'parts', 'overwrite'] as const;
 
 const POLL_MS = 100;
-/** Counting workers lists all of Redis' clients, so it is done less often. */
-const POLLS_PER_COUNT = 10;
 const RETRIES = 60;
 /** A job aims at this much input. */
 const JOB_BYTES = 2 ** 28;
@@ -73,8 +81,10 @@ function plan(
   const shares = sharesOf(inputs, bytes / jobs);
   const blockCost = Math.min(2 ** 24, (2 * bytes) / (shares.length * parts * BLOCKS_PER_PART));
   const flow: Flow = {
-    id: randomName(),
+    id: newFlowId(out),
     out,
+    overwrite: checkedBoolean('overwrite', given.overwrite ?? false),
+    shares: shares.length,
     by,
     encoding,
     parts,
@@ -119,33 +129,61 @@ async function addJobs(
 }
 
 /** Parents come before their children, so that removing a child starts no parent. */
-function jobIdsOf(flow: Flow, sorts: number): string[] {
+function jobIdsOf(flow: Flow): string[] {
   const numbered = (name: 'sort' | 'merge', length: number): string[] =>
     Array.from({ length }, (_, i) => jobIdOf(flow, name, i));
   return [
     jobIdOf(flow, 'publish'),
     jobIdOf(flow, 'split'),
     ...numbered('merge', flow.parts),
-    ...numbered('sort', sorts),
+    ...numbered('sort', flow.shares),
   ];
 }
 
-/** A parent says only that a child failed, so the lowest job that has failed is asked. */
-async function failureOf({ queue }: Link, ids: string[]): Promise<Error> {
-  for (const id of ids.toReversed()) {
-    if ((await queue.getJobState(id)) !== 'failed') continue;
-    const job = await queue.getJob(id);
-    return codedError('ERR_FLOW_FAILED', `a ${job?.name} job failed: ${job?.failedReason}`);
+/** A parent says only that a child failed, and the first failure may have caused the others. */
+async function failureOf({ queue }: Link, flow: Flow): Promise<Error> {
+  const ids = jobIdsOf(flow).reverse();
+  const states = await Promise.all(ids.map((id) => queue.getJobState(id)));
+  const failed = ids.filter((_, i) => states[i] === 'failed');
+  const jobs = (await Promise.all(failed.map((id) => queue.getJob(id)))).filter((job) => !!job);
+  const [job] = jobs.sort((a, b) => a.finishedOn! - b.finishedOn!);
+  return codedError(
+    'ERR_FLOW_FAILED',
+    job
+      ? `a ${job.name} job failed: ${job.failedReason}`
+      : 'the publish job of this sort was removed from Redis',
+  );
+}
+
+/** Refuses an output that is there or is being made, before any work is done for it. */
+async function requireFreeOutput(
+  { queue }: Link,
+  { out, overwrite }: Flow,
+  inputs: Inputs,
+): Promise<void> {
+  const refusal = (why: string): Error =>
+    codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
+  // This comes first, as such a sort may publish at any moment.
+  for (const id of await flowsInto(out)) {
+    const root = jobIdOf({ id }, 'publish');
+    if (['completed', 'failed', 'unknown'].includes(await queue.getJobState(root))) continue;
+    throw refusal(
+      'it is being made by an earlier sort, which the workers will finish; ' +
+        `to call that off, remove the job ${root} from the queue '${queue.name}'`,
+    );
   }
-  return codedError('ERR_FLOW_FAILED', 'the jobs of this sort are gone from Redis');
+  const input =
+    overwrite &&
+    (await inputInside(
+      out,
+      inputs.files.map(({ path }) => path),
+    ));
+  const obstacle = input ? `it holds the input ${input}` : await obstacleAt(out, overwrite);
+  if (obstacle) throw refusal(obstacle);
 }
 
 /** Gives the result, or else the progress. */
-async function poll(
-  link: Link,
-  flow: Flow,
-  sorts: number,
-): Promise<SortedFiles | SortFilesProgress> {
+async function poll(link: Link, flow: Flow): Promise<SortedFiles | SortFilesProgress> {
   const { queue } = link;
   const state = await queue.getJobState(jobIdOf(flow, 'publish'));
   const [root, split] = await Promise.all([
@@ -153,11 +191,11 @@ async function poll(
     queue.getJob(jobIdOf(flow, 'split')),
   ]);
   if (state === 'completed' && root) return root.returnvalue as SortedFiles;
-  if (state === 'failed' || !root) throw await failureOf(link, jobIdsOf(flow, sorts));
+  if (state === 'failed' || !root) throw await failureOf(link, flow);
   if (split && !split.finishedOn) {
     const { processed: done = 0 } = await split.getDependenciesCount();
-    return done < sorts
-      ? { phase: 'sort', done, total: sorts }
+    return done < flow.shares
+      ? { phase: 'sort', done, total: flow.shares }
       : { phase: 'split', done: 0, total: 1 };
   }
   // The split job is a child too.
@@ -173,12 +211,12 @@ export async function runFlow(
   const { signal } = request;
   await using link = await connect(given, RETRIES);
   const { queue, connection, host } = link;
-  let workers = await queue.getWorkersCount();
-  const [flow, shares] = plan(request, given, workers);
+  const [flow, shares] = plan(request, given, await countWorkers(link));
+  await requireFreeOutput(link, flow, request.inputs);
 
   await using work = new Temporary(dirname(flow.out), workFolderName(flow));
-  await mkdir(work.path);
-  await mkdir(inWork(flow, PARTS_FOLDER));
+  for (const path of [work.path, inWork(flow, PARTS_FOLDER), inWork(flow, SPILL_FOLDER)])
+    await makeSharedFolder(path);
   await writeChunks([], {
     path: inWork(flow, SCHEMA_FILE),
     columns: request.inputs,
@@ -188,12 +226,11 @@ export async function runFlow(
   let hasWarned = false;
   try {
     await abortable({ signal }, () => addJobs(link, flow, shares));
-    for (let polls = 1; ; polls++) {
-      const news = await abortable({ signal }, async () => {
-        if (polls % POLLS_PER_COUNT === 0) workers = await queue.getWorkersCount();
-        return poll(link, flow, shares.length);
-      });
-      if ('files' in news) return news;
+    for (;;) {
+      const [news, workers] = await abortable({ signal }, () =>
+        Promise.all([poll(link, flow), countWorkers(link)]),
+      );
+      if ('files' in news) return await removeWork(flow, true).then(() => news);
       onProgress?.({ ...news, workers });
       if (workers === 0 && !onProgress && !hasWarned)
         process.emitWarning(`no hipsort worker is listening at ${host}; the sort waits for one`, {
@@ -212,7 +249,7 @@ export async function runFlow(
     // A job that is running stays, and ends when it finds the folder gone.
     if (connection.status === 'ready')
       await Promise.allSettled(
-        jobIdsOf(flow, shares.length).map((id) => queue.remove(id, { removeChildren: false })),
+        jobIdsOf(flow).map((id) => queue.remove(id, { removeChildren: false })),
       );
   }
 }

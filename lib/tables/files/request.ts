@@ -1,11 +1,11 @@
 // Checks what sortFiles is asked to do, before any work starts.
-import { access, constants, readdir, realpath, stat } from 'node:fs/promises';
+import { access, constants, realpath, stat } from 'node:fs/promises';
 import { dirname, extname } from 'node:path';
 
 import { Schema, Table } from 'apache-arrow';
 
 import { badArgument, codedError, messageOf } from '../../common/errors.js';
-import { checkedBoolean, checkedCount } from '../../common/options.js';
+import { checkedCount } from '../../common/options.js';
 import type { SortKey } from '../memory/sort-keys.js';
 import { argsortTable } from '../memory/sort.js';
 import { checkedPath } from '../external/options.js';
@@ -23,16 +23,12 @@ const EXTENSIONS: Partial<Record<string, FileFormat>> = {
   '.pq': 'parquet',
 };
 
-const PART = /^part-\d{5}\.(arrows?|parquet)$/;
-
 export interface Request {
   inputs: Inputs;
   by: SortKey[];
   out: string;
   encoding: Encoding;
   limit: number;
-  /** Whether `out` may be the folder of an earlier distributed sort. */
-  overwrite: boolean;
   signal: AbortSignal | undefined;
 }
 
@@ -64,13 +60,8 @@ function encodingOf(
   };
 }
 
-/** Gives the path behind any link. */
-async function checkedOut(
-  out: string,
-  isFolder: boolean,
-  overwrite: boolean,
-  { files }: Inputs,
-): Promise<string> {
+/** Gives the path behind any link. A sort across machines checks its folder itself. */
+async function checkedOut(out: string, isFolder: boolean, { files }: Inputs): Promise<string> {
   const refusal = (why: string): Error =>
     codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
   const path = await realpath(out).catch(() => out);
@@ -80,16 +71,6 @@ async function checkedOut(
     if (dev === old?.dev && ino === old.ino) throw refusal(`it is the input ${input.path}`);
   }
   if (old && !isFolder && !old.isFile()) throw refusal('it is not a regular file');
-  if (old && isFolder) {
-    const names = old.isDirectory() ? await readdir(path) : undefined;
-    if (!names?.every((name) => PART.test(name)))
-      throw refusal('parts need a new or empty folder, or one that holds only earlier parts');
-    if (names.length > 0 && !overwrite)
-      throw refusal('it is there already; give --overwrite (overwrite: true) to replace it');
-    for (const input of files)
-      if (dirname(await realpath(input.path)) === path)
-        throw refusal(`it holds the input ${input.path}`);
-  }
   await access(`${dirname(path)}/`, constants.W_OK).catch((error: unknown) => {
     throw refusal(`its folder is missing or can't be written (${messageOf(error)})`);
   });
@@ -99,9 +80,7 @@ async function checkedOut(
 export async function requestFrom(
   files: unknown,
   by: SortKey[],
-  given: Partial<
-    Record<'out' | 'format' | 'compression' | 'limit' | 'redis' | 'overwrite', unknown>
-  >,
+  given: Partial<Record<'out' | 'format' | 'compression' | 'limit' | 'redis', unknown>>,
   signal: AbortSignal | undefined,
 ): Promise<Request> {
   const paths = [files].flat().map((path, i) => checkedPath(`files[${i}]`, path));
@@ -111,20 +90,11 @@ export async function requestFrom(
   const out = checkedPath('out', given.out);
   const encoding = encodingOf(out, isFolder, given);
   const limit = given.limit === undefined ? Infinity : checkedCount('limit', given.limit);
-  const overwrite = checkedBoolean('overwrite', given.overwrite ?? false);
   const { format, compression } = encoding;
   if (format !== 'parquet' && (compression === 'lz4' || compression === 'zstd'))
     await registerCodec(compression);
   const inputs = await inspect(paths, signal);
   if (format === 'parquet') await emptyParquet(inputs, compression);
   await argsortTable(new Table(new Schema(inputs.type.children)), by, { device: 'cpu' });
-  return {
-    inputs,
-    by,
-    out: await checkedOut(out, isFolder, overwrite, inputs),
-    encoding,
-    limit,
-    overwrite,
-    signal,
-  };
+  return { inputs, by, out: await checkedOut(out, isFolder, inputs), encoding, limit, signal };
 }

@@ -1,11 +1,13 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createServer as createTlsServer } from 'node:tls';
 
 import * as arrow from 'apache-arrow';
+import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 
@@ -48,6 +50,18 @@ async function kill({ child, closed }) {
   child.kill('SIGKILL');
   await closed;
 }
+
+test('a TLS connection names its host', async () => {
+  const names = [];
+  const SNICallback = (name, done) => done(new Error(`no certificate for ${names.push(name)}`));
+  const server = createTlsServer({ SNICallback }).listen(0, 'localhost');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  await expect(
+    startSortWorker({ redis: `rediss://localhost:${server.address().port}` }),
+  ).rejects.toMatchObject({ code: 'ERR_FLOW_FAILED' });
+  expect(names).toEqual(['localhost']);
+});
 
 describe.skipIf(noRedis)('a sort across machines (needs redis-server)', () => {
   let server, redis;
@@ -183,6 +197,149 @@ describe.skipIf(noRedis)('a sort across machines (needs redis-server)', () => {
     expect(error.message).toMatch(/^can't use Redis at 127.0.0.1:\d+: WRONGPASS/);
     expect(error.message).not.toContain('secret');
   });
+
+  function connected() {
+    const connection = new Redis(redis, { maxRetriesPerRequest: null });
+    const queue = new Queue('hipsort', { connection });
+    onTestFinished(async () => (await queue.close(), connection.disconnect()));
+    return { connection, queue };
+  }
+
+  test.for([
+    ['sort', /split job failed: 1 of \d sort jobs were removed/],
+    ['split', /publish job failed: 1 of 1 split jobs were removed/],
+    ['merge', /publish job failed: 1 of 4 merge jobs were removed/],
+    ['publish', /publish job of this sort was removed/],
+  ])('a %s job that is removed fails the sort, which leaves nothing', async ([name, message]) => {
+    const { files, out, made } = await setUp(trips, 0);
+    const { queue } = connected();
+    const outcome = sortFiles(files, 'city', { out, redis, parts: 4, onProgress() {} }).catch(
+      (error) => error,
+    );
+    const find = async () =>
+      (await queue.getJobs(['waiting', 'waiting-children'])).find((job) => job?.name === name);
+    if (name === 'merge') {
+      // This worker ends with the job that adds the merge jobs.
+      const onLog = (line) => /^split.* started/.test(line) && void first.close();
+      const first = await startSortWorker({ redis, onLog });
+      await first.closed;
+    }
+    await (await until(find)).remove();
+    await using _ = await startSortWorker({ redis });
+    expect(await outcome).toMatchObject({
+      code: 'ERR_FLOW_FAILED',
+      message: expect.stringMatching(message),
+    });
+    expect([made(), await jobsInRedis()]).toEqual([[], []]);
+  });
+
+  test.for([
+    ['a part is gone', /part-00001.arrow is gone/],
+    ['a part has lost rows', /the parts have 2004 rows, but should have 2005/],
+  ])('nothing is published if %s', async ([fault, message]) => {
+    const { files, out, made } = await setUp(trips, 0);
+    const { connection, queue } = connected();
+    let merges = 0;
+    const onLog = (line) => /^merge.* started/.test(line) && ++merges === 2 && void first.close();
+    const first = await startSortWorker({ redis, onLog });
+    const outcome = sortFiles(files, 'city', { out, redis, parts: 2 }).catch((error) => error);
+    await first.closed;
+    if (fault === 'a part is gone') {
+      rmSync(join(out, '..', made()[0], 'parts', 'part-00001.arrow'));
+    } else {
+      const [last] = await queue.getJobs(['waiting']);
+      const results = `${queue.toKey(last.id)}:processed`;
+      const [job, text] = Object.entries(await connection.hgetall(results)).find(([id]) =>
+        id.includes('merge'),
+      );
+      await connection.hset(
+        results,
+        job,
+        text.replace(/(?<="rows":)\d+/, (rows) => rows - 1),
+      );
+    }
+    await using _ = await startSortWorker({ redis });
+    expect((await outcome).message).toMatch(message);
+    expect(made()).toEqual([]);
+  });
+
+  test('a command that was killed is finished by the workers, and is not run twice', async () => {
+    const { files, out, made } = await setUp(trips, 0);
+    const sort = startCommand(['sort', ...files, '--by', 'city', '--out', out]);
+    await until(() => sort.said.includes('No worker is listening'));
+    await kill(sort);
+    for (const overwrite of [false, true])
+      await expect(sortFiles(files, 'city', { out, redis, overwrite })).rejects.toThrow(
+        /is being made/,
+      );
+    await using _ = await startSortWorker({ redis });
+    await until(() => made().join() === 'out');
+    await expect(sortFiles(files, 'city', { out, redis })).rejects.toThrow(/is there already/);
+    await connected().connection.flushdb();
+  });
+
+  test('overwrite replaces the parts of an earlier sort, and nothing else', async () => {
+    const { files, out, made } = await setUp(trips, 1);
+    const options = { out, redis, overwrite: true };
+    const earlier = await sortFiles(files, 'city', { ...options, parts: 3 });
+    await expect(sortFiles(earlier.files, 'row', options)).rejects.toThrow(/holds the input/);
+    chmodSync(out, 0o700);
+    const { mode } = statSync(out);
+    const result = await sortFiles(files, 'delay', { ...options, parts: 1 });
+    expect(rowsOfBatches(readBatches(...result.files))).toEqual(sortedRows(trips, ['delay']));
+    expect([made(), readdirSync(out), statSync(out).mode]).toEqual([
+      ['out'],
+      ['part-00000.arrow'],
+      mode,
+    ]);
+    writeFileSync(join(out, 'notes.txt'), '');
+    await expect(sortFiles(files, 'city', options)).rejects.toThrow(/holds notes.txt/);
+  });
+
+  test("a Redis user needs no administrator's rights, and may come from REDIS_URL", async () => {
+    const { files, out } = await setUp(trips, 0);
+    await connected().connection.acl('SETUSER', 'plain', 'on', '>word', '~*', '+@all', '-@admin');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    vi.stubEnv('REDIS_URL', '');
+    await expect(startSortWorker({ redis: 'env' })).rejects.toThrow(/^REDIS_URL.*must be a URL/);
+    vi.stubEnv('REDIS_URL', redis.replace('//', '//plain:word@'));
+    await using _ = await startSortWorker({ redis: 'env' });
+    const counts = new Set();
+    const onProgress = ({ workers }) => counts.add(workers);
+    const { rows } = await sortFiles(files, 'city', { out, redis: 'env', onProgress });
+    expect([rows, [...counts]]).toEqual([2005, [1]]);
+  });
+
+  test("a worker on another database doesn't count", async () => {
+    const { files, out } = await setUp(trips, 0);
+    await using _ = await startSortWorker({ redis: `${redis}/1` });
+    const onProgress = ({ workers }) => {
+      throw new Error(`${workers} workers`);
+    };
+    await expect(sortFiles(files, 'city', { out, redis, onProgress })).rejects.toThrow('0 workers');
+  });
+
+  test.runIf(process.getuid?.() === 0)(
+    'a worker of another user can work in a folder of mode 777',
+    async () => {
+      const { files, out, made } = await setUp(trips, 0);
+      chmodSync(join(out, '..'), 0o777);
+      const worker = start(process.execPath, [
+        '--input-type=module',
+        '-e',
+        `import { startSortWorker } from 'hipsort/arrow';
+      await startSortWorker({ redis: '${redis}', memoryBytes: 2 ** 16 });
+      process.setgid(65534);
+      process.setuid(65534);
+      console.log('ready');`,
+      ]);
+      onTestFinished(() => kill(worker));
+      await until(() => worker.said.includes('ready'));
+      const result = await sortFiles(files, 'city', { out, redis });
+      expect(rowsOfBatches(readBatches(...result.files))).toEqual(sortedRows(trips, ['city']));
+      expect([made(), statSync(result.files[0]).uid]).toEqual([['out'], 65534]);
+    },
+  );
 
   test.skipIf(neighboursAreMissing())(
     'three workers give the order of DuckDB, though one is killed in each phase',
