@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from 'vitest';
 
 import { stepsFor } from '../../lib/cli/doctor/checks.js';
 import type { Report } from '../../lib/cli/doctor/report.js';
-import { OPERATIONS } from '../../lib/verify/operations/common/table.js';
+import { OPERATIONS } from '../../lib/verify/index.js';
 import { Graph, listDevices, openDevice, Sampler } from '../../lib/index.js';
 import { folderOf } from '../amd/support/scratch.js';
 import { runNode } from '../support/child.js';

@@ -5,8 +5,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
 import * as arrow from '../../lib/tables/index.js';
-import { PlacedCall, tensorsOf } from '../../lib/verify/operations/common/calls.js';
-import { OPERATIONS } from '../../lib/verify/operations/common/table.js';
+import { PlacedCall, tensorsOf } from '../../lib/verify/calls.js';
+import { OPERATIONS } from '../../lib/verify/index.js';
 import * as hipsort from '../../lib/index.js';
 import { namedDevices } from '../support/devices.js';
 

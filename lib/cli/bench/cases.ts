@@ -2,12 +2,12 @@
 import { basename } from 'node:path';
 
 import type { DType } from '../../common/dtype.js';
-import { DTYPES, PATTERNS, Tensor } from '../../verify/operations/common/index.js';
+import { DTYPES, PATTERNS, Tensor } from '../../verify/cases/common/index.js';
 import { choices, count, type Flags } from './flags.js';
-import { headlineOf } from './headlines.js';
+import { headlineOf } from '../../../bench/headlines.js';
 import { readNpy } from './npy.js';
 import { nameOf, type Case } from './report.js';
-import { BASIC_OPS, benchmarkOf, OPS, SUITE } from './suite.js';
+import { BASIC_OPS, benchmarkOf, OPS, SUITE } from '../../../bench/suite.js';
 
 const MOST_ELEMENTS = 2 ** 31 - 1;
 /** The largest jobs that are meant for a GPU would take a CPU many minutes. */

@@ -9,9 +9,9 @@ import type { Device } from '../../runtime/device.js';
 import { messageOf } from '../../common/errors.js';
 import { inPackage } from '../../runtime/package-path.js';
 import { Resource } from '../../runtime/resource.js';
-import { mapInputs } from '../../verify/operations/common/calls.js';
-import { Tensor, type Arguments, type Data } from '../../verify/operations/common/index.js';
-import { SamplerInput } from '../../verify/operations/sampling/sampler-input.js';
+import { mapInputs } from '../../verify/calls.js';
+import { Tensor, type Arguments, type Data } from '../../verify/cases/common/index.js';
+import { SamplerInput } from '../../verify/cases/sampling/sampler-input.js';
 import { jobOf, type Row } from './report.js';
 
 export const EXTERNAL_PEERS = ['torch', 'deviceTopK'] as const;

@@ -1,10 +1,10 @@
 // The benchmark's command line.
 import { parseArgs } from 'node:util';
 
-import { DTYPES, PATTERNS } from '../../verify/operations/common/index.js';
+import { DTYPES, PATTERNS } from '../../verify/cases/common/index.js';
 import { EXTERNAL_PEERS } from './external-peers.js';
-import { pluginNames } from './plugins.js';
-import { OPS } from './suite.js';
+import { pluginNames } from '../../../bench/plugins.js';
+import { OPS } from '../../../bench/suite.js';
 
 /** Wrapped under the flags' descriptions. */
 function listed(names: readonly string[]): string {

@@ -8,7 +8,7 @@ import type { Device } from '../../runtime/device.js';
 import { openDevice } from '../../runtime/open.js';
 import { inPackage } from '../../runtime/package-path.js';
 import { cpuThreads } from '../addon-calls.js';
-import { DTYPES } from '../../verify/operations/common/index.js';
+import { DTYPES } from '../../verify/cases/common/index.js';
 import { packageVersion } from '../../runtime/version.js';
 import { casesOf, isChosen } from './cases.js';
 import { drawChart } from './chart.js';
@@ -24,8 +24,8 @@ import {
   peersOf,
   type Flags,
 } from './flags.js';
-import { drawHeadlines } from './headline-chart.js';
-import { Plugins } from './plugins.js';
+import { drawHeadlines } from '../../../bench/headline-chart.js';
+import { Plugins } from '../../../bench/plugins.js';
 import type { Report } from './report.js';
 import { inputSource, measureAll } from './run.js';
 import { joined, readReport } from './saved-report.js';

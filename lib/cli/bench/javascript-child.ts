@@ -7,10 +7,10 @@ import {
   Tensor,
   type Arguments,
   type Script,
-} from '../../verify/operations/common/index.js';
+} from '../../verify/cases/common/index.js';
 import { timeOnHost } from './host-timer.js';
 import type { Request } from './javascript-peer.js';
-import { operationOf, peersNamedBy, standardJobOf } from './suite.js';
+import { operationOf, peersNamedBy, standardJobOf } from '../../../bench/suite.js';
 import { inTurn, turnsOf } from './trial.js';
 
 const [{ peer, given, x, runs }] = (await once(process, 'message')) as [Request];

@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 
 import { inPackage } from '../../runtime/package-path.js';
-import type { Tensor } from '../../verify/operations/common/index.js';
+import type { Tensor } from '../../verify/cases/common/index.js';
 import type { Case } from './report.js';
 import type { Trial } from './trial.js';
 

@@ -2,21 +2,21 @@
 import type { DeviceArray } from '../../runtime/array.js';
 import { setThreads } from '../../runtime/threads.js';
 import type { Timing } from '../../runtime/timing.js';
-import { listsOf } from '../../verify/operations/common/answers.js';
+import { listsOf } from '../../verify/answers.js';
 import {
   nameOfPeer,
   Tensor,
   type OwnJob,
   type Peer,
-} from '../../verify/operations/common/index.js';
+} from '../../verify/cases/common/index.js';
 import type { ExternalPeers } from './external-peers.js';
-import { EXTRAS } from './extras.js';
-import { headlineOf } from './headlines.js';
+import { EXTRAS } from '../../../bench/extras.js';
+import { headlineOf } from '../../../bench/headlines.js';
 import { timeOnHost } from './host-timer.js';
 import { timeJavaScript } from './javascript-peer.js';
-import type { Plugins } from './plugins.js';
+import type { Plugins } from '../../../bench/plugins.js';
 import type { Case, Row } from './report.js';
-import { caseOf, peersNamedBy, standardJobOf } from './suite.js';
+import { caseOf, peersNamedBy, standardJobOf } from '../../../bench/suite.js';
 import { Trial, type Run } from './trial.js';
 import { timeVendorSorts } from './vendor-sorts.js';
 

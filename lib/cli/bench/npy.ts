@@ -3,7 +3,7 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 
 import type { DType } from '../../common/dtype.js';
 import { messageOf } from '../../common/errors.js';
-import { CLASSES, type Data } from '../../verify/operations/common/patterns.js';
+import { CLASSES, type Data } from '../../verify/patterns.js';
 
 export interface NpyArray {
   dtype: DType;

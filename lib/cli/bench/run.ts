@@ -6,10 +6,10 @@ import {
   isPattern,
   Tensor,
   Unavailable,
-} from '../../verify/operations/common/index.js';
+} from '../../verify/cases/common/index.js';
 import { measure, type Peers } from './measure.js';
 import { jobOf, nameOf, type Case, type Report, type Row } from './report.js';
-import { standardJobOf } from './suite.js';
+import { standardJobOf } from '../../../bench/suite.js';
 import type { Run } from './trial.js';
 
 const CUB_CALLS = ['radix', 'segmentedRadix', 'segmentedMerge', 'deviceTopK'];

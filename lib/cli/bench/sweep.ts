@@ -5,7 +5,7 @@ import type { DType } from '../../common/dtype.js';
 import { argsort } from '../../ops/sort.js';
 import { topk } from '../../ops/topk.js';
 import { withAlgorithm } from '../addon-calls.js';
-import { generate } from '../../verify/operations/common/patterns.js';
+import { generate } from '../../verify/patterns.js';
 import { shapeOf } from './report.js';
 import { figure, markdownTable } from './table.js';
 

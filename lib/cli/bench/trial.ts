@@ -5,8 +5,8 @@ import { readOnce } from '../../ops/baselines.js';
 import type { Device } from '../../runtime/device.js';
 import { Resource } from '../../runtime/resource.js';
 import type { Timing } from '../../runtime/timing.js';
-import { answerOf, requireRight, type Answer } from '../../verify/operations/common/answers.js';
-import { disposeOf, PlacedCall, tensorsOf } from '../../verify/operations/common/calls.js';
+import { answerOf, requireRight, type Answer } from '../../verify/answers.js';
+import { disposeOf, PlacedCall, tensorsOf } from '../../verify/calls.js';
 import {
   fresh,
   Input,
@@ -15,10 +15,10 @@ import {
   type Job,
   type Operation,
   type Tensor,
-} from '../../verify/operations/common/index.js';
+} from '../../verify/cases/common/index.js';
 import { timeOnHost } from './host-timer.js';
 import type { Case } from './report.js';
-import { operationOf } from './suite.js';
+import { operationOf } from '../../../bench/suite.js';
 
 /** What all the cases of a run share. */
 export interface Run {

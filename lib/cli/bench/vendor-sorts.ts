@@ -1,7 +1,7 @@
 // The vendor's bare sorts, as peers on a GPU.
 import type { DType } from '../../common/dtype.js';
 import { vendorSort, type VendorSortOptions } from '../../ops/baselines.js';
-import type { Data, Tensor } from '../../verify/operations/common/index.js';
+import type { Data, Tensor } from '../../verify/cases/common/index.js';
 import type { Case } from './report.js';
 import type { Run } from './trial.js';
 

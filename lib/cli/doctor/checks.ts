@@ -7,15 +7,15 @@ import {
   requireRight,
   wrongAnswer,
   type Answer,
-} from '../../verify/operations/common/answers.js';
-import { PlacedCall, tensorsOf } from '../../verify/operations/common/calls.js';
+} from '../../verify/answers.js';
+import { PlacedCall, tensorsOf } from '../../verify/calls.js';
 import {
   Unavailable,
   type Check,
   type Operation,
   type Tensor,
-} from '../../verify/operations/common/index.js';
-import { OPERATIONS } from '../../verify/operations/common/table.js';
+} from '../../verify/cases/common/index.js';
+import { OPERATIONS } from '../../verify/index.js';
 import { record } from './replays.js';
 
 export interface Step {

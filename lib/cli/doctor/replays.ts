@@ -3,14 +3,14 @@ import type { DeviceArray } from '../../runtime/array.js';
 import type { Device } from '../../runtime/device.js';
 import type { Graph } from '../../runtime/graph.js';
 import { withAlgorithm } from '../addon-calls.js';
-import { answerOf, listsOf, type Answer } from '../../verify/operations/common/answers.js';
-import { mapInputs, PlacedCall } from '../../verify/operations/common/calls.js';
+import { answerOf, listsOf, type Answer } from '../../verify/answers.js';
+import { mapInputs, PlacedCall } from '../../verify/calls.js';
 import {
   fixedBits,
   Tensor,
   type Check,
   type Operation,
-} from '../../verify/operations/common/index.js';
+} from '../../verify/cases/common/index.js';
 
 /** A sampler, unlike an array, is changed by each launch. */
 function hasState({ args }: Check): boolean {

@@ -1,8 +1,8 @@
 // The standard suite: the jobs of every entry of the table, as cases.
-import type { Benchmark, Job, Operation, Peer } from '../../verify/operations/common/index.js';
-import { OPERATIONS } from '../../verify/operations/common/table.js';
+import type { Benchmark, Job, Operation, Peer } from '../lib/verify/cases/common/index.js';
+import { OPERATIONS } from '../lib/verify/index.js';
 import { EXTRAS } from './extras.js';
-import { nameOf, type Case } from './report.js';
+import { nameOf, type Case } from '../lib/cli/bench/report.js';
 
 /** These come first, and `--op` alone runs them on top-k's shapes, as in version 0.1.0. */
 export const BASIC_OPS = ['topk', 'argsort', 'sort', 'sample', 'cumsum', 'sum', 'argmax', 'upload'];

@@ -1,6 +1,6 @@
 // Rows, segments and the order of docs/ordering.md in plain JavaScript, for the references.
-import { Tensor } from './inputs.js';
-import type { Data } from './patterns.js';
+import { Tensor } from '../inputs.js';
+import type { Data } from '../patterns.js';
 
 export type Integers = Tensor | ArrayLike<number | bigint>;
 

@@ -1,8 +1,8 @@
 // Fresh inputs in the patterns that make selection hard.
 import { randomFillSync } from 'node:crypto';
 
-import type { DType, HalfDType, TypedArrays } from '../../../common/dtype.js';
-import { fromHalfBits, toHalfBits } from '../../../common/half.js';
+import type { DType, HalfDType, TypedArrays } from '../common/dtype.js';
+import { fromHalfBits, toHalfBits } from '../common/half.js';
 
 export type Data = TypedArrays<ArrayBuffer>[DType];
 

@@ -12,7 +12,7 @@ import {
   type Operation,
 } from '../common/index.js';
 import { MODEL_LOGITS } from './next.js';
-import { drawOne, passesFilters, processed, rowOf, type Request } from './reference.js';
+import { drawOne, passesFilters, processed, rowOf, type Request } from '../../reference/sampling.js';
 import { everyOption, LOGIT_TYPES } from './sample.js';
 import { SamplerInput } from './sampler-input.js';
 

@@ -1,8 +1,8 @@
 // groupBy, unique and rank.
 import * as ops from '../../ops/index.js';
 import type { DeviceArray } from '../../runtime/array.js';
-import { flightsTable } from './arrow/tables.js';
-import { disposeOf } from './common/calls.js';
+import { flightsTable } from './tables/tables.js';
+import { disposeOf } from '../calls.js';
 import {
   byValue,
   faster,

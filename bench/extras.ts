@@ -2,9 +2,9 @@
 import { execFileSync } from 'node:child_process';
 import { pathToFileURL } from 'node:url';
 
-import type { Device } from '../../runtime/device.js';
-import { inPackage } from '../../runtime/package-path.js';
-import { summarise, type Timing } from '../../runtime/timing.js';
+import type { Device } from '../lib/runtime/device.js';
+import { inPackage } from '../lib/runtime/package-path.js';
+import { summarise, type Timing } from '../lib/runtime/timing.js';
 import {
   faster,
   verdict,
@@ -12,8 +12,8 @@ import {
   type Job,
   type Target,
   type Tensor,
-} from '../../verify/operations/common/index.js';
-import { timeOnHost } from './host-timer.js';
+} from '../lib/verify/cases/common/index.js';
+import { timeOnHost } from '../lib/cli/bench/host-timer.js';
 import { awaitedToken, hostBufferView, largeArgsort } from './round-trips.js';
 
 /** With the microseconds of the peers that it timed itself. */

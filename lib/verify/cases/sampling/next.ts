@@ -20,7 +20,7 @@ import {
   verifyDraw,
   type Batch,
   type Request,
-} from './reference.js';
+} from '../../reference/sampling.js';
 import { everyOption, LOGIT_TYPES, VOCABULARY } from './sample.js';
 import { SamplerInput } from './sampler-input.js';
 

@@ -1,7 +1,7 @@
 import { tokenLogprobs as call } from '../../../sampling/index.js';
 import { fixedNumbers, sixFloats, Tensor, within, type Operation } from '../common/index.js';
 import { MODEL_LOGITS } from './next.js';
-import { LOGPROB_TOLERANCE, logSumExp, rowOf } from './reference.js';
+import { LOGPROB_TOLERANCE, logSumExp, rowOf } from '../../reference/sampling.js';
 import { LOGIT_TYPES } from './sample.js';
 
 type Args = [logits: Tensor, tokens: Tensor, options: { width?: number }];

@@ -1,18 +1,18 @@
 // Whole trips from the host to a device and back, each beside the other way to make it.
-import { argsort } from '../../ops/index.js';
-import { sample } from '../../sampling/index.js';
-import { argsortLarge } from '../../out-of-core/index.js';
-import type { DeviceArray } from '../../runtime/array.js';
-import type { Device } from '../../runtime/device.js';
-import type { Timing } from '../../runtime/timing.js';
+import { argsort } from '../lib/ops/index.js';
+import { sample } from '../lib/sampling/index.js';
+import { argsortLarge } from '../lib/out-of-core/index.js';
+import type { DeviceArray } from '../lib/runtime/array.js';
+import type { Device } from '../lib/runtime/device.js';
+import type { Timing } from '../lib/runtime/timing.js';
 import {
   faster,
   within,
   wrongAnswer,
   type Job,
   type Tensor,
-} from '../../verify/operations/common/index.js';
-import { timeOnHost } from './host-timer.js';
+} from '../lib/verify/cases/common/index.js';
+import { timeOnHost } from '../lib/cli/bench/host-timer.js';
 
 type Result = ArrayBufferView | Promise<ArrayBufferView>;
 

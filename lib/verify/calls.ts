@@ -1,5 +1,5 @@
 // Turns an entry's arguments into a call at one place.
-import { Resource } from '../../../runtime/resource.js';
+import { Resource } from '../runtime/resource.js';
 import { Input, Tensor, type Place } from './inputs.js';
 import type { Arguments, Operation } from './operation.js';
 

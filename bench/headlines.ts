@@ -1,5 +1,5 @@
 // The whole jobs that --headlines picks from the suite, for readers who don't know the calls yet.
-import { nameOf, type Case } from './report.js';
+import { nameOf, type Case } from '../lib/cli/bench/report.js';
 
 export interface Headline {
   /** Of a standard case. */

@@ -1,8 +1,8 @@
 // Speed targets. Each is a ratio to a peer in the same run.
-import { worstData, type Row, type Verdict } from '../../../cli/bench/report.js';
-import type { Tensor } from './inputs.js';
-import type { Job, OwnJob, Peer, Script, Target } from './operation.js';
-import { CLASSES } from './patterns.js';
+import { worstData, type Row, type Verdict } from '../lib/cli/bench/report.js';
+import type { Tensor } from '../lib/verify/inputs.js';
+import type { Job, OwnJob, Peer, Script, Target } from '../lib/verify/operation.js';
+import { CLASSES } from '../lib/verify/patterns.js';
 
 /** `value` is NaN where a peer was not there. */
 export function verdict(target: string, value: number, met: boolean, unit = '×'): Verdict {

@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 
 import type { Table } from 'apache-arrow';
 
-import { inPackage } from '../../../runtime/package-path.js';
+import { inPackage } from '../lib/runtime/package-path.js';
 
 export const FLIGHTS = 3_000_000;
 

@@ -1,6 +1,6 @@
 // Brings a result to the host, and holds it against another.
-import { isHostArray } from '../../../common/dtype.js';
-import { DeviceArray } from '../../../runtime/array.js';
+import { isHostArray } from '../common/dtype.js';
+import { DeviceArray } from '../runtime/array.js';
 import { disposeOf } from './calls.js';
 import { Tensor } from './inputs.js';
 import type { Arguments, Operation } from './operation.js';

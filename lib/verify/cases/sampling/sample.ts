@@ -13,7 +13,7 @@ import {
   type Operation,
   type Target,
 } from '../common/index.js';
-import { LOGPROB_TOLERANCE, referenceDraw, verifyDraw, type Batch } from './reference.js';
+import { LOGPROB_TOLERANCE, referenceDraw, verifyDraw, type Batch } from '../../reference/sampling.js';
 
 /** A request's options may also be lists, with one value a row. */
 type Options = Omit<Batch, 'logits' | 'requests'> & Record<string, unknown>;

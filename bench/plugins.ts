@@ -3,13 +3,13 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
-import { messageOf } from '../../common/errors.js';
-import { inPackage } from '../../runtime/package-path.js';
-import { requireValues, type Answer } from '../../verify/operations/common/answers.js';
-import { pick } from '../../verify/operations/common/index.js';
-import { timeOnHost } from './host-timer.js';
-import type { Case } from './report.js';
-import type { Trial } from './trial.js';
+import { messageOf } from '../lib/common/errors.js';
+import { inPackage } from '../lib/runtime/package-path.js';
+import { requireValues, type Answer } from '../lib/verify/answers.js';
+import { pick } from '../lib/verify/cases/common/index.js';
+import { timeOnHost } from '../lib/cli/bench/host-timer.js';
+import type { Case } from '../lib/cli/bench/report.js';
+import type { Trial } from '../lib/cli/bench/trial.js';
 
 /** A peer's fastest call for one case, with the data in its own format already. */
 export interface Contender {

@@ -1,8 +1,8 @@
 // Arguments that are described once, and then made for a device or for the host.
-import type { DType, HostArray } from '../../../common/dtype.js';
-import { dtypeOfClass } from '../../../common/elements.js';
-import type { Shape } from '../../../runtime/array.js';
-import type { Device } from '../../../runtime/device.js';
+import type { DType, HostArray } from '../common/dtype.js';
+import { dtypeOfClass } from '../common/elements.js';
+import type { Shape } from '../runtime/array.js';
+import type { Device } from '../runtime/device.js';
 import { CLASSES, comparable, convert, generate, type Data, type Pattern } from './patterns.js';
 
 /** Where a call runs: on `DeviceArray`s if it is `resident`, and otherwise on typed arrays. */

@@ -8,7 +8,7 @@ import {
   wrongAnswer,
   type Answer,
   type Tensor,
-} from '../common/index.js';
+} from '../cases/common/index.js';
 
 /** What decides one row's draw. */
 export interface Request {

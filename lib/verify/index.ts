@@ -1,4 +1,4 @@
-import * as entries from '../index.js';
+import * as entries from './cases/index.js';
 import type { Operation } from './operation.js';
 
 /** The entries by name. */

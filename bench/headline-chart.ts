@@ -1,7 +1,7 @@
 // The headline jobs as an SVG: a section for each machine, and for each job our bar above the peer's.
 import { HEADLINES, PEER_TITLES, type Headline } from './headlines.js';
-import { nameOf, type Report, type Row } from './report.js';
-import { line, OUR_COLOUR, picture, text } from './svg.js';
+import { nameOf, type Report, type Row } from '../lib/cli/bench/report.js';
+import { line, OUR_COLOUR, picture, text } from '../lib/cli/bench/svg.js';
 
 const WIDTH = 840;
 const MARGIN = 12;

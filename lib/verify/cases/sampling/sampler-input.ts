@@ -1,6 +1,6 @@
 import { createSampler, type Sampler } from '../../../sampling/index.js';
 import { Input, type Place } from '../common/index.js';
-import type { Batch, Request } from './reference.js';
+import type { Batch, Request } from '../../reference/sampling.js';
 
 /** Stands for a sampler whose slots hold these requests. */
 export class SamplerInput extends Input {

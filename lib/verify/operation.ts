@@ -1,6 +1,6 @@
 // What the table says about one operation. gather.ts is a short entry to copy.
-import type { DType } from '../../../common/dtype.js';
-import type { Case, Row, Verdict } from '../../../cli/bench/report.js';
+import type { DType } from '../common/dtype.js';
+import type { Case, Row, Verdict } from '../cli/bench/report.js';
 import type { Answer } from './answers.js';
 import type { Tensor } from './inputs.js';
 

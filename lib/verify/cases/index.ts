@@ -2,10 +2,10 @@
 // cases. Each entry has the name of its function. common/operation.ts says what one holds.
 export { argmax, argmin } from './argmax.js';
 export { argsort } from './argsort.js';
-export { sortBatches } from './arrow/sort-batches.js';
-export { argsortTable, sortTable, topkTable } from './arrow/sort-table.js';
-export { takeTable } from './arrow/take-table.js';
-export { uploadColumn } from './arrow/upload-column.js';
+export { sortBatches } from './tables/sort-batches.js';
+export { argsortTable, sortTable, topkTable } from './tables/sort-table.js';
+export { takeTable } from './tables/take-table.js';
+export { uploadColumn } from './tables/upload-column.js';
 export { cast } from './cast.js';
 export { compare } from './compare.js';
 export { cumsum } from './cumsum.js';
