@@ -13,7 +13,7 @@ const SIMULATOR_CHECKS = ['test/simulator/{broken,controls,coverage,planted}.tes
 // These check sources, scripts and other programs, or choose a device of their own.
 const NOT_ON_EACH_DEVICE = [
   ...PACKAGING,
-  'test/{amd,cpu,layers}/**',
+  'test/{amd,bench,cpu,layers,verify}/**',
   'test/adapters/transformers*',
   'test/**/*neighbours*',
   'test/cli/{cli,doctor,known-faults}*',
@@ -23,7 +23,7 @@ const NOT_ON_EACH_DEVICE = [
 ];
 // Recording a graph changes nothing for these.
 const NOT_RECORDED = [
-  'test/{bench,out-of-core,tables}/**',
+  'test/{out-of-core,tables}/**',
   'test/cli/bench*',
   'test/ops/{errors,half,junk}*',
   'test/runtime/{exit,workers}*',
@@ -52,7 +52,6 @@ export default defineConfig({
       project('address', ALL, [
         ...NOT_ON_EACH_DEVICE,
         ...SIMULATOR,
-        'test/bench/**',
         'test/cli/bench*',
         'test/out-of-core/merge-topk*',
       ]),

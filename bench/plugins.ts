@@ -1,15 +1,18 @@
-// The heavy CPU peers. Each is a module of bench/cpu, which only a clone has, and which installs apart.
+// The heavy CPU peers. Each is a module of bench/cpu, which installs apart.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
+import { timeOnHost } from '../lib/cli/bench/host-timer.js';
+import { log } from '../lib/cli/bench/log.js';
+import type { Case } from '../lib/cli/bench/report.js';
+import type { Setup } from '../lib/cli/bench/setup.js';
+import type { Trial } from '../lib/cli/bench/trial.js';
 import { messageOf } from '../lib/common/errors.js';
 import { inPackage } from '../lib/runtime/package-path.js';
-import { requireValues, type Answer } from '../lib/verify/answers.js';
-import { pick } from '../lib/verify/cases/common/index.js';
-import { timeOnHost } from '../lib/cli/bench/host-timer.js';
-import type { Case } from '../lib/cli/bench/report.js';
-import type { Trial } from '../lib/cli/bench/trial.js';
+import { requireValues } from '../lib/verify/answers.js';
+import type { Answer } from '../lib/verify/inputs.js';
+import { pick } from '../lib/verify/reference/order.js';
 
 /** A peer's fastest call for one case, with the data in its own format already. */
 export interface Contender {
@@ -17,8 +20,8 @@ export interface Contender {
   run: (() => unknown) | number;
   /** Its result in the form of the operation's reference, to be held against ours. */
   result?(): unknown;
-  /** Or the indices that it picks from the first array. Peers order ties as they like. */
-  picks?(): ArrayLike<number | bigint> | Promise<ArrayLike<number | bigint>>;
+  /** Or the indices that it chooses from the first array. Peers order ties as they like. */
+  indices?(): ArrayLike<number | bigint> | Promise<ArrayLike<number | bigint>>;
   dispose?(): unknown;
 }
 
@@ -47,23 +50,25 @@ export function pluginNames(): string[] {
 async function requireOurAnswer(contender: Contender, { x }: Trial, answer: Answer): Promise<void> {
   // Peers round their floats in their own ways.
   if (contender.result) requireValues(answer, await contender.result(), 1e-4);
-  if (!contender.picks) return;
-  const theirs = pick(x!.values, Int32Array.from(await contender.picks(), Number));
+  if (!contender.indices) return;
+  const theirs = pick(x!.values, Int32Array.from(await contender.indices(), Number));
   const ours = pick(x!.values, (answer.indices ?? answer.result)!.values as Int32Array);
   if (ours.length !== theirs.length || ours.some((value, i) => value !== theirs[i])) {
-    throw new Error('it picks other values');
+    throw new Error('it chooses other values');
   }
 }
 
 export class Plugins {
   readonly versions: Record<string, string> = {};
   readonly #names: readonly string[];
-  readonly #log: (text: string) => void;
+  readonly #threads: number;
   readonly #loaded = new Map<string, Calls>();
 
-  constructor(wanted: readonly string[], log: (text: string) => void) {
-    this.#names = pluginNames().filter((name) => wanted.includes(name));
-    this.#log = log;
+  constructor({ peers, threads }: Setup) {
+    this.#names = pluginNames().filter((name) => peers.includes(name));
+    this.#threads = threads;
+    // Polars reads this once, as it loads.
+    process.env.POLARS_MAX_THREADS = String(threads);
   }
 
   async #callsOf(name: string): Promise<Calls> {
@@ -81,10 +86,14 @@ export class Plugins {
     const {
       given,
       args,
-      run: { runs, threads },
+      settings: { runs },
     } = trial;
     const calls = await this.#callsOf(name);
-    const contender = await calls[given.op]?.(args as never, { threads, ...given, runs });
+    const contender = await calls[given.op]?.(args as never, {
+      threads: this.#threads,
+      ...given,
+      runs,
+    });
     if (!contender) return undefined;
     try {
       await requireOurAnswer(contender, trial, answer);
@@ -107,7 +116,7 @@ export class Plugins {
         const us = await this.#timeOne(name, trial, answer);
         if (us !== undefined) times[name] = us;
       } catch (error) {
-        this.#log(`${name} is left out: ${messageOf(error).split('\n')[0]}`);
+        log(`${name} is left out: ${messageOf(error).split('\n')[0]}`);
       }
     }
     return times;

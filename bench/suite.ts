@@ -1,42 +1,30 @@
-// The standard suite: the jobs of every entry of the table, as cases.
-import type { Benchmark, Job, Operation, Peer } from '../lib/verify/cases/common/index.js';
-import { OPERATIONS } from '../lib/verify/index.js';
-import { EXTRAS } from './extras.js';
+// The standard suite: every job, and how the flags choose among them.
 import { nameOf, type Case } from '../lib/cli/bench/report.js';
+import { caseOf, type Job } from './job.js';
+import { COLUMN_JOBS } from './jobs/columns.js';
+import { HOST_JOBS } from './jobs/host.js';
+import { SAMPLING_JOBS } from './jobs/sampling.js';
+import { SORT_JOBS } from './jobs/sort.js';
+import { TABLE_JOBS } from './jobs/tables.js';
+import { TOPK_JOBS } from './jobs/topk.js';
+import { VECTOR_JOBS } from './jobs/vectors.js';
 
-/** These come first, and `--op` alone runs them on top-k's shapes, as in version 0.1.0. */
-export const BASIC_OPS = ['topk', 'argsort', 'sort', 'sample', 'cumsum', 'sum', 'argmax', 'upload'];
-
-export const OPS = [...new Set([...BASIC_OPS, ...OPERATIONS.keys(), ...EXTRAS.keys()])];
-
-export function operationOf(given: Case): Operation {
-  return { ...OPERATIONS.get(given.op)!, ...standardJobOf(given).pipeline };
-}
-
-export function benchmarkOf(op: string): Pick<Benchmark, 'k' | 'dtypes' | 'jobs'> {
-  return EXTRAS.get(op) ?? OPERATIONS.get(op)!.bench;
-}
-
-/** `base` with what the job says of its case. */
-export function caseOf(base: Case, job: Partial<Job>): Case {
-  const { on, args: _args, pipeline: _pipeline, peers: _peers, ...rest } = job;
-  const { targets: _targets, withoutJavaScript: _without, ...own } = rest;
-  return { ...base, ...own, ...(on === 'cpu' && { typed: true }) };
-}
+const GROUPS = [
+  TOPK_JOBS,
+  SORT_JOBS,
+  COLUMN_JOBS,
+  VECTOR_JOBS,
+  SAMPLING_JOBS,
+  TABLE_JOBS,
+  HOST_JOBS,
+];
+/** The largest jobs that are meant for a GPU would take a CPU many minutes. */
+const MOST_CPU_ELEMENTS = 2 ** 25;
 
 const JOBS = new Map(
-  OPS.flatMap((op) =>
-    benchmarkOf(op).jobs.map((job) => {
-      const base: Case = {
-        op,
-        dtype: 'float32',
-        rows: 1,
-        width: 1,
-        k: null,
-        sorted: true,
-        data: 'normal',
-      };
-      const given = caseOf(base, job);
+  GROUPS.flatMap((group) => Object.entries(group)).flatMap(([op, jobs]) =>
+    jobs.map((job) => {
+      const given = caseOf({ op }, job);
       return [nameOf(given), { given, job }] as const;
     }),
   ),
@@ -44,11 +32,15 @@ const JOBS = new Map(
 
 export const SUITE: readonly Case[] = Array.from(JOBS.values(), ({ given }) => given);
 
-export function peersNamedBy({ peers = [], targets = [] }: Partial<Job>): Peer[] {
-  return [...new Set([...peers, ...targets.flatMap((target) => target.peers)])];
+export const SUITE_OPS = [...new Set(SUITE.map(({ op }) => op))];
+
+export function suiteFor(onCpu: boolean): Case[] {
+  return SUITE.filter(({ typed, rows, width }) =>
+    typed ? onCpu : !onCpu || rows * width <= MOST_CPU_ELEMENTS,
+  );
 }
 
-/** A case from the command line gets the targets of the standard job that it equals. */
+/** A case from the command line gets the peers and targets of the standard job that it equals. */
 export function standardJobOf(given: Case): Partial<Job> {
   return JOBS.get(nameOf(given))?.job ?? {};
 }

@@ -1,21 +1,15 @@
 // Speed targets. Each is a ratio to a peer in the same run.
-import { worstData, type Row, type Verdict } from '../lib/cli/bench/report.js';
-import type { Tensor } from '../lib/verify/inputs.js';
-import type { Job, OwnJob, Peer, Script, Target } from '../lib/verify/operation.js';
-import { CLASSES } from '../lib/verify/patterns.js';
+import { jobOf, nameOf, type Row, type Verdict } from '../lib/cli/bench/report.js';
+import { nameOfPeer, type Job, type OwnJob, type Peer, type Target } from './job.js';
 
 /** `value` is NaN where a peer was not there. */
-export function verdict(target: string, value: number, met: boolean, unit = '×'): Verdict {
+function verdict(target: string, value: number, met: boolean): Verdict {
   const known = Number.isFinite(value);
   return {
     target,
-    measured: known ? `${value.toFixed(2)}${unit}` : 'not measured',
+    measured: known ? `${value.toFixed(2)}×` : 'not measured',
     met: known ? met : null,
   };
-}
-
-export function nameOfPeer(peer: Peer): string {
-  return typeof peer === 'string' ? peer : peer.name;
 }
 
 /** The fastest of these peers, or NaN unless all were there. */
@@ -51,44 +45,23 @@ export function ours(name: string, job: Partial<Job>): OwnJob {
   return { name, job };
 }
 
-/** What JavaScript does quickest on a few elements. */
-export const SORT_OF_A_COPY: Script = {
-  name: 'a sort of a copy',
-  run: ({ values }: Tensor) => values.slice().sort(),
-};
-
-/** The job must also be listed on the other patterns. */
-export function worstDataWithin(times: number): Target {
-  return {
-    peers: [],
-    judge(row, rows) {
-      const ratio = (worstData(row, rows)?.us ?? NaN) / row.us;
-      return verdict(`worst data within ${times}× of normal`, ratio, ratio <= times);
-    },
-  };
+/** For a job just past a change of algorithm, beside a job just before it. */
+export function nearNeighbour(name: string, job: Partial<Job>): Target {
+  return within(3, ours(name, job));
 }
 
-export function scratchWithin(percent: number): Target {
-  return {
-    peers: [],
-    judge(row) {
-      const inputBytes = row.rows * row.width * CLASSES[row.dtype].BYTES_PER_ELEMENT;
-      const used = (100 * (row.scratchBytes ?? NaN)) / inputBytes;
-      return verdict(`scratch at most ${percent}% of the input`, used, used <= percent, '%');
-    },
-  };
-}
-
-/** From a tenth of the width, the time over the floor's may grow this much. */
-export function growthWithin(times: number, width: number): Target {
-  const tenth = ours('a tenth', { width: width / 10 });
-  const itsFloor = ours("a tenth's floor", { width: width / 10, op: 'floor' });
-  return {
-    peers: [tenth, itsFloor],
-    judge(row) {
-      const before = bestOf(row, [tenth]) / bestOf(row, [itsFloor]);
-      const growth = row.us / bestOf(row, ['floor']) / before;
-      return verdict(`time over the floor grows at most ${times}×`, growth, growth <= times);
-    },
-  };
+/** The lines that follow the report's table. */
+export function formatTargets(rows: readonly Row[]): string[] {
+  const verdicts = rows.flatMap((row) => row.targets?.map((own) => ({ row, ...own })) ?? []);
+  if (verdicts.length === 0) return [];
+  const others = verdicts.filter(({ met }) => !met);
+  const lines = others.map(
+    ({ row, target, measured, met }) =>
+      `- ${row.data === 'normal' ? jobOf(row) : nameOf(row)}, ${target}: ${met === null ? measured : `missed, at ${measured}`}`,
+  );
+  return [
+    '',
+    `${verdicts.length - others.length} of ${verdicts.length} targets are met.`,
+    ...lines,
+  ];
 }

@@ -101,37 +101,108 @@ def nearest(x: torch.Tensor, queries: torch.Tensor, k: int, metric: str) -> Work
 def unpacked(mask: torch.Tensor) -> torch.Tensor:
     """PyTorch's masks have a byte for each bit."""
     shifts = torch.arange(32, dtype=torch.int32, device=mask.device)
-    return (mask.view(torch.int32)[:, None] >> shifts & 1).bool().flatten()
+    return (mask.view(torch.int32)[..., None] >> shifts & 1).bool().flatten(-2)
 
 
-def along_rows(call: Callable[..., object]) -> Callable[[torch.Tensor], Work]:
-    return lambda x: partial(call, x, dim=-1)
+def topk(x: torch.Tensor, k: int, sorted: bool = True, mask: torch.Tensor | None = None) -> Work:
+    if mask is None:
+        return partial(torch.topk, x, k, sorted=sorted)
+    allowed = unpacked(mask)[..., : x.shape[-1]].contiguous()
+    return lambda: torch.topk(torch.where(allowed, x, -math.inf), k, sorted=sorted)
 
 
-# Each takes an operation's arguments, with its options by keyword, and gives the work to time.
-# A name with a comma is for one variant of a job.
-CALLS: dict[str, Callable[..., Work]] = {
+def verify(requests: list[dict[str, Any]], logits: torch.Tensor, drafts: torch.Tensor) -> Work:
+    k, p = requests[0]["topK"], requests[0]["topP"]
+    guesses = drafts.view(logits.shape[0], logits.shape[1] - 1)
+    return lambda: (sample(logits, k, p)[:, :-1, 0] == guesses).cumprod(-1).sum(-1)
+
+
+def token_logprobs(logits: torch.Tensor, tokens: torch.Tensor) -> Work:
+    at = tokens.long().view(*logits.shape[:-1], 1)
+    return lambda: logits.log_softmax(-1).gather(-1, at)
+
+
+def sort_pairs(keys: torch.Tensor, values: torch.Tensor) -> object:
+    ordered, order = torch.sort(keys)
+    return ordered, values.gather(-1, order)
+
+
+def lexsort(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+    order = torch.argsort(second)
+    return order.gather(-1, torch.argsort(first.gather(-1, order), stable=True))
+
+
+def groups(x: torch.Tensor) -> object:
+    ordered, order = torch.sort(x, stable=True)
+    return order, torch.unique_consecutive(ordered, return_counts=True)
+
+
+def rank(x: torch.Tensor) -> torch.Tensor:
+    ordered, order = torch.sort(x)
+    return torch.empty_like(order).scatter_(-1, order, torch.searchsorted(ordered, ordered) + 1)
+
+
+def sums_by_group(columns: list[torch.Tensor], size: int) -> Work:
+    """It takes the keys for indices, and its sums depend on the order of its atomics."""
+    keys, x = columns
+    return lambda: x.new_zeros(size).index_add_(0, keys, x)
+
+
+def median(x: torch.Tensor, q: float, method: str) -> list[Work]:
+    return [partial(torch.median, x, -1), lambda: torch.sort(x).values[..., (x.shape[-1] - 1) // 2]]
+
+
+def from_host(call: Callable[..., list[torch.Tensor]]) -> Callable[..., Work]:
+    """The input starts in ordinary host memory, and the results end there."""
+
+    def prepare(x: torch.Tensor, *rest: object, devices: object) -> Work:
+        on_host = x.cpu()
+        return lambda: [result.cpu() for result in call(on_host.to(x.device), *rest)]
+
+    return prepare
+
+
+def along_rows(call: Callable[..., object]) -> Callable[..., Work]:
+    return lambda x, axis=-1: partial(call, x, dim=axis)
+
+
+# Each takes an operation's arguments, with its options by keyword, and gives the work to time, or
+# several ways of which the fastest counts. A name with a comma is for one variant of a job.
+CALLS: dict[str, Callable[..., Work | list[Work]]] = {
     "argmax": along_rows(torch.argmax),
     "argmin": along_rows(torch.argmin),
     "argsort": along_rows(torch.sort),
+    "argsortLarge": from_host(lambda x: [torch.argsort(x).int()]),
     "cast": lambda x, dtype: partial(x.to, getattr(torch, dtype)),
+    "compare": lambda x, op, value: partial(torch.gt, x, value),
     "cumsum": along_rows(torch.cumsum),
     "gather": lambda x, indices: partial(torch.gather, x, -1, indices.long()),
+    "groupBy": lambda columns: partial(groups, *columns),
+    "groupBy, and sums": sums_by_group,
     "groupBy, and three quantiles of 1,000 groups": tails_by_group,
+    "lexsort": lambda columns: partial(lexsort, *columns),
     "mean": along_rows(torch.mean),
     "nearest": nearest,
+    "next": lambda requests, x: partial(sample, x, requests[0]["topK"], requests[0]["topP"]),
     "next, k 40, repetition": next_with_penalty,
     "nonzero": lambda mask: partial(torch.nonzero, unpacked(mask)),
     "quantile": lambda x, q: partial(torch.quantile, x, torch.tensor(q).to(x), dim=-1),
+    "quantile, median": median,
+    "rank": lambda x: partial(rank, x),
     "sample": lambda x, topK, topP, seed: partial(sample, x, topK, topP),
     "scores": scores,
     "searchsorted": lambda x, values: partial(torch.searchsorted, x, values, out_int32=True),
     "sort": along_rows(torch.sort),
+    "sortLarge": from_host(lambda x: [torch.sort(x).values]),
+    "sortPairs": lambda keys, values: partial(sort_pairs, keys, values),
     "sum": along_rows(torch.sum),
     "take": lambda x, rows: partial(torch.index_select, x, 0, rows),
-    "topk": lambda x, k, sorted=True: partial(torch.topk, x, k, sorted=sorted),
+    "tokenLogprobs": token_logprobs,
+    "topk": topk,
+    "topkLarge": from_host(torch.topk),
     "unique": lambda x: partial(torch.unique, x, return_counts=True),
     "upload": lambda x: partial(x.copy_, x.cpu()),
+    "verify": verify,
 }
 
 
@@ -161,10 +232,9 @@ def measure(job: dict[str, Any], filler: torch.Tensor) -> float | str:
     *args, options = loaded(job["args"])
     if "offsets" in options:
         return "- it has no ragged segments"
-    work = call(*args, **options)
-    if job["op"] == "upload":
-        return on_host_us(work, job["runs"])
-    return on_device_us(work, job["runs"], filler)
+    ways = call(*args, **options)
+    timer = on_host_us if job["clock"] == "host" else partial(on_device_us, filler=filler)
+    return min(timer(way, job["runs"]) for way in (ways if isinstance(ways, list) else [ways]))
 
 
 def main() -> None:

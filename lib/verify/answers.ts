@@ -2,12 +2,9 @@
 import { isHostArray } from '../common/dtype.js';
 import { DeviceArray } from '../runtime/array.js';
 import { disposeOf } from './calls.js';
-import { Tensor } from './inputs.js';
+import { Tensor, type Answer } from './inputs.js';
 import type { Arguments, Operation } from './operation.js';
 import { isHalf, type Data } from './patterns.js';
-
-/** A result's arrays by their paths, such as `top.tokens`. A lone array is `result`. */
-export type Answer = Record<string, Tensor>;
 
 type List = ArrayLike<unknown>;
 

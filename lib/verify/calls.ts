@@ -24,7 +24,7 @@ export function tensorsOf(args: Arguments): Tensor[] {
 }
 
 export function disposeOf(value: unknown): void {
-  if (value instanceof Resource) value.dispose();
+  (value as Partial<Disposable> | undefined)?.[Symbol.dispose]?.();
 }
 
 /** Owns the arguments that it makes. */

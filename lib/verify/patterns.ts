@@ -124,25 +124,31 @@ const FILLS = {
     }
   },
   zipf: fillZipf,
-  '1000-values': (values) => fillDistinct(values, 1000),
-  '100000-values': (values) => fillDistinct(values, 100_000),
   '2-runs': (values, width) => fillRuns(values, Math.ceil(width / 2)),
   '16-runs': (values, width) => fillRuns(values, Math.ceil(width / 16)),
-  'below-10000': (values) => fillWhole(values, 10_000),
-  'below-1000000': (values) => fillWhole(values, 1_000_000),
 } satisfies Record<string, (values: Floats, width: number) => void>;
 
-export type Pattern = keyof typeof FILLS;
-export const PATTERNS = Object.keys(FILLS) as Pattern[];
+/** `N-values` has that many distinct values, and `below-N` whole numbers from 0 to N − 1. */
+export type Pattern = keyof typeof FILLS | `${number}-values` | `below-${number}`;
 
-/** The patterns that top-k's worst case is taken from. */
-// prettier-ignore
-export const HOSTILE_PATTERNS: readonly Pattern[] = [
-  'uniform', 'ascending', 'descending', 'equal', 'few', 'exponent', 'masked',
-];
+/** Those that `--data` offers. */
+export const PATTERNS = [
+  ...Object.keys(FILLS),
+  '1000-values',
+  '100000-values',
+  'below-10000',
+  'below-1000000',
+] as Pattern[];
+
+function fillOf(name: string): ((values: Floats, width: number) => void) | undefined {
+  const [, distinct, limit] = /^(?:(\d+)-values|below-(\d+))$/.exec(name) ?? [];
+  if (distinct) return (values) => fillDistinct(values, Number(distinct));
+  if (limit) return (values) => fillWhole(values, Number(limit));
+  return Object.hasOwn(FILLS, name) ? FILLS[name as keyof typeof FILLS] : undefined;
+}
 
 export function isPattern(name: string): name is Pattern {
-  return Object.hasOwn(FILLS, name);
+  return fillOf(name) !== undefined;
 }
 
 export function isHalf(dtype: unknown): dtype is HalfDType {
@@ -188,7 +194,7 @@ export function generate(pattern: Pattern, dtype: DType, rows: number, width: nu
   }
   const isNarrow = dtype === 'float32' || CLASSES[dtype].BYTES_PER_ELEMENT < 4;
   const values = new (isNarrow ? Float32Array : Float64Array)(rows * width);
-  FILLS[pattern](values, width);
+  fillOf(pattern)!(values, width);
   if (!dtype.includes('float') && !pattern.startsWith('below')) spread(values, dtype);
   return convert(values, dtype);
 }

@@ -3,18 +3,12 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-import { tableFromArrays } from 'apache-arrow';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 
-import { HEADLINES } from '../../bench/headlines.js';
+import { OPS } from '../../lib/cli/bench/cases.js';
 import { readNpy } from '../../lib/cli/bench/npy.js';
 import { nameOf } from '../../lib/cli/bench/report.js';
-import { OPS, SUITE } from '../../bench/suite.js';
-import { TableInput } from '../../lib/verify/cases/tables/tables.js';
-import { requireRight } from '../../lib/verify/answers.js';
-import { generate, Tensor } from '../../lib/verify/cases/common/index.js';
-import { OPERATIONS } from '../../lib/verify/index.js';
 import { runCommand } from '../support/child.js';
 import { randomBits } from '../support/data.js';
 import { namedDevices, tooLarge } from '../support/devices.js';
@@ -104,58 +98,13 @@ test.for([
   [['--fail-above', '1.2'], /--fail-above needs --compare/],
   [['--compare', 'old.json', '--fail-above', '20%'], /a ratio from 1 up/],
   [['--threads', '0'], /--threads takes whole numbers/],
-  [['--match', 'no such job'], /no standard job/],
+  [['--match', 'no such job'], /no case for this device/],
   [['--input', 'missing.npy'], /missing\.npy/],
   [['--compare', 'package.json'], /package\.json/],
 ])('%j is refused', ([args, message]) => {
   expect(bench('--device', 'cpu', ...args)).toMatchObject({
     status: 2,
     stderr: expect.stringMatching(message),
-  });
-});
-
-describe('a wrong result would stop a run', () => {
-  const x = new Tensor(Float32Array.of(1, 9, 4));
-  const [ints, floats] = [Int32Array, Float32Array].map(
-    (Class) =>
-      (...values) =>
-        new Tensor(Class.from(values)),
-  );
-  const table = new TableInput(tableFromArrays({ x: x.data }));
-  const judge = async (name, args, answer) => {
-    const operation = OPERATIONS.get(name);
-    return operation.bench.verify
-      ? operation.bench.verify(answer, ...args)
-      : requireRight(operation, args, answer);
-  };
-
-  test.for([
-    ['argsort', [x, {}], { result: ints(0, 1, 2) }, /out of order/],
-    ['topk', [x, 1, {}], { values: floats(4), indices: ints(2) }, /left out/],
-    ['topk', [x, 1, {}], { values: floats(4), indices: ints(1) }, /not its index's/],
-    ['sample', [x, { topP: 0.9 }], { tokens: ints(2) }, /filtered out/],
-    ['sample', [x, { logprobs: true }], { tokens: ints(1), logprobs: floats(0) }, /logprobs\[0\]/],
-    ['searchsorted', [floats(1, 4, 9), floats(4), {}], { result: ints(2) }, /belong at 2/],
-    ['searchsorted', [floats(1, 4, 9), floats(4), {}], { result: ints(0) }, /belong at 0/],
-    ['rank', [x, {}], { result: ints(1, 2, 3) }, /belong at 1/],
-    ['argsortTable', [table, ['x']], { result: ints(0, 2, 2) }, /row 2 is out of order/],
-    ['sortTable', [table, ['x']], { x: floats(1, 9, 4) }, /x\[1\] is 9, not 4/],
-    ['cumsum', [x, {}], { result: floats(1, 10, 15) }, /result\[2\] is 15, not 14/],
-    ['sort', [x, {}], { result: floats(1, 4) }, /2 elements, not 3/],
-  ])('of %s, case %#', async ([name, args, answer, message]) => {
-    await expect(judge(name, args, answer)).rejects.toThrow(message);
-  });
-
-  test('wherever it lies in a long one', async () => {
-    const sorted = new Tensor(new Float32Array(10_000).map((_, i) => i));
-    const result = new Tensor(sorted.data.with(9999, 0));
-    await expect(judge('sort', [sorted, {}], { result })).rejects.toThrow(/result\[9999\]/);
-  });
-
-  test('but a float32 sum may overflow', async () => {
-    const args = [floats(-3e38, -3e38), {}];
-    await judge('sum', args, { result: floats(-Infinity) });
-    await expect(judge('sum', args, { result: floats(Infinity) })).rejects.toThrow(/wrong answer/);
   });
 });
 
@@ -182,19 +131,10 @@ describe('on typed arrays', () => {
     expect(JSON.parse(run.stdout).rows).toMatchObject([{ op: 'sum' }]);
   });
 
-  test('JavaScript and the peers that a job names are timed, and the settings are recorded', () => {
+  test('JavaScript is timed, and the settings are recorded', () => {
     const run = bench(
-      '--match',
-      'top-10 float32 1 × 100,',
-      '--typed',
-      '--peers',
-      'javascript',
-      '--threads',
-      '3',
-      '--json',
-      '-',
+      ...'--typed --op sum --shape 5000 --peers javascript --threads 3 --json -'.split(' '),
     );
-    const time = expect.any(Number);
     const { rows, date, ...settings } = JSON.parse(run.stdout);
     expect(settings).toMatchObject({
       threads: 3,
@@ -203,11 +143,15 @@ describe('on typed arrays', () => {
     });
     expect(Date.now() - Date.parse(date)).toBeLessThan(600_000);
     expect(rows).toMatchObject([
-      {
-        typed: true,
-        peers: { floor: time, javascript: time, 'a sort of a copy': time },
-        targets: [{ target: '1× faster than a sort of a copy', met: expect.any(Boolean) }],
-      },
+      { peers: { floor: expect.any(Number), javascript: expect.any(Number) } },
+    ]);
+  });
+
+  test('with no shape it takes the usual ones that are wide enough', () => {
+    const { rows } = JSON.parse(bench(...'--typed --op topk --k 2000 --json -'.split(' ')).stdout);
+    expect(rows.map((row) => [row.rows, row.width])).toEqual([
+      [1, 151_936],
+      [64, 151_936],
     ]);
   });
 
@@ -255,8 +199,10 @@ describe('--compare', () => {
   test("and one from that version's benchmark of typed arrays", () => {
     const { stdout } = bench(
       '--typed',
-      '--match',
-      'sort float32 1 × 100,',
+      '--op',
+      'argsort,sort',
+      '--shape',
+      '100',
       '--compare',
       'test/release/bench-cpu.json',
     );
@@ -283,10 +229,9 @@ describe('--compare', () => {
 });
 
 describe('saved runs', () => {
-  const [token, , experts, , , , , , table] = HEADLINES.map(({ name }) => ({
-    ...SUITE.find((given) => nameOf(given) === name),
-    us: 10,
-  }));
+  const usual = { dtype: 'float32', sorted: true, data: 'normal', us: 10 };
+  const token = { ...usual, op: 'sample', rows: 1, width: 151_936, k: 50 };
+  const experts = { ...usual, op: 'topk', rows: 65_536, width: 256, k: 8 };
   const runOf = (name, device, ...rows) => saved(name, JSON.stringify({ device, rows }));
   const first = runOf('first.json', 'Big <GPU> (hip:0, gfx1100)', token, { ...token, k: 3 });
   const second = runOf(
@@ -295,11 +240,6 @@ describe('saved runs', () => {
     { ...token, peers: { torch: 85 } },
     experts,
   );
-  const onCpu = runOf('cpu.json', 'Small CPU (cpu, avx2)', { ...table, peers: { duckdb: 5 } });
-
-  test('every headline is a job of the suite', () => {
-    expect(SUITE.map(nameOf)).toEqual(expect.arrayContaining(HEADLINES.map(({ name }) => name)));
-  });
 
   test('of one machine join, and the later has the say', () => {
     const { rows } = JSON.parse(bench('--from', first, '--from', second, '--json', '-').stdout);
@@ -314,38 +254,6 @@ describe('saved runs', () => {
     expect(report.failures).toEqual(failures.slice(1));
     expect(bench('--from', failed, '--from', second)).toMatchObject({ status: 0 });
   });
-
-  test('of two machines share only the chart of headlines', () => {
-    const [svg, both] = [join(folder, 'headlines.svg'), ['--from', second, '--from', onCpu]];
-    expect(bench(...both, '--headlines', '--svg', svg)).toMatchObject({ status: 0 });
-    const texts = [
-      ['Big &#60;GPU&#62;, with the data already on it'],
-      [HEADLINES[0].title, 'hipsort 10 µs', 'PyTorch 85 µs', '8.5× faster'],
-      [HEADLINES[2].title, 'hipsort 10 µs'],
-      ['Small CPU'],
-      [HEADLINES[8].title, 'hipsort 10 µs', 'DuckDB 5 µs', '2× slower'],
-    ];
-    expect(readFileSync(svg, 'utf8').match(/(?<=>)[^<\n]+/g)).toEqual(texts.flat());
-    expect(bench(...both, '--json', '-')).toMatchObject({
-      status: 2,
-      stderr: expect.stringMatching(/differ in device/),
-    });
-  });
-});
-
-test('normal data has the shares of a normal distribution, out to its tails', () => {
-  const values = generate('normal', 'float64', 1, 400_000);
-  const SHARES_ABOVE = [
-    [-2, 0.97725],
-    [0, 0.5],
-    [1, 0.158655],
-    [3.5, 0.000233],
-  ];
-  for (const [limit, share] of SHARES_ABOVE) {
-    const [found, wanted] = [values.filter((x) => x > limit).length, share * values.length];
-    expect(Math.abs(found - wanted)).toBeLessThan(6 * Math.sqrt(wanted * (1 - share)));
-  }
-  expect(new Set(values).size).toBe(values.length);
 });
 
 describe('.npy files', () => {

@@ -9,6 +9,8 @@ import { PlacedCall, tensorsOf } from '../../lib/verify/calls.js';
 import { OPERATIONS } from '../../lib/verify/index.js';
 import * as hipsort from '../../lib/index.js';
 import { namedDevices } from '../support/devices.js';
+import { EXAMPLES } from '../support/examples/index.js';
+import { everyRequestOption } from '../support/examples/sampling.js';
 
 const CODES =
   /^ERR_(INVALID_ARG_(TYPE|VALUE)|OUT_OF_(RANGE|MEMORY)|DISPOSED|NOT_RECORDABLE|DEVICE_UNAVAILABLE)$/;
@@ -117,17 +119,6 @@ describe.each(namedDevices)('on %s', (_, device) => {
   const stream = device.createStream();
   const sampler = hipsort.createSampler({ device, vocab: 6, slots: 2 });
   const graph = device.record(() => hipsort.sum(x).dispose());
-  const request = {
-    temperature: 1,
-    topK: 2,
-    topP: 0.5,
-    minP: 0,
-    order: 'vllm',
-    topPMass: 'kept',
-    bias: new Map(),
-    seed: 1,
-    step: 0,
-  };
   const signal = new AbortController().signal;
 
   const calls = [
@@ -135,19 +126,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     [hipsort, 'fromHalfBits', new Uint16Array(2), 'float16'],
     [hipsort, 'openDevice', device.id],
     [hipsort, 'createSampler', { device, vocab: 6, slots: 1, logprobs: true, topLogprobs: 1 }],
-    [
-      sampler,
-      'set',
-      0,
-      {
-        ...request,
-        prompt: [1],
-        output: [2],
-        repetitionPenalty: 2,
-        frequencyPenalty: 1,
-        presencePenalty: 1,
-      },
-    ],
+    [sampler, 'set', 0, everyRequestOption()],
     [sampler, 'release', 1],
     [device, 'upload', floats, { shape: [2, 3], dtype: 'float32' }],
     [device, 'uploadAsync', floats, { shape: [6], signal }],
@@ -188,7 +167,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     '%s (resident: %s) works, or throws a coded error',
     async ([name, resident, operation]) => {
       let examples = 0;
-      for await (const example of operation.examples()) {
+      for (const example of await EXAMPLES[name]()) {
         using call = new PlacedCall(operation, example, { device, resident });
         const out = await call.run();
         const options = call.args.at(-1);

@@ -29,3 +29,8 @@ export function runModule(source, env = {}) {
     env,
   );
 }
+
+/** `npm run bench`, as `tsc -p bench` builds it. */
+export function runSuite(args, env = {}) {
+  return runNode(['build/suite/bench/main.js', ...args], env);
+}

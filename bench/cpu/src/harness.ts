@@ -1,8 +1,8 @@
 // What a plug-in knows of the harness. A file in peers/ exports `CALLS` and `version`, and is named in
 // targets and in --peers as the file is.
-export type { Calls, Contender, Setting } from '../../../dist/cli/bench/plugins.js';
-import type { Tensor } from '../../../dist/cli/operations/common/index.js';
-import type { Key, TableInput } from '../../../dist/cli/operations/arrow/tables.js';
+export type { Calls, Contender, Setting } from '../../../build/suite/bench/plugins.js';
+import type { Tensor } from '../../../build/suite/lib/verify/inputs.js';
+import type { Key, TableInput } from '../../../build/suite/lib/verify/reference/tables.js';
 
 export type { Key, TableInput, Tensor };
 

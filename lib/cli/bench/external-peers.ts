@@ -1,20 +1,21 @@
-// PyTorch and cub::DeviceTopK, where they are installed. Each is a program in bench/gpu that reads
+// Peers that are programs of their own, such as PyTorch and cub::DeviceTopK in bench/gpu. Each reads
 // one job a line, and answers each with its microseconds, or with "-" and perhaps a reason.
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 
-import type { Device } from '../../runtime/device.js';
 import { messageOf } from '../../common/errors.js';
+import type { Device } from '../../runtime/device.js';
 import { inPackage } from '../../runtime/package-path.js';
 import { Resource } from '../../runtime/resource.js';
 import { mapInputs } from '../../verify/calls.js';
-import { Tensor, type Arguments, type Data } from '../../verify/cases/common/index.js';
 import { SamplerInput } from '../../verify/cases/sampling/sampler-input.js';
+import { Tensor } from '../../verify/inputs.js';
+import type { Arguments } from '../../verify/operation.js';
+import type { Data } from '../../verify/patterns.js';
+import { log } from './log.js';
 import { jobOf, type Row } from './report.js';
-
-export const EXTERNAL_PEERS = ['torch', 'deviceTopK'] as const;
 
 function run(program: string, args: string[], input = ''): string {
   const { error, status, stdout, stderr } = spawnSync(program, args, { input, encoding: 'utf8' });
@@ -39,17 +40,32 @@ interface ExternalJob {
   row: Row;
   /** With a description in place of each array, and a sampler's requests in its place. */
   args: unknown[];
-  peers: string[];
+  programs: PeerProgram[];
 }
 
-/** The first line that PyTorch's program writes is its version. */
-function askTorch(ordinal: string, jobs: readonly ExternalJob[], runs: number): string[] {
-  const lines = jobs.map(
-    ({ row: { op, variant }, args }) => `${JSON.stringify({ op, variant, args, runs })}\n`,
-  );
-  return run('python3', [inPackage('bench/gpu/torch_peer.py'), ordinal], lines.join('')).split(
-    '\n',
-  );
+export interface PeerProgram {
+  name: string;
+  backends: readonly Device['backend'][];
+  /** The operations that it has, if it doesn't say so itself. */
+  ops?: readonly string[];
+  /** Gives the program's version, and then its answer to each job. */
+  ask(ordinal: string, jobs: readonly ExternalJob[], runs: number): string[];
+}
+
+/** A Python program of this package, which reads each job as JSON, and first writes its version. */
+export function pythonPeer(
+  name: string,
+  backends: PeerProgram['backends'],
+  path: string,
+): PeerProgram {
+  function ask(ordinal: string, jobs: readonly ExternalJob[], runs: number): string[] {
+    const lines = jobs.map(
+      ({ row: { op, variant, clock }, args }) =>
+        `${JSON.stringify({ op, variant, clock, args, runs })}\n`,
+    );
+    return run('python3', [inPackage(path), ordinal], lines.join('')).split('\n');
+  }
+  return { name, backends, ask };
 }
 
 /** Its program reads "op dtype rows width k sorted runs file", and has no version to tell. */
@@ -61,32 +77,35 @@ function askDeviceTopK(ordinal: string, jobs: readonly ExternalJob[], runs: numb
   return ['', ...run(builtDeviceTopK(), [ordinal], lines.join('')).split('\n')];
 }
 
+export const TORCH = pythonPeer('torch', ['hip', 'cuda'], 'bench/gpu/torch_peer.py');
+
+export const GPU_PROGRAMS: readonly PeerProgram[] = [
+  TORCH,
+  { name: 'deviceTopK', backends: ['cuda'], ops: ['topk'], ask: askDeviceTopK },
+];
+
 /** Collects jobs with their inputs, so that each peer starts once and sees the same data. */
 export class ExternalPeers extends Resource {
-  readonly versions: Record<string, string> = {};
   readonly #ordinal: string;
-  readonly #peers: readonly string[];
+  readonly #programs: readonly PeerProgram[];
   readonly #runs: number;
-  readonly #folder = mkdtempSync(join(tmpdir(), 'hipsort-bench-'));
+  /** Made when it is first needed, since most runs have no such peer. */
+  #folder: string | undefined;
   readonly #files = new WeakMap<Data, string>();
   readonly #jobs: ExternalJob[] = [];
   #fileCount = 0;
 
-  constructor(
-    { id, backend }: Pick<Device, 'id' | 'backend'>,
-    wanted: readonly string[],
-    runs: number,
-  ) {
+  constructor({ id }: Device, programs: readonly PeerProgram[], runs: number) {
     super();
-    const possible = { cpu: [], hip: ['torch'], cuda: ['torch', 'deviceTopK'] }[backend];
-    this.#ordinal = id.split(':')[1]!;
-    this.#peers = possible.filter((peer) => wanted.includes(peer));
+    this.#ordinal = id.split(':')[1] ?? '0';
+    this.#programs = programs;
     this.#runs = runs;
   }
 
   #describe({ data, dtype, shape }: Tensor): object {
     let file = this.#files.get(data);
     if (file === undefined) {
+      this.#folder ??= mkdtempSync(join(tmpdir(), 'hipsort-bench-'));
       file = join(this.#folder, `${this.#fileCount++}.bin`);
       for (let at = 0; at < data.length; at += 2 ** 27) {
         writeFileSync(file, data.subarray(at, at + 2 ** 27), { flag: 'a' });
@@ -97,10 +116,10 @@ export class ExternalPeers extends Resource {
   }
 
   add(row: Row, args: Arguments, joins: (peer: string) => boolean): void {
-    const peers = this.#peers.filter(
-      (peer) => joins(peer) && (peer === 'torch' || row.op === 'topk'),
+    const programs = this.#programs.filter(
+      ({ name, ops }) => joins(name) && (ops?.includes(row.op) ?? true),
     );
-    if (peers.length === 0) return;
+    if (programs.length === 0) return;
     const described = mapInputs(args, (input) =>
       input instanceof Tensor
         ? this.#describe(input)
@@ -108,19 +127,20 @@ export class ExternalPeers extends Resource {
           ? input.requests
           : null,
     );
-    this.#jobs.push({ row, args: described as unknown[], peers });
+    this.#jobs.push({ row, args: described as unknown[], programs });
   }
 
-  /** Adds each peer's times to the rows, or says why it is missing. */
-  measure(log: (text: string) => void): void {
-    for (const peer of this.#peers) {
-      const jobs = this.#jobs.filter(({ peers }) => peers.includes(peer));
+  /** Adds each peer's times to the rows, or says why it is missing. Gives the peers' versions. */
+  measure(): Record<string, string> {
+    const versions: Record<string, string> = {};
+    for (const program of this.#programs) {
+      const peer = program.name;
+      const jobs = this.#jobs.filter(({ programs }) => programs.includes(program));
       if (jobs.length === 0) continue;
       log(`Timing ${peer}`);
       try {
-        const ask = peer === 'torch' ? askTorch : askDeviceTopK;
-        const [version, ...answers] = ask(this.#ordinal, jobs, this.#runs);
-        if (version) this.versions[peer] = version;
+        const [version, ...answers] = program.ask(this.#ordinal, jobs, this.#runs);
+        if (version) versions[peer] = version;
         jobs.forEach(({ row }, i) => {
           if (Number(answers[i]) > 0) row.peers[peer] = Number(answers[i]);
           else if (answers[i]?.startsWith('- '))
@@ -130,9 +150,10 @@ export class ExternalPeers extends Resource {
         log(`${peer} is left out: ${messageOf(error)}`);
       }
     }
+    return versions;
   }
 
   dispose(): void {
-    rmSync(this.#folder, { recursive: true, force: true });
+    if (this.#folder) rmSync(this.#folder, { recursive: true, force: true });
   }
 }

@@ -1,10 +1,8 @@
 // The benchmark's command line.
-import { parseArgs } from 'node:util';
+import type { parseArgs } from 'node:util';
 
-import { DTYPES, PATTERNS } from '../../verify/cases/common/index.js';
-import { EXTERNAL_PEERS } from './external-peers.js';
-import { pluginNames } from '../../../bench/plugins.js';
-import { OPS } from '../../../bench/suite.js';
+import { OPERATIONS } from '../../verify/index.js';
+import { DTYPES, PATTERNS } from '../../verify/patterns.js';
 
 /** Wrapped under the flags' descriptions. */
 function listed(names: readonly string[]): string {
@@ -14,15 +12,11 @@ function listed(names: readonly string[]): string {
     .trimEnd();
 }
 
-export const HELP = `Usage: hipsort bench [flags]
-
-With no flags, runs the standard suite. A list is separated by commas, or repeats its flag.
+export const FLAGS_HELP = `A list is separated by commas, or repeats its flag.
 
   --device ID       auto (the default), gpu, hip, cuda, cpu, or an id such as hip:1
-  --op LIST         ${listed(OPS)}
-  --suite           the standard jobs of --op
-  --match TEXT      the standard jobs whose names hold this text; it may be repeated
-  --headlines       the few standard jobs that the README charts
+  --op LIST         ${listed([...OPERATIONS.keys(), 'upload'])}
+  --match TEXT      only the cases whose names hold this text; it may be repeated
   --dtype LIST      ${listed(DTYPES)}
   --shape LIST      ROWSxWIDTH, or WIDTH for one row, such as 64x151936
   --k LIST          for the operations that take one; in sampling, 0 is top-p alone
@@ -33,7 +27,7 @@ With no flags, runs the standard suite. A list is separated by commas, or repeat
   --typed           calls on typed arrays, which run on the CPU, instead of resident ones
   --runs N          timed runs a case (15)
   --threads N       the CPU's threads, for hipsort and its peers
-  --peers LIST      ${EXTERNAL_PEERS.join(', ')}, javascript, a plug-in, or none (each that is installed)
+  --peers LIST      torch, deviceTopK, javascript, or none (each that is installed)
   --json FILE       write the figures; - is standard output
   --svg FILE        draw them
   --from FILE       take them from an earlier --json, and measure nothing; it may be repeated
@@ -45,18 +39,19 @@ const TEXT = { type: 'string' } as const;
 const LIST = { type: 'string', multiple: true } as const;
 const SWITCH = { type: 'boolean' } as const;
 // prettier-ignore
-const OPTIONS = {
-  device: TEXT, op: LIST, suite: SWITCH, match: LIST, dtype: LIST, shape: LIST, k: LIST, unsorted: SWITCH,
+export const OPTIONS = {
+  device: TEXT, op: LIST, match: LIST, dtype: LIST, shape: LIST, k: LIST, unsorted: SWITCH,
   ragged: SWITCH, data: LIST, input: TEXT, typed: SWITCH, runs: TEXT, threads: TEXT, peers: LIST, json: TEXT,
-  svg: TEXT, from: LIST, compare: TEXT, 'fail-above': TEXT, sweep: SWITCH, headlines: SWITCH,
+  svg: TEXT, from: LIST, compare: TEXT, 'fail-above': TEXT, sweep: SWITCH,
   help: { ...SWITCH, short: 'h' },
 };
 
-export type Flags = ReturnType<typeof parseFlags>;
+export type Flags = ReturnType<typeof joinLists>;
 
 /** A repeated list becomes one. */
-export function parseFlags(args: string[]) {
-  const { values } = parseArgs({ args, options: OPTIONS });
+export function joinLists(
+  values: ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>['values'],
+) {
   const [op, dtype, shape, k, data, peers] = [
     values.op,
     values.dtype,
@@ -95,11 +90,6 @@ export function count(flag: string, text: string, wanted = 'whole numbers'): num
     throw new Error(`--${flag} takes ${wanted} from 1 up, but got '${text}'`);
   }
   return Number(text);
-}
-
-export function peersOf({ peers }: Flags): string[] {
-  const known = [...EXTERNAL_PEERS, 'javascript', ...pluginNames()];
-  return peers === undefined ? known : choices('peers', peers, [...known, 'none']);
 }
 
 /** The ratio of `--fail-above`. */

@@ -1,41 +1,30 @@
 // Checks and times one case, beside the peers that run in this process.
 import type { DeviceArray } from '../../runtime/array.js';
-import { setThreads } from '../../runtime/threads.js';
 import type { Timing } from '../../runtime/timing.js';
-import { listsOf } from '../../verify/answers.js';
-import {
-  nameOfPeer,
-  Tensor,
-  type OwnJob,
-  type Peer,
-} from '../../verify/cases/common/index.js';
-import type { ExternalPeers } from './external-peers.js';
-import { EXTRAS } from '../../../bench/extras.js';
-import { headlineOf } from '../../../bench/headlines.js';
+import { listsOf, wrongAnswer } from '../../verify/answers.js';
+import { Tensor } from '../../verify/inputs.js';
 import { timeOnHost } from './host-timer.js';
-import { timeJavaScript } from './javascript-peer.js';
-import type { Plugins } from '../../../bench/plugins.js';
 import type { Case, Row } from './report.js';
-import { caseOf, peersNamedBy, standardJobOf } from '../../../bench/suite.js';
-import { Trial, type Run } from './trial.js';
+import type { Setup } from './setup.js';
+import { Trial } from './trial.js';
 import { timeVendorSorts } from './vendor-sorts.js';
 
-/** The peers that `--peers` chooses among. */
-export interface Peers {
-  javascript: boolean;
-  plugins: Plugins;
-  external: ExternalPeers;
+export interface Extent {
+  /** Adds the scratch and the times with copies, which hardly depend on the data. */
+  full: boolean;
+  /** Whether a peer that is chosen and can do the job is timed on it. */
+  joins(peer: string): boolean;
 }
 
 /** An upload of more takes milliseconds, which a few runs measure well. */
 const MANY_BYTES = 2 ** 25;
 
-function rowOf(given: Case, { medianUs, minUs, maxUs }: Timing, clock: Row['clock']): Row {
+export function rowOf(given: Case, { medianUs, minUs, maxUs }: Timing, clock: Row['clock']): Row {
   return { ...given, us: medianUs, minUs, maxUs, clock, peers: {} };
 }
 
 /** With the cache emptied, what a call leaves in it is its scratch. */
-function scratchBytesOf({ run: { device }, work }: Trial): number {
+function scratchBytesOf({ settings: { device }, work }: Trial): number {
   device.trim();
   work();
   return device.memory().cachedBytes;
@@ -44,7 +33,7 @@ function scratchBytesOf({ run: { device }, work }: Trial): number {
 async function timeWithCopies(row: Row, trial: Trial): Promise<void> {
   const {
     work,
-    run: { runs },
+    settings: { runs },
   } = trial;
   const arrays = new Map(listsOf(trial.out) as [string, DeviceArray][]);
   // What a caller would download.
@@ -65,72 +54,37 @@ async function timeWithCopies(row: Row, trial: Trial): Promise<void> {
     row.promiseUs = await median(() => (work(), wanted.download()), 10 * runs);
 }
 
-async function timeOwnJob({ run, given }: Trial, { job }: OwnJob): Promise<number> {
-  const { variant: _variant, recorded: _recorded, ...base } = given;
-  const isFloor = job.op === 'floor';
-  const other = caseOf(base, isFloor ? { ...job, op: given.op } : job);
-  using trial = await Trial.of(run, other, { ...standardJobOf(other), ...job });
-  if (isFloor) return await trial.timeFloor();
-  await trial.prepare();
-  return (await trial.time()).medianUs;
-}
-
-/** Undefined for a peer that is timed elsewhere. */
-async function timeNamedPeer(trial: Trial, peer: Peer): Promise<number | undefined> {
-  if (peer === 'copy' && trial.call.resident) {
-    const x = trial.input as DeviceArray;
-    return (await trial.time(() => x.to(x.device).dispose())).medianUs;
-  }
-  if (peer === 'copy') return (await trial.time(() => trial.x!.data.slice())).medianUs;
-  if (typeof peer === 'string') return undefined;
-  return 'job' in peer ? timeOwnJob(trial, peer) : timeJavaScript(trial, peer.name);
-}
-
-async function measureOperation(run: Run, given: Case, peers: Peers, full: boolean): Promise<Row> {
-  const job = standardJobOf(given);
-  const named = peersNamedBy(job);
-  const charted = headlineOf(given)?.peer;
-  // Others can't know what a variant does, so they join one only if it names them.
-  const isPlain = full && !given.variant && !given.recorded && !given.threads;
-  const joins = (peer: string): boolean => isPlain || named.includes(peer) || peer === charted;
-
-  using trial = await Trial.of(run, given, job);
-  const { args, call } = trial;
-  const answer = await trial.check();
+/** Times a trial beside the floor and the vendor's sorts, and queues it for the other programs. */
+export async function measure(setup: Setup, trial: Trial, extent: Extent): Promise<Row> {
+  const { given, args, call } = trial;
   await trial.prepare();
   const row = rowOf(given, await trial.time(), call.resident ? 'device' : 'host');
   if (trial.x) row.peers.floor = await trial.timeFloor();
-  if (full && call.resident) {
+  if (!call.resident) return row;
+  if (extent.full) {
     row.scratchBytes = scratchBytesOf(trial);
     await timeWithCopies(row, trial);
-    // The vendor's sorts all carry indices, which `sort` doesn't have to.
-    if (joins('cub') && ['topk', 'argsort'].includes(given.op)) {
-      const { offsets } = args.at(-1) as { offsets?: unknown };
-      const cuts = offsets instanceof Tensor ? (offsets.data as Int32Array) : undefined;
-      Object.assign(row.peers, timeVendorSorts(run, given, trial.x!, cuts));
-    }
   }
-  for (const peer of named) {
-    const us = await timeNamedPeer(trial, peer);
-    if (us !== undefined) row.peers[nameOfPeer(peer)] = us;
+  // The vendor's sorts all carry indices, which `sort` doesn't have to.
+  if (extent.joins('cub') && ['topk', 'argsort'].includes(given.op)) {
+    const { offsets } = args.at(-1) as { offsets?: unknown };
+    const cuts = offsets instanceof Tensor ? (offsets.data as Int32Array) : undefined;
+    Object.assign(row.peers, timeVendorSorts(setup, given, trial.x!, cuts));
   }
-  const usually = full && !given.threads && !job.withoutJavaScript;
-  if (peers.javascript && (usually || named.includes('javascript'))) {
-    row.peers.javascript = await timeJavaScript(trial, 'javascript');
-  }
-  if (call.resident) peers.external.add(row, args, joins);
-  else Object.assign(row.peers, await peers.plugins.time(trial, answer, joins));
+  setup.external.add(row, args, (peer) => extent.joins(peer));
   return row;
 }
 
-/** `full` adds the copies and the unnamed peers, which hardly depend on the data. */
-export async function measure(run: Run, given: Case, peers: Peers, full: boolean): Promise<Row> {
-  setThreads(given.threads ?? run.threads);
-  const extra = EXTRAS.get(given.op);
-  if (!extra) return measureOperation(run, given, peers, full);
-  const x = await run.inputOf(given);
-  const timed = await extra.time(run.device, x, run.runs);
-  const row = { ...rowOf(given, timed, 'host'), peers: { ...timed.peers } };
-  peers.external.add(row, [x, {}], () => full);
+export async function measureUpload(setup: Setup, given: Case): Promise<Row> {
+  const input = setup.inputOf(given);
+  const { data, dtype } = input;
+  using x = setup.device.alloc(dtype, [data.length]);
+  using tail = x.slice(data.length - 1);
+  const timing = await timeOnHost(() => (x.write(data), tail.downloadSync()), setup.runs, 0);
+  if (!x.downloadSync().every((value, i) => Object.is(value, data[i]))) {
+    throw wrongAnswer('the upload changed the data');
+  }
+  const row = rowOf(given, timing, 'host');
+  setup.external.add(row, [input, {}], () => true);
   return row;
 }

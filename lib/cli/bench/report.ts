@@ -1,19 +1,13 @@
 // What a run measures, which is also the format of --json.
 import type { DType } from '../../common/dtype.js';
+import { TOP_P, type CallSettings } from '../../verify/operation.js';
 
-export const TOP_P = 0.9;
-
-export interface Case {
-  /** An entry of the table of operations, or of extras.ts. */
+export interface Case extends CallSettings {
+  /** The name of an operation, or of something else that is timed, such as `upload`. */
   op: string;
   dtype: DType;
   rows: number;
   width: number;
-  /** For the operations that take one. In sampling, null is top-p alone. */
-  k: number | null;
-  sorted: boolean;
-  /** An argsort of segments with Zipf-distributed lengths. */
-  ragged?: true;
   /** What else tells this job from the operation's plain call, such as 'with a mask'. */
   variant?: string;
   /** The call is recorded once, and its graph's launches are timed. */
@@ -64,6 +58,8 @@ export interface Report {
   versions?: Record<string, string>;
   threads?: number;
   runs?: number;
+  /** What the shapes were drawn from, if they were drawn at random. */
+  seed?: number;
   rows: Row[];
   /** The cases that gave a wrong answer or an error. They have no row. */
   failures?: string[];

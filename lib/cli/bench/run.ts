@@ -1,41 +1,34 @@
-// Measures a list of cases, and judges them by their targets.
+// Measures a list of cases, and makes a report of them.
+import { spawnSync } from 'node:child_process';
+
 import { HipsortError, messageOf } from '../../common/errors.js';
-import {
-  flights,
-  fresh,
-  isPattern,
-  Tensor,
-  Unavailable,
-} from '../../verify/cases/common/index.js';
-import { measure, type Peers } from './measure.js';
+import { surveyBackend } from '../../runtime/backends.js';
+import type { Device } from '../../runtime/device.js';
+import { inPackage } from '../../runtime/package-path.js';
+import { setThreads } from '../../runtime/threads.js';
+import { packageVersion } from '../../runtime/version.js';
+import { Unavailable } from '../../verify/operation.js';
+import { log } from './log.js';
 import { jobOf, nameOf, type Case, type Report, type Row } from './report.js';
-import { standardJobOf } from '../../../bench/suite.js';
-import type { Run } from './trial.js';
+import type { Setup } from './setup.js';
 
 const CUB_CALLS = ['radix', 'segmentedRadix', 'segmentedMerge', 'deviceTopK'];
-/** Of inputs, beside the one in use. */
-const KEPT_BYTES = 2 ** 29;
 
-async function inputFor({ data, dtype, rows, width }: Case): Promise<Tensor> {
-  if (isPattern(data)) return fresh(data, dtype, [rows, width]);
-  const [, column = 'delay'] = data.split(' ');
-  return new Tensor((await flights()).integers(column), [rows, width]);
+function commit(): string | null {
+  const args = ['--git-dir', inPackage('.git'), 'rev-parse', '--short', 'HEAD'];
+  const git = spawnSync('git', args, { encoding: 'utf8' });
+  return git.status === 0 ? git.stdout.trim() : null;
 }
 
-/** Many cases share an input, which takes seconds to make when it is large. */
-export function inputSource(): Run['inputOf'] {
-  const kept = new Map<string, Tensor>();
-  const keptBytes = (): number =>
-    [...kept.values()].reduce((sum, { data }) => sum + data.byteLength, 0);
-  return async (given) => {
-    const key = [given.data, given.dtype, given.rows, given.width].join();
-    let x = kept.get(key);
-    kept.delete(key);
-    // The map runs from the least recently used.
-    for (const oldest of kept.keys()) if (keptBytes() > KEPT_BYTES) kept.delete(oldest);
-    kept.set(key, (x ??= await inputFor(given)));
-    return x;
+export function headingOf({ name, id, arch, backend }: Device): Omit<Report, 'rows'> {
+  const ofBackend = Object.entries(surveyBackend(backend).status.versions ?? {});
+  const versions = {
+    hipsort: packageVersion(),
+    node: process.versions.node,
+    ...Object.fromEntries(ofBackend.map(([key, version]) => [`${backend} ${key}`, version])),
   };
+  const date = new Date().toISOString();
+  return { device: `${name} (${id}, ${arch})`, commit: commit(), date, versions };
 }
 
 /** It is no failure that this machine can't hold a case, or lacks its data. */
@@ -46,37 +39,34 @@ function isLeftOut(error: unknown): boolean {
   );
 }
 
+/** `full` is false for a case that only repeats another on other data, and so needs fewer figures. */
 export async function measureAll(
-  run: Run,
+  { device, runs, threads, external }: Setup,
   cases: readonly Case[],
-  peers: Peers,
-  log: (text: string) => void,
-): Promise<Pick<Report, 'rows' | 'failures'>> {
+  measureOne: (given: Case, full: boolean) => Promise<Row>,
+): Promise<Report> {
+  if (cases.length === 0) throw new Error('no case for this device fits these flags');
+  const heading = headingOf(device);
   const onNormal = new Set(cases.filter(({ data }) => data === 'normal').map(jobOf));
   const rows: Row[] = [];
   const failures: string[] = [];
   for (const [i, given] of cases.entries()) {
     const progress = `${i + 1}/${cases.length}, ${Math.round(process.uptime())} s`;
     log(`[${progress}] ${JSON.stringify(nameOf(given)).slice(1, -1)}`);
-    const full =
-      given.data === 'normal' || !onNormal.has(jobOf(given)) || 'targets' in standardJobOf(given);
+    setThreads(given.threads ?? threads);
     try {
-      rows.push(await measure(run, given, peers, full));
+      rows.push(await measureOne(given, given.data === 'normal' || !onNormal.has(jobOf(given))));
     } catch (error) {
       if (rows.length === 0 && i === cases.length - 1) throw error;
       if (!isLeftOut(error)) failures.push(`${nameOf(given)}: ${messageOf(error)}`);
       log(`${isLeftOut(error) ? 'It is left out' : 'It FAILED'}: ${messageOf(error)}`);
     }
   }
-  run.device.trim();
-  peers.external.measure(log);
-  for (const row of rows) {
-    const calls = CUB_CALLS.flatMap((call) => row.peers[call] ?? []);
-    if (calls.length > 0) row.peers.cub = Math.min(...calls);
-    // The CPU also runs the small jobs that are meant for a GPU, but not to their targets.
-    if (row.typed || run.device.backend !== 'cpu') {
-      row.targets = standardJobOf(row).targets?.map((target) => target.judge(row, rows)) ?? [];
-    }
+  device.trim();
+  const versions = { ...heading.versions, ...external.measure() };
+  for (const { peers } of rows) {
+    const calls = CUB_CALLS.flatMap((call) => peers[call] ?? []);
+    if (calls.length > 0) peers.cub = Math.min(...calls);
   }
-  return { rows, ...(failures.length > 0 && { failures }) };
+  return { ...heading, versions, threads, runs, rows, ...(failures.length > 0 && { failures }) };
 }

@@ -1,6 +1,6 @@
 // A report as Markdown tables, which read well in a terminal too.
 import { CLASSES } from '../../verify/patterns.js';
-import { shownRows, jobOf, nameOf, worstData, type Report, type Row } from './report.js';
+import { jobOf, shownRows, worstData, type Report, type Row } from './report.js';
 
 export function figure(value: number | undefined): string {
   if (value === undefined) return '';
@@ -69,23 +69,6 @@ function timesRow(row: Row, rows: readonly Row[]): string[] {
   ];
 }
 
-function targetsSummary(rows: readonly Row[]): string[] {
-  const verdicts = rows.flatMap(
-    (row) => row.targets?.map((verdict) => ({ row, ...verdict })) ?? [],
-  );
-  if (verdicts.length === 0) return [];
-  const others = verdicts.filter(({ met }) => !met);
-  const lines = others.map(
-    ({ row, target, measured, met }) =>
-      `- ${row.data === 'normal' ? jobOf(row) : nameOf(row)}, ${target}: ${met === null ? measured : `missed, at ${measured}`}`,
-  );
-  return [
-    '',
-    `${verdicts.length - others.length} of ${verdicts.length} targets are met.`,
-    ...lines,
-  ];
-}
-
 export function formatReport({ device, rows }: Report): string {
   const head = [
     'job',
@@ -111,7 +94,7 @@ export function formatReport({ device, rows }: Report): string {
     ? " cub is the vendor's best call for the job."
     : '';
   const legend = hasPeers
-    ? ['', `With a peer's name: how many times faster hipsort is.${cub}`]
+    ? ['', `The figure for each peer is its time divided by hipsort's.${cub}`]
     : [];
-  return [device, '', table, ...legend, ...targetsSummary(rows)].join('\n');
+  return [device, '', table, ...legend].join('\n');
 }

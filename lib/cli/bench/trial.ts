@@ -1,32 +1,18 @@
 // One case, with its arguments in place and ready to be timed.
-import type { DeviceArray } from '../../runtime/array.js';
 import type { HostArray } from '../../common/dtype.js';
 import { readOnce } from '../../ops/baselines.js';
-import type { Device } from '../../runtime/device.js';
+import type { DeviceArray } from '../../runtime/array.js';
 import { Resource } from '../../runtime/resource.js';
 import type { Timing } from '../../runtime/timing.js';
-import { answerOf, requireRight, type Answer } from '../../verify/answers.js';
+import { answerOf, requireRight } from '../../verify/answers.js';
 import { disposeOf, PlacedCall, tensorsOf } from '../../verify/calls.js';
-import {
-  fresh,
-  Input,
-  isPattern,
-  type Arguments,
-  type Job,
-  type Operation,
-  type Tensor,
-} from '../../verify/cases/common/index.js';
+import { OPERATIONS } from '../../verify/index.js';
+import { fresh, Input, type Answer, type Tensor } from '../../verify/inputs.js';
+import type { Arguments, Operation } from '../../verify/operation.js';
+import { isPattern } from '../../verify/patterns.js';
 import { timeOnHost } from './host-timer.js';
 import type { Case } from './report.js';
-import { operationOf } from '../../../bench/suite.js';
-
-/** What all the cases of a run share. */
-export interface Run {
-  device: Device;
-  runs: number;
-  threads: number;
-  inputOf(given: Case): Promise<Tensor>;
-}
+import type { Setup } from './setup.js';
 
 /** Calls on so few elements take turns on many arrays, or the branch predictor would learn one by heart. */
 const SMALL = { elements: 1000, arrays: 1024 };
@@ -38,8 +24,8 @@ export function inTurn<T>(items: readonly T[], work: (item: T) => unknown): () =
 }
 
 /** The arguments of each call that takes a turn. */
-export async function turnsOf(given: Case, job: Partial<Job>, x: Tensor): Promise<Arguments[]> {
-  const make = job.args ?? operationOf(given).bench.args;
+export async function turnsOf(given: Case, { bench }: Operation, x: Tensor): Promise<Arguments[]> {
+  const make = bench.args;
   const turns = [await make(x, given)];
   if (!given.typed || x.length > SMALL.elements || !isPattern(given.data)) return turns;
   while (turns.length < SMALL.arrays)
@@ -48,7 +34,6 @@ export async function turnsOf(given: Case, job: Partial<Job>, x: Tensor): Promis
 }
 
 export class Trial extends Resource {
-  readonly operation: Operation;
   readonly args: Arguments;
   /** The first array of the call, if it has one. */
   readonly x: Tensor | undefined;
@@ -61,17 +46,17 @@ export class Trial extends Resource {
   readonly #owned: unknown[] = [];
 
   private constructor(
-    readonly run: Run,
+    readonly settings: Pick<Setup, 'device' | 'runs'>,
     readonly given: Case,
+    readonly operation: Operation,
     /** The array that the arguments were made around. */
     readonly source: Tensor,
     turns: readonly Arguments[],
   ) {
     super();
-    this.operation = operationOf(given);
     this.args = turns[0]!;
     this.x = tensorsOf(this.args)[0];
-    const place = { device: run.device, resident: !given.typed };
+    const place = { device: settings.device, resident: !given.typed };
     this.#calls = turns.map((args) => new PlacedCall(this.operation, args, place));
     this.call = this.#calls[0]!;
     this.work = inTurn(this.#calls, (call) => {
@@ -80,9 +65,13 @@ export class Trial extends Resource {
     });
   }
 
-  static async of(run: Run, given: Case, job: Partial<Job>): Promise<Trial> {
-    const source = await run.inputOf(given);
-    return new Trial(run, given, source, await turnsOf(given, job, source));
+  static async of(
+    settings: Trial['settings'],
+    given: Case,
+    source: Tensor,
+    operation = OPERATIONS.get(given.op)!,
+  ): Promise<Trial> {
+    return new Trial(settings, given, operation, source, await turnsOf(given, operation, source));
   }
 
   /** What `x` became. */
@@ -106,19 +95,19 @@ export class Trial extends Resource {
     this.#owned.push((this.out = await this.call.run()));
     for (const call of this.#calls) call.reuse(this.out);
     if (!this.given.recorded) return;
-    const graph = this.run.device.record(this.work);
+    const graph = this.settings.device.record(this.work);
     this.#owned.push(graph);
     this.work = () => graph.launch();
   }
 
   /** By the clock that suits this case. */
   async time(work = this.work): Promise<Timing> {
-    const { device, runs } = this.run;
+    const { device, runs } = this.settings;
     return this.call.resident ? device.time(work, { runs, cold: true }) : timeOnHost(work, runs);
   }
 
   async timeFloor(): Promise<number> {
-    using sink = this.run.device.alloc('uint32', [1]);
+    using sink = this.settings.device.alloc('uint32', [1]);
     const [x, options] = [this.input, { out: this.call.resident ? sink : new Uint32Array(1) }];
     return (await this.time(() => readOnce(x, options))).medianUs;
   }

@@ -1,9 +1,10 @@
 // The vendor's bare sorts, as peers on a GPU.
 import type { DType } from '../../common/dtype.js';
 import { vendorSort, type VendorSortOptions } from '../../ops/baselines.js';
-import type { Data, Tensor } from '../../verify/cases/common/index.js';
+import type { Tensor } from '../../verify/inputs.js';
+import type { Data } from '../../verify/patterns.js';
 import type { Case } from './report.js';
-import type { Run } from './trial.js';
+import type { Setup } from './setup.js';
 
 /** The segmented sorts give a row to one block, so wider rows would take seconds. */
 const WIDEST_SEGMENT = 2 ** 20;
@@ -41,7 +42,7 @@ function withRows(keys: ArrayLike<number>, width: number, keyBits: number): BigU
 
 /** Times each of the vendor's pair sorts that can do the job. */
 export function timeVendorSorts(
-  { device, runs }: Run,
+  { device, runs }: Setup,
   { rows, width }: Case,
   x: Tensor,
   offsets?: Int32Array,

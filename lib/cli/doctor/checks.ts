@@ -1,21 +1,12 @@
 // Runs the table's checks. Each is held against plain JavaScript, and a GPU's also against the CPU.
 import type { Device } from '../../runtime/device.js';
 import { openDevice } from '../../runtime/open.js';
-import { withAlgorithm } from '../addon-calls.js';
-import {
-  answerOf,
-  requireRight,
-  wrongAnswer,
-  type Answer,
-} from '../../verify/answers.js';
+import { answerOf, requireRight, wrongAnswer } from '../../verify/answers.js';
 import { PlacedCall, tensorsOf } from '../../verify/calls.js';
-import {
-  Unavailable,
-  type Check,
-  type Operation,
-  type Tensor,
-} from '../../verify/cases/common/index.js';
 import { OPERATIONS } from '../../verify/index.js';
+import type { Answer, Tensor } from '../../verify/inputs.js';
+import { Unavailable, type Check, type Operation } from '../../verify/operation.js';
+import { withAlgorithm } from '../addon-calls.js';
 import { record } from './replays.js';
 
 export interface Step {

@@ -2,15 +2,12 @@
 import type { DeviceArray } from '../../runtime/array.js';
 import type { Device } from '../../runtime/device.js';
 import type { Graph } from '../../runtime/graph.js';
-import { withAlgorithm } from '../addon-calls.js';
-import { answerOf, listsOf, type Answer } from '../../verify/answers.js';
+import { answerOf, listsOf } from '../../verify/answers.js';
 import { mapInputs, PlacedCall } from '../../verify/calls.js';
-import {
-  fixedBits,
-  Tensor,
-  type Check,
-  type Operation,
-} from '../../verify/cases/common/index.js';
+import { fixedBits } from '../../verify/cases/fixed.js';
+import { Tensor, type Answer } from '../../verify/inputs.js';
+import type { Check, Operation } from '../../verify/operation.js';
+import { withAlgorithm } from '../addon-calls.js';
 
 /** A sampler, unlike an array, is changed by each launch. */
 function hasState({ args }: Check): boolean {

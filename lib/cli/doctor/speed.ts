@@ -1,9 +1,8 @@
 // A few of the benchmark's jobs beside the floor, so that a report says fast as well as right.
 import { topk } from '../../ops/index.js';
 import type { Device } from '../../runtime/device.js';
-import { cpuThreads } from '../addon-calls.js';
+import { fresh } from '../../verify/inputs.js';
 import { jobOf, type Case } from '../bench/report.js';
-import { inputSource } from '../bench/run.js';
 import { Trial } from '../bench/trial.js';
 
 export interface Speed {
@@ -39,11 +38,11 @@ function casesFor({ backend }: Device): Case[] {
 /** Each job checks its answer too. */
 export function* timedJobs(device: Device): Generator<[name: string, time: () => Promise<Speed>]> {
   if (device.backend !== 'cpu' && !isReal(device)) return;
-  const run = { device, runs: RUNS, threads: cpuThreads(), inputOf: inputSource() };
   for (const given of casesFor(device)) {
     const job = jobOf(given);
     const time = async (): Promise<Speed> => {
-      using trial = await Trial.of(run, given, {});
+      const x = fresh('uniform', given.dtype, [given.rows, given.width]);
+      using trial = await Trial.of({ device, runs: RUNS }, given, x);
       await trial.check();
       await trial.prepare();
       return { job, us: (await trial.time()).medianUs, floorUs: await trial.timeFloor() };

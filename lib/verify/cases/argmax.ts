@@ -1,41 +1,12 @@
 import * as ops from '../../ops/index.js';
-import {
-  firstInOrder,
-  fixedBits,
-  KEY_TYPES,
-  SEGMENTS,
-  segmentsOf,
-  sixFloats,
-  within,
-  type Cut,
-  type Operation,
-  type Order,
-  pick,
-  Tensor,
-} from './common/index.js';
+import type { Operation } from '../operation.js';
+import { referenceArgmax, type ArgmaxArgs } from '../reference/reduce.js';
+import { fixedBits, KEY_TYPES, SEGMENTS } from './fixed.js';
 
-type Args = [x: Tensor, options: Cut & Pick<Order, 'nan'> & { axis?: number }];
-
-function transposed({ data, dtype, rows, width }: Tensor): Tensor {
-  const positions = Int32Array.from(
-    { length: rows * width },
-    (_, i) => (i % rows) * width + Math.floor(i / rows),
-  );
-  return new Tensor(pick(data, positions), [width, rows], dtype);
-}
-
-function entry(call: Operation['call'], descending: boolean): Operation<Args> {
+function entry(call: Operation['call'], descending: boolean): Operation<ArgmaxArgs> {
   return {
     call,
-    examples: () => [[sixFloats(), { offsets: [0, 2, 6], nan: 'last' }]],
-
-    reference: (given, options) => {
-      const x = options.axis === 0 ? transposed(given) : given;
-      return Int32Array.from(segmentsOf(x, options), (segment) => {
-        const [first] = firstInOrder(x.values, segment, 1, { descending, nan: options.nan });
-        return first === undefined ? -1 : first - segment.base;
-      });
-    },
+    reference: (...args) => referenceArgmax(descending, ...args),
 
     *checks() {
       for (const dtype of KEY_TYPES) {
@@ -48,11 +19,6 @@ function entry(call: Operation['call'], descending: boolean): Operation<Args> {
 
     bench: {
       args: (x) => [x, {}],
-      jobs: [
-        { width: 2 ** 26, targets: [within(1.5, 'floor')] },
-        { rows: 2 ** 18, width: 256, targets: [within(1.5, 'floor')] },
-        { width: 1e7, on: 'cpu' },
-      ],
     },
   };
 }

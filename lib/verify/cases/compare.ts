@@ -1,48 +1,12 @@
-import { compare as call, type Comparison } from '../../ops/index.js';
-import {
-  fixedBits,
-  fixedMask,
-  isSet,
-  KEY_TYPES,
-  sixFloats,
-  Tensor,
-  within,
-  type Operation,
-} from './common/index.js';
+import { compare as call } from '../../ops/index.js';
+import type { Operation } from '../operation.js';
+import { referenceCompare, type CompareArgs } from '../reference/columns.js';
+import { fixedBits, fixedMask, KEY_TYPES } from './fixed.js';
 
-type Value = number | bigint;
-type Args = [x: Tensor, op: Comparison, value: Value | Tensor, { and?: Tensor; or?: Tensor }];
-
-const HOLDS: Record<Comparison, (a: Value, b: Value) => boolean> = {
-  '<': (a, b) => a < b,
-  '<=': (a, b) => a <= b,
-  // === would tell a bigint from an equal number.
-  '==': (a, b) => a >= b && !(a > b),
-  '!=': (a, b) => a > b || !(a >= b),
-  '>=': (a, b) => a >= b,
-  '>': (a, b) => a > b,
-};
-
-export const compare: Operation<Args> = {
+export const compare: Operation<CompareArgs> = {
   call,
-  examples: () => [
-    [sixFloats(), '<', 4, { and: fixedMask(1, 6) }],
-    [sixFloats(), '==', sixFloats(), { or: fixedMask(1, 6) }],
-  ],
 
-  reference({ values, rows, width }, op, value, { and, or }) {
-    const [holds, words] = [HOLDS[op], Math.ceil(width / 32)];
-    const mask = new Uint32Array(rows * words);
-    for (let row = 0, at = 0; row < rows; row++) {
-      for (let i = 0; i < width; i++, at++) {
-        let bit = holds(values[at]!, value instanceof Tensor ? value.values[at]! : value);
-        if (and) bit &&= isSet(and, width, row, i);
-        if (or) bit ||= isSet(or, width, row, i);
-        mask[row * words + (i >>> 5)]! |= Number(bit) << (i & 31);
-      }
-    }
-    return mask;
-  },
+  reference: referenceCompare,
 
   *checks() {
     for (const dtype of KEY_TYPES) {
@@ -54,9 +18,5 @@ export const compare: Operation<Args> = {
 
   bench: {
     args: (x) => [x, '>', 0.5, {}],
-    jobs: [
-      { width: 2 ** 24, targets: [within(1.3, 'floor')] },
-      { width: 1e7, on: 'cpu' },
-    ],
   },
 };

@@ -1,26 +1,13 @@
 import { gather as call } from '../../ops/index.js';
-import {
-  fixedBits,
-  fixedNumbers,
-  KEY_TYPES,
-  pick,
-  sixFloats,
-  Tensor,
-  type Operation,
-} from './common/index.js';
+import type { Tensor } from '../inputs.js';
+import type { Operation } from '../operation.js';
+import { referenceGather } from '../reference/columns.js';
+import { fixedBits, fixedNumbers, KEY_TYPES } from './fixed.js';
 
 export const gather: Operation<[x: Tensor, indices: Tensor, options: object]> = {
   call,
-  examples: () => [[sixFloats(), new Tensor(Int32Array.of(5, -1, 0)), {}]],
 
-  reference(x, indices) {
-    const [own, { width }] = [indices.values as Int32Array, indices];
-    const startOf = (i: number): number => (x.rows === 1 ? 0 : Math.floor(i / width) * x.width);
-    return pick(
-      x.values,
-      own.map((index, i) => (index === -1 ? -1 : startOf(i) + index)),
-    );
-  },
+  reference: referenceGather,
 
   *checks() {
     for (const dtype of KEY_TYPES) {
@@ -32,6 +19,5 @@ export const gather: Operation<[x: Tensor, indices: Tensor, options: object]> = 
 
   bench: {
     args: (x) => [x, fixedNumbers('int32', x.shape, x.width), {}],
-    jobs: [{ width: 2 ** 24 }, { width: 10_000_000, on: 'cpu' }],
   },
 };

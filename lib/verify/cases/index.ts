@@ -1,5 +1,4 @@
-// The table of operations, which gives the doctor, the bad-argument tests and the benchmark their
-// cases. Each entry has the name of its function. common/operation.ts says what one holds.
+// Each entry has the name of its function. ../operation.ts says what one holds.
 export { argmax, argmin } from './argmax.js';
 export { argsort } from './argsort.js';
 export { sortBatches } from './tables/sort-batches.js';

@@ -1,40 +1,12 @@
 import { lexsort as call } from '../../ops/index.js';
-import {
-  byValue,
-  fixedBits,
-  fixedNumbers,
-  flatOrder,
-  fresh,
-  KEY_TYPES,
-  sixFloats,
-  withinRows,
-  type Operation,
-  type Order,
-  type Tensor,
-} from './common/index.js';
-
-/** Each is one value, or one a column. */
-export type LexsortOptions = { [Name in keyof Order]?: Order[Name] | Order[Name][] };
-
-/** Compares two positions by each column in turn. */
-export function byColumns(
-  columns: readonly Tensor[],
-  { descending, nan }: LexsortOptions,
-): (i: number, j: number) => number {
-  const compares = columns.map(({ values }, i) =>
-    byValue(values, {
-      descending: Array.isArray(descending) ? descending[i] : descending,
-      nan: Array.isArray(nan) ? nan[i] : nan,
-    }),
-  );
-  return (i, j) => compares.reduce((order, compare) => order || compare(i, j), 0);
-}
+import { fresh, type Tensor } from '../inputs.js';
+import type { Operation } from '../operation.js';
+import { referenceLexsort, type LexsortOptions } from '../reference/sort.js';
+import { fixedBits, fixedNumbers, KEY_TYPES } from './fixed.js';
 
 export const lexsort: Operation<[columns: Tensor[], options: LexsortOptions]> = {
   call,
-  examples: () => [[[sixFloats(), sixFloats()], { descending: [true, false], nan: 'last' }]],
-  reference: (columns, options) =>
-    withinRows(flatOrder(columns[0]!, {}, byColumns(columns, options)), columns[0]!),
+  reference: referenceLexsort,
 
   *checks() {
     // The leading columns have few values, so that each later one decides something.
@@ -53,6 +25,5 @@ export const lexsort: Operation<[columns: Tensor[], options: LexsortOptions]> = 
 
   bench: {
     args: (x) => [[fresh('1000-values', x.dtype, x.shape), x], {}],
-    jobs: [{ width: 2 ** 22 }, { width: 1e6, on: 'cpu' }],
   },
 };

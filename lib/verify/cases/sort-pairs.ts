@@ -1,29 +1,14 @@
 import { sortPairs as call } from '../../ops/index.js';
-import {
-  byValue,
-  fixedBits,
-  flatOrder,
-  fresh,
-  KEY_TYPES,
-  pick,
-  SEGMENTS,
-  sixFloats,
-  type Cut,
-  type Operation,
-  type Order,
-  type Tensor,
-} from './common/index.js';
+import { fresh, type Tensor } from '../inputs.js';
+import type { Operation } from '../operation.js';
+import type { Order, Segmented } from '../reference/order.js';
+import { referenceSortPairs } from '../reference/sort.js';
+import { fixedBits, KEY_TYPES, SEGMENTS } from './fixed.js';
 
-export const sortPairs: Operation<[keys: Tensor, values: Tensor, options: Cut & Order]> = {
+export const sortPairs: Operation<[keys: Tensor, values: Tensor, options: Segmented & Order]> = {
   call,
-  examples: () => [
-    [sixFloats(), fixedBits('int32', [6]), { descending: true, nan: 'last', offsets: [0, 2, 6] }],
-  ],
 
-  reference(keys, values, options) {
-    const order = flatOrder(keys, options, byValue(keys.values, options));
-    return { keys: pick(keys.values, order), values: pick(values.values, order) };
-  },
+  reference: referenceSortPairs,
 
   *checks() {
     for (const [i, dtype] of KEY_TYPES.entries()) {
@@ -39,6 +24,5 @@ export const sortPairs: Operation<[keys: Tensor, values: Tensor, options: Cut & 
 
   bench: {
     args: (x) => [x, fresh('uniform', 'int32', x.shape), {}],
-    jobs: [{ width: 2 ** 22 }, { width: 1e6, on: 'cpu' }],
   },
 };

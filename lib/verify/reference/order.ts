@@ -4,7 +4,7 @@ import type { Data } from '../patterns.js';
 
 export type Integers = Tensor | ArrayLike<number | bigint>;
 
-export interface Cut {
+export interface Segmented {
   offsets?: Integers;
 }
 
@@ -25,7 +25,7 @@ export function numbersIn(list: Integers): number[] {
 }
 
 /** The rows of `x`, or the segments that `offsets` cut it into. */
-export function segmentsOf(x: Tensor, { offsets }: Cut = {}): Segment[] {
+export function segmentsOf(x: Tensor, { offsets }: Segmented = {}): Segment[] {
   if (offsets) {
     const cuts = numbersIn(offsets);
     return cuts.slice(1).map((end, i) => ({ start: cuts[i]!, end, base: 0 }));
@@ -68,11 +68,11 @@ export function positions(length: number): Int32Array<ArrayBuffer> {
 /** Flat positions, with each segment's in stable order. */
 export function flatOrder(
   x: Tensor,
-  cut: Cut,
+  segmented: Segmented,
   compare: (i: number, j: number) => number,
 ): Int32Array<ArrayBuffer> {
   const order = positions(x.length);
-  for (const { start, end } of segmentsOf(x, cut)) order.subarray(start, end).sort(compare);
+  for (const { start, end } of segmentsOf(x, segmented)) order.subarray(start, end).sort(compare);
   return order;
 }
 

@@ -1,14 +1,7 @@
 // Sampling in plain JavaScript and float64, with the filters in their default order.
-import {
-  byValue,
-  firstInOrder,
-  isSet,
-  positions,
-  requireValues,
-  wrongAnswer,
-  type Answer,
-  type Tensor,
-} from '../cases/common/index.js';
+import { requireValues, wrongAnswer } from '../answers.js';
+import type { Answer, Tensor } from '../inputs.js';
+import { byValue, firstInOrder, isSet, positions } from './order.js';
 
 /** What decides one row's draw. */
 export interface Request {

@@ -47,7 +47,7 @@ async function query(
   load: Load,
   sql: string,
   { threads }: Setting,
-  check: 'picks' | 'result' | ((connection: DuckDBConnection) => unknown),
+  check: 'indices' | 'result' | ((connection: DuckDBConnection) => unknown),
 ): Promise<Contender> {
   const instance = await DuckDBInstance.create(undefined, {
     threads: String(threads),
@@ -75,7 +75,7 @@ function onColumn(
 ): Promise<Contender> | undefined {
   const column = plainColumn(x, options);
   return (
-    column && query(loadColumn(column), sql, setting, sql.includes('rowid') ? 'picks' : 'result')
+    column && query(loadColumn(column), sql, setting, sql.includes('rowid') ? 'indices' : 'result')
   );
 }
 

@@ -36,7 +36,7 @@ export const CALLS: Calls = {
     const feeds = { x: new onnx.Tensor('float32', column, [1, x.length]) };
     return {
       run: () => session.run(feeds),
-      picks: async () => (await session.run(feeds)).indices!.data as BigInt64Array,
+      indices: async () => (await session.run(feeds)).indices!.data as BigInt64Array,
       dispose: () => session.release(),
     };
   },

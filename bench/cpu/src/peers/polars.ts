@@ -21,7 +21,7 @@ function seriesOf(x: Tensor, options: object): pl.Series | undefined {
 function onColumn(
   x: Tensor,
   options: object,
-  checked: 'picks' | 'result',
+  checked: 'indices' | 'result',
   prepare: (series: pl.Series) => () => pl.Series,
 ): Contender | undefined {
   const series = seriesOf(x, options);
@@ -45,7 +45,7 @@ export const CALLS: Calls = {
     };
   },
   argsort: ([x, options]: [Tensor, object]) =>
-    onColumn(x, options, 'picks', (series) => () => series.argSort()),
+    onColumn(x, options, 'indices', (series) => () => series.argSort()),
   quantile([x, q, options]: [Tensor, number, object]) {
     const series = seriesOf(x, options);
     const run = (): number => series!.quantile(q, 'linear');
@@ -56,7 +56,7 @@ export const CALLS: Calls = {
   sort: ([x, options]: [Tensor, object]) =>
     onColumn(x, options, 'result', (series) => () => series.sort()),
   topk: ([x, k, options]: [Tensor, number, object]) =>
-    onColumn(x, options, 'picks', (series) => {
+    onColumn(x, options, 'indices', (series) => {
       const frame = pl.DataFrame([series]).withRowIndex('i');
       // The optimiser turns a sort and a head into a top-k.
       return () => frame.lazy().sort('x', true).head(k).collectSync().getColumn('i');

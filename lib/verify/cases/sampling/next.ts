@@ -1,18 +1,7 @@
 import type { NextOptions, Sampler } from '../../../sampling/index.js';
-import { TOP_P } from '../../../cli/bench/report.js';
-import {
-  firstInOrder,
-  fixedMask,
-  fixedNumbers,
-  numbersIn,
-  ours,
-  sixFloats,
-  Tensor,
-  within,
-  type Integers,
-  type Operation,
-  type Job,
-} from '../common/index.js';
+import { Tensor } from '../../inputs.js';
+import { TOP_P, type Operation } from '../../operation.js';
+import { firstInOrder, numbersIn, type Integers } from '../../reference/order.js';
 import {
   LOGPROB_TOLERANCE,
   referenceDraw,
@@ -21,7 +10,8 @@ import {
   type Batch,
   type Request,
 } from '../../reference/sampling.js';
-import { everyOption, LOGIT_TYPES, VOCABULARY } from './sample.js';
+import { fixedMask, fixedNumbers } from '../fixed.js';
+import { LOGIT_TYPES } from './sample.js';
 import { SamplerInput } from './sampler-input.js';
 
 type Args = [sampler: SamplerInput, logits: Tensor, options: { slots?: Integers; mask?: Tensor }];
@@ -39,74 +29,9 @@ function penalised(logits: Tensor, row: number, penalty: Request): Request {
   return { temperature: 0, output, ...penalty };
 }
 
-/** A kind of request that servers get. */
-interface ServerRequest {
-  variant: string;
-  request: (row: number) => Request;
-  /** The most that it may take, in times top-50. */
-  limits: Readonly<Record<'gpu' | 'cpu', number>>;
-  masked?: true;
-  topLogprobs?: number;
-}
-
-function someTokens(count: number): number[] {
-  return Array.from({ length: count }, () => Math.floor(Math.random() * VOCABULARY));
-}
-
-const FEW_TOKENS = { gpu: 1.5, cpu: 2 };
-const WHOLE_ROW = { gpu: 2, cpu: 4 };
-
-// prettier-ignore
-const SERVER_REQUESTS: readonly ServerRequest[] = [
-  { variant: 'k 40, repetition', limits: FEW_TOKENS,
-    request: () => ({ topK: 40, repetitionPenalty: 1.1, prompt: someTokens(2000) }) },
-  { variant: 'k 20, presence', limits: FEW_TOKENS,
-    request: () => ({ topK: 20, presencePenalty: 1.5, output: someTokens(500) }) },
-  { variant: 'k 50, mask', limits: FEW_TOKENS, masked: true, request: () => ({ topK: 50 }) },
-  { variant: 'k 50, mask, bias', limits: FEW_TOKENS, masked: true,
-    request: () => ({ topK: 50, bias: new Map(someTokens(100).map((token) => [token, 2])) }) },
-  { variant: 'k 50, top logprobs', limits: WHOLE_ROW, topLogprobs: 5, request: () => ({ topK: 50 }) },
-  { variant: 'temperature', limits: WHOLE_ROW, request: () => ({ temperature: 0.8 }) },
-  { variant: 'min-p', limits: WHOLE_ROW, request: () => ({ minP: 0.05 }) },
-  { variant: 'top-p', limits: WHOLE_ROW, request: () => ({ topP: TOP_P }) },
-];
-
-const ONE_OF_TOP_P: ServerRequest = {
-  variant: 'k 50, one row top-p',
-  limits: { ...WHOLE_ROW, gpu: 1.6 },
-  request: (row) => (row === 0 ? { topP: TOP_P } : { topK: 50 }),
-};
-
-export const MODEL_LOGITS = { width: VOCABULARY, dtype: 'bfloat16', data: 'zipf' } as const;
-const TOP_50 = ours('top-50', { op: 'topk', k: 50 });
-
-function jobOf(kind: ServerRequest, rows: number, on: 'gpu' | 'cpu'): Job<Args> {
-  const { variant, request, limits, masked, topLogprobs } = kind;
-  function args(x: Tensor): Args {
-    const requests = Array.from({ length: x.rows }, (_, row) => request(row));
-    const logprobs = topLogprobs ? { logprobs: true, topLogprobs } : {};
-    const options = masked ? { mask: fixedMask(x.rows, x.width) } : {};
-    return [new SamplerInput(x.width, requests, logprobs), x, options];
-  }
-  return { ...MODEL_LOGITS, rows, on, variant, args, targets: [within(limits[on], TOP_50)] };
-}
-
-function gpuJobsOf(rows: number): Job<Args>[] {
-  const plain = { ...MODEL_LOGITS, rows, k: 50 };
-  const kinds = rows > 1 ? [...SERVER_REQUESTS, ONE_OF_TOP_P] : SERVER_REQUESTS;
-  return [
-    { ...plain, targets: [within(1.3, TOP_50)] },
-    { ...plain, recorded: true, targets: [within(1.15, ours('the plain call', {}), 3)] },
-    ...kinds.map((kind) => jobOf(kind, rows, 'gpu')),
-  ];
-}
-
 export const next: Operation<Args> = {
   call: (sampler: Sampler, logits: Float32Array, options: NextOptions) =>
     sampler.next(logits, options),
-  examples: () => [
-    [new SamplerInput(6, [everyOption()]), sixFloats(), { slots: [0], mask: fixedMask(1, 6) }],
-  ],
   reference: (...args) => referenceDraw(batchOf(...args)),
   verify: (answer, ...args) => verifyDraw(answer, batchOf(...args)),
   tolerance: LOGPROB_TOLERANCE,
@@ -134,9 +59,5 @@ export const next: Operation<Args> = {
       const requests = Array.from({ length: x.rows }, () => ({ topK: k ?? 0, topP: TOP_P }));
       return [new SamplerInput(x.width, requests), x, {}];
     },
-    jobs: [
-      ...[1, 64, 256].flatMap(gpuJobsOf),
-      ...SERVER_REQUESTS.map((kind) => jobOf(kind, 1, 'cpu')),
-    ],
   },
 };

@@ -1,5 +1,5 @@
 import { createSampler, type Sampler } from '../../../sampling/index.js';
-import { Input, type Place } from '../common/index.js';
+import { Input, type Place } from '../../inputs.js';
 import type { Batch, Request } from '../../reference/sampling.js';
 
 /** Stands for a sampler whose slots hold these requests. */

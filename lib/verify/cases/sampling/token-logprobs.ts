@@ -1,7 +1,8 @@
 import { tokenLogprobs as call } from '../../../sampling/index.js';
-import { fixedNumbers, sixFloats, Tensor, within, type Operation } from '../common/index.js';
-import { MODEL_LOGITS } from './next.js';
+import { Tensor } from '../../inputs.js';
+import type { Operation } from '../../operation.js';
 import { LOGPROB_TOLERANCE, logSumExp, rowOf } from '../../reference/sampling.js';
+import { fixedNumbers } from '../fixed.js';
 import { LOGIT_TYPES } from './sample.js';
 
 type Args = [logits: Tensor, tokens: Tensor, options: { width?: number }];
@@ -13,7 +14,6 @@ function argsFor(logits: Tensor): Args {
 
 export const tokenLogprobs: Operation<Args> = {
   call,
-  examples: () => [[sixFloats(), new Tensor(Int32Array.of(2)), { width: 6 }]],
   reference: (logits, tokens) =>
     Array.from(tokens.values as Int32Array, (token, row) => {
       const own = rowOf(logits, row);
@@ -24,6 +24,5 @@ export const tokenLogprobs: Operation<Args> = {
   bench: {
     dtypes: LOGIT_TYPES,
     args: argsFor,
-    jobs: [{ ...MODEL_LOGITS, rows: 256, targets: [within(1.8, 'floor')] }],
   },
 };

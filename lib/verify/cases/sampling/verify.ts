@@ -1,19 +1,16 @@
 import type { Sampler, VerifyOptions } from '../../../sampling/index.js';
-import { TOP_P } from '../../../cli/bench/report.js';
+import { requireValues, wrongAnswer } from '../../answers.js';
+import { Tensor } from '../../inputs.js';
+import { TOP_P, type Operation } from '../../operation.js';
 import {
-  fixedMask,
-  fixedNumbers,
-  ours,
-  requireValues,
-  sixFloats,
-  Tensor,
-  within,
-  wrongAnswer,
-  type Operation,
-} from '../common/index.js';
-import { MODEL_LOGITS } from './next.js';
-import { drawOne, passesFilters, processed, rowOf, type Request } from '../../reference/sampling.js';
-import { everyOption, LOGIT_TYPES } from './sample.js';
+  drawOne,
+  passesFilters,
+  processed,
+  rowOf,
+  type Request,
+} from '../../reference/sampling.js';
+import { fixedNumbers } from '../fixed.js';
+import { LOGIT_TYPES } from './sample.js';
 import { SamplerInput } from './sampler-input.js';
 
 type Args = [
@@ -67,14 +64,6 @@ function argsFor(x: Tensor, request: Request): Args {
 export const verify: Operation<Args> = {
   call: (sampler: Sampler, logits: Float32Array, drafts: Int32Array, options: VerifyOptions) =>
     sampler.verify(logits, drafts, options),
-  examples: () => [
-    [
-      new SamplerInput(3, [everyOption()]),
-      new Tensor(sixFloats().data, [1, 2, 3]),
-      new Tensor(Int32Array.of(0)),
-      { slots: [0], mask: fixedMask(2, 3) },
-    ],
-  ],
   reference: (...args) => resultOf(decode(drawOne, ...args), args[1]),
   verify(answer, ...args) {
     const drawn = decode(
@@ -96,11 +85,5 @@ export const verify: Operation<Args> = {
     k: 50,
     dtypes: LOGIT_TYPES,
     args: (x, { k }) => argsFor(x, { topK: k ?? 0, topP: TOP_P }),
-    jobs: [5, 320].map((rows) => ({
-      ...MODEL_LOGITS,
-      rows,
-      k: 50,
-      targets: [within(1.2, ours('next', { op: 'next' }))],
-    })),
   },
 };

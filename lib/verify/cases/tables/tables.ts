@@ -1,24 +1,11 @@
 // What the entries of `hipsort/arrow` share. Arrow is an optional package, so it is loaded late.
-import type { Table, Vector } from 'apache-arrow';
-
-import type * as Adapter from '../../../tables/index.js';
-import {
-  fixedNumbers,
-  flights,
-  Input,
-  pick,
-  positions,
-  requireValues,
-  wrongAnswer,
-  type Answer,
-  type Data,
-  Unavailable,
-  type Tensor,
-} from '../common/index.js';
-
-type Cell = number | bigint | string | null;
-export type Columns = Record<string, Data | Cell[]>;
-export type Key = string | { column: string; descending?: boolean; nulls?: 'first' | 'last' };
+import type * as Tables from '../../../tables/index.js';
+import { requireValues } from '../../answers.js';
+import type { Answer, Tensor } from '../../inputs.js';
+import { Unavailable } from '../../operation.js';
+import { positions } from '../../reference/order.js';
+import { requireOrder, rowsOf, TableInput, type Key } from '../../reference/tables.js';
+import { fixedNumbers } from '../fixed.js';
 
 export function arrow(): Promise<typeof import('apache-arrow')> {
   return import('apache-arrow').catch((cause: unknown) => {
@@ -26,62 +13,8 @@ export function arrow(): Promise<typeof import('apache-arrow')> {
   });
 }
 
-export function adapter(): Promise<typeof Adapter> {
+export function tablesModule(): Promise<typeof Tables> {
   return import('../../../tables/index.js');
-}
-
-/** Decoding millions of strings takes seconds. Those of up to three bytes fit a number, and repeat. */
-function viewCellsOf(vector: Vector): Cell[] {
-  const [cells, known] = [[] as Cell[], new Map<number, Cell>()];
-  for (const { values, length } of vector.data) {
-    const { buffer, byteOffset } = values as Uint8Array;
-    // A view is four words: the length, and then a short string's bytes, padded with zeros.
-    const words = new Int32Array(buffer, byteOffset, 4 * length);
-    for (let at = 0; at < words.length; at += 4) {
-      const key = words[at]! <= 3 ? 4 * words[at + 1]! + words[at]! : undefined;
-      const cell = known.get(key!) ?? (vector.get(cells.length) as Cell);
-      if (key !== undefined) known.set(key, cell);
-      cells.push(cell);
-    }
-  }
-  return cells;
-}
-
-function cellsOf(vector: Vector): Columns[string] {
-  if (vector.nullCount > 0) return Array.from(vector) as Cell[];
-  if (String(vector.type) === 'Utf8View') return viewCellsOf(vector);
-  return vector.toArray() as Columns[string];
-}
-
-export function columnsOf(table: Table): Columns {
-  const { fields } = table.schema;
-  return Object.fromEntries(fields.map(({ name }) => [name, cellsOf(table.getChild(name)!)]));
-}
-
-/** A table, with its columns in JavaScript's own format for the references. */
-export class TableInput extends Input {
-  #columns: Columns | undefined;
-
-  constructor(readonly table: Table) {
-    super();
-    this.#columns = columnsOf(table);
-  }
-
-  get names(): string[] {
-    return this.table.schema.fields.map(({ name }) => name);
-  }
-
-  get columns(): Columns {
-    return (this.#columns ??= columnsOf(this.table));
-  }
-
-  override lighten(): void {
-    this.#columns = undefined;
-  }
-
-  make(): Table {
-    return this.table;
-  }
 }
 
 /** `x` as the column `x`, beside the row numbers. */
@@ -106,57 +39,6 @@ export async function fixedTable(rows: number): Promise<TableInput> {
   return new TableInput(new Table({ name, x, row: makeVector(positions(rows)) }));
 }
 
-/** The flights, in batches of `batchRows` if that is given. */
-export async function flightsTable(
-  columns: readonly string[],
-  batchRows?: number,
-): Promise<TableInput> {
-  const [{ Table }, reader] = [await arrow(), await flights()];
-  const whole = reader.table(columns);
-  if (!batchRows) return new TableInput(whole);
-  const slices = Array.from({ length: Math.ceil(whole.numRows / batchRows) }, (_, i) =>
-    whole.slice(i * batchRows, (i + 1) * batchRows),
-  );
-  return new TableInput(new Table(slices.flatMap(({ batches }) => batches)));
-}
-
-/** Compares two rows, for ASCII strings and numbers other than NaN. */
-function byKeys({ columns }: TableInput, by: readonly Key[]): (i: number, j: number) => number {
-  const keys = by.map((key) => {
-    const { column, descending, nulls } = typeof key === 'string' ? { column: key } : key;
-    return {
-      cells: columns[column]!,
-      after: descending ? -1 : 1,
-      nullAfter: nulls === 'first' ? -1 : 1,
-    };
-  });
-  return (i, j) => {
-    for (const { cells, after, nullAfter } of keys) {
-      const a = cells[i] as Cell;
-      const b = cells[j] as Cell;
-      if (a === b) continue;
-      if (a === null || b === null) return a === null ? nullAfter : -nullAfter;
-      return a > b ? after : -after;
-    }
-    return 0;
-  };
-}
-
-export function orderOf(input: TableInput, by: readonly Key[]): Int32Array {
-  return positions(input.table.numRows).sort(byKeys(input, by));
-}
-
-/** In linear time. The order is strict, so rows that are in range and in order can't repeat. */
-export function requireOrder(order: Int32Array, input: TableInput, by: readonly Key[]): void {
-  const [compare, { numRows }] = [byKeys(input, by), input.table];
-  if (order.length !== numRows) throw wrongAnswer(`it has ${order.length} rows, not ${numRows}`);
-  for (let i = 0; i < numRows; i++) {
-    const row = order[i]!;
-    const follows = i === 0 || (compare(order[i - 1]!, row) || order[i - 1]! - row) < 0;
-    if (!(row >= 0 && row < numRows && follows)) throw wrongAnswer(`row ${row} is out of order`);
-  }
-}
-
 /** Of the first `count` rows. Proving our own order right is far quicker than finding one in JavaScript. */
 export async function requireSorted(
   answer: Answer,
@@ -164,17 +46,7 @@ export async function requireSorted(
   by: Key[],
   count?: number,
 ): Promise<void> {
-  const order = await (await adapter()).argsortTable(input.table, by, { device: 'cpu' });
+  const order = await (await tablesModule()).argsortTable(input.table, by, { device: 'cpu' });
   requireOrder(order, input, by);
   requireValues(answer, rowsOf(input, order.subarray(0, count)));
-}
-
-export function rowsOf({ columns }: TableInput, rows: Int32Array): Columns {
-  const taken = Object.entries(columns).map(([name, cells]) => [
-    name,
-    Array.isArray(cells)
-      ? Array.from({ length: rows.length }, (_, i) => cells[rows[i]!])
-      : pick(cells, rows),
-  ]);
-  return Object.fromEntries(taken) as Columns;
 }

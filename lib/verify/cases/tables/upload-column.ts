@@ -1,10 +1,12 @@
 import type { Vector } from 'apache-arrow';
 
 import type { DeviceColumn } from '../../../tables/index.js';
-import { DEVICE, Input, type Operation } from '../common/index.js';
-import { adapter, fixedTable, tableAround, type TableInput } from './tables.js';
+import { DEVICE, Input } from '../../inputs.js';
+import type { Operation } from '../../operation.js';
+import type { TableInput } from '../../reference/tables.js';
+import { fixedTable, tableAround, tablesModule } from './tables.js';
 
-class ColumnInput extends Input {
+export class ColumnInput extends Input {
   constructor(
     readonly of: TableInput,
     readonly name: string,
@@ -20,11 +22,8 @@ class ColumnInput extends Input {
 const options = { device: DEVICE };
 
 export const uploadColumn: Operation<[column: ColumnInput, options: object]> = {
-  call: async (vector: Vector, own: object) => (await adapter()).uploadColumn(vector, own),
+  call: async (vector: Vector, own: object) => (await tablesModule()).uploadColumn(vector, own),
   onHost: true,
-  async *examples() {
-    yield [new ColumnInput(await fixedTable(6), 'name'), options];
-  },
 
   reference({ of, name }) {
     const cells = of.columns[name]!;
@@ -49,6 +48,5 @@ export const uploadColumn: Operation<[column: ColumnInput, options: object]> = {
 
   bench: {
     args: async (x) => [new ColumnInput(await tableAround(x), 'x'), options],
-    jobs: [{ width: 2 ** 22 }],
   },
 };

@@ -1,0 +1,26 @@
+import type { QuantileOptions } from '../../ops/index.js';
+import type { Tensor } from '../inputs.js';
+import type { Data } from '../patterns.js';
+import { segmentsOf, type Segmented } from './order.js';
+
+type Options = Pick<QuantileOptions, 'method' | 'nan'>;
+
+export type QuantileArgs = [x: Tensor, q: number | number[], options: Segmented & Options];
+
+function quantileOf(sorted: Data, q: number, { method = 'linear', nan }: Options): number {
+  const numbers = sorted.findLastIndex((value) => !Number.isNaN(value)) + 1;
+  if (numbers === 0 || (numbers < sorted.length && nan !== 'omit')) return NaN;
+  const at = q * (numbers - 1);
+  const [lower, higher] = [Number(sorted[Math.floor(at)]), Number(sorted[Math.ceil(at)])];
+  const linear = lower === higher ? lower : lower + (higher - lower) * (at % 1);
+  return { linear, lower, higher, nearest: at % 1 < 0.5 || at % 2 === 0.5 ? lower : higher }[
+    method
+  ];
+}
+
+export function referenceQuantile(...[x, qs, options]: QuantileArgs): number[] {
+  return segmentsOf(x, options).flatMap(({ start, end }) => {
+    const sorted = x.values.slice(start, end).sort();
+    return [qs].flat().map((q) => quantileOf(sorted, q, options));
+  });
+}

@@ -1,0 +1,78 @@
+// sum, mean, cumsum, argmax and argmin.
+import { Tensor } from '../inputs.js';
+import type { Data } from '../patterns.js';
+import {
+  firstInOrder,
+  pick,
+  segmentsOf,
+  type Order,
+  type Segment,
+  type Segmented,
+} from './order.js';
+
+export type SumArgs = [x: Tensor, options: Segmented & { axis?: number }];
+
+export type ArgmaxArgs = [x: Tensor, options: Segmented & Pick<Order, 'nan'> & { axis?: number }];
+
+/** float32 sums are rounded once, and float64 ones are added in another order than the reference's. */
+export const SUM_TOLERANCE = 1e-6;
+
+/** Zeros, in the class that sums of `x` have. Storing a sum there rounds or wraps it. */
+function sumsFor({ dtype }: Tensor, length: number): Data {
+  if (dtype.includes('float'))
+    return new (dtype === 'float64' ? Float64Array : Float32Array)(length);
+  return new (dtype.startsWith('u') ? BigUint64Array : BigInt64Array)(length);
+}
+
+function total({ values, dtype }: Tensor, { start, end }: Segment): number | bigint {
+  let [float, integer] = [0, 0n];
+  if (dtype.includes('float')) {
+    for (let i = start; i < end; i++) float += values[i] as number;
+    return float;
+  }
+  for (let i = start; i < end; i++) integer += BigInt(values[i]!);
+  return integer;
+}
+
+function transposed({ data, dtype, rows, width }: Tensor): Tensor {
+  const positions = Int32Array.from(
+    { length: rows * width },
+    (_, i) => (i % rows) * width + Math.floor(i / rows),
+  );
+  return new Tensor(pick(data, positions), [width, rows], dtype);
+}
+
+export function referenceSum(...[given, options]: SumArgs): Data {
+  const x = options.axis === 0 ? transposed(given) : given;
+  const segments = segmentsOf(x, options);
+  const sums = sumsFor(x, segments.length);
+  segments.forEach((segment, i) => (sums[i] = total(x, segment)));
+  return sums;
+}
+
+export function referenceMean(...[x, options]: SumArgs): number[] {
+  return segmentsOf(x, options).map((own) => Number(total(x, own)) / (own.end - own.start));
+}
+
+export function referenceCumsum(x: Tensor, options: Segmented & { exclusive?: boolean }): Data {
+  const [{ values }, sums] = [x, sumsFor(x, x.length)];
+  const [isFloat, shift] = [x.dtype.includes('float'), options.exclusive ? 1 : 0];
+  // Elements outside every segment stay as they are.
+  if (options.offsets) values.forEach((value, i) => (sums[i] = isFloat ? value : BigInt(value)));
+  for (const { start, end } of segmentsOf(x, options)) {
+    if (start < end) sums[start] = isFloat ? 0 : 0n;
+    let [float, integer] = [0, 0n];
+    for (let i = start; i + shift < end; i++) {
+      sums[i + shift] = isFloat ? (float += values[i] as number) : (integer += BigInt(values[i]!));
+    }
+  }
+  return sums;
+}
+
+export function referenceArgmax(descending: boolean, ...[given, options]: ArgmaxArgs): Int32Array {
+  const x = options.axis === 0 ? transposed(given) : given;
+  return Int32Array.from(segmentsOf(x, options), (segment) => {
+    const [first] = firstInOrder(x.values, segment, 1, { descending, nan: options.nan });
+    return first === undefined ? -1 : first - segment.base;
+  });
+}

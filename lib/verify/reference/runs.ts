@@ -1,0 +1,86 @@
+// groupBy, unique and rank.
+import type { Groups, RankOptions } from '../../ops/index.js';
+import { Tensor, type Answer } from '../inputs.js';
+import {
+  byValue,
+  flatOrder,
+  pick,
+  positions,
+  segmentsOf,
+  type Order,
+  type Segmented,
+} from './order.js';
+import { verifyPlaces } from './searchsorted.js';
+import { byColumns, referenceSort, type LexsortOptions } from './sort.js';
+
+type Compare = (i: number, j: number) => number;
+
+/** Where the runs of ties in `order` start, and then its length. */
+function runOffsets(order: Int32Array, compare: Compare): number[] {
+  const offsets = [0];
+  for (let at = 1; at <= order.length; at++) {
+    if (at === order.length || compare(order[at - 1]!, order[at]!) !== 0) offsets.push(at);
+  }
+  return offsets;
+}
+
+export function referenceGroupBy(columns: Tensor[], options: LexsortOptions): Groups {
+  const compare = byColumns(columns, options);
+  const order = flatOrder(columns[0]!, {}, compare);
+  const offsets = Int32Array.from(runOffsets(order, compare));
+  const starts = offsets.slice(0, -1);
+  const counts = starts.map((start, i) => offsets[i + 1]! - start);
+  return {
+    order,
+    offsets,
+    first: starts.map((start) => order[start]!),
+    counts,
+    count: starts.length,
+  };
+}
+
+export function referenceUnique({ values }: Tensor, options: { inverse?: boolean }): object {
+  // A Map holds all NaNs equal, and both zeros.
+  const groups = new Map<number | bigint, { first: number; count: number; place: number }>();
+  for (let i = 0; i < values.length; i++) {
+    const group = groups.get(values[i]!);
+    if (group) group.count++;
+    else groups.set(values[i]!, { first: i, count: 1, place: 0 });
+  }
+  const compare = byValue(values, {});
+  const sorted = [...groups.values()].toSorted((a, b) => compare(a.first, b.first));
+  sorted.forEach((group, place) => (group.place = place));
+  return {
+    values: pick(
+      values,
+      sorted.map(({ first }) => first),
+    ),
+    counts: sorted.map(({ count }) => count),
+    count: sorted.length,
+    inverse: options.inverse && positions(values.length).map((i) => groups.get(values[i]!)!.place),
+  };
+}
+
+export type RankArgs = [x: Tensor, options: Segmented & Order & Pick<RankOptions, 'ties'>];
+
+export function referenceRank(...[x, { ties = 'min', ...options }]: RankArgs): Int32Array {
+  const compare = byValue(x.values, options);
+  const [order, ranks] = [flatOrder(x, options, compare), new Int32Array(x.length)];
+  for (const { start, end } of segmentsOf(x, options)) {
+    const own = order.subarray(start, end);
+    const offsets = runOffsets(own, compare);
+    for (let at = 0, run = 0; at < own.length; at++) {
+      if (at === offsets[run + 1]) run++;
+      const [min, max] = [offsets[run]! + 1, offsets[run + 1]!];
+      ranks[own[at]!] = { min, max, dense: run + 1, ordinal: at + 1 }[ties];
+    }
+  }
+  return ranks;
+}
+
+/** For rows and the default options: a rank is one more than the count of lesser values. */
+export function verifyRanks({ result }: Answer, x: Tensor): void {
+  const sorted = new Tensor(referenceSort(x, {}), x.shape);
+  const counts = (result!.values as Int32Array).map((own) => own - 1);
+  verifyPlaces({ result: new Tensor(counts) }, sorted, x, {});
+}

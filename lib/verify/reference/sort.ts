@@ -1,0 +1,83 @@
+// argsort, sort, sortPairs and lexsort.
+import { wrongAnswer } from '../answers.js';
+import type { Answer, Tensor } from '../inputs.js';
+import type { Data } from '../patterns.js';
+import {
+  byValue,
+  flatOrder,
+  pick,
+  segmentsOf,
+  withinRows,
+  zerosLike,
+  type Order,
+  type Segmented,
+} from './order.js';
+
+export type SortArgs = [x: Tensor, options: Segmented & Order];
+
+export function referenceArgsort(...[x, options]: SortArgs): Int32Array {
+  return withinRows(flatOrder(x, options, byValue(x.values, options)), x);
+}
+
+/** In linear time. The order is strict, so indices that are in range and in order can't repeat. */
+export function verifyOrder(answer: Answer, ...[x, options]: SortArgs): void {
+  const order = answer.result!.values as Int32Array;
+  const picked = zerosLike(x.values, x.length);
+  const [{ values }, compare] = [x, byValue(picked, options)];
+  segmentsOf(x, options).forEach(({ start, end, base }, row) => {
+    // In a loop of its own, the cache misses of a huge row overlap.
+    for (let at = start; at < end; at++) {
+      const position = base + order[at]!;
+      if (!(position >= start && position < end)) {
+        throw wrongAnswer(`index ${order[at]} is out of range, in row ${row}`);
+      }
+      picked[at] = values[position]!;
+    }
+    for (let at = start + 1; at < end; at++) {
+      if ((compare(at - 1, at) || order[at - 1]! - order[at]!) >= 0) {
+        throw wrongAnswer(`rank ${at - start} is out of order, in row ${row}`);
+      }
+    }
+  });
+}
+
+export function referenceSort(...[x, options]: SortArgs): Data {
+  const sorted = x.values.slice();
+  for (const { start, end } of segmentsOf(x, options)) {
+    const row = sorted.subarray(start, end).sort();
+    if (!options.descending) continue;
+    const firstNan = options.nan === 'last' ? row.findIndex((value) => Number.isNaN(value)) : -1;
+    row.subarray(0, firstNan === -1 ? row.length : firstNan).reverse();
+  }
+  return sorted;
+}
+
+export function referenceSortPairs(
+  keys: Tensor,
+  values: Tensor,
+  options: SortArgs[1],
+): Record<'keys' | 'values', Data> {
+  const order = flatOrder(keys, options, byValue(keys.values, options));
+  return { keys: pick(keys.values, order), values: pick(values.values, order) };
+}
+
+/** Each is one value, or one a column. */
+export type LexsortOptions = { [Name in keyof Order]?: Order[Name] | Order[Name][] };
+
+/** Compares two positions by each column in turn. */
+export function byColumns(
+  columns: readonly Tensor[],
+  { descending, nan }: LexsortOptions,
+): (i: number, j: number) => number {
+  const compares = columns.map(({ values }, i) =>
+    byValue(values, {
+      descending: Array.isArray(descending) ? descending[i] : descending,
+      nan: Array.isArray(nan) ? nan[i] : nan,
+    }),
+  );
+  return (i, j) => compares.reduce((order, compare) => order || compare(i, j), 0);
+}
+
+export function referenceLexsort(columns: Tensor[], options: LexsortOptions): Int32Array {
+  return withinRows(flatOrder(columns[0]!, {}, byColumns(columns, options)), columns[0]!);
+}

@@ -1,0 +1,36 @@
+import { fixedMask } from '../../../lib/verify/cases/fixed.js';
+import { SamplerInput } from '../../../lib/verify/cases/sampling/sampler-input.js';
+import { ints, sixFloats } from './arrays.js';
+
+/** Every option that `sample` and a sampler's request share. */
+export function everyOption() {
+  const filters = { temperature: 1, topK: 2, topP: 0.5, minP: 0, order: 'vllm', topPMass: 'kept' };
+  return { ...filters, bias: new Map(), seed: 1, step: 0, logprobsOf: 'raw' };
+}
+
+/** Every option of `sampler.set`. */
+export function everyRequestOption() {
+  const penalties = { repetitionPenalty: 2, frequencyPenalty: 1, presencePenalty: 1 };
+  return { ...everyOption(), ...penalties, prompt: [1], output: [2] };
+}
+
+export const SAMPLING_EXAMPLES = {
+  next: () => [
+    [new SamplerInput(6, [everyOption()]), sixFloats(), { slots: [0], mask: fixedMask(1, 6) }],
+  ],
+  sample: () => [
+    [
+      sixFloats(),
+      { ...everyOption(), mask: fixedMask(1, 6), width: 6, logprobs: true, topLogprobs: 1 },
+    ],
+  ],
+  tokenLogprobs: () => [[sixFloats(), ints(2), { width: 6 }]],
+  verify: () => [
+    [
+      new SamplerInput(3, [everyOption()]),
+      sixFloats([1, 2, 3]),
+      ints(0),
+      { slots: [0], mask: fixedMask(2, 3) },
+    ],
+  ],
+};
