@@ -25,7 +25,7 @@ export async function timeRelease(
   const call = Reflect.get(release, given.op) as Operation['call'] | undefined;
   if (!call) return undefined;
   release.setThreads(given.threads ?? threads);
-  const device = release.openDevice(settings.device.id as Hipsort.DeviceRequest);
+  const device = release.openDevice(settings.device.id);
   try {
     using trial = await Trial.of({ device, runs: settings.runs }, given, source, {
       ...operation,

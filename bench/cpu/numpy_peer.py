@@ -103,7 +103,7 @@ def median(x: Array, *_: object, **__: object) -> list[Work]:
     return [lambda: np.partition(x, middle)[..., middle], lambda: np.sort(x)[..., middle]]
 
 
-def nearest(x: Array, queries: Array, k: int, metric: str) -> Work:
+def nearest(x: Array, queries: Array, k: int, **_: object) -> Work:
     return lambda: by_partition(x @ queries, k)
 
 

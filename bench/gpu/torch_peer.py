@@ -83,7 +83,7 @@ def tails_by_group(columns: list[torch.Tensor], size: int) -> Work:
     return work
 
 
-def scores(x: torch.Tensor, queries: torch.Tensor, metric: str) -> Callable[[], torch.Tensor]:
+def scores(x: torch.Tensor, queries: torch.Tensor, metric: str, **_: object) -> Callable[[], torch.Tensor]:
     """It gets queries in the vectors' dtype, and for cosines both sides normalised beforehand."""
     if metric not in ("dot", "cosine") or not x.is_floating_point():
         raise TypeError(f"no {metric} of {x.dtype}")
@@ -93,7 +93,7 @@ def scores(x: torch.Tensor, queries: torch.Tensor, metric: str) -> Callable[[], 
     return partial(torch.matmul, queries, x.T)
 
 
-def nearest(x: torch.Tensor, queries: torch.Tensor, k: int, metric: str) -> Work:
+def nearest(x: torch.Tensor, queries: torch.Tensor, k: int, metric: str, **_: object) -> Work:
     score = scores(x, queries, metric)
     return lambda: torch.topk(score(), k)
 

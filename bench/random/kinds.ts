@@ -3,6 +3,7 @@ import type { Case } from '../../lib/cli/bench/report.js';
 import type { DType } from '../../lib/common/dtype.js';
 import { fixedMask } from '../../lib/verify/cases/fixed.js';
 import { LOGIT_TYPES } from '../../lib/verify/cases/sampling/sample.js';
+import { summable } from '../../lib/verify/cases/sum.js';
 import type { Job } from '../job.js';
 import { inGroups, SUMS_BY_GROUP } from '../jobs/by-group.js';
 
@@ -47,7 +48,7 @@ export const KINDS: readonly Kind[] = [
   { op: 'searchsorted', layout: 'flat' },
   { op: 'cumsum', mean: { cpu: 1.5 } },
   { op: 'sum' },
-  { op: 'sum', variant: 'along axis 0', layout: 'matrix', args: (x) => [x, { axis: 0 }] },
+  { op: 'sum', variant: 'along axis 0', layout: 'matrix', args: (x) => [summable(x), { axis: 0 }] },
   { op: 'mean', dtypes: FLOATS },
   { op: 'argmax' },
   { op: 'argmin' },

@@ -4,7 +4,7 @@ import type { Operation } from '../operation.js';
 import type { Segmented } from '../reference/order.js';
 import { referenceCumsum, SUM_TOLERANCE } from '../reference/reduce.js';
 import { fixedBits } from './fixed.js';
-import { sumChecks } from './sum.js';
+import { sumChecks, summable } from './sum.js';
 
 export const cumsum: Operation<[x: Tensor, options: Segmented & { exclusive?: boolean }]> = {
   call,
@@ -18,6 +18,6 @@ export const cumsum: Operation<[x: Tensor, options: Segmented & { exclusive?: bo
   },
 
   bench: {
-    args: (x) => [x, {}],
+    args: (x) => [summable(x), {}],
   },
 };

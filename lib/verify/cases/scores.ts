@@ -22,14 +22,14 @@ export function fixedSearch(
 ): ScoresArgs {
   const make = (type: DType, rows: number): Tensor =>
     type.includes('float') ? fixedNumbers(type, [rows, d], 16, 1 / 4) : fixedBits(type, [rows, d]);
-  return [make(dtype, 101), make(queryType, n), { metric }];
+  return [make(dtype, 101), make(queryType, n), { metric, queryCount: n }];
 }
 
 /** A benchmark's: `n` queries, in float32 for float vectors. */
 export function freshSearch(x: Tensor, n = 1, metric: Metric = 'dot'): ScoresArgs {
   const queries = fresh('normal', x.dtype.includes('float') ? 'float32' : x.dtype, [n, x.width]);
 
-  return [x, queries, { metric: x.dtype === 'uint8' ? 'hamming' : metric }];
+  return [x, queries, { metric: x.dtype === 'uint8' ? 'hamming' : metric, queryCount: n }];
 }
 
 export const scores: Operation<ScoresArgs> = {

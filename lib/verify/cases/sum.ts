@@ -1,14 +1,26 @@
 import * as ops from '../../ops/index.js';
-import type { Tensor } from '../inputs.js';
+import { Tensor } from '../inputs.js';
 import type { Check, Operation } from '../operation.js';
 import { referenceMean, referenceSum, SUM_TOLERANCE, type SumArgs } from '../reference/reduce.js';
 import { fixedBits, fixedNumbers, SEGMENTS } from './fixed.js';
+
+/** A sum that overflows 64 bits is an error, so such integers lose their low bits. */
+export function summable(x: Tensor): Tensor {
+  if (!x.dtype.endsWith('int64')) return x;
+  const shift = BigInt(32 - Math.clz32(x.length));
+  return new Tensor(
+    (x.data as BigInt64Array).map((value) => value >> shift),
+    x.shape,
+  );
+}
 
 /** `cumsum` takes the same cases. Floats are finite, or one NaN would hide every other element. */
 export function* sumChecks(): Iterable<Check<SumArgs>> {
   for (const dtype of ['int8', 'bfloat16', 'float32', 'float64', 'int64'] as const) {
     const make = (...shape: number[]): Tensor =>
-      dtype.includes('float') ? fixedNumbers(dtype, shape, 200, 0.1) : fixedBits(dtype, shape);
+      dtype.includes('float')
+        ? fixedNumbers(dtype, shape, 200, 0.1)
+        : summable(fixedBits(dtype, shape));
     yield { args: [make(177, 113), {}] };
     yield { variant: 'segments', args: [make(SEGMENTS.length), { offsets: SEGMENTS.offsets }] };
   }
@@ -21,7 +33,7 @@ export const sum: Operation<SumArgs> = {
   checks: sumChecks,
 
   bench: {
-    args: (x) => [x, {}],
+    args: (x) => [summable(x), {}],
   },
 };
 

@@ -7,12 +7,17 @@ type Options = Pick<QuantileOptions, 'method' | 'nan'>;
 
 export type QuantileArgs = [x: Tensor, q: number | number[], options: Segmented & Options];
 
+function between(a: number, b: number, t: number): number {
+  if (a === -Infinity && b === Infinity) return t === 0.5 ? 0 : (t - 0.5) * Infinity;
+  return Number.isFinite(b - a) ? a + (b - a) * t : a * (1 - t) + b * t;
+}
+
 function quantileOf(sorted: Data, q: number, { method = 'linear', nan }: Options): number {
   const numbers = sorted.findLastIndex((value) => !Number.isNaN(value)) + 1;
   if (numbers === 0 || (numbers < sorted.length && nan !== 'omit')) return NaN;
   const at = q * (numbers - 1);
   const [lower, higher] = [Number(sorted[Math.floor(at)]), Number(sorted[Math.ceil(at)])];
-  const linear = lower === higher ? lower : lower + (higher - lower) * (at % 1);
+  const linear = lower === higher ? lower : between(lower, higher, at % 1);
   return { linear, lower, higher, nearest: at % 1 < 0.5 || at % 2 === 0.5 ? lower : higher }[
     method
   ];

@@ -5,7 +5,11 @@ import type { Answer, Tensor } from '../inputs.js';
 import { comparable } from '../patterns.js';
 import { firstInOrder, isSet } from './order.js';
 
-export type ScoresArgs = [vectors: Tensor, queries: Tensor, options: { metric?: Metric }];
+export type ScoresArgs = [
+  vectors: Tensor,
+  queries: Tensor,
+  options: { metric?: Metric; queryCount?: number },
+];
 
 export type NearestArgs = [
   vectors: Tensor,
