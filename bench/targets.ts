@@ -28,14 +28,14 @@ export function faster(times: number, ...peers: Peer[]): Target {
   };
 }
 
-/** It is also met within `orUs` microseconds of the peer. */
-export function within(times: number, peer: Peer, orUs = 0): Target {
-  const target = `within ${times}× of ${nameOfPeer(peer)}${orUs ? `, or ${orUs} µs` : ''}`;
+/** `plusUs` allows for the noise in very short times. */
+export function within(times: number, peer: Peer, plusUs = 0): Target {
+  const target = `within ${times}× of ${nameOfPeer(peer)}${plusUs ? `, plus ${plusUs} µs` : ''}`;
   return {
     peers: [peer],
     judge(row) {
       const us = bestOf(row, [peer]);
-      return verdict(target, row.us / us, row.us <= Math.max(times * us, us + orUs));
+      return verdict(target, row.us / us, row.us <= times * us + plusUs);
     },
   };
 }

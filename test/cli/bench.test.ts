@@ -88,7 +88,7 @@ describe.skipIf(tooLarge(2 ** 21)).each(namedDevices)('on %s', (id) => {
 });
 
 test.for([
-  [['--op', 'shuffle'], /--op takes topk/],
+  [['--op', 'shuffle'], /--op takes .*topk.*shuffle/],
   [['--shape', '2x0'], /--shape takes ROWSxWIDTH/],
   [['--op', 'topk', '--ragged'], /--ragged needs --op argsort/],
   [['--op', 'topk,sample', '--dtype', 'int32'], /^hipsort bench: --op sample takes float32/],
