@@ -157,8 +157,8 @@ describe.each(namedDevices)('on %s', (_, device) => {
   });
 });
 
-test.skipIf(tooLarge(1e6))('the retrieval example finds what exact search finds', () => {
-  const { status, stdout, stderr } = runNode(['build/examples/retrieval.js']);
+test.skipIf(tooLarge(1e6))('the rescoring example finds what exact search finds', () => {
+  const { status, stdout, stderr } = runNode(['build/examples/rescoring.js']);
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
   expect(stdout).toMatch(/synthetic/);
   expect(Number(/found (\d+)%/.exec(stdout)[1])).toBeGreaterThan(90);
