@@ -43,6 +43,9 @@ const KINDS = {
 /** The types of one kind are laid out alike. */
 export type Kind = (typeof KINDS)[keyof typeof KINDS];
 
+/** The kinds with a buffer of values in which each row has the same number of bytes. */
+export const FIXED_WIDTH: readonly Kind[] = ['number', 'decimal', 'interval', 'bytes', 'view'];
+
 export function kindOf({ name, type }: Pick<Column, 'name' | 'type'>): Kind {
   const typeName = Type[type.typeId];
   if (typeName in KINDS) return KINDS[typeName as keyof typeof KINDS];

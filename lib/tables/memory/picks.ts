@@ -66,9 +66,12 @@ export async function takeValues<T extends Numbers>(
   Class: ArrayClass<T>,
   rows: Rows,
   signal: Signal,
+  reserved?: ArrayBuffer,
 ): Promise<T> {
   const bytes = rows.picks.length * rows.column.width;
-  const values = uninitialised(Class, bytes / Class.BYTES_PER_ELEMENT);
+  const values = reserved
+    ? new Class(reserved)
+    : uninitialised(Class, bytes / Class.BYTES_PER_ELEMENT);
   await runJob('takeValues', { rows, values }, bytes + rows.picks.starts.byteLength, signal);
   return values;
 }

@@ -14,7 +14,7 @@ import { badArgument, codedError } from '../../common/errors.js';
 import { checkedCount } from '../../common/options.js';
 import { totalLength } from '../../common/totals.js';
 import { classesOfBatch } from './classes.js';
-import { kindOf, type Column } from './column.js';
+import { FIXED_WIDTH, kindOf, type Column } from './column.js';
 import type { Signal } from './jobs.js';
 import { picksOf } from './picks.js';
 import { forEachArray } from './size.js';
@@ -90,7 +90,7 @@ export function requireSameSchema(first: Source, other: Source, name: string): v
 
 /** Jobs read what is missing as zeros, which is right only under nulls. */
 function requireWhole(column: Column): Column {
-  if (!['number', 'decimal', 'interval', 'bytes', 'view'].includes(kindOf(column))) return column;
+  if (!FIXED_WIDTH.includes(kindOf(column))) return column;
   for (const chunk of column.chunks) {
     const held = (chunk.values as Numbers | undefined)?.length ?? 0;
     if (held >= chunk.length * chunk.stride || chunk.nullCount > 0) continue;
@@ -141,10 +141,12 @@ export function rowTaker(
     if (!first) return source.empty();
     const arrow = classesOfBatch(first);
     taker ??= new Taker(arrow, signal, prune ? unsharedDictionaries(source) : undefined);
+    const given = source.fields.map((_, number) => columnAt(source, number));
+    await taker.reserve(given, picks.length);
     const columns = [];
     const fields = [];
     for (const [number, field] of source.fields.entries()) {
-      const column = await taker.take(columnAt(source, number), picks);
+      const column = await taker.take(given[number]!, picks);
       columns.push(column);
       fields.push(field.clone({ type: column.type }));
     }

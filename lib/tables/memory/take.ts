@@ -11,6 +11,7 @@ import {
 
 import type { Numbers } from '../../common/elements.js';
 import { codedError } from '../../common/errors.js';
+import { pace } from '../../common/pace.js';
 import { totalLength } from '../../common/totals.js';
 import { altered, int32Like, type VectorClasses } from './classes.js';
 import {
@@ -18,6 +19,7 @@ import {
   bitsOf,
   childOf,
   classOf,
+  FIXED_WIDTH,
   fixedBuffers,
   hasWideOffsets,
   kindOf,
@@ -79,12 +81,27 @@ export class Taker {
   readonly #signal: Signal;
   readonly #pruned: ReadonlySet<number> | undefined;
   readonly #dictionaries = new Map<number, TakenDictionary>();
+  readonly #reserved = new WeakMap<Column, ArrayBuffer>();
 
   /** The dictionaries whose ids are in `pruned` lose their unused entries when they are merged. */
   constructor(classes: Classes, signal: Signal, pruned?: ReadonlySet<number>) {
     this.#classes = classes;
     this.#signal = signal;
     this.#pruned = pruned;
+  }
+
+  /**
+   * Allocates the values of `rows` rows of each column that has a fixed width. V8 starts a full
+   * collection for every 64 MiB of new buffers, unless one is running. So allocations that come
+   * together share one, where each column's would otherwise mark the program's whole heap again.
+   */
+  async reserve(columns: readonly Column[], rows: number): Promise<void> {
+    for (const column of columns) {
+      if (!FIXED_WIDTH.includes(kindOf(column))) continue;
+      await pace();
+      const bytes = rows * valuesOf(column).width;
+      this.#reserved.set(column, uninitialised(Uint8Array<ArrayBuffer>, bytes).buffer);
+    }
   }
 
   async take(column: Column, picks: Picks): Promise<Data> {
@@ -115,7 +132,7 @@ export class Taker {
       case 'string':
         return this.#strings(column, picks, mask);
       case 'view':
-        return this.#views({ column: stringsOf(column), picks, mask });
+        return this.#views({ column: stringsOf(column), picks, mask }, this.#reserved.get(column));
       case 'list':
         return this.#lists(column, picks, mask);
       case 'fixedList': {
@@ -138,7 +155,9 @@ export class Taker {
 
   async #values(column: Column, picks: Picks): Promise<Layout> {
     const rows = { column: valuesOf(column), picks };
-    return { values: await takeValues(classOf(column), rows, this.#signal) };
+    return {
+      values: await takeValues(classOf(column), rows, this.#signal, this.#reserved.get(column)),
+    };
   }
 
   /** The picks of the rows' elements or bytes, and the rows' new offsets. */
@@ -167,9 +186,9 @@ export class Taker {
    * Long strings are copied, so that a few rows don't keep, and write, all of the input's buffers.
    * The buffers are copied whole if many views share the strings, or if one buffer can't hold them.
    */
-  async #views(rows: Rows): Promise<Layout> {
+  async #views(rows: Rows, reserved: ArrayBuffer | undefined): Promise<Layout> {
     const buffers = rows.column.buffers as Uint8Array[];
-    const views = await takeValues(Uint8Array, rows, this.#signal);
+    const views = await takeValues(Uint8Array, rows, this.#signal, reserved);
     if (totalLength(buffers) === 0) return { values: views, variadic: [] };
     const { elements } = await this.#extents({
       rows: { ...rows, column: { ...rows.column, values: [] } },
