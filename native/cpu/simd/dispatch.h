@@ -16,6 +16,8 @@ namespace hipsort::cpu {
 inline constexpr size_t kWidestVectorBytes = 64;
 inline constexpr size_t kWidestLanes = kWidestVectorBytes / sizeof(int32_t);
 
+inline constexpr size_t kWidestSideBySide = 512;
+
 // Typed arrays rarely start on a cache line, and a load across two lines costs double.
 template <class T>
 [[gnu::always_inline]] inline size_t firstAligned(const T* data) {
@@ -77,11 +79,15 @@ struct KeyLoops {
   void (*collectFew)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
   Pack<int32_t> pack32;
   Pack<int64_t> pack64;
+  // Indices start anew in each row.
+  void (*packRows)(Keys<Key> keys, size_t width, Packing<T> packing, int32_t* words);
 };
 
 template <class T>
 struct OrdinalLoops {
   void (*sort)(const Subarray<T>& span);
+  // Sorts rows of up to kWidestSideBySide. `data` has room for a multiple of kWidestLanes rows, and for kWidestLanes ordinals more.
+  void (*sortSideBySide)(T* data, size_t rows, size_t width);
   // The ordinal that sorting would put at `rank`. Reorders the span.
   T (*select)(const Subarray<T>& span, size_t rank);
   // Moves the ordinals that are at most `pivot` to the front, and counts them.

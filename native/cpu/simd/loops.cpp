@@ -7,6 +7,7 @@
 #include "cpu/simd/packing.h"
 #include "cpu/simd/quicksort.h"
 #include "cpu/simd/sampling.h"
+#include "cpu/simd/short_rows.h"
 #include "cpu/simd/survey.h"
 
 namespace hipsort::cpu::HIPSORT_ISA {
@@ -24,11 +25,13 @@ constexpr KeyLoops<Key> kKeyLoops = {
     .collectFew = collectFew<Key>,
     .pack32 = pack<Key, int32_t>,
     .pack64 = pack<Key, int64_t>,
+    .packRows = packRows<Key>,
 };
 
 template <class T>
 constexpr OrdinalLoops<T> kOrdinalLoops = {
     .sort = sort<T>,
+    .sortSideBySide = sortSideBySide<T>,
     .select = select<T>,
     .partition = partition<T>,
     .findUpTo = findUpTo<T>,

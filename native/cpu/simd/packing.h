@@ -20,6 +20,16 @@ void pack(Keys<Key> keys, size_t firstIndex, Packing<T> packing, Word* words) {
   });
 }
 
+// Whole vectors are quicker than a row's exact end, and the next row overwrites the excess.
+template <class Key, class T = Ordinal<Key>>
+[[gnu::flatten]] void packRows(Keys<Key> keys, size_t width, Packing<T> packing, int32_t* words) {
+  const KeyOrder<Key> order = keys.order;  // A copy, which no store can change.
+  const size_t padded = (width + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
+  for (size_t first = 0; first < keys.count; first += width) {
+    pack<Key>({keys.data + first, min(padded, keys.count - first), order}, 0, packing, words + first);
+  }
+}
+
 template <class Word>
 size_t findTie(const Word* words, size_t count, int indexBits) {
   using V = Vec<Word>;

@@ -47,6 +47,26 @@ class PackedArgsort {
     });
   }
 
+  // The same for `rows` rows, of which the keys are the first and the extent covers all.
+  // sortRows() sorts each row's words.
+  template <class SortRows>
+  void runOnRows(size_t rows, Word* words, int32_t* indices, const SortRows& sortRows) const {
+    const size_t width = keys_.count;
+    const size_t count = rows * width;
+    const int dropBits = bitsLeftAfter(keyBits_);
+    keyLoops<Key>().packRows(keys_.slice(0, count), width, {low_, stepBits_ + dropBits, indexBits_}, words);
+    sortRows();
+    for (size_t first = 0; dropBits > 0; first += width) {
+      const size_t tie = first + ordinalLoops<Word>().findTie(words + first, count - first, indexBits_);
+      if (tie == count) break;
+      first = tie / width * width;
+      PackedArgsort row = *this;
+      row.keys_.data += first;
+      row.breakTiesAlone(words + tie, first + width - tie, dropBits);
+    }
+    ordinalLoops<Word>().unpack(words, count, indexBits_, indices);
+  }
+
  private:
   using Unsigned = std::make_unsigned_t<Word>;
   static constexpr int kWordBits = 8 * sizeof(Word);

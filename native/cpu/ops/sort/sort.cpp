@@ -101,22 +101,22 @@ void run(const SortPairs& op, const Plan& plan, std::byte* scratch) {
 }
 
 Task prepare(const ArgSort& op) {
-  if (!areTiny(op.input)) return plannedTask(op);
-  return prepare(RaggedSort{.input = segmentsOf(op.input),
+  if (!areShort(op.input)) return plannedTask(op);
+  return prepareShortRows({.input = segmentsOf(op.input),
                             .order = op.order,
                             .zeros = Zeros::Equal,
                             .indices = op.indices});
 }
 
 Task prepare(const Sort& op) {
-  if (!areTiny(op.input)) return plannedTask(op);
-  return prepare(RaggedSort{
+  if (!areShort(op.input)) return plannedTask(op);
+  return prepareShortRows({
       .input = segmentsOf(op.input), .order = op.order, .zeros = Zeros::Signed, .keys = op.values});
 }
 
 Task prepare(const SortPairs& op) {
-  if (!areTiny(op.input)) return plannedTask(op);
-  return prepare(RaggedSort{.input = segmentsOf(op.input),
+  if (!areShort(op.input)) return plannedTask(op);
+  return prepareShortRows({.input = segmentsOf(op.input),
                             .order = op.order,
                             .zeros = Zeros::Equal,
                             .keys = op.sortedKeys,

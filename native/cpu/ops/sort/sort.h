@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/runtime/task.h"
+#include "cpu/simd/dispatch.h"
 #include "ops/sort.h"
 
 namespace hipsort::cpu {
@@ -21,8 +22,13 @@ void run(const SortPairs& op, const Plan& plan, std::byte* scratch);
 
 Task prepare(const RaggedSort& op);
 
-// Rows that cost less to order than to start on, and so do better as segments.
-inline bool areTiny(const Rows& rows) { return rows.width <= 8 && rows.stride == rows.width; }
+// For areShort() rows, with no filter, and a k that they all reach.
+Task prepareShortRows(const RaggedSort& op);
+
+// Whether there are enough rows of up to `widest` keys to order them in batches.
+inline bool areShort(const Rows& rows, size_t widest = kWidestSideBySide) {
+  return rows.count >= 8 && rows.width > 0 && rows.width <= widest && rows.stride == rows.width;
+}
 
 inline Segments segmentsOf(const Rows& rows) {
   return {rows.data, rows.dtype, rows.count * rows.width, rows.count, rows.width, nullptr, nullptr};

@@ -72,8 +72,9 @@ void run(const TopK& op, const Plan& plan, std::byte* scratch) {
 }
 
 Task prepare(const TopK& op) {
-  if (!op.sorted || !areTiny(op.input)) return rowTask<TopKKernel>(op);
-  return prepare(RaggedTopK{segmentsOf(op.input), op.k, op.order, op.values, op.indices}.asSort());
+  constexpr size_t kWidestSortedRow = 256;  // Selecting from a wider one is quicker.
+  if (!op.sorted || !areShort(op.input, kWidestSortedRow)) return rowTask<TopKKernel>(op);
+  return prepareShortRows(RaggedTopK{segmentsOf(op.input), op.k, op.order, op.values, op.indices}.asSort());
 }
 
 Task prepare(const RaggedTopK& op) {

@@ -1,0 +1,99 @@
+// Orders many short rows in batches. Starting on such a row costs more than sorting it, so each
+// step here covers a whole batch, which stays in the cache.
+#include "common/host_memory.h"
+#include "cpu/ops/row_kernel.h"
+#include "cpu/ops/sort/packed_argsort.h"
+#include "cpu/ops/sort/sort.h"
+
+namespace hipsort::cpu {
+namespace {
+
+size_t batchRowsFor(size_t width) {
+  constexpr size_t kBatchKeys = 2048;
+  return roundUp(ceilDiv(kBatchKeys, width), kWidestLanes);
+}
+
+// sortSideBySide() touches a vector after the last row.
+size_t batchRoomFor(size_t width) { return batchRowsFor(width) * width + kWidestLanes; }
+
+template <class T>
+void sortEachRow(T* data, size_t rows, size_t width) {
+  if (rows > kWidestLanes / 2) return ordinalLoops<T>().sortSideBySide(data, rows, width);
+  for (size_t row = 0; row < rows; ++row) ordinalLoops<T>().sort({data + row * width, width});
+}
+
+template <class Key>
+class ShortRowSorter {
+ public:
+  explicit ShortRowSorter(const RaggedSort& op)
+      : op_(op), order_(KeyOrder<Key>::of(op.input.dtype, op.order, op.zeros)) {}
+
+  void run(Chunk rows, Workspace workspace) const {
+    const Keys<Key> keys{static_cast<const Key*>(op_.input.data) + rows.first * width_,
+                         rows.count * width_, order_};
+    if (op_.indices == nullptr && op_.payload == nullptr) return sortKeys(keys, rows, workspace);
+
+    auto* words = workspace.take<int32_t>(batchRoomFor(width_));
+    int32_t* order = op_.keys == nullptr ? op_.indices + rows.first * width_ : words;
+    PackedArgsort<Key, int32_t>(keys.slice(0, width_), keyLoops<Key>().extent(keys))
+        .runOnRows(rows.count, words, order, [&] { sortEachRow(words, rows.count, width_); });
+    if (op_.k > 0) writeEach(rows, order, op_.indices, [](size_t, int32_t index) { return index; });
+    const auto permute = [&]<class Value>(const void* from, void* to, Value) {
+      writeEach(rows, order, static_cast<Value*>(to), [&](size_t start, int32_t index) {
+        return static_cast<const Value*>(from)[start + index];
+      });
+    };
+    if (op_.keys != nullptr) permute(op_.input.data, op_.keys, Key{});
+    if (op_.payload == nullptr) return;
+    withUnsigned(op_.payloadBytes, [&](auto value) { permute(op_.payload, op_.sortedPayload, value); });
+  }
+
+ private:
+  void sortKeys(Keys<Key> keys, Chunk rows, Workspace workspace) const {
+    auto* ordinals = workspace.take<Ordinal<Key>>(batchRoomFor(width_));
+    keyLoops<Key>().encode(keys, ordinals);
+    sortEachRow(ordinals, rows.count, width_);
+    keyLoops<Key>().decode(ordinals, keys.count, order_, static_cast<Key*>(op_.keys) + rows.first * width_);
+  }
+
+  // Stores valueOf(start of the row, index) for the indices that are kept of each row.
+  template <class Value, class ValueOf>
+  void writeEach(Chunk rows, const int32_t* order, Value* to, const ValueOf& valueOf) const {
+    const size_t width = width_;
+    const size_t kept = op_.k > 0 ? op_.k : width;
+    for (size_t row = rows.first; row < rows.end(); ++row, order += width) {
+      for (size_t i = 0; i < kept; ++i) to[row * kept + i] = valueOf(row * width, order[i]);
+    }
+  }
+
+  const RaggedSort& op_;
+  KeyOrder<Key> order_;
+  size_t width_ = op_.input.longest;
+};
+
+}  // namespace
+
+Task prepareShortRows(const RaggedSort& op) {
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
+  const size_t rows = op.input.count;
+  const size_t width = op.input.longest;
+  const size_t batchRows = batchRowsFor(width);
+  const RowSchedule schedule{ceilDiv(rows, batchRows),
+                             threadsFor(rows * width, 2 * kSortedKeysPerThread, threadCount()),
+                             scratchFor<int64_t>(batchRoomFor(width))};
+  return {schedule.scratchBytes(), [=](std::byte* scratch) {
+            const size_t results = rows * (op.k > 0 ? op.k : width);
+            if (op.keys != nullptr) preferHugePages(op.keys, results * bytesOf(op.input.dtype));
+            if (op.indices != nullptr) preferHugePages(op.indices, results * sizeof(int32_t));
+            if (op.payload != nullptr) preferHugePages(op.sortedPayload, results * op.payloadBytes);
+            withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+              const ShortRowSorter<Key> sorter(op);
+              schedule.run(scratch, [&](size_t batch, Workspace workspace) {
+                const size_t first = batch * batchRows;
+                sorter.run({batch, first, std::min(batchRows, rows - first)}, workspace);
+              });
+            });
+          }};
+}
+
+}  // namespace hipsort::cpu
