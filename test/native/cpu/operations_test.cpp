@@ -157,6 +157,9 @@ void testOperations(bool quick) {
     test(oneOf({DType::Float32, DType::Int32}), 0, 1, width, {1});
     test(oneOf({DType::Float64, DType::Uint64}), 0, 1, width, {1});
     test(random() % kDTypes.size(), random() % kPatterns, 2, width, {1});
+    // Short rows in batches, with and without a last one that is too small for the vectors.
+    if (quick && width > 40 && random() % 8 != 0) continue;
+    test(random() % kDTypes.size(), random() % kPatterns, 8 + random() % (20 + 3000 / width), width, {1});
   }
   for (size_t pattern = 0; pattern < kPatterns; ++pattern) {
     for (size_t dtype = 0; dtype < kDTypes.size(); ++dtype) {
