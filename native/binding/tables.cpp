@@ -6,9 +6,9 @@
 #include "binding/values.h"
 #include "common/portable.h"
 #include "tables/keys.h"
-#include "tables/select.h"
 #include "tables/string_ranks.h"
 #include "tables/take.h"
+#include "tables/topk_rows.h"
 
 namespace hipsort::binding::table_jobs {
 namespace {

@@ -3,7 +3,7 @@
 // sort.
 #pragma once
 
-#include "tables/picks.h"
+#include "tables/selection.h"
 
 namespace hipsort::tables {
 

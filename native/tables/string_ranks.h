@@ -1,7 +1,7 @@
 // Turns strings into integers that sort as their bytes do.
 #pragma once
 
-#include "tables/picks.h"
+#include "tables/selection.h"
 
 namespace hipsort::tables {
 

@@ -2,7 +2,7 @@
 // outputs, which have an element for each row unless it says otherwise.
 #pragma once
 
-#include "tables/picks.h"
+#include "tables/selection.h"
 
 namespace hipsort::tables {
 

@@ -14,7 +14,7 @@ import { PLAIN, writeChunks } from '../files/output.js';
 import type { SortedFiles } from '../files/results.js';
 import { firstRowOf, rowsAt } from '../external/order.js';
 import { ExternalSorter, type Settings } from '../external/sorter.js';
-import { cutsOf, rowsBeforeSplitter } from './cuts.js';
+import { cutsOf, rowsBeforeSplitter } from './boundaries.js';
 import { publishParts, removeWork } from './folders.js';
 import {
   firstKeysFile,

@@ -5,7 +5,7 @@ import { argsortLarge } from '../../out-of-core/index.js';
 import type { DeviceArray } from '../../runtime/array.js';
 import type { Device } from '../../runtime/device.js';
 import type { KeyField, Signal, Words } from './jobs.js';
-import { rowNumbers, takeOfArray } from './picks.js';
+import { rowNumbers, takeOfArray } from './selection.js';
 import { packWords } from './words.js';
 
 type Order = Int32Array<ArrayBuffer>;

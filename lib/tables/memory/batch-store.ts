@@ -9,7 +9,7 @@ import type { Numbers } from '../../common/elements.js';
 import { classesOfVector } from './classes.js';
 import { oneStartsTheOther } from './dictionaries.js';
 import type { Signal } from './jobs.js';
-import { allRows, copyOf } from './picks.js';
+import { allRows, copyOf } from './selection.js';
 import { bytesOf, exceedsRows, forEachArray } from './size.js';
 import { Taker } from './take.js';
 

@@ -21,7 +21,7 @@ import {
   stringRows,
   takeBits,
   takeValidity,
-} from './picks.js';
+} from './selection.js';
 import { rankStrings, type Ranks } from './words.js';
 
 /** Where one dictionary lies among the entries of all. */

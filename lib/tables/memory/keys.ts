@@ -32,7 +32,7 @@ import {
   type Rows,
   type Signal,
 } from './jobs.js';
-import { allRows, bitAt, newBitmap, ROW_BYTES, rowsOfArray, takeValidity } from './picks.js';
+import { allRows, bitAt, newBitmap, ROW_BYTES, rowsOfArray, takeValidity } from './selection.js';
 import { planWords, rankStrings, rankWords, type Ranks } from './words.js';
 
 export interface KeyOrder {

@@ -12,7 +12,7 @@ import { checkedSignal, type WaitOptions } from '../../runtime/wait.js';
 import type { Signal } from './jobs.js';
 import { fieldsOf, type Key } from './keys.js';
 import { keysOf, parseBy, type SortKey } from './sort-keys.js';
-import { allRows } from './picks.js';
+import { allRows } from './selection.js';
 import { argsortFields } from './argsort.js';
 import { chunksOf, readTable, rowTaker, unlessShrunk, type Source } from './table.js';
 

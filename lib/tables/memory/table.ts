@@ -16,7 +16,7 @@ import { totalLength } from '../../common/totals.js';
 import { classesOfBatch } from './classes.js';
 import { FIXED_WIDTH, kindOf, type Column } from './column.js';
 import type { Signal } from './jobs.js';
-import { picksOf } from './picks.js';
+import { picksOf } from './selection.js';
 import { forEachArray } from './size.js';
 import { Taker } from './take.js';
 

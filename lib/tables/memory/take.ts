@@ -40,7 +40,7 @@ import {
   takeBits,
   takeValidity,
   takeValues,
-} from './picks.js';
+} from './selection.js';
 
 /** What a chunk has beside its validity. */
 interface Layout {

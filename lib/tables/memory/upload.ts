@@ -11,7 +11,7 @@ import { bitsOf, classOf, holdsStrings, kindOf, valuesOf, type Column } from './
 import { entriesOf } from './dictionaries.js';
 import type { Mask, Picks, Signal } from './jobs.js';
 import { ASCENDING, dtypeOf, isSortable, Key } from './keys.js';
-import { allRows, bitAt, takeBits, takeValidity, takeValues } from './picks.js';
+import { allRows, bitAt, takeBits, takeValidity, takeValues } from './selection.js';
 import { readSettings, type TableOptions } from './sort.js';
 import { Taker } from './take.js';
 import type { Ranks } from './words.js';

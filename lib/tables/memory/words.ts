@@ -11,7 +11,7 @@ import {
   type Signal,
   type Words,
 } from './jobs.js';
-import { allRows, ROW_BYTES } from './picks.js';
+import { allRows, ROW_BYTES } from './selection.js';
 
 /** The fields that share a word. */
 export interface WordPlan {

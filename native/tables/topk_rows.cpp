@@ -1,4 +1,4 @@
-#include "tables/select.h"
+#include "tables/topk_rows.h"
 
 #include <algorithm>
 #include <numeric>

@@ -3,7 +3,7 @@
 import type { Numbers } from '../../common/elements.js';
 import { runJob, uninitialised, type Picks, type Signal, type Words } from './jobs.js';
 import { fieldsOf, type Key } from './keys.js';
-import { allRows, picksOf, ROW_BYTES, rowNumbers, takeOfArray } from './picks.js';
+import { allRows, picksOf, ROW_BYTES, rowNumbers, takeOfArray } from './selection.js';
 import { chunksOf, type Source } from './table.js';
 import { packWord, packWords, planWords, rankWords } from './words.js';
 
