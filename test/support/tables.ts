@@ -1,6 +1,8 @@
 // Tables as plain JavaScript values, and their order by a comparator on those.
-import { DataType, tableFromIPC, tableToIPC } from 'apache-arrow';
+import { DataType, Field, tableFromIPC, tableToIPC, Utf8 } from 'apache-arrow';
+import { expect } from 'vitest';
 
+import { argsortTable } from '../../lib/tables/index.js';
 import { range } from './data.js';
 
 function plain(value) {
@@ -97,3 +99,9 @@ export async function withRoomFor(device, bytes, work) {
     device.setMemoryLimit(limitBytes);
   }
 }
+
+export const utf8 = new Utf8();
+export const item = (type) => new Field('item', type, true);
+export const columnOf = (table, name) => [...table.getChild(name)];
+export const orderOf = async (...given) => [...(await argsortTable(...given))];
+export const refusal = (code, message) => ({ code, message: expect.stringMatching(message) });
