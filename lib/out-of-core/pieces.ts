@@ -8,7 +8,7 @@ import type { Stream } from '../runtime/stream.js';
 import { abortable } from '../runtime/wait.js';
 import { capacityOf, chooseDevices, LEAST_CAPACITY } from './capacity.js';
 import { requireLength, type Settings } from './options.js';
-import type { Run } from './runs.js';
+import type { SortedRun } from './runs.js';
 
 export interface PieceJob {
   x: Elements;
@@ -17,7 +17,7 @@ export interface PieceJob {
   elementBytes: number;
   mostLength?: number;
   /** Queues its work on `stream`, and downloads the result. */
-  work(piece: DeviceArray, stream: Stream, signal: AbortSignal): Promise<Omit<Run, 'start'>>;
+  work(piece: DeviceArray, stream: Stream, signal: AbortSignal): Promise<Omit<SortedRun, 'start'>>;
   finished(length: number): void;
 }
 
@@ -53,13 +53,13 @@ export async function positionsOf(
 }
 
 /** The runs, in input order. Each device takes the next piece when it is free. */
-export async function runsOf(job: PieceJob, settings: Settings): Promise<Run[]> {
+export async function runsOf(job: PieceJob, settings: Settings): Promise<SortedRun[]> {
   const { x, dtype, elementBytes, mostLength = Infinity } = job;
   const { length } = x;
   const failure = new AbortController();
   const signal = AbortSignal.any([failure.signal, ...(settings.signal ? [settings.signal] : [])]);
   const waiting: [start: number, end: number][] = length > 0 ? [[0, length]] : [];
-  const runs: Run[] = [];
+  const runs: SortedRun[] = [];
 
   const serve = async (device: Device): Promise<void> => {
     let ceiling = mostLength;

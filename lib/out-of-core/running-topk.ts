@@ -6,7 +6,7 @@ import { topk, type TopkOptions } from '../ops/index.js';
 import { bytesPerElement } from './capacity.js';
 import { requireLength, type Settings } from './options.js';
 import { positionsOf, runsOf, type PieceJob } from './pieces.js';
-import { mergeRuns, MOST_RUNS, type Run } from './runs.js';
+import { mergeRuns, MOST_RUNS, type SortedRun } from './runs.js';
 
 /** Up to this k, the CPU selects in less time than any device takes to receive the array. */
 const MOST_K_IN_PLACE = 1 << 13;
@@ -33,7 +33,7 @@ export class RunningTopk {
   readonly #selection: Selection;
   readonly #settings: Settings;
   /** In input order, which settles ties. */
-  #runs: Run[] = [];
+  #runs: SortedRun[] = [];
 
   constructor(selection: Selection, settings: Settings) {
     this.#selection = selection;
@@ -65,7 +65,7 @@ export class RunningTopk {
   }
 
   /** The best k, best first. All other candidates are dropped. */
-  async best(): Promise<Run> {
+  async best(): Promise<SortedRun> {
     const { empty, dtype, k, order } = this.#selection;
     if (this.#runs.length !== 1) {
       const merged = await mergeRuns(this.#runs, {
@@ -82,10 +82,10 @@ export class RunningTopk {
     return this.#runs[0]!;
   }
 
-  async #selectInPlace(x: Elements, finished: PieceJob['finished']): Promise<Run[]> {
+  async #selectInPlace(x: Elements, finished: PieceJob['finished']): Promise<SortedRun[]> {
     const { dtype, k, order } = this.#selection;
     const { length } = x;
-    const runs: Run[] = [];
+    const runs: SortedRun[] = [];
     const work = (start: number, end: number): void => {
       requireLength(x, length);
       const best = topk(x.subarray(start, end), Math.min(k, end - start), { ...order, dtype });
@@ -101,7 +101,7 @@ export class RunningTopk {
     x: Elements,
     mostLength: number,
     finished: PieceJob['finished'],
-  ): Promise<Run[]> {
+  ): Promise<SortedRun[]> {
     const { dtype, k, order } = this.#selection;
     const work: PieceJob['work'] = async (piece, stream, signal) => {
       using best = topk(piece, Math.min(k, piece.length), { ...order, stream });

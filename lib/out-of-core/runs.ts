@@ -9,14 +9,14 @@ import { cpuAddon } from '../runtime/addon.js';
 export const MOST_RUNS = 64;
 
 /** In the order of `argsort` if it has positions, and else in that of `sort`. */
-export interface Run {
+export interface SortedRun {
   keys: Elements;
   /** Counted from `start`. */
   positions?: Uint32Array<ArrayBuffer> | undefined;
   start: number;
 }
 
-export interface Merge {
+export interface MergeRequest {
   /** Of the keys' class. */
   empty: Elements;
   dtype: DType;
@@ -31,10 +31,10 @@ export interface Merge {
 }
 
 async function mergeOnce(
-  runs: Run[],
-  merge: Merge,
+  runs: SortedRun[],
+  merge: MergeRequest,
   advance: (count: number) => void,
-): Promise<Run> {
+): Promise<SortedRun> {
   const { empty, dtype, descending, nanLast, wanted } = merge;
   const length = Math.min(
     merge.length,
@@ -42,7 +42,9 @@ async function mergeOnce(
   );
   const keys = wanted === 'positions' ? undefined : arrayLike(empty, length);
   const positions =
-    wanted === 'keys' ? undefined : (arrayLike(new Uint32Array(), length) as Run['positions']);
+    wanted === 'keys'
+      ? undefined
+      : (arrayLike(new Uint32Array(), length) as SortedRun['positions']);
   const taken = new Float64Array(runs.length);
   const work = (start: number, end: number): void => {
     cpuAddon().mergeRuns(runs, dtype, descending, nanLast, taken, end - start, keys, positions);
@@ -53,12 +55,12 @@ async function mergeOnce(
 }
 
 /** Empties `runs`, which are in input order, so that each can be freed once it is merged. */
-export async function mergeRuns(runs: Run[], merge: Merge): Promise<Run> {
+export async function mergeRuns(runs: SortedRun[], merge: MergeRequest): Promise<SortedRun> {
   let passes = 1;
   while (MOST_RUNS ** passes < runs.length) passes++;
   let merged = 0;
   const advance = (count: number): void => merge.report?.(Math.floor((merged += count) / passes));
-  const withKeys: Merge = { ...merge, wanted: merge.wanted === 'keys' ? 'keys' : 'both' };
+  const withKeys: MergeRequest = { ...merge, wanted: merge.wanted === 'keys' ? 'keys' : 'both' };
   while (runs.length > MOST_RUNS) {
     for (let i = 0; i < runs.length; i++) {
       runs.splice(i, 0, await mergeOnce(runs.splice(i, MOST_RUNS), withKeys, advance));

@@ -11,7 +11,7 @@ import {
   type LargeOptions,
 } from './options.js';
 import { positionsOf, runsOf, type PieceJob } from './pieces.js';
-import { mergeRuns, type Run } from './runs.js';
+import { mergeRuns, type SortedRun } from './runs.js';
 
 /** Options of {@link sortLarge} and {@link argsortLarge}. */
 export interface SortLargeOptions<T extends HostArray = HostArray> extends LargeOptions<T> {
@@ -20,7 +20,11 @@ export interface SortLargeOptions<T extends HostArray = HostArray> extends Large
   nan?: NanOrder | undefined;
 }
 
-async function run(x: HostArray, options: unknown, wanted: 'keys' | 'positions'): Promise<Run> {
+async function run(
+  x: HostArray,
+  options: unknown,
+  wanted: 'keys' | 'positions',
+): Promise<SortedRun> {
   const given = knownOptions(options, ['descending', ...LARGE_OPTIONS]);
   const elements = elementsOf(x, 'x');
   const { length } = elements;

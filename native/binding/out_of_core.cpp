@@ -79,7 +79,7 @@ Napi::Value mergeRunsStep(const Napi::CallbackInfo& info) {
   step.keys = readOutput(info[6], "keys", step.dtype);
   step.positions = static_cast<uint32_t*>(readOutput(info[7], "positions", DType::Uint32));
   mergeRuns(step);
-  for (const Run& run : step.runs) *taken++ = static_cast<double>(run.taken);
+  for (const SortedRun& run : step.runs) *taken++ = static_cast<double>(run.taken);
   return info.Env().Undefined();
 }
 

@@ -1,5 +1,5 @@
 // The jobs of hipsort/arrow. lib/tables/memory/jobs.ts declares their arguments, and is their only
-// caller: the picks and ranges that it hands from one job to the next are trusted.
+// caller: the selections and key ranges that it hands from one job to the next are trusted.
 #include "binding/errors.h"
 #include "binding/exports.h"
 #include "binding/table_job.h"
@@ -67,11 +67,11 @@ tables::Column readColumn(TableJob& job, Napi::Object given) {
 
 Rows readRows(TableJob& job, Napi::Value value) {
   const auto given = value.As<Napi::Object>();
-  const auto picks = given.Get("picks").As<Napi::Object>();
+  const auto selection = given.Get("selection").As<Napi::Object>();
   return {readColumn(job, given.Get("column").As<Napi::Object>()),
-          {job.buffer(picks.Get("starts"), "starts").as<Position>(),
-           job.buffer(picks.Get("offsets"), "offsets").as<int32_t>(),
-           readSize(picks.Get("scale"), "scale")},
+          {job.buffer(selection.Get("starts"), "starts").as<Position>(),
+           job.buffer(selection.Get("offsets"), "offsets").as<int32_t>(),
+           readSize(selection.Get("scale"), "scale")},
           job.buffer(given.Get("mask"), "mask")};
 }
 
@@ -179,7 +179,7 @@ Napi::Value stringPrefixes(const Napi::CallbackInfo& info) {
 
 Napi::Value measureField(const Napi::CallbackInfo& info) {
   TableJob job(info);
-  const auto range = job.output<tables::FieldRange>("range", 1);
+  const auto range = job.output<PackedRange>("range", 1);
   return job.run([field = readField(job, job["field"]), range](const Tasks& tasks) {
     range[0] = tables::measureField(tasks, field);
     return range[0].bits;
@@ -192,16 +192,16 @@ Napi::Value packFields(const Napi::CallbackInfo& info) {
   forEachOf(job["fields"], [&](size_t /*i*/, Napi::Value value) {
     const auto given = value.As<Napi::Object>();
     fields.push_back({readField(job, given.Get("field")),
-                      job.buffer(given.Get("range"), "range").as<tables::FieldRange>()[0]});
+                      job.buffer(given.Get("range"), "range").as<PackedRange>()[0]});
   });
   const Buffer words = job.outputBytes("words", job.buffer("words").bytes);
   const size_t stride = readOptional(job["stride"], "stride", readSize).value_or(0);
   return start(job, tables::packFields, std::move(fields), words, stride);
 }
 
-Napi::Value selectRows(const Napi::CallbackInfo& info) {
+Napi::Value topkRows(const Napi::CallbackInfo& info) {
   TableJob job(info);
-  const tables::Selection selection{
+  const tables::TopkRows topk{
       job.buffer("keys"),
       job.buffer("rows").as<int32_t>(),
       job.buffer("groups").as<uint32_t>(),
@@ -210,8 +210,8 @@ Napi::Value selectRows(const Napi::CallbackInfo& info) {
       job.buffer("tied").as<int32_t>(),
   };
   const auto counts = job.output<tables::SelectedCounts>("counts", 1);
-  return job.run([selection, counts](const Tasks& tasks) -> size_t {
-    counts[0] = tables::selectRows(tasks, selection);
+  return job.run([topk, counts](const Tasks& tasks) -> size_t {
+    counts[0] = tables::topkRows(tasks, topk);
     return 0;
   });
 }
@@ -235,7 +235,7 @@ void defineTables(Napi::Object exports) {
   define(jobs, "stringPrefixes", table_jobs::stringPrefixes);
   define(jobs, "measureField", table_jobs::measureField);
   define(jobs, "packFields", table_jobs::packFields);
-  define(jobs, "selectRows", table_jobs::selectRows);
+  define(jobs, "topkRows", table_jobs::topkRows);
 }
 
 }  // namespace hipsort::binding

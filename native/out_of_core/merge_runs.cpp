@@ -23,7 +23,7 @@ class RunMerger {
                                  step.positions != nullptr ? Zeros::Equal : Zeros::Signed)) {}
 
   void run() const {
-    Cut start{};
+    RunOffsets start{};
     for (size_t run = 0; run < runs_.size(); ++run) start[run] = runs_[run].taken;
     const size_t tasks = std::min(ceilDiv(step_.count, 4 * kBatchLength), 2 * threadCount());
     const size_t workers = std::min(tasks, threadCount());
@@ -31,14 +31,14 @@ class RunMerger {
     parallelFor(tasks, workers, [&](size_t task, size_t worker) {
       const size_t first = step_.count * task / tasks;
       const size_t end = step_.count * (task + 1) / tasks;
-      Cut from = cutAfter(start, first);
+      RunOffsets from = offsetsAfter(start, first);
       for (size_t at = first; at < end; at += kBatchLength) {
-        const Cut to = cutAfter(from, std::min(kBatchLength, end - at));
+        const RunOffsets to = offsetsAfter(from, std::min(kBatchLength, end - at));
         merge(from, to, at, batches[worker]);
         from = to;
       }
     });
-    const Cut end = cutAfter(start, step_.count);
+    const RunOffsets end = offsetsAfter(start, step_.count);
     for (size_t run = 0; run < runs_.size(); ++run) step_.runs[run].taken = end[run];
   }
 
@@ -46,7 +46,7 @@ class RunMerger {
   static constexpr size_t kBatchLength = 8192;
 
   // A position in each run.
-  using Cut = std::array<size_t, kMostRuns>;
+  using RunOffsets = std::array<size_t, kMostRuns>;
 
   struct Item {
     Key key;
@@ -63,9 +63,10 @@ class RunMerger {
 
   const Key* keysOf(size_t run) const { return static_cast<const Key*>(runs_[run].keys); }
 
-  // Bisects the keys' range for the key at the cut, while each run's window narrows around it.
-  Cut cutAfter(Cut low, size_t count) const {
-    Cut high{};
+  // Bisects the keys' range for the key that ends the next `count`, while each run's window narrows
+  // around it.
+  RunOffsets offsetsAfter(RunOffsets low, size_t count) const {
+    RunOffsets high{};
     Key least = KeyOrder<Key>::kLast;
     Key most = 0;
     for (size_t run = 0; run < runs_.size(); ++run) {
@@ -77,18 +78,18 @@ class RunMerger {
     while (count > 0 && least < most) {
       const auto middle = static_cast<Key>(least + (most - least) / 2);
       const auto notAbove = [&](Key bits) { return order_.encode(bits) <= middle; };
-      Cut cut{};
+      RunOffsets split{};
       size_t below = 0;
       for (size_t run = 0; run < runs_.size(); ++run) {
         const Key* keys = keysOf(run);
-        cut[run] = std::partition_point(keys + low[run], keys + high[run], notAbove) - keys;
-        below += cut[run] - low[run];
+        split[run] = std::partition_point(keys + low[run], keys + high[run], notAbove) - keys;
+        below += split[run] - low[run];
       }
       if (below > count) {
-        high = cut;
+        high = split;
         most = middle;
       } else {
-        low = cut;
+        low = split;
         least = static_cast<Key>(middle + 1);
         count -= below;
       }
@@ -102,15 +103,15 @@ class RunMerger {
     return low;
   }
 
-  void merge(const Cut& from, const Cut& to, size_t at, Batch& batch) const {
+  void merge(const RunOffsets& from, const RunOffsets& to, size_t at, Batch& batch) const {
     const KeyOrder<Key> order = order_;  // The stores below could otherwise alias it.
-    Cut ends{};
+    RunOffsets ends{};
     size_t lists = 0;
     size_t count = 0;
     for (size_t number = 0; number < runs_.size(); ++number) {
       const size_t length = to[number] - from[number];
       if (length == 0) continue;
-      const Run run = runs_[number];
+      const SortedRun run = runs_[number];
       std::copy_n(keysOf(number) + from[number], length, &batch.bits[count]);
       if (run.positions != nullptr) {
         std::transform(run.positions + from[number], run.positions + to[number],
@@ -131,7 +132,7 @@ class RunMerger {
   }
 
   RunMergeStep& step_;
-  const std::vector<Run>& runs_;
+  const std::vector<SortedRun>& runs_;
   KeyOrder<Key> order_;
 };
 

@@ -11,7 +11,7 @@ namespace hipsort {
 
 inline constexpr size_t kMostRuns = 64;
 
-struct Run {
+struct SortedRun {
   const void* keys;
   const uint32_t* positions;  // Counted from `start`.
   uint32_t start;
@@ -22,7 +22,7 @@ struct Run {
 // One step of a merge. With positions it follows `argsort`, and ties go to the earlier run.
 // Without, it follows `sort`.
 struct RunMergeStep {
-  std::vector<Run> runs;
+  std::vector<SortedRun> runs;
   DType dtype;
   Order order;
   size_t count;  // At most what the runs have left.

@@ -35,7 +35,7 @@ void readNumbers(const Field& field, Block block, uint64_t* ordinals) {
       for (size_t i = 0; i < count; ++i) own[i] = load<Key>(first + i * width) ^ flip;
     }
   };
-  field.rows.picks.forEachRun(column, block, read);
+  field.rows.selection.forEachRange(column, block, read);
 }
 
 // A day and its milliseconds take 8 bytes; a month, a day and its nanoseconds 16.
@@ -90,7 +90,7 @@ struct Bounds {
 
 }  // namespace
 
-FieldRange measureField(const Tasks& tasks, const Field& field) {
+PackedRange measureField(const Tasks& tasks, const Field& field) {
   const Buffer& mask = field.rows.mask;
   std::vector<Bounds> ofBlocks(blocksOf(field.rows.length()));
   tasks.inBlocks(field.rows.length(), [&](Block block) {
@@ -111,8 +111,7 @@ FieldRange measureField(const Tasks& tasks, const Field& field) {
   Bounds all;
   for (const Bounds& bounds : ofBlocks) all.add(bounds);
   if (all.low >= all.high) return {};
-  const uint64_t dropped = std::countr_zero(all.inAny ^ all.inAll);
-  return {all.low, dropped, static_cast<uint64_t>(std::bit_width((all.high - all.low) >> dropped))};
+  return PackedRange::of(all.low, all.high, std::countr_zero(all.inAny ^ all.inAll));
 }
 
 void packFields(const Tasks& tasks, std::span<const PackedField> fields, const Buffer& words,
@@ -123,13 +122,11 @@ void packFields(const Tasks& tasks, std::span<const PackedField> fields, const B
       for (const auto& [field, range] : fields) {
         Ordinals ordinals;
         readOrdinals(field, part, ordinals);
-        const auto [low, dropped, bits] = range;
+        const PackedRange own = range;  // The stores below could otherwise alias it.
         for (size_t i = 0; field.rows.mask.bytes > 0 && i < count; ++i) {
-          ordinals[i] = field.rows.mask.bitAt(part.first + i) ? ordinals[i] : low;
+          ordinals[i] = field.rows.mask.bitAt(part.first + i) ? ordinals[i] : own.least;
         }
-        // A field of 64 bits is alone in its word.
-        for (size_t i = 0; i < count; ++i)
-          packed[i] = packed[i] << bits % 64 | (ordinals[i] - low) >> dropped;
+        for (size_t i = 0; i < count; ++i) packed[i] = own.appendTo(packed[i], ordinals[i]);
       }
       if (stride > 0) {
         uint64_t* to = &words.as<uint64_t>()[part.first * stride];

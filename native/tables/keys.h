@@ -3,6 +3,7 @@
 // sort.
 #pragma once
 
+#include "common/packed_range.h"
 #include "tables/selection.h"
 
 namespace hipsort::tables {
@@ -25,18 +26,11 @@ struct Field {
   bool nanFirst = false;
 };
 
-// A field's values, less `low`, have `bits` bits above the `droppedBits` in which they all agree.
-struct FieldRange {
-  uint64_t low;
-  uint64_t droppedBits;
-  uint64_t bits;
-};
-
-FieldRange measureField(const Tasks& tasks, const Field& field);
+PackedRange measureField(const Tasks& tasks, const Field& field);
 
 struct PackedField {
   Field field;
-  FieldRange range;
+  PackedRange range;
 };
 
 // Packs fields of at most 64 bits in all, the first highest, into uint32 or uint64 `words`. With a

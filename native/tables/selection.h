@@ -1,5 +1,5 @@
-// Chosen rows of a chunked column, as runs. A whole chunk, a list's elements and a string's bytes
-// are each one run, so the picks take no more memory for wide rows than for narrow ones.
+// Chosen rows of a chunked column, as ranges. A whole chunk, a list's elements and a string's bytes
+// are each one range, so a selection takes no more memory for wide rows than for narrow ones.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace hipsort::tables {
 
-// A chunk's number above a row of that chunk. lib/tables/memory/picks.ts makes these too.
+// A chunk's number above a row of that chunk. lib/tables/memory/selection.ts makes these too.
 struct Position {
   static constexpr int kRowBits = 40;
 
@@ -22,9 +22,9 @@ struct Position {
   size_t row() const { return bits & ((uint64_t{1} << kRowBits) - 1); }
 };
 
-struct Picks {
+struct RowSelection {
   std::span<const Position> starts;
-  // Where each run goes in the result, and where the last ends. Without them, each is one row.
+  // Where each range goes in the result, and where the last ends. Without them, each is one row.
   std::span<const int32_t> offsets;
   // Multiplies all rows and offsets. That gives the elements of fixed-size lists.
   size_t scale = 1;
@@ -32,30 +32,31 @@ struct Picks {
   size_t length() const { return offsetOf(starts.size()); }
   bool areSingleRows() const { return offsets.empty() && scale == 1; }
 
-  size_t offsetOf(size_t run) const { return (offsets.empty() ? run : offsets[run]) * scale; }
+  size_t offsetOf(size_t range) const { return (offsets.empty() ? range : offsets[range]) * scale; }
 
-  // The run that gives row `to` of the result.
-  size_t runAt(size_t to) const {
+  // The range that gives row `to` of the result.
+  size_t rangeAt(size_t to) const {
     if (offsets.empty()) return to / scale;
     return std::ranges::upper_bound(offsets, static_cast<int64_t>(to / scale)) - offsets.begin() -
            1;
   }
 
-  // Calls visit(chunk, row, to, count) with the parts of runs that go to `block` of the result.
+  // Calls visit(chunk, row, to, count) with the parts of ranges that go to `block` of the result.
   template <class Visit>
-  void forEachRun(const Column& column, Block block, const Visit& visit) const {
+  void forEachRange(const Column& column, Block block, const Visit& visit) const {
     if (areSingleRows()) {
       for (size_t to = block.first; to < block.end; ++to) {
-        prefetchRun(column, to + kPrefetchDistance);
+        prefetchRange(column, to + kPrefetchDistance);
         visit(starts[to].chunk(), starts[to].row(), to, 1);
       }
       return;
     }
-    for (size_t to = block.first, run = runAt(to); to < block.end; ++run) {
-      prefetchRun(column, run + kPrefetchDistance);
-      const size_t end = std::min(offsetOf(run + 1), block.end);
+    for (size_t to = block.first, range = rangeAt(to); to < block.end; ++range) {
+      prefetchRange(column, range + kPrefetchDistance);
+      const size_t end = std::min(offsetOf(range + 1), block.end);
       if (end == to) continue;
-      visit(starts[run].chunk(), starts[run].row() * scale + to - offsetOf(run), to, end - to);
+      visit(starts[range].chunk(), starts[range].row() * scale + to - offsetOf(range), to,
+            end - to);
       to = end;
     }
   }
@@ -63,29 +64,30 @@ struct Picks {
   // Calls visit(chunk, row, to).
   template <class Visit>
   [[gnu::flatten]] void forEachRow(const Column& column, Block block, const Visit& visit) const {
-    forEachRun(column, block, [&](size_t chunk, size_t row, size_t to, size_t count) {
+    forEachRange(column, block, [&](size_t chunk, size_t row, size_t to, size_t count) {
       for (size_t i = 0; i < count; ++i) visit(chunk, row + i, to + i);
     });
   }
 
  private:
   // GCC takes a function that only prefetches for one with no effect, unless it is inlined first.
-  [[gnu::always_inline]] void prefetchRun(const Column& column, size_t run) const {
-    if (run < starts.size()) column.prefetchRow(starts[run].chunk(), starts[run].row() * scale);
+  [[gnu::always_inline]] void prefetchRange(const Column& column, size_t range) const {
+    if (range < starts.size())
+      column.prefetchRow(starts[range].chunk(), starts[range].row() * scale);
   }
 };
 
-// The picked rows of a column. Those whose bit of `mask` is clear are null, and aren't read.
+// The selected rows of a column. Those whose bit of `mask` is clear are null, and aren't read.
 struct Rows {
   Column column;
-  Picks picks;
+  RowSelection selection;
   Buffer mask;
 
-  size_t length() const { return picks.length(); }
+  size_t length() const { return selection.length(); }
 
   template <class Visit>
   void forEach(Block block, const Visit& visit) const {
-    picks.forEachRow(column, block, visit);
+    selection.forEachRow(column, block, visit);
   }
 };
 

@@ -9,7 +9,6 @@
 #include <exception>
 #include <functional>
 #include <mutex>
-#include <thread>
 
 namespace hipsort::tables {
 
@@ -28,17 +27,17 @@ class SteppedJob {
   void yield();
 
  private:
-  enum class State : uint8_t { Paused, Running, Finished, Cancelled };
+  enum class State : uint8_t { Paused, Running, Finished };
 
   void moveTo(State state);
-  void waitWhile(State state);
+  void waitForStep();
 
   std::mutex mutex_;
   std::condition_variable changed_;
   State state_ = State::Paused;
   std::chrono::steady_clock::time_point deadline_;
   std::exception_ptr error_;
-  std::thread thread_;
+  bool isCancelled_ = false;
 };
 
 }  // namespace hipsort::tables

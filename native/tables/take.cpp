@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iomanip>
 #include <numeric>
+#include <type_traits>
 #include <utility>
 
 #include "common/portable.h"
@@ -42,21 +43,37 @@ class ChunkFinder {
 };
 
 template <class T>
+[[noreturn, gnu::cold]] void failIndex(size_t at, T index, int32_t rows) {
+  fail(ErrorCode::OutOfRange, "indices[", at, "] is ", std::setprecision(17), index,
+       ", which is not a row of a table of ", rows);
+}
+
+template <class T>
 void locateEach(const Tasks& tasks, std::span<const T> indices, std::span<const int32_t> firstRows,
                 std::span<Position> positions) {
   const ChunkFinder find(firstRows);
   const int32_t rows = firstRows.back();
-  tasks.inBlocks(indices.size(), [&](Block block) {
-    for (size_t i = block.first; i < block.end; ++i) {
-      const T index = indices[i];
-      const auto value = static_cast<double>(index);
-      if (!(value >= 0 && value < rows) || value != static_cast<int32_t>(value)) {
-        fail(ErrorCode::OutOfRange, "indices[", i, "] is ", std::setprecision(17), index,
-             ", which is not a row of a table of ", rows);
-      }
-      positions[i] = find(static_cast<int32_t>(index));
+  const auto isRow = [rows](T index) {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<uint64_t>(index) < static_cast<uint64_t>(rows);
+    } else {
+      return index >= 0 && index < rows && index == static_cast<int32_t>(index);
     }
-  });
+  };
+  const auto locate = [&](const auto& positionOf) {
+    tasks.inBlocks(indices.size(), [&](Block block) {
+      const T* from = indices.data();
+      Position* to = positions.data();
+      for (size_t i = block.first; i < block.end; ++i) {
+        const T index = from[i];
+        if (!isRow(index)) [[unlikely]]
+          failIndex(i, index, rows);
+        to[i] = positionOf(static_cast<int32_t>(index));
+      }
+    });
+  };
+  if (firstRows.size() > 2) return locate(find);
+  locate([](int32_t row) { return Position::of(0, row); });
 }
 
 // Calls use(i, find(i)) for each i from `first` to `end - 1`, some steps after fetch(find(i)). A
@@ -96,7 +113,7 @@ template <size_t kBytes>
 template <size_t kWidth>
 void takeNarrowRows(const Rows& rows, const Bytes* chunks, Block block, std::byte* values) {
   static constexpr std::array<std::byte, kWidth> kZeros{};
-  const auto find = [chunks, starts = rows.picks.starts](size_t to) {
+  const auto find = [chunks, starts = rows.selection.starts](size_t to) {
     const Bytes from = chunks[starts[to].chunk()];
     const size_t at = starts[to].row() * kWidth;
     return at + kWidth <= from.size() ? &from[at] : kZeros.data();
@@ -108,23 +125,24 @@ void takeNarrowRows(const Rows& rows, const Bytes* chunks, Block block, std::byt
   });
 }
 
-void takeRuns(const Rows& rows, const Bytes* chunks, Block block, std::byte* values) {
+void takeRanges(const Rows& rows, const Bytes* chunks, Block block, std::byte* values) {
   // Most strings are short, and one copy of a fixed size is quicker than a call.
   constexpr size_t kShort = 16;
-  const Picks picks = rows.picks;
+  const RowSelection selection = rows.selection;
   const size_t width = rows.column.width;
-  // All that the chunk has from the run's start on.
-  const auto find = [=](size_t run) {
-    const size_t skipped = std::max(picks.offsetOf(run), block.first) - picks.offsetOf(run);
-    const Bytes from = chunks[picks.starts[run].chunk()];
+  // All that the chunk has from the range's start on.
+  const auto find = [=](size_t range) {
+    const size_t skipped =
+        std::max(selection.offsetOf(range), block.first) - selection.offsetOf(range);
+    const Bytes from = chunks[selection.starts[range].chunk()];
     return from.subspan(
-        std::min((picks.starts[run].row() * picks.scale + skipped) * width, from.size()));
+        std::min((selection.starts[range].row() * selection.scale + skipped) * width, from.size()));
   };
   const auto fetch = [](Bytes from)
                          __attribute__((always_inline)) { prefetchBytes<kShort>(from.data()); };
   const std::byte* end = values + block.end * width;
-  const auto copy = [=, to = values + block.first * width](size_t run, Bytes from) mutable {
-    std::byte* next = values + std::min(picks.offsetOf(run + 1), block.end) * width;
+  const auto copy = [=, to = values + block.first * width](size_t range, Bytes from) mutable {
+    std::byte* next = values + std::min(selection.offsetOf(range + 1), block.end) * width;
     const size_t bytes = next - to;
     if (bytes <= kShort && from.size() >= kShort && end - to >= ptrdiff_t{kShort}) {
       std::memcpy(to, from.data(), kShort);
@@ -133,11 +151,12 @@ void takeRuns(const Rows& rows, const Bytes* chunks, Block block, std::byte* val
     }
     to = next;
   };
-  pipelined(picks.runAt(block.first), picks.runAt(block.end - 1) + 1, find, fetch, copy);
+  pipelined(selection.rangeAt(block.first), selection.rangeAt(block.end - 1) + 1, find, fetch,
+            copy);
 }
 
 void takeBlock(const Rows& rows, const Bytes* chunks, Block block, std::byte* values) {
-  switch (rows.picks.areSingleRows() ? rows.column.width : 0) {
+  switch (rows.selection.areSingleRows() ? rows.column.width : 0) {
     case 1:
       return takeNarrowRows<1>(rows, chunks, block, values);
     case 2:
@@ -149,7 +168,7 @@ void takeBlock(const Rows& rows, const Bytes* chunks, Block block, std::byte* va
     case 16:
       return takeNarrowRows<16>(rows, chunks, block, values);
     default:
-      return takeRuns(rows, chunks, block, values);
+      return takeRanges(rows, chunks, block, values);
   }
 }
 
@@ -158,12 +177,12 @@ template <class Visit>
 void forEachExtent(const Rows& rows, const Offsets* chunks, Block block, const Visit& visit) {
   const Buffer mask = rows.mask;
   const Column& column = rows.column;
-  if (!rows.picks.areSingleRows()) {
+  if (!rows.selection.areSingleRows()) {
     return rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
       visit(to, mask.bitAt(to) ? column.extentAt(chunk, row) : Extent{});
     });
   }
-  const Position* starts = rows.picks.starts.data();
+  const Position* starts = rows.selection.starts.data();
   const auto find = [=](size_t to) { return chunks[starts[to].chunk()].from(starts[to].row()); };
   const auto fetch = [](Offsets offsets) __attribute__((always_inline)) {
     prefetchBytes<2 * sizeof(int64_t)>(offsets.data);

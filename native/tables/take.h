@@ -1,4 +1,4 @@
-// Copies picked rows of a column, one kind of Arrow buffer at a time. Each call writes all of its
+// Copies selected rows of a column, one kind of Arrow buffer at a time. Each call writes all of its
 // outputs, which have an element for each row unless it says otherwise.
 #pragma once
 
@@ -16,7 +16,7 @@ void takeValues(const Tasks& tasks, const Rows& rows, std::byte* values);
 // Returns the number of set bits. Those behind the last row are clear.
 size_t takeBits(const Tasks& tasks, const Rows& rows, std::span<uint64_t> words);
 
-// The picks of the rows' elements or bytes. A column of views gives those that it has taken
+// The selection of the rows' elements or bytes. A column of views gives those that it has taken
 // already. `offsets` has one more entry than there are rows, as has `wideOffsets` unless it is
 // empty. Returns the total; past 2^31 - 1, the offsets are unusable.
 size_t takeExtents(const Tasks& tasks, const Rows& rows, std::span<const StringView> views,
@@ -33,7 +33,7 @@ void takeCodes(const Tasks& tasks, const Rows& rows, std::span<const int32_t> ta
                int32_t nullCode, const Buffer& codes, std::span<uint64_t> valid);
 
 // Takes the offsets of a dense union, whose rows belong to the child that has their type id.
-// `starts` gets the picks of one child after another, and `counts` how many each has.
+// `starts` gets the selection of one child after another, and `counts` how many each has.
 void takeUnionOffsets(const Tasks& tasks, const Rows& rows, std::span<const int8_t> typeIds,
                       std::span<const int32_t> childTypeIds, std::span<int32_t> offsets,
                       std::span<Position> starts, std::span<int32_t> counts);

@@ -27,8 +27,8 @@ struct RunningLeast {
 template <class Key>
 class Selector {
  public:
-  Selector(const Tasks& tasks, const Selection& selection)
-      : tasks_(tasks), selection_(selection), keys_(selection.keys.as<const Key>()) {}
+  Selector(const Tasks& tasks, const TopkRows& topk)
+      : tasks_(tasks), topk_(topk), keys_(topk.keys.as<const Key>()) {}
 
   SelectedCounts run() {
     findCutoffs();
@@ -53,9 +53,9 @@ class Selector {
   template <class CutoffOf, class Visit>
   void forEachWithin(Block block, const CutoffOf& cutoffOf, const Visit& visit) const {
     const Key* keys = keys_.data();
-    if (const uint32_t* groups = selection_.groups.data()) {
+    if (const uint32_t* groups = topk_.groups.data()) {
       // A column that changes between being measured and packed gives groups out of range.
-      const size_t last = selection_.quotas.size() - 1;
+      const size_t last = topk_.quotas.size() - 1;
       for (size_t i = block.first; i < block.end; ++i) {
         const size_t group = std::min<size_t>(groups[i], last);
         if (keys[i] <= cutoffOf(group)) visit(i, group);
@@ -75,7 +75,7 @@ class Selector {
 
   // Each group's last place. The keys below it come off its quota.
   void findCutoffs() {
-    const auto quotas = selection_.quotas;
+    const auto quotas = topk_.quotas;
     // Each thread has its own state for every group.
     const Tasks tasks = tasks_.limitedTo(keys_.size() / (8 * quotas.size()));
     std::vector<std::vector<RunningLeast>> ofWorkers(tasks.threads());
@@ -118,24 +118,24 @@ class Selector {
     forEachKept(block, [&](size_t i, bool tied) {
       const auto position = static_cast<int32_t>(i);
       if (tied) {
-        selection_.tied[at.tied++] = position;
+        topk_.tied[at.tied++] = position;
       } else {
-        selection_.chosen[at.chosen++] = selection_.rows.empty() ? position : selection_.rows[i];
+        topk_.chosen[at.chosen++] = topk_.rows.empty() ? position : topk_.rows[i];
       }
     });
   }
 
   const Tasks& tasks_;
-  const Selection& selection_;
+  const TopkRows& topk_;
   std::span<const Key> keys_;
   std::vector<uint64_t> cutoffs_;
 };
 
 }  // namespace
 
-SelectedCounts selectRows(const Tasks& tasks, const Selection& selection) {
-  if (bytesOf(selection.keys.dtype) == 4) return Selector<uint32_t>(tasks, selection).run();
-  return Selector<uint64_t>(tasks, selection).run();
+SelectedCounts topkRows(const Tasks& tasks, const TopkRows& topk) {
+  if (bytesOf(topk.keys.dtype) == 4) return Selector<uint32_t>(tasks, topk).run();
+  return Selector<uint64_t>(tasks, topk).run();
 }
 
 }  // namespace hipsort::tables

@@ -7,7 +7,7 @@
 
 namespace hipsort::tables {
 
-struct Selection {
+struct TopkRows {
   Buffer keys;                       // uint32 or uint64, one for each undecided row.
   std::span<const int32_t> rows;     // Their numbers. Empty: all, in order.
   std::span<const uint32_t> groups;  // Theirs. Empty: group 0.
@@ -24,6 +24,6 @@ struct SelectedCounts {
   bool operator==(const SelectedCounts&) const = default;
 };
 
-SelectedCounts selectRows(const Tasks& tasks, const Selection& selection);
+SelectedCounts topkRows(const Tasks& tasks, const TopkRows& topk);
 
 }  // namespace hipsort::tables

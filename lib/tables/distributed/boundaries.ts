@@ -5,8 +5,8 @@ import { tableOf, type Chunk } from '../external/chunk.js';
 import { argsort, type Order } from '../external/order.js';
 import type { PartBoundary } from './jobs.js';
 
-/** `firstKeys` has the keys of each block's first row, run after run. There are fewer cuts if blocks are few. */
-export async function cutsOf(
+/** `firstKeys` has the keys of each block's first row, run after run. There are fewer boundaries if blocks are few. */
+export async function boundariesOf(
   firstKeys: Chunk[],
   blockRows: number[][],
   parts: number,
@@ -16,15 +16,16 @@ export async function cutsOf(
   const all = blockRows.flatMap((lengths, run) => lengths.map((rows) => ({ run, rows })));
   const share = totalOf(all, ({ rows }) => rows) / parts;
   const blocks = blockRows.map(() => 0);
-  const cuts: PartBoundary[] = [];
+  const boundaries: PartBoundary[] = [];
   let rowsBefore = 0;
   for (const block of await argsort(tableOf(firstKeys), order)) {
     const { run, rows } = all[block]!;
-    if (rowsBefore >= (cuts.length + 1) * share) cuts.push({ run, blocks: [...blocks] });
+    if (rowsBefore >= (boundaries.length + 1) * share)
+      boundaries.push({ run, blocks: [...blocks] });
     blocks[run]!++;
     rowsBefore += rows;
   }
-  return cuts;
+  return boundaries;
 }
 
 /** How many rows of a block come before a splitter: the first row of a later block, in `splitterRun`. */

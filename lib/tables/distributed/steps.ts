@@ -14,7 +14,7 @@ import { PLAIN, writeChunks } from '../files/output.js';
 import type { SortedFiles } from '../files/results.js';
 import { firstRowOf, rowsAt } from '../external/order.js';
 import { ExternalSorter, type Settings } from '../external/sorter.js';
-import { cutsOf, rowsBeforeSplitter } from './boundaries.js';
+import { boundariesOf, rowsBeforeSplitter } from './boundaries.js';
 import { publishParts, removeWork } from './folders.js';
 import {
   firstKeysFile,
@@ -100,36 +100,36 @@ export async function splitRuns(
     columns: await columnsOf(flow),
     encoding: PLAIN,
   });
-  const cuts = await cutsOf(
+  const boundaries = await boundariesOf(
     firstKeys,
     runs.map(({ blockRows }) => blockRows),
     flow.parts,
     settings,
   );
   const names = runs.map(({ name }) => name);
-  return [...cuts, undefined].map((to, part) => ({
+  return [...boundaries, undefined].map((to, part) => ({
     flow,
     part,
     runs: names,
-    from: cuts[part - 1],
+    from: boundaries[part - 1],
     to,
   }));
 }
 
-/** A part's rows of each run. Only the last block that begins before a cut can reach across it. */
+/** A part's rows of each run. Only the last block that begins before a boundary can reach across it. */
 async function* rowsOfPart(
   { flow, runs, from, to }: MergeJob,
   settings: Settings,
 ): AsyncGenerator<Chunk> {
   const paths = runs.map((name) => inWork(flow, runFile(name)));
   const [startIn, endIn] = await Promise.all(
-    [from, to].map(async (cut: PartBoundary | undefined) => {
-      if (!cut) return () => undefined;
-      const next = cut.blocks[cut.run]!;
-      const splitter = await firstRowOf(...(await readAll(paths[cut.run]!, next, next + 1)));
+    [from, to].map(async (boundary: PartBoundary | undefined) => {
+      if (!boundary) return () => undefined;
+      const next = boundary.blocks[boundary.run]!;
+      const splitter = await firstRowOf(...(await readAll(paths[boundary.run]!, next, next + 1)));
       return (block: Chunk, run: number, number: number) =>
-        number === cut.blocks[run]! - 1
-          ? rowsBeforeSplitter(block, run, splitter, cut.run, settings)
+        number === boundary.blocks[run]! - 1
+          ? rowsBeforeSplitter(block, run, splitter, boundary.run, settings)
           : undefined;
     }),
   );

@@ -10,7 +10,7 @@ import {
   uninitialised,
   type ArrayClass,
   type Mask,
-  type Picks,
+  type RowSelection,
   type Signal,
 } from './jobs.js';
 import {
@@ -79,17 +79,17 @@ export function joinDictionaries({ name, type, chunks }: Column): JoinedDictiona
 
 /** Entries have one rank if they have the same bits. Those of a nested type all count as different. */
 export async function distinctEntries(entries: Column, signal: Signal): Promise<Ranks> {
-  const picks = allRows(entries.chunks);
+  const selection = allRows(entries.chunks);
   const kind = kindOf(entries);
-  if (kind === 'null') return { ranks: new Int32Array(picks.length), count: 0 };
+  if (kind === 'null') return { ranks: new Int32Array(selection.length), count: 0 };
   if (['list', 'fixedList', 'struct', 'union', 'dictionary'].includes(kind)) {
-    return { ranks: await rowNumbers(picks.length), count: picks.length };
+    return { ranks: await rowNumbers(selection.length), count: selection.length };
   }
-  if (kind !== 'bool') return rankStrings(await stringRows(entries, picks, signal), signal);
-  const { mask } = await takeValidity(entries, picks, signal);
-  const { bits } = await takeBits({ column: bitsOf(entries), picks }, signal);
+  if (kind !== 'bool') return rankStrings(await stringRows(entries, selection, signal), signal);
+  const { mask } = await takeValidity(entries, selection, signal);
+  const { bits } = await takeBits({ column: bitsOf(entries), selection }, signal);
   const rankAt = (_: unknown, i: number): number => (mask && !bitAt(mask, i) ? 2 : bitAt(bits, i));
-  return { ranks: Int32Array.from({ length: picks.length }, rankAt), count: 2 };
+  return { ranks: Int32Array.from({ length: selection.length }, rankAt), count: 2 };
 }
 
 /**
@@ -134,14 +134,14 @@ export interface Translation {
 
 export async function takeCodes<T extends Numbers>(
   Class: ArrayClass<T>,
-  { column, picks, mask }: { column: Column; picks: Picks; mask: Mask },
+  { column, selection, mask }: { column: Column; selection: RowSelection; mask: Mask },
   { joined, ...translation }: Translation,
   signal: Signal,
 ): Promise<T> {
   const targets = column.chunks.map(({ dictionary }) => dictionary?.length ?? 0);
   const buffers = { ...valuesOf(column), firstTargets: joined.firsts, targets };
-  const codes = uninitialised(Class, picks.length);
-  const given = { rows: { column: buffers, picks, mask }, codes, ...translation };
-  await runJob('takeCodes', given, picks.length * ROW_BYTES, signal);
+  const codes = uninitialised(Class, selection.length);
+  const given = { rows: { column: buffers, selection, mask }, codes, ...translation };
+  await runJob('takeCodes', given, selection.length * ROW_BYTES, signal);
   return codes;
 }

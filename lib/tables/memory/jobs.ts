@@ -23,11 +23,11 @@ export interface Buffers {
   buffers?: readonly Numbers[];
 }
 
-/** Chosen rows of a chunked column, as runs. */
-export interface Picks {
+/** Chosen rows of a chunked column, as ranges. */
+export interface RowSelection {
   /** Each is a chunk's number above a row of that chunk. */
   starts: BigUint64Array;
-  /** Where each run goes in the result, and where the last ends. Without them, each is one row. */
+  /** Where each range goes in the result, and where the last ends. Without them, each is one row. */
   offsets?: Int32Array;
   /** Multiplies all rows and offsets. */
   scale: number;
@@ -39,7 +39,7 @@ export type Mask = Uint8Array | undefined;
 
 export interface Rows {
   column: Buffers;
-  picks: Picks;
+  selection: RowSelection;
   mask?: Mask;
 }
 
@@ -87,7 +87,7 @@ interface Arguments {
   stringPrefixes: { rows: Rows; prefixes: BigUint64Array };
   measureField: MeasuredField;
   packFields: { fields: readonly MeasuredField[]; words: Words; stride?: number };
-  selectRows: {
+  topkRows: {
     keys: Words | Int32Array;
     rows: Int32Array | undefined;
     groups: Numbers | undefined;

@@ -28,7 +28,7 @@ import {
   uninitialised,
   type KeyField,
   type Mask,
-  type Picks,
+  type RowSelection,
   type Rows,
   type Signal,
 } from './jobs.js';
@@ -95,11 +95,12 @@ function intervalFields(rows: Rows): KeyField[] {
 }
 
 /** The fields of any column but one of strings or a dictionary, with no direction yet. */
-function plainFields(column: Column, picks: Picks, mask: Mask): KeyField[] {
+function plainFields(column: Column, selection: RowSelection, mask: Mask): KeyField[] {
   const kind = kindOf(column);
   if (kind === 'null') return [];
-  if (kind === 'bool') return [{ rows: { column: bitsOf(column), picks, mask }, reading: 'bit' }];
-  const rows = { column: valuesOf(column), picks, mask };
+  if (kind === 'bool')
+    return [{ rows: { column: bitsOf(column), selection, mask }, reading: 'bit' }];
+  const rows = { column: valuesOf(column), selection, mask };
   if (kind === 'decimal') return decimalFields(rows);
   return kind === 'interval' ? intervalFields(rows) : [{ rows, dtype: dtypeOf(column) }];
 }
@@ -120,42 +121,45 @@ export class Key {
   }
 
   /** The first decides first. */
-  async fields(picks: Picks): Promise<KeyField[]> {
+  async fields(selection: RowSelection): Promise<KeyField[]> {
     if (holdsStrings(this.#column) || kindOf(this.#column) === 'dictionary') {
-      const { ranks, mask } = await this.ranks(picks);
-      return this.#ordered([{ rows: rowsOfArray(ranks, mask), dtype: 'uint32' }], picks, mask);
+      const { ranks, mask } = await this.ranks(selection);
+      return this.#ordered([{ rows: rowsOfArray(ranks, mask), dtype: 'uint32' }], selection, mask);
     }
-    const mask = await this.#mask(picks);
-    return this.#ordered(plainFields(this.#column, picks, mask), picks, mask);
+    const mask = await this.#mask(selection);
+    return this.#ordered(plainFields(this.#column, selection, mask), selection, mask);
   }
 
   /** For strings, fields that are quicker to make than `fields`, and leave more ties. */
-  async coarseFields(picks: Picks): Promise<KeyField[]> {
+  async coarseFields(selection: RowSelection): Promise<KeyField[]> {
     if (!holdsStrings(this.#column)) return [];
-    const mask = await this.#mask(picks);
-    const prefixes = uninitialised(BigUint64Array, picks.length);
-    const given = { rows: { column: stringsOf(this.#column), picks, mask }, prefixes };
-    await runJob('stringPrefixes', given, picks.length * ROW_BYTES, this.#signal);
-    return this.#ordered([{ rows: rowsOfArray(prefixes, mask) }], picks, mask);
+    const mask = await this.#mask(selection);
+    const prefixes = uninitialised(BigUint64Array, selection.length);
+    const given = { rows: { column: stringsOf(this.#column), selection, mask }, prefixes };
+    await runJob('stringPrefixes', given, selection.length * ROW_BYTES, this.#signal);
+    return this.#ordered([{ rows: rowsOfArray(prefixes, mask) }], selection, mask);
   }
 
   /** Ascending ranks, with NaN at the end that the key's direction turns into the right one. */
-  async ranks(picks: Picks): Promise<Ranks & { mask: Mask }> {
-    const [column, signal, mask] = [this.#column, this.#signal, await this.#mask(picks)];
+  async ranks(selection: RowSelection): Promise<Ranks & { mask: Mask }> {
+    const [column, signal, mask] = [this.#column, this.#signal, await this.#mask(selection)];
     if (holdsStrings(column)) {
-      return { ...(await rankStrings({ column: stringsOf(column), picks, mask }, signal)), mask };
+      return {
+        ...(await rankStrings({ column: stringsOf(column), selection, mask }, signal)),
+        mask,
+      };
     }
     if (kindOf(column) === 'dictionary') {
       const { joined, ranks: table, count, hasNulls } = await this.entryRanks();
-      const valid = hasNulls ? newBitmap(picks.length) : undefined;
+      const valid = hasNulls ? newBitmap(selection.length) : undefined;
       const translation = { joined, table, nullCode: count, valid };
-      const ranks = await takeCodes(Int32Array, { column, picks, mask }, translation, signal);
+      const ranks = await takeCodes(Int32Array, { column, selection, mask }, translation, signal);
       return { ranks, count, mask: valid ?? mask };
     }
     const nanFirst = this.#order.nanFirst !== this.#order.descending;
-    const fields = plainFields(column, picks, mask).map((field) => ({ ...field, nanFirst }));
+    const fields = plainFields(column, selection, mask).map((field) => ({ ...field, nanFirst }));
     const plans = await planWords(fields, signal);
-    return { ...(await rankWords(plans, picks.length, mask, signal)), mask };
+    return { ...(await rankWords(plans, selection.length, mask, signal)), mask };
   }
 
   async entryRanks(): Promise<EntryRanks> {
@@ -189,25 +193,25 @@ export class Key {
   }
 
   /** A struct's field is null wherever the struct is. */
-  async #mask(picks: Picks): Promise<Mask> {
+  async #mask(selection: RowSelection): Promise<Mask> {
     let mask: Mask;
     for (const column of [...this.#parents, this.#column]) {
-      ({ mask } = await takeValidity(column, picks, this.#signal, mask));
+      ({ mask } = await takeValidity(column, selection, this.#signal, mask));
     }
     return mask;
   }
 
-  #ordered(fields: readonly KeyField[], { length }: Picks, mask: Mask): KeyField[] {
+  #ordered(fields: readonly KeyField[], { length }: RowSelection, mask: Mask): KeyField[] {
     const { descending, nanFirst, nullsFirst } = this.#order;
     const ordered = fields.map((field) => ({ ...field, descending, nanFirst }));
     if (!mask) return ordered;
-    const rows = { column: arraysAsColumn([mask], 0), picks: allRows([{ length }]) };
+    const rows = { column: arraysAsColumn([mask], 0), selection: allRows([{ length }]) };
     return [{ rows, reading: 'bit', descending: !nullsFirst }, ...ordered];
   }
 }
 
-export async function fieldsOf(keys: readonly Key[], picks: Picks): Promise<KeyField[]> {
+export async function fieldsOf(keys: readonly Key[], selection: RowSelection): Promise<KeyField[]> {
   const fields = [];
-  for (const key of keys) fields.push(...(await key.fields(picks)));
+  for (const key of keys) fields.push(...(await key.fields(selection)));
   return fields;
 }

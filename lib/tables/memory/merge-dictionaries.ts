@@ -8,7 +8,7 @@ import {
 } from './dictionaries.js';
 import type { Signal } from './jobs.js';
 
-export interface Merge {
+export interface DictionaryMerge {
   /** The entries that stay, in their new order. */
   kept: Int32Array;
   /** Each entry's new code. */
@@ -25,7 +25,7 @@ export async function mergeDictionaries(
   joined: JoinedDictionaries,
   signal: Signal,
   findUsed?: () => Promise<Int32Array>,
-): Promise<Merge> {
+): Promise<DictionaryMerge> {
   const { ranks, count } = await distinctEntries(joined.entries, signal);
   const common = await commonCodes(joined, ranks);
   if (common)

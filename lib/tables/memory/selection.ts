@@ -7,14 +7,14 @@ import {
   uninitialised,
   type ArrayClass,
   type Mask,
-  type Picks,
+  type RowSelection,
   type Rows,
   type Signal,
 } from './jobs.js';
 
 type Chunks = readonly { length: number }[];
 
-/** As in native/tables/picks.h. */
+/** As in native/tables/selection.h. */
 const ROW_BITS = 40n;
 /** What it takes to find a row, counted as bytes to read. */
 export const ROW_BYTES = 8;
@@ -25,14 +25,18 @@ function firstRowsOf(chunks: Chunks): Int32Array {
   return firsts;
 }
 
-export function allRows(chunks: Chunks): Picks {
+export function allRows(chunks: Chunks): RowSelection {
   const offsets = firstRowsOf(chunks);
   const starts = new BigUint64Array(chunks.length).map((_, i) => BigInt(i) << ROW_BITS);
   return { starts, offsets, scale: 1, length: offsets.at(-1)! };
 }
 
 /** `indices` count through all the chunks. One that doesn't is refused. */
-export async function picksOf(chunks: Chunks, indices: Numbers, signal: Signal): Promise<Picks> {
+export async function selectionOf(
+  chunks: Chunks,
+  indices: Numbers,
+  signal: Signal,
+): Promise<RowSelection> {
   const { length } = indices;
   const starts = uninitialised(BigUint64Array, length);
   const given = { indices, firstRows: firstRowsOf(chunks), starts };
@@ -41,7 +45,7 @@ export async function picksOf(chunks: Chunks, indices: Numbers, signal: Signal):
 }
 
 export function rowsOfArray(array: Numbers, mask?: Mask): Rows {
-  return { column: arraysAsColumn([array]), picks: allRows([array]), mask };
+  return { column: arraysAsColumn([array]), selection: allRows([array]), mask };
 }
 
 export async function rowNumbers(length: number): Promise<Int32Array<ArrayBuffer>> {
@@ -68,11 +72,11 @@ export async function takeValues<T extends Numbers>(
   signal: Signal,
   reserved?: ArrayBuffer,
 ): Promise<T> {
-  const bytes = rows.picks.length * rows.column.width;
+  const bytes = rows.selection.length * rows.column.width;
   const values = reserved
     ? new Class(reserved)
     : uninitialised(Class, bytes / Class.BYTES_PER_ELEMENT);
-  await runJob('takeValues', { rows, values }, bytes + rows.picks.starts.byteLength, signal);
+  await runJob('takeValues', { rows, values }, bytes + rows.selection.starts.byteLength, signal);
   return values;
 }
 
@@ -82,7 +86,10 @@ export async function takeOfArray<T extends Numbers>(
   indices: Numbers,
   signal: Signal,
 ): Promise<T> {
-  const rows = { column: arraysAsColumn([array]), picks: await picksOf([array], indices, signal) };
+  const rows = {
+    column: arraysAsColumn([array]),
+    selection: await selectionOf([array], indices, signal),
+  };
   return takeValues(array.constructor as unknown as ArrayClass<T>, rows, signal);
 }
 
@@ -99,30 +106,34 @@ export async function takeBits(
   rows: Rows,
   signal: Signal,
 ): Promise<{ bits: Uint8Array; count: number }> {
-  const bits = newBitmap(rows.picks.length);
-  const count = await runJob('takeBits', { rows, bits }, rows.picks.length * ROW_BYTES, signal);
+  const bits = newBitmap(rows.selection.length);
+  const count = await runJob('takeBits', { rows, bits }, rows.selection.length * ROW_BYTES, signal);
   return { bits, count };
 }
 
-/** Which of the picked rows are neither null nor clear in `within`, and how many aren't. */
+/** Which of the selected rows are neither null nor clear in `within`, and how many aren't. */
 export async function takeValidity(
   column: Column,
-  picks: Picks,
+  selection: RowSelection,
   signal: Signal,
   within?: Mask,
 ): Promise<{ mask: Mask; nullCount: number }> {
   if (kindOf(column) === 'null') {
-    return { mask: newBitmap(picks.length).fill(0), nullCount: picks.length };
+    return { mask: newBitmap(selection.length).fill(0), nullCount: selection.length };
   }
   const validity =
     validityOf(column) ?? (within && arraysAsColumn(column.chunks.map(() => undefined)));
   if (!validity) return { mask: undefined, nullCount: 0 };
-  const { bits, count } = await takeBits({ column: validity, picks, mask: within }, signal);
-  return { mask: count < picks.length ? bits : undefined, nullCount: picks.length - count };
+  const { bits, count } = await takeBits({ column: validity, selection, mask: within }, signal);
+  return { mask: count < selection.length ? bits : undefined, nullCount: selection.length - count };
 }
 
-/** The picked rows of a column that `stringsOf` takes. */
-export async function stringRows(column: Column, picks: Picks, signal: Signal): Promise<Rows> {
-  const { mask } = await takeValidity(column, picks, signal);
-  return { column: stringsOf(column), picks, mask };
+/** The selected rows of a column that `stringsOf` takes. */
+export async function stringRows(
+  column: Column,
+  selection: RowSelection,
+  signal: Signal,
+): Promise<Rows> {
+  const { mask } = await takeValidity(column, selection, signal);
+  return { column: stringsOf(column), selection, mask };
 }

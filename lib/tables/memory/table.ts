@@ -16,7 +16,7 @@ import { totalLength } from '../../common/totals.js';
 import { classesOfBatch } from './classes.js';
 import { FIXED_WIDTH, kindOf, type Column } from './column.js';
 import type { Signal } from './jobs.js';
-import { picksOf } from './selection.js';
+import { selectionOf } from './selection.js';
 import { forEachArray } from './size.js';
 import { Taker } from './take.js';
 
@@ -137,21 +137,21 @@ export function rowTaker(
   const [first] = source.batches;
   let taker: Taker | undefined;
   return async (indices) => {
-    const picks = await picksOf(chunksOf(source), indices, signal);
+    const selection = await selectionOf(chunksOf(source), indices, signal);
     if (!first) return source.empty();
     const arrow = classesOfBatch(first);
     taker ??= new Taker(arrow, signal, prune ? unsharedDictionaries(source) : undefined);
     const given = source.fields.map((_, number) => columnAt(source, number));
-    await taker.reserve(given, picks.length);
+    await taker.reserve(given, selection.length);
     const columns = [];
     const fields = [];
     for (const [number, field] of source.fields.entries()) {
-      const column = await taker.take(given[number]!, picks);
+      const column = await taker.take(given[number]!, selection);
       columns.push(column);
       fields.push(field.clone({ type: column.type }));
     }
     const schema = new arrow.Schema(fields, source.schema.metadata);
-    const data = new arrow.Data(first.data.type, 0, picks.length, 0, undefined, columns);
+    const data = new arrow.Data(first.data.type, 0, selection.length, 0, undefined, columns);
     // The constructor would merge fields that have one name.
     return new arrow.Table(schema, Object.assign(new arrow.RecordBatch(schema, data), { schema }));
   };

@@ -1,4 +1,4 @@
-// Copies picked rows of Arrow columns of any type, each into one new chunk.
+// Copies selected rows of Arrow columns of any type, each into one new chunk.
 import {
   UnionMode,
   type Data,
@@ -29,12 +29,19 @@ import {
   type Column,
 } from './column.js';
 import { joinDictionaries, takeCodes, type JoinedDictionaries } from './dictionaries.js';
-import { runJob, uninitialised, type Mask, type Picks, type Rows, type Signal } from './jobs.js';
-import { mergeDictionaries, type Merge } from './merge-dictionaries.js';
+import {
+  runJob,
+  uninitialised,
+  type Mask,
+  type RowSelection,
+  type Rows,
+  type Signal,
+} from './jobs.js';
+import { mergeDictionaries, type DictionaryMerge } from './merge-dictionaries.js';
 import {
   allRows,
   copyOf,
-  picksOf,
+  selectionOf,
   ROW_BYTES,
   rowNumbers,
   takeBits,
@@ -57,7 +64,7 @@ interface TakenDictionary {
   /** The chunks' own. */
   sources: (Vector | undefined)[];
   joined: JoinedDictionaries;
-  merge: Merge | undefined;
+  merge: DictionaryMerge | undefined;
   dictionary: Vector;
 }
 
@@ -66,7 +73,7 @@ type Classes = Pick<VectorClasses, 'Data'> & Partial<VectorClasses>;
 
 const MOST_ELEMENTS = 2 ** 31 - 1;
 
-function requireShortEnough({ name }: Column, { length }: Picks): void {
+function requireShortEnough({ name }: Column, { length }: RowSelection): void {
   if (length <= MOST_ELEMENTS) return;
   throw codedError(
     'ERR_OUT_OF_RANGE',
@@ -104,68 +111,73 @@ export class Taker {
     }
   }
 
-  async take(column: Column, picks: Picks): Promise<Data> {
-    requireShortEnough(column, picks);
-    const { mask, nullCount } = await takeValidity(column, picks, this.#signal);
-    const { type = column.type, ...layout } = await this.#layout(column, picks, mask);
+  async take(column: Column, selection: RowSelection): Promise<Data> {
+    requireShortEnough(column, selection);
+    const { mask, nullCount } = await takeValidity(column, selection, this.#signal);
+    const { type = column.type, ...layout } = await this.#layout(column, selection, mask);
     const validity = kindOf(column) === 'null' ? undefined : (mask ?? new Uint8Array(0));
     const buffers = [layout.offsets, layout.values, validity, layout.typeIds] as Data['buffers'];
     const { children, dictionary, variadic } = layout;
     // prettier-ignore
     return new this.#classes.Data(
-      type, 0, picks.length, nullCount, buffers, children, dictionary, variadic,
+      type, 0, selection.length, nullCount, buffers, children, dictionary, variadic,
     );
   }
 
   /** The given rows of a column, which count through all its chunks. */
   async takeVector(column: Column, rows: Int32Array): Promise<Vector> {
-    const picks = await picksOf(column.chunks, rows, this.#signal);
-    return new this.#classes.Vector!([await this.take(column, picks)]);
+    const selection = await selectionOf(column.chunks, rows, this.#signal);
+    return new this.#classes.Vector!([await this.take(column, selection)]);
   }
 
-  async #layout(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
+  async #layout(column: Column, selection: RowSelection, mask: Mask): Promise<Layout> {
     switch (kindOf(column)) {
       case 'null':
         return {};
       case 'bool':
-        return { values: (await takeBits({ column: bitsOf(column), picks }, this.#signal)).bits };
+        return {
+          values: (await takeBits({ column: bitsOf(column), selection }, this.#signal)).bits,
+        };
       case 'string':
-        return this.#strings(column, picks, mask);
+        return this.#strings(column, selection, mask);
       case 'view':
-        return this.#views({ column: stringsOf(column), picks, mask }, this.#reserved.get(column));
+        return this.#views(
+          { column: stringsOf(column), selection, mask },
+          this.#reserved.get(column),
+        );
       case 'list':
-        return this.#lists(column, picks, mask);
+        return this.#lists(column, selection, mask);
       case 'fixedList': {
         const { listSize } = column.type as FixedSizeList;
-        const [scale, length] = [picks.scale * listSize, picks.length * listSize];
-        return this.#children(column, () => ({ ...picks, scale, length }));
+        const [scale, length] = [selection.scale * listSize, selection.length * listSize];
+        return this.#children(column, () => ({ ...selection, scale, length }));
       }
       case 'struct':
-        return this.#children(column, () => picks);
+        return this.#children(column, () => selection);
       case 'union':
-        return this.#union(column, picks);
+        return this.#union(column, selection);
       case 'dictionary':
         return this.#classes.Vector
-          ? this.#codes(column, picks, mask)
-          : this.#values(column, picks);
+          ? this.#codes(column, selection, mask)
+          : this.#values(column, selection);
       default:
-        return this.#values(column, picks);
+        return this.#values(column, selection);
     }
   }
 
-  async #values(column: Column, picks: Picks): Promise<Layout> {
-    const rows = { column: valuesOf(column), picks };
+  async #values(column: Column, selection: RowSelection): Promise<Layout> {
+    const rows = { column: valuesOf(column), selection };
     return {
       values: await takeValues(classOf(column), rows, this.#signal, this.#reserved.get(column)),
     };
   }
 
-  /** The picks of the rows' elements or bytes, and the rows' new offsets. */
+  /** The selection of the rows' elements or bytes, and the rows' new offsets. */
   async #extents(
     source: { rows: Rows; views?: Uint8Array },
     wide = false,
-  ): Promise<{ elements: Picks; offsets: Numbers }> {
-    const count = source.rows.picks.length;
+  ): Promise<{ elements: RowSelection; offsets: Numbers }> {
+    const count = source.rows.selection.length;
     const starts = uninitialised(BigUint64Array, count);
     const offsets = uninitialised(Int32Array, count + 1);
     const wideOffsets = wide ? uninitialised(BigInt64Array, count + 1) : undefined;
@@ -174,11 +186,11 @@ export class Taker {
     return { elements: { starts, offsets, scale: 1, length }, offsets: wideOffsets ?? offsets };
   }
 
-  async #strings(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
-    const rows = { column: stringsOf(column), picks, mask };
+  async #strings(column: Column, selection: RowSelection, mask: Mask): Promise<Layout> {
+    const rows = { column: stringsOf(column), selection, mask };
     const { elements, offsets } = await this.#extents({ rows }, hasWideOffsets(column));
     requireShortEnough(column, elements);
-    const bytes = { column: fixedBuffers(column, 1), picks: elements };
+    const bytes = { column: fixedBuffers(column, 1), selection: elements };
     return { offsets, values: await takeValues(Uint8Array, bytes, this.#signal) };
   }
 
@@ -207,41 +219,44 @@ export class Taker {
       for (const buffer of buffers) variadic.push(await copyOf(buffer));
       return { values: views, variadic };
     }
-    const bytes = { column: arraysAsColumn(buffers), picks: elements };
+    const bytes = { column: arraysAsColumn(buffers), selection: elements };
     return { values: views, variadic: [await takeValues(Uint8Array, bytes, this.#signal)] };
   }
 
-  async #lists(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
-    const rows = { column: offsetsOf(column), picks, mask };
+  async #lists(column: Column, selection: RowSelection, mask: Mask): Promise<Layout> {
+    const rows = { column: offsetsOf(column), selection, mask };
     const { elements, offsets } = await this.#extents({ rows }, hasWideOffsets(column));
     return { offsets, ...(await this.#children(column, () => elements)) };
   }
 
-  async #children(column: Column, picksOfChild: (child: number) => Picks): Promise<Layout> {
+  async #children(
+    column: Column,
+    selectionOfChild: (child: number) => RowSelection,
+  ): Promise<Layout> {
     const fields = column.type.children;
     const children: Data[] = [];
     for (const number of fields.keys()) {
-      children.push(await this.take(childOf(column, number), picksOfChild(number)));
+      children.push(await this.take(childOf(column, number), selectionOfChild(number)));
     }
     if (fields.every(({ type }, i) => type === children[i]!.type)) return { children };
     const changed = fields.map((field, i) => field.clone({ type: children[i]!.type }));
     return { children, type: altered(column.type, { children: changed }) };
   }
 
-  async #union(column: Column, picks: Picks): Promise<Layout> {
+  async #union(column: Column, selection: RowSelection): Promise<Layout> {
     const type = column.type as Union;
-    const ids = { column: fixedBuffers(column, 1, ({ typeIds }) => typeIds), picks };
+    const ids = { column: fixedBuffers(column, 1, ({ typeIds }) => typeIds), selection };
     const typeIds = await takeValues(Int8Array, ids, this.#signal);
     if (type.mode === UnionMode.Sparse) {
-      return { typeIds, ...(await this.#children(column, () => picks)) };
+      return { typeIds, ...(await this.#children(column, () => selection)) };
     }
-    const offsets = uninitialised(Int32Array, picks.length);
-    const starts = uninitialised(BigUint64Array, picks.length);
+    const offsets = uninitialised(Int32Array, selection.length);
+    const starts = uninitialised(BigUint64Array, selection.length);
     const childTypeIds = Int32Array.from(type.typeIds);
     const counts = new Int32Array(childTypeIds.length);
-    const rows = { column: offsetsOf(column), picks };
+    const rows = { column: offsetsOf(column), selection };
     const given = { rows, typeIds, childTypeIds, offsets, starts, counts };
-    await runJob('takeUnionOffsets', given, picks.length * ROW_BYTES, this.#signal);
+    await runJob('takeUnionOffsets', given, selection.length * ROW_BYTES, this.#signal);
     let end = 0;
     const ofChildren = Array.from(counts, (length) => ({
       starts: starts.subarray(end, (end += length)),
@@ -252,9 +267,9 @@ export class Taker {
   }
 
   /** Where a merged dictionary outgrows the codes, those widen to `int32`. */
-  async #codes(column: Column, picks: Picks, mask: Mask): Promise<Layout> {
-    const { joined, merge, dictionary } = await this.#dictionary(column, picks, mask);
-    if (!merge) return { ...(await this.#values(column, picks)), dictionary };
+  async #codes(column: Column, selection: RowSelection, mask: Mask): Promise<Layout> {
+    const { joined, merge, dictionary } = await this.#dictionary(column, selection, mask);
+    if (!merge) return { ...(await this.#values(column, selection)), dictionary };
     const given = column.type as Dictionary;
     const fits =
       dictionary.length <= 2 ** (given.indices.bitWidth - Number(given.indices.isSigned));
@@ -266,12 +281,12 @@ export class Taker {
       : altered(given, { indices, isOrdered, dictionary: dictionary.type });
     const translation = { joined, table: merge.table, nullCode: 0 };
     const Class = classOf({ ...column, type });
-    const values = await takeCodes(Class, { column, picks, mask }, translation, this.#signal);
+    const values = await takeCodes(Class, { column, selection, mask }, translation, this.#signal);
     return { values, dictionary, type };
   }
 
   /** Arrow writes columns with one id only if they have the very same dictionary. */
-  async #dictionary(column: Column, picks: Picks, mask: Mask): Promise<TakenDictionary> {
+  async #dictionary(column: Column, selection: RowSelection, mask: Mask): Promise<TakenDictionary> {
     const { id } = column.type as Dictionary;
     const sources = column.chunks.map(({ dictionary }) => dictionary);
     const known = this.#dictionaries.get(id);
@@ -280,12 +295,12 @@ export class Taker {
 
     const joined = joinDictionaries(column);
     const { entries } = joined;
-    let merge: Merge | undefined;
+    let merge: DictionaryMerge | undefined;
     let dictionary = sources.find((source) => source?.length === joined.length);
     if (joined.ranges.length > 1) {
       const findUsed = async (): Promise<Int32Array> => {
         const translation = { joined, table: await rowNumbers(joined.length), nullCode: -1 };
-        return takeCodes(Int32Array, { column, picks, mask }, translation, this.#signal);
+        return takeCodes(Int32Array, { column, selection, mask }, translation, this.#signal);
       };
       const prunes = this.#pruned?.has(id);
       merge = await mergeDictionaries(joined, this.#signal, prunes ? findUsed : undefined);

@@ -1,9 +1,9 @@
 // Finds the first k rows of each group, without sorting. Each word of the keys decides all rows but
 // those that tie with their group's last place, and the next is made for those alone.
 import type { Numbers } from '../../common/elements.js';
-import { runJob, uninitialised, type Picks, type Signal, type Words } from './jobs.js';
+import { runJob, uninitialised, type RowSelection, type Signal, type Words } from './jobs.js';
 import { fieldsOf, type Key } from './keys.js';
-import { allRows, picksOf, ROW_BYTES, rowNumbers, takeOfArray } from './selection.js';
+import { allRows, selectionOf, ROW_BYTES, rowNumbers, takeOfArray } from './selection.js';
 import { chunksOf, type Source } from './table.js';
 import { packWord, packWords, planWords, rankWords } from './words.js';
 
@@ -13,19 +13,23 @@ interface Groups {
   count: number;
 }
 
-async function groupsOf(keys: readonly Key[], picks: Picks, signal: Signal): Promise<Groups> {
-  const plans = await planWords(await fieldsOf(keys, picks), signal);
+async function groupsOf(
+  keys: readonly Key[],
+  selection: RowSelection,
+  signal: Signal,
+): Promise<Groups> {
+  const plans = await planWords(await fieldsOf(keys, selection), signal);
   const [first] = plans;
   if (!first) return { ids: undefined, count: 1 };
   // A word of few bits is an id already, though some may have no rows.
-  if (plans.length === 1 && 2 ** first.bits <= picks.length / 8) {
+  if (plans.length === 1 && 2 ** first.bits <= selection.length / 8) {
     return { ids: await packWord(first, signal), count: 2 ** first.bits };
   }
-  const { ranks, count } = await rankWords(plans, picks.length, undefined, signal);
+  const { ranks, count } = await rankWords(plans, selection.length, undefined, signal);
   return { ids: ranks, count };
 }
 
-class Selection {
+class TopkRows {
   /** The rows that are undecided. Undefined while that is all. */
   rows: Int32Array | undefined;
   #groups: Numbers | undefined;
@@ -48,7 +52,7 @@ class Selection {
     const [room, counts] = [uninitialised(Int32Array, keys.length), new Int32Array(2)];
     const chosen = this.#chosen.subarray(this.#count);
     const given = { keys, rows, groups, quotas: this.#quotas, chosen, tied: room, counts };
-    await runJob('selectRows', given, (keys.length + this.#quotas.length) * ROW_BYTES, signal);
+    await runJob('topkRows', given, (keys.length + this.#quotas.length) * ROW_BYTES, signal);
     this.#count += counts[0]!;
 
     const tied = room.subarray(0, counts[1]);
@@ -68,7 +72,7 @@ class Selection {
 }
 
 /** In no order. `k` is from 1 to the number of rows. */
-export async function selectRows(
+export async function topkRows(
   source: Source,
   groupBy: readonly Key[],
   by: readonly Key[],
@@ -77,12 +81,12 @@ export async function selectRows(
 ): Promise<Int32Array> {
   const chunks = chunksOf(source);
   const all = allRows(chunks);
-  const selection = new Selection(await groupsOf(groupBy, all, signal), k, all.length, signal);
+  const topk = new TopkRows(await groupsOf(groupBy, all, signal), k, all.length, signal);
   for (const key of by) {
     for (const step of ['coarseFields', 'fields'] as const) {
-      const picks = selection.rows ? await picksOf(chunks, selection.rows, signal) : all;
-      await selection.narrow(await packWords(await key[step](picks), signal));
+      const selection = topk.rows ? await selectionOf(chunks, topk.rows, signal) : all;
+      await topk.narrow(await packWords(await key[step](selection), signal));
     }
   }
-  return selection.finish(all.length);
+  return topk.finish(all.length);
 }

@@ -6,8 +6,8 @@ import { BatchStore } from './batch-store.js';
 import { altered } from './classes.js';
 import { fieldsOf } from './keys.js';
 import { keysOf, parseBy, parseKeys, type ParsedKey, type SortKey } from './sort-keys.js';
-import { picksOf, rowsOfArray, takeOfArray } from './selection.js';
-import { selectRows } from './topk-rows.js';
+import { selectionOf, rowsOfArray, takeOfArray } from './selection.js';
+import { topkRows } from './topk-rows.js';
 import { bytesOf } from './size.js';
 import { argsortRows, readSettings, type TableOptions, type TableSettings } from './sort.js';
 import { argsortFields } from './argsort.js';
@@ -48,8 +48,8 @@ async function firstRows(source: Source, query: Query): Promise<Int32Array> {
     return (await argsortRows(source, keys, query)).subarray(0, k);
   }
   const [ofGroups, ofRows] = [keys.slice(0, groupBy.length), keys.slice(groupBy.length)];
-  const rows = await selectRows(source, ofGroups, ofRows, k, signal);
-  const fields = await fieldsOf(keys, await picksOf(chunksOf(source), rows, signal));
+  const rows = await topkRows(source, ofGroups, ofRows, k, signal);
+  const fields = await fieldsOf(keys, await selectionOf(chunksOf(source), rows, signal));
   fields.push({ rows: rowsOfArray(rows), dtype: 'int32' });
   return takeOfArray(rows, await argsortFields(fields, rows.length, device, signal), signal);
 }

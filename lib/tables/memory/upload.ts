@@ -9,7 +9,7 @@ import { Resource } from '../../runtime/resource.js';
 import { classesOfVector } from './classes.js';
 import { bitsOf, classOf, holdsStrings, kindOf, valuesOf, type Column } from './column.js';
 import { entriesOf } from './dictionaries.js';
-import type { Mask, Picks, Signal } from './jobs.js';
+import type { Mask, RowSelection, Signal } from './jobs.js';
 import { ASCENDING, dtypeOf, isSortable, Key } from './keys.js';
 import { allRows, bitAt, takeBits, takeValidity, takeValues } from './selection.js';
 import { readSettings, type TableOptions } from './sort.js';
@@ -66,12 +66,12 @@ async function firstsOf({ ranks, count }: Ranks): Promise<Int32Array> {
 
 async function codesOf(
   column: Column,
-  picks: Picks,
+  selection: RowSelection,
   taker: Taker,
   signal: Signal,
 ): Promise<HostColumn> {
   const key = new Key([column], ASCENDING, signal);
-  const ofRows = await key.ranks(picks);
+  const ofRows = await key.ranks(selection);
   const { ranks: values, mask } = ofRows;
   if (holdsStrings(column)) {
     return { values, mask, dictionary: await taker.takeVector(column, await firstsOf(ofRows)) };
@@ -81,14 +81,18 @@ async function codesOf(
   return { values, mask, dictionary: await taker.takeVector(ofEntries.joined.entries, kept) };
 }
 
-async function numbersOf(column: Column, picks: Picks, signal: Signal): Promise<HostColumn> {
-  const { mask } = await takeValidity(column, picks, signal);
+async function numbersOf(
+  column: Column,
+  selection: RowSelection,
+  signal: Signal,
+): Promise<HostColumn> {
+  const { mask } = await takeValidity(column, selection, signal);
   if (kindOf(column) === 'number') {
-    const rows = { column: valuesOf(column), picks, mask };
+    const rows = { column: valuesOf(column), selection, mask };
     return { values: await takeValues(classOf(column), rows, signal), mask };
   }
-  const { bits } = await takeBits({ column: bitsOf(column), picks, mask }, signal);
-  const values = new Uint8Array(picks.length);
+  const { bits } = await takeBits({ column: bitsOf(column), selection, mask }, signal);
+  const values = new Uint8Array(selection.length);
   await inBlocks(values.length, (start, end) => {
     for (let i = start; i < end; i++) values[i] = bitAt(bits, i);
   });
@@ -111,15 +115,16 @@ export async function uploadColumn(vector: Vector, options?: TableOptions): Prom
         'dates, times, timestamps, durations, strings, bytes and dictionaries',
     );
   }
-  const picks = allRows(column.chunks);
+  const selection = allRows(column.chunks);
   const host = hasCodes
-    ? await codesOf(column, picks, new Taker(classesOfVector(vector), signal), signal)
-    : await numbersOf(column, picks, signal);
+    ? await codesOf(column, selection, new Taker(classesOfVector(vector), signal), signal)
+    : await numbersOf(column, selection, signal);
 
   const dtype = kind === 'number' ? dtypeOf(column) : undefined;
   const values = await device.uploadAsync(host.values, { dtype, signal });
   try {
-    const words = host.mask && new Uint32Array(host.mask.buffer, 0, Math.ceil(picks.length / 32));
+    const words =
+      host.mask && new Uint32Array(host.mask.buffer, 0, Math.ceil(selection.length / 32));
     const mask = words && (await device.uploadAsync(words, { signal }));
     return new DeviceColumn(values, mask, host.dictionary);
   } catch (error) {

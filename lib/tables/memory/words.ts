@@ -33,7 +33,7 @@ export async function planWords(fields: readonly KeyField[], signal: Signal): Pr
     const bits = await runJob(
       'measureField',
       measured,
-      field.rows.picks.length * ROW_BYTES,
+      field.rows.selection.length * ROW_BYTES,
       signal,
     );
     if (bits === 0) continue;
@@ -45,7 +45,7 @@ export async function planWords(fields: readonly KeyField[], signal: Signal): Pr
 }
 
 export async function packWord({ fields, bits }: WordPlan, signal: Signal): Promise<Words> {
-  const { length } = fields[0]!.field.rows.picks;
+  const { length } = fields[0]!.field.rows.selection;
   const words = uninitialised<Words>(bits > 32 ? BigUint64Array : Uint32Array, length);
   await runJob('packFields', { fields, words }, fields.length * length * ROW_BYTES, signal);
   return words;
@@ -61,7 +61,7 @@ export async function packWords(fields: readonly KeyField[], signal: Signal): Pr
 export async function rankStrings(rows: Rows, signal: Signal): Promise<Ranks> {
   const { values = [], buffers = [] } = rows.column;
   const bytes = totalOf([...values, ...buffers], (array) => array?.byteLength ?? 0);
-  const ranks = uninitialised(Int32Array, rows.picks.length);
+  const ranks = uninitialised(Int32Array, rows.selection.length);
   const count = await runJob(
     'rankStrings',
     { rows, ranks },
@@ -85,5 +85,5 @@ export async function rankWords(
     await runJob('packFields', given, fields.length * length * ROW_BYTES, signal);
   }
   const column = arraysAsColumn([all], 8 * stride);
-  return rankStrings({ column, picks: allRows([{ length }]), mask }, signal);
+  return rankStrings({ column, selection: allRows([{ length }]), mask }, signal);
 }

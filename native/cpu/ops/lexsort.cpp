@@ -1,11 +1,11 @@
 // Packs columns into 64-bit keys, each in as few bits as its values need, and sorts stably by one
 // such key after another, from the last columns to the first.
 #include <array>
-#include <bit>
 #include <span>
 #include <utility>
 
 #include "common/host_memory.h"
+#include "common/packed_range.h"
 #include "cpu/ops/segments.h"
 #include "cpu/ops/sort/argsort_row.h"
 #include "cpu/ops/sort/sort.h"
@@ -14,7 +14,7 @@
 namespace hipsort::cpu {
 namespace {
 
-constexpr int kKeyBits = 64;
+constexpr size_t kKeyBits = 64;
 
 // Calls visit(keys) with part of a column.
 template <class Visit>
@@ -25,13 +25,9 @@ auto withKeys(const SortColumn& column, size_t first, size_t count, const Visit&
   });
 }
 
-// A column's place in a packed key.
 struct Field {
   const SortColumn* column;
-  int64_t low;
-  int stepBits;
-  int bits;
-  int shift;
+  PackedRange range;
 };
 
 class RowLexSort {
@@ -47,15 +43,15 @@ class RowLexSort {
   void run() {
     std::array<Field, kKeyBits> fields;
     size_t count = 0;
-    int used = 0;
+    size_t used = 0;
     for (size_t column = op_.columns.size(); column-- > 0;) {
-      Field field = fieldOf(op_.columns[column]);
-      if (field.bits == 0) continue;
-      if (used + field.bits > kKeyBits) {
+      const Field field = fieldOf(op_.columns[column]);
+      if (field.range.bits == 0) continue;
+      if (used + field.range.bits > kKeyBits) {
         sortBy({fields.data(), std::exchange(count, 0)});
         used = 0;
       }
-      field.shift = std::exchange(used, used + field.bits);
+      used += field.range.bits;
       fields[count++] = field;
     }
     sortBy({fields.data(), count});
@@ -65,22 +61,23 @@ class RowLexSort {
   Field fieldOf(const SortColumn& column) const {
     return withKeys(column, row_.first, row_.count, [&](auto keys) {
       const auto extent = extentOfRow(keys, workspace_.threads);
-      const bool varies = extent.bounds.low < extent.bounds.high;
-      const int bits = varies ? static_cast<int>(std::bit_width(extent.steps())) : 0;
-      return Field{&column, extent.bounds.low, extent.stepBits, bits, 0};
+      return Field{&column,
+                   PackedRange::of(extent.bounds.low, extent.bounds.high, extent.stepBits)};
     });
   }
 
+  // `fields` go from the last column to the first.
   void pack(std::span<const Field> fields, uint64_t* packed) const {
     constexpr size_t kCachedKeys = 2048;
     streamChunks<uint64_t>(row_.count, workspace_.threads, [&](Chunk chunk) {
       for (size_t first = chunk.first; first < chunk.end(); first += kCachedKeys) {
         const size_t count = std::min(kCachedKeys, chunk.end() - first);
         std::fill_n(packed + first, count, 0);
-        for (const Field& field : fields) {
+        for (size_t number = fields.size(); number-- > 0;) {
+          const Field& field = fields[number];
           withKeys(*field.column, row_.first + first, count, [&](auto keys) {
             forEachOrdinal(keys, [field, to = packed + first](size_t i, int64_t ordinal) {
-              to[i] |= distance(field.low, ordinal) >> field.stepBits << field.shift;
+              to[i] = field.range.appendTo(to[i], ordinal);
             });
           });
         }
