@@ -232,7 +232,6 @@ void locateRows(const Tasks& tasks, const Buffer& indices, std::span<const int32
 }
 
 void takeValues(const Tasks& tasks, const Rows& rows, std::byte* values) {
-  constexpr size_t kBlockBytes = size_t{256} << 10;
   const size_t width = rows.column.width;
   if (width == 0) return;
   const auto chunks = ofEachChunk(
@@ -243,7 +242,10 @@ void takeValues(const Tasks& tasks, const Rows& rows, std::byte* values) {
       if (!rows.mask.bitAt(to)) std::memset(values + to * width, 0, width);
     }
   };
-  tasks.inBlocks(rows.length(), take, ceilDiv(kBlockBytes, width));
+  // Threads that fault on one huge page each clear a copy of it, so long columns get long blocks.
+  const size_t blockBytes =
+      std::clamp(rows.length() * width / (4 * tasks.threads()), size_t{256} << 10, size_t{4} << 20);
+  tasks.inBlocks(rows.length(), take, ceilDiv(blockBytes, width));
 }
 
 size_t takeBits(const Tasks& tasks, const Rows& rows, std::span<uint64_t> words) {

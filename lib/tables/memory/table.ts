@@ -15,7 +15,7 @@ import { checkedCount } from '../../common/options.js';
 import { totalLength } from '../../common/totals.js';
 import { classesOfBatch } from './classes.js';
 import { FIXED_WIDTH, kindOf, type Column } from './column.js';
-import type { Signal } from './jobs.js';
+import type { RowSelection, Signal } from './jobs.js';
 import { selectionOf } from './selection.js';
 import { forEachArray } from './size.js';
 import { Taker } from './take.js';
@@ -137,12 +137,13 @@ export function rowTaker(
   const [first] = source.batches;
   let taker: Taker | undefined;
   return async (indices) => {
-    const selection = await selectionOf(chunksOf(source), indices, signal);
-    if (!first) return source.empty();
+    const locate = (): Promise<RowSelection> => selectionOf(chunksOf(source), indices, signal);
+    if (!first) return locate().then(source.empty);
     const arrow = classesOfBatch(first);
     taker ??= new Taker(arrow, signal, prune ? unsharedDictionaries(source) : undefined);
     const given = source.fields.map((_, number) => columnAt(source, number));
-    await taker.reserve(given, selection.length);
+    await taker.reserve(given, indices.length);
+    const selection = await locate();
     const columns = [];
     const fields = [];
     for (const [number, field] of source.fields.entries()) {
