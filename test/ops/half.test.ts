@@ -2,7 +2,21 @@ import { describe, expect, test } from 'vitest';
 
 import { fromHalfBits, toHalfBits } from '../../lib/index.js';
 import { expectCode, expectSameBits } from '../support/check.js';
-import { bitsOf, halfValue } from '../support/reference.js';
+import { bitsOf } from '../support/reference.js';
+
+const FRACTION_BITS = { float16: 10, bfloat16: 7 };
+
+/** By the definition. The references decode with `fromHalfBits`, so they rest on this file's tests. */
+function halfValue(bits, dtype) {
+  const fractions = 2 ** FRACTION_BITS[dtype];
+  const topExponent = 0x8000 / fractions - 1;
+  const exponent = Math.floor((bits & 0x7fff) / fractions);
+  const fraction = (bits % fractions) / fractions;
+  const sign = bits & 0x8000 ? -1 : 1;
+  if (exponent === topExponent) return fraction ? NaN : sign * Infinity;
+  const scale = 2 ** (Math.max(exponent, 1) - (topExponent - 1) / 2);
+  return sign * (exponent ? 1 + fraction : fraction) * scale;
+}
 
 const ALL = new Uint16Array(65_536).map((_, i) => i);
 

@@ -1,32 +1,27 @@
-// Inputs on which other libraries' top-k and sorts have gone wrong.
+// topk on random inputs, and on those where other libraries have gone wrong.
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
-import { argsort, sort, topk } from '../../lib/index.js';
-import {
-  everyPlace,
-  expectArgsort,
-  expectSameBits,
-  expectSort,
-  expectSortPairs,
-  expectTopk,
-} from '../support/check.js';
+import { topk } from '../../lib/index.js';
+import { everyPlace, expectTopk } from '../support/check.js';
 import { finiteFloats, randomBits, range } from '../support/data.js';
 import { tooLarge } from '../support/devices.js';
+import { cases, EDGE_SHAPES, inputOf, settings } from '../support/random-rows.js';
+import { DTYPES } from '../support/reference.js';
 
-describe('any width and any number of rows', () => {
-  const aroundPowers = range(20, 1).flatMap((j) => [2 ** j - 1, 2 ** j, 2 ** j + 1]);
-  const shapes = [
-    ...[...new Set(aroundPowers), 8800, 151_936].map((width) => [1, width]),
-    [256, 1025],
-    [65_536, 2],
-    [70_000, 33],
-  ];
-  test.for(shapes)('%i × %i', ([rows, width], { skip }) => {
-    skip(tooLarge(rows * width));
-    const input = { data: finiteFloats(rows * width, width), dtype: 'float32', width };
-    expectTopk(input, [1, Math.min(width, 4), Math.min(width, 50)]);
-    expectArgsort(input);
-  });
+test.for(DTYPES)('%s agrees with the reference', (dtype) => {
+  const check = (given, anyK, smallK, sorted) => {
+    const width = given.shape[1];
+    const ks = [anyK % (width + 1), Math.min(smallK, width)];
+    expectTopk(inputOf(dtype, given), ks, { largest: given.reversed, nan: given.nan, sorted });
+  };
+  fc.assert(fc.property(cases, fc.nat(), fc.nat(70), fc.boolean(), check), settings);
+});
+
+test.for(EDGE_SHAPES)('%i × %i', ([rows, width], { skip }) => {
+  skip(tooLarge(rows * width));
+  const input = { data: finiteFloats(rows * width, width), dtype: 'float32', width };
+  expectTopk(input, [1, Math.min(width, 4), Math.min(width, 50)]);
 });
 
 test.for([1, 3])('any k, in %i rows', (rows) => {
@@ -37,25 +32,14 @@ test.for([1, 3])('any k, in %i rows', (rows) => {
 
 describe.each(everyPlace().map((place) => [place.name, place]))('on %s', (_, place) => {
   const put = (data, dtype = 'float32') => place.put(data, dtype, [data.length]);
-  const order = (x, options) => [...place.get(argsort(x, options))];
   const best = (x, k, options) => [...place.get(topk(x, k, options).indices)];
 
   test('NaN of either sign is the greatest value, unless it is to come last', () => {
     const x = put(
       new Float32Array(Uint32Array.of(0xffc00000, 0x3f800000, 0x7fc00000, 0xff800000).buffer),
     );
-    expect(order(x)).toEqual([3, 1, 0, 2]);
-    expect(order(x, { descending: true })).toEqual([0, 2, 1, 3]);
-    expect(order(x, { descending: true, nan: 'last' })).toEqual([1, 3, 0, 2]);
+    expect(best(x, 2)).toEqual([0, 2]);
     expect(best(x, 2, { nan: 'last' })).toEqual([1, 3]);
-  });
-
-  test('the zeros are equal, except to sort', () => {
-    const x = put(Float32Array.of(0, -0, 0, -0));
-    expect(order(x)).toEqual([0, 1, 2, 3]);
-    expect(order(x, { descending: true })).toEqual([0, 1, 2, 3]);
-    expect([...place.get(sort(x))]).toEqual([-0, -0, 0, 0]);
-    expect([...place.get(sort(x, { descending: true }))]).toEqual([0, 0, -0, -0]);
   });
 
   test('ties go to the lower index', () => {
@@ -77,20 +61,7 @@ describe.each(everyPlace().map((place) => [place.name, place]))('on %s', (_, pla
     expect(best(put(data), 50)).toEqual([70_000, 151_935, 2, 0, 1, ...range(45, 3)]);
   });
 
-  test('int64 never passes through a double', () => {
-    const data = BigInt64Array.of(2n ** 63n - 1n, -(2n ** 63n), 2n ** 53n + 1n, 2n ** 53n);
-    expect(order(put(data, 'int64'))).toEqual([1, 3, 2, 0]);
-  });
-
-  test.for(['float32', 'float64', 'int16', 'uint64'])('sort of %s is TypedArray’s', (dtype) => {
-    const data = randomBits(dtype, 5000);
-    const sorted = data.toSorted();
-    expect(place.get(sort(put(data, dtype)))).toEqual(sorted);
-    expect(place.get(sort(put(data, dtype), { descending: true }))).toEqual(sorted.reverse());
-  });
-
   test('empty arrays and k = 0', () => {
-    expect(order(put(new Float32Array(0)))).toEqual([]);
     expect(best(put(new Float32Array(0)), 0)).toEqual([]);
     expect(best(put(Float32Array.of(1, 2)), 0)).toEqual([]);
     const noRows = place.put(new Float32Array(0), 'float32', [0, 9]);
@@ -100,8 +71,6 @@ describe.each(everyPlace().map((place) => [place.name, place]))('on %s', (_, pla
 
 test.for(['float16', 'bfloat16'])('every %s bit pattern', (dtype) => {
   const input = { data: new Uint16Array(65_536).map((_, i) => i * 40_503), dtype };
-  expectArgsort(input);
-  expectSort(input, { descending: true });
   expectTopk(input, [50, 3000], { nan: 'last' });
 });
 
@@ -121,32 +90,12 @@ describe('memory that is not aligned or not ordinary', () => {
       const data = randomBits(dtype, 3 * 20_001 + shift).subarray(shift);
       expectTopk({ data, dtype, width: 20_001, shift }, [7, 300], { nan: 'last' });
     }
-    const input = {
-      data: finiteFloats(3 * 333 + shift).subarray(shift),
-      dtype: 'float32',
-      width: 333,
-      shift,
-    };
-    expectSort(input);
-    expectSortPairs(input, 'uint8');
-  });
-
-  test('a small Buffer, which is a window onto a shared pool', () => {
-    const data = Buffer.from('hipsort');
-    expect(data.buffer.byteLength).toBeGreaterThan(data.length);
-    expect(Buffer.from(sort(data)).toString()).toBe('hioprst');
-    expectArgsort({ data, dtype: 'uint8' });
   });
 
   test('a SharedArrayBuffer', () => {
     const data = new Float32Array(new SharedArrayBuffer(4 * 5000));
     data.set(finiteFloats(5000));
     expectTopk({ data, dtype: 'float32' }, [50]);
-    expectSort({ data, dtype: 'float32' });
-  });
-
-  test('a Uint8ClampedArray', () => {
-    expectSameBits(sort(Uint8ClampedArray.of(200, 3, 90)), Uint8Array.of(3, 90, 200));
   });
 });
 

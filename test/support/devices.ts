@@ -20,11 +20,4 @@ export function tooLarge(elements) {
   return elements > maxElements;
 }
 
-export function withAlgorithm(device, algorithm, run) {
-  device.addon.forceAlgorithm(device.index, algorithm);
-  try {
-    return run();
-  } finally {
-    device.addon.forceAlgorithm(device.index, '');
-  }
-}
+export { withAlgorithm } from '../../lib/cli/addon-calls.js';

@@ -1,38 +1,12 @@
-// The order that the docs define, written plainly on numbers, sharing no code with the library.
-export const CLASSES = {
-  float16: Uint16Array,
-  bfloat16: Uint16Array,
-  float32: Float32Array,
-  float64: Float64Array,
-  int8: Int8Array,
-  uint8: Uint8Array,
-  int16: Int16Array,
-  uint16: Uint16Array,
-  int32: Int32Array,
-  uint32: Uint32Array,
-  int64: BigInt64Array,
-  uint64: BigUint64Array,
-};
+// The references of lib/verify, for tests that hold bare typed arrays and compare them bit for bit.
+import { toHalfBits } from '../../lib/common/half.js';
+import { Tensor } from '../../lib/verify/inputs.js';
+import { isHalf } from '../../lib/verify/patterns.js';
+import * as columns from '../../lib/verify/reference/columns.js';
+import * as sorts from '../../lib/verify/reference/sort.js';
+import { referenceTopk } from '../../lib/verify/reference/topk.js';
 
-export const DTYPES = Object.keys(CLASSES);
-
-const FRACTION_BITS = { float16: 10, bfloat16: 7 };
-const QUIET_NAN = { float16: 0x7e00, bfloat16: 0x7fc0 };
-
-export function halfValue(bits, dtype) {
-  const fractions = 2 ** FRACTION_BITS[dtype];
-  const topExponent = 0x8000 / fractions - 1;
-  const exponent = Math.floor((bits & 0x7fff) / fractions);
-  const fraction = (bits % fractions) / fractions;
-  const sign = bits & 0x8000 ? -1 : 1;
-  if (exponent === topExponent) return fraction ? NaN : sign * Infinity;
-  const scale = 2 ** (Math.max(exponent, 1) - (topExponent - 1) / 2);
-  return sign * (exponent ? 1 + fraction : fraction) * scale;
-}
-
-export function numbersOf(data, dtype) {
-  return dtype in FRACTION_BITS ? Float64Array.from(data, (bits) => halfValue(bits, dtype)) : data;
-}
+export { CLASSES, comparable as numbersOf, DTYPES } from '../../lib/verify/patterns.js';
 
 /** A view that copies elements bit for bit: reading a NaN as a number may change it. */
 export function bitsOf(data) {
@@ -40,81 +14,52 @@ export function bitsOf(data) {
   return new Class[data.BYTES_PER_ELEMENT](data.buffer, data.byteOffset, data.length);
 }
 
-function comparator({ descending, nan }, signedZeros) {
-  const direction = descending ? -1 : 1;
-  const nanDirection = nan === 'last' ? 1 : direction;
-  return (a, b) => {
-    if (a < b) return -direction;
-    if (a > b) return direction;
-    if (Number.isNaN(a) || Number.isNaN(b)) {
-      return (Number.isNaN(a) - Number.isNaN(b)) * nanDirection;
-    }
-    return signedZeros ? (Object.is(b, -0) - Object.is(a, -0)) * direction : 0;
-  };
+export function inRows(data, width, dtype) {
+  return new Tensor(data, [width === 0 ? 0 : data.length / width, width], dtype);
 }
 
-export function referenceArgsort(data, dtype, width, options = {}, signedZeros = false) {
-  const numbers = numbersOf(data, dtype);
-  const compare = comparator(options, signedZeros);
-  const order = new Int32Array(data.length);
-  for (let start = 0; start < data.length; start += width) {
-    const row = Array.from({ length: width }, (_, i) => i);
-    order.set(
-      row.sort((i, j) => compare(numbers[start + i], numbers[start + j])),
-      start,
-    );
-  }
-  return order;
+/** Numbers as the elements of `dtype`, which for a half type are its bits. */
+function encoded(values, dtype) {
+  return isHalf(dtype) ? toHalfBits(values, dtype) : values;
+}
+
+export function referenceArgsort(data, dtype, width, options = {}) {
+  return sorts.referenceArgsort(inRows(data, width, dtype), options);
+}
+
+/** Every NaN becomes the usual quiet one. */
+export function referenceSort(data, dtype, width, options = {}) {
+  const sorted = sorts.referenceSort(inRows(data, width, dtype), options);
+  return encoded(
+    sorted.map((value) => (Number.isNaN(value) ? NaN : value)),
+    dtype,
+  );
+}
+
+export function referenceGather(data, width, indices, perRow) {
+  const bits = columns.referenceGather(inRows(bitsOf(data), width), inRows(indices, perRow));
+  return new data.constructor(bits.buffer);
 }
 
 /** The first `k` of each row of `width`. */
 export function leading(data, width, k) {
-  const rows = width === 0 ? 0 : data.length / width;
-  const kept = new data.constructor(rows * k);
-  const from = bitsOf(data);
-  const to = bitsOf(kept);
-  for (let row = 0; row < rows; row++) to.set(from.subarray(row * width, row * width + k), row * k);
-  return kept;
-}
-
-export function referenceGather(data, width, indices, perRow) {
-  const values = new data.constructor(indices.length);
-  const from = bitsOf(data);
-  const to = bitsOf(values);
-  indices.forEach((index, i) => {
-    if (index !== -1) to[i] = from[Math.floor(i / perRow) * width + index];
-  });
-  return values;
-}
-
-export function referenceSort(data, dtype, width, options = {}) {
-  const order = referenceArgsort(data, dtype, width, options, true);
-  const sorted = referenceGather(data, width, order, width);
-  numbersOf(sorted, dtype).forEach((value, i) => {
-    if (Number.isNaN(value)) sorted[i] = QUIET_NAN[dtype] ?? NaN;
-  });
-  return sorted;
-}
-
-/** The type's lowest value, or its highest, as an element of its typed array. */
-export function extremeOf(dtype, lowest) {
-  const halves = { float16: 0x7c00, bfloat16: 0x7f80 };
-  if (dtype in halves) return halves[dtype] + (lowest ? 0x8000 : 0);
-  if (dtype.startsWith('float')) return lowest ? -Infinity : Infinity;
-  const span = 1n << BigInt(8 * CLASSES[dtype].BYTES_PER_ELEMENT);
-  const extreme = (dtype.startsWith('u') ? 0n : -span / 2n) + (lowest ? 0n : span - 1n);
-  return dtype.endsWith('64') ? extreme : Number(extreme);
+  const indices = new Int32Array(inRows(data, width).rows * k).map((_, i) => i % k);
+  return referenceGather(data, width, indices, k);
 }
 
 /** Top-k of each `[start, end, base]`, with indices counted from `base`, and filled up with -1. */
-export function referenceFilledTopk(data, dtype, ranges, k, { largest = true, nan } = {}) {
-  const values = new data.constructor(ranges.length * k).fill(extremeOf(dtype, largest));
+export function referenceFilledTopk(data, dtype, ranges, k, { largest, nan } = {}) {
+  const values = new data.constructor(ranges.length * k);
   const indices = new Int32Array(values.length).fill(-1);
   const [from, to] = [bitsOf(data), bitsOf(values)];
   ranges.forEach(([start, end, base], row) => {
-    const own = data.subarray(start, end);
-    const order = referenceArgsort(own, dtype, own.length, { descending: largest, nan });
-    order.subarray(0, k).forEach((index, rank) => {
+    const best = referenceTopk(new Tensor(data.subarray(start, end), undefined, dtype), k, {
+      largest,
+      nan,
+    });
+    values.set(encoded(best.values, dtype), row * k);
+    best.indices.forEach((index, rank) => {
+      if (index === -1) return;
       indices[row * k + rank] = start + index - base;
       to[row * k + rank] = from[start + index];
     });

@@ -1,7 +1,8 @@
 // Vectors for tests, and their scores in float64.
 import { toHalfBits } from '../../lib/index.js';
-import { finiteFloats, randomBits } from './data.js';
-import { numbersOf } from './reference.js';
+import { scorerOf } from '../../lib/verify/reference/scores.js';
+import { finiteFloats, randomBits, range } from './data.js';
+import { inRows, numbersOf } from './reference.js';
 
 /** Each pair of the vectors' and the queries' dtypes, with its metrics. */
 export const PAIRINGS = [
@@ -22,40 +23,24 @@ export function randomVectors(dtype, length, seed = 1) {
   return encoded(finiteFloats(length, seed), dtype);
 }
 
-const BIT_COUNTS = Array.from({ length: 256 }, (_, byte) => byte.toString(2).split('1').length - 1);
-
-const TERMS = {
-  dot: (a, b) => a * b,
-  cosine: (a, b) => a * b,
-  l2: (a, b) => (a - b) ** 2,
-  hamming: (a, b) => BIT_COUNTS[a ^ b],
-};
+function allScores(x, q, metric) {
+  const scorers = range(q.rows).map((query) => scorerOf(query, x, q, { metric }));
+  return new Float64Array(q.rows * x.rows).map((_, at) =>
+    scorers[Math.floor(at / x.rows)](at % x.rows),
+  );
+}
 
 /** `sizes` are the sums of the terms' magnitudes, which rounding errors follow. */
 export function referenceScores({ vectors, dtype, queries, queryType, d, metric }) {
-  const [x, q] = [numbersOf(vectors, dtype), numbersOf(queries, queryType)].map((numbers) =>
+  const sides = [numbersOf(vectors, dtype), numbersOf(queries, queryType)].map((numbers) =>
     Float64Array.from(numbers),
   );
-  const [rows, term] = [x.length / d, TERMS[metric]];
-  const values = new Float64Array((rows * q.length) / d);
-  const sizes = values.slice();
-  for (let at = 0; at < values.length; at++) {
-    const [row, query] = [(at % rows) * d, Math.floor(at / rows) * d];
-    let [sum, size, xx, qq] = [0, 0, 0, 0];
-    for (let i = 0; i < d; i++) {
-      const a = x[row + i];
-      const b = q[query + i];
-      sum += term(a, b);
-      size += Math.abs(term(a, b));
-      xx += a * a;
-      qq += b * b;
-    }
-    const isZero = metric === 'cosine' && (xx === 0 || qq === 0);
-    const lengths = metric === 'cosine' ? Math.sqrt(xx * qq) : 1;
-    values[at] = isZero ? 0 : sum / lengths;
-    sizes[at] = isZero ? 0 : size / lengths;
-  }
-  return { values, sizes };
+  const values = allScores(...sides.map((side) => inRows(side, d)), metric);
+  if (isDistance(metric)) return { values, sizes: values };
+  return {
+    values,
+    sizes: allScores(...sides.map((side) => inRows(side.map(Math.abs), d)), metric),
+  };
 }
 
 /** Puts a search's arrays at `place`, and gives the first arguments and the options. */

@@ -32,8 +32,8 @@ function dot(a: Row, b: Row): number {
 const METRICS: Record<Metric, (a: Row, b: Row) => number> = {
   dot,
   cosine(a, b) {
-    const lengths = Math.sqrt(dot(a, a) * dot(b, b));
-    return lengths === 0 ? 0 : dot(a, b) / lengths;
+    const [aa, bb] = [dot(a, a), dot(b, b)];
+    return aa === 0 || bb === 0 ? 0 : dot(a, b) / Math.sqrt(aa * bb);
   },
   l2(a, b) {
     let sum = 0;
@@ -55,7 +55,7 @@ function rowOf({ data, dtype, width }: Tensor, row: number): Row {
 }
 
 /** One query's score for any row, in float64. */
-function scorerOf(
+export function scorerOf(
   query: number,
   ...[vectors, queries, options]: ScoresArgs
 ): (row: number) => number {
