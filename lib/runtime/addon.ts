@@ -94,7 +94,13 @@ export interface Addon {
   /** After this, call `poll` until it gives false. Otherwise the next wait may never settle. */
   startPolling(): void;
   poll(last: boolean): boolean;
-  timeOnce(device: number, stream: number | undefined, setup: () => void, work: unknown): number;
+  /** If there is a `filler`, it is read first, which empties the caches. */
+  timeOnce(
+    device: number,
+    stream: number | undefined,
+    filler: number | undefined,
+    work: unknown,
+  ): number;
 
   alloc(device: number, dtype: unknown, shape: unknown): number;
   allocLike(device: number, typed: unknown, shape: unknown, dtype: unknown): number;

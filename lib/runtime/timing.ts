@@ -1,6 +1,5 @@
 import { badArgument } from '../common/errors.js';
 import { checkedBoolean, knownOptions } from '../common/options.js';
-import { readOnce } from '../ops/baselines.js';
 import { DeviceArray } from './array.js';
 import type { DeviceCore } from './device-core.js';
 import { streamId, type Stream } from './stream.js';
@@ -42,14 +41,12 @@ export function timeQueuedWork(device: DeviceCore, fn: unknown, options: unknown
   if (!Number.isInteger(runs) || runs < 1 || runs > MAX_RUNS) {
     throw badArgument('ERR_OUT_OF_RANGE', 'runs', `an integer from 1 to ${MAX_RUNS}`, runs);
   }
-  const evictedWords = checkedBoolean('cold', cold) ? EVICTION_WORDS : 0;
+  const isCold = checkedBoolean('cold', cold);
   const id = streamId(stream, device);
-  const words = (count: number): DeviceArray =>
-    DeviceArray.adopt(device, device.addon.alloc(device.index, 'uint32', [count]));
-  using filler = words(evictedWords);
-  using sink = words(1);
-  const evict = (): void => readOnce(filler, { out: sink, stream: stream as Stream | undefined });
-  const timeOnce = (): number => device.addon.timeOnce(device.index, id, evict, fn);
+  using filler = isCold
+    ? DeviceArray.adopt(device, device.addon.alloc(device.index, 'uint32', [EVICTION_WORDS]))
+    : undefined;
+  const timeOnce = (): number => device.addon.timeOnce(device.index, id, filler?.nativeId, fn);
   timeOnce();
   return summarise(Array.from({ length: runs }, timeOnce));
 }

@@ -6,6 +6,7 @@
 #include "binding/exports.h"
 #include "binding/values.h"
 #include "common/thread_pool.h"
+#include "ops/operation.h"
 #include "runtime/timing.h"
 
 namespace hipsort::binding {
@@ -140,14 +141,32 @@ Napi::Value poll(const Napi::CallbackInfo& info) {
                             Environment::of(info.Env()).promises.poll(info.Env(), last));
 }
 
+// A step that empties the device's caches by reading `filler`. Its last word is the sink.
+Step evictionStep(Device& device, const Array& filler) {
+  const size_t length = filler.shape.length();
+  if (filler.device != &device || filler.dtype != DType::Uint32 || length < 2 ||
+      length > kMaxWidth) {
+    fail(ErrorCode::InvalidArgValue, "filler must be a row of uint32 on the timed device");
+  }
+  auto* const words = reinterpret_cast<uint32_t*>(filler.span().data());
+  const ReadOnce read{{words, DType::Uint32, 1, length - 1, length - 1}, words + length - 1};
+  Step step;
+  step.task = device.driver().prepare(read, {});
+  step.access.writes.push_back(filler.span());
+  return step;
+}
+
 Napi::Value timeOnce(const Napi::CallbackInfo& info) {
-  const Napi::Function setup = readFunction(info[2], "setup");
+  Environment& environment = Environment::of(info.Env());
+  Device& device = *deviceOf(info).device;
   const Napi::Function work = readFunction(info[3], "fn");
   deviceOf(info).requireNotRecording("time()");
-  const auto stream =
-      Environment::of(info.Env()).readStreamForWork(info[1], *deviceOf(info).device);
-  return Napi::Number::New(info.Env(),
-                           timeJobs(*stream, [&] { setup.Call({}); }, [&] { work.Call({}); }));
+  const auto stream = environment.readStreamForWork(info[1], device);
+  const auto evict = [&] {
+    if (info[2].IsUndefined()) return;
+    device.run(stream, evictionStep(device, environment.readArray(info[2], "filler")));
+  };
+  return Napi::Number::New(info.Env(), timeJobs(*stream, evict, [&] { work.Call({}); }));
 }
 
 Napi::Value forceAlgorithm(const Napi::CallbackInfo& info) {
