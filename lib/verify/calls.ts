@@ -48,7 +48,7 @@ export class PlacedCall extends Resource {
     const [x] = tensorsOf(args);
     const options = this.args.at(-1);
     if (this.resident || !x || !isPlainObject(options)) return;
-    if (x.rows > 1) options.shape ??= x.shape;
+    if (x.rows > 1 || x.shape.length > 2) options.shape ??= x.shape;
     if (x.dtype.endsWith('float16')) options.dtype ??= x.dtype;
   }
 

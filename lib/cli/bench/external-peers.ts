@@ -107,6 +107,7 @@ export class ExternalPeers extends Resource {
     if (file === undefined) {
       this.#folder ??= mkdtempSync(join(tmpdir(), 'hipsort-bench-'));
       file = join(this.#folder, `${this.#fileCount++}.bin`);
+      writeFileSync(file, '');
       for (let at = 0; at < data.length; at += 2 ** 27) {
         writeFileSync(file, data.subarray(at, at + 2 ** 27), { flag: 'a' });
       }
