@@ -18,6 +18,8 @@ import { commonColumns, joinedColumns } from './schema.js';
 const COLUMN_OVERHEAD = 1024;
 /** Dictionaries this small are let through under any limit. */
 const SMALL_DICTIONARIES = 2 ** 24;
+/** Likewise for the keys that the spilled blocks start with. */
+const SMALL_INDEX = 2 ** 26;
 /** With a limit on the rows, those beyond it are dropped whenever this much is held. */
 const TRIMMED_COST = 2 ** 25;
 
@@ -51,6 +53,7 @@ export class ExternalSorter implements AsyncDisposable {
   #heldCost = 0;
   #heldRows = 0;
   #dictionaryBytes = 0;
+  #indexBytes = 0;
   /**
    * A row with the dictionaries of all runs. It is sorted along with each new run, which extends them,
    * so a code means the same in every run.
@@ -73,7 +76,7 @@ export class ExternalSorter implements AsyncDisposable {
   }
 
   get #room(): number {
-    return Math.max(this.#usable / 2, this.#usable - this.#dictionaryBytes);
+    return Math.max(this.#usable / 2, this.#usable - this.#dictionaryBytes - this.#indexBytes);
   }
 
   /** Makes the result's columns hold these too. `name` is for the error if they differ. */
@@ -117,8 +120,16 @@ export class ExternalSorter implements AsyncDisposable {
   }
 
   async #spillHeld(): Promise<void> {
-    this.#runs.push(await this.#spill.write(this.#sortHeld()));
+    const run = await this.#spill.write(this.#sortHeld());
+    this.#runs.push(run);
     this.#keepDictionaries(this.#model!);
+    this.#indexBytes += Math.ceil(totalOf(run.firstKeys, (keys) => bytesOf(keys)));
+    if (this.#indexBytes <= Math.max(SMALL_INDEX, this.#settings.memoryBytes / 2)) return;
+    throw codedError(
+      'ERR_OUT_OF_MEMORY',
+      `the keys of one row of each spilled block stay in memory, and have grown to ${this.#indexBytes} bytes, ` +
+        'over half of the memory limit; raise that, or sort by shorter keys',
+    );
   }
 
   #keepDictionaries(chunk: Chunk): void {

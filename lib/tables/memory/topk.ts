@@ -87,8 +87,9 @@ async function topkOfBatches(
         source.length >= LONG_BATCH) &&
       rows >= (best[0]?.numRows ?? 0);
     // The source may reuse its buffers for the next item. Rows that are done with by then need no copy.
+    const copied = Array.isArray(batches) ? 'nothing' : isFull ? 'dictionaries' : 'all';
     for (const batch of source.batches) {
-      const data = await store.keep(batch.data, isFull ? 'dictionaries' : 'all');
+      const data = await store.keep(batch.data, copied);
       window.push(altered(batch, { data }));
     }
     if (isFull) await fold();

@@ -178,6 +178,16 @@ describe('columns', () => {
     ]);
   });
 
+  test('keys so long that those of the spilled blocks outgrow the memory are refused', async () => {
+    const batch = batchOf({ page: [['x'.repeat(2 ** 22)], new arrow.Utf8()] });
+    await expect(
+      sortAndWrite(Array(20).fill(batch), 'page', { memoryBytes: 2 ** 22 }),
+    ).rejects.toMatchObject({
+      code: 'ERR_OUT_OF_MEMORY',
+      message: expect.stringContaining('shorter keys'),
+    });
+  });
+
   test('dictionaries that outgrow the memory are refused by name', async () => {
     const batches = range(20).map((i) =>
       batchOf({ x: [[i], new arrow.Int32()], page: coded([`${i}`.repeat(2 ** 20)]) }),
