@@ -32,8 +32,8 @@ describe.skipIf(tooLarge(2e7))('large columns', () => {
       const x = arrow.makeVector(arrow.makeData(props));
       return new arrow.Table({ key: arrow.makeVector(scrambled(x.length)), x });
     };
-    const embeddings = (rows) => {
-      const child = arrow.makeVector(new Float32Array(768 * rows).fill(1)).data[0];
+    const embeddings = (rows, values = new Float32Array(768 * rows)) => {
+      const child = arrow.makeVector(values.fill(1)).data[0];
       return tableOf({ type: new arrow.FixedSizeList(768, new arrow.Field('item', child.type)), child });
     };
     const strings = (rows, size) => {
@@ -126,10 +126,15 @@ describe.skipIf(tooLarge(2e7))('large columns', () => {
     expect(wrong).toBe(false);
   });
 
-  test('a worker can be terminated in the middle of a job', () => {
+  test.for([
+    ['in the background', false],
+    ['in steps', true],
+  ])('a worker can be terminated during a job %s', ([, isResizable]) => {
     const source = `${prelude}
       import { parentPort } from 'node:worker_threads';
-      const table = embeddings(2e4);
+      const bytes = 4 * 768 * 2e4;
+      const buffer = new ArrayBuffer(bytes, ${isResizable} ? { maxByteLength: bytes } : {});
+      const table = embeddings(2e4, new Float32Array(buffer));
       for (;;) parentPort.postMessage((await sortTable(table, 'key', { device: 'cpu' })).numRows);`;
     const rows = run(`
       import { once } from 'node:events';
