@@ -304,6 +304,34 @@ describe.each(namedDevices)('a store on %s', (_, device) => {
   });
 
   test.skipIf(tooLarge(1e6))(
+    'narrow and broad filters that wait together keep their own rows',
+    async () => {
+      const [documents, d] = [documentsOf(1500), 2048];
+      const vectors = range(1500).map((i) => finiteFloats(d, i));
+      const reference = new MemoryVectorStore(embeddings);
+      using store = await storeOf([]);
+      for (const one of [store, reference]) await one.addVectors(vectors, documents);
+      const filters = [
+        { i: { $lt: 9 } },
+        undefined,
+        { i: { $in: [5, 999] } },
+        { i: { $gt: 700 } },
+        { i: -1 },
+      ];
+      const searchAll = (one, filterOf) =>
+        Promise.all(
+          filters.map((filter) =>
+            one.similaritySearchVectorWithScore(vectors[5], 4, filterOf(filter)),
+          ),
+        );
+      expectHits(
+        (await searchAll(store, (filter) => filter)).flat(),
+        (await searchAll(reference, asFunction)).flat(),
+      );
+    },
+  );
+
+  test.skipIf(tooLarge(1e6))(
     'a full device refuses a write whole, and deleted room is used again',
     async () => {
       const d = 4096;

@@ -6,8 +6,6 @@ import { signatureOf } from './filter.js';
 
 /** A batch is as costly as its greatest k, so a search with a greater one runs alone. */
 const MOST_SHARED_K = 256;
-/** A query in a batch costs about an eighth of a read. A filter that keeps less is quicker apart. */
-const NARROW_SHARE = 1 / 8;
 /** Hits beyond k, which show whether the k-th ties with rows that were left out. */
 const SPARE_HITS = 6;
 
@@ -105,6 +103,14 @@ async function groupByFilter(collection: Collection, searches: Search[]): Promis
   return [...groups.values()];
 }
 
+/** Whether a search with this mask is quicker in a call of its own, which reads only its rows. */
+function isQuickerApart({ device, size, dimension }: Collection, mask: Uint32Array): boolean {
+  // A query in a batch costs about an eighth of a read. A call costs as much as this many elements.
+  const callCost = device.backend === 'cpu' ? 2 ** 18 : 2 ** 25;
+  const mostRows = size / 8 - callCost / dimension!;
+  return mostRows > 0 && nonzero(mask).count < mostRows;
+}
+
 /** Ends every search. A bad query or a filter that throws fails only its own. */
 export async function runSearches(collection: Collection, searches: Search[]): Promise<void> {
   const shared: MaskedSearch[] = [];
@@ -113,10 +119,9 @@ export async function runSearches(collection: Collection, searches: Search[]): P
   for (const group of groups) {
     try {
       const mask = await collection.maskOf(group[0]!.selector);
-      const isNarrow =
-        groups.length > 1 && mask && nonzero(mask).count < NARROW_SHARE * collection.size;
-      const batch = isNarrow ? [] : shared;
-      if (isNarrow) batches.push(batch);
+      const isApart = groups.length > 1 && mask && isQuickerApart(collection, mask);
+      const batch = isApart ? [] : shared;
+      if (isApart) batches.push(batch);
       for (const search of group) {
         if (search.k > MOST_SHARED_K) batches.push([{ ...search, mask }]);
         else batch.push({ ...search, mask });
