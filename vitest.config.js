@@ -17,7 +17,7 @@ const NOT_ON_EACH_DEVICE = [
   'test/adapters/transformers*',
   'test/**/*neighbours*',
   'test/cli/{cli,doctor,known-faults}*',
-  'test/examples/{manual,openai-server}*',
+  'test/examples/{manual,openai-server,torch-logits}*',
   'test/runtime/open*',
   'test/tables/{distributed,external,files}/**',
 ];

@@ -1,20 +1,11 @@
 // Memory and streams that belong to another addon or process.
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { createInterface } from 'node:readline';
-
 import { describe, expect, test } from 'vitest';
 
-import { openDevice, sample, sort } from '../../lib/index.js';
+import { openDevice, sort } from '../../lib/index.js';
 import { simulated } from '../simulator/simulated.js';
 import { expectCode } from '../support/check.js';
-import { root, runModule } from '../support/child.js';
+import { runModule } from '../support/child.js';
 import { gpus } from '../support/devices.js';
-
-const hasTorch =
-  gpus.length > 0 &&
-  !simulated &&
-  spawnSync('python3', ['-c', 'import torch; assert torch.cuda.is_available()']).status === 0;
 
 test('the CPU lends and borrows nothing', () => {
   const cpu = openDevice('cpu');
@@ -88,33 +79,5 @@ describe.skipIf(gpus.length === 0)('on a GPU', () => {
       const x = hipsort.openDevice('${gpu.id}').openShared(handle, { dtype: 'float32', shape: [3], byteOffset: ${byteOffset} });
       console.log(hipsort.sort(x).downloadSync().join());`);
     expect(reader).toMatchObject({ status: 0, stdout: '1,2,3' });
-  });
-
-  test.skipIf(!hasTorch)("it samples a PyTorch process's logits with no copy", async () => {
-    const producer = spawn('python3', ['examples/torch_logits.py'], {
-      cwd: root,
-      stdio: ['pipe', 'pipe', 'inherit'],
-    });
-    const lines = createInterface(producer.stdout)[Symbol.asyncIterator]();
-    const receive = async () => JSON.parse((await lines.next()).value);
-    const { handle, ...layout } = await receive();
-    const { liveBytes } = gpu.memory();
-    {
-      using logits = gpu.openShared(Buffer.from(handle, 'hex'), layout);
-      expect(gpu.memory().liveBytes).toBe(liveBytes);
-      for (let step = 0; step < 3; step++) {
-        producer.stdin.write('\n');
-        const { best } = await receive();
-        using greedy = sample(logits, { temperature: 0 });
-        expect([...greedy.tokens.downloadSync()]).toEqual(best);
-        const options = { topP: 0.9, seed: 7, step };
-        using drawn = sample(logits, options);
-        expect(drawn.tokens.downloadSync()).toEqual(
-          sample(logits.downloadSync(), { ...options, shape: layout.shape }).tokens,
-        );
-      }
-    }
-    producer.stdin.end();
-    expect(await once(producer, 'exit')).toEqual([0, null]);
   });
 });
