@@ -28,7 +28,8 @@ case $system/$addon in
   darwin-*)
     needs="macOS $(llvm readobj --macho-version-min | sed -n 's/^ *Version: //p')"
     exports=$(llvm nm --extern-only --defined-only)
-    libraries | only '/usr/lib/libSystem.B.dylib' 'are no part of macOS.'
+    # The list includes the file's own name.
+    libraries | only 'Release/cpu.node|/usr/lib/libSystem.B.dylib' 'are no part of macOS.'
     # The linker leaves whatever it can't find to be looked up in Node.
     llvm nm -m --undefined-only | awk '!/from libSystem/ { sub(/.*external /, ""); print $1 }' | only "$node_api" 'Node lacks.'
     [ "$system" != darwin-arm64 ] || node "$here/check-signature.js" "$addon"

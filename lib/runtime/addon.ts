@@ -74,6 +74,8 @@ export interface Addon {
   /** A GPU planner's costs. An empty list sets the built-in ones. */
   costs(device: number): Float64Array;
   setCosts(device: number, costs: Float64Array): void;
+  /** Plans as if the GPU had this many compute units, or with 0 its own number. */
+  setComputeUnits(device: number, count: number): void;
   /** What each cost is multiplied by in the algorithm's estimated nanoseconds. */
   costFactors(
     device: number,

@@ -33,6 +33,13 @@ Napi::Value setCosts(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Value setComputeUnits(const Napi::CallbackInfo& info) {
+  constexpr size_t kMostUnits = 4096;
+  tuningOf(info).setComputeUnits(static_cast<unsigned>(
+      checkedCount("count", readNumber(info[1], "count"), kMostUnits, "a GPU's limit")));
+  return info.Env().Undefined();
+}
+
 // Takes (device, algorithm, dtype, rows, width, k).
 Napi::Value costFactors(const Napi::CallbackInfo& info) {
   const auto size = [&](size_t at, std::string_view name) {
@@ -50,6 +57,7 @@ Napi::Value costFactors(const Napi::CallbackInfo& info) {
 void defineTuning(Napi::Object exports) {
   define(exports, "costs", costs);
   define(exports, "setCosts", setCosts);
+  define(exports, "setComputeUnits", setComputeUnits);
   define(exports, "costFactors", costFactors);
 }
 

@@ -114,6 +114,8 @@ class Tuning {
   virtual std::vector<double> costs() = 0;
   // An empty list brings back the built-in table.
   virtual void setCosts(std::span<const double> costs) = 0;
+  // Plans as if the GPU had this many compute units, or with 0 its own number. For the doctor.
+  virtual void setComputeUnits(unsigned count) = 0;
   // What each cost is multiplied by in an algorithm's estimate. Infinite where it would not be
   // chosen.
   virtual std::vector<double> factors(const Job& job, std::string_view algorithm) = 0;

@@ -2,9 +2,11 @@
 import { describe, expect, test, vi } from 'vitest';
 
 import { stepsFor } from '../../lib/cli/doctor/checks.js';
+import { timeHostMemory } from '../../lib/cli/doctor/host-memory.js';
 import type { Report } from '../../lib/cli/doctor/report.js';
 import { OPERATIONS } from '../../lib/verify/index.js';
 import { Graph, listDevices, openDevice, Sampler } from '../../lib/index.js';
+import { whyNoGpuBackend } from '../../lib/runtime/system.js';
 import { folderOf } from '../amd/support/scratch.js';
 import { runNode } from '../support/child.js';
 import { runDoctor } from '../support/doctor.js';
@@ -26,6 +28,12 @@ test('it checks every device, and gives a reason for every backend without one',
   expect([status, healthy]).toEqual([0, true]);
 });
 
+test.for(listDevices())('it times a host buffer both ways on $id', ({ id }) => {
+  const speeds = timeHostMemory(openDevice(id), 5000, 2);
+  expect(speeds.map(({ job }) => job.split(', ').at(-1))).toEqual(['in a view', 'uploaded first']);
+  for (const { us } of speeds) expect(us).toBeGreaterThan(0);
+});
+
 test('it names addons that are missing or unloadable, and fails without the CPU', () => {
   const HIPSORT_BACKENDS_DIR = folderOf({ 'hip6/build/Release/hip6.node': 'not a library' });
   const { status, stdout } = runDoctor([], {
@@ -33,8 +41,8 @@ test('it names addons that are missing or unloadable, and fails without the CPU'
     HSA_OVERRIDE_GFX_VERSION: '11.0.0',
   });
   expect(stdout).toContain("HSA_OVERRIDE_GFX_VERSION='11.0.0'");
-  expect(stdout).toMatch(/hip\n {2}no runtime: .*Install ROCm/);
-  expect(stdout).toMatch(/cuda\n {2}not built: .*HIPSORT_BACKENDS=cuda/);
+  expect(stdout).toMatch(whyNoGpuBackend ?? /hip\n {2}no runtime: .*Install ROCm/);
+  expect(stdout).toMatch(whyNoGpuBackend ?? /cuda\n {2}not built: .*HIPSORT_BACKENDS=cuda/);
   expect(stdout).toMatch(/cpu\n .*npx hipsort build/);
   expect(status).toBe(1);
 });

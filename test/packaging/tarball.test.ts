@@ -154,6 +154,28 @@ describe.skipIf(!project)('the tarball', () => {
     expect(run(project, command)).toEqual({ status: 0, output: 'passed on arm64' });
   });
 
+  // No registry has a Node for musl. Bun's makers publish one of Bun, which Debian's musl loads.
+  test("a Bun for Alpine runs it, on musl's own C library", () => {
+    // Bun needs a libstdc++, and the oldest one at hand lacks only these of musl.
+    const folder = folderOf({
+      'rest.c': 'char __strftime_l, __cpu_indicator_init, __cpu_model[16];',
+    });
+    const { version } = loadTool('bun/package.json');
+    const setUp = `npm pack --silent @oven/bun-linux-x64-musl@${version} | xargs tar -xf
+      cc -shared -nostdlib rest.c -o ld-linux-x86-64.so.2
+      ln -s "$ROCM_PATH/lib/libstdc++.so.6" "$ROCM_PATH/lib/libgcc_s.so.1" .`;
+    execFileSync(join(root, 'scripts/rocm/with-6.sh'), ['sh', '-ec', setUp], { cwd: folder });
+
+    // node-gyp-build would otherwise look for /etc/alpine-release.
+    const env = { LIBC: 'musl', LD_LIBRARY_PATH: folder };
+    const bun = join(folder, 'package/bin/bun');
+    expect(run(project, [bun, 'imports.mjs'], env)).toEqual(PASSED);
+    expect(run(project, [bun, 'node_modules/hipsort/dist/cli/main.js', 'doctor'], env)).toEqual({
+      status: 0,
+      output: expect.stringContaining('Every usable device gave the right answers.'),
+    });
+  });
+
   test.for(PROGRAMS)('Node for Windows runs %s', (program) => {
     expect(run(project, [WINDOWS_NODE, program])).toEqual(PASSED);
   });

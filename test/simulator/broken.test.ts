@@ -1,14 +1,13 @@
 // The self-test and the doctor, on a simulated GPU that works and on ones that don't.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
 import type { Report } from '../../lib/cli/doctor/report.js';
 import { folderOf } from '../amd/support/scratch.js';
-import { familyOf, kernelNames } from '../amd/support/sources.js';
 import { runModule } from '../support/child.js';
 import { runDoctor } from '../support/doctor.js';
+import { kernelsNotIn } from './kernel-instances.js';
 import { simulated } from './simulated.js';
 
 describe.skipIf(!simulated)('the self-test', () => {
@@ -34,6 +33,8 @@ describe.skipIf(!simulated)('the doctor', () => {
     const { status, stdout } = runDoctor(['--json'], {
       HIPSORT_SIMULATOR_FAULT: 'emptyWideSorts',
       HIPSORT_SIMULATOR_LOG: log,
+      // The doctor also plans for this size on any GPU, so every GPU gets at least these kernels.
+      HIPSORT_SIMULATOR_UNITS: '304',
     });
     const { passed, failures } = (JSON.parse(stdout) as Report).backends.at(0)!.devices.at(0)!;
     expect(failures.length).toBeGreaterThan(0);
@@ -45,15 +46,20 @@ describe.skipIf(!simulated)('the doctor', () => {
     const forced = failures.filter((failure) => /^\w+(Sort|Select),/.test(failure));
     for (const failure of forced) expect(failure).toMatch(/^(radix|segmented)Sort.* int64/);
     expect(status).toBe(1);
+    expect(stdout).toContain('HIPSORT_ALGORITHM=hipcub');
     expect(stdout).toContain('ROCm 7.2 fails calls on every GPU');
-    const launched = new Set(readFileSync(log, 'utf8').trim().split('\n').map(familyOf));
-    expect(kernelNames().filter((name) => !launched.has(name))).toEqual(['readOnceKernel']);
+    expect(kernelsNotIn(log).filter((name) => !name.startsWith('readOnceKernel'))).toEqual([]);
   });
 
   test.for([
     ['abort', 1, /FAILED opening the device: the process ended with SIGABRT .*memory access fault/],
     ['emptySorts', 1, /FAILED opening the device: wrong answer/],
     ['noCode', 0, /no code for this GPU.*HIPSORT_GPU_TARGETS=simulated .*ROCR_VISIBLE_DEVICES/],
+    [
+      'noCodeForFirst',
+      0,
+      /hip:0 .*no code for this GPU.*\n(.*\n)*.*hip:1 .*disabled by another GPU.* hide GPU 0 \(gfx1036\)/,
+    ],
     ['noDevice', 0, /hip \(built against 7\.2, CUB level 2\.8, running on 7\.2\)\n {2}no GPU/],
   ] as const)('reports the fault %s, with status %i', ([fault, status, text]) => {
     expect(runDoctor([], { HIPSORT_SIMULATOR_FAULT: fault })).toMatchObject({

@@ -6,7 +6,8 @@ import { basename, join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
-import { familyOf, gpuFiles, kernelNames, shortName } from '../amd/support/sources.js';
+import { gpuFiles } from '../amd/support/sources.js';
+import { kernelsNotIn } from './kernel-instances.js';
 import { simulatorBuild } from './simulated.js';
 
 const log = process.env.HIPSORT_KERNEL_LOG ?? '';
@@ -32,13 +33,6 @@ describe.skipIf(!log)('the simulated runs', () => {
   });
 
   test('launched every instance of every kernel', () => {
-    const families = kernelNames();
-    const functions = output('nm', '--demangle', join(simulatorBuild, 'Release/hip7.node'));
-    const compiled = (functions.match(/(?<= t (?:void )?)hipsort::gpu::.*\)$/gm) ?? []).filter(
-      (name) => families.includes(familyOf(name)),
-    );
-    expect(new Set(compiled.map(familyOf))).toEqual(new Set(families));
-    const launched = new Set(readFileSync(log, 'utf8').trim().split('\n').map(shortName));
-    expect(compiled.map(shortName).filter((name) => !launched.has(name))).toEqual([]);
+    expect(kernelsNotIn(log)).toEqual([]);
   });
 });

@@ -22,8 +22,9 @@ unsigned positive(const std::string& name, const char* fallback) {
 }
 
 Settings readSettings() {
-  constexpr std::array<std::string_view, 7> kFaults{
-      "none", "noDevice", "noCode", "emptyKernels", "emptySorts", "emptyWideSorts", "abort"};
+  constexpr std::array<std::string_view, 8> kFaults{"none",           "noDevice",     "noCode",
+                                                    "noCodeForFirst", "emptyKernels", "emptySorts",
+                                                    "emptyWideSorts", "abort"};
   const auto* fault = std::ranges::find(kFaults, variable("FAULT", "none"));
   if (fault == kFaults.end()) violation("HIPSORT_SIMULATOR_FAULT names no known fault");
   const unsigned lanes = positive("LANES", "64");

@@ -13,6 +13,7 @@ enum class Fault : uint8_t {
   None,
   NoDevice,
   NoCode,
+  NoCodeForFirst,  // Of two GPUs, which disables the second too.
   EmptyKernels,
   EmptySorts,
   EmptyWideSorts,

@@ -30,6 +30,7 @@ target_link_libraries(hipsort_simulator PUBLIC simulator_state Threads::Threads 
 include(native/gpu/sources.cmake)
 set_source_files_properties(${gpu_kernel_sources} PROPERTIES LANGUAGE CXX)
 target_link_libraries(hipsort_backend PUBLIC hipsort_simulator)
+target_compile_definitions(hipsort_backend PRIVATE HIPSORT_AMD_TARGETS="simulated")
 
 # coverage.test.ts reads which of the planner's branches were taken.
 list(FILTER gpu_planner_sources EXCLUDE REGEX self_test)

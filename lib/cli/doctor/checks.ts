@@ -24,6 +24,9 @@ interface Listed {
 /** Elements. */
 const MOST_REPLAYED = 110_000;
 
+/** Which kernels run depends on a GPU's compute units. Between them, these sizes launch them all. */
+const OTHER_GPU_SIZES = [1, 304];
+
 function nameOf(operation: string, { args, algorithm, variant }: Check): string {
   const [x] = tensorsOf(args);
   const call = x ? `${operation} of ${x.shape.join(' × ')} ${x.dtype}` : operation;
@@ -87,6 +90,13 @@ function toReplay(all: readonly Listed[]): Listed[] {
   return [...chosen.values()];
 }
 
+function checkEach(device: Device, all: readonly Listed[], suffix: string): Step[] {
+  return all.map((listed) => ({
+    name: listed.name + suffix,
+    run: async () => judge(device, listed, await answerOn(device, listed.operation, listed.check)),
+  }));
+}
+
 /** Graphs are recorded first and replayed last, so that all the other work runs in between. */
 export async function* stepsFor(device: Device): AsyncGenerator<Step> {
   const all = await checksFor(device);
@@ -96,12 +106,15 @@ export async function* stepsFor(device: Device): AsyncGenerator<Step> {
       void replays.set(listed, record(device, listed.operation, listed.check));
     yield { name: `${listed.name}, recording`, run };
   }
-  for (const listed of all) {
-    const { name, operation, check } = listed;
-    yield {
-      name,
-      run: async () => judge(device, listed, await answerOn(device, operation, check)),
-    };
+  yield* checkEach(device, all, '');
+  for (const units of device.backend === 'cpu' ? [] : OTHER_GPU_SIZES) {
+    device.addon.setComputeUnits(device.index, units);
+    yield* checkEach(
+      device,
+      all.filter(({ operation }) => !operation.onHost),
+      `, as on ${units} CU`,
+    );
+    device.addon.setComputeUnits(device.index, 0);
   }
   for (const [listed, replay] of replays) {
     yield {

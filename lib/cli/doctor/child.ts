@@ -36,6 +36,6 @@ if (task === 'survey') {
     allRight = (await attempt(name, run)) && allRight;
   // The speed of wrong answers says nothing.
   for (const [name, time] of allRight ? timedJobs(device) : []) {
-    await attempt(name, async () => send({ speed: await time() }));
+    await attempt(name, async () => send({ speeds: await time() }));
   }
 }

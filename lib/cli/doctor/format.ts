@@ -15,6 +15,7 @@ function deviceLines({
   problem,
   passed,
   failures,
+  advice,
   knownFaults = [],
   speeds,
 }: DeviceReport): string[] {
@@ -22,10 +23,11 @@ function deviceLines({
   return [
     `  ${id}  ${name} (${arch}, ${(memoryBytes / 2 ** 30).toFixed(1)} GiB): ${verdict}`,
     ...failures.map((failure) => `    FAILED ${failure}`),
+    ...(advice ? [`    ${advice}`] : []),
     ...knownFaults.map((fault) => `    known fault: ${fault}`),
     ...speeds.map(
       ({ job, us, floorUs }) =>
-        `    ${job}: ${figure(us)} µs, ${figure(us / floorUs)}× one read of its input`,
+        `    ${job}: ${figure(us)} µs${floorUs === undefined ? '' : `, ${figure(us / floorUs)}× one read of its input`}`,
     ),
   ];
 }

@@ -11,7 +11,7 @@ export type Message =
   | { status: BackendStatus; devices: { info: DeviceInfo; problem: string }[] }
   | { started: string }
   | { ended: string; failure?: string }
-  | { speed: Speed };
+  | { speeds: Speed[] };
 
 export interface Outcome {
   messages: Message[];

@@ -20,6 +20,8 @@ export interface DeviceReport extends DeviceInfo {
   failures: string[];
   /** Of ROCm's, for this version and GPU. They don't make it unhealthy. */
   knownFaults?: string[];
+  /** What to try, after a GPU has failed. */
+  advice?: string;
   /** Empty after a failure, and on a simulator or an emulator. */
   speeds: Speed[];
 }
@@ -52,6 +54,9 @@ const SHOWN_VARIABLES = new Set([
   'HIPSORT_THREADS',
 ]);
 
+const USE_HIPCUB =
+  "If a top-k or a sort failed, set HIPSORT_ALGORITHM=hipcub. It sends those of rows through hipCUB's radix sorts, and none of hipsort's own";
+
 async function checkDevice(info: DeviceInfo): Promise<DeviceReport> {
   const { messages, death } = await runInChild('check', info.id);
   const ended = messages.filter((message) => 'ended' in message);
@@ -61,8 +66,9 @@ async function checkDevice(info: DeviceInfo): Promise<DeviceReport> {
   const passed = ended.length - failures.length;
   const last = messages.findLast((message) => 'started' in message);
   if (death) failures.push(`${last?.started ?? 'starting'}: ${death}`);
-  const speeds = messages.flatMap((message) => ('speed' in message ? message.speed : []));
-  return { ...info, passed, failures, speeds };
+  const speeds = messages.flatMap((message) => ('speeds' in message ? message.speeds : []));
+  const gpuFailed = failures.length > 0 && info.backend !== 'cpu';
+  return { ...info, passed, failures, ...(gpuFailed && { advice: USE_HIPCUB }), speeds };
 }
 
 async function examineBackend(backend: BackendName): Promise<BackendReport> {

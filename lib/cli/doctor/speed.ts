@@ -4,12 +4,13 @@ import type { Device } from '../../runtime/device.js';
 import { fresh } from '../../verify/inputs.js';
 import { jobOf, type Case } from '../bench/report.js';
 import { Trial } from '../bench/trial.js';
+import { timeHostMemory } from './host-memory.js';
 
 export interface Speed {
   job: string;
   us: number;
   /** Reading the input once. */
-  floorUs: number;
+  floorUs?: number;
 }
 
 const RUNS = 5;
@@ -36,17 +37,21 @@ function casesFor({ backend }: Device): Case[] {
 }
 
 /** Each job checks its answer too. */
-export function* timedJobs(device: Device): Generator<[name: string, time: () => Promise<Speed>]> {
+export function* timedJobs(
+  device: Device,
+): Generator<[name: string, time: () => Speed[] | Promise<Speed[]>]> {
   if (device.backend !== 'cpu' && !isReal(device)) return;
   for (const given of casesFor(device)) {
     const job = jobOf(given);
-    const time = async (): Promise<Speed> => {
+    const time = async (): Promise<Speed[]> => {
       const x = fresh('uniform', given.dtype, [given.rows, given.width]);
       using trial = await Trial.of({ device, runs: RUNS }, given, x);
       await trial.check();
       await trial.prepare();
-      return { job, us: (await trial.time()).medianUs, floorUs: await trial.timeFloor() };
+      return [{ job, us: (await trial.time()).medianUs, floorUs: await trial.timeFloor() }];
     };
     yield [`timing ${job}`, time];
   }
+  if (device.backend !== 'cpu')
+    yield ['timing a host buffer', () => timeHostMemory(device, 2 ** 22, RUNS)];
 }

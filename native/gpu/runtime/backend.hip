@@ -15,6 +15,11 @@
 #include "gpu/runtime/tuning.h"
 #include "gpu/vendor/runtime_faults.h"
 
+// A HIP build lists its targets here. CUDA needs none, since its GPUs don't disable each other.
+#ifndef HIPSORT_AMD_TARGETS
+#define HIPSORT_AMD_TARGETS ""
+#endif
+
 namespace hipsort::backend {
 namespace {
 
@@ -136,12 +141,23 @@ DeviceInfo describe(int ordinal) {
   return info;
 }
 
-// One GPU without code can disable the others, so the cure names them all.
+bool isBuiltFor(const DeviceInfo& info) {
+  return std::string_view("," HIPSORT_AMD_TARGETS ",").find(concat(",", info.arch, ",")) !=
+         std::string_view::npos;
+}
+
+// In ROCm, a visible GPU without code can disable those after it, so the two are told apart.
 void refuseDevicesWithoutCode(std::vector<DeviceInfo>& devices) {
   std::set<std::string> seen{""};
   std::string targets;
-  for (const DeviceInfo& info : devices) {
+  std::string withoutCode;
+  for (int ordinal = 0; const DeviceInfo& info : devices) {
     if (seen.insert(info.arch).second) targets += (targets.empty() ? "" : ",") + info.arch;
+    if (!info.arch.empty() && !isBuiltFor(info)) {
+      withoutCode +=
+          concat(withoutCode.empty() ? "" : " and ", "GPU ", ordinal, " (", info.arch, ")");
+    }
+    ++ordinal;
   }
   for (int ordinal = 0; DeviceInfo & info : devices) {
     const Context context(ordinal++);
@@ -150,10 +166,15 @@ void refuseDevicesWithoutCode(std::vector<DeviceInfo>& devices) {
     const vendor::Status status = probe(attributes);
     gpu::clearLastError();
     if (status == HIPSORT_API(Success) || !info.problem.empty()) continue;
+    const bool isDisabled = isBuiltFor(info) && !withoutCode.empty();
+    const std::string cause = isDisabled
+                                  ? concat("disabled by another GPU: there is code for this ",
+                                           info.arch, ", but none for ", withoutCode)
+                                  : concat("no code for this GPU: ", info.name, " (", info.arch,
+                                           ") gave ", HIPSORT_API(GetErrorName)(status));
     info.problem =
-        concat("no code for this GPU: ", info.name, " (", info.arch, ") gave ",
-               HIPSORT_API(GetErrorName)(status), ". Run `HIPSORT_GPU_TARGETS=", targets,
-               " npx hipsort build`, or hide a GPU with ", vendor::kVisibleDevicesVariable);
+        concat(cause, ". Run `HIPSORT_GPU_TARGETS=", targets, " npx hipsort build`, or hide ",
+               isDisabled ? withoutCode : "this GPU", " with ", vendor::kVisibleDevicesVariable);
   }
 }
 

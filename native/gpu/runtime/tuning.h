@@ -31,7 +31,7 @@ class Tuning final : public backend::Tuning {
 
  public:
   Tuning(unsigned computeUnits, unsigned waveLanes, std::string_view arch)
-      : computeUnits_(computeUnits), waveLanes_(waveLanes), builtIn_(builtInCosts(arch)) {}
+      : ownUnits_(computeUnits), waveLanes_(waveLanes), builtIn_(builtInCosts(arch)) {}
 
   Hardware hardware() const { return {computeUnits_, waveLanes_, current_, vendorSortsOnly_}; }
 
@@ -50,6 +50,8 @@ class Tuning final : public backend::Tuning {
       current_ = &tables_.emplace_back(std::bit_cast<Costs>(numbers));
   }
 
+  void setComputeUnits(unsigned count) override { computeUnits_ = count > 0 ? count : ownUnits_; }
+
   std::vector<double> factors(const Job& job, std::string_view algorithm) override {
     const bool aligned = job.rows == 1 || job.width * job.keyBytes % kVectorBytes == 0;
     const Problem problem{job.rows, job.width, job.k, job.keyBytes, true, true, aligned, false};
@@ -62,7 +64,8 @@ class Tuning final : public backend::Tuning {
     return {numbers.begin(), numbers.end()};
   }
 
-  unsigned computeUnits_;
+  unsigned ownUnits_;
+  std::atomic<unsigned> computeUnits_ = ownUnits_;
   unsigned waveLanes_;
   Costs builtIn_;
   bool vendorSortsOnly_ = wantsVendorSortsOnly();
