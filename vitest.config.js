@@ -44,11 +44,7 @@ export default defineConfig({
     projects: [
       project('suite', ALL, [...PACKAGING, ...SIMULATOR, ...AMD]),
       project('newest-node', ALL, [...PACKAGING, ...SIMULATOR, 'test/amd/**', 'test/cpu/levels*']),
-      project(
-        'wine',
-        ['test/{ops,out-of-core,runtime,sampling,tables}/**/*.test.ts', 'test/cli/{cli,doctor}*'],
-        ['test/**/*neighbours*', 'test/tables/distributed/**'],
-      ),
+      project('wine', ALL, [...PACKAGING, ...SIMULATOR, ...AMD, 'test/cpu/levels*']),
       project('address', ALL, [
         ...NOT_ON_EACH_DEVICE,
         ...SIMULATOR,

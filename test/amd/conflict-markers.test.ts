@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { root } from '../support/child.js';
 import { folderOf } from './support/scratch.js';
 
-test.for([
+test.skipIf(process.platform !== 'linux').for([
   ['Title\n=======\na << b\n', 0],
   [`${'<'.repeat(7)} HEAD\n`, 1],
   [`x\n${'>'.repeat(7)} theirs\n`, 1],

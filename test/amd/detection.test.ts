@@ -43,7 +43,7 @@ function detect(env: Record<string, string>, places: string[] = ['/nowhere']): s
   return stderr.replaceAll(/\s+/g, ' ').trim();
 }
 
-describe('finding ROCm', () => {
+describe.skipIf(process.platform !== 'linux')('finding ROCm', () => {
   test("ROCM_PATH comes first, then pip's SDK, then the usual places in turn", () => {
     const places = ['/nowhere', rocm('7.0'), rocm('6.4')];
     const PIP_SDK = rocm('7.10');
@@ -105,7 +105,7 @@ describe('finding ROCm', () => {
   });
 });
 
-describe('picking GPUs', () => {
+describe.skipIf(process.platform !== 'linux')('picking GPUs', () => {
   const listing = 'gfx000\ngfx1100\ngfx11-generic\ngfx1100\ngfx90c';
   const withGpus = (env: Record<string, string>): string =>
     detect({ ROCM_PATH: rocm('7.2', { 'bin/rocm_agent_enumerator': printing(listing) }), ...env });

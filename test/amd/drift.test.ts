@@ -18,7 +18,7 @@ function compileWith(macros: readonly string[], level: number): string {
   return spawnSync('c++', args, { cwd: root, input, encoding: 'utf8' }).stderr;
 }
 
-describe('the CUB level', () => {
+describe.skipIf(process.platform !== 'linux')('the CUB level', () => {
   test.for([
     [['HIPCUB_VERSION=3 * 100000 + 4 * 100 + 0'], 200500],
     [['HIPCUB_VERSION=400000'], 200700],
@@ -37,7 +37,7 @@ describe('the CUB level', () => {
   });
 });
 
-describe("hipCUB's headers", () => {
+describe.skipIf(process.platform !== 'linux')("hipCUB's headers", () => {
   const IRREGULAR: Record<string, string> = {
     DoubleBuffer: 'util_type',
     Traits: 'util_type',

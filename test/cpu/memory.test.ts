@@ -25,7 +25,8 @@ function extraBytes(Class: string, call: string): number {
   return Number(stdout);
 }
 
-test.each([
+// The peak is read from /proc.
+test.skipIf(process.platform !== 'linux').each([
   ['Int16Array', 2],
   ['Float32Array', 4],
   ['BigInt64Array', 8],

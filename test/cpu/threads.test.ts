@@ -20,7 +20,8 @@ function poolThreadsAfter(source: string, threads = ''): number {
   return Number(stdout);
 }
 
-describe('the pool', () => {
+// Only Linux lists a process's threads by name.
+describe.skipIf(process.platform !== 'linux')('the pool', () => {
   test('is not started by small inputs', () => {
     const small = `
       hipsort.topk(large.subarray(0, 151936), 50);

@@ -60,8 +60,7 @@ test("the public API still satisfies version 0.1.0's declarations", () => {
 
 test('importing the package loads no addon, and so starts no runtime and no thread', () => {
   const { stdout } = runModule(`
-    import { readFileSync } from 'node:fs';
-    const loaded = () => /backends\\/.*\\.node/.test(readFileSync('/proc/self/maps', 'utf8'));
+    const loaded = () => process.report.getReport().sharedObjects.some((file) => file.endsWith('.node'));
     console.log(loaded(), hipsort.sort(new Int8Array(1)).length, loaded());`);
   expect(stdout).toBe('false 1 true');
 });

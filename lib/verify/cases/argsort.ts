@@ -11,6 +11,7 @@ const GPU_PATHS: Path[] = [
   ['blockSort', 70, 33],
   ['blockSort', 1, 4900],
   ['sampleSort', 2, 9001],
+  ['sampleSort', 17, 9001],
   // rocPRIM changes its algorithm at 1,024, 100,000 and 1,048,576 keys, and by 3,000 segments.
   ['radixSort', 2, 1000],
   ['radixSort', 1, 5001],

@@ -16,7 +16,15 @@ export function summable(x: Tensor): Tensor {
 
 /** `cumsum` takes the same cases. Floats are finite, or one NaN would hide every other element. */
 export function* sumChecks(): Iterable<Check<SumArgs>> {
-  for (const dtype of ['int8', 'bfloat16', 'float32', 'float64', 'int64'] as const) {
+  for (const dtype of [
+    'int8',
+    'int16',
+    'int32',
+    'bfloat16',
+    'float32',
+    'float64',
+    'int64',
+  ] as const) {
     const make = (...shape: number[]): Tensor =>
       dtype.includes('float')
         ? fixedNumbers(dtype, shape, 200, 0.1)
