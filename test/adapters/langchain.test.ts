@@ -517,6 +517,7 @@ print(json.dumps([[str(t['vector'].type.value_type), t.to_pylist()] for t in tab
       [edited(text(1), text(2)), 'format version 2, .* upgrade'],
       [edited('pageContent', 'pageCONTENT'), 'other columns'],
       [notANumber, 'finite'],
+      [Buffer.from(bytes).fill(0, 8, 9), 'RecordBatch'],
       [tableToIPC(tableFromArrays({ x: [1] }), 'file'), "wasn't written by"],
     ]) {
       const path = newPath();

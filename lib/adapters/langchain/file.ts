@@ -154,7 +154,10 @@ export async function readStore(
   const collection = collectionFor(dtype);
   const fill = async (): Promise<void> => {
     if (dimension > 0) collection.reserve(count, dimension);
-    for await (const batch of reader) {
+    // Arrow's own iterator never ends if a batch's header is damaged.
+    for (let i = 0; i < reader.numRecordBatches; i++) {
+      const batch = await reader.readRecordBatch(i);
+      if (!batch || batch.numRows > count) throw new Error(`its record batch ${i} is damaged`);
       const [documents, vectors] = contentOf(batch, dimension);
       const entries = await entriesOf(documents, undefined);
       await collection.put(await encodeBlocks(entries, vectors, collection.dtype, dimension));
