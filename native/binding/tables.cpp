@@ -5,6 +5,7 @@
 #include "binding/table_job.h"
 #include "binding/values.h"
 #include "common/portable.h"
+#include "tables/distinct_strings.h"
 #include "tables/keys.h"
 #include "tables/string_ranks.h"
 #include "tables/take.h"
@@ -170,6 +171,13 @@ Napi::Value rankStrings(const Napi::CallbackInfo& info) {
   return start(job, tables::rankStrings, std::move(rows), ranks);
 }
 
+Napi::Value findFirstEqual(const Napi::CallbackInfo& info) {
+  TableJob job(info);
+  Rows rows = readRows(job, job["rows"]);
+  const auto firsts = job.output<int32_t>("firsts", rows.length());
+  return start(job, tables::findFirstEqual, std::move(rows), firsts);
+}
+
 Napi::Value stringPrefixes(const Napi::CallbackInfo& info) {
   TableJob job(info);
   Rows rows = readRows(job, job["rows"]);
@@ -232,6 +240,7 @@ void defineTables(Napi::Object exports) {
   define(jobs, "takeCodes", table_jobs::takeCodes);
   define(jobs, "takeUnionOffsets", table_jobs::takeUnionOffsets);
   define(jobs, "rankStrings", table_jobs::rankStrings);
+  define(jobs, "findFirstEqual", table_jobs::findFirstEqual);
   define(jobs, "stringPrefixes", table_jobs::stringPrefixes);
   define(jobs, "measureField", table_jobs::measureField);
   define(jobs, "packFields", table_jobs::packFields);

@@ -318,7 +318,8 @@ void takeCodes(const Tasks& tasks, const Rows& rows, std::span<const int32_t> ta
     if (row >= chunk.values.length || chunk.targets == 0) return nullCode;
     const uint64_t code = chunk.values.indexAt(row);
     if (code >= chunk.targets) rows.column.failCorrupt("a code lies outside its dictionary");
-    return table[chunk.firstTarget + code];
+    const size_t entry = chunk.firstTarget + code;
+    return table.empty() ? static_cast<int32_t>(entry) : table[entry];
   };
   tasks.inBlocks(rows.length(), [&](Block block) {
     std::array<int32_t, kBlockRows> taken;

@@ -28,7 +28,8 @@ void repointViews(const Tasks& tasks, std::span<StringView> views, std::span<con
                   std::span<const int32_t> offsets);
 
 // Replaces each dictionary code with its entry of `table`, and each null with `nullCode`. Unless
-// `valid` is empty, it gets a bit for each row that doesn't become `nullCode`.
+// `valid` is empty, it gets a bit for each row that doesn't become `nullCode`. Without a
+// table, a code becomes the number of its entry among those of all chunks.
 void takeCodes(const Tasks& tasks, const Rows& rows, std::span<const int32_t> table,
                int32_t nullCode, const Buffer& codes, std::span<uint64_t> valid);
 

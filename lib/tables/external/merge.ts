@@ -37,8 +37,8 @@ export async function* merged(
   const blocks = runs.flatMap((run, place) => run.blocks.map((block) => ({ ...block, place })));
   const queue = Array.from(await argsort(firstKeys, order), (block) => blocks[block]!).reverse();
   const blockCost = totalOf(blocks, ({ cost }) => cost) / blocks.length;
-  // Each round ranks the keys' dictionaries again, so it should have more rows than those.
-  const dictionaryCost = 16 * totalOf(dictionariesOf(keys), (piece) => bytesOf(piece));
+  // A round that sorts by codes goes through the keys' dictionaries, so it should be larger than those.
+  const dictionaryCost = 4 * totalOf(dictionariesOf(keys), (piece) => bytesOf(piece));
   const window = Math.min(room, Math.max(ENOUGH_BLOCKS * runs.length * blockCost, dictionaryCost));
 
   let held = runs.map((): Chunk[] => []);

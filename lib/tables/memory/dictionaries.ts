@@ -22,7 +22,7 @@ import {
   takeBits,
   takeValidity,
 } from './selection.js';
-import { rankStrings, type Ranks } from './words.js';
+import { stringBytes } from './words.js';
 
 /** Where one dictionary lies among the entries of all. */
 export interface EntryRange {
@@ -77,28 +77,37 @@ export function joinDictionaries({ name, type, chunks }: Column): JoinedDictiona
   };
 }
 
-/** Entries have one rank if they have the same bits. Those of a nested type all count as different. */
-export async function distinctEntries(entries: Column, signal: Signal): Promise<Ranks> {
+/**
+ * A number for each entry, at most that of all entries. Entries share one if they have the same bits.
+ * Those of a nested type all count as different.
+ */
+export async function entryIds(entries: Column, signal: Signal): Promise<Int32Array> {
   const selection = allRows(entries.chunks);
+  const { length } = selection;
   const kind = kindOf(entries);
-  if (kind === 'null') return { ranks: new Int32Array(selection.length), count: 0 };
-  if (['list', 'fixedList', 'struct', 'union', 'dictionary'].includes(kind)) {
-    return { ranks: await rowNumbers(selection.length), count: selection.length };
+  if (kind === 'null') return new Int32Array(length);
+  if (['list', 'fixedList', 'struct', 'union', 'dictionary'].includes(kind))
+    return rowNumbers(length);
+  if (kind !== 'bool') {
+    const [rows, firsts] = [
+      await stringRows(entries, selection, signal),
+      uninitialised(Int32Array, length),
+    ];
+    await runJob('findFirstEqual', { rows, firsts }, stringBytes(rows), signal);
+    return firsts;
   }
-  if (kind !== 'bool') return rankStrings(await stringRows(entries, selection, signal), signal);
   const { mask } = await takeValidity(entries, selection, signal);
   const { bits } = await takeBits({ column: bitsOf(entries), selection }, signal);
-  const rankAt = (_: unknown, i: number): number => (mask && !bitAt(mask, i) ? 2 : bitAt(bits, i));
-  return { ranks: Int32Array.from({ length: selection.length }, rankAt), count: 2 };
+  return Int32Array.from({ length }, (_, i) => (mask && !bitAt(mask, i) ? length : bitAt(bits, i)));
 }
 
 /**
  * The longest dictionary and each entry's own code, if a code means the same in all chunks: that is,
- * if each dictionary is the start of the longest. `ranks` are those of `distinctEntries`.
+ * if each dictionary is the start of the longest. `ids` are those of `entryIds`.
  */
 export async function commonCodes(
   { ranges, length }: JoinedDictionaries,
-  ranks: Int32Array | undefined,
+  ids: Int32Array | undefined,
 ): Promise<{ longest: EntryRange; codes: Int32Array } | undefined> {
   const longest = ranges.reduce((a, b) => (b.length > a.length ? b : a), {
     first: 0,
@@ -110,7 +119,7 @@ export async function commonCodes(
     await inBlocks(own, (start, end) => {
       for (let code = start; code < end; code++) {
         codes[first + code] = code;
-        agree &&= !ranks || ranks[first + code] === ranks[longest.first + code];
+        agree &&= !ids || ids[first + code] === ids[longest.first + code];
       }
     });
     if (!agree) return undefined;
@@ -125,8 +134,8 @@ export async function entriesOf({ first, length }: EntryRange): Promise<Int32Arr
 
 export interface Translation {
   joined: JoinedDictionaries;
-  /** A new code for each entry. */
-  table: Int32Array;
+  /** A new code for each entry. The default is its position among all. */
+  table?: Int32Array;
   nullCode: number;
   /** Gets a bit for each row that doesn't become `nullCode`. */
   valid?: Mask;

@@ -74,7 +74,7 @@ interface Arguments {
     wideOffsets: BigInt64Array | undefined;
   };
   repointViews: { views: Numbers; starts: BigUint64Array; offsets: Int32Array | undefined };
-  takeCodes: { rows: Rows; table: Int32Array; nullCode: number; codes: Numbers; valid?: Mask };
+  takeCodes: { rows: Rows; table?: Int32Array; nullCode: number; codes: Numbers; valid?: Mask };
   takeUnionOffsets: {
     rows: Rows;
     typeIds: Numbers;
@@ -84,6 +84,7 @@ interface Arguments {
     counts: Int32Array;
   };
   rankStrings: { rows: Rows; ranks: Int32Array };
+  findFirstEqual: { rows: Rows; firsts: Int32Array };
   stringPrefixes: { rows: Rows; prefixes: BigUint64Array };
   measureField: MeasuredField;
   packFields: { fields: readonly MeasuredField[]; words: Words; stride?: number };

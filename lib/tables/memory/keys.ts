@@ -17,7 +17,7 @@ import {
 } from './column.js';
 import {
   commonCodes,
-  distinctEntries,
+  entryIds,
   joinDictionaries,
   takeCodes,
   type JoinedDictionaries,
@@ -32,7 +32,15 @@ import {
   type Rows,
   type Signal,
 } from './jobs.js';
-import { allRows, bitAt, newBitmap, ROW_BYTES, rowsOfArray, takeValidity } from './selection.js';
+import {
+  allRows,
+  bitAt,
+  newBitmap,
+  ROW_BYTES,
+  rowsOfArray,
+  selectionOf,
+  takeValidity,
+} from './selection.js';
 import { planWords, rankStrings, rankWords, type Ranks } from './words.js';
 
 export interface KeyOrder {
@@ -120,14 +128,30 @@ export class Key {
     this.#signal = signal;
   }
 
-  /** The first decides first. */
-  async fields(selection: RowSelection): Promise<KeyField[]> {
-    if (holdsStrings(this.#column) || kindOf(this.#column) === 'dictionary') {
-      const { ranks, mask } = await this.ranks(selection);
+  /** The first decides first. Rows that are clear in `within` count as nulls. */
+  async fields(selection: RowSelection, within?: Mask): Promise<KeyField[]> {
+    const [column, signal] = [this.#column, this.#signal];
+    const isDictionary = kindOf(column) === 'dictionary';
+    const joined =
+      isDictionary && !sortsByCodes(column.type, this.#order.byCodes) && joinDictionaries(column);
+    // Few rows of a long dictionary are ordered by their own entries, so that the rest cost nothing.
+    if (joined && joined.length > selection.length) {
+      const mask = await this.#mask(selection, within);
+      const used = await takeCodes(
+        Int32Array,
+        { column, selection, mask },
+        { joined, nullCode: 0 },
+        signal,
+      );
+      const entries = new Key([joined.entries], this.#order, signal);
+      return entries.fields(await selectionOf(joined.entries.chunks, used, signal), mask);
+    }
+    if (holdsStrings(column) || isDictionary) {
+      const { ranks, mask } = await this.ranks(selection, within);
       return this.#ordered([{ rows: rowsOfArray(ranks, mask), dtype: 'uint32' }], selection, mask);
     }
-    const mask = await this.#mask(selection);
-    return this.#ordered(plainFields(this.#column, selection, mask), selection, mask);
+    const mask = await this.#mask(selection, within);
+    return this.#ordered(plainFields(column, selection, mask), selection, mask);
   }
 
   /** For strings, fields that are quicker to make than `fields`, and leave more ties. */
@@ -141,8 +165,12 @@ export class Key {
   }
 
   /** Ascending ranks, with NaN at the end that the key's direction turns into the right one. */
-  async ranks(selection: RowSelection): Promise<Ranks & { mask: Mask }> {
-    const [column, signal, mask] = [this.#column, this.#signal, await this.#mask(selection)];
+  async ranks(selection: RowSelection, within?: Mask): Promise<Ranks & { mask: Mask }> {
+    const [column, signal, mask] = [
+      this.#column,
+      this.#signal,
+      await this.#mask(selection, within),
+    ];
     if (holdsStrings(column)) {
       return {
         ...(await rankStrings({ column: stringsOf(column), selection, mask }, signal)),
@@ -175,8 +203,8 @@ export class Key {
 
   async #codesAsRanks(joined: JoinedDictionaries): Promise<EntryRanks> {
     const { entries, ranges } = joined;
-    const distinct = ranges.length > 1 ? await distinctEntries(entries, this.#signal) : undefined;
-    const common = await commonCodes(joined, distinct?.ranks);
+    const ids = ranges.length > 1 ? await entryIds(entries, this.#signal) : undefined;
+    const common = await commonCodes(joined, ids);
     if (!common) {
       throw codedError(
         'ERR_INVALID_ARG_VALUE',
@@ -193,8 +221,8 @@ export class Key {
   }
 
   /** A struct's field is null wherever the struct is. */
-  async #mask(selection: RowSelection): Promise<Mask> {
-    let mask: Mask;
+  async #mask(selection: RowSelection, within?: Mask): Promise<Mask> {
+    let mask = within;
     for (const column of [...this.#parents, this.#column]) {
       ({ mask } = await takeValidity(column, selection, this.#signal, mask));
     }

@@ -1,11 +1,6 @@
 // Makes one dictionary of several: Polars refuses one in pieces, and pandas one with repeats.
 import { inBlocks } from '../../common/pace.js';
-import {
-  commonCodes,
-  distinctEntries,
-  entriesOf,
-  type JoinedDictionaries,
-} from './dictionaries.js';
+import { commonCodes, entryIds, entriesOf, type JoinedDictionaries } from './dictionaries.js';
 import type { Signal } from './jobs.js';
 
 export interface DictionaryMerge {
@@ -26,24 +21,24 @@ export async function mergeDictionaries(
   signal: Signal,
   findUsed?: () => Promise<Int32Array>,
 ): Promise<DictionaryMerge> {
-  const { ranks, count } = await distinctEntries(joined.entries, signal);
-  const common = await commonCodes(joined, ranks);
+  const ids = await entryIds(joined.entries, signal);
+  const common = await commonCodes(joined, ids);
   if (common)
     return { kept: await entriesOf(common.longest), table: common.codes, keepsOrder: true };
 
   const used = await findUsed?.();
   const whole = used ? 0 : joined.ranges[0]!.length;
-  const codeOfRank = new Int32Array(count + 1).fill(-1);
+  const codeOfId = new Int32Array(joined.length + 1).fill(-1);
   const [kept, table] = [new Int32Array(joined.length), new Int32Array(joined.length)];
   let codes = 0;
   await inBlocks(used?.length ?? joined.length, (start, end) => {
     for (let i = start; i < end; i++) {
       const entry = used ? used[i]! : i;
       if (entry < 0) continue;
-      const rank = ranks[entry]!;
-      const isNew = codeOfRank[rank]! < 0;
-      if (isNew) codeOfRank[rank] = codes;
-      table[entry] = entry < whole ? entry : codeOfRank[rank]!;
+      const id = ids[entry]!;
+      const isNew = codeOfId[id]! < 0;
+      if (isNew) codeOfId[id] = codes;
+      table[entry] = entry < whole ? entry : codeOfId[id]!;
       if (isNew || entry < whole) kept[codes++] = entry;
     }
   });

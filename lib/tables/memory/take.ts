@@ -43,7 +43,6 @@ import {
   copyOf,
   selectionOf,
   ROW_BYTES,
-  rowNumbers,
   takeBits,
   takeValidity,
   takeValues,
@@ -298,8 +297,8 @@ export class Taker {
     let merge: DictionaryMerge | undefined;
     let dictionary = sources.find((source) => source?.length === joined.length);
     if (joined.ranges.length > 1) {
-      const findUsed = async (): Promise<Int32Array> => {
-        const translation = { joined, table: await rowNumbers(joined.length), nullCode: -1 };
+      const findUsed = (): Promise<Int32Array> => {
+        const translation = { joined, nullCode: -1 };
         return takeCodes(Int32Array, { column, selection, mask }, translation, this.#signal);
       };
       const prunes = this.#pruned?.has(id);

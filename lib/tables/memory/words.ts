@@ -58,17 +58,18 @@ export async function packWords(fields: readonly KeyField[], signal: Signal): Pr
   return words;
 }
 
-export async function rankStrings(rows: Rows, signal: Signal): Promise<Ranks> {
-  const { values = [], buffers = [] } = rows.column;
-  const bytes = totalOf([...values, ...buffers], (array) => array?.byteLength ?? 0);
-  const ranks = uninitialised(Int32Array, rows.selection.length);
-  const count = await runJob(
-    'rankStrings',
-    { rows, ranks },
-    bytes + ranks.length * ROW_BYTES,
-    signal,
+/** At most what a job on these strings reads. */
+export function stringBytes({ column, selection }: Rows): number {
+  const { values = [], buffers = [] } = column;
+  return (
+    totalOf([...values, ...buffers], (array) => array?.byteLength ?? 0) +
+    selection.length * ROW_BYTES
   );
-  return { ranks, count };
+}
+
+export async function rankStrings(rows: Rows, signal: Signal): Promise<Ranks> {
+  const ranks = uninitialised(Int32Array, rows.selection.length);
+  return { ranks, count: await runJob('rankStrings', { rows, ranks }, stringBytes(rows), signal) };
 }
 
 /** Ranks rows as the strings that their words spell. */

@@ -3,7 +3,15 @@ import { describe, expect, test } from 'vitest';
 
 import { sortTable, takeTable, topkTable } from '../../../lib/tables/index.js';
 import { range } from '../../support/data.js';
-import { item, refusal, rowsOf, throughIPC, utf8 } from '../../support/tables.js';
+import {
+  item,
+  orderOf,
+  referenceRows,
+  refusal,
+  rowsOf,
+  throughIPC,
+  utf8,
+} from '../../support/tables.js';
 
 const { makeData, makeVector, Table, vectorFromArray } = arrow;
 
@@ -95,4 +103,42 @@ describe('dictionaries', () => {
       [lists[0]],
     ]);
   });
+});
+
+test.for([
+  [utf8, ['b', null, '', 'b', 'unused', 'a', 'unused too', 'nor this', 'z']],
+  [new arrow.Float64(), [2, null, NaN, 2, 7, -1, 8, 9, 0]],
+])('a few rows of a longer dictionary of %s sort as their values do', async ([type, entries]) => {
+  const codes = [3, null, 2, 5, 1, 0, 8];
+  const { values, nullBitmap } = vectorFromArray(codes, new arrow.Int8()).data[0];
+  const dictionary = vectorFromArray(entries, type);
+  const coded = new arrow.Dictionary(type, new arrow.Int8());
+  const x = makeVector(
+    makeData({ type: coded, length: codes.length, data: values, nullBitmap, dictionary }),
+  );
+  const plain = new Table({
+    x: vectorFromArray(
+      codes.map((code) => entries[code] ?? null),
+      type,
+    ),
+  });
+  for (const order of [{}, { descending: true, nulls: 'first' }, { nan: 'first' }]) {
+    const by = [{ column: 'x', ...order }];
+    expect(await orderOf(new Table({ x }), by)).toEqual(referenceRows(plain, by));
+  }
+});
+
+test('long dictionaries that overlap are merged with each value once', async () => {
+  const words = (first) => Array.from({ length: 30_000 }, (_, i) => `word ${first + i}`);
+  const type = new arrow.Dictionary(utf8, new arrow.Int32());
+  const chunks = [0, 20_000].map((first) =>
+    makeData({
+      type,
+      data: Int32Array.of(29_999, 0),
+      dictionary: vectorFromArray(words(first), utf8),
+    }),
+  );
+  const x = (await sortTable(new Table({ x: new arrow.Vector(chunks) }), 'x')).getChild('x');
+  expect([...x]).toEqual(['word 0', 'word 20000', 'word 29999', 'word 49999']);
+  expect([...x.data[0].dictionary]).toEqual([...new Set([...words(0), ...words(20_000)])]);
 });

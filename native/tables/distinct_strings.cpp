@@ -1,0 +1,56 @@
+#include "tables/distinct_strings.h"
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+namespace hipsort::tables {
+namespace {
+
+std::string_view stringOfRow(const Rows& rows, size_t number) {
+  std::string_view string;
+  rows.forEach({0, number, number + 1}, [&](size_t chunk, size_t row, size_t /*to*/) {
+    string = rows.column.stringAt(chunk, row);
+  });
+  return string;
+}
+
+}  // namespace
+
+void findFirstEqual(const Tasks& tasks, const Rows& rows, std::span<int32_t> firsts) {
+  // Each element holds its row's hash until it gets its result.
+  tasks.inBlocks(firsts.size(), [&](Block block) {
+    rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
+      const auto string = rows.mask.bitAt(to) ? rows.column.stringAt(chunk, row) : "";
+      firsts[to] = static_cast<int32_t>(std::hash<std::string_view>{}(string));
+    });
+  });
+
+  struct Slot {
+    int32_t hash = 0;
+    int32_t row = -1;
+  };
+  // Linear probing, with a third of the slots free at the least.
+  std::vector<Slot> slots(firsts.size() + firsts.size() / 2 + 1);
+  const auto homeOf = [&](int32_t hash) {
+    return static_cast<uint32_t>(hash) * slots.size() >> 32;
+  };
+  const auto insert = [&](size_t row) {
+    const int32_t hash = firsts[row];
+    for (size_t at = homeOf(hash);; at = at + 1 < slots.size() ? at + 1 : 0) {
+      Slot& slot = slots[at];
+      if (slot.row < 0) return (slot = {hash, static_cast<int32_t>(row)}).row;
+      if (slot.hash == hash && stringOfRow(rows, slot.row) == stringOfRow(rows, row))
+        return slot.row;
+    }
+  };
+  tasks.limitedTo(1).inBlocks(firsts.size(), [&](Block block) {
+    for (size_t row = block.first; row < block.end; ++row) {
+      const size_t ahead = row + kPrefetchDistance;
+      if (ahead < firsts.size()) prefetch(&slots[homeOf(firsts[ahead])]);
+      firsts[row] = rows.mask.bitAt(row) ? insert(row) : static_cast<int32_t>(firsts.size());
+    }
+  });
+}
+
+}  // namespace hipsort::tables
