@@ -1,29 +1,12 @@
 import { describe, expect, test } from 'vitest';
 
 import { compare } from '../../lib/index.js';
+import { referenceCompare } from '../../lib/verify/reference/columns.js';
 import { atEachPlace, expectCode, expectSameBits } from '../support/check.js';
 import { patterned, randomBits } from '../support/data.js';
-import { DTYPES, numbersOf } from '../support/reference.js';
+import { DTYPES, inRows, numbersOf } from '../support/reference.js';
 
-const OPERATORS = Object.entries({
-  '<': (a, b) => a < b,
-  '<=': (a, b) => a <= b,
-  // === would tell a bigint from an equal number.
-  '==': (a, b) => a >= b && !(a > b),
-  '!=': (a, b) => a > b || !(a >= b),
-  '>=': (a, b) => a >= b,
-  '>': (a, b) => a > b,
-});
-
-function referenceMask(length, width, isSet) {
-  const words = Math.ceil(width / 32);
-  const mask = new Uint32Array((length / width) * words);
-  for (let i = 0; i < length; i++) {
-    const [word, bit] = [Math.floor(i / width) * words + ((i % width) >> 5), (i % width) % 32];
-    if (isSet(i, word, bit)) mask[word] |= 1 << bit;
-  }
-  return mask;
-}
+const OPERATORS = ['<', '<=', '==', '!=', '>=', '>'];
 
 describe.each(DTYPES)('%s', (dtype) => {
   const data = patterned('edges', dtype, 140);
@@ -31,7 +14,7 @@ describe.each(DTYPES)('%s', (dtype) => {
   const numbers = numbersOf(data, dtype);
 
   test('against any number or bigint, exactly', () => {
-    const own = [...new Set(numbers)];
+    const own = [...new Set<number | bigint>(numbers)];
     const whole = own.filter((value) => typeof value === 'bigint' || Number.isInteger(value));
     const values = [
       ...own,
@@ -39,10 +22,10 @@ describe.each(DTYPES)('%s', (dtype) => {
       ...whole.flatMap((value) => [BigInt(value) - 1n, BigInt(value), BigInt(value) + 1n]),
       ...[0, 0.1, NaN, Infinity, 2 ** 63, 2 ** 64, 2n ** 64n, 10n ** 400n].flatMap((v) => [v, -v]),
     ];
-    const wrong = OPERATORS.flatMap(([op, holds]) =>
+    const wrong = OPERATORS.flatMap((op) =>
       values
         .filter((value) => {
-          const wanted = referenceMask(140, 140, (i) => holds(numbers[i], value));
+          const wanted = referenceCompare(inRows(numbers, 140), op, value, {});
           return compare(data, op, value, { dtype }).join() !== wanted.join();
         })
         .map((value) => `x ${op} ${value}`),
@@ -52,15 +35,14 @@ describe.each(DTYPES)('%s', (dtype) => {
 
   test('against a value and an array, at each place', () => {
     const other = patterned('edges', dtype, 140, 2);
-    const others = numbersOf(other, dtype);
     atEachPlace({ data, dtype, width: 70, shift: 1 }, (place, x, layout, where, shape) => {
       const y = place.put(other, dtype, shape);
-      for (const [op, holds] of OPERATORS) {
-        for (const [value, at] of [
-          [y, (i) => others[i]],
-          [0, () => 0],
+      for (const op of OPERATORS) {
+        for (const [value, meant] of [
+          [y, inRows(other, 70, dtype)],
+          [0, 0],
         ]) {
-          const wanted = referenceMask(140, 70, (i) => holds(numbers[i], at(i)));
+          const wanted = referenceCompare(inRows(numbers, 70), op, meant, {});
           const mask = place.get(place.run(() => compare(x, op, value, layout)));
           expectSameBits(mask, wanted, `${op} ${where}`);
         }
@@ -83,18 +65,19 @@ test.for([
   ([rows, width]) => {
     const data = randomBits('int16', rows * width);
     const other = randomBits('uint32', rows * Math.ceil(width / 32), 5);
-    const has = (word, bit) => ((other[word] >>> bit) & 1) === 1;
+    const joinedBy = (how) =>
+      referenceCompare(inRows(data, width), '<', 9, { [how]: inRows(other, other.length / rows) });
     atEachPlace({ data, dtype: 'int16', width }, (place, x, layout, where) => {
       const given = place.put(other, 'uint32', [rows, other.length / rows]);
       expectSameBits(
         place.get(place.run(() => compare(x, '<', 9, { ...layout, and: given }))),
-        referenceMask(data.length, width, (i, word, bit) => data[i] < 9 && has(word, bit)),
+        joinedBy('and'),
         `and ${where}`,
       );
       const out = place.put(other.slice(), 'uint32', [rows, other.length / rows]);
       expectSameBits(
         place.get(place.run(() => compare(x, '<', 9, { ...layout, or: out, out }))),
-        referenceMask(data.length, width, (i, word, bit) => data[i] < 9 || has(word, bit)),
+        joinedBy('or'),
         `or, in place, ${where}`,
       );
     });
@@ -105,7 +88,7 @@ test('two long arrays', () => {
   const [data, other] = [1, 2].map((seed) => patterned('edges', 'float32', 5000, seed));
   atEachPlace({ data, dtype: 'float32', flat: true }, (place, x, _, where) => {
     const y = place.put(other, 'float32', [5000]);
-    const wanted = referenceMask(5000, 5000, (i) => data[i] !== other[i]);
+    const wanted = referenceCompare(inRows(data, 5000), '!=', inRows(other, 5000), {});
     expectSameBits(place.get(place.run(() => compare(x, '!=', y))), wanted, where);
   });
 });

@@ -1,24 +1,17 @@
 import { expect, test } from 'vitest';
 
 import { lexsort } from '../../lib/index.js';
+import { referenceLexsort } from '../../lib/verify/reference/sort.js';
 import { everyPlace, expectCode, expectSameBits } from '../support/check.js';
 import { patterned } from '../support/data.js';
 import { tooLarge } from '../support/devices.js';
-import { DTYPES, referenceArgsort, referenceGather } from '../support/reference.js';
+import { DTYPES, inRows } from '../support/reference.js';
 
-/** One stable sort for each column, from the last to the first. */
 function expectLexsort(rows, width, columns) {
   const data = columns.map(([pattern, dtype], i) => patterned(pattern, dtype, rows * width, i));
   const [dtype, descending, nan] = [1, 2, 3].map((field) => columns.map((column) => column[field]));
-  let order = new Int32Array(rows * width).map((_, i) => i % width);
-  for (let i = columns.length - 1; i >= 0; i--) {
-    const keys = referenceGather(data[i], width, order, width);
-    const next = referenceArgsort(keys, dtype[i], width, {
-      descending: descending[i],
-      nan: nan[i],
-    });
-    order = referenceGather(order, width, next, width);
-  }
+  const tensors = data.map((column, i) => inRows(column, width, dtype[i]));
+  const order = referenceLexsort(tensors, { descending, nan });
   for (const place of everyPlace(1)) {
     const arrays = data.map((column, i) => place.put(column, dtype[i], [rows, width]));
     const options = { ...place.options(dtype, [rows, width]), descending, nan };

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 
 import { quantile } from '../../lib/index.js';
+import { referenceQuantile } from '../../lib/verify/reference/quantile.js';
 import { atEachPlace, expectCode } from '../support/check.js';
 import {
   finiteFloats,
@@ -11,37 +12,20 @@ import {
   range,
 } from '../support/data.js';
 import { namedDevices, tooLarge } from '../support/devices.js';
-import { DTYPES, numbersOf } from '../support/reference.js';
+import { DTYPES, inRows } from '../support/reference.js';
 
 const METHODS = ['linear', 'lower', 'higher', 'nearest'];
 
-function between(a, b, t) {
-  if (a === -Infinity && b === Infinity) return t === 0.5 ? 0 : (t - 0.5) * Infinity;
-  return Number.isFinite(b - a) ? a + (b - a) * t : a * (1 - t) + b * t;
-}
-
-function referenceQuantile(sorted, q, { method = 'linear', nan }) {
-  const firstNan = Number.isNaN(sorted.at(-1)) ? sorted.findIndex(Number.isNaN) : sorted.length;
-  if (firstNan === 0 || (firstNan < sorted.length && nan !== 'omit')) return NaN;
-  const at = q * (firstNan - 1);
-  const [a, b] = [Math.floor(at), Math.ceil(at)].map((place) => Number(sorted[place]));
-  const t = at % 1;
-  const nearest = t < 0.5 || at % 2 === 0.5 ? a : b;
-  return { lower: a, higher: b, nearest, linear: a === b || t === 0 ? a : between(a, b, t) }[
-    method
-  ];
-}
-
 function expectQuantiles(input, qs, optionsList) {
   const { data, dtype, width = data.length, offsets } = input;
-  const cuts = offsets ?? range(data.length / width + 1, 0, width);
-  const numbers = numbersOf(data, dtype);
-  const rows = range(cuts.length - 1).map((i) => numbers.slice(cuts[i], cuts[i + 1]).sort());
+  const rows = inRows(data, width, dtype);
+  const wanted = new Map(
+    optionsList.map((own) => [own, referenceQuantile(rows, qs, { ...own, offsets })]),
+  );
   atEachPlace(input, (place, x, layout, where) => {
     for (const options of optionsList) {
       const found = place.get(place.run(() => quantile(x, qs, { ...layout, ...options, offsets })));
-      const wanted = rows.flatMap((row) => qs.map((q) => referenceQuantile(row, q, options)));
-      expect([...found], `${JSON.stringify(options)} ${where}`).toEqual(wanted);
+      expect([...found], `${JSON.stringify(options)} ${where}`).toEqual(wanted.get(options));
       const nans = new BigUint64Array(found.buffer).filter((_, i) => Number.isNaN(found[i]));
       expect(nans.every((bits) => bits === 0x7ff8n << 48n)).toBe(true);
     }

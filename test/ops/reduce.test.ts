@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { argmax, argmin, cumsum, mean, setThreads, sum, toHalfBits } from '../../lib/index.js';
+import { referenceCumsum, referenceMean, referenceSum } from '../../lib/verify/reference/reduce.js';
 import { atEachPlace, everyPlace, expectSameBits } from '../support/check.js';
 import {
   finiteFloats,
@@ -11,7 +12,7 @@ import {
   range,
 } from '../support/data.js';
 import { namedDevices, tooLarge } from '../support/devices.js';
-import { CLASSES, DTYPES, numbersOf, referenceArgsort } from '../support/reference.js';
+import { CLASSES, DTYPES, inRows, referenceArgsort } from '../support/reference.js';
 
 /** Floats are small multiples of 1/8, so that every order of additions gives the same sum. */
 function summable(dtype, length) {
@@ -19,23 +20,6 @@ function summable(dtype, length) {
   if (!dtype.includes('float')) return randomBits(dtype, length);
   const eighths = Float32Array.from(randomBits('int8', length), (n) => n / 8);
   return dtype.endsWith('16') ? toHalfBits(eighths, dtype) : CLASSES[dtype].from(eighths);
-}
-
-function referenceSums(data, dtype, ranges, exclusive) {
-  const isFloat = dtype.includes('float');
-  const Sums = CLASSES[isFloat ? dtype.replace(/.*16/, 'float32') : dtype.replace(/\d+/, '64')];
-  const terms = Array.from(numbersOf(data, dtype), isFloat ? Number : BigInt);
-  const running = Sums.from(terms);
-  const totals = ranges.map(([start, end]) => {
-    let total = isFloat ? 0 : 0n;
-    for (let i = start; i < end; i++) {
-      running[i] = exclusive ? total : total + terms[i];
-      total += terms[i];
-    }
-    return total;
-  });
-  const means = totals.map((total, s) => Number(total) / (ranges[s][1] - ranges[s][0]));
-  return { running, totals: Sums.from(totals), means: (isFloat ? Sums : Float64Array).from(means) };
 }
 
 /** `cuts` is a width, or offsets. */
@@ -56,7 +40,14 @@ function expectFolds(dtype, length, cuts, exclusive = false, terms = summable(dt
       },
     );
 
-  const { running, totals, means } = referenceSums(terms, dtype, ranges, exclusive);
+  const given = [
+    inRows(terms, flat ? length : cuts, dtype),
+    { offsets: flat ? cuts : undefined, exclusive },
+  ];
+  const [running, totals] = [referenceCumsum(...given), referenceSum(...given)];
+  const means = (totals instanceof Float32Array ? Float32Array : Float64Array).from(
+    referenceMean(...given),
+  );
   atEach(terms, (run, where) => {
     expectSameBits(run(cumsum, { exclusive }), running, `cumsum ${where}`);
     expectSameBits(run(sum), totals, `sum ${where}`);

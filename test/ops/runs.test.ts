@@ -1,32 +1,25 @@
-// groupBy, unique and rank. The references count with Maps, and share no step with the sorts.
+// groupBy, unique and rank.
 import { describe, expect, test } from 'vitest';
 
 import { groupBy, lexsort, rank, unique } from '../../lib/index.js';
+import { Tensor } from '../../lib/verify/inputs.js';
+import {
+  referenceGroupBy,
+  referenceRank,
+  referenceUnique,
+} from '../../lib/verify/reference/runs.js';
 import { atEachPlace, expectCode, expectSameBits } from '../support/check.js';
 import { expectCounted } from '../support/counted.js';
 import { mixedLengths, offsetsOf, patterned, randomBits, range } from '../support/data.js';
 import { namedDevices, tooLarge } from '../support/devices.js';
-import { DTYPES, numbersOf, referenceGather } from '../support/reference.js';
-
-/** Each value's positions, by ascending value. A Map holds all NaNs equal, and both zeros. */
-function positionsByValue(numbers, { descending, nan } = {}) {
-  const groups = new Map();
-  numbers.forEach((value, i) => groups.get(value)?.push(i) ?? groups.set(value, [i]));
-  const values = [...groups.keys()].filter((value) => !Number.isNaN(value));
-  values.sort((a, b) => (a < b === !descending ? -1 : 1));
-  if (groups.has(NaN)) values[descending && nan !== 'last' ? 'unshift' : 'push'](NaN);
-  return values.map((value) => groups.get(value));
-}
-
-const lengthsOf = (groups) => Int32Array.from(groups, (rows) => rows.length);
-const firstsOf = (groups) => Int32Array.from(groups, (rows) => rows[0]);
+import { DTYPES, inRows, referenceGather } from '../support/reference.js';
 
 function expectUnique(data, dtype) {
-  const groups = positionsByValue(numbersOf(data, dtype));
-  const values = referenceGather(data, data.length, firstsOf(groups), groups.length);
-  const wanted = { values, counts: lengthsOf(groups), count: groups.length };
-  const inverse = new Int32Array(data.length);
-  groups.forEach((rows, group) => rows.forEach((row) => (inverse[row] = group)));
+  const column = new Tensor(data, undefined, dtype);
+  const { counts, count, inverse } = referenceUnique(column, { inverse: true });
+  // Gathered, since each value must keep the bits of its first occurrence.
+  const values = referenceGather(data, data.length, referenceGroupBy([column], {}).first, count);
+  const wanted = { values, counts: Int32Array.from(counts), count };
   atEachPlace({ data, dtype, flat: true, shift: 1 }, (place, x, layout) => {
     expectCounted(
       place,
@@ -34,29 +27,16 @@ function expectUnique(data, dtype) {
       wanted,
       data.length,
     );
-    const size = x === data ? undefined : groups.length + 2;
+    const size = x === data ? undefined : count + 2;
     const full = place.run(() => unique(x, { ...layout, inverse: true, size }));
     expectCounted(place, full, { ...wanted, inverse }, size);
   });
 }
 
-function referenceRanks(numbers, cuts, options) {
-  const ranks = new Int32Array(numbers.length);
-  for (let i = 1; i < cuts.length; i++) {
-    let before = 0;
-    positionsByValue(numbers.subarray(cuts[i - 1], cuts[i]), options).forEach((rows, group) => {
-      const shared = { min: before + 1, max: before + rows.length, dense: group + 1 };
-      for (const row of rows) ranks[cuts[i - 1] + row] = (++before, shared[options.ties] ?? before);
-    });
-  }
-  return ranks;
-}
-
 function expectRanks(input, options, tiesList = ['min', 'max', 'dense', 'ordinal']) {
   const { data, dtype, width = data.length } = input;
-  const cuts = options.offsets ?? range(data.length / width + 1, 0, width);
   for (const ties of tiesList) {
-    const wanted = referenceRanks(numbersOf(data, dtype), cuts, { ...options, ties });
+    const wanted = referenceRank(inRows(data, width, dtype), { ...options, ties });
     atEachPlace(input, (place, x, layout, where) => {
       const ranks = place.run(() => rank(x, { ...layout, ...options, ties }));
       expectSameBits(place.get(ranks), wanted, `${ties} ranks ${where}`);
@@ -87,27 +67,11 @@ describe('groupBy', () => {
     [9000, ['uint8', 'float64', 'int32'], { descending: [true, true, false], nan: 'last' }],
   ])('of %i rows of %s', ([length, dtypes, options]) => {
     const columns = dtypes.map((dtype, i) => patterned('edges', dtype, length, i));
-    let groups = length > 0 ? [range(length)] : [];
-    columns.forEach((column, i) => {
-      const numbers = numbersOf(column, dtypes[i]);
-      const order = { ...options, descending: options.descending?.[i] ?? options.descending };
-      groups = groups.flatMap((rows) =>
-        positionsByValue(
-          rows.map((row) => numbers[row]),
-          order,
-        ).map((own) => own.map((at) => rows[at])),
-      );
-    });
-    const counts = lengthsOf(groups);
-    const order = Int32Array.from(groups.flat());
-    const wanted = {
-      order,
-      offsets: offsetsOf(counts),
-      first: firstsOf(groups),
-      counts,
-      count: groups.length,
-    };
-    expect(lexsort(columns, { ...options, dtype: dtypes })).toEqual(order);
+    const wanted = referenceGroupBy(
+      columns.map((column, i) => new Tensor(column, undefined, dtypes[i])),
+      options,
+    );
+    expect(lexsort(columns, { ...options, dtype: dtypes })).toEqual(wanted.order);
     atEachPlace({ data: columns[0], dtype: dtypes[0], flat: true }, (place) => {
       const placed = columns.map((column, i) => place.put(column, dtypes[i], [length]));
       expectCounted(

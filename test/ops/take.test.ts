@@ -1,19 +1,12 @@
 import { describe, expect, test } from 'vitest';
 
 import { argsortLarge, cumsum, gather, mergeTopk, sum, take, topk } from '../../lib/index.js';
+import { Tensor } from '../../lib/verify/inputs.js';
+import { referenceTake } from '../../lib/verify/reference/columns.js';
 import { atEachPlace, everyPlace, expectCode, expectSameBits } from '../support/check.js';
 import { randomBits, range } from '../support/data.js';
 import { namedDevices } from '../support/devices.js';
-import { bitsOf, CLASSES } from '../support/reference.js';
-
-function referenceTake(data, width, rows) {
-  const taken = new data.constructor(rows.length * width);
-  rows.forEach((row, i) => {
-    if (row >= 0)
-      bitsOf(taken).set(bitsOf(data).subarray(row * width, (row + 1) * width), i * width);
-  });
-  return taken;
-}
+import { bitsOf, CLASSES, inRows } from '../support/reference.js';
 
 test.for([
   ['uint8', 1, 0],
@@ -30,7 +23,11 @@ test.for([
   atEachPlace({ data, dtype, width, shift }, (place, x, layout, where) => {
     const given = place.put(rows, 'int32', [150]);
     const taken = place.get(place.run(() => take(x, given, layout)));
-    expectSameBits(taken, referenceTake(data, width, rows), where);
+    expectSameBits(
+      bitsOf(taken),
+      referenceTake(inRows(bitsOf(data), width), new Tensor(rows)),
+      where,
+    );
   });
 });
 
