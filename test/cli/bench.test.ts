@@ -209,6 +209,13 @@ describe('--compare', () => {
     expect(stdout).toMatch(/ the 2 cases /);
   });
 
+  test('and one with versions, targets and jobs that only the suite has', () => {
+    const file = 'test/release/bench-suite.json';
+    expect(bench('--from', file).stdout).toMatch(/\| top-10 float32 1 × 100, typed.*\| import/s);
+    const { stdout } = bench(...'--typed --op argsort,sort --shape 100 --compare'.split(' '), file);
+    expect(stdout).toMatch(/ the 2 cases /);
+  });
+
   test.for([
     ['within its spread', taking(100, 150, 200), '1.1', 0, /No change/],
     ['slower', taking(190, 200, 210), '1.5', 1, /2.00× slower.*FAILED/s],
