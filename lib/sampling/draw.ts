@@ -43,9 +43,6 @@ export interface LogprobOptions {
   topLogprobs?: number | undefined;
 }
 
-/** An earlier name of {@link LogprobOptions}. */
-export type ReportOptions = LogprobOptions;
-
 export interface HostDrawOptions<Out> {
   /** `[vocab]`, the default, `[rows, vocab]` or `[rows, positions, vocab]`. */
   shape?: Shape | undefined;

@@ -5,11 +5,16 @@ export {
   type Draw,
   type DrawOptions,
   type LogprobOptions,
-  type ReportOptions,
   type TokenIds,
   type Verification,
 } from './draw.js';
-export type { FilterOrder, RequestOptions } from './request.js';
+export type {
+  DryOptions,
+  FilterOrder,
+  FilterStage,
+  RequestOptions,
+  XtcOptions,
+} from './request.js';
 export { sample, type SampleOptions } from './sample.js';
 export {
   createSampler,

@@ -11,7 +11,7 @@ import {
   type HostLogits,
   type ResidentDraw,
 } from './draw.js';
-import { NULLABLE, type RequestOptions } from './request.js';
+import { NULLABLE, REQUEST_KINDS, type RequestOptions } from './request.js';
 
 type Integers = 'int32' | 'uint32' | 'int64' | 'uint64';
 
@@ -32,7 +32,7 @@ const SAMPLE = new Operation('sample', {
   nullable: NULLABLE,
   positional: ['logits'],
   Result: DeviceDraw,
-  kinds: ROW_BIAS_KINDS,
+  kinds: { ...REQUEST_KINDS, ...ROW_BIAS_KINDS },
 });
 
 /**

@@ -25,7 +25,7 @@ import {
   type TokenIds,
   type Verification,
 } from './draw.js';
-import { NULLABLE, type RequestOptions } from './request.js';
+import { NULLABLE, REQUEST_KINDS, type DryOptions, type RequestOptions } from './request.js';
 
 /** Options of {@link createSampler}. */
 export interface SamplerOptions extends LogprobOptions {
@@ -39,7 +39,7 @@ export interface SamplerOptions extends LogprobOptions {
 
 /** One request of a {@link Sampler}. */
 export interface SlotOptions extends RequestOptions {
-  /** Tokens that only the repetition penalty counts. Negative ids are placeholders. */
+  /** Tokens that the repetition penalty and DRY count. Negative ids are placeholders. */
   prompt?: ArrayLike<number | bigint> | null | undefined;
   /** Tokens drawn so far. The request resumes after them. */
   output?: ArrayLike<number | bigint> | null | undefined;
@@ -51,6 +51,9 @@ export interface SlotOptions extends RequestOptions {
   presencePenalty?: number | null | undefined;
   /** The penalties count only this many last tokens of prompt and output. The default, −1, is all. */
   penaltyWindow?: number | null | undefined;
+  /** The frequency and presence penalties count the prompt too, as llama-server's do. Default false. */
+  penalizePrompt?: boolean | null | undefined;
+  dry?: DryOptions | null | undefined;
 }
 
 /** Options of `sampler.verify`. Its mask has a row for each position. */
@@ -68,7 +71,7 @@ export interface NextOptions extends VerifyOptions {
 export const SET_SLOT = new Operation('setSlot', {
   nullable: NULLABLE,
   positional: ['sampler', 'slot'],
-  kinds: { bias: (bias) => Float64Array.from(biasPairs(bias)) },
+  kinds: { ...REQUEST_KINDS, bias: (bias) => Float64Array.from(biasPairs(bias)) },
 });
 const RELEASE_SLOT = new Operation('releaseSlot', { positional: ['sampler', 'slot'] });
 const NEXT = new Operation('next', {

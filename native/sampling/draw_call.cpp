@@ -180,17 +180,27 @@ SampleCall::SampleCall(DrawCall& draw, const SampleOptions& options, CallSite& s
     if (const auto& view = options.rowOptions.at(option))
       readRowOption(static_cast<Option>(option), *view);
   }
+  requests.reseed = options.reseed;
+  if (requests.reseed) fillTable();
   draw.makeOutputs(requests.shared.logprobs);
 
   SamplingPlanner planner(draw.width());
   for (const Request& request : table_.empty() ? std::span(&requests.shared, 1) : table_) {
+    requireListed(request);
     planner.add(request, operation.rowOptions);
   }
   operation.plan = planner.result();
   if (table_.empty()) return;
-  // Only a sampler's table is ever written.
+  // It is written only to reseed it, and is then a graph's own copy, whose launches take turns.
   requests.table = static_cast<Request*>(
       const_cast<void*>(site.snapshot(table_.data(), table_.size() * sizeof(Request))));
+}
+
+void SampleCall::fillTable() {
+  table_.reserve(draw_.sequences());
+  while (table_.size() < draw_.sequences()) {
+    table_.push_back(draw_.operation.requests[table_.size()]);
+  }
 }
 
 void SampleCall::readRowOption(Option option, const View& view) {
@@ -202,12 +212,12 @@ void SampleCall::readRowOption(Option option, const View& view) {
   requireOneARow(view, draw_.sequences());
   const Numbers values{view.data, view.dtype};
   if (view.resident) {
+    requireListed(draw_.operation.requests.shared.order, option);
     draw_.operation.rowOptions.ofOption[static_cast<unsigned>(option)] = values;
     return;
   }
-  table_.reserve(draw_.sequences());
+  fillTable();
   for (size_t row = 0; row < draw_.sequences(); ++row) {
-    if (row == table_.size()) table_.push_back(draw_.operation.requests[row]);
     if (!values.apply(option, row, table_[row])) failOption(option, values.numberAt(row));
   }
 }

@@ -77,6 +77,7 @@ struct SampleOptions {
   Request shared;
   std::array<std::optional<View>, kOptions> rowOptions;
   LogprobOptions logprobs;
+  bool reseed;  // As in Requests.
 };
 
 // It holds host memory that the operation may point to.
@@ -85,6 +86,7 @@ class SampleCall {
   SampleCall(DrawCall& draw, const SampleOptions& options, CallSite& site);
 
  private:
+  void fillTable();
   void readRowOption(Option option, const View& view);
 
   DrawCall& draw_;

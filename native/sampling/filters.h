@@ -1,5 +1,6 @@
-// A request's filters, once the row's best logit is known. Each keeps a prefix of the best-first
-// order, so the three orders differ only in what top-p measures, and at which temperature.
+// Top-k, top-p and min-p in one pass, once the row's best logit is known. Each keeps a prefix of
+// the best-first order, so the usual orders differ only in what top-p measures, and at which
+// temperature. Any other request needs a FilterChain.
 #pragma once
 
 #include "sampling/request.h"
@@ -74,12 +75,8 @@ struct Filters {
     return measure == Measure::Count ? countOf(logit) : massOf(logit);
   }
 
-  // The mass at which top-p stops. The slack keeps rounding from adding a token to a prefix that
-  // reaches p exactly.
-  HIPSORT_PORTABLE uint64_t massToKeep(uint64_t base) const {
-    const double target = static_cast<double>(base) * topP * (1 - 0x1p-20);
-    const auto whole = static_cast<uint64_t>(target);
-    return whole == 0 || static_cast<double>(whole) < target ? whole + 1 : whole;
+  HIPSORT_PORTABLE uint64_t massToKeep(uint64_t total) const {
+    return hipsort::massToKeep(total, topP);
   }
 
   HIPSORT_ALWAYS_INLINE bool passesMinP(float logit) const {
@@ -107,8 +104,15 @@ struct Filters {
 
 // What a row drew from, for its processed logprobs.
 struct Distribution {
+  TokenKey first = 0;  // Only a FilterChain drops the best tokens.
   TokenKey last = kLastTokenKey;
   uint64_t mass = 0;
+};
+
+struct Drawn {
+  int32_t token = -1;
+  float peak = kNeverDrawn;  // Of the tokens that were kept.
+  Distribution from;
 };
 
 }  // namespace hipsort

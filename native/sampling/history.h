@@ -3,18 +3,11 @@
 
 #include <cstdint>
 
-#include "common/portable.h"
-
-// These loops are short and inlined in many places, where a GPU compiler would unroll each copy.
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-#define HIPSORT_NO_UNROLL _Pragma("unroll 1")
-#else
-#define HIPSORT_NO_UNROLL
-#endif
+#include "sampling/inlining.h"
 
 namespace hipsort {
 
-// In a count, which is otherwise that of a token's outputs.
+// Set in a token's count if the prompt has it. The other bits count its uses in the output.
 inline constexpr uint32_t kInPrompt = 1U << 31;
 
 // An entry of a penalty window is an output token, the prompt's last use of a token with kInPrompt,

@@ -1,6 +1,8 @@
-// What changes a row's logits before the filters: the mask, the biases and the penalties. They are
-// applied as the logits are read. Bits say which tokens they touch, so the others cost nothing.
+// What changes a row's logits before the filters: the mask, the biases, the penalties and DRY. They
+// are applied as the logits are read. Bits say which tokens they touch, so the others cost nothing.
 #pragma once
+
+#include <cstddef>
 
 #include "sampling/history.h"
 #include "sampling/softmax.h"
@@ -63,19 +65,36 @@ struct Penalties {
   HIPSORT_ALWAYS_INLINE float applyTo(float logit, uint32_t count) const {
     const float repeated = logit > 0 ? logit / repetition : logit * repetition;
     const auto outputs = static_cast<int32_t>(count & ~kInPrompt);
-    const float charge = static_cast<float>(outputs) * frequency + presence;
-    return count == 0 ? logit : outputs == 0 ? repeated : repeated - charge;
+    const float loss = static_cast<float>(outputs) * frequency + presence;
+    return count == 0 ? logit : outputs == 0 ? repeated : repeated - loss;
+  }
+};
+
+// What DRY takes from each logit at one step: a bit for each token that loses anything, and then
+// each token's loss as a float. The losses of the other tokens are unset.
+struct DryPenalties {
+  const uint32_t* words = nullptr;
+
+  static HIPSORT_ALWAYS_INLINE size_t wordsFor(uint32_t vocab) {
+    return size_t{ceilDiv(vocab, 32U)} + vocab;
+  }
+
+  HIPSORT_ALWAYS_INLINE float applyTo(float logit, uint32_t token, uint32_t bitWords) const {
+    if (words == nullptr || (words[token / 32] >> token % 32 & 1) == 0) return logit;
+    const uint32_t loss = words[size_t{bitWords} + token];
+    return logit - __builtin_bit_cast(float, loss);
   }
 };
 
 // The default leaves the logits raw.
 struct LogitsProcessor {
-  uint32_t words = 0;  // Of the mask, and of the history's bits.
+  uint32_t words = 0;  // Of each set of bits: the mask's, the history's and DRY's.
   const uint32_t* mask = nullptr;
   BiasList requestBias;
   BiasList stepBias;
   Penalties penalties;
   TokenHistory history;
+  DryPenalties dry;
   // Tokens that the penalties count as output, though the history doesn't have them yet.
   const int32_t* drafts = nullptr;
   uint32_t drafted = 0;
@@ -83,7 +102,7 @@ struct LogitsProcessor {
   HIPSORT_ALWAYS_INLINE bool biases() const { return requestBias.count + stepBias.count > 0; }
   HIPSORT_ALWAYS_INLINE bool penalises() const { return history.counts != nullptr; }
   HIPSORT_ALWAYS_INLINE bool changesAny() const {
-    return mask != nullptr || biases() || penalises();
+    return mask != nullptr || biases() || penalises() || dry.words != nullptr;
   }
 
   HIPSORT_ALWAYS_INLINE uint32_t allowedFrom(uint32_t first) const {
@@ -96,8 +115,9 @@ struct LogitsProcessor {
 
   // It may also name tokens that a draft pushes out of the window.
   HIPSORT_ALWAYS_INLINE uint32_t penalisedFrom(uint32_t first) const {
-    if (!penalises()) return 0;
-    uint32_t bits = bitsFrom(history.seen, first);
+    uint32_t bits = dry.words != nullptr ? bitsFrom(dry.words, first) : 0;
+    if (!penalises()) return bits;
+    bits |= bitsFrom(history.seen, first);
     HIPSORT_NO_UNROLL
     for (uint32_t i = 0; i < drafted; ++i) {
       const uint32_t bit = static_cast<uint32_t>(drafts[i]) - first;
@@ -110,7 +130,8 @@ struct LogitsProcessor {
   HIPSORT_ALWAYS_INLINE float process(float logit, uint32_t token) const {
     const uint32_t count = penalises() ? countOf(token) : 0;
     if (biases()) logit = stepBias.addTo(requestBias.addTo(logit, token), token);
-    return withoutNan(count != 0 ? penalties.applyTo(logit, count) : logit);
+    if (count != 0) logit = penalties.applyTo(logit, count);
+    return withoutNan(dry.applyTo(logit, token, words));
   }
 
  private:

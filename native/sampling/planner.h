@@ -13,10 +13,13 @@ class SamplingPlanner {
 
   void add(const Request& request) {
     if (!request.active) return;
-    const uint32_t kept = request.keptOf(width_);
-    plan_.processes |= request.bias.count > 0 || request.history.counts != nullptr;
+    plan_.dry |= request.dry != nullptr;
+    plan_.processes |= request.bias.count > 0 || request.history.counts != nullptr || plan_.dry;
+    plan_.chains |= request.chained;
+    const uint32_t kept = request.chained ? request.listedForChain(width_, kLongestShortlist)
+                                          : request.keptOf(width_);
     plan_.shortlist = std::max(plan_.shortlist, std::min(kept, kLongestShortlist));
-    if (kept <= kLongestShortlist && !request.weighsRow(width_)) return;
+    if (request.chained || (kept <= kLongestShortlist && !request.weighsRow(width_))) return;
     plan_.fullRow = true;
     plan_.cutsCount |= kept < width_;
     plan_.cutsMass |= request.topP < 1;
@@ -24,6 +27,10 @@ class SamplingPlanner {
 
   // Covers whatever the resident options may turn out to be.
   void add(Request request, const RowOptions& rowOptions) {
+    if (rowOptions.any() && mayChain(request, rowOptions)) {
+      plan_.chains = true;
+      addAnyTopK(true);
+    }
     if (rowOptions.has(Option::TopP)) request.topP = 0;
     if (rowOptions.has(Option::Temperature)) request.greedy = false;
     add(request);
@@ -32,12 +39,21 @@ class SamplingPlanner {
 
   void addAnyRequest() {
     addAnyTopK(true);
-    plan_.processes = true;
+    plan_.processes = plan_.chains = plan_.dry = true;
   }
 
   SamplingPlan result() const { return plan_; }
 
  private:
+  // Whether it would need a chain with every resident filter on.
+  static bool mayChain(Request request, const RowOptions& rowOptions) {
+    for (uint8_t number = 0; number < static_cast<uint8_t>(Option::XtcThreshold); ++number) {
+      const Option option{number};
+      if (rowOptions.has(option)) request.set(option, option == Option::TopK ? 1 : 0.5);
+    }
+    return request.chained;
+  }
+
   void addAnyTopK(bool withTopP) {
     plan_.shortlist = std::min(kLongestShortlist, width_);
     plan_.fullRow = plan_.cutsCount = true;

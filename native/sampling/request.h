@@ -3,20 +3,40 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string_view>
 
-#include "sampling/logits_processor.h"
+#include "sampling/dry.h"
+#include "sampling/filter_order.h"
 
 namespace hipsort {
 
-enum class FilterOrder : uint8_t { Transformers, Vllm, LlamaCpp };
-
 // The options that may differ from row to row.
-enum class Option : uint8_t { Temperature, TopK, TopP, MinP, Step, Seed };
-inline constexpr unsigned kOptions = 6;
+enum class Option : uint8_t {
+  Temperature,
+  TopK,
+  TopP,
+  MinP,
+  TopNSigma,
+  TypicalP,
+  XtcProbability,
+  XtcThreshold,
+  Step,
+  Seed
+};
+inline constexpr unsigned kOptions = 10;
 
 std::string_view nameOf(Option option);
 [[noreturn]] void failOption(Option option, double value);
+
+enum class Engine : uint8_t { Transformers, Vllm, LlamaCpp };
+FilterOrder orderOf(Engine engine);
+// Refuses a stage that comes twice.
+FilterOrder orderOf(std::span<const Stage> stages);
+
+// How many of the last tokens count, or nothing for all of them.
+std::optional<uint32_t> checkedWindow(std::string_view name, double window);
 
 // The kinds of a draw's error word. Each Option follows kBadOption, and reports a float's bits.
 enum DrawError : uint8_t { kBadSlot = 1, kRepeatedSlot, kBadDraft, kBadToken, kBadOption };
@@ -24,7 +44,7 @@ enum DrawError : uint8_t { kBadSlot = 1, kRepeatedSlot, kBadDraft, kBadToken, kB
 
 // The most tokens that a row draws from as a sorted list of its best.
 inline constexpr uint32_t kLongestShortlist = 256;
-// A first try, where top-p decides how many. It is quicker, and holds most models' nucleus.
+// The length of list that is tried first where top-p decides it. It holds most models' nucleus.
 inline constexpr uint32_t kUsualNucleus = 96;
 
 struct LogprobRequest {
@@ -43,41 +63,61 @@ struct Request {
   float topP = 1;
   float scale = Softmax::kUnitScale;  // Of the temperature.
   float leastExponent = kNeverDrawn;  // Of min-p.
+  float topNSigma = 0;
+  float typicalP = 1;
+  float xtcProbability = 0;
+  float xtcThreshold = 0.1F;
+  FilterOrder order{};  // Set it before any Option.
   bool greedy = false;
-  FilterOrder order = FilterOrder::Transformers;
+  bool chained =
+      false;  // Whether it needs a FilterChain. The members from keptOf on are for the rest.
   bool fullMass = false;
   bool active = false;
   LogprobRequest logprobs{};
   Penalties penalties{};
   BiasList bias{};
   TokenHistory history{};
+  Dry* dry = nullptr;
 
   // False if the option can't take the value. Not for the seed, which a double can't hold.
   HIPSORT_PORTABLE bool set(Option option, double value) {
-    constexpr double kLeastFloat = 0x1p-126;
-    constexpr double kMostFloat = 0x1p127;
-    constexpr double kMostWord = 0xFFFFFFFF;
-    if (option == Option::TopK && value == -1) value = 0;
-    if (!(value >= 0) || value > 0x1.FFFFFFFFFFFFFp1023) return false;
-    if (option == Option::Temperature) {
-      greedy = value == 0;
-      const double raised = greedy ? 1 : value < kLeastFloat ? kLeastFloat : value;
-      scale = Softmax::scaleOf(static_cast<float>(raised < kMostFloat ? raised : kMostFloat));
-      return true;
+    if (!store(option, value)) return false;
+    chained = needsChain();
+    return true;
+  }
+
+  // Whether the stage can change anything.
+  HIPSORT_ALWAYS_INLINE bool uses(Stage stage) const {
+    switch (stage) {
+      case Stage::TopNSigma:
+        return topNSigma > 0;
+      case Stage::TopK:
+        return topK > 0;
+      case Stage::TypicalP:
+        return typicalP < 1;
+      case Stage::TopP:
+        return topP < 1;
+      case Stage::MinP:
+        return hasMinP();
+      case Stage::Xtc:
+        return xtcProbability > 0;
+      default:
+        return greedy || scale != Softmax::kUnitScale;
     }
-    if (option == Option::TopP) {
-      if (value <= 1) topP = static_cast<float>(value);
-      return value <= 1;
-    }
-    if (option == Option::MinP) {
-      const auto minP = static_cast<float>(value < 1 ? value : 1);
-      leastExponent = minP > 0 ? static_cast<float>(logarithm2(minP)) : kNeverDrawn;
-      return true;
-    }
-    const auto word = static_cast<uint32_t>(value < kMostWord ? value : kMostWord);
-    if (option == Option::Step) step = word;
-    if (option == Option::TopK) topK = word;
-    return word == value || (option == Option::TopK && value > kMostWord);
+  }
+
+  HIPSORT_PORTABLE bool hasMinP() const { return leastExponent > kNeverDrawn; }
+
+  // The scale at which top-p measures, or min-p where there is no top-p.
+  HIPSORT_PORTABLE float filteringScale() const {
+    const bool unscaled = order.isBefore(topP < 1 ? Stage::TopP : Stage::MinP, Stage::Temperature);
+    return unscaled ? Softmax::kUnitScale : scale;
+  }
+
+  // How many of the best tokens a FilterChain gets as a list.
+  HIPSORT_PORTABLE uint32_t listedForChain(uint32_t width, uint32_t longest) const {
+    const uint32_t length = topK > 0 && topK <= longest ? topK : kLongestShortlist;
+    return length < width ? length : width;
   }
 
   // How many of the best tokens top-k leaves.
@@ -86,15 +126,8 @@ struct Request {
     return target == 0 || target > width ? width : target;
   }
 
-  // The scale at which top-p and min-p measure.
-  HIPSORT_PORTABLE float filteringScale() const {
-    return order == FilterOrder::LlamaCpp ? Softmax::kUnitScale : scale;
-  }
-
-  HIPSORT_PORTABLE bool hasMinP() const { return leastExponent > kNeverDrawn; }
-
   HIPSORT_PORTABLE bool minPBeforeTopP() const {
-    return order == FilterOrder::Vllm && !fullMass && hasMinP();
+    return order.isBefore(Stage::MinP, Stage::TopP) && !fullMass && hasMinP();
   }
 
   // Whether top-p needs the mass of the whole row, which a shortlist doesn't show.
@@ -118,6 +151,69 @@ struct Request {
   HIPSORT_PORTABLE bool mayShortlist(uint32_t width) const {
     return keptOf(width) <= kLongestShortlist || weighsRow(width) || listsByMinP(width);
   }
+
+ private:
+  HIPSORT_PORTABLE bool store(Option option, double value) {
+    constexpr double kLeastFloat = 0x1p-126;
+    constexpr double kMostFloat = 0x1p127;
+    constexpr double kMostWord = 0xFFFFFFFF;
+    if ((option == Option::TopK && value == -1) || (option == Option::TopNSigma && value < 0)) {
+      value = 0;
+    }
+    if (!(value >= 0) || value > 0x1.FFFFFFFFFFFFFp1023) return false;
+    const auto single = static_cast<float>(value < kMostFloat ? value : kMostFloat);
+    const auto word = static_cast<uint32_t>(value < kMostWord ? value : kMostWord);
+    switch (option) {
+      case Option::Temperature:
+        greedy = value == 0;
+        scale = Softmax::scaleOf(greedy ? 1 : value < kLeastFloat ? 0x1p-126F : single);
+        return true;
+      case Option::TopK:
+        topK = word;
+        return word == value || value > kMostWord;
+      case Option::TopP:
+        topP = single;
+        return value <= 1;
+      case Option::MinP:
+        leastExponent =
+            single > 0 ? static_cast<float>(logarithm2(single < 1 ? single : 1)) : kNeverDrawn;
+        return true;
+      case Option::TopNSigma:
+        topNSigma = single;
+        return true;
+      case Option::TypicalP:
+        typicalP = single;
+        return value <= 1;
+      case Option::XtcProbability:
+        xtcProbability = single;
+        return value <= 1;
+      case Option::XtcThreshold:
+        xtcThreshold = single;
+        return value <= 1;
+      default:
+        step = word;
+        return word == value;
+    }
+  }
+
+  // Filters covers the rest, and gives the same tokens more quickly.
+  HIPSORT_PORTABLE bool needsChain() const {
+    const auto isUnscaled = [&](Stage stage) { return order.isBefore(stage, Stage::Temperature); };
+    const auto dropsBest = [&](Stage stage) {
+      return uses(stage) && (!greedy || isUnscaled(stage));
+    };
+    if (dropsBest(Stage::TypicalP) || dropsBest(Stage::Xtc)) return true;
+    if (greedy) return false;
+    if (uses(Stage::TopNSigma)) return true;
+    return uses(Stage::TopP) &&
+           ((uses(Stage::TopK) && order.isBefore(Stage::TopP, Stage::TopK)) ||
+            (uses(Stage::MinP) && isUnscaled(Stage::MinP) != isUnscaled(Stage::TopP)));
+  }
 };
+
+// Refuses a stage that the request uses and its order leaves out.
+void requireListed(const Request& request);
+// The same for an option that only the device can read.
+void requireListed(const FilterOrder& order, Option resident);
 
 }  // namespace hipsort

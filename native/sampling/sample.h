@@ -26,14 +26,16 @@ struct Logits {
 };
 
 // The work that any of a call's requests may need. A row that keeps few tokens draws from a
-// shortlist of its best. Any other draws from the full row: it finds its cuts by histograms, and
-// never sorts.
+// shortlist of its best. One that needs a FilterChain starts from such a list. Any other draws from
+// the full row: it finds its cuts by histograms, and never sorts.
 struct SamplingPlan {
   uint32_t shortlist = 0;  // The longest.
   bool fullRow = false;
   bool cutsCount = false;  // Of a full row.
   bool cutsMass = false;   // Likewise.
-  bool processes = false;  // By a mask, a bias or a penalty.
+  bool processes = false;  // By a mask, a bias, a penalty or DRY.
+  bool chains = false;
+  bool dry = false;
 };
 
 // Where the request of each sequence of the batch is.
@@ -42,8 +44,9 @@ struct Requests {
   Request* table = nullptr;
   const int32_t* slots = nullptr;  // Each one's entry of the table, or -1. Null: its own number.
   bool advance = false;            // Whether a draw counts in its request's step and history.
+  bool reseed = false;  // Whether each run gives the table new seeds: a graph's, if it had none.
 
-  // For memory. A whole request passed by value would take a GPU lane's stack.
+  // Use this to write a request to memory. Returning one would put it on a GPU lane's stack.
   HIPSORT_ALWAYS_INLINE void copy(size_t sequence, Request& request) const {
     request = shared;
     request.seed += sequence;
@@ -56,16 +59,26 @@ struct Requests {
     return request;
   }
 
+  // A batch's seeds are consecutive, so the next run's follow them.
+  HIPSORT_PORTABLE void noteRun(size_t sequence, size_t sequences) const {
+    if (reseed) table[sequence].seed += sequences;
+  }
+
   // Calls tokenAt(i) for each i below `count`.
   template <class TokenAt>
   HIPSORT_PORTABLE void noteDraws(size_t sequence, uint32_t count, const TokenAt& tokenAt) const {
     if (!advance || count == 0) return;
     Request& request = entryOf(sequence);
     TokenHistory history = request.history;
+    Dry* const dry = request.dry;
     request.step += count;
-    if (history.counts == nullptr) return;
+    if (history.counts == nullptr && dry == nullptr) return;
     HIPSORT_NO_UNROLL
-    for (uint32_t i = 0; i < count; ++i) history.append(static_cast<uint32_t>(tokenAt(i)));
+    for (uint32_t i = 0; i < count; ++i) {
+      const auto token = static_cast<uint32_t>(tokenAt(i));
+      if (history.counts != nullptr) history.append(token);
+      if (dry != nullptr) dry->append(token);
+    }
     request.history.length = history.length;
   }
 
@@ -120,6 +133,7 @@ struct Sample {
   uint32_t positions = 1;
   const int32_t* drafts = nullptr;
   int32_t* counts = nullptr;
+  uint32_t* draftPenalties = nullptr;  // DRY's for each draft, where positions are drawn at once.
   int32_t* tokens = nullptr;  // Null where nothing is drawn, and `scored` gives the tokens.
   Numbers scored;
   Logprobs logprobs;
@@ -129,6 +143,12 @@ struct Sample {
 
   HIPSORT_PORTABLE const int32_t* draftsOf(size_t sequence) const {
     return drafts + sequence * (positions - 1);
+  }
+
+  HIPSORT_PORTABLE uint32_t* dryPenaltiesOf(Dry& dry, size_t sequence, uint32_t position) const {
+    if (position == 0) return dry.penalties();
+    const size_t draft = sequence * (positions - 1) + position - 1;
+    return draftPenalties + draft * DryPenalties::wordsFor(logits.width());
   }
 
   // Whether the position after this one counts.
@@ -142,7 +162,8 @@ struct Sample {
             request.bias,
             bias.of(row),
             request.penalties,
-            request.history};
+            request.history,
+            {request.dry != nullptr ? request.dry->penalties() : nullptr}};
   }
 
   // The token whose logprob a row gives, or -1. A bad one sets `errorWord`.

@@ -22,23 +22,46 @@ size_t checkedSize(std::string_view name, double value, size_t most) {
   return static_cast<size_t>(value);
 }
 
-// A longer one would cost memory for nothing, so it counts all.
-constexpr double kLongestWindow = 1 << 22;
+float checkedPenalty(std::string_view name, double given, bool multiplies) {
+  const auto penalty = static_cast<float>(given);
+  if (!std::isfinite(penalty) || (multiplies && penalty <= 0)) {
+    fail(ErrorCode::OutOfRange, name, " must be a finite float32", multiplies ? " above 0" : "",
+         ", but got ", numberText(given));
+  }
+  return penalty;
+}
 
-bool isWhole(double value) { return std::isfinite(value) && value == std::floor(value); }
+Penalties checkedPenalties(const PenaltyOptions& options) {
+  return {checkedPenalty("repetitionPenalty", options.repetition.value_or(1), true),
+          checkedPenalty("frequencyPenalty", options.frequency.value_or(0), false),
+          checkedPenalty("presencePenalty", options.presence.value_or(0), false)};
+}
+
+// The prompt and the output, as entries of a TokenHistory.
+std::vector<uint32_t> checkedEntries(const SlotOptions& options, size_t vocab) {
+  const auto checked = [&](std::string_view name, double token) {
+    return static_cast<uint32_t>(checkedCount(name, token, vocab - 1, "the last token"));
+  };
+  const uint32_t ofPrompt = options.penalties.countPrompt ? 0 : kInPrompt;
+  std::vector<uint32_t> entries;
+  entries.reserve(options.prompt.size() + options.output.size());
+  for (const double token : options.prompt) {
+    const bool isPlaceholder = token < 0 && std::isfinite(token) && token == std::floor(token);
+    entries.push_back(isPlaceholder ? kPlaceholder
+                                    : checked("a token of prompt", token) | ofPrompt);
+  }
+  for (const double token : options.output) entries.push_back(checked("a token of output", token));
+  return entries;
+}
 
 // A TokenHistory's arrays, one behind the other, as they start.
 class InitialHistory {
  public:
-  InitialHistory(const SlotOptions& options, size_t vocab) : vocab_(vocab) {
-    const double window = options.penaltyWindow;
-    if (!isWhole(window) || window < -1) {
-      fail(ErrorCode::OutOfRange, "penaltyWindow must be an integer from -1 up, but got ",
-           numberText(window));
-    }
-    std::vector<uint32_t> entries = entriesOf(options);
-    if (!options.request.penalties.any() || window == 0) return;
-    window_ = window > 0 && window <= kLongestWindow ? static_cast<uint32_t>(window) : 0;
+  // With no window, every token counts.
+  InitialHistory(std::vector<uint32_t> entries, const Penalties& penalties,
+                 std::optional<uint32_t> window, size_t vocab)
+      : vocab_(vocab), window_(window.value_or(0)) {
+    if (!penalties.any() || window == 0U) return;
     if (window_ > 0 && entries.size() > window_) {
       entries.erase(entries.begin(), entries.end() - window_);
     }
@@ -61,22 +84,6 @@ class InitialHistory {
  private:
   size_t ringStart() const { return vocab_ + ceilDiv<size_t>(vocab_, 32); }
 
-  std::vector<uint32_t> entriesOf(const SlotOptions& options) const {
-    const auto checked = [&](std::string_view name, double token) {
-      return static_cast<uint32_t>(checkedCount(name, token, vocab_ - 1, "the last token"));
-    };
-    std::vector<uint32_t> entries;
-    entries.reserve(options.prompt.size() + options.output.size());
-    for (const double token : options.prompt) {
-      const bool isPlaceholder = token < 0 && isWhole(token);
-      entries.push_back(isPlaceholder ? kPlaceholder
-                                      : checked("a token of prompt", token) | kInPrompt);
-    }
-    for (const double token : options.output)
-      entries.push_back(checked("a token of output", token));
-    return entries;
-  }
-
   // Entries come last first, so that a prompt token's earlier uses become placeholders.
   void count(uint32_t& entry) {
     if (entry == kPlaceholder) return;
@@ -88,7 +95,7 @@ class InitialHistory {
   }
 
   size_t vocab_;
-  uint32_t window_ = 0;
+  uint32_t window_;
   std::vector<uint32_t> words_;  // Empty without penalties.
 };
 
@@ -119,23 +126,37 @@ void Sampler::set(double slot, const SlotOptions& options, const std::shared_ptr
   const size_t number = checkedSlot(slot);
   const std::vector<Bias> bias = checkedBias(options.bias, vocab_);
   const auto biasBytes = std::as_bytes(std::span(bias));
-  const InitialHistory history(options, vocab_);
+  requireListed(options.request);
+  const Penalties penalties = checkedPenalties(options.penalties);
+  const auto window = checkedWindow("penaltyWindow", options.penalties.window.value_or(-1));
+  std::vector<uint32_t> entries = checkedEntries(options, vocab_);
+  InitialDry dry(options.dry, entries, vocab_);
+  const InitialHistory history(std::move(entries), penalties, window, vocab_);
   if (options.logprobs.logprobs && !logprobs_.drawn) {
     fail(ErrorCode::OutOfRange, "logprobs can be true only if createSampler was given it too");
   }
 
   Slot made{options.request, nullptr, nullptr};
   made.request.logprobs = options.logprobs.checked(logprobs_.top, "what createSampler was given");
+  made.request.penalties = penalties;
   made.request.step += static_cast<uint32_t>(options.output.size());
-  if (const size_t bytes = biasBytes.size() + history.bytes(); bytes > 0) {
+  if (const size_t bytes = biasBytes.size() + dry.bytes() + history.bytes(); bytes > 0) {
     made.extras = device_.memory().acquire(bytes, stream.get());
-    const Span biasSpan{made.extras.get(), 0, biasBytes.size()};
-    const Span historySpan{made.extras.get(), biasBytes.size(), history.contents().size()};
-    upload(device_, stream, biasSpan, biasBytes.data());
-    upload(device_, stream, historySpan, history.contents().data());
-    made.request.bias = {reinterpret_cast<const Bias*>(biasSpan.data()),
-                         static_cast<uint32_t>(bias.size())};
-    made.request.history = history.placedAt(historySpan.data());
+    const auto write = [&](size_t offset, std::span<const std::byte> contents) {
+      if (contents.empty()) return;
+      upload(device_, stream, {made.extras.get(), offset, contents.size()}, contents.data());
+    };
+    std::byte* const data = made.extras->data;
+    write(0, biasBytes);
+    made.request.bias = {reinterpret_cast<const Bias*>(data), static_cast<uint32_t>(bias.size())};
+    if (dry.bytes() > 0) {
+      for (const auto& [offset, contents] : dry.placeAt(data + biasBytes.size())) {
+        write(biasBytes.size() + offset, contents);
+      }
+      made.request.dry = reinterpret_cast<Dry*>(data + biasBytes.size());
+    }
+    write(bytes - history.bytes(), history.contents());
+    made.request.history = history.placedAt(data + bytes - history.bytes());
   }
   store(number, std::move(made), stream);
 }

@@ -8,6 +8,7 @@
 
 #include "runtime/device.h"
 #include "sampling/draw_call.h"
+#include "sampling/initial_dry.h"
 
 namespace hipsort {
 
@@ -17,13 +18,22 @@ struct SamplerOptions {
   LogprobOptions logprobs;
 };
 
+struct PenaltyOptions {
+  std::optional<double> repetition;
+  std::optional<double> frequency;
+  std::optional<double> presence;
+  std::optional<double> window;
+  bool countPrompt;
+};
+
 // The tokens are float64, as JavaScript gave them.
 struct SlotOptions {
   Request request;
   std::span<const double> bias;
   std::span<const double> prompt;
   std::span<const double> output;
-  double penaltyWindow;
+  PenaltyOptions penalties;
+  DryOptions dry;
   LogprobOptions logprobs;
 };
 
@@ -56,7 +66,7 @@ class Sampler {
  private:
   struct Slot {
     Request request;                     // As it was set.
-    std::shared_ptr<Allocation> extras;  // Its bias, and then its history.
+    std::shared_ptr<Allocation> extras;  // Its bias, its DRY state and its history.
     std::shared_ptr<const DeferredErrors> errors;
   };
 

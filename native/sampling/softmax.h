@@ -39,9 +39,14 @@ HIPSORT_ALWAYS_INLINE TokenKey tokenKeyOf(float logit, uint32_t token) {
   return TokenKey{keyOf(logit)} << 32 | token;
 }
 
-HIPSORT_ALWAYS_INLINE float logitOf(TokenKey key) {
-  return logitOfKey(static_cast<uint32_t>(key >> 32));
+HIPSORT_ALWAYS_INLINE uint32_t logitKeyOf(TokenKey key) { return static_cast<uint32_t>(key >> 32); }
+
+// No token with this logit has a greater key.
+HIPSORT_ALWAYS_INLINE TokenKey lastKeyWith(uint32_t logitKey) {
+  return TokenKey{logitKey} << 32 | ~0U;
 }
+
+HIPSORT_ALWAYS_INLINE float logitOf(TokenKey key) { return logitOfKey(logitKeyOf(key)); }
 
 HIPSORT_ALWAYS_INLINE uint32_t tokenOf(TokenKey key) { return static_cast<uint32_t>(key); }
 
@@ -84,17 +89,18 @@ struct Softmax {
     return {peak, scale, lostBits};
   }
 
-  HIPSORT_ALWAYS_INLINE uint64_t peakWeight() const {
-    return uint64_t{1} << (kWeightBits - lostBits);
-  }
+  HIPSORT_ALWAYS_INLINE int peakBits() const { return kWeightBits - lostBits; }
+  HIPSORT_ALWAYS_INLINE uint64_t peakWeight() const { return uint64_t{1} << peakBits(); }
 
   // The power of two that takes the best token's probability to this one's. NaN stays NaN.
-  HIPSORT_ALWAYS_INLINE float exponent(float logit) const {
-    return logit >= peak ? 0 : (logit - peak) * scale;
+  template <class Float>
+  HIPSORT_ALWAYS_INLINE Float exponent(const Float& logit) const {
+    return logit >= peak ? Float{} : (logit - peak) * scale;
   }
 
-  static HIPSORT_ALWAYS_INLINE float floored(float power) {
-    return power > kFloor ? power : kFloor;
+  template <class Float>
+  static HIPSORT_ALWAYS_INLINE Float floored(const Float& power) {
+    return power > kFloor ? power : Float{} + kFloor;
   }
 
   HIPSORT_ALWAYS_INLINE uint64_t weight(float logit) const {
@@ -120,26 +126,29 @@ struct Softmax {
     series = series * rest + 1.0F;
     // The low bits of `shifted` are the whole part of `power`, which joins the series' exponent.
     const Bits whole = __builtin_bit_cast(Bits, shifted) << 23;
-    const Bits bits = __builtin_bit_cast(Bits, series) + whole +
-                      (static_cast<uint32_t>(kWeightBits - lostBits) << 23);
+    const Bits bits =
+        __builtin_bit_cast(Bits, series) + whole + (static_cast<uint32_t>(peakBits()) << 23);
     return __builtin_bit_cast(Float, bits);
   }
 
   // Among tokens whose weights add up to `mass`.
   HIPSORT_PORTABLE float logprob(float logit, uint64_t mass) const {
     if (!(logit > kNeverDrawn)) return kNeverDrawn;
-    const double log2Sum = logarithm2(static_cast<double>(mass)) - (kWeightBits - lostBits);
+    const double log2Sum = logarithm2(static_cast<double>(mass)) - peakBits();
     const double below = logit >= peak ? 0 : static_cast<double>(logit) - peak;
     return static_cast<float>((below * scale - log2Sum) * 0.6931471805599453);
   }
 };
 
-// The first two words of Philox4x32-10, with the seed as its key and the step as its counter.
-HIPSORT_PORTABLE inline uint64_t randomBits(uint64_t seed, uint32_t step) {
+enum class RandomUse : uint8_t { Draw, XtcCoin };
+
+// The first two words of Philox4x32-10. Its key is the seed, and its counter the step and the use.
+HIPSORT_PORTABLE inline uint64_t randomBits(uint64_t seed, uint32_t step,
+                                            RandomUse use = RandomUse::Draw) {
   auto keyLow = static_cast<uint32_t>(seed);
   auto keyHigh = static_cast<uint32_t>(seed >> 32);
   uint32_t a = step;
-  uint32_t b = 0;
+  auto b = static_cast<uint32_t>(use);
   uint32_t c = 0;
   uint32_t d = 0;
   for (int round = 0; round < 10; ++round) {
@@ -153,6 +162,16 @@ HIPSORT_PORTABLE inline uint64_t randomBits(uint64_t seed, uint32_t step) {
     keyHigh += 0xBB67AE85U;
   }
   return uint64_t{b} << 32 | a;
+}
+
+// Keeps rounding from moving a filter's edge past a token that meets it exactly.
+inline constexpr double kJustUnderOne = 1 - 0x1p-20;
+
+// The mass at which top-p stops.
+HIPSORT_PORTABLE inline uint64_t massToKeep(uint64_t total, float topP) {
+  const double target = static_cast<double>(total) * topP * kJustUnderOne;
+  const auto whole = static_cast<uint64_t>(target);
+  return whole == 0 || static_cast<double>(whole) < target ? whole + 1 : whole;
 }
 
 // From 1 to `total`. The token is the first, by id, at which the kept weights add up to this.

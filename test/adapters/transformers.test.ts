@@ -10,6 +10,7 @@ import { expectCode } from '../support/check.js';
 import { range } from '../support/data.js';
 import { logitsAfter, VOCAB, writeModel } from '../support/model.js';
 import { loadNeighbour, neighboursAreMissing } from '../support/neighbours.js';
+import { follower } from '../support/requests.js';
 import { drawChecker, maskOf, referenceLogprobs } from '../support/sampling.js';
 
 /** Greedy decoding, with each step's logits changed by `adjust(logit, token, tokensSoFar)`. */
@@ -60,6 +61,24 @@ describe.skipIf(neighboursAreMissing())('generate()', () => {
     const output = await model.generate({ ...inputs, max_new_tokens: 12, ...options });
     return output.tolist().map((row) => row.map(Number));
   }
+
+  test("every stage of llama.cpp's chain applies, and a config gives typical-p", async () => {
+    const request = {
+      dry: { multiplier: 1, allowedLength: 1, breakers: [[5]] },
+      xtc: { probability: 0.5 },
+      topNSigma: 2,
+      frequencyPenalty: 0.1,
+      penalizePrompt: true,
+      order: 'llama.cpp',
+      seed: 3,
+    };
+    const prompt = [1, 2, 1];
+    const options = sampling({ ...request, generationConfig: { typical_p: 0.6 } });
+    const [row] = await generate([prompt], options);
+    const { draw } = follower({ ...request, typicalP: 0.6, prompt });
+    expect(row).toHaveLength(15);
+    for (let i = prompt.length; i < row.length; i++) draw(row[i], logitsAfter(row[i - 1]));
+  });
 
   test('each row of a batch draws with top-p, and the options serve a second call', async () => {
     const options = sampling({ topP: 0.6, temperature: 1.5, seed: 7 });

@@ -374,7 +374,6 @@ export const types = [
   (key: keyof NextOptions): keyof now.NextOptions => key,
   <Keys, Values>(key: keyof Pairs<Keys, Values>): keyof now.Pairs<Keys, Values> => key,
   (key: keyof Progress): keyof now.Progress => key,
-  (key: keyof ReportOptions): keyof now.ReportOptions => key,
   <Numbers, Seeds, Biases>(
     key: keyof RequestOptions<Numbers, Seeds, Biases>,
   ): keyof now.RequestOptions<Numbers, Seeds, Biases> => key,

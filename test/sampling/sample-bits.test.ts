@@ -32,6 +32,13 @@ const GOLDEN = [
   [{ temperature: 0.8, topK: 50, topP: 0.9 }, [3709, 1775, 3570, 115, 961, 850]],
   [{ temperature: 2.5, topP: 0.7 }, [3823, 2119, 3518, 184, 1033, 850]],
   [{ temperature: 9, topK: 1000, topP: 0.99 }, [3831, 2135, 3528, 189, 1094, 873]],
+  [{ temperature: 3, topNSigma: 1.5 }, [3823, 2123, 3509, 184, 1059, 852]],
+  [{ temperature: 2, typicalP: 0.6 }, [3831, 2204, 3528, 189, 1175, 916]],
+  [{ topK: 40, xtc: { probability: 0.5, threshold: 0.025 } }, [3709, 1775, 3570, 115, 961, 961]],
+  [
+    { typicalP: 0.9, topNSigma: 2, topP: 0.8, order: ['typicalP', 'topP', 'topNSigma'] },
+    [3709, 1617, 3399, 115, 850, 835],
+  ],
 ];
 
 test.for(GOLDEN)('golden tokens with %j', ([options, tokens]) => {
@@ -94,6 +101,9 @@ test.skipIf(gpus.length === 0).for(BATCHES)(
       topK: among(0, 0, 5, 50, 280, 20_000),
       topP: among(1, 0.1, 0.9, 0.999),
       minP: among(0, 0, 0.003, 0.2),
+      topNSigma: among(0, 0, 0, 0, 1, 3),
+      typicalP: among(1, 1, 1, 1, 0.2, 0.95),
+      xtc: { probability: among(0, 0, 0, 0.5), threshold: among(0.001, 0.1) },
       seed: range(rows).map(next),
       step: range(rows).map(next),
       logprobs: true,

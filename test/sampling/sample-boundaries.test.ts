@@ -48,6 +48,46 @@ test.for([
   }
 });
 
+/** The least float32 at which `changed` holds, between one where it doesn't and one where it does. */
+function edgeOf(low, high, changed) {
+  const middle = Math.fround((low + high) / 2);
+  if (middle === low || middle === high) return high;
+  return changed(middle) ? edgeOf(low, middle, changed) : edgeOf(middle, high, changed);
+}
+
+test.for([
+  ['topNSigma', 2, 4, (topNSigma) => ({ topNSigma })],
+  ['topNSigma', 6.5, 7, (topNSigma) => ({ topNSigma })],
+  ['typicalP', 0.3, 0.6, (typicalP) => ({ typicalP })],
+  ['typicalP', 0.98, 0.99, (typicalP) => ({ typicalP })],
+  ['xtc', 0.02, 0.1, (threshold) => ({ xtc: { probability: 1, threshold } })],
+])(
+  '%s changes its tokens at the very float32 that is specified, from %f',
+  ([, low, high, filtersOf]) => {
+    const row = zipfLogits(WIDTH / 2);
+    const keptBy = (value) => specifiedSampler(row).keptBy({ ...filtersOf(value), seed: 1 });
+    const { length } = keptBy(Math.fround(low));
+    const edge = edgeOf(
+      Math.fround(low),
+      Math.fround(high),
+      (own) => keptBy(own).length !== length,
+    );
+    const values = [stepped(edge, -1), edge];
+    const kept = values.map(keptBy);
+    expect(kept[0].length).not.toBe(kept[1].length);
+
+    const shape = [2, row.length];
+    const options = { ...filtersOf(values), topLogprobs: row.length, logprobsOf: 'processed' };
+    for (const place of everyPlace(1)) {
+      const x = place.put(repeated(row, 2), 'float32', shape);
+      const drawn = place.run(() => sample(x, { ...place.options('float32', shape), ...options }));
+      const [, top] = [drawn.tokens, drawn.top.tokens, drawn.top.logprobs].map(place.get);
+      expect([...top]).toEqual(kept.flatMap((own) => Array.from(row, (_, i) => own[i] ?? -1)));
+      place.release();
+    }
+  },
+);
+
 test.for([1, 2, 3])(
   'temperature alone, with the draw of seed %i on the edge of a token',
   (seed) => {

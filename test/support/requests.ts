@@ -1,41 +1,16 @@
-// A sampler's request as the docs describe it: a list of tokens, and no counts.
+// Follows a sampler's requests with the reference, and reads their results.
 import { expect } from 'vitest';
 
+import { processedLogits } from '../../lib/verify/reference/penalties.js';
 import { drawChecker } from './sampling.js';
 
-const f32 = Math.fround;
-
 /** Follows one request. `draw` checks its next token against the float64 reference. */
-export function follower({
-  prompt = [],
-  output = [],
-  bias,
-  seed,
-  repetitionPenalty = 1,
-  frequencyPenalty = 0,
-  presencePenalty = 0,
-  penaltyWindow = -1,
-  ...filters
-}) {
+export function follower({ output = [], seed, ...filters }) {
   const drawn = [...output];
 
   /** The row as the filters see it. */
-  function process(raw, { stepBias, allows = () => true } = {}) {
-    const all = [...prompt, ...drawn];
-    const start = penaltyWindow < 0 ? 0 : Math.max(all.length - penaltyWindow, 0);
-    const logits = Float32Array.from(raw, (logit, token) =>
-      allows(token) ? f32(logit + f32(bias?.get(token) ?? 0)) + (stepBias?.get(token) ?? 0) : NaN,
-    );
-    const outputs = all.slice(Math.max(start, prompt.length));
-    for (const token of new Set(all.slice(start).filter((id) => id >= 0))) {
-      const count = outputs.filter((other) => other === token).length;
-      if (logits[token] > 0) logits[token] /= f32(repetitionPenalty);
-      else logits[token] *= f32(repetitionPenalty);
-      if (count > 0)
-        logits[token] -= f32(f32(count * f32(frequencyPenalty)) + f32(presencePenalty));
-    }
-    return logits;
-  }
+  const process = (raw, step) =>
+    processedLogits(Float32Array.from(raw), { ...filters, output: drawn }, step);
 
   function draw(token, raw, step) {
     drawChecker(process(raw, step), filters)(token, seed, drawn.length);

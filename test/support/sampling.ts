@@ -1,7 +1,9 @@
-// Sampling as the docs describe it, in float64 and with a full sort, sharing no code with the library.
+// Logits to draw from, and checks of a seed's token against the float64 reference.
 import { expect } from 'vitest';
 
-import { randomWords, range } from './data.js';
+import { distributionOf } from '../../lib/verify/reference/filters.js';
+import { logSumExp } from '../../lib/verify/reference/sampling.js';
+import { randomWords } from './data.js';
 
 export function normalLogits(length, spread = 2, seed = 1) {
   const next = randomWords(seed);
@@ -28,54 +30,20 @@ export function philox(counter, key) {
   return [a, b, c, d];
 }
 
-export function randomOf(seed, step = 0) {
+/** `use` is 0 for the draw, and 1 for XTC's coin. */
+export function randomOf(seed, step = 0, use = 0) {
   const key = BigInt.asUintN(64, BigInt(seed));
-  const [low, high] = philox([BigInt(step), 0n, 0n, 0n], [key & 0xffffffffn, key >> 32n]);
+  const [low, high] = philox([BigInt(step), BigInt(use), 0n, 0n], [key & 0xffffffffn, key >> 32n]);
   return (high << 32n) | low;
 }
 
-const ORDERS = {
-  transformers: ['temperature', 'topK', 'topP', 'minP'],
-  vllm: ['temperature', 'minP', 'topK', 'topP'],
-  'llama.cpp': ['topK', 'topP', 'minP', 'temperature'],
-};
+export const coinOf = (seed, step) => Number(randomOf(seed, step, 1) >> 40n) / 2 ** 24;
 
-const total = (values) => values.reduce((sum, value) => sum + value, 0);
-
-/** The probability of each token. `slack` moves the top-p and min-p boundaries by that share. */
-export function referenceChances(logits, options, slack = 0) {
-  const {
-    temperature = 1,
-    topK = 0,
-    topP = 1,
-    minP = 0,
-    order = 'transformers',
-    topPMass,
-  } = options;
-  const all = range(logits.length).filter((token) => logits[token] > -Infinity);
-  let kept = all.toSorted((a, b) => (logits[a] === logits[b] ? 0 : logits[b] - logits[a]));
-  const best = logits[kept[0]];
-  let divisor = 1;
-  const weightOf = (token) =>
-    logits[token] === best ? 1 : Math.exp((logits[token] - best) / divisor);
-  const steps = {
-    temperature: () => (divisor = temperature),
-    topK: () => (kept = topK > 0 ? kept.slice(0, topK) : kept),
-    minP: () => (kept = kept.filter((token) => weightOf(token) >= Math.min(1, minP * (1 - slack)))),
-    topP() {
-      if (topP === 1) return;
-      let missing = topP * (1 + slack) * total((topPMass === 'full' ? all : kept).map(weightOf));
-      let count = 0;
-      do missing -= weightOf(kept[count++]);
-      while (missing > 0 && count < kept.length);
-      kept = kept.slice(0, count);
-    },
-  };
-  if (temperature === 0) kept = kept.slice(0, 1);
-  else for (const step of ORDERS[order]) steps[step]();
-  const mass = total(kept.map(weightOf));
+/** The probability of each token. `slack` moves each filter's edge by that share. */
+export function referenceChances(logits, options, slack = 0, coin = 0) {
+  const kept = distributionOf(Float32Array.from(logits), options, { slack, coin });
   const chances = new Float64Array(logits.length);
-  for (const token of kept) chances[token] = weightOf(token) / mass;
+  kept.tokens.forEach((token, i) => (chances[token] = kept.chances[i]));
   return chances;
 }
 
@@ -84,12 +52,16 @@ export function referenceChances(logits, options, slack = 0) {
  * many or too few in the kept set moves every boundary, so this checks that set too.
  */
 export function drawChecker(logits, options) {
-  const variants = [1e-5, -1e-5].map((slack) => {
-    let sum = 0;
-    const chances = referenceChances(logits, options, slack);
-    return { chances, through: chances.map((chance) => (sum += chance)) };
-  });
+  const variantsWith = (coin) =>
+    [1e-5, -1e-5].map((slack) => {
+      let sum = 0;
+      const chances = referenceChances(logits, options, slack, coin);
+      return { chances, through: chances.map((chance) => (sum += chance)) };
+    });
+  const known = [];
   return (token, seed, step, what = '') => {
+    const coin = options.xtc && coinOf(seed, step) < Math.fround(options.xtc.probability) ? 0 : 1;
+    const variants = (known[coin] ??= variantsWith(coin));
     const point = Number(randomOf(seed, step)) / 2 ** 64;
     const fits = ({ chances, through }) =>
       token === -1
@@ -105,14 +77,14 @@ export function drawChecker(logits, options) {
   };
 }
 
+/** NaN counts as −Infinity, and tokens of +Infinity share all the mass. */
 export function referenceLogprobs(logits) {
-  const clean = Array.from(logits, (logit) => (Number.isNaN(logit) ? -Infinity : logit));
-  const best = clean.reduce((a, b) => Math.max(a, b));
-  const below = clean.map((logit) =>
-    logit === -Infinity ? logit : logit === best ? 0 : logit - best,
-  );
-  const logSum = Math.log(total(below.map(Math.exp)));
-  return below.map((value) => (value === -Infinity ? value : value - logSum));
+  const clean = Float32Array.from(logits, (logit) => (Number.isNaN(logit) ? -Infinity : logit));
+  const finite = clean.includes(Infinity)
+    ? clean.map((logit) => (logit === Infinity ? 0 : -Infinity))
+    : clean;
+  const offset = logSumExp(finite);
+  return Array.from(finite, (logit) => (logit === -Infinity ? logit : logit - offset));
 }
 
 export function maskOf(width, allows) {

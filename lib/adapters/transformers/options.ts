@@ -18,8 +18,8 @@ export interface SamplingOptions extends RowOptions {
   /** One for each row of the batch, laid over the shared options. */
   rows?: readonly (RowOptions | null | undefined)[] | undefined;
   /**
-   * `model.generation_config`. Its `temperature`, `top_k`, `top_p`, `min_p`, `repetition_penalty` and
-   * `pad_token_id` become the defaults.
+   * `model.generation_config`. Its `temperature`, `top_k`, `top_p`, `min_p`, `typical_p`,
+   * `repetition_penalty` and `pad_token_id` become the defaults.
    */
   generationConfig?: object | null | undefined;
   /** This token is padding at the start of a prompt, where no penalty counts it. */
@@ -42,6 +42,7 @@ const CONFIG_NAMES = {
   topK: 'top_k',
   topP: 'top_p',
   minP: 'min_p',
+  typicalP: 'typical_p',
   repetitionPenalty: 'repetition_penalty',
   padTokenId: 'pad_token_id',
 };
@@ -105,7 +106,14 @@ export class Settings {
     using trial = createSampler({ device: 'cpu', vocab: 1, slots: 1, logprobs: true });
     for (const row of requests) {
       checkedCount('topLogprobs', row.topLogprobs ?? 0);
-      trial.set(0, { ...row, bias: undefined, topLogprobs: undefined });
+      const { dry } = row;
+      trial.set(0, {
+        ...shared,
+        ...row,
+        bias: undefined,
+        topLogprobs: undefined,
+        dry: dry?.breakers ? { ...dry, breakers: undefined } : dry,
+      });
     }
   }
 

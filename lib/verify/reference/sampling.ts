@@ -1,20 +1,12 @@
-// Sampling in plain JavaScript and float64, with the filters in their default order.
+// A batch's draws in plain JavaScript and float64, and what must hold of the library's.
 import { requireValues, wrongAnswer } from '../answers.js';
 import type { Answer, Tensor } from '../inputs.js';
-import { byValue, firstInOrder, isSet, positions } from './order.js';
+import { bestTokens, distributionOf, stagesOf, type Filters, type Logits } from './filters.js';
+import { isSet } from './order.js';
+import { processedLogits, type Penalties } from './penalties.js';
 
 /** What decides one row's draw. */
-export interface Request {
-  temperature?: number;
-  topK?: number;
-  topP?: number;
-  minP?: number;
-  bias?: Map<number, number>;
-  prompt?: readonly number[];
-  output?: readonly number[];
-  repetitionPenalty?: number;
-  frequencyPenalty?: number;
-  presencePenalty?: number;
+export interface Request extends Filters, Penalties {
   [other: string]: unknown;
 }
 
@@ -29,29 +21,16 @@ export interface Batch {
 
 export const LOGPROB_TOLERANCE = 1e-5;
 
-export function rowOf({ values, width }: Tensor, row: number): Float32Array<ArrayBuffer> {
-  return (values as Float32Array<ArrayBuffer>).subarray(row * width, (row + 1) * width);
+const USUAL_STAGES = ['temperature', 'topK', 'topP', 'minP'];
+
+export function rowOf({ values, width }: Tensor, row: number): Logits {
+  return (values as Logits).subarray(row * width, (row + 1) * width);
 }
 
 /** A row after its mask, bias and penalties. */
-export function processed(
-  { logits, requests, mask }: Batch,
-  row: number,
-): Float32Array<ArrayBuffer> {
-  const { bias, prompt = [], output = [], ...penalties } = requests[row]!;
-  const { repetitionPenalty = 1, frequencyPenalty = 0, presencePenalty = 0 } = penalties;
-  if (!mask && !bias && prompt.length + output.length === 0) return rowOf(logits, row);
-  const own = rowOf(logits, row).slice();
-  for (let token = 0; mask && token < own.length; token++) {
-    if (!isSet(mask, own.length, row, token)) own[token] = -Infinity;
-  }
-  for (const [token, added] of bias ?? []) own[token]! += added;
-  for (const token of new Set([...prompt, ...output])) {
-    own[token]! *= own[token]! > 0 ? 1 / repetitionPenalty : repetitionPenalty;
-  }
-  for (const token of output) own[token]! -= frequencyPenalty;
-  for (const token of new Set(output)) own[token]! -= presencePenalty;
-  return own;
+export function processed({ logits, requests, mask }: Batch, row: number): Logits {
+  const allows = mask && ((token: number): boolean => isSet(mask, logits.width, row, token));
+  return processedLogits(rowOf(logits, row), requests[row]!, { allows });
 }
 
 /** The log of the sum of the exponentials: a logit less this is its logprob. */
@@ -62,32 +41,10 @@ export function logSumExp(logits: Float32Array): number {
   return peak + Math.log(sum);
 }
 
-function best(logits: Float32Array<ArrayBuffer>, k: number): number[] {
-  return firstInOrder(logits, { start: 0, end: logits.length }, k, {
-    descending: true,
-    nan: 'last',
-  });
-}
-
-export function drawOne(logits: Float32Array<ArrayBuffer>, request: Request): number {
-  const { temperature = 1, topK = 0, topP = 1, minP = 0 } = request;
-  const [first] = topK > 0 && temperature > 0 ? [] : best(logits, 1);
-  if (temperature === 0) return first!;
-  const all = topK > 0 ? Int32Array.from(best(logits, topK)) : positions(logits.length);
-  if (topK <= 0 && topP < 1) all.sort(byValue(logits, { descending: true, nan: 'last' }));
-  const peak = logits[first ?? all[0]!]!;
-  const weights = new Float64Array(all.length).map(
-    (_, i) => Math.exp((logits[all[i]!]! - peak) / temperature) || 0,
-  );
-  const wanted = topP * weights.reduce((a, b) => a + b);
-  let [reached, kept] = [0, 0];
-  const sums = weights.map((weight) => {
-    if (reached < wanted && weight >= minP) kept += weight;
-    reached += weight;
-    return kept;
-  });
-  const point = Math.random() * kept;
-  return all[sums.findIndex((sum) => sum > point)] ?? -1;
+export function drawOne(logits: Logits, request: Request): number {
+  const { tokens, chances } = distributionOf(logits, request, { coin: Math.random() });
+  let left = Math.random();
+  return tokens[chances.findIndex((chance) => (left -= chance) < 0)] ?? tokens.at(-1) ?? -1;
 }
 
 function logprobsOf({ logits, logprobs, topLogprobs }: Batch, tokens: Int32Array): object {
@@ -97,7 +54,7 @@ function logprobsOf({ logits, logprobs, topLogprobs }: Batch, tokens: Int32Array
     const raw = rowOf(logits, row);
     const offset = logSumExp(raw);
     own.push(raw[tokens[row]!]! - offset);
-    for (const token of best(raw, topLogprobs ?? 0)) {
+    for (const token of bestTokens(raw, topLogprobs ?? 0)) {
       top.tokens.push(token);
       top.logprobs.push(raw[token]! - offset);
     }
@@ -112,7 +69,7 @@ export function referenceDraw(batch: Batch): object {
 }
 
 /** In linear time: fewer than k tokens, and less than p of the mass, are ahead of this one. */
-export function passesFilters(logits: Float32Array, token: number, request: Request): boolean {
+function passesUsualFilters(logits: Logits, token: number, request: Request): boolean {
   const { temperature = 1, topK = 0, topP = 1, minP = 0 } = request;
   const drawn = logits[token] ?? -Infinity;
   let [ahead, massAhead, mass, greatest] = [0, 0, 0, 1];
@@ -130,6 +87,17 @@ export function passesFilters(logits: Float32Array, token: number, request: Requ
   const most = temperature === 0 ? 1 : topK > 0 ? topK : Infinity;
   const likely = massAhead <= (topP + 1e-5) * mass && !(minP * greatest > 1 + 1e-5);
   return drawn > -Infinity && ahead < most && likely;
+}
+
+/** Whether some seed could draw this token. The usual requests are checked with no sort. */
+export function passesFilters(logits: Logits, token: number, request: Request): boolean {
+  const isUsual = stagesOf(request).every((stage) => USUAL_STAGES.includes(stage));
+  if (token === -1 || (isUsual && !request.order && !request.topPMass)) {
+    return passesUsualFilters(logits, token, request);
+  }
+  const coins = [0, 1 - 2 ** -24];
+  const choices = [1e-5, -1e-5].flatMap((slack) => coins.map((coin) => ({ slack, coin })));
+  return choices.some((own) => distributionOf(logits, request, own).tokens.includes(token));
 }
 
 /** What must hold of any draw, whatever its seed. */

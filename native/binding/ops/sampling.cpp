@@ -24,27 +24,48 @@ uint64_t readSeed(Napi::Value value) {
 
 using RowArrays = std::array<std::optional<View>, kOptions>;
 
-// With `arrays`, each Option may also have one value a row.
-Request readRequest(Arguments& call, RowArrays* arrays = nullptr) {
+// A list comes from lib/sampling/request.ts, so reading it runs no getter.
+FilterOrder readFilterOrder(Napi::Value value) {
+  if (value.IsUndefined() || !value.IsArray()) {
+    return orderOf(
+        static_cast<Engine>(readChoice(value, "order", {"transformers", "vllm", "llama.cpp"})));
+  }
+  const auto list = value.As<Napi::Array>();
+  std::vector<Stage> stages;
+  for (uint32_t i = 0; i < list.Length(); ++i) {
+    stages.push_back(static_cast<Stage>(
+        readChoice(list.Get(i), "each stage of order",
+                   {"topNSigma", "topK", "typicalP", "topP", "minP", "xtc", "temperature"})));
+  }
+  return orderOf(stages);
+}
+
+struct RequestArguments {
   Request request{.active = true};
-  for (unsigned number = 0; number < kOptions; ++number) {
-    const auto option = static_cast<Option>(number);
-    const std::string_view name = nameOf(option);
-    const Napi::Value value = call.value(name, arrays != nullptr ? "scalar" : "value");
-    if (arrays != nullptr)
-      arrays->at(number) =
-          call.optionalArray(name, option == Option::Seed ? "rowSeeds" : "rowNumbers");
-    if (option == Option::Seed) {
-      request.seed = readSeed(value);
-    } else if (const auto given = readOptional(value, name, readNumber)) {
-      if (!request.set(option, *given)) failOption(option, *given);
+  RowArrays arrays{};
+  bool hasSeed = false;
+
+  // With `perRow`, each Option may also have one value a row.
+  RequestArguments(Arguments& call, bool perRow) {
+    request.order = readFilterOrder(call.value("order", "order"));
+    request.fullMass = call.choice("topPMass", {"kept", "full"}) == 1;
+    for (uint8_t number = 0; number < kOptions; ++number) {
+      const Option option{number};
+      const std::string_view name = nameOf(option);
+      const Napi::Value value = call.value(name, perRow ? "scalar" : "value");
+      if (perRow) {
+        arrays.at(number) =
+            call.optionalArray(name, option == Option::Seed ? "rowSeeds" : "rowNumbers");
+      }
+      if (option == Option::Seed) {
+        request.seed = readSeed(value);
+        hasSeed = !value.IsUndefined() || arrays.at(number);
+      } else if (const auto given = readOptional(value, name, readNumber)) {
+        if (!request.set(option, *given)) failOption(option, *given);
+      }
     }
   }
-  request.order =
-      static_cast<FilterOrder>(call.choice("order", {"transformers", "vllm", "llama.cpp"}));
-  request.fullMass = call.choice("topPMass", {"kept", "full"}) == 1;
-  return request;
-}
+};
 
 std::optional<View> readFloat64s(Arguments& call, std::string_view name, std::string_view kind) {
   const auto view = call.optionalArray(name, kind);
@@ -57,15 +78,7 @@ std::span<const double> readList(Arguments& call, std::string_view name, std::st
   return view ? std::span(view->as<double>(), view->shape.length()) : std::span<double>();
 }
 
-float readPenalty(Arguments& call, std::string_view name, bool multiplies) {
-  const double given = call.optionalNumber(name).value_or(multiplies ? 1 : 0);
-  const auto penalty = static_cast<float>(given);
-  if (!std::isfinite(penalty) || (multiplies && penalty <= 0)) {
-    fail(ErrorCode::OutOfRange, name, " must be a finite float32", multiplies ? " above 0" : "",
-         ", but got ", numberText(given));
-  }
-  return penalty;
-}
+bool isRecorded(const Call& call) { return call.resident() && call.device()->recording; }
 
 std::shared_ptr<Sampler> readSampler(Arguments& call) {
   const double handle = call.number("sampler");
@@ -106,15 +119,15 @@ struct DrawArguments {
 struct SampleArguments {
   Arguments& call;
   DrawArguments shared{call};
-  RowArrays arrays{};
-  Request request = readRequest(call, &arrays);
+  RequestArguments given{call, true};
   BiasOptions bias = readStepBias(call);
   LogprobOptions logprobs = readLogprobs(call, {});
 
   void run() const {
     DrawCall draw = shared.start(Positions::Last);
     draw.readBias(bias);
-    const SampleCall held(draw, {request, arrays, logprobs}, call);
+    const bool reseed = !given.hasSeed && isRecorded(call);
+    const SampleCall held(draw, {given.request, given.arrays, logprobs, reseed}, call);
     if (const auto operation = draw.finish()) call.run(*operation);
   }
 };
@@ -158,7 +171,7 @@ struct StepArguments {
   }
 
   void run(DrawCall& draw) const {
-    const bool recorded = call.resident() && call.device()->recording;
+    const bool recorded = isRecorded(call);
     auto shareErrors = [own = sampler.get(), touched = sampler->describe(draw, slots, recorded)](
                            DeferredErrors& errors) { own->shareErrors(touched, errors); };
     if (!call.resident()) {
@@ -202,20 +215,20 @@ struct SetSlotCall {
   Arguments& call;
   std::shared_ptr<Sampler> sampler = readSampler(call);
   double slot = call.number("slot");
-  SlotOptions options{readRequest(call),
-                      readList(call, "bias", "bias"),
-                      readList(call, "prompt", "numbers"),
-                      readList(call, "output", "numbers"),
-                      call.optionalNumber("penaltyWindow").value_or(-1),
-                      readLogprobs(call, sampler ? sampler->logprobs() : LogprobRequest{})};
-  Penalties penalties{readPenalty(call, "repetitionPenalty", true),
-                      readPenalty(call, "frequencyPenalty", false),
-                      readPenalty(call, "presencePenalty", false)};
+  SlotOptions options{
+      RequestArguments(call, false).request,
+      readList(call, "bias", "bias"),
+      readList(call, "prompt", "numbers"),
+      readList(call, "output", "numbers"),
+      {call.optionalNumber("repetitionPenalty"), call.optionalNumber("frequencyPenalty"),
+       call.optionalNumber("presencePenalty"), call.optionalNumber("penaltyWindow"),
+       call.boolean("penalizePrompt", false)},
+      {call.optionalNumber("dry.multiplier"), call.optionalNumber("dry.base"),
+       call.optionalNumber("dry.allowedLength"), call.optionalNumber("dry.window"),
+       readList(call, "dry.breakers", "breakers")},
+      readLogprobs(call, sampler ? sampler->logprobs() : LogprobRequest{})};
 
-  void run() {
-    options.request.penalties = penalties;
-    sampler->set(slot, options, streamToChange(call, *sampler, "sampler.set()"));
-  }
+  void run() const { sampler->set(slot, options, streamToChange(call, *sampler, "sampler.set()")); }
 };
 
 struct ReleaseSlotCall {

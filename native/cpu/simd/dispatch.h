@@ -10,6 +10,7 @@
 #include "cpu/simd/ordinal.h"
 #include "ops/rows.h"
 #include "sampling/filters.h"
+#include "sampling/terms.h"
 
 namespace hipsort::cpu {
 
@@ -86,7 +87,8 @@ struct KeyLoops {
 template <class T>
 struct OrdinalLoops {
   void (*sort)(const Subarray<T>& span);
-  // Sorts rows of up to kWidestSideBySide. `data` has room for a multiple of kWidestLanes rows, and for kWidestLanes ordinals more.
+  // Sorts rows of up to kWidestSideBySide. `data` has room for a multiple of kWidestLanes rows, and
+  // for kWidestLanes ordinals more.
   void (*sortSideBySide)(T* data, size_t rows, size_t width);
   // The ordinal that sorting would put at `rank`. Reorders the span.
   T (*select)(const Subarray<T>& span, size_t rank);
@@ -125,6 +127,9 @@ struct SamplingLoops {
   // The draw's weight of a run's tokens, from `first` to `end`, whose key is at most `cut`.
   uint64_t (*drawWeightUpTo)(const float* logits, uint32_t first, uint32_t end,
                              const Filters& filters, TokenKey cut);
+  // The sum of the terms of a run's kept tokens. It lowers `least` to the least of their logits.
+  uint64_t (*sumTerms)(const float* logits, uint32_t first, uint32_t end, KeyInterval kept,
+                       const TokenTerm& term, float& least);
 };
 
 struct Isa : KeyLoops<uint8_t>,

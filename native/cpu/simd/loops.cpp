@@ -47,7 +47,7 @@ extern constexpr Isa kIsa = {
     kKeyLoops<uint64_t>,
     kOrdinalLoops<int32_t>,
     kOrdinalLoops<int64_t>,
-    {widen, applyMask, weighRuns, estimateRuns, weigh, drawWeightUpTo},
+    {widen, applyMask, weighRuns, estimateRuns, weigh, drawWeightUpTo, sumTerms},
     HIPSORT_ISA_NAME,
     readOnce,
     locate,

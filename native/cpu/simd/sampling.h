@@ -79,9 +79,35 @@ struct Interleaved {
   }
 };
 
-// Calls visit(first, high, low) for vectors of weights that cover `count`, with zeros behind it.
-// They come in two parts, split at bit 20, since most instruction sets convert floats to 32-bit
-// integers only.
+// Weights rounded down to integers, in two parts, split at bit 20. Most instruction sets convert
+// floats to 32-bit integers only.
+struct SplitWeights {
+  using Parts = Vec<int32_t>;
+  static_assert(kWeighedRun << 21 < 1U << 31);
+
+  Parts high{};
+  Parts low{};
+
+  HIPSORT_INLINE static SplitWeights of(Vec<float> weights) {
+    const Parts high = convert<int32_t>(weights * 0x1p-20F);
+    return {high, convert<int32_t>(weights - convert<float>(high) * 0x1p20F)};
+  }
+
+  // A run's weights fit.
+  HIPSORT_INLINE void add(const SplitWeights& other) {
+    high += other.high;
+    low += other.low;
+  }
+
+  HIPSORT_INLINE uint64_t total() const {
+    const auto sumOf = [](Parts parts) HIPSORT_INLINE_LAMBDA {
+      return static_cast<uint64_t>(foldLanes(parts, [](Parts a, Parts b) { return a + b; }));
+    };
+    return (sumOf(high) << 20) + sumOf(low);
+  }
+};
+
+// Calls visit(first, SplitWeights) for vectors of weights that cover `count`, with zeros behind it.
 template <class PowerAt, class Visit>
 HIPSORT_INLINE void forEachWeight(const Softmax& softmax, size_t count, const PowerAt& powerAt,
                                   const Visit& visit) {
@@ -97,28 +123,18 @@ HIPSORT_INLINE void forEachWeight(const Softmax& softmax, size_t count, const Po
           return load<Vec<float>>(powers + first + i * kLanes<float>);
         }));
     unroll<Floats::kVectors>([&](size_t i) HIPSORT_INLINE_LAMBDA {
-      const auto high = convert<int32_t>(weights.parts[i] * 0x1p-20F);
-      const auto low = convert<int32_t>(weights.parts[i] - convert<float>(high) * 0x1p20F);
-      visit(first + i * kLanes<float>, high, low);
+      visit(first + i * kLanes<float>, SplitWeights::of(weights.parts[i]));
     });
   }
 }
 
 template <class PowerAt>
 HIPSORT_INLINE uint64_t sumWeights(const Softmax& softmax, size_t count, const PowerAt& powerAt) {
-  static_assert(kWeighedRun << 21 < 1U << 31);
-  using Parts = Vec<int32_t>;
-  Parts highs{};
-  Parts lows{};
+  SplitWeights sums;
   forEachWeight(softmax, count, powerAt,
-                [&](size_t /*first*/, Parts high, Parts low) HIPSORT_INLINE_LAMBDA {
-                  highs += high;
-                  lows += low;
-                });
-  const auto sumOf = [](Parts parts) HIPSORT_INLINE_LAMBDA {
-    return static_cast<uint64_t>(foldLanes(parts, [](Parts a, Parts b) { return a + b; }));
-  };
-  return (sumOf(highs) << 20) + sumOf(lows);
+                [&](size_t /*first*/, const SplitWeights& weights)
+                    HIPSORT_INLINE_LAMBDA { sums.add(weights); });
+  return sums.total();
 }
 
 inline uint64_t weighRuns(const Rows& row, const Softmax& softmax, uint64_t most, uint64_t* sums) {
@@ -156,9 +172,9 @@ inline void weigh(const float* logits, size_t count, const Filters& filters, uin
   for (size_t i = 0; i < count; ++i) powers[i] = own.filtering.exponent(logits[i]);
   forEachWeight(
       own.filtering, count, [&](size_t i) HIPSORT_INLINE_LAMBDA { return own.measured(powers[i]); },
-      [&](size_t first, auto high, auto low) HIPSORT_INLINE_LAMBDA {
-        store(highs + first, high);
-        store(lows + first, low);
+      [&](size_t first, const SplitWeights& weights) HIPSORT_INLINE_LAMBDA {
+        store(highs + first, weights.high);
+        store(lows + first, weights.low);
       });
   for (size_t i = 0; i < count; ++i) masses[i] = (uint64_t{highs[i]} << 20) + lows[i];
 }
@@ -166,13 +182,45 @@ inline void weigh(const float* logits, size_t count, const Filters& filters, uin
 inline uint64_t drawWeightUpTo(const float* logits, uint32_t first, uint32_t end,
                                const Filters& filters, TokenKey cut) {
   const Filters own = filters;
-  const auto cutKey = static_cast<uint32_t>(cut >> 32);
+  const auto cutKey = logitKeyOf(cut);
   const uint32_t cutToken = tokenOf(cut);
   return sumWeights(own.drawing, end - first, [&](size_t i) HIPSORT_INLINE_LAMBDA {
     const float logit = (logits + first)[i];
     const uint32_t key = keyOf(logit) + (first + static_cast<uint32_t>(i) > cutToken ? 1 : 0);
     return own.drawExponentOf(logit, key <= cutKey);
   });
+}
+
+inline uint64_t sumTerms(const float* logits, uint32_t first, uint32_t end, KeyInterval kept,
+                         const TokenTerm& term, float& least) {
+  using Floats = Vec<float>;
+  constexpr uint32_t kStep = kLanes<float>;
+  const TokenTerm own = term;
+  const float best = logitOf(kept.first);
+  const float worst = logitOf(kept.last);
+  const auto belowBest = splat<Floats>(__builtin_nextafterf(best, kNeverDrawn));
+  // Nothing is above +Infinity, and no comparison with NaN holds.
+  const auto aboveWorst = splat<Floats>(
+      worst < -kNeverDrawn ? __builtin_nextafterf(worst, -kNeverDrawn) : __builtin_nanf(""));
+  SplitWeights sums;
+  auto lowest = splat<Floats>(least);
+  const auto add = [&](Floats logit, uint32_t token) HIPSORT_INLINE_LAMBDA {
+    const auto tokens = laneNumbers<Vec<uint32_t>>() + token;
+    // A logit that ties with an end of the interval is kept or not by its token.
+    const Floats most = tokens >= tokenOf(kept.first) ? splat<Floats>(best) : belowBest;
+    const Floats floor = tokens <= tokenOf(kept.last) ? splat<Floats>(worst) : aboveWorst;
+    const Floats inside = logit <= most ? logit : splat<Floats>(kNeverDrawn);
+    lowest = min(lowest, inside >= floor ? inside : lowest);
+    sums.add(SplitWeights::of(inside >= floor ? own.unrounded<Vec<uint32_t>>(logit) : Floats{}));
+  };
+  for (; end - first >= kStep; first += kStep) add(load<Floats>(logits + first), first);
+  if (first < end) {
+    auto rest = splat<Floats>(kNeverDrawn);
+    std::memcpy(&rest, logits + first, (end - first) * sizeof(float));
+    add(rest, first);
+  }
+  least = leastLane(lowest);
+  return sums.total();
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

@@ -1,7 +1,8 @@
 import type { NextOptions, Sampler } from '../../../sampling/index.js';
 import { Tensor } from '../../inputs.js';
 import { TOP_P, type Operation } from '../../operation.js';
-import { firstInOrder, numbersIn, type Integers } from '../../reference/order.js';
+import { bestTokens } from '../../reference/filters.js';
+import { numbersIn, type Integers } from '../../reference/order.js';
 import {
   LOGPROB_TOLERANCE,
   referenceDraw,
@@ -23,10 +24,15 @@ function batchOf(...[{ requests, logprobs }, logits, { slots, mask }]: Args): Ba
 
 /** Each penalty falls on its row's best tokens, so a greedy draw shows whether it was applied. */
 function penalised(logits: Tensor, row: number, penalty: Request): Request {
-  const output = firstInOrder(rowOf(logits, row), { start: 0, end: logits.width }, 30, {
-    descending: true,
+  return { temperature: 0, output: bestTokens(rowOf(logits, row), 30), ...penalty };
+}
+
+/** Each of the row's best tokens has followed the token that the output ends in. */
+function repeating(logits: Tensor, row: number): Request {
+  const { output, ...request } = penalised(logits, row, {
+    dry: { multiplier: 2, allowedLength: 1 },
   });
-  return { temperature: 0, output, ...penalty };
+  return { ...request, output: [...output!.flatMap((token) => [0, token]), 0] };
 }
 
 export const next: Operation<Args> = {
@@ -46,6 +52,8 @@ export const next: Operation<Args> = {
       ];
       const slots = new Tensor(Int32Array.of(2, 0, 1));
       yield { variant: 'penalties', args: [new SamplerInput(3001, penalties), logits, { slots }] };
+      const repeats = [0, 1, 2].map((row) => repeating(logits, row));
+      yield { variant: 'DRY', args: [new SamplerInput(3001, repeats), logits, {}] };
       const filters = [{ topK: 50, topP: 0.9 }, { topP: 0.5 }, { temperature: 0 }];
       const sampler = new SamplerInput(3001, filters, { logprobs: true, topLogprobs: 3 });
       yield { variant: 'mask', args: [sampler, logits, { mask: fixedMask(3, 3001) }] };

@@ -12,8 +12,9 @@
 
 namespace hipsort::cpu {
 
-// The first share at which the sum reaches `left`, or `count`. Takes the earlier ones off `left`.
-inline uint32_t reach(const uint64_t* shares, uint32_t count, uint64_t& left) {
+// The first share at which the running sum reaches `left`, or `count` if none does. It subtracts
+// the earlier shares from `left`.
+inline uint32_t findCrossing(const uint64_t* shares, uint32_t count, uint64_t& left) {
   uint32_t number = 0;
   while (number < count && shares[number] < left) left -= shares[number++];
   return number;
@@ -39,7 +40,7 @@ class FullRowCut {
   TokenKey find() const {
     if (!filters_.cuts(Measure::Count) && !filters_.cuts(Measure::Mass)) return kLastTokenKey;
     histogram();
-    Cut cut{kLastTokenKey, std::reduce(masses_, masses_ + kBins)};
+    KeptPrefix cut{kLastTokenKey, std::reduce(masses_, masses_ + kBins)};
     const uint64_t whole = cut.mass;
     if (filters_.cuts(Measure::Count)) cut = cutAt(Measure::Count, filters_.topK);
     if (!filters_.cuts(Measure::Mass)) return cut.last;
@@ -51,9 +52,9 @@ class FullRowCut {
   static constexpr uint32_t kRun = kWeighedRun;
   static constexpr TokenKey kSign = TokenKey{1} << 63;
 
-  struct Cut {
+  struct KeptPrefix {
     TokenKey last = kLastTokenKey;
-    uint64_t mass = 0;  // Of the tokens that it keeps.
+    uint64_t mass = 0;
   };
 
   void histogram() const {
@@ -92,9 +93,9 @@ class FullRowCut {
     return {listed_, count};
   }
 
-  Cut cutAt(Measure measure, uint64_t left) const {
-    const uint32_t bin = reach(measure == Measure::Count ? counts_ : masses_, kBins, left);
-    Cut cut{kLastTokenKey, std::reduce(masses_, masses_ + bin)};
+  KeptPrefix cutAt(Measure measure, uint64_t left) const {
+    const uint32_t bin = findCrossing(measure == Measure::Count ? counts_ : masses_, kBins, left);
+    KeptPrefix cut{kLastTokenKey, std::reduce(masses_, masses_ + bin)};
     if (bin == kBins) return cut;
     for (const int64_t listed : list(static_cast<uint16_t>(bin))) {
       cut.last = static_cast<TokenKey>(listed) ^ kSign;

@@ -129,8 +129,8 @@ class ProcessedRow {
     const bool onlyLowers =
         processor_.mask == nullptr && !processor_.biases() && processor_.penalties.onlyLower();
     // A presence or frequency penalty moves a token further down than a repetition penalty does.
-    const bool charges = processor_.penalties.presence > 0 || processor_.penalties.frequency > 0;
-    const size_t taken = k + (charges ? kMostSpare : kLeastSpare);
+    const bool subtracts = processor_.penalties.presence > 0 || processor_.penalties.frequency > 0;
+    const size_t taken = k + (subtracts ? kMostSpare : kLeastSpare);
     if (!onlyLowers || taken > width() || bestOf(raw_.rows, taken, keys, workspace) < taken) {
       return false;
     }
@@ -146,7 +146,7 @@ class ProcessedRow {
   void split() {
     if (std::exchange(split_, true)) return;
     const uint32_t* plain = processor_.mask;
-    if (processor_.biases() || processor_.penalises()) {
+    if (processor_.biases() || processor_.penalises() || processor_.dry.words != nullptr) {
       listChanged();
       plain = plain_;
     }
@@ -172,9 +172,12 @@ class ProcessedRow {
     for (const BiasList& list : {processor_.requestBias, processor_.stepBias}) {
       for (const Bias& bias : std::span(list.entries, list.count)) add(bias.token);
     }
-    for (uint32_t word = 0; processor_.penalises() && word < plain.size(); ++word) {
-      for (uint32_t bits = processor_.history.seen[word]; bits != 0; bits &= bits - 1) {
-        add(32 * word + std::countr_zero(bits));
+    const uint32_t* const seen = processor_.history.seen;
+    for (const uint32_t* words : {seen, processor_.dry.words}) {
+      for (uint32_t word = 0; words != nullptr && word < plain.size(); ++word) {
+        for (uint32_t bits = words[word]; bits != 0; bits &= bits - 1) {
+          add(32 * word + std::countr_zero(bits));
+        }
       }
     }
     changed_ = {changed_.data(), end};

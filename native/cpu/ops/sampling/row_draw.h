@@ -10,12 +10,6 @@
 
 namespace hipsort::cpu {
 
-struct Drawn {
-  int32_t token = -1;
-  float peak = kNeverDrawn;
-  Distribution from;
-};
-
 inline uint32_t runsOf(size_t width) {
   return static_cast<uint32_t>(ceilDiv<size_t>(width, kWeighedRun));
 }
@@ -152,9 +146,10 @@ class RowDraw {
   // Finds the token by the runs' weights. It gives none if the draw is within `margin` of its edge.
   Drawn fromRuns(const Filters& filters, TokenKey last, uint64_t margin) const {
     const uint32_t runs = runsOf(width_);
-    const Distribution from{last, std::reduce(runWeights_, runWeights_ + runs)};
+    const Distribution from{0, last, std::reduce(runWeights_, runWeights_ + runs)};
     uint64_t left = massToDraw(random_, from.mass);
-    for (uint32_t token = reach(runWeights_, runs, left) * kWeighedRun; token < width_; ++token) {
+    for (uint32_t token = findCrossing(runWeights_, runs, left) * kWeighedRun; token < width_;
+         ++token) {
       const float logit = row_.at(token);
       const uint64_t weight = filters.drawWeightOf(logit, tokenKeyOf(logit, token) <= last);
       if (weight >= left) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <span>
 
+#include "cpu/ops/sampling/chain_draw.h"
 #include "cpu/ops/sampling/row_draw.h"
 
 namespace hipsort::cpu {
@@ -42,7 +43,8 @@ size_t writeRawLogprobs(const Sample& op, size_t row, const LogprobRequest& want
 }
 
 size_t writeProcessedLogprobs(const Sample& op, size_t row, const Request& request,
-                              ProcessedRow& processed, const Drawn& drawn, Workspace workspace) {
+                              ProcessedRow& processed, const Drawn& drawn,
+                              std::span<const TokenKey> chainTop, Workspace workspace) {
   if (drawn.token < 0) return 0;
   const Filters filters = Filters::of(request, drawn.peak, processed.width());
   const auto logprobOf = [&](float logit) {
@@ -50,9 +52,10 @@ size_t writeProcessedLogprobs(const Sample& op, size_t row, const Request& reque
   };
   if (request.logprobs.drawn) op.logprobs.ofDrawn[row] = logprobOf(processed.at(drawn.token));
   if (request.logprobs.top == 0) return 0;
+  const bool chained = ChainDraw::serves(request, processed.width());
   size_t rank = 0;
-  for (const TokenKey key : processed.best(request.logprobs.top, workspace)) {
-    if (!filters.keeps(key, rank, drawn.from.last)) break;
+  for (const TokenKey key : chained ? chainTop : processed.best(request.logprobs.top, workspace)) {
+    if (!chained && !filters.keeps(key, rank, drawn.from.last)) break;
     op.logprobs.setTop(row, rank++, static_cast<int32_t>(tokenOf(key)), logprobOf(logitOf(key)));
   }
   return rank;
@@ -61,12 +64,22 @@ size_t writeProcessedLogprobs(const Sample& op, size_t row, const Request& reque
 // Writes all of a row's results, and gives its token.
 int32_t serveRow(const Sample& op, size_t row, const Request& request, ErrorWord& error,
                  Workspace workspace) {
+  if (request.active && request.dry != nullptr) {
+    SoloTeam team;
+    DryStep(team, *request.dry, nullptr, 0).writePenalties(request.dry->penalties(), *request.dry);
+  }
+  std::span top(workspace.take<TokenKey>(op.logprobs.topCount),
+                request.logprobs.processed ? request.logprobs.top : 0);
   ProcessedRow processed(rowOf(op.logits.rows, row, op.logits.width()),
                          request.active ? op.processorOf(row, request) : LogitsProcessor{},
                          workspace);
   Drawn drawn;
   if (op.tokens != nullptr) {
-    if (request.active) drawn = RowDraw(processed, request, workspace).draw();
+    if (request.active) {
+      drawn = ChainDraw::serves(request, processed.width())
+                  ? ChainDraw::draw(processed, request, top, workspace)
+                  : RowDraw(processed, request, workspace).draw();
+    }
     op.tokens[row] = drawn.token;
   }
   const int32_t token = op.scoredToken(row, &error);
@@ -77,7 +90,7 @@ int32_t serveRow(const Sample& op, size_t row, const Request& request, ErrorWord
   size_t rank = 0;
   if (counts && request.logprobs.any()) {
     rank = request.logprobs.processed
-               ? writeProcessedLogprobs(op, row, request, processed, drawn, workspace)
+               ? writeProcessedLogprobs(op, row, request, processed, drawn, top, workspace)
                : writeRawLogprobs(op, row, request.logprobs, processed, token, workspace);
   }
   for (; rank < op.logprobs.topCount; ++rank) op.logprobs.setTop(row, rank, -1, kNoLogprob);
@@ -99,6 +112,7 @@ void serveSequence(const Sample& op, size_t sequence, Workspace workspace) {
     count += token >= 0 ? 1 : 0;
     following = op.matchesDraft(sequence, position, token);
   }
+  op.requests.noteRun(sequence, op.sequences());
   if (op.counts != nullptr) op.counts[sequence] = count;
   if (error != 0) std::atomic_ref(*op.error).store(error);
 }
@@ -147,8 +161,9 @@ Task prepare(const Sample& op) {
   const size_t passes = op.plan.fullRow || op.logprobs.wanted() ? 8 : 1;
   const auto schedule = RowSchedule::of(
       op.sequences(), op.positions * (passes * row.width * sizeof(float) + kRowOverheadBytes),
-      ProcessedRow::ownBytes(row, op.plan.processes) +
-          std::max(RowDraw::scratchBytes(row, op.plan), logprobsBytes(row, op.logprobs)));
+      ProcessedRow::ownBytes(row, op.plan.processes) + scratchFor<TokenKey>(op.logprobs.topCount) +
+          std::max({RowDraw::scratchBytes(row, op.plan), ChainDraw::scratchBytes(row, op.plan),
+                    logprobsBytes(row, op.logprobs)}));
   return {checkingBytes(op) + schedule.scratchBytes(), [op, schedule](std::byte* scratch) {
             Sample checked = op;
             if (op.unchecked.any()) checkIndices(checked, {1, scratch});

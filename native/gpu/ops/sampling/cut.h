@@ -3,21 +3,12 @@
 #pragma once
 
 #include "gpu/ops/sampling/full_row.h"
+#include "gpu/ops/sampling/weighted_select.h"
 
 namespace hipsort::gpu {
 
 // It also holds NaN and -Infinity, which are never listed.
 inline constexpr auto kFloorBin = static_cast<uint32_t>(-Softmax::kFloor * kBinsPerPower);
-
-// Calls visit(key) for each token of a tile whose bit is set.
-template <class Visit>
-HIPSORT_DEVICE void forEachKeyOf(const float (&logits)[kTileLogits], uint32_t first, uint32_t bits,
-                                 const Visit& visit) {
-#pragma unroll 1
-  for (; bits != 0; bits &= bits - 1) {
-    visit(tokenKeyOf(logitAt(logits, lowestBit(bits)), first + lowestBit(bits)));
-  }
-}
 
 // A bit for each token of a tile that is in `bin`.
 HIPSORT_DEVICE uint32_t tokensInBin(const float (&logits)[kTileLogits], const Filters& filters,
@@ -45,10 +36,11 @@ class BinLister {
       const uint64_t* own = batch.histogram(row.number, measure) + threadIdx.x * kBinsPerThread;
       const CumulativeSearch<kBinsPerThread> bins(blockScan, [&](unsigned i) { return own[i]; });
       const bool afterTopK = row.filters.cutsCount && !row.filters.fullMass;
-      reached = bins.reach(measure == Measure::Count
-                               ? row.filters.topK
-                               : row.filters.massToKeep(afterTopK ? row.massOfTopK : bins.total()),
-                           found);
+      reached =
+          bins.crossingOf(measure == Measure::Count
+                              ? row.filters.topK
+                              : row.filters.massToKeep(afterTopK ? row.massOfTopK : bins.total()),
+                          found);
     }
     if (range.first == 0 && threadIdx.x == 0) row.bins[static_cast<unsigned>(measure)] = reached;
     bin = reached.number;
@@ -105,38 +97,14 @@ HIPSORT_DEVICE void withBinTokens(const FullRowBatch& batch, const FullRow& row,
   });
 }
 
-// Each round keeps one part of the keys that are left, until only one is.
+// The key of the token at which the bin's tokens or weights add up to `left`.
 template <class ForEachKey>
 HIPSORT_DEVICE TokenKey findCut(const ForEachKey& forEachKey, const Filters& filters,
                                 Measure measure, uint64_t left, BlockScan& blockScan) {
-  __shared__ Histogram<kFullRowThreads> histogram;
-  __shared__ Crossing found;
-  for (Range<TokenKey> bounds{0, kLastTokenKey};;) {
-    histogram.clear();
-    Range<TokenKey> range{kLastTokenKey, 0};
-    forEachKey([&](TokenKey key) {
-      if (key < bounds.least || key > bounds.most) return;
-      range = {lesser(range.least, key), greater(range.most, key)};
-    });
-    range = blockScan.unite(range);
-    if (range.least >= range.most) return range.least;
-    const unsigned bits = bitWidth(range.most - range.least);
-    const unsigned shift = bits - lesser(bits, bitWidth(kFullRowThreads - 1));
-    forEachKey([&](TokenKey key) {
-      if (key < range.least || key > range.most) return;
-      histogram.add(static_cast<uint32_t>((key - range.least) >> shift),
-                    filters.measureOf(measure, logitOf(key)));
-    });
-    __syncthreads();
-    const CumulativeSearch<1> parts(blockScan,
-                                    [&](unsigned /*i*/) { return histogram[threadIdx.x]; });
-    const Crossing part = parts.reach(left, found);
-    // Only a lender who changes the logits meanwhile can get here.
-    if (part.number == Crossing::kNever) return range.most;
-    left = part.left;
-    bounds.least = range.least + (TokenKey{part.number} << shift);
-    bounds.most = lesser(range.most, bounds.least + ((TokenKey{1} << shift) - 1));
-  }
+  __shared__ WeightedSelect<uint64_t, kFullRowThreads> select;
+  return select.find(
+      forEachKey, [](TokenKey key) { return key; },
+      [&](TokenKey key) { return filters.measureOf(measure, logitOf(key)); }, left, blockScan);
 }
 
 }  // namespace hipsort::gpu

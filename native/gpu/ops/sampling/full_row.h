@@ -11,7 +11,7 @@ inline constexpr unsigned kFullRowBlocksPerUnit = 4;
 inline constexpr unsigned kFullRowOccupancy =
     vendor::blocksIfSharedMemoryAllows(kFullRowBlocksPerUnit);
 
-// What those kernels hand on to each other.
+// A row's state, which those kernels pass on to each other.
 struct FullRow {
   uint32_t number;  // In the batch.
   Filters filters;
@@ -36,8 +36,10 @@ struct PieceRange {
 };
 
 struct FullRowBatch {
-  // A bin with more tokens is read from the row again.
-  static constexpr uint32_t kLongestList = 8192;
+  // A bin with more tokens is read from the row again. A bin of normal logits has under 1% of them.
+  static uint32_t listSizeFor(uint32_t width) {
+    return std::min(width, std::max(8192U, width / 64));
+  }
 
   size_t firstRow;  // In the whole operation.
   size_t rowCount;
@@ -112,8 +114,8 @@ struct FullRowBatch {
 // A FullRow's processed logits. The whole block constructs it, and then meets a barrier.
 class FullRowReader {
  public:
-  // `mayProcess` is the plan's. Each kernel has it as a constant, since with few rows the time goes
-  // on fetching code, and the processor's is most of it.
+  // `mayProcess` is SamplingPlan::processes, as a constant of the kernel. With few rows, fetching
+  // code takes most of the time, and most of the code is the processor's.
   HIPSORT_DEVICE FullRowReader(const Sample& op, const FullRowBatch& batch, const FullRow& own,
                                bool mayProcess, SharedProcessor& shared)
       : row(batch.firstRow + own.number),

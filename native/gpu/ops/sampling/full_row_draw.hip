@@ -61,7 +61,7 @@ HIPSORT_DEVICE int32_t searchPiece(const FullRowReader& reader, uint32_t tiles,
     dropBelowMinP(filters, own);
     const CumulativeSearch<kTileLogits> tokens(
         blockScan, [&](unsigned i) { return filters.drawing.weight(own[i]); });
-    const Crossing token = tokens.reach(piece.left, found);
+    const Crossing token = tokens.crossingOf(piece.left, found);
     if (token.number != Crossing::kNever) {
       return static_cast<int32_t>(first - threadIdx.x * kTileLogits + token.number);
     }
@@ -90,12 +90,12 @@ HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, cons
   });
   const CumulativeSearch<1> pieces(
       blockScan, [&](unsigned /*i*/) { return ofEarlierBins + ofBin[threadIdx.x]; });
-  const Crossing piece = pieces.reach(massToDraw(row.random, pieces.total()), found);
+  const Crossing piece = pieces.crossingOf(massToDraw(row.random, pieces.total()), found);
   if (piece.number == Crossing::kNever) return;
   const int32_t token = searchPiece(reader, batch.pieceTiles, filters, piece, cut, blockScan);
   if (threadIdx.x != 0) return;
   op.requests.noteDraw(reader.row, op.tokens[reader.row] = token);
-  if (batch.distributions != nullptr) batch.distributions[reader.row] = {cut, pieces.total()};
+  if (batch.distributions != nullptr) batch.distributions[reader.row] = {0, cut, pieces.total()};
 }
 
 template <bool kMayProcess>

@@ -15,18 +15,19 @@ struct Histogram {
   uint32_t low[kSize];
   uint32_t high[kSize];
 
+  HIPSORT_DEVICE void clear(uint32_t bin) { low[bin] = high[bin] = 0; }
+
+  // For a block of kFullRowThreads.
   HIPSORT_DEVICE void clear() {
 #pragma unroll
-    for (unsigned first = 0; first < kSize; first += kFullRowThreads) {
-      low[first + threadIdx.x] = high[first + threadIdx.x] = 0;
-    }
+    for (unsigned first = 0; first < kSize; first += kFullRowThreads) clear(first + threadIdx.x);
   }
 
   HIPSORT_DEVICE void add(uint32_t bin, uint64_t weight) {
     if (weight == 0) return;
     const auto word = static_cast<uint32_t>(weight);
-    const uint32_t carry = atomicAdd(&low[bin], word) + word < word ? 1 : 0;
-    const uint32_t rest = static_cast<uint32_t>(weight >> 32) + carry;
+    const uint32_t overflow = atomicAdd(&low[bin], word) + word < word ? 1 : 0;
+    const uint32_t rest = static_cast<uint32_t>(weight >> 32) + overflow;
     if (rest != 0) atomicAdd(&high[bin], rest);
   }
 
@@ -59,7 +60,7 @@ class CumulativeSearch {
   HIPSORT_DEVICE uint64_t total() const { return prefix_.total; }
 
   // `target` is above zero. `found` is in shared memory.
-  HIPSORT_DEVICE Crossing reach(uint64_t target, Crossing& found) const {
+  HIPSORT_DEVICE Crossing crossingOf(uint64_t target, Crossing& found) const {
     if (target > prefix_.total) return {Crossing::kNever, target - prefix_.total};
     uint64_t before = prefix_.before;
 #pragma unroll

@@ -14,19 +14,55 @@ HIPSORT_DEVICE LogitsProcessor processorOfLogprobs(const RowJob& job) {
   return processor;
 }
 
+// Whether a row's logprobs are of what a FilterChain kept, which may lack the best tokens.
+HIPSORT_DEVICE bool isOfChain(const RowJob& job) {
+  return job.request.chained && job.request.logprobs.processed;
+}
+
+HIPSORT_DEVICE float keptLogit(float logit, uint32_t token, TokenKey firstKept) {
+  return tokenKeyOf(withoutNan(logit), token) < firstKept ? kNeverDrawn : withoutNan(logit);
+}
+
+// Takes the tokens before `firstKept` out of a row's Summary. The whole block calls it.
+HIPSORT_DEVICE void dropFromSummary(const Summary& summary, size_t row, const RowReader& reader,
+                                    const LogitsProcessor& processor, TokenKey firstKept) {
+  uint32_t* const keys = summary.groupKeys + row * summary.groups;
+  __syncthreads();
+#pragma unroll 1
+  for (uint32_t group = threadIdx.x; group < summary.groups; group += blockDim.x) {
+    if (keys[group] > logitKeyOf(firstKept)) continue;
+    float best = kNeverDrawn;
+#pragma unroll 1
+    for (uint32_t tile = group * kGroupTiles; tile < (group + 1) * kGroupTiles; ++tile) {
+      float logits[kTileLogits];
+      reader.readTile(tile, processor, processor.changesAny(), logits);
+#pragma unroll
+      for (unsigned i = 0; i < kTileLogits; ++i) {
+        best =
+            greater(best, keptLogit(logits[i], reader.tokenAt(tile * kTileLogits + i), firstKept));
+      }
+    }
+    keys[group] = keyOf(best);
+  }
+  __syncthreads();
+}
+
 __global__ void __launch_bounds__(kCopyThreads)
-    copyLogitsKernel(Launch launch, Sample op, float* copy, uint32_t blocksPerRow) {
+    copyLogitsKernel(Launch launch, Sample op, const Distribution* distributions, float* copy,
+                     uint32_t blocksPerRow) {
   const size_t row = launch.block() / blocksPerRow;
   const uint32_t first = static_cast<uint32_t>(launch.block() - row * blocksPerRow) * kCopyThreads;
   const uint32_t width = op.logits.width();
   vendor::awaitPreviousKernel();
+  const RowJob job(op, row);
+  const TokenKey firstKept = isOfChain(job) && op.tokens[row] >= 0 ? distributions[row].first : 0;
   RowReader(op.logits, row)
-      .forEachTile(first, first + kCopyThreads, processorOfLogprobs(RowJob(op, row)), true,
+      .forEachTile(first, first + kCopyThreads, processorOfLogprobs(job), true,
                    [&](const float(&logits)[kTileLogits], uint32_t token) {
 #pragma unroll
                      for (unsigned i = 0; i < kTileLogits; ++i) {
-                       if (token + i < width)
-                         copy[row * width + (token + i)] = withoutNan(logits[i]);
+                       if (token + i >= width) continue;
+                       copy[row * width + (token + i)] = keptLogit(logits[i], token + i, firstKept);
                      }
                    });
 }
@@ -51,10 +87,8 @@ struct LogprobSources {
 // Gives how many ranks of the top it wrote. The whole block calls it.
 HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& job, int32_t token,
                                     const LogprobSources& sources) {
-  __shared__ BlockScan::Shared scanShared;
   __shared__ BestTokens::Shared bestShared;
   __shared__ SharedProcessor processorShared;
-  BlockScan blockScan(scanShared);
   const LogprobRequest& wanted = job.request.logprobs;
   const uint32_t width = op.logits.width();
   Summary summary = sources.summaries.raw;
@@ -63,18 +97,21 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
   const RowReader reader(op.logits, row);
   const float raw = reader.rawAt(reader.positionOf(greater(token, 0)));
   const PartialMass ownPart = wanted.processed ? PartialMass{} : summary.partOf(row, threadIdx.x);
-  BestTokens best(bestShared, blockScan, summary, row);
+  const TokenKey firstKept = isOfChain(job) ? sources.distributions[row].first : 0;
+  if (HIPSORT_UNLIKELY(firstKept != 0)) dropFromSummary(summary, row, reader, processor, firstKept);
+  BestTokens best(bestShared, summary, row);
   Filters filters = Filters::of(job.request, best.peak(), width);
   if (!wanted.processed) filters.drawing.scale = Softmax::kUnitScale;
   Distribution from;
   if (wanted.processed) {
     from = sources.distributions[row];
   } else {
-    from.mass = summary.massOf(row, ownPart, filters.drawing, blockScan);
+    from.mass = summary.massOf(row, ownPart, filters.drawing, best.blockScan());
   }
 
   const auto write = [&](size_t rank, TokenKey key) {
-    const bool listed = !wanted.processed || filters.keeps(key, rank, from.last);
+    const bool listed = !wanted.processed ||
+                        (isOfChain(job) ? key <= from.last : filters.keeps(key, rank, from.last));
     op.logprobs.setTop(row, rank, listed ? static_cast<int32_t>(tokenOf(key)) : -1,
                        listed ? filters.drawing.logprob(logitOf(key), from.mass) : kNoLogprob);
   };
@@ -88,7 +125,8 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
     }
   } else if (count > 0) {
     const uint32_t ceiling = keyOf(kNeverDrawn) - (wanted.processed ? 1 : 0);
-    const BestTokens::List list = best.find(reader, processor, width, ceiling, count);
+    const BestTokens::List list =
+        best.find(reader, processor, width, {firstKept, lastKeyWith(ceiling)}, count);
     count = list.count;
     if (threadIdx.x < count) write(threadIdx.x, list.own);
   }
@@ -138,7 +176,7 @@ void LogprobsStage::enqueue(Queue& queue, const Sample& op, const Summaries& sum
   LogprobSources sources{summaries, distributions, {}};
   if (longTopOf(op).k > 0) {
     const uint32_t blocksPerRow = ceilDiv(tilesOf(op.logits.width()), kCopyThreads);
-    queue.launchDependent(copyLogitsKernel, {rows * blocksPerRow, kCopyThreads}, op,
+    queue.launchDependent(copyLogitsKernel, {rows * blocksPerRow, kCopyThreads}, op, distributions,
                           copy_.in(scratch), blocksPerRow);
     sources.longTop = longTop_.enqueue(queue, copy_.in(scratch), topK_.in(scratch));
   }

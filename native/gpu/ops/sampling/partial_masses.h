@@ -11,13 +11,13 @@ namespace hipsort::gpu {
 // `share` is a fraction of 2^64.
 HIPSORT_DEVICE uint64_t shareOf(uint64_t mass, uint64_t share) { return massToDraw(share, mass); }
 
-// If it is certain, calls drawn(token, mass) in one thread, and gives true. The whole block calls
+// If it is certain, calls onDraw(token, mass) in one thread, and gives true. The whole block calls
 // it.
-template <class Drawn>
+template <class OnDraw>
 HIPSORT_DEVICE bool drawFromPartialMasses(const Logits& logits, size_t row,
                                           const LogitsProcessor& processor, const Summary& summary,
                                           const Softmax& softmax, uint64_t random,
-                                          BlockScan& blockScan, const Drawn& drawn) {
+                                          BlockScan& blockScan, const OnDraw& onDraw) {
   __shared__ Crossing found;
   const auto each = ceilDiv<uint32_t>(summary.parts, blockDim.x);
   const CumulativeSearch<1> parts(blockScan, [&](unsigned /*i*/) {
@@ -32,7 +32,7 @@ HIPSORT_DEVICE bool drawFromPartialMasses(const Logits& logits, size_t row,
   // In a flatter row, nearly every token is lighter than the error.
   if (parts.total() >> 12 > softmax.peakWeight() || parts.total() == 0) return false;
   const uint64_t target = massToDraw(random, parts.total());
-  const Crossing part = parts.reach(target, found);
+  const Crossing part = parts.crossingOf(target, found);
   // The mass before the part moves both the target and the part's start, so they partly cancel.
   const uint64_t before = target - part.left;
   const uint64_t error = errorOfMass(
@@ -58,7 +58,7 @@ HIPSORT_DEVICE bool drawFromPartialMasses(const Logits& logits, size_t row,
     }
   }
   if (blockScan.unite<uint32_t>({0, certain}).most == 0) return false;
-  if (certain > 0) drawn(reader.tokenAt(tile * kTileLogits + certain - 1), parts.total());
+  if (certain > 0) onDraw(reader.tokenAt(tile * kTileLogits + certain - 1), parts.total());
   return true;
 }
 

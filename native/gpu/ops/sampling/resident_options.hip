@@ -13,6 +13,7 @@ __global__ void __launch_bounds__(kThreads)
   const size_t row = launch.block() * kThreads + threadIdx.x;
   if (row >= op.logits.rows.count) return;
   op.requests.copy(row, table[row]);
+  op.requests.noteRun(row, op.logits.rows.count);
   op.rowOptions.applyTo(table[row], row, op.error);
 }
 
@@ -63,13 +64,15 @@ __global__ void __launch_bounds__(kThreads)
   for (size_t i = threadIdx.x; i < sequences; i += kThreads) checked.slots[i] = -1;
 }
 
+bool copiesRequests(const Sample& op) { return op.rowOptions.any() || op.requests.reseed; }
+
 }  // namespace
 
 // Only `sample` has resident options, and only a sampler has slots and drafts.
 size_t resolveScratchBytes(const Sample& op) {
   const size_t rows = op.logits.rows.count;
   if (op.unchecked.any()) return (rows + op.unchecked.slotCount) * sizeof(int32_t);
-  return op.rowOptions.any() ? rows * sizeof(Request) : 0;
+  return copiesRequests(op) ? rows * sizeof(Request) : 0;
 }
 
 Sample resolve(Queue& queue, Sample op, std::byte* scratch) {
@@ -81,7 +84,7 @@ Sample resolve(Queue& queue, Sample op, std::byte* scratch) {
     queue.launchDependent(checkIndicesKernel, {1, kThreads}, op, checked);
     op.requests.slots = checked.slots;
     if (op.unchecked.drafts.data != nullptr) op.drafts = checked.drafts;
-  } else if (op.rowOptions.any()) {
+  } else if (copiesRequests(op)) {
     auto* const table = reinterpret_cast<Request*>(scratch);
     queue.launchDependent(applyRowOptionsKernel, {ceilDiv<size_t>(rows, kThreads), kThreads}, op,
                           table);

@@ -36,6 +36,24 @@ HIPSORT_DEVICE float logitAt(const float (&logits)[kTileLogits], unsigned number
   return logit;
 }
 
+// A bit for each logit of a tile that is at least `least`, or NaN.
+HIPSORT_DEVICE uint32_t bitsOfAtLeast(const float (&logits)[kTileLogits], float least) {
+  uint32_t bits = 0;
+#pragma unroll
+  for (unsigned i = 0; i < kTileLogits; ++i) bits |= logits[i] < least ? 0 : 1U << i;
+  return bits;
+}
+
+// Calls visit(key) for each token of a tile whose bit is set.
+template <class Visit>
+HIPSORT_DEVICE void forEachKeyOf(const float (&logits)[kTileLogits], uint32_t first, uint32_t bits,
+                                 const Visit& visit) {
+#pragma unroll 1
+  for (; bits != 0; bits &= bits - 1) {
+    visit(tokenKeyOf(withoutNan(logitAt(logits, lowestBit(bits))), first + lowestBit(bits)));
+  }
+}
+
 // A row's request and processor. A draft's later positions get them as they would be once the
 // drafts before were drawn.
 struct RowJob {
@@ -52,13 +70,25 @@ struct RowJob {
     request.step += position;
     processor.drafts = op.draftsOf(sequence);
     processor.drafted = position;
+    if (request.dry != nullptr)
+      processor.dry = {op.dryPenaltiesOf(*request.dry, sequence, position)};
 #pragma unroll 1
     for (uint32_t i = 0; i < position; ++i) request.active &= processor.drafts[i] >= 0;
   }
 };
 
-// A block's processor in shared memory, which spares registers, with its biases if they are short,
-// which spares each step of a search a trip to the device's memory.
+// Room in shared memory, where no constructor may run.
+template <class T>
+class Uninitialised {
+ public:
+  HIPSORT_DEVICE T& operator*() { return *reinterpret_cast<T*>(bytes_); }
+
+ private:
+  alignas(16) std::byte bytes_[sizeof(T)];
+};
+
+// A block's processor, in shared memory to save registers. Short biases are copied there too, so
+// that searching them doesn't wait for the device's memory.
 class SharedProcessor {
  public:
   // The whole block calls it. The result can be read after the next barrier.
@@ -69,7 +99,7 @@ class SharedProcessor {
     return stored();
   }
 
-  HIPSORT_DEVICE LogitsProcessor& stored() { return *reinterpret_cast<LogitsProcessor*>(bytes_); }
+  HIPSORT_DEVICE LogitsProcessor& stored() { return *processor_; }
 
  private:
   static constexpr uint32_t kLongestBias = 320;  // OpenAI allows 300.
@@ -81,7 +111,7 @@ class SharedProcessor {
     return {room, list.count};
   }
 
-  alignas(16) std::byte bytes_[sizeof(LogitsProcessor)];
+  Uninitialised<LogitsProcessor> processor_;
   Bias biases_[2][kLongestBias];
 };
 

@@ -39,7 +39,7 @@ class FullRowScratch {
     const uint32_t tiles = tilesOf(op.logits.width());
     pieceTiles_ = std::bit_ceil(std::max(ceilDiv(tiles, kFullRowThreads), kFullRowThreads));
     pieces_ = ceilDiv(tiles, pieceTiles_);
-    listSize_ = std::min(op.logits.width(), FullRowBatch::kLongestList);
+    listSize_ = FullRowBatch::listSizeFor(op.logits.width());
     const size_t rows = op.plan.fullRow ? batchRows_ : 0;
     const size_t cutRows = op.plan.cutsCount || op.plan.cutsMass ? rows : 0;
     counts_ = layout.add<uint32_t>(batches());
@@ -91,6 +91,7 @@ Task prepare(const Sample& op, const Target& target) {
 
   ScratchLayout layout;
   const auto resolved = layout.add<std::byte>(resolveScratchBytes(op));
+  const auto draftPenalties = layout.add<uint32_t>(draftPenaltyWords(op));
   const SummaryScratch processed(layout, rows, draws);
   const SummaryScratch raw(layout, rows, wantsLogprobs);
   const FullRowScratch fullRows(layout, op);
@@ -98,7 +99,9 @@ Task prepare(const Sample& op, const Target& target) {
   const auto ofLogprobs = layout.add<std::byte>(logprobs.scratchBytes());
 
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            const Sample checked = resolve(queue, op, resolved.in(scratch));
+            Sample checked = resolve(queue, op, resolved.in(scratch));
+            checked.draftPenalties = draftPenalties.in(scratch);
+            if (op.plan.dry) writeDryPenalties(queue, checked);
             const Summaries summaries{processed.in(scratch), raw.in(scratch)};
             Distribution* const distributions = wantsLogprobs ? drawnFrom.in(scratch) : nullptr;
             summaries.enqueue(queue, checked, hardware, fullRows.countsIn(scratch),
@@ -110,7 +113,7 @@ Task prepare(const Sample& op, const Target& target) {
             drawing.requests.advance &= !verifies && !wantsLogprobs;
             for (size_t number = 0; draws && number < fullRows.batches(); ++number) {
               const FullRowBatch batch = fullRows.batchIn(scratch, number, distributions);
-              drawShortlists(queue, drawing, summaries.processed, batch);
+              drawShortlists(queue, drawing, summaries.processed, batch, hardware);
               if (op.plan.fullRow) drawFullRows(queue, drawing, batch, hardware);
             }
             drawing.requests.advance = checked.requests.advance && !verifies;

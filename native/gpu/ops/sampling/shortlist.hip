@@ -1,6 +1,7 @@
 // One block a row draws from the row's best tokens, one a thread. Where those may not be all that
-// the filters keep, it leaves the row to the full-row kernels.
-#include "gpu/ops/sampling/best_tokens.h"
+// the filters keep, it leaves the row to the full-row kernels. A FilterChain reads the row by
+// itself.
+#include "gpu/ops/sampling/chain_draw.h"
 #include "gpu/ops/sampling/partial_masses.h"
 #include "gpu/ops/sampling/stages.h"
 
@@ -20,8 +21,8 @@ struct MassToKeep {
 
 // The key of a logit that is no greater than any which passes min-p.
 HIPSORT_DEVICE uint32_t ceilingOfMinP(const Filters& filters) {
-  const float reach = (0x1p-100F - filters.leastExponent) * 1.001F / filters.filtering.scale;
-  return keyOf(withoutNan(filters.filtering.peak - reach));
+  const float drop = (0x1p-100F - filters.leastExponent) * 1.001F / filters.filtering.scale;
+  return keyOf(withoutNan(filters.filtering.peak - drop));
 }
 
 // Each thread adds up the weights of the lower ids by itself.
@@ -54,14 +55,14 @@ struct ShortlistDraw {
   HIPSORT_DEVICE bool draw(const Summary& summary, PartialMass ownPart, const uint64_t& random,
                            Distribution* distributions) const {
     const uint32_t width = op.logits.width();
-    const auto drawn = [&](uint32_t token, uint64_t mass) {
+    const auto record = [&](uint32_t token, uint64_t mass) {
       op.requests.noteDraw(row, op.tokens[row] = static_cast<int32_t>(token));
       if (distributions != nullptr) distributions[row].mass = mass;
     };
     if (request.drawsFromAll(width)) {
       if (distributions != nullptr && threadIdx.x == 0) distributions[row].last = kLastTokenKey;
       return drawFromPartialMasses(op.logits, row, processor, summary, filters.drawing, random,
-                                   blockScan, drawn);
+                                   blockScan, record);
     }
     if (!request.mayShortlist(width)) return false;
     const bool weighsRow = request.weighsRow(width);
@@ -77,7 +78,8 @@ struct ShortlistDraw {
     }
     const bool mayReachP = target.most <= kLongestShortlist * filters.filtering.peakWeight();
     if (!keepsFew && !mayReachP &&
-        (!request.listsByMinP(width) || best.leastCount(ceiling) >= kLongestShortlist)) {
+        (!request.listsByMinP(width) ||
+         best.leastCount(lastKeyWith(ceiling)) >= kLongestShortlist)) {
       return false;
     }
 
@@ -88,7 +90,8 @@ struct ShortlistDraw {
                            : weighsRow ? kUsualNucleus
                                        : kLongestShortlist;
          ; length = kLongestShortlist) {
-      list = best.find(RowReader(op.logits, row), processor, width, ceiling, length);
+      list =
+          best.find(RowReader(op.logits, row), processor, width, {0, lastKeyWith(ceiling)}, length);
       if (filters.cuts(Measure::Mass)) {
         mass = threadIdx.x < list.count ? filters.massOf(logitOf(list.own)) : 0;
         masses = blockScan.scan(mass);
@@ -109,41 +112,53 @@ struct ShortlistDraw {
     }
     const Share own{filters.drawWeightOf(logitOf(list.own), kept), tokenOf(list.own)};
     uint64_t total = 0;
-    if (isDrawn(own, list.count, random, total)) drawn(own.token, total);
+    if (isDrawn(own, list.count, random, total)) record(own.token, total);
     return true;
   }
 };
 
-__global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
-    drawShortlistKernel(Launch launch, Sample op, Summary summary, FullRowBatch batch) {
-  __shared__ BlockScan::Shared scanShared;
+// A FilterChain takes many registers, and so lets a compute unit hold only one block.
+template <bool kMayChain>
+__global__ void __launch_bounds__(BestTokens::kMostThreads, kMayChain ? 1 : 2)
+    drawShortlistKernel(Launch launch, Sample op, Summary summary, FullRowBatch batch,
+                        bool onlyChains) {
   __shared__ BestTokens::Shared bestShared;
   __shared__ SharedProcessor processorShared;
+  __shared__ Uninitialised<Request> requestShared;
   __shared__ uint64_t random;
   __shared__ Filters filters;
-  BlockScan blockScan(scanShared);
   const size_t row = batch.firstRow + launch.block();
   const uint32_t width = op.logits.width();
   if (op.plan.fullRow) vendor::letNextKernelStart();
   // The requests were settled before the summary began, so this part needn't wait for it.
   const RowJob job(op, row);
   const LogitsProcessor& processor = processorShared.store(job.processor);
+  const Request& request = *requestShared;
   if (threadIdx.x == 0) {
+    *requestShared = job.request;
     random = randomBits(job.request.seed, job.request.step);
     filters = Filters::of(job.request, 0, width);
   }
   vendor::awaitPreviousKernel();
-  const PartialMass ownPart =
-      job.request.weighsRow(width) ? summary.partOf(row, threadIdx.x) : PartialMass{};
-  BestTokens best(bestShared, blockScan, summary, row);
+  if (job.request.chained ? !kMayChain : onlyChains) return;
+  const bool weighsRow = !job.request.chained && job.request.weighsRow(width);
+  const PartialMass ownPart = weighsRow ? summary.partOf(row, threadIdx.x) : PartialMass{};
+  BestTokens best(bestShared, summary, row);
   if (threadIdx.x == 0) op.tokens[row] = -1;
   if (!job.request.active) return;
   const float peak = best.peak();
   if (threadIdx.x == 0) filters.filtering.peak = filters.drawing.peak = peak;
   __syncthreads();
   if (filters.drawing.peak == kNeverDrawn) return;
-  if (!ShortlistDraw{op, row, job.request, processor, filters, best, blockScan}.draw(
-          summary, ownPart, random, batch.distributions)) {
+  if (kMayChain && request.chained) {
+    const Drawn drawn = drawByChain(op.logits, row, request, processor, best);
+    if (threadIdx.x != 0) return;
+    op.requests.noteDraw(row, op.tokens[row] = drawn.token);
+    if (batch.distributions != nullptr) batch.distributions[row] = drawn.from;
+    return;
+  }
+  const ShortlistDraw shortlist{op, row, request, processor, filters, best, best.blockScan()};
+  if (!shortlist.draw(summary, ownPart, random, batch.distributions)) {
     batch.add(static_cast<uint32_t>(launch.block()), filters, random);
   }
 }
@@ -151,9 +166,16 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
 }  // namespace
 
 void drawShortlists(Queue& queue, const Sample& op, const Summary& summary,
-                    const FullRowBatch& batch) {
+                    const FullRowBatch& batch, const Hardware& hardware) {
   const Grid grid{batch.rowCount, BestTokens::threadsFor(op.plan.shortlist, op.logits.width())};
-  queue.launchDependent(drawShortlistKernel, grid, op, summary, batch);
+  // With few rows, one launch serves both kinds. With more, those with no chain would have to wait.
+  const bool plainApart = !op.plan.chains || grid.blocks > hardware.computeUnits;
+  if (plainApart) {
+    queue.launchDependent(drawShortlistKernel<false>, grid, op, summary, batch, false);
+  }
+  if (op.plan.chains) {
+    queue.launchDependent(drawShortlistKernel<true>, grid, op, summary, batch, plainApart);
+  }
 }
 
 }  // namespace hipsort::gpu

@@ -12,9 +12,13 @@ namespace hipsort::gpu {
 size_t resolveScratchBytes(const Sample& op);
 Sample resolve(Queue& queue, Sample op, std::byte* scratch);
 
-// The first adds to the batch the rows that it leaves to the second.
+// The size of Sample::draftPenalties.
+size_t draftPenaltyWords(const Sample& op);
+void writeDryPenalties(Queue& queue, const Sample& op);
+
+// drawShortlists adds the rows that it can't settle to the batch, and drawFullRows draws those.
 void drawShortlists(Queue& queue, const Sample& op, const Summary& summary,
-                    const FullRowBatch& batch);
+                    const FullRowBatch& batch, const Hardware& hardware);
 void drawFullRows(Queue& queue, const Sample& op, const FullRowBatch& batch,
                   const Hardware& hardware);
 

@@ -1,0 +1,48 @@
+// The order in which a request applies its filters and its temperature.
+#pragma once
+
+#include <cstdint>
+
+#include "common/portable.h"
+
+namespace hipsort {
+
+enum class Stage : uint8_t { TopNSigma, TopK, TypicalP, TopP, MinP, Xtc, Temperature };
+inline constexpr unsigned kStages = 7;
+
+// Each stage's place takes four bits, since an array would leave a GPU's registers.
+class FilterOrder {
+ public:
+  // A stage that is never appended has the place kStages.
+  constexpr void append(Stage stage) {
+    places_ ^= (kStages ^ length()) << shiftOf(stage);
+    places_ += 1U << 4 * kStages;
+  }
+
+  HIPSORT_PORTABLE constexpr unsigned length() const { return places_ >> 4 * kStages; }
+  HIPSORT_PORTABLE constexpr bool has(Stage stage) const { return placeOf(stage) < kStages; }
+
+  HIPSORT_PORTABLE constexpr bool isBefore(Stage first, Stage second) const {
+    return placeOf(first) < placeOf(second);
+  }
+
+  // `place` is below the length.
+  HIPSORT_PORTABLE constexpr Stage at(unsigned place) const {
+    uint8_t number = 0;
+    while (placeOf(Stage{number}) != place) ++number;
+    return Stage{number};
+  }
+
+ private:
+  static HIPSORT_PORTABLE constexpr unsigned shiftOf(Stage stage) {
+    return 4 * static_cast<unsigned>(stage);
+  }
+
+  HIPSORT_PORTABLE constexpr unsigned placeOf(Stage stage) const {
+    return places_ >> shiftOf(stage) & 15;
+  }
+
+  uint32_t places_ = 0x1111111 * kStages;
+};
+
+}  // namespace hipsort
