@@ -19,6 +19,7 @@ const NOT_ON_EACH_DEVICE = [
   'test/cli/{cli,doctor,known-faults}*',
   'test/examples/{manual,openai-server,torch-logits}*',
   'test/runtime/open*',
+  'test/sampling/llama-cpp*',
   'test/tables/{distributed,external,files}/**',
 ];
 // Recording a graph changes nothing for these.

@@ -2,10 +2,11 @@ import { fixedMask } from '../../lib/verify/cases/fixed.js';
 import { SamplerInput } from '../../lib/verify/cases/sampling/sampler-input.js';
 import { Tensor } from '../../lib/verify/inputs.js';
 import { TOP_P, type Arguments } from '../../lib/verify/operation.js';
+import { bestTokens } from '../../lib/verify/reference/filters.js';
 import { positions } from '../../lib/verify/reference/order.js';
-import type { Request } from '../../lib/verify/reference/sampling.js';
-import type { Job, Jobs } from '../job.js';
-import { nearNeighbour, ours } from '../targets.js';
+import { rowOf, type Request } from '../../lib/verify/reference/sampling.js';
+import type { Job, Jobs, Target } from '../job.js';
+import { faster, nearNeighbour, ours, within } from '../targets.js';
 
 const VOCABULARY = 151_936;
 const MODEL_LOGITS = { width: VOCABULARY, dtype: 'bfloat16', data: 'zipf' } as const;
@@ -79,6 +80,59 @@ function withOneEqualRow(x: Tensor): Arguments {
   return [new Tensor(data, x.shape), { topP: TOP_P, seed: 7 }];
 }
 
+const LLAMA_CPP = { order: 'llama.cpp', temperature: 0.8, topP: 0.95, minP: 0.05 } as const;
+const XTC = { probability: 1, threshold: 0.1 };
+
+/** 4,000 tokens that are as peaked as a text's, and so repeat pairs of them. */
+function someText(x: Tensor): number[] {
+  const likely = bestTokens(rowOf(x, 0), 2000);
+  return Array.from({ length: 4000 }, () => likely[Math.floor(2000 ** Math.random()) - 1]!);
+}
+
+function argsWith(request: (x: Tensor) => Request): Job['args'] & {} {
+  return (x, given) => {
+    const own = request(x);
+    return argsOf({ request: () => own })(x, given);
+  };
+}
+
+/** libllama takes float32 logits, so these jobs do too. */
+function llamaCppJobs(rows: number, on: 'gpu' | 'cpu'): Job[] {
+  const place = { width: VOCABULARY, data: 'zipf', rows, on };
+  const beside = (times: number): Target[] => (on === 'cpu' ? [faster(times, 'libllama')] : []);
+  const defaults = { ...LLAMA_CPP, topK: 40 };
+  const withoutIt = within(1.5, ours('the defaults', { args: argsWith(() => defaults) }));
+  const addedToDefaults: Record<string, (x: Tensor) => Request> = {
+    DRY: (x) => ({ dry: { multiplier: 0.8 }, prompt: someText(x) }),
+    XTC: () => ({ xtc: XTC }),
+    'typical-p': () => ({ typicalP: 0.9 }),
+  };
+  const wholeRow: Record<string, Request> = {
+    'defaults, top-n-sigma': { ...defaults, topNSigma: 3 },
+    'no top-k, XTC': { ...LLAMA_CPP, xtc: XTC },
+    'no top-k, typical-p': { ...LLAMA_CPP, typicalP: 0.9 },
+    'min-p and XTC': { order: 'llama.cpp', minP: 0.02, xtc: XTC },
+    'top-n-sigma alone': { topNSigma: 3 },
+    'XTC alone': { xtc: XTC },
+    'typical-p alone': { typicalP: 0.9 },
+  };
+  return [
+    ...Object.entries(addedToDefaults).map(([name, added]) => ({
+      ...place,
+      variant: `llama.cpp, defaults, ${name}`,
+      args: argsWith((x) => ({ ...defaults, ...added(x) })),
+      targets: [withoutIt, ...beside(10)],
+    })),
+    ...Object.entries(wholeRow).map(([name, request]) => ({
+      ...place,
+      variant: `llama.cpp, ${name}`,
+      args: argsWith(() => request),
+      peers: [TOP_50],
+      targets: beside(3),
+    })),
+  ];
+}
+
 const NEAR_NORMAL = nearNeighbour('normal data', { data: 'normal' });
 
 // prettier-ignore
@@ -95,6 +149,8 @@ export const SAMPLING_JOBS: Jobs = {
   next: [
     ...[1, 64, 256].flatMap(gpuServerJobs),
     ...SERVER_REQUESTS.map((kind) => serverJob(kind, 1, 'cpu')),
+    ...[1, 64].flatMap((rows) => llamaCppJobs(rows, 'gpu')),
+    ...llamaCppJobs(1, 'cpu'),
     { ...MODEL_LOGITS, on: 'cpu', variant: 'k 40, repetition over 65,536 tokens', args: repetitionOver(65_536),
       targets: [nearNeighbour('32,768 tokens', { args: repetitionOver(32_768) })] },
   ],
