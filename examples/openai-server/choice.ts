@@ -1,72 +1,57 @@
-// One choice of a completion, in OpenAI's format.
+// One choice of a request, as a piece of text for each token.
 import type { Draw } from 'hipsort';
 
 import type { Engine } from './engine.js';
+import type { Grammar } from './grammar.js';
 import type { CompletionRequest } from './request.js';
 import { TextStream } from './text.js';
 
-interface Logprobs {
-  tokens: string[];
-  token_logprobs: number[];
-  top_logprobs: Record<string, number>[];
-  text_offset: number[];
+export interface Logprob {
+  token: string;
+  logprob: number;
 }
 
-export interface Choice {
+export interface Piece {
   index: number;
+  isFirst: boolean;
   text: string;
-  logprobs: Logprobs | null;
-  finish_reason: 'stop' | 'length' | null;
+  /** `offset` is where the token's text starts, and `top` has the likeliest first. */
+  logprobs: (Logprob & { offset: number; top: Logprob[] }) | undefined;
+  finishReason: 'stop' | 'length' | null;
 }
 
-function logprobsOf({ tokens, logprobs, top }: Draw, text: TextStream): Logprobs {
-  const [drawn, logprob] = [text.nameOf(tokens[0]!), logprobs![0]!];
-  const best = new Map<string, number>();
-  top!.tokens.forEach((token, i) => {
-    // JSON has no -Infinity. Of tokens that read the same, the likeliest stands.
-    if (token < 0 || top!.logprobs[i] === -Infinity) return;
-    const name = text.nameOf(token);
-    if (!best.has(name)) best.set(name, top!.logprobs[i]!);
-  });
+function logprobsOf({ tokens, logprobs, top }: Draw, text: TextStream): Piece['logprobs'] {
+  const entry = (id: number, logprob: number): Logprob => ({ token: text.nameOf(id), logprob });
   return {
-    tokens: [drawn],
-    token_logprobs: [logprob],
-    top_logprobs: [Object.fromEntries(best.set(drawn, logprob))],
-    text_offset: [text.length],
+    ...entry(tokens[0]!, logprobs![0]!),
+    offset: text.length,
+    // JSON has no -Infinity.
+    top: [...top!.tokens].flatMap((id, i) =>
+      Number.isFinite(top!.logprobs[i]) ? entry(id, top!.logprobs[i]!) : [],
+    ),
   };
 }
 
-/** A piece for each token, as a stream sends them. */
 export async function* piecesOf(
   engine: Engine,
   { choices, maxTokens, stops }: CompletionRequest,
   index: number,
-): AsyncGenerator<Choice> {
+  grammar: Grammar | undefined,
+  signal: AbortSignal,
+): AsyncGenerator<Piece> {
   const { prompt, options } = choices[index]!;
   const stream = new TextStream(engine.model.tokenizer, prompt, stops);
-  let count = 0;
-  for await (const draw of engine.generate(prompt, options)) {
+  let [count, answer] = [0, ''];
+  for await (const draw of engine.generate(prompt, options, grammar, signal)) {
     const token = draw.tokens[0]!;
-    const logprobs = options.logprobs ? logprobsOf(draw, stream) : null;
+    const logprobs = options.logprobs ? logprobsOf(draw, stream) : undefined;
     const ends = engine.model.endTokens.includes(token);
     const isFull = ++count === maxTokens;
     const text = stream.push(ends ? [] : [token], ends || isFull);
-    const reason = ends || stream.stopped ? 'stop' : isFull ? 'length' : null;
-    yield { index, text, logprobs, finish_reason: reason };
-    if (reason) return;
+    if (grammar) answer += text;
+    if (ends) grammar?.check(answer);
+    const finishReason = ends || stream.stopped ? 'stop' : isFull ? 'length' : null;
+    yield { index, isFirst: count === 1, text, logprobs, finishReason };
+    if (finishReason) return;
   }
-}
-
-export function joined(pieces: Choice[]): Choice {
-  const last = pieces.at(-1)!;
-  return {
-    ...last,
-    text: pieces.map(({ text }) => text).join(''),
-    logprobs: last.logprobs && {
-      tokens: pieces.flatMap(({ logprobs }) => logprobs!.tokens),
-      token_logprobs: pieces.flatMap(({ logprobs }) => logprobs!.token_logprobs),
-      top_logprobs: pieces.flatMap(({ logprobs }) => logprobs!.top_logprobs),
-      text_offset: pieces.flatMap(({ logprobs }) => logprobs!.text_offset),
-    },
-  };
 }

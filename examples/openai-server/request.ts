@@ -1,20 +1,11 @@
-// The body of a POST to /v1/completions, checked and in hipsort's terms.
+// The body of a request, checked and in hipsort's terms.
 import type { SlotOptions } from 'hipsort';
+import type { z } from 'zod';
 
+import { breakerEncoder } from './breakers.js';
+import { HttpError, refuse } from './errors.js';
+import { chatFields, completionFields, STAGES, type SharedFields } from './fields.js';
 import type { Model } from './model.js';
-
-export const MOST_LOGPROBS = 20;
-
-export class HttpError extends Error {
-  readonly status: number;
-  readonly param: string | null;
-
-  constructor(status: number, message: string, param: string | null = null) {
-    super(message);
-    this.status = status;
-    this.param = param;
-  }
-}
 
 export interface CompletionRequest {
   /** `n` for each prompt. */
@@ -22,96 +13,162 @@ export interface CompletionRequest {
   promptTokens: number;
   maxTokens: number;
   stops: string[];
+  /** The JSON schema that each answer must follow. */
+  schema: object | undefined;
   stream: boolean;
   streamsUsage: boolean;
 }
 
-type Fields = Record<string, unknown>;
-
-const isObject = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
-function refuse(param: string, wanted: string): never {
-  throw new HttpError(400, `${param} must be ${wanted}`, param);
-}
-
-function promptsOf(prompt: unknown, { tokenizer, vocab }: Model): number[][] {
-  const isToken = (id: unknown): boolean =>
-    typeof id === 'number' && Number.isInteger(id) && id >= 0 && id < vocab;
-  const isBatch = Array.isArray(prompt) && prompt.length > 0 && typeof prompt[0] !== 'number';
-  return (isBatch ? prompt : [prompt]).map((one: unknown) => {
-    const ids = typeof one === 'string' ? tokenizer.encode(one).ids : one;
-    if (Array.isArray(ids) && ids.length > 0 && ids.every(isToken)) return ids as number[];
-    return refuse('prompt', `text or token ids below ${vocab}, not empty, or a list of those`);
-  });
-}
-
-function biasOf(bias: unknown, vocab: number): Record<string, number> {
-  const isPair = ([id, added]: [string, unknown]): boolean =>
-    /^(0|[1-9]\d*)$/.test(id) && +id < vocab && typeof added === 'number' && Math.abs(added) <= 100;
-  if (isObject(bias) && Object.entries(bias).every(isPair)) return bias as Record<string, number>;
-  return refuse(
-    'logit_bias',
-    `an object from token ids below ${vocab} to numbers from -100 to 100`,
+function parse<T>(fields: z.ZodType<T>, body: unknown): T {
+  if (typeof body !== 'object' || !body) throw new HttpError(400, 'The body must be a JSON object');
+  // A client may send null for a default.
+  const result = fields.safeParse(
+    Object.fromEntries(Object.entries(body).filter(([, value]) => value !== null)),
   );
+  if (result.success) return result.data;
+  const issue = result.error.issues[0]!;
+  if (issue.path.length > 0) refuse(String(issue.path[0]), issue.message);
+  return refuse((issue as z.core.$ZodIssueUnrecognizedKeys).keys[0]!, 'this server lacks it');
 }
 
-function stopsOf(stop: unknown): string[] {
-  const stops = [stop].flat();
-  const isText = (one: unknown): one is string => typeof one === 'string' && one !== '';
-  return stops.length <= 4 && stops.every(isText)
-    ? stops
-    : refuse('stop', 'up to 4 strings, none empty');
-}
-
-export function parseRequest(body: unknown, model: Model, slots: number): CompletionRequest {
-  if (!isObject(body)) throw new HttpError(400, 'The body must be a JSON object');
-  const number = (name: string, least: number, most: number, whole = false): number | undefined => {
-    const value = body[name] ?? undefined;
-    if (value === undefined) return undefined;
-    const fits = typeof value === 'number' && value >= least && value <= most;
-    if (fits && (!whole || Number.isInteger(value))) return value;
-    return refuse(name, `${whole ? 'an integer' : 'a number'} from ${least} to ${most}`);
+/** As in llama-server, a stage that `samplers` leaves out is off. */
+function inOrderOf(samplers: string[], options: SlotOptions): SlotOptions {
+  const first = ['penalties', 'dry'].filter((name) => samplers.includes(name));
+  if (new Set(samplers).size < samplers.length || first.some((name, i) => samplers[i] !== name)) {
+    refuse('samplers', 'name each stage once, and penalties and then dry before the others');
+  }
+  const left = (name: string): boolean => !samplers.includes(name);
+  const unused = [
+    ...Object.entries(STAGES).flatMap(([name, stage]) => (left(name) ? stage : [])),
+    ...(left('dry') ? ['dry'] : []),
+    ...(left('penalties') ? ['repetitionPenalty', 'frequencyPenalty', 'presencePenalty'] : []),
+  ];
+  return {
+    ...options,
+    ...Object.fromEntries(unused.map((option) => [option, null])),
+    order: samplers.slice(first.length).map((name) => STAGES[name as keyof typeof STAGES]),
   };
+}
 
-  const n = number('n', 1, slots, true) ?? 1;
-  for (const name of ['echo', 'suffix'])
-    if (body[name]) refuse(name, 'left out: this server lacks it');
-  if ((body.best_of ?? n) !== n) refuse('best_of', 'equal to n, or left out');
-  if (typeof (body.stream ?? false) !== 'boolean') refuse('stream', 'true or false');
-  const prompts = promptsOf(body.prompt, model);
-  if (prompts.length * n > slots) refuse('prompt', `a list of at most ${Math.floor(slots / n)}`);
-  const maxTokens = number('max_tokens', 1, model.contextLength, true) ?? 16;
-  if (prompts.some((prompt) => prompt.length + maxTokens > model.contextLength)) {
-    refuse('prompt', `at most ${model.contextLength} tokens long, together with max_tokens`);
+export class RequestParser {
+  readonly #model: Model;
+  readonly #mostChoices: number;
+  readonly #encodeBreaker: (breaker: string) => number[][];
+
+  constructor(model: Model, mostChoices: number) {
+    this.#model = model;
+    this.#mostChoices = mostChoices;
+    this.#encodeBreaker = breakerEncoder(model);
   }
 
-  const seed = number('seed', -(2 ** 63), 2 ** 63, true);
-  const topLogprobs = number('logprobs', 0, Math.min(MOST_LOGPROBS, model.vocab), true);
-  const options: SlotOptions = {
-    temperature: number('temperature', 0, 2),
-    topP: number('top_p', 0, 1),
-    frequencyPenalty: number('frequency_penalty', -2, 2),
-    presencePenalty: number('presence_penalty', -2, 2),
-    bias: biasOf(body.logit_bias ?? {}, model.vocab),
-    logprobs: topLogprobs !== undefined,
-    topLogprobs: topLogprobs ?? 0,
-    // OpenAI lacks these three, and vLLM has them.
-    topK: number('top_k', -1, 2 ** 31 - 1, true),
-    minP: number('min_p', 0, 1),
-    repetitionPenalty: number('repetition_penalty', 0.01, 100),
-  };
-  return {
-    choices: prompts.flatMap((prompt) =>
-      Array.from({ length: n }, (_, i) => ({
-        prompt,
-        options: { ...options, seed: seed === undefined ? null : BigInt(seed) + BigInt(i) },
-      })),
-    ),
-    promptTokens: prompts.flat().length,
-    maxTokens,
-    stops: stopsOf(body.stop ?? []),
-    stream: body.stream === true,
-    streamsUsage: isObject(body.stream_options) && body.stream_options.include_usage === true,
-  };
+  completion(body: unknown): CompletionRequest {
+    const fields = parse(completionFields, body);
+    const { prompt, n = 1, best_of = n, max_tokens = 16, logprobs } = fields;
+    if (best_of !== n) refuse('best_of', 'it must equal n');
+    const isList = Array.isArray(prompt) && prompt.length > 0 && typeof prompt[0] !== 'number';
+    const prompts = ((isList ? prompt : [prompt]) as (string | number[])[]).map((one) =>
+      typeof one === 'string' ? this.#model.tokenizer.encode(one).ids : one,
+    );
+    return this.#request(fields, 'prompt', prompts, max_tokens, logprobs);
+  }
+
+  chat(body: unknown): CompletionRequest {
+    const fields = parse(chatFields, body);
+    const { messages, logprobs, top_logprobs = 0 } = fields;
+    if (top_logprobs > 0 && !logprobs) refuse('top_logprobs', 'it needs logprobs: true');
+    const prompt = this.#model.encodeChat(
+      messages.map(({ role, content, name }) => ({ role, content, ...(name && { name }) })),
+    );
+    const room = Math.max(this.#model.contextLength - prompt.length, 1);
+    const maxTokens = fields.max_completion_tokens ?? fields.max_tokens ?? room;
+    return this.#request(
+      fields,
+      'messages',
+      [prompt],
+      maxTokens,
+      logprobs ? top_logprobs : undefined,
+    );
+  }
+
+  #request(
+    fields: SharedFields,
+    promptField: string,
+    prompts: number[][],
+    maxTokens: number,
+    topLogprobs: number | undefined,
+  ): CompletionRequest {
+    const { vocab, contextLength } = this.#model;
+    const { n = 1, seed, response_format: format } = fields;
+    if (prompts.length * n > this.#mostChoices) {
+      refuse(n > 1 ? 'n' : promptField, `a request may have at most ${this.#mostChoices} choices`);
+    }
+    if (prompts.some((prompt) => prompt.length === 0 || prompt.some((id) => id >= vocab))) {
+      refuse(promptField, `it must have at least one token, and only ids below ${vocab}`);
+    }
+    if (prompts.some((prompt) => prompt.length + maxTokens > contextLength)) {
+      refuse(promptField, `together with max_tokens it may have at most ${contextLength} tokens`);
+    }
+    if (Object.keys(fields.logit_bias).some((id) => Number(id) >= vocab)) {
+      refuse('logit_bias', `its keys must be token ids below ${vocab}`);
+    }
+    const options = {
+      ...this.#sampling(fields),
+      logprobs: topLogprobs !== undefined,
+      topLogprobs: Math.min(topLogprobs ?? 0, vocab),
+    };
+    return {
+      choices: prompts.flatMap((prompt) =>
+        Array.from({ length: n }, (_, i) => ({
+          prompt,
+          options: { ...options, seed: seed === undefined ? null : BigInt(seed) + BigInt(i) },
+        })),
+      ),
+      promptTokens: prompts.flat().length,
+      maxTokens,
+      stops: [fields.stop].flat(),
+      schema:
+        format.type === 'text'
+          ? undefined
+          : format.type === 'json_object'
+            ? format.schema
+            : format.json_schema.schema,
+      stream: fields.stream,
+      streamsUsage: fields.stream_options?.include_usage === true,
+    };
+  }
+
+  #sampling(fields: SharedFields): SlotOptions {
+    const { repeat_penalty, repeat_last_n, repetition_penalty = repeat_penalty } = fields;
+    if ((repeat_penalty ?? repetition_penalty) !== repetition_penalty) {
+      refuse('repeat_penalty', 'it must equal repetition_penalty, if both are given');
+    }
+    const options: SlotOptions = {
+      temperature: fields.temperature,
+      topK: fields.top_k,
+      topP: fields.top_p,
+      minP: fields.min_p,
+      typicalP: fields.typical_p,
+      topNSigma: fields.top_n_sigma,
+      xtc: { probability: fields.xtc_probability, threshold: fields.xtc_threshold },
+      bias: fields.logit_bias,
+      repetitionPenalty: repetition_penalty,
+      frequencyPenalty: fields.frequency_penalty,
+      presencePenalty: fields.presence_penalty,
+      // Under llama-server's names, the penalties work as they do there.
+      ...((repeat_penalty ?? repeat_last_n) !== undefined && {
+        penaltyWindow: repeat_last_n ?? 64,
+        penalizePrompt: true,
+      }),
+      dry: {
+        multiplier: fields.dry_multiplier,
+        base: fields.dry_base,
+        allowedLength: fields.dry_allowed_length,
+        window: fields.dry_penalty_last_n,
+        breakers: fields.dry_multiplier
+          ? fields.dry_sequence_breakers.flatMap(this.#encodeBreaker)
+          : [],
+      },
+    };
+    return fields.samplers ? inOrderOf(fields.samplers, options) : options;
+  }
 }

@@ -1,9 +1,5 @@
 // From tokens to the text that a client may see.
-
-export interface Tokenizer {
-  encode(text: string): { ids: number[] };
-  decode(tokens: number[], options: object): string;
-}
+import type { Tokenizer } from './neighbours.js';
 
 /** Enough for a character of four bytes, and for the space that depends on an earlier token. */
 const CONTEXT_TOKENS = 5;

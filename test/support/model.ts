@@ -95,24 +95,33 @@ function tokenizer() {
   };
 }
 
-/** `files` are more JSON files, by name. The config's are added to its own fields. */
-export function writeModel(folder, { cache = false, half = false, files = {} } = {}) {
+/**
+ * `files` are more JSON files, by name. The config's are added to its own fields. A `width` pads each
+ * position's logits with -Infinity.
+ */
+export function writeModel(
+  folder,
+  { cache = false, half = false, width = VOCAB, files = {} } = {},
+) {
   const { ModelProto } = loadNeighbour('onnx-proto').onnx;
   const type = half ? FLOAT16 : FLOAT;
   const graph = {
     name: 'table',
     node: [
       node('Gather', ['table', cache ? 'rows' : 'input_ids'], 'found'),
-      node('Cast', ['found'], 'logits', { to: type }),
+      node('Pad', ['found', 'pads', 'never'], 'padded'),
+      node('Cast', ['padded'], 'logits', { to: type }),
     ],
     initializer: [
       { name: 'table', dataType: FLOAT, dims: [VOCAB, VOCAB], rawData: Buffer.from(TABLE.buffer) },
+      integers('pads', [6], 0, 0, 0, 0, 0, width - VOCAB),
+      { name: 'never', dataType: FLOAT, dims: [], floatData: [-Infinity] },
     ],
     input: [
       value('input_ids', INT64, 'batch', 'tokens'),
       value('attention_mask', INT64, 'batch', 'all'),
     ],
-    output: [value('logits', type, 'batch', 'tokens', VOCAB)],
+    output: [value('logits', type, 'batch', 'tokens', width)],
   };
   if (cache) addCache(graph, type);
   mkdirSync(join(folder, 'onnx'), { recursive: true });
@@ -126,7 +135,7 @@ export function writeModel(folder, { cache = false, half = false, files = {} } =
     num_attention_heads: 1,
     num_key_value_heads: 1,
     hidden_size: 1,
-    vocab_size: VOCAB,
+    vocab_size: width,
     ...files['config'],
   };
   for (const [name, content] of Object.entries({ tokenizer: tokenizer(), ...files, config })) {
