@@ -9,7 +9,7 @@ import type { HostOptions, ResidentOptions } from './options.js';
 /** Options of a call on a `DeviceArray` whose result has a `count`. */
 export interface SizeOptions<Out> extends ResidentOptions<Out> {
   /**
-   * How many entries the result has room for. The default is the most that there can be. With more
+   * How many entries are allocated. The default is the most that there can be. With more
    * entries than that, the result fails with `ERR_OUT_OF_RANGE`.
    */
   size?: number | undefined;
@@ -22,8 +22,8 @@ export interface ExactOptions<T extends HostArray> {
 }
 
 /**
- * A result on a device with room for more entries than it has. Behind its `count` come index −1, count
- * 0 and zero bits, and offsets repeat their last value.
+ * A result on a device whose arrays have `size` entries. After the first `count` comes padding, which
+ * other operations skip. It holds index −1, count 0 and zero bits, and offsets repeat their last value.
  */
 export class DeviceCounted extends DeviceResult {
   /** The number of entries, in an array of length 1. */
@@ -36,11 +36,19 @@ export class DeviceCounted extends DeviceResult {
   async fit(options?: WaitOptions): Promise<this> {
     const fitted = Reflect.construct(this.constructor, []) as this;
     try {
+      const { addon } = this.count.device;
+      const members = Object.entries(this).flatMap(([name, array]) =>
+        array instanceof DeviceArray
+          ? [{ name, array, writes: addon.writeCount(array.nativeId) }]
+          : [],
+      );
       const count = (await this.count.download(undefined, options))[0]!;
       const ends: Record<string, number> = { offsets: count + 1 };
       for (const name of ['indices', 'values', 'first', 'counts']) ends[name] = count;
-      for (const [name, array] of Object.entries(this)) {
-        if (array instanceof DeviceArray) Reflect.set(fitted, name, array.slice(0, ends[name]));
+      for (const { name, array, writes } of members) {
+        const view = array.slice(0, ends[name]);
+        Reflect.set(fitted, name, view);
+        if (name in ends) addon.dropPadding(view.nativeId, writes);
       }
       return fitted;
     } catch (error) {

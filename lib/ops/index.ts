@@ -2,6 +2,7 @@ export type {
   AxisOptions,
   HostOptions,
   HostPositions,
+  MaskOptions,
   NanOrder,
   PositionDType,
   Positions,
@@ -47,3 +48,4 @@ export {
   type SortOptions,
 } from './sort.js';
 export { topk, type DeviceTopk, type Topk, type TopkOptions } from './topk.js';
+export { validity } from './validity.js';

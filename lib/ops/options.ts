@@ -38,6 +38,16 @@ export interface SegmentOptions {
   offsets?: Positions | undefined;
 }
 
+/** The option of operations that can skip elements. */
+export interface MaskOptions {
+  /**
+   * Only elements whose bit is set count: lowest first, in 32-bit words, with each row starting a new
+   * word. One row's mask serves every row, and with `offsets` it is flat. A `DeviceArray`'s own nulls
+   * and padding are skipped without it.
+   */
+  mask?: Int32Array | Uint32Array | DeviceArray<'int32' | 'uint32'> | undefined;
+}
+
 /** The dtypes that indices, offsets and lengths may have. Each value must fit an `int32`. */
 export type PositionDType = 'int32' | 'uint32' | 'int64' | 'uint64' | 'float64';
 

@@ -3,10 +3,16 @@ import { badArgument } from '../common/errors.js';
 import { isList, numbersOf } from '../common/lists.js';
 import type { DeviceArray } from '../runtime/array.js';
 import { Operation } from './operation.js';
-import type { AnyArray, HostOptions, ResidentOptions, SegmentOptions } from './options.js';
+import type {
+  AnyArray,
+  HostOptions,
+  MaskOptions,
+  ResidentOptions,
+  SegmentOptions,
+} from './options.js';
 
 /** Options of {@link quantile}. */
-export interface QuantileOptions extends SegmentOptions {
+export interface QuantileOptions extends SegmentOptions, MaskOptions {
   /** What a quantile between two elements is, as in NumPy. The default is `'linear'`. */
   method?: 'linear' | 'lower' | 'higher' | 'nearest' | undefined;
   /** A NaN makes its row's quantiles NaN (`'propagate'`, the default), or is left out. */

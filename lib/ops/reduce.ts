@@ -12,6 +12,7 @@ import type {
   AnyArray,
   AxisOptions,
   HostOptions,
+  MaskOptions,
   NanOrder,
   ResidentOptions,
   SegmentOptions,
@@ -30,7 +31,7 @@ export type SumOf<D extends DType> = D extends HalfDType | 'float32'
 export type MeanOf<D extends DType> = D extends HalfDType | 'float32' ? 'float32' : 'float64';
 
 /** Options of {@link argmax} and {@link argmin}. */
-export interface ArgOptions extends AxisOptions, SegmentOptions {
+export interface ArgOptions extends AxisOptions, SegmentOptions, MaskOptions {
   /** By default NaN is the greatest value. With `'last'`, it wins only where all are NaN. */
   nan?: NanOrder | undefined;
 }
@@ -43,7 +44,7 @@ const ARGMIN = new Operation('argmin', { positional: ['x'] });
 /** The sum of each row; 0 for an empty one. Floats add up in float64. */
 export function sum<D extends DType>(
   x: DeviceArray<D>,
-  options?: AxisOptions & SegmentOptions & ResidentOptions<DeviceArray<SumOf<D>>>,
+  options?: AxisOptions & SegmentOptions & MaskOptions & ResidentOptions<DeviceArray<SumOf<D>>>,
 ): DeviceArray<SumOf<D>>;
 export function sum<
   T extends HostArray,
@@ -51,7 +52,10 @@ export function sum<
   Out extends HostArray = TypedArrays<ArrayBuffer>[SumOf<D>],
 >(
   x: T,
-  options?: AxisOptions & SegmentOptions & HostOptions<T, Out> & { dtype?: D | undefined },
+  options?: AxisOptions &
+    SegmentOptions &
+    MaskOptions &
+    HostOptions<T, Out> & { dtype?: D | undefined },
 ): NoInfer<Out>;
 export function sum(x: AnyArray, options?: unknown): unknown {
   return SUM.run([x], options);
@@ -60,7 +64,7 @@ export function sum(x: AnyArray, options?: unknown): unknown {
 /** The mean of each row; NaN for an empty one. */
 export function mean<D extends DType>(
   x: DeviceArray<D>,
-  options?: AxisOptions & SegmentOptions & ResidentOptions<DeviceArray<MeanOf<D>>>,
+  options?: AxisOptions & SegmentOptions & MaskOptions & ResidentOptions<DeviceArray<MeanOf<D>>>,
 ): DeviceArray<MeanOf<D>>;
 export function mean<
   T extends HostArray,
@@ -68,7 +72,10 @@ export function mean<
   Out extends HostArray = TypedArrays<ArrayBuffer>[MeanOf<D>],
 >(
   x: T,
-  options?: AxisOptions & SegmentOptions & HostOptions<T, Out> & { dtype?: D | undefined },
+  options?: AxisOptions &
+    SegmentOptions &
+    MaskOptions &
+    HostOptions<T, Out> & { dtype?: D | undefined },
 ): NoInfer<Out>;
 export function mean(x: AnyArray, options?: unknown): unknown {
   return MEAN.run([x], options);

@@ -7,6 +7,7 @@ import { Operation } from './operation.js';
 import type {
   AnyArray,
   HostOptions,
+  MaskOptions,
   NanOrder,
   ResidentOptions,
   SegmentOptions,
@@ -39,7 +40,7 @@ export class DeviceGroups extends DeviceCounted {
 export interface Unique<Values> {
   readonly values: Values;
   readonly counts: Int32s;
-  /** With `inverse: true`, each element's position in `values`. */
+  /** With `inverse: true`, each element's position in `values`, or −1 if it doesn't count. */
   readonly inverse?: Int32s;
   readonly count: number;
 }
@@ -48,12 +49,12 @@ export interface Unique<Values> {
 export class DeviceUnique<D extends DType = DType> extends DeviceCounted {
   declare readonly values: DeviceArray<D>;
   declare readonly counts: DeviceArray<'int32'>;
-  /** With `inverse: true`, each element's position in `values`. */
+  /** With `inverse: true`, each element's position in `values`, or −1 if it doesn't count. */
   declare readonly inverse?: DeviceArray<'int32'>;
 }
 
 /** Options of {@link rank}. */
-export interface RankOptions extends SegmentOptions {
+export interface RankOptions extends SegmentOptions, MaskOptions {
   /**
    * Ties share their lowest rank (`'min'`, the default), their highest (`'max'`), or one that leaves no
    * gap (`'dense'`). With `'ordinal'` they count on in the input's order.
@@ -71,7 +72,10 @@ const GROUP_BY = new Operation('groupBy', {
 const UNIQUE = new Operation('unique', { positional: ['x'], Result: DeviceUnique });
 const RANK = new Operation('rank', { positional: ['x'] });
 
-/** Sorts the rows of flat columns, and cuts that order into groups. All NaNs are equal, as are −0 and +0. */
+/**
+ * Sorts the rows of flat columns, and cuts that order into groups. All NaNs are equal, as are −0 and +0,
+ * and all nulls. Padding is in no group.
+ */
 export function groupBy(
   columns: readonly DeviceArray[],
   options?: LexsortOptions & SizeOptions<DeviceGroups>,
@@ -84,25 +88,28 @@ export function groupBy(columns: readonly AnyArray[], options?: unknown): unknow
 /** The distinct values of a flat array, ascending. Each has the bits of its first occurrence. */
 export function unique<D extends DType>(
   x: DeviceArray<D>,
-  options: { inverse: true } & SizeOptions<DeviceUnique<D>>,
+  options: { inverse: true } & MaskOptions & SizeOptions<DeviceUnique<D>>,
 ): DeviceUnique<D> & { readonly inverse: DeviceArray<'int32'> };
 export function unique<D extends DType>(
   x: DeviceArray<D>,
-  options?: { inverse?: boolean | undefined } & SizeOptions<DeviceUnique<D>>,
+  options?: { inverse?: boolean | undefined } & MaskOptions & SizeOptions<DeviceUnique<D>>,
 ): DeviceUnique<D>;
 export function unique<T extends HostArray>(
   x: T,
-  options: { inverse: true } & ExactOptions<T>,
+  options: { inverse: true } & MaskOptions & ExactOptions<T>,
 ): Required<Unique<Like<T>>>;
 export function unique<T extends HostArray>(
   x: T,
-  options?: { inverse?: boolean | undefined } & ExactOptions<T>,
+  options?: { inverse?: boolean | undefined } & MaskOptions & ExactOptions<T>,
 ): Unique<Like<T>>;
 export function unique(x: AnyArray, options?: unknown): unknown {
   return runCounted(UNIQUE, x, options);
 }
 
-/** Each element's rank in its row or segment, from 1. Outside every segment it is 0. */
+/**
+ * Each element's rank in its row or segment, from 1. It is 0 outside every segment, and for an element
+ * that doesn't count.
+ */
 export function rank(
   x: DeviceArray,
   options?: RankOptions & ResidentOptions<DeviceArray<'int32'>>,

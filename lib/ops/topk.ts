@@ -5,6 +5,7 @@ import type {
   AnyArray,
   AxisOptions,
   HostOptions,
+  MaskOptions,
   NanOrder,
   Positions,
   ResidentOptions,
@@ -12,7 +13,7 @@ import type {
 } from './options.js';
 
 /** Options of {@link topk}. */
-export interface TopkOptions extends AxisOptions, SegmentOptions {
+export interface TopkOptions extends AxisOptions, SegmentOptions, MaskOptions {
   /** The default, true, takes the greatest elements. */
   largest?: boolean | undefined;
   /** The default, true, puts the best first. False gives the same set in a repeatable order. */
@@ -25,11 +26,6 @@ export interface TopkOptions extends AxisOptions, SegmentOptions {
    * −1 and the worst value. As a `DeviceArray`, it lets a recorded graph follow a growing context.
    */
   lengths?: Positions | undefined;
-  /**
-   * Only elements whose bit is set count: lowest first, in 32-bit words, with each row starting a new
-   * word. One row's mask serves every row, and with `offsets` it is flat. Short rows are filled up.
-   */
-  mask?: Int32Array | Uint32Array | DeviceArray<'int32' | 'uint32'> | undefined;
 }
 
 /** k elements a row, and their positions in that row. */
@@ -48,7 +44,8 @@ const TOPK = new Operation('topk', { positional: ['x', 'k'], Result: DeviceTopk 
 
 /**
  * The k greatest elements of each row, exactly. Ties go to the lower index, so the indices are the
- * first k of `argsort(x, { descending: true })`.
+ * first k of `argsort(x, { descending: true })`. A row in which fewer than k count is filled up with
+ * index −1 and the worst value.
  */
 export function topk<
   D extends DType,

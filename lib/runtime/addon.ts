@@ -117,6 +117,12 @@ export interface Addon {
   reshape(array: number, shape: unknown): number;
   slice(array: number, start: unknown, end: unknown): number;
   releaseArray(array: number): void;
+  /** New flat masks: of all that counts, if there may be nulls, and of all that isn't padding. */
+  validityMasks(array: number): { counts?: number; present?: number };
+  setValidity(array: number, counts: number | undefined, present?: number): void;
+  writeCount(array: number): number;
+  /** For a result's first `count` entries, unless its `writeCount` has changed. */
+  dropPadding(view: number, writes: number): void;
   wrap(device: number, pointer: unknown, dtype: unknown, shape: unknown): number;
   openShared(device: number, handle: unknown, dtype: unknown, shape: unknown, at: unknown): number;
   share(array: number): { handle: Uint8Array<ArrayBuffer>; byteOffset: number };

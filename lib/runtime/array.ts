@@ -28,7 +28,10 @@ function isOptions(value: unknown): boolean {
   );
 }
 
-/** An array that lives on a device. Operations on it are queued there, and don't wait. */
+/**
+ * An array that lives on a device. Operations on it are queued there, and don't wait. It remembers which
+ * of its elements are nulls or padding, so that they skip those; `validity` gives that as a mask.
+ */
 export class DeviceArray<D extends DType = DType> extends DeviceResource {
   readonly dtype: D;
   readonly shape: Shape;
@@ -52,7 +55,8 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
   /**
    * Overwrites elements from the flat position `offset` on, after the work queued so far. The caller
    * may reuse a typed array at once, unless it is a `HostBuffer`'s. A `DeviceArray` must have the same
-   * device and dtype, and may overlap this one; that copy can be recorded.
+   * device and dtype, and may overlap this one; that copy can be recorded, and takes the
+   * source's nulls and padding along. Elements from the host all count.
    */
   write(source: HostArrayOf<D> | DeviceArray<D>, offset = 0): void {
     if (!(source instanceof DeviceArray)) {
@@ -132,11 +136,47 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
         using piece = flat.slice(start, Math.min(start + pieceLength, this.length));
         copy.write(piece.downloadSync(), start);
       }
+      const masks = this.#validityMasks();
+      using counts = masks.counts;
+      using present = masks.present;
+      using movedCounts = counts?.to(device);
+      using movedPresent = present?.to(device);
+      device.addon.setValidity(copy.nativeId, movedCounts?.nativeId, movedPresent?.nativeId);
     } catch (error) {
       copy.dispose();
       throw error;
     }
     return copy;
+  }
+
+  #validityMasks(): Record<'counts' | 'present', DeviceArray<'uint32'> | undefined> {
+    const { counts, present } = this.core.addon.validityMasks(this.nativeId);
+    const adopt = (id?: number): DeviceArray<'uint32'> | undefined =>
+      id === undefined ? undefined : DeviceArray.adopt(this.core, id);
+    return { counts: adopt(counts), present: adopt(present) };
+  }
+
+  /**
+   * Downloads an argument of a job on the host, which could not tell nulls and padding from the rest.
+   * @internal
+   */
+  async downloadAllCounting(
+    name: string,
+    options: WaitOptions,
+  ): Promise<TypedArrays<ArrayBuffer>[D]> {
+    const masks = this.#validityMasks();
+    using counts = masks.counts;
+    using present = masks.present;
+    const [elements, words] = await Promise.all([
+      this.download(options),
+      (counts ?? present)?.download(options),
+    ]);
+    const full = (word: number): number => 2 ** Math.min(32, this.length - 32 * word) - 1;
+    if (!words || words.every((bits, word) => bits === full(word))) return elements;
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      `${name} holds nulls or padding; gather() those that count, at the fitted nonzero(validity(${name}))`,
+    );
   }
 
   /** The address of the first element, to lend to another addon. Only on a GPU. */

@@ -112,7 +112,7 @@ export class Device extends DeviceCore implements DeviceInfo {
     return new HostBuffer(this, dtype, length);
   }
 
-  /** An independent queue, for the `stream` option of operations. */
+  /** A new queue, for the `stream` option of operations. */
   createStream(): Stream {
     return new Stream(this, this.addon.createStream(this.index));
   }

@@ -2,7 +2,10 @@ import { badArgument, codedError } from '../common/errors.js';
 import { DeviceResource, type DeviceCore } from './device-core.js';
 import type { WaitOptions } from './wait.js';
 
-/** An independent queue of a device. Arrays are safe to use across streams. */
+/**
+ * A queue of a device, whose work may overlap that of others. ROCm runs four at a time, unless
+ * `GPU_MAX_HW_QUEUES` allows more. Arrays are safe to use across streams.
+ */
 export class Stream extends DeviceResource {
   /** @internal */
   constructor(device: DeviceCore, nativeId: number) {

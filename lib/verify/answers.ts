@@ -55,7 +55,7 @@ export function wrongAnswer(what: string): Error {
   return new Error(`wrong answer: ${what}`);
 }
 
-function isClose(found: unknown, wanted: unknown, tolerance: number): boolean {
+export function isClose(found: unknown, wanted: unknown, tolerance: number): boolean {
   if (Object.is(found, wanted)) return true;
   const [a, b] = [numberOf(found), numberOf(wanted)];
   if (typeof found !== typeof wanted) return Object.is(a, b);

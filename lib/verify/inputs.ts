@@ -1,7 +1,7 @@
 // Arguments that are described once, and then made for a device or for the host.
 import type { DType, HostArray } from '../common/dtype.js';
 import { dtypeOfClass } from '../common/elements.js';
-import type { Shape } from '../runtime/array.js';
+import type { DeviceArray, Shape } from '../runtime/array.js';
 import type { Device } from '../runtime/device.js';
 import { comparable, generate, type Data, type Pattern } from './patterns.js';
 
@@ -25,6 +25,16 @@ export const DEVICE: Input = new (class extends Input {
   make = ({ device }: Place): Device => device;
 })();
 
+/** What an element is. */
+export const [COUNTS, NULL, PADDING] = [0, 1, 2];
+
+/** A flat mask of the elements whose state is below `limit`. */
+function maskBelow(states: Uint8Array, limit: number): Uint32Array {
+  const mask = new Uint32Array(Math.ceil(states.length / 32));
+  for (let i = 0; i < states.length; i++) mask[i >>> 5]! |= Number(states[i]! < limit) << (i & 31);
+  return mask;
+}
+
 /** An array with its shape and dtype. A bare typed array among the arguments stays on the host. */
 export class Tensor extends Input {
   readonly data: Data;
@@ -34,6 +44,8 @@ export class Tensor extends Input {
     data: HostArray,
     readonly shape: Shape = [data.length],
     readonly dtype: DType = dtypeOfClass(data),
+    /** Only a `DeviceArray` can have them. Without them, every element counts. */
+    readonly states?: Uint8Array,
   ) {
     super();
     this.data = data as Data;
@@ -56,14 +68,31 @@ export class Tensor extends Input {
     return lengthOf(this.shape.slice(0, -1));
   }
 
+  stateAt(position: number): number {
+    return this.states?.[position] ?? COUNTS;
+  }
+
+  counts(position: number): boolean {
+    return this.stateAt(position) === COUNTS;
+  }
+
+  with(states: Uint8Array | undefined): Tensor {
+    return new Tensor(this.data, this.shape, this.dtype, states);
+  }
+
   flat(): Tensor {
-    return new Tensor(this.data, [this.length], this.dtype);
+    return new Tensor(this.data, [this.length], this.dtype, this.states);
   }
 
   make({ device, resident }: Place): unknown {
-    return resident
-      ? device.upload(this.data, { shape: this.shape, dtype: this.dtype })
-      : this.data;
+    if (!resident) return this.data;
+    const array = device.upload(this.data, { shape: this.shape, dtype: this.dtype });
+    const maskOf = (state: number): DeviceArray | undefined =>
+      this.states?.includes(state) ? device.upload(maskBelow(this.states, state)) : undefined;
+    using counts = maskOf(NULL);
+    using present = maskOf(PADDING);
+    if (this.states) device.addon.setValidity(array.nativeId, counts?.nativeId, present?.nativeId);
+    return array;
   }
 }
 

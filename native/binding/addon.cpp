@@ -42,6 +42,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   defineSamplers(exports);
   defineTables(exports);
   defineTuning(exports);
+  defineValidity(exports);
   return exports;
 }
 

@@ -97,9 +97,16 @@ class Export {
   Export(const char* name, Pass run, Pass list) noexcept;
 };
 
-template <class Declared>
+// What an operation does with arguments that may hold nulls or padding.
+enum class Nulls : bool { Refused, Handled };
+
+template <class Declared, Nulls kNulls = Nulls::Refused>
 Export exported(const char* name) noexcept {
-  return {name, [](Arguments& call) { Declared{call}.run(); },
+  return {name,
+          [](Arguments& call) {
+            if (kNulls == Nulls::Handled) call.acceptValidity();
+            Declared{call}.run();
+          },
           [](Arguments& call) { static_cast<void>(Declared{call}); }};
 }
 

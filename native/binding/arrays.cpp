@@ -1,5 +1,5 @@
 // Exports that make, view, fill and read arrays.
-#include "binding/environment.h"
+#include "binding/device_job.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
 #include "binding/values.h"
@@ -13,12 +13,17 @@ constexpr std::string_view kSelf = "the array";
 
 Napi::Value alloc(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
-  const OpenDevice& open = environment.readDevice(info[0]);
+  OpenDevice& open = environment.readDevice(info[0]);
   const DType dtype = readDType(info[1], "dtype");
   const Array array =
       open.device->allocate(dtype, readShape(info[2], "shape"), *open.defaultStream);
   open.device->zero(open.defaultStream, array.span());
-  if (open.recording) open.recording->addZeroing(array.span());
+  if (open.recording) {
+    DeviceJob job(open, open.defaultStream);
+    job.access().writes.push_back(array.span());
+    job.add(zeroTask(array.span()));
+    job.submit();
+  }
   return environment.addArray(info.Env(), array);
 }
 
@@ -80,6 +85,18 @@ Napi::Value write(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+// Copies elements with their validity, on the default stream.
+void copyResident(OpenDevice& open, const Array& to, const Array& from) {
+  Step copy = copyStep(to.span(), from.span());
+  DeviceJob job(open, open.defaultStream);
+  job.access() = std::move(copy.access);
+  job.add(std::move(copy.task));
+  job.plan([target = viewOf(to, {}), source = viewOf(from, {})](Pipeline& pipeline) {
+    pipeline.setValidity(target, pipeline.validityOf(source));
+  });
+  job.submit();
+}
+
 Napi::Value writeResident(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const Array array = environment.readArray(info[0], kSelf);
@@ -87,13 +104,9 @@ Napi::Value writeResident(const Napi::CallbackInfo& info) {
   if (source.device != array.device)
     fail(ErrorCode::InvalidArgValue, "source is on another device");
   requireDType({"source", nullptr, source.dtype, source.shape}, array.dtype);
-  Step step = copyStep(spanToWrite(array, info[2], "source", source.shape.length()), source.span());
-  const OpenDevice& open = environment.opened(*array.device);
-  if (open.recording) {
-    open.recording->add(std::move(step));
-  } else {
-    array.device->run(open.defaultStream, std::move(step));
-  }
+  const Span to = spanToWrite(array, info[2], "source", source.shape.length());
+  copyResident(environment.opened(*array.device),
+               {array.device, array.allocation, to.offset, array.dtype, source.shape}, source);
   return info.Env().Undefined();
 }
 
@@ -176,10 +189,10 @@ Napi::Value download(const Napi::CallbackInfo& info) {
 Napi::Value copy(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const Array from = environment.readArray(info[0], kSelf);
-  environment.opened(*from.device).requireNotRecording("to()");
-  const std::shared_ptr<Stream>& stream = environment.opened(*from.device).defaultStream;
-  const Array to = from.device->allocate(from.dtype, from.shape, *stream);
-  from.device->run(stream, copyStep(to.span(), from.span()));
+  OpenDevice& open = environment.opened(*from.device);
+  open.requireNotRecording("to()");
+  const Array to = from.device->allocate(from.dtype, from.shape, *open.defaultStream);
+  copyResident(open, to, from);
   return environment.addArray(info.Env(), to);
 }
 

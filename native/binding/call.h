@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "binding/environment.h"
+#include "binding/device_job.h"
 #include "ops/call_site.h"
 
 namespace hipsort::binding {
@@ -24,7 +24,7 @@ class Call : public CallSite {
   Environment& environment() const { return environment_; }
   bool resident() const { return job_.has_value(); }
   // Null for typed arrays.
-  const OpenDevice* device() const { return job_ ? &job_->open : nullptr; }
+  const OpenDevice* device() const { return job_ ? &job_->open() : nullptr; }
 
   // Whether the caller brought an array for this output.
   bool isGiven(Output output) const { return given_.at(output.slot) != nullptr; }
@@ -34,7 +34,7 @@ class Call : public CallSite {
   // Uninitialised memory through which one piece of the call's work feeds the next.
   void* temporary(size_t bytes);
   // The same on the host, until the call returns.
-  void* hostTemporary(size_t bytes);
+  void* hostTemporary(size_t bytes) { return host_.temporary(bytes); }
   // State that the operation changes, and what keeps the memory that it points to alive.
   // `shareErrors` is as in Access.
   void update(Allocation& state, std::shared_ptr<void> owner,
@@ -42,6 +42,18 @@ class Call : public CallSite {
 
   // Runs the work now on the host. On a device, all of a call's work is queued later, as one job.
   void run(const Work& work);
+  // The same for work that depends on the inputs' validity, which part(pipeline) asks for. A graph
+  // calls it again whenever that changes, so it must hold copies of all that it uses.
+  template <class Part>
+  void plan(Part&& part) {
+    if (resident()) return job_->plan(std::forward<Part>(part));
+    part(host_);
+    throwHostErrors();
+  }
+  // Only for typed arrays.
+  Pipeline& hostPipeline() { return host_; }
+  // Without this, an argument that may hold nulls or padding is refused.
+  void acceptValidity() { acceptsValidity_ = true; }
   // Gives the new typed arrays, one for each declared output. Environment::results gets resident
   // ones.
   Napi::Value finish();
@@ -60,27 +72,12 @@ class Call : public CallSite {
     uintptr_t end;
   };
 
-  // What a call on a device gathers, and queues at its end.
-  struct DeviceJob {
-    DeviceJob(OpenDevice& open, std::shared_ptr<Stream> stream)
-        : open(open), stream(std::move(stream)) {}
-
-    Allocation* acquire(size_t bytes);
-    void queue();
-
-    OpenDevice& open;
-    std::shared_ptr<Stream> stream;
-    Step step;
-    std::vector<backend::Task> laterTasks;
-    std::vector<std::shared_ptr<Allocation>> temporaries;
-    std::array<std::optional<Array>, kMostOutputs> newArrays;
-  };
-
   struct HostError {
     ErrorMessage message;
     ErrorWord word = 0;
   };
 
+  void throwHostErrors() const;
   View residentView(const Array& array, std::string_view name, std::optional<DType> dtype) const;
   View makeOnHost(Output output, DType dtype, const Shape& shape);
   View makeResident(Output output, DType dtype, const Shape& shape);
@@ -88,12 +85,14 @@ class Call : public CallSite {
   Napi::Env env_;
   Environment& environment_;
   std::optional<DeviceJob> job_;
+  std::optional<std::array<std::optional<Array>, kMostOutputs>> newArrays_;
+  bool acceptsValidity_ = false;
   // An allocation would take a twentieth of a short call.
   alignas(Extent) std::array<std::byte, 512> buffer_;
   std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
   std::pmr::list<HostError> hostErrors_{&memory_};
   std::pmr::vector<Extent> arrays_{&memory_};
-  std::vector<std::unique_ptr<std::byte[]>> hostTemporaries_;
+  HostPipeline host_;
   size_t outputCount_ = 0;
   // For each output, the caller's array or a new typed array. The other is null.
   std::array<napi_value, kMostOutputs> given_{};

@@ -15,10 +15,11 @@
 #include "binding/host_buffers.h"
 #include "binding/promises.h"
 #include "runtime/device.h"
-#include "runtime/graph.h"
 #include "sampling/sampler.h"
 
 namespace hipsort::binding {
+
+class Recording;
 
 // This environment's use of a device.
 struct OpenDevice {
@@ -26,7 +27,7 @@ struct OpenDevice {
   std::shared_ptr<Stream> defaultStream;
   std::vector<std::weak_ptr<Stream>> otherStreams;
   std::string forcedAlgorithm;
-  std::shared_ptr<Graph> recording;
+  std::shared_ptr<Recording> recording;
   std::shared_ptr<ViewErrors> viewErrors = std::make_shared<ViewErrors>();
 
   void requireNotRecording(std::string_view what) const {
@@ -79,7 +80,7 @@ class Environment {
   Napi::Reference<Napi::Float64Array> results;
   Napi::FunctionReference errorFactory;
   Handles<StreamHandle> streams;
-  Handles<std::shared_ptr<Graph>> graphs;
+  Handles<std::shared_ptr<Recording>> graphs;
   Handles<std::shared_ptr<Sampler>> samplers;
   HostBuffers hostBuffers;
   Promises promises;

@@ -14,5 +14,6 @@ void defineOperations(Napi::Object exports);
 void defineSamplers(Napi::Object exports);
 void defineTables(Napi::Object exports);
 void defineTuning(Napi::Object exports);
+void defineValidity(Napi::Object exports);
 
 }  // namespace hipsort::binding

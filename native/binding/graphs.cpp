@@ -2,6 +2,7 @@
 #include "binding/environment.h"
 #include "binding/errors.h"
 #include "binding/exports.h"
+#include "binding/recording.h"
 #include "binding/values.h"
 
 namespace hipsort::binding {
@@ -14,7 +15,7 @@ Napi::Value record(const Napi::CallbackInfo& info) {
   OpenDevice& open = environment.readDevice(info[0]);
   const Napi::Function calls = readFunction(info[1], "fn");
   open.requireNotRecording("record()");
-  const auto graph = open.recording = std::make_shared<Graph>(*open.device);
+  const auto graph = open.recording = std::make_shared<Recording>(*open.device);
   {
     const auto stop = [](OpenDevice* device) { device->recording.reset(); };
     const std::unique_ptr<OpenDevice, decltype(stop)> recording(&open, stop);
@@ -26,7 +27,7 @@ Napi::Value record(const Napi::CallbackInfo& info) {
 
 Napi::Value launch(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
-  Graph& graph = *environment.graphs.get(readNumber(info[0], "graph"), "the graph");
+  Recording& graph = *environment.graphs.get(readNumber(info[0], "graph"), "the graph");
   environment.opened(graph.device()).requireNotRecording("launch()");
   graph.launch(environment.readStreamForWork(info[1], graph.device()));
   return info.Env().Undefined();

@@ -50,7 +50,11 @@ View positionsOf(Call& call, const View& view) {
   Cast op{view.data, view.dtype, view.shape.length(), DType::Int32, narrow.data, true, nullptr};
   if (view.resident) {
     op.error = call.errorWord({failResidentPosition, static_cast<size_t>(view.dtype)});
-    call.run(op);
+    call.plan([op, view](Pipeline& pipeline) {
+      Cast own = op;
+      own.valid = pipeline.validityOf(view).counts;
+      pipeline.run(own);
+    });
   } else if (view.dtype == DType::Uint32) {
     narrowOnHost<uint32_t>(op, view.name);
   } else {

@@ -11,6 +11,19 @@
 
 namespace hipsort {
 
+struct Allocation;
+
+// The resident elements that a view stands for, even once it is a converted or transposed copy of
+// them. Their validity is kept there.
+struct Origin {
+  Allocation* allocation = nullptr;
+  size_t offset = 0;  // In bytes.
+  size_t elementBytes = 0;
+  // If given, they lie there as [batches, rows, columns], and in the view with those two swapped.
+  size_t rows = 0;
+  size_t columns = 0;
+};
+
 // An array on the host or on a device, under the name that messages call it by.
 struct View {
   std::string_view name;
@@ -19,6 +32,7 @@ struct View {
   Shape shape;
   bool resident = false;      // If so, its elements can't be read before the call returns.
   bool dtypeIsGiven = false;  // By an option, and not only by a typed array's class.
+  Origin origin{};
 
   size_t bytes() const { return shape.length() * bytesOf(dtype); }
   bool empty() const { return shape.length() == 0; }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/error_word.h"
+#include "ops/mask.h"
 #include "ops/number_format.h"
 
 namespace hipsort {
@@ -17,6 +18,7 @@ struct Cast {
   void* values;
   bool wholeOnly;  // A fraction doesn't fit an integer either, rather than being cut off.
   ErrorWord* error;
+  const uint32_t* valid = nullptr;  // An element whose bit is clear sets no error.
 
   // The word names the element's position, which may pass 2^32.
   static HIPSORT_PORTABLE ErrorWord errorAt(size_t position) {

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "common/key_order.h"
+#include "ops/mask.h"
 #include "ops/rows.h"
 
 namespace hipsort {
-
-inline constexpr size_t kMaskBits = 32;  // In a word.
 
 // The outcomes of a comparison that count. With a NaN there is none, so != is an inverted ==.
 struct Relation {
@@ -32,13 +31,22 @@ struct Compare {
   const void* others = nullptr;
   const uint32_t* joined = nullptr;  // May be `mask` itself.
   bool joinsByAnd = false;
+  // Laid out like `mask`. An element whose bit is clear stands in no relation, and with
+  // With::Previous it ties with every other such element.
+  const uint32_t* valid = nullptr;
 
-  HIPSORT_PORTABLE size_t wordsPerRow() const { return ceilDiv(input.width, size_t{kMaskBits}); }
+  HIPSORT_PORTABLE size_t wordsPerRow() const { return maskWords(input.width); }
   HIPSORT_PORTABLE size_t words() const { return input.count * wordsPerRow(); }
 
   // Writes one word, from the tests of its `count` elements.
   HIPSORT_PORTABLE void store(size_t word, uint32_t bits, unsigned count) const {
     if (relation.inverted) bits = ~bits;
+    if (valid != nullptr) {
+      bits &= valid[word];
+      if (with == With::Previous) {
+        bits |= valid[word] ^ (valid[word] << 1 | (word > 0 ? valid[word - 1] >> 31 : 0));
+      }
+    }
     if (with == With::Previous && word == 0) bits |= 1;
     if (joined != nullptr) bits = joinsByAnd ? bits & joined[word] : bits | joined[word];
     mask[word] = bits & ~0U >> (kMaskBits - count);

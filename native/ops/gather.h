@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error_word.h"
+#include "ops/mask.h"
 #include "ops/rows.h"
 
 namespace hipsort {
@@ -13,6 +14,7 @@ struct Gather {
   size_t indicesPerRow;
   void* values;
   ErrorWord* error;
+  const uint32_t* validIndices = nullptr;  // An index whose bit is clear sets no error.
 };
 
 }  // namespace hipsort

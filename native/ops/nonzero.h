@@ -3,15 +3,9 @@
 #pragma once
 
 #include "common/error_word.h"
+#include "ops/mask.h"
 
 namespace hipsort {
-
-// The CPU backend's baseline has no instruction for it. Compilers for the GPUs know this form.
-HIPSORT_ALWAYS_INLINE uint32_t popCount(uint32_t bits) {
-  bits -= bits >> 1 & 0x55555555;
-  bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
-  return ((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24;
-}
 
 struct NonZero {
   const uint32_t* mask;
@@ -21,9 +15,26 @@ struct NonZero {
   ErrorWord* error;
 
   int32_t* indices = nullptr;
-  size_t slots = 0;  // Of `indices`. Those behind the positions get `filler`.
+  size_t slots = 0;  // Of `indices`. Those after the positions get `filler`.
   int32_t filler = -1;
   uint32_t* setBefore = nullptr;  // If wanted: for each word, the set bits of all earlier ones.
+  // If given, the filler is the number of this mask's first `filler` bits that are set.
+  IndexedMask fillerCounts{};
+  // If wanted: a word of set bits, and then a mask of `size` bits, of which `count` are set.
+  uint32_t* entries = nullptr;
+
+  HIPSORT_PORTABLE size_t entryWords() const {
+    return entries != nullptr ? 1 + maskWords(size) : 0;
+  }
+
+  HIPSORT_PORTABLE void storeEntries(size_t word, uint32_t total) const {
+    const size_t set = total + kMaskBits;
+    entries[word] = set > word * kMaskBits ? lowBits(set - word * kMaskBits) : 0;
+  }
+
+  HIPSORT_PORTABLE int32_t fillValue() const {
+    return filler < 0 ? filler : static_cast<int32_t>(fillerCounts.count(0, filler));
+  }
 
   HIPSORT_PORTABLE void report(uint32_t total) const {
     *count = static_cast<int32_t>(total < size ? total : size);

@@ -9,6 +9,8 @@
 #include "ops/compare.h"
 #include "ops/gather.h"
 #include "ops/lexsort.h"
+#include "ops/make_mask.h"
+#include "ops/masked.h"
 #include "ops/nonzero.h"
 #include "ops/quantile.h"
 #include "ops/reduce.h"
@@ -30,9 +32,12 @@ using Operation = std::variant<
     Cast,
     Compare,
     DescribeRuns,
+    FillMasked,
     Gather,
     LexSort,
+    MakeMask,
     NonZero,
+    PartitionByMask,
     PickQuantiles,
     PrefixTopK,
     RaggedSort,

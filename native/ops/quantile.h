@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/key_order.h"
+#include "ops/mask.h"
 #include "ops/number_format.h"
 #include "ops/segments.h"
 
@@ -79,10 +80,12 @@ struct QuantileKeys {
 struct PickQuantiles {
   Segments sorted;
   Quantiles wanted;
+  IndexedMask valid{};  // Before the sort, which has put these elements first in each segment.
 
   template <class Key>
-  HIPSORT_PORTABLE void pick(size_t segment, size_t which, size_t first, size_t length,
+  HIPSORT_PORTABLE void pick(size_t segment, size_t which, size_t first, size_t end,
                              const QuantileKeys<Key>& keys) const {
+    const size_t length = valid.count(first, end);
     const Key* own = static_cast<const Key*>(sorted.data) + first;
     size_t numbers = length;
     if (length > 0 && keys.order.isNan(own[length - 1])) {
@@ -109,6 +112,11 @@ struct SelectQuantiles {
 
   Rows input;
   Quantiles wanted;
+  IndexedMask valid{};
+
+  HIPSORT_PORTABLE size_t lengthOf(size_t row) const {
+    return valid.count(row * input.width, (row + 1) * input.width);
+  }
 };
 
 }  // namespace hipsort

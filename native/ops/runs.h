@@ -19,6 +19,7 @@ struct DescribeRuns {
   // If `from` came from a plain sort of floats, that sort's input. A zero or a NaN then gets the
   // bits of the first one there.
   const void* unsorted = nullptr;
+  const uint32_t* validUnsorted = nullptr;  // The elements that may be that first one.
 };
 
 enum class Ties : uint8_t { Min, Max, Dense, Ordinal };
@@ -32,18 +33,20 @@ struct Rank {
   int32_t lowest;
   int32_t* ranks;
 
-  // Ordinal ranks need none of these, and dense ones no `starts`.
-  const uint32_t* heads = nullptr;  // A mask of where runs start.
-  const uint32_t* headsBefore = nullptr;
+  // Before the sort, which has put these elements first in each segment. The rest get lowest - 1.
+  IndexedMask valid{};
+
+  // Ordinal ranks need neither of these, and dense ones no `starts`.
+  IndexedMask heads{};  // Where runs start.
   const int32_t* starts = nullptr;
 
   HIPSORT_ALWAYS_INLINE uint32_t runAt(size_t position) const {
-    const size_t word = position / kMaskBits;
-    return headsBefore[word] + popCount(heads[word] << (kMaskBits - 1 - position % kMaskBits)) - 1;
+    return heads.countThrough(position) - 1;
   }
 
-  // For a sorted position in the segment from `first` to `end`.
+  // For a sorted position in a segment whose valid elements lie from `first` to `end`.
   HIPSORT_ALWAYS_INLINE int32_t rankAt(size_t position, size_t first, size_t end) const {
+    if (position >= end) return lowest - 1;
     if (ties == Ties::Dense) return static_cast<int32_t>(runAt(position) - runAt(first)) + lowest;
     if (ties == Ties::Min) {
       const auto start = static_cast<size_t>(starts[runAt(position)]);

@@ -1,6 +1,7 @@
 // Prefix sums: cumsum.
 #pragma once
 
+#include "ops/mask.h"
 #include "ops/segments.h"
 
 namespace hipsort {
@@ -10,7 +11,8 @@ struct Scan {
   Segments input;
   bool exclusive;
   void* sums;
-  ErrorWord* overflow = nullptr;  // Needed for 64-bit integers.
+  ErrorWord* overflow = nullptr;    // Needed for 64-bit integers.
+  const uint32_t* valid = nullptr;  // An element whose bit is clear is taken as zero.
 };
 
 }  // namespace hipsort

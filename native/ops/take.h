@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error_word.h"
+#include "ops/mask.h"
 
 namespace hipsort {
 
@@ -14,6 +15,7 @@ struct Take {
   size_t count;
   void* values;
   ErrorWord* error;
+  const uint32_t* validIndices = nullptr;  // An index whose bit is clear sets no error.
 };
 
 }  // namespace hipsort

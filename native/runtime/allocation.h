@@ -10,6 +10,7 @@
 #include "runtime/deferred_error.h"
 #include "runtime/external_memory.h"
 #include "runtime/stream.h"
+#include "runtime/validity.h"
 #include "runtime/view_errors.h"
 
 namespace hipsort {
@@ -21,6 +22,8 @@ struct Allocation : std::enable_shared_from_this<Allocation> {
   size_t bytes = 0;
   Job lastWrite;
   std::vector<Job> reads;  // Since that write: the latest of each stream.
+  size_t writeCount = 0;
+  ValidityRanges validity;
   ErrorRanges errors;
   std::shared_ptr<ViewErrors> viewErrors;        // Only for a host buffer that has a view.
   std::optional<ExternalMemory> externalMemory;  // While it is live.
@@ -37,6 +40,7 @@ struct Allocation : std::enable_shared_from_this<Allocation> {
 
   void noteWrite(const Job& job) {
     lastWrite = job;
+    ++writeCount;
     reads.clear();
   }
 

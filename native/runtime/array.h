@@ -18,14 +18,17 @@ struct Span {
   size_t bytes;
 
   std::byte* data() const { return allocation->data + offset; }
+  size_t end() const { return offset + bytes; }
   Span part(size_t at, size_t size) const { return {allocation, offset + at, size}; }
 
   void collectErrors(DeferredErrors& errors) const {
-    allocation->errors.collect(offset, offset + bytes, errors);
+    allocation->errors.collect(offset, end(), errors);
   }
 
-  void setErrors(const DeferredErrors& errors) const {
-    allocation->errors.overwrite(offset, offset + bytes, errors);
+  // Its new elements depend on these errors, and they all count.
+  void noteOverwritten(const DeferredErrors& errors) const {
+    allocation->validity.erase(offset, end());
+    allocation->errors.overwrite(offset, end(), errors);
     if (allocation->viewErrors && bytes > 0 && !errors.empty()) {
       allocation->viewErrors->add(allocation->lastWrite, errors);
     }

@@ -16,34 +16,21 @@ void throwDeferredErrors(const DeferredErrors& errors) {
   }
 }
 
-ErrorRanges::Ranges::iterator ErrorRanges::from(size_t position) {
-  const auto next = ranges_.upper_bound(position);
-  const bool inside = next != ranges_.begin() && std::prev(next)->second.end > position;
-  return inside ? std::prev(next) : next;
-}
-
-void ErrorRanges::splitAt(size_t position) {
-  const auto around = from(position);
-  if (around == ranges_.end() || around->first >= position) return;
-  ranges_.emplace(position, around->second);
-  around->second.end = position;
-}
-
 void ErrorRanges::sweep() {
   for (auto range = ranges_.begin(); range != ranges_.end();) {
-    range = dropCleared(range->second.errors) ? std::next(range) : ranges_.erase(range);
+    range = dropCleared(range->second.value) ? std::next(range) : ranges_.erase(range);
   }
   sizeAfterSweep_ = ranges_.size();
 }
 
 void ErrorRanges::collect(size_t begin, size_t end, DeferredErrors& errors) {
   if (begin == end) return;
-  for (auto range = from(begin); range != ranges_.end() && range->first < end;) {
-    if (!dropCleared(range->second.errors)) {
+  for (auto range = ranges_.from(begin); range != ranges_.end() && range->first < end;) {
+    if (!dropCleared(range->second.value)) {
       range = ranges_.erase(range);
       continue;
     }
-    for (const auto& error : range->second.errors) {
+    for (const auto& error : range->second.value) {
       if (std::ranges::find(errors, error) == errors.end()) errors.push_back(error);
       // One certain error is enough, and keeps the list short in a loop that feeds on its output.
       if (error->job.done() && *error->word != 0) return;
@@ -56,10 +43,7 @@ void ErrorRanges::overwrite(size_t begin, size_t end, const DeferredErrors& erro
   if (begin == end || (ranges_.empty() && errors.empty())) return;
   // Only once the ranges have doubled, so that a write takes constant time on average.
   if (ranges_.size() > 2 * sizeAfterSweep_ + 1) sweep();
-  splitAt(begin);
-  splitAt(end);
-  ranges_.erase(ranges_.lower_bound(begin), ranges_.lower_bound(end));
-  if (!errors.empty()) ranges_.emplace(begin, Range{end, errors});
+  errors.empty() ? ranges_.erase(begin, end) : ranges_.assign(begin, end, errors);
 }
 
 }  // namespace hipsort

@@ -2,11 +2,11 @@
 // call, and all that is computed from it, carries a deferred error that a download checks.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
 #include "common/error_word.h"
+#include "runtime/range_map.h"
 #include "runtime/stream.h"
 
 namespace hipsort {
@@ -35,18 +35,9 @@ class ErrorRanges {
   void clear() { *this = {}; }
 
  private:
-  struct Range {
-    size_t end;
-    DeferredErrors errors;
-  };
-  using Ranges = std::map<size_t, Range>;  // By their beginnings. None overlap.
-
-  // The first range that ends behind `position`.
-  Ranges::iterator from(size_t position);
-  void splitAt(size_t position);
   void sweep();
 
-  Ranges ranges_;
+  RangeMap<DeferredErrors> ranges_;
   size_t sizeAfterSweep_ = 0;
 };
 

@@ -129,9 +129,7 @@ Job Device::submit(const std::shared_ptr<Stream>& stream, const Access& access,
 }
 
 void Device::zero(const std::shared_ptr<Stream>& stream, Span span) {
-  submit(stream, {{}, {span}}, [&](backend::Queue& queue) {
-    if (span.bytes > 0) queue.zero(span.data(), span.bytes);
-  });
+  run(stream, {zeroTask(span), {{}, {span}}, {}, {}});
 }
 
 void Device::run(const std::shared_ptr<Stream>& stream, Step step) {

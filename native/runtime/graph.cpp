@@ -12,38 +12,32 @@ constexpr size_t kBytesPerTask = 16 << 10;
 
 }  // namespace
 
-// Every launch writes the scratch, so that knows the last.
+ErrorSlot ErrorPages::add(ErrorMessage message, Device& device, const Stream& stream) {
+  if (words == pages.size() * kWordsPerPage) {
+    pages.push_back(device.memory().acquire(kErrorPageBytes, &stream));
+  }
+  return {pages.back(), words++ % kWordsPerPage, message};
+}
+
+Graph::Graph(Device& device, const ErrorPages& errorPages)
+    : device_(device), errorPages_(errorPages.pages) {
+  for (const auto& page : errorPages_) {
+    const Span span{page.get(), 0, kErrorPageBytes};
+    add({zeroTask(span), {{}, {span}}, {}, {}});
+  }
+}
+
+// Every launch writes the scratch, so its last write is the latest launch.
 Graph::~Graph() {
   if (replay_) scratch_->keepUntilIdle(replay_);
 }
 
-ErrorSlot Graph::addErrorWord(ErrorMessage message, const Stream& stream) {
-  if (errorWords_ == errorPages_.size() * kWordsPerPage) {
-    const auto allocation = device_.memory().acquire(kErrorPageBytes, &stream);
-    addZeroing({allocation.get(), 0, kErrorPageBytes});
-    errorPages_.push_back(allocation);
-  }
-  return {errorPages_.back(), errorWords_++ % kWordsPerPage, message};
-}
-
 void Graph::add(Step step) {
-  add(std::move(step.task), {std::move(step.access), std::move(step.errorSlots)});
+  for (const Span& read : step.access.reads) own(read, access_.reads, read_);
+  for (const Span& write : step.access.writes) own(write, access_.writes, written_);
+  tasks_.push_back(std::move(step.task));
+  effects_.push_back({std::move(step.access), std::move(step.errorSlots)});
   if (step.owner) owned_.push_back(std::move(step.owner));
-}
-
-void Graph::addZeroing(Span span) {
-  if (span.bytes == 0) return;
-  const auto zero = [data = span.data(), bytes = span.bytes](backend::Queue& queue, std::byte*) {
-    queue.zero(data, bytes);
-  };
-  add({0, zero}, {{{}, {span}}, {}});
-}
-
-void Graph::add(backend::Task task, Effect effect) {
-  for (const Span& read : effect.access.reads) own(read, access_.reads, read_);
-  for (const Span& write : effect.access.writes) own(write, access_.writes, written_);
-  tasks_.push_back(std::move(task));
-  effects_.push_back(std::move(effect));
 }
 
 void Graph::own(const Span& span, std::vector<Span>& spans, std::set<const Allocation*>& known) {

@@ -9,20 +9,25 @@
 
 namespace hipsort {
 
+// The error words of recorded operations, on the device. Each launch zeroes them, and copies them
+// out to words of its own.
+struct ErrorPages {
+  std::vector<std::shared_ptr<Allocation>> pages;
+  size_t words = 0;
+
+  ErrorSlot add(ErrorMessage message, Device& device, const Stream& stream);
+};
+
 // It owns all the memory that its steps touch, so nothing that happens later can move or free it.
 class Graph {
  public:
-  explicit Graph(Device& device) : device_(device) {}
+  Graph(Device& device, const ErrorPages& errorPages);
   ~Graph();
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
-  Device& device() const { return device_; }
-
   // These record, and queue nothing.
-  ErrorSlot addErrorWord(ErrorMessage message, const Stream& stream);
   void add(Step step);
-  void addZeroing(Span span);
   void finish(const Stream& stream);
 
   void launch(const std::shared_ptr<Stream>& stream);
@@ -33,7 +38,6 @@ class Graph {
     std::vector<ErrorSlot> errorSlots;
   };
 
-  void add(backend::Task task, Effect effect);
   void enqueueTasks(backend::Queue& queue) const;
   void own(const Span& span, std::vector<Span>& spans, std::set<const Allocation*>& known);
 
@@ -44,9 +48,7 @@ class Graph {
   std::set<const Allocation*> read_;
   std::set<const Allocation*> written_;
   std::vector<std::shared_ptr<void>> owned_;
-  // On the device. Each launch zeroes them, and copies them out to words of its own.
   std::vector<std::shared_ptr<Allocation>> errorPages_;
-  size_t errorWords_ = 0;
   std::shared_ptr<Allocation> scratch_;
   std::shared_ptr<backend::Replay> replay_;  // Without one, each launch queues the tasks again.
   std::optional<ExternalMemory> externalMemory_;

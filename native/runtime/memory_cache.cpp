@@ -130,6 +130,7 @@ void MemoryCache::recycle(Allocation* allocation) {
   std::unique_ptr<Allocation> owned(allocation);
   if (owned->shared) return;  // Its memory stays allocated, and counts as live.
   owned->errors.clear();
+  owned->validity.clear();
   owned->viewErrors.reset();
   owned->externalMemory.reset();
   const size_t bytes = owned->bytes;

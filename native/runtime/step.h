@@ -24,7 +24,7 @@ struct Access {
     for (const Span& read : reads) read.collectErrors(inherited);
     if (shareErrors) shareErrors(inherited);
     errors.insert(errors.end(), inherited.begin(), inherited.end());
-    for (const Span& write : writes) write.setErrors(errors);
+    for (const Span& write : writes) write.noteOverwritten(errors);
   }
 };
 
@@ -41,6 +41,12 @@ struct ErrorSlot {
     return std::make_shared<DeferredError>(DeferredError{{allocation, word()}, message, job});
   }
 };
+
+inline backend::Task zeroTask(Span span) {
+  return {0, [data = span.data(), bytes = span.bytes](backend::Queue& queue, std::byte*) {
+            if (bytes > 0) queue.zero(data, bytes);
+          }};
+}
 
 struct Step {
   backend::Task task;

@@ -91,7 +91,7 @@ void upload(Device& device, const std::shared_ptr<Stream>& stream, Span to, cons
   if (device.sharesHostMemory() && to.allocation->idle()) {
     copyOnHost(to.data(), from, to.bytes);
     to.allocation->noteWrite({stream, 0});
-    to.setErrors({});
+    to.noteOverwritten({});
     return;
   }
   // The host fills one allocation while the device drains the one before.

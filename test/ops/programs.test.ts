@@ -1,38 +1,79 @@
-// Random programs, against a model made of plain arrays. HIPSORT_TEST_PROGRAMS sets how many, and
+// Random programs with nulls, padding, views, streams and graphs, against a model made of plain arrays. HIPSORT_TEST_PROGRAMS sets how many, and
 // takes a new seed for that long mode.
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
-import { argsort, gather, sort, topk } from '../../lib/index.js';
+import * as hipsort from '../../lib/index.js';
+import { disposeOf } from '../../lib/verify/calls.js';
+import { fixedNumbers, withNulls } from '../../lib/verify/cases/fixed.js';
+import { Tensor } from '../../lib/verify/inputs.js';
 import { expectCode, expectSameBits } from '../support/check.js';
 import { randomBits } from '../support/data.js';
 import { namedDevices } from '../support/devices.js';
+import { expectModel, MODEL } from '../support/model-operations.js';
 
 const programs = process.env.HIPSORT_TEST_PROGRAMS;
 const runs = programs ? { numRuns: Number(programs) } : { numRuns: 60, seed: 8 };
 
-const descending = (model) => model.toSorted().reverse();
-
-/** Each queues work that gives `to` the elements of `from`, and says what `to` will then hold. */
-const OPERATIONS = [
-  [(from, to, stream) => sort(from, { out: to, stream }), (model) => model.toSorted()],
-  [
-    (from, to, stream) => {
-      using order = argsort(from, { descending: true, stream });
-      gather(from, order, { out: to, stream });
-    },
-    descending,
-  ],
-  [
-    (from, to, stream) => {
-      using indices = from.device.alloc('int32', from.shape);
-      topk(from, from.length, { out: { values: to, indices }, stream });
-    },
-    descending,
-  ],
+/**
+ * Each makes an int32 array of the length of `a` and `b`, with the real operations or the model's.
+ * The last call takes `to`, which has the real one write there.
+ */
+const CHAINS = [
+  (h, a, _b, to) => h.sort(a, to),
+  (h, a, b, to) => h.gather(b, h.argsort(a, { descending: true }), to),
+  (h, a, _b, to) => h.cast(h.topk(a, a.length).values, 'int32', to),
+  (h, a, b, to) => h.take(a, h.nonzero(h.compare(a, '<=', b), { size: a.length }).indices, to),
+  (h, a, b, to) => h.gather(b, h.nonzero(h.validity(a), { size: a.length }).indices, to),
+  (h, a, b, to) => h.gather(b, h.unique(a, { inverse: true }).inverse, to),
+  (h, a, _b, to) => h.cast(h.unique(a).values, 'int32', to),
+  (h, a, _b, to) => h.cast(h.cumsum(h.unique(a).counts), 'int32', to),
+  (h, a, b, to) => h.gather(a, h.groupBy([a, b]).first, to),
+  (h, a, b, to) => h.lexsort([a, b], { ...to, descending: [true, false] }),
+  (h, a, b, to) => h.cast(h.sortPairs(a, b).values, 'int32', to),
+  (h, a, b, to) => h.searchsorted(h.sort(a), b, to),
+  ...[
+    (h, x, options) => h.mean(x, options),
+    (h, x, options) => h.argmin(x, options),
+    (h, x, options) => h.quantile(x, 0.5, options),
+    (h, x, options) => h.rank(x, options),
+  ].map((ofGroups) => (h, a, b, to) => {
+    const { order, offsets } = h.groupBy([a]);
+    return h.rank(ofGroups(h, h.gather(b, order), { offsets }), { ...to, ties: 'dense' });
+  }),
 ];
 
-/** An array's model is an Int32Array, so that views share their memory as the real ones do. */
+/** Queues a chain on a stream, and disposes of what it made on the way. */
+function queue(chain, a, b, out, stream) {
+  const made = [];
+  const onStream =
+    (operation) =>
+    (...args) => {
+      const options = args.at(-1).constructor === Object ? args.pop() : {};
+      made.push(operation(...args, { ...options, stream }));
+      return made.at(-1);
+    };
+  const h = Object.fromEntries(Object.keys(MODEL).map((name) => [name, onStream(hipsort[name])]));
+  chain(h, a, b, { out });
+  made.slice(0, -1).forEach(disposeOf);
+}
+
+function sliceOf({ data, states }, start, end) {
+  return new Tensor(data.subarray(start, end)).with(states.subarray(start, end));
+}
+
+function overwrite(target, { data, states }) {
+  target.data.set(data);
+  target.states.set(states ?? new Uint8Array(data.length));
+}
+
+/** Few values, so that there are groups, or else any bits. */
+const randomValues = (length, seed) =>
+  seed % 2
+    ? new Tensor(randomBits('int32', length, seed))
+    : fixedNumbers('int32', [length], 2 + (seed % 40));
+
+/** An array's model is a `Tensor`, whose slices share their memory as the real ones do. */
 class World {
   arrays = [];
   graphs = [];
@@ -48,47 +89,84 @@ class World {
     return this.arrays.at(-1);
   }
 
+  addZeros({ length }) {
+    const model = new Tensor(new Int32Array(length)).with(new Uint8Array(length));
+    return this.add(this.device.alloc('int32', [length]), model);
+  }
+
+  alike({ model }, which) {
+    return pick(
+      this.arrays.filter((other) => other.model.length === model.length),
+      which,
+    );
+  }
+
   // The commands. Each takes three numbers to choose by.
-  upload(size, seed) {
-    const model = randomBits('int32', [0, 1, 7, 300, 5000][size % 5], seed);
-    this.add(this.device.upload(model), model);
+  upload(size, seed, nulls) {
+    const values = randomValues([0, 1, 7, 70, 300, 300, 2100][size % 7], seed);
+    const model = nulls % 2 ? withNulls(values) : values.with(new Uint8Array(values.length));
+    this.add(model.make({ device: this.device, resident: true }), model);
   }
 
   view(which, start, length) {
     const { real, model } = pick(this.arrays, which);
     const first = start % (model.length + 1);
     const end = Math.min(model.length, first + length);
-    this.add(real.slice(first, end), model.subarray(first, end));
+    this.add(real.slice(first, end), sliceOf(model, first, end));
   }
 
   write(which, seed) {
     const { real, model } = pick(this.arrays, which);
-    model.set(randomBits('int32', model.length, seed));
-    real.write(model.slice());
+    overwrite(model, randomValues(model.length, seed));
+    real.write(model.data.slice());
   }
 
-  operate(which, kind, stream) {
-    const from = pick(this.arrays, which);
-    const [queue, predict] = pick(OPERATIONS, kind);
-    const to =
-      kind % 6 === 0
-        ? from
-        : this.add(this.device.alloc('int32', from.real.shape), from.model.slice());
-    queue(from.real, to.real, pick(this.streams, stream));
-    to.model.set(predict(from.model));
+  /** Gives the work on the real arrays, and the same on the model. */
+  copying(which, other, start) {
+    const [from, to] = [pick(this.arrays, which), pick(this.arrays, other)];
+    const length = Math.min(from.model.length, to.model.length);
+    const first = start % (to.model.length - length + 1);
+    return [
+      () => {
+        using source = from.real.slice(0, length);
+        to.real.write(source, first);
+      },
+      () => overwrite(sliceOf(to.model, first), sliceOf(from.model, 0, length)),
+    ];
   }
 
-  record(which, kind) {
-    const from = pick(this.arrays, which);
-    const [queue, predict] = pick(OPERATIONS, kind);
-    const to = this.add(
-      this.device.alloc('int32', from.real.shape),
-      new Int32Array(from.model.length),
-    );
-    const [source, target] = [from.model, to.model];
+  chaining(which, kind, other) {
+    const a = pick(this.arrays, which);
+    const [b, chain] = [this.alike(a, other), pick(CHAINS, kind)];
+    const to = chain === CHAINS[0] && other % 2 ? a : this.addZeros(a.model);
+    return [
+      (stream) => queue(chain, a.real, b.real, to.real, stream),
+      () => overwrite(to.model, chain(MODEL, a.model, b.model, {})),
+    ];
+  }
+
+  copy(...choices) {
+    for (const work of this.copying(...choices)) work();
+  }
+
+  operate(which, kind, other) {
+    const [run, predict] = this.chaining(which, kind, other);
+    run(pick(this.streams, other >> 4));
+    predict();
+  }
+
+  /** Later steps may read what earlier ones wrote, or a part of it. */
+  record(which, kind, other) {
+    const steps = Array.from({ length: 1 + (other % 3) }, (_, i) => {
+      const from = i === 0 ? which : this.arrays.length - 1;
+      return (kind >> i) % 4 === 0
+        ? this.copying(from, other >> 2, kind)
+        : this.chaining(from, kind + i, other);
+    });
+    const predictions = steps.map(([, predict]) => predict);
     this.graphs.push({
-      real: this.device.record(() => queue(from.real, to.real)),
-      apply: () => target.set(predict(source)),
+      real: this.device.record(() => steps.forEach(([run]) => run())),
+      apply: () => predictions.forEach((predict) => predict()),
     });
   }
 
@@ -100,8 +178,8 @@ class World {
 
   download(which, later) {
     const { real, model } = pick(this.arrays, which);
-    if (later % 2) this.downloads.push([real.download(), model.slice()]);
-    else expectSameBits(real.downloadSync(), model);
+    if (later % 2) this.downloads.push([real.download(), model.data.slice()]);
+    else expectModel(real, model);
   }
 
   openStream() {
@@ -114,7 +192,7 @@ class World {
     if (kind % 3 !== 2) return;
     const [{ real }] = this.arrays.splice(which % this.arrays.length, 1);
     real.dispose();
-    expectCode(() => sort(real), 'ERR_DISPOSED');
+    expectCode(() => hipsort.sort(real), 'ERR_DISPOSED');
   }
 
   async forget(which, collect) {
@@ -136,6 +214,7 @@ const COMMANDS = [
   'upload',
   'view',
   'write',
+  'copy',
   'operate',
   'operate',
   'record',
@@ -161,11 +240,11 @@ describe.each(namedDevices)('on %s', (_, device) => {
       const property = fc.asyncProperty(program, async (commands) => {
         const world = new World(device);
         for (const [name, ...choices] of commands) {
-          if (world.arrays.length === 0) world.upload(3, 1);
+          if (world.arrays.length === 0) world.upload(4, 2, 1);
           await world[name](...choices);
         }
         for (const [promise, model] of world.downloads) expectSameBits(await promise, model);
-        for (const { real, model } of world.arrays) expectSameBits(real.downloadSync(), model);
+        for (const { real, model } of world.arrays) expectModel(real, model);
       });
       await fc.assert(property, runs);
       await expect

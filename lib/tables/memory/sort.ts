@@ -90,7 +90,8 @@ export async function sortTable(
 }
 
 async function hostIndices(indices: unknown, signal: Signal): Promise<Numbers> {
-  if (indices instanceof DeviceArray) return (indices as DeviceArray).download({ signal });
+  if (indices instanceof DeviceArray)
+    return (indices as DeviceArray).downloadAllCounting('indices', { signal });
   if (Array.isArray(indices)) return numbersOf(indices, 'indices')!;
   if (isList(indices)) return elementsOf(indices, 'indices');
   const wanted = 'an array, a typed array or a DeviceArray of row numbers';

@@ -18,7 +18,10 @@ import type { Ranks } from './words.js';
 
 /** An Arrow column on a device. */
 export class DeviceColumn extends Resource {
-  /** Numbers, with 0 for a null. Or `int32` codes, with `dictionary.length` for a null. */
+  /**
+   * Numbers, or `int32` codes. It remembers its nulls, which operations skip. A download shows a null as
+   * 0, or as the code `dictionary.length`.
+   */
   readonly values: DeviceArray;
   /** A set bit for each row that isn't null. Undefined if none is null. */
   readonly mask: DeviceArray<'uint32'> | undefined;
@@ -122,13 +125,16 @@ export async function uploadColumn(vector: Vector, options?: TableOptions): Prom
 
   const dtype = kind === 'number' ? dtypeOf(column) : undefined;
   const values = await device.uploadAsync(host.values, { dtype, signal });
+  let mask: DeviceColumn['mask'];
   try {
     const words =
       host.mask && new Uint32Array(host.mask.buffer, 0, Math.ceil(selection.length / 32));
-    const mask = words && (await device.uploadAsync(words, { signal }));
+    mask = words && (await device.uploadAsync(words, { signal }));
+    if (mask) device.addon.setValidity(values.nativeId, mask.nativeId);
     return new DeviceColumn(values, mask, host.dictionary);
   } catch (error) {
     values.dispose();
+    mask?.dispose();
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 import * as ops from '../../ops/index.js';
 import type { Operation } from '../operation.js';
 import { referenceArgmax, type ArgmaxArgs } from '../reference/reduce.js';
-import { fixedBits, KEY_TYPES, SEGMENTS } from './fixed.js';
+import { fixedBits, KEY_TYPES, SEGMENTS, withNulls } from './fixed.js';
 
 function entry(call: Operation['call'], descending: boolean): Operation<ArgmaxArgs> {
   return {
@@ -15,6 +15,7 @@ function entry(call: Operation['call'], descending: boolean): Operation<ArgmaxAr
         yield { variant: 'axis 0', args: [fixedBits(dtype, [77, 13]), { axis: 0 }] };
         yield { variant: 'segments', args: [flat, { offsets: SEGMENTS.offsets }] };
       }
+      yield { variant: 'nulls', args: [withNulls(fixedBits('float32', [77, 13])), { axis: 0 }] };
     },
 
     bench: {

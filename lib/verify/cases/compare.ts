@@ -1,7 +1,7 @@
 import { compare as call } from '../../ops/index.js';
 import type { Operation } from '../operation.js';
 import { referenceCompare, type CompareArgs } from '../reference/columns.js';
-import { fixedBits, fixedMask, KEY_TYPES } from './fixed.js';
+import { fixedBits, fixedMask, KEY_TYPES, withNulls } from './fixed.js';
 
 export const compare: Operation<CompareArgs> = {
   call,
@@ -14,6 +14,7 @@ export const compare: Operation<CompareArgs> = {
       yield { args: [x, '>=', 0.1, { and: fixedMask(3, 5001) }] };
       yield { variant: 'two arrays', args: [x, '<', other, { or: fixedMask(3, 5001) }] };
     }
+    yield { variant: 'nulls', args: [withNulls(fixedBits('int32', [3, 5001])), '!=', 0, {}] };
   },
 
   bench: {

@@ -1,7 +1,7 @@
 // Inputs that are the same in every run, so that a failed check can be repeated.
 import type { DType } from '../../common/dtype.js';
 import type { Shape } from '../../runtime/array.js';
-import { lengthOf, Tensor } from '../inputs.js';
+import { lengthOf, PADDING, Tensor } from '../inputs.js';
 import { CLASSES, convert } from '../patterns.js';
 
 /** Kernels are compiled for four key widths. */
@@ -35,6 +35,12 @@ export function fixedNumbers(dtype: DType, shape: Shape, limit: number, scale = 
 export function fixedMask(rows: number, width: number): Tensor {
   const words = Math.ceil(width / 32);
   return fixedBits('uint32', rows === 1 ? [words] : [rows, words], width);
+}
+
+/** `x` with about half its elements null, and then some padding. */
+export function withNulls(x: Tensor, padding = 0): Tensor {
+  const states = fixedNumbers('uint8', [x.length], 2).data as Uint8Array;
+  return x.with(states.fill(PADDING, x.length - padding));
 }
 
 /** Cuts 20,001 elements into an empty, a short and two long segments, and leaves both ends out. */

@@ -27,3 +27,4 @@ export { sortPairs } from './sort-pairs.js';
 export { mean, sum } from './sum.js';
 export { take } from './take.js';
 export { topk } from './topk.js';
+export { validity } from './validity.js';

@@ -2,7 +2,7 @@ import { lexsort as call } from '../../ops/index.js';
 import { fresh, type Tensor } from '../inputs.js';
 import type { Operation } from '../operation.js';
 import { referenceLexsort, type LexsortOptions } from '../reference/sort.js';
-import { fixedBits, fixedNumbers, KEY_TYPES } from './fixed.js';
+import { fixedBits, fixedNumbers, KEY_TYPES, withNulls } from './fixed.js';
 
 export const lexsort: Operation<[columns: Tensor[], options: LexsortOptions]> = {
   call,
@@ -21,6 +21,7 @@ export const lexsort: Operation<[columns: Tensor[], options: LexsortOptions]> = 
     }
     const rows = [fixedNumbers('uint8', [7, 113], 3), fixedBits('float32', [7, 113])];
     yield { args: [rows, {}] };
+    yield { variant: 'nulls', args: [[withNulls(rows[0]!), rows[1]!], {}] };
   },
 
   bench: {

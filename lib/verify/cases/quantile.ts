@@ -1,7 +1,7 @@
 import { quantile as call } from '../../ops/index.js';
 import type { Operation } from '../operation.js';
 import { referenceQuantile, type QuantileArgs } from '../reference/quantile.js';
-import { fixedBits, KEY_TYPES, SEGMENTS } from './fixed.js';
+import { fixedBits, KEY_TYPES, SEGMENTS, withNulls } from './fixed.js';
 
 export const quantile: Operation<QuantileArgs> = {
   call,
@@ -13,6 +13,7 @@ export const quantile: Operation<QuantileArgs> = {
       const options = { nan: 'omit', method: 'nearest', offsets: SEGMENTS.offsets } as const;
       yield { variant: 'segments', args: [fixedBits(dtype, [SEGMENTS.length]), 0.3, options] };
     }
+    yield { variant: 'nulls', args: [withNulls(fixedBits('int32', [66_001])), [0.01, 0.7], {}] };
   },
 
   bench: {

@@ -10,7 +10,7 @@ import {
   type RankArgs,
 } from '../reference/runs.js';
 import type { LexsortOptions } from '../reference/sort.js';
-import { fixedBits, fixedNumbers, KEY_TYPES, SEGMENTS } from './fixed.js';
+import { fixedBits, fixedNumbers, KEY_TYPES, SEGMENTS, withNulls } from './fixed.js';
 
 export const groupBy: Operation<[columns: Tensor[], options: LexsortOptions & { size?: number }]> =
   {
@@ -22,6 +22,8 @@ export const groupBy: Operation<[columns: Tensor[], options: LexsortOptions & { 
         const columns = [fixedNumbers(dtype, [5001], 50), fixedNumbers('int32', [5001], 7)];
         yield { args: [columns, { descending: [false, true] }] };
       }
+      const columns = [withNulls(fixedNumbers('int32', [5001], 7), 99), fixedBits('int8', [5001])];
+      yield { variant: 'nulls', args: [columns, {}] };
     },
 
     bench: {
@@ -38,6 +40,7 @@ export const unique: Operation<[x: Tensor, options: { inverse?: boolean }]> = {
     for (const dtype of [...KEY_TYPES, 'float64'] as const)
       yield { args: [fixedBits(dtype, [5001]), {}] };
     yield { variant: 'inverse', args: [fixedBits('float32', [5001]), { inverse: true }] };
+    yield { variant: 'nulls', args: [withNulls(fixedBits('float32', [5001])), {}] };
   },
 
   bench: {
@@ -52,6 +55,7 @@ export const rank: Operation<RankArgs> = {
 
   *checks() {
     yield { args: [fixedNumbers('float32', [7, 701], 300), { descending: true }] };
+    yield { variant: 'nulls', args: [withNulls(fixedBits('int8', [7, 701])), { ties: 'max' }] };
     for (const ties of ['max', 'dense', 'ordinal'] as const) {
       const x = fixedNumbers('int32', [SEGMENTS.length], 300);
       yield { variant: `${ties} in segments`, args: [x, { ties, offsets: SEGMENTS.offsets }] };

@@ -1,5 +1,5 @@
 import { searchsorted as call, sort } from '../../ops/index.js';
-import { fresh, Tensor } from '../inputs.js';
+import { fresh, PADDING, Tensor } from '../inputs.js';
 import type { Operation } from '../operation.js';
 import {
   referenceSearchsorted,
@@ -24,6 +24,10 @@ export const searchsorted: Operation<SearchsortedArgs> = {
         args: [sortedRows(fixedBits(dtype, [5001])), fixedBits(dtype, [17_000]), { side: 'right' }],
       };
     }
+    const padded = sortedRows(fixedBits('int32', [5001])).with(
+      new Uint8Array(5001).fill(PADDING, 3000),
+    );
+    yield { variant: 'padding', args: [padded, fixedBits('int32', [17_000]), {}] };
   },
 
   bench: {

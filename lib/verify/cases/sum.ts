@@ -2,7 +2,7 @@ import * as ops from '../../ops/index.js';
 import { Tensor } from '../inputs.js';
 import type { Check, Operation } from '../operation.js';
 import { referenceMean, referenceSum, SUM_TOLERANCE, type SumArgs } from '../reference/reduce.js';
-import { fixedBits, fixedNumbers, SEGMENTS } from './fixed.js';
+import { fixedBits, fixedNumbers, SEGMENTS, withNulls } from './fixed.js';
 
 /** A sum that overflows 64 bits is an error, so such integers lose their low bits. */
 export function summable(x: Tensor): Tensor {
@@ -11,7 +11,7 @@ export function summable(x: Tensor): Tensor {
   return new Tensor(
     (x.data as BigInt64Array).map((value) => value >> shift),
     x.shape,
-  );
+  ).with(x.states);
 }
 
 /** `cumsum` takes the same cases. Floats are finite, or one NaN would hide every other element. */
@@ -32,6 +32,10 @@ export function* sumChecks(): Iterable<Check<SumArgs>> {
     yield { args: [make(177, 113), {}] };
     yield { variant: 'segments', args: [make(SEGMENTS.length), { offsets: SEGMENTS.offsets }] };
   }
+  // The last rows are padding.
+  yield { variant: 'nulls', args: [withNulls(fixedBits('int32', [177, 113]), 500), {}] };
+  const flat = withNulls(fixedBits('int16', [SEGMENTS.length]));
+  yield { variant: 'nulls in segments', args: [flat, { offsets: SEGMENTS.offsets }] };
 }
 
 export const sum: Operation<SumArgs> = {

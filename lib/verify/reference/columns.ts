@@ -1,4 +1,4 @@
-// cast, compare, nonzero, gather and take.
+// cast, compare, validity, nonzero, gather and take.
 import type { DType } from '../../common/dtype.js';
 import { fromHalfBits, toHalfBits } from '../../common/half.js';
 import type { Comparison } from '../../ops/index.js';
@@ -37,20 +37,36 @@ const HOLDS: Record<Comparison, (a: Value, b: Value) => boolean> = {
   '>': (a, b) => a > b,
 };
 
-export function referenceCompare(
-  ...[{ values, rows, width }, op, value, { and, or }]: CompareArgs
+function maskOf(
+  { rows, width }: Tensor,
+  bitOf: (position: number, row: number, column: number) => boolean,
 ): Uint32Array {
-  const [holds, words] = [HOLDS[op], Math.ceil(width / 32)];
+  const words = Math.ceil(width / 32);
   const mask = new Uint32Array(rows * words);
   for (let row = 0, at = 0; row < rows; row++) {
     for (let i = 0; i < width; i++, at++) {
-      let bit = holds(values[at]!, value instanceof Tensor ? value.values[at]! : value);
-      if (and) bit &&= isSet(and, width, row, i);
-      if (or) bit ||= isSet(or, width, row, i);
-      mask[row * words + (i >>> 5)]! |= Number(bit) << (i & 31);
+      mask[row * words + (i >>> 5)]! |= Number(bitOf(at, row, i)) << (i & 31);
     }
   }
   return mask;
+}
+
+export function referenceCompare(...[x, op, value, { and, or }]: CompareArgs): Uint32Array {
+  const [holds, { values, width }] = [HOLDS[op], x];
+  return maskOf(x, (at, row, i) => {
+    let bit =
+      value instanceof Tensor
+        ? holds(values[at]!, value.values[at]!) && value.counts(at)
+        : holds(values[at]!, value);
+    bit &&= x.counts(at);
+    if (and) bit &&= isSet(and, width, row, i);
+    if (or) bit ||= isSet(or, width, row, i);
+    return bit;
+  });
+}
+
+export function referenceValidity(x: Tensor): Uint32Array {
+  return maskOf(x, (at) => x.counts(at));
 }
 
 export function referenceNonzero(mask: Tensor): { indices: number[]; count: number } {

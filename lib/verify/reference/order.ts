@@ -1,11 +1,15 @@
 // Rows, segments and the order of docs/ordering.md in plain JavaScript, for the references.
-import { Tensor } from '../inputs.js';
+import { COUNTS, NULL, Tensor } from '../inputs.js';
 import type { Data } from '../patterns.js';
 
 export type Integers = Tensor | ArrayLike<number | bigint>;
 
 export interface Segmented {
   offsets?: Integers;
+}
+
+export interface Masked {
+  mask?: Tensor;
 }
 
 export interface Order {
@@ -43,6 +47,22 @@ export function isSet(mask: Tensor, width: number, row: number, index: number): 
   return (((mask.data[word] as number) >>> (index & 31)) & 1) === 1;
 }
 
+/** `x` with nulls where a mask's bits are clear. */
+export function masked(x: Tensor, { mask }: Masked): Tensor {
+  if (!mask) return x;
+  const { width } = x;
+  const allows = (i: number): boolean => isSet(mask, width, Math.floor(i / width), i % width);
+  return x.with(
+    new Uint8Array(x.length).map((_, i) => x.stateAt(i) || (allows(i) ? COUNTS : NULL)),
+  );
+}
+
+/** A copy of the values of a segment that count. */
+export function countingIn(x: Tensor, { start, end }: Pick<Segment, 'start' | 'end'>): Data {
+  const values = x.values.slice(start, end);
+  return x.states ? (values as Int32Array).filter((_, i) => x.counts(start + i)) : values;
+}
+
 /** Compares two positions by their values. Ties give 0. */
 export function byValue(
   values: Data,
@@ -57,6 +77,14 @@ export function byValue(
     if (a > b) return direction;
     return (Number(Number.isNaN(a)) - Number(Number.isNaN(b))) * nanDirection;
   };
+}
+
+/** The same, with the elements that don't count as one last tie. */
+export function byElement(x: Tensor, order: Order): (i: number, j: number) => number {
+  const compare = byValue(x.values, order);
+  if (!x.states) return compare;
+  return (i, j) =>
+    x.counts(i) && x.counts(j) ? compare(i, j) : Number(x.counts(j)) - Number(x.counts(i));
 }
 
 export function positions(length: number): Int32Array<ArrayBuffer> {

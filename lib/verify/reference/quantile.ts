@@ -1,11 +1,11 @@
 import type { QuantileOptions } from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
 import type { Data } from '../patterns.js';
-import { segmentsOf, type Segmented } from './order.js';
+import { countingIn, masked, segmentsOf, type Masked, type Segmented } from './order.js';
 
 type Options = Pick<QuantileOptions, 'method' | 'nan'>;
 
-export type QuantileArgs = [x: Tensor, q: number | number[], options: Segmented & Options];
+export type QuantileArgs = [x: Tensor, q: number | number[], options: Segmented & Masked & Options];
 
 function between(a: number, b: number, t: number): number {
   if (a === -Infinity && b === Infinity) return t === 0.5 ? 0 : (t - 0.5) * Infinity;
@@ -23,9 +23,10 @@ function quantileOf(sorted: Data, q: number, { method = 'linear', nan }: Options
   ];
 }
 
-export function referenceQuantile(...[x, qs, options]: QuantileArgs): number[] {
-  return segmentsOf(x, options).flatMap(({ start, end }) => {
-    const sorted = x.values.slice(start, end).sort();
+export function referenceQuantile(...[given, qs, options]: QuantileArgs): number[] {
+  const x = masked(given, options);
+  return segmentsOf(x, options).flatMap((segment) => {
+    const sorted = countingIn(x, segment).sort();
     return [qs].flat().map((q) => quantileOf(sorted, q, options));
   });
 }

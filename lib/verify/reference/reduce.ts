@@ -2,17 +2,21 @@
 import { Tensor } from '../inputs.js';
 import type { Data } from '../patterns.js';
 import {
+  countingIn,
   firstInOrder,
+  masked,
   pick,
+  positions,
   segmentsOf,
+  type Masked,
   type Order,
   type Segment,
   type Segmented,
 } from './order.js';
 
-export type SumArgs = [x: Tensor, options: Segmented & { axis?: number }];
+export type SumArgs = [x: Tensor, options: Segmented & Masked & { axis?: number }];
 
-export type ArgmaxArgs = [x: Tensor, options: Segmented & Pick<Order, 'nan'> & { axis?: number }];
+export type ArgmaxArgs = [x: Tensor, options: SumArgs[1] & Pick<Order, 'nan'>];
 
 /** float32 sums are rounded once, and float64 ones are added in another order than the reference's. */
 export const SUM_TOLERANCE = 1e-6;
@@ -24,38 +28,55 @@ function sumsFor({ dtype }: Tensor, length: number): Data {
   return new (dtype.startsWith('u') ? BigUint64Array : BigInt64Array)(length);
 }
 
-function total({ values, dtype }: Tensor, { start, end }: Segment): number | bigint {
+function total(x: Tensor, { start, end }: Segment): number | bigint {
+  const { values, dtype } = x;
   let [float, integer] = [0, 0n];
   if (dtype.includes('float')) {
-    for (let i = start; i < end; i++) float += values[i] as number;
+    for (let i = start; i < end; i++) if (x.counts(i)) float += values[i] as number;
     return float;
   }
-  for (let i = start; i < end; i++) integer += BigInt(values[i]!);
+  for (let i = start; i < end; i++) if (x.counts(i)) integer += BigInt(values[i]!);
   return integer;
 }
 
-function transposed({ data, dtype, rows, width }: Tensor): Tensor {
-  const positions = Int32Array.from(
+function transposed({ data, dtype, rows, width, states }: Tensor): Tensor {
+  const order = Int32Array.from(
     { length: rows * width },
     (_, i) => (i % rows) * width + Math.floor(i / rows),
   );
-  return new Tensor(pick(data, positions), [width, rows], dtype);
+  return new Tensor(
+    pick(data, order),
+    [width, rows],
+    dtype,
+    states && (pick(states as Data, order) as Uint8Array),
+  );
+}
+
+function termsOf(...[x, options]: SumArgs): Tensor {
+  return masked(options.axis === 0 ? transposed(x) : x, options);
 }
 
 export function referenceSum(...[given, options]: SumArgs): Data {
-  const x = options.axis === 0 ? transposed(given) : given;
+  const x = termsOf(given, options);
   const segments = segmentsOf(x, options);
   const sums = sumsFor(x, segments.length);
   segments.forEach((segment, i) => (sums[i] = total(x, segment)));
   return sums;
 }
 
-export function referenceMean(...[x, options]: SumArgs): number[] {
-  return segmentsOf(x, options).map((own) => Number(total(x, own)) / (own.end - own.start));
+export function referenceMean(...[given, options]: SumArgs): number[] {
+  const x = termsOf(given, options);
+  return segmentsOf(x, options).map((own) => Number(total(x, own)) / countingIn(x, own).length);
 }
 
 export function referenceCumsum(x: Tensor, options: Segmented & { exclusive?: boolean }): Data {
-  const [{ values }, sums] = [x, sumsFor(x, x.length)];
+  const values = x.states
+    ? pick(
+        x.values,
+        positions(x.length).map((i) => (x.counts(i) ? i : -1)),
+      )
+    : x.values;
+  const sums = sumsFor(x, x.length);
   const [isFloat, shift] = [x.dtype.includes('float'), options.exclusive ? 1 : 0];
   // Elements outside every segment stay as they are.
   if (options.offsets) values.forEach((value, i) => (sums[i] = isFloat ? value : BigInt(value)));
@@ -70,9 +91,11 @@ export function referenceCumsum(x: Tensor, options: Segmented & { exclusive?: bo
 }
 
 export function referenceArgmax(descending: boolean, ...[given, options]: ArgmaxArgs): Int32Array {
-  const x = options.axis === 0 ? transposed(given) : given;
+  const x = termsOf(given, options);
   return Int32Array.from(segmentsOf(x, options), (segment) => {
-    const [first] = firstInOrder(x.values, segment, 1, { descending, nan: options.nan });
+    const [first] = firstInOrder(x.values, segment, 1, { descending, nan: options.nan }, (i) =>
+      x.counts(i),
+    );
     return first === undefined ? -1 : first - segment.base;
   });
 }

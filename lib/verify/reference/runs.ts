@@ -1,12 +1,16 @@
 // groupBy, unique and rank.
 import type { Groups, RankOptions } from '../../ops/index.js';
-import { Tensor, type Answer } from '../inputs.js';
+import { requireValues } from '../answers.js';
+import { PADDING, Tensor, type Answer } from '../inputs.js';
 import {
+  byElement,
   byValue,
   flatOrder,
+  masked,
   pick,
   positions,
   segmentsOf,
+  type Masked,
   type Order,
   type Segmented,
 } from './order.js';
@@ -26,8 +30,13 @@ function runOffsets(order: Int32Array, compare: Compare): number[] {
 
 export function referenceGroupBy(columns: Tensor[], options: LexsortOptions): Groups {
   const compare = byColumns(columns, options);
-  const order = flatOrder(columns[0]!, {}, compare);
-  const offsets = Int32Array.from(runOffsets(order, compare));
+  const isPadding = (i: number): boolean => columns.some((x) => x.stateAt(i) === PADDING);
+  const rows = positions(columns[0]!.length);
+  const grouped = rows.filter((i) => !isPadding(i)).sort(compare);
+  const order = new Int32Array(rows.length);
+  order.set(grouped);
+  order.set(rows.filter(isPadding), grouped.length);
+  const offsets = Int32Array.from(runOffsets(grouped, compare));
   const starts = offsets.slice(0, -1);
   const counts = starts.map((start, i) => offsets[i + 1]! - start);
   return {
@@ -39,10 +48,13 @@ export function referenceGroupBy(columns: Tensor[], options: LexsortOptions): Gr
   };
 }
 
-export function referenceUnique({ values }: Tensor, options: { inverse?: boolean }): object {
+export function referenceUnique(given: Tensor, options: Masked & { inverse?: boolean }): object {
+  const x = masked(given, options);
+  const { values } = x;
   // A Map holds all NaNs equal, and both zeros.
   const groups = new Map<number | bigint, { first: number; count: number; place: number }>();
   for (let i = 0; i < values.length; i++) {
+    if (!x.counts(i)) continue;
     const group = groups.get(values[i]!);
     if (group) group.count++;
     else groups.set(values[i]!, { first: i, count: 1, place: 0 });
@@ -57,14 +69,17 @@ export function referenceUnique({ values }: Tensor, options: { inverse?: boolean
     ),
     counts: sorted.map(({ count }) => count),
     count: sorted.length,
-    inverse: options.inverse && positions(values.length).map((i) => groups.get(values[i]!)!.place),
+    inverse:
+      options.inverse &&
+      positions(values.length).map((i) => (x.counts(i) ? groups.get(values[i]!)!.place : -1)),
   };
 }
 
-export type RankArgs = [x: Tensor, options: Segmented & Order & Pick<RankOptions, 'ties'>];
+export type RankArgs = [x: Tensor, options: Segmented & Masked & Order & Pick<RankOptions, 'ties'>];
 
-export function referenceRank(...[x, { ties = 'min', ...options }]: RankArgs): Int32Array {
-  const compare = byValue(x.values, options);
+export function referenceRank(...[given, { ties = 'min', ...options }]: RankArgs): Int32Array {
+  const x = masked(given, options);
+  const compare = byElement(x, options);
   const [order, ranks] = [flatOrder(x, options, compare), new Int32Array(x.length)];
   for (const { start, end } of segmentsOf(x, options)) {
     const own = order.subarray(start, end);
@@ -72,7 +87,7 @@ export function referenceRank(...[x, { ties = 'min', ...options }]: RankArgs): I
     for (let at = 0, run = 0; at < own.length; at++) {
       if (at === offsets[run + 1]) run++;
       const [min, max] = [offsets[run]! + 1, offsets[run + 1]!];
-      ranks[own[at]!] = { min, max, dense: run + 1, ordinal: at + 1 }[ties];
+      if (x.counts(own[at]!)) ranks[own[at]!] = { min, max, dense: run + 1, ordinal: at + 1 }[ties];
     }
   }
   return ranks;
@@ -80,6 +95,10 @@ export function referenceRank(...[x, { ties = 'min', ...options }]: RankArgs): I
 
 /** For rows and the default options: a rank is one more than the count of lesser values. */
 export function verifyRanks({ result }: Answer, x: Tensor): void {
+  if (x.states) {
+    requireValues({ result: result! }, referenceRank(x, {}));
+    return;
+  }
   const sorted = new Tensor(referenceSort(x, {}), x.shape);
   const counts = (result!.values as Int32Array).map((own) => own - 1);
   verifyPlaces({ result: new Tensor(counts) }, sorted, x, {});

@@ -12,15 +12,17 @@ function isBelow(a: number | bigint, b: number | bigint): boolean {
 }
 
 export function referenceSearchsorted(
-  ...[{ values: keys, rows, width }, { values }, { side }]: SearchsortedArgs
+  ...[sorted, { values }, { side }]: SearchsortedArgs
 ): Int32Array {
+  const { values: keys, rows, width } = sorted;
   return new Int32Array(values.length).map((_, i) => {
     const start = Math.floor((i * rows) / values.length) * width;
     let [low, high] = [0, width];
     while (low < high) {
       const middle = (low + high) >>> 1;
       const [key, value] = [keys[start + middle]!, values[i]!];
-      if (side === 'right' ? !isBelow(value, key) : isBelow(key, value)) low = middle + 1;
+      const isAhead = side === 'right' ? !isBelow(value, key) : isBelow(key, value);
+      if (isAhead && sorted.counts(start + middle)) low = middle + 1;
       else high = middle;
     }
     return low;

@@ -1,9 +1,10 @@
 // argsort, sort, sortPairs and lexsort.
 import { wrongAnswer } from '../answers.js';
-import type { Answer, Tensor } from '../inputs.js';
+import { Tensor, type Answer } from '../inputs.js';
 import type { Data } from '../patterns.js';
 import {
-  byValue,
+  byElement,
+  countingIn,
   flatOrder,
   pick,
   segmentsOf,
@@ -16,14 +17,15 @@ import {
 export type SortArgs = [x: Tensor, options: Segmented & Order];
 
 export function referenceArgsort(...[x, options]: SortArgs): Int32Array {
-  return withinRows(flatOrder(x, options, byValue(x.values, options)), x);
+  return withinRows(flatOrder(x, options, byElement(x, options)), x);
 }
 
 /** In linear time. The order is strict, so indices that are in range and in order can't repeat. */
 export function verifyOrder(answer: Answer, ...[x, options]: SortArgs): void {
   const order = answer.result!.values as Int32Array;
   const picked = zerosLike(x.values, x.length);
-  const [{ values }, compare] = [x, byValue(picked, options)];
+  const [{ values }, states] = [x, x.states?.slice()];
+  const compare = byElement(new Tensor(picked).with(states), options);
   segmentsOf(x, options).forEach(({ start, end, base }, row) => {
     // In a loop of its own, the cache misses of a huge row overlap.
     for (let at = start; at < end; at++) {
@@ -32,6 +34,7 @@ export function verifyOrder(answer: Answer, ...[x, options]: SortArgs): void {
         throw wrongAnswer(`index ${order[at]} is out of range, in row ${row}`);
       }
       picked[at] = values[position]!;
+      if (states) states[at] = x.stateAt(position);
     }
     for (let at = start + 1; at < end; at++) {
       if ((compare(at - 1, at) || order[at - 1]! - order[at]!) >= 0) {
@@ -44,10 +47,13 @@ export function verifyOrder(answer: Answer, ...[x, options]: SortArgs): void {
 export function referenceSort(...[x, options]: SortArgs): Data {
   const sorted = x.values.slice();
   for (const { start, end } of segmentsOf(x, options)) {
-    const row = sorted.subarray(start, end).sort();
-    if (!options.descending) continue;
+    const row = countingIn(x, { start, end }).sort();
     const firstNan = options.nan === 'last' ? row.findIndex((value) => Number.isNaN(value)) : -1;
-    row.subarray(0, firstNan === -1 ? row.length : firstNan).reverse();
+    if (options.descending) row.subarray(0, firstNan === -1 ? row.length : firstNan).reverse();
+    sorted.set(row as never, start);
+    for (let i = start, at = start + row.length; at < end; i++) {
+      if (!x.counts(i)) sorted[at++] = x.values[i]!;
+    }
   }
   return sorted;
 }
@@ -57,7 +63,7 @@ export function referenceSortPairs(
   values: Tensor,
   options: SortArgs[1],
 ): Record<'keys' | 'values', Data> {
-  const order = flatOrder(keys, options, byValue(keys.values, options));
+  const order = flatOrder(keys, options, byElement(keys, options));
   return { keys: pick(keys.values, order), values: pick(values.values, order) };
 }
 
@@ -69,8 +75,8 @@ export function byColumns(
   columns: readonly Tensor[],
   { descending, nan }: LexsortOptions,
 ): (i: number, j: number) => number {
-  const compares = columns.map(({ values }, i) =>
-    byValue(values, {
+  const compares = columns.map((column, i) =>
+    byElement(column, {
       descending: Array.isArray(descending) ? descending[i] : descending,
       nan: Array.isArray(nan) ? nan[i] : nan,
     }),

@@ -36,14 +36,15 @@ function countedOf(x: Tensor, options: TopkOptions): Segment[] {
   });
 }
 
-/** Whether the mask allows the element at a position. */
+/** Whether the element at a position counts, and the mask allows it. */
 function allowedIn(
   x: Tensor,
   { mask, offsets }: TopkOptions,
   { base }: Segment,
   row: number,
 ): ((position: number) => boolean) | undefined {
-  return mask && ((position) => isSet(mask, x.width, offsets ? 0 : row, position - base));
+  if (!mask && !x.states) return undefined;
+  return (at) => x.counts(at) && (!mask || isSet(mask, x.width, offsets ? 0 : row, at - base));
 }
 
 function worstOf({ dtype, data }: Tensor, largest: boolean): number | bigint {

@@ -57,6 +57,8 @@ View Axis::moved(const View& input) {
   call_.run(op);
   result.data = op.to;
   result.resident = call_.resident();
+  result.origin.rows = op.rows;
+  result.origin.columns = op.columns;
   return result;
 }
 
@@ -68,6 +70,8 @@ View Axis::make(Output output, DType dtype, const Shape& shape, const View* inPl
     outputs_.push_back(
         {there.to, result.data, there.elementBytes, there.batches, there.columns, there.rows});
     result.data = there.to;
+    result.origin.rows = there.rows;
+    result.origin.columns = there.columns;
   }
   result.shape = shape;
   return result;

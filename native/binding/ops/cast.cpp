@@ -14,8 +14,7 @@ namespace {
        fromFloat ? "is NaN or " : "", "doesn't fit ", kDTypes[dtypes % kDTypes.size()].name);
 }
 
-void runCast(Call& call, const View& x, DType to, void* values) {
-  if (x.empty()) return;
+Cast castOf(Call& call, const View& x, DType to, void* values) {
   Cast op{x.data, x.dtype, x.shape.length(), to, values, false, nullptr};
   if (x.dtype == to) {
     // As integers, NaNs keep their bits.
@@ -26,7 +25,7 @@ void runCast(Call& call, const View& x, DType to, void* values) {
     op.error = call.errorWord(
         {failCast, static_cast<size_t>(x.dtype) * kDTypes.size() + static_cast<size_t>(to)});
   }
-  call.run(op);
+  return op;
 }
 
 struct CastCall {
@@ -39,15 +38,23 @@ struct CastCall {
     const DType dtype = readDType(to, "dtype");
     const View values = call.make(out, dtype, x.shape);
     const bool mayFail = dtype != x.dtype && infoOf(dtype).kind != NumberKind::Float;
-    if (call.resident() || !call.isGiven(out) || !mayFail || x.empty()) {
-      return runCast(call, x, dtype, values.data);
+    if (x.empty()) return;
+    if (!call.resident() && call.isGiven(out) && mayFail) {
+      // A value that doesn't fit leaves the caller's array as it was.
+      std::memcpy(values.data, castTo(call, x, dtype).data, values.bytes());
+      return;
     }
-    // A value that doesn't fit leaves the caller's array as it was.
-    std::memcpy(values.data, castTo(call, x, dtype).data, values.bytes());
+    call.plan([op = castOf(call, x, dtype, values.data), x = x, values](Pipeline& pipeline) {
+      const Validity validity = pipeline.validityOf(x);
+      Cast own = op;
+      own.valid = validity.counts;
+      pipeline.run(own);
+      pipeline.setValidity(values, validity);
+    });
   }
 };
 
-const Export kCast = exported<CastCall>("cast");
+const Export kCast = exported<CastCall, Nulls::Handled>("cast");
 
 }  // namespace
 
@@ -56,7 +63,7 @@ View castTo(Call& call, const View& view, DType dtype) {
   copy.dtype = dtype;
   if (view.dtype == dtype || view.empty()) return copy;
   copy.data = call.temporary(copy.bytes());
-  runCast(call, view, dtype, copy.data);
+  call.run(castOf(call, view, dtype, copy.data));
   return copy;
 }
 

@@ -3,7 +3,7 @@
 
 #include "binding/arguments.h"
 #include "binding/ops/masks.h"
-#include "ops/operation.h"
+#include "binding/ops/validity.h"
 
 namespace hipsort::binding {
 namespace {
@@ -124,11 +124,18 @@ struct CompareCall {
     op.mask = mask.as<uint32_t>();
     if (joined) op.joined = call.addressOf<uint32_t>(*joined);
     op.joinsByAnd = andMask.has_value();
-    call.run(op);
+    call.plan([op, x = x, others = others](Pipeline& pipeline) {
+      const Validity validity =
+          bothOf(pipeline, {pipeline.validityOf(x).counts},
+                 {others ? pipeline.validityOf(*others).counts : nullptr}, x.shape.length());
+      Compare own = op;
+      own.valid = maskOfRows(pipeline, validity.counts, op.input);
+      pipeline.run(own);
+    });
   }
 };
 
-const Export kCompare = exported<CompareCall>("compare");
+const Export kCompare = exported<CompareCall, Nulls::Handled>("compare");
 
 }  // namespace
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "binding/arguments.h"
-#include "ops/nonzero.h"
 
 namespace hipsort::binding {
 
@@ -11,9 +10,37 @@ struct CountArguments {
   Output count = call.output("out.count");
   std::optional<double> size = call.optionalNumber("size");
 
-  // Makes `count`, for one thing a set bit, and settles the `size` that the other outputs have: the
-  // count itself on the host, and otherwise the option or `most`. The caller adds its lists.
-  NonZero start(const uint32_t* mask, size_t words, size_t most) const;
+  // The result has an entry for each set bit of a mask of `words` words, and at most `most`.
+  //  - find(pipeline) gives a struct whose `mask` is that one.
+  //  - make(size) makes the outputs. On the host, `size` is the count itself.
+  //  - What make() gives is called with (pipeline, found, op), and completes and runs the `op`.
+  template <class Find, class Make>
+  void run(size_t words, size_t most, Find find, const Make& make) const {
+    NonZero op = start(words, most);
+    if (!call.resident()) {
+      Pipeline& pipeline = call.hostPipeline();
+      const auto found = find(pipeline);
+      op.mask = found.mask;
+      pipeline.run(op);
+      op.size = static_cast<size_t>(*op.count);
+      return make(op.size)(pipeline, found, op);
+    }
+    call.plan([op, find = std::move(find), list = make(op.size)](Pipeline& pipeline) {
+      const auto found = find(pipeline);
+      NonZero own = op;
+      own.mask = found.mask;
+      own.entries = pipeline.temporaryOf<uint32_t>(1 + maskWords(op.size));
+      list(pipeline, found, own);
+    });
+  }
+
+  NonZero start(size_t words, size_t most) const;
 };
+
+// Makes an output's entries after the count padding. Offsets have one `extra` entry.
+inline void padAfterCount(Pipeline& pipeline, const View& list, const NonZero& op,
+                          size_t extra = 0) {
+  pipeline.setPadding(list, op.entries, kMaskBits - extra);
+}
 
 }  // namespace hipsort::binding

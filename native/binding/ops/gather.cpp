@@ -4,7 +4,7 @@
 
 #include "binding/arguments.h"
 #include "binding/ops/axis.h"
-#include "ops/operation.h"
+#include "binding/ops/validity.h"
 
 namespace hipsort::binding {
 namespace {
@@ -28,6 +28,25 @@ void checkHostIndices(const View& view, ErrorMessage message) {
   if (std::ranges::count_if(indices, isBad) == 0) return;  // Unlike a search, this is vectorised.
   const auto bad = std::ranges::find_if(indices, isBad);
   if (bad != indices.end()) message.throwIfSet(errorWordOf(*bad));
+}
+
+// Runs a Gather or a Take, whose result counts where both the index and its element do.
+template <class Op>
+void planLookup(Call& call, const Op& op, const View& x, const View& indices, const View& values,
+                const GatheredBits& bits) {
+  call.plan([=](Pipeline& pipeline) {
+    const Validity ofIndices = pipeline.validityOf(indices);
+    Op own = op;
+    own.validIndices = ofIndices.counts;
+    pipeline.run(own);
+    GatheredBits ownBits = bits;
+    ownBits.validIndices = ofIndices.counts;
+    const Validity ofElements = gathered(pipeline, pipeline.validityOf(x), ownBits);
+    pipeline.setValidity(
+        values, bothOf(pipeline, ofElements,
+                       repeated(pipeline, ofIndices, indices.shape.length(), bits.bitsPerIndex),
+                       bits.length));
+  });
 }
 
 struct GatherCall {
@@ -54,8 +73,12 @@ struct GatherCall {
     const ErrorMessage message{failIndex, input.width};
     checkHostIndices(shaped, message);
     if (values.empty()) return;
-    call.run(Gather{input, call.addressOf<int32_t>(axis.moved(shaped)),
-                    values.shape.length() / input.count, values.data, call.errorWord(message)});
+    const View indices = axis.moved(shaped);
+    const size_t length = values.shape.length();
+    const Gather op{input, call.addressOf<int32_t>(indices), length / input.count, values.data,
+                    call.errorWord(message)};
+    planLookup(call, op, rows, indices, values,
+               {nullptr, input.width, op.indices, op.indicesPerRow, length});
     axis.finish();
   }
 };
@@ -92,16 +115,19 @@ struct TakeCall {
     const size_t count = rows.shape.length();
     const int32_t* indices = call.addressOf<int32_t>(rows);
     ErrorWord* error = call.errorWord(message);
-    if (values.shape.length() == count) {
-      return call.run(
-          Gather{{x.data, x.dtype, 1, height, height}, indices, count, values.data, error});
+    const size_t length = values.shape.length();
+    const GatheredBits bits{nullptr, height, indices, count, length, length / count};
+    if (length == count) {
+      const Gather op{{x.data, x.dtype, 1, height, height}, indices, count, values.data, error};
+      return planLookup(call, op, x, rows, values, bits);
     }
-    call.run(Take{x.data, height, values.bytes() / count, indices, count, values.data, error});
+    const Take op{x.data, height, values.bytes() / count, indices, count, values.data, error};
+    planLookup(call, op, x, rows, values, bits);
   }
 };
 
-const Export kGather = exported<GatherCall>("gather");
-const Export kTake = exported<TakeCall>("take");
+const Export kGather = exported<GatherCall, Nulls::Handled>("gather");
+const Export kTake = exported<TakeCall, Nulls::Handled>("take");
 
 }  // namespace
 

@@ -1,18 +1,36 @@
 #include "binding/ops/lexsort.h"
 
+#include <algorithm>
+
 #include "binding/arguments.h"
-#include "ops/operation.h"
+#include "binding/ops/segments.h"
+#include "binding/ops/sorting.h"
+#include "binding/ops/validity.h"
 
 namespace hipsort::binding {
 
-void runLexSort(Call& call, std::span<const View> columns, std::span<const Order> orders,
-                int32_t* indices) {
-  const Rows rows = rowsOf(columns[0]);
-  if (columns.size() == 1) return call.run(ArgSort{rows, orders[0], indices});
-  LexSort op{{}, rows.count, rows.width, indices};
-  for (size_t i = 0; i < columns.size(); ++i)
-    op.columns.push_back({columns[i].data, columns[i].dtype, orders[i]});
-  call.run(op);
+KeyColumns::Sorted KeyColumns::sort(Pipeline& pipeline, bool paddingLast, int32_t* indices) const {
+  Sorted sorted{segmentsOf(views[0]), {}, {}, nullptr};
+  const size_t length = sorted.rows.length;
+  Validity padding;
+  for (const View& view : views) {
+    const Validity own = sorted.validities.emplace_back(pipeline.validityOf(view));
+    padding = bothOf(pipeline, padding, Validity::ofPadding(own.present), length);
+  }
+  // Where all the columns come through one filter, that is where padding goes anyway.
+  paddingLast |= std::ranges::all_of(sorted.validities,
+                                     [&](Validity own) { return own.counts == padding.present; });
+  std::vector<KeyColumn> columns;
+  for (size_t i = 0; i < views.size(); ++i) {
+    const Validity own = sorted.validities[i];
+    columns.push_back({{views[i].data, views[i].dtype, orders[i]},
+                       paddingLast && !own.hasNulls() ? nullptr : own.counts});
+  }
+  if (paddingLast) sorted.present = indexed(pipeline, padding.present, length);
+  runLexSort(pipeline, columns, sorted.rows, sorted.present, indices);
+  sorted.presentInOrder = paddingLast ? sortedMask(pipeline, sorted.rows, sorted.present)
+                                      : reordered(pipeline, sorted.rows, indices, padding).present;
+  return sorted;
 }
 
 namespace {
@@ -23,15 +41,18 @@ struct LexSortCall {
   std::vector<Order> orders = call.orders(columns.size());
   Output out = call.output("out");
 
-  void run() const {
-    const View& first = columns.at(0);
-    const Rows rows = rowsOf(first);
-    auto* indices = call.make(out, DType::Int32, first.shape).as<int32_t>();
-    if (rows.count > 0 && rows.width > 0) runLexSort(call, columns, orders, indices);
+  void run() {
+    rowsOf(columns.at(0));  // It refuses a shape without rows.
+    const View indices = call.make(out, DType::Int32, columns[0].shape);
+    if (indices.empty()) return;
+    call.plan([keys = KeyColumns{std::move(columns), std::move(orders)}, indices](Pipeline& own) {
+      const auto sorted = keys.sort(own, false, indices.as<int32_t>());
+      own.setValidity(indices, Validity::ofPadding(sorted.presentInOrder));
+    });
   }
 };
 
-const Export kLexSort = exported<LexSortCall>("lexsort");
+const Export kLexSort = exported<LexSortCall, Nulls::Handled>("lexsort");
 
 }  // namespace
 

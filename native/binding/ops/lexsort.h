@@ -1,15 +1,25 @@
-// lexsort as a piece of another operation.
+// The key columns of lexsort and groupBy.
 #pragma once
 
-#include <span>
+#include <vector>
 
-#include "binding/call.h"
-#include "common/key_order.h"
+#include "binding/pipeline.h"
 
 namespace hipsort::binding {
 
-// The columns have one shape, and aren't empty.
-void runLexSort(Call& call, std::span<const View> columns, std::span<const Order> orders,
-                int32_t* indices);
+struct KeyColumns {
+  std::vector<View> views;  // Of one shape, which isn't empty.
+  std::vector<Order> orders;
+
+  struct Sorted {
+    Segments rows;
+    std::vector<Validity> validities;  // Of each column, before the sort.
+    IndexedMask present;  // With `paddingLast`: the rows that are padding in no column.
+    const uint32_t* presentInOrder;
+  };
+
+  // With `paddingLast`, rows of padding follow all the others, whatever their other columns hold.
+  Sorted sort(Pipeline& pipeline, bool paddingLast, int32_t* indices) const;
+};
 
 }  // namespace hipsort::binding

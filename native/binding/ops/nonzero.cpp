@@ -22,26 +22,31 @@ struct NonZeroCall {
     if (words.count != 1) requireFlat(mask, "or one row");
     checkedCount("the number of words in mask", static_cast<double>(words.width),
                  ceilDiv(kMaxWidth, kMaskBits), "the longest row's");
-    NonZero op = counted.start(mask.as<uint32_t>(), words.width,
-                               std::min(words.width * kMaskBits, kMaxWidth));
-    op.indices = call.make(outIndices, DType::Int32, Shape(op.size)).as<int32_t>();
-    op.slots = op.size;
-    call.run(op);
+    // A word that doesn't count is read as it is. One that was gathered by padding is zero.
+    struct Found {
+      const uint32_t* mask;
+    };
+    const auto find = [found = Found{mask.as<uint32_t>()}](Pipeline&) { return found; };
+    counted.run(words.width, std::min(words.width * kMaskBits, kMaxWidth), find, [&](size_t size) {
+      const View indices = call.make(outIndices, DType::Int32, Shape(size));
+      return [indices](Pipeline& pipeline, Found /*found*/, NonZero op) {
+        op.indices = indices.as<int32_t>();
+        op.slots = op.size;
+        pipeline.run(op);
+        padAfterCount(pipeline, indices, op);
+      };
+    });
   }
 };
 
-const Export kNonZero = exported<NonZeroCall>("nonzero");
+const Export kNonZero = exported<NonZeroCall, Nulls::Handled>("nonzero");
 
 }  // namespace
 
-NonZero CountArguments::start(const uint32_t* mask, size_t words, size_t most) const {
+NonZero CountArguments::start(size_t words, size_t most) const {
   if (size) most = checkedCount("size", *size, kMaxWidth - 1, "the most that a result holds");
-  NonZero op{mask, words, most, call.make(count, DType::Int32, Shape(1)).as<int32_t>(),
-             call.errorWord({failSize, most})};
-  if (call.resident()) return op;
-  call.run(op);
-  op.size = static_cast<size_t>(*op.count);
-  return op;
+  return {nullptr, words, most, call.make(count, DType::Int32, Shape(1)).as<int32_t>(),
+          call.errorWord({failSize, most})};
 }
 
 }  // namespace hipsort::binding

@@ -1,9 +1,27 @@
 #include "binding/arguments.h"
 #include "binding/ops/segments.h"
-#include "ops/operation.h"
+#include "binding/ops/sorting.h"
+#include "binding/ops/validity.h"
 
 namespace hipsort::binding {
 namespace {
+
+void findQuantiles(Pipeline& pipeline, const SegmentedInput& input, const Quantiles& wanted,
+                   const uint32_t* counts) {
+  const View& x = input.view();
+  Segments segments = input.segments();
+  const IndexedMask valid = indexed(pipeline, counts, segments.length);
+  if (segments.offsets == nullptr && segments.longest >= SelectQuantiles::kLeastWidth &&
+      wanted.count <= SelectQuantiles::kMostQuantiles) {
+    return pipeline.run(SelectQuantiles{rowsOf(x), wanted, valid});
+  }
+  if (!x.empty()) {
+    void* sorted = pipeline.temporary(x.bytes());
+    runSort(pipeline, segments, {}, counts, sorted);
+    segments.data = sorted;
+  }
+  pipeline.run(PickQuantiles{segments, wanted, valid});
+}
 
 struct QuantileCall {
   Arguments& call;
@@ -16,6 +34,7 @@ struct QuantileCall {
       static_cast<QuantileMethod>(call.choice("method", {"linear", "lower", "higher", "nearest"}));
   bool omitsNan = call.choice("nan", {"propagate", "omit"}) == 1;
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
+  std::optional<View> mask = call.optionalArray("mask");
 
   std::vector<double> checkedFractions() const {
     std::vector<double> fractions;
@@ -41,7 +60,7 @@ struct QuantileCall {
   }
 
   void run() const {
-    const SegmentedInput input(x, offsets);
+    SegmentedInput input(x, offsets, mask);
     const std::vector<double> fractions = checkedFractions();
     const View values =
         call.make(out, DType::Float64, resultShape(input.count(), fractions.size()));
@@ -49,26 +68,16 @@ struct QuantileCall {
     const Quantiles wanted{static_cast<const double*>(
                                call.snapshot(fractions.data(), fractions.size() * sizeof(double))),
                            fractions.size(), method, omitsNan, values.as<double>()};
-    if (!offsets && x.shape.width() >= SelectQuantiles::kLeastWidth &&
-        wanted.count <= SelectQuantiles::kMostQuantiles) {
-      return call.run(SelectQuantiles{rowsOf(x), wanted});
-    }
-    Segments segments = input.segments(call);
-    if (!x.empty()) {
-      void* sorted = call.temporary(x.bytes());
-      if (offsets) {
-        call.run(
-            RaggedSort{.input = segments, .order = {}, .zeros = Zeros::Signed, .keys = sorted});
-      } else {
-        call.run(Sort{rowsOf(x), {}, sorted});
-      }
-      segments.data = sorted;
-    }
-    call.run(PickQuantiles{segments, wanted});
+    input.place(call);
+    call.plan([input, wanted, values](Pipeline& pipeline) {
+      const Validity validity = input.validity(pipeline);
+      findQuantiles(pipeline, input, wanted, validity.counts);
+      input.padResults(pipeline, values, validity);
+    });
   }
 };
 
-const Export kQuantile = exported<QuantileCall>("quantile");
+const Export kQuantile = exported<QuantileCall, Nulls::Handled>("quantile");
 
 }  // namespace
 

@@ -1,7 +1,7 @@
 #include "binding/arguments.h"
 #include "binding/ops/axis.h"
 #include "binding/ops/segments.h"
-#include "ops/operation.h"
+#include "binding/ops/validity.h"
 #include "ops/sums.h"
 
 namespace hipsort::binding {
@@ -25,23 +25,31 @@ struct ReduceCall {
   Output out = call.output("out");
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
   bool nanLast = kKind >= Reduction::ArgMax && call.choice("nan", {"greatest", "last"}) == 1;
+  std::optional<View> mask = call.optionalArray("mask");
   Axis axis{call, x};
 
   void run() {
     const View terms = axis.moved(x);
-    const SegmentedInput input(terms, offsets);
+    SegmentedInput input(terms, offsets, mask);
     const Shape shape = offsets ? Shape(input.count()) : withoutLastAxis(terms.shape);
     const View results = call.make(out, resultTypeOf(kKind, x.dtype), shape);
     if (results.empty()) return;
+    input.place(call);
     ErrorWord* overflow = kKind == Reduction::Sum ? overflowWord(call, x) : nullptr;
-    call.run(Reduce{input.segments(call), kKind, results.data, nanLast, overflow});
+    call.plan([input, results, overflow, nanLast = nanLast](Pipeline& pipeline) {
+      const Validity validity = input.validity(pipeline);
+      Reduce op{input.segments(), kKind, results.data, nanLast, overflow, {validity.counts}};
+      if (kKind == Reduction::Mean) op.valid = indexed(pipeline, validity.counts, op.input.length);
+      pipeline.run(op);
+      input.padResults(pipeline, results, validity);
+    });
   }
 };
 
-const Export kSum = exported<ReduceCall<Reduction::Sum>>("sum");
-const Export kMean = exported<ReduceCall<Reduction::Mean>>("mean");
-const Export kArgMax = exported<ReduceCall<Reduction::ArgMax>>("argmax");
-const Export kArgMin = exported<ReduceCall<Reduction::ArgMin>>("argmin");
+const Export kSum = exported<ReduceCall<Reduction::Sum>, Nulls::Handled>("sum");
+const Export kMean = exported<ReduceCall<Reduction::Mean>, Nulls::Handled>("mean");
+const Export kArgMax = exported<ReduceCall<Reduction::ArgMax>, Nulls::Handled>("argmax");
+const Export kArgMin = exported<ReduceCall<Reduction::ArgMin>, Nulls::Handled>("argmin");
 
 }  // namespace
 

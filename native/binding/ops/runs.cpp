@@ -3,57 +3,61 @@
 #include "binding/ops/counted.h"
 #include "binding/ops/lexsort.h"
 #include "binding/ops/segments.h"
-#include "ops/operation.h"
+#include "binding/ops/sorting.h"
+#include "binding/ops/validity.h"
 
 namespace hipsort::binding {
 namespace {
 
-template <class T>
-T* temporaryOf(Call& call, size_t length) {
-  return static_cast<T*>(call.temporary(std::max<size_t>(length, 1) * sizeof(T)));
+// Marks where runs start in a flat sorted column, and also where the mask `earlier` has them start.
+const uint32_t* markRuns(Pipeline& pipeline, const void* sorted, DType dtype, size_t length,
+                         const uint32_t* valid = nullptr, const uint32_t* earlier = nullptr) {
+  Compare op{{sorted, dtype, 1, length, length},
+             Compare::With::Previous,
+             {},
+             pipeline.temporaryOf<uint32_t>(maskWords(length))};
+  op.valid = valid;
+  op.joined = earlier;
+  pipeline.run(op);
+  return op.mask;
 }
 
-// Only bad offsets leave an order with such an index, and their own error comes first.
-[[noreturn]] void failOrder(int32_t index, uint32_t /*kind*/, size_t /*limit*/) {
-  fail(ErrorCode::OutOfRange, "the sort failed, and gave the index ", index);
+// Lists the runs' starts in `size` + 1 slots, which end in the number of elements that are `kept`.
+void listStarts(NonZero& op, int32_t* starts, size_t length, IndexedMask kept = {}) {
+  op.indices = starts;
+  op.slots = op.size + 1;
+  op.filler = static_cast<int32_t>(length);
+  op.fillerCounts = kept;
 }
 
-// Where runs start, among `length` sorted elements. Each column that is added cuts them further.
-class RunHeads {
- public:
-  RunHeads(Call& call, size_t length)
-      : call_(call), length_(length), mask_(temporaryOf<uint32_t>(call, words())) {}
-
-  const uint32_t* mask() const { return mask_; }
-  size_t words() const { return ceilDiv(length_, kMaskBits); }
-
-  void add(const void* sorted, DType dtype) {
-    Compare op{{sorted, dtype, 1, length_, length_}, Compare::With::Previous, {}, mask_};
-    if (std::exchange(started_, true)) op.joined = mask_;
-    call_.run(op);
-  }
-
-  // `sorted` is room for the column in that order.
-  void add(const Rows& column, const int32_t* order, void* sorted) {
-    if (orderError_ == nullptr) orderError_ = call_.errorWord({failOrder, 0});
-    call_.run(Gather{column, order, column.width, sorted, orderError_});
-    add(sorted, column.dtype);
-  }
-
-  // Lists the starts in `size` + 1 slots, which end in the length.
-  void listIn(NonZero& op, int32_t* starts) const {
-    op.indices = starts;
-    op.slots = op.size + 1;
-    op.filler = static_cast<int32_t>(length_);
-  }
-
- private:
-  Call& call_;
-  size_t length_;
-  uint32_t* mask_;
-  bool started_ = false;
-  ErrorWord* orderError_ = nullptr;
+struct FoundRuns {
+  const uint32_t* mask = nullptr;
+  IndexedMask kept{};  // The elements that are in a run, before the sort.
+  const void* sorted = nullptr;
+  const int32_t* order = nullptr;
+  Validity validity{};
 };
+
+FoundRuns findGroups(Pipeline& pipeline, const KeyColumns& keys, const View& order) {
+  if (order.empty()) return {};
+  const KeyColumns::Sorted sorted = keys.sort(pipeline, true, order.as<int32_t>());
+  const Segments& rows = sorted.rows;
+  void* inOrder = pipeline.temporary(std::ranges::max(keys.views, {}, &View::bytes).bytes());
+  const uint32_t* heads = nullptr;
+  for (size_t i = 0; i < keys.views.size(); ++i) {
+    const Validity own = sorted.validities[i];
+    const uint32_t* valid = nullptr;
+    if (own.hasNulls()) {
+      valid = keys.views.size() == 1
+                  ? sortedMask(pipeline, rows, indexed(pipeline, own.counts, rows.length))
+                  : reordered(pipeline, rows, order.as<int32_t>(), {own.counts}).counts;
+    }
+    reorder(pipeline, rows, order.as<int32_t>(), keys.views[i], inOrder);
+    heads = markRuns(pipeline, inOrder, keys.views[i].dtype, rows.length, valid, heads);
+  }
+  pipeline.setValidity(order, Validity::ofPadding(sorted.presentInOrder));
+  return {bothOf(pipeline, {heads}, {sorted.presentInOrder}, rows.length).counts, sorted.present};
+}
 
 struct GroupByCall {
   Arguments& call;
@@ -65,24 +69,83 @@ struct GroupByCall {
   Output outCounts = call.output("out.counts");
   CountArguments counted{call};
 
-  void run() const {
+  void run() {
     requireFlat(columns.at(0), "to be grouped");
     const size_t length = rowsOf(columns[0]).width;
     const View order = call.make(outOrder, DType::Int32, Shape(length));
-    RunHeads heads(call, length);
-    if (length > 0) {
-      runLexSort(call, columns, orders, order.as<int32_t>());
-      void* sorted = call.temporary(std::ranges::max(columns, {}, &View::bytes).bytes());
-      for (const View& column : columns) heads.add(rowsOf(column), order.as<int32_t>(), sorted);
+    auto find = [keys = KeyColumns{std::move(columns), std::move(orders)}, order](Pipeline& own) {
+      return findGroups(own, keys, order);
+    };
+    counted.run(maskWords(length), length, std::move(find), [&](size_t size) {
+      const View offsets = call.make(outOffsets, DType::Int32, Shape(size + 1));
+      const View first = call.make(outFirst, DType::Int32, Shape(size));
+      const View counts = call.make(outCounts, DType::Int32, first.shape);
+      return [=](Pipeline& pipeline, const FoundRuns& found, NonZero starts) {
+        listStarts(starts, offsets.as<int32_t>(), length, found.kept);
+        pipeline.run(starts);
+        if (size == 0) return;
+        pipeline.run(DescribeRuns{starts.indices, size, counts.as<int32_t>(), rowsOf(order),
+                                  ~uint64_t{0}, first.data});
+        padAfterCount(pipeline, offsets, starts, 1);
+        padAfterCount(pipeline, first, starts);
+        padAfterCount(pipeline, counts, starts);
+      };
+    });
+  }
+};
+
+FoundRuns findDistinct(Pipeline& pipeline, const SegmentedInput& input, bool wantsOrder) {
+  const View& x = input.view();
+  if (x.empty()) return {};
+  const Segments& keys = input.segments();
+  const Validity validity = input.validity(pipeline);
+  const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
+  void* sorted = pipeline.temporary(x.bytes());
+  int32_t* order = nullptr;
+  if (wantsOrder) {
+    order = pipeline.temporaryOf<int32_t>(keys.length);
+    runArgSort(pipeline, keys, {}, valid, order);
+    reorder(pipeline, keys, order, x, sorted);
+  } else {
+    runSort(pipeline, keys, {}, valid.words, sorted);
+  }
+  const uint32_t* heads = markRuns(pipeline, sorted, x.dtype, keys.length);
+  return {sortedMask(pipeline, keys, valid, heads), valid, sorted, order, validity};
+}
+
+struct DistinctLists {
+  View x;
+  View values;
+  View counts;
+  std::optional<View> inverse;
+
+  void operator()(Pipeline& pipeline, const FoundRuns& found, NonZero starts) const {
+    const size_t length = x.shape.length();
+    listStarts(starts, pipeline.temporaryOf<int32_t>(starts.size + 1), length, found.kept);
+    if (found.order != nullptr) starts.setBefore = pipeline.temporaryOf<uint32_t>(starts.words);
+    pipeline.run(starts);
+    if (!values.empty()) {
+      const bool lostBits = length > 0 && !inverse && infoOf(x.dtype).kind == NumberKind::Float;
+      pipeline.run(DescribeRuns{starts.indices,
+                                starts.size,
+                                counts.as<int32_t>(),
+                                {found.sorted, x.dtype, 1, length, length},
+                                0,
+                                values.data,
+                                lostBits ? x.data : nullptr,
+                                found.kept.words});
+      padAfterCount(pipeline, values, starts);
+      padAfterCount(pipeline, counts, starts);
     }
-    NonZero starts = counted.start(heads.mask(), heads.words(), length);
-    heads.listIn(starts, call.make(outOffsets, DType::Int32, Shape(starts.size + 1)).as<int32_t>());
-    const View first = call.make(outFirst, DType::Int32, Shape(starts.size));
-    const View counts = call.make(outCounts, DType::Int32, first.shape);
-    call.run(starts);
-    if (first.empty()) return;
-    call.run(DescribeRuns{starts.indices, starts.size, counts.as<int32_t>(), rowsOf(order),
-                          ~uint64_t{0}, first.data});
+    if (found.order == nullptr || !inverse) return;
+    pipeline.run(Rank{segmentsOf(x),
+                      found.order,
+                      Ties::Dense,
+                      0,
+                      inverse->as<int32_t>(),
+                      found.kept,
+                      {found.mask, starts.setBefore}});
+    pipeline.setValidity(*inverse, found.validity);
   }
 };
 
@@ -94,46 +157,38 @@ struct UniqueCall {
   Output outInverse = call.output("out.inverse");
   CountArguments counted{call};
   bool wantsInverse = call.boolean("inverse", false);
+  std::optional<View> mask = call.optionalArray("mask");
 
   void run() const {
     requireFlat(x, "for unique; reshape it");
-    const Rows input = rowsOf(x);
-    const size_t length = input.width;
-    void* sorted = temporaryOf<std::byte>(call, x.bytes());
-    RunHeads heads(call, length);
-    int32_t* order = nullptr;
-    if (length > 0 && wantsInverse) {
-      order = temporaryOf<int32_t>(call, length);
-      call.run(ArgSort{input, {}, order});
-      heads.add(input, order, sorted);
-    } else if (length > 0) {
-      call.run(Sort{input, {}, sorted});
-      heads.add(sorted, x.dtype);
-    }
-    NonZero starts = counted.start(heads.mask(), heads.words(), length);
-    heads.listIn(starts, temporaryOf<int32_t>(call, starts.size + 1));
-    if (order != nullptr) starts.setBefore = temporaryOf<uint32_t>(call, heads.words());
-    const View values = call.make(outValues, x.dtype, Shape(starts.size));
-    const View counts = call.make(outCounts, DType::Int32, values.shape);
-    auto* inverse =
-        wantsInverse ? call.make(outInverse, DType::Int32, x.shape).as<int32_t>() : nullptr;
-    call.run(starts);
-    if (!values.empty()) {
-      const bool lostBits =
-          length > 0 && !wantsInverse && infoOf(x.dtype).kind == NumberKind::Float;
-      call.run(DescribeRuns{starts.indices,
-                            starts.size,
-                            counts.as<int32_t>(),
-                            {sorted, x.dtype, 1, length, length},
-                            0,
-                            values.data,
-                            lostBits ? x.data : nullptr});
-    }
-    if (order == nullptr) return;
-    call.run(Rank{SegmentedInput(x, std::nullopt).segments(call), order, Ties::Dense, 0, inverse,
-                  heads.mask(), starts.setBefore});
+    SegmentedInput input(x, std::nullopt, mask);
+    input.place(call);
+    const size_t length = x.shape.length();
+    const auto find = [input, wantsOrder = wantsInverse](Pipeline& pipeline) {
+      return findDistinct(pipeline, input, wantsOrder);
+    };
+    counted.run(maskWords(length), length, find, [&](size_t size) {
+      DistinctLists lists{x, call.make(outValues, x.dtype, Shape(size)),
+                          call.make(outCounts, DType::Int32, Shape(size)), std::nullopt};
+      if (wantsInverse) lists.inverse = call.make(outInverse, DType::Int32, x.shape);
+      return lists;
+    });
   }
 };
+
+void findTies(Pipeline& pipeline, const View& x, Rank& op) {
+  const size_t length = op.segments.length;
+  // Once their heads are known, the sorted elements make room for the runs' starts.
+  void* room = pipeline.temporary(std::max(x.bytes(), (length + 1) * sizeof(int32_t)));
+  reorder(pipeline, op.segments, op.order, x, room);
+  NonZero starts{markRuns(pipeline, room, x.dtype, length), maskWords(length), length,
+                 pipeline.temporaryOf<int32_t>(1), nullptr};
+  starts.setBefore = pipeline.temporaryOf<uint32_t>(starts.words);
+  if (op.ties != Ties::Dense) listStarts(starts, static_cast<int32_t*>(room), length);
+  pipeline.run(starts);
+  op.heads = {starts.mask, starts.setBefore};
+  op.starts = starts.indices;
+}
 
 struct RankCall {
   Arguments& call;
@@ -142,45 +197,36 @@ struct RankCall {
   Ties ties = static_cast<Ties>(call.choice("ties", {"min", "max", "dense", "ordinal"}));
   Order order = call.order("descending", false);
   std::optional<View> offsets = call.optionalArray("offsets", "integers");
+  std::optional<View> mask = call.optionalArray("mask");
 
   void run() const {
-    const SegmentedInput input(x, offsets);
+    SegmentedInput input(x, offsets, mask);
     const size_t length =
         checkedCount("the number of elements in x", static_cast<double>(x.shape.length()),
                      kMaxWidth, "the most that rank takes at once");
-    auto* ranks = call.make(out, DType::Int32, x.shape).as<int32_t>();
+    const View ranks = call.make(out, DType::Int32, x.shape);
     if (length == 0) return;
-    auto* indices = temporaryOf<int32_t>(call, length);
-    Rank op{input.segments(call), indices, ties, 1, ranks};
-    if (offsets) {
-      call.run(RaggedSort{
-          .input = op.segments, .order = order, .zeros = Zeros::Equal, .indices = indices});
-    } else {
-      call.run(ArgSort{rowsOf(x), order, indices});
-    }
-    if (ties != Ties::Ordinal) findRuns(op);
-    call.run(op);
-  }
-
-  void findRuns(Rank& op) const {
-    const size_t length = op.segments.length;
-    RunHeads heads(call, length);
-    // Once their heads are known, the sorted elements make room for the runs' starts.
-    void* room = call.temporary(std::max(x.bytes(), (length + 1) * sizeof(int32_t)));
-    heads.add(rowsOf(x), op.order, room);
-    NonZero starts{heads.mask(), heads.words(), length, temporaryOf<int32_t>(call, 1), nullptr};
-    starts.setBefore = temporaryOf<uint32_t>(call, heads.words());
-    if (ties != Ties::Dense) heads.listIn(starts, static_cast<int32_t*>(room));
-    call.run(starts);
-    op.heads = heads.mask();
-    op.headsBefore = starts.setBefore;
-    op.starts = starts.indices;
+    input.place(call);
+    call.plan([input, length, ties = ties, order = order, ranks](Pipeline& pipeline) {
+      const Validity validity = input.validity(pipeline);
+      auto* indices = pipeline.temporaryOf<int32_t>(length);
+      Rank op{input.segments(),
+              indices,
+              ties,
+              1,
+              ranks.as<int32_t>(),
+              indexed(pipeline, validity.counts, length)};
+      runArgSort(pipeline, op.segments, order, op.valid, indices);
+      if (ties != Ties::Ordinal) findTies(pipeline, input.view(), op);
+      pipeline.run(op);
+      pipeline.setValidity(ranks, validity);
+    });
   }
 };
 
-const Export kGroupBy = exported<GroupByCall>("groupBy");
-const Export kUnique = exported<UniqueCall>("unique");
-const Export kRank = exported<RankCall>("rank");
+const Export kGroupBy = exported<GroupByCall, Nulls::Handled>("groupBy");
+const Export kUnique = exported<UniqueCall, Nulls::Handled>("unique");
+const Export kRank = exported<RankCall, Nulls::Handled>("rank");
 
 }  // namespace
 

@@ -17,15 +17,22 @@ struct ScanCall {
 
   void run() {
     const View terms = axis.moved(x);
-    const SegmentedInput input(terms, offsets);
+    SegmentedInput input(terms, offsets);
     const View sums = axis.make(out, sumTypeOf(x.dtype), terms.shape);
-    if (!sums.empty())
-      call.run(Scan{input.segments(call), exclusive, sums.data, overflowWord(call, x)});
+    if (sums.empty()) return;
+    input.place(call);
+    call.plan(
+        [input, sums, exclusive = exclusive, overflow = overflowWord(call, x)](Pipeline& own) {
+          const Validity validity = input.validity(own);
+          own.run(Scan{input.segments(), exclusive, sums.data, overflow, validity.counts});
+          // The sum so far is known at a null too.
+          own.setValidity(sums, Validity::ofPadding(validity.present));
+        });
     axis.finish();
   }
 };
 
-const Export kCumsum = exported<ScanCall>("cumsum");
+const Export kCumsum = exported<ScanCall, Nulls::Handled>("cumsum");
 
 }  // namespace
 

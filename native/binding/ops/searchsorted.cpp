@@ -40,15 +40,24 @@ struct SearchSortedCall {
     if (!values.resident && !given.dtypeIsGiven && values.dtype == carrierOf(sorted.dtype))
       values.dtype = sorted.dtype;
     const DType dtype = commonDType(sorted, values);
-    auto* positions = call.make(out, DType::Int32, values.shape).as<int32_t>();
+    const View positions = call.make(out, DType::Int32, values.shape);
     if (values.empty()) return;
-    call.run(SearchSorted{rowsOf(castTo(call, sorted, dtype)), order, right,
-                          castTo(call, values, dtype).data, values.shape.length() / rows,
-                          positions});
+    const SearchSorted op{rowsOf(castTo(call, sorted, dtype)),
+                          order,
+                          right,
+                          castTo(call, values, dtype).data,
+                          values.shape.length() / rows,
+                          positions.as<int32_t>()};
+    call.plan([op, sorted = sorted, values, positions](Pipeline& pipeline) {
+      SearchSorted own = op;
+      own.valid = pipeline.validityOf(sorted).counts;
+      pipeline.run(own);
+      pipeline.setValidity(positions, pipeline.validityOf(values));
+    });
   }
 };
 
-const Export kSearchSorted = exported<SearchSortedCall>("searchsorted");
+const Export kSearchSorted = exported<SearchSortedCall, Nulls::Handled>("searchsorted");
 
 }  // namespace
 

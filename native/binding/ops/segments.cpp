@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "binding/ops/masks.h"
+#include "binding/ops/validity.h"
 #include "common/error.h"
 
 namespace hipsort::binding {
@@ -49,23 +51,48 @@ size_t longestSegment(const View& view, size_t length) {
   return static_cast<size_t>(longest);
 }
 
-SegmentedInput::SegmentedInput(const View& x, const std::optional<View>& offsets)
-    : offsets_(offsets) {
+Segments segmentsOf(const View& x) {
   const Rows rows = rowsOf(x);
-  segments_ = {x.data, x.dtype, x.shape.length(), rows.count, rows.width, nullptr, nullptr};
-  if (!offsets) return;
-  requireFlat(x, "to be cut at offsets");
-  segments_.longest = longestSegment(*offsets, rows.width);
-  segments_.count = offsets->shape.length() - 1;
+  return {x.data, x.dtype, x.shape.length(), rows.count, rows.width, nullptr, nullptr};
 }
 
-Segments SegmentedInput::segments(CallSite& site) const {
-  Segments result = segments_;
-  if (offsets_) {
-    result.offsets = site.addressOf<int32_t>(*offsets_);
-    result.error = site.errorWord({failOffset, result.length});
+SegmentedInput::SegmentedInput(const View& x, const std::optional<View>& offsets,
+                               const std::optional<View>& mask)
+    : x_(x), offsets_(offsets), givenMask_(mask), segments_(segmentsOf(x)) {
+  if (offsets) {
+    requireFlat(x, "to be cut at offsets");
+    segments_.longest = longestSegment(*offsets, segments_.length);
+    segments_.count = offsets->shape.length() - 1;
   }
-  return result;
+  if (mask) mask_.stride = maskStride(*mask, rowsOf(x));
+}
+
+void SegmentedInput::place(CallSite& site) {
+  if (givenMask_) mask_.words = site.addressOf<uint32_t>(*givenMask_);
+  if (!offsets_) return;
+  segments_.offsets = site.addressOf<int32_t>(*offsets_);
+  segments_.error = site.errorWord({failOffset, segments_.length});
+}
+
+Validity SegmentedInput::validity(Pipeline& pipeline) const {
+  if (offsets_) pipeline.refuseNulls(*offsets_, false);
+  return maskedValidity(pipeline, x_, mask_);
+}
+
+void SegmentedInput::padResults(Pipeline& pipeline, const View& results, Validity validity) const {
+  Validity ofSegments;
+  if (offsets_) {
+    // A segment is padding if its end is.
+    View ends = *offsets_;
+    ends.shape = Shape(count());
+    ends.origin.offset += ends.origin.elementBytes;
+    ofSegments = pipeline.validityOf(ends);
+  } else {
+    ofSegments = validityOfRows(pipeline, x_, validity);
+  }
+  if (ofSegments.counts == nullptr) return;
+  pipeline.setValidity(results,
+                       repeated(pipeline, ofSegments, count(), results.shape.length() / count()));
 }
 
 }  // namespace hipsort::binding

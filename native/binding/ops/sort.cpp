@@ -1,10 +1,21 @@
 #include "binding/arguments.h"
 #include "binding/ops/axis.h"
 #include "binding/ops/segments.h"
-#include "ops/operation.h"
+#include "binding/ops/sorting.h"
+#include "binding/ops/validity.h"
 
 namespace hipsort::binding {
 namespace {
+
+// Sorts, and gives the validity of the keys in their new order.
+Validity sortKeys(Pipeline& pipeline, const Segments& keys, Order order, Validity validity,
+                  int32_t* indices) {
+  const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
+  runArgSort(pipeline, keys, order, valid, indices);
+  const uint32_t* counts = sortedMask(pipeline, keys, valid);
+  if (!validity.hasNulls()) return Validity::ofPadding(counts);
+  return {counts, reordered(pipeline, keys, indices, {validity.present}).counts};
+}
 
 struct ArgSortCall {
   Arguments& call;
@@ -15,18 +26,37 @@ struct ArgSortCall {
   Axis axis{call, x};
 
   void run() {
-    const View keys = axis.moved(x);
-    const SegmentedInput input(keys, offsets);
-    auto* indices = axis.make(out, DType::Int32, keys.shape).as<int32_t>();
+    SegmentedInput input(axis.moved(x), offsets);
+    const View indices = axis.make(out, DType::Int32, input.view().shape);
     if (x.empty()) return;
-    call.run(offsets ? Work(RaggedSort{.input = input.segments(call),
-                                       .order = order,
-                                       .zeros = Zeros::Equal,
-                                       .indices = indices})
-                     : Work(ArgSort{rowsOf(keys), order, indices}));
+    input.place(call);
+    call.plan([input, order = order, indices](Pipeline& pipeline) {
+      const Validity sorted = sortKeys(pipeline, input.segments(), order, input.validity(pipeline),
+                                       indices.as<int32_t>());
+      // The index of a null is an index like any other.
+      pipeline.setValidity(indices, Validity::ofPadding(sorted.present));
+    });
     axis.finish();
   }
 };
+
+// The elements that don't count keep their bits, and nulls come before padding.
+void sortValues(Pipeline& pipeline, const SegmentedInput& input, Order order, const View& values) {
+  const Segments& keys = input.segments();
+  const Validity validity = input.validity(pipeline);
+  if (validity.counts == nullptr) return runSort(pipeline, keys, order, nullptr, values.data);
+  const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
+  void* sorted = values.data == keys.data ? pipeline.temporary(values.bytes()) : values.data;
+  runSort(pipeline, keys, order, valid.words, sorted);
+  pipeline.run(PartitionByMask{keys, valid, false, sorted});
+  if (sorted != values.data) {
+    pipeline.run(FillMasked{sorted, bytesOf(keys.dtype), keys.length, nullptr, values.data, 0});
+  }
+  pipeline.setValidity(values, validity.map([&](const uint32_t* mask) {
+    return sortedMask(pipeline, keys,
+                      mask == valid.words ? valid : indexed(pipeline, mask, keys.length));
+  }));
+}
 
 struct SortCall {
   Arguments& call;
@@ -37,16 +67,52 @@ struct SortCall {
   Axis axis{call, x};
 
   void run() {
-    const View keys = axis.moved(x);
-    const SegmentedInput input(keys, offsets);
-    void* values = axis.make(out, x.dtype, keys.shape, &x).data;
+    SegmentedInput input(axis.moved(x), offsets);
+    const View values = axis.make(out, x.dtype, input.view().shape, &x);
     if (x.empty()) return;
-    call.run(offsets ? Work(RaggedSort{.input = input.segments(call),
-                                       .order = order,
-                                       .zeros = Zeros::Signed,
-                                       .keys = values})
-                     : Work(Sort{rowsOf(keys), order, values}));
+    input.place(call);
+    call.plan([input, order = order, values](Pipeline& pipeline) {
+      sortValues(pipeline, input, order, values);
+    });
     axis.finish();
+  }
+};
+
+struct PairSort {
+  SegmentedInput input;
+  View payload;
+  Order order;
+  View sortedKeys;
+  View sortedPayload;
+
+  void operator()(Pipeline& pipeline) const {
+    const Segments& keys = input.segments();
+    const Validity ofKeys = input.validity(pipeline);
+    const Validity ofPayload = pipeline.validityOf(payload);
+    if (ofKeys.counts == nullptr && ofPayload.counts == nullptr) return pipeline.run(plainSort());
+    auto* indices = pipeline.temporaryOf<int32_t>(keys.length);
+    const Validity sorted = sortKeys(pipeline, keys, order, ofKeys, indices);
+    reorder(pipeline, keys, indices, input.view(), sortedKeys.data);
+    reorder(pipeline, keys, indices, payload, sortedPayload.data);
+    pipeline.setValidity(sortedKeys, sorted);
+    pipeline.setValidity(sortedPayload,
+                         bothOf(pipeline, reordered(pipeline, keys, indices, ofPayload),
+                                Validity::ofPadding(sorted.present), keys.length));
+  }
+
+  Work plainSort() const {
+    const size_t bytes = bytesOf(payload.dtype);
+    if (input.segments().offsets == nullptr) {
+      return SortPairs{rowsOf(input.view()), order, payload.data, bytes, sortedKeys.data,
+                       sortedPayload.data};
+    }
+    return RaggedSort{.input = input.segments(),
+                      .order = order,
+                      .zeros = Zeros::Equal,
+                      .keys = sortedKeys.data,
+                      .sortedPayload = sortedPayload.data,
+                      .payload = payload.data,
+                      .payloadBytes = bytes};
   }
 };
 
@@ -62,30 +128,21 @@ struct SortPairsCall {
 
   void run() {
     const View payload = axis.moved(shapedLike(values, keys));
-    const View moved = axis.moved(keys);
-    const size_t bytes = bytesOf(payload.dtype);
-    const SegmentedInput input(moved, offsets);
-    void* sortedKeys = axis.make(outKeys, keys.dtype, moved.shape).data;
-    void* sortedPayload = axis.make(outValues, payload.dtype, moved.shape).data;
+    PairSort sort{{axis.moved(keys), offsets},
+                  payload,
+                  order,
+                  axis.make(outKeys, keys.dtype, payload.shape),
+                  axis.make(outValues, payload.dtype, payload.shape)};
     if (keys.empty()) return;
-    if (offsets) {
-      call.run(RaggedSort{.input = input.segments(call),
-                          .order = order,
-                          .zeros = Zeros::Equal,
-                          .keys = sortedKeys,
-                          .sortedPayload = sortedPayload,
-                          .payload = payload.data,
-                          .payloadBytes = bytes});
-    } else {
-      call.run(SortPairs{rowsOf(moved), order, payload.data, bytes, sortedKeys, sortedPayload});
-    }
+    sort.input.place(call);
+    call.plan(sort);
     axis.finish();
   }
 };
 
-const Export kArgSort = exported<ArgSortCall>("argsort");
-const Export kSort = exported<SortCall>("sort");
-const Export kSortPairs = exported<SortPairsCall>("sortPairs");
+const Export kArgSort = exported<ArgSortCall, Nulls::Handled>("argsort");
+const Export kSort = exported<SortCall, Nulls::Handled>("sort");
+const Export kSortPairs = exported<SortPairsCall, Nulls::Handled>("sortPairs");
 
 }  // namespace
 

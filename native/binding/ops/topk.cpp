@@ -2,7 +2,7 @@
 #include "binding/ops/axis.h"
 #include "binding/ops/masks.h"
 #include "binding/ops/segments.h"
-#include "ops/operation.h"
+#include "binding/ops/validity.h"
 
 namespace hipsort::binding {
 namespace {
@@ -20,6 +20,55 @@ void checkLengths(const View& lengths, const Rows& input) {
     if (static_cast<uint32_t>(length) > input.width) failLength(length, 1, input.width);
   }
 }
+
+struct RowsTopK {
+  View x;
+  View values;
+  View indices;
+  std::optional<View> lengths;
+  PrefixTopK op;  // Its lengths may be null.
+  Mask mask;
+
+  void operator()(Pipeline& pipeline) const {
+    const Validity validity = pipeline.validityOf(x);
+    select(pipeline, maskWith(pipeline, validity.counts));
+    const size_t rows = op.topk.input.count;
+    const Validity ofRows = bothOf(pipeline, validityOfRows(pipeline, x, validity),
+                                   lengths ? pipeline.validityOf(*lengths) : Validity{}, rows);
+    const Validity ofResults = repeated(pipeline, ofRows, rows, op.topk.k);
+    pipeline.setValidity(values, ofResults);
+    pipeline.setValidity(indices, ofResults);
+  }
+
+  Mask maskWith(Pipeline& pipeline, const uint32_t* counts) const {
+    const Rows& input = op.topk.input;
+    if (counts == nullptr || input.width == 0) return mask;
+    const Mask own{maskOfRows(pipeline, counts, input), maskWords(input.width)};
+    if (mask.words == nullptr) return own;
+    const StridedBits given{.from = mask.words,
+                            .rows = input.count,
+                            .width = input.width,
+                            .rowStride = mask.stride * kMaskBits,
+                            .rowsStartWords = true};
+    return {pipeline.makeMask(given, input.count * own.stride, own.words), own.stride};
+  }
+
+  void select(Pipeline& pipeline, Mask allowed) const {
+    const TopK& topk = op.topk;
+    // A mask of no words has no address.
+    if (allowed.words == nullptr && (op.lengths != nullptr || topk.input.width > 0)) {
+      return pipeline.run(op.lengths != nullptr ? Work(op) : Work(topk));
+    }
+    Segments rows = segmentsOf(x);
+    rows.error = op.error;
+    pipeline.run(RaggedTopK{rows,
+                            topk.k,
+                            topk.order,
+                            topk.values,
+                            topk.indices,
+                            {allowed, topk.input.width, op.lengths}});
+  }
+};
 
 struct TopKCall {
   Arguments& call;
@@ -56,41 +105,34 @@ struct TopKCall {
     const TopK topk{input, count, order, sorted, values.data, indices.as<int32_t>()};
     const int32_t* limits = lengths ? call.addressOf<int32_t>(*lengths) : nullptr;
     ErrorWord* error = lengths ? call.errorWord({failLength, input.width}) : nullptr;
-    if (mask) {
-      const Segments rows{input.data, input.dtype, x.shape.length(), input.count, input.stride,
-                          nullptr,    error};
-      call.run(RaggedTopK{rows,
-                          count,
-                          order,
-                          topk.values,
-                          topk.indices,
-                          {{call.addressOf<uint32_t>(*mask), stride}, input.width, limits}});
-    } else if (lengths) {
-      call.run(PrefixTopK{topk, limits, error});
-    } else {
-      call.run(topk);
-    }
+    const Mask allowed{mask ? call.addressOf<uint32_t>(*mask) : nullptr, stride};
+    call.plan(RowsTopK{moved, values, indices, lengths, {topk, limits, error}, allowed});
     axis.finish();
   }
 
   void runOnSegments() const {
-    const SegmentedInput input(x, offsets);
-    if (mask) maskStride(*mask, rowsOf(x));
+    SegmentedInput input(x, offsets, mask);
     Shape shape(input.count());
     shape.append(checkedFilledK(k, input.count()));
     const View values = call.make(outValues, x.dtype, shape);
     const View indices = call.make(outIndices, DType::Int32, shape);
     if (values.empty()) return;
-    call.run(RaggedTopK{input.segments(call),
-                        shape.width(),
-                        order,
-                        values.data,
-                        indices.as<int32_t>(),
-                        {{mask ? call.addressOf<uint32_t>(*mask) : nullptr}}});
+    input.place(call);
+    call.plan([input, order = order, values, indices](Pipeline& pipeline) {
+      const Validity validity = input.validity(pipeline);
+      pipeline.run(RaggedTopK{input.segments(),
+                              values.shape.width(),
+                              order,
+                              values.data,
+                              indices.as<int32_t>(),
+                              {{validity.counts}}});
+      input.padResults(pipeline, values, validity);
+      input.padResults(pipeline, indices, validity);
+    });
   }
 };
 
-const Export kTopK = exported<TopKCall>("topk");
+const Export kTopK = exported<TopKCall, Nulls::Handled>("topk");
 
 }  // namespace
 

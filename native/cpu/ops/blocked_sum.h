@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "cpu/ops/masked.h"
 #include "cpu/ops/segments.h"
 #include "ops/sums.h"
 
@@ -32,20 +33,27 @@ inline void forEachBlock(Chunk segment, size_t threads, FunctionRef<void(Chunk)>
 
 // Independent lanes let the compiler use vectors without reordering any addition.
 template <class Terms>
-typename Terms::Sum sumOf(Terms terms, const void* data, Chunk block) {
+typename Terms::Sum sumOf(Terms terms, MaskedKeys<typename Terms::Bits> input, Chunk block) {
   using Sum = typename Terms::Sum;
   constexpr size_t kLanes = 16;
-  const auto* elements = static_cast<const typename Terms::Bits*>(data) + block.first;
+  // Without its padding, a float sum has the same bits as that of the fitted array.
+  const size_t end = input.validEnd(block.first, block.end());
+  size_t first = block.first;
   Sum sum{};
-  size_t i = 0;
-  if (std::is_floating_point_v<Sum> && block.count >= kLanes) {
+  if (std::is_floating_point_v<Sum> && end - first >= kLanes) {
     std::array<Sum, kLanes> lanes{};
-    for (; i + kLanes <= block.count; i += kLanes) {
-      for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += terms(elements[i + lane]);
-    }
+    const size_t count = (end - first) / kLanes * kLanes;
+    input.forEachPiece(first, first + count, [&](auto piece) {
+      for (size_t i = 0; i < piece.size(); i += kLanes) {
+        for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += terms(piece[i + lane]);
+      }
+    });
     for (size_t lane = 0; lane < kLanes / 2; ++lane) sum += lanes[lane] + lanes[lane + kLanes / 2];
+    first += count;
   }
-  for (; i < block.count; ++i) sum += terms(elements[i]);
+  input.forEachPiece(first, end, [&](auto piece) {
+    for (const auto bits : piece) sum += terms(bits);
+  });
   return sum;
 }
 

@@ -1,7 +1,6 @@
 #include "cpu/ops/gather.h"
 
-#include <atomic>
-
+#include "cpu/ops/masked.h"
 #include "cpu/ops/row_kernel.h"
 #include "ops/gather.h"
 
@@ -22,7 +21,14 @@ struct GatherKernel {
       const ErrorWord error =
           gatherRow<Value>({from, op.input.width}, {op.indices + first, chunk.count},
                            static_cast<Value*>(op.values) + first);
-      if (error != 0) std::atomic_ref(*op.error).store(error, std::memory_order_relaxed);
+      if (error == 0) return;
+      if (op.validIndices == nullptr) return reportError(op.error, error);
+      forEachSetBit(op.validIndices, first, first + chunk.count, [&](size_t i) {
+        const int32_t index = op.indices[i];
+        if (static_cast<uint32_t>(index) + 1 > op.input.width) {
+          reportError(op.error, errorWordOf(index));
+        }
+      });
     });
   }
 };

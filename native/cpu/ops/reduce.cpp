@@ -13,19 +13,24 @@ template <class Terms>
 struct SumReducer {
   using Partial = typename Terms::Sum;
   Terms terms;
-  const void* data;
+  MaskedKeys<typename Terms::Bits> input;
+  IndexedMask valid;
   SumWriter writer;
 
-  Partial of(Chunk block) const { return sumOf(terms, data, block); }
+  Partial of(Chunk block) const { return sumOf(terms, input, block); }
   static Partial join(Partial earlier, Partial later) { return earlier + later; }
-  void write(Chunk segment, Partial sum) const { writer.write(segment.number, sum, segment.count); }
+  void write(Chunk segment, Partial sum) const {
+    writer.write(segment.number, sum, valid.count(segment.first, segment.end()));
+  }
 };
 
 // Finds the first piece that holds the least ordinal, and only then the place within that piece.
+// Elements that don't count are read as the worst value.
 template <class Key>
 struct BestReducer {
   using T = Ordinal<Key>;
-  static constexpr size_t kPiece = 1024;
+  using Buffer = typename MaskedKeys<Key>::Buffer;
+  static constexpr size_t kPiece = MaskedKeys<Key>::kPiece;
   static constexpr size_t kLongestTiny = 16;
 
   struct Partial {
@@ -35,23 +40,26 @@ struct BestReducer {
   };
 
   KeyOrder<Key> order;
-  const Key* data;
+  MaskedKeys<Key> input;
   int32_t* indices;
   bool fromSegmentStart;
 
   Partial of(Chunk block) const {
     Partial best{std::numeric_limits<T>::max(), block.first, std::min<size_t>(block.count, 1)};
+    Buffer buffer;
     if (block.count <= kLongestTiny) {
-      for (size_t i = block.first; i < block.end(); ++i) {
-        const T ordinal = ordinalOf(data[i], order);
-        best.first = ordinal < best.least ? i : best.first;
+      const Key* keys = input.read(block.first, block.count, buffer);
+      for (size_t i = 0; i < block.count; ++i) {
+        const T ordinal = ordinalOf(keys[i], order);
+        best.first = ordinal < best.least ? block.first + i : best.first;
         best.least = std::min(ordinal, best.least);
       }
       return best;
     }
     for (size_t first = block.first; first < block.end(); first += kPiece) {
       const size_t count = std::min(kPiece, block.end() - first);
-      const T least = keyLoops<Key>().extent({data + first, count, order}).bounds.low;
+      const T least =
+          keyLoops<Key>().extent({input.read(first, count, buffer), count, order}).bounds.low;
       best = join(best, {least, first, count});
     }
     return best;
@@ -64,12 +72,16 @@ struct BestReducer {
   void write(Chunk segment, Partial best) const {
     if (best.count > 1) {
       std::array<T, kPiece> ordinals;
-      keyLoops<Key>().encode({data + best.first, best.count, order}, ordinals.data());
+      Buffer buffer;
+      keyLoops<Key>().encode({input.read(best.first, best.count, buffer), best.count, order},
+                             ordinals.data());
       // Searching one short keeps the answer in the piece, even if another thread changed it.
       best.first += ordinalLoops<T>().findUpTo(ordinals.data(), best.count - 1, best.least);
     }
-    const size_t index = best.first - (fromSegmentStart ? segment.first : 0);
-    indices[segment.number] = segment.count == 0 ? -1 : static_cast<int32_t>(index);
+    // An element that doesn't count wins only where all that do have the worst value too.
+    const size_t found = input.firstValid(best.first, segment.end());
+    const size_t index = found - (fromSegmentStart ? segment.first : 0);
+    indices[segment.number] = found == segment.end() ? -1 : static_cast<int32_t>(index);
   }
 };
 
@@ -106,7 +118,9 @@ Task prepare(const Reduce& op) {
   const Segments& input = op.input;
   if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
     return withTerms(op, [&]<class Terms>(Terms terms) {
-      return reduceTask(input, SumReducer<Terms>{terms, input.data, SumWriter::of(op)});
+      return reduceTask(
+          input,
+          SumReducer<Terms>{terms, {input.data, op.valid.words, 0}, op.valid, SumWriter::of(op)});
     });
   }
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
@@ -114,8 +128,9 @@ Task prepare(const Reduce& op) {
     const Order order{.descending = op.kind == Reduction::ArgMax, .nanLast = op.nanLast};
     return reduceTask(
         input, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal),
-                                static_cast<const Key*>(input.data),
-                                static_cast<int32_t*>(op.results), input.offsets == nullptr});
+                                {input.data, op.valid.words, lastInOrder(input.dtype, order)},
+                                static_cast<int32_t*>(op.results),
+                                input.offsets == nullptr});
   });
 }
 

@@ -15,19 +15,13 @@ struct Scanner {
   using Total = typename Terms::Total;
 
   Terms terms;
-  const typename Terms::Bits* input;
+  MaskedKeys<typename Terms::Bits> input;
   Total* sums;
   bool exclusive;
   ErrorWord* overflow;
 
-  void scanBlock(Chunk block, Chunk segment, Sum sum) const {
-    const auto* from = input + block.first;
-    Total* to = sums + block.first;
-    size_t count = block.count;
-    if (exclusive) {
-      *to++ = static_cast<Total>(sum);
-      --count;
-    }
+  // Writes the running sums of `from` after `sum`, and gives the last.
+  Sum scanPiece(std::span<const typename Terms::Bits> from, Total* to, Sum sum) const {
     bool wrapped = false;
     const auto advance = [&](Sum next) {
       wrapped |= overflowed(terms, sum, next);
@@ -35,7 +29,7 @@ struct Scanner {
     };
     size_t i = 0;
     // Four terms add up among themselves, so that only one addition in four waits for the last.
-    for (; i + 4 <= count; i += 4) {
+    for (; i + 4 <= from.size(); i += 4) {
       const Sum before = sum;
       const Sum one = terms(from[i]);
       const Sum two = one + terms(from[i + 1]);
@@ -46,10 +40,23 @@ struct Scanner {
       to[i + 2] = advance(before + three);
       to[i + 3] = advance(before + four);
     }
-    for (; i < count; ++i) to[i] = advance(sum + terms(from[i]));
-    // The next block starts with this sum, and can't tell whether it fits.
-    if (exclusive && block.end() < segment.end()) advance(sum + terms(from[count]));
+    for (; i < from.size(); ++i) to[i] = advance(sum + terms(from[i]));
     if (wrapped) reportError(overflow, errorWordOf(0));
+    return sum;
+  }
+
+  void scanBlock(Chunk block, Chunk segment, Sum sum) const {
+    Total* to = sums + block.first;
+    if (exclusive) *to++ = static_cast<Total>(sum);
+    const size_t end = block.end() - (exclusive ? 1 : 0);
+    input.forEachPiece(block.first, end, [&](auto piece) {
+      sum = scanPiece(piece, to, sum);
+      to += piece.size();
+    });
+    if (!exclusive || block.end() == segment.end()) return;
+    // The next block starts with this sum, and can't tell whether it fits.
+    Total unused;
+    input.forEachPiece(end, end + 1, [&](auto piece) { scanPiece(piece, &unused, sum); });
   }
 
   void scanAlone(Chunk segment) const {
@@ -77,13 +84,16 @@ template <class Terms>
 Task scanTask(const Scan& op, Terms terms) {
   using Sum = typename Terms::Sum;
   using Total = typename Terms::Total;
-  const Scanner<Terms> scanner{terms, static_cast<const typename Terms::Bits*>(op.input.data),
-                               static_cast<Total*>(op.sums), op.exclusive, op.overflow};
+  const Scanner<Terms> scanner{
+      terms, {op.input.data, op.valid, 0}, static_cast<Total*>(op.sums), op.exclusive, op.overflow};
   const SegmentSchedule schedule = streamSchedule(op.input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     preferHugePages(scanner.sums, segments.length * sizeof(Total));
     forEachOutside(segments, [&](size_t first, size_t end) {
-      std::transform(scanner.input + first, scanner.input + end, scanner.sums + first, terms);
+      Total* to = scanner.sums + first;
+      scanner.input.forEachPiece(first, end, [&](auto piece) {
+        to = std::transform(piece.begin(), piece.end(), to, terms);
+      });
     });
     schedule.run(
         segments, [&](Chunk segment, size_t /*worker*/) { scanner.scanAlone(segment); },

@@ -82,6 +82,9 @@ struct KeyLoops {
   Pack<int64_t> pack64;
   // Indices start anew in each row.
   void (*packRows)(Keys<Key> keys, size_t width, Packing<T> packing, int32_t* words);
+  // Copies keys, with `filler` for each whose bit is clear. The first key's is bit `firstBit`.
+  void (*fill)(const Key* keys, size_t count, const uint32_t* mask, size_t firstBit, Key filler,
+               Key* to);
 };
 
 template <class T>

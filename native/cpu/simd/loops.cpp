@@ -3,6 +3,7 @@
 #include "cpu/simd/candidates.h"
 #include "cpu/simd/codec.h"
 #include "cpu/simd/dispatch.h"
+#include "cpu/simd/fill.h"
 #include "cpu/simd/mass_estimate.h"
 #include "cpu/simd/packing.h"
 #include "cpu/simd/quicksort.h"
@@ -26,6 +27,7 @@ constexpr KeyLoops<Key> kKeyLoops = {
     .pack32 = pack<Key, int32_t>,
     .pack64 = pack<Key, int64_t>,
     .packRows = packRows<Key>,
+    .fill = fill<Key>,
 };
 
 template <class T>

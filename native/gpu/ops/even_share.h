@@ -28,17 +28,19 @@ struct EvenShare {
 
   Reducer reducer;
   Parts parts;
+  IndexedMask valid;
   size_t size;
   size_t count;
   Partial* tails;  // Of the part that goes on into the next span.
   Partial* heads;  // Of the part that came in and ends here. Null if they aren't wanted.
 
-  static EvenShare of(Reducer reducer, const Segments& segments, const Hardware& hardware) {
+  static EvenShare of(Reducer reducer, const Segments& segments, IndexedMask valid,
+                      const Hardware& hardware) {
     constexpr size_t kMostTiles = (size_t{1} << 31) / kReduceTile;
     const size_t tiles = ceilDiv<size_t>(segments.length, kReduceTile);
     const size_t each =
         std::clamp<size_t>(ceilDiv<size_t>(tiles, 24 * hardware.computeUnits), 1, kMostTiles);
-    return {reducer, {segments}, each * kReduceTile, ceilDiv(tiles, each), nullptr, nullptr};
+    return {reducer, {segments}, valid, each * kReduceTile, ceilDiv(tiles, each), nullptr, nullptr};
   }
 
   HIPSORT_DEVICE const Bits* data() const { return static_cast<const Bits*>(parts.segments.data); }
@@ -76,8 +78,8 @@ __global__ void __launch_bounds__(kReduceThreads)
     if (isHead != 0 ? part.first == span.first || goesOn : !goesOn) continue;
     const size_t first = greater(part.first, span.first);
     const auto count = static_cast<uint32_t>(lesser(part.end, span.end) - first);
-    const auto partial =
-        reduceRange(spans.reducer, spans.data() + first, count, spans.indexOf(first, part));
+    const auto partial = reduceRange(spans.reducer, spans.data(), spans.valid.words, first, count,
+                                     spans.indexOf(first, part));
     if (threadIdx.x == 0) (isHead != 0 ? spans.heads : spans.tails)[launch.block()] = partial;
   }
 }
@@ -113,6 +115,11 @@ struct ThreadRun {
         end(lesser(first + kRunElements, static_cast<uint32_t>(tile.end - tile.first))),
         lastPart(lastPart),
         firstPart(parts.around(lesser(tile.first + first, tile.end - 1), leastPart, lastPart)) {}
+
+  // A mask's bit for each of these elements.
+  HIPSORT_DEVICE uint32_t bitsIn(const uint32_t* mask) const {
+    return mask != nullptr && first < end ? bitsAt(mask, tileFirst + first, end - first) : ~0U;
+  }
 
   // Calls visit(part, from, to, closes) for the slots that the run has of each part.
   template <class Visit>

@@ -14,7 +14,7 @@ __global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Launch launc
     const size_t row = job.input.count == 1 ? 0 : i / job.indicesPerRow;
     if (static_cast<uint32_t>(index) < job.input.width)
       return input[row * job.input.stride + index];
-    if (index != -1) badIndex = index;
+    if (index != -1 && isSet(job.validIndices, i)) badIndex = index;
     return Element{0};
   };
   forEachElement(launch, job.input.count * job.indicesPerRow, load,

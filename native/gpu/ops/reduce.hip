@@ -27,7 +27,8 @@ __global__ void __launch_bounds__(kReduceThreads)
   using Bits = typename Reducer::Bits;
   __shared__ Word<Bits> staged[kReduceTile];
   const auto write = [&](const Part& part, typename Reducer::Partial partial) {
-    if (spans.parts.isSegment(part)) writer.write(part.number - 1, partial, part.end - part.first);
+    if (spans.parts.isSegment(part))
+      writer.write(part.number - 1, partial, spans.valid.count(part.first, part.end));
   };
   IndexRange rest = spans.rangeOf(launch.block());
   vendor::awaitPreviousKernel();
@@ -45,6 +46,7 @@ __global__ void __launch_bounds__(kReduceThreads)
   for (size_t first = rest.first; first < rest.end; first += kReduceTile) {
     const IndexRange tile{first, lesser(first + kReduceTile, rest.end)};
     const ThreadRun run(spans.parts, tile, head, tail.number);
+    const uint32_t counts = run.bitsIn(spans.valid.words);
     stageTile(staged, spans.data() + first, static_cast<uint32_t>(tile.end - first));
     // The first part to end in a run may have begun in an earlier one, so it has to wait.
     auto waiting = Reducer::none();
@@ -53,6 +55,7 @@ __global__ void __launch_bounds__(kReduceThreads)
       const uint32_t index = spans.indexOf(first, part);
 #pragma unroll 5
       for (uint32_t slot = from; slot < to; ++slot) {
+        if ((counts >> (slot - run.first) & 1) == 0) continue;
         own.open = Reducer::join(own.open,
                                  spans.reducer.of(static_cast<Bits>(staged[slot]), index + slot));
       }
@@ -70,8 +73,8 @@ __global__ void __launch_bounds__(kReduceThreads)
 // Rows of one small width need no search and no barrier: a few lanes take each.
 template <class Reducer, class Writer>
 __global__ void __launch_bounds__(kReduceThreads)
-    reduceRowsKernel(Launch launch, Segments rows, Reducer reducer, Writer writer,
-                     unsigned lanesLog2) {
+    reduceRowsKernel(Launch launch, Segments rows, IndexedMask valid, Reducer reducer,
+                     Writer writer, unsigned lanesLog2) {
   const unsigned lanes = 1U << lanesLog2;
   const unsigned lane = threadIdx.x & (lanes - 1);
   const size_t row = (launch.block() * kReduceThreads + threadIdx.x) >> lanesLog2;
@@ -83,27 +86,37 @@ __global__ void __launch_bounds__(kReduceThreads)
 #pragma unroll
     for (unsigned i = 0; i < kLaneLoads; ++i)
       loaded[i] = data[lesser(first + i * lanes, width - 1)];
+    uint32_t counts = ~0U;
+    if (valid.words != nullptr) {
+#pragma unroll
+      for (unsigned i = 0; i < kLaneLoads; ++i) {
+        if (!isSet(valid.words, row * width + lesser(first + i * lanes, width - 1)))
+          counts ^= 1U << i;
+      }
+    }
 #pragma unroll
     for (unsigned i = 0; i < kLaneLoads; ++i) {
       const uint32_t column = first + i * lanes;
-      if (column < width) partial = Reducer::join(partial, reducer.of(loaded[i], column));
+      if (column < width && (counts >> i & 1) != 0)
+        partial = Reducer::join(partial, reducer.of(loaded[i], column));
     }
   }
   // Only a row's last lane ends up with all of it, and nothing of another row.
   for (unsigned distance = 1; distance < lanes; distance *= 2) {
     partial = Reducer::join(shuffleUp(partial, distance), partial);
   }
-  if (lane == lanes - 1 && row < rows.count) writer.write(row, partial, width);
+  if (lane == lanes - 1 && row < rows.count)
+    writer.write(row, partial, valid.count(row * width, (row + 1) * width));
 }
 
 template <class Reducer, class Writer>
-Task reduceRows(const Segments& rows, Reducer reducer, Writer writer) {
+Task reduceRows(const Segments& rows, IndexedMask valid, Reducer reducer, Writer writer) {
   const size_t lanes =
       std::clamp<size_t>(std::bit_ceil(rows.longest) / (4 * kLaneLoads), 1, kSubgroupLanes);
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launch(reduceRowsKernel<Reducer, Writer>,
                          {ceilDiv<size_t>(rows.count * lanes, kReduceThreads), kReduceThreads},
-                         rows, reducer, writer, std::countr_zero(lanes));
+                         rows, valid, reducer, writer, std::countr_zero(lanes));
           }};
 }
 
@@ -120,11 +133,12 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 }
 
 template <class Reducer, class Writer, class Partial>
-Task reduceTask(const Segments& input, Reducer reducer, Writer writer, Partial none,
+Task reduceTask(const Reduce& op, Reducer reducer, Writer writer, Partial none,
                 const Target& target) {
+  const Segments& input = op.input;
   if (input.offsets == nullptr && input.longest <= kWidestNarrowRow)
-    return reduceRows(input, reducer, writer);
-  const auto unplaced = EvenShare<Reducer>::of(reducer, input, target.hardware);
+    return reduceRows(input, op.valid, reducer, writer);
+  const auto unplaced = EvenShare<Reducer>::of(reducer, input, op.valid, target.hardware);
   ScratchLayout layout;
   const auto tails = layout.add<typename Reducer::Partial>(unplaced.count);
   const auto heads = layout.add<typename Reducer::Partial>(unplaced.count);
@@ -150,14 +164,14 @@ Task prepare(const Reduce& op, const Target& target) {
   if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
     return withTerms(op, [&](auto terms) {
       using Terms = decltype(terms);
-      return reduceTask(input, SumReducer<Terms>{terms}, SumWriter::of(op), typename Terms::Sum{},
+      return reduceTask(op, SumReducer<Terms>{terms}, SumWriter::of(op), typename Terms::Sum{},
                         target);
     });
   }
   return withUnsigned(bytesOf(input.dtype), [&](auto key) {
     using Key = decltype(key);
     const Order order{.descending = op.kind == Reduction::ArgMax, .nanLast = op.nanLast};
-    return reduceTask(input, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal)},
+    return reduceTask(op, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal)},
                       IndexWriter{static_cast<int32_t*>(op.results)}, NarrowItem{UINT64_MAX},
                       target);
   });

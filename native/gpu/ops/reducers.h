@@ -100,13 +100,15 @@ HIPSORT_DEVICE typename Reducer::Partial joinBlock(typename Reducer::Partial own
   return segmentedScan<Reducer>({Reducer::none(), 0}, {own, 0}).total.open;
 }
 
-// The whole block reduces `count` elements, whose indices start at `firstIndex`.
+// The whole block reduces `count` elements from position `first`, whose index is `firstIndex`.
 template <class Reducer>
 HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer,
-                                                     const typename Reducer::Bits* data,
+                                                     const typename Reducer::Bits* array,
+                                                     const uint32_t* valid, size_t first,
                                                      uint32_t count, uint32_t firstIndex) {
   using Bits = typename Reducer::Bits;
   constexpr unsigned kElements = Vector<Bits>::kElements;
+  const Bits* data = array + first;
   const auto row = AlignedRow<Bits>::of(data, count, count);
   const uint32_t head = lesser((kElements - row.begin) % kElements, count);
   const uint32_t vectors = (count - head) / kElements;
@@ -114,15 +116,26 @@ HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer,
   auto partial = Reducer::none();
   // The few elements before and after the whole vectors.
   const uint32_t loose = threadIdx.x < head ? threadIdx.x : threadIdx.x - head + tail;
-  if (loose < count) partial = reducer.of(data[loose], firstIndex + loose);
+  if (loose < count && isSet(valid, first + loose))
+    partial = reducer.of(data[loose], firstIndex + loose);
+  const auto reduceVectors = [&](const auto& validBitsAt) {
 #pragma unroll 4
-  for (uint32_t number = threadIdx.x; number < vectors; number += kReduceThreads) {
-    const Vector<Bits> vector{reinterpret_cast<const uint4*>(data + head)[number]};
+    for (uint32_t number = threadIdx.x; number < vectors; number += kReduceThreads) {
+      const Vector<Bits> vector{reinterpret_cast<const uint4*>(data + head)[number]};
+      const uint32_t at = head + number * kElements;
+      const uint32_t counts = validBitsAt(at);
 #pragma unroll
-    for (unsigned i = 0; i < kElements; ++i) {
-      partial =
-          Reducer::join(partial, reducer.of(vector[i], firstIndex + head + number * kElements + i));
+      for (unsigned i = 0; i < kElements; ++i) {
+        if ((counts >> i & 1) == 0) continue;
+        partial = Reducer::join(partial, reducer.of(vector[i], firstIndex + at + i));
+      }
     }
+  };
+  // Two loops, so that the one without a mask tests nothing.
+  if (valid == nullptr) {
+    reduceVectors([](uint32_t /*at*/) { return ~0U; });
+  } else {
+    reduceVectors([&](uint32_t at) { return bitsAt(valid, first + at, kElements); });
   }
   return joinBlock<Reducer>(partial);
 }

@@ -13,9 +13,6 @@ __global__ void __launch_bounds__(kReduceThreads)
   using Total = typename Terms::Total;
   using Slot = Word<Total>;
   __shared__ Slot staged[kReduceTile];  // Elements, and then their sums.
-  const auto termAt = [&](uint32_t slot) {
-    return spans.reducer.terms(static_cast<typename Terms::Bits>(staged[slot]));
-  };
   const IndexRange span = spans.rangeOf(launch.block());
   vendor::awaitPreviousKernel();
   const Part head = spans.parts.around(span.first);
@@ -26,6 +23,11 @@ __global__ void __launch_bounds__(kReduceThreads)
     const IndexRange tile{first, lesser(first + kReduceTile, span.end)};
     const auto count = static_cast<uint32_t>(tile.end - first);
     const ThreadRun run(spans.parts, tile, head, tail.number);
+    const uint32_t counts = run.bitsIn(spans.valid.words);
+    const auto termAt = [&](unsigned i) {
+      const Slot bits = (counts >> i & 1) != 0 ? staged[run.first + i] : 0;
+      return spans.reducer.terms(static_cast<typename Terms::Bits>(bits));
+    };
     stageTile(staged, spans.data() + first, count);
     // With a bit for each element, the loops below need no branch.
     uint32_t ends = 0;
@@ -37,9 +39,9 @@ __global__ void __launch_bounds__(kReduceThreads)
     SegmentedPartial<Reducer> own{0, ends};
 #pragma unroll
     for (unsigned i = 0; i < kRunElements; ++i) {
-      own.open = (ends >> i & 1) != 0 ? 0 : own.open + termAt(run.first + i);
+      own.open = (ends >> i & 1) != 0 ? 0 : own.open + termAt(i);
     }
-    // Past the array's end lie repeats of its last element. Nothing that they reach is stored.
+    // Past the array's end lie repeats of its last element. No sum that includes them is stored.
     const auto prefix = segmentedScan(carried, own);
     carried = prefix.total;
 
@@ -47,7 +49,7 @@ __global__ void __launch_bounds__(kReduceThreads)
     uint32_t wrapped = 0;
 #pragma unroll
     for (unsigned i = 0; i < kRunElements; ++i) {
-      const auto term = termAt(run.first + i);
+      const auto term = termAt(i);
       const auto through = sum + term;
       const auto total = static_cast<Total>((outside >> i & 1) != 0 ? term
                                             : exclusive             ? sum
@@ -71,7 +73,7 @@ __global__ void __launch_bounds__(kReduceThreads)
 template <class Terms>
 Task scanTask(const Scan& op, Terms terms, const Target& target) {
   using Reducer = SumReducer<Terms>;
-  const auto unplaced = EvenShare<Reducer>::of({terms}, op.input, target.hardware);
+  const auto unplaced = EvenShare<Reducer>::of({terms}, op.input, {op.valid}, target.hardware);
   return {unplaced.count * sizeof(typename Terms::Sum), [=](Queue& queue, std::byte* scratch) {
             EvenShare<Reducer> spans = unplaced;
             spans.tails = reinterpret_cast<typename Terms::Sum*>(scratch);

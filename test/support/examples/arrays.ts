@@ -11,9 +11,10 @@ export const ints = (...values) => new Tensor(Int32Array.from(values));
 
 const offsets = [0, 2, 6];
 const order = { descending: true, nan: 'last', offsets };
+const mask = fixedMask(1, 6);
 const sorting = () => [[sixFloats(), { ...order }]];
-const summing = () => [[sixFloats(), { offsets }]];
-const choosing = () => [[sixFloats(), { offsets, nan: 'last' }]];
+const summing = () => [[sixFloats(), { offsets, mask }]];
+const choosing = () => [[sixFloats(), { offsets, mask, nan: 'last' }]];
 const byColumns = () => [[[sixFloats(), sixFloats()], { descending: [true, false], nan: 'last' }]];
 const large = () => ({
   devices: [DEVICE],
@@ -41,8 +42,8 @@ export const ARRAY_EXAMPLES = {
   mergeTopk: () => [[twoParts(sixFloats()), 1, { largest: true }]],
   nearest: () => [withK(fixedSearch('float32', 3, 2, 'l2'), 2, fixedMask(1, 101))],
   nonzero: () => [[fixedMask(1, 64), {}]],
-  quantile: () => [[sixFloats(), [0.5, 1], { method: 'lower', nan: 'omit', offsets }]],
-  rank: () => [[sixFloats(), { ties: 'max', ...order }]],
+  quantile: () => [[sixFloats(), [0.5, 1], { method: 'lower', nan: 'omit', offsets, mask }]],
+  rank: () => [[sixFloats(), { ties: 'max', mask, ...order }]],
   scores: () => [fixedSearch('float32', 3, 2, 'cosine')],
   searchsorted: () => [[sortedRows(sixFloats()), sixFloats(), { side: 'right' }]],
   sort: sorting,
@@ -55,5 +56,6 @@ export const ARRAY_EXAMPLES = {
     [sixFloats(), 2, { offsets, mask: fixedMask(1, 6), axis: 0 }],
   ],
   topkLarge: () => [[sixFloats(), 2, { ...large(), largest: true }]],
-  unique: () => [[sixFloats(), { inverse: true }]],
+  unique: () => [[sixFloats(), { inverse: true, mask }]],
+  validity: () => [[sixFloats(), {}]],
 };

@@ -16,7 +16,7 @@ void castChunk(const Cast& op, const Converter<From, To> convert, Chunk chunk) {
   for (size_t i = chunk.first; i < chunk.end(); ++i) {
     bool fits = true;
     to[i] = convert(from[i], fits);
-    if (!fits && error == 0) error = Cast::errorAt(i);
+    if (!fits && error == 0 && isSet(op.valid, i)) error = Cast::errorAt(i);
   }
   if (error != 0) std::atomic_ref(*op.error).store(error, std::memory_order_relaxed);
 }

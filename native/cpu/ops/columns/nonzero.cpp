@@ -7,7 +7,6 @@
 
 #include "common/host_memory.h"
 #include "cpu/runtime/workspace.h"
-#include "ops/compare.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -38,11 +37,14 @@ Task prepare(const NonZero& op) {
             std::partial_sum(before.begin(), before.end(), before.begin());
             const size_t total = before.back();
             op.report(before.back());
+            for (size_t word = 0; word < op.entryWords(); ++word)
+              op.storeEntries(word, before.back());
             if (op.slots == 0 && op.setBefore == nullptr) return;
             preferHugePages(op.indices, op.slots * sizeof(int32_t));
             forEachChunk(op.words, threads,
                          [&](Chunk words) { listSetBits(op, words, before[words.number]); });
-            std::fill(op.indices + std::min(total, op.slots), op.indices + op.slots, op.filler);
+            std::fill(op.indices + std::min(total, op.slots), op.indices + op.slots,
+                      op.fillValue());
           }};
 }
 

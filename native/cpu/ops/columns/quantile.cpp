@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "cpu/ops/masked.h"
 #include "cpu/ops/row_kernel.h"
 #include "cpu/ops/segments.h"
 #include "cpu/ops/sort/parallel_sort.h"
@@ -39,15 +40,17 @@ struct SelectQuantilesKernel {
   size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
   size_t scratchBytes(size_t /*threads*/) const { return scratchFor<T>(op.input.width); }
 
-  // Gives the number of NaNs.
-  size_t encode(Keys<Key> row, T* ordinals, size_t threads) const {
-    constexpr size_t kCachedKeys = 2048;
+  // Gives the number of NaNs. Elements that don't count become NaN, or the greatest integer.
+  size_t encode(size_t row, T* ordinals, size_t threads) const {
+    const MaskedKeys<Key> input(op.input.data, op.valid.words, lastInOrder(op.input.dtype, {}));
     const T nan = ordinalOf(keys.order.quietNan, keys.order);
     std::atomic<size_t> nans = 0;
-    streamChunks<T>(row.count, threads, [&](Chunk chunk) {
-      for (size_t first = chunk.first; first < chunk.end(); first += kCachedKeys) {
-        const size_t count = std::min(kCachedKeys, chunk.end() - first);
-        keyLoops<Key>().encode(row.slice(first, count), ordinals + first);
+    streamChunks<T>(op.input.width, threads, [&](Chunk chunk) {
+      typename MaskedKeys<Key>::Buffer buffer;
+      for (size_t first = chunk.first; first < chunk.end(); first += buffer.size()) {
+        const size_t count = std::min(buffer.size(), chunk.end() - first);
+        const Key* piece = input.read(row * op.input.width + first, count, buffer);
+        keyLoops<Key>().encode({piece, count, keys.order}, ordinals + first);
         if (keys.format.isFloat() && keyLoops<std::make_unsigned_t<T>>()
                                              .extent(ordinalsAsKeys(ordinals + first, count))
                                              .bounds.high == nan) {
@@ -62,8 +65,8 @@ struct SelectQuantilesKernel {
     const Quantiles& wanted = op.wanted;
     const size_t width = op.input.width;
     T* ordinals = workspace.take<T>(width);
-    const size_t numbers =
-        width - encode(keysOf(op.input, row, keys.order), ordinals, workspace.threads);
+    const size_t length = op.lengthOf(row);
+    const size_t numbers = std::min(length, width - encode(row, ordinals, workspace.threads));
     std::array<uint32_t, 2 * SelectQuantiles::kMostQuantiles> room{};
     const auto places = std::span(room).first(2 * wanted.count);
     for (size_t which = 0; which < wanted.count; ++which) {
@@ -74,7 +77,7 @@ struct SelectQuantilesKernel {
     ordinalLoops<int32_t>().sort({reinterpret_cast<int32_t*>(places.data()), places.size()});
     sortAround<T>({ordinals, width}, places, ordinals, workspace.threads, std::bit_width(width));
     for (size_t which = 0; which < wanted.count; ++which) {
-      wanted.store(row, which, width, numbers, [&](uint32_t place, bool /*isUpper*/) {
+      wanted.store(row, which, length, numbers, [&](uint32_t place, bool /*isUpper*/) {
         Key bits = 0;
         keyLoops<Key>().decode(ordinals + place, 1, keys.order, &bits);
         return keys.format.toDouble(bits);
@@ -95,7 +98,7 @@ Task prepare(const PickQuantiles& op) {
         for (size_t number = chunk.first; number < chunk.end(); ++number) {
           const Chunk segment = segmentOf(segments, number);
           for (size_t which = 0; which < op.wanted.count; ++which) {
-            op.pick(number, which, segment.first, segment.count, keys);
+            op.pick(number, which, segment.first, segment.end(), keys);
           }
         }
       });

@@ -1,7 +1,5 @@
 #include "ops/runs.h"
 
-#include <span>
-
 #include "common/host_memory.h"
 #include "cpu/ops/segments.h"
 
@@ -18,10 +16,12 @@ void describeRuns(const DescribeRuns op, Chunk runs) {
         count > 0 ? static_cast<const Key*>(op.from.data)[start] : static_cast<Key>(op.filler);
     if (const Key key = order.encode(bits);
         op.unsorted != nullptr && count > 0 && order.losesBits(key)) {
-      const std::span unsorted(static_cast<const Key*>(op.unsorted), op.from.width);
-      const auto first =
-          std::ranges::find(unsorted, key, [&](Key own) { return order.encode(own); });
-      if (first != unsorted.end()) bits = *first;
+      const auto* unsorted = static_cast<const Key*>(op.unsorted);
+      for (size_t i = 0; i < op.from.width; ++i) {
+        if (order.encode(unsorted[i]) != key || !isSet(op.validUnsorted, i)) continue;
+        bits = unsorted[i];
+        break;
+      }
     }
     op.counts[run] = count;
     static_cast<Key*>(op.picked)[run] = bits;
@@ -30,8 +30,9 @@ void describeRuns(const DescribeRuns op, Chunk runs) {
 
 void rankPart(const Rank op, Chunk segment, Chunk part) {
   const size_t first = segment.first + part.first;
+  const size_t end = segment.first + op.valid.count(segment.first, segment.end());
   for (size_t i = first; i < first + part.count; ++i) {
-    op.store(i, segment.first, op.rankAt(i, segment.first, segment.end()));
+    op.store(i, segment.first, op.rankAt(i, segment.first, end));
   }
 }
 

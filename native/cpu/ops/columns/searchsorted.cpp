@@ -23,32 +23,33 @@ struct SearchSortedKernel {
   }
 
   void run(size_t row, Workspace workspace) const {
-    const Keys<Key> sorted = keysOf(op.input, row, order);
+    const Keys<Key> sorted = keysOf(op.input, row, order).slice(0, op.lengthOf(row));
     if (!encodesRow) {
-      return search(row, workspace.threads,
+      return search(row, sorted.count, workspace.threads,
                     [&](size_t i) { return ordinalOf(sorted.data[i], order); });
     }
     T* ordinals = workspace.take<T>(sorted.count);
     streamChunks<T>(sorted.count, workspace.threads, [&](Chunk chunk) {
       keyLoops<Key>().encode(sorted.slice(chunk.first, chunk.count), ordinals + chunk.first);
     });
-    search(row, workspace.threads, [ordinals](size_t i) { return ordinals[i]; });
+    search(row, sorted.count, workspace.threads, [ordinals](size_t i) { return ordinals[i]; });
   }
 
   template <class OrdinalAt>
-  void search(size_t row, size_t threads, const OrdinalAt& ordinalAt) const {
+  void search(size_t row, size_t length, size_t threads, const OrdinalAt& ordinalAt) const {
     forEachChunk(op.valuesPerRow, threads, [&](Chunk chunk) {
       for (size_t done = 0; done < chunk.count; done += kBatch) {
         const size_t first = row * op.valuesPerRow + chunk.first + done;
         searchBatch({static_cast<const Key*>(op.values) + first,
                      std::min(kBatch, chunk.count - done), order},
-                    ordinalAt, op.positions + first);
+                    length, ordinalAt, op.positions + first);
       }
     });
   }
 
   template <class OrdinalAt>
-  void searchBatch(Keys<Key> values, const OrdinalAt ordinalAt, int32_t* positions) const {
+  void searchBatch(Keys<Key> values, size_t length, const OrdinalAt ordinalAt,
+                   int32_t* positions) const {
     constexpr T kLeast = Bounds<T>{}.low;
     std::array<T, kBatch> sought;
     std::array<uint32_t, kBatch> found{};
@@ -58,7 +59,7 @@ struct SearchSortedKernel {
     for (size_t i = 0; i < values.count; ++i) {
       limits[i] = op.right || sought[i] == kLeast ? sought[i] : sought[i] - 1;
     }
-    for (auto places = static_cast<uint32_t>(op.input.width) + 1; places > 1;) {
+    for (auto places = static_cast<uint32_t>(length) + 1; places > 1;) {
       const uint32_t half = places / 2;
 #pragma GCC unroll 4
       for (size_t i = 0; i < values.count; ++i) {

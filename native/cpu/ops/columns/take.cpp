@@ -1,6 +1,5 @@
 #include "ops/take.h"
 
-#include <atomic>
 #include <cstring>
 
 #include "common/host_memory.h"
@@ -20,7 +19,7 @@ void takeChunk(const Take& op, Chunk chunk) {
       continue;
     }
     std::memset(to, 0, op.rowBytes);
-    if (index != -1) std::atomic_ref(*op.error).store(errorWordOf(index));
+    if (index != -1 && isSet(op.validIndices, i)) reportError(op.error, errorWordOf(index));
   }
 }
 

@@ -23,15 +23,17 @@ __global__ void __launch_bounds__(kCastThreads)
   for (unsigned i = 0; i < kCastsPerThread; ++i) {
     bits[i] = i * kCastThreads < rest ? from[i * kCastThreads] : 0;
   }
-  unsigned bad = kCastsPerThread;
+  uint32_t bad = 0;
 #pragma unroll
   for (unsigned i = 0; i < kCastsPerThread; ++i) {
     bool fits = true;
     const auto value = convert(bits[i], fits);
     if (i * kCastThreads < rest) to[i * kCastThreads] = value;
-    if (!fits) bad = i;
+    if (!fits) bad |= 1U << i;
   }
-  if (bad < kCastsPerThread) *op.error = Cast::errorAt(first + size_t{bad} * kCastThreads);
+  for (size_t at = first; bad != 0; bad >>= 1, at += kCastThreads) {
+    if ((bad & 1) != 0 && isSet(op.valid, at)) *op.error = Cast::errorAt(at);
+  }
 }
 
 }  // namespace

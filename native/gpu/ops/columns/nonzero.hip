@@ -2,7 +2,6 @@
 // end, through shared memory, so that its stores are contiguous.
 #include "gpu/block/block_scan.h"
 #include "gpu/runtime/task.h"
-#include "ops/compare.h"
 #include "ops/nonzero.h"
 
 namespace hipsort::gpu {
@@ -72,9 +71,10 @@ __global__ void __launch_bounds__(kNonZeroThreads)
   }
 
   const size_t thread = launch.block() * kNonZeroThreads + threadIdx.x;
-  for (size_t i = total + thread; i < op.slots; i += size_t{spans.count} * kNonZeroThreads) {
-    op.indices[i] = op.filler;
-  }
+  const size_t threads = size_t{spans.count} * kNonZeroThreads;
+  const int32_t filler = op.fillValue();
+  for (size_t i = total + thread; i < op.slots; i += threads) op.indices[i] = filler;
+  for (size_t word = thread; word < op.entryWords(); word += threads) op.storeEntries(word, total);
   if (thread == 0) op.report(total);
 }
 

@@ -38,15 +38,15 @@ struct DigitPass {
   uint32_t* counters;
 };
 
-HIPSORT_DEVICE size_t numbersIn(const SelectQuantiles& op, bool isFloat,
+HIPSORT_DEVICE size_t numbersIn(const SelectQuantiles& op, size_t row, bool isFloat,
                                 const uint32_t* firstCounters) {
-  return op.input.width - (isFloat ? firstCounters[kCounters - 1] : 0);
+  return op.lengthOf(row) - (isFloat ? firstCounters[kCounters - 1] : 0);
 }
 
 template <class Key>
 __global__ void __launch_bounds__(kCountThreads)
-    countDigitsKernel(Launch launch, Rows input, KeyOrder<Key> order, DigitPass pass,
-                      uint32_t blocksPerRow) {
+    countDigitsKernel(Launch launch, Rows input, const uint32_t* valid, KeyOrder<Key> order,
+                      DigitPass pass, uint32_t blocksPerRow) {
   using W = Word<Key>;
   __shared__ uint32_t counters[kCounters];
   for (unsigned i = threadIdx.x; i < kCounters; i += kCountThreads) counters[i] = 0;
@@ -68,6 +68,11 @@ __global__ void __launch_bounds__(kCountThreads)
        first += blocksPerRow * kCountThreads * kThreadTileKeys) {
     ThreadTile<Key> tile;
     tile.load(keys, order, first);
+    if (valid != nullptr) {
+      const uint32_t from = greater(first, keys.begin);
+      const uint32_t count = lesser(first + kThreadTileKeys, keys.end) - from;
+      tile.valid &= bitsAt(valid, row * width + from - keys.begin, count) << (from - first);
+    }
     if (pass.before == nullptr) {
 #pragma unroll
       for (unsigned i = 0; i < kThreadTileKeys; ++i) {
@@ -110,7 +115,7 @@ __global__ void __launch_bounds__(kExtendThreads)
   if (pass.before == nullptr) {
     const size_t which =
         lesser(pass.firstQuantile + launch.block() % kPlaces / 2, op.wanted.count - 1);
-    const QuantilePlace place = op.wanted.placeOf(which, numbersIn(op, isFloat, counters));
+    const QuantilePlace place = op.wanted.placeOf(which, numbersIn(op, row, isFloat, counters));
     sought.place = launch.block() % 2 == 0 ? place.lower : place.upper;
   } else {
     sought = pass.before[launch.block()];
@@ -148,8 +153,8 @@ __global__ void __launch_bounds__(kPickThreads)
   const size_t which = last.firstQuantile + pair % (kPlaces / 2);
   vendor::awaitPreviousKernel();
   if (row >= op.input.count || which >= op.wanted.count) return;
-  const size_t numbers = numbersIn(op, keys.format.isFloat(), firstCounters + row * kCounters);
-  op.wanted.store(row, which, op.input.width, numbers, [&](uint32_t /*place*/, bool isUpper) {
+  const size_t numbers = numbersIn(op, row, keys.format.isFloat(), firstCounters + row * kCounters);
+  op.wanted.store(row, which, op.lengthOf(row), numbers, [&](uint32_t /*place*/, bool isUpper) {
     const auto key = static_cast<Key>(last.after[2 * pair + (isUpper ? 1 : 0)].prefix);
     return keys.format.toDouble(keys.order.decode(key));
   });
@@ -168,29 +173,30 @@ Task selectQuantiles(const SelectQuantiles& op, const Hardware& hardware) {
   ScratchLayout layout;
   const auto counters = layout.add<uint32_t>(kPasses * rows * kCounters);
   const auto sought = layout.add<Sought>(kPasses * rows * kPlaces);
-  return {
-      layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-        for (size_t first = 0; first < op.wanted.count; first += kPlaces / 2) {
-          queue.zero(counters.in(scratch), kPasses * rows * kCounters * sizeof(uint32_t));
-          DigitPass pass{first, kKeyBits, 0, nullptr, nullptr, nullptr};
-          for (size_t number = 0; number < kPasses; ++number) {
-            const unsigned bits = number == 0 ? kFirstBits : std::min(pass.shift, kDigitBits);
-            pass = {first,
-                    pass.shift - bits,
-                    bits,
-                    pass.after,
-                    sought.in(scratch) + number * rows * kPlaces,
-                    counters.in(scratch) + number * rows * kCounters};
-            queue.launchDependent(countDigitsKernel<Key>, {rows * blocksPerRow, kCountThreads},
-                                  op.input, keys.order, pass, static_cast<uint32_t>(blocksPerRow));
-            queue.launchDependent(extendPrefixKernel, {rows * kPlaces, kExtendThreads}, op,
-                                  keys.format.isFloat(), pass);
-          }
-          queue.launchDependent(storeQuantilesKernel<Key>,
-                                {ceilDiv<size_t>(rows * kPlaces / 2, kPickThreads), kPickThreads},
-                                op, keys, pass, counters.in(scratch));
-        }
-      }};
+  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
+            for (size_t first = 0; first < op.wanted.count; first += kPlaces / 2) {
+              queue.zero(counters.in(scratch), kPasses * rows * kCounters * sizeof(uint32_t));
+              DigitPass pass{first, kKeyBits, 0, nullptr, nullptr, nullptr};
+              for (size_t number = 0; number < kPasses; ++number) {
+                const unsigned bits = number == 0 ? kFirstBits : std::min(pass.shift, kDigitBits);
+                pass = {first,
+                        pass.shift - bits,
+                        bits,
+                        pass.after,
+                        sought.in(scratch) + number * rows * kPlaces,
+                        counters.in(scratch) + number * rows * kCounters};
+                queue.launchDependent(countDigitsKernel<Key>, {rows * blocksPerRow, kCountThreads},
+                                      op.input, op.valid.words, keys.order, pass,
+                                      static_cast<uint32_t>(blocksPerRow));
+                queue.launchDependent(extendPrefixKernel, {rows * kPlaces, kExtendThreads}, op,
+                                      keys.format.isFloat(), pass);
+              }
+              queue.launchDependent(
+                  storeQuantilesKernel<Key>,
+                  {ceilDiv<size_t>(rows * kPlaces / 2, kPickThreads), kPickThreads}, op, keys, pass,
+                  counters.in(scratch));
+            }
+          }};
 }
 
 template <class Key>
@@ -202,7 +208,7 @@ __global__ void __launch_bounds__(kPickThreads)
   const Parts parts{op.sorted};
   const size_t end = parts.boundary(segment + 1);
   const size_t first = lesser(parts.boundary(segment), end);
-  op.pick(segment, i % op.wanted.count, first, end - first, keys);
+  op.pick(segment, i % op.wanted.count, first, end, keys);
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
   forEachElement(
       launch, op.from.width, [&](size_t i) { return static_cast<const Key*>(op.unsorted)[i]; },
       [&](size_t i, Key bits) {
+        if (!isSet(op.validUnsorted, i)) return;
         if ((bits & order.kMagnitude) == 0) zero = lesser(zero, static_cast<uint32_t>(i));
         if (order.isNan(bits)) nan = lesser(nan, static_cast<uint32_t>(i));
       });
@@ -61,7 +62,8 @@ __global__ void __launch_bounds__(kElementwiseThreads) rankKernel(Launch launch,
   const size_t lastPart = last < head.end ? head.number : parts.around(last).number;
   const auto load = [&](size_t i) {
     const Part part = parts.around(i, head, lastPart);
-    const int32_t rank = parts.isSegment(part) ? op.rankAt(i, part.first, part.end) : 0;
+    const size_t end = part.first + op.valid.count(part.first, part.end);
+    const int32_t rank = parts.isSegment(part) ? op.rankAt(i, part.first, end) : 0;
     return NarrowItem::of(rank, static_cast<uint32_t>(part.first));
   };
   forEachElement(launch, op.segments.length, load, [&](size_t i, NarrowItem item) {

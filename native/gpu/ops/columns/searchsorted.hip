@@ -45,20 +45,22 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     binarySearchKernel(Launch launch, SearchSorted op, KeyOrder<Key> order) {
   const size_t i = launch.block() * kElementwiseThreads + threadIdx.x;
   if (i >= op.input.count * op.valuesPerRow) return;
-  const Key* row = static_cast<const Key*>(op.input.data) + i / op.valuesPerRow * op.input.stride;
+  const size_t rowStart = i / op.valuesPerRow * op.input.width;
   const Key sought = order.encode(static_cast<const Key*>(op.values)[i]);
   uint32_t found = 0;
   for (auto places = static_cast<uint32_t>(op.input.width) + 1; places > 1; places -= places / 2) {
-    const Key key = order.encode(row[found + places / 2 - 1]);
-    if (key < sought || (op.right && key == sought)) found += places / 2;
+    const size_t probe = rowStart + found + places / 2 - 1;
+    const Key key = order.encode(static_cast<const Key*>(op.input.data)[probe]);
+    const bool counts = isSet(op.valid, probe);
+    if (counts && (key < sought || (op.right && key == sought))) found += places / 2;
   }
   op.positions[i] = static_cast<int32_t>(found);
 }
 
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    buildSearchTreeKernel(Launch launch, const Key* row, KeyOrder<Key> order, SearchTree tree,
-                          Word<Key>* slots) {
+    buildSearchTreeKernel(Launch launch, const Key* row, const uint32_t* valid, KeyOrder<Key> order,
+                          SearchTree tree, Word<Key>* slots) {
   const auto load = [&](size_t slot) -> Word<Key> {
     unsigned level = 0;
     for (; level < tree.levels && slot >= tree.slotsOf(level); ++level) slot -= tree.slotsOf(level);
@@ -68,7 +70,8 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       number = (2 * number + 1 - (1U << depth)) << (tree.topDepth - depth);
     }
     if (number > tree.keysOf(level)) return ~Word<Key>{0};
-    return order.encode(row[(number << (kNodeKeysLog2 * level)) - 1]);
+    const uint32_t at = (number << (kNodeKeysLog2 * level)) - 1;
+    return isSet(valid, at) ? order.encode(row[at]) : ~Word<Key>{0};
   };
   forEachElement(launch, tree.slots(), load,
                  [&](size_t slot, Word<Key> key) { slots[slot] = key; });
@@ -131,7 +134,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       const size_t at = first + i * kElementwiseThreads;
       const bool wrapped = op.right && limits[i] == 0;
       if (at < op.valuesPerRow)
-        op.positions[at] = static_cast<int32_t>(wrapped ? tree.width : found[i]);
+        op.positions[at] = static_cast<int32_t>(wrapped ? op.lengthOf(0) : found[i]);
     }
   }
 }
@@ -151,7 +154,7 @@ Task searchTask(const SearchSorted& op, const Hardware& hardware) {
   return {tree.slots() * sizeof(Word<Key>), [=](Queue& queue, std::byte* scratch) {
             auto* slots = reinterpret_cast<Word<Key>*>(scratch);
             queue.launch(buildSearchTreeKernel<Key>, elementwiseGrid(tree.slots()),
-                         static_cast<const Key*>(op.input.data), order, tree, slots);
+                         static_cast<const Key*>(op.input.data), op.valid, order, tree, slots);
             queue.launchDependent(searchTreeKernel<Key>, {blocks, kElementwiseThreads}, op, order,
                                   tree, slots, blocks);
           }};

@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     Unit unit{};
     if (static_cast<uint32_t>(index) < op.rows) {
       unit = static_cast<const Unit*>(op.data)[i + (index - row) * unitsPerRow];
-    } else if (index != -1) {
+    } else if (index != -1 && isSet(op.validIndices, row)) {
       badIndex = index;
     }
     return unit;

@@ -1,0 +1,74 @@
+// The work of one call: operations in a row, joined by temporary memory.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "ops/call_site.h"
+#include "ops/operation.h"
+#include "runtime/backend.h"
+
+namespace hipsort::binding {
+
+// Which of an array's elements count, as flat masks. Their bits after the last element mean
+// nothing.
+struct Validity {
+  const uint32_t* counts = nullptr;  // Clear for nulls and padding. Without nulls, it is `present`.
+  const uint32_t* present = nullptr;  // Clear for padding.
+
+  static Validity ofPadding(const uint32_t* present) { return {present, present}; }
+
+  bool hasNulls() const { return counts != present; }
+
+  // Calls `make` once for each different mask.
+  template <class Make>
+  Validity map(const Make& make) const {
+    const uint32_t* madePresent = present != nullptr ? make(present) : nullptr;
+    return {hasNulls() ? make(counts) : madePresent, madePresent};
+  }
+};
+
+class Pipeline {
+ public:
+  virtual ~Pipeline() = default;
+  virtual void run(const Work& work) = 0;
+  // Uninitialised.
+  virtual void* temporary(size_t bytes) = 0;
+
+  // Typed arrays have no validity, so for them these four do nothing.
+  virtual Validity validityOf(const View& /*input*/) { return {}; }
+  // Without this, all of an output counts.
+  virtual void setValidity(const View& /*output*/, Validity /*validity*/) {}
+  // The same for a result with a count. Its first element has bit `firstBit`.
+  virtual void setPadding(const View& /*output*/, const uint32_t* /*present*/,
+                          size_t /*firstBit*/) {}
+  virtual void refuseNulls(const View& /*input*/, bool /*andPadding*/) {}
+
+  template <class T>
+  T* temporaryOf(size_t length) {
+    return static_cast<T*>(temporary(std::max<size_t>(length, 1) * sizeof(T)));
+  }
+
+  const uint32_t* makeMask(const MaskSource& source, size_t words,
+                           const uint32_t* joined = nullptr) {
+    auto* mask = temporaryOf<uint32_t>(words);
+    if (words > 0) run(MakeMask{source, {mask, words, joined}});
+    return mask;
+  }
+};
+
+// Runs each operation at once, on the caller's thread.
+class HostPipeline final : public Pipeline {
+ public:
+  void run(const Work& work) override { backend::runOnHost(work); }
+
+  void* temporary(size_t bytes) override {
+    return temporaries_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
+  }
+
+ private:
+  std::vector<std::unique_ptr<std::byte[]>> temporaries_;
+};
+
+}  // namespace hipsort::binding
