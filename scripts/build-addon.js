@@ -13,7 +13,13 @@ function cmakeJs(command, out, args) {
   // On Windows, cmake-js would choose Visual Studio, whose compiler lacks GNU's vector types.
   const generator = process.platform === 'win32' ? ['--generator=Ninja'] : [];
   const common = ['--out', out, '--log-level=error', ...generator];
-  runPackage('cmake-js', 'bin/cmake-js', [command, ...common, ...args]);
+  try {
+    runPackage('cmake-js', 'bin/cmake-js', [command, ...common, ...args]);
+  } catch (cause) {
+    if (Object(cause).code !== 'MODULE_NOT_FOUND') throw cause;
+    const cure = 'Run `npm install --no-save cmake-js@8`, and build again.';
+    throw new Error(`Building needs cmake-js, which a release leaves out. ${cure}`, { cause });
+  }
 }
 
 /**

@@ -5,17 +5,6 @@ import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
-/** @param {string} name */
-function folderOfPackage(name) {
-  try {
-    return dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
-  } catch (cause) {
-    throw new Error(`Building needs ${name}. Run \`npm install --no-save ${name}\` first.`, {
-      cause,
-    });
-  }
-}
-
 /**
  * Runs the command of an installed package in our root, and throws with its output if it fails.
  * @param {string} name
@@ -23,7 +12,8 @@ function folderOfPackage(name) {
  * @param {string[]} args
  */
 export function runPackage(name, file, args) {
-  const result = spawnSync(process.execPath, [join(folderOfPackage(name), file), ...args], {
+  const folder = dirname(createRequire(import.meta.url).resolve(`${name}/package.json`));
+  const result = spawnSync(process.execPath, [join(folder, file), ...args], {
     cwd: root,
     encoding: 'utf8',
     maxBuffer: 1 << 28,

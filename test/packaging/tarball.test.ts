@@ -59,7 +59,7 @@ describe.skipIf(!project)('the tarball', () => {
     const command = ['node', 'node_modules/hipsort/dist/cli/main.js', 'build'];
     expect(run(project, command, { HIPSORT_BACKENDS: 'cpu' })).toEqual({
       status: 1,
-      output: expect.stringContaining('`npm install --no-save cmake-js`'),
+      output: expect.stringContaining('`npm install --no-save cmake-js@8`'),
     });
   });
 
