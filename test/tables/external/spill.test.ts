@@ -18,7 +18,7 @@ function openFilesIn(folder) {
   return paths.filter((path) => existsSync(path) && readlinkSync(path).startsWith(folder)).length;
 }
 
-describe.skipIf(!existsSync(DESCRIPTORS))('its files have no names, and are closed', () => {
+describe.skipIf(process.platform !== 'linux')('its files have no names, and are closed', () => {
   function start(batches, memoryBytes = 2 ** 18) {
     const [spillDirectory, stopper] = [newFolder(), new AbortController()];
     const sorted = sortBatches(batches, 'x', {

@@ -48,7 +48,7 @@ describe.skipIf(tooLarge(2e7))('large columns', () => {
     return JSON.parse(stdout);
   };
 
-  test.runIf(existsSync(SCHEDULER_STATS))(
+  test.runIf(process.platform === 'linux' && existsSync(SCHEDULER_STATS))(
     'they are moved and ranked off the event loop, in about one copy',
     () => {
       const results = run(`
