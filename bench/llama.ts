@@ -1,6 +1,6 @@
 // libllama's sampler chain, through cpu/llama-chain.cpp. HIPSORT_LLAMA_PREFIX is its installation.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { inPackage } from '../lib/runtime/package-path.js';
@@ -31,10 +31,12 @@ function program(): string {
   return (built = made);
 }
 
-/** conda's name for the package, which has its build number. */
+/** The build number, which the library can't tell, but conda's list of packages can. */
 export function llamaVersion(): string {
-  const packages = readdirSync(join(LLAMA_PREFIX!, 'conda-meta'));
-  return packages.find((name) => name.startsWith('llama.cpp-'))!.split('-')[1]!;
+  program();
+  const list = join(LLAMA_PREFIX!, 'conda-meta');
+  const packages = existsSync(list) ? readdirSync(list) : [];
+  return packages.find((name) => name.startsWith('llama.cpp-'))?.split('-')[1] ?? 'unknown';
 }
 
 function listOf(numbers: ArrayLike<number>): number[] {

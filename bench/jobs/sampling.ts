@@ -103,7 +103,7 @@ function llamaCppJobs(rows: number, on: 'gpu' | 'cpu'): Job[] {
   const defaults = { ...LLAMA_CPP, topK: 40 };
   const withoutIt = within(1.5, ours('the defaults', { args: argsWith(() => defaults) }));
   const addedToDefaults: Record<string, (x: Tensor) => Request> = {
-    DRY: (x) => ({ dry: { multiplier: 0.8 }, prompt: someText(x) }),
+    DRY: (x) => ({ dry: { multiplier: 0.8, window: 4000 }, prompt: someText(x) }),
     XTC: () => ({ xtc: XTC }),
     'typical-p': () => ({ typicalP: 0.9 }),
   };

@@ -1,7 +1,11 @@
 // DRY ("don't repeat yourself") penalises each token that would extend a repeat. A request keeps,
 // for each distance, how long the text's end has matched the text that far back. So a step searches
-// the text for its last token, and compares only the tokens that are new since the step before.
+// the text for its last two tokens, and compares only the tokens that are new since the step
+// before.
 #pragma once
+
+#include <array>
+#include <bit>
 
 #include "sampling/logits_processor.h"
 
@@ -35,7 +39,7 @@ struct Dry {
   uint32_t ringEnd;    // Where the next token goes.
   uint32_t length;     // At most the window.
   uint32_t newTokens;  // Appended since the next two were brought up to date.
-  uint32_t* matched;   // By distance, and only where the last token matches.
+  uint32_t* matched;   // By distance, and only where a TokenPair matches.
   BreakerAges breaker;
 
   HIPSORT_ALWAYS_INLINE uint32_t* penalties() { return reinterpret_cast<uint32_t*>(this + 1); }
@@ -58,8 +62,22 @@ struct Dry {
   }
 };
 
+// The text's last two tokens. A mask of zero lets any token stand for one.
+struct TokenPair {
+  uint32_t first;
+  uint32_t firstMask;
+  uint32_t second;
+  uint32_t secondMask;
+
+  HIPSORT_ALWAYS_INLINE bool endsAt(const uint32_t* token) const {
+    return (((token[-1] ^ first) & firstMask) | ((token[0] ^ second) & secondMask)) == 0;
+  }
+};
+
 // The threads that share a DryStep: this one on the host, and a block on a GPU.
 struct SoloTeam {
+  static constexpr bool kIsParallel = false;
+
   static uint32_t rank() { return 0; }
   static uint32_t size() { return 1; }
   static void synchronize() {}
@@ -68,21 +86,30 @@ struct SoloTeam {
   static void setBits(uint32_t& word, uint32_t bits) { word |= bits; }
   static void raise(uint32_t& word, uint32_t value) { word = word < value ? value : word; }
 
-  // Calls visit(i) in one thread for each word that satisfies `matches`, which few do.
-  template <class Matches, class Visit>
-  static void find(const uint32_t* words, uint32_t count, Matches matches, const Visit& visit) {
+  // Calls visit(i) in one thread for each i from 1 to below `count` at which `pair` ends in
+  // `tokens`. There are few.
+  template <class Visit>
+  static void find(const uint32_t* tokens, uint32_t count, TokenPair pair, const Visit& visit) {
     constexpr uint32_t kVectorised = 32;
-    for (uint32_t first = 0; first < count; first += kVectorised) {
-      if (count - first >= kVectorised) {
-        uint32_t found = 0;
-        for (uint32_t i = 0; i < kVectorised; ++i) found += matches((words + first)[i]) ? 1 : 0;
-        if (found == 0) continue;
-      }
-      for (uint32_t i = first; i < count && i < first + kVectorised; ++i) {
-        if (matches(words[i])) visit(i);
-      }
+    uint32_t first = 1;
+    for (; first + kVectorised <= count; first += kVectorised) {
+      const uint32_t* const part = tokens + first;
+      uint32_t bits = 0;
+      for (size_t i = 0; i < kVectorised; ++i) bits |= pair.endsAt(part + i) ? kBits[i] : 0;
+      for (; bits != 0; bits &= bits - 1) visit(first + std::countr_zero(bits));
+    }
+    for (; first < count; ++first) {
+      if (pair.endsAt(tokens + first)) visit(first);
     }
   }
+
+ private:
+  // A table, since the baseline instruction set can't shift each lane by its own count.
+  static constexpr auto kBits = [] {
+    std::array<uint32_t, 32> bits{};
+    for (uint32_t i = 0; i < bits.size(); ++i) bits[i] = 1U << i;
+    return bits;
+  }();
 };
 
 // The text that one draw follows: a request's own, and then any drafts. Every thread of the team
@@ -129,17 +156,21 @@ class DryStep {
     };
 
     // Clearing only the amounts that are needed spares a pass over the vocabulary.
-    forEachMatch([&](uint32_t distance, uint32_t matched) {
-      const uint32_t token = tokenAt(distance - 1);
-      if (!isPenalised(token, matched)) return;
+    const auto clear = [&](uint32_t token) {
       team_.setBits(words[token / 32], 1U << token % 32);
       amounts[token] = 0;
-    });
-    team_.synchronize();
+    };
+    if constexpr (Team::kIsParallel) {
+      forEachMatch([&](uint32_t distance, uint32_t matched) {
+        if (isPenalised(tokenAt(distance - 1), matched)) clear(tokenAt(distance - 1));
+      });
+      team_.synchronize();
+    }
     forEachMatch([&](uint32_t distance, uint32_t matched) {
       if (drafted_ == 0) dry_.matched[distance] = matched;
       const uint32_t token = tokenAt(distance - 1);
       if (!isPenalised(token, matched)) return;
+      if (!Team::kIsParallel && (words[token / 32] >> token % 32 & 1) == 0) clear(token);
       const float amount = penaltyOf(matched < longest ? matched : longest);
       // Positive floats compare as their bits do.
       team_.raise(amounts[token], __builtin_bit_cast(uint32_t, amount));
@@ -174,26 +205,29 @@ class DryStep {
     return true;
   }
 
-  // Calls visit(distance, matched) for each distance at which the text's end repeats earlier text.
-  // With an allowed length of zero, a repeat of no tokens counts too.
+  // Calls visit(distance, matched) for at least each distance at which the text's end repeats
+  // `allowedLength` or two tokens.
   template <class Visit>
   HIPSORT_ALWAYS_INLINE void forEachMatch(const Visit& visit) const {
-    if (length_ == 0) return;
-    const uint32_t compared = dry_.allowedLength == 0 ? 0 : ~0U;
-    const auto isLast = [compared, last = tokenAt(0)](uint32_t token) {
-      return ((token ^ last) & compared) == 0;
-    };
+    if (length_ < 2) return;
     const auto visitAt = [&](uint32_t distance) {
       if (distance > 0 && distance < length_) visit(distance, matchedAt(distance));
     };
-    team_.find(drafts_, drafted_, isLast, [&](uint32_t i) { visitAt(drafted_ - 1 - i); });
-    team_.find(dry_.ring, dry_.length, isLast, [&](uint32_t i) { visitAt(drafted_ + mirror(i)); });
+    const TokenPair pair{tokenAt(1), dry_.allowedLength > 1 ? ~0U : 0, tokenAt(0),
+                         dry_.allowedLength > 0 ? ~0U : 0};
+    team_.find(dry_.ring, dry_.length, pair, [&](uint32_t i) { visitAt(drafted_ + mirror(i)); });
+    // The search leaves out the drafts, and the first place of the ring.
+    HIPSORT_NO_UNROLL
+    for (uint32_t i = team_.rank(); i <= drafted_; i += team_.size()) {
+      visitAt(i < drafted_ ? i : drafted_ + mirror(0));
+    }
   }
 
   HIPSORT_ALWAYS_INLINE uint32_t matchedAt(uint32_t distance) const {
     const uint32_t most = length_ - distance;
+    // If the last step's pair matches too, that step stored its length.
     HIPSORT_NO_UNROLL
-    for (uint32_t age = 0; age <= newTokens_; ++age) {
+    for (uint32_t age = 0; age < newTokens_ + 2; ++age) {
       if (age == most || tokenAt(age) != tokenAt(age + distance)) return age;
     }
     const uint32_t matched = newTokens_ + dry_.matched[distance];

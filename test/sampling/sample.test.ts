@@ -70,6 +70,7 @@ test.for(['float16', 'bfloat16'])('%s, whose logits often tie', (dtype) => {
 test.for([
   ['all equal', () => 3],
   ['in one bin', (token) => 1 + ((token * 7919) % 10_007) * 2 ** -23],
+  ['tied, below a few', (token) => (token % 11 === 0 ? 2 : 1)],
   ['both zeros', (token) => (token % 3 ? 0 : -0)],
   [
     'mostly -Infinity and NaN',
@@ -81,6 +82,8 @@ test.for([
   const row = new Float32Array(10_007).map((_, token) => logitOf(token));
   expectDraws(row, { topK: 5, topP: 0.7 });
   expectDraws(row, { topK: 3000, topP: 0.37 });
+  expectDraws(row, { topP: 0.81 });
+  expectDraws(row, { topK: 300, topP: 0.6, topPMass: 'full' });
   expectDraws(row, { topK: 1000, temperature: 200, order: 'llama.cpp' });
 });
 

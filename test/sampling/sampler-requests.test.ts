@@ -248,6 +248,15 @@ describe.each(namedDevices)('on %s', (_, device) => {
   });
 });
 
+test.for([30, 100, 500, 900])('a penalty on the best %i tokens lets the next ones in', (count) => {
+  const row = zipfLogits(1000);
+  const best = range(row.length).sort((a, b) => row[b] - row[a]);
+  using sampler = createSampler({ device: 'cpu', vocab: row.length, slots: 1, topLogprobs: 3 });
+  const prompt = best.slice(1, count);
+  sampler.set(0, { topK: 3, prompt, repetitionPenalty: 99, logprobsOf: 'processed' });
+  expect([...sampler.next(row).top.tokens]).toEqual([best[0], best[count], best[count + 1]]);
+});
+
 test.for(['float32', 'bfloat16'])(
   'of [batch, positions, vocab] in %s, the last position counts',
   (dtype) => {

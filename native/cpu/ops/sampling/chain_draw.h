@@ -2,12 +2,37 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <span>
 
+#include "cpu/ops/sampling/full_row.h"
 #include "cpu/ops/sampling/processed_row.h"
 #include "sampling/filter_chain.h"
 
 namespace hipsort::cpu {
+
+// A round of a radix select by weight. It keeps the terms of the bin in which their sum reaches
+// `left`, and subtracts those of the earlier bins from that.
+inline std::span<RankedTerm> keepCrossingBin(std::span<RankedTerm> terms, uint64_t& left) {
+  constexpr unsigned kBits = 9;
+  uint64_t least = UINT64_MAX;
+  uint64_t most = 0;
+  for (const RankedTerm& each : terms) {
+    least = std::min(least, each.rank);
+    most = std::max(most, each.rank);
+  }
+  const auto shift = static_cast<unsigned>(std::bit_width((most - least) >> kBits));
+  std::array<uint64_t, 1 << kBits> sums{};
+  for (const RankedTerm& each : terms) sums[(each.rank - least) >> shift] += each.term;
+  const uint32_t bin = findCrossing(sums.data(), sums.size(), left);
+  size_t count = 0;
+  for (const RankedTerm each : terms) {
+    terms[count] = each;
+    count += (each.rank - least) >> shift == bin ? 1 : 0;
+  }
+  return terms.first(count);
+}
 
 // What both views do token by token. A view has forEach(kept, visit), and room for a RankedTerm for
 // each of its tokens.
@@ -23,24 +48,17 @@ class TokenLoops {
     return hull;
   }
 
-  // A quickselect by weight: only the half that holds the answer is ordered further.
   template <class RankOf>
   uint64_t select(KeyInterval kept, const RankOf& rankOf, const TokenTerm& term, uint64_t left) {
-    constexpr ptrdiff_t kSorted = 16;
-    RankedTerm* first = view().ranked;
-    RankedTerm* end = first;
+    constexpr size_t kMostSorted = 64;
+    RankedTerm* end = view().ranked;
     view().forEach(kept, [&](TokenKey key) { *end++ = {rankOf(key), term.of(key)}; });
-    const bool inOrder = std::ranges::is_sorted(first, end, {}, &RankedTerm::rank);
-    while (!inOrder && end - first > kSorted) {
-      RankedTerm* const middle = first + (end - first) / 2;
-      std::ranges::nth_element(first, middle, end, {}, &RankedTerm::rank);
-      uint64_t before = 0;
-      for (const RankedTerm& each : std::span(first, middle)) before += each.term;
-      (before >= left ? end : first) = middle;
-      if (before < left) left -= before;
+    std::span terms(view().ranked, end);
+    if (!std::ranges::is_sorted(terms, {}, &RankedTerm::rank)) {
+      while (terms.size() > kMostSorted) terms = keepCrossingBin(terms, left);
+      std::ranges::sort(terms, {}, &RankedTerm::rank);
     }
-    if (!inOrder) std::ranges::sort(first, end, {}, &RankedTerm::rank);
-    for (const RankedTerm& each : std::span(first, end)) {
+    for (const RankedTerm& each : terms) {
       if (each.term >= left) return each.rank;
       left -= each.term;
     }

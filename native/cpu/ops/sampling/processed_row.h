@@ -90,8 +90,7 @@ class ProcessedRow {
   }
 
  private:
-  static constexpr size_t kLeastSpare = 24;
-  static constexpr size_t kMostSpare = 80;
+  static constexpr size_t kMostSpare = 600;
 
   static TopK topKOf(const Rows& row, size_t k, void* values, int32_t* tokens) {
     return {row, k, {.descending = true, .nanLast = true}, true, values, tokens};
@@ -123,23 +122,27 @@ class ProcessedRow {
     return {keys, std::min<size_t>(k, end - keys)};
   }
 
-  // Penalties mostly just lower logits. The raw logits' best, with a few to spare, then hold the
-  // answer if k of them still beat the last, and the row needs no copy.
+  // Most penalties only lower logits. The answer is then among the raw logits' best, with some to
+  // spare, if k of those still beat the last of them. That saves a copy of the row.
   bool bestAmongRaw(size_t k, TokenKey* keys, Workspace workspace) const {
-    const bool onlyLowers =
-        processor_.mask == nullptr && !processor_.biases() && processor_.penalties.onlyLower();
+    const Penalties& penalties = processor_.penalties;
+    if (processor_.mask != nullptr || processor_.biases() || !penalties.onlyLower()) return false;
     // A presence or frequency penalty moves a token further down than a repetition penalty does.
-    const bool subtracts = processor_.penalties.presence > 0 || processor_.penalties.frequency > 0;
-    const size_t taken = k + (subtracts ? kMostSpare : kLeastSpare);
-    if (!onlyLowers || taken > width() || bestOf(raw_.rows, taken, keys, workspace) < taken) {
-      return false;
+    const bool subtracts = penalties.presence > 0 || penalties.frequency > 0;
+    for (size_t spare = subtracts ? 80 : 24; spare <= kMostSpare; spare *= 5) {
+      const size_t taken = k + spare;
+      if (taken > width() || bestOf(raw_.rows, taken, keys, workspace) < taken) return false;
+      const TokenKey last = keys[taken - 1];
+      TokenKey* end = keys;
+      for (const TokenKey raw : std::span(keys, taken)) {
+        *end = tokenKeyOf(processor_.process(logitOf(raw), tokenOf(raw)), tokenOf(raw));
+        if (*end <= last) ++end;
+      }
+      if (end < keys + k) continue;
+      std::sort(keys, end);
+      return true;
     }
-    const TokenKey last = keys[taken - 1];
-    for (TokenKey& key : std::span(keys, taken)) {
-      key = tokenKeyOf(processor_.process(logitOf(key), tokenOf(key)), tokenOf(key));
-    }
-    std::sort(keys, keys + taken);
-    return keys[k - 1] <= last;
+    return false;
   }
 
   // Makes the copy and the list, once.

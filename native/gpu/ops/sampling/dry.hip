@@ -9,6 +9,8 @@ constexpr unsigned kDryThreads = 512;
 
 // As SoloTeam describes it.
 struct BlockTeam {
+  static constexpr bool kIsParallel = true;
+
   BlockScan& blockScan;
 
   static HIPSORT_DEVICE uint32_t rank() { return threadIdx.x; }
@@ -21,17 +23,17 @@ struct BlockTeam {
     return blockScan.unite<uint64_t>({value, 0}).least;
   }
 
-  template <class Matches, class Visit>
-  static HIPSORT_DEVICE void find(const uint32_t* words, uint32_t count, Matches matches,
+  template <class Visit>
+  static HIPSORT_DEVICE void find(const uint32_t* tokens, uint32_t count, TokenPair pair,
                                   const Visit& visit) {
     constexpr unsigned kInFlight = 8;
 #pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < count; first += kInFlight * kDryThreads) {
+    for (uint32_t first = 1 + threadIdx.x; first < count; first += kInFlight * kDryThreads) {
       uint32_t bits = 0;
 #pragma unroll
       for (unsigned i = 0; i < kInFlight; ++i) {
         const uint32_t index = first + i * kDryThreads;
-        bits |= matches(words[lesser(index, count - 1)]) && index < count ? 1U << i : 0;
+        bits |= pair.endsAt(tokens + lesser(index, count - 1)) && index < count ? 1U << i : 0;
       }
 #pragma unroll 1
       for (; bits != 0; bits &= bits - 1) visit(first + lowestBit(bits) * kDryThreads);

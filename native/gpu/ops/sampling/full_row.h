@@ -23,6 +23,7 @@ struct FullRow {
   Crossing bins[2];
   uint32_t binSizes[2];
   uint32_t piecesDone[2];
+  Range<uint32_t> binLogits[2];  // By keyOf. Only of a bin that is too crowded to list.
 
   HIPSORT_DEVICE Crossing binOf(Measure measure) const {
     return bins[static_cast<unsigned>(measure)];
@@ -36,9 +37,11 @@ struct PieceRange {
 };
 
 struct FullRowBatch {
-  // A bin with more tokens is read from the row again. A bin of normal logits has under 1% of them.
+  static constexpr uint32_t kShortestPartialList = 8192;  // A shorter one holds the whole row.
+
+  // A bin of normally distributed logits has under 1% of the row.
   static uint32_t listSizeFor(uint32_t width) {
-    return std::min(width, std::max(8192U, width / 64));
+    return std::min(width, std::max(kShortestPartialList, width / 64));
   }
 
   size_t firstRow;  // In the whole operation.
@@ -51,6 +54,7 @@ struct FullRowBatch {
   uint64_t* histograms;         // [number][Measure][kBins]
   TokenKey* lists;              // [number][listSize]
   uint64_t* pieceWeights;       // [number][pieces]
+  uint32_t* pieceTies;          // [number][pieces]: the tokens of a crowded bin.
   Distribution* distributions;  // For each row of the operation, or null without logprobs.
 
   HIPSORT_DEVICE uint64_t* histogram(size_t number, Measure measure) const {
@@ -65,7 +69,8 @@ struct FullRowBatch {
 #pragma unroll 1
       for (uint32_t pair = threadIdx.x; pair < kBins; pair += blockDim.x) pairs[pair] = {};
     }
-    if (threadIdx.x == 0) rows[place] = {number, filters, random, kLastTokenKey, 0, {}, {}, {}};
+    if (threadIdx.x != 0) return;
+    rows[place] = {number, filters, random, kLastTokenKey, 0, {}, {}, {}, {{~0U, 0}, {~0U, 0}}};
   }
 
   // With many rows, fewer and longer pieces have less to add up between threads.

@@ -27,7 +27,7 @@ HIPSORT_DEVICE void dropBelowMinP(const Filters& filters, float (&logits)[kTileL
 HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const FullRowReader& reader,
                               PieceRange range, PieceSums& sums, BlockScan& blockScan) {
   const Filters filters = row.filters;
-  const BinLister lister(batch, row, range, Measure::Mass, blockScan);
+  const BinLister lister(batch, row, reader, range, Measure::Mass, blockScan);
   const TokenKey lastOfTopK = row.lastOfTopK;
 #pragma unroll 1
   for (uint32_t piece = range.first; piece < range.end; ++piece) {
@@ -48,51 +48,41 @@ HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const Ful
   }
 }
 
-// The token of a piece at which its weights reach `piece.left`. The whole block calls it.
-HIPSORT_DEVICE int32_t searchPiece(const FullRowReader& reader, uint32_t tiles,
-                                   const Filters& filters, Crossing piece, TokenKey cut,
-                                   BlockScan& blockScan) {
-  __shared__ Crossing found;
-#pragma unroll 1
-  for (uint32_t start = 0; start < tiles; start += kFullRowThreads) {
-    float own[kTileLogits];
-    const uint32_t first = reader.readTile(piece.number * tiles + start + threadIdx.x, own);
-    if (cut != kLastTokenKey) dropPast(cut, own, first);
-    dropBelowMinP(filters, own);
-    const CumulativeSearch<kTileLogits> tokens(
-        blockScan, [&](unsigned i) { return filters.drawing.weight(own[i]); });
-    const Crossing token = tokens.crossingOf(piece.left, found);
-    if (token.number != Crossing::kNever) {
-      return static_cast<int32_t>(first - threadIdx.x * kTileLogits + token.number);
-    }
-    piece.left = token.left;
-  }
-  return -1;  // A lender changed the logits meanwhile.
-}
-
 // `ofBin` is clear.
 HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, const FullRow& row,
                                const FullRowReader& reader, PieceSums& ofBin,
                                BlockScan& blockScan) {
   __shared__ Crossing found;
-  const uint64_t ofEarlierBins =
+  uint64_t ofPiece =
       threadIdx.x < batch.pieces ? batch.pieceWeights[row.number * batch.pieces + threadIdx.x] : 0;
   const Filters filters = row.filters;
   TokenKey cut = row.lastOfTopK;
-  withBinTokens(batch, row, reader, Measure::Mass, [&](const auto& forEachKey) {
-    cut = lesser(
-        cut, findCut(forEachKey, filters, Measure::Mass, row.binOf(Measure::Mass).left, blockScan));
-    forEachKey([&](TokenKey key) {
-      if (key <= cut)
-        ofBin.add(reader.pieceOf(tokenOf(key)), filters.drawWeightOf(logitOf(key), true));
+  if (HIPSORT_UNLIKELY(TiedCut::applies(row, Measure::Mass))) {
+    const TiedCut tied = TiedCut::of(batch, row, reader, Measure::Mass, blockScan);
+    cut = lesser(cut, tied.last);
+    ofPiece += tied.ownTies * filters.drawWeightOf(tied.logit, true);
+  } else {
+    withBinTokens(batch, row, reader, Measure::Mass, [&](const auto& forEachKey) {
+      cut = lesser(cut, findCut(forEachKey, filters, Measure::Mass, row.binOf(Measure::Mass).left,
+                                blockScan));
+      forEachKey([&](TokenKey key) {
+        if (key <= cut)
+          ofBin.add(reader.pieceOf(tokenOf(key)), filters.drawWeightOf(logitOf(key), true));
+      });
+      __syncthreads();
     });
-    __syncthreads();
-  });
-  const CumulativeSearch<1> pieces(
-      blockScan, [&](unsigned /*i*/) { return ofEarlierBins + ofBin[threadIdx.x]; });
+  }
+  const CumulativeSearch<1> pieces(blockScan,
+                                   [&](unsigned /*i*/) { return ofPiece + ofBin[threadIdx.x]; });
   const Crossing piece = pieces.crossingOf(massToDraw(row.random, pieces.total()), found);
   if (piece.number == Crossing::kNever) return;
-  const int32_t token = searchPiece(reader, batch.pieceTiles, filters, piece, cut, blockScan);
+  const auto dropUnkept = [&](float(&logits)[kTileLogits], uint32_t first) {
+    if (cut != kLastTokenKey) dropPast(cut, logits, first);
+    dropBelowMinP(filters, logits);
+  };
+  const int32_t token = searchPiece(
+      reader, batch.pieceTiles, piece, dropUnkept,
+      [&](float logit) { return filters.drawing.weight(logit); }, blockScan);
   if (threadIdx.x != 0) return;
   op.requests.noteDraw(reader.row, op.tokens[reader.row] = token);
   if (batch.distributions != nullptr) batch.distributions[reader.row] = {0, cut, pieces.total()};

@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
     const Filters filters = row.filters;
     if (!filters.cutsCount) return;
     const FullRowReader reader(op, batch, row, kMayProcess, processorShared);
-    const BinLister lister(batch, row, range, Measure::Count, blockScan);
+    const BinLister lister(batch, row, reader, range, Measure::Count, blockScan);
     reader.forEachTile(range, [&](const float(&logits)[kTileLogits], uint32_t first) {
       lister.addFrom(logits, first, filters);
     });
@@ -24,11 +24,18 @@ __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
 
     TokenKey cut = kLastTokenKey;
     uint64_t mass = 0;
-    withBinTokens(batch, row, reader, Measure::Count, [&](const auto& forEachKey) {
-      cut = findCut(forEachKey, filters, Measure::Count, row.binOf(Measure::Count).left, blockScan);
-      if (!filters.cuts(Measure::Mass)) return;
-      forEachKey([&](TokenKey key) { mass += key <= cut ? filters.massOf(logitOf(key)) : 0; });
-    });
+    if (HIPSORT_UNLIKELY(TiedCut::applies(row, Measure::Count))) {
+      const TiedCut tied = TiedCut::of(batch, row, reader, Measure::Count, blockScan);
+      cut = tied.last;
+      mass = tied.ownTies * filters.massOf(tied.logit);
+    } else {
+      withBinTokens(batch, row, reader, Measure::Count, [&](const auto& forEachKey) {
+        cut =
+            findCut(forEachKey, filters, Measure::Count, row.binOf(Measure::Count).left, blockScan);
+        if (!filters.cuts(Measure::Mass)) return;
+        forEachKey([&](TokenKey key) { mass += key <= cut ? filters.massOf(logitOf(key)) : 0; });
+      });
+    }
     if (filters.cuts(Measure::Mass)) {
 #pragma unroll 1
       for (uint32_t bin = threadIdx.x; bin < lesser(lister.bin, kBins); bin += kFullRowThreads) {

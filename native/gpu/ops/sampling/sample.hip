@@ -47,6 +47,7 @@ class FullRowScratch {
     histograms_ = layout.add<uint64_t>(cutRows * 2 * kBins);
     lists_ = layout.add<TokenKey>(cutRows * listSize_);
     pieceWeights_ = layout.add<uint64_t>(rows * pieces_);
+    pieceTies_ = layout.add<uint32_t>(cutRows * pieces_);
   }
 
   size_t batches() const { return ceilDiv(rowCount_, batchRows_); }
@@ -64,6 +65,7 @@ class FullRowScratch {
             histograms_.in(scratch),
             lists_.in(scratch),
             pieceWeights_.in(scratch),
+            pieceTies_.in(scratch),
             distributions};
   }
 
@@ -78,6 +80,7 @@ class FullRowScratch {
   ScratchArray<uint64_t> histograms_;
   ScratchArray<TokenKey> lists_;
   ScratchArray<uint64_t> pieceWeights_;
+  ScratchArray<uint32_t> pieceTies_;
 };
 
 }  // namespace
