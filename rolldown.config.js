@@ -11,7 +11,7 @@ const PUBLIC = Object.values(manifest.exports).flatMap(
 const PACKAGES = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
 // Loaded by path: by the doctor, the benchmark and the build script.
 const INTERNAL = [
-  'tables/files/parquet-child',
+  'tables/files/parquet/thread/main',
   'cli/doctor/child',
   'cli/bench/javascript-child',
   'runtime/addon',

@@ -6,9 +6,9 @@ import { codedError } from '../common/errors.js';
 import { keysFrom, resourcesFrom, SPILL_OPTIONS, type SpillOptions } from './external/options.js';
 import { ExternalSorter } from './external/sorter.js';
 import type { Compression, FileFormat } from './files/format.js';
-import { readChunks } from './files/input.js';
-import { writeChunks } from './files/output.js';
-import { requestFrom } from './files/request.js';
+import { readInputs } from './files/input.js';
+import { writeOutput } from './files/output.js';
+import { FILE_OPTIONS, requestFrom } from './files/request.js';
 import type { SortedFiles, SortFilesProgress } from './files/results.js';
 
 /** Options of {@link sortFiles}. */
@@ -17,10 +17,16 @@ export interface SortFilesOptions extends SpillOptions {
   out: string;
   /** The default follows the ending of `out`. */
   format?: FileFormat | undefined;
-  /** The default is `'snappy'` for Parquet, and `'none'` for Arrow. */
+  /** The default is `'none'` for Arrow. For Parquet it is that of the first input, or else `'snappy'`. */
   compression?: Compression | undefined;
   /** Keeps only this many first rows. */
   limit?: number | undefined;
+  /** Writes only these columns, in this order, and reads only them and the keys. */
+  columns?: readonly string[] | undefined;
+  /** Whether folders named `name=value` become columns. The default is true. */
+  partitions?: boolean | undefined;
+  /** The rows in each row group of Parquet, as far as the memory limit allows. The default is 131,072. */
+  rowGroupRows?: number | undefined;
   /** The URL of a Redis server, or `'env'` for that in `REDIS_URL`. The sort then runs on the workers that listen there, each with its own device and spill folder. */
   redis?: string | undefined;
   /** With `redis`, the name of the BullMQ queue. The default is `'hipsort'`. */
@@ -37,7 +43,8 @@ export interface SortFilesOptions extends SpillOptions {
 
 /**
  * Sorts the rows of Arrow IPC and Parquet files of any size, stably, into new files. A folder stands for
- * the files in it. The output appears whole or not at all, and never replaces an input.
+ * the files in it, to any depth. A reader sees the same columns, types and values in the output, or the sort
+ * is refused. The output appears whole or not at all, and never replaces an input.
  */
 export async function sortFiles(
   files: string | readonly string[],
@@ -45,10 +52,7 @@ export async function sortFiles(
   options: SortFilesOptions,
 ): Promise<SortedFiles> {
   const given = knownOptions(options, [
-    'out',
-    'format',
-    'compression',
-    'limit',
+    ...FILE_OPTIONS,
     ...SPILL_OPTIONS,
     ...FLOW_OPTIONS,
     'onProgress',
@@ -71,25 +75,21 @@ export async function sortFiles(
   const request = await requestFrom(files, keysFrom(by), given, signal);
   if (isFlow) return runFlow(request, given, given.onProgress ? onProgress : undefined);
 
-  const { inputs, out, encoding, limit } = request;
+  const { inputs, plan, out, limit, rows } = request;
   const resources = resourcesFrom(given);
-  await using sorter = new ExternalSorter({ ...resources, by: request.by, limit, signal });
-  sorter.admit(inputs.type);
-  for (const { path } of inputs.files) {
-    for await (const chunk of readChunks(path)) {
-      await sorter.add(chunk, `a batch of ${path}`);
-      onProgress({ phase: 'read', done: sorter.rows, total: undefined });
-    }
-  }
-  let done = 0;
-  const rows = await writeChunks(sorter.sorted(), {
+  const settings = { ...resources, by: request.by, limit, signal };
+  const { chunks, memoryBytes } = await readInputs(plan, inputs, settings, (done) =>
+    onProgress({ phase: 'read', done, total: undefined }),
+  );
+  await using sorter = new ExternalSorter({ ...settings, memoryBytes });
+  for await (const chunk of chunks) await sorter.add(chunk);
+  await writeOutput(sorter.sorted(), {
     path: out,
-    columns: inputs,
-    encoding,
-    onBatch({ length }) {
-      onProgress({ phase: 'write', done: (done += length), total: Math.min(limit, sorter.rows) });
-      signal?.throwIfAborted();
-    },
+    plan,
+    rows,
+    memoryBytes: resources.memoryBytes,
+    signal,
+    onRows: (done) => onProgress({ phase: 'write', done, total: rows }),
   });
   return { rows, files: [out], devices: [resources.device.id] };
 }

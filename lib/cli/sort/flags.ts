@@ -39,9 +39,11 @@ function splitAt(text: string, separator: ',' | ':' | '/'): string[] {
   return parts;
 }
 
+const unescaped = (text: string): string => text.replaceAll(/\\(.)/gs, '$1');
+
 function keyFrom(text: string): Tables.SortKey {
   const [name, ...modifiers] = splitAt(text, ':');
-  const path = splitAt(name!, '/').map((step) => step.replaceAll(/\\(.)/gs, '$1'));
+  const path = splitAt(name!, '/').map(unescaped);
   const settings = modifiers.map((modifier) => {
     const setting = MODIFIERS.get(modifier.toLowerCase());
     if (setting) return setting;
@@ -58,6 +60,10 @@ function keyFrom(text: string): Tables.SortKey {
 
 export function keysFrom(flags: string[]): Tables.SortKey[] {
   return flags.flatMap((flag) => splitAt(flag, ',')).map(keyFrom);
+}
+
+export function namesFrom(flags: string[] | undefined): string[] | undefined {
+  return flags?.flatMap((flag) => splitAt(flag, ',')).map(unescaped);
 }
 
 export function countFrom(flag: string, text: string | undefined): number | undefined {

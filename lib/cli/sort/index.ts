@@ -2,21 +2,33 @@
 import { parseArgs } from 'node:util';
 
 import type { Compression, FileFormat } from '../../tables/index.js';
-import { countFrom, keysFrom, loadTables, SHARED_FLAGS, sharedOptions } from './flags.js';
+import {
+  countFrom,
+  keysFrom,
+  loadTables,
+  namesFrom,
+  SHARED_FLAGS,
+  sharedOptions,
+} from './flags.js';
 import { counted, ProgressDisplay } from './progress.js';
 import { onStopSignal } from './signals.js';
 
 const USAGE = `Usage: hipsort sort FILES… --by KEYS --out PATH [flags]
 
-Sorts the rows of Arrow IPC and Parquet files of any size, stably. A folder stands for its files.
+Sorts the rows of Arrow IPC and Parquet files of any size, stably. A folder stands for its files, to
+any depth. Every column comes out as it went in, or the sort is refused.
 
   --by KEYS          columns, such as origin,delay:desc. Each may be followed by :desc, :nulls-first,
                      :nan-first, and for a dictionary :codes or :values. a/b is the field b of the
                      struct a. A backslash makes the next character part of the name.
   --out PATH         the file to write, or with --redis the folder of parts
   --limit K          keep only the first K rows
+  --columns NAMES    write only these columns, such as origin,delay
+  --no-partitions    don't make columns of folders named name=value
   --format NAME      arrow, arrows (a stream) or parquet (default: by the ending of --out)
-  --compression NAME none, lz4, zstd, or for Parquet snappy (default: snappy for Parquet, else none)
+  --compression NAME none, lz4, zstd, or for Parquet snappy, gzip or brotli (default: none for Arrow;
+                     for Parquet the first input's, or snappy)
+  --row-group-rows N the rows in a row group of Parquet (default: 131072)
   --device ID        auto, cpu, gpu, or an id such as hip:0 (default: auto)
   --memory SIZE      the most memory for rows, such as 512M (default: 2G, or a quarter of the machine's)
   --spill-dir DIR    where the rest goes (default: the temporary folder)
@@ -36,6 +48,9 @@ export async function runSort(args: string[]): Promise<number> {
       by: { ...text, multiple: true },
       out: { ...text, short: 'o' },
       limit: text,
+      columns: { ...text, multiple: true },
+      'no-partitions': { type: 'boolean' },
+      'row-group-rows': text,
       format: text,
       compression: text,
       parts: text,
@@ -55,6 +70,9 @@ export async function runSort(args: string[]): Promise<number> {
     redis: flags.redis,
     overwrite: flags.overwrite,
     limit: countFrom('--limit', flags.limit),
+    columns: namesFrom(flags.columns),
+    partitions: !flags['no-partitions'],
+    rowGroupRows: countFrom('--row-group-rows', flags['row-group-rows']),
     parts: countFrom('--parts', flags.parts),
     format: flags.format as FileFormat | undefined,
     compression: flags.compression as Compression | undefined,

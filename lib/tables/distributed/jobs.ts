@@ -12,7 +12,7 @@ import { dirname, join } from 'node:path';
 import type { JobsOptions } from 'bullmq';
 
 import type { SortKey } from '../memory/sort-keys.js';
-import type { Encoding } from '../files/format.js';
+import type { FileFormat } from '../files/format.js';
 import type { FileRange } from '../files/input.js';
 
 const A_DAY = { age: 24 * 3600 };
@@ -22,7 +22,9 @@ export interface Flow {
   id: string;
   out: string;
   by: SortKey[];
-  encoding: Encoding;
+  format: FileFormat;
+  /** How many the output must have. */
+  rows: number;
   /** Whether `out` may hold an earlier output. */
   overwrite: boolean;
   /** How many sort jobs there are. */
@@ -53,8 +55,6 @@ export interface Sorted {
   share: number;
   /** New for each attempt, since workers with other limits cut other blocks. */
   name: string;
-  /** How many it has read. With a limit, the run may have fewer. */
-  rows: number;
   blockRows: number[];
   device: string;
 }
@@ -75,9 +75,8 @@ export interface Merged {
 }
 
 export interface Split {
-  /** What the merge jobs must give in all. */
+  /** How many merge jobs there are. */
   parts: number;
-  rows: number;
   devices: string[];
 }
 
@@ -113,12 +112,12 @@ export function inWork(flow: Flow, ...names: string[]): string {
   return join(dirname(flow.out), workFolderName(flow), ...names);
 }
 
-export function partName({ encoding }: Flow, part: number): string {
-  return `part-${String(part).padStart(5, '0')}.${encoding.format}`;
+export function partName({ format }: Flow, part: number): string {
+  return `part-${String(part).padStart(5, '0')}.${format}`;
 }
 
-/** The common columns of the input, with no rows. */
-export const SCHEMA_FILE = 'schema.arrow';
+/** The columns that are sorted, and what the parts are to be. */
+export const PLAN_FILE = 'plan.json';
 /** A row with the dictionaries of all runs, so that all parts get the same. */
 export const MODEL_FILE = 'model.arrow';
 export const PARTS_FOLDER = 'parts';

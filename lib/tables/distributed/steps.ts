@@ -1,6 +1,6 @@
 // What a worker does for each kind of job.
 import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { basename, join } from 'node:path';
 
@@ -8,9 +8,10 @@ import { codedError } from '../../common/errors.js';
 import { totalOf } from '../../common/totals.js';
 import { keysOnly, recast, tableOf, type Chunk } from '../external/chunk.js';
 import { randomName } from '../external/disk.js';
-import type { Columns } from '../files/format.js';
-import { inspect, readAll, readChunks } from '../files/input.js';
-import { PLAIN, writeChunks } from '../files/output.js';
+import { inputsAt, readInputs } from '../files/input.js';
+import { readAll, readChunks } from '../files/ipc.js';
+import { writeChunks, writeOutput } from '../files/output.js';
+import { columnsOf, type Plan } from '../files/plan.js';
 import type { SortedFiles } from '../files/results.js';
 import { firstRowOf, rowsAt } from '../external/order.js';
 import { ExternalSorter, type Settings } from '../external/sorter.js';
@@ -22,8 +23,8 @@ import {
   MODEL_FILE,
   partName,
   PARTS_FOLDER,
+  PLAN_FILE,
   runFile,
-  SCHEMA_FILE,
   type PartBoundary,
   type Flow,
   type JobName,
@@ -36,8 +37,8 @@ import {
 
 const deviceName = ({ device }: Settings): string => `${hostname()}/${device.id}`;
 
-function columnsOf(flow: Flow): Promise<Columns> {
-  return inspect([inWork(flow, SCHEMA_FILE)]);
+async function planOf(flow: Flow): Promise<Plan> {
+  return JSON.parse(await readFile(inWork(flow, PLAN_FILE), 'utf8')) as Plan;
 }
 
 function requireAll(name: JobName, results: number, jobs: number): void {
@@ -52,12 +53,15 @@ export async function sortShare(
   { flow, share, ranges }: SortJob,
   settings: Settings,
 ): Promise<Sorted> {
-  const columns = await columnsOf(flow);
-  await using sorter = new ExternalSorter(settings);
-  sorter.admit(columns.type);
-  for (const { path, from, to } of ranges)
-    for await (const chunk of readChunks(path, from, to))
-      await sorter.add(chunk, `a batch of ${path}`);
+  const plan = await planOf(flow);
+  const columns = columnsOf(plan);
+  const { chunks, memoryBytes } = await readInputs(
+    plan,
+    await inputsAt(ranges, settings.signal),
+    settings,
+  );
+  await using sorter = new ExternalSorter({ ...settings, memoryBytes });
+  for await (const chunk of chunks) await sorter.add(chunk);
 
   const name = `${share}-${randomName()}`;
   const blockRows: number[] = [];
@@ -65,7 +69,6 @@ export async function sortShare(
   await writeChunks(sorter.sorted(), {
     path: inWork(flow, runFile(name)),
     columns,
-    encoding: PLAIN,
     batchCost: flow.blockCost,
     async onBatch(block) {
       blockRows.push(block.length);
@@ -76,8 +79,8 @@ export async function sortShare(
     firstKeys.length > 0
       ? rowsAt(tableOf(firstKeys), Int32Array.from(firstKeys.keys()), settings)
       : [];
-  await writeChunks(joined, { path: inWork(flow, firstKeysFile(name)), columns, encoding: PLAIN });
-  return { share, name, rows: sorter.rows, blockRows, device: deviceName(settings) };
+  await writeChunks(joined, { path: inWork(flow, firstKeysFile(name)), columns });
+  return { share, name, blockRows, device: deviceName(settings) };
 }
 
 export async function splitRuns(
@@ -97,8 +100,7 @@ export async function splitRuns(
   }
   await writeChunks(model, {
     path: inWork(flow, MODEL_FILE),
-    columns: await columnsOf(flow),
-    encoding: PLAIN,
+    columns: columnsOf(await planOf(flow)),
   });
   const boundaries = await boundariesOf(
     firstKeys,
@@ -145,16 +147,18 @@ async function* rowsOfPart(
 
 export async function mergePart(job: MergeJob, settings: Settings): Promise<Merged> {
   const { flow, part } = job;
-  const columns = await columnsOf(flow);
   const [model] = await readAll(inWork(flow, MODEL_FILE));
   await using sorter = new ExternalSorter(settings, model);
   for await (const chunk of rowsOfPart(job, settings))
     await sorter.add(model ? recast(chunk, model.type) : chunk);
-  const rows = await writeChunks(sorter.sorted(), {
+  const rows = Math.min(sorter.rows, settings.limit);
+  await writeOutput(sorter.sorted(), {
     path: inWork(flow, PARTS_FOLDER, partName(flow, part)),
     draftFolder: inWork(flow),
-    columns,
-    encoding: flow.encoding,
+    plan: await planOf(flow),
+    rows,
+    memoryBytes: settings.memoryBytes,
+    signal: settings.signal,
   });
   return { part, rows, device: deviceName(settings) };
 }
@@ -167,10 +171,10 @@ export function checkedResult(flow: Flow, results: (Split | Merged)[]): SortedFi
   const parts = results.filter((result) => 'part' in result).sort((a, b) => a.part - b.part);
   requireAll('merge', parts.length, expected.parts);
   const rows = totalOf(parts, (part) => part.rows);
-  if (rows !== expected.rows)
+  if (rows !== flow.rows)
     throw codedError(
       'ERR_FLOW_FAILED',
-      `the parts have ${rows} rows, but should have ${expected.rows}`,
+      `the parts have ${rows} rows, but should have ${flow.rows}`,
     );
   return {
     rows,

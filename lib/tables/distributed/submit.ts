@@ -1,4 +1,5 @@
 // Starts a sort as a BullMQ flow, and watches it. The workers need nothing more from this process.
+import { writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 
@@ -7,10 +8,10 @@ import { checkedBoolean } from '../../common/options.js';
 import { totalOf } from '../../common/totals.js';
 import { abortable } from '../../runtime/wait.js';
 import { Temporary } from '../external/disk.js';
-import type { Inputs, FileRange } from '../files/input.js';
-import { PLAIN, writeChunks } from '../files/output.js';
+import type { FileRange } from '../files/input.js';
 import type { Request } from '../files/request.js';
 import type { SortedFiles, SortFilesProgress } from '../files/results.js';
+import type { Input } from '../files/rows.js';
 import { checkedMemory, checkedPositive } from '../external/options.js';
 import {
   flowsInto,
@@ -25,7 +26,7 @@ import {
   jobIdOf,
   jobOptionsOf,
   PARTS_FOLDER,
-  SCHEMA_FILE,
+  PLAN_FILE,
   SPILL_FOLDER,
   workFolderName,
   type Flow,
@@ -49,10 +50,11 @@ const BLOCKS_PER_PART = 8;
 type Given = Partial<Record<(typeof FLOW_OPTIONS)[number] | 'memoryBytes', unknown>>;
 
 /** What each sort job reads. Large files are cut between their groups, and small ones are put together. */
-function sharesOf({ files }: Inputs, bytesEach: number): FileRange[][] {
+function sharesOf(inputs: Input[], bytesEach: number): FileRange[][] {
   const shares: FileRange[][] = [];
   let filled = Infinity;
-  for (const { path, to: groups, bytes } of files) {
+  for (const { source, partitions, to: groups } of inputs) {
+    const { path, bytes } = source;
     const count = Math.max(1, Math.min(groups, Math.round(bytes / bytesEach)));
     const bound = (i: number): number => Math.floor((i * groups) / count);
     for (let i = 0; i < count; i++) {
@@ -60,7 +62,7 @@ function sharesOf({ files }: Inputs, bytesEach: number): FileRange[][] {
         shares.push([]);
         filled = 0;
       }
-      shares.at(-1)!.push({ path, from: bound(i), to: bound(i + 1) });
+      shares.at(-1)!.push({ path, partitions, from: bound(i), to: bound(i + 1) });
       filled += bytes / count;
     }
   }
@@ -68,11 +70,11 @@ function sharesOf({ files }: Inputs, bytesEach: number): FileRange[][] {
 }
 
 function plan(
-  { inputs, out, by, encoding, limit }: Request,
+  { inputs, out, by, plan: { encoding }, limit, rows }: Request,
   given: Given,
   workers: number,
 ): [Flow, FileRange[][]] {
-  const bytes = totalOf(inputs.files, (file) => file.bytes);
+  const bytes = totalOf(inputs, ({ source }) => source.bytes);
   const jobs = Math.min(MOST_JOBS, Math.max(2 * workers, 4, Math.ceil(bytes / JOB_BYTES)));
   const asked = checkedPositive('parts', given.parts ?? jobs);
   if (asked > MOST_PARTS)
@@ -86,7 +88,8 @@ function plan(
     overwrite: checkedBoolean('overwrite', given.overwrite ?? false),
     shares: shares.length,
     by,
-    encoding,
+    format: encoding.format,
+    rows,
     parts,
     blockCost: Math.max(2 ** 12, blockCost),
   };
@@ -159,7 +162,7 @@ async function failureOf({ queue }: Link, flow: Flow): Promise<Error> {
 async function requireFreeOutput(
   { queue }: Link,
   { out, overwrite }: Flow,
-  inputs: Inputs,
+  inputs: Input[],
 ): Promise<void> {
   const refusal = (why: string): Error =>
     codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
@@ -176,7 +179,7 @@ async function requireFreeOutput(
     overwrite &&
     (await inputInside(
       out,
-      inputs.files.map(({ path }) => path),
+      inputs.map(({ source }) => source.path),
     ));
   const obstacle = input ? `it holds the input ${input}` : await obstacleAt(out, overwrite);
   if (obstacle) throw refusal(obstacle);
@@ -217,11 +220,7 @@ export async function runFlow(
   await using work = new Temporary(dirname(flow.out), workFolderName(flow));
   for (const path of [work.path, inWork(flow, PARTS_FOLDER), inWork(flow, SPILL_FOLDER)])
     await makeSharedFolder(path);
-  await writeChunks([], {
-    path: inWork(flow, SCHEMA_FILE),
-    columns: request.inputs,
-    encoding: PLAIN,
-  });
+  await writeFile(inWork(flow, PLAN_FILE), JSON.stringify(request.plan));
 
   let hasWarned = false;
   try {

@@ -7,7 +7,6 @@ import type { Job, Queue } from 'bullmq';
 
 import { codedError, codeOf, FileSortError, HipsortError, messageOf } from '../../common/errors.js';
 import { checkedListener, knownOptions } from '../../common/options.js';
-import { totalOf } from '../../common/totals.js';
 import {
   checkedPositive,
   resourcesFrom,
@@ -80,10 +79,6 @@ async function split(job: Job, flow: Flow, queue: Queue, settings: Settings): Pr
   );
   return {
     parts: merges.length,
-    rows: Math.min(
-      settings.limit,
-      totalOf(sorted, ({ rows }) => rows),
-    ),
     devices: [...new Set(sorted.map(({ device }) => device))],
   };
 }

@@ -51,14 +51,18 @@ export function checkedMemory(value: unknown): number {
   return checkedPositive('memoryBytes', typeof value === 'number' ? Math.floor(value) : value);
 }
 
+export function memoryFrom(given: unknown): number {
+  return checkedMemory(
+    given === undefined
+      ? Math.min(2 ** 31, totalmem() / 4, (process.constrainedMemory() || Infinity) / 4)
+      : given,
+  );
+}
+
 export function resourcesFrom(given: Partial<Record<keyof SpillOptions, unknown>>): Resources {
-  const {
-    memoryBytes = Math.min(2 ** 31, totalmem() / 4, (process.constrainedMemory() || Infinity) / 4),
-    spillDirectory = tmpdir(),
-    device = 'auto',
-  } = given;
+  const { spillDirectory = tmpdir(), device = 'auto' } = given;
   return {
-    memoryBytes: checkedMemory(memoryBytes),
+    memoryBytes: memoryFrom(given.memoryBytes),
     spillDirectory: checkedPath('spillDirectory', spillDirectory),
     device: deviceFrom(device, 'device'),
   };

@@ -54,6 +54,16 @@ function traitOf(type: DataType, trait: string): string {
   return String(Reflect.get(type, trait) ?? '');
 }
 
+/** Whether two types are alike, but for their children and dictionaries. */
+export function hasSameTraits(a: DataType, b: DataType): boolean {
+  return TRAITS.every((trait) => traitOf(a, trait) === traitOf(b, trait));
+}
+
+export function widerCodes(a: Dictionary, b: Dictionary): Dictionary['indices'] {
+  const bits = ({ bitWidth, isSigned }: Int): number => bitWidth - Number(isSigned);
+  return bits(b.indices) > bits(a.indices) ? b.indices : a.indices;
+}
+
 function commonField(
   a: Field | undefined,
   b: Field | undefined,
@@ -69,13 +79,12 @@ function commonField(
 /** Writers choose nullability, the width of codes and the name of a list's child file by file. */
 function commonType(a: DataType, b: DataType, strict: boolean): DataType | undefined {
   if (a === b) return a;
-  if (TRAITS.some((trait) => traitOf(a, trait) !== traitOf(b, trait))) return undefined;
+  if (!hasSameTraits(a, b)) return undefined;
   if (isDictionary(a)) {
     const other = b as Dictionary;
     if (!commonType(a.dictionary, other.dictionary, strict)) return undefined;
     if (strict && a.isOrdered !== other.isOrdered) return undefined;
-    const reach = ({ bitWidth, isSigned }: Int): number => bitWidth - Number(isSigned);
-    const indices = reach(other.indices) > reach(a.indices) ? other.indices : a.indices;
+    const indices = widerCodes(a, other);
     const isOrdered = a.isOrdered && other.isOrdered;
     return indices === a.indices && isOrdered === a.isOrdered
       ? a

@@ -1,133 +1,109 @@
-// Finds input files, tells their formats by their bytes, and names the one that is at fault.
-import { open, readdir, stat, type FileHandle } from 'node:fs/promises';
-import { join } from 'node:path';
+// Gives a sorter the rows of its input files.
+import * as arrow from 'apache-arrow';
 
-import { codedError, codeOf, messageOf } from '../../common/errors.js';
+import { totalOf } from '../../common/totals.js';
 import type { Chunk } from '../external/chunk.js';
-import { readAt } from '../external/disk.js';
-import { commonColumns } from '../external/schema.js';
-import type { Columns, Contents } from './format.js';
-import { decodeFile, decodeStream } from './ipc.js';
-import { decodeParquet } from './parquet.js';
+import { ExternalSorter, type Settings } from '../external/sorter.js';
+import { Budget } from './budget.js';
+import type { Field } from './fields.js';
+import type { Partition } from './find.js';
+import { columnsOf, keyColumns, keysFor, type Plan } from './plan.js';
+import { readRows, rowsIn, type Input, type Reading } from './rows.js';
+import { describeFiles } from './describe.js';
 
-const FORMATS = [
-  { name: 'a Parquet file', start: 'PAR1', end: 'PAR1', decode: decodeParquet },
-  { name: 'an Arrow file', start: 'ARROW1', end: 'ARROW1', decode: decodeFile },
-  {
-    name: 'an Arrow stream',
-    start: '\xff\xff\xff\xff',
-    end: '\xff\xff\xff\xff\0\0\0\0',
-    decode: decodeStream,
-  },
-];
+/** With a limit of at most this share of the rows, and at most this many, the keys are read first. */
+const FEW_ROWS = { share: 1 / 64, count: 2 ** 18 };
 
-/** What else files of tables start with. */
-const OTHERS = [
-  ['FEA1', 'it is in the old format Feather 1; read it with pyarrow, and write it again'],
-  ['PARE', 'it is encrypted'],
-  ['\x1f\x8b', 'it is compressed as a whole with gzip; unpack it first'],
-  ['PK\x03\x04', 'it is a zip archive; unpack it first'],
-] as const;
-
-const MARK_BYTES = 8;
-
-/** The numbers in Arrow's schema of RunEndEncoded, ListView and LargeListView. */
-const UNREAD_TYPE = /Unrecognized type.*\((22|25|26)\)/;
-
-/** Some of a file's row groups or record batches. */
+/** An {@link Input} as plain data. */
 export interface FileRange {
   path: string;
+  partitions: Partition[];
   from: number;
   to: number;
 }
 
-export interface Inputs extends Columns {
-  files: (FileRange & { bytes: number })[];
+export async function inputsAt(
+  ranges: FileRange[],
+  signal: AbortSignal | undefined,
+): Promise<Input[]> {
+  const sources = await describeFiles(
+    ranges.map(({ path }) => path),
+    signal,
+  );
+  return ranges.map(({ partitions, from, to }, i) => ({
+    source: sources[i]!,
+    partitions,
+    from,
+    to,
+  }));
 }
 
-function reasonOf(error: unknown): string {
-  if (codeOf(error) === 'ENOENT') return "it doesn't exist";
-  // A parser that trips over bad bytes says only where in its own code.
-  if (error instanceof TypeError || error instanceof RangeError)
-    return `it is damaged (${error.message})`;
-  if (!UNREAD_TYPE.test(messageOf(error))) return messageOf(error);
-  return "it has a run-end encoded or list view column, which apache-arrow can't read; write that as a plain column";
-}
-
-function unreadable(path: string, error: unknown): Error {
-  const code = codeOf(error) === 'ERR_MISSING_PACKAGE' ? 'ERR_MISSING_PACKAGE' : 'ERR_BAD_FILE';
-  return Object.assign(codedError(code, `can't read ${path}: ${reasonOf(error)}`), {
-    cause: error,
+/** The ascending positions of the rows within the limit, found from the keys alone. */
+async function firstRows(
+  inputs: Input[],
+  reading: Reading,
+  settings: Settings,
+  onRows: (rows: number) => void,
+): Promise<Float64Array> {
+  const all = reading.type.children as Field[];
+  const keys = [...new Set(keyColumns(all, [...settings.by]))];
+  const { bytes, chunks } = await readRows(inputs, { ...reading, type: new arrow.Struct(keys) });
+  const float64 = new arrow.Float64();
+  const type = new arrow.Struct([...keys, new arrow.Field('\0position', float64)]);
+  await using sorter = new ExternalSorter({
+    ...settings,
+    by: keysFor(keys, all, [...settings.by]),
+    memoryBytes: reading.budget.leftAfter(bytes),
   });
-}
-
-async function decode(file: FileHandle, size: number): Promise<Contents> {
-  if (size === 0) throw new Error('it is empty');
-  const mark = Math.min(size, MARK_BYTES);
-  const head = (await readAt(file, 0, mark)).toString('latin1');
-  const tail = (await readAt(file, size - mark, size)).toString('latin1');
-  const format = FORMATS.find(({ start }) => head.startsWith(start));
-  if (!format)
-    throw new Error(
-      OTHERS.find(([start]) => head.startsWith(start))?.[1] ??
-        'it is neither Arrow IPC nor Parquet',
+  for await (const { children, length } of chunks) {
+    const data = new Float64Array(length);
+    for (let i = 0, first = sorter.rows; i < length; i++) data[i] = first + i;
+    await sorter.add(
+      new arrow.Data(type, 0, length, 0, undefined, [
+        ...children,
+        arrow.makeData({ type: float64, length, data }),
+      ]),
     );
-  if (size <= MARK_BYTES + format.end.length || !tail.endsWith(format.end))
-    throw new Error(`it is truncated: it starts as ${format.name}, but doesn't end as one`);
-  return format.decode(file, size);
-}
-
-async function* opened<T>(
-  path: string,
-  use: (contents: Contents, size: number) => AsyncIterable<T> | T[],
-): AsyncGenerator<T> {
-  try {
-    const stats = await stat(path); // Opening a pipe would wait for its writer.
-    if (!stats.isFile()) throw new Error('it is not a regular file');
-    await using file = await open(path);
-    yield* use(await decode(file, stats.size), stats.size);
-  } catch (error) {
-    throw unreadable(path, error);
+    onRows(sorter.rows);
   }
+  const positions = new Float64Array(settings.limit);
+  let count = 0;
+  for await (const { children, length } of sorter.sorted()) {
+    positions.set((children.at(-1)!.values as Float64Array).subarray(0, length), count);
+    count += length;
+  }
+  return positions.sort();
 }
 
-/** The rows of a file, or of some of its groups. */
-export function readChunks(path: string, from = 0, to = Infinity): AsyncGenerator<Chunk> {
-  return opened(path, (contents) => contents.read(from, Math.min(to, contents.groups)));
-}
-
-export async function readAll(path: string, from?: number, to?: number): Promise<Chunk[]> {
-  const chunks = [];
-  for await (const chunk of readChunks(path, from, to)) chunks.push(chunk);
-  return chunks;
-}
-
-/** A folder stands for its files, by name, without those that tools leave, such as _SUCCESS. */
-async function filesAt(path: string): Promise<string[]> {
-  if (!(await stat(path).catch(() => undefined))?.isDirectory()) return [path];
-  const names = (await readdir(path)).filter((name) => !/^[._]/.test(name));
-  if (names.length === 0) throw unreadable(path, 'it is a folder with no files');
-  return names
-    .sort(new Intl.Collator('en', { numeric: true }).compare)
-    .map((name) => join(path, name));
-}
-
-/** Checks the ends and the schema of every file, so that a bad one stops the sort before it starts. */
-export async function inspect(paths: readonly string[], signal?: AbortSignal): Promise<Inputs> {
-  let inputs: Inputs | undefined;
-  for (const path of (await Promise.all(paths.map(filesAt))).flat()) {
-    signal?.throwIfAborted();
-    for await (const { type, metadata, groups, bytes } of opened(path, (contents, size) => [
-      { ...contents, bytes: size },
-    ])) {
-      inputs ??= { type, metadata, files: [] };
-      inputs.files.push({ path, from: 0, to: groups, bytes });
-      try {
-        inputs.type = commonColumns(inputs.type, type, inputs.files[0]!.path, path);
-      } catch (error) {
-        throw codedError('ERR_BAD_FILE', messageOf(error));
-      }
+/**
+ * Gives the rows that a sort with these settings needs, in their order, and the memory that is left for its
+ * sorter. `onRows` hears how many have been read.
+ */
+export async function readInputs(
+  plan: Plan,
+  inputs: Input[],
+  settings: Settings,
+  onRows: (rows: number) => void = () => {},
+): Promise<{ chunks: AsyncIterable<Chunk>; memoryBytes: number }> {
+  const { by, limit, signal } = settings;
+  const budget = new Budget(settings.memoryBytes);
+  const reading: Reading = { type: columnsOf(plan).type, isPlain: plan.isPlain, budget, signal };
+  const columns = reading.type.children as Field[];
+  const isFew = limit <= Math.min(FEW_ROWS.count, FEW_ROWS.share * totalOf(inputs, rowsIn));
+  if (
+    isFew &&
+    inputs.every(({ source }) => source.parquet) &&
+    new Set(keyColumns(columns, [...by])).size < columns.length
+  )
+    reading.wanted =
+      limit > 0 ? await firstRows(inputs, reading, settings, onRows) : new Float64Array();
+  const { bytes, chunks } = await readRows(inputs, reading);
+  async function* counted(): AsyncGenerator<Chunk> {
+    let rows = 0;
+    for await (const chunk of chunks) {
+      yield chunk;
+      if (!reading.wanted) onRows((rows += chunk.length));
     }
   }
-  return inputs!;
+  return { chunks: counted(), memoryBytes: budget.leftAfter(bytes) };
 }

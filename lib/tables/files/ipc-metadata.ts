@@ -1,6 +1,7 @@
 // Checks the FlatBuffers of Arrow IPC before apache-arrow reads them. It trusts the length of every list,
 // so one damaged byte could keep it busy for minutes, or fill the heap. The numbers of the fields are
 // those of the format's Message.fbs, Schema.fbs and File.fbs.
+import { isUtf8 } from 'node:buffer';
 import type { FileHandle } from 'node:fs/promises';
 
 import { readAt } from '../external/disk.js';
@@ -29,9 +30,44 @@ function checkList(bytes: Buffer, table: number, field: number, checkEntry?: Che
   });
 }
 
+function stringOf(bytes: Buffer, table: number, field: number): Buffer {
+  let text = bytes.subarray(0, 0);
+  checkTable(
+    bytes,
+    table,
+    field,
+    (_, at) => (text = bytes.subarray(at + 4, at + 4 + bytes.readUInt32LE(at))),
+  );
+  return text;
+}
+
+/** By their numbers in the schema. */
+const UNREAD_TYPES: Partial<Record<number, string>> = {
+  22: 'run-end encoded',
+  25: 'a list view',
+  26: 'a list view',
+};
+
 const checkField: Check = (bytes, field) => {
   checkList(bytes, field, 5, checkField); // children
-  checkList(bytes, field, 6); // custom_metadata
+  checkList(bytes, field, 6, (_, entry) => {
+    if (!isUtf8(stringOf(bytes, entry, 1)))
+      throw new Error(
+        "its metadata isn't text, and apache-arrow would garble it; write it without",
+      );
+  });
+  const type = fieldAt(bytes, field, 2);
+  const unread = UNREAD_TYPES[type && bytes.readUInt8(type)];
+  if (unread)
+    throw new Error(`it is ${unread}, which apache-arrow can't read; write it as a plain column`);
+};
+
+const checkColumn: Check = (bytes, field) => {
+  try {
+    checkField(bytes, field);
+  } catch (error) {
+    throw Object.assign(error as Error, { column: stringOf(bytes, field, 0).toString() });
+  }
 };
 
 const checkSchema: Check = (bytes, schema) => {
@@ -39,7 +75,7 @@ const checkSchema: Check = (bytes, schema) => {
   const endianness = fieldAt(bytes, schema, 0);
   if (endianness && bytes.readInt16LE(endianness) !== 0)
     throw new Error('it is big-endian; read it with pyarrow, and write it again');
-  checkList(bytes, schema, 1, checkField); // fields
+  checkList(bytes, schema, 1, checkColumn); // fields
   checkList(bytes, schema, 2); // custom_metadata
 };
 
@@ -52,11 +88,43 @@ const checkDictionary: Check = (bytes, dictionary) => checkTable(bytes, dictiona
 /** By a message's header_type. */
 const HEADERS = [undefined, checkSchema, checkDictionary, checkBatch];
 
-function checkMessage(bytes: Buffer): void {
+export function checkMessage(bytes: Buffer): void {
   const message = bytes.readUInt32LE(0);
   const type = fieldAt(bytes, message, 1);
   checkTable(bytes, message, 2, HEADERS[type && bytes.readUInt8(type)]);
   checkList(bytes, message, 4); // custom_metadata
+}
+
+export interface MessageSizes {
+  kind: 'schema' | 'dictionary' | 'batch';
+  rows: number;
+  bodyBytes: number;
+  /** For a compressed body, where each buffer is. It starts with its own size when decompressed. */
+  packedBuffers: number[];
+}
+
+export function sizesOfMessage(bytes: Buffer): MessageSizes {
+  checkMessage(bytes);
+  const int64 = (at: number): number => at && Number(bytes.readBigInt64LE(at));
+  const message = bytes.readUInt32LE(0);
+  const kind = ([undefined, 'schema', 'dictionary', 'batch'] as const)[
+    bytes.readUInt8(fieldAt(bytes, message, 1))
+  ];
+  const bodyBytes = int64(fieldAt(bytes, message, 3));
+  if (!kind || bodyBytes < 0) throw new Error('a message in it is damaged');
+  const sizes: MessageSizes = { kind, rows: 0, bodyBytes, packedBuffers: [] };
+  const readBatch: Check = (_, batch) => {
+    sizes.rows = int64(fieldAt(bytes, batch, 0));
+    if (!fieldAt(bytes, batch, 3)) return; // compression
+    checkTable(bytes, batch, 2, (__, list) => {
+      for (let i = 0, at = list + 4; i < bytes.readUInt32LE(list); i++, at += 16)
+        if (int64(at + 8) > 0) sizes.packedBuffers.push(int64(at));
+    });
+  };
+  if (kind === 'batch') checkTable(bytes, message, 2, readBatch);
+  if (kind === 'dictionary')
+    checkTable(bytes, message, 2, (_, header) => checkTable(bytes, header, 1, readBatch));
+  return sizes;
 }
 
 function checkFooter(bytes: Buffer): void {

@@ -1,59 +1,154 @@
-// Writes sorted rows as a file.
-import type { FileHandle } from 'node:fs/promises';
+// Writes sorted rows as a file, and checks it before it gets its name.
+import { isDeepStrictEqual } from 'node:util';
 
-import type { Chunk } from '../external/chunk.js';
+import * as arrow from 'apache-arrow';
+
+import { totalOf } from '../../common/totals.js';
 import { blocksOf } from '../external/blocks.js';
+import type { Chunk } from '../external/chunk.js';
 import { append } from '../external/disk.js';
+import { codedError } from '../../common/errors.js';
+import { Budget } from './budget.js';
+import { hasLostOrder, withFittingCodes } from './codes.js';
+import { convert } from './convert.js';
+import { lostOrder } from './failure.js';
+import { fieldsIn, schemaFromText, type Field } from './fields.js';
 import type { Columns, Encoding } from './format.js';
 import { encodeIpc } from './ipc.js';
-import { encodeParquet } from './parquet.js';
+import { joinFields, typeShown } from './join.js';
+import { encodeParquet } from './parquet/write.js';
+import type { Plan } from './plan.js';
+import { describeFiles } from './describe.js';
 import { writeWhole } from './whole-file.js';
 
 /** Batches of a few megabytes, so that readers too can do with little memory. */
 const BATCH_COST = 2 ** 24;
 
-/** For the files that only we read. */
-export const PLAIN: Encoding = { format: 'arrow', compression: 'none' };
+const PLAIN: Encoding = { format: 'arrow', compression: 'none' };
 
-export interface Target {
+type Chunks = AsyncIterable<Chunk> | Chunk[];
+
+async function* cut(
+  chunks: Chunks,
+  cost: number,
+  onBatch?: (batch: Chunk) => unknown,
+): AsyncGenerator<Chunk> {
+  for await (const chunk of chunks) {
+    for await (const batch of blocksOf(chunk, cost)) {
+      yield batch;
+      await onBatch?.(batch);
+    }
+  }
+}
+
+export interface Scratch {
   path: string;
   columns: Columns;
-  encoding: Encoding;
-  /** Where the file lies until it is whole. The default is beside its path. */
-  draftFolder?: string;
   batchCost?: number;
   /** Sees each batch as it is written. */
   onBatch?: (batch: Chunk) => unknown;
 }
 
-/** The chunks must have one type, and share their dictionaries. Gives the number of rows. */
-export async function writeChunks(
-  chunks: AsyncIterable<Chunk> | Chunk[],
-  target: Target,
-): Promise<number> {
-  const { path, columns, encoding, draftFolder, batchCost = BATCH_COST, onBatch } = target;
-  let rows = 0;
-  const batches = (async function* () {
-    for await (const chunk of chunks) {
-      for await (const batch of blocksOf(chunk, batchCost)) {
-        yield batch;
-        rows += batch.length;
-        await onBatch?.(batch);
-      }
-    }
-  })();
-  const write = async (file: FileHandle): Promise<void> => {
-    // The rows' own type counts, since joined dictionaries may have needed wider codes.
-    const first = await batches.next();
-    const type = first.done ? columns.type : first.value.type;
-    const all = (async function* () {
-      if (!first.done) yield first.value;
-      yield* batches;
-    })();
-    const encode = encoding.format === 'parquet' ? encodeParquet : encodeIpc;
-    for await (const pieces of encode({ type, metadata: columns.metadata }, all, encoding))
+/** Writes an Arrow file that only we read. The chunks must have one type, and share their dictionaries. */
+export function writeChunks(
+  chunks: Chunks,
+  { path, columns, batchCost = BATCH_COST, onBatch }: Scratch,
+): Promise<void> {
+  return writeWhole(path, async (file) => {
+    for await (const pieces of encodeIpc(columns, cut(chunks, batchCost, onBatch), PLAIN))
       await append(file, pieces);
-  };
-  await writeWhole(path, write, draftFolder);
-  return rows;
+  });
+}
+
+export interface Target {
+  path: string;
+  /** Where the file lies until it is whole. The default is beside its path. */
+  draftFolder?: string;
+  plan: Plan;
+  /** How many it must have. */
+  rows: number;
+  memoryBytes: number;
+  signal: AbortSignal | undefined;
+  /** Hears how many rows have been written. */
+  onRows?: (rows: number) => void;
+}
+
+/** Drops the columns that are only keys. */
+async function* withoutKeys(
+  chunks: Chunks,
+  fields: Field[],
+  { plan, onRows, signal }: Target,
+): AsyncGenerator<Chunk> {
+  let type: arrow.Struct | undefined;
+  let rows = 0;
+  for await (const chunk of chunks) {
+    let children = chunk.children.slice(0, fields.length);
+    const lost = fields.find((field, i) => hasLostOrder(field, children[i]!));
+    if (lost) throw lostOrder(plan.inputs, lost.name);
+    if (plan.parquet) {
+      type ??= new arrow.Struct(chunk.type.children.slice(0, fields.length));
+    } else {
+      type ??= new arrow.Struct(fields.map((field, i) => withFittingCodes(field, children[i])));
+      children = children.map((column, i) =>
+        convert(column, type!.children[i]!.type as arrow.DataType),
+      );
+    }
+    yield new arrow.Data(type, 0, chunk.length, 0, undefined, children);
+    onRows?.((rows += chunk.length));
+    signal?.throwIfAborted();
+  }
+}
+
+/** Reads the draft's metadata as that of any input, and compares it with what was planned. */
+async function verify(
+  draft: string,
+  fields: Field[],
+  { path, plan, rows, signal }: Target,
+): Promise<void> {
+  const failure = (what: string): Error =>
+    codedError(
+      'ERR_BAD_FILE',
+      `${path} wasn't written, as it failed its check: ${what}. This is a fault in hipsort; please report it`,
+    );
+  const [written] = await describeFiles([draft], signal);
+  const found = totalOf(written!.groupRows, Number);
+  if (found !== rows) throw failure(`it has ${found} rows, and should have ${rows}`);
+  const outline = (field: Field): unknown => [
+    field.name,
+    fieldsIn(field).map(({ typeId }) => typeId),
+  ];
+  for (let i = 0; i < Math.max(fields.length, written!.fields.length); i++) {
+    const [wanted, got] = [fields[i], written!.fields[i]];
+    if (
+      wanted &&
+      got &&
+      isDeepStrictEqual(outline(wanted), outline(got)) &&
+      joinFields(wanted, got)
+    )
+      continue;
+    const shown = (field: Field | undefined): string =>
+      field ? `'${field.name}' of type ${typeShown(field)}` : 'nothing';
+    throw failure(`it has ${shown(got)} where ${plan.inputs} has ${shown(wanted)}`);
+  }
+}
+
+/** The chunks must have the plan's sorted columns in one type, and share their dictionaries. */
+export function writeOutput(chunks: Chunks, target: Target): Promise<void> {
+  const { path, draftFolder, plan, memoryBytes, signal } = target;
+  const { fields, metadata } = schemaFromText(plan.output);
+  const rows = withoutKeys(chunks, fields, target);
+  const bytes = plan.parquet
+    ? encodeParquet(plan, rows, new Budget(memoryBytes), signal)
+    : encodeIpc({ type: new arrow.Struct(fields), metadata }, cut(rows, BATCH_COST), plan.encoding);
+  return writeWhole(
+    path,
+    async (file, draft) => {
+      for await (const pieces of bytes) {
+        await append(file, pieces);
+        signal?.throwIfAborted();
+      }
+      await verify(draft, fields, target);
+    },
+    draftFolder,
+  );
 }

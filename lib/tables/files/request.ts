@@ -1,18 +1,31 @@
 // Checks what sortFiles is asked to do, before any work starts.
 import { access, constants, realpath, stat } from 'node:fs/promises';
-import { dirname, extname } from 'node:path';
-
-import { Schema, Table } from 'apache-arrow';
+import { basename, dirname, extname, join } from 'node:path';
 
 import { badArgument, codedError, messageOf } from '../../common/errors.js';
-import { checkedCount } from '../../common/options.js';
+import { checkedBoolean, checkedCount } from '../../common/options.js';
+import { totalOf } from '../../common/totals.js';
+import { checkedPath, checkedPositive, checkedText, memoryFrom } from '../external/options.js';
 import type { SortKey } from '../memory/sort-keys.js';
-import { argsortTable } from '../memory/sort.js';
-import { checkedPath } from '../external/options.js';
+import { Budget } from './budget.js';
 import { registerCodec } from './codecs.js';
-import type { Compression, Encoding, FileFormat } from './format.js';
-import { inspect, type Inputs } from './input.js';
-import { emptyParquet } from './parquet.js';
+import { findFiles } from './find.js';
+import type { Compression, FileFormat } from './format.js';
+import { CODECS } from './parquet/protocol.js';
+import { planSort, type Plan } from './plan.js';
+import { rowsIn, type Input } from './rows.js';
+import type { Source } from './source.js';
+import { describeFiles } from './describe.js';
+
+export const FILE_OPTIONS = [
+  'out',
+  'format',
+  'compression',
+  'limit',
+  'columns',
+  'partitions',
+  'rowGroupRows',
+] as const;
 
 const EXTENSIONS: Partial<Record<string, FileFormat>> = {
   '.arrow': 'arrow',
@@ -23,78 +36,145 @@ const EXTENSIONS: Partial<Record<string, FileFormat>> = {
   '.pq': 'parquet',
 };
 
+const ROW_GROUP_ROWS = 131_072;
+/** Parquet's first LZ4, which has given way to the one that we write. */
+const OLD_LZ4 = 5;
+
 export interface Request {
-  inputs: Inputs;
+  inputs: Input[];
+  plan: Plan;
+  /** The keys, for the plan's sorted columns. */
   by: SortKey[];
   out: string;
-  encoding: Encoding;
   limit: number;
+  /** How many rows the output must have, by the inputs' metadata and the limit. */
+  rows: number;
   signal: AbortSignal | undefined;
 }
+
+type Given = Partial<Record<(typeof FILE_OPTIONS)[number] | 'redis' | 'memoryBytes', unknown>>;
 
 function oneOf<T extends string>(name: string, value: unknown, choices: T[]): T {
   if (choices.includes(value as T)) return value as T;
   throw badArgument('ERR_INVALID_ARG_VALUE', name, `one of ${choices.join(', ')}`, value);
 }
 
-function encodingOf(
-  out: string,
-  isFolder: boolean,
-  given: { format?: unknown; compression?: unknown },
-): Encoding {
+function formatOf(out: string, { format, redis }: Given): FileFormat {
   const named =
-    given.format ?? EXTENSIONS[extname(out).toLowerCase()] ?? (isFolder ? 'arrow' : undefined);
-  if (!named) {
-    const endings = Object.keys(EXTENSIONS).join(', ');
-    throw codedError(
-      'ERR_INVALID_ARG_VALUE',
-      `${out} doesn't say its format; end it in one of ${endings}, or give a format`,
-    );
-  }
-  const format = oneOf<FileFormat>('format', named, ['arrow', 'arrows', 'parquet']);
-  const choices: Compression[] =
-    format === 'parquet' ? ['snappy', 'zstd', 'lz4', 'none'] : ['none', 'lz4', 'zstd'];
-  return {
-    format,
-    compression: oneOf(`the compression of ${format}`, given.compression ?? choices[0], choices),
-  };
+    format ?? EXTENSIONS[extname(out).toLowerCase()] ?? (redis === undefined ? undefined : 'arrow');
+  if (named) return oneOf<FileFormat>('format', named, ['arrow', 'arrows', 'parquet']);
+  const endings = Object.keys(EXTENSIONS).join(', ');
+  throw codedError(
+    'ERR_INVALID_ARG_VALUE',
+    `${out} doesn't say its format; end it in one of ${endings}, or give a format`,
+  );
 }
 
-/** Gives the path behind any link. A sort across machines checks its folder itself. */
-async function checkedOut(out: string, isFolder: boolean, { files }: Inputs): Promise<string> {
-  const refusal = (why: string): Error =>
-    codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
-  const path = await realpath(out).catch(() => out);
-  const old = await stat(path, { bigint: true }).catch(() => undefined);
-  for (const input of old ? files : []) {
-    const { dev, ino } = await stat(input.path, { bigint: true });
-    if (dev === old?.dev && ino === old.ino) throw refusal(`it is the input ${input.path}`);
-  }
-  if (old && !isFolder && !old.isFile()) throw refusal('it is not a regular file');
-  await access(`${dirname(path)}/`, constants.W_OK).catch((error: unknown) => {
-    throw refusal(`its folder is missing or can't be written (${messageOf(error)})`);
+function compressionFor(format: FileFormat, given: unknown): Compression | undefined {
+  const choices: Compression[] =
+    format === 'parquet'
+      ? ['snappy', 'zstd', 'lz4', 'gzip', 'brotli', 'none']
+      : ['none', 'lz4', 'zstd'];
+  if (given !== undefined) return oneOf(`the compression of ${format}`, given, choices);
+  return format === 'parquet' ? undefined : 'none';
+}
+
+function compressionOf({ parquet }: Source): Compression {
+  const codec = parquet?.footer.groups[0]?.chunks[0]?.codec;
+  if (codec === OLD_LZ4) return 'lz4';
+  return (Object.keys(CODECS) as Compression[]).find((name) => CODECS[name] === codec) ?? 'snappy';
+}
+
+function columnsFrom(value: unknown): string[] | undefined {
+  if (value === undefined) return undefined;
+  if (!Array.isArray(value) || !value.every((name) => typeof name === 'string'))
+    throw badArgument('ERR_INVALID_ARG_TYPE', 'columns', 'a list of names', value);
+  if (value.length === 0)
+    throw codedError(
+      'ERR_INVALID_ARG_VALUE',
+      'columns is empty, but must name at least one column',
+    );
+  return value;
+}
+
+const cantWrite = (out: string, why: string): Error =>
+  codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
+
+/** Gives the path behind any link. */
+async function outFrom(given: unknown): Promise<string> {
+  if (given === '-')
+    throw cantWrite(
+      '-',
+      'the output is checked before it appears, so it must be a file and not standard output; for a file of that name, give ./-',
+    );
+  const out = checkedPath('out', given);
+  return realpath(out).catch(async () =>
+    join(await realpath(dirname(out)).catch(() => dirname(out)), basename(out)),
+  );
+}
+
+/** A sort across machines checks its folder itself. */
+async function checkOut(out: string, isFolder: boolean, inputs: string[]): Promise<void> {
+  const old = await stat(out, { bigint: true }).catch(() => undefined);
+  const stats = old ? await Promise.all(inputs.map((path) => stat(path, { bigint: true }))) : [];
+  const same = inputs[stats.findIndex(({ dev, ino }) => dev === old!.dev && ino === old!.ino)];
+  if (same) throw cantWrite(out, `it is the input ${same}`);
+  if (old && !isFolder && !old.isFile()) throw cantWrite(out, 'it is not a regular file');
+  await access(`${dirname(out)}/`, constants.W_OK).catch((error: unknown) => {
+    throw cantWrite(out, `its folder is missing or can't be written (${messageOf(error)})`);
   });
-  return path;
 }
 
 export async function requestFrom(
   files: unknown,
-  by: SortKey[],
-  given: Partial<Record<'out' | 'format' | 'compression' | 'limit' | 'redis', unknown>>,
+  keys: SortKey[],
+  given: Given,
   signal: AbortSignal | undefined,
 ): Promise<Request> {
-  const paths = [files].flat().map((path, i) => checkedPath(`files[${i}]`, path));
+  const paths = [files].flat().map((path, i) => checkedText(`files[${i}]`, path, 'a path'));
   if (paths.length === 0)
     throw codedError('ERR_INVALID_ARG_VALUE', 'files is empty, but must name at least one file');
   const isFolder = given.redis !== undefined;
-  const out = checkedPath('out', given.out);
-  const encoding = encodingOf(out, isFolder, given);
+  const out = await outFrom(given.out);
+  const format = formatOf(given.out as string, given);
+  const compression = compressionFor(format, given.compression);
   const limit = given.limit === undefined ? Infinity : checkedCount('limit', given.limit);
-  const { format, compression } = encoding;
+  const columns = columnsFrom(given.columns);
+  const hasPartitions = checkedBoolean('partitions', given.partitions ?? true);
+  const rowGroupRows = checkedPositive('rowGroupRows', given.rowGroupRows ?? ROW_GROUP_ROWS);
+  if (given.rowGroupRows !== undefined && format !== 'parquet')
+    throw codedError('ERR_INVALID_ARG_VALUE', 'rowGroupRows needs Parquet output');
+  const budget = new Budget(memoryFrom(given.memoryBytes));
   if (format !== 'parquet' && (compression === 'lz4' || compression === 'zstd'))
     await registerCodec(compression);
-  const inputs = await inspect(paths, signal);
-  if (format === 'parquet') await emptyParquet(inputs, compression);
-  await argsortTable(new Table(new Schema(inputs.type.children)), by, { device: 'cpu' });
-  return { inputs, by, out: await checkedOut(out, isFolder, inputs), encoding, limit, signal };
+
+  const found = await findFiles(paths, out, signal);
+  const sources = await describeFiles(
+    found.map(({ path }) => path),
+    signal,
+  );
+  await checkOut(
+    out,
+    isFolder,
+    sources.map(({ path }) => path),
+  );
+  const inputs = sources.map((source, i): Input => ({
+    source,
+    partitions: hasPartitions ? found[i]!.partitions : [],
+    from: 0,
+    to: source.groupRows.length,
+  }));
+  const rows = totalOf(inputs, rowsIn);
+  const encoding = { format, compression: compression ?? compressionOf(sources[0]!) };
+  const isWhole = !isFolder && limit >= rows;
+  const { plan, by } = await planSort(inputs, {
+    by: keys,
+    columns,
+    encoding,
+    rowGroupRows,
+    isWhole,
+    budget,
+    signal,
+  });
+  return { inputs, plan, by, out, limit, rows: Math.min(limit, rows), signal };
 }

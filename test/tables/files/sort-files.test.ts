@@ -1,10 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import {
+  chmodSync,
   cpSync,
   linkSync,
   mkdirSync,
   readdirSync,
   readFileSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -18,9 +20,12 @@ import { Message } from 'apache-arrow/fb/message';
 import { RecordBatch } from 'apache-arrow/fb/record-batch';
 import { Schema } from 'apache-arrow/fb/schema';
 import { Builder, ByteBuffer } from 'flatbuffers';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 
 import manifest from '../../../package.json' with { type: 'json' };
+import { writeOutput } from '../../../lib/tables/files/output.js';
+import { CONVERTED } from '../../../lib/tables/files/parquet/types.js';
+import { requestFrom } from '../../../lib/tables/files/request.js';
 import { sortFiles } from '../../../lib/tables/index.js';
 import { keysFrom } from '../../../lib/cli/sort/flags.js';
 import {
@@ -36,6 +41,7 @@ import { root, runCommand, runNode } from '../../support/child.js';
 import { range } from '../../support/data.js';
 import { loadNeighbour, neighboursAreMissing } from '../../support/neighbours.js';
 
+const isWindows = process.platform === 'win32';
 const trips = tripBatches([500, 0, 900, 1]);
 const by = ['city', { column: 'delay', descending: true }];
 const expected = sortedRows(trips, by);
@@ -102,6 +108,40 @@ test.for([1, 40, 600, 5000])('a limit keeps the first %i rows', async (limit) =>
   expect(rowsInFile(out)).toEqual(expected.slice(0, limit));
 });
 
+test.for([3, 1401])('%i rows of Parquet, with keys that are not written', async (limit) => {
+  const { folder, files, out } = setUp();
+  const first = join(folder, 'first.parquet');
+  await sortFiles(files, 'row', { out: first, rowGroupRows: 100 });
+  await sortFiles(first, [1, { column: 2, descending: true }], {
+    out,
+    limit,
+    columns: ['stops', 'row'],
+  });
+  expect(rowsInFile(out)).toEqual(
+    expected.slice(0, limit).map(({ stops, row }) => ({ stops, row })),
+  );
+});
+
+test('an abort ends a sort of Parquet at any moment', async () => {
+  const { folder, files, out, made } = setUp();
+  const first = join(folder, 'input.parquet');
+  await sortFiles(files, by, { out: first, rowGroupRows: 50 });
+  for (const ms of [0, 5, 40]) {
+    const options = { out, format: 'parquet', rowGroupRows: 1, signal: AbortSignal.timeout(ms) };
+    await expect(sortFiles(first, by, options)).rejects.toMatchObject({ name: 'TimeoutError' });
+    expect(made()).toEqual([]);
+  }
+});
+
+test('streams that are joined must have one schema', async () => {
+  const batches = [new arrow.Int32(), new arrow.Float32()].map((type) =>
+    batchOf({ x: [[1], type] }),
+  );
+  const { files, out } = setUp(batches, 'stream');
+  writeFileSync(files[0], Buffer.concat(files.map((path) => readFileSync(path))));
+  await expect(sortFiles(files[0], 'x', { out })).rejects.toThrow(/different schemas/);
+});
+
 test('a folder stands for its files in numeric order, and streams may be joined', async () => {
   const { folder, files, out } = setUp(trips, 'stream');
   const parts = join(folder, 'parts');
@@ -127,15 +167,18 @@ test('files may differ in the width of their codes', async () => {
   expect(rowsInFile(out)).toEqual(sortedRows(batches, ['name']));
 });
 
-test('an ordered dictionary is written to Parquet as unordered, with a warning', async () => {
+test('an ordered dictionary keeps its order and its unused values in Parquet', async () => {
   const type = new arrow.Dictionary(new arrow.Utf8(), new arrow.Int8(), null, true);
-  const { folder, files, out } = setUp([batchOf({ level: [['low', 'high'], type] })]);
-  const warned = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-  onTestFinished(() => warned.mockRestore());
-  await sortFiles(files, { column: 'level', descending: true }, { out: join(folder, 'out.pq') });
-  expect(warned.mock.calls).toEqual([[expect.stringContaining("'level'"), expect.anything()]]);
-  await sortFiles(join(folder, 'out.pq'), 'level', { out });
-  expect(readBatches(out)[0].schema.fields[0].type.isOrdered).toBe(false);
+  const { folder, files, out } = setUp([batchOf({ level: [['low', 'medium', 'high'], type] })]);
+  const first = join(folder, 'out.pq');
+  await sortFiles(files, { column: 'level', descending: true }, { out: first, limit: 2 });
+  await sortFiles(first, 'level', { out });
+  const levels = readBatches(out)[0].getChild('level');
+  expect([[...levels], [...levels.data[0].dictionary], levels.type.isOrdered]).toEqual([
+    ['medium', 'high'],
+    ['low', 'medium', 'high'],
+    true,
+  ]);
 });
 
 test('a column that Parquet lacks is refused before the sort', async () => {
@@ -146,7 +189,7 @@ test('a column that Parquet lacks is refused before the sort', async () => {
   const seen = [];
   const onProgress = (progress) => seen.push(progress);
   await expect(sortFiles(files, 'x', { out: join(folder, 'out.pq'), onProgress })).rejects.toThrow(
-    /either: Union.*can't be written as Parquet/,
+    /'either' of .*input-0.arrow can't be written as Parquet: it has no unions/,
   );
   expect(seen).toEqual([]);
 });
@@ -247,12 +290,47 @@ describe('a bad input is named, and nothing is written', () => {
   test('another schema', () =>
     expectRefusal(
       () => arrow.tableToIPC(new arrow.Table(trips[0].selectAt([0, 1]))),
-      /differs from that of .*input-0.arrow: its column 3 is missing, and there it is 'delay'/,
+      /differs from that of .*input-0.arrow: its column 'delay' is missing, and there it is Float64/,
     ));
 });
 
 describe('the output', () => {
-  test('never replaces an input, under any name', async () => {
+  test.skipIf(isWindows).for([0o600, 0o666])(
+    'keeps the mode %o of the file it replaces',
+    async (mode) => {
+      const { files, out } = setUp();
+      writeFileSync(out, '');
+      chmodSync(out, mode);
+      await sortFiles(files, by, { out });
+      expect(statSync(out).mode & 0o777).toBe(mode);
+    },
+  );
+
+  test('is never standard output', () =>
+    expect(sortFiles(setUp().files, by, { out: '-' })).rejects.toThrow(/not standard output/));
+
+  test.for(['arrow', 'parquet'])('as %s is not published without all its rows', async (format) => {
+    const { files, out, made } = setUp();
+    const { plan, rows } = await requestFrom(files, by, { out, format }, undefined);
+    const target = { path: out, plan, rows, memoryBytes: 2 ** 20 };
+    await expect(writeOutput([trips[0].data], target)).rejects.toThrow(
+      'it has 500 rows, and should have 1401',
+    );
+    expect(made()).toEqual([]);
+  });
+
+  test('is not published with another type than was planned', async () => {
+    const { files, out, made } = setUp();
+    const { plan } = await requestFrom(files, by, { out, format: 'parquet' }, undefined);
+    plan.parquet.elements[1].converted = CONVERTED.indexOf('DATE');
+    const target = { path: out, plan, rows: 500, memoryBytes: 2 ** 20 };
+    await expect(writeOutput([trips[0].data], target)).rejects.toThrow(
+      /'row' of type Date32.* 'row' of type Int32/,
+    );
+    expect(made()).toEqual([]);
+  });
+
+  test.skipIf(isWindows)('never replaces an input, under any name', async () => {
     const { folder, files } = setUp();
     const before = readFileSync(files[2]);
     symlinkSync(files[2], join(folder, 'soft.arrow'));
@@ -285,7 +363,7 @@ describe('the output', () => {
     },
   );
 
-  test('does not appear on a full disk', () => {
+  test.skipIf(isWindows)('does not appear on a full disk', () => {
     const { folder, files, out, made } = setUp();
     const sort = [
       process.execPath,
@@ -352,7 +430,7 @@ describe('the command', () => {
     expect(() => keysFrom(['delay:down'])).toThrow(/'down' behind a colon/);
   });
 
-  test('says which package to install', () => {
+  test.skipIf(isWindows)('says which package to install', () => {
     const { folder, files, made } = setUp();
     const copy = newFolder();
     const link = (path) => symlinkSync(join(root, path), join(copy, path));
@@ -372,7 +450,8 @@ describe('the command', () => {
     }
     const out = ['--out', join(folder, 'out.arrow')];
     expectAdvice('apache-arrow', ...out);
-    link('node_modules/apache-arrow');
+    for (const name of ['apache-arrow', 'hyparquet', 'hyparquet-writer'])
+      link(`node_modules/${name}`);
     expectAdvice('parquet-wasm', ...out, '--format', 'parquet');
     expectAdvice('lz4-napi', ...out, '--compression', 'lz4');
   });

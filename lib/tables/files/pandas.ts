@@ -1,0 +1,119 @@
+// pandas' metadata. It keeps an index of consecutive numbers only there, as a range, which is true only of
+// rows in their first order. Such an index becomes a column.
+import { Type } from 'apache-arrow';
+
+import { totalOf } from '../../common/totals.js';
+import type { Field } from './fields.js';
+import { integerIn, jsonIn, jsonText } from './json.js';
+import type { Source } from './source.js';
+
+interface Range {
+  kind: 'range';
+  name: unknown;
+  start: number | string;
+  stop: number | string;
+  step: number | string;
+}
+
+interface PandasColumn {
+  name: unknown;
+  field_name?: string;
+  [other: string]: unknown;
+}
+
+interface Pandas {
+  index_columns?: (string | Range)[];
+  columns?: PandasColumn[];
+}
+
+export interface RangeIndex {
+  /** The name of the column that it becomes. */
+  column: string;
+  level: number;
+  name: unknown;
+  start: bigint;
+  step: bigint;
+  /** The index of a frame that was given none. It numbers the rows, and labels nothing. */
+  isDefault: boolean;
+}
+
+const parsed = new WeakMap<object, Pandas | undefined>();
+
+function pandasOf({ metadata }: Source): Pandas | undefined {
+  if (!parsed.has(metadata))
+    parsed.set(metadata, jsonIn(metadata.get('pandas')) as Pandas | undefined);
+  return parsed.get(metadata);
+}
+
+export function rangeIndexesOf(source: Source): RangeIndex[] {
+  const levels = pandasOf(source)?.index_columns ?? [];
+  const rows = BigInt(totalOf(source.groupRows, Number));
+  return levels.flatMap((range, level) => {
+    if (typeof range === 'string' || range.kind !== 'range') return [];
+    const [start, stop, step] = [range.start, range.stop, range.step].map(integerIn) as [
+      bigint,
+      bigint,
+      bigint,
+    ];
+    // pandas ignores a range of another length.
+    if (step === 0n || (stop - start + step - (step > 0n ? 1n : -1n)) / step !== rows) return [];
+    const { name = null } = range;
+    const isFree = typeof name === 'string' && !source.fields.some((field) => field.name === name);
+    const isDefault = levels.length === 1 && name === null && start === 0n && step === 1n;
+    return {
+      column: isFree ? name : `__index_level_${level}__`,
+      level,
+      name,
+      start,
+      step,
+      isDefault,
+    };
+  });
+}
+
+const nameOf = (column: PandasColumn): unknown => column.field_name ?? column.name;
+
+/** The entry of each column, from a file that has values in it if one does. */
+function columnEntries(sources: Source[]): Map<unknown, PandasColumn> {
+  const entries = new Map<unknown, PandasColumn>();
+  for (const source of sources) {
+    const empty = source.fields
+      .filter(({ typeId }) => typeId === Type.Null)
+      .map(({ name }): unknown => name);
+    for (const column of pandasOf(source)?.columns ?? []) {
+      const old = entries.get(nameOf(column));
+      // Types such as Int64 keep integers exact beside nulls, where int64 would give floats.
+      const isNullable = /^(U?Int|boolean)/.test(String(column.numpy_type));
+      if (!empty.includes(nameOf(column)) && (!old || isNullable))
+        entries.set(nameOf(column), column);
+    }
+  }
+  return entries;
+}
+
+export function pandasMetadata(sources: Source[], fields: Field[]): string | undefined {
+  const source =
+    sources.find((own) => pandasOf(own)?.index_columns?.length) ?? sources.find(pandasOf);
+  if (!source) return undefined;
+  const pandas = pandasOf(source)!;
+  const entries = columnEntries(sources);
+  for (const column of pandas.columns ?? [])
+    if (!entries.has(nameOf(column))) entries.set(nameOf(column), column);
+  const levels: unknown[] = [...(pandas.index_columns ?? [])];
+  for (const { column, level, name } of rangeIndexesOf(source)) {
+    levels[level] = column;
+    entries.set(column, {
+      name,
+      field_name: column,
+      pandas_type: 'int64',
+      numpy_type: 'int64',
+      metadata: null,
+    });
+  }
+  const names = fields.map(({ name }): unknown => name);
+  return jsonText({
+    ...pandas,
+    index_columns: levels.filter((level) => names.includes(level)),
+    columns: names.flatMap((name) => entries.get(name) ?? []),
+  });
+}
