@@ -107,7 +107,8 @@ struct PickQuantiles {
 // Of long rows, which are never sorted.
 struct SelectQuantiles {
   // For shorter rows or more quantiles, a sort is as quick.
-  static constexpr size_t kLeastWidth = size_t{1} << 16;
+  static constexpr size_t kLeastCpuWidth = 384;
+  static constexpr size_t kLeastGpuWidth = size_t{1} << 16;
   static constexpr size_t kMostQuantiles = 12;
 
   Rows input;

@@ -7,11 +7,11 @@ namespace hipsort::binding {
 namespace {
 
 void findQuantiles(Pipeline& pipeline, const SegmentedInput& input, const Quantiles& wanted,
-                   const uint32_t* counts) {
+                   const uint32_t* counts, size_t leastSelectedWidth) {
   const View& x = input.view();
   Segments segments = input.segments();
   const IndexedMask valid = indexed(pipeline, counts, segments.length);
-  if (segments.offsets == nullptr && segments.longest >= SelectQuantiles::kLeastWidth &&
+  if (segments.offsets == nullptr && segments.longest >= leastSelectedWidth &&
       wanted.count <= SelectQuantiles::kMostQuantiles) {
     return pipeline.run(SelectQuantiles{rowsOf(x), wanted, valid});
   }
@@ -69,9 +69,12 @@ struct QuantileCall {
                                call.snapshot(fractions.data(), fractions.size() * sizeof(double))),
                            fractions.size(), method, omitsNan, values.as<double>()};
     input.place(call);
-    call.plan([input, wanted, values](Pipeline& pipeline) {
+    const bool onCpu = !call.resident() || call.device()->device->driver().interop() == nullptr;
+    const size_t leastWidth =
+        onCpu ? SelectQuantiles::kLeastCpuWidth : SelectQuantiles::kLeastGpuWidth;
+    call.plan([input, wanted, values, leastWidth](Pipeline& pipeline) {
       const Validity validity = input.validity(pipeline);
-      findQuantiles(pipeline, input, wanted, validity.counts);
+      findQuantiles(pipeline, input, wanted, validity.counts, leastWidth);
       input.padResults(pipeline, values, validity);
     });
   }

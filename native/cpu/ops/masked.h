@@ -40,7 +40,7 @@ class MaskedKeys {
   // At most kPiece keys. Without a mask they are the array's own.
   const Key* read(size_t first, size_t count, Buffer& buffer) const {
     if (valid_ == nullptr) return data_ + first;
-    keyLoops<Key>().fill(data_ + first, count, valid_, first, filler_, buffer.data());
+    keyLoops<Key>().fill(data_ + first, count, {valid_, first, filler_}, buffer.data());
     return buffer.data();
   }
 

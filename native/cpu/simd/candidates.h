@@ -2,25 +2,38 @@
 #pragma once
 
 #include "cpu/simd/codec.h"
+#include "cpu/simd/fill.h"
 
 namespace hipsort::cpu::HIPSORT_ISA {
 
-// Calls visit(bits) for each vector of a group.
-template <class V, class Key, class Visit>
-HIPSORT_INLINE void readGroup(const Key* group, size_t size, const Visit& visit) {
-  constexpr size_t kLineKeys = kWidestVectorBytes / sizeof(Key);
-#pragma GCC unroll 4
-  for (const Key* line = group; line < group + size; line += kLineKeys) {
-    __builtin_prefetch(line + kFetchAheadBytes / sizeof(Key));
-    unroll<kLineKeys / kLanesOf<V>>(
-        [&](size_t i) { visit(inRegister(load<V>(line + i * kLanesOf<V>))); });
-  }
-}
+// A group of keys, of which the second form has a mask.
+template <class Key, bool Masked>
+struct Group {
+  const Key* keys;
+  size_t size;
+  KeyMask<Key> mask;
 
-template <class V, class Key, class Encode>
-HIPSORT_INLINE V leastEncoded(const Key* group, size_t size, const Encode& encode) {
-  V least = encode(load<V>(group));
-  readGroup<V>(group, size, [&](V bits) { least = min(least, encode(bits)); });
+  // Calls visit(bits) for each vector.
+  template <class V, class Visit>
+  HIPSORT_INLINE void read(const Visit& visit) const {
+    if constexpr (Masked) {
+      readMasked<V>(keys, size, mask, [&](size_t, V bits) HIPSORT_INLINE_LAMBDA { visit(bits); });
+    } else {
+      constexpr size_t kLineKeys = kWidestVectorBytes / sizeof(Key);
+#pragma GCC unroll 4
+      for (const Key* line = keys; line < keys + size; line += kLineKeys) {
+        __builtin_prefetch(line + kFetchAheadBytes / sizeof(Key));
+        unroll<kLineKeys / kLanesOf<V>>(
+            [&](size_t i) { visit(inRegister(load<V>(line + i * kLanesOf<V>))); });
+      }
+    }
+  }
+};
+
+template <class V, class AnyGroup, class Encode>
+HIPSORT_INLINE V leastEncoded(const AnyGroup& group, const Encode& encode) {
+  V least = splat<V>(Bounds<ElementOf<V>>{}.high);
+  group.template read<V>([&](V bits) HIPSORT_INLINE_LAMBDA { least = min(least, encode(bits)); });
   return least;
 }
 
@@ -34,12 +47,12 @@ struct FloatExtremes {
   bool hasNan;
 };
 
-template <class V, class Key>
-HIPSORT_INLINE FloatExtremes<V> extremesOf(const Key* group, size_t size, const Codec<Key>& codec) {
-  V signedMin = load<V>(group);
-  V signedMax = signedMin;
-  auto unsignedMax = asUnsigned(signedMin);
-  readGroup<V>(group, size, [&](V bits) {
+template <class V, class AnyGroup, class Key>
+HIPSORT_INLINE FloatExtremes<V> extremesOf(const AnyGroup& group, const Codec<Key>& codec) {
+  V signedMin = splat<V>(Bounds<ElementOf<V>>{}.high);
+  V signedMax = splat<V>(Bounds<ElementOf<V>>{}.low);
+  auto unsignedMax = asUnsigned(V{});
+  group.template read<V>([&](V bits) HIPSORT_INLINE_LAMBDA {
     signedMin = min(signedMin, bits);
     signedMax = max(signedMax, bits);
     unsignedMax = max(unsignedMax, asUnsigned(bits));
@@ -50,31 +63,39 @@ HIPSORT_INLINE FloatExtremes<V> extremesOf(const Key* group, size_t size, const 
           anyLane(max(signedMax, mostNegative & codec.kMagnitude) > codec.infinity)};
 }
 
-template <class V, class Key>
-HIPSORT_INLINE V leastOfFloats(const Key* group, size_t size, const Codec<Key>& codec) {
-  const auto [farthest, nearest, isFarthest, hasNan] = extremesOf<V>(group, size, codec);
-  if (hasNan) return leastEncoded<V>(group, size, [&](V bits) { return codec.encode(bits); });
+template <class V, class AnyGroup, class Key>
+HIPSORT_INLINE V leastOfFloats(const AnyGroup& group, const Codec<Key>& codec) {
+  const auto [farthest, nearest, isFarthest, hasNan] = extremesOf<V>(group, codec);
+  if (hasNan) return leastEncoded<V>(group, [&](V bits) { return codec.encode(bits); });
   return codec.encodeNumbers(isFarthest != 0 ? farthest : nearest);
 }
 
-template <class Key>
-void leastOfGroups(Keys<Key> keys, size_t groupSize, Ordinal<Key>* least) {
+template <bool Masked, class Key>
+void findLeastOfGroups(Keys<Key> keys, KeyMask<Key> mask, size_t groupSize, Ordinal<Key>* least) {
   using V = Vec<typename Codec<Key>::Bits>;
   const Codec<Key> codec(keys.order);
-  const Key* group = keys.data;
-  const Key* const end = group + keys.count / groupSize * groupSize;
+  const auto groupAt = [&](size_t first) HIPSORT_INLINE_LAMBDA {
+    return Group<Key, Masked>{keys.data + first, groupSize, mask.from(first)};
+  };
+  size_t first = 0;
   // While every group reaches the wanted side, `nearest` is unused: a third of the work goes.
-  for (; codec.isFloat() && group < end; group += groupSize) {
-    const FloatExtremes<V> extremes = extremesOf<V>(group, groupSize, codec);
+  for (; codec.isFloat() && first + groupSize <= keys.count; first += groupSize) {
+    const FloatExtremes<V> extremes = extremesOf<V>(groupAt(first), codec);
     if (extremes.hasNan || !anyLane(extremes.isFarthest)) break;
     *least++ = leastLane(codec.encodeNumbers(extremes.farthest));
   }
-  for (; group < end; group += groupSize) {
-    *least++ = leastLane(codec.isFloat() ? leastOfFloats<V>(group, groupSize, codec)
-                                         : leastEncoded<V>(group, groupSize, [&](V bits) {
-                                             return bits ^ codec.flip;
-                                           }));
+  for (; first + groupSize <= keys.count; first += groupSize) {
+    *least++ =
+        leastLane(codec.isFloat()
+                      ? leastOfFloats<V>(groupAt(first), codec)
+                      : leastEncoded<V>(groupAt(first), [&](V bits) { return bits ^ codec.flip; }));
   }
+}
+
+template <class Key>
+void leastOfGroups(Keys<Key> keys, KeyMask<Key> mask, size_t groupSize, Ordinal<Key>* least) {
+  if (mask.words != nullptr) return findLeastOfGroups<true>(keys, mask, groupSize, least);
+  findLeastOfGroups<false>(keys, mask, groupSize, least);
 }
 
 template <class Key, class T = Ordinal<Key>>

@@ -57,6 +57,25 @@ struct Candidates {
   size_t count;
 };
 
+// The least ordinal of a row, and the first column that has it.
+template <class T>
+struct Least {
+  T ordinal;
+  uint32_t column;
+};
+
+// Keys whose bit is clear are read as `filler`. The first key's is bit `firstBit`.
+template <class Key>
+struct KeyMask {
+  const uint32_t* words = nullptr;  // Null where all count.
+  size_t firstBit = 0;
+  Key filler = 0;
+
+  [[gnu::always_inline]] KeyMask from(size_t first) const {
+    return {words, firstBit + first, filler};
+  }
+};
+
 template <class Key>
 struct KeyLoops {
   using T = Ordinal<Key>;
@@ -71,9 +90,11 @@ struct KeyLoops {
   size_t (*risingLength)(Keys<Key> keys);
   KeyRange<T> (*extent)(Keys<Key> keys);
   // The least ordinal of each whole group. A group is a multiple of kWidestVectorBytes keys.
-  void (*leastOfGroups)(Keys<Key> keys, size_t groupSize, T* least);
+  void (*leastOfGroups)(Keys<Key> keys, KeyMask<Key> mask, size_t groupSize, T* least);
   // The least ordinal of each column, with the keys in whole rows of a multiple of kWidestLanes.
-  void (*leastOfColumns)(Keys<Key> keys, size_t rowOptions, T* least);
+  void (*leastOfColumns)(Keys<Key> keys, size_t columns, T* least);
+  // For each row of `width` keys. Those that the mask leaves out are the greatest ordinal.
+  void (*firstLeast)(Keys<Key> keys, KeyMask<Key> mask, size_t width, Least<T>* found);
   // Appends the keys whose ordinal is at most `limit`.
   void (*collect)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
   // The same for a whole group, and quicker where few of its keys meet the limit.
@@ -82,9 +103,7 @@ struct KeyLoops {
   Pack<int64_t> pack64;
   // Indices start anew in each row.
   void (*packRows)(Keys<Key> keys, size_t width, Packing<T> packing, int32_t* words);
-  // Copies keys, with `filler` for each whose bit is clear. The first key's is bit `firstBit`.
-  void (*fill)(const Key* keys, size_t count, const uint32_t* mask, size_t firstBit, Key filler,
-               Key* to);
+  void (*fill)(const Key* keys, size_t count, KeyMask<Key> mask, Key* to);  // `to` isn't `keys`.
 };
 
 template <class T>
@@ -95,6 +114,9 @@ struct OrdinalLoops {
   void (*sortSideBySide)(T* data, size_t rows, size_t width);
   // The ordinal that sorting would put at `rank`. Reorders the span.
   T (*select)(const Subarray<T>& span, size_t rank);
+  // Sorts only as far as to settle `count` ascending places, which count from `origin`.
+  void (*sortAround)(const Subarray<T>& span, const uint32_t* places, size_t count,
+                     const T* origin);
   // Moves the ordinals that are at most `pivot` to the front, and counts them.
   size_t (*partition)(T* data, size_t count, T pivot);
   // The first ordinal that is at most `limit`, or `count`.

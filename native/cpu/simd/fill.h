@@ -1,35 +1,51 @@
-// Replaces the keys that a mask leaves out.
+// Reads keys with a filler in place of those that a mask leaves out.
 #pragma once
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/dispatch.h"
+#include "cpu/simd/intrinsics.h"
 #include "ops/mask.h"
 
 namespace hipsort::cpu::HIPSORT_ISA {
 
-template <class Key>
-void fill(const Key* keys, size_t count, const uint32_t* mask, size_t firstBit, Key filler,
-          Key* to) {
-  // Each lane tests its own bit of a word that all of them hold, so it must be that wide.
-  using Lane = std::conditional_t<sizeof(Key) == 1, uint16_t, Key>;
-  constexpr size_t kCount = kLanes<Lane> < 8 * sizeof(Lane) ? kLanes<Lane> : 8 * sizeof(Lane);
-  using Lanes = Vec<Lane, kCount>;
-  Lanes ownBit{};
-  for (size_t lane = 0; lane < kCount; ++lane) ownBit[lane] = static_cast<Lane>(Lane{1} << lane);
-  size_t i = 0;
-  for (; i + kMaskBits <= count; i += kMaskBits) {
-    __builtin_prefetch(keys + i + kFetchAheadBytes / sizeof(Key));
-    const uint32_t bits = bitsAt(mask, firstBit + i, kMaskBits);
-    unroll<kMaskBits / kCount>([&](auto part) HIPSORT_INLINE_LAMBDA {
-      const auto isKept = (splat<Lanes>(static_cast<Lane>(bits >> part * kCount)) & ownBit) != 0;
-      const Lanes own = convert<Lane>(load<Vec<Key, kCount>>(keys + i + part * kCount));
-      store(to + i + part * kCount, convert<Key>(isKept ? own : splat<Lanes>(filler)));
+inline constexpr size_t kMaskedBlock = 2 * kMaskBits;
+
+// Calls visit(position, vector) for the vectors of `count` keys, a multiple of kMaskedBlock.
+template <class V, class Key, class Visit>
+HIPSORT_INLINE void readMasked(const Key* keys, size_t count, KeyMask<Key> mask,
+                               const Visit& visit) {
+  constexpr size_t kLineKeys = kWidestVectorBytes / sizeof(Key);
+  const V filler = splat<V>(static_cast<ElementOf<V>>(mask.filler));
+  const uint32_t* words = mask.words + mask.firstBit / kMaskBits;
+  const size_t shift = mask.firstBit % kMaskBits;
+  for (size_t first = 0; first < count; first += kMaskedBlock, words += 2) {
+    uint64_t bits = load<uint64_t>(words);
+    if (shift != 0) bits = bits >> shift | uint64_t{words[2]} << (kMaskedBlock - shift);
+    unroll<kMaskedBlock / kLanesOf<V>>([&](size_t i) HIPSORT_INLINE_LAMBDA {
+      const size_t at = first + i * kLanesOf<V>;
+      if (i * kLanesOf<V> % kLineKeys == 0)
+        __builtin_prefetch(keys + at + kFetchAheadBytes / sizeof(Key));
+      visit(at, selectLanes(bits >> i * kLanesOf<V>, load<V>(keys + at), filler));
     });
   }
-  if (i == count) return;
-  for (uint32_t bits = bitsAt(mask, firstBit + i, count - i); i < count; ++i, bits >>= 1) {
-    const auto kept = static_cast<Key>(-static_cast<Key>(bits & 1));
-    to[i] = static_cast<Key>((keys[i] & kept) | (filler & ~kept));
+}
+
+template <class Key>
+void fill(const Key* keys, size_t count, KeyMask<Key> mask, Key* to) {
+  using V = Vec<Key>;
+  if (count < kMaskedBlock) {
+    for (size_t i = 0; i < count; ++i) {
+      const auto kept = static_cast<Key>(-static_cast<Key>(isSet(mask.words, mask.firstBit + i)));
+      to[i] = static_cast<Key>((keys[i] & kept) | (mask.filler & ~kept));
+    }
+    return;
   }
+  const auto fillBlocks = [&](size_t first, size_t length) HIPSORT_INLINE_LAMBDA {
+    readMasked<V>(keys + first, length, mask.from(first),
+                  [&](size_t at, V filled)
+                      HIPSORT_INLINE_LAMBDA { store(to + first + at, filled); });
+  };
+  fillBlocks(0, count / kMaskedBlock * kMaskedBlock);
+  if (count % kMaskedBlock != 0) fillBlocks(count - kMaskedBlock, kMaskedBlock);
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

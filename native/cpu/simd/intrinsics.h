@@ -102,6 +102,35 @@ HIPSORT_INLINE V splitLanes(V vector, unsigned bits) {
 
 #endif
 
+// Lane i comes from `set` if `bits` has bit i, and else from `clear`.
+template <class V>
+HIPSORT_INLINE V selectLanes(uint64_t bits, V set, V clear) {
+  using Lane = ElementOf<V>;
+#if HIPSORT_VECTOR_BYTES == 64
+  const __m512i a = as<long long>(clear);
+  const __m512i b = as<long long>(set);
+  if constexpr (sizeof(Lane) == 1) return as<Lane>(_mm512_mask_blend_epi8(bits, a, b));
+  if constexpr (sizeof(Lane) == 2)
+    return as<Lane>(_mm512_mask_blend_epi16(static_cast<__mmask32>(bits), a, b));
+  if constexpr (sizeof(Lane) == 4)
+    return as<Lane>(_mm512_mask_blend_epi32(static_cast<__mmask16>(bits), a, b));
+  return as<Lane>(_mm512_mask_blend_epi64(static_cast<__mmask8>(bits), a, b));
+#else
+  // Each lane gets the part of `bits` that holds its own, and tests that.
+  using Bits = Vec<std::make_unsigned_t<Lane>>;
+  constexpr size_t kPerLane = 8 * sizeof(Lane);
+  return [&]<size_t... I>(std::index_sequence<I...>) HIPSORT_INLINE_LAMBDA {
+    Bits parts = splat<Bits>(static_cast<ElementOf<Bits>>(bits));
+    if constexpr (kPerLane == 8) {
+      const auto bytes = as<uint8_t>(splat<Vec<uint32_t>>(static_cast<uint32_t>(bits)));
+      parts = __builtin_shufflevector(bytes, bytes, (I / 16 * 16 + I / 8)...);
+    }
+    const Bits own{static_cast<ElementOf<Bits>>(1U << I % kPerLane)...};
+    return (parts & own) == own ? set : clear;
+  }(std::make_index_sequence<kLanesOf<V>>{});
+#endif
+}
+
 // AVX2 has a minimum and maximum of doubles, but not of 64-bit integers.
 inline constexpr bool kDoublesSortFaster = kVectorBytes == 32;
 

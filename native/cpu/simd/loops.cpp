@@ -4,6 +4,7 @@
 #include "cpu/simd/codec.h"
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/fill.h"
+#include "cpu/simd/first_least.h"
 #include "cpu/simd/mass_estimate.h"
 #include "cpu/simd/packing.h"
 #include "cpu/simd/quicksort.h"
@@ -22,6 +23,7 @@ constexpr KeyLoops<Key> kKeyLoops = {
     .extent = extent<Key>,
     .leastOfGroups = leastOfGroups<Key>,
     .leastOfColumns = leastOfColumns<Key>,
+    .firstLeast = firstLeast<Key>,
     .collect = collect<Key>,
     .collectFew = collectFew<Key>,
     .pack32 = pack<Key, int32_t>,
@@ -35,6 +37,7 @@ constexpr OrdinalLoops<T> kOrdinalLoops = {
     .sort = sort<T>,
     .sortSideBySide = sortSideBySide<T>,
     .select = select<T>,
+    .sortAround = sortAround<T>,
     .partition = partition<T>,
     .findUpTo = findUpTo<T>,
     .keepUpTo = keepUpTo<T>,

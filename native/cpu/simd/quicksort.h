@@ -91,18 +91,29 @@ void sort(const Subarray<T>& span) {
 }
 
 template <class T>
-T select(const Subarray<T>& whole, size_t rank) {
-  const T* wanted = whole.data + rank;
-  int patience = kPatience;
-  for (Subarray<T> span = whole; span.bounds.low < span.bounds.high;) {
-    if (span.count <= kLeafSize<T>) {
-      sortLeaf(span);
-      break;
-    }
+void settle(Subarray<T> span, const uint32_t* places, size_t count, const T* origin, int patience) {
+  while (count > 0 && span.bounds.low < span.bounds.high) {
+    if (span.count <= kLeafSize<T>) return sortLeaf(span);
     const Sides<T> sides = split(span, patience);
-    span = wanted < sides.lower.data + sides.lower.count ? sides.lower : sides.upper;
+    size_t below = 0;
+    while (below < count && origin + places[below] < sides.lower.data + sides.lower.count) ++below;
+    settle(sides.lower, places, below, origin, patience);
+    span = sides.upper;
+    places += below;
+    count -= below;
   }
-  return *wanted;
+}
+
+template <class T>
+void sortAround(const Subarray<T>& span, const uint32_t* places, size_t count, const T* origin) {
+  settle(span, places, count, origin, kPatience);
+}
+
+template <class T>
+T select(const Subarray<T>& span, size_t rank) {
+  const auto place = static_cast<uint32_t>(rank);
+  sortAround(span, &place, 1, span.data);
+  return span.data[rank];
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

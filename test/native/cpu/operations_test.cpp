@@ -101,7 +101,44 @@ class CaseTest {
     }
   }
 
+  // Each row has a mask of its own, in which a bit is set with this chance.
+  void maskedTopK(size_t k, double chance, std::mt19937_64& random) const {
+    const size_t stride = maskWords(case_.width);
+    const Guarded<uint32_t> words(case_.rows * stride);
+    std::bernoulli_distribution isSet(chance);
+    for (uint32_t& word : words) {
+      for (size_t bit = 0; bit < kMaskBits; ++bit) word = word << 1 | (isSet(random) ? 1 : 0);
+    }
+    const Mask mask{words.data(), stride};
+    const Guarded<Key> values(case_.rows * k);
+    const Guarded<int32_t> indices(case_.rows * k);
+    execute(
+        RaggedTopK{segments(), k, case_.order, values.data(), indices.data(), {mask, case_.width}});
+
+    for (size_t row = 0; row < case_.rows; ++row) {
+      std::vector<int32_t> expected;
+      for (const int32_t index : std::span(ranks_).subspan(row * case_.width, case_.width)) {
+        if (mask.allows(row, index)) expected.push_back(index);
+      }
+      expected.resize(k, -1);
+      expect(std::ranges::equal(indices.subspan(row * k, k), expected), "masked top-", k);
+    }
+  }
+
+  void argBest() const {
+    const Guarded<int32_t> indices(case_.rows);
+    const Reduction kind = case_.order.descending ? Reduction::ArgMax : Reduction::ArgMin;
+    execute(Reduce{segments(), kind, indices.data(), case_.order.nanLast});
+    for (size_t row = 0; row < case_.rows; ++row) {
+      expect(indices[row] == ranks_[row * case_.width], "argmax or argmin");
+    }
+  }
+
  private:
+  Segments segments() const {
+    return {keys_.data(), case_.dtype, size_, case_.rows, case_.width, nullptr, nullptr};
+  }
+
   Rows rowsAt(const Key* data) const {
     return {data, case_.dtype, case_.rows, case_.width, case_.width};
   }
@@ -133,6 +170,8 @@ void testCase(const Case& given, std::span<const size_t> threadCounts, std::mt19
       test.topK(random() % 64, true, std::min<size_t>(random() % 4, given.width - 1));
       test.topK(given.width >> random() % 10, true, 0);
       test.topK(given.width >> random() % 10, false, 0);
+      test.maskedTopK(1 + (given.width >> random() % 14), 1.0 / (1 + (1 << random() % 12)), random);
+      test.argBest();
     }
   });
 }
@@ -159,7 +198,8 @@ void testOperations(bool quick) {
     test(random() % kDTypes.size(), random() % kPatterns, 2, width, {1});
     // Short rows in batches, with and without a last one that is too small for the vectors.
     if (quick && width > 40 && random() % 8 != 0) continue;
-    test(random() % kDTypes.size(), random() % kPatterns, 8 + random() % (20 + 3000 / width), width, {1});
+    test(random() % kDTypes.size(), random() % kPatterns, 8 + random() % (20 + 3000 / width), width,
+         {1});
   }
   for (size_t pattern = 0; pattern < kPatterns; ++pattern) {
     for (size_t dtype = 0; dtype < kDTypes.size(); ++dtype) {

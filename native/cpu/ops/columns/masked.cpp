@@ -11,7 +11,7 @@ void fillChunk(const FillMasked& op, Chunk chunk) {
   Key* to = static_cast<Key*>(op.filled) + chunk.first;
   if (op.data == nullptr) std::fill_n(to, chunk.count, 0);
   const Key* from = op.data != nullptr ? static_cast<const Key*>(op.data) + chunk.first : to;
-  keyLoops<Key>().fill(from, chunk.count, op.mask, chunk.first, op.fillValue<Key>(), to);
+  keyLoops<Key>().fill(from, chunk.count, {op.mask, chunk.first, op.fillValue<Key>()}, to);
 }
 
 template <class Key>

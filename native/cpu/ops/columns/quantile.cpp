@@ -11,17 +11,16 @@ namespace hipsort::cpu {
 namespace {
 
 // A quicksort that follows only the sides that hold one of the `places`, which ascend and count
-// from `origin`. After too many `rounds` it leaves the rest to the sort, which bad pivots can't
-// slow.
+// from `origin`. Threads share the first `rounds` partitions. Bad pivots can't slow the rest.
 template <class T>
 void sortAround(const Subarray<T>& span, std::span<const uint32_t> places, const T* origin,
                 size_t threads, int rounds) {
-  constexpr size_t kLongestSorted = 4096;
   if (places.empty() || span.bounds.low == span.bounds.high) return;
-  if (span.count <= kLongestSorted || rounds == 0) return sortOrdinals(span, threads);
+  threads = threadsFor(span.count * sizeof(T), kStreamedBytesPerThread, threads);
+  if (threads == 1 || rounds == 0)
+    return ordinalLoops<T>().sortAround(span, places.data(), places.size(), origin);
   const T pivot = balancedPivot(span);
-  const size_t lower = partitionTogether(
-      span, pivot, threadsFor(span.count * sizeof(T), kStreamedBytesPerThread, threads));
+  const size_t lower = partitionTogether(span, pivot, threads);
   const size_t below =
       std::ranges::lower_bound(places, span.data + lower - origin) - places.begin();
   sortAround(span.lowerSide(lower, pivot), places.first(below), origin, threads, rounds - 1);

@@ -37,6 +37,7 @@ class ShortRowSorter {
     int32_t* order = op_.keys == nullptr ? op_.indices + rows.first * width_ : words;
     PackedArgsort<Key, int32_t>(keys.slice(0, width_), keyLoops<Key>().extent(keys))
         .runOnRows(rows.count, words, order, [&] { sortEachRow(words, rows.count, width_); });
+    if (op_.filter.mask.words != nullptr) return writeAllowed(rows, order);
     if (op_.k > 0) writeEach(rows, order, op_.indices, [](size_t, int32_t index) { return index; });
     const auto permute = [&]<class Value>(const void* from, void* to, Value) {
       writeEach(rows, order, static_cast<Value*>(to), [&](size_t start, int32_t index) {
@@ -45,7 +46,8 @@ class ShortRowSorter {
     };
     if (op_.keys != nullptr) permute(op_.input.data, op_.keys, Key{});
     if (op_.payload == nullptr) return;
-    withUnsigned(op_.payloadBytes, [&](auto value) { permute(op_.payload, op_.sortedPayload, value); });
+    withUnsigned(op_.payloadBytes,
+                 [&](auto value) { permute(op_.payload, op_.sortedPayload, value); });
   }
 
  private:
@@ -53,7 +55,8 @@ class ShortRowSorter {
     auto* ordinals = workspace.take<Ordinal<Key>>(batchRoomFor(width_));
     keyLoops<Key>().encode(keys, ordinals);
     sortEachRow(ordinals, rows.count, width_);
-    keyLoops<Key>().decode(ordinals, keys.count, order_, static_cast<Key*>(op_.keys) + rows.first * width_);
+    keyLoops<Key>().decode(ordinals, keys.count, order_,
+                           static_cast<Key*>(op_.keys) + rows.first * width_);
   }
 
   // Stores valueOf(start of the row, index) for the indices that are kept of each row.
@@ -63,6 +66,26 @@ class ShortRowSorter {
     const size_t kept = op_.k > 0 ? op_.k : width;
     for (size_t row = rows.first; row < rows.end(); ++row, order += width) {
       for (size_t i = 0; i < kept; ++i) to[row * kept + i] = valueOf(row * width, order[i]);
+    }
+  }
+
+  // The first k of each row that the mask allows, and then the filler.
+  void writeAllowed(Chunk rows, int32_t* order) const {
+    const size_t width = width_;
+    const size_t k = op_.k;
+    const Mask mask = op_.filter.mask;
+    for (size_t row = rows.first; row < rows.end(); ++row, order += width) {
+      size_t found = 0;
+      for (size_t i = 0; i < width && found < k; ++i) {
+        order[found] = order[i];
+        found += mask.allows(row, order[i]) ? 1 : 0;
+      }
+      const Key* keys = static_cast<const Key*>(op_.input.data) + row * width;
+      for (size_t i = 0; i < k; ++i) {
+        op_.indices[row * k + i] = i < found ? order[i] : -1;
+        static_cast<Key*>(op_.keys)[row * k + i] =
+            i < found ? keys[order[i]] : static_cast<Key>(op_.filler);
+      }
     }
   }
 

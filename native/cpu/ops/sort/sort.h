@@ -22,7 +22,7 @@ void run(const SortPairs& op, const Plan& plan, std::byte* scratch);
 
 Task prepare(const RaggedSort& op);
 
-// For areShort() rows, with no filter, and a k that they all reach.
+// For areShort() rows. Of a filter it takes only the mask, without which they all reach k.
 Task prepareShortRows(const RaggedSort& op);
 
 // Whether there are enough rows of up to `widest` keys to order them in batches.

@@ -11,9 +11,4 @@ Plan plan(const TopK& op);
 Plan planUpTo(const TopK& longest);
 void run(const TopK& op, const Plan& plan, std::byte* scratch);
 
-// A row's entry of `lengths`, or zero once a bad one is reported.
-size_t checkedLength(const int32_t* length, size_t width, ErrorWord* error);
-
-Task prepareMasked(const RaggedTopK& op);
-
 }  // namespace hipsort::cpu
