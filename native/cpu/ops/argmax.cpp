@@ -14,9 +14,11 @@ class BestReducer {
   using T = Ordinal<Key>;
   static constexpr size_t kBatchRows = 256;
 
+  // The stretch that holds the least ordinal so far.
   struct Partial {
     T least;
-    size_t position;
+    size_t first;
+    size_t count;
   };
 
   BestReducer(const Reduce& op, Order order)
@@ -24,33 +26,51 @@ class BestReducer {
         order_(KeyOrder<Key>::of(op.input.dtype, order, Zeros::Equal)),
         input_(op.input.data, op.valid.words, 0) {}
 
+  // Finding only the least ordinal of a group is quicker than finding its place too.
   Partial of(Chunk block) const {
-    Least<T> found{std::numeric_limits<T>::max(), 0};
-    if (block.count > 0) search(block.first, 1, block.count, &found);
-    return {found.ordinal, block.first + found.column};
+    constexpr size_t kGroup = 1024;
+    const size_t first = input_.firstValid(block.first, block.end());
+    const size_t groups = (block.end() - first) / kGroup;
+    if (groups < 4) return search(first, block.end() - first);
+    // The first key that counts stands in for those that don't, since no later tie can beat it.
+    const Keys<Key> keys = keysAt(first, groups * kGroup);
+    std::array<T, kBlockElements / kGroup> least;
+    keyLoops<Key>().leastOfGroups(keys, {op_.valid.words, first, *keys.data}, kGroup, least.data());
+    const T* best = std::min_element(least.data(), least.data() + groups);
+    const size_t rest = first + keys.count;
+    return join({*best, first + (best - least.data()) * kGroup, kGroup},
+                search(rest, block.end() - rest));
   }
 
   static Partial join(Partial earlier, Partial later) {
     return later.least < earlier.least ? later : earlier;
   }
 
-  void write(Chunk segment, Partial best) const { store(segment, best.position); }
+  void write(Chunk segment, Partial best) const {
+    store(segment, best.count > 1 ? search(best.first, best.count).first : best.first);
+  }
 
   // At most kBatchRows.
   void reduceRows(Chunk rows) const {
     const size_t width = op_.input.longest;
     std::array<Least<T>, kBatchRows> found;
-    search(rows.first * width, rows.count, width, found.data());
+    const size_t first = rows.first * width;
+    keyLoops<Key>().firstLeast(keysAt(first, rows.count * width), {op_.valid.words, first}, width,
+                               found.data());
     for (size_t row = rows.first; row < rows.end(); ++row) {
       store({row, row * width, width}, row * width + found[row - rows.first].column);
     }
   }
 
  private:
-  void search(size_t first, size_t rows, size_t width, Least<T>* found) const {
-    keyLoops<Key>().firstLeast(
-        {static_cast<const Key*>(op_.input.data) + first, rows * width, order_},
-        {op_.valid.words, first}, width, found);
+  Keys<Key> keysAt(size_t first, size_t count) const {
+    return {static_cast<const Key*>(op_.input.data) + first, count, order_};
+  }
+
+  Partial search(size_t first, size_t count) const {
+    Least<T> found{std::numeric_limits<T>::max(), 0};
+    keyLoops<Key>().firstLeast(keysAt(first, count), {op_.valid.words, first}, count, &found);
+    return {found.ordinal, first + found.column, 1};
   }
 
   // An element that doesn't count wins only where all that do have the worst value too.
@@ -74,7 +94,7 @@ Task prepareArgBest(const Reduce& op) {
   return withUnsigned(bytesOf(input.dtype), [&]<class Key>(Key) -> Task {
     const BestReducer<Key> reducer(
         op, {.descending = op.kind == Reduction::ArgMax, .nanLast = op.nanLast});
-    if (input.offsets != nullptr || input.longest == 0 || input.longest > kBlockElements / 4)
+    if (input.offsets != nullptr || input.longest == 0 || input.longest >= kBlockElements)
       return reduceTask(input, reducer);
     const size_t batchRows = std::min(reducer.kBatchRows, kBlockElements / input.longest);
     const auto schedule = RowSchedule::of(ceilDiv(input.count, batchRows),

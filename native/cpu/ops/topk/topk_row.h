@@ -51,6 +51,7 @@ class RowTopK {
     if (best.count > (sorted ? sortLimit() : k_)) cutToK(best, workspace);
 
     const size_t found = std::min(k_, best.count);
+    if (found == 0) return 0;
     auto* ranks = workspace.take<int32_t>(best.count);
     if (sorted) argsortRow(ordinalsAsKeys(best.ordinals, best.count), ranks, workspace);
     forEachChunk(found, threadsFor(found, kSortedKeysPerThread, workspace.threads),
