@@ -79,19 +79,33 @@ struct SortedBits {
   Parts parts;
   IndexedMask from;
 
+  // Words that are made in order need not find their segment again.
+  struct Cursor {
+    Part part{};
+    size_t setEnd = 0;
+  };
+
   HIPSORT_PORTABLE uint32_t word(size_t number) const {
+    Cursor cursor;
+    return word(number, cursor);
+  }
+
+  HIPSORT_PORTABLE uint32_t word(size_t number, Cursor& cursor) const {
     const size_t first = number * kMaskBits;
     const size_t length = parts.segments.length;
     const size_t end = first + kMaskBits < length ? first + kMaskBits : length;
+    Part& part = cursor.part;
     uint32_t bits = 0;
     for (size_t at = first; at < end;) {
-      const Part part = parts.around(at);
+      if (at >= part.end) {
+        part = part.end == 0 ? parts.around(at) : parts.after(part, parts.segments.count + 1);
+        cursor.setEnd = part.first + from.count(part.first, part.end);
+      }
       const size_t count = (part.end < end ? part.end : end) - at;
-      if (parts.isSegment(part)) {
-        const size_t setEnd = part.first + from.count(part.first, part.end);
-        if (setEnd > at) bits |= (lowBits(setEnd - at) & lowBits(count)) << (at - first);
-      } else {
+      if (!parts.isSegment(part)) {
         bits |= bitsAt(from.words, at, count) << (at - first);
+      } else if (cursor.setEnd > at) {
+        bits |= (lowBits(cursor.setEnd - at) & lowBits(count)) << (at - first);
       }
       at += count;
     }

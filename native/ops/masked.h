@@ -1,5 +1,5 @@
-// The two steps with which an ordinary sort handles elements that don't count: they are given a
-// value that sorts last, or are moved to the end afterwards.
+// How an ordinary sort handles elements that don't count: they get a value that sorts last, and
+// then the end of each segment is put right.
 #pragma once
 
 #include "common/key_order.h"
@@ -23,32 +23,54 @@ struct FillMasked {
   const uint32_t* mask;
   void* filled;
   uint64_t filler;
-  const int32_t* fillerAt = nullptr;  // If given, and not -1, the filler is the element there.
+  // If given, and not -1: the filler is the integer one step from the element there towards
+  // `filler`.
+  const int32_t* fillerNear = nullptr;
+  int step = 0;
 
   template <class Key>
   HIPSORT_PORTABLE Key fillValue() const {
-    const bool isElement = fillerAt != nullptr && *fillerAt >= 0;
-    return isElement ? static_cast<const Key*>(data)[*fillerAt] : static_cast<Key>(filler);
+    const auto last = static_cast<Key>(filler);
+    if (fillerNear == nullptr || *fillerNear < 0) return last;
+    const Key near = static_cast<const Key*>(data)[*fillerNear];
+    return near == last ? last : static_cast<Key>(near + step);
   }
 };
 
-// One side of a stable partition of each segment: the elements whose bit is set, which go first, or
-// else the others. The second side also copies what lies outside the segments.
-struct PartitionByMask {
-  Segments input;  // Without data, its elements are their own indices, as argsort counts them.
-  IndexedMask mask;
-  bool movesSet;
-  void* partitioned;
+// After a sort of filled values, gives the elements that don't count their own bits back: at the
+// end of each segment, in the input's order. It also copies what lies outside the segments.
+struct RestoreMasked {
+  Segments input;
+  IndexedMask valid;
+  void* sorted;
+};
 
-  template <class Key>
-  HIPSORT_ALWAYS_INLINE Key elementAt(size_t position, size_t segmentFirst) const {
-    if (input.data != nullptr) return static_cast<const Key*>(input.data)[position];
-    return static_cast<Key>(position - (input.offsets != nullptr ? 0 : segmentFirst));
+// Where the elements that don't count go, from `position` on in a segment that ends at `end`.
+HIPSORT_ALWAYS_INLINE size_t placeOfMasked(IndexedMask valid, size_t position, size_t end) {
+  return position + valid.count(position, end);
+}
+
+// After an argsort of filled values, some elements that count may tie with the filler. This puts
+// those ahead of the elements that don't.
+struct SplitLastTie {
+  Segments segments;  // Their data isn't read.
+  IndexedMask valid;
+  IndexedMask tied;
+  int32_t* indices;
+
+  HIPSORT_PORTABLE bool isNeeded(size_t first, size_t end) const {
+    return tied.count(first, end) > 0;
   }
 
-  // Where this side's next element goes, from `position` on in the segment from `first` to `end`.
-  HIPSORT_ALWAYS_INLINE size_t placeOf(size_t position, size_t first, size_t end) const {
-    return movesSet ? first + mask.count(first, position) : position + mask.count(position, end);
+  // The rest are for a position in the segment from `first` to `end`.
+  HIPSORT_PORTABLE size_t placeOfTied(size_t position, size_t first, size_t end) const {
+    return first + valid.count(first, end) - tied.count(position, end);
+  }
+
+  // Bad offsets, or a mask that another thread changes, must not lead outside.
+  HIPSORT_PORTABLE void store(size_t place, size_t position, size_t first) const {
+    if (place >= segments.length) return;
+    indices[place] = static_cast<int32_t>(position - (segments.offsets != nullptr ? 0 : first));
   }
 };
 

@@ -18,16 +18,17 @@ KeyColumns::Sorted KeyColumns::sort(Pipeline& pipeline, bool paddingLast, int32_
     padding = bothOf(pipeline, padding, Validity::ofPadding(own.present), length);
   }
   // Where all the columns come through one filter, that is where padding goes anyway.
-  paddingLast |= std::ranges::all_of(sorted.validities,
-                                     [&](Validity own) { return own.counts == padding.present; });
+  const bool comesLast = std::ranges::all_of(
+      sorted.validities, [&](Validity own) { return own.counts == padding.present; });
+  const Validity ahead = paddingLast && !comesLast ? padding : Validity{};
   std::vector<KeyColumn> columns;
   for (size_t i = 0; i < views.size(); ++i) {
-    const Validity own = sorted.validities[i];
     columns.push_back({{views[i].data, views[i].dtype, orders[i]},
-                       paddingLast && !own.hasNulls() ? nullptr : own.counts});
+                       bothOf(pipeline, sorted.validities[i], ahead, length).counts});
   }
+  runLexSort(pipeline, columns, sorted.rows, ahead.present, indices);
+  paddingLast |= comesLast;
   if (paddingLast) sorted.present = indexed(pipeline, padding.present, length);
-  runLexSort(pipeline, columns, sorted.rows, sorted.present, indices);
   sorted.presentInOrder = paddingLast ? sortedMask(pipeline, sorted.rows, sorted.present)
                                       : reordered(pipeline, sorted.rows, indices, padding).present;
   return sorted;

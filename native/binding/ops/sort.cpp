@@ -7,14 +7,12 @@
 namespace hipsort::binding {
 namespace {
 
-// Sorts, and gives the validity of the keys in their new order.
+// Gives the padding of the keys in their new order.
 Validity sortKeys(Pipeline& pipeline, const Segments& keys, Order order, Validity validity,
-                  int32_t* indices) {
-  const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
+                  IndexedMask valid, int32_t* indices) {
   runArgSort(pipeline, keys, order, valid, indices);
-  const uint32_t* counts = sortedMask(pipeline, keys, valid);
-  if (!validity.hasNulls()) return Validity::ofPadding(counts);
-  return {counts, reordered(pipeline, keys, indices, {validity.present}).counts};
+  if (!validity.hasNulls()) return Validity::ofPadding(sortedMask(pipeline, keys, valid));
+  return reordered(pipeline, keys, indices, Validity::ofPadding(validity.present));
 }
 
 struct ArgSortCall {
@@ -31,10 +29,12 @@ struct ArgSortCall {
     if (x.empty()) return;
     input.place(call);
     call.plan([input, order = order, indices](Pipeline& pipeline) {
-      const Validity sorted = sortKeys(pipeline, input.segments(), order, input.validity(pipeline),
-                                       indices.as<int32_t>());
+      const Segments& keys = input.segments();
+      const Validity validity = input.validity(pipeline);
+      const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
       // The index of a null is an index like any other.
-      pipeline.setValidity(indices, Validity::ofPadding(sorted.present));
+      pipeline.setValidity(indices,
+                           sortKeys(pipeline, keys, order, validity, valid, indices.as<int32_t>()));
     });
     axis.finish();
   }
@@ -48,7 +48,7 @@ void sortValues(Pipeline& pipeline, const SegmentedInput& input, Order order, co
   const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
   void* sorted = values.data == keys.data ? pipeline.temporary(values.bytes()) : values.data;
   runSort(pipeline, keys, order, valid.words, sorted);
-  pipeline.run(PartitionByMask{keys, valid, false, sorted});
+  pipeline.run(RestoreMasked{keys, valid, sorted});
   if (sorted != values.data) {
     pipeline.run(FillMasked{sorted, bytesOf(keys.dtype), keys.length, nullptr, values.data, 0});
   }
@@ -91,13 +91,16 @@ struct PairSort {
     const Validity ofPayload = pipeline.validityOf(payload);
     if (ofKeys.counts == nullptr && ofPayload.counts == nullptr) return pipeline.run(plainSort());
     auto* indices = pipeline.temporaryOf<int32_t>(keys.length);
-    const Validity sorted = sortKeys(pipeline, keys, order, ofKeys, indices);
+    const IndexedMask valid = indexed(pipeline, ofKeys.counts, keys.length);
+    const Validity padding = sortKeys(pipeline, keys, order, ofKeys, valid, indices);
     reorder(pipeline, keys, indices, input.view(), sortedKeys.data);
     reorder(pipeline, keys, indices, payload, sortedPayload.data);
-    pipeline.setValidity(sortedKeys, sorted);
-    pipeline.setValidity(sortedPayload,
-                         bothOf(pipeline, reordered(pipeline, keys, indices, ofPayload),
-                                Validity::ofPadding(sorted.present), keys.length));
+    pipeline.setValidity(
+        sortedKeys,
+        ofKeys.hasNulls() ? Validity{sortedMask(pipeline, keys, valid), padding.present} : padding);
+    pipeline.setValidity(
+        sortedPayload,
+        bothOf(pipeline, reordered(pipeline, keys, indices, ofPayload), padding, keys.length));
   }
 
   Work plainSort() const {

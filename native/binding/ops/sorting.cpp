@@ -16,26 +16,9 @@ size_t indexRangeOf(const Segments& keys) {
   return keys.offsets != nullptr ? keys.length : keys.longest;
 }
 
-// Runs sort(order), and then moves the elements that don't count to the end of each segment, in the
-// input's order. Whatever bits they hold, the others are then in order.
-template <class SortInto>
-void sortThenMoveLast(Pipeline& pipeline, const Segments& keys, IndexedMask valid, int32_t* indices,
-                      const SortInto& sort) {
-  if (valid.words == nullptr) return sort(indices);
-  Segments order = keys;
-  order.dtype = DType::Int32;
-  auto* unmoved = pipeline.temporaryOf<int32_t>(keys.length);
-  sort(unmoved);
-  order.data = unmoved;
-  const uint32_t* validInOrder = reordered(pipeline, keys, unmoved, {valid.words}).counts;
-  pipeline.run(PartitionByMask{order, indexed(pipeline, validInOrder, keys.length), true, indices});
-  order.data = nullptr;
-  pipeline.run(PartitionByMask{order, valid, false, indices});
-}
-
-// Integers are filled with their own worst element, since a narrow range sorts more quickly.
-void fillWithWorst(Pipeline& pipeline, const SortColumn& column, size_t length,
-                   const uint32_t* valid, void* filled) {
+// Integers get the one after their own worst element, since a narrow range sorts more quickly.
+void fillWithLast(Pipeline& pipeline, const SortColumn& column, size_t length,
+                  const uint32_t* valid, void* filled) {
   FillMasked op{column.data, bytesOf(column.dtype),
                 length,      valid,
                 filled,      lastInOrder(column.dtype, column.order)};
@@ -45,64 +28,92 @@ void fillWithWorst(Pipeline& pipeline, const SortColumn& column, size_t length,
                         .kind = column.order.descending ? Reduction::ArgMin : Reduction::ArgMax,
                         .results = worst,
                         .valid = {valid}});
-    op.fillerAt = worst;
+    op.fillerNear = worst;
+    op.step = column.order.descending ? -1 : 1;
   }
   pipeline.run(op);
 }
 
-// A column with nulls becomes two: whether each element is null, and then the elements with one
-// value for every null.
-std::vector<SortColumn> withNullsLast(Pipeline& pipeline, std::span<const KeyColumn> keys,
-                                      size_t length) {
-  std::vector<SortColumn> columns;
-  for (auto [column, valid] : keys) {
-    if (valid != nullptr) {
-      auto* isNull = pipeline.temporaryOf<uint8_t>(length);
-      pipeline.run(FillMasked{nullptr, 1, length, valid, isNull, 1});
-      columns.push_back({isNull, DType::Uint8, {}});
-      void* filled = pipeline.temporary(length * bytesOf(column.dtype));
-      fillWithWorst(pipeline, column, length, valid, filled);
-      column.data = filled;
-    }
-    columns.push_back(column);
+// Points the column at a filled copy. Gives a mask of the elements that count, but that tie with
+// the filler, since they too are the last in order.
+const uint32_t* fillColumn(Pipeline& pipeline, SortColumn& column, size_t length,
+                           const uint32_t* valid) {
+  const uint64_t last = lastInOrder(column.dtype, column.order);
+  Compare tied{.input = {column.data, column.dtype, 1, length, length},
+               .with = Compare::With::Range,
+               .relation = {},
+               .mask = pipeline.temporaryOf<uint32_t>(maskWords(length)),
+               .low = last,
+               .high = last,
+               .valid = valid};
+  if (last != extremeBits(column.dtype, column.order.descending)) {  // Any NaN.
+    tied.relation.inverted = true;
+    tied.low = extremeBits(column.dtype, true);
+    tied.high = extremeBits(column.dtype, false);
   }
-  return columns;
+  pipeline.run(tied);
+  void* filled = pipeline.temporary(length * bytesOf(column.dtype));
+  fillWithLast(pipeline, column, length, valid, filled);
+  column.data = filled;
+  return tied.mask;
+}
+
+// A key that puts a mask's set bits first.
+SortColumn columnOf(Pipeline& pipeline, const uint32_t* mask, size_t length) {
+  auto* isClear = pipeline.temporaryOf<uint8_t>(length);
+  pipeline.run(FillMasked{nullptr, 1, length, mask, isClear, 1});
+  return {isClear, DType::Uint8, {}};
 }
 
 }  // namespace
 
 void runArgSort(Pipeline& pipeline, const Segments& keys, Order order, IndexedMask valid,
                 int32_t* indices) {
-  sortThenMoveLast(pipeline, keys, valid, indices, [&](int32_t* to) {
-    if (keys.offsets == nullptr) return pipeline.run(ArgSort{asRows(keys), order, to});
-    pipeline.run(RaggedSort{.input = keys, .order = order, .zeros = Zeros::Equal, .indices = to});
-  });
+  SortColumn column{keys.data, keys.dtype, order};
+  const uint32_t* tied =
+      valid.words != nullptr ? fillColumn(pipeline, column, keys.length, valid.words) : nullptr;
+  Segments input = keys;
+  input.data = column.data;
+  pipeline.run(
+      keys.offsets == nullptr
+          ? Work(ArgSort{asRows(input), order, indices})
+          : Work(RaggedSort{
+                .input = input, .order = order, .zeros = Zeros::Equal, .indices = indices}));
+  if (tied != nullptr) {
+    pipeline.run(SplitLastTie{keys, valid, indexed(pipeline, tied, keys.length), indices});
+  }
 }
 
 void runSort(Pipeline& pipeline, const Segments& keys, Order order, const uint32_t* valid,
              void* sorted) {
   Segments input = keys;
   if (valid != nullptr) {
-    fillWithWorst(pipeline, {keys.data, keys.dtype, order}, keys.length, valid, sorted);
+    fillWithLast(pipeline, {keys.data, keys.dtype, order}, keys.length, valid, sorted);
     input.data = sorted;
   }
   if (keys.offsets == nullptr) return pipeline.run(Sort{asRows(input), order, sorted});
   pipeline.run(RaggedSort{.input = input, .order = order, .zeros = Zeros::Signed, .keys = sorted});
 }
 
-void runLexSort(Pipeline& pipeline, std::span<const KeyColumn> columns, const Segments& rows,
-                IndexedMask kept, int32_t* indices) {
-  const SortColumn& first = columns[0].column;
-  sortThenMoveLast(pipeline, rows, kept, indices, [&](int32_t* to) {
-    if (columns.size() > 1) {
-      return pipeline.run(
-          LexSort{withNullsLast(pipeline, columns, rows.length), rows.count, rows.longest, to});
-    }
-    Segments keys = rows;
-    keys.data = first.data;
-    keys.dtype = first.dtype;
-    runArgSort(pipeline, keys, first.order, indexed(pipeline, columns[0].valid, rows.length), to);
-  });
+void runLexSort(Pipeline& pipeline, std::span<const KeyColumn> keys, const Segments& rows,
+                const uint32_t* ahead, int32_t* indices) {
+  if (keys.size() == 1 && ahead == nullptr) {
+    const auto& [column, valid] = keys[0];
+    Segments own = rows;
+    own.data = column.data;
+    own.dtype = column.dtype;
+    return runArgSort(pipeline, own, column.order, indexed(pipeline, valid, rows.length), indices);
+  }
+  LexSort op{{}, rows.count, rows.longest, indices};
+  if (ahead != nullptr) op.columns.push_back(columnOf(pipeline, ahead, rows.length));
+  for (auto [column, valid] : keys) {
+    const uint32_t* tied =
+        valid != nullptr ? fillColumn(pipeline, column, rows.length, valid) : nullptr;
+    op.columns.push_back(column);
+    // Mostly nothing ties, and a constant column takes no bits of a packed key.
+    if (tied != nullptr) op.columns.push_back(columnOf(pipeline, tied, rows.length));
+  }
+  pipeline.run(op);
 }
 
 void reorder(Pipeline& pipeline, const Segments& keys, const int32_t* order, const View& from,

@@ -11,7 +11,7 @@ namespace hipsort::binding {
 void runArgSort(Pipeline& pipeline, const Segments& keys, Order order, IndexedMask valid,
                 int32_t* indices);
 
-// Those that don't count come out as the worst value. If all count, `sorted` may be the input.
+// Those that don't count come out as a filler. If all count, `sorted` may be the input.
 void runSort(Pipeline& pipeline, const Segments& keys, Order order, const uint32_t* valid,
              void* sorted);
 
@@ -20,9 +20,9 @@ struct KeyColumn {
   const uint32_t* valid;
 };
 
-// The columns have the shape of `rows`. A row whose bit is clear in `kept` follows all the others.
-void runLexSort(Pipeline& pipeline, std::span<const KeyColumn> columns, const Segments& rows,
-                IndexedMask kept, int32_t* indices);
+// The columns have the shape of `rows`. The mask `ahead`, if given, decides before all of them.
+void runLexSort(Pipeline& pipeline, std::span<const KeyColumn> keys, const Segments& rows,
+                const uint32_t* ahead, int32_t* indices);
 
 // Puts elements in the order that one of these sorts gave for `keys`.
 void reorder(Pipeline& pipeline, const Segments& keys, const int32_t* order, const View& from,

@@ -104,6 +104,9 @@ struct KeyLoops {
   // Indices start anew in each row.
   void (*packRows)(Keys<Key> keys, size_t width, Packing<T> packing, int32_t* words);
   void (*fill)(const Key* keys, size_t count, KeyMask<Key> mask, Key* to);  // `to` isn't `keys`.
+  // Copies the keys whose bit is clear. It may write anything up to `end`, and stops there.
+  void (*keepClear)(const Key* keys, size_t count, const uint32_t* mask, size_t firstBit, Key* to,
+                    const Key* end);
 };
 
 template <class T>
@@ -165,6 +168,9 @@ struct Isa : KeyLoops<uint8_t>,
              OrdinalLoops<int64_t>,
              SamplingLoops {
   std::string_view name;
+  // The mask's bits at firstBit + each of 32 indices. One from `width` on gives a set bit.
+  uint32_t (*gatherBits)(const uint32_t* mask, uint32_t firstBit, uint32_t width,
+                         const int32_t* indices);
   uint32_t (*readOnce)(const std::byte* data, size_t bytes);
   // Each key's ordinal, and the number of its cell.
   void (*locate)(Keys<uint64_t> keys, Cells grid, int64_t* ordinals, int64_t* cells);

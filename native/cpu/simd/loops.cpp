@@ -5,6 +5,7 @@
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/fill.h"
 #include "cpu/simd/first_least.h"
+#include "cpu/simd/masks.h"
 #include "cpu/simd/mass_estimate.h"
 #include "cpu/simd/packing.h"
 #include "cpu/simd/quicksort.h"
@@ -30,6 +31,7 @@ constexpr KeyLoops<Key> kKeyLoops = {
     .pack64 = pack<Key, int64_t>,
     .packRows = packRows<Key>,
     .fill = fill<Key>,
+    .keepClear = keepClear<Key>,
 };
 
 template <class T>
@@ -54,6 +56,7 @@ extern constexpr Isa kIsa = {
     kOrdinalLoops<int64_t>,
     {widen, applyMask, weighRuns, estimateRuns, weigh, drawWeightUpTo, sumTerms},
     HIPSORT_ISA_NAME,
+    gatherBits,
     readOnce,
     locate,
 };

@@ -1,11 +1,32 @@
-// Reports bad offsets, for the kernels that find their segments through `Parts`.
+// For the kernels that find their segments through `Parts`.
 #pragma once
 
-#include "gpu/block/item.h"
-#include "gpu/runtime/queue.h"
+#include "gpu/block/elementwise.h"
 #include "ops/parts.h"
 
 namespace hipsort::gpu {
+
+// Narrows the search to the parts of one block of forEachElement().
+class BlockParts {
+ public:
+  HIPSORT_DEVICE BlockParts(Launch launch, const Segments& segments) : parts_{segments} {
+    constexpr size_t kPerBlock = size_t{kElementwiseThreads} * kElementsPerThread;
+    const size_t first = launch.block() * kPerBlock;
+    const size_t last = lesser(first + kPerBlock, segments.length) - 1;
+    head_ = parts_.around(first);
+    last_ = last < head_.end ? head_.number : parts_.around(last).number;
+  }
+
+  HIPSORT_DEVICE Part around(size_t position) const {
+    return parts_.around(position, head_, last_);
+  }
+  HIPSORT_DEVICE bool isSegment(const Part& part) const { return parts_.isSegment(part); }
+
+ private:
+  Parts parts_;
+  Part head_;
+  size_t last_;
+};
 
 void checkOffsets(Queue& queue, const Segments& segments);
 

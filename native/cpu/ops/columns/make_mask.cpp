@@ -1,45 +1,51 @@
 #include "ops/make_mask.h"
 
 #include "cpu/runtime/workspace.h"
+#include "cpu/simd/dispatch.h"
 
 namespace hipsort::cpu {
 namespace {
 
 template <class Source>
-uint32_t maskWordOf(const Source& source, size_t number) {
-  return source.word(number);
+void makeWords(const Source source, MaskTarget target, Chunk words) {
+  for (size_t word = words.first; word < words.end(); ++word) target.store(word, source.word(word));
 }
 
-uint32_t maskWordOf(const GatheredBits& source, size_t number) {
-  const size_t first = number * kMaskBits;
-  const size_t count = std::min(kMaskBits, source.length - first);
-  const size_t row = first < source.indicesPerRow ? 0 : first / source.indicesPerRow;
-  uint32_t bits = 0;
-  if (source.bitsPerIndex > 1 || first + kMaskBits > (row + 1) * source.indicesPerRow) {
-    for (size_t i = 0; i < count; ++i) bits |= (source.bit(first + i) ? 1U : 0U) << i;
-    return bits;
+void makeWords(const SortedBits source, MaskTarget target, Chunk words) {
+  SortedBits::Cursor cursor;
+  for (size_t word = words.first; word < words.end(); ++word) {
+    target.store(word, source.word(word, cursor));
   }
-  // A whole word of one row needs no division.
-#pragma GCC unroll 32
-  for (size_t i = 0; i < kMaskBits; ++i) {
-    const auto index = static_cast<uint32_t>(source.indices[first + i]);
-    const size_t at = row * source.width + index;
-    bits |= (index < source.width ? source.from[at / kMaskBits] >> at % kMaskBits & 1 : 1) << i;
+}
+
+void makeWords(const GatheredBits source, MaskTarget target, Chunk words) {
+  size_t row = words.first * kMaskBits / source.indicesPerRow;
+  for (size_t word = words.first; word < words.end(); ++word) {
+    const size_t first = word * kMaskBits;
+    uint32_t bits = 0;
+    while ((row + 1) * source.indicesPerRow <= first) ++row;
+    if (source.bitsPerIndex == 1 && first + kMaskBits <= (row + 1) * source.indicesPerRow) {
+      const size_t start = row * source.width;
+      bits = isa().gatherBits(source.from + start / kMaskBits, start % kMaskBits,
+                              static_cast<uint32_t>(source.width), source.indices + first) |
+             ~bitsAt(source.validIndices, first, kMaskBits);
+    } else {
+      for (size_t i = first; i < std::min(first + kMaskBits, source.length); ++i) {
+        bits |= (source.bit(i) ? 1U : 0U) << (i - first);
+      }
+    }
+    target.store(word, bits);
   }
-  return bits | ~bitsAt(source.validIndices, first, kMaskBits);
 }
 
 }  // namespace
 
 Task prepare(const MakeMask& op) {
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
   return {0, [op, threads = threadCount()](std::byte* /*scratch*/) {
             streamChunks<uint32_t[kMaskBits]>(op.target.words, threads, [&](Chunk words) {
-              const auto make = [words, target = op.target](const auto source) {
-                for (size_t word = words.first; word < words.end(); ++word) {
-                  target.store(word, maskWordOf(source, word));
-                }
-              };
-              std::visit(make, op.source);
+              std::visit([&](const auto& source) { makeWords(source, op.target, words); },
+                         op.source);
             });
           }};
 }

@@ -14,34 +14,31 @@ void fillChunk(const FillMasked& op, Chunk chunk) {
   keyLoops<Key>().fill(from, chunk.count, {op.mask, chunk.first, op.fillValue<Key>()}, to);
 }
 
-template <class Key>
-void partitionPart(const PartitionByMask op, Chunk segment, Chunk part) {
-  const size_t first = segment.first + part.first;
-  size_t place = op.placeOf(first, segment.first, segment.end());
-  const auto move = [&](size_t i) {
-    // Another thread may have changed a typed array's mask since it was indexed.
-    if (place < segment.end())
-      static_cast<Key*>(op.partitioned)[place++] = op.elementAt<Key>(i, segment.first);
-  };
-  forEachSetBit(op.mask.words, first, first + part.count, move, !op.movesSet);
+// Calls visit(segment, first, end) for parts that cover each segment.
+template <class Visit>
+void forEachPart(const Segments& segments, SegmentSchedule schedule, const Visit& visit) {
+  schedule.run(
+      segments,
+      [&](Chunk segment, size_t /*worker*/) { visit(segment, segment.first, segment.end()); },
+      [&](Chunk segment) {
+        forEachChunk(segment.count, schedule.threads, [&](Chunk part) {
+          visit(segment, segment.first + part.first, segment.first + part.end());
+        });
+      });
 }
 
 template <class Key>
-void partition(const PartitionByMask& op, const Segments& segments, SegmentSchedule schedule) {
+void restoreMasked(const RestoreMasked& op, const Segments& segments, SegmentSchedule schedule) {
+  const auto* keys = static_cast<const Key*>(segments.data);
+  auto* sorted = static_cast<Key*>(op.sorted);
   forEachOutside(segments, [&](size_t first, size_t end) {
-    for (size_t i = first; i < end && !op.movesSet; ++i) {
-      static_cast<Key*>(op.partitioned)[i] = op.elementAt<Key>(i, 0);
-    }
+    std::copy(keys + first, keys + end, sorted + first);
   });
-  schedule.run(
-      segments,
-      [&](Chunk segment, size_t /*worker*/) {
-        partitionPart<Key>(op, segment, {0, 0, segment.count});
-      },
-      [&](Chunk segment) {
-        forEachChunk(segment.count, schedule.threads,
-                     [&](Chunk part) { partitionPart<Key>(op, segment, part); });
-      });
+  forEachPart(segments, schedule, [&](Chunk segment, size_t first, size_t end) {
+    keyLoops<Key>().keepClear(keys + first, end - first, op.valid.words, first,
+                              sorted + placeOfMasked(op.valid, first, segment.end()),
+                              sorted + placeOfMasked(op.valid, end, segment.end()));
+  });
 }
 
 }  // namespace
@@ -57,12 +54,26 @@ Task prepare(const FillMasked& op) {
           }};
 }
 
-Task prepare(const PartitionByMask& op) {
-  const auto schedule = SegmentSchedule::of(op.input, 2 * kSortedKeysPerThread);
+Task prepare(const RestoreMasked& op) {
+  const auto schedule = SegmentSchedule::of(op.input, kStreamedBytesPerThread / sizeof(float));
   return segmentedTask(op.input, 0, [=](const Segments& segments, std::byte* /*scratch*/) {
-    preferHugePages(op.partitioned, segments.length * bytesOf(segments.dtype));
     withUnsigned(bytesOf(segments.dtype),
-                 [&]<class Key>(Key) { partition<Key>(op, segments, schedule); });
+                 [&]<class Key>(Key) { restoreMasked<Key>(op, segments, schedule); });
+  });
+}
+
+Task prepare(const SplitLastTie& op) {
+  const auto schedule = SegmentSchedule::of(op.segments, kSortedKeysPerThread);
+  return segmentedTask(op.segments, 0, [=](const Segments& segments, std::byte* /*scratch*/) {
+    if (!op.isNeeded(0, segments.length)) return;
+    forEachPart(segments, schedule, [&](Chunk segment, size_t first, size_t end) {
+      if (!op.isNeeded(segment.first, segment.end())) return;
+      size_t place = op.placeOfTied(first, segment.first, segment.end());
+      const auto store = [&place, op, segment](size_t i) { op.store(place++, i, segment.first); };
+      forEachSetBit(op.tied.words, first, end, store);
+      place = placeOfMasked(op.valid, first, segment.end());
+      forEachSetBit(op.valid.words, first, end, store, true);
+    });
   });
 }
 

@@ -1,10 +1,12 @@
 #include "gpu/block/elementwise.h"
+#include "gpu/ops/segments.h"
 #include "gpu/runtime/task.h"
 #include "ops/masked.h"
-#include "ops/parts.h"
 
 namespace hipsort::gpu {
 namespace {
+
+constexpr size_t kSplitPerBlock = kElementwiseThreads * kMaskBits;
 
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
@@ -21,28 +23,40 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    partitionByMaskKernel(Launch launch, PartitionByMask op) {
-  constexpr size_t kPerBlock = size_t{kElementwiseThreads} * kElementsPerThread;
+    restoreMaskedKernel(Launch launch, RestoreMasked op) {
   constexpr uint32_t kStays = ~0U;
   vendor::awaitPreviousKernel();
-  const Parts parts{op.input};
-  const size_t first = launch.block() * kPerBlock;
-  const Part head = parts.around(first);
-  const size_t last = lesser(first + kPerBlock, op.input.length) - 1;
-  const size_t lastPart = last < head.end ? head.number : parts.around(last).number;
+  const BlockParts parts(launch, op.input);
   // An element, with its place as the index.
   const auto load = [&](size_t i) {
-    const Part part = parts.around(i, head, lastPart);
-    const bool inSegment = parts.isSegment(part);
-    const size_t place = inSegment ? op.placeOf(i, part.first, part.end) : i;
-    const bool moves = (inSegment && isSet(op.mask.words, i)) == op.movesSet;
-    return Item<Key>::of(op.elementAt<Key>(i, part.first),
-                         moves ? static_cast<uint32_t>(place) : kStays);
+    const Part part = parts.around(i);
+    const size_t place = !parts.isSegment(part)     ? i
+                         : isSet(op.valid.words, i) ? kStays
+                                                    : placeOfMasked(op.valid, i, part.end);
+    return Item<Key>::of(static_cast<const Key*>(op.input.data)[i], static_cast<uint32_t>(place));
   };
   forEachElement(launch, op.input.length, load, [&](size_t /*i*/, Item<Key> item) {
     if (item.index() < op.input.length)
-      static_cast<Key*>(op.partitioned)[item.index()] = static_cast<Key>(item.key());
+      static_cast<Key*>(op.sorted)[item.index()] = static_cast<Key>(item.key());
   });
+}
+
+// A block takes many elements, so that few blocks have to start where nothing ties.
+__global__ void __launch_bounds__(kElementwiseThreads)
+    splitLastTieKernel(Launch launch, SplitLastTie op) {
+  vendor::awaitPreviousKernel();
+  if (!op.isNeeded(0, op.segments.length)) return;
+  const Parts parts{op.segments};
+  const size_t first = launch.block() * kSplitPerBlock;
+  const size_t end = lesser(first + kSplitPerBlock, op.segments.length);
+  const size_t lastPart = parts.around(end - 1).number;
+  Part part = parts.around(first);
+  for (size_t i = first + threadIdx.x; i < end; i += kElementwiseThreads) {
+    part = parts.around(i, part, lastPart);
+    if (!parts.isSegment(part)) continue;
+    if (isSet(op.tied.words, i)) op.store(op.placeOfTied(i, part.first, part.end), i, part.first);
+    if (!isSet(op.valid.words, i)) op.store(placeOfMasked(op.valid, i, part.end), i, part.first);
+  }
 }
 
 }  // namespace
@@ -55,12 +69,19 @@ Task prepare(const FillMasked& op, const Target& /*target*/) {
           }};
 }
 
-// The sort ahead of it has checked the offsets.
-Task prepare(const PartitionByMask& op, const Target& /*target*/) {
+// The sort ahead of these two has checked the offsets.
+Task prepare(const RestoreMasked& op, const Target& /*target*/) {
   const auto kernel = withUnsigned(bytesOf(op.input.dtype),
-                                   [](auto key) { return &partitionByMaskKernel<decltype(key)>; });
+                                   [](auto key) { return &restoreMaskedKernel<decltype(key)>; });
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launchDependent(kernel, elementwiseGrid(op.input.length), op);
+          }};
+}
+
+Task prepare(const SplitLastTie& op, const Target& /*target*/) {
+  const Grid grid{ceilDiv(op.segments.length, kSplitPerBlock), kElementwiseThreads};
+  return {0, [=](Queue& queue, std::byte* /*scratch*/) {
+            queue.launchDependent(splitLastTieKernel, grid, op);
           }};
 }
 

@@ -54,14 +54,9 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 }
 
 __global__ void __launch_bounds__(kElementwiseThreads) rankKernel(Launch launch, Rank op) {
-  constexpr size_t kPerBlock = size_t{kElementwiseThreads} * kElementsPerThread;
-  const Parts parts{op.segments};
-  const size_t first = launch.block() * kPerBlock;
-  const Part head = parts.around(first);
-  const size_t last = lesser(first + kPerBlock, op.segments.length) - 1;
-  const size_t lastPart = last < head.end ? head.number : parts.around(last).number;
+  const BlockParts parts(launch, op.segments);
   const auto load = [&](size_t i) {
-    const Part part = parts.around(i, head, lastPart);
+    const Part part = parts.around(i);
     const size_t end = part.first + op.valid.count(part.first, part.end);
     const int32_t rank = parts.isSegment(part) ? op.rankAt(i, part.first, end) : 0;
     return NarrowItem::of(rank, static_cast<uint32_t>(part.first));
