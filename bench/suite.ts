@@ -3,6 +3,7 @@ import { nameOf, type Case } from '../lib/cli/bench/report.js';
 import { caseOf, type Job } from './job.js';
 import { COLUMN_JOBS } from './jobs/columns.js';
 import { HOST_JOBS } from './jobs/host.js';
+import { NULL_JOBS } from './jobs/nulls.js';
 import { SAMPLING_JOBS } from './jobs/sampling.js';
 import { SORT_JOBS } from './jobs/sort.js';
 import { TABLE_JOBS } from './jobs/tables.js';
@@ -13,6 +14,7 @@ const GROUPS = [
   TOPK_JOBS,
   SORT_JOBS,
   COLUMN_JOBS,
+  NULL_JOBS,
   VECTOR_JOBS,
   SAMPLING_JOBS,
   TABLE_JOBS,

@@ -49,7 +49,7 @@ struct VendorSortCall {
   }
 };
 
-const Export kReadOnce = exported<ReadOnceCall>("readOnce");
+const Export kReadOnce = exported<ReadOnceCall, Nulls::Handled>("readOnce");
 const Export kVendorSort = exported<VendorSortCall>("vendorSort");
 
 }  // namespace
