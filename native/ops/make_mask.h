@@ -22,15 +22,21 @@ struct StridedBits {
   size_t skipped = 0;           // Bits of the result that come before the first row.
   bool setsOthers = false;      // Whether the bits that no row covers are set.
 
+  struct Stretch {
+    size_t firstBit;  // In `from`.
+    size_t words;
+  };
+
+  // The words from this one on that are consecutive bits of `from`.
+  Stretch wholeWordsFrom(size_t number) const {
+    if (columnStride != 1 || (number == 0 && skipped > 0)) return {0, 0};
+    const auto [row, column] = cellAt(number * kMaskBits);
+    return {startOf(row, column), (width - column) / kMaskBits};
+  }
+
   HIPSORT_PORTABLE uint32_t word(size_t number) const {
     size_t place = number == 0 ? skipped : 0;
-    size_t column = number * kMaskBits + place - skipped;
-    size_t row = 0;
-    if (rows > 1) {
-      const size_t pitch = rowsStartWords ? maskWords(width) * kMaskBits : width;
-      row = column / pitch;
-      column -= row * pitch;
-    }
+    auto [row, column] = cellAt(number * kMaskBits + place);
     uint32_t bits = setsOthers ? ~0U : 0;
     for (; place < kMaskBits && row < rows; ++row, column = 0) {
       const size_t count = width - column < kMaskBits - place ? width - column : kMaskBits - place;
@@ -41,10 +47,25 @@ struct StridedBits {
   }
 
  private:
-  HIPSORT_PORTABLE uint32_t piece(size_t row, size_t column, size_t count) const {
+  struct Cell {
+    size_t row;
+    size_t column;
+  };
+
+  HIPSORT_PORTABLE Cell cellAt(size_t resultBit) const {
+    const size_t bit = resultBit - skipped;
+    if (rows == 1) return {0, bit};
+    const size_t pitch = rowsStartWords ? maskWords(width) * kMaskBits : width;
+    return {bit / pitch, bit % pitch};
+  }
+
+  HIPSORT_PORTABLE size_t startOf(size_t row, size_t column) const {
     const size_t inBatch = rowsPerBatch > 0 ? row % rowsPerBatch : row;
-    const size_t start =
-        first + (row - inBatch) * width + inBatch * rowStride + column * columnStride;
+    return first + (row - inBatch) * width + inBatch * rowStride + column * columnStride;
+  }
+
+  HIPSORT_PORTABLE uint32_t piece(size_t row, size_t column, size_t count) const {
+    const size_t start = startOf(row, column);
     if (columnStride == 1) return bitsAt(from, start, count);
     if (columnStride == 0) return isSet(from, start) ? lowBits(count) : 0;
     uint32_t bits = 0;

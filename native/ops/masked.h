@@ -17,7 +17,7 @@ constexpr uint64_t lastInOrder(DType dtype, Order order) {
 
 // A copy, with a filler for each element whose bit is clear.
 struct FillMasked {
-  const void* data;  // Null stands for zeros.
+  const void* data;  // Null stands for zeros, and needs a mask.
   size_t elementBytes;
   size_t length;
   const uint32_t* mask;

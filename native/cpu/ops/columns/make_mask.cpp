@@ -11,6 +11,20 @@ void makeWords(const Source source, MaskTarget target, Chunk words) {
   for (size_t word = words.first; word < words.end(); ++word) target.store(word, source.word(word));
 }
 
+void makeWords(const StridedBits source, MaskTarget target, Chunk words) {
+  for (size_t word = words.first; word < words.end();) {
+    // The whole words that follow in one row are shifted copies.
+    const auto [first, count] = source.wholeWordsFrom(word);
+    const size_t end = std::min(word + count, words.end());
+    for (size_t at = first; word < end; ++word, at += kMaskBits) {
+      target.store(word, bitsAt(source.from, at, kMaskBits));
+    }
+    if (word == words.end()) return;
+    target.store(word, source.word(word));
+    ++word;
+  }
+}
+
 void makeWords(const SortedBits source, MaskTarget target, Chunk words) {
   SortedBits::Cursor cursor;
   for (size_t word = words.first; word < words.end(); ++word) {

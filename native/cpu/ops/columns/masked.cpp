@@ -8,10 +8,19 @@ namespace {
 
 template <class Key>
 void fillChunk(const FillMasked& op, Chunk chunk) {
-  Key* to = static_cast<Key*>(op.filled) + chunk.first;
-  if (op.data == nullptr) std::fill_n(to, chunk.count, 0);
-  const Key* from = op.data != nullptr ? static_cast<const Key*>(op.data) + chunk.first : to;
-  keyLoops<Key>().fill(from, chunk.count, {op.mask, chunk.first, op.fillValue<Key>()}, to);
+  const auto* from = static_cast<const Key*>(op.data);
+  auto* to = static_cast<Key*>(op.filled);
+  if (op.mask == nullptr) {
+    std::copy_n(from + chunk.first, chunk.count, to + chunk.first);
+    return;
+  }
+  static constexpr typename MaskedKeys<Key>::Buffer kZeros{};
+  const size_t most = from != nullptr ? chunk.count : kZeros.size();
+  for (size_t first = chunk.first; first < chunk.end(); first += most) {
+    keyLoops<Key>().fill(from != nullptr ? from + first : kZeros.data(),
+                         std::min(most, chunk.end() - first), {op.mask, first, op.fillValue<Key>()},
+                         to + first);
+  }
 }
 
 // Calls visit(segment, first, end) for parts that cover each segment.
