@@ -10,7 +10,7 @@ import { keysOnly, recast, tableOf, type Chunk } from '../external/chunk.js';
 import { randomName } from '../external/disk.js';
 import { inputsAt, readInputs } from '../files/input.js';
 import { readAll, readChunks } from '../files/ipc.js';
-import { writeChunks, writeOutput } from '../files/output.js';
+import { memoryBesideOutput, writeChunks, writeOutput } from '../files/output.js';
 import { columnsOf, type Plan } from '../files/plan.js';
 import type { SortedFiles } from '../files/results.js';
 import { firstRowOf, rowsAt } from '../external/order.js';
@@ -148,14 +148,16 @@ async function* rowsOfPart(
 export async function mergePart(job: MergeJob, settings: Settings): Promise<Merged> {
   const { flow, part } = job;
   const [model] = await readAll(inWork(flow, MODEL_FILE));
-  await using sorter = new ExternalSorter(settings, model);
+  const plan = await planOf(flow);
+  const memoryBytes = memoryBesideOutput(plan, settings.memoryBytes);
+  await using sorter = new ExternalSorter({ ...settings, memoryBytes }, model);
   for await (const chunk of rowsOfPart(job, settings))
     await sorter.add(model ? recast(chunk, model.type) : chunk);
   const rows = Math.min(sorter.rows, settings.limit);
   await writeOutput(sorter.sorted(), {
     path: inWork(flow, PARTS_FOLDER, partName(flow, part)),
     draftFolder: inWork(flow),
-    plan: await planOf(flow),
+    plan,
     rows,
     memoryBytes: settings.memoryBytes,
     signal: settings.signal,

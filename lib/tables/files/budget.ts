@@ -4,22 +4,25 @@ import { cpuAddon } from '../../runtime/addon.js';
 
 const MIB = 2 ** 20;
 /** What files may take beyond the limit, so that the smallest limits work too. */
-const ALLOWANCE = 96 * MIB;
+const ALLOWANCE = 64 * MIB;
+/** A thread keeps its heaps between pieces of work, so a small limit has room for few. */
+const LIMIT_PER_THREAD = 96 * MIB;
 /** More than this makes a thread no quicker. */
 const MOST_PER_THREAD = 128 * MIB;
 /** The sorter keeps at least this share of the limit. */
 const SORTER_SHARE = 1 / 4;
 
 export class Budget {
-  readonly threads = cpuAddon().threads();
+  readonly threads: number;
   /** What all threads take together, unless one piece of work needs more. */
   readonly bytes: number;
   /** The most that one piece of work may need. */
   readonly most: number;
-  readonly #limit: number;
+  readonly limit: number;
 
   constructor(memoryBytes: number) {
-    this.#limit = memoryBytes;
+    this.limit = memoryBytes;
+    this.threads = Math.min(cpuAddon().threads(), Math.ceil(memoryBytes / LIMIT_PER_THREAD));
     this.bytes = Math.min(ALLOWANCE + memoryBytes / 4, this.threads * MOST_PER_THREAD);
     this.most = ALLOWANCE + memoryBytes * (1 - SORTER_SHARE);
   }
@@ -36,6 +39,6 @@ export class Budget {
 
   /** What the sorter may take while files take `bytes`. */
   leftAfter(bytes: number): number {
-    return Math.ceil(this.#limit - Math.max(0, bytes - ALLOWANCE));
+    return Math.ceil(this.limit - Math.max(0, bytes - ALLOWANCE));
   }
 }

@@ -24,7 +24,10 @@ const OTHERS = [
 const MAGIC_BYTES = 8;
 
 /** Undefined for a Parquet file. */
-async function describeOther(path: string): Promise<Source | undefined> {
+async function describeOther(
+  path: string,
+  signal: AbortSignal | undefined,
+): Promise<Source | undefined> {
   const stats = await stat(path); // Opening a pipe would wait for its writer.
   if (!stats.isFile()) throw new Error('it is not a regular file');
   const { size } = stats;
@@ -43,7 +46,7 @@ async function describeOther(path: string): Promise<Source | undefined> {
     throw new Error(`it is truncated: it starts as ${format.name}, but doesn't end as one`);
   return format.start === 'PAR1'
     ? undefined
-    : { path, bytes: size, ...(await describeIpc(file, size)) };
+    : { path, bytes: size, ...(await describeIpc(file, size, signal)) };
 }
 
 /** Checks the ends and the schema of every file, so that a bad one stops the sort before it starts. */
@@ -57,7 +60,8 @@ export async function describeFiles(
   for (const path of paths) {
     signal?.throwIfAborted();
     if (known.has(path)) continue;
-    const source = await describeOther(path).catch((error: unknown) => {
+    const source = await describeOther(path, signal).catch((error: unknown) => {
+      signal?.throwIfAborted();
       throw unreadable(path, error);
     });
     if (source) known.set(path, source);

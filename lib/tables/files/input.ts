@@ -7,6 +7,7 @@ import { ExternalSorter, type Settings } from '../external/sorter.js';
 import { Budget } from './budget.js';
 import type { Field } from './fields.js';
 import type { Partition } from './find.js';
+import { memoryBesideOutput } from './output.js';
 import { columnsOf, keyColumns, keysFor, type Plan } from './plan.js';
 import { readRows, rowsIn, type Input, type Reading } from './rows.js';
 import { describeFiles } from './describe.js';
@@ -38,6 +39,12 @@ export async function inputsAt(
   }));
 }
 
+function positionsFrom(first: number, length: number): Float64Array {
+  const positions = new Float64Array(length);
+  for (let i = 0; i < length; i++) positions[i] = first + i;
+  return positions;
+}
+
 /** The ascending positions of the rows within the limit, found from the keys alone. */
 async function firstRows(
   inputs: Input[],
@@ -46,18 +53,17 @@ async function firstRows(
   onRows: (rows: number) => void,
 ): Promise<Float64Array> {
   const all = reading.type.children as Field[];
-  const keys = [...new Set(keyColumns(all, [...settings.by]))];
+  const keys = keyColumns(all, settings.by);
   const { bytes, chunks } = await readRows(inputs, { ...reading, type: new arrow.Struct(keys) });
   const float64 = new arrow.Float64();
   const type = new arrow.Struct([...keys, new arrow.Field('\0position', float64)]);
   await using sorter = new ExternalSorter({
     ...settings,
-    by: keysFor(keys, all, [...settings.by]),
+    by: keysFor(keys, all, settings.by),
     memoryBytes: reading.budget.leftAfter(bytes),
   });
   for await (const { children, length } of chunks) {
-    const data = new Float64Array(length);
-    for (let i = 0, first = sorter.rows; i < length; i++) data[i] = first + i;
+    const data = positionsFrom(sorter.rows, length);
     await sorter.add(
       new arrow.Data(type, 0, length, 0, undefined, [
         ...children,
@@ -93,7 +99,7 @@ export async function readInputs(
   if (
     isFew &&
     inputs.every(({ source }) => source.parquet) &&
-    new Set(keyColumns(columns, [...by])).size < columns.length
+    keyColumns(columns, by).length < columns.length
   )
     reading.wanted =
       limit > 0 ? await firstRows(inputs, reading, settings, onRows) : new Float64Array();
@@ -105,5 +111,8 @@ export async function readInputs(
       if (!reading.wanted) onRows((rows += chunk.length));
     }
   }
-  return { chunks: counted(), memoryBytes: budget.leftAfter(bytes) };
+  return {
+    chunks: counted(),
+    memoryBytes: Math.min(budget.leftAfter(bytes), memoryBesideOutput(plan, budget.limit)),
+  };
 }

@@ -74,6 +74,7 @@ function messageAt(
 export async function describeIpc(
   file: FileHandle,
   size: number,
+  signal: AbortSignal | undefined,
 ): Promise<Omit<Source, 'path' | 'bytes'>> {
   const reader = await openReader(file, size);
   const fields = fieldsOf(reader.schema).map((field) => mapFields(field, withoutNotes));
@@ -88,6 +89,7 @@ export async function describeIpc(
   let [first, second] = [0, 0]; // The two largest messages: one is read while the other is still held.
   const note = async (position: number): Promise<number> => {
     await pace();
+    signal?.throwIfAborted();
     const { sizes, memory, end } = messageAt(file, size, position);
     if (sizes?.kind === 'batch') rows.push(sizes.rows);
     [first, second] = [Math.max(first, memory), Math.max(second, Math.min(first, memory))];

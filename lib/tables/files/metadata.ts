@@ -115,10 +115,17 @@ export function joinMetadata(sources: Source[], output: Output): Metadata {
     [...first.metadata].filter(
       ([key, value]) =>
         (hasSameColumns || !SCHEMAS.test(key)) &&
+        !value.includes('\uFFFD') && // apache-arrow has garbled bytes that aren't text.
         sources.every(({ metadata }) => metadata.get(key) === value),
     ),
   );
-  const spark = joined.get(SPARK_SCHEMA);
+  const sparks = new Set(sources.map(({ metadata }) => metadata.get(SPARK_SCHEMA)));
+  // Files of one table may differ in what can be null.
+  const loose = new Set(
+    [...sparks].map((text) => text?.replaceAll(/(?<=(nullable|ontainsNull)":)false/g, 'true')),
+  );
+  const [spark] = sparks.size === 1 ? sparks : loose.size === 1 ? loose : [];
+  joined.set(SPARK_SCHEMA, spark);
   const added = fields.filter(({ name }) => !first.fields.some((field) => field.name === name));
   if (spark && !hasSameColumns) joined.set(SPARK_SCHEMA, sparkSchema(spark, fields, added));
   joined.set('pandas', pandasMetadata(sources, fields));

@@ -132,6 +132,12 @@ async function verify(
   }
 }
 
+/** What a sorter may take while its rows are written. */
+export function memoryBesideOutput(plan: Plan, memoryBytes: number): number {
+  const budget = new Budget(memoryBytes);
+  return budget.leftAfter(plan.parquet ? budget.bytes : 0);
+}
+
 /** The chunks must have the plan's sorted columns in one type, and share their dictionaries. */
 export function writeOutput(chunks: Chunks, target: Target): Promise<void> {
   const { path, draftFolder, plan, memoryBytes, signal } = target;

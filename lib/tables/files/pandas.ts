@@ -40,8 +40,11 @@ export interface RangeIndex {
 const parsed = new WeakMap<object, Pandas | undefined>();
 
 function pandasOf({ metadata }: Source): Pandas | undefined {
-  if (!parsed.has(metadata))
-    parsed.set(metadata, jsonIn(metadata.get('pandas')) as Pandas | undefined);
+  if (!parsed.has(metadata)) {
+    const pandas = jsonIn(metadata.get('pandas')) as Pandas | undefined;
+    const isUsable = Array.isArray(pandas?.index_columns) && Array.isArray(pandas.columns);
+    parsed.set(metadata, isUsable ? pandas : undefined);
+  }
   return parsed.get(metadata);
 }
 

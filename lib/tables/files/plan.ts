@@ -77,15 +77,20 @@ function selected(all: Field[], names: string[], path: string): Field[] {
   });
 }
 
-/** The column of each key. */
-export function keyColumns(fields: Field[], by: SortKey[]): Field[] {
+function keyNames(fields: Field[], by: readonly SortKey[]): (string | undefined)[] {
   return parseBy(by).map(({ path: [step] }) =>
-    typeof step === 'number' ? fields[step]! : fields.find(({ name }) => name === step)!,
+    typeof step === 'number' ? fields[step]?.name : step,
   );
 }
 
+/** With any others of the same names, since only their order tells those apart. */
+export function keyColumns(fields: Field[], by: readonly SortKey[]): Field[] {
+  const names = keyNames(fields, by);
+  return fields.filter(({ name }) => names.includes(name));
+}
+
 /** The keys for other columns than those that they were given for. Only positions change. */
-export function keysFor(columns: Field[], old: Field[], by: SortKey[]): SortKey[] {
+export function keysFor(columns: Field[], old: Field[], by: readonly SortKey[]): SortKey[] {
   return parseBy(by).map(({ path: [step, ...inner] }, i) => {
     const key = by[i]!;
     if (typeof step !== 'number') return key;
@@ -152,11 +157,8 @@ export async function planSort(
   const all = each[0]!;
   const written = wishes.columns ? selected(all, wishes.columns, path) : all;
   const keys = keyColumns(all, wishes.by);
-  if (
-    keys.includes(undefined!) ||
-    keys.some((key) => all.findLast((field) => field.name === key.name) !== key)
-  )
-    await checkKeys(all, wishes.by);
+  const isKnown = (key: string | undefined): boolean => keys.some((field) => field.name === key);
+  if (!keyNames(all, wishes.by).every(isKnown)) await checkKeys(all, wishes.by);
   const wanted = [...new Set([...written, ...keys])];
   const by = keysFor(wanted, all, wishes.by);
   const joined = await joinColumns({

@@ -10,6 +10,8 @@ import { fieldsOfSchema } from './types.js';
 
 export const ARROW_SCHEMA = 'ARROW:schema';
 const FILES_PER_CALL = 128;
+/** Allows a few threads, which is all that footers are worth. */
+const FOOTERS_LIMIT = 2 ** 28;
 
 interface Schema {
   fields: Field[];
@@ -43,7 +45,7 @@ export class ParquetDescriber {
       return { cost: 0, run };
     });
     const sources = new Map<string, Source>();
-    for await (const footers of inOrder(work, new Budget(0), this.#signal)) {
+    for await (const footers of inOrder(work, new Budget(FOOTERS_LIMIT), this.#signal)) {
       for (const footer of footers.filter((own) => own !== undefined)) {
         try {
           sources.set(footer.file.path, this.#sourceOf(footer));

@@ -23,6 +23,7 @@ import { CodecError, inThread } from './threads.js';
 
 export interface ParquetLayout {
   elements: Element[];
+  createdBy: string | undefined;
   /** The Arrow schema to leave in the footer, if any. */
   hint: string | undefined;
   /** The first keys, as far as Parquet can express their order. */
@@ -114,16 +115,19 @@ export async function layoutOf(
   const leaves = leavesOf(columns);
   const empty = sorted.slice(0, columns.length).map(({ type }) => nullsOf(type, 0));
   const probes = leaves.map((leaf) => leafRows(leaf, [empty[leaf.path[0]!]!], true));
-  const stored = await inThread('storedLeaves', [probes], signal).catch((error: unknown) => {
-    throw error instanceof CodecError
-      ? unwritable(inputs, error.column!, 'parquet', error.message)
-      : error;
-  });
+  const { createdBy, stored } = await inThread('storedLeaves', [probes], signal).catch(
+    (error: unknown) => {
+      throw error instanceof CodecError
+        ? unwritable(inputs, error.column!, 'parquet', error.message)
+        : error;
+    },
+  );
   return {
     elements: [
       { name: 'schema', children: columns.length },
       ...columns.flatMap((field) => elementsOf(field, stored)),
     ],
+    createdBy,
     hint: hints && schemaText(hints),
     sorting: sortingOf(columns, leaves, by),
   };

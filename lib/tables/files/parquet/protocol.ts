@@ -110,6 +110,8 @@ export interface SliceSize {
   usual: number;
   /** Slices may grow to this where pages are large, as each slice unpacks its pages anew. */
   most: number;
+  /** The most that a slice may cost. */
+  limit: number;
 }
 
 /** The rows of a row group that one leaf has. */
@@ -170,6 +172,7 @@ export interface SortingColumn {
 /** A file whose row groups have been written, one after another, behind its first four bytes. */
 export interface Written {
   elements: Element[];
+  createdBy: string | undefined;
   metadata: Map<string, string>;
   groups: { rows: number; chunks: EncodedChunk[]; sorting: SortingColumn[] }[];
 }

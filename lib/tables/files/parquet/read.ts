@@ -81,8 +81,13 @@ export async function planBatches<T>(
   budget: Budget,
   signal: AbortSignal | undefined,
 ): Promise<Batch<T>[]> {
-  const usual = Math.min(32 * MIB, Math.max(8 * MIB, budget.bytes / budget.threads / 5));
-  const size = { usual, most: Math.min(512 * MIB, Math.max(usual, budget.most / 10)) };
+  const share = Math.min(budget.limit / 16, budget.bytes / budget.threads / 5);
+  const usual = Math.min(32 * MIB, Math.max(4 * MIB, share));
+  const size = {
+    usual,
+    most: Math.min(512 * MIB, Math.max(usual, budget.most / 10)),
+    limit: budget.most,
+  };
   const small = groups.map(({ source, group, selection, wanted }) => {
     const { file, groups: all } = source.parquet!.footer;
     return wanted && selection.readers.length > 0

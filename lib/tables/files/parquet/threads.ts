@@ -34,7 +34,11 @@ function takeWorker(): Worker {
   if (!worker) {
     // As code, since a thread inherits --input-type, which refuses a file.
     const code = `import(${JSON.stringify(pathToFileURL(inPackage(ENTRY)).href)})`;
-    return new Worker(code, { eval: true }).on('error', () => {});
+    const fresh = new Worker(code, { eval: true, resourceLimits: { maxYoungGenerationSizeMb: 6 } });
+    // No call may wait for a thread that has gone.
+    return fresh
+      .on('error', () => {})
+      .on('exit', () => fresh.emit('error', new Error('its thread has ended')));
   }
   clearTimeout(timer);
   idle.delete(worker);

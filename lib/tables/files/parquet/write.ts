@@ -17,6 +17,8 @@ import { CodecError, inOrder, inThread, type Work } from './threads.js';
 
 /** Keeps a row group's strings within 32-bit offsets, and its encoding within WebAssembly's memory. */
 const MOST_GROUP_BYTES = 2 ** 29;
+/** A row group may be this large under any limit. */
+const LEAST_GROUP_BYTES = 2 ** 23;
 
 type EncodedGroup = Written['groups'][number] & { pages: Uint8Array[] };
 
@@ -52,7 +54,7 @@ export async function* encodeParquet(
   signal: AbortSignal | undefined,
 ): AsyncGenerator<Uint8Array[]> {
   const { fields, metadata } = schemaFromText(plan.output);
-  const { elements, hint, sorting } = plan.parquet!;
+  const { elements, createdBy, hint, sorting } = plan.parquet!;
   const leaves = leavesOf(fields);
   let hints = hint === undefined ? undefined : schemaFromText(hint).fields;
 
@@ -61,7 +63,7 @@ export async function* encodeParquet(
     for await (const blocks of groupsOf(
       chunks,
       plan.rowGroupRows,
-      Math.min(MOST_GROUP_BYTES, budget.most / 8),
+      Math.min(MOST_GROUP_BYTES, Math.max(LEAST_GROUP_BYTES, budget.limit / 10)),
     )) {
       if (isFirst)
         hints = hints?.map((field, i) => withFittingCodes(field, blocks[0]!.children[i]));
@@ -105,5 +107,5 @@ export async function* encodeParquet(
   }
   const pairs = new Map(metadata);
   if (hints) pairs.set(ARROW_SCHEMA, schemaText(hints, metadata));
-  yield [await inThread('finishFile', [{ elements, metadata: pairs, groups }], signal)];
+  yield [await inThread('finishFile', [{ elements, createdBy, metadata: pairs, groups }], signal)];
 }

@@ -4,6 +4,8 @@ import { join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
+import { footerIn, tailOf } from '../../../../lib/tables/files/parquet/thread/footer.js';
+import { runModule } from '../../../support/child.js';
 import { pythonIsMissing, scene } from './python.js';
 
 describe.skipIf(pythonIsMissing)('types', () => {
@@ -97,6 +99,74 @@ describe.skipIf(pythonIsMissing)('types', () => {
     await ask(write(', enum_code(p) AS code'));
     await sort('code', { columns: ['p'] });
     expect(await ask(`read_table('out.parquet').to_pydict()`)).toEqual({ p: ['lo', 'hi'] });
+  });
+
+  // Each has the levels of `required group (LIST) { repeated group { required int64 } }`.
+  test.for([
+    ['a repeated field', (_, __, leaf) => [{ ...leaf, name: 'v', repetition: 2 }]],
+    ['a list of two levels', (list, _, leaf) => [list, { ...leaf, repetition: 2 }]],
+    ["Avro's list of records", (list, inner, leaf) => [list, { ...inner, name: 'array' }, leaf]],
+    ['a repeated group', (_, inner, leaf) => [{ ...inner, name: 'v' }, leaf]],
+    [
+      'a map without values',
+      (list, ...rest) => [{ ...list, converted: 1, logical: undefined }, ...rest],
+    ],
+  ])("an older writer's list stays as it is: %s", async ([, reshape]) => {
+    const { sort, ask, folder } = await scene(`
+      v = pa.field('v', pa.list_(pa.field('element', pa.int64(), False)), False)
+      pq.write_table(pa.table([[3, 1, 2], [[1, 2], [], [3]]], pa.schema([('k', 'int64'), v])), 'in.parquet', store_schema=False)`);
+    const path = join(folder, 'in.parquet');
+    const bytes = readFileSync(path);
+    const footer = footerIn(bytes);
+    footer.elements.push(...reshape(...footer.elements.splice(2)));
+    const pages = bytes.subarray(0, bytes.length - 8 - bytes.readUInt32LE(bytes.length - 8));
+    writeFileSync(path, Buffer.concat([pages, ...tailOf(footer)]));
+    for (const out of ['out.parquet', 'out.arrow']) {
+      await sort('k', { out });
+      expect(await ask(`read_table('${out}').equals(read_table('in.parquet').sort_by('k'))`)).toBe(
+        true,
+      );
+    }
+    expect(
+      await ask(`pq.ParquetFile('out.parquet').schema.equals(pq.ParquetFile('in.parquet').schema)`),
+    ).toBe(true);
+  });
+
+  test('columns may share a name, or have none', async () => {
+    const { sort, ask } = await scene(
+      `pq.write_table(pa.table([range(200), range(200, 0, -1), ['x'] * 200], ['a', 'a', '']), 'in.parquet')`,
+    );
+    await sort(1, { limit: 2 });
+    expect(
+      await ask(
+        `t = pq.ParquetFile('out.parquet').read(); [t.column_names, [c.to_pylist() for c in t.columns]]`,
+      ),
+    ).toEqual([
+      ['a', 'a', ''],
+      [
+        [199, 198],
+        [1, 2],
+        ['x', 'x'],
+      ],
+    ]);
+  });
+
+  test('categories outlast a column of nulls, and may include a null', async () => {
+    const { sort, ask } = await scene(`
+      none = pa.DictionaryArray.from_arrays(pa.nulls(2, 'int8'), ['b', 'a'], ordered=True)
+      pq.write_table(pa.table({'k': [2, 1], 'c': none}), 'in.parquet')
+      write_arrow(pa.table({'k': [2, 1], 'c': pa.DictionaryArray.from_arrays([1, 2], ['b', None, 'a'])}), 'in.arrow')`);
+    const seen = `c = read_table('out.parquet')['c'].chunk(0); [c.dictionary.to_pylist(), c.to_pylist()]`;
+    await sort('k');
+    expect(await ask(seen)).toEqual([
+      ['b', 'a'],
+      [null, null],
+    ]);
+    await sort('k', { files: 'in.arrow' });
+    expect(await ask(seen)).toEqual([
+      ['b', 'a'],
+      ['a', null],
+    ]);
   });
 
   test('a logical type from the future is carried, or refused', async () => {
@@ -203,6 +273,46 @@ describe.skipIf(pythonIsMissing)('the footer', () => {
 });
 
 describe.skipIf(pythonIsMissing)('pages', () => {
+  test.for(['parquet', 'arrow'])(
+    'of %s that are too large are refused, with a limit that works',
+    async (ending) => {
+      const { sort } = await scene(`
+      table = pa.table({'k': [1], 'v': [b'x' * 40_000_000]})
+      pq.write_table(table, 'in.parquet', use_dictionary=False, compression='zstd')
+      write_arrow(table, 'in.arrow', 'zstd')`);
+      const options = { files: `in.${ending}`, out: 'out.arrow', compression: 'lz4' };
+      const { code, message } = await sort('k', { ...options, memoryBytes: 2 ** 20 }).catch(
+        (error) => error,
+      );
+      expect([code, message]).toEqual([
+        'ERR_OUT_OF_MEMORY',
+        expect.stringContaining(`in.${ending} is too large`),
+      ]);
+      const memoryBytes = /--memory (\d+)M/.exec(message)[1] * 2 ** 20;
+      expect((await sort('k', { ...options, memoryBytes })).rows).toBe(1);
+    },
+  );
+
+  test.for([
+    'use_dictionary=True',
+    "use_dictionary=False, column_encoding={'v': 'DELTA_BYTE_ARRAY'}",
+  ])('that expand a thousandfold stay within the limit: %s', async (encoding) => {
+    const { folder } = await scene(`
+        v = pa.chunked_array([pa.array(['x' * 20_000] * 500)] * 50)
+        pq.write_table(pa.table({'k': range(25_000), 'v': v}), 'in.parquet', ${encoding})`);
+    const [input, out] = ['in', 'out'].map((name) =>
+      JSON.stringify(join(folder, `${name}.parquet`)),
+    );
+    const { stdout, stderr } = runModule(`
+        const { sortFiles } = await import('hipsort/arrow');
+        let most = 0;
+        const onProgress = () => (most = Math.max(most, process.memoryUsage.rss()));
+        await sortFiles(${input}, ['v', 'k'], { out: ${out}, limit: 10, memoryBytes: 64e6, device: 'cpu', onProgress });
+        console.log(most);`);
+    expect([stderr, Number(stdout) > 0]).toEqual(['', true]);
+    expect(Number(stdout)).toBeLessThan(364e6);
+  });
+
   test('with a wrong checksum are refused', async () => {
     const { sort, folder } = await scene(`
       pq.write_table(pa.table({'k': range(1000)}), 'in.parquet', compression='none', use_dictionary=False, write_page_checksum=True)`);

@@ -5,6 +5,7 @@ import { totalOf } from '../../../../common/totals.js';
 import type { CODECS, Element, EncodedChunk, LeafRows } from '../protocol.js';
 import { at } from './failure.js';
 import { footerIn, MAGIC } from './footer.js';
+import { free } from './free.js';
 import { pagesOf } from './pages.js';
 import { COLUMN_INDEX, OFFSET_INDEX, type Chunk } from './thrift.js';
 
@@ -32,7 +33,9 @@ function fileOf({ stream, entries }: LeafRows, codec: Codec): Uint8Array {
     .setDictionaryPageSizeLimit(entries === undefined ? DICTIONARY_BYTES : UNLIMITED);
   // This ends a page after each batch, so that the entries share none with the rows.
   if (entries) properties = properties.setDataPageSizeLimit(1).setWriteBatchSize(PAGE_VALUES);
-  return parquet.writeParquet(parquet.Table.fromIPCStream(stream), properties.build());
+  const table = parquet.Table.fromIPCStream(stream);
+  free(stream);
+  return parquet.writeParquet(table, properties.build());
 }
 
 interface Encoded extends EncodedChunk {
@@ -111,9 +114,16 @@ export function encodeGroup(
   };
 }
 
-/** How the codec stores each leaf. It fails on a type that Parquet lacks. */
-export function storedLeaves(leaves: LeafRows[]): Element[] {
-  return leaves.map((leaf) =>
-    at({ column: leaf.column }, () => footerIn(fileOf(leaf, 'none')).elements.at(-1)!),
+/** The codec's name, and how it stores each leaf. It fails on a type that Parquet lacks. */
+export function storedLeaves(leaves: LeafRows[]): {
+  createdBy: string | undefined;
+  stored: Element[];
+} {
+  const footers = leaves.map((leaf) =>
+    at({ column: leaf.column }, () => footerIn(fileOf(leaf, 'none'))),
   );
+  return {
+    createdBy: footers[0]!.createdBy,
+    stored: footers.map(({ elements }) => elements.at(-1)!),
+  };
 }

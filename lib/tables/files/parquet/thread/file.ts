@@ -3,9 +3,13 @@ import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 
 import type { FileStamp } from '../protocol.js';
 
+/** A file this small is read at once, as each call of the system costs more than its bytes. */
+const SMALL_FILE = 2 ** 16;
+
 export class InputFile implements Disposable {
   readonly stamp: FileStamp;
   readonly #descriptor: number;
+  #whole: Buffer | undefined;
 
   constructor(path: string) {
     // Opening a pipe would otherwise wait for its writer.
@@ -22,6 +26,12 @@ export class InputFile implements Disposable {
   }
 
   read(start: number, end: number, into = Buffer.allocUnsafe(end - start)): Buffer {
+    if (this.stamp.bytes > SMALL_FILE) return this.#read(start, end, into);
+    this.#whole ??= this.#read(0, this.stamp.bytes, Buffer.allocUnsafe(this.stamp.bytes));
+    return into.subarray(0, this.#whole.copy(into, 0, start, end));
+  }
+
+  #read(start: number, end: number, into: Buffer): Buffer {
     const length = end - start;
     for (let done = 0; done < length;) {
       const count = readSync(this.#descriptor, into, done, length - done, start + done);

@@ -12,7 +12,7 @@ import {
 } from '../protocol.js';
 import { at, parsing } from './failure.js';
 import { InputFile } from './file.js';
-import { EXPANDING_ENCODINGS } from './pages.js';
+import { DELTA_BYTE_ARRAY, EXPANDING_ENCODINGS } from './pages.js';
 import {
   FOOTER,
   INPUT_FOOTER,
@@ -29,9 +29,6 @@ const END_BYTES = 8;
 /** Early versions of parquet-mr left the dictionary page's header out of a chunk's size. */
 const UNCOUNTED_BYTES = 100;
 const LIST_OF_NO_STRUCTS = 0x0c;
-
-/** What readers take the quirks of the pages from. */
-const CREATED_BY = 'parquet-rs version 59.0.0 (build hipsort)';
 
 /** The elements that hold values, each with the names that lead to it. */
 function leavesOf([root, ...elements]: Element[]): (Element & { path: string[] })[] {
@@ -62,7 +59,9 @@ function chunkOf(
   if (values > 0 && !(start >= MAGIC.length && bytes > 0 && start + bytes <= end))
     throw new Error('it is damaged: its pages lie outside the file');
   const expands = encodings.some((encoding) => EXPANDING_ENCODINGS.includes(encoding));
-  const textBytes = metadata.sizes?.textBytes ?? unpackedBytes * (expands ? values : 1);
+  // pyarrow doesn't count the prefixes that values share.
+  const stated = encodings.includes(DELTA_BYTE_ARRAY) ? undefined : metadata.sizes?.textBytes;
+  const textBytes = stated ?? unpackedBytes * (expands ? values : 1);
   return {
     codec,
     values,
@@ -143,7 +142,12 @@ export function tailOf(metadata: FileMetadata): Uint8Array[] {
 }
 
 /** All that follows the row groups: the indexes of their pages, and the footer. */
-export function finishFile({ elements, metadata, groups }: Written): Uint8Array<ArrayBuffer> {
+export function finishFile({
+  elements,
+  createdBy,
+  metadata,
+  groups,
+}: Written): Uint8Array<ArrayBuffer> {
   const leaves = leavesOf(elements);
   const sizeOf = ({ chunks }: Written['groups'][number]): number =>
     totalOf(chunks, (chunk) => chunk.metadata.bytes);
@@ -199,7 +203,7 @@ export function finishFile({ elements, metadata, groups }: Written): Uint8Array<
     rows: totalOf(groups, ({ rows }) => rows),
     groups: placed,
     metadata: pairs.length > 0 ? pairs : undefined,
-    createdBy: CREATED_BY,
+    createdBy,
     columnOrders: leaves.map(() => ({ field_1: {} })), // The order that each type defines.
   });
   return new Uint8Array(Buffer.concat([...indexes, ...tail]));

@@ -59,7 +59,7 @@ function rangesAround(
   for (const row of wanted) {
     const last = ranges.at(-1);
     const more = last ? bytesOf(last[1], row + 1) : Infinity;
-    if (last && more <= restart && bytes + more <= most) {
+    if (last && more <= restart / 2 && bytes + more <= most) {
       last[1] = row + 1;
       bytes += more;
     } else {
@@ -98,6 +98,11 @@ export function sliceGroup(
   const sizes = readers.map(({ leaves }, i) =>
     inColumn(i, () => leaves.map((leaf) => new ChunkSizes(input, chunks[leaf.index]!, leaf))),
   );
+  // Measuring unpacks pages too, so a page that is sure to be refused is left alone.
+  const least = decodingCost(
+    sizes.map((own) => ({ decoded: 0, packed: 0, open: totalOf(own, openingBytes) })),
+  );
+  if (least > size.limit) return [{ file, from: 0, to: rows, pages: [], cost: least }];
   const bound = totalOf([...sizes.keys()], (i) =>
     inColumn(i, () => totalOf(sizes[i]!, (leaf) => leaf.bound)),
   );
