@@ -59,11 +59,15 @@ export async function inThread<Name extends keyof Calls>(
   moved: ArrayBuffer[] = [],
 ): Promise<ReturnType<Calls[Name]>> {
   signal?.throwIfAborted();
+  const isNew = idle.size === 0;
   const worker = takeWorker();
+  const heard = (): Promise<unknown[]> => once(worker, 'message', signal ? { signal } : {});
   let isFit = false;
   try {
+    // Deno loses a message that comes before the thread listens.
+    if (isNew) await heard();
     worker.postMessage([name, args], moved);
-    const [answer] = (await once(worker, 'message', signal ? { signal } : {})) as [Answer];
+    const [answer] = (await heard()) as [Answer];
     if ('failure' in answer) throw new CodecError(answer.failure);
     isFit = answer.heapBytes <= MOST_IDLE_BYTES;
     return answer.result as ReturnType<Calls[Name]>;

@@ -42,3 +42,4 @@ parentPort!.on('message', ([name, args]: [keyof Calls, never[]]) => {
     parentPort!.postMessage({ failure: failureOf(error) } satisfies Answer, []);
   }
 });
+parentPort!.postMessage('ready', []);
