@@ -7,6 +7,8 @@ const MOST_CAPACITY = 2 ** 31 - 1;
 export const LEAST_CAPACITY = 32;
 /** The CPU is done with fewer elements than this before a GPU has them. */
 const WORTH_A_TRANSFER = 1 << 15;
+/** Sorting fewer elements than this holds up the event loop for about a millisecond at most. */
+const WORTH_A_THREAD = 1 << 17;
 /** With pieces this long, a GPU gains nothing from the CPU, whose cores are busy copying for it. */
 const FILLS_A_GPU = 1 << 22;
 /** A container's page cache can make it seem full. */
@@ -31,6 +33,14 @@ export function capacityOf(device: Device, elementBytes: number): number {
   const spare = device.unified ? hostBytesToSpare() + cachedBytes : Infinity;
   const fits = Math.floor(Math.min(limitBytes - liveBytes, spare) / elementBytes);
   return Math.max(LEAST_CAPACITY, Math.min(fits, MOST_CAPACITY));
+}
+
+/** Whether the CPU is one of these devices, and the calling thread had best do the work itself. */
+export function isQuickerAtOnce(named: Device[], length: number, elementBytes: number): boolean {
+  const cpu = named.find(({ backend }) => backend === 'cpu');
+  if (!cpu || length >= WORTH_A_THREAD) return false;
+  const { limitBytes, liveBytes } = cpu.memory();
+  return length * elementBytes <= limitBytes - liveBytes;
 }
 
 /** Of the devices that the caller named, those that make `length` elements go quickest. */

@@ -1,12 +1,14 @@
 import { fromAddon, type HostArray, type Like } from '../common/dtype.js';
 import { elementsOf, type Elements } from '../common/elements.js';
 import { knownOptions } from '../common/options.js';
+import { pace } from '../common/pace.js';
 import { argsort, gather, sort, type NanOrder, type SortOptions } from '../ops/index.js';
-import { bytesPerElement } from './capacity.js';
+import { bytesPerElement, isQuickerAtOnce } from './capacity.js';
 import {
   dtypeOfInput,
   LARGE_OPTIONS,
   readSettings,
+  requireLength,
   requireUint32Positions,
   type LargeOptions,
 } from './options.js';
@@ -34,6 +36,22 @@ async function run(
   // An empty sort checks the options.
   const empty = sort(elements.subarray(0, 0), { ...order, dtype }) as Elements;
   const settings = readSettings(given);
+  const report = (done: number): void => settings.onProgress({ done, total: 2 * length });
+  const elementBytes = bytesPerElement(elements.BYTES_PER_ELEMENT, wanted === 'positions');
+
+  if (isQuickerAtOnce(settings.devices, length, elementBytes)) {
+    await pace();
+    settings.signal?.throwIfAborted();
+    requireLength(elements, length);
+    const own = { ...order, dtype };
+    const whole: SortedRun =
+      wanted === 'keys'
+        ? { keys: sort(elements, own) as Elements, start: 0 }
+        : { keys: empty, positions: new Uint32Array(argsort(elements, own).buffer), start: 0 };
+    report(2 * length);
+    settings.signal?.throwIfAborted();
+    return whole;
+  }
 
   const work: PieceJob['work'] = async (piece, stream, signal) => {
     if (wanted === 'keys') {
@@ -49,9 +67,7 @@ async function run(
       positions,
     };
   };
-  const report = (done: number): void => settings.onProgress({ done, total: 2 * length });
   let sorted = 0;
-  const elementBytes = bytesPerElement(elements.BYTES_PER_ELEMENT, wanted === 'positions');
   const runs = await runsOf(
     { x: elements, dtype, elementBytes, work, finished: (count) => report((sorted += count)) },
     settings,

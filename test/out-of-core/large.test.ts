@@ -75,17 +75,21 @@ describe.each(teams.map((team) => [team.map(({ id }) => id).join(' and '), team]
       for (const spy of used) expect(spy).toHaveBeenCalled();
     });
 
-    test.for([0, 1, 33, 40_000])('%i elements that fit go to one device, whole', async (length) => {
-      const x = patterned('edges', 'float64', length);
-      await expectAllThree(x, 'float64', devices, {}, length);
-      const used = devices.map((device) => vi.spyOn(device, 'uploadAsync'));
-      await argsortLarge(x, { devices: devices.toReversed() });
-      // A GPU comes first, and the CPU last.
-      const chosen = length === 0 ? undefined : length < 40_000 ? devices.at(-1) : devices[0];
-      expect(used.map((spy) => spy.mock.calls.length)).toEqual(
-        devices.map((device) => Number(device === chosen)),
-      );
-    });
+    test.for([0, 1, 33, 140_000])(
+      '%i elements that fit go to one device, whole',
+      async (length) => {
+        const x = patterned('edges', 'float64', length);
+        await expectAllThree(x, 'float64', devices, {}, length);
+        const used = devices.map((device) => vi.spyOn(device, 'uploadAsync'));
+        await argsortLarge(x, { devices: devices.toReversed() });
+        // A GPU comes first. The CPU sorts a short array where it is.
+        const hasCpu = devices.some(({ backend }) => backend === 'cpu');
+        const chosen = length === 0 || (hasCpu && length < 140_000) ? undefined : devices[0];
+        expect(used.map((spy) => spy.mock.calls.length)).toEqual(
+          devices.map((device) => Number(device === chosen)),
+        );
+      },
+    );
 
     test.skipIf(slow)('eight calls at once share a limit', async () => {
       limit(devices, 16 << 20);
