@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <numeric>
 
 #include "cpu/runtime/workspace.h"
 #include "cpu/simd/scores/dispatch.h"
@@ -11,7 +12,8 @@ namespace hipsort::cpu {
 namespace {
 
 constexpr size_t kScoreBlockBytes = 512 << 10;  // Of vectors.
-constexpr size_t kMostScoreBlockRows = 4096;
+// Not a power of two, or the scores of a block's four quarters would share a set of the cache.
+constexpr size_t kMostScoreBlockRows = 2048 - 64;
 constexpr size_t kScoreBlockQueryBytes = 128 << 10;  // They stay in the second-level cache.
 
 ScoreLoop* scoreLoop() {
@@ -77,8 +79,13 @@ class Scorer {
     std::array<uint32_t, kMostScoreBlockRows> rows;
     size_t rowCount = 0;
     for (size_t row = firstRow; row < endRow; row += 32) {
-      for (uint32_t live = op_.liveVectors(row / 32, firstQuery, queryCount); live != 0;
-           live &= live - 1) {
+      uint32_t live = op_.liveVectors(row / 32, firstQuery, queryCount);
+      if (live == ~0U) {
+        std::iota(&rows[rowCount], &rows[rowCount] + 32, static_cast<uint32_t>(row));
+        rowCount += 32;
+        continue;
+      }
+      for (; live != 0; live &= live - 1) {
         rows[rowCount++] = static_cast<uint32_t>(row + std::countr_zero(live));
       }
     }

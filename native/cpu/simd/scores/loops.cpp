@@ -1,4 +1,4 @@
-// Scores four vectors against a few queries at a time, with all their sums in registers. Each sum
+// Scores a few vectors against a few queries at a time, with all their sums in registers. Each sum
 // is added up in the same order whatever its company, so equal rows get equal scores.
 #include "cpu/simd/arithmetic_intrinsics.h"
 #include "cpu/simd/intrinsics.h"
@@ -11,6 +11,11 @@ constexpr size_t kRowsAtOnce = 4;
 constexpr size_t kQueriesAtOnce = kRegisters / 8;
 // Sums start anew after this many lines, so that int32 can't overflow and floats stay accurate.
 constexpr size_t kStretchLines = 256;
+// Adding up a sum's lanes is much of a short row's work. That is shared by a row for each lane.
+constexpr size_t kShortRowsAtOnce = kLanes<float>;
+// In vectors. Several queries at once share the reads instead, which soon gains more.
+constexpr size_t kLongestShortRow = 16;
+constexpr size_t kLongestShortRowForSeveral = 2;
 
 template <class Kind>
 HIPSORT_INLINE auto loadWidened(const std::byte* from) {
@@ -40,15 +45,23 @@ HIPSORT_INLINE Sums addTerms(Sums sums, V x, V query) {
     return sums + bitCounts(x ^ query);
 }
 
+// Lane r of the result is the sum of those lanes of rows[r % Count] that differ from r below Count.
+template <size_t Count, class V>
+HIPSORT_INLINE V mergeRows(const V* rows) {
+  if constexpr (Count == 1) {
+    return rows[0];
+  } else {
+    V a = mergeRows<Count / 2>(rows);
+    V b = mergeRows<Count / 2>(rows + Count / 2);
+    tradeLanes<Count / 2>(a, b);
+    return a + b;
+  }
+}
+
 // Lane r of the result is the sum of all lanes of rows[r].
 template <class V>
 HIPSORT_INLINE auto sumEach(const V (&rows)[kRowsAtOnce]) {
-  const auto merge = []<size_t Bit>(V a, V b, Constant<Bit>) HIPSORT_INLINE_LAMBDA {
-    tradeLanes<Bit>(a, b);
-    return a + b;
-  };
-  V sums = merge(merge(rows[0], rows[1], Constant<1>{}), merge(rows[2], rows[3], Constant<1>{}),
-                 Constant<2>{});
+  V sums = mergeRows<kRowsAtOnce>(rows);
   if constexpr (kLanesOf<V> > 4) sums += swapLanes<4>(sums);
   if constexpr (kLanesOf<V> > 8) sums += swapLanes<8>(sums);
   return __builtin_shufflevector(sums, sums, 0, 1, 2, 3);
@@ -61,9 +74,65 @@ class BlockScorer {
     for (size_t i = 0; i < kLineBytes; ++i) tailMask_[i] = i < rowBytes_ % kLineBytes ? 0xFF : 0;
   }
 
+  void run() {
+    const size_t longest =
+        block_.queryCount < kQueriesAtOnce ? kLongestShortRow : kLongestShortRowForSeveral;
+    if (rowBytes_ <= longest * kStepBytes) scoreShortRows();
+    scoreLongRows();
+  }
+
+ private:
+  using Widened = decltype(loadWidened<Kind>(nullptr));
+  using Sums = Vec<typename Kind::Sum>;
+  using Totals = Vec<typename Kind::Total, kRowsAtOnce>;
+  // The bytes of a row that one vector takes.
+  static constexpr size_t kStepBytes = kLanesOf<Widened> * Kind::kElementBytes;
+  static constexpr size_t kQueryLineBytes = kLineBytes / kStepBytes * kVectorBytes;
+
+  // Takes rows off the list, for as long as reading whole vectors stays within the array.
+  [[gnu::noinline]] void scoreShortRows() {
+    const size_t lastStep = (rowBytes_ - 1) / kStepBytes;
+    const size_t lastLanes = op_.vectors.width - lastStep * kLanesOf<Widened>;
+    const auto lastMask = as<uint8_t>(laneNumbers<Bytes>() <
+                                      static_cast<uint8_t>(lastLanes * sizeof(ElementOf<Widened>)));
+    for (; block_.rowCount >= kShortRowsAtOnce;
+         block_.rows += kShortRowsAtOnce, block_.rowCount -= kShortRowsAtOnce) {
+      const uint32_t* numbers = block_.rows;
+      if ((op_.vectors.count - numbers[kShortRowsAtOnce - 1]) * rowBytes_ <
+          (lastStep + 1) * kStepBytes)
+        return;
+      // With no query, it sums the rows' squares.
+      const auto sumsWith = [&](auto query) HIPSORT_INLINE_LAMBDA {
+        Sums sums[kShortRowsAtOnce] = {};
+        const auto addStep = [&](size_t step, auto isLast) HIPSORT_INLINE_LAMBDA {
+          Widened part{};
+          if constexpr (!std::is_null_pointer_v<decltype(query)>)
+            part = load<Widened>(query + step * kVectorBytes);
+          unroll<kShortRowsAtOnce>([&](size_t r) HIPSORT_INLINE_LAMBDA {
+            const std::byte* from = data_ + step * kStepBytes + numbers[r] * rowBytes_;
+            Widened x = loadWidened<Kind>(from);
+            if constexpr (isLast) x = as<ElementOf<Widened>>(as<uint8_t>(x) & lastMask);
+            if constexpr (!isLast) __builtin_prefetch(from + kShortRowsAtOnce * rowBytes_);
+            sums[r] = addTerms<Kind::kTerm>(sums[r], x,
+                                            std::is_null_pointer_v<decltype(query)> ? x : part);
+          });
+        };
+        for (size_t step = 0; step < lastStep; ++step) addStep(step, std::false_type{});
+        addStep(lastStep, std::true_type{});
+        return mergeRows<kShortRowsAtOnce>(sums) + 0;  // As for a long row, -0 becomes +0.
+      };
+      if constexpr (Kind::kHasNorms) {
+        if (block_.queryNorms != nullptr) setNorms(sumsWith(nullptr));
+      }
+      for (size_t query = 0; query < block_.queryCount; ++query) {
+        storeScores(query, sumsWith(block_.queries + query * block_.queryBytes), numbers);
+      }
+    }
+  }
+
   // The four rows come from the four quarters of the list. Each quarter is then read in order,
   // which the processor's prefetching follows better than four neighbouring rows side by side.
-  void run() {
+  void scoreLongRows() {
     const size_t quarter = (block_.rowCount + kRowsAtOnce - 1) / kRowsAtOnce;
     const size_t ahead = (kFetchAheadBytes / 2 + rowBytes_ - 1) / rowBytes_;
     for (size_t i = 0; i < quarter; ++i) {
@@ -79,14 +148,6 @@ class BlockScorer {
       }
     }
   }
-
- private:
-  using Widened = decltype(loadWidened<Kind>(nullptr));
-  using Sums = Vec<typename Kind::Sum>;
-  using Totals = Vec<typename Kind::Total, kRowsAtOnce>;
-  // The bytes of a row that one vector takes.
-  static constexpr size_t kStepBytes = kLanesOf<Widened> * Kind::kElementBytes;
-  static constexpr size_t kQueryLineBytes = kLineBytes / kStepBytes * kVectorBytes;
 
   HIPSORT_INLINE size_t numberAt(size_t position) const {
     return block_.rows[min(position, block_.rowCount - 1)];
@@ -149,42 +210,51 @@ class BlockScorer {
         totals[q] += __builtin_convertvector(sumEach(sums[q]), Totals);
       });
     }
-    if constexpr (WithNorms) {
-      for (size_t r = 0; r < kRowsAtOnce; ++r) norms_[r] = Norm::of(totals[Queries][r]);
-    }
-    unroll<Queries>([&](size_t q) HIPSORT_INLINE_LAMBDA { storeScores(first + q, totals[q]); });
+    if constexpr (WithNorms) setNorms(totals[Queries]);
+    unroll<Queries>([&](size_t q)
+                        HIPSORT_INLINE_LAMBDA { storeScores(first + q, totals[q], numbers_); });
     return Queries;
   }
 
-  HIPSORT_INLINE void storeScores(size_t query, const Totals& totals) const {
-    auto scores = __builtin_convertvector(totals, Vec<float, kRowsAtOnce>);
-    if (Kind::kHasNorms && block_.queryNorms != nullptr) {
-      unroll<kRowsAtOnce>([&](size_t r) HIPSORT_INLINE_LAMBDA {
-        scores[r] = scoreOf(op_.metric, totals[r], norms_[r], block_.queryNorms[query]);
-        if (!Kind::kExact && __builtin_isnan(scores[r])) {
-          scores[r] = wideCosineOf(r, query);
-        }
-      });
-    }
-    float* row = op_.scores + (block_.firstQuery + query) * op_.vectors.count;
-    for (size_t r = 0; r < kRowsAtOnce; ++r) row[numbers_[r]] = scores[r];
+  template <class V>
+  HIPSORT_INLINE void setNorms(const V& squares) {
+    for (size_t r = 0; r < kLanesOf<V>; ++r) norms_[r] = Norm::of<typename Kind::Total>(squares[r]);
   }
 
-  [[gnu::noinline]] float wideCosineOf(size_t r, size_t query) const {
-    return wideCosine(op_, Kind::kElement, numbers_[r], block_.firstQuery + query,
+  template <class V>
+  HIPSORT_INLINE void storeScores(size_t query, const V& totals, const uint32_t* numbers) const {
+    constexpr size_t kCount = kLanesOf<V>;
+    const auto scores = __builtin_convertvector(totals, Vec<float, kCount>);
+    float* row = op_.scores + (block_.firstQuery + query) * op_.vectors.count;
+    if (Kind::kHasNorms && block_.queryNorms != nullptr) {
+      for (size_t r = 0; r < kCount; ++r) {
+        const float score = scoreOf<typename Kind::Total>(op_.metric, totals[r], norms_[r],
+                                                          block_.queryNorms[query]);
+        row[numbers[r]] =
+            !Kind::kExact && __builtin_isnan(score) ? wideCosineOf(numbers[r], query) : score;
+      }
+    } else if (kCount > kRowsAtOnce && numbers[kCount - 1] - numbers[0] == kCount - 1) {
+      store(row + numbers[0], scores);
+    } else {
+      for (size_t r = 0; r < kCount; ++r) row[numbers[r]] = scores[r];
+    }
+  }
+
+  [[gnu::noinline]] float wideCosineOf(size_t number, size_t query) const {
+    return wideCosine(op_, Kind::kElement, number, block_.firstQuery + query,
                       block_.queryNorms[query]);
   }
 
   const Scores op_;
-  const ScoreBlock block_;
+  ScoreBlock block_;
   const size_t rowBytes_ = op_.vectors.width * Kind::kElementBytes;
   const size_t wholeLines_ = rowBytes_ / kLineBytes;
   const std::byte* const data_ = static_cast<const std::byte*>(op_.vectors.data);
   const std::byte* const end_ = data_ + op_.vectors.count * rowBytes_;
-  size_t numbers_[kRowsAtOnce] = {};
+  uint32_t numbers_[kRowsAtOnce] = {};
   const std::byte* rows_[kRowsAtOnce] = {};
   const std::byte* upcoming_[kRowsAtOnce] = {};
-  Norm norms_[kRowsAtOnce] = {};
+  Norm norms_[kShortRowsAtOnce] = {};
   alignas(kLineBytes) uint8_t tailMask_[kLineBytes];
   alignas(kLineBytes) std::byte tails_[kRowsAtOnce][kLineBytes] = {};
 };
