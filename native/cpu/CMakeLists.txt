@@ -8,6 +8,8 @@ file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS ops/*.cpp)
 hipsort_join(cpu_sources)
 add_library(hipsort_cpu_kernels STATIC ${cpu_sources} simd/dispatch.cpp)
 target_link_libraries(hipsort_cpu_kernels PUBLIC hipsort_core)
+# Traps would keep the compiler from vectorising loops that choose between floats.
+target_compile_options(hipsort_cpu_kernels PRIVATE -fno-trapping-math)
 
 # Compiles a file of simd/ for one instruction set. dispatch.cpp checks the same features at run time.
 function(hipsort_add_loops target source name vector_bytes)

@@ -1,6 +1,7 @@
 // Elements in another dtype, and the arithmetic of that for every backend.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/error_word.h"
@@ -41,36 +42,74 @@ class Converter {
         toFloat16_(op.to == DType::Float16),
         wholeOnly_(op.wholeOnly),
         quietNan_(static_cast<To>(infoOf(op.to).quietNanBits)),
-        highest_(static_cast<To>(~to_.sign)),
-        lowestReal_(-static_cast<Real>(to_.sign)),
-        limitReal_(2 * static_cast<Real>((highest_ >> 1) + 1)) {}
+        least_(static_cast<From>(-std::min<uint64_t>(from_.sign, to_.sign))),
+        span_(static_cast<From>(std::min<uint64_t>(highestOf(from_), highestOf(to_)) - least_)),
+        below_(below(-static_cast<Real>(to_.sign))),
+        above_(2 * static_cast<Real>((highestOf(to_) >> 1) + 1)) {}
+
+  // Calls visit(fromFloat, toFloat) with constants, for a loop that should test neither.
+  template <class Visit>
+  auto withKinds(const Visit& visit) const {
+    constexpr std::bool_constant<(sizeof(From) > 1)> kFromFloat;
+    constexpr std::bool_constant<(sizeof(To) > 1)> kToFloat;
+    constexpr std::false_type kInteger;
+    if (from_.isFloat())
+      return to_.isFloat() ? visit(kFromFloat, kToFloat) : visit(kFromFloat, kInteger);
+    return to_.isFloat() ? visit(kInteger, kToFloat) : visit(kInteger, kInteger);
+  }
 
   // Clears `fits` at a value that doesn't.
   HIPSORT_ALWAYS_INLINE To operator()(From bits, bool& fits) const {
-    if (from_.isFloat()) {
+    return convert(bits, from_.isFloat(), to_.isFloat(), fits);
+  }
+
+  // Each way is free of branches, and no wider than it must be, so that its loop is vectorised.
+  HIPSORT_ALWAYS_INLINE To convert(From bits, bool fromFloat, bool toFloat, bool& fits) const {
+    if (fromFloat) {
       const Real value = from_.real(bits);
-      if (to_.isFloat()) return std::isnan(value) ? quietNan_ : rounded(value);
+      if (toFloat) return std::isnan(value) ? quietNan_ : rounded(value);
       return truncated(value, fits);
     }
-    if (to_.isFloat()) {
-      return rounded(from_.toDouble(sizeof(To) < 8 ? withStickyBit(bits) : bits));
-    }
-    const uint64_t value = from_.extended(bits);
-    fits = from_.isNegative(bits) ? ~value < to_.sign : value <= highest_;
-    return fits ? static_cast<To>(value) : to_.sign;
+    if (toFloat) return floatOf(bits);
+    fits = static_cast<From>(bits - least_) <= span_;
+    return fits ? static_cast<To>(from_.extended(bits)) : to_.sign;
   }
 
  private:
   using Real = typename NumberFormat<From>::Real;
 
+  template <class Bits>
+  static Bits highestOf(NumberFormat<Bits> format) {
+    return static_cast<Bits>(~format.sign);
+  }
+
+  // The greatest value that is cut off to less than `lowest`. Taking 1 leaves a large one as it is.
+  static Real below(Real lowest) {
+    return std::min(lowest - 1, std::nextafter(lowest, 2 * lowest));
+  }
+
   HIPSORT_ALWAYS_INLINE To truncated(Real value, bool& fits) const {
-    // Taking 1 from a large bound may leave it as it is.
-    fits = (value >= lowestReal_ || value > lowestReal_ - 1) && value < limitReal_;
-    if (!fits) return to_.sign;
-    if (sizeof(To) == 8 && value >= Real{0x1p63}) return static_cast<To>(value);
-    const auto whole = static_cast<int64_t>(value);
-    fits = !wholeOnly_ || static_cast<Real>(whole) == value;
-    return fits ? static_cast<To>(whole) : to_.sign;
+    using Whole = std::conditional_t<sizeof(To) == 8, int64_t, int32_t>;
+    constexpr Whole kTopBit = Whole{1} << (8 * sizeof(Whole) - 1);
+    // Vectors convert only to signed integers, so an unsigned one's top bit is set aside.
+    const bool hasTopBit = sizeof(To) >= 4 && value >= -static_cast<Real>(kTopBit);
+    const bool inRange = (value > below_) & (value < above_);
+    const Real rest = inRange ? (hasTopBit ? value + static_cast<Real>(kTopBit) : value) : 0;
+    const auto whole = static_cast<Whole>(rest);
+    fits = inRange && (!wholeOnly_ || static_cast<Real>(whole) == rest);
+    return fits ? static_cast<To>(hasTopBit ? whole ^ kTopBit : whole) : to_.sign;
+  }
+
+  HIPSORT_ALWAYS_INLINE To floatOf(From bits) const {
+    if constexpr (sizeof(From) <= 2) {
+      return rounded(static_cast<float>(static_cast<int32_t>(from_.extended(bits))));
+    } else {
+      using Float = std::conditional_t<sizeof(To) == 4, float, double>;
+      if constexpr (sizeof(To) <= 2) bits = withStickyBit(bits);
+      return rounded(from_.sign != 0
+                         ? static_cast<Float>(static_cast<std::make_signed_t<From>>(bits))
+                         : static_cast<Float>(bits));
+    }
   }
 
   // Rounding twice is right only if the first step rounds to odd, as this and toOdd() do.
@@ -123,9 +162,10 @@ class Converter {
   bool toFloat16_;
   bool wholeOnly_;
   To quietNan_;
-  To highest_;
-  Real lowestReal_;
-  Real limitReal_;  // One above the highest.
+  From least_;  // The integers that fit, and how far they go on from there.
+  From span_;
+  Real below_;  // The floats that fit lie between these.
+  Real above_;
 };
 
 template <class Visit>

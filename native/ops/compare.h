@@ -40,16 +40,23 @@ struct Compare {
 
   // Writes one word, from the tests of its `count` elements.
   HIPSORT_PORTABLE void store(size_t word, uint32_t bits, unsigned count) const {
-    if (relation.inverted) bits = ~bits;
-    if (valid != nullptr) {
-      bits &= valid[word];
-      if (with == With::Previous) {
+    bits = counted(word, bits);
+    if (with == With::Previous) {
+      if (valid != nullptr)
         bits |= valid[word] ^ (valid[word] << 1 | (word > 0 ? valid[word - 1] >> 31 : 0));
-      }
+      if (word == 0) bits |= 1;
     }
-    if (with == With::Previous && word == 0) bits |= 1;
-    if (joined != nullptr) bits = joinsByAnd ? bits & joined[word] : bits | joined[word];
-    mask[word] = bits & ~0U >> (kMaskBits - count);
+    mask[word] = join(word, bits) & ~0U >> (kMaskBits - count);
+  }
+
+  HIPSORT_ALWAYS_INLINE uint32_t counted(size_t word, uint32_t bits) const {
+    if (relation.inverted) bits = ~bits;
+    return valid != nullptr ? bits & valid[word] : bits;
+  }
+
+  HIPSORT_ALWAYS_INLINE uint32_t join(size_t word, uint32_t bits) const {
+    if (joined == nullptr) return bits;
+    return joinsByAnd ? bits & joined[word] : bits | joined[word];
   }
 };
 

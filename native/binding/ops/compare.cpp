@@ -22,7 +22,7 @@ ExactNumber exactNumberOf(Key bits, const NumberFormat<Key>& format) {
   const double nearest = format.toDouble(bits);
   if (format.isFloat()) return {nearest, 0};
   // Modulo 2^64, which the greatest integers round up to.
-  const auto magnitude = static_cast<uint64_t>(std::fmod(std::abs(nearest), 0x1p64));
+  const auto magnitude = nearest < 0x1p64 ? static_cast<uint64_t>(std::abs(nearest)) : 0;
   const uint64_t remainder = format.extended(bits) - (nearest < 0 ? -magnitude : magnitude);
   return {nearest, static_cast<double>(static_cast<int64_t>(remainder))};
 }

@@ -1,29 +1,56 @@
 #include "ops/cast.h"
 
-#include <atomic>
-
 #include "common/host_memory.h"
+#include "cpu/ops/masked.h"
 #include "cpu/runtime/workspace.h"
+#include "cpu/simd/vectorized.h"
 
 namespace hipsort::cpu {
 namespace {
 
+// Converts as many values as `checked` has. That is a copy of them with zero for each null, and the
+// result is false if one of its values doesn't fit.
 template <class From, class To>
-void castChunk(const Cast& op, const Converter<From, To> convert, Chunk chunk) {
-  const auto* from = static_cast<const From*>(op.data);
-  auto* to = static_cast<To*>(op.values);
-  ErrorWord error = 0;
-  for (size_t i = chunk.first; i < chunk.end(); ++i) {
-    bool fits = true;
-    to[i] = convert(from[i], fits);
-    if (!fits && error == 0 && isSet(op.valid, i)) error = Cast::errorAt(i);
-  }
-  if (error != 0) std::atomic_ref(*op.error).store(error, std::memory_order_relaxed);
+bool castPiece(const Converter<From, To>& given, const From* data, std::span<const From> checked,
+               To* values) {
+  return given.withKinds([&](auto fromFloat, auto toFloat) {
+    return vectorized([=, &given] {
+      const Converter<From, To> converter = given;  // No store can change a copy.
+      const From* const from = data;
+      const std::span<const From> counted = checked;
+      To* const to = values;
+      From misfits = 0;
+      for (size_t i = 0; i < counted.size(); ++i) {
+        bool fits = true;
+        to[i] = converter.convert(from[i], fromFloat, toFloat, fits);
+        misfits |= counted[i] & (fits ? 0 : ~From{0});
+      }
+      return misfits == 0;
+    });
+  });
+}
+
+template <class From, class To>
+void castChunk(const Cast& op, const Converter<From, To>& converter, Chunk chunk) {
+  const MaskedKeys<From> input(op.data, op.error != nullptr ? op.valid : nullptr, 0);
+  size_t first = chunk.first;
+  bool allFit = true;
+  input.forEachPiece(first, chunk.end(), [&](std::span<const From> piece) {
+    if (!castPiece(converter, static_cast<const From*>(op.data) + first, piece,
+                   static_cast<To*>(op.values) + first)) {
+      for (size_t i = 0; allFit && i < piece.size(); ++i) {
+        converter(piece[i], allFit);
+        if (!allFit) reportError(op.error, Cast::errorAt(first + i));
+      }
+    }
+    first += piece.size();
+  });
 }
 
 }  // namespace
 
 Task prepare(const Cast& op) {
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
   return {0, [op, threads = threadCount()](std::byte* /*scratch*/) {
             preferHugePages(op.values, op.length * bytesOf(op.to));
             streamChunks<uint64_t>(op.length, threads, [&](Chunk chunk) {

@@ -2,6 +2,7 @@
 
 #include "common/host_memory.h"
 #include "cpu/ops/segments.h"
+#include "cpu/simd/vectorized.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -28,12 +29,21 @@ void describeRuns(const DescribeRuns op, Chunk runs) {
   }
 }
 
-void rankPart(const Rank op, Chunk segment, Chunk part) {
-  const size_t first = segment.first + part.first;
-  const size_t end = segment.first + op.valid.count(segment.first, segment.end());
-  for (size_t i = first; i < first + part.count; ++i) {
-    op.store(i, segment.first, op.rankAt(i, segment.first, end));
-  }
+void rankPart(const Rank& given, Chunk segment, Chunk part) {
+  vectorized([&given, segment, part] {
+    constexpr size_t kBatch = 32;
+    const Rank op = given;
+    const size_t validEnd = segment.first + op.valid.count(segment.first, segment.end());
+    const auto rankAt = [&](size_t i) { return op.rankAt(i, segment.first, validEnd); };
+    for (size_t i = segment.first + part.first; i < segment.first + part.end();) {
+      const size_t end = std::min(i + kBatch, segment.first + part.end());
+      // A rank that both ends of a batch have is that of all between them.
+      if (const int32_t rank = rankAt(i); rank == rankAt(end - 1)) {
+        for (; i < end; ++i) op.store(i, segment.first, rank);
+      }
+      for (; i < end; ++i) op.store(i, segment.first, rankAt(i));
+    }
+  });
 }
 
 }  // namespace
@@ -50,6 +60,7 @@ Task prepare(const DescribeRuns& op) {
 }
 
 Task prepare(const Rank& op) {
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
   const auto schedule = SegmentSchedule::of(op.segments, kSortedKeysPerThread);
   return segmentedTask(op.segments, 0, [=](const Segments& segments, std::byte* /*scratch*/) {
     preferHugePages(op.ranks, segments.length * sizeof(int32_t));

@@ -8,14 +8,27 @@
 namespace hipsort::cpu {
 namespace {
 
-void takeChunk(const Take& op, Chunk chunk) {
+constexpr size_t kLongestTakenUnit = 32;
+
+// A row of up to two units is copied as its first unit and its last, which is quicker than a call.
+template <size_t Unit>
+void takeChunk(const Take op, Chunk chunk) {
+  if constexpr (Unit > 1) {
+    if (op.rowBytes < Unit) return takeChunk<Unit / 2>(op, chunk);
+  }
   const auto* from = static_cast<const std::byte*>(op.data);
   for (size_t i = chunk.first; i < chunk.end(); ++i) {
     // Read once, or another thread could change the index between its check and its use.
     const int32_t index = __atomic_load_n(op.indices + i, __ATOMIC_RELAXED);
     std::byte* to = static_cast<std::byte*>(op.values) + i * op.rowBytes;
     if (static_cast<uint32_t>(index) < op.rows) {
-      std::memcpy(to, from + index * op.rowBytes, op.rowBytes);
+      const std::byte* row = from + index * op.rowBytes;
+      if (Unit == kLongestTakenUnit && op.rowBytes > 2 * Unit) {
+        std::memcpy(to, row, op.rowBytes);
+      } else {
+        std::memcpy(to, row, Unit);
+        std::memcpy(to + op.rowBytes - Unit, row + op.rowBytes - Unit, Unit);
+      }
       continue;
     }
     std::memset(to, 0, op.rowBytes);
@@ -31,7 +44,8 @@ Task prepare(const Take& op) {
                                     kStreamedBytesPerThread, threadCount());
   return {0, [=](std::byte* /*scratch*/) {
             preferHugePages(op.values, op.count * op.rowBytes);
-            forEachChunk(op.count, threads, [&](Chunk chunk) { takeChunk(op, chunk); });
+            forEachChunk(op.count, threads,
+                         [&](Chunk chunk) { takeChunk<kLongestTakenUnit>(op, chunk); });
           }};
 }
 
