@@ -19,6 +19,7 @@
 #include "ops/scores.h"
 #include "ops/searchsorted.h"
 #include "ops/sort.h"
+#include "ops/strided_sum.h"
 #include "ops/take.h"
 #include "ops/topk.h"
 #include "ops/transpose.h"
@@ -52,6 +53,7 @@ using Operation = std::variant<
     Sort,
     SortPairs,
     SplitLastTie,
+    StridedSum,
     Take,
     Transpose,
     TopK>;

@@ -1,12 +1,14 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 
 import {
   argmax,
   argmin,
   argsort,
+  cast,
   cumsum,
   gather,
   mean,
+  setThreads,
   sort,
   sortPairs,
   sum,
@@ -14,6 +16,7 @@ import {
 } from '../../lib/index.js';
 import { everyPlace, expectCode, expectSameBits } from '../support/check.js';
 import { randomBits, range } from '../support/data.js';
+import { tooLarge } from '../support/devices.js';
 
 const product = (sizes) => sizes.reduce((a, b) => a * b, 1);
 
@@ -66,6 +69,58 @@ test.for([
     }
     place.release();
   }
+});
+
+describe('sums and means along an axis', () => {
+  const SHAPES = [
+    [1, 1, 2],
+    [1, 3, 2100],
+    [3, 17, 5],
+    [1, 2500, 130],
+    [2, 70_001, 2],
+  ].filter((shape) => !tooLarge(product(shape)));
+
+  /** Plain sums of whole numbers, which every order of additions gives exactly. */
+  function columnSums(values, [batches, rows, columns]) {
+    const sums = new Float64Array(batches * columns);
+    values.forEach((value, i) => {
+      sums[Math.floor(i / rows / columns) * columns + (i % columns)] += value;
+    });
+    return [...sums];
+  }
+
+  test.for(['uint8', 'int16', 'int32', 'int64', 'float32', 'float64'])('of %s', (dtype) => {
+    for (const shape of SHAPES) {
+      const values = randomBits(dtype === 'uint8' ? dtype : 'int8', product(shape), 3);
+      const [data, wanted] = [cast(values, dtype), columnSums(values, shape)];
+      const round = dtype === 'float32' ? Math.fround : Number;
+      for (const place of everyPlace()) {
+        const x = place.put(data, dtype, shape);
+        const options = { ...place.options(dtype, shape), axis: 1 };
+        const found = (call) => Array.from(place.get(place.run(() => call(x, options))), Number);
+        expect(found(sum)).toEqual(wanted);
+        expect(found(mean)).toEqual(wanted.map((total) => round(total / shape[1])));
+        place.release();
+      }
+    }
+  });
+
+  test('a 64-bit sum may leave its range on the way, but not end outside it', () => {
+    const most = 2n ** 63n - 1n;
+    const options = { shape: [3, 2], axis: 0 };
+    expect([...sum(BigInt64Array.of(most, 1n, most, 2n, -most, 3n), options)]).toEqual([most, 6n]);
+    const call = () => sum(BigInt64Array.of(1n, most, 2n, 1n, 3n, 0n), options);
+    expectCode(call, 'ERR_OUT_OF_RANGE', /a sum does not fit int64/);
+  });
+
+  test('floats have the same bits for any number of threads', () => {
+    const x = Float64Array.from(randomBits('int8', 3 * 2 ** 18, 4), (n) => Math.exp(n / 4));
+    const sums = [1, 3, 2].map((threads) => {
+      setThreads(threads);
+      return String(sum(x, { shape: [2 ** 18, 3], axis: 0 }));
+    });
+    expect(new Set(sums).size).toBe(1);
+  });
 });
 
 test('results have the axis in its place, and sort may write over its input', () => {

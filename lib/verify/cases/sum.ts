@@ -38,11 +38,22 @@ export function* sumChecks(): Iterable<Check<SumArgs>> {
   yield { variant: 'nulls in segments', args: [flat, { offsets: SEGMENTS.offsets }] };
 }
 
+/** Long columns are summed in bands, and short ones at once. */
+function* columnChecks(): Iterable<Check<SumArgs>> {
+  for (const { variant, args } of sumChecks()) {
+    if (variant?.includes('segments')) continue;
+    const [x] = args;
+    yield { variant: `${variant ?? 'all'} along axis 0`, args: [x, { axis: 0 }] };
+    const narrow = new Tensor(x.data, [x.length / 3, 3], x.dtype, x.states);
+    yield { variant: `${variant ?? 'all'} in three columns`, args: [narrow, { axis: 0 }] };
+  }
+}
+
 export const sum: Operation<SumArgs> = {
   call: ops.sum,
   reference: referenceSum,
   tolerance: SUM_TOLERANCE,
-  checks: sumChecks,
+  checks: () => [...sumChecks(), ...columnChecks()],
 
   bench: {
     args: (x) => [summable(x), {}],

@@ -37,28 +37,41 @@ Shape Axis::placed(const Shape& shape) const {
   return result;
 }
 
+size_t Axis::strideIn(const Shape& shape) const {
+  size_t stride = 1;
+  for (size_t axis = number_ + 1; axis < shape.rank(); ++axis) stride *= shape[axis];
+  return stride;
+}
+
 // From a view that has the axis in its place, to new memory that has it last.
 Transpose Axis::transposeOf(const View& view) const {
-  Transpose op{view.data, call_.temporary(view.bytes()), bytesOf(view.dtype),
-               1,         view.shape[number_],           1};
-  for (size_t axis = 0; axis < view.shape.rank(); ++axis) {
-    if (axis != number_) (axis < number_ ? op.batches : op.columns) *= view.shape[axis];
-  }
-  return op;
+  const size_t rows = view.shape[number_];
+  const size_t columns = strideIn(view.shape);
+  return {view.data,
+          call_.temporary(view.bytes()),
+          bytesOf(view.dtype),
+          view.shape.length() / rows / columns,
+          rows,
+          columns};
+}
+
+View Axis::described(const View& input) const {
+  View result = input;
+  result.shape = moved(input.shape);
+  if (isLast_ || input.empty()) return result;
+  result.origin.rows = input.shape[number_];
+  result.origin.columns = strideIn(input.shape);
+  return result;
 }
 
 View Axis::moved(const View& input) {
-  if (isLast_) return input;
-  View result = input;
-  result.shape = moved(input.shape);
-  if (input.empty()) return result;
+  View result = described(input);
+  if (isLast_ || input.empty()) return result;
   Transpose op = transposeOf(input);
   op.from = call_.addressOf<std::byte>(input);
   call_.run(op);
   result.data = op.to;
   result.resident = call_.resident();
-  result.origin.rows = op.rows;
-  result.origin.columns = op.columns;
   return result;
 }
 

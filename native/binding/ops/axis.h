@@ -1,4 +1,4 @@
-// The `axis` option. Kernels work along the last axis, so any other is moved there, and back.
+// The `axis` option. Most kernels work along the last axis, so any other is moved there, and back.
 #pragma once
 
 #include <vector>
@@ -18,6 +18,10 @@ class Axis {
   Shape moved(const Shape& shape) const;
   // The reverse.
   Shape placed(const Shape& shape) const;
+  // How far apart the elements along the axis are.
+  size_t strideIn(const Shape& shape) const;
+  // An input whose shape and validity have the axis last, but whose data stays as it is.
+  View described(const View& input) const;
   // An input with the axis last.
   View moved(const View& input);
   // An output whose `shape` has the axis last. finish() puts the axis back in its place.

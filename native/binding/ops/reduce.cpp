@@ -29,13 +29,27 @@ struct ReduceCall {
   Axis axis{call, x};
 
   void run() {
-    const View terms = axis.moved(x);
+    const size_t stride = axis.strideIn(x.shape);
+    // A mask is given with the axis last.
+    const bool isStrided = kKind <= Reduction::Mean && stride > 1 && !x.empty() && !mask;
+    const View terms = isStrided ? axis.described(x) : axis.moved(x);
     SegmentedInput input(terms, offsets, mask);
     const Shape shape = offsets ? Shape(input.count()) : withoutLastAxis(terms.shape);
     const View results = call.make(out, resultTypeOf(kKind, x.dtype), shape);
     if (results.empty()) return;
     input.place(call);
     ErrorWord* overflow = kKind == Reduction::Sum ? overflowWord(call, x) : nullptr;
+    if (isStrided) {
+      const StridedSum op{{input.segments(), kKind, results.data, false, overflow}, stride};
+      return call.plan([op, x = x, input, results](Pipeline& pipeline) {
+        const Validity validity = pipeline.validityOf(x);
+        StridedSum own = op;
+        own.reduce.valid.words = validity.counts;
+        pipeline.run(own);
+        if (validity.present != nullptr)
+          input.padResults(pipeline, results, input.validity(pipeline));
+      });
+    }
     call.plan([input, results, overflow, nanLast = nanLast](Pipeline& pipeline) {
       const Validity validity = input.validity(pipeline);
       Reduce op{input.segments(), kKind, results.data, nanLast, overflow, {validity.counts}};

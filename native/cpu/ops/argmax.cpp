@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "cpu/ops/reduce.h"
-#include "cpu/ops/row_schedule.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -12,7 +11,6 @@ template <class Key>
 class BestReducer {
  public:
   using T = Ordinal<Key>;
-  static constexpr size_t kBatchRows = 256;
 
   // The stretch that holds the least ordinal so far.
   struct Partial {
@@ -50,10 +48,9 @@ class BestReducer {
     store(segment, best.count > 1 ? search(best.first, best.count).first : best.first);
   }
 
-  // At most kBatchRows.
   void reduceRows(Chunk rows) const {
     const size_t width = op_.input.longest;
-    std::array<Least<T>, kBatchRows> found;
+    std::array<Least<T>, kMostReducedRows> found;
     const size_t first = rows.first * width;
     keyLoops<Key>().firstLeast(keysAt(first, rows.count * width), {op_.valid.words, first}, width,
                                found.data());
@@ -89,22 +86,9 @@ class BestReducer {
 }  // namespace
 
 Task prepareArgBest(const Reduce& op) {
-  isa();  // A bad HIPSORT_CPU_ISA must throw here.
-  const Segments& input = op.input;
-  return withUnsigned(bytesOf(input.dtype), [&]<class Key>(Key) -> Task {
-    const BestReducer<Key> reducer(
-        op, {.descending = op.kind == Reduction::ArgMax, .nanLast = op.nanLast});
-    if (input.offsets != nullptr || input.longest == 0 || input.longest >= kBlockElements)
-      return reduceTask(input, reducer);
-    const size_t batchRows = std::min(reducer.kBatchRows, kBlockElements / input.longest);
-    const auto schedule = RowSchedule::of(ceilDiv(input.count, batchRows),
-                                          batchRows * input.longest * sizeof(Key), 0);
-    return {0, [=, rows = input.count](std::byte* scratch) {
-              schedule.run(scratch, [&](size_t batch, Workspace /*workspace*/) {
-                reducer.reduceRows(
-                    {batch, batch * batchRows, std::min(batchRows, rows - batch * batchRows)});
-              });
-            }};
+  return withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+    const Order order{.descending = op.kind == Reduction::ArgMax, .nanLast = op.nanLast};
+    return reduceTask(op.input, BestReducer<Key>(op, order));
   });
 }
 

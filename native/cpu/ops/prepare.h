@@ -30,6 +30,7 @@ Task prepare(const SelectQuantiles& op);
 Task prepare(const Sort& op);
 Task prepare(const SortPairs& op);
 Task prepare(const SplitLastTie& op);
+Task prepare(const StridedSum& op);
 Task prepare(const Take& op);
 Task prepare(const TopK& op);
 Task prepare(const Transpose& op);

@@ -1,21 +1,36 @@
 // Sums and means of segments.
 #include "cpu/ops/reduce.h"
 
+#include <array>
+
+#include "cpu/simd/vectorized.h"
+
 namespace hipsort::cpu {
 namespace {
 
 template <class Terms>
 struct SumReducer {
   using Partial = typename Terms::Sum;
-  Terms terms;
-  MaskedKeys<typename Terms::Bits> input;
+  Addends<Terms> addends;
+  size_t width;
   IndexedMask valid;
   SumWriter writer;
 
-  Partial of(Chunk block) const { return sumOf(terms, input, block); }
+  Partial of(Chunk block) const { return sumOf(addends, block); }
   static Partial join(Partial earlier, Partial later) { return earlier + later; }
   void write(Chunk segment, Partial sum) const {
     writer.write(segment.number, sum, valid.count(segment.first, segment.end()));
+  }
+
+  void reduceRows(Chunk rows) const {
+    std::array<Partial, kMostReducedRows> sums;
+    sumLoops<Terms>().sumRows(addends, {rows.first * width, width, rows.count}, sums.data());
+    vectorized([&] {
+      const SumReducer own = *this;  // No store can change a copy.
+      for (size_t row = rows.first; row < rows.end(); ++row) {
+        own.write({row, row * own.width, own.width}, sums[row - rows.first]);
+      }
+    });
   }
 };
 
@@ -24,9 +39,9 @@ struct SumReducer {
 Task prepare(const Reduce& op) {
   if (op.kind == Reduction::ArgMax || op.kind == Reduction::ArgMin) return prepareArgBest(op);
   return withTerms(op, [&]<class Terms>(Terms terms) {
-    return reduceTask(
-        op.input,
-        SumReducer<Terms>{terms, {op.input.data, op.valid.words, 0}, op.valid, SumWriter::of(op)});
+    return reduceTask(op.input,
+                      SumReducer<Terms>{Addends<Terms>::of(terms, op.input, op.valid.words),
+                                        op.input.longest, op.valid, SumWriter::of(op)});
   });
 }
 

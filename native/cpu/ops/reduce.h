@@ -1,15 +1,34 @@
 // One value a segment. A reducer gives the Partial of a block, joins those in order, and writes.
+// It takes short rows in batches, through reduceRows().
 #pragma once
 
 #include "cpu/ops/blocked_sum.h"
+#include "cpu/ops/row_schedule.h"
 #include "ops/reduce.h"
 
 namespace hipsort::cpu {
+
+inline constexpr size_t kMostReducedRows = 256;
+
+template <class Reducer>
+Task reduceRowsTask(const Segments& input, Reducer reducer) {
+  const size_t batchRows = std::min(kMostReducedRows, kBlockElements / input.longest);
+  const auto schedule = RowSchedule::of(ceilDiv(input.count, batchRows),
+                                        batchRows * input.longest * bytesOf(input.dtype), 0);
+  return {0, [=, rows = input.count](std::byte* scratch) {
+            schedule.run(scratch, [&](size_t batch, Workspace /*workspace*/) {
+              reducer.reduceRows(
+                  {batch, batch * batchRows, std::min(batchRows, rows - batch * batchRows)});
+            });
+          }};
+}
 
 template <class Reducer>
 Task reduceTask(const Segments& input, Reducer reducer) {
   using Partial = typename Reducer::Partial;
   const SegmentSchedule schedule = streamSchedule(input);
+  if (input.offsets == nullptr && input.longest > 0 && input.longest < kBlockElements)
+    return reduceRowsTask(input, reducer);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     const auto finish = [&](Chunk segment, const auto& partialOf) {
       Partial partial = partialOf(blockOf(segment, 0));

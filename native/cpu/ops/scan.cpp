@@ -13,35 +13,73 @@ template <class Terms>
 struct Scanner {
   using Sum = typename Terms::Sum;
   using Total = typename Terms::Total;
+  using Input = MaskedKeys<typename Terms::Bits>;
 
-  Terms terms;
-  MaskedKeys<typename Terms::Bits> input;
+  Addends<Terms> addends;
   Total* sums;
   bool exclusive;
   ErrorWord* overflow;
+  Terms terms = addends.terms;
+  Input input{addends.data, addends.valid, 0};
 
   // Writes the running sums of `from` after `sum`, and gives the last.
-  Sum scanPiece(std::span<const typename Terms::Bits> from, Total* to, Sum sum) const {
-    bool wrapped = false;
-    const auto advance = [&](Sum next) {
-      wrapped |= overflowed(terms, sum, next);
-      return static_cast<Total>(sum = next);
-    };
+  [[gnu::always_inline]] Sum scanPiece(std::span<const typename Terms::Bits> from, Total* to,
+                                       Sum sum) const {
+    if constexpr (std::is_floating_point_v<Sum>) {
+      return scanFloats(from, to, sum);
+    } else if constexpr (sizeof(typename Terms::Bits) == 8) {
+      return terms.sign != 0 ? scanChecked<int64_t>(from, to, sum)
+                             : scanChecked<uint64_t>(from, to, sum);
+    } else {
+      const Terms own = terms;
+#pragma GCC unroll 4
+      for (const auto bits : from) *to++ = sum += own(bits);
+      return sum;
+    }
+  }
+
+  template <class Integer>
+  [[gnu::always_inline]] Sum scanChecked(std::span<const uint64_t> from, Total* to,
+                                         Integer sum) const {
+#pragma GCC unroll 4
+    for (const uint64_t bits : from) {
+      if (__builtin_add_overflow(sum, static_cast<Integer>(bits), &sum)) [[unlikely]] {
+        reportError(overflow, errorWordOf(0));
+      }
+      *to++ = sum;
+    }
+    return sum;
+  }
+
+  [[gnu::always_inline]] Sum scanFloats(std::span<const typename Terms::Bits> from, Total* to,
+                                        Sum sum) const {
     size_t i = 0;
     // Four terms add up among themselves, so that only one addition in four waits for the last.
     for (; i + 4 <= from.size(); i += 4) {
-      const Sum before = sum;
       const Sum one = terms(from[i]);
       const Sum two = one + terms(from[i + 1]);
       const Sum three = two + terms(from[i + 2]);
       const Sum four = three + terms(from[i + 3]);
-      to[i] = advance(before + one);
-      to[i + 1] = advance(before + two);
-      to[i + 2] = advance(before + three);
-      to[i + 3] = advance(before + four);
+      to[i] = static_cast<Total>(sum + one);
+      to[i + 1] = static_cast<Total>(sum + two);
+      to[i + 2] = static_cast<Total>(sum + three);
+      to[i + 3] = static_cast<Total>(sum += four);
     }
-    for (; i < from.size(); ++i) to[i] = advance(sum + terms(from[i]));
-    if (wrapped) reportError(overflow, errorWordOf(0));
+    for (; i < from.size(); ++i) to[i] = static_cast<Total>(sum += terms(from[i]));
+    return sum;
+  }
+
+  // Apart from the loop that fills in nulls, whose calls would keep `sum` out of its register.
+  [[gnu::noinline]] Sum scanFilled(std::span<const typename Terms::Bits> from, Total* to,
+                                   Sum sum) const {
+    return scanPiece(from, to, sum);
+  }
+
+  Sum scanRange(size_t first, size_t end, Total* to, Sum sum) const {
+    input.forEachPiece(first, end, [&](auto piece) {
+      sum = scanFilled(piece, to, sum);
+      to += piece.size();
+    });
     return sum;
   }
 
@@ -49,28 +87,46 @@ struct Scanner {
     Total* to = sums + block.first;
     if (exclusive) *to++ = static_cast<Total>(sum);
     const size_t end = block.end() - (exclusive ? 1 : 0);
-    input.forEachPiece(block.first, end, [&](auto piece) {
-      sum = scanPiece(piece, to, sum);
-      to += piece.size();
-    });
+    sum = scanRange(block.first, end, to, sum);
     if (!exclusive || block.end() == segment.end()) return;
     // The next block starts with this sum, and can't tell whether it fits.
     Total unused;
-    input.forEachPiece(end, end + 1, [&](auto piece) { scanPiece(piece, &unused, sum); });
+    scanRange(end, end + 1, &unused, sum);
   }
 
   void scanAlone(Chunk segment) const {
+    // Integers add up to the same in any order, and so need no blocks.
+    if (std::is_integral_v<Sum>) return scanBlock(segment, segment, 0);
     Sum before = 0;
     for (size_t number = 0; number < blocksIn(segment.count); ++number) {
       const Chunk block = blockOf(segment, number);
       scanBlock(block, segment, before);
-      if (block.end() < segment.end()) before += sumOf(terms, input, block);
+      if (block.end() < segment.end()) before += sumOf(addends, block);
     }
+  }
+
+  // Short segments that follow each other share one piece of the input.
+  template <class ForEachSegment>
+  void scanBatch(const ForEachSegment& forEachSegment) const {
+    typename Input::Buffer buffer;
+    const typename Terms::Bits* piece = nullptr;
+    Chunk held{};
+    forEachSegment([&](Chunk segment) {
+      if (segment.count > Input::kPiece / 4) return scanAlone(segment);
+      if (segment.count == 0) return;
+      if (segment.end() > held.end()) {
+        held = {0, segment.first, std::min(Input::kPiece, addends.length - segment.first)};
+        piece = input.read(held.first, held.count, buffer);
+      }
+      Total* to = sums + segment.first;
+      if (exclusive) *to++ = 0;
+      scanPiece({piece + (segment.first - held.first), segment.count - (exclusive ? 1 : 0)}, to, 0);
+    });
   }
 
   void scanTogether(Chunk segment, size_t threads, Sum* starts) const {
     forEachBlock(segment, threads,
-                 [&](Chunk block) { starts[block.number] = sumOf(terms, input, block); });
+                 [&](Chunk block) { starts[block.number] = sumOf(addends, block); });
     Sum before = 0;
     for (Sum& start : std::span(starts, blocksIn(segment.count))) {
       before += std::exchange(start, before);
@@ -84,8 +140,8 @@ template <class Terms>
 Task scanTask(const Scan& op, Terms terms) {
   using Sum = typename Terms::Sum;
   using Total = typename Terms::Total;
-  const Scanner<Terms> scanner{
-      terms, {op.input.data, op.valid, 0}, static_cast<Total*>(op.sums), op.exclusive, op.overflow};
+  const Scanner<Terms> scanner{Addends<Terms>::of(terms, op.input, op.valid),
+                               static_cast<Total*>(op.sums), op.exclusive, op.overflow};
   const SegmentSchedule schedule = streamSchedule(op.input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     preferHugePages(scanner.sums, segments.length * sizeof(Total));
@@ -95,8 +151,9 @@ Task scanTask(const Scan& op, Terms terms) {
         to = std::transform(piece.begin(), piece.end(), to, terms);
       });
     });
-    schedule.run(
-        segments, [&](Chunk segment, size_t /*worker*/) { scanner.scanAlone(segment); },
+    schedule.runBatches(
+        segments,
+        [&](const auto& forEachShort, size_t /*worker*/) { scanner.scanBatch(forEachShort); },
         [&](Chunk segment) {
           scanner.scanTogether(segment, schedule.threads, reinterpret_cast<Sum*>(scratch));
         });

@@ -81,19 +81,34 @@ struct SegmentSchedule {
   // Calls alone(segment, worker) for each short segment, and together(segment) for each long one.
   template <class Alone>
   void run(const Segments& segments, const Alone& alone, FunctionRef<void(Chunk)> together) const {
+    const auto runBatch = [&](const auto& forEachShort, size_t worker) {
+      forEachShort([&](Chunk segment) { alone(segment, worker); });
+    };
+    runBatches(segments, runBatch, together);
+  }
+
+  // The same with runBatch(forEachShort, worker), which calls forEachShort(alone) once.
+  template <class RunBatch>
+  void runBatches(const Segments& segments, const RunBatch& runBatch,
+                  FunctionRef<void(Chunk)> together) const {
     const size_t batches = threads == 1 ? 1 : 8 * threads;
     std::atomic<bool> anyLong = false;
     parallelFor(batches, threads, [&](size_t batch, size_t worker) {
       const Chunk work = Chunk::of(workBefore(segments, segments.count), batches, batch);
+      const size_t first = firstFrom(segments, work.first);
       const size_t end = firstFrom(segments, work.end());
-      for (size_t number = firstFrom(segments, work.first); number < end; ++number) {
-        const Chunk segment = segmentOf(segments, number);
-        if (segment.count <= longestShort) {
-          alone(segment, worker);
-        } else {
-          anyLong = true;
+      const auto forEachShort = [&anyLong, segments, first, end,
+                                 most = longestShort](const auto& alone) {
+        for (size_t number = first; number < end; ++number) {
+          const Chunk segment = segmentOf(segments, number);
+          if (segment.count <= most) {
+            alone(segment);
+          } else {
+            anyLong = true;
+          }
         }
-      }
+      };
+      runBatch(forEachShort, worker);
     });
     if (!anyLong) return;
     for (size_t number = 0; number < segments.count; ++number) {

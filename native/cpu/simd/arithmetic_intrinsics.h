@@ -3,6 +3,8 @@
 //   fused(a, b, c)        a × b + c, in one step where the processor has it
 //   widenFloat16(from)    a vector of floats, from as many float16
 //   widenInt8<T>(from)    a vector of T, from as many int8
+//   toDoubles(floats)     a vector of doubles, from as many floats
+//   zeroExtended(from)    a vector of uint64, from as many narrower integers
 //   pairProducts(a, b)    the sum of each two neighbouring products of int8 values
 //   bitCounts(bytes)      lanes that add up to the number of set bits
 #pragma once
@@ -60,6 +62,25 @@ HIPSORT_INLINE Vec<T> widenInt8(const void* from) {
   }
 }
 
+HIPSORT_INLINE Vec<double> toDoubles(Vec<float, kLanes<double>> floats) {
+  return HIPSORT_X86_MASKED(cvtps_pd, floats);
+}
+
+template <class T>
+HIPSORT_INLINE Vec<uint64_t> zeroExtended(const T* from) {
+  if constexpr (sizeof(T) == 4) {
+    return as<uint64_t>(HIPSORT_X86_MASKED(cvtepu32_epi64, load<HalfVector>(from)));
+  } else {
+    constexpr size_t kBytes = kLanes<uint64_t> * sizeof(T);
+    __m128i narrow{};
+    if constexpr (kBytes == 16) narrow = load<__m128i>(from);
+    if constexpr (kBytes < 16)
+      narrow[0] = load<std::conditional_t<kBytes == 8, int64_t, int32_t>>(from);
+    return as<uint64_t>(sizeof(T) == 2 ? HIPSORT_X86_MASKED(cvtepu16_epi64, narrow)
+                                       : HIPSORT_X86_MASKED(cvtepu8_epi64, narrow));
+  }
+}
+
 HIPSORT_INLINE Vec<int32_t> pairProducts(Vec<int16_t> a, Vec<int16_t> b) {
   return as<int32_t>(HIPSORT_X86(madd_epi16)(as<long long>(a), as<long long>(b)));
 }
@@ -76,8 +97,15 @@ HIPSORT_INLINE Vec<int32_t> bitCounts(Bytes bytes) {
 
 #else
 
+HIPSORT_INLINE Vec<double> toDoubles(Vec<float, 2> floats) { return convert<double>(floats); }
+
+template <class T>
+HIPSORT_INLINE Vec<uint64_t> zeroExtended(const T* from) {
+  return Vec<uint64_t>{from[0], from[1]};
+}
+
 HIPSORT_INLINE Floats widenBFloat16(const void* from) {
-  return as<float>(convert<uint32_t>(load<Vec<uint16_t, 4> >(from)) << 16);
+  return as<float>(convert<uint32_t>(load<Vec<uint16_t, 4>>(from)) << 16);
 }
 
 // Each byte is repeated to fill its lane, and shifted down with its sign.
@@ -122,7 +150,7 @@ HIPSORT_INLINE Floats fused(Floats a, Floats b, Floats c) { return a * b + c; }
 // As HalfFormat does it.
 HIPSORT_INLINE Floats widenFloat16(const void* from) {
   constexpr HalfFormat kFormat = HalfFormat::of(DType::Float16);
-  const auto bits = convert<int32_t>(load<Vec<uint16_t, 4> >(from));
+  const auto bits = convert<int32_t>(load<Vec<uint16_t, 4>>(from));
   const auto magnitude = (bits & 0x7FFF) << kFormat.shift;
   const auto special = (magnitude >= int32_t{kFormat.infinity}) & 0x7F800000;
   return as<float>(magnitude | special | (bits & 0x8000) << 16) * kFormat.scale;

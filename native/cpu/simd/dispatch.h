@@ -9,6 +9,7 @@
 
 #include "cpu/simd/ordinal.h"
 #include "ops/rows.h"
+#include "ops/sums.h"
 #include "sampling/filters.h"
 #include "sampling/terms.h"
 
@@ -131,6 +132,56 @@ struct OrdinalLoops {
   void (*unpack)(const T* words, size_t count, int indexBits, int32_t* indices);
 };
 
+inline constexpr size_t kSumLanes = 16;
+
+template <class Terms>
+using SumWord = std::conditional_t<std::is_floating_point_v<typename Terms::Sum>, double, uint64_t>;
+
+// A whole array, and the mask of its elements that count.
+template <class Terms>
+struct Addends {
+  Terms terms;
+  const typename Terms::Bits* data;
+  size_t length;
+  const uint32_t* valid;
+
+  static Addends of(Terms terms, const Segments& input, const uint32_t* valid) {
+    return {terms, static_cast<const typename Terms::Bits*>(input.data), input.length, valid};
+  }
+};
+
+// Some rows of an array, by the positions of its elements.
+struct RowRange {
+  size_t first;
+  size_t width;
+  size_t count = 1;
+  size_t stride = width;
+};
+
+template <class Terms>
+struct ColumnSums {
+  static constexpr size_t kColumns = 1024;
+  alignas(kWidestVectorBytes) SumWord<Terms> sums[kColumns];
+  uint64_t uppers[kColumns];  // Of a WideSum.
+  uint32_t counts[kColumns];
+  bool areCounted;  // Only with a mask.
+};
+
+template <class Terms>
+struct SumLoops {
+  void (*sumRows)(const Addends<Terms>& addends, RowRange rows, typename Terms::Sum* sums);
+  // Adds each row to the columns, and zeros up to a multiple of kSumLanes.
+  void (*addRows)(const Addends<Terms>& addends, RowRange rows, ColumnSums<Terms>& columns);
+};
+
+template <class... Terms>
+struct SumLoopsOf : SumLoops<Terms>... {};
+
+using AllSumLoops =
+    SumLoopsOf<IntegerTerms<uint8_t>, IntegerTerms<uint16_t>, IntegerTerms<uint32_t>,
+               IntegerTerms<uint64_t>, WideIntegerTerms, HalfTerms, FloatTerms<uint32_t, float>,
+               FloatTerms<uint64_t, double>>;
+
 inline constexpr uint32_t kWeighedRun = 512;  // The most that `weigh` takes.
 
 // Writes the sum of the weights in each run of kWeighedRun tokens, and gives their total. It stops
@@ -166,6 +217,7 @@ struct Isa : KeyLoops<uint8_t>,
              KeyLoops<uint64_t>,
              OrdinalLoops<int32_t>,
              OrdinalLoops<int64_t>,
+             AllSumLoops,
              SamplingLoops {
   std::string_view name;
   // The mask's bits at firstBit + each of 32 indices. One from `width` on gives a set bit.
@@ -191,6 +243,11 @@ const KeyLoops<Key>& keyLoops() {
 
 template <class T>
 const OrdinalLoops<T>& ordinalLoops() {
+  return isa();
+}
+
+template <class Terms>
+const SumLoops<Terms>& sumLoops() {
   return isa();
 }
 

@@ -11,6 +11,7 @@
 #include "cpu/simd/quicksort.h"
 #include "cpu/simd/sampling.h"
 #include "cpu/simd/short_rows.h"
+#include "cpu/simd/sums.h"
 #include "cpu/simd/survey.h"
 
 namespace hipsort::cpu::HIPSORT_ISA {
@@ -47,6 +48,11 @@ constexpr OrdinalLoops<T> kOrdinalLoops = {
     .unpack = unpack<T>,
 };
 
+template <class... Terms>
+constexpr AllSumLoops sumLoopsOf(SumLoopsOf<Terms...> /*list*/) {
+  return {SumLoops<Terms>{sumRows<Terms>, addRows<Terms>}...};
+}
+
 extern constexpr Isa kIsa = {
     kKeyLoops<uint8_t>,
     kKeyLoops<uint16_t>,
@@ -54,6 +60,7 @@ extern constexpr Isa kIsa = {
     kKeyLoops<uint64_t>,
     kOrdinalLoops<int32_t>,
     kOrdinalLoops<int64_t>,
+    sumLoopsOf(AllSumLoops{}),
     {widen, applyMask, weighRuns, estimateRuns, weigh, drawWeightUpTo, sumTerms},
     HIPSORT_ISA_NAME,
     gatherBits,

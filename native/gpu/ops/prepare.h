@@ -30,6 +30,7 @@ Task prepare(const SelectQuantiles& op, const Target& target);
 Task prepare(const Sort& op, const Target& target);
 Task prepare(const SortPairs& op, const Target& target);
 Task prepare(const SplitLastTie& op, const Target& target);
+Task prepare(const StridedSum& op, const Target& target);
 Task prepare(const Take& op, const Target& target);
 Task prepare(const TopK& op, const Target& target);
 Task prepare(const Transpose& op, const Target& target);

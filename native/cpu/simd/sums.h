@@ -1,0 +1,157 @@
+// Sums in 64-bit lanes. Element i of a row goes to lane i % kSumLanes at any vector width, so a
+// float sum has the same bits at each instruction set, and whatever padding follows it.
+#pragma once
+
+#include "cpu/simd/arithmetic_intrinsics.h"
+#include "cpu/simd/dispatch.h"
+#include "cpu/simd/intrinsics.h"
+
+namespace hipsort::cpu::HIPSORT_ISA {
+
+template <class Terms>
+class TermReader {
+ public:
+  using Bits = typename Terms::Bits;
+  using Lanes = Vec<SumWord<Terms>>;
+  static constexpr size_t kPart = kLanesOf<Lanes>;
+  static constexpr size_t kParts = kSumLanes / kPart;
+  static constexpr bool kIsWide = std::is_same_v<typename Terms::Sum, WideSum>;
+
+  HIPSORT_INLINE explicit TermReader(const Addends<Terms>& addends) : in_(addends) {}
+
+  // Calls add(at, part, terms) for each vector of each step of kSumLanes elements, and
+  // counted(at, bits) for each step. Nulls are zero, as is all that follows the last element.
+  template <class Add, class Counted>
+  HIPSORT_INLINE void read(size_t first, size_t count, const Add& add,
+                           const Counted& counted) const {
+    const Bits* data = in_.data + first;
+    const auto addStep = [&](size_t at, const Bits* from, uint32_t bits,
+                             size_t own = kSumLanes) HIPSORT_INLINE_LAMBDA {
+      unroll<kParts>([&](size_t part) HIPSORT_INLINE_LAMBDA {
+        if (part * kPart >= kSumLanes / 2 && own <= kSumLanes / 2) return;
+        const auto terms = as<uint64_t>(widened(from + part * kPart));
+        add(at, part,
+            as<SumWord<Terms>>(selectLanes(bits >> part * kPart, terms, Vec<uint64_t>{})));
+      });
+      counted(at, bits);
+    };
+    if (count - 1 < kSumLanes / 2 && first + kSumLanes <= in_.length)
+      return addStep(0, data, bitsAt(in_.valid, first, count), kSumLanes / 2);
+    size_t at = 0;
+    if (in_.valid == nullptr) {
+      for (; at + kSumLanes <= count; at += kSumLanes) {
+        unroll<kParts>([&](size_t part) HIPSORT_INLINE_LAMBDA {
+          add(at, part, widened(data + at + part * kPart));
+        });
+      }
+    } else {
+      const uint32_t* words = in_.valid + first / kMaskBits;
+      const size_t shift = first % kMaskBits;
+      const size_t next = shift != 0 ? 1 : 0;
+      for (; at + kMaskBits <= count; at += kMaskBits, ++words) {
+        const auto bits =
+            static_cast<uint32_t>((words[0] | uint64_t{words[next]} << kMaskBits) >> shift);
+        addStep(at, data + at, bits);
+        addStep(at + kSumLanes, data + at + kSumLanes, bits >> kSumLanes);
+      }
+    }
+    for (; at < count; at += kSumLanes) {
+      const size_t own = min(count - at, kSumLanes);
+      const Bits* from = data + at;
+      Bits last[kSumLanes];
+      if (first + at + kSumLanes > in_.length) [[unlikely]] {
+        for (size_t i = 0; i < kSumLanes; ++i) last[i] = from[min(i, own - 1)];
+        from = last;
+      }
+      addStep(at, from, bitsAt(in_.valid, first + at, own));
+    }
+  }
+
+  // What a WideSum keeps beside the terms themselves.
+  HIPSORT_INLINE Lanes uppersOf(Lanes terms) const {
+    return ((terms ^ in_.terms.sign) >> 32) - (in_.terms.sign >> 32);
+  }
+
+ private:
+  // As Terms does it.
+  HIPSORT_INLINE Lanes widened(const Bits* from) const {
+    if constexpr (std::is_same_v<Terms, HalfTerms>) {
+      const HalfFormat format = in_.terms.format;
+      const auto bits = convert<int32_t>(load<Vec<Bits, kPart>>(from));
+      const auto magnitude = (bits & 0x7FFF) << format.shift;
+      const auto special = (magnitude >= static_cast<int32_t>(format.infinity)) & 0x7F800000;
+      return toDoubles(as<float>(magnitude | special | (bits & 0x8000) << 16) * format.scale);
+    } else if constexpr (sizeof(Bits) == 8) {
+      return load<Lanes>(from);
+    } else if constexpr (std::is_floating_point_v<typename Terms::Sum>) {
+      return toDoubles(load<Vec<float, kPart>>(from));
+    } else {
+      return (zeroExtended(from) ^ in_.terms.sign) - in_.terms.sign;
+    }
+  }
+
+  Addends<Terms> in_;
+};
+
+// Adds the upper half of the lanes to the lower, as foldLanes goes on to, until one vector is left.
+template <size_t Parts, class V>
+HIPSORT_INLINE V sumOfParts(V (&parts)[Parts]) {
+  for (size_t half = Parts / 2; half > 0; half /= 2) {
+    for (size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
+  }
+  return parts[0];
+}
+
+template <class Terms>
+void sumRows(const Addends<Terms>& addends, RowRange rows, typename Terms::Sum* sums) {
+  using Reader = TermReader<Terms>;
+  using Lanes = typename Reader::Lanes;
+  const Reader reader(addends);
+  for (size_t row = 0; row < rows.count; ++row) {
+    Lanes lanes[Reader::kParts] = {};
+    [[maybe_unused]] Lanes uppers{};
+    const auto add = [&](size_t /*at*/, size_t part, Lanes terms) HIPSORT_INLINE_LAMBDA {
+      lanes[part] += terms;
+      if constexpr (Reader::kIsWide) uppers += reader.uppersOf(terms);
+    };
+    reader.read(rows.first + row * rows.stride, rows.width, add, [](size_t, uint32_t) {});
+    if constexpr (Reader::kIsWide) {
+      // Even lanes add up the one, and odd lanes the other.
+      Lanes both = sumOfParts(lanes);
+      tradeLanes<1>(both, uppers);
+      both += uppers;
+      if constexpr (Reader::kPart > 4) both += swapLanes<4>(both);
+      if constexpr (Reader::kPart > 2) both += swapLanes<2>(both);
+      store(&sums[row], __builtin_shufflevector(both, both, 0, 1));
+    } else {
+      sums[row] = foldLanes(sumOfParts(lanes),
+                            [](Lanes a, Lanes b) HIPSORT_INLINE_LAMBDA { return a + b; });
+    }
+  }
+}
+
+template <class Terms>
+void addRows(const Addends<Terms>& addends, RowRange rows, ColumnSums<Terms>& columns) {
+  using Reader = TermReader<Terms>;
+  using Lanes = typename Reader::Lanes;
+  using Counts = Vec<uint32_t>;
+  const Reader reader(addends);
+  const auto increase = [](auto* to, auto more)
+                            HIPSORT_INLINE_LAMBDA { store(to, load<decltype(more)>(to) + more); };
+  const auto add = [&](size_t at, size_t part, Lanes terms) HIPSORT_INLINE_LAMBDA {
+    at += part * Reader::kPart;
+    increase(columns.sums + at, terms);
+    if constexpr (Reader::kIsWide) increase(columns.uppers + at, reader.uppersOf(terms));
+  };
+  const auto count = [&, wanted = columns.areCounted](size_t at,
+                                                      uint32_t bits) HIPSORT_INLINE_LAMBDA {
+    for (size_t i = 0; wanted && i < kSumLanes; i += kLanesOf<Counts>) {
+      increase(columns.counts + at + i, selectLanes(bits >> i, splat<Counts>(1), Counts{}));
+    }
+  };
+  for (size_t row = 0; row < rows.count; ++row) {
+    reader.read(rows.first + row * rows.stride, rows.width, add, count);
+  }
+}
+
+}  // namespace hipsort::cpu::HIPSORT_ISA
