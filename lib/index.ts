@@ -1,3 +1,8 @@
+/**
+ * Devices, their arrays, dtypes and errors, imported from `hipsort`.
+ *
+ * @module devices
+ */
 export type { MemoryUse } from './runtime/addon.js';
 export { DeviceArray, type Shape } from './runtime/array.js';
 export {

@@ -1,18 +1,30 @@
 import { codedError } from './errors.js';
 
-/** The typed array that carries each dtype. The half types travel as their bits. */
+/** The typed array that holds each dtype on the host. */
 export interface TypedArrays<Memory extends ArrayBufferLike = ArrayBufferLike> {
+  /** The bits of IEEE 754 half-precision floats. */
   float16: Uint16Array<Memory>;
+  /** The upper 16 bits of single-precision floats. */
   bfloat16: Uint16Array<Memory>;
+  /** Single-precision floats. */
   float32: Float32Array<Memory>;
+  /** Double-precision floats. */
   float64: Float64Array<Memory>;
+  /** Signed 8-bit integers. */
   int8: Int8Array<Memory>;
+  /** Unsigned 8-bit integers. */
   uint8: Uint8Array<Memory>;
+  /** Signed 16-bit integers. */
   int16: Int16Array<Memory>;
+  /** Unsigned 16-bit integers. */
   uint16: Uint16Array<Memory>;
+  /** Signed 32-bit integers. */
   int32: Int32Array<Memory>;
+  /** Unsigned 32-bit integers. */
   uint32: Uint32Array<Memory>;
+  /** Signed 64-bit integers. */
   int64: BigInt64Array<Memory>;
+  /** Unsigned 64-bit integers. */
   uint64: BigUint64Array<Memory>;
 }
 

@@ -22,7 +22,9 @@ export type ErrorCode =
 
 /** A failure that comes from the state of an array or a device, rather than from an argument. */
 export class HipsortError extends Error {
+  /** The class's name. */
   override readonly name = 'HipsortError';
+  /** The kind of failure, for programs to test. */
   readonly code: HipsortErrorCode;
 
   constructor(code: HipsortErrorCode, message: string) {
@@ -31,9 +33,11 @@ export class HipsortError extends Error {
   }
 }
 
-/** A failure of a sort past memory: of its disk, its files, an optional package, or Redis. */
+/** A failure of a disk, a file, an optional package or Redis. */
 export class FileSortError extends Error {
+  /** The class's name. */
   override readonly name = 'FileSortError';
+  /** The kind of failure, for programs to test. */
   readonly code: FileSortErrorCode;
 
   constructor(code: FileSortErrorCode, message: string) {

@@ -15,9 +15,11 @@ export interface SizeOptions<Out> extends ResidentOptions<Out> {
   size?: number | undefined;
 }
 
-/** Options of a call on a typed array whose result has a `count`, and so exact lengths. */
+/** Options of a call on a typed array whose result has a `count`. */
 export interface ExactOptions<T extends HostArray> {
+  /** The size of each axis. The default is one flat row. */
   shape?: HostOptions<T, never>['shape'];
+  /** The element type. It is needed only for `float16` and `bfloat16` bits in a `Uint16Array`. */
   dtype?: DTypesOf<T> | undefined;
 }
 

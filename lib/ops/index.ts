@@ -1,3 +1,10 @@
+/**
+ * The operations on arrays, imported from `hipsort`. Each runs at once on typed arrays, and is
+ * queued on `DeviceArray`s. A row is a run of elements along the last axis. An element counts
+ * unless it is a null, padding, or left out by a `mask`.
+ *
+ * @module operations
+ */
 export type {
   AxisOptions,
   HostOptions,
@@ -26,6 +33,7 @@ export {
   type Groups,
   type RankOptions,
   type Unique,
+  type UniqueOptions,
 } from './runs.js';
 export { cumsum, type CumsumOptions } from './scan.js';
 export { searchsorted, type SearchsortedOptions } from './searchsorted.js';

@@ -3,14 +3,17 @@ import { DeviceCounted, runCounted, type ExactOptions, type SizeOptions } from '
 import { Operation } from './operation.js';
 import type { AnyArray } from './options.js';
 
-/** The positions of a mask's set bits. */
+/** The result of {@link nonzero} on a typed array. */
 export interface Nonzero {
+  /** The positions of the set bits, ascending. */
   readonly indices: Int32Array<ArrayBuffer>;
+  /** How many bits are set. */
   readonly count: number;
 }
 
 /** The result of {@link nonzero} on a device. */
 export class DeviceNonzero extends DeviceCounted {
+  /** The positions of the set bits, ascending. */
   declare readonly indices: DeviceArray<'int32'>;
 }
 

@@ -8,24 +8,28 @@ export type NanOrder = 'greatest' | 'last';
 
 /** Options of every operation on a typed array. */
 export interface HostOptions<T extends HostArray, Out> {
-  /** The default is one flat row. */
+  /** The size of each axis. The default is one flat row. */
   shape?: Shape | undefined;
-  /** Needed only for the half types, which travel as `Uint16Array` bits. */
+  /** The element type. It is needed only for `float16` and `bfloat16` bits in a `Uint16Array`. */
   dtype?: DTypesOf<T> | undefined;
-  /** Takes the result, and is returned. */
+  /** An earlier result, which is overwritten and returned, so that nothing is allocated. */
   out?: Out | undefined;
 }
 
 /** Options of every operation on a `DeviceArray`. */
 export interface ResidentOptions<Out> {
+  /** The stream to queue the work on. The default is the device's own. */
   stream?: Stream | undefined;
-  /** Takes the result, and is returned. */
+  /** An earlier result, which is overwritten and returned, so that nothing is allocated. */
   out?: Out | undefined;
 }
 
 /** The option of operations that work along one axis. */
 export interface AxisOptions {
-  /** The default, −1, is the last. Any other costs a transposed copy of each array. */
+  /**
+   * The axis to work along. The default, −1, is the last. Any other may cost a transposed copy of
+   * each array.
+   */
   axis?: number | undefined;
 }
 

@@ -55,7 +55,10 @@ export function sum<
   options?: AxisOptions &
     SegmentOptions &
     MaskOptions &
-    HostOptions<T, Out> & { dtype?: D | undefined },
+    HostOptions<T, Out> & {
+      /** The input's dtype, which decides the result's. */
+      dtype?: D | undefined;
+    },
 ): NoInfer<Out>;
 export function sum(x: AnyArray, options?: unknown): unknown {
   return SUM.run([x], options);
@@ -75,7 +78,10 @@ export function mean<
   options?: AxisOptions &
     SegmentOptions &
     MaskOptions &
-    HostOptions<T, Out> & { dtype?: D | undefined },
+    HostOptions<T, Out> & {
+      /** The input's dtype, which decides the result's. */
+      dtype?: D | undefined;
+    },
 ): NoInfer<Out>;
 export function mean(x: AnyArray, options?: unknown): unknown {
   return MEAN.run([x], options);

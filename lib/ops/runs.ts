@@ -17,7 +17,7 @@ type Int32s = Int32Array<ArrayBuffer>;
 
 /** Groups of equal rows, in sorted order. */
 export interface Groups {
-  /** The row numbers, as `lexsort` gives them. */
+  /** The row numbers in sorted order, as `lexsort` gives them. */
   readonly order: Int32s;
   /** `count` + 1 positions that cut `order` into the groups. */
   readonly offsets: Int32s;
@@ -25,42 +25,60 @@ export interface Groups {
   readonly first: Int32s;
   /** Each group's size. */
   readonly counts: Int32s;
+  /** The number of groups. */
   readonly count: number;
 }
 
-/** The result of {@link groupBy} on a device. {@link Groups} describes its members. */
+/** The result of {@link groupBy} on a device. */
 export class DeviceGroups extends DeviceCounted {
+  /** The row numbers in sorted order, as `lexsort` gives them. */
   declare readonly order: DeviceArray<'int32'>;
+  /** `count` + 1 positions that cut `order` into the groups. */
   declare readonly offsets: DeviceArray<'int32'>;
+  /** Each group's lowest row number. */
   declare readonly first: DeviceArray<'int32'>;
+  /** Each group's size. */
   declare readonly counts: DeviceArray<'int32'>;
 }
 
 /** Distinct values, and how often each occurs. */
 export interface Unique<Values> {
+  /** The distinct values, ascending. */
   readonly values: Values;
+  /** How often each value occurs. */
   readonly counts: Int32s;
   /** With `inverse: true`, each element's position in `values`, or −1 if it doesn't count. */
   readonly inverse?: Int32s;
+  /** The number of distinct values. */
   readonly count: number;
 }
 
 /** The result of {@link unique} on a device. */
 export class DeviceUnique<D extends DType = DType> extends DeviceCounted {
+  /** The distinct values, ascending. */
   declare readonly values: DeviceArray<D>;
+  /** How often each value occurs. */
   declare readonly counts: DeviceArray<'int32'>;
   /** With `inverse: true`, each element's position in `values`, or −1 if it doesn't count. */
   declare readonly inverse?: DeviceArray<'int32'>;
 }
 
+/** Options of {@link unique}. */
+export interface UniqueOptions extends MaskOptions {
+  /** Also gives each element's position among the distinct values. The default is false. */
+  inverse?: boolean | undefined;
+}
+
 /** Options of {@link rank}. */
 export interface RankOptions extends SegmentOptions, MaskOptions {
   /**
-   * Ties share their lowest rank (`'min'`, the default), their highest (`'max'`), or one that leaves no
-   * gap (`'dense'`). With `'ordinal'` they count on in the input's order.
+   * Ties share their lowest rank (`'min'`, the default), their highest (`'max'`), or one that
+   * leaves no gap (`'dense'`). With `'ordinal'` they get consecutive ranks, in the input's order.
    */
   ties?: 'min' | 'max' | 'dense' | 'ordinal' | undefined;
+  /** Gives rank 1 to the greatest. The default is false. */
   descending?: boolean | undefined;
+  /** Where NaN goes. By default it is the greatest value. */
   nan?: NanOrder | undefined;
 }
 
@@ -88,19 +106,19 @@ export function groupBy(columns: readonly AnyArray[], options?: unknown): unknow
 /** The distinct values of a flat array, ascending. Each has the bits of its first occurrence. */
 export function unique<D extends DType>(
   x: DeviceArray<D>,
-  options: { inverse: true } & MaskOptions & SizeOptions<DeviceUnique<D>>,
-): DeviceUnique<D> & { readonly inverse: DeviceArray<'int32'> };
+  options: UniqueOptions & Record<'inverse', true> & SizeOptions<DeviceUnique<D>>,
+): DeviceUnique<D> & Record<'inverse', DeviceArray<'int32'>>;
 export function unique<D extends DType>(
   x: DeviceArray<D>,
-  options?: { inverse?: boolean | undefined } & MaskOptions & SizeOptions<DeviceUnique<D>>,
+  options?: UniqueOptions & SizeOptions<DeviceUnique<D>>,
 ): DeviceUnique<D>;
 export function unique<T extends HostArray>(
   x: T,
-  options: { inverse: true } & MaskOptions & ExactOptions<T>,
+  options: UniqueOptions & Record<'inverse', true> & ExactOptions<T>,
 ): Required<Unique<Like<T>>>;
 export function unique<T extends HostArray>(
   x: T,
-  options?: { inverse?: boolean | undefined } & MaskOptions & ExactOptions<T>,
+  options?: UniqueOptions & ExactOptions<T>,
 ): Unique<Like<T>>;
 export function unique(x: AnyArray, options?: unknown): unknown {
   return runCounted(UNIQUE, x, options);

@@ -27,7 +27,14 @@ export function cumsum<
   T extends HostArray,
   D extends DTypesOf<T> = DTypeOf<T>,
   Out extends HostArray = TypedArrays<ArrayBuffer>[SumOf<D>],
->(x: T, options?: CumsumOptions & HostOptions<T, Out> & { dtype?: D | undefined }): NoInfer<Out>;
+>(
+  x: T,
+  options?: CumsumOptions &
+    HostOptions<T, Out> & {
+      /** The input's dtype, which decides the result's. */
+      dtype?: D | undefined;
+    },
+): NoInfer<Out>;
 export function cumsum(x: AnyArray, options?: unknown): unknown {
   return CUMSUM.run([x], options);
 }

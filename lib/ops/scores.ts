@@ -33,7 +33,7 @@ export type DeviceVectors = DeviceArray<'float32' | HalfDType | 'int8' | 'uint8'
 
 /** Options of {@link scores}. */
 export interface ScoresOptions {
-  /** The default is `'dot'`. */
+  /** How a vector is scored against a query. The default is `'dot'`. */
   metric?: Metric | undefined;
   /** How many queries lie one after another in a typed array. Without it, the array is one query. */
   queryCount?: number | undefined;
@@ -42,13 +42,17 @@ export interface ScoresOptions {
 /** Options of {@link nearest}. */
 export interface NearestOptions extends ScoresOptions {
   /**
-   * The rows that count, as bits, lowest first: one set for all queries, or one for each, starting
-   * a new word. The other rows aren't read. A set for all may be longer than the rows need.
+   * The rows to search, as bits, lowest first. Give one mask for all queries, which may be longer
+   * than the rows need, or one for each query, starting a new 32-bit word. The other rows aren't
+   * read.
    */
   mask?: Int32Array | Uint32Array | DeviceArray<'int32' | 'uint32'> | undefined;
 }
 
-type HostVectorsOptions<T extends HostVectors, Out> = HostOptions<T, Out> & { shape: Shape };
+type HostVectorsOptions<T extends HostVectors, Out> = HostOptions<T, Out> & {
+  /** The shape of `vectors`, `[rows, d]`. */
+  shape: Shape;
+};
 
 // The addon gets a Float16Array as bits, which it would otherwise take for the vectors' half type.
 const kinds: Record<string, Convert> = {

@@ -3,11 +3,13 @@ import type { DeviceArray } from '../runtime/array.js';
 import { Operation } from './operation.js';
 import type { AnyArray, HostOptions, NanOrder, ResidentOptions } from './options.js';
 
-/** Options of {@link searchsorted}. `descending` and `nan` say how the rows were sorted. */
+/** Options of {@link searchsorted}. */
 export interface SearchsortedOptions {
-  /** A value goes before its ties (`'left'`, the default), or behind them. */
+  /** A value goes before its ties (`'left'`, the default), or after them. */
   side?: 'left' | 'right' | undefined;
+  /** Whether the rows were sorted with the greatest first. The default is false. */
   descending?: boolean | undefined;
+  /** The `nan` option that the rows were sorted with. */
   nan?: NanOrder | undefined;
 }
 

@@ -12,20 +12,27 @@ import type {
 
 /** Options of {@link sort}, {@link argsort} and {@link sortPairs}. */
 export interface SortOptions extends AxisOptions, SegmentOptions {
-  /** The default is false. Equal keys keep their input order either way. */
+  /**
+   * Puts the greatest first. The default is false. Equal keys keep their input order either way.
+   */
   descending?: boolean | undefined;
+  /** Where NaN goes. By default it is the greatest value. */
   nan?: NanOrder | undefined;
 }
 
 /** Sorted keys, and the values that moved with them. */
 export interface Pairs<Keys, Values> {
+  /** The keys, sorted. */
   readonly keys: Keys;
+  /** The value that came with each key. */
   readonly values: Values;
 }
 
 /** The result of {@link sortPairs} on a device. */
 export class DevicePairs<K extends DType = DType, V extends DType = DType> extends DeviceResult {
+  /** The keys, sorted. */
   declare readonly keys: DeviceArray<K>;
+  /** The value that came with each key. */
   declare readonly values: DeviceArray<V>;
 }
 
@@ -82,7 +89,11 @@ export function sortPairs<
 >(
   keys: K,
   values: V,
-  options?: SortOptions & HostOptions<K, Out> & { valueDtype?: DTypesOf<V> | undefined },
+  options?: SortOptions &
+    HostOptions<K, Out> & {
+      /** Like `dtype`, for `values`. */
+      valueDtype?: DTypesOf<V> | undefined;
+    },
 ): NoInfer<Out>;
 export function sortPairs(keys: AnyArray, values: AnyArray, options?: unknown): unknown {
   return SORT_PAIRS.run([keys, values], options);

@@ -18,25 +18,30 @@ export interface TopkOptions extends AxisOptions, SegmentOptions, MaskOptions {
   largest?: boolean | undefined;
   /** The default, true, puts the best first. False gives the same set in a repeatable order. */
   sorted?: boolean | undefined;
+  /** Where NaN goes. By default it is the greatest value. */
   nan?: NanOrder | undefined;
   /** Only this many leading elements of each row count. */
   width?: number | undefined;
   /**
-   * One a row: only that many leading elements count. A row shorter than k is filled up with index
-   * −1 and the worst value. As a `DeviceArray`, it lets a recorded graph follow a growing context.
+   * A count for each row: only that many of its leading elements count. As a `DeviceArray`, it lets
+   * a recorded graph follow a growing context.
    */
   lengths?: Positions | undefined;
 }
 
-/** k elements a row, and their positions in that row. */
+/** The result of {@link topk}: k elements for each row. */
 export interface Topk<Values, Indices> {
+  /** The chosen elements. */
   readonly values: Values;
+  /** Each one's position in its row, or −1 where the row had too few. */
   readonly indices: Indices;
 }
 
 /** The result of {@link topk} on a device. */
 export class DeviceTopk<D extends DType = DType> extends DeviceResult {
+  /** The chosen elements. */
   declare readonly values: DeviceArray<D>;
+  /** Each one's position in its row, or −1 where the row had too few. */
   declare readonly indices: DeviceArray<'int32'>;
 }
 

@@ -11,13 +11,14 @@ import { checkedCount, knownOptions } from '../common/options.js';
 import { cpuAddon } from '../runtime/addon.js';
 import { dtypeOfInput } from './options.js';
 
-/** The top-k of one stretch of a larger array. */
+/** The top-k of one slice of a larger array. */
 export interface TopkPart<Values extends HostArray = HostArray> {
+  /** The slice's best elements. */
   readonly values: Values;
-  /** Positions in the stretch, or −1 for a filler. */
+  /** Their positions in the slice, or −1 where it had too few. */
   readonly indices:
     Int32Array | Uint32Array | BigInt64Array | BigUint64Array | Float64Array | readonly number[];
-  /** Where the stretch begins in the whole. */
+  /** Where the slice begins in the whole array. */
   readonly start: number;
 }
 
@@ -88,9 +89,9 @@ function readOut(out: unknown, like: HostArray, length: number): Topk<Elements, 
 }
 
 /**
- * Merges the top-k of each stretch of an array into the top-k of the whole: exactly what `topk` of the
- * whole gives, ties included, in whatever order the parts come. Each part must hold the best k of its
- * stretch, or all of a shorter one. Index −1 ranks last and stays −1.
+ * Merges the top-k of each slice of an array into exactly what `topk` of the whole gives, ties
+ * included, in whatever order the parts come. Each part must hold the best k of its slice, or all
+ * of a shorter one. Index −1 ranks last and stays −1.
  *
  * A result is itself a part, with `start: 0`.
  */

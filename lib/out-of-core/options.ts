@@ -10,8 +10,9 @@ import { checkedSignal } from '../runtime/wait.js';
 
 /** How far a call has come. A sort counts each element twice: when sorted, and when merged. */
 export interface Progress {
+  /** How many elements are done. */
   done: number;
-  /** Unknown for an iterable of chunks. */
+  /** What `done` will reach. It is unknown for an iterable of chunks. */
   total: number | undefined;
 }
 
@@ -19,7 +20,7 @@ export interface Progress {
 export interface LargeOptions<T extends HostArray = HostArray> {
   /** The devices that may do the work, or their ids. One that would slow it is left out. The default is `[openDevice()]`. */
   devices?: readonly (Device | DeviceRequest)[] | undefined;
-  /** Needed only for the half types, which travel as `Uint16Array` bits. */
+  /** The element type. It is needed only for `float16` and `bfloat16` bits in a `Uint16Array`. */
   dtype?: DTypesOf<T> | undefined;
   /** Called after each piece. If it throws, the call rejects with that error. */
   onProgress?: ((progress: Progress) => void) | undefined;

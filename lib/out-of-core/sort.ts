@@ -17,8 +17,11 @@ import { mergeRuns, type SortedRun } from './runs.js';
 
 /** Options of {@link sortLarge} and {@link argsortLarge}. */
 export interface SortLargeOptions<T extends HostArray = HostArray> extends LargeOptions<T> {
-  /** The default is false. Equal keys keep their input order either way. */
+  /**
+   * Puts the greatest first. The default is false. Equal keys keep their input order either way.
+   */
   descending?: boolean | undefined;
+  /** Where NaN goes. By default it is the greatest value. */
   nan?: NanOrder | undefined;
 }
 

@@ -33,7 +33,9 @@ function isOptions(value: unknown): boolean {
  * of its elements are nulls or padding, so that they skip those; `validity` gives that as a mask.
  */
 export class DeviceArray<D extends DType = DType> extends DeviceResource {
+  /** The type of its elements. */
   readonly dtype: D;
+  /** The size of each axis, outermost first. */
   readonly shape: Shape;
   /** The number of elements. */
   readonly length: number;
@@ -72,7 +74,10 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
     this.core.addon.writeResident(this.nativeId, source.nativeId, offset);
   }
 
-  /** Copies the array to the host, as the work queued so far leaves it. The event loop stays free. */
+  /**
+   * Copies the array to the host once the work queued so far is done, without blocking the event
+   * loop. It fills `into` if that is given, and otherwise a new typed array.
+   */
   download(options?: WaitOptions): Promise<TypedArrays<ArrayBuffer>[D]>;
   download(into: undefined, options?: WaitOptions): Promise<TypedArrays<ArrayBuffer>[D]>;
   download<T extends HostArrayOf<D>>(into: T, options?: WaitOptions): Promise<T>;
@@ -179,13 +184,21 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
     );
   }
 
-  /** The address of the first element, to lend to another addon. Only on a GPU. */
+  /** The address of the first element, to lend to another addon. It needs a GPU. */
   get pointer(): bigint {
     return this.core.addon.pointer(this.nativeId);
   }
 
-  /** What another process passes to `openShared`. This memory is then never recycled. Only on a GPU. */
-  share(): { handle: Uint8Array<ArrayBuffer>; byteOffset: number } {
+  /**
+   * Gives what another process passes to `openShared`. This memory then stays allocated until the
+   * process ends. It needs a GPU.
+   */
+  share(): {
+    /** The runtime's IPC handle of the allocation. */
+    handle: Uint8Array<ArrayBuffer>;
+    /** Where this array starts in that allocation. */
+    byteOffset: number;
+  } {
     return this.core.addon.share(this.nativeId);
   }
 }

@@ -10,21 +10,27 @@ export const BACKENDS = [...GPU_BACKENDS, 'cpu'] as const;
 
 /** A device that can be opened. */
 export interface DeviceInfo {
-  /** Such as `'hip:0'`, `'cuda:1'` or `'cpu'`. */
+  /** What `openDevice` takes, such as `'hip:0'`, `'cuda:1'` or `'cpu'`. */
   readonly id: string;
+  /** The addon that drives it: `'hip'`, `'cuda'` or `'cpu'`. */
   readonly backend: BackendName;
+  /** The product's name. */
   readonly name: string;
-  /** Such as `'gfx1100'`, `'sm_90'` or `'avx2'`. */
+  /** The instruction set, such as `'gfx1100'`, `'sm_90'` or `'avx2'`. */
   readonly arch: string;
+  /** The size of its memory. */
   readonly memoryBytes: number;
 }
 
 /** Whether a backend has a device to offer. */
 export interface BackendStatus {
+  /** The backend that this describes. */
   readonly backend: BackendName;
+  /** Whether one of its devices can be opened. */
   readonly available: boolean;
-  /** Why it has none, and what to do. */
+  /** Why none can be opened, and how to fix that. */
   readonly reason?: string;
+  /** The versions of the software that it uses, by name. */
   readonly versions?: Readonly<Record<string, string>>;
 }
 

@@ -22,22 +22,25 @@ import { Stream } from './stream.js';
 import { timeQueuedWork, type TimeOptions, type Timing } from './timing.js';
 import { checkedSignal, type WaitOptions } from './wait.js';
 
-/** How to read a typed array. */
+/** Options of `device.upload`, which describe the typed array. */
 export interface UploadOptions<D extends DType> {
-  /** The default is one flat row. */
+  /** The size of each axis. The default is one flat row. */
   shape?: Shape | undefined;
-  /** Needed only for the half types, which travel as `Uint16Array` bits. */
+  /** The element type. It is needed only for `float16` and `bfloat16` bits in a `Uint16Array`. */
   dtype?: D | undefined;
 }
 
-/** How to read borrowed memory. */
+/** Describes the memory of another addon or process. */
 export interface BorrowOptions<D extends DType> {
+  /** The type of its elements. */
   dtype: D;
+  /** The size of each axis, outermost first. */
   shape: Shape;
 }
 
 declare module './device-core.js' {
   interface DeviceResource {
+    /** The device that it belongs to. */
     readonly device: Device;
   }
 }
@@ -48,7 +51,10 @@ export class Device extends DeviceCore implements DeviceInfo {
   readonly name: string;
   readonly arch: string;
   readonly memoryBytes: number;
-  /** Whether the device and the host share one memory, so that a `HostBuffer`'s view is the way in. */
+  /**
+   * Whether the device and the host share one memory. If so, a `HostBuffer`'s view saves the
+   * upload.
+   */
   readonly unified: boolean;
 
   /** @internal */
@@ -107,7 +113,9 @@ export class Device extends DeviceCore implements DeviceInfo {
     return DeviceArray.adopt(this, this.addon.alloc(this.index, dtype, shape));
   }
 
-  /** Pinned host memory: the fast way in and out. */
+  /**
+   * Allocates pinned host memory, which the device copies to and from faster than ordinary memory.
+   */
   hostBuffer<D extends DType>(dtype: D, length: number): HostBuffer<D> {
     return new HostBuffer(this, dtype, length);
   }
@@ -147,7 +155,10 @@ export class Device extends DeviceCore implements DeviceInfo {
    */
   openShared<D extends DType>(
     handle: Uint8Array,
-    options: BorrowOptions<D> & { byteOffset?: number | undefined },
+    options: BorrowOptions<D> & {
+      /** Where the array starts in the shared allocation. The default is 0. */
+      byteOffset?: number | undefined;
+    },
   ): DeviceArray<D> {
     const {
       dtype,
@@ -159,8 +170,9 @@ export class Device extends DeviceCore implements DeviceInfo {
   }
 
   /**
-   * Resolves when all the work that this thread has queued so far, on any stream, is done. It rejects,
-   * once, if a bad resident value has failed a result in a host buffer's view.
+   * Resolves when all the work that this thread has queued so far, on any stream, is done. It
+   * rejects, once, if a result in a host buffer's view has failed, as it does when an index on the
+   * device is out of range.
    */
   synchronize(options?: WaitOptions): Promise<void> {
     return this.wait(options, () => this.addon.synchronize(this.index)).then((report) =>
@@ -178,7 +190,7 @@ export class Device extends DeviceCore implements DeviceInfo {
     return timeQueuedWork(this, fn, options);
   }
 
-  /** The device's memory, for the whole process. */
+  /** Reports how much of the device's memory the whole process uses. */
   memory(): MemoryUse {
     return this.addon.memory(this.index);
   }

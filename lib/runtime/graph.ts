@@ -10,7 +10,10 @@ export class Graph extends DeviceResource {
   }
 
   /** Queues all the operations as one job, without waiting. */
-  launch(options?: { stream?: Stream | undefined }): void {
+  launch(options?: {
+    /** The stream to queue it on. The default is the device's own. */
+    stream?: Stream | undefined;
+  }): void {
     const { stream } = knownOptions(options, ['stream']);
     this.core.addon.launch(this.nativeId, streamId(stream, this.core));
   }

@@ -31,7 +31,10 @@ export class HostBuffer<D extends DType = DType> extends Resource {
    * A `DeviceArray` over these same bytes, by default one flat row. Kernels read and write them in
    * place, so await `synchronize()` before touching `data`. The memory lives until both are disposed of.
    */
-  view(options?: { shape?: Shape | undefined }): DeviceArray<D> {
+  view(options?: {
+    /** The size of each axis. The default is one flat row. */
+    shape?: Shape | undefined;
+  }): DeviceArray<D> {
     const { shape } = knownOptions(options, ['shape']);
     if (this.#disposed) throw codedError('ERR_DISPOSED', 'the buffer was used after dispose()');
     const { addon, index } = this.#device;

@@ -6,7 +6,7 @@ import { streamId, type Stream } from './stream.js';
 
 /** Options of `device.time`. */
 export interface TimeOptions {
-  /** Timed runs, after one that is not. The default is 15. */
+  /** How many runs are timed, after one that warms up. The default is 15. */
   runs?: number | undefined;
   /** Reads 256 MiB before each run, which empties the device's caches. The default is false. */
   cold?: boolean | undefined;
@@ -14,10 +14,13 @@ export interface TimeOptions {
   stream?: Stream | undefined;
 }
 
-/** Microseconds a run. */
+/** The result of `device.time`, in microseconds for each run. */
 export interface Timing {
+  /** The median of the runs. */
   medianUs: number;
+  /** The quickest run. */
   minUs: number;
+  /** The slowest run. */
   maxUs: number;
 }
 

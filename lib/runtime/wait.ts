@@ -3,7 +3,7 @@ import { knownOptions } from '../common/options.js';
 
 /** Options of every call that returns a promise. */
 export interface WaitOptions {
-  /** Ends the wait, not the work: the promise rejects with the signal's reason. */
+  /** Makes the promise reject with the signal's reason. Work that is already queued goes on. */
   signal?: AbortSignal | undefined;
 }
 

@@ -3,7 +3,10 @@ import { types } from 'node:util';
 
 import { badArgument } from '../common/errors.js';
 
-/** From token to added logit: a `Map`, or a plain object as JSON gives it. */
+/**
+ * Maps token ids to the numbers to add to their logits: a `Map`, or a plain object as JSON gives
+ * it.
+ */
 export type Bias = ReadonlyMap<number, number> | Readonly<Record<number | string, number>>;
 
 /** A bias for each row. */

@@ -7,10 +7,15 @@ import { DeviceResult } from '../ops/operation.js';
 import type { PositionDType } from '../ops/options.js';
 import { OPTIONAL, type Convert } from '../ops/parameters.js';
 
+/** Logits on the host. A `Uint16Array` holds the bits of a half type. */
 export type HostLogits = Float32Array | Uint16Array | Float16ArrayLike;
+/** Logits on a device. */
 export type DeviceLogits = DeviceArray<'float32' | HalfDType>;
 
-/** Token ids, on the host or beside the logits. Rows lie one behind the other, or are nested. */
+/**
+ * Token ids, on the host or on the logits' device. Several rows are one flat array, or an array of
+ * arrays.
+ */
 export type TokenIds =
   | ArrayLike<number | bigint>
   | readonly (readonly (number | bigint)[])[]
@@ -29,7 +34,10 @@ export const tokenIds: Convert = (ids, name, place) => {
 
 /** Options of every draw. */
 export interface DrawOptions {
-  /** Allowed tokens as bits, lowest first, one set a row: the layout that grammar engines write. */
+  /**
+   * The allowed tokens of each row as bits, lowest first, which is the layout that grammar engines
+   * write.
+   */
   mask?: Int32Array | Uint32Array | DeviceArray<'int32' | 'uint32'> | undefined;
   /** Only this many leading logits of each row count. */
   width?: number | undefined;
@@ -37,42 +45,55 @@ export interface DrawOptions {
 
 /** Asks a sampler for logprobs. */
 export interface LogprobOptions {
-  /** Of each drawn token. */
+  /** Reports each drawn token's logprob. */
   logprobs?: boolean | undefined;
-  /** Of this many best tokens a row. */
+  /** Reports the logprobs of this many of each row's most likely tokens. */
   topLogprobs?: number | undefined;
 }
 
+/** Options of a draw from a typed array. */
 export interface HostDrawOptions<Out> {
-  /** `[vocab]`, the default, `[rows, vocab]` or `[rows, positions, vocab]`. */
+  /** The logits' shape: `[vocab]`, the default, `[rows, vocab]` or `[rows, positions, vocab]`. */
   shape?: Shape | undefined;
-  /** Needed for the half types, which travel as `Uint16Array` bits. */
+  /** The element type. It is needed only for `float16` and `bfloat16` bits in a `Uint16Array`. */
   dtype?: 'float32' | HalfDType | undefined;
-  /** Takes the result, and is returned. */
+  /** An earlier result, which is overwritten and returned, so that nothing is allocated. */
   out?: Out | undefined;
 }
 
-/** One token a row, which is −1 where there was nothing to draw. The rest is there if asked for. */
+/** The result of `sample` and `sampler.next`. */
 export interface Draw<Tokens = Int32Array, Logprobs = Float32Array> {
+  /** The drawn token of each row, or −1 where there was nothing to draw. */
   readonly tokens: Tokens;
+  /** Each drawn token's logprob, if `logprobs` was asked for. */
   readonly logprobs?: Logprobs;
-  readonly top?: { readonly tokens: Tokens; readonly logprobs: Logprobs };
+  /** Each row's most likely tokens, if `topLogprobs` was asked for. */
+  readonly top?: {
+    /** The tokens, best first. */
+    readonly tokens: Tokens;
+    /** Their logprobs. */
+    readonly logprobs: Logprobs;
+  };
 }
 
 export type ResidentDraw = Draw<DeviceArray<'int32'>, DeviceArray<'float32'>>;
 
-/** A draw on a device. */
+/** A {@link Draw} on a device. */
 export class DeviceDraw extends DeviceResult implements ResidentDraw {
+  /** The drawn token of each row, or −1 where there was nothing to draw. */
   declare readonly tokens: DeviceArray<'int32'>;
+  /** Each drawn token's logprob, if `logprobs` was asked for. */
   declare readonly logprobs?: DeviceArray<'float32'>;
+  /** Each row's most likely tokens, if `topLogprobs` was asked for. */
   declare readonly top?: NonNullable<ResidentDraw['top']>;
 }
 
-/** The tokens of each position, with −1 behind the `counts` that each row drew. */
+/** The result of `sampler.verify`, with an entry for each position of each row. */
 export interface Verification<Tokens = Int32Array, Logprobs = Float32Array> extends Draw<
   Tokens,
   Logprobs
 > {
+  /** How many tokens each row drew. Its later positions in `tokens` hold −1. */
   readonly counts: Tokens;
 }
 
@@ -80,5 +101,6 @@ export type ResidentVerification = Verification<DeviceArray<'int32'>, DeviceArra
 
 /** A {@link Verification} on a device. */
 export class DeviceVerification extends DeviceDraw implements ResidentVerification {
+  /** How many tokens each row drew. Its later positions in `tokens` hold −1. */
   declare readonly counts: DeviceArray<'int32'>;
 }

@@ -1,9 +1,17 @@
+/**
+ * Token sampling, imported from `hipsort`.
+ *
+ * @module sampling
+ */
 export type { Bias } from './bias.js';
 export {
   DeviceDraw,
   DeviceVerification,
+  type DeviceLogits,
   type Draw,
   type DrawOptions,
+  type HostDrawOptions,
+  type HostLogits,
   type LogprobOptions,
   type TokenIds,
   type Verification,

@@ -17,11 +17,16 @@ export type FilterStage =
  */
 export type FilterOrder = 'transformers' | 'vllm' | 'llama.cpp' | readonly FilterStage[];
 
-/** XTC ("exclude top choices") drops each token that reaches the threshold, but the least likely. */
+/**
+ * XTC ("exclude top choices") drops every token whose probability reaches the threshold, except the
+ * least likely of them.
+ */
 export interface XtcOptions<Numbers = never> {
   /** The share of steps at which it acts. The default, 0, is off. */
   probability?: number | Numbers | null | undefined;
-  /** A probability among the tokens that are still kept. The default is 0.1. */
+  /**
+   * The probability from which a token is dropped, among the tokens still kept. The default is 0.1.
+   */
   threshold?: number | Numbers | null | undefined;
 }
 
@@ -30,11 +35,11 @@ export interface XtcOptions<Numbers = never> {
  * multiplier × base^(n − allowedLength).
  */
 export interface DryOptions {
-  /** The default, 0, is off. */
+  /** The penalty for a repeat of exactly `allowedLength` tokens. The default, 0, is off. */
   multiplier?: number | null | undefined;
-  /** From 1 up. The default is 1.75. */
+  /** How much each further token multiplies the penalty, from 1 up. The default is 1.75. */
   base?: number | null | undefined;
-  /** The default is 2. */
+  /** The length from which extending a repeat is penalised. The default is 2. */
   allowedLength?: number | null | undefined;
   /** Only this many last tokens of prompt and output count. The default, −1, is all. */
   window?: number | null | undefined;
@@ -47,11 +52,11 @@ export interface DryOptions {
  * forms with one value a row.
  */
 export interface RequestOptions<Numbers = never, Seeds = never, Biases = never> {
-  /** The default is 1. Zero is greedy, with ties to the lower id. */
+  /** Divides the logits. The default is 1. Zero takes the best token, with ties to the lower id. */
   temperature?: number | Numbers | null | undefined;
   /** Keeps exactly this many tokens. The default, 0, keeps all, and so does −1. */
   topK?: number | Numbers | null | undefined;
-  /** Keeps the shortest best-first prefix whose mass reaches this. The default is 1. */
+  /** Keeps the fewest most likely tokens whose probabilities add up to this. The default is 1. */
   topP?: number | Numbers | null | undefined;
   /** Keeps tokens with at least this share of the best one's probability. The default is 0. */
   minP?: number | Numbers | null | undefined;
@@ -59,22 +64,38 @@ export interface RequestOptions<Numbers = never, Seeds = never, Biases = never> 
   topNSigma?: number | Numbers | null | undefined;
   /** Keeps the tokens whose surprise is nearest the entropy, until their mass passes this. Default 1. */
   typicalP?: number | Numbers | null | undefined;
+  /** Sometimes drops the most likely tokens. It is off by default. */
   xtc?: XtcOptions<Numbers> | null | undefined;
-  /** The default is `'transformers'`. A list must have every stage that is on. */
+  /**
+   * The order of the filters and the temperature. The default is `'transformers'`. A list must have
+   * every stage that is on.
+   */
   order?: FilterOrder | null | undefined;
   /** Top-p measures against what earlier filters `'kept'` (the default), or the `'full'` row. */
   topPMass?: 'kept' | 'full' | null | undefined;
-  /** From token to added logit. */
+  /** Numbers to add to some tokens' logits. */
   bias?: Bias | Biases | null | undefined;
-  /** An integer, taken modulo 2^64. The default is random, and new at each launch of a graph. A single one gives row r seed + r. */
+  /**
+   * An integer, taken modulo 2^64. With one seed for several rows, row r uses seed + r. The default
+   * is random, and new at each launch of a graph.
+   */
   seed?: number | bigint | Seeds | null | undefined;
-  /** A uint32 that picks one draw of a seed. The default is 0. */
+  /** Which of a seed's draws this is, as a `uint32`. The default is 0. */
   step?: number | Numbers | null | undefined;
-  /** Gives the drawn token's logprob. In a sampler, the default and the limit are its own. */
+  /**
+   * Gives the drawn token's logprob. In a sampler, the option of `createSampler` is both the
+   * default and the limit.
+   */
   logprobs?: boolean | null | undefined;
-  /** Gives the logprobs of this many best tokens. In a sampler, likewise. */
+  /**
+   * Gives the logprobs of this many most likely tokens. In a sampler, the option of `createSampler`
+   * is both the default and the limit.
+   */
   topLogprobs?: number | null | undefined;
-  /** Of the `'raw'` logits (the default), or of the `'processed'` distribution that is drawn from. */
+  /**
+   * Whether logprobs describe the `'raw'` logits (the default), or the `'processed'` distribution
+   * that is drawn from.
+   */
   logprobsOf?: 'raw' | 'processed' | null | undefined;
 }
 

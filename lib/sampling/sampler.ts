@@ -53,6 +53,7 @@ export interface SlotOptions extends RequestOptions {
   penaltyWindow?: number | null | undefined;
   /** The frequency and presence penalties count the prompt too, as llama-server's do. Default false. */
   penalizePrompt?: boolean | null | undefined;
+  /** Penalises tokens that would extend a repeated sequence. It is off by default. */
   dry?: DryOptions | null | undefined;
 }
 
@@ -64,7 +65,10 @@ export interface VerifyOptions extends DrawOptions {
 
 /** Options of `sampler.next`. */
 export interface NextOptions extends VerifyOptions {
-  /** For this step alone, added after the slot's own: one for each row, or one for all. */
+  /**
+   * Numbers to add to some logits in this step alone, after the slot's own bias. Give one bias for
+   * all rows, or an array with one for each.
+   */
   bias?: Bias | RowBiases | null | undefined;
 }
 
@@ -87,7 +91,9 @@ const VERIFY = new Operation('verify', {
 
 /** Serves a continuous batch, with each request's options, step and token counts on the device. */
 export class Sampler extends DeviceResource {
+  /** The number of tokens in the vocabulary. */
   readonly vocab: number;
+  /** How many requests it can serve at once. */
   readonly slots: number;
 
   /** @internal */
@@ -101,7 +107,10 @@ export class Sampler extends DeviceResource {
     this.slots = slots as number;
   }
 
-  /** Starts a request in a slot, which keeps nothing of the last. A recorded `next` follows it. */
+  /**
+   * Starts a request in a slot, replacing whatever was there. A recorded `next` uses the new
+   * request from its next launch on.
+   */
   set(slot: number, options?: SlotOptions): void {
     SET_SLOT.run([this.nativeId, slot], options, this.device);
   }

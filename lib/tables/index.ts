@@ -1,4 +1,8 @@
-// Sorts Apache Arrow tables, streams of batches, and files.
+/**
+ * Sorts of Apache Arrow tables, streams of batches and files, imported from `hipsort/arrow`.
+ *
+ * @module arrow
+ */
 export type { SpillOptions } from './external/options.js';
 export type { Compression, FileFormat } from './files/format.js';
 export type { SortedFiles, SortFilesProgress } from './files/results.js';

@@ -35,7 +35,7 @@ export interface SortFilesOptions extends SpillOptions {
   parts?: number | undefined;
   /** With `redis`, lets the sort replace the folder of an earlier one. A single file is always replaced. */
   overwrite?: boolean | undefined;
-  /** If it throws, the sort fails with that error. */
+  /** Called as the sort advances. If it throws, the sort fails with that error. */
   onProgress?: ((progress: SortFilesProgress) => void) | undefined;
   /** Stops the sort, which removes its files and rejects with the signal's reason. */
   signal?: AbortSignal | undefined;

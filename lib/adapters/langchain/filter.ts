@@ -7,19 +7,29 @@ export type FilterValue = string | number | boolean | null;
 
 /** Conditions on one key, which must all hold. A missing key meets only `$ne` and `$nin`. */
 export interface FilterOperators {
+  /** The value equals this. */
   $eq?: FilterValue;
+  /** The value differs from this. */
   $ne?: FilterValue;
+  /** The value is greater than this. */
   $gt?: number | string;
+  /** The value is at least this. */
   $gte?: number | string;
+  /** The value is less than this. */
   $lt?: number | string;
+  /** The value is at most this. */
   $lte?: number | string;
+  /** The value is one of these. */
   $in?: readonly FilterValue[];
+  /** The value is none of these. */
   $nin?: readonly FilterValue[];
 }
 
 /** Conditions on the metadata's keys, which must all hold. A bare value means `$eq`. */
 export interface MetadataFilter {
+  /** All of these filters hold. */
   $and?: readonly MetadataFilter[];
+  /** At least one of these filters holds. */
   $or?: readonly MetadataFilter[];
   [key: string]: FilterValue | FilterOperators | readonly MetadataFilter[];
 }

@@ -1,4 +1,9 @@
-// A LangChain vector store whose searches are exact, on any device.
+/**
+ * A LangChain vector store whose searches are exact, on any device. It is imported from
+ * `hipsort/langchain`.
+ *
+ * @module langchain
+ */
 import { setImmediate } from 'node:timers/promises';
 
 import { Document, type DocumentInterface } from '@langchain/core/documents';
@@ -34,13 +39,16 @@ export type { FilterOperators, FilterValue, MetadataFilter } from './filter.js';
 export interface HipsortVectorStoreOptions {
   /** Where the vectors are kept: a device or its id. The default is `openDevice()`. */
   device?: Device | DeviceRequest | undefined;
-  /** The default is `'float32'`, or for `load` the file's. `'float16'` halves memory and reading. */
+  /**
+   * How the vectors are stored. The default is `'float32'`, or for `load` the file's. `'float16'`
+   * halves the memory, and the bytes that a search reads.
+   */
   dtype?: StoreDType | undefined;
 }
 
 /** Options of `addDocuments` and `addVectors`. */
 export interface AddOptions {
-  /** One for each document, in place of its own `id`. */
+  /** An id for each document, in place of its own `id`. */
   ids?: readonly (string | undefined)[] | undefined;
 }
 
@@ -80,6 +88,7 @@ function selectorOf(filter: unknown): Selector | undefined {
  * each sees every write that was awaited before it.
  */
 export class HipsortVectorStore extends VectorStore implements Disposable {
+  /** A filter is conditions on the metadata, or a function of the document. */
   declare FilterType: MetadataFilter | ((document: Document) => boolean);
   readonly #collection: Collection;
   /** Orders writes and saves. Searches go on while one prepares its input or writes its file. */
@@ -91,6 +100,7 @@ export class HipsortVectorStore extends VectorStore implements Disposable {
   #callsInFlight = 0;
   #isDisposed = false;
 
+  /** An empty store. The first vector that is added fixes its dimension. */
   constructor(embeddings: EmbeddingsInterface, options?: HipsortVectorStoreOptions) {
     super(embeddings, {});
     const { device = 'auto', dtype = 'float32' } = knownOptions(options, ['device', 'dtype']);
@@ -145,6 +155,7 @@ export class HipsortVectorStore extends VectorStore implements Disposable {
     return store!;
   }
 
+  /** The name that LangChain knows this kind of store by. */
   override _vectorstoreType(): string {
     return 'hipsort';
   }
@@ -181,7 +192,10 @@ export class HipsortVectorStore extends VectorStore implements Disposable {
   }
 
   /** Deletes documents, whose room later ones then use. Unknown ids are ignored. */
-  override async delete(params: { ids: readonly string[] }): Promise<void> {
+  override async delete(params: {
+    /** The ids of the documents to delete. */
+    ids: readonly string[];
+  }): Promise<void> {
     const given = checkedList('ids', knownOptions(params, ['ids'], 'params').ids);
     const ids = Array.from(given, (id) => checkedString('each of ids', id));
     await this.#write(() => this.#rows.run(() => this.#collection.remove(ids)));
@@ -236,6 +250,7 @@ export class HipsortVectorStore extends VectorStore implements Disposable {
     if (this.#callsInFlight === 0) this.#collection.dispose();
   }
 
+  /** Calls `dispose`, at the end of the block of a `using` declaration. */
   [Symbol.dispose](): void {
     this.dispose();
   }

@@ -1,4 +1,9 @@
-// Makes transformers.js draw through our sampler. It imports nothing from that package.
+/**
+ * Makes transformers.js draw its tokens through hipsort, without importing that package. It is
+ * imported from `hipsort/transformers`.
+ *
+ * @module transformers
+ */
 import { codedError } from '../../common/errors.js';
 import { Generation } from './generation.js';
 import { Settings, type LogitsTensor, type SamplingOptions } from './options.js';
@@ -7,8 +12,11 @@ export type { LogitsTensor, RowOptions, SamplingOptions } from './options.js';
 
 /** Options for `generate()` or a text-generation pipeline. */
 export interface GenerationOptions {
+  /** Makes transformers.js take the token that hipsort has drawn. */
   do_sample: false;
+  /** Turns off the library's own penalty where hipsort applies one. */
   repetition_penalty?: number;
+  /** The processor that draws the tokens. */
   logits_processor: (<T extends LogitsTensor>(inputIds: bigint[][], logits: T) => T)[];
 }
 

@@ -9,13 +9,15 @@ export type RowOptions = Omit<SlotOptions, 'prompt' | 'output'>;
 
 /** A tensor of transformers.js. Logits are float32 or float16, in the shape `[batch, vocab]`. */
 export interface LogitsTensor {
+  /** The elements, in a typed array. */
   readonly data: unknown;
+  /** The size of each axis. */
   readonly dims: readonly number[];
 }
 
 /** Options of {@link sampling}. Row r of a batch has seed + r, unless `rows` gives it its own. */
 export interface SamplingOptions extends RowOptions {
-  /** One for each row of the batch, laid over the shared options. */
+  /** Options for each row of the batch, which override the shared ones. */
   rows?: readonly (RowOptions | null | undefined)[] | undefined;
   /**
    * `model.generation_config`. Its `temperature`, `top_k`, `top_p`, `min_p`, `typical_p`,

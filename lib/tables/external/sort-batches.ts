@@ -13,8 +13,9 @@ import { batchesIn } from '../memory/table.js';
 
 /** How far a sort has come. Each row counts twice: when it is read, and when it is given out. */
 export interface SpillProgress {
+  /** The rows read, plus the rows given out. */
   done: number;
-  /** Unknown until the input has ended. */
+  /** What `done` will reach. It is unknown until the input has ended. */
   total: number | undefined;
   /** How much has been written to temporary files. */
   spilledBytes: number;
