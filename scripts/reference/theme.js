@@ -71,7 +71,8 @@ export function load(app) {
   // A class that declares no constructor is a result, which users don't construct.
   app.converter.on(Converter.EVENT_RESOLVE_BEGIN, ({ project }) => {
     for (const member of project.getReflectionsByKind(ReflectionKind.Constructor)) {
-      if (!member.signatures?.some((signature) => sources.has(signature))) project.removeReflection(member);
+      if (!member.signatures?.some((signature) => sources.has(signature)))
+        project.removeReflection(member);
     }
   });
   app.renderer.defineTheme('compact', CompactTheme);

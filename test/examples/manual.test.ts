@@ -19,8 +19,14 @@ describe("the manual's examples", () => {
   const SHOWN = /console\.log\((.*)\); \/\/ (.*)/g;
   const valuesIn = (output) => output.replaceAll(/\w+Array\(\d+\)/g, '').match(/[^\s,[\]]+/g);
   // A block with no import is a fragment.
-  const examples = pages
-    .flatMap((page) => [...read(page).matchAll(/```(ts|js)\n(import .*?)```/gs)].map(([, language, code], i) => ({ page, number: i + 1, language, code })));
+  const examples = pages.flatMap((page) =>
+    [...read(page).matchAll(/```(ts|js)\n(import .*?)```/gs)].map(([, language, code], i) => ({
+      page,
+      number: i + 1,
+      language,
+      code,
+    })),
+  );
 
   beforeAll(() => {
     rmSync(folder, { recursive: true, force: true });
@@ -39,7 +45,12 @@ describe("the manual's examples", () => {
     const typed = files.filter((file) => file.endsWith('.ts'));
     writeFileSync(
       join(folder, 'tsconfig.json'),
-      JSON.stringify({ extends: '../../tsconfig.json', compilerOptions, include: [], files: typed }),
+      JSON.stringify({
+        extends: '../../tsconfig.json',
+        compilerOptions,
+        include: [],
+        files: typed,
+      }),
     );
     const { status, stdout } = runNode(['node_modules/typescript/bin/tsc', '--project', folder]);
     if (status !== 0) throw new Error(stdout);
@@ -56,7 +67,12 @@ describe("the manual's examples", () => {
 /** The anchors that GitHub gives a page's headings. */
 function anchorsOf(page) {
   const headings = read(page).match(/(?<=^#+ ).*/gm);
-  return headings.map((text) => text.toLowerCase().replaceAll(/[^\w -]/g, '').replaceAll(' ', '-'));
+  return headings.map((text) =>
+    text
+      .toLowerCase()
+      .replaceAll(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
 }
 
 test.for(pages)('the links and paths in %s exist', (page) => {
@@ -67,8 +83,13 @@ test.for(pages)('the links and paths in %s exist', (page) => {
   });
   expect(broken.map(([link]) => link)).toEqual([]);
   // Capitals stand for a name of the reader's choice. A changelog also names what is gone.
-  const paths = read(page).match(/(?<=`)(?:lib|native|test|scripts|bench|examples|\.ci)\/[a-z\d_./-]+(?=[` ])/g) ?? [];
-  expect(paths.filter((path) => page !== 'CHANGELOG.md' && !existsSync(join(root, path)))).toEqual([]);
+  const paths =
+    read(page).match(
+      /(?<=`)(?:lib|native|test|scripts|bench|examples|\.ci)\/[a-z\d_./-]+(?=[` ])/g,
+    ) ?? [];
+  expect(paths.filter((path) => page !== 'CHANGELOG.md' && !existsSync(join(root, path)))).toEqual(
+    [],
+  );
 });
 
 test('the tour checks its own results', () => {
