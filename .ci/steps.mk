@@ -14,7 +14,7 @@ shell_files = git grep -lE '^(.!.*bash|. shellcheck shell)' .ci scripts
 prebuilds = win32-x64 linux-x64 linux-arm64 linux-x64-musl darwin-arm64
 steps = packages tools setup7 setup6 cmake test simulator rocm7 rocm6 cuda load occupancy \
   peers neighbours setup-llama setup-python setup-node setup-zig setup-llvm setup-arm \
-  types lint format sources tidy alone kernels aarch64 \
+  types lint reference format sources tidy alone kernels aarch64 \
   $(prebuilds) wine address thread tarball git node
 .PHONY: all $(steps)
 all: $(steps)
@@ -66,6 +66,8 @@ types: test peers
 	$(step) sh -c 'npm run typecheck && npx tsc --project bench/cpu --noEmit'
 lint: test peers
 	$(step) sh -c "npm run lint && $(shell_files) | xargs shellcheck"
+reference: packages
+	$(step) $(last) scripts/reference/run.sh --check
 tidy: packages tools
 	$(step) $(last) scripts/lint-native.sh
 alone: packages

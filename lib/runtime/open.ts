@@ -17,6 +17,8 @@ export type DeviceRequest = 'auto' | 'gpu' | BackendName | (string & {});
 
 const opened = new Map<string, Device>();
 let warned = false;
+// What 'auto' chose, unless it had to pass a GPU over. That one may open next time.
+let chosen: Device | undefined;
 
 function open(candidate: Candidate): Device {
   let device = opened.get(candidate.info.id);
@@ -56,6 +58,7 @@ function openNumbered(request: string, backend: BackendName, index: number): Dev
 }
 
 function openAuto(): Device {
+  if (chosen) return chosen;
   const unused = GPU_BACKENDS.filter(
     (backend) => hasGpuHardware(backend) && !surveyBackend(backend).status.available,
   ).map((backend) => reasons([backend]));
@@ -69,7 +72,8 @@ function openAuto(): Device {
     }
   }
   device ??= openBestOf('cpu', ['cpu']);
-  if (unused.length > 0 && !warned) {
+  if (unused.length === 0) chosen = device;
+  else if (!warned) {
     warned = true;
     process.emitWarning(
       `hipsort uses ${device.id}, because it can't use a GPU in this machine (${unused.join('; ')})`,
