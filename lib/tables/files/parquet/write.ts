@@ -18,7 +18,7 @@ import { CodecError, inOrder, inThread, type Work } from './threads.js';
 /** Keeps a row group's strings within 32-bit offsets, and its encoding within WebAssembly's memory. */
 const MOST_GROUP_BYTES = 2 ** 29;
 /** A row group may be this large under any limit. */
-const LEAST_GROUP_BYTES = 2 ** 23;
+const LEAST_GROUP_BYTES = 2 ** 22;
 
 type EncodedGroup = Written['groups'][number] & { pages: Uint8Array[] };
 
@@ -63,7 +63,7 @@ export async function* encodeParquet(
     for await (const blocks of groupsOf(
       chunks,
       plan.rowGroupRows,
-      Math.min(MOST_GROUP_BYTES, Math.max(LEAST_GROUP_BYTES, budget.limit / 10)),
+      Math.min(MOST_GROUP_BYTES, Math.max(LEAST_GROUP_BYTES, budget.limit / 16)),
     )) {
       if (isFirst)
         hints = hints?.map((field, i) => withFittingCodes(field, blocks[0]!.children[i]));

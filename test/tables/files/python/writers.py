@@ -227,6 +227,7 @@ class Polars:
         add(pl.Categorical, TEXTS, "categorical")
         add(pl.List(levels), [["high", None], []], "list of enum")
         add(pl.List(pl.List(pl.String)), [[TEXTS, None, []], []], "list")
+        add(pl.List(pl.Null), [[None], []], "list of nulls")
         add(pl.Array(pl.Int16, 2), [[1, None], [2, 3]], "array")
         add(pl.Struct({"a": pl.Float64, "b": pl.List(pl.Binary), "c": pl.Categorical}), [{"a": NAN, "b": BYTES, "c": "x"}, {}], "struct")
         return own

@@ -53,7 +53,8 @@ function chunkOf(
   if (encryption) throw new Error('it is encrypted');
   if ((otherFile as Uint8Array | undefined)?.length)
     throw new Error('it is stored in another file');
-  if (!metadata) throw new Error('its place in the footer is damaged');
+  if (!metadata?.encodings || !(metadata.values >= 0 && metadata.unpackedBytes >= 0))
+    throw new Error('its place in the footer is damaged');
   const { codec, values, bytes, unpackedBytes, dataStart, dictionaryStart, encodings } = metadata;
   const start = Math.min(dataStart || end, dictionaryStart || end);
   if (values > 0 && !(start >= MAGIC.length && bytes > 0 && start + bytes <= end))

@@ -42,7 +42,13 @@ export function pagesOf(
     const own = (header?.type === PAGE_TYPES.data ? header.data : header?.dataV2)?.values ?? 0;
     if (
       !header ||
-      !(header.bytes >= 0 && bodyStart + header.bytes <= end && own >= 0 && own <= values)
+      !(
+        header.bytes >= 0 &&
+        header.unpackedBytes >= 0 &&
+        bodyStart + header.bytes <= end &&
+        own >= 0 &&
+        own <= values
+      )
     )
       throw new Error('the header of a page is damaged');
     pages.push({ header, start, bodyStart, end: (start = bodyStart + header.bytes), values: own });
