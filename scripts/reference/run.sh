@@ -8,7 +8,7 @@ cd "$(dirname "$0")"
 if [ "${1:-}" = --check ]; then
   npx typedoc --out ../../build/reference
   diff -ru ../../docs/reference ../../build/reference ||
-    { echo 'docs/reference is stale. Run scripts/reference/run.sh, and commit the result.' >&2; exit 1; }
+    { echo 'docs/reference is stale. Run "npm run reference", and commit the result.' >&2; exit 1; }
 else
   npx typedoc --out ../../docs/reference
 fi
