@@ -101,6 +101,8 @@ __global__ void __launch_bounds__(kElementwiseThreads)
   for (unsigned i = threadIdx.x; i < 1U << tree.topDepth; i += kElementwiseThreads) {
     top[i] = slots[tree.topStart + i];
   }
+  __shared__ uint32_t length;
+  if (threadIdx.x == 0) length = op.lengthOf(0);
   __syncthreads();
   for (size_t first = launch.block() * kPerBlock + threadIdx.x; first < op.valuesPerRow;
        first += blocks * kPerBlock) {
@@ -134,7 +136,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       const size_t at = first + i * kElementwiseThreads;
       const bool wrapped = op.right && limits[i] == 0;
       if (at < op.valuesPerRow)
-        op.positions[at] = static_cast<int32_t>(wrapped ? op.lengthOf(0) : found[i]);
+        op.positions[at] = static_cast<int32_t>(wrapped ? length : found[i]);
     }
   }
 }
