@@ -261,7 +261,7 @@ function whyNotLoaded(backend: BackendName, failures: string[]): string {
   return `no runtime: the addon did not load (${failures.join('; ')}). ${cure}, ${build}${lastBuild}`;
 }
 
-/** Throws with the cause and the cure. */
+/** Throws an error that names the cause, and says how to fix it. */
 export function loadAddon(backend: BackendName): Addon {
   if (backend !== 'cpu' && whyNoGpuBackend) throw new Error(whyNoGpuBackend);
   const failures = new Set<string>();

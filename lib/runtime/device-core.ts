@@ -6,7 +6,7 @@ import { abortable } from './wait.js';
 
 type Release = 'releaseArray' | 'releaseStream' | 'releaseGraph' | 'releaseSampler';
 
-/** The part of a `Device` that reaches its addon. */
+/** The part of a `Device` that calls its addon. */
 export abstract class DeviceCore {
   readonly id: string;
   readonly #addon: Addon;

@@ -126,9 +126,7 @@ void Recording::launch(const std::shared_ptr<Stream>& stream) {
   Plan& plan = planFor(*stream);
   copyInputs(plan, stream);
   plan.graph.launch(stream);
-  for (const auto& [span, validity] : plan.outputs) {
-    span.allocation->validity.assign(span.offset, span.end(), validity);
-  }
+  for (const StepBuilder::Change& output : plan.outputs) output.apply();
 }
 
 }  // namespace hipsort::binding

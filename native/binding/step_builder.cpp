@@ -7,6 +7,9 @@
 namespace hipsort::binding {
 namespace {
 
+// Each range of an input takes a kernel, every time that it is read.
+constexpr size_t kMostRanges = 8;
+
 // Swaps the last two axes of masks of [batches, rows, columns].
 Validity transposed(Pipeline& pipeline, Validity validity, size_t length, size_t rows,
                     size_t columns) {
@@ -68,10 +71,14 @@ Step StepBuilder::finish() {
 }
 
 void StepBuilder::queue(const std::shared_ptr<Stream>& stream) {
-  device_.run(stream, finish());
-  for (auto& [span, validity] : changes_) {
-    span.allocation->validity.assign(span.offset, span.end(), std::move(validity));
+  for (const Change& merge : merges_) {
+    const auto overwrites = [&](const Span& write) {
+      return write.allocation == merge.span.allocation;
+    };
+    if (std::ranges::none_of(step.access.writes, overwrites)) changes_.push_back(merge);
   }
+  device_.run(stream, finish());
+  for (const Change& change : changes_) change.apply();
 }
 
 const ValidityRanges& StepBuilder::rangesOf(const View& view) const {
@@ -125,6 +132,9 @@ Validity StepBuilder::validityOf(const View& input) {
   if (!held.any()) return {};
   const uint32_t* present = load(input, &StoredValidity::present);
   const Validity validity{held.nulls ? load(input, &StoredValidity::counts) : present, present};
+  size_t ranges = 0;
+  rangesOf(input).forEach(span.offset, span.end(), [&](auto&&...) { ++ranges; });
+  if (ranges > kMostRanges) merges_.push_back(changeOf(input, validity));
   return transposed(*this, validity, input.shape.length(), input.origin.rows, input.origin.columns);
 }
 
@@ -139,13 +149,18 @@ Bitmap StepBuilder::store(const uint32_t* mask, size_t length) {
   return store(makeMask(StridedBits{.from = mask, .width = length}, maskWords(length)), length);
 }
 
-void StepBuilder::setValidity(const View& output, Validity validity) {
-  if (validity.counts == nullptr || output.empty()) return;
-  const size_t length = output.shape.length();
-  validity = transposed(*this, validity, length, output.origin.columns, output.origin.rows);
+StepBuilder::Change StepBuilder::changeOf(const View& view, Validity validity) {
+  const size_t length = view.shape.length();
   const Bitmap present = store(validity.present, length);
   const Bitmap counts = validity.hasNulls() ? store(validity.counts, length) : present;
-  changes_.push_back({spanOf(output), {counts, present, output.origin.offset}});
+  return {spanOf(view), {counts, present, view.origin.offset}};
+}
+
+void StepBuilder::setValidity(const View& output, Validity validity) {
+  if (validity.counts == nullptr || output.empty()) return;
+  const Origin& origin = output.origin;
+  changes_.push_back(changeOf(
+      output, transposed(*this, validity, output.shape.length(), origin.columns, origin.rows)));
 }
 
 void StepBuilder::setPadding(const View& output, const uint32_t* present, size_t firstBit) {

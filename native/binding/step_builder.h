@@ -23,6 +23,8 @@ class StepBuilder final : public Pipeline {
   struct Change {
     Span span;
     StoredValidity validity;
+
+    void apply() const { span.allocation->validity.assign(span.offset, span.end(), validity); }
   };
 
   StepBuilder(Device& device, const Stream& stream, backend::Preparation preparation,
@@ -55,6 +57,7 @@ class StepBuilder final : public Pipeline {
   const uint32_t* wordsOf(const Bitmap& bitmap);
   const uint32_t* load(const View& input, Bitmap StoredValidity::* which);
   Bitmap store(const uint32_t* mask, size_t length);
+  Change changeOf(const View& view, Validity validity);
 
   Device& device_;
   const Stream& stream_;
@@ -63,6 +66,7 @@ class StepBuilder final : public Pipeline {
   std::vector<backend::Task> laterTasks_;
   std::vector<std::shared_ptr<Allocation>> held_;
   std::vector<Change> changes_;
+  std::vector<Change> merges_;  // Inputs whose many ranges this step joins anyway.
 };
 
 }  // namespace hipsort::binding

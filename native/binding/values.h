@@ -32,10 +32,10 @@ auto readOptional(Napi::Value value, std::string_view name, const Read& read) {
   return value.IsUndefined() ? std::nullopt : std::optional(read(value, name));
 }
 
-// The dtype of the typed array that carries `dtype`.
+// The dtype of the typed array that holds `dtype`: half types are kept as uint16 bits.
 DType carrierOf(DType dtype);
 
-// A flat view of a typed array, valid until JavaScript next runs. `dtype` must be one it can carry.
+// A flat view of a typed array, valid until JavaScript next runs. `dtype` must be one it can hold.
 View readTypedArray(Napi::Value value, std::string_view name, std::optional<DType> dtype);
 
 // `view` in a shape of the same length.

@@ -63,10 +63,10 @@ void requireOneARow(const View& view, size_t rows) {
   }
 }
 
-void requireDType(const View& view, DType dtype, std::string_view cure) {
+void requireDType(const View& view, DType dtype, std::string_view advice) {
   if (view.dtype != dtype) {
     fail(ErrorCode::InvalidArgType, view.name, " must be ", infoOf(dtype).name, ", but is ",
-         infoOf(view.dtype).name, cure);
+         infoOf(view.dtype).name, advice);
   }
 }
 

@@ -80,7 +80,7 @@ Rows rowsOf(const View& x);
 Rows leadingOf(const View& x, std::optional<double> width);
 void requireFlat(const View& view, std::string_view because);
 void requireOneARow(const View& view, size_t rows);
-void requireDType(const View& view, DType dtype, std::string_view cure = "");
+void requireDType(const View& view, DType dtype, std::string_view advice = "");
 void requireShape(const View& view, const Shape& shape, std::string_view because);
 
 }  // namespace hipsort

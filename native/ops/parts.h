@@ -6,7 +6,7 @@
 
 namespace hipsort {
 
-// Part 0 lies before the first segment, part s + 1 is segment s, and the last lies behind them all.
+// Part 0 lies before the first segment, part s + 1 is segment s, and the last lies after them all.
 struct Part {
   size_t number;
   size_t first;
@@ -39,7 +39,7 @@ struct Parts {
                    static_cast<uint32_t>(segments.longest));
   }
 
-  // The next part that isn't empty. There must be an element behind `part`.
+  // The next part that isn't empty. There must be an element after `part`.
   HIPSORT_PORTABLE Part after(const Part& part, size_t most) const {
     const size_t end = part.number < segments.count ? boundary(part.number + 1) : 0;
     return end > part.end ? Part{part.number + 1, part.end, end}

@@ -11,7 +11,7 @@ namespace hipsort {
 struct SearchSorted {
   Rows input;  // The width may be zero.
   Order order;
-  bool right;  // A value goes behind its ties.
+  bool right;  // A value goes after its ties.
   const void* values;
   size_t valuesPerRow;
   int32_t* positions;

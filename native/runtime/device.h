@@ -1,4 +1,4 @@
-// An open device: its memory, and the one way that work reaches its streams.
+// An open device: its memory, and the only way to queue work on its streams.
 #pragma once
 
 #include <atomic>
@@ -39,7 +39,7 @@ class Device {
   // Uninitialised, for `stream` to write first.
   Array allocate(DType dtype, const Shape& shape, const Stream& stream);
 
-  // Queues a job behind those of other streams that touch the same memory.
+  // Queues a job after those of other streams that touch the same memory.
   Job submitOrdered(const std::shared_ptr<Stream>& stream, const Access& access,
                     const std::function<void(backend::Queue&)>& enqueue);
   // The same, and what it writes takes on the deferred errors of what it reads.

@@ -52,7 +52,7 @@ struct Step {
   backend::Task task;
   Access access;
   std::vector<ErrorSlot> errorSlots;
-  std::shared_ptr<void> owner;  // Of memory that the task reaches, beyond `access`.
+  std::shared_ptr<void> owner;  // Keeps alive the memory that the task uses beyond `access`.
 };
 
 }  // namespace hipsort

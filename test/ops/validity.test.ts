@@ -134,6 +134,21 @@ describe.each(namedDevices)('on %s', (_, device) => {
     expect(list(groupBy([padded]).count)).toEqual([1]);
   });
 
+  test('a column can be joined from many chunks', async () => {
+    const [chunk, joined] = [await column([1, null, 2]), device.alloc('int32', [160])];
+    for (const at of range(40, 0, 4)) joined.write(chunk, at);
+    // The first read merges the chunks' masks, and the second uses that.
+    expect([mean(joined), mean(joined)].map(list)).toEqual([[1], [1]]);
+    for (const at of range(40, 1, 4)) joined.write(chunk, at);
+    joined.write(joined.slice(0, 159), 1);
+    expect(counting(joined)).toEqual([
+      1,
+      ...range(40)
+        .flatMap(() => [1, 1, null, 2])
+        .slice(0, -1),
+    ]);
+  });
+
   test('a graph reads the state at each launch, and its results keep theirs', async () => {
     const [x, y] = [device.upload(Int32Array.of(1, 2, 6)), device.upload(Int32Array.of(7, 8, 9))];
     const spare = device.alloc('int32', [3]);

@@ -14,12 +14,19 @@ __global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Launch launc
     const size_t row = job.input.count == 1 ? 0 : i / job.indicesPerRow;
     if (static_cast<uint32_t>(index) < job.input.width)
       return input[row * job.input.stride + index];
-    if (index != -1 && isSet(job.validIndices, i)) badIndex = index;
+    if (index != -1) badIndex = index;
     return Element{0};
   };
   forEachElement(launch, job.input.count * job.indicesPerRow, load,
                  [&](size_t i, Element value) { static_cast<Element*>(job.values)[i] = value; });
-  if (badIndex != -1) *job.error = errorWordOf(badIndex);
+  if (badIndex == -1) return;
+  // Only now is it worth asking whether the bad ones count.
+  forEachElement(
+      launch, job.input.count * job.indicesPerRow, [&](size_t i) { return job.indices[i]; },
+      [&](size_t i, int32_t index) {
+        if (static_cast<uint32_t>(index) + 1 > job.input.width && isSet(job.validIndices, i))
+          *job.error = errorWordOf(index);
+      });
 }
 
 }  // namespace

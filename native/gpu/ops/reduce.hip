@@ -53,12 +53,14 @@ __global__ void __launch_bounds__(kReduceThreads)
     SegmentedPartial<Reducer> own{Reducer::none(), 0};
     run.forEachPart([&](const Part& part, uint32_t from, uint32_t to, bool closes) {
       const uint32_t index = spans.indexOf(first, part);
+      withMasked(spans.valid.words, [&](auto isMasked) {
 #pragma unroll 5
-      for (uint32_t slot = from; slot < to; ++slot) {
-        if ((counts >> (slot - run.first) & 1) == 0) continue;
-        own.open = Reducer::join(own.open,
-                                 spans.reducer.of(static_cast<Bits>(staged[slot]), index + slot));
-      }
+        for (uint32_t slot = from; slot < to; ++slot) {
+          if (decltype(isMasked)::value && (counts >> (slot - run.first) & 1) == 0) continue;
+          own.open = Reducer::join(own.open,
+                                   spans.reducer.of(static_cast<Bits>(staged[slot]), index + slot));
+        }
+      });
       if (!closes) return;
       if (own.closes != 0) write(part, own.open);
       if (own.closes == 0) waiting = own.open;
@@ -81,26 +83,27 @@ __global__ void __launch_bounds__(kReduceThreads)
   const auto width = static_cast<uint32_t>(row < rows.count ? rows.longest : 0);
   const auto* data = static_cast<const typename Reducer::Bits*>(rows.data) + row * width;
   auto partial = Reducer::none();
-  for (uint32_t first = lane; first < width; first += kLaneLoads * lanes) {
-    typename Reducer::Bits loaded[kLaneLoads];
-#pragma unroll
-    for (unsigned i = 0; i < kLaneLoads; ++i)
-      loaded[i] = data[lesser(first + i * lanes, width - 1)];
-    uint32_t counts = ~0U;
-    if (valid.words != nullptr) {
+  withMasked(valid.words, [&](auto isMasked) {
+    const uint32_t* words = valid.words + (decltype(isMasked)::value ? row * width / kMaskBits : 0);
+    const auto skipped = static_cast<uint32_t>(row * width % kMaskBits);
+    for (uint32_t first = lane; first < width; first += kLaneLoads * lanes) {
+      typename Reducer::Bits loaded[kLaneLoads];
+      bool counts[kLaneLoads];
 #pragma unroll
       for (unsigned i = 0; i < kLaneLoads; ++i) {
-        if (!isSet(valid.words, row * width + lesser(first + i * lanes, width - 1)))
-          counts ^= 1U << i;
+        const uint32_t column = lesser(first + i * lanes, width - 1);
+        loaded[i] = data[column];
+        counts[i] = !decltype(isMasked)::value ||
+                    (words[(skipped + column) / 32] >> (skipped + column) % 32 & 1) != 0;
+      }
+#pragma unroll
+      for (unsigned i = 0; i < kLaneLoads; ++i) {
+        const uint32_t column = first + i * lanes;
+        if (column < width && counts[i])
+          partial = Reducer::join(partial, reducer.of(loaded[i], column));
       }
     }
-#pragma unroll
-    for (unsigned i = 0; i < kLaneLoads; ++i) {
-      const uint32_t column = first + i * lanes;
-      if (column < width && (counts >> i & 1) != 0)
-        partial = Reducer::join(partial, reducer.of(loaded[i], column));
-    }
-  }
+  });
   // Only a row's last lane ends up with all of it, and nothing of another row.
   for (unsigned distance = 1; distance < lanes; distance *= 2) {
     partial = Reducer::join(shuffleUp(partial, distance), partial);

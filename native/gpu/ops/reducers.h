@@ -2,6 +2,8 @@
 // the array's place and the device alone, so float sums repeat bit for bit.
 #pragma once
 
+#include <type_traits>
+
 #include "gpu/block/aligned_row.h"
 #include "gpu/block/block_scan.h"
 #include "ops/sums.h"
@@ -100,6 +102,16 @@ HIPSORT_DEVICE typename Reducer::Partial joinBlock(typename Reducer::Partial own
   return segmentedScan<Reducer>({Reducer::none(), 0}, {own, 0}).total.open;
 }
 
+// Calls body(isMasked) with a compile-time constant, so that a loop without a mask tests nothing.
+template <class Body>
+HIPSORT_DEVICE void withMasked(const uint32_t* mask, const Body& body) {
+  if (mask != nullptr) {
+    body(std::true_type{});
+  } else {
+    body(std::false_type{});
+  }
+}
+
 // The whole block reduces `count` elements from position `first`, whose index is `firstIndex`.
 template <class Reducer>
 HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer,
@@ -118,25 +130,20 @@ HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer,
   const uint32_t loose = threadIdx.x < head ? threadIdx.x : threadIdx.x - head + tail;
   if (loose < count && isSet(valid, first + loose))
     partial = reducer.of(data[loose], firstIndex + loose);
-  const auto reduceVectors = [&](const auto& validBitsAt) {
+  withMasked(valid, [&](auto isMasked) {
 #pragma unroll 4
     for (uint32_t number = threadIdx.x; number < vectors; number += kReduceThreads) {
       const Vector<Bits> vector{reinterpret_cast<const uint4*>(data + head)[number]};
       const uint32_t at = head + number * kElements;
-      const uint32_t counts = validBitsAt(at);
+      const uint32_t counts =
+          decltype(isMasked)::value ? bitsAt(valid, first + at, kElements) : ~0U;
 #pragma unroll
       for (unsigned i = 0; i < kElements; ++i) {
         if ((counts >> i & 1) == 0) continue;
         partial = Reducer::join(partial, reducer.of(vector[i], firstIndex + at + i));
       }
     }
-  };
-  // Two loops, so that the one without a mask tests nothing.
-  if (valid == nullptr) {
-    reduceVectors([](uint32_t /*at*/) { return ~0U; });
-  } else {
-    reduceVectors([&](uint32_t at) { return bitsAt(valid, first + at, kElements); });
-  }
+  });
   return joinBlock<Reducer>(partial);
 }
 

@@ -31,7 +31,7 @@ struct WordRun {
   int32_t last;
   bool isWhole;  // Every word is full, and no test reaches outside the array.
 
-  // Bit j is the test of this lane's element of word j. What lies behind a row's end is tested too.
+  // Bit j is the test of this lane's element of word j. What lies past a row's end is tested too.
   template <class Test>
   HIPSORT_DEVICE uint32_t testEach(unsigned lane, const Test& test) const {
     uint32_t bits = 0;

@@ -25,9 +25,27 @@ __global__ void __launch_bounds__(kMaskThreads)
       (launch.block() * kMaskThreads + threadIdx.x) / kSubgroupLanes * kGatheredBitsPerThread;
   vendor::awaitPreviousKernel();
   bool bits[kGatheredBitsPerThread];
+  const size_t first = firstWord * kMaskBits;
+  const bool isPlain = source.bitsPerIndex == 1 &&
+                       first + kGatheredBitsPerThread * kMaskBits <= source.indicesPerRow;
+  if (isPlain) {
+    // Whole words of the first row need no division, and their loads can all start at once.
+    const auto last = static_cast<uint32_t>(source.width) - 1;
+    uint32_t indices[kGatheredBitsPerThread];
 #pragma unroll
-  for (unsigned i = 0; i < kGatheredBitsPerThread; ++i) {
-    bits[i] = source.bit(lesser((firstWord + i) * kMaskBits + lane, source.length - 1));
+    for (unsigned i = 0; i < kGatheredBitsPerThread; ++i) {
+      indices[i] = source.indices[first + lane + i * kMaskBits];
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kGatheredBitsPerThread; ++i) {
+      const uint32_t word = source.from[lesser(indices[i], last) / 32];
+      bits[i] = ((word >> indices[i] % 32 & 1) != 0) | (indices[i] > last);
+    }
+  } else {
+#pragma unroll
+    for (unsigned i = 0; i < kGatheredBitsPerThread; ++i) {
+      bits[i] = source.bit(lesser(first + i * kMaskBits + lane, source.length - 1));
+    }
   }
   uint32_t own = 0;
 #pragma unroll
@@ -36,6 +54,7 @@ __global__ void __launch_bounds__(kMaskThreads)
     if (lane == i) own = word;
   }
   if (lane < kGatheredBitsPerThread && firstWord + lane < target.words) {
+    if (isPlain && source.validIndices != nullptr) own |= ~source.validIndices[firstWord + lane];
     target.store(firstWord + lane, own);
   }
 }

@@ -53,11 +53,12 @@ __global__ void __launch_bounds__(kElementwiseThreads)
   });
 }
 
+template <bool kIsMasked>
 __global__ void __launch_bounds__(kElementwiseThreads) rankKernel(Launch launch, Rank op) {
   const BlockParts parts(launch, op.segments);
   const auto load = [&](size_t i) {
     const Part part = parts.around(i);
-    const size_t end = part.first + op.valid.count(part.first, part.end);
+    const size_t end = kIsMasked ? part.first + op.valid.count(part.first, part.end) : part.end;
     const int32_t rank = parts.isSegment(part) ? op.rankAt(i, part.first, end) : 0;
     return NarrowItem::of(rank, static_cast<uint32_t>(part.first));
   };
@@ -88,7 +89,8 @@ Task prepare(const DescribeRuns& op, const Target& /*target*/) {
 // The sort ahead of it has checked the offsets.
 Task prepare(const Rank& op, const Target& /*target*/) {
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(rankKernel, elementwiseGrid(op.segments.length), op);
+            queue.launch(op.valid.words != nullptr ? rankKernel<true> : rankKernel<false>,
+                         elementwiseGrid(op.segments.length), op);
           }};
 }
 
