@@ -60,6 +60,15 @@ struct Compare {
   }
 };
 
+// The elements from `low` on to `span` steps above it, once a negative float's `magnitude` is
+// flipped.
+template <class Key>
+struct ValueRange {
+  Key magnitude;
+  Key low;
+  Key span;
+};
+
 // The tests have no branches, so that their loops are vectorised.
 template <class Key>
 class Comparer {
@@ -70,6 +79,8 @@ class Comparer {
         magnitude_(order_.floatMask & order_.kMagnitude),
         low_(ordered(static_cast<Key>(op.low))),
         span_(ordered(static_cast<Key>(op.high)) - low_) {}
+
+  ValueRange<Key> range() const { return {magnitude_, low_, span_}; }
 
   HIPSORT_ALWAYS_INLINE bool inRange(Key bits) const {
     return static_cast<Key>(ordered(bits) - low_) <= span_;

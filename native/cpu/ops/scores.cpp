@@ -56,16 +56,18 @@ class Scorer {
                                                   : widenAs<int16_t>(query, to));
   }
 
-  // Gives the sum of its squares.
+  // Gives the sum of its squares, if the scores need it.
   template <class T>
   double widenAs(size_t query, std::byte* to) const {
     const Rows queries = op_.queries;
     const HalfFormat half = HalfFormat::of(queries.dtype);
     T* widened = reinterpret_cast<T*>(to);
-    double squares = 0;
     for (size_t i = 0; i < queries.width; ++i) {
       widened[i] =
           static_cast<T>(elementOf(queries.data, queries.dtype, half, query * queries.stride + i));
+    }
+    double squares = 0;
+    for (size_t i = 0; op_.needsNorms() && i < queries.width; ++i) {
       squares += static_cast<double>(widened[i]) * widened[i];
     }
     std::fill(widened + queries.width, widened + queryBytes_ / sizeof(T), T{0});

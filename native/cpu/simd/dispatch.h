@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "cpu/simd/ordinal.h"
+#include "ops/compare.h"
 #include "ops/rows.h"
 #include "ops/sums.h"
 #include "sampling/filters.h"
@@ -130,6 +131,9 @@ struct OrdinalLoops {
   // The first word that differs from the next in its index alone, or `count`.
   size_t (*findTie)(const T* words, size_t count, int indexBits);
   void (*unpack)(const T* words, size_t count, int indexBits, int32_t* indices);
+  // Writes whole words of a mask, from the bits of any elements of this width.
+  void (*inRange)(const T* keys, size_t words, ValueRange<std::make_unsigned_t<T>> range,
+                  uint32_t* mask);
 };
 
 inline constexpr size_t kSumLanes = 16;

@@ -5,6 +5,7 @@
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/fill.h"
 #include "cpu/simd/first_least.h"
+#include "cpu/simd/in_range.h"
 #include "cpu/simd/masks.h"
 #include "cpu/simd/mass_estimate.h"
 #include "cpu/simd/packing.h"
@@ -46,6 +47,7 @@ constexpr OrdinalLoops<T> kOrdinalLoops = {
     .keepUpTo = keepUpTo<T>,
     .findTie = findTie<T>,
     .unpack = unpack<T>,
+    .inRange = inRange<T>,
 };
 
 template <class... Terms>

@@ -16,7 +16,17 @@ using TestResults = std::array<uint32_t, kTestedAtOnce / kMaskBits + 1>;
 
 // Tests `count` elements from `first` on, whatever rows they are in.
 template <class Key>
-void testElements(const Compare& op, size_t first, size_t count, TestResults& results) {
+void testElements(const Compare& op, size_t first, size_t count, uint32_t* results) {
+  if constexpr (sizeof(Key) >= sizeof(int32_t)) {
+    if (op.with == Compare::With::Range) {
+      const size_t words = count / kMaskBits;
+      ordinalLoops<Ordinal<Key>>().inRange(static_cast<const Ordinal<Key>*>(op.input.data) + first,
+                                           words, Comparer<Key>(op).range(), results);
+      first += words * kMaskBits;
+      count %= kMaskBits;
+      results += words;
+    }
+  }
   vectorized([&] {
     const Comparer<Key> test(op);
     const Key* own = static_cast<const Key*>(op.input.data) + first;
@@ -33,7 +43,7 @@ void testElements(const Compare& op, size_t first, size_t count, TestResults& re
         flags[i] = test.differ(own[i], *(own + i - 1));
     }
     std::fill_n(&flags[length], kMaskBits, 0);
-    auto* bytes = reinterpret_cast<uint8_t*>(results.data());
+    auto* bytes = reinterpret_cast<uint8_t*>(results);
     for (size_t i = 0; i < maskWords(length) * sizeof(uint32_t); ++i) {
       uint64_t eight = 0;
       std::memcpy(&eight, &flags[8 * i], 8);
@@ -47,6 +57,15 @@ void testElements(const Compare& op, size_t first, size_t count, TestResults& re
 void storeWords(const Compare& given, Chunk words, const TestResults& results) {
   vectorized([&given, words, &results] {
     const Compare op = given;  // No store can change a copy.
+    if (op.input.width < kMaskBits && op.with != Compare::With::Previous) {
+      const uint32_t own = lowBits(op.input.width);
+      for (size_t word = words.first, at = 0; word < words.end(); ++word, at += op.input.width) {
+        uint64_t pair = 0;
+        std::memcpy(&pair, &results[at / kMaskBits], sizeof pair);
+        op.mask[word] = op.join(word, op.counted(word, pair >> at % kMaskBits)) & own;
+      }
+      return;
+    }
     size_t left = op.input.width - words.first % op.wordsPerRow() * kMaskBits;  // Of the row.
     for (size_t word = words.first, at = 0; word < words.end();) {
       const uint32_t* from = &results[at / kMaskBits];
@@ -81,7 +100,7 @@ void compareWords(const Compare& op, Chunk words) {
   TestResults results{};
   for (size_t word = words.first; word < words.end(); word += batch) {
     const Chunk own{0, word, std::min(batch, words.end() - word)};
-    testElements<Key>(op, startOf(word), startOf(own.end()) - startOf(word), results);
+    testElements<Key>(op, startOf(word), startOf(own.end()) - startOf(word), results.data());
     storeWords(op, own, results);
   }
 }

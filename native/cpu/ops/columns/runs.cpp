@@ -10,7 +10,13 @@ namespace {
 template <class Key>
 void describeRuns(const DescribeRuns op, Chunk runs) {
   const auto order = KeyOrder<Key>::of(op.from.dtype, {}, Zeros::Equal);
-  for (size_t run = runs.first; run < runs.end(); ++run) {
+  // Empty runs come last, and are most of a result that has room for every element to differ.
+  const size_t used =
+      std::lower_bound(op.starts + runs.first, op.starts + runs.end(), op.starts[op.size]) -
+      op.starts;
+  std::fill(op.counts + used, op.counts + runs.end(), 0);
+  std::fill_n(static_cast<Key*>(op.picked) + used, runs.end() - used, static_cast<Key>(op.filler));
+  for (size_t run = runs.first; run < used; ++run) {
     const int32_t start = op.starts[run];
     const int32_t count = op.starts[run + 1] - start;
     auto bits =
