@@ -2,6 +2,7 @@
 import { describe, test } from 'vitest';
 
 import { topk } from '../../lib/index.js';
+import { convert } from '../../lib/verify/patterns.js';
 import {
   expectArgsort,
   expectCode,
@@ -10,10 +11,11 @@ import {
   expectTopk,
   placeOn,
 } from '../support/check.js';
-import { PATTERN_NAMES, patterned } from '../support/data.js';
+import { finiteFloats, PATTERN_NAMES, patterned } from '../support/data.js';
 import { gpus, tooLarge, underSlowTool, withAlgorithm } from '../support/devices.js';
 
 const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
+const NARROW_DTYPES = ONE_DTYPE_A_WIDTH.slice(0, -1);
 const WIDE_DTYPES = ONE_DTYPE_A_WIDTH.slice(1);
 
 /** [algorithm, rows, width, ks, dtypes?] */
@@ -24,6 +26,8 @@ const SELECTIONS = [
   ['laneSelect', 3, 1201, [1, 3, 7, 16]],
   ['laneSelect', 1, 32_768, [16]],
   ['laneSelect', 6001, 72, [1, 6, 16]],
+  ['laneSelect', 131, 67, [17, 31, 32], NARROW_DTYPES],
+  ['laneSelect', 3, 1201, [20, 32], NARROW_DTYPES],
   ['cutoffSelect', 67, 4, [1, 2]],
   ['cutoffSelect', 67, 33, [1, 4, 16]],
   ['cutoffSelect', 9, 250, [8, 64]],
@@ -48,14 +52,17 @@ const SORTS = [
   ['blockSort', 300, 3],
   ['blockSort', 70, 32],
   ['blockSort', 5, 700],
-  ['blockSort', 2, 4900],
+  ['blockSort', 19, 70],
+  ['blockSort', 2, 4200],
+  ['blockSort', 1, 6336, NARROW_DTYPES],
   ['blockSort', 2400, 250],
   ['sampleSort', 3, 9],
-  ['sampleSort', 70, 70],
+  ['sampleSort', 9, 70],
   ['sampleSort', 3, 9001],
   ['sampleSort', 1, 151_936],
   ['sampleSort', 1, 786_432, ['int8', 'float64']],
   ['sampleSort', 1, 1_572_864, ['bfloat16', 'float32']],
+  ['sampleSort', 3, 530_001, ['int32']],
   ['sampleSort', 70, 8800],
   ['radixSort', 3, 1025],
   ['radixSort', 1, 100_001],
@@ -105,6 +112,25 @@ describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
       }
     }
   });
+
+  // Arbitrary bits are interpolated by key, and finite floats of both signs by value.
+  test.for(['float16', 'bfloat16', 'float32', 'float64'] as const)(
+    'the block sort of %s, at every scale',
+    (dtype) => {
+      const [width, scales] = [300, [1, 1e-6, 3e4, 1e-36, 1e-42, 8e37, 1e-310, 4e307]];
+      for (const gpu of gpus) {
+        for (const [turn, scale] of scales.entries()) {
+          const values = Float64Array.from(finiteFloats(3 * width, turn), (x) => x * scale);
+          values.set([0, -0, 0], width);
+          const input = { data: convert(values, dtype), dtype, width, places: [placeOn(gpu)] };
+          withAlgorithm(gpu, 'blockSort', () => {
+            expectArgsort(input, { descending: turn % 2 === 0 });
+            expectSort(input, { descending: turn % 2 === 1 });
+          });
+        }
+      }
+    },
+  );
 
   test('one that cannot take a shape refuses it', () => {
     using x = gpus[0].alloc('float32', [100_000]);

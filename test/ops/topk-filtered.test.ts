@@ -67,6 +67,8 @@ test.for([
   [70, 100, 120, 1],
   [3, 5001, 50, 4],
   [2, 3000, 300, 2],
+  [3, 2100, 2500, 1],
+  [2, 40_000, 1000, 6],
   [1, 80_000, 256, 1],
   [1, 150_000, 200, 10],
   [1, 1_200_000, 256, 3],
@@ -89,6 +91,18 @@ test.for([
   );
 });
 
+test.for(['int8', 'bfloat16', 'uint32', 'float64'])(
+  'masked rows of %s, whose best k include the worst value',
+  (dtype) => {
+    const [rows, width, words] = [2, 2112, 66];
+    const input = { data: patterned('edges', dtype, rows * width), dtype, width };
+    const parts = range(rows).map((r) => [r * width, (r + 1) * width, r * width, r * words]);
+    for (const largest of [true, false]) {
+      expectSelected(input, 1000, parts, { mask: randomMask(rows * words, 1), order: { largest } });
+    }
+  },
+);
+
 test('a mask of no elements, of the wrong length, and of the wrong type', () => {
   expect([...topk(new Float32Array(0), 2, { mask: new Uint32Array(0) }).indices]).toEqual([-1, -1]);
   const call = (mask) => () => topk(new Float32Array(120), 2, { shape: [3, 40], mask });
@@ -97,10 +111,13 @@ test('a mask of no elements, of the wrong length, and of the wrong type', () => 
 });
 
 describe.each(namedDevices)('on %s', (_, device) => {
-  test('a bad resident length fails a masked result', () => {
-    using x = device.alloc('float32', [2, 40]);
-    using lengths = device.upload(Int32Array.of(3, 41));
-    using best = topk(x, 2, { lengths, mask: Uint32Array.of(7, 7) });
-    expectCode(() => best.indices.downloadSync(), 'ERR_OUT_OF_RANGE', /lengths.*41/);
+  test.for([
+    [40, 2],
+    [2141, 300],
+  ])('a bad resident length fails a masked row of %i', ([width, k]) => {
+    using x = device.alloc('float32', [2, width]);
+    using lengths = device.upload(Int32Array.of(3, 9941));
+    using best = topk(x, k, { lengths, mask: new Uint32Array(Math.ceil(width / 32)).fill(7) });
+    expectCode(() => best.indices.downloadSync(), 'ERR_OUT_OF_RANGE', /lengths.*9941/);
   });
 });

@@ -1,9 +1,10 @@
 // The suite's large cases take too long here. These few reach what only a large shape can.
 import { describe, expect, test } from 'vitest';
 
-import { topk } from '../../lib/index.js';
+import { sort, topk } from '../../lib/index.js';
 import { readOnce } from '../../lib/ops/baselines.js';
-import { expectArgsort, expectCode, expectTopk, placeOn, recordedOn } from '../support/check.js';
+import { CLASSES } from '../../lib/verify/patterns.js';
+import { expectArgsort, expectCode, expectTopk, placeOn } from '../support/check.js';
 import { randomBits } from '../support/data.js';
 import { gpus, withAlgorithm } from '../support/devices.js';
 import { simulated } from './simulated.js';
@@ -20,22 +21,28 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
     expectArgsort(inputOf(dtype, 2, 160_001));
   });
 
-  test('argsort of a row too wide for the sample sort', () => {
+  test('argsort of a long row, by the vendor and in two levels of buckets', () => {
     expectArgsort(inputOf('float32', 1, 1_572_865));
+    withAlgorithm(gpus.at(0)!, 'sampleSort', () => expectArgsort(inputOf('float32', 2, 530_001)));
   });
 
   test('top-k through several levels, and with too large a k for any', () => {
     expectTopk(inputOf('float32', 1, 2_200_001), [2, 1000, 3000, 9000, 200_000]);
   });
 
-  test('top-k of so many narrow keys that a sample sort would take too much scratch', () => {
-    const [gpu, width, best] = [gpus.at(0)!, 530_000, [5, 0, 529_999, 77_777, 1, 2, 3, 4]];
-    const data = new Int8Array(best.length * width);
-    best.forEach((column, row) => (data[row * width + column] = 1));
-    for (const place of [placeOn(gpu), recordedOn(gpu)]) {
-      const x = place.put(data, 'int8', [best.length, width]);
-      expect([...place.get(place.run(() => topk(x, 1)).indices)]).toEqual(best);
-      place.release();
+  test('sorts without indices, for which a sample sort would take too much scratch', () => {
+    const gpu = gpus.at(0)!;
+    for (const [dtype, rows, width] of [
+      ['int8', 9, 470_000],
+      ['float64', 1, 786_433],
+    ] as const) {
+      const data = new CLASSES[dtype](rows * width);
+      for (let row = 0; row < rows; row++) data[row * width + 7] = row + 1;
+      using x = gpu.upload(data, { shape: [rows, width] });
+      using sorted = sort(x);
+      const found = sorted.downloadSync();
+      expect(found.filter(Boolean)).toHaveLength(rows);
+      for (let row = 0; row < rows; row++) expect(found[(row + 1) * width - 1]).toBe(row + 1);
     }
   });
 

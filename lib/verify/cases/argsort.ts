@@ -3,13 +3,14 @@ import { Tensor } from '../inputs.js';
 import type { Check, Operation } from '../operation.js';
 import { zipfOffsets } from '../patterns.js';
 import { referenceArgsort, verifyOrder, type SortArgs } from '../reference/sort.js';
-import { fixedBits, KEY_TYPES, SEGMENTS } from './fixed.js';
+import { fixedBits, fixedNumbers, KEY_TYPES, SEGMENTS } from './fixed.js';
 
 type Path = [algorithm: string | undefined, rows: number, width: number];
 
 const GPU_PATHS: Path[] = [
   ['blockSort', 70, 33],
-  ['blockSort', 1, 4900],
+  ['blockSort', 9, 333],
+  ['blockSort', 1, 4200],
   ['sampleSort', 2, 9001],
   ['sampleSort', 17, 9001],
   // rocPRIM changes its algorithm at 1,024, 100,000 and 1,048,576 keys, and by 3,000 segments.
@@ -38,6 +39,27 @@ export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
       const narrowed = (data as BigInt64Array).map((value, i) => value >> (i < 7001 ? 40n : 20n));
       const x = new Tensor(narrowed, shape);
       yield { algorithm: 'radixSort', variant: 'small ranges', args: [x, {}] };
+    }
+    if (onGpu) {
+      // Finite floats are interpolated by value, and a few values far apart are merged.
+      const [spread, few] = [
+        fixedNumbers(dtype, [9, 333], 120, 0.37),
+        fixedNumbers(dtype, [2, 9001], 3, 5),
+      ];
+      yield { algorithm: 'blockSort', variant: 'small numbers', args: [spread, {}] };
+      yield { algorithm: 'sampleSort', variant: 'three values', args: [few, {}] };
+    }
+    if (onGpu && (dtype === 'float32' || dtype === 'int64')) {
+      // Planned as for one compute unit, this row is long enough for a look at its range.
+      const narrow = fixedNumbers(dtype, [20_001], 120);
+      yield { algorithm: 'sampleSort', variant: 'a narrow range', args: [narrow, {}] };
+    }
+    if (onGpu && dtype === 'float32') {
+      yield {
+        algorithm: 'sampleSort',
+        variant: 'two levels',
+        args: [fixedBits(dtype, [530_001]), {}],
+      };
     }
     const [rows, flat] = [fixedBits(dtype, [3, 333]), fixedBits(dtype, [SEGMENTS.length])];
     yield { variant: 'descending', args: [rows, { descending: true, nan: 'last' }] };

@@ -8,6 +8,7 @@ const GPU_PATHS: [algorithm: string, rows: number, width: number, k: number][] =
   ['laneSelect', 19, 501, 4],
   ['laneSelect', 131, 64, 8],
   ['laneSelect', 131, 40, 16],
+  ['laneSelect', 131, 70, 32],
   ['cutoffSelect', 37, 33, 8],
   ['cutoffSelect', 9, 120, 8],
   ['cutoffSelect', 3, 2000, 32],
@@ -26,12 +27,14 @@ export const topk: Operation<TopkArgs> = {
     for (const dtype of KEY_TYPES) {
       for (const [algorithm, rows, width, k] of onGpu ? GPU_PATHS : []) {
         if (algorithm === 'sampleSelect' && dtype.endsWith('8')) continue;
+        if (algorithm === 'laneSelect' && k > 16 && dtype.endsWith('64')) continue;
         yield { algorithm, variant: `k = ${k}`, args: [fixedBits(dtype, [rows, width]), k, {}] };
       }
       const [rows, flat] = [fixedBits(dtype, [3, 5001]), fixedBits(dtype, [SEGMENTS.length])];
       yield { variant: 'least first', args: [rows, 50, { largest: false, nan: 'last' }] };
       yield { variant: 'lengths', args: [flat, 9, { lengths: [7] }] };
       yield { variant: 'a mask', args: [rows, 8, { mask: fixedMask(3, 5001) }] };
+      yield { variant: 'a mask, k = 300', args: [rows, 300, { mask: fixedMask(3, 5001) }] };
       yield { variant: 'segments', args: [flat, 9, { offsets: SEGMENTS.offsets }] };
     }
   },

@@ -33,6 +33,8 @@ class BlockScan {
     uint64_t perSubgroup[2][2][kSubgroupLanes];
   };
 
+  static_assert(sizeof(Shared) <= kBlockScanBytes);
+
   explicit HIPSORT_DEVICE BlockScan(Shared& shared) : shared_(shared) {}
 
   // Of uint32_t or uint64_t.

@@ -68,6 +68,11 @@ HIPSORT_DEVICE WideItem pick(bool condition, WideItem a, WideItem b) {
           condition ? a.position : b.position};
 }
 
+template <class T>
+HIPSORT_DEVICE bool isPadding(T item) {
+  return item.index() == ~0U;
+}
+
 template <class Key>
 using Item = std::conditional_t<sizeof(Key) == 8, WideItem, NarrowItem>;
 

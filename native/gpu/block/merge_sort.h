@@ -83,8 +83,8 @@ HIPSORT_DEVICE void mergeInto(T (&items)[kPer], const T* runs, uint32_t middle, 
 // part. Groups may differ in size, up to `mostThreads`. An odd kPer keeps the threads' stores on
 // different banks.
 template <class T, unsigned kPer>
-HIPSORT_DEVICE void sortInBlock(T (&items)[kPer], T* sorted, uint32_t thread, uint32_t threads,
-                                uint32_t mostThreads) {
+HIPSORT_DEVICE void mergeSort(T (&items)[kPer], T* sorted, uint32_t thread, uint32_t threads,
+                              uint32_t mostThreads) {
   if (thread < threads) sortInThread(items);
   for (uint32_t run = 1;; run *= 2) {
     const uint32_t first = thread & ~(2 * run - 1);
@@ -108,8 +108,8 @@ HIPSORT_DEVICE void sortInBlock(T (&items)[kPer], T* sorted, uint32_t thread, ui
 }
 
 template <class T, unsigned kPer>
-HIPSORT_DEVICE void sortInBlock(T (&items)[kPer], T* sorted, uint32_t thread, uint32_t threads) {
-  sortInBlock(items, sorted, thread, threads, threads);
+HIPSORT_DEVICE void mergeSort(T (&items)[kPer], T* sorted, uint32_t thread, uint32_t threads) {
+  mergeSort(items, sorted, thread, threads, threads);
 }
 
 }  // namespace hipsort::gpu

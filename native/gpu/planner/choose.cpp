@@ -58,13 +58,9 @@ class Estimator {
       case Algorithm::SampleSelect:
         return selectTime(planSampleSelect(problem_, hardware_));
       case Algorithm::BlockSort:
-        return keyTime(CostOf::BlockSort, width_ * std::log2(width_ + 16));
+        return sortTime(planBlockSort(problem_, hardware_));
       case Algorithm::SampleSort:
-        if (!sampleSortScratchIsAffordable() && !problem_.recorded) return kNever;
-        // Half its work is to sort buckets, and top-k skips those that it doesn't keep. A narrow
-        // row still takes a whole tile.
-        return keyTime(CostOf::Splitters, planSampleSort(problem_, hardware_).samples) +
-               keyTime(CostOf::SampleSort, (std::max<double>(width_, kTileItems) + k_) / 2);
+        return sortTime(planSampleSort(problem_, hardware_));
       case Algorithm::RadixSort:
         return rows_ *
                (time(CostOf::AroundRadixPasses, 0, 0) +
@@ -111,6 +107,27 @@ class Estimator {
     return total + time(plan.parts > 1 ? CostOf::FilterInParts : CostOf::Filter, bytes, rows_);
   }
 
+  double sortTime(const BlockSortPlan& plan) const {
+    if (!plan.distributes) return keyTime(CostOf::MergeSort, width_ * std::log2(width_ + 16));
+    // A large block takes longer for each key, since few such blocks share a compute unit.
+    const double keys = (width_ + 24) * (1 + width_ * width_ / 5e7);
+    return keyTime(CostOf::DistributionSort,
+                   k_ < width_ ? keys * tuning::kCrowdedBinsFactor : keys);
+  }
+
+  double sortTime(const SampleSortPlan& plan) const {
+    if (!isAffordable(plan)) return kNever;
+    const auto samples = static_cast<double>(plan.levels[0].sampleShape.items());
+    // Half its work is to sort buckets, and top-k skips those that it doesn't keep. A narrow row
+    // still takes a whole tile.
+    const double keys = (std::max<double>(width_, tileItems(problem_.keyBytes)) + k_) / 2;
+    double total = keyTime(CostOf::Splitters, samples) + keyTime(CostOf::SampleSort, keys);
+    if (plan.levelCount > 1) total += keyTime(CostOf::SecondBucketLevel, width_);
+    // The longest rows are split so many ways that their runs are short.
+    if (problem_.width > tuning::kLongRowWidth) total += keyTime(CostOf::LongRowBuckets, width_);
+    return total;
+  }
+
   double winnersSortTime() const {
     if (!problem_.sorted) return 0;
     Problem winners = problem_;
@@ -118,11 +135,12 @@ class Estimator {
     return Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
   }
 
-  // Sample sort stores a key with its index, which for narrow keys takes more memory than a radix
-  // sort does.
-  bool sampleSortScratchIsAffordable() const {
-    const size_t radixBytes = 2 * problem_.keyBytes + (problem_.needsIndices ? sizeof(int32_t) : 0);
-    return itemBytes(problem_.keyBytes) <= radixBytes ||
+  // Sample sort always stores indices, so where none are wanted a radix sort may need far less
+  // memory. A graph accepts that for one level, since it can't have the segmented sort.
+  bool isAffordable(const SampleSortPlan& plan) const {
+    if (problem_.needsIndices) return true;
+    if (plan.levelCount > 1) return false;
+    return problem_.keyBytes >= sizeof(int32_t) || problem_.recorded ||
            problem_.rows * problem_.width < tuning::kSaveScratchFromItems;
   }
 

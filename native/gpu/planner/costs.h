@@ -27,9 +27,12 @@ enum class CostOf : uint8_t {
   CountFinish,
   MergeFinish,
   WriteWinners,
-  BlockSort,
+  MergeSort,
+  DistributionSort,
   Splitters,
   SampleSort,
+  SecondBucketLevel,
+  LongRowBuckets,
   AroundRadixPasses,
   RadixPass,
   SegmentedSort,
@@ -50,9 +53,12 @@ inline constexpr Costs kHopperCosts{{
     {0, 13.7, 3.7},           // CountFinish
     {2800, 3.4, 3.05},        // MergeFinish
     {400, 0.716, 0.308},      // WriteWinners
-    {5200, 0.32, 0.188},      // BlockSort
-    {0, 2.45, 0},             // Splitters
-    {23300, 0.018, 2.27},     // SampleSort
+    {5200, 0.32, 0.188},      // MergeSort
+    {5200, 0.75, 0.76},       // DistributionSort
+    {0, 2, 0},                // Splitters
+    {16000, 0.005, 2.4},      // SampleSort
+    {14000, 0, 1.4},          // SecondBucketLevel
+    {6000, 0, 0.3},           // LongRowBuckets
     {20000, 0, 0},            // AroundRadixPasses
     {12000, 0, 1.2},          // RadixPass
     {30000, 0.57, 2.2},       // SegmentedSort
@@ -77,6 +83,8 @@ constexpr Costs scaledCosts(Slowdown by) {
     costs[i] = {costs[i].fixed * by.launch, costs[i].latency * by.latency,
                 costs[i].occupancy * (streams ? by.memory : by.arithmetic)};
   }
+  // AMD tunes rocPRIM on real cards, so long rows stay with it until `hipsort tune` has measured.
+  costs[static_cast<size_t>(CostOf::LongRowBuckets)].occupancy = 20;
   return costs;
 }
 

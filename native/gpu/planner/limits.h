@@ -17,12 +17,17 @@ HIPSORT_PORTABLE constexpr size_t itemBytes(size_t keyBytes) { return keyBytes =
 // Lane select.
 inline constexpr unsigned kLaneSelectThreads = 128;
 inline constexpr unsigned kLaneSelectBatch = 8;  // Items that a lane sorts at a time.
-inline constexpr unsigned kMostLaneSelectKept = 16;
+inline constexpr unsigned kMostLaneSelectKept = 32;
 inline constexpr unsigned kMostLaneSelectLanes = 32;
 inline constexpr size_t kWidestLaneSelect = 1 << 15;  // A position must fit 16 bits.
 
 constexpr unsigned laneSelectKept(size_t k) {
-  return k == 1 ? 1 : k <= 4 ? 4 : k <= 8 ? 8 : kMostLaneSelectKept;
+  return k == 1 ? 1 : k <= 4 ? 4 : k <= 8 ? 8 : k <= 16 ? 16 : kMostLaneSelectKept;
+}
+
+// A lane has too few registers for 32 items with 64-bit keys.
+constexpr unsigned mostLaneSelectKept(size_t keyBytes) {
+  return keyBytes == 8 ? 16 : kMostLaneSelectKept;
 }
 
 // Cutoff select.
@@ -49,26 +54,31 @@ HIPSORT_PORTABLE constexpr unsigned mostRadixSelectThreads(size_t keyBytes) {
 // Sorts within a block. Few items a thread finish sooner; many do less work.
 inline constexpr unsigned kFewPerThread = 5;
 inline constexpr unsigned kManyPerThread = 11;
-inline constexpr size_t kSortTablesBytes = 5 << 10;  // Of shared memory, beside the items.
+inline constexpr size_t kBlockScanBytes = 1 << 10;
 
 // On AMD, 11 items with 64-bit keys would take more than a thread's share of shared memory.
 HIPSORT_PORTABLE constexpr unsigned manyPerThread(size_t keyBytes) {
   return itemBytes(keyBytes) * kManyPerThread <= vendor::kSharedBytesPerThread ? kManyPerThread : 7;
 }
 
+// The shared memory of a distribution sort: the items, and the start of as many bins.
+HIPSORT_PORTABLE constexpr size_t distributionSortBytes(size_t keyBytes, size_t items) {
+  return (itemBytes(keyBytes) + sizeof(uint16_t)) * items + kVectorBytes;
+}
+
 HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned perThread) {
-  const size_t fitting = (kSharedBytes - kSortTablesBytes) / (itemBytes(keyBytes) * perThread);
+  const size_t fitting = (kSharedBytes - kBlockScanBytes - kVectorBytes) /
+                         ((itemBytes(keyBytes) + sizeof(uint16_t)) * perThread);
   return static_cast<unsigned>(fitting < 1024 ? fitting / 64 * 64 : 1024);
 }
 
 // Sample sort.
-inline constexpr unsigned kTileItems = 3072;
-inline constexpr unsigned kMostTiles = 512;
-inline constexpr unsigned kMostBuckets = 512;
+inline constexpr unsigned kTileThreads = 512;
+inline constexpr unsigned kMostBuckets = 512;  // Per segment.
+inline constexpr size_t kWidestSampleSort = 1 << 26;
 
-// A bucket of the widest row must nearly always fit a block, which holds fewer of the widest keys.
-constexpr size_t widestSampleSort(size_t keyBytes) {
-  return size_t{kTileItems} * (keyBytes == 8 ? kMostTiles / 2 : kMostTiles);
+HIPSORT_PORTABLE constexpr unsigned tileItems(size_t keyBytes) {
+  return kTileThreads * (keyBytes == 8 ? 6 : 8);
 }
 
 }  // namespace hipsort::gpu

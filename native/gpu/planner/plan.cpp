@@ -26,10 +26,38 @@ bool fillsDevice(size_t items, const Hardware& hardware) {
   return items > tuning::kBusyItemsPerUnit * hardware.computeUnits;
 }
 
+// A block that sorts this many items, or as many as it can.
 SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& hardware) {
   const bool few = !busy && items <= sortCapacity(keyBytes, kFewPerThread);
   const unsigned perThread = few ? kFewPerThread : manyPerThread(keyBytes);
-  return {wholeWaves(ceilDiv<size_t>(items, perThread), hardware), perThread};
+  const size_t fitting = std::min(items, sortCapacity(keyBytes, perThread));
+  return {wholeWaves(ceilDiv<size_t>(fitting, perThread), hardware), perThread};
+}
+
+// `variation` is how many times the mean length a segment may well have.
+BucketLevelPlan planBucketLevel(const Problem& problem, size_t segments, size_t bucketItems,
+                                double variation, unsigned samplesPerBucket,
+                                const Hardware& hardware) {
+  const size_t buckets = problem.width / bucketItems + segments;
+  const double mean = static_cast<double>(buckets) / static_cast<double>(segments);
+  const size_t most = std::min<size_t>(static_cast<size_t>(mean * variation), kMostBuckets);
+  const size_t samples = std::min(most * samplesPerBucket, problem.width);
+  const bool busy = fillsDevice(problem.rows * segments * samples, hardware);
+  return {static_cast<uint32_t>(segments),
+          static_cast<uint32_t>(problem.width / tileItems(problem.keyBytes) + segments),
+          static_cast<uint32_t>(buckets),
+          static_cast<uint32_t>(bucketItems),
+          static_cast<uint32_t>(most),
+          samplesPerBucket,
+          sortShape(samples, problem.keyBytes, busy, hardware)};
+}
+
+// How many times the mean size a level's bucket may have. The size varies by one part in the root
+// of its samples.
+double bucketVariation(const BucketLevelPlan& level, double deviations) {
+  const size_t samples =
+      std::min<size_t>(level.samplesPerBucket, level.sampleShape.items() / level.mostBuckets);
+  return 1 + deviations / std::sqrt(static_cast<double>(samples));
 }
 
 size_t leastGroupKeys(bool isRow, const Problem& problem) {
@@ -78,7 +106,8 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
   const bool selects = problem.k < problem.width;
   switch (algorithm) {
     case Algorithm::LaneSelect:
-      return selects && problem.k <= kMostLaneSelectKept && problem.width <= kWidestLaneSelect;
+      return selects && problem.k <= mostLaneSelectKept(problem.keyBytes) &&
+             problem.width <= kWidestLaneSelect;
     case Algorithm::CutoffSelect: {
       const size_t lanes = std::max<size_t>(std::bit_ceil(2 * problem.k), kLeastCutoffSelectLanes);
       return lanes <= std::min<size_t>(problem.width, kCutoffSelectThreads) &&
@@ -93,7 +122,7 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     case Algorithm::BlockSort:
       return problem.width <= sortCapacity(problem.keyBytes, manyPerThread(problem.keyBytes));
     case Algorithm::SampleSort:
-      return problem.width >= 2 && problem.width <= widestSampleSort(problem.keyBytes);
+      return problem.width >= 2 && problem.width <= kWidestSampleSort;
     case Algorithm::SegmentedSort:
       return !problem.recorded;
     default:
@@ -170,37 +199,45 @@ BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
   const auto threadsPerRow = static_cast<unsigned>(ceilDiv<size_t>(problem.width, perThread));
   const auto rowsPerBlock = static_cast<unsigned>(std::clamp<size_t>(
       (tuning::kBlockSortThreads + threadsPerRow / 2) / threadsPerRow, 1, problem.rows));
-  return {wholeWaves(size_t{threadsPerRow} * rowsPerBlock, hardware), perThread, threadsPerRow,
-          rowsPerBlock};
+  const unsigned threads = wholeWaves(size_t{threadsPerRow} * rowsPerBlock, hardware);
+  return {threads, perThread, threadsPerRow, rowsPerBlock,
+          problem.width >= tuning::kDistributedFromWidth};
 }
 
 SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) {
   const size_t width = problem.width;
-  const bool busy = fillsDevice(problem.rows * width, hardware);
-  const size_t capacity = sortCapacity(problem.keyBytes, manyPerThread(problem.keyBytes));
-  const size_t ideal = ceilDiv(width, tuning::kBucketItems);
-  const size_t buckets =
-      std::clamp<size_t>(ideal, 2, std::min<size_t>(kMostBuckets, capacity / 16));
-  const size_t samples = std::min({buckets * tuning::kSamplesPerBucket, capacity, width});
-  const size_t tiles = ceilDiv<size_t>(width, kTileItems);
-  // A bucket's size varies by one part in the root of its samples. One that overflows is slow,
-  // which shows most where little other work runs beside it.
+  // A bucket that overflows its block is slow, which shows most where little else runs beside it.
   const double deviations = fillsDevice(problem.rows * width / 8, hardware)
                                 ? tuning::kBusyBucketDeviations
                                 : tuning::kBucketDeviations;
-  const double spread = std::sqrt(static_cast<double>(buckets) / static_cast<double>(samples));
-  const double largest = static_cast<double>(ceilDiv(width, buckets)) * (1 + deviations * spread);
-  const size_t room = std::min(static_cast<size_t>(largest), capacity);
-
-  SampleSortPlan plan{
-      static_cast<uint32_t>(buckets),
-      static_cast<uint32_t>(samples),
-      static_cast<uint32_t>(tiles),
-      static_cast<uint32_t>(ceilDiv(width, tiles)),
-      sortShape(samples, problem.keyBytes, fillsDevice(problem.rows * samples, hardware), hardware),
-      sortShape(room, problem.keyBytes, busy, hardware)};
-  // A bucket's block reads one tile's piece a thread.
-  plan.bucketShape.threads = std::max(plan.bucketShape.threads, wholeWaves(tiles, hardware));
+  // The bucket size that splits a row into at most this many, and at least two.
+  const auto sizeFor = [&](size_t buckets) { return std::min(width / buckets + 1, width); };
+  SampleSortPlan plan{};
+  const size_t widestInOne = problem.needsIndices
+                                 ? tuning::kWidestInOneLevel
+                                 : tuning::kLongRowWidth / (problem.keyBytes == 8 ? 2 : 1);
+  if (width <= widestInOne) {
+    const size_t buckets =
+        std::clamp<size_t>(ceilDiv(width, tuning::kBucketItems), 2, kMostBuckets);
+    plan.levels[plan.levelCount++] =
+        planBucketLevel(problem, 1, sizeFor(buckets), 1, tuning::kSamplesPerBucket, hardware);
+  } else {
+    // Both levels split about as many ways.
+    const auto fanOut = static_cast<size_t>(std::sqrt(width / tuning::kBucketItems)) + 1;
+    const BucketLevelPlan first =
+        planBucketLevel(problem, 1, sizeFor(fanOut), 1, tuning::kSamplesPerSegment, hardware);
+    plan.levels[plan.levelCount++] = first;
+    plan.levels[plan.levelCount++] =
+        planBucketLevel(problem, first.buckets, tuning::kBucketItems,
+                        bucketVariation(first, deviations), tuning::kSamplesPerBucket, hardware);
+  }
+  // A look at the range takes launches of its own, which only a long row repays.
+  plan.checksRange =
+      problem.rows == 1 && width >= tuning::kRangeCheckItemsPerUnit * hardware.computeUnits;
+  const BucketLevelPlan& last = plan.levels[plan.levelCount - 1];
+  const auto largest = static_cast<size_t>(last.bucketItems * bucketVariation(last, deviations));
+  plan.bucketShape =
+      sortShape(largest, problem.keyBytes, fillsDevice(problem.rows * width, hardware), hardware);
   return plan;
 }
 

@@ -97,20 +97,32 @@ struct BlockSortPlan {
   unsigned perThread;
   unsigned threadsPerRow;
   unsigned rowsPerBlock;
+  bool distributes;  // Whether it tries the distribution sort before the merge sort.
 };
 
 struct SortShape {
   unsigned threads;
   unsigned perThread;
+
+  size_t items() const { return size_t{threads} * perThread; }
+};
+
+// A level splits each segment into buckets of about `bucketItems`.
+struct BucketLevelPlan {
+  uint32_t segments;  // Per row, as are the tiles and the buckets.
+  uint32_t tiles;
+  uint32_t buckets;
+  uint32_t bucketItems;
+  uint32_t mostBuckets;  // Per segment.
+  uint32_t samplesPerBucket;
+  SortShape sampleShape;
 };
 
 struct SampleSortPlan {
-  uint32_t buckets;
-  uint32_t samples;
-  uint32_t tiles;
-  uint32_t tileItems;
-  SortShape sampleShape;
+  unsigned levelCount;
+  std::array<BucketLevelPlan, 2> levels;
   SortShape bucketShape;
+  bool checksRange;  // Whether an argsort first tries radix passes over a narrow range.
 };
 
 struct RadixSortPlan {

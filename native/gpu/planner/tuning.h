@@ -17,6 +17,10 @@ inline constexpr size_t kSmallTreeUpToK = 1024;
 inline constexpr size_t kHugeRowBytesPerKept = 256 << 10;
 inline constexpr size_t kSelectThreadsPerUnit = 1024;
 
+// Masked rows from this width on are copied and selected from, where their k is too large for the
+// ragged select. Narrower ones are sorted.
+inline constexpr size_t kMaskedCopyFromWidth = 2048;
+
 // Sample select.
 inline constexpr size_t kKeysPerSample = 32;
 inline constexpr size_t kLeastSamples = 768;
@@ -28,16 +32,28 @@ inline constexpr size_t kKeysForLargestBlock = 65536;  // Per row.
 inline constexpr size_t kKeysForTwoParts = 16384;      // Per compute unit.
 
 // Sorting.
-inline constexpr size_t kBlockSortThreads = 128;   // Narrow rows share a block of about this size.
-inline constexpr size_t kBusyItemsPerUnit = 4096;  // With less work, a sort aims for latency.
-inline constexpr size_t kBucketItems = 1200;
-inline constexpr size_t kSamplesPerBucket = 32;
+inline constexpr size_t kBlockSortThreads = 128;  // Narrow rows share a block of about this size.
+inline constexpr size_t kDistributedFromWidth = 34;  // Narrower rows are merged faster.
+inline constexpr size_t kBusyItemsPerUnit = 4096;    // With less work, a sort aims for latency.
+// From this length for each compute unit on, the argsort of one row first looks at its range.
+inline constexpr size_t kRangeCheckItemsPerUnit = 20000;
+inline constexpr size_t kBucketItems = 1300;
+inline constexpr unsigned kSamplesPerSegment = 16;  // In the first of two levels.
+// In a longer row, one level would have so many buckets that it writes too short runs.
+inline constexpr size_t kWidestInOneLevel = 1 << 19;
+// Up to here, one level's buckets fit the largest blocks; with 64-bit keys, up to half of it. A
+// sort without indices goes that far, since a second level would take too much scratch.
+inline constexpr size_t kLongRowWidth = 1'572'864;
+inline constexpr unsigned kSamplesPerBucket = 32;
 inline constexpr double kBucketDeviations = 4.8;  // A block fits a bucket this far above the mean.
 inline constexpr double kBusyBucketDeviations = 3.4;
 // From this many elements on, the planner prefers the sort with less scratch to the faster one.
 inline constexpr size_t kSaveScratchFromItems = 1 << 22;
 
 // Costs.
+// Crowded bins make a distribution sort twice as slow, while a select takes the same time on any
+// data. So for a top-k, the planner assumes this much of the worse case.
+inline constexpr double kCrowdedBinsFactor = 1.6;
 inline constexpr double kWidestKeyFactor = 2.04;  // For work on 64-bit keys in registers.
 
 }  // namespace hipsort::gpu::tuning

@@ -1,4 +1,4 @@
-// A top-k whose results, and perhaps whose input, lie in scratch.
+// A top-k whose input or results lie in scratch.
 #pragma once
 
 #include <string>
@@ -16,13 +16,16 @@ class StagedTopK {
     int32_t* indices;
   };
 
-  // If the input is in scratch, `job.input.data` is null. With `job.k` zero, this does nothing.
-  StagedTopK(const PartialSort& job, const Target& target) : job_(job), target_(target) {
+  // The job's pointers are null for what is in scratch. With `job.k` zero, this does nothing.
+  StagedTopK(const PartialSort& job, const Target& target)
+      : job_(job), target_(target), stagesResults_(job.keys == nullptr) {
     if (job.k == 0) return;
-    static int32_t present = 0;  // A null output would count as not wanted.
-    job_.keys = job_.indices = &present;
-    values_ = layout_.add<std::byte>(job.input.count * job.k * bytesOf(job.input.dtype));
-    indices_ = layout_.add<int32_t>(job.input.count * job.k);
+    if (stagesResults_) {
+      static int32_t present = 0;  // A null output would count as not wanted.
+      job_.keys = job_.indices = &present;
+      values_ = layout_.add<std::byte>(job.input.count * job.k * bytesOf(job.input.dtype));
+      indices_ = layout_.add<int32_t>(job.input.count * job.k);
+    }
     own_ = layout_.add<std::byte>(preparePartialSort(job_, target).scratchBytes);
   }
 
@@ -31,8 +34,10 @@ class StagedTopK {
   Results enqueue(Queue& queue, const void* input, std::byte* scratch) const {
     PartialSort job = job_;
     job.input.data = input;
-    job.keys = values_.in(scratch);
-    job.indices = indices_.in(scratch);
+    if (stagesResults_) {
+      job.keys = values_.in(scratch);
+      job.indices = indices_.in(scratch);
+    }
     if (job.k > 0) preparePartialSort(job, targetNow()).enqueue(queue, own_.in(scratch));
     return {job.keys, job.indices};
   }
@@ -44,6 +49,7 @@ class StagedTopK {
 
   PartialSort job_;
   Target target_;
+  bool stagesResults_;
   std::string forcedAlgorithm_{target_.forcedAlgorithm};  // The target only borrows this name.
   ScratchLayout layout_;
   ScratchArray<std::byte> values_;

@@ -3,6 +3,7 @@
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/dispatch/staged_topk.h"
 #include "gpu/ops/ragged/algorithms.h"
+#include "gpu/planner/tuning.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -53,6 +54,7 @@ Task prepare(const PrefixTopK& op, const Target& target) {
                       {0, [=](Queue& queue, std::byte* /*scratch*/) { fillUp(queue, op, {}); }});
   }
   job.k = job.input.width;
+  job.keys = job.indices = nullptr;
   const StagedTopK whole(job, target);
   return {whole.scratchBytes(), [=](Queue& queue, std::byte* scratch) {
             fillUp(queue, op, whole.enqueue(queue, job.input.data, scratch));
@@ -60,6 +62,12 @@ Task prepare(const PrefixTopK& op, const Target& target) {
 }
 
 Task prepare(const RaggedTopK& op, const Target& target) {
+  const bool isMaskedRows = op.input.offsets == nullptr && op.filter.mask.words != nullptr;
+  const bool copyIsFaster =
+      op.k > kMostRaggedSelected && op.filter.width >= tuning::kMaskedCopyFromWidth;
+  if (isMaskedRows && (copyIsFaster || target.hardware.vendorSortsOnly)) {
+    return maskedTopK(op.asSort(), target);
+  }
   return op.k <= kMostRaggedSelected ? raggedSelect(op.asSort(), target.hardware)
                                      : raggedSort(op.asSort(), target.hardware);
 }

@@ -81,7 +81,7 @@ struct SegmentIo {
   template <unsigned kPer>
   HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], const Segment& segment, uint32_t first,
                            uint32_t step, uint32_t end) const {
-    const Key* const from = data() + segment.first;
+    const Key* const from = vendor::keptInRegisters(data() + segment.first);
     Key bits[kPer];
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) bits[i] = from[lesser(first + i * step, end - 1)];
@@ -101,7 +101,7 @@ struct SegmentIo {
     Key& out = static_cast<Key*>(op.keys)[to];
     const size_t from = origin + item.index();
     const auto key = static_cast<Key>(item.key());
-    if (item.index() == ~0U) {
+    if (isPadding(item)) {
       out = static_cast<Key>(op.filler);
       return;
     }

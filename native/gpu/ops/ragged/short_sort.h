@@ -1,14 +1,18 @@
-// Sorts short segments side by side: a block merge sort in which each has threads of its own.
+// Sorts short segments side by side: each has a team of a block's threads.
 #pragma once
 
 #include "gpu/block/block_scan.h"
+#include "gpu/block/distribution_sort.h"
 #include "gpu/block/merge_sort.h"
 #include "gpu/ops/ragged/partition.h"
 #include "gpu/ops/ragged/segment_io.h"
+#include "gpu/planner/tuning.h"
 
 namespace hipsort::gpu {
 
-inline constexpr unsigned kShortSortThreads = 384;
+template <class Key>
+inline constexpr unsigned kShortSortThreads =
+    std::min(512U, mostSortThreads(sizeof(Key), manyPerThread(sizeof(Key))));
 template <class Key>
 inline constexpr unsigned kLongestShortSort = 128 * manyPerThread(sizeof(Key));
 
@@ -17,7 +21,7 @@ template <class Key>
 Windows windowsOf(const RaggedSort& op, size_t longestShort) {
   constexpr unsigned kPer = manyPerThread(sizeof(Key));
   const auto threads =
-      static_cast<uint32_t>(kShortSortThreads - std::min(longestShort, longestOf(op)) / kPer);
+      static_cast<uint32_t>(kShortSortThreads<Key> - std::min(longestShort, longestOf(op)) / kPer);
   return {ceilDiv<size_t>(op.input.length / kPer + op.input.count + 1, threads), threads, nullptr,
           kPer};
 }
@@ -47,20 +51,21 @@ HIPSORT_DEVICE size_t segmentAtThread(const Segments& segments, size_t low, size
 }
 
 template <class Key>
-__global__ void __launch_bounds__(kShortSortThreads)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ? 0 : 2)
     sortShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const PartitionCounts* counts,
                             Windows windows, uint32_t longest, uint32_t blocks) {
   constexpr unsigned kPer = manyPerThread(sizeof(Key));
   __shared__ BlockScan::Shared scanShared;
-  __shared__ uint32_t places[kShortSortThreads];  // Where a whole sort writes each thread's items.
+  __shared__ uint32_t
+      places[kShortSortThreads<Key>];  // Where a whole sort writes each thread's items.
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   BlockScan blockScan(scanShared);
   const Segments& input = io.op.input;
   vendor::awaitPreviousKernel();
   if (counts->bad != 0) return;
   if (io.op.k == 0) {
-    copyOutside(io, launch.block() * kShortSortThreads + threadIdx.x,
-                size_t{blocks} * kShortSortThreads);
+    copyOutside(io, launch.block() * kShortSortThreads<Key> + threadIdx.x,
+                size_t{blocks} * kShortSortThreads<Key>);
   }
   if (counts->anyShort == 0) return;
 
@@ -81,8 +86,17 @@ __global__ void __launch_bounds__(kShortSortThreads)
     if (thread < threads) io.read(items, segment, thread, threads, segment.count);
     // This barrier also ends the last window's writes.
     const uint32_t mostThreads = blockScan.unite(Range<uint32_t>{0, threads}).most;
+    const bool areTiny = (end - first) * tuning::kDistributedFromWidth > windows.threads * kPer;
+    DistributionSort<Key, kPer> sort(sorted, blockScan, {thread, threads});
+    if (io.op.k == 0 && !areTiny &&
+        sort.distribute(items, thread < threads, io.order,
+                        {segment.base, segment.base + segment.count})) {
+      sort.forEachRanked(segment.count,
+                         [&](uint32_t rank, Item<Key> item) { io.write(segment, rank, item); });
+      continue;
+    }
     places[threadIdx.x] = thread < threads ? segment.base + thread * kPer : ~0U;
-    sortInBlock(items, sorted + start * kPer, thread, threads, mostThreads);
+    mergeSort(items, sorted + start * kPer, thread, threads, mostThreads);
 
     if (io.op.k > 0) {
       io.writeTopK(first, static_cast<uint32_t>(end - first), longest,
@@ -92,10 +106,10 @@ __global__ void __launch_bounds__(kShortSortThreads)
                    });
       continue;
     }
-    for (uint32_t slot = threadIdx.x; slot < kShortSortThreads * kPer; slot += kShortSortThreads) {
+    for (uint32_t slot = threadIdx.x; slot < kShortSortThreads<Key> * kPer;
+         slot += kShortSortThreads<Key>) {
       const uint32_t place = places[slot / kPer];
-      if (place != ~0U && sorted[slot].index() != ~0U)
-        io.write(place + slot % kPer, 0, sorted[slot]);
+      if (place != ~0U && !isPadding(sorted[slot])) io.write(place + slot % kPer, 0, sorted[slot]);
     }
   }
 }
@@ -103,11 +117,12 @@ __global__ void __launch_bounds__(kShortSortThreads)
 template <class Key>
 void sortShortSegments(Queue& queue, const SegmentPartition& job, const Hardware& hardware) {
   const size_t blocks = residentBlocks(job.windows.count, 24, hardware);
-  queue.launchDependent(sortShortSegmentsKernel<Key>,
-                        {blocks, kShortSortThreads,
-                         sizeof(Item<Key>) * kShortSortThreads * manyPerThread(sizeof(Key))},
-                        SegmentIo<Key>::of(job.op), job.counts, job.windows, job.longestShort,
-                        static_cast<uint32_t>(blocks));
+  queue.launchDependent(
+      sortShortSegmentsKernel<Key>,
+      {blocks, kShortSortThreads<Key>,
+       distributionSortBytes(sizeof(Key), kShortSortThreads<Key> * manyPerThread(sizeof(Key)))},
+      SegmentIo<Key>::of(job.op), job.counts, job.windows, job.longestShort,
+      static_cast<uint32_t>(blocks));
 }
 
 }  // namespace hipsort::gpu

@@ -2,6 +2,7 @@
 // then merged along their merge paths, in as many passes as its own length needs.
 #include <utility>
 
+#include "gpu/block/block_sort.h"
 #include "gpu/ops/ragged/algorithms.h"
 #include "gpu/ops/ragged/short_sort.h"
 
@@ -22,28 +23,34 @@ struct MergePass {
   const Item<Key>* from;
   Item<Key>* to;
 
-  // The whole block writes `count` sorted items: as results if the segment is now one run.
-  HIPSORT_DEVICE void write(const SegmentIo<Key>& io, const Segment& segment, uint32_t start,
-                            uint32_t count, const Item<Key>* sorted) const {
-    if (segment.count > greater<size_t>(size_t{2} * run, kMergeTile<Key>)) {
-      for (uint32_t i = threadIdx.x; i < count; i += kMergeThreads)
-        to[segment.first + start + i] = sorted[i];
-      return;
+  // Writes the item of this rank in its segment: as a result, if the segment is now one run.
+  HIPSORT_DEVICE void write(const SegmentIo<Key>& io, const Segment& segment, uint32_t rank,
+                            Item<Key> item) const {
+    if (!finishes(segment)) {
+      to[segment.first + rank] = item;
+    } else if (io.op.k == 0 || rank < io.op.k) {
+      io.write(segment, rank, item);
     }
-    const size_t k = io.op.k;
-    const size_t end = k == 0                           ? start + count
-                       : start + count == segment.count ? k
-                                                        : lesser<size_t>(start + count, k);
-    for (size_t rank = start + threadIdx.x; rank < end; rank += kMergeThreads) {
-      io.write(segment, rank, rank < start + count ? sorted[rank - start] : Item<Key>::last());
+  }
+
+  // The block whose items end at the segment's end fills up a top-k of too few elements.
+  HIPSORT_DEVICE void fillUp(const SegmentIo<Key>& io, const Segment& segment, uint32_t end) const {
+    if (!finishes(segment) || end != segment.count) return;
+    for (size_t rank = size_t{end} + threadIdx.x; rank < io.op.k; rank += kMergeThreads) {
+      io.write(segment, rank, Item<Key>::last());
     }
+  }
+
+  HIPSORT_DEVICE bool finishes(const Segment& segment) const {
+    return segment.count <= greater<size_t>(size_t{2} * run, kMergeTile<Key>);
   }
 };
 
 template <class Key>
-__global__ void __launch_bounds__(kMergeThreads)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kMergeThreads, sizeof(Key) == 8 ? 2 : 4)
     sortTilesKernel(Launch launch, SegmentIo<Key> io, MergePass<Key> pass) {
-  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  __shared__ BlockScan::Shared scanShared;
+  BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
   if (pass.counts->bad != 0) return;
   for (size_t number = launch.block(); number < *pass.tiles.size; number += pass.blocks) {
@@ -54,8 +61,12 @@ __global__ void __launch_bounds__(kMergeThreads)
     const uint32_t threads = ceilDiv(count, manyPerThread(sizeof(Key)));
     Item<Key> items[manyPerThread(sizeof(Key))];
     if (threadIdx.x < threads) io.read(items, segment, start + threadIdx.x, threads, start + count);
-    sortInBlock(items, sorted, threadIdx.x, threads);
-    pass.write(io, segment, start, count, sorted);
+    const uint32_t firstIndex = segment.base + start;
+    const BlockSort<Key, manyPerThread(sizeof(Key))> sort(
+        items, count, io.order, {firstIndex, firstIndex + count}, blockScan);
+    sort.forEachRanked(
+        count, [&](uint32_t rank, Item<Key> item) { pass.write(io, segment, start + rank, item); });
+    pass.fillUp(io, segment, start + count);
     __syncthreads();
   }
 }
@@ -155,10 +166,13 @@ __global__ void __launch_bounds__(kMergeThreads)
     if (threadIdx.x % kSubgroupLanes == 0) plans[subgroup] = plan;
     __syncthreads();
     for (unsigned i = 0; i < kPlanned && first + size_t{i} * pass.blocks < size; ++i) {
-      const auto& [segment, start, a, b] = plans[i];
+      const auto [segment, start, a, b] = plans[i];
       if (a.count + b.count == 0) continue;
       mergeInBlock<manyPerThread(sizeof(Key))>(a, b, staged);
-      pass.write(io, segment, start, a.count + b.count, staged);
+      for (uint32_t slot = threadIdx.x; slot < a.count + b.count; slot += kMergeThreads) {
+        pass.write(io, segment, start + slot, staged[slot]);
+      }
+      pass.fillUp(io, segment, start + a.count + b.count);
     }
     __syncthreads();
   }
@@ -198,7 +212,10 @@ Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
             static_cast<uint32_t>(roundUp<size_t>(op.k > 0 ? op.k : kMaxWidth, kMergeTile<Key>));
         MergePass<Key> pass{counts,  tiles,           static_cast<uint32_t>(grid.blocks), 0, kept,
                             nullptr, even.in(scratch)};
-        queue.launchDependent(sortTilesKernel<Key>, grid, SegmentIo<Key>::of(op), pass);
+        queue.launchDependent(
+            sortTilesKernel<Key>,
+            {grid.blocks, kMergeThreads, distributionSortBytes(sizeof(Key), kMergeTile<Key>)},
+            SegmentIo<Key>::of(op), pass);
         for (size_t run = kMergeTile<Key>; run < longest; run *= 2) {
           pass.run = static_cast<uint32_t>(run);
           pass.from =

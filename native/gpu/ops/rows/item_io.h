@@ -4,6 +4,7 @@
 #include "common/key_order.h"
 #include "gpu/block/item.h"
 #include "gpu/ops/rows/partial_sort.h"
+#include "gpu/vendor/instructions.h"
 
 namespace hipsort::gpu {
 
@@ -32,32 +33,44 @@ struct ItemReader {
             keyOrderOf<Key>(job)};
   }
 
-  // Reads the columns columnOf(0) to columnOf(kCount - 1); those past `end` give padding. The loads
-  // are unconditional, so that all are in flight together.
+  // Reads the columns columnOf(0) to columnOf(kCount - 1), which must all be in the row.
   template <unsigned kCount, class ColumnOf>
-  HIPSORT_DEVICE void read(Item<Key> (&items)[kCount], size_t row, uint32_t end,
-                           const ColumnOf& columnOf) const {
-    const size_t start = row * stride;
+  HIPSORT_DEVICE void readInside(Item<Key> (&items)[kCount], size_t row,
+                                 const ColumnOf& columnOf) const {
+    const Key* const from = vendor::keptInRegisters(data + row * stride);
     Key bits[kCount];
     uint32_t indices[kCount];
 #pragma unroll
     for (unsigned i = 0; i < kCount; ++i) {
-      indices[i] = lesser<uint32_t>(columnOf(i), end - 1);
-      bits[i] = (data + start)[indices[i]];
+      bits[i] = from[columnOf(i)];
+      indices[i] = static_cast<uint32_t>(columnOf(i));
     }
     if (positions != nullptr) {
+      const int32_t* const ofRow = vendor::keptInRegisters(positions + row * stride);
 #pragma unroll
-      for (unsigned i = 0; i < kCount; ++i) indices[i] = (positions + start)[indices[i]];
+      for (unsigned i = 0; i < kCount; ++i) indices[i] = ofRow[columnOf(i)];
     }
+    if (order.flip != 0) {
 #pragma unroll
-    for (Key& key : bits) key = order.encode(key);
+      for (Key& key : bits) key = order.encode(key);
+    }
     if (lengths != nullptr) {
 #pragma unroll
       for (unsigned i = 0; i < kCount; ++i) bits[i] = masked(bits[i], row, indices[i]);
     }
 #pragma unroll
+    for (unsigned i = 0; i < kCount; ++i) items[i] = Item<Key>::of(bits[i], indices[i]);
+  }
+
+  // The same, where columns from `end` on give padding. The loads are unconditional, so that all
+  // are in flight together.
+  template <unsigned kCount, class ColumnOf>
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kCount], size_t row, uint32_t end,
+                           const ColumnOf& columnOf) const {
+    readInside(items, row, [&](unsigned i) { return lesser<uint32_t>(columnOf(i), end - 1); });
+#pragma unroll
     for (unsigned i = 0; i < kCount; ++i) {
-      items[i] = pick(columnOf(i) < end, Item<Key>::of(bits[i], indices[i]), Item<Key>::last());
+      items[i] = pick(columnOf(i) < end, items[i], Item<Key>::last());
     }
   }
 
@@ -124,6 +137,18 @@ struct ItemWriter {
     const auto key = static_cast<Key>(item.key());
     keys[to] = order.losesBits(key) ? input[from] : order.decode(key);
     copyElement(payloadBytes, sortedPayload, to, payload, from);
+  }
+
+  // Calls use(write), where write(rank, item) writes the row's result `firstRank + rank`. An
+  // argsort gets a function of its own, which saves a tenth of a sort's instructions.
+  template <class Use>
+  HIPSORT_DEVICE void withRow(size_t row, uint32_t firstRank, const Use& use) const {
+    if (keys == nullptr) {
+      int32_t* const to = vendor::keptInRegisters(indices + row * k + firstRank);
+      use([=](uint32_t rank, Item<Key> item) { to[rank] = static_cast<int32_t>(item.index()); });
+    } else {
+      use([&](uint32_t rank, Item<Key> item) { write(row, firstRank + rank, item); });
+    }
   }
 
   // The whole block writes consecutive rows as one run, stepping without a division for each item.

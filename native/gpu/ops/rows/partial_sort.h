@@ -37,6 +37,7 @@ struct PartialSort {
     return {op.input, op.order, Zeros::Equal, op.k, op.sorted, op.values, op.indices};
   }
 
+  uint32_t lastIndex() const { return static_cast<uint32_t>(input.width - 1); }
   bool isArgsort() const { return keys == nullptr && lengths == nullptr && k == input.width; }
   bool needsIndices() const { return indices != nullptr || payload != nullptr; }
 

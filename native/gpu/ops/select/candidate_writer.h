@@ -79,7 +79,7 @@ struct CandidateWriter {
                       Item<Key>::last());
     }
     __syncthreads();
-    sortInBlock(items, sorted, threadIdx.x, threads);
+    mergeSort(items, sorted, threadIdx.x, threads);
     for (uint32_t rank = threadIdx.x; rank < writer.k; rank += blockDim.x)
       writer.write(row, rank, sorted[rank]);
   }

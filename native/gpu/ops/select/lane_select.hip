@@ -21,7 +21,7 @@ HIPSORT_DEVICE void writeWinners(const LaneWinners<kKept>* winners, const Key* d
 #pragma unroll
     for (unsigned i = 0; i < 2; ++i) {
       const uint32_t slot = lesser(first + i * kLaneSelectThreads, count - 1);
-      const uint32_t number = slot * inverseOfK >> 16;
+      const uint32_t number = slot * inverseOfK >> 20;
       const uint32_t rank = slot - number * writer.k;
       // What lies past a row's length comes last, in its own order.
       indices[i] = winners[number].has(rank) ? winners[number].indices[rank] : rank;
@@ -57,13 +57,14 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
 template <class Key>
 Task laneSelectOf(const PartialSort& job, const LaneSelectPlan& plan) {
   const unsigned kept = laneSelectKept(job.k);
-  const auto kernel = kept == 1   ? laneSelectKernel<Key, 1>
-                      : kept == 4 ? laneSelectKernel<Key, 4>
-                      : kept == 8 ? laneSelectKernel<Key, 8>
-                                  : laneSelectKernel<Key, kMostLaneSelectKept>;
+  const auto kernel = kept == 1    ? laneSelectKernel<Key, 1>
+                      : kept == 4  ? laneSelectKernel<Key, 4>
+                      : kept == 8  ? laneSelectKernel<Key, 8>
+                      : kept == 16 ? laneSelectKernel<Key, 16>
+                                   : laneSelectKernel<Key, mostLaneSelectKept(sizeof(Key))>;
   const Grid grid{ceilDiv<size_t>(job.input.count, plan.rowsPerBlock()), kLaneSelectThreads};
-  // In 16-bit fixed point, which divides a block's few results exactly.
-  const auto inverseOfK = static_cast<uint32_t>(ceilDiv<size_t>(1 << 16, job.k));
+  // With 20 bits of fraction, which divides a block's few results exactly.
+  const auto inverseOfK = static_cast<uint32_t>(ceilDiv<size_t>(1 << 20, job.k));
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launch(kernel, grid, ItemReader<Key>::of(job), ItemWriter<Key>::of(job),
                          VectorOrder<Key>(keyOrderOf<Key>(job)), plan, inverseOfK);

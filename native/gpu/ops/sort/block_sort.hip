@@ -1,4 +1,5 @@
 // Sorts rows that fit in shared memory, as many to a block as fill it.
+#include "gpu/block/distribution_sort.h"
 #include "gpu/block/merge_sort.h"
 #include "gpu/ops/rows/item_io.h"
 #include "gpu/ops/sort/algorithms.h"
@@ -7,24 +8,33 @@ namespace hipsort::gpu {
 namespace {
 
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer), 1)
+__global__ void __launch_bounds__(distributionBound(sizeof(Key), kPer))
     blockSortKernel(Launch launch, ItemReader<Key> reader, ItemWriter<Key> writer,
-                    uint32_t threadsPerRow, uint32_t rowsPerBlock) {
-  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  const uint32_t itemsPerRow = threadsPerRow * kPer;
-  const uint32_t ownRow = threadIdx.x / threadsPerRow;
+                    BlockSortPlan plan, uint32_t lastIndex) {
+  __shared__ BlockScan::Shared scanShared;
+  BlockScan blockScan(scanShared);
+  auto* const shared = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  const uint32_t threads = plan.threadsPerRow;
+  const uint32_t ownRow = threadIdx.x / threads;
+  const size_t firstRow = launch.block() * plan.rowsPerBlock;
+  const auto rows =
+      static_cast<uint32_t>(lesser<size_t>(plan.rowsPerBlock, reader.rows - firstRow));
+  const SortTeam team{ownRow < rows ? threadIdx.x - ownRow * threads : threads, threads};
   vendor::awaitPreviousKernel();
 
-  const size_t firstRow = launch.block() * rowsPerBlock;
-  const auto rows = static_cast<uint32_t>(lesser<size_t>(rowsPerBlock, reader.rows - firstRow));
-  const uint32_t thread = ownRow < rows ? threadIdx.x - ownRow * threadsPerRow : threadsPerRow;
   Item<Key> items[kPer];
-  if (ownRow < rows) {
+  if (team.takesPart()) {
     reader.read(items, firstRow + ownRow, reader.width,
-                [&](unsigned i) { return i * threadsPerRow + thread; });
+                [&](unsigned i) { return i * threads + team.thread; });
   }
-  sortInBlock(items, sorted + lesser(ownRow, rows) * itemsPerRow, thread, threadsPerRow);
-  writer.writeRows(firstRow, rows, sorted, itemsPerRow);
+  DistributionSort<Key, kPer> sort(shared, blockScan, team);
+  if (plan.distributes && sort.distribute(items, team.takesPart(), reader.order, {0, lastIndex})) {
+    writer.withRow(firstRow + ownRow, 0,
+                   [&](const auto& write) { sort.forEachRanked(writer.k, write); });
+    return;
+  }
+  mergeSort(items, shared + lesser(ownRow, rows) * threads * kPer, team.thread, threads);
+  writer.writeRows(firstRow, rows, shared, threads * kPer);
 }
 
 template <class Key>
@@ -32,11 +42,13 @@ Task blockSortOf(const PartialSort& job, const BlockSortPlan& plan) {
   const auto kernel = plan.perThread == kFewPerThread
                           ? blockSortKernel<Key, kFewPerThread>
                           : blockSortKernel<Key, manyPerThread(sizeof(Key))>;
-  const Grid grid{ceilDiv<size_t>(job.input.count, plan.rowsPerBlock), plan.threads,
-                  sizeof(Item<Key>) * plan.rowsPerBlock * plan.threadsPerRow * plan.perThread};
+  const size_t items = size_t{plan.threads} * plan.perThread;
+  const Grid grid{
+      ceilDiv<size_t>(job.input.count, plan.rowsPerBlock), plan.threads,
+      plan.distributes ? distributionSortBytes(sizeof(Key), items) : sizeof(Item<Key>) * items};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launchDependent(kernel, grid, ItemReader<Key>::of(job), ItemWriter<Key>::of(job),
-                                  plan.threadsPerRow, plan.rowsPerBlock);
+                                  plan, job.lastIndex());
           }};
 }
 

@@ -1,98 +1,72 @@
-// The sample sort's buckets, as they lie in scratch memory.
+// One level of the sample sort: it splits each segment of a row into buckets, which then lie side
+// by side where the segment was. The first level's only segment is the row, and the second's
+// segments are the first's buckets.
 #pragma once
 
-#include "common/portable.h"
-#include "gpu/block/block_scan.h"
-#include "gpu/block/item.h"
+#include "gpu/ops/rows/item_io.h"
+#include "gpu/runtime/queue.h"
 
 namespace hipsort::gpu {
 
-// Each row is cut into tiles, and each tile is grouped by bucket where it stands. So a bucket is
-// one piece from every tile, and no block has to wait for another's counts.
+// Items as an array of encoded keys and one of indices, `width` of each per row.
 template <class Key>
-struct Buckets {
-  uint32_t width;
-  uint32_t count;  // Per row.
-  uint32_t tiles;  // Per row.
-  uint32_t tileItems;
-  Item<Key>* splitters;   // [row][bucket]: the least item of each bucket but the first.
-  Item<Key>* items;       // [row][width]
-  uint16_t* pieceStarts;  // [row][bucket, and one more][tile]: offsets within the tile.
+struct ItemPlanes {
+  Key* keys;
+  int32_t* indices;
 
-  HIPSORT_DEVICE uint16_t& pieceStart(size_t row, uint32_t bucket, uint32_t tile) const {
-    return pieceStarts[(row * (count + 1) + bucket) * tiles + tile];
+  HIPSORT_PORTABLE ItemReader<Key> reader(size_t rows, uint32_t width) const {
+    return {keys, indices, nullptr, width, rows, width, {}};
+  }
+
+  HIPSORT_DEVICE ItemPlanes from(size_t first) const { return {keys + first, indices + first}; }
+
+  HIPSORT_DEVICE Item<Key> load(uint32_t at) const { return Item<Key>::of(keys[at], indices[at]); }
+
+  HIPSORT_DEVICE void store(uint32_t at, Item<Key> item) const {
+    keys[at] = static_cast<Key>(item.key());
+    indices[at] = static_cast<int32_t>(item.index());
   }
 };
 
-// One bucket's pieces, as a single array.
+// The part of a segment that one block classifies. Positions and buckets count within the row.
+struct alignas(16) BucketTile {
+  uint32_t first;
+  uint32_t segmentFirst;
+  uint32_t firstBucket;  // Of the segment, as is `buckets`.
+  uint16_t buckets;
+  uint16_t size;
+};
+
 template <class Key>
-class Bucket {
- public:
-  static HIPSORT_PORTABLE constexpr size_t sharedBytes(size_t tiles) {
-    return 2 * sizeof(uint32_t) * tiles;
+struct BucketLevel {
+  BucketLevelPlan plan;
+  ItemReader<Key> from;
+  ItemPlanes<Key> to;
+  const uint32_t* segmentStarts;  // [row][segment, and one more], or null in the first level.
+
+  // [row][bucket, and one more]. Each bucket's least possible item, or padding if that is unknown.
+  Item<Key>* splitters;
+  uint32_t* starts;       // [row][bucket, and one more]
+  uint32_t* sizes;        // [row][bucket, and one more]
+  BucketTile* tiles;      // [row][tile]
+  uint32_t* tileOffsets;  // [row][tile][plan.mostBuckets]: where in a bucket the tile's items go.
+
+  const uint32_t*
+      done;  // If it isn't null, a value above zero there makes all kernels end at once.
+
+  // `order` and `lastIndex` describe the input, and only help to sort the samples quickly.
+  void enqueue(Queue& queue, KeyOrder<Key> order, uint32_t lastIndex) const;
+
+  HIPSORT_DEVICE bool isSkipped() const { return done != nullptr && *done != 0; }
+
+  // A division in 32 bits is much quicker, and no memory holds the items of 2^32 blocks.
+  HIPSORT_DEVICE size_t rowOf(size_t block, uint32_t blocksPerRow) const {
+    return from.rows == 1 ? 0 : static_cast<uint32_t>(block) / blocksPerRow;
   }
 
-  HIPSORT_DEVICE Bucket(const Buckets<Key>& buckets, size_t row, uint32_t bucket, uint32_t* shared,
-                        BlockScan& blockScan)
-      : items_(buckets.items + row * buckets.width),
-        ends_(shared),
-        shifts_(shared + buckets.tiles),
-        tiles_(buckets.tiles) {
-    const uint32_t tile = threadIdx.x;
-    const uint32_t start = tile < tiles_ ? buckets.pieceStart(row, bucket, tile) : 0;
-    const uint32_t end = tile < tiles_ ? buckets.pieceStart(row, bucket + 1, tile) : 0;
-    const auto prefix = blockScan.scan(end - start);
-    if (tile < tiles_) {
-      ends_[tile] = prefix.before + end - start;
-      shifts_[tile] = tile * buckets.tileItems + start - prefix.before;
-    }
-    size = prefix.total;
-    firstRank = blockScan.scan(start).total;
+  HIPSORT_DEVICE size_t entryOf(size_t row, uint32_t bucket) const {
+    return row * (plan.buckets + 1) + bucket;
   }
-
-  HIPSORT_DEVICE Item<Key>& operator[](uint32_t number) const { return at(number, tileOf(number)); }
-
-  // Reads the items first, first + step and so on; those from `end` on give padding.
-  template <unsigned kPer>
-  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], uint32_t first, uint32_t step,
-                           uint32_t end) const {
-    uint32_t tiles[kPer]{};
-    for (uint32_t span = tiles_; span > 1; span -= span / 2) {
-#pragma unroll
-      for (unsigned i = 0; i < kPer; ++i)
-        tiles[i] = narrowed(tiles[i], span, lesser(first + i * step, end - 1));
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) items[i] = at(lesser(first + i * step, end - 1), tiles[i]);
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) {
-      items[i] = pick(first + i * step < end, items[i], Item<Key>::last());
-    }
-  }
-
-  uint32_t size;
-  uint32_t firstRank;
-
- private:
-  // One step of the search for the tile that holds an item, among `span` tiles from `tile` on.
-  HIPSORT_DEVICE uint32_t narrowed(uint32_t tile, uint32_t span, uint32_t number) const {
-    return ends_[tile + span / 2 - 1] <= number ? tile + span / 2 : tile;
-  }
-
-  HIPSORT_DEVICE uint32_t tileOf(uint32_t number) const {
-    uint32_t tile = 0;
-    for (uint32_t span = tiles_; span > 1; span -= span / 2) tile = narrowed(tile, span, number);
-    return tile;
-  }
-
-  HIPSORT_DEVICE Item<Key>& at(uint32_t number, uint32_t tile) const {
-    return items_[number + shifts_[tile]];
-  }
-
-  Item<Key>* items_;
-  uint32_t* ends_;    // Items of the bucket up to the end of each tile's piece.
-  uint32_t* shifts_;  // From an item's number in the bucket to its place in the row.
-  uint32_t tiles_;
 };
 
 }  // namespace hipsort::gpu

@@ -9,14 +9,15 @@ namespace {
 
 constexpr unsigned kMostPrefixThreads = 1024;
 
+template <class Row>
 __global__ void __launch_bounds__(kPassThreads)
-    countTileDigitsKernel(Launch launch, DigitPass pass) {
+    countTileDigitsKernel(Launch launch, Row row, DigitPass pass) {
   __shared__ uint32_t counters[kDigits];
   vendor::awaitPreviousKernel();
-  if (!pass.runs()) return;
-  const TileShare share(launch, pass.row.width);
+  if (!pass.runs(*row.passCount())) return;
+  const TileShare share(launch, row.width);
   uint32_t low[kPassPer];
-  pass.read(share, low, &Planes::low);
+  pass.read(row, share, low, &Planes::low);
   counters[threadIdx.x] = 0;
   __syncthreads();
 #pragma unroll
@@ -29,11 +30,11 @@ __global__ void __launch_bounds__(kPassThreads)
 
 // A block takes one digit.
 __global__ void __launch_bounds__(kMostPrefixThreads)
-    scanTileDigitsKernel(Launch launch, DigitPass pass) {
+    scanTileDigitsKernel(Launch launch, const uint32_t* passes, DigitPass pass) {
   __shared__ BlockScan::Shared scanShared;
   BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
-  if (!pass.runs()) return;
+  if (!pass.runs(*passes)) return;
   uint32_t* const counts = pass.counts + launch.block() * pass.tiles;
   uint32_t total = 0;
   for (uint32_t first = 0; first < pass.tiles; first += blockDim.x) {
@@ -79,8 +80,9 @@ HIPSORT_DEVICE uint32_t placeDigit(SubgroupCounters& counters, BlockScan& blockS
 }
 
 // Groups a tile by digit in shared memory, one plane at a time, so that it is written in runs.
+template <class Row>
 __global__ void HIPSORT_LAUNCH_BOUNDS(kPassThreads, 2)
-    scatterTileKernel(Launch launch, DigitPass pass) {
+    scatterTileKernel(Launch launch, Row row, DigitPass pass) {
   __shared__ uint32_t grouped[kPassTile];
   __shared__ uint32_t shifts[kDigits];  // From a place in the grouped tile to one in the row.
   __shared__ BlockScan::Shared scanShared;
@@ -89,11 +91,11 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kPassThreads, 2)
   uint32_t* const ownCounters = counters[threadIdx.x / kSubgroupLanes];
   BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
-  if (!pass.runs()) return;
-  const uint32_t size = pass.row.width - static_cast<uint32_t>(launch.block()) * kPassTile;
-  const TileShare share(launch, pass.row.width);
+  if (!pass.runs(*row.passCount())) return;
+  const uint32_t size = row.width - static_cast<uint32_t>(launch.block()) * kPassTile;
+  const TileShare share(launch, row.width);
   uint32_t words[kPassPer];
-  pass.read(share, words, &Planes::low);
+  pass.read(row, share, words, &Planes::low);
   const uint32_t inEarlierTiles = pass.counts[threadIdx.x * pass.tiles + launch.block()];
   for (auto& ofSubgroup : counters) ofSubgroup[threadIdx.x] = 0;
   // Its barrier also ends the zeroing.
@@ -128,28 +130,33 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kPassThreads, 2)
   };
   // Each plane's loads are in flight while the one before is written.
   group();
-  pass.read(share, words, &Planes::high);
+  if constexpr (Row::kHasHighWords) pass.read(row, share, words, &Planes::high);
 #pragma unroll
   for (unsigned i = 0; i < kPassPer; ++i) {
     digits[i / 4] |= pass.digitOf(grouped[i * kPassThreads + threadIdx.x]) << i % 4 * kDigitBits;
   }
   if (pass.number + 1 < kPasses) write(pass.to.low);
-  group();
+  if constexpr (Row::kHasHighWords) group();
 #pragma unroll
   for (unsigned i = 0; i < kPassPer; ++i) words[i] = share.column(i);
-  if (!pass.isFirst()) share.read(words, pass.from.indices);
-  write(pass.to.high);
+  if (!pass.isFirst(*row.passCount())) share.read(words, pass.from.indices);
+  if constexpr (Row::kHasHighWords) write(pass.to.high);
   group();
   write(pass.to.indices);
 }
 
 }  // namespace
 
-void DigitPass::enqueue(Queue& queue) const {
-  const unsigned prefixThreads = std::min(roundUp(tiles, 64U), kMostPrefixThreads);
-  queue.launchDependent(countTileDigitsKernel, {tiles, kPassThreads}, *this);
-  queue.launchDependent(scanTileDigitsKernel, {kDigits, prefixThreads}, *this);
-  queue.launchDependent(scatterTileKernel, {tiles, kPassThreads}, *this);
+template <class Row>
+void enqueueDigitPass(Queue& queue, const Row& row, const DigitPass& pass) {
+  const unsigned prefixThreads = std::min(roundUp(pass.tiles, 64U), kMostPrefixThreads);
+  queue.launchDependent(countTileDigitsKernel<Row>, {pass.tiles, kPassThreads}, row, pass);
+  queue.launchDependent(scanTileDigitsKernel, {kDigits, prefixThreads}, row.passCount(), pass);
+  queue.launchDependent(scatterTileKernel<Row>, {pass.tiles, kPassThreads}, row, pass);
 }
+
+template void enqueueDigitPass(Queue&, const WideRow&, const DigitPass&);
+template void enqueueDigitPass(Queue&, const NarrowRow<uint32_t>&, const DigitPass&);
+template void enqueueDigitPass(Queue&, const NarrowRow<uint64_t>&, const DigitPass&);
 
 }  // namespace hipsort::gpu

@@ -1,240 +1,214 @@
-// Sorts rows too wide for one block: a sorted sample gives splitters, tiles are grouped by bucket,
-// and one block sorts each bucket. Splitters are whole items, so equal keys spread over buckets
-// too.
-#include <atomic>
-#include <bit>
-#include <random>
+// Sorts rows too wide for one block. One or two levels split each row into buckets, and one block
+// sorts each bucket.
+#include <vector>
 
-#include "gpu/block/block_scan.h"
-#include "gpu/block/merge_sort.h"
-#include "gpu/ops/rows/item_io.h"
+#include "gpu/block/block_sort.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/buckets.h"
+#include "gpu/ops/sort/narrow_argsort.h"
 
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kTileThreads = 384;
-
-HIPSORT_DEVICE uint32_t scramble(uint32_t value) {
-  value = (value ^ value >> 16) * 0x9E3779B1U;
-  value = (value ^ value >> 15) * 0x85EBCA77U;
-  return value ^ value >> 16;
-}
-
-template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
-    chooseSplittersKernel(Launch launch, ItemReader<Key> reader, Buckets<Key> buckets,
-                          uint32_t samples, uint32_t seed) {
-  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  const uint32_t threads = ceilDiv(samples, kPer);
-  // One sample from each stretch of the row. The first few stretches are one longer.
-  const uint32_t stretch = reader.width / samples;
-  const uint32_t longer = reader.width % samples;
-  vendor::awaitPreviousKernel();
-  const size_t row = launch.block();
-  Item<Key> items[kPer];
-  if (threadIdx.x < threads) {
-    reader.read(items, row, reader.width, [&](unsigned i) {
-      const uint32_t sample = i * threads + threadIdx.x;
-      const auto within = static_cast<uint32_t>(uint64_t{scramble(sample + seed)} * stretch >> 32);
-      return sample < samples ? sample * stretch + lesser(sample, longer) + within : reader.width;
-    });
-  }
-  sortInBlock(items, sorted, threadIdx.x, threads);
-  for (uint32_t bucket = threadIdx.x; bucket < buckets.count; bucket += blockDim.x) {
-    buckets.splitters[row * buckets.count + bucket] = sorted[bucket * samples / buckets.count];
-  }
-}
-
-// Lays the splitters out as a heap-ordered search tree, whose levels don't collide on banks.
+// Positions `first` to `end` of a row, as the last level left them.
 template <class Key>
-HIPSORT_DEVICE void loadSearchTree(Item<Key>* tree, const Buckets<Key>& buckets, size_t row,
-                                   unsigned depth) {
-  for (uint32_t node = 1 + threadIdx.x; node < 1U << depth; node += blockDim.x) {
-    const unsigned level = 31 - __clz(static_cast<int>(node));
-    const uint32_t bucket = (2 * (node - (1U << level)) + 1) << (depth - 1 - level);
-    tree[node] = bucket < buckets.count ? buckets.splitters[row * buckets.count + bucket]
-                                        : Item<Key>::last();
+struct Bucket {
+  ItemPlanes<Key> planes;  // From the row's start.
+  uint32_t first;
+  uint32_t end;
+
+  // Reads `count` items from position `start` on, as a block's sort takes them.
+  template <unsigned kPer>
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], uint32_t start, uint32_t count) const {
+    const uint32_t threads = ceilDiv(count, kPer);
+    if (threadIdx.x >= threads) return;
+    planes.reader(1, end).read(items, 0, start + count,
+                               [&](unsigned i) { return start + i * threads + threadIdx.x; });
   }
-}
 
-template <class Key>
-__global__ void __launch_bounds__(kTileThreads)
-    groupTilesKernel(Launch launch, ItemReader<Key> reader, Buckets<Key> buckets, unsigned depth) {
-  constexpr unsigned kPer = kTileItems / kTileThreads;
-  // Each bucket has several counters, so that the lanes of a wave seldom wait for the same one.
-  constexpr unsigned kCountersLog2 = 10;
-  constexpr unsigned kQuads = (1 << kCountersLog2) / 4;
-  static_assert(kQuads <= kTileThreads);
-  __shared__ uint4 counterQuads[kQuads];
-  __shared__ BlockScan::Shared scanShared;
-  auto* const counters = reinterpret_cast<uint32_t*>(counterQuads);
-  auto* const grouped = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  Item<Key>* const tree = grouped;  // It is done with before the first item is placed.
-  BlockScan blockScan(scanShared);
-  const bool hasQuad = threadIdx.x < kQuads;
-  const unsigned spread = kCountersLog2 - depth;
-  vendor::awaitPreviousKernel();
-
-  const size_t block = launch.block();
-  const size_t row = block / buckets.tiles;
-  const auto tile = static_cast<uint32_t>(block - row * buckets.tiles);
-  const uint32_t start = tile * buckets.tileItems;
-  const uint32_t size = lesser(buckets.tileItems, buckets.width - start);
-  Item<Key> items[kPer];
-  reader.read(items, row, start + size,
-              [&](unsigned i) { return start + i * kTileThreads + threadIdx.x; });
-  loadSearchTree(tree, buckets, row, depth);
-  if (hasQuad) counterQuads[threadIdx.x] = make_uint4(0, 0, 0, 0);
-  __syncthreads();
-
-  uint32_t places[kPer];  // First a node of the tree; then a counter, and a slot under it.
-#pragma unroll
-  for (uint32_t& place : places) place = 1;
-  for (unsigned level = 0; level < depth; ++level) {
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i)
-      places[i] = 2 * places[i] + (items[i] < tree[places[i]] ? 0 : 1);
-  }
-#pragma unroll
-  for (unsigned i = 0; i < kPer; ++i) {
-    if (i * kTileThreads + threadIdx.x >= size) continue;
-    const uint32_t counter =
-        (places[i] - (1U << depth)) << spread | (threadIdx.x & ((1U << spread) - 1));
-    places[i] = counter << 16 | atomicAdd(&counters[counter], 1U);
-  }
-  __syncthreads();
-
-  const uint4 own = counterQuads[threadIdx.x % kQuads];
-  const uint32_t before = blockScan.scan(own.x + own.y + own.z + own.w).before;
-  if (hasQuad) {
-    counterQuads[threadIdx.x] =
-        make_uint4(before, before + own.x, before + own.x + own.y, before + own.x + own.y + own.z);
-  }
-  __syncthreads();
-
-#pragma unroll
-  for (unsigned i = 0; i < kPer; ++i) {
-    if (i * kTileThreads + threadIdx.x >= size) continue;
-    grouped[counters[places[i] >> 16] + (places[i] & 0xFFFF)] = items[i];
-  }
-  for (uint32_t bucket = threadIdx.x; bucket <= buckets.count; bucket += kTileThreads) {
-    buckets.pieceStart(row, bucket, tile) =
-        static_cast<uint16_t>(bucket < buckets.count ? counters[bucket << spread] : size);
-  }
-  __syncthreads();
-
-  Item<Key>* const to = buckets.items + row * buckets.width + start;
-#pragma unroll 4
-  for (uint32_t i = threadIdx.x; i < size; i += kTileThreads) to[i] = grouped[i];
-}
-
-// How many items of the bucket's sorted run [low, high) come before `item`.
-template <class Key>
-HIPSORT_DEVICE uint32_t countInRun(const Bucket<Key>& bucket, uint32_t low, uint32_t high,
-                                   Item<Key> item) {
-  const uint32_t start = low;
-  while (low < high) {
-    const uint32_t probe = (low + high) / 2;
-    if (bucket[probe] < item) {
-      low = probe + 1;
-    } else {
-      high = probe;
+  // How many items of the sorted run from `low` to `high` come before `item`.
+  HIPSORT_DEVICE uint32_t countInRun(uint32_t low, uint32_t high, Item<Key> item) const {
+    const uint32_t start = low;
+    while (low < high) {
+      const uint32_t probe = low + (high - low) / 2;
+      if (planes.load(probe) < item) {
+        low = probe + 1;
+      } else {
+        high = probe;
+      }
     }
+    return low - start;
   }
-  return low - start;
-}
+};
 
-// An unlucky sample leaves a bucket too large for the block. Its runs were each sorted where they
-// stand, and an item's rank is the sum of its places in all of them.
-template <class Key>
-HIPSORT_DEVICE void writeRuns(const Bucket<Key>& bucket, uint32_t runItems,
-                              const ItemWriter<Key>& writer, size_t row) {
-  for (uint32_t number = threadIdx.x; number < bucket.size; number += blockDim.x) {
-    const Item<Key> item = bucket[number];
-    uint32_t rank = bucket.firstRank + number % runItems;
-    for (uint32_t start = 0; start < bucket.size; start += runItems) {
-      if (number - start >= runItems)
-        rank += countInRun(bucket, start, lesser(start + runItems, bucket.size), item);
+// An unlucky sample leaves a bucket too large for the block. Then its runs are sorted where they
+// stand, and an item's rank is the sum of its places in all of them. It borrows the kernel's
+// `items`, since nvcc would keep a second such array in memory.
+template <unsigned kPer, class Key>
+HIPSORT_DEVICE void sortLargeBucket(Item<Key> (&items)[kPer], const Bucket<Key>& bucket,
+                                    const ItemWriter<Key>& writer, size_t row) {
+  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  const uint32_t runItems = blockDim.x * kPer;
+  for (uint32_t start = bucket.first; start < bucket.end; start += runItems) {
+    const uint32_t count = lesser(runItems, bucket.end - start);
+    bucket.read(items, start, count);
+    mergeSort(items, sorted, threadIdx.x, ceilDiv(count, kPer));
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) {
+      bucket.planes.store(start + i, sorted[i]);
+    }
+    __syncthreads();
+  }
+  for (uint32_t position = bucket.first + threadIdx.x; position < bucket.end;
+       position += blockDim.x) {
+    const Item<Key> item = bucket.planes.load(position);
+    uint32_t rank = bucket.first + (position - bucket.first) % runItems;
+    for (uint32_t start = bucket.first; start < bucket.end; start += runItems) {
+      const bool isOwnRun = position - start < runItems;
+      if (!isOwnRun) rank += bucket.countInRun(start, lesser(start + runItems, bucket.end), item);
     }
     if (rank < writer.k) writer.write(row, rank, item);
   }
 }
 
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(mostSortThreads(sizeof(Key), kPer))
-    sortBucketsKernel(Launch launch, Buckets<Key> buckets, ItemWriter<Key> writer) {
+__global__ void __launch_bounds__(distributionBound(sizeof(Key), kPer))
+    sortBucketsKernel(Launch launch, BucketLevel<Key> level, ItemWriter<Key> writer,
+                      uint32_t lastIndex) {
   __shared__ BlockScan::Shared scanShared;
-  static_assert(Bucket<Key>::sharedBytes(kMostTiles) + sizeof(scanShared) <= kSortTablesBytes);
-  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   BlockScan blockScan(scanShared);
-  const uint32_t runItems = blockDim.x * kPer;
+  const size_t row = level.rowOf(launch.block(), level.plan.buckets);
+  const size_t entry = launch.block() + row;
   vendor::awaitPreviousKernel();
+  const Bucket<Key> bucket{level.to.from(row * level.from.width), level.starts[entry],
+                           level.starts[entry + 1]};
+  const uint32_t count = bucket.end - bucket.first;
+  if (level.isSkipped() || count == 0 || bucket.first >= writer.k) return;
+  Item<Key> items[kPer];
+  if (count > blockDim.x * kPer) return sortLargeBucket<kPer>(items, bucket, writer, row);
 
-  const size_t block = launch.block();
-  const size_t row = block / buckets.count;
-  const Bucket<Key> bucket(buckets, row, static_cast<uint32_t>(block - row * buckets.count),
-                           reinterpret_cast<uint32_t*>(sorted + runItems), blockScan);
-  if (bucket.firstRank >= writer.k) return;
-  const bool fits = bucket.size <= runItems;
-  for (uint32_t start = 0; start < bucket.size; start += runItems) {
-    const uint32_t size = lesser(runItems, bucket.size - start);
-    const uint32_t threads = ceilDiv(size, kPer);
-    Item<Key> items[kPer];
-    if (threadIdx.x < threads) bucket.read(items, start + threadIdx.x, threads, start + size);
-    sortInBlock(items, sorted, threadIdx.x, threads);
-    if (fits) {
-      const uint32_t kept = lesser(size, writer.k - bucket.firstRank);
-      for (uint32_t i = threadIdx.x; i < kept; i += blockDim.x)
-        writer.write(row, bucket.firstRank + i, sorted[i]);
-    } else {
-      for (uint32_t i = threadIdx.x; i < size; i += blockDim.x) bucket[start + i] = sorted[i];
-      __syncthreads();
-    }
-  }
-  if (!fits) writeRuns(bucket, runItems, writer, row);
+  bucket.read(items, bucket.first, count);
+  // Between two splitters of one key, the indices have a narrow range to interpolate in.
+  const Item<Key> low = level.splitters[entry];
+  const Item<Key> high = level.splitters[entry + 1];
+  const bool hasOneKey = low.key() == high.key() && greater(low.index(), high.index()) <= lastIndex;
+  const Range<uint32_t> indices{hasOneKey ? low.index() : 0, hasOneKey ? high.index() : lastIndex};
+  const BlockSort<Key, kPer> sort(items, count, writer.order, indices, blockScan);
+  writer.withRow(row, bucket.first, [&](const auto& write) {
+    sort.forEachRanked(lesser(count, writer.k - bucket.first), write);
+  });
 }
 
-// The result doesn't depend on the seed. A fresh one keeps any fixed input from always being slow.
-uint32_t nextSeed() {
-  static std::atomic<uint32_t> seed = std::random_device{}();
-  return seed += 0x9E3779B9U;
+// One level's arrays in scratch.
+template <class Key>
+class LevelScratch {
+ public:
+  // The level writes its keys and its indices to `output`, where that has an array for them.
+  LevelScratch(ScratchLayout& layout, const BucketLevelPlan& plan, size_t rows, size_t width,
+               ItemPlanes<Key> output)
+      : plan_(plan),
+        output_(output),
+        keys_(layout.add<Key>(output.keys != nullptr ? 0 : rows * width)),
+        indices_(layout.add<int32_t>(output.indices != nullptr ? 0 : rows * width)),
+        splitters_(layout.add<Item<Key>>(rows * (plan.buckets + 1))),
+        starts_(layout.add<uint32_t>(rows * (plan.buckets + 1))),
+        sizes_(layout.add<uint32_t>(rows * (plan.buckets + 1))),
+        tiles_(layout.add<BucketTile>(rows * plan.tiles)),
+        tileOffsets_(layout.add<uint32_t>(rows * plan.tiles * plan.mostBuckets)) {}
+
+  BucketLevel<Key> in(std::byte* scratch, const ItemReader<Key>& from,
+                      const uint32_t* segmentStarts, const uint32_t* done) const {
+    return {plan_,
+            from,
+            {output_.keys != nullptr ? output_.keys : keys_.in(scratch),
+             output_.indices != nullptr ? output_.indices : indices_.in(scratch)},
+            segmentStarts,
+            splitters_.in(scratch),
+            starts_.in(scratch),
+            sizes_.in(scratch),
+            tiles_.in(scratch),
+            tileOffsets_.in(scratch),
+            done};
+  }
+
+ private:
+  BucketLevelPlan plan_;
+  ItemPlanes<Key> output_;
+  ScratchArray<Key> keys_;
+  ScratchArray<int32_t> indices_;
+  ScratchArray<Item<Key>> splitters_;
+  ScratchArray<uint32_t> starts_;
+  ScratchArray<uint32_t> sizes_;
+  ScratchArray<BucketTile> tiles_;
+  ScratchArray<uint32_t> tileOffsets_;
+};
+
+// The job's outputs that are as large as its input, and apart from it. They are free until the end.
+template <class Key>
+ItemPlanes<Key> spareOutputsOf(const PartialSort& job) {
+  if (job.preselected || job.k < job.input.width) return {};
+  return {job.keys != job.input.data ? static_cast<Key*>(job.keys) : nullptr, job.indices};
+}
+
+template <class Key>
+class SampleSortTask {
+ public:
+  SampleSortTask(const PartialSort& job, const SampleSortPlan& plan)
+      : job_(job), reader_(ItemReader<Key>::of(job)), bucketShape_(plan.bucketShape) {
+    for (unsigned i = 0; i < plan.levelCount; ++i) {
+      const bool isLast = i + 1 == plan.levelCount;
+      levels_.emplace_back(layout_, plan.levels[i], reader_.rows, reader_.width,
+                           isLast ? ItemPlanes<Key>{} : spareOutputsOf<Key>(job));
+    }
+  }
+
+  size_t scratchBytes() const { return layout_.bytes(); }
+
+  // BucketLevel says what `done` is.
+  void operator()(Queue& queue, std::byte* scratch, const uint32_t* done = nullptr) const {
+    BucketLevel<Key> level{};
+    ItemReader<Key> from = reader_;
+    for (const LevelScratch<Key>& arrays : levels_) {
+      level = arrays.in(scratch, from, level.starts, done);
+      level.enqueue(queue, reader_.order, job_.lastIndex());
+      from = level.to.reader(reader_.rows, reader_.width);
+    }
+    const auto sortBuckets = bucketShape_.perThread == kFewPerThread
+                                 ? sortBucketsKernel<Key, kFewPerThread>
+                                 : sortBucketsKernel<Key, manyPerThread(sizeof(Key))>;
+    queue.launchDependent(sortBuckets,
+                          {reader_.rows * level.plan.buckets, bucketShape_.threads,
+                           distributionSortBytes(sizeof(Key), bucketShape_.items())},
+                          level, ItemWriter<Key>::of(job_), job_.lastIndex());
+  }
+
+ private:
+  PartialSort job_;
+  ItemReader<Key> reader_;
+  SortShape bucketShape_;
+  ScratchLayout layout_;
+  std::vector<LevelScratch<Key>> levels_;
+};
+
+// Only one of the two sorts does any work, so they share their scratch.
+template <class Key>
+Task afterNarrowArgsort(const PartialSort& job, const SampleSortTask<Key>& sort) {
+  const NarrowArgsort<Key> narrow(job);
+  ScratchLayout layout;
+  const auto shared = layout.add<std::byte>(std::max(narrow.scratchBytes(), sort.scratchBytes()));
+  const auto digits = layout.add<KeyDigits>(1);
+  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
+            narrow.enqueue(queue, digits.in(scratch), shared.in(scratch));
+            sort(queue, shared.in(scratch), &digits.in(scratch)->passes);
+          }};
 }
 
 template <class Key>
 Task sampleSortOf(const PartialSort& job, const SampleSortPlan& plan) {
-  const auto reader = ItemReader<Key>::of(job);
-  const size_t rows = reader.rows;
-  ScratchLayout layout;
-  const auto splitters = layout.add<Item<Key>>(rows * plan.buckets);
-  const auto items = layout.add<Item<Key>>(rows * reader.width);
-  const auto pieceStarts = layout.add<uint16_t>(rows * (plan.buckets + 1) * plan.tiles);
-
-  const auto sortingGrid = [](size_t blocks, const SortShape& shape) {
-    return Grid{blocks, shape.threads, sizeof(Item<Key>) * shape.threads * shape.perThread};
-  };
-  const Grid tileGrid{rows * plan.tiles, kTileThreads,
-                      sizeof(Item<Key>) * std::max(plan.tileItems, std::bit_ceil(plan.buckets))};
-  Grid bucketGrid = sortingGrid(rows * plan.buckets, plan.bucketShape);
-  bucketGrid.sharedBytes += Bucket<Key>::sharedBytes(plan.tiles);
-  const auto chooseSplitters = plan.sampleShape.perThread == kFewPerThread
-                                   ? chooseSplittersKernel<Key, kFewPerThread>
-                                   : chooseSplittersKernel<Key, manyPerThread(sizeof(Key))>;
-  const auto sortBuckets = plan.bucketShape.perThread == kFewPerThread
-                               ? sortBucketsKernel<Key, kFewPerThread>
-                               : sortBucketsKernel<Key, manyPerThread(sizeof(Key))>;
-  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            const Buckets<Key> buckets{
-                reader.width,           plan.buckets,          plan.tiles,
-                plan.tileItems,         splitters.in(scratch), items.in(scratch),
-                pieceStarts.in(scratch)};
-            queue.launchDependent(chooseSplitters, sortingGrid(rows, plan.sampleShape), reader,
-                                  buckets, plan.samples, nextSeed());
-            queue.launchDependent(groupTilesKernel<Key>, tileGrid, reader, buckets,
-                                  std::bit_width(plan.buckets - 1));
-            queue.launchDependent(sortBuckets, bucketGrid, buckets, ItemWriter<Key>::of(job));
-          }};
+  const SampleSortTask<Key> sort(job, plan);
+  if constexpr (sizeof(Key) >= 4) {
+    if (plan.checksRange && job.isArgsort()) return afterNarrowArgsort(job, sort);
+  }
+  return {sort.scratchBytes(), sort};
 }
 
 }  // namespace

@@ -58,18 +58,19 @@ Task wideArgsort(const PartialSort& job, Context& context) {
     RadixSort<uint32_t> sort = unplaced;
     sort.keys = {high[0].in(scratch), high[1].in(scratch)};
     sort.payload = {output, spareIndices.in(scratch)};
+    const WideRow row{reader.data + number * reader.stride, width, reader.order,
+                      passes.in(scratch)};
     DigitPass pass{
-        {reader.data + number * reader.stride, width, reader.order, passes.in(scratch)},
         0,
         tiles,
         {low[0].in(scratch), sort.keys.current, reinterpret_cast<uint32_t*>(sort.payload.current)},
         {low[1].in(scratch), sort.keys.spare, reinterpret_cast<uint32_t*>(sort.payload.spare)},
         counts.in(scratch),
         totals.in(scratch)};
-    queue.zero(pass.row.passes, sizeof(uint32_t));
-    queue.launchDependent(measureRangeKernel, {tiles, kPassThreads}, pass.row, pass.from);
+    queue.zero(row.passes, sizeof(uint32_t));
+    queue.launchDependent(measureRangeKernel, {tiles, kPassThreads}, row, pass.from);
     for (; pass.number < kPasses; ++pass.number, std::swap(pass.from, pass.to)) {
-      pass.enqueue(queue);
+      enqueueDigitPass(queue, row, pass);
     }
     Temporary placed{temporary.in(scratch), query.bytes};
     queue.onStream("a radix sort", [&](vendor::Stream stream) { return sort.run(placed, stream); });
