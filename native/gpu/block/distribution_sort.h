@@ -116,10 +116,9 @@ class Interpolation {
   uint32_t placeScale_ = 0;
 };
 
-// A kernel's launch bound. With more threads than it will get, nvcc keeps it within 64 registers.
-constexpr unsigned distributionBound(size_t keyBytes, unsigned perThread) {
-  return keyBytes == 8 ? mostSortThreads(keyBytes, perThread) : 1024;
-}
+// The launch bound of kernels that use it. They get fewer threads, but this keeps nvcc within 64
+// registers, and more blocks on a compute unit gain more than its few spills lose.
+inline constexpr unsigned kDistributionBound = 1024;
 
 // A block may hold several teams, which all sort or all decline. Each thread has kPer bins.
 template <class Key, unsigned kPer>

@@ -108,11 +108,11 @@ class Estimator {
   }
 
   double sortTime(const BlockSortPlan& plan) const {
-    if (!plan.distributes) return keyTime(CostOf::MergeSort, width_ * std::log2(width_ + 16));
+    if (!plan.distributes || isPartOfTopK_) {
+      return keyTime(CostOf::MergeSort, width_ * std::log2(width_ + 16));
+    }
     // A large block takes longer for each key, since few such blocks share a compute unit.
-    const double keys = (width_ + 24) * (1 + width_ * width_ / 5e7);
-    return keyTime(CostOf::DistributionSort,
-                   k_ < width_ ? keys * tuning::kCrowdedBinsFactor : keys);
+    return keyTime(CostOf::DistributionSort, (width_ + 24) * (1 + width_ * width_ / 5e7));
   }
 
   double sortTime(const SampleSortPlan& plan) const {
@@ -132,7 +132,9 @@ class Estimator {
     if (!problem_.sorted) return 0;
     Problem winners = problem_;
     winners.width = winners.k;
-    return Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
+    Estimator sort(winners, hardware_, costs_);
+    sort.isPartOfTopK_ = true;
+    return sort.estimate(chooseSort(winners, hardware_));
   }
 
   // Sample sort always stores indices, so where none are wanted a radix sort may need far less
@@ -151,6 +153,9 @@ class Estimator {
   double width_;
   double k_;
   double rowBytes_;
+  // A select takes about the same time on any data. So a block sort that competes with one is
+  // estimated at its slowest, with crowded bins.
+  bool isPartOfTopK_ = problem_.k < problem_.width;
 };
 
 }  // namespace

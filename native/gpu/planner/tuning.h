@@ -33,7 +33,7 @@ inline constexpr size_t kKeysForTwoParts = 16384;      // Per compute unit.
 
 // Sorting.
 inline constexpr size_t kBlockSortThreads = 128;  // Narrow rows share a block of about this size.
-inline constexpr size_t kDistributedFromWidth = 34;  // Narrower rows are merged faster.
+inline constexpr size_t kDistributedFromWidth = 67;  // Narrower rows are merged as fast.
 inline constexpr size_t kBusyItemsPerUnit = 4096;    // With less work, a sort aims for latency.
 // From this length for each compute unit on, the argsort of one row first looks at its range.
 inline constexpr size_t kRangeCheckItemsPerUnit = 20000;
@@ -51,9 +51,6 @@ inline constexpr double kBusyBucketDeviations = 3.4;
 inline constexpr size_t kSaveScratchFromItems = 1 << 22;
 
 // Costs.
-// Crowded bins make a distribution sort twice as slow, while a select takes the same time on any
-// data. So for a top-k, the planner assumes this much of the worse case.
-inline constexpr double kCrowdedBinsFactor = 1.6;
 inline constexpr double kWidestKeyFactor = 2.04;  // For work on 64-bit keys in registers.
 
 }  // namespace hipsort::gpu::tuning

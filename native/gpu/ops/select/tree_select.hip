@@ -17,8 +17,9 @@ __global__ void __launch_bounds__(mostRadixSelectThreads(sizeof(Key)), 2)
   search.writeResults();
 }
 
+// With many rows its blocks are small, and fewer registers let more of them run at once.
 template <class Key>
-__global__ void __launch_bounds__(mostSelectThreads(sizeof(Key)), 1)
+__global__ void HIPSORT_REGISTER_BOUNDS(mostSelectThreads(sizeof(Key)), sizeof(Key) == 8 ? 128 : 56)
     searchTreeKernel(Launch launch, const TreeSearchJob<Key> job) {
   __shared__ typename RadixSelect<Key>::Shared shared;
   static_assert(sizeof(shared) <= kRadixSelectSharedBytes);

@@ -8,7 +8,7 @@ namespace hipsort::gpu {
 namespace {
 
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(distributionBound(sizeof(Key), kPer))
+__global__ void __launch_bounds__(kDistributionBound)
     blockSortKernel(Launch launch, ItemReader<Key> reader, ItemWriter<Key> writer,
                     BlockSortPlan plan, uint32_t lastIndex) {
   __shared__ BlockScan::Shared scanShared;

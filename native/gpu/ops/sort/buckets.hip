@@ -74,7 +74,7 @@ HIPSORT_DEVICE void layOutSegment(const BucketLevel<Key>& level, size_t row, Lev
 
 // One block per segment.
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(distributionBound(sizeof(Key), kPer))
+__global__ void __launch_bounds__(kDistributionBound)
     chooseSplittersKernel(Launch launch, BucketLevel<Key> level, KeyOrder<Key> order,
                           uint32_t lastIndex, uint32_t seed) {
   __shared__ BlockScan::Shared scanShared;

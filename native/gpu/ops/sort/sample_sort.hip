@@ -71,7 +71,7 @@ HIPSORT_DEVICE void sortLargeBucket(Item<Key> (&items)[kPer], const Bucket<Key>&
 }
 
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(distributionBound(sizeof(Key), kPer))
+__global__ void __launch_bounds__(kDistributionBound)
     sortBucketsKernel(Launch launch, BucketLevel<Key> level, ItemWriter<Key> writer,
                       uint32_t lastIndex) {
   __shared__ BlockScan::Shared scanShared;
