@@ -27,8 +27,8 @@ export interface ResidentOptions<Out> {
 /** The option of operations that work along one axis. */
 export interface AxisOptions {
   /**
-   * The axis to work along. The default, −1, is the last. Any other may cost a transposed copy of
-   * each array.
+   * The axis to work along. The default, −1, is the last. Any other costs a transposed copy of each
+   * array, except in a `sum` or `mean` without a mask.
    */
   axis?: number | undefined;
 }

@@ -14,9 +14,12 @@ import type {
 
 /** Options of {@link topk}. */
 export interface TopkOptions extends AxisOptions, SegmentOptions, MaskOptions {
-  /** The default, true, takes the greatest elements. */
+  /** Whether to take the greatest elements, or the least. The default is true. */
   largest?: boolean | undefined;
-  /** The default, true, puts the best first. False gives the same set in a repeatable order. */
+  /**
+   * Whether the best comes first. The default is true. False gives the same set, in an order that
+   * repeats on one device.
+   */
   sorted?: boolean | undefined;
   /** Where NaN goes. By default it is the greatest value. */
   nan?: NanOrder | undefined;

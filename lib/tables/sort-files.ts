@@ -15,9 +15,12 @@ import type { SortedFiles, SortFilesProgress } from './files/results.js';
 export interface SortFilesOptions extends SpillOptions {
   /** The file to write, or with `redis` the folder of parts. */
   out: string;
-  /** The default follows the ending of `out`. */
+  /** The output's format. The default follows the ending of `out`. */
   format?: FileFormat | undefined;
-  /** The default is `'none'` for Arrow. For Parquet it is that of the first input, or else `'snappy'`. */
+  /**
+   * The output's codec. The default is `'none'` for Arrow. For Parquet it is that of the first
+   * input, or else `'snappy'`.
+   */
   compression?: Compression | undefined;
   /** Keeps only this many first rows. */
   limit?: number | undefined;

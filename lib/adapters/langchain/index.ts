@@ -83,7 +83,7 @@ function selectorOf(filter: unknown): Selector | undefined {
 }
 
 /**
- * Stands wherever LangChain's `MemoryVectorStore` does. The score is the cosine, and a tie goes to the
+ * A replacement for LangChain's `MemoryVectorStore`. The score is the cosine, and a tie goes to the
  * document that was added first. Searches that wait at the same time share one read of the vectors, and
  * each sees every write that was awaited before it.
  */

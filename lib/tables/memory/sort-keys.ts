@@ -15,13 +15,13 @@ export type SortKey =
   | {
       /** A name, a position, or a path into a struct. */
       column: string | number | readonly (string | number)[];
-      /** The default is false. */
+      /** Puts the greatest first. The default is false. */
       descending?: boolean | undefined;
-      /** The default is `'last'`, in both directions. */
+      /** Where nulls go, in both directions. The default is `'last'`. */
       nulls?: 'first' | 'last' | undefined;
-      /** Before or behind all numbers, in both directions. The default is `'last'`. */
+      /** Where NaN goes, in both directions. The default is `'last'`. */
       nan?: 'first' | 'last' | undefined;
-      /** The default is `'codes'` for an ordered dictionary, and else `'values'`. */
+      /** What a dictionary sorts by. The default is `'codes'` if it is ordered, else `'values'`. */
       dictionary?: 'codes' | 'values' | undefined;
     };
 
