@@ -137,7 +137,10 @@ export interface Addon {
 
   createSampler(
     device: number,
-    options: Record<'vocab' | 'slots' | 'logprobs' | 'topLogprobs', unknown>,
+    vocab: unknown,
+    slots: unknown,
+    logprobs: unknown,
+    topLogprobs: unknown,
   ): number;
   releaseSampler(sampler: number): void;
 

@@ -101,7 +101,7 @@ export class Sampler extends DeviceResource {
     const names = ['device', 'vocab', 'slots', 'logprobs', 'topLogprobs'] as const;
     const { device = 'auto', vocab, slots, logprobs, topLogprobs } = knownOptions(options, names);
     const owner = deviceFrom(device, 'device');
-    const id = owner.addon.createSampler(owner.index, { vocab, slots, logprobs, topLogprobs });
+    const id = owner.addon.createSampler(owner.index, vocab, slots, logprobs, topLogprobs);
     super(owner, id, 'releaseSampler');
     this.vocab = vocab as number;
     this.slots = slots as number;

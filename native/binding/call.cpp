@@ -68,6 +68,10 @@ void Call::update(Allocation& state, std::shared_ptr<void> owner,
   job_->builder().step.owner = std::move(owner);
 }
 
+void Call::reviseWith(std::function<unsigned()> revision) {
+  job_->builder().step.revision = std::move(revision);
+}
+
 ErrorWord* Call::errorWord(ErrorMessage message) {
   if (!resident()) {
     hostErrors_.push_back({message});

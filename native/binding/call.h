@@ -39,6 +39,8 @@ class Call : public CallSite {
   // `shareErrors` is as in Access.
   void update(Allocation& state, std::shared_ptr<void> owner,
               std::function<void(DeferredErrors&)> shareErrors);
+  // As in Step.
+  void reviseWith(std::function<unsigned()> revision);
 
   // Runs the work now on the host. On a device, all of a call's work is queued later, as one job.
   void run(const Work& work);

@@ -37,6 +37,7 @@ void Graph::add(Step step) {
   for (const Span& write : step.access.writes) own(write, access_.writes, written_);
   tasks_.push_back(std::move(step.task));
   effects_.push_back({std::move(step.access), std::move(step.errorSlots)});
+  if (step.revision) revisions_.push_back(std::move(step.revision));
   if (step.owner) owned_.push_back(std::move(step.owner));
 }
 
@@ -52,7 +53,19 @@ void Graph::finish(const Stream& stream) {
   scratch_ = device_.memory().acquire(bytes, &stream);
   access_.writes.push_back({scratch_.get(), 0, 0});
   externalMemory_.emplace(tasks_.size() * kBytesPerTask);
+  recordReplay();
+}
+
+unsigned Graph::revision() const {
+  unsigned sum = 0;
+  for (const auto& ofStep : revisions_) sum += ofStep();
+  return sum;
+}
+
+void Graph::recordReplay() {
+  if (replay_) scratch_->keepUntilIdle(replay_);
   replay_ = device_.driver().record([this](backend::Queue& queue) { enqueueTasks(queue); });
+  replayRevision_ = revision();
 }
 
 void Graph::enqueueTasks(backend::Queue& queue) const {
@@ -61,6 +74,7 @@ void Graph::enqueueTasks(backend::Queue& queue) const {
 
 void Graph::launch(const std::shared_ptr<Stream>& stream) {
   if (tasks_.empty()) return;
+  if (replay_ && revision() != replayRevision_) recordReplay();
   Access access = access_;
   std::shared_ptr<Allocation> words;
   if (!errorPages_.empty()) {

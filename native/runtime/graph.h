@@ -38,6 +38,8 @@ class Graph {
     std::vector<ErrorSlot> errorSlots;
   };
 
+  unsigned revision() const;
+  void recordReplay();
   void enqueueTasks(backend::Queue& queue) const;
   void own(const Span& span, std::vector<Span>& spans, std::set<const Allocation*>& known);
 
@@ -51,6 +53,8 @@ class Graph {
   std::vector<std::shared_ptr<Allocation>> errorPages_;
   std::shared_ptr<Allocation> scratch_;
   std::shared_ptr<backend::Replay> replay_;  // Without one, each launch queues the tasks again.
+  std::vector<std::function<unsigned()>> revisions_;
+  unsigned replayRevision_ = 0;
   std::optional<ExternalMemory> externalMemory_;
 };
 

@@ -53,6 +53,8 @@ struct Step {
   Access access;
   std::vector<ErrorSlot> errorSlots;
   std::shared_ptr<void> owner;  // Keeps alive the memory that the task uses beyond `access`.
+  // For a task that queues other work whenever this number has risen.
+  std::function<unsigned()> revision{};
 };
 
 }  // namespace hipsort

@@ -104,7 +104,7 @@ DrawCall::DrawCall(const View& logits, Positions positions, std::optional<double
 }
 
 template <class T>
-const T* DrawCall::carry(const std::vector<T>& values) const {
+const T* DrawCall::snapshot(const std::vector<T>& values) const {
   if (values.empty()) return nullptr;
   return static_cast<const T*>(site_.snapshot(values.data(), values.size() * sizeof(T)));
 }
@@ -140,9 +140,9 @@ void DrawCall::readDrafts(const View& drafts) {
   for (size_t i = 0; i < wanted.length(); ++i) drafts_.push_back(given.indexAt(i));
 }
 
-const int32_t* DrawCall::carrySlots(std::vector<int32_t> slots) {
+const int32_t* DrawCall::snapshotSlots(std::vector<int32_t> slots) {
   slots_ = std::move(slots);
-  return carry(slots_);
+  return snapshot(slots_);
 }
 
 void DrawCall::makeOutputs(const LogprobRequest& most) {
@@ -161,9 +161,9 @@ std::optional<Sample> DrawCall::finish() {
   if (sequences() == 0) return std::nullopt;
   if (mask_) operation.mask.words = site_.addressOf<uint32_t>(*mask_);
   if (!bias_.empty()) {
-    operation.bias = {{carry(bias_), static_cast<uint32_t>(bias_.size())}, carry(biasEnds_)};
+    operation.bias = {{snapshot(bias_), static_cast<uint32_t>(bias_.size())}, snapshot(biasEnds_)};
   }
-  operation.drafts = carry(drafts_);
+  operation.drafts = snapshot(drafts_);
   operation.plan.processes |= mask_ || !bias_.empty();
   if (operation.rowOptions.any() || operation.unchecked.any()) {
     operation.error = site_.errorWord({failDraw, operation.unchecked.slotCount});

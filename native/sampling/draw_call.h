@@ -52,7 +52,7 @@ class DrawCall {
   void readBias(const BiasOptions& options);
   void readDrafts(const View& drafts);
   // Where the operation can read these numbers, which must be int32s.
-  const int32_t* carrySlots(std::vector<int32_t> slots);
+  const int32_t* snapshotSlots(std::vector<int32_t> slots);
   void makeOutputs(const LogprobRequest& most);
   // Call it last, with the plan set. With no rows, there is nothing to do.
   std::optional<Sample> finish();
@@ -61,7 +61,7 @@ class DrawCall {
 
  private:
   template <class T>
-  const T* carry(const std::vector<T>& values) const;
+  const T* snapshot(const std::vector<T>& values) const;
 
   CallSite& site_;
   Shape shape_;  // Of the tokens.

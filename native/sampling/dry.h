@@ -30,7 +30,7 @@ struct Dry {
   uint32_t mostExponent;
   uint32_t vocab;
   uint32_t window;
-  const uint32_t* loneBreakers;  // One bit a token: whether it is a breaker by itself.
+  const uint32_t* loneBreakers;  // One bit a token: whether it is a breaker by itself. May be null.
   const Breaker* breakers;
   const uint32_t* breakerTokens;
   uint32_t breakerCount;
@@ -86,11 +86,12 @@ struct SoloTeam {
   static void setBits(uint32_t& word, uint32_t bits) { word |= bits; }
   static void raise(uint32_t& word, uint32_t value) { word = word < value ? value : word; }
 
-  // Calls visit(i) in one thread for each i from 1 to below `count` at which `pair` ends in
-  // `tokens`. There are few.
+  // Calls visit(i) in one thread for the first of `tokens`, and for each later one that ends
+  // `pair`.
   template <class Visit>
   static void find(const uint32_t* tokens, uint32_t count, TokenPair pair, const Visit& visit) {
     constexpr uint32_t kVectorised = 32;
+    if (count > 0) visit(0U);
     uint32_t first = 1;
     for (; first + kVectorised <= count; first += kVectorised) {
       const uint32_t* const part = tokens + first;
@@ -148,30 +149,24 @@ class DryStep {
     const uint32_t bitWords = ceilDiv(dry_.vocab, 32U);
     uint32_t* const amounts = words + bitWords;
     for (uint32_t i = team_.rank(); i < bitWords; i += team_.size()) words[i] = 0;
+    // Clearing only the amounts that may be needed spares a pass over the vocabulary.
+    if constexpr (Team::kIsParallel) {
+      forEachCandidate([&](uint32_t distance) {
+        if (tokenAt(distance - 1) < dry_.vocab) amounts[tokenAt(distance - 1)] = 0;
+      });
+    }
     const BreakerAges breaker = findBreaker();
     const auto longest = static_cast<uint32_t>(breaker);
-    const auto isPenalised = [&](uint32_t token, uint32_t matched) {
-      return matched >= dry_.allowedLength && longest >= dry_.allowedLength && token < dry_.vocab &&
-             !isLoneBreaker(token);
-    };
 
-    // Clearing only the amounts that are needed spares a pass over the vocabulary.
-    const auto clear = [&](uint32_t token) {
-      team_.setBits(words[token / 32], 1U << token % 32);
-      amounts[token] = 0;
-    };
-    if constexpr (Team::kIsParallel) {
-      forEachMatch([&](uint32_t distance, uint32_t matched) {
-        if (isPenalised(tokenAt(distance - 1), matched)) clear(tokenAt(distance - 1));
-      });
-      team_.synchronize();
-    }
-    forEachMatch([&](uint32_t distance, uint32_t matched) {
-      if (drafted_ == 0) dry_.matched[distance] = matched;
+    forEachCandidate([&](uint32_t distance) {
       const uint32_t token = tokenAt(distance - 1);
-      if (!isPenalised(token, matched)) return;
-      if (!Team::kIsParallel && (words[token / 32] >> token % 32 & 1) == 0) clear(token);
-      const float amount = penaltyOf(matched < longest ? matched : longest);
+      const uint32_t matched = matchedAt(distance);
+      if (drafted_ == 0) dry_.matched[distance] = matched;
+      const uint32_t repeated = matched < longest ? matched : longest;
+      if (repeated < dry_.allowedLength || token >= dry_.vocab || isLoneBreaker(token)) return;
+      if (!Team::kIsParallel && (words[token / 32] >> token % 32 & 1) == 0) amounts[token] = 0;
+      team_.setBits(words[token / 32], 1U << token % 32);
+      const float amount = penaltyOf(repeated);
       // Positive floats compare as their bits do.
       team_.raise(amounts[token], __builtin_bit_cast(uint32_t, amount));
     });
@@ -193,7 +188,8 @@ class DryStep {
   }
 
   HIPSORT_ALWAYS_INLINE bool isLoneBreaker(uint32_t token) const {
-    return token < dry_.vocab && (dry_.loneBreakers[token / 32] >> token % 32 & 1) != 0;
+    return dry_.loneBreakers != nullptr && token < dry_.vocab &&
+           (dry_.loneBreakers[token / 32] >> token % 32 & 1) != 0;
   }
 
   HIPSORT_ALWAYS_INLINE bool endsAt(Breaker breaker, uint32_t age) const {
@@ -205,22 +201,19 @@ class DryStep {
     return true;
   }
 
-  // Calls visit(distance, matched) for at least each distance at which the text's end repeats
+  // Calls visit(distance) for at least each distance at which the text's end repeats
   // `allowedLength` or two tokens.
   template <class Visit>
-  HIPSORT_ALWAYS_INLINE void forEachMatch(const Visit& visit) const {
+  HIPSORT_ALWAYS_INLINE void forEachCandidate(const Visit& visit) const {
     if (length_ < 2) return;
     const auto visitAt = [&](uint32_t distance) {
-      if (distance > 0 && distance < length_) visit(distance, matchedAt(distance));
+      if (distance > 0 && distance < length_) visit(distance);
     };
     const TokenPair pair{tokenAt(1), dry_.allowedLength > 1 ? ~0U : 0, tokenAt(0),
                          dry_.allowedLength > 0 ? ~0U : 0};
     team_.find(dry_.ring, dry_.length, pair, [&](uint32_t i) { visitAt(drafted_ + mirror(i)); });
-    // The search leaves out the drafts, and the first place of the ring.
     HIPSORT_NO_UNROLL
-    for (uint32_t i = team_.rank(); i <= drafted_; i += team_.size()) {
-      visitAt(i < drafted_ ? i : drafted_ + mirror(0));
-    }
+    for (uint32_t i = team_.rank(); i < drafted_; i += team_.size()) visitAt(i);
   }
 
   HIPSORT_ALWAYS_INLINE uint32_t matchedAt(uint32_t distance) const {
@@ -234,8 +227,8 @@ class DryStep {
     return matched < most ? matched : most;
   }
 
-  HIPSORT_ALWAYS_INLINE float penaltyOf(uint32_t matched) const {
-    const uint32_t exponent = matched - dry_.allowedLength;
+  HIPSORT_ALWAYS_INLINE float penaltyOf(uint32_t repeated) const {
+    const uint32_t exponent = repeated - dry_.allowedLength;
     const double power = dry_.baseTo(exponent < dry_.mostExponent ? exponent : dry_.mostExponent);
     return dry_.multiplier * static_cast<float>(power);
   }

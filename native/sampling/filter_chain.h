@@ -7,29 +7,31 @@
 
 namespace hipsort {
 
-// Orders in which tokens are added up. Each gives every token a rank of its own.
+// An order in which tokens are added up. It gives every token a rank of its own.
+struct Ranking {
+  // Typicality goes outwards from the mean exponent, at which a token's surprise is the entropy.
+  enum class By : uint8_t { Key, Id, Typicality };
 
-struct ByKey {
-  HIPSORT_ALWAYS_INLINE uint64_t operator()(TokenKey key) const { return key; }
-};
-
-struct ById {
-  HIPSORT_ALWAYS_INLINE uint64_t operator()(TokenKey key) const { return tokenOf(key); }
-};
-
-// Outwards from the mean exponent, at which a token's surprise equals the entropy.
-struct ByTypicality {
-  Softmax softmax;
-  float mean;
-
-  HIPSORT_ALWAYS_INLINE bool isAbove(TokenKey key) const {
-    return softmax.exponent(logitOf(key)) > mean;
-  }
+  By by;
+  Softmax softmax{};
+  float mean = 0;
 
   HIPSORT_ALWAYS_INLINE uint64_t operator()(TokenKey key) const {
+    if (by != By::Typicality) return by == By::Key ? key : tokenOf(key);
     const float distance = __builtin_fabsf(softmax.exponent(logitOf(key)) - mean);
-    const uint64_t tieBreak = isAbove(key) ? uint64_t{1} << 32 | ~tokenOf(key) : tokenOf(key);
+    const uint64_t tieBreak = isAboveMean(key) ? uint64_t{1} << 32 | ~tokenOf(key) : tokenOf(key);
     return uint64_t{__builtin_bit_cast(uint32_t, distance)} << 33 | tieBreak;
+  }
+
+  // No token whose key is past this one has a lesser rank.
+  HIPSORT_ALWAYS_INLINE uint64_t leastPast(TokenKey key) const {
+    if (by != By::Typicality) return by == By::Key ? key + 1 : 0;
+    return isAboveMean(key) ? 0 : (*this)(tokenKeyOf(logitOf(key), 0));
+  }
+
+ private:
+  HIPSORT_ALWAYS_INLINE bool isAboveMean(TokenKey key) const {
+    return softmax.exponent(logitOf(key)) > mean;
   }
 };
 
@@ -50,11 +52,12 @@ struct KeptExtent {
 //
 //   sum(kept, term)
 //   extent(kept)
-//   hull(kept, holds): the interval from the first token for which holds(key) to the last.
 //   select(kept, rankOf, term, target): the rank at which the terms' running sum reaches `target`,
 //                                       or kNeverReached.
+//   hull(kept, rankOf, edge): the interval from the first token of at most that rank to the last.
 //
-// On a GPU, every thread of a block runs the chain, and gets the same answers.
+// On a GPU, every thread of a block runs the chain, and gets the same answers. Fetching its code
+// takes longer there than running it, so all stages go through the same phases.
 template <class List, class Row>
 class FilterChain {
  public:
@@ -72,105 +75,108 @@ class FilterChain {
                                                                       : keyOf(kNeverDrawn) - 1)} {}
 
   HIPSORT_ALWAYS_INLINE Drawn draw() {
-    if (request_.fullMass && request_.topP < 1)
+    if (request_.fullMass && request_.uses(Stage::TopP)) {
       rowMass_ = sum({TokenTerm::Kind::Weight, rowSoftmax_});
-    HIPSORT_NO_UNROLL
-    for (unsigned place = 0; place < request_.order.length(); ++place) {
-      const Stage stage = request_.order.at(place);
-      if (request_.uses(stage)) apply(stage);
-      softmax_.peak = logitOf(kept_.first);
     }
-    const uint64_t mass = sum(weights());
-    const uint64_t target = massToDraw(randomBits(request_.seed, request_.step), mass);
-    const uint64_t token = ask(listHoldsAll(), [&](auto& tokens) {
-      return tokens.select(kept_, ById{}, weights(), target);
-    });
-    return {static_cast<int32_t>(token), softmax_.peak, {kept_.first, kept_.last, mass}};
+    HIPSORT_NO_UNROLL
+    for (unsigned place = 0;; ++place) {
+      const Stage stage = request_.order.at(place);
+      if (stage == Stage::Temperature) applyTemperature();
+      if (stage == Stage::Temperature || !acts(stage)) continue;
+      const uint64_t mass = weighs(stage) ? sum(weights()) : 0;
+      const Ranking rankOf = rankingOf(stage, mass);
+      const uint64_t edge = edgeOf(stage, rankOf, mass);
+      if (stage == Stage::Draw) {
+        return {static_cast<int32_t>(edge), softmax_.peak, {kept_.first, kept_.last, mass}};
+      }
+      keep(stage, rankOf, edge);
+    }
   }
 
  private:
-  HIPSORT_ALWAYS_INLINE void apply(Stage stage) {
-    switch (stage) {
-      case Stage::TopNSigma:
-        return applyTopNSigma();
-      case Stage::TopK:
-        return keepUpTo({TokenTerm::Kind::One, softmax_}, request_.topK);
-      case Stage::TypicalP:
-        return applyTypicalP();
-      case Stage::TopP:
-        return keepUpTo({TokenTerm::Kind::Weight, request_.fullMass ? rowSoftmax_ : softmax_},
-                        massToKeep(request_.fullMass ? rowMass_ : sum(weights()), request_.topP));
-      case Stage::MinP:
-        return keepWhile(
-            [&](float logit) { return softmax_.exponent(logit) >= request_.leastExponent; });
-      case Stage::Xtc:
-        return applyXtc();
-      case Stage::Temperature:
-        softmax_.scale = request_.scale;
-        if (request_.greedy) kept_.last = kept_.first;
-    }
+  HIPSORT_ALWAYS_INLINE void applyTemperature() {
+    softmax_.scale = request_.scale;
+    if (request_.greedy) kept_.last = kept_.first;
   }
 
-  HIPSORT_ALWAYS_INLINE void applyTopNSigma() {
-    const KeptExtent extent =
-        ask(listHoldsAll(), [&](auto& tokens) { return tokens.extent(kept_); });
+  HIPSORT_ALWAYS_INLINE bool acts(Stage stage) const {
+    if (stage != Stage::Xtc || !request_.uses(stage)) return request_.uses(stage);
+    const uint64_t coin = randomBits(request_.seed, request_.step, RandomUse::XtcCoin) >> 40;
+    return static_cast<float>(static_cast<int32_t>(coin)) * 0x1p-24F < request_.xtcProbability;
+  }
+
+  static HIPSORT_ALWAYS_INLINE bool weighs(Stage stage) {
+    return stage != Stage::TopNSigma && stage != Stage::TopK && stage != Stage::MinP;
+  }
+
+  HIPSORT_ALWAYS_INLINE Ranking rankingOf(Stage stage, uint64_t mass) {
+    if (stage != Stage::TypicalP)
+      return {stage == Stage::Draw ? Ranking::By::Id : Ranking::By::Key};
+    const auto surprise = static_cast<double>(sum({TokenTerm::Kind::WeightedSurprise, softmax_}));
+    const auto mean = -static_cast<float>(surprise / static_cast<double>(mass));
+    return {Ranking::By::Typicality, softmax_, mean};
+  }
+
+  // The last rank that a filter keeps, or that XTC finds too likely. For the draw, it is the token.
+  HIPSORT_ALWAYS_INLINE uint64_t edgeOf(Stage stage, const Ranking& rankOf, uint64_t mass) {
+    if (stage == Stage::TopNSigma) return lastWithinSigmas();
+    if (stage == Stage::MinP || stage == Stage::Xtc) {
+      const float least = stage == Stage::MinP ? request_.leastExponent : exponentOfXtc(mass);
+      if (least > 0) return 0;
+      return lastThat([&](float logit) { return softmax_.exponent(logit) >= least; });
+    }
+    TokenTerm term = weights();
+    uint64_t target = request_.topK;
+    if (stage == Stage::TopK) {
+      term.kind = TokenTerm::Kind::One;
+    } else if (stage == Stage::TopP) {
+      if (request_.fullMass) term.softmax = rowSoftmax_;
+      target = massToKeep(request_.fullMass ? rowMass_ : mass, request_.topP);
+    } else if (stage == Stage::TypicalP) {
+      target = static_cast<uint64_t>(static_cast<double>(mass) * request_.typicalP) + 1;
+    } else {
+      target = massToDraw(randomBits(request_.seed, request_.step), mass);
+    }
+    const uint64_t edge = list_.select(kept_, rankOf, term, target);
+    return listSettles(rankOf, edge) ? edge : row_.select(kept_, rankOf, term, target);
+  }
+
+  HIPSORT_ALWAYS_INLINE void keep(Stage stage, const Ranking& rankOf, uint64_t edge) {
+    if (stage != Stage::TypicalP && stage != Stage::Xtc) {
+      if (edge < kept_.last) kept_.last = edge;
+      return;
+    }
+    const KeyInterval hull = listSettles(rankOf, edge) ? list_.hull(kept_, rankOf, edge)
+                                                       : row_.hull(kept_, rankOf, edge);
+    if (hull.first > hull.last) return;
+    kept_ = stage == Stage::Xtc ? KeyInterval{hull.last, kept_.last} : hull;
+    softmax_.peak = logitOf(kept_.first);
+  }
+
+  HIPSORT_ALWAYS_INLINE TokenKey lastWithinSigmas() {
+    const KeptExtent extent = listHoldsAll() ? list_.extent(kept_) : row_.extent(kept_);
     TokenTerm term{TokenTerm::Kind::Depth, softmax_};
     term.span = term.dropOf(extent.leastLogit);
-    if (!(term.span > 0)) return;
+    if (!(term.span > 0)) return kLastTokenKey;
     const auto whole = static_cast<double>(extent.count * softmax_.peakWeight());
     term.meanDepth = static_cast<float>(static_cast<double>(sum(term)) / whole);
     term.kind = TokenTerm::Kind::SquaredDeviation;
     const double variance = static_cast<double>(sum(term)) / whole;
     const double most = static_cast<double>(request_.topNSigma) * request_.topNSigma * variance;
     const auto mostSquare = static_cast<float>(most < 1 ? most : 1);
-    keepWhile([&](float logit) { return term.depthOf(logit) * term.depthOf(logit) <= mostSquare; });
+    return lastThat(
+        [&](float logit) { return term.depthOf(logit) * term.depthOf(logit) <= mostSquare; });
   }
 
-  HIPSORT_ALWAYS_INLINE void applyTypicalP() {
-    const auto mass = static_cast<double>(sum(weights()));
-    const auto surprise = static_cast<double>(sum({TokenTerm::Kind::WeightedSurprise, softmax_}));
-    const ByTypicality rankOf{softmax_, -static_cast<float>(surprise / mass)};
-    const uint64_t target = static_cast<uint64_t>(mass * request_.typicalP) + 1;
-    uint64_t leastUnlisted = kNeverReached;
-    if (!listHoldsAll()) {
-      leastUnlisted = rankOf.isAbove(lastListed_) ? 0 : rankOf(lastListed_ >> 32 << 32);
-    }
-    uint64_t edge = list_.select(kept_, rankOf, weights(), target);
-    const bool listSettles = edge < leastUnlisted;
-    if (HIPSORT_UNLIKELY(!listSettles)) edge = row_.select(kept_, rankOf, weights(), target);
-    keepHullOf(listSettles, [&](TokenKey key) { return rankOf(key) <= edge; });
+  // Of a token whose probability is the threshold.
+  HIPSORT_ALWAYS_INLINE float exponentOfXtc(uint64_t mass) const {
+    const double weight = static_cast<double>(mass) * request_.xtcThreshold * kJustUnderOne;
+    return weight > 0 ? static_cast<float>(logarithm2(weight) - softmax_.peakBits()) : kNeverDrawn;
   }
 
-  HIPSORT_ALWAYS_INLINE void applyXtc() {
-    const uint64_t coin = randomBits(request_.seed, request_.step, RandomUse::XtcCoin) >> 40;
-    if (static_cast<float>(coin) * 0x1p-24F >= request_.xtcProbability) return;
-    const double leastWeight =
-        static_cast<double>(sum(weights())) * request_.xtcThreshold * kJustUnderOne;
-    const float leastExponent =
-        leastWeight > 0 ? static_cast<float>(logarithm2(leastWeight) - softmax_.peakBits())
-                        : kNeverDrawn;
-    // The best token counts too, so that there is always a last one.
-    const KeyInterval before = kept_;
-    const auto reaches = [&](TokenKey key) {
-      return key <= before.first || softmax_.exponent(logitOf(key)) >= leastExponent;
-    };
-    keepHullOf(listHoldsAll() || !reaches(lastListed_), reaches);
-    kept_ = {kept_.last, before.last};
-  }
-
-  // Keeps the best tokens, up to the one at which their terms add up to `target`.
-  HIPSORT_ALWAYS_INLINE void keepUpTo(const TokenTerm& term, uint64_t target) {
-    TokenKey last = list_.select(kept_, ByKey{}, term, target);
-    if (HIPSORT_UNLIKELY(last == kNeverReached && !listHoldsAll())) {
-      last = row_.select(kept_, ByKey{}, term, target);
-    }
-    if (last < kept_.last) kept_.last = last;
-  }
-
-  // `passes` holds for the peak and down to some logit, which a bisection finds with no tokens
-  // read.
+  // `passes` holds from the peak down to some logit, which a bisection finds with no tokens read.
   template <class Passes>
-  HIPSORT_ALWAYS_INLINE void keepWhile(const Passes& passes) {
+  HIPSORT_ALWAYS_INLINE TokenKey lastThat(const Passes& passes) const {
     uint32_t passing = logitKeyOf(kept_.first);
     HIPSORT_NO_UNROLL
     for (uint32_t failing = logitKeyOf(kept_.last) + 1; failing - passing > 1;) {
@@ -179,28 +185,21 @@ class FilterChain {
       passing = passed ? middle : passing;
       failing = passed ? failing : middle;
     }
-    if (lastKeyWith(passing) < kept_.last) kept_.last = lastKeyWith(passing);
-  }
-
-  template <class Holds>
-  HIPSORT_ALWAYS_INLINE void keepHullOf(bool listSettles, const Holds& holds) {
-    const KeyInterval hull =
-        ask(listSettles, [&](auto& tokens) { return tokens.hull(kept_, holds); });
-    // It is empty only if another thread changed the logits.
-    if (hull.first <= hull.last) kept_ = hull;
+    return lastKeyWith(passing);
   }
 
   HIPSORT_ALWAYS_INLINE uint64_t sum(const TokenTerm& term) {
-    return ask(listHoldsAll(), [&](auto& tokens) { return tokens.sum(kept_, term); });
-  }
-
-  template <class Question>
-  HIPSORT_ALWAYS_INLINE auto ask(bool listSettles, const Question& question) {
-    return HIPSORT_UNLIKELY(!listSettles) ? question(row_) : question(list_);
+    return listHoldsAll() ? list_.sum(kept_, term) : row_.sum(kept_, term);
   }
 
   HIPSORT_ALWAYS_INLINE TokenTerm weights() const { return {TokenTerm::Kind::Weight, softmax_}; }
+
   HIPSORT_ALWAYS_INLINE bool listHoldsAll() const { return kept_.last <= lastListed_; }
+
+  // Whether it has every kept token up to this rank.
+  HIPSORT_ALWAYS_INLINE bool listSettles(const Ranking& rankOf, uint64_t edge) const {
+    return listHoldsAll() || edge < rankOf.leastPast(lastListed_);
+  }
 
   const Request& request_;
   List& list_;

@@ -3,12 +3,12 @@
 
 #include <cstdint>
 
-#include "common/portable.h"
+#include "sampling/no_unroll.h"
 
 namespace hipsort {
 
-enum class Stage : uint8_t { TopNSigma, TopK, TypicalP, TopP, MinP, Xtc, Temperature };
-inline constexpr unsigned kStages = 7;
+enum class Stage : uint8_t { TopNSigma, TopK, TypicalP, TopP, MinP, Xtc, Temperature, Draw };
+inline constexpr unsigned kStages = 7;  // Without the draw, which follows them in any order.
 
 // Each stage's place takes four bits, since an array would leave a GPU's registers.
 class FilterOrder {
@@ -26,9 +26,10 @@ class FilterOrder {
     return placeOf(first) < placeOf(second);
   }
 
-  // `place` is below the length.
   HIPSORT_PORTABLE constexpr Stage at(unsigned place) const {
+    if (place == length()) return Stage::Draw;
     uint8_t number = 0;
+    HIPSORT_NO_UNROLL
     while (placeOf(Stage{number}) != place) ++number;
     return Stage{number};
   }

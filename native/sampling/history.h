@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "sampling/inlining.h"
+#include "sampling/no_unroll.h"
 
 namespace hipsort {
 

@@ -62,7 +62,6 @@ InitialDry::InitialDry(const DryOptions& options, std::span<const uint32_t> entr
   readBreakers(options.breakers);
   if (dry_.multiplier == 0 || window == 0U) return;
 
-  loneBreakers_.resize(ceilDiv<size_t>(vocab, 32));
   dry_.mostExponent = mostExponentOf(dry_);
   dry_.window = window.value_or(static_cast<uint32_t>(entries.size() + kRoomForOutput));
   for (const uint32_t entry : entries.last(std::min<size_t>(entries.size(), dry_.window))) {
@@ -71,7 +70,7 @@ InitialDry::InitialDry(const DryOptions& options, std::span<const uint32_t> entr
   }
   matched_ = matchedLengthsOf(text_);
 
-  dry_.loneBreakers = loneBreakers_.data();
+  dry_.loneBreakers = loneBreakers_.empty() ? nullptr : loneBreakers_.data();
   dry_.breakers = breakers_.data();
   dry_.breakerTokens = breakerTokens_.data();
   dry_.breakerCount = static_cast<uint32_t>(breakers_.size());
@@ -118,8 +117,9 @@ std::array<InitialDry::Part, 6> InitialDry::placeAt(std::byte* data) {
   size_t offset = sizeof(Dry) + DryPenalties::wordsFor(dry_.vocab) * sizeof(uint32_t);
   const auto place = [&]<class T>(T*& pointer, const auto& values, size_t leastRoom = 0) {
     const Part part{offset, std::as_bytes(std::span(values))};
-    pointer = reinterpret_cast<T*>(data + offset);
-    offset += std::max(values.size(), leastRoom) * sizeof(T);
+    const size_t room = std::max(values.size(), leastRoom);
+    pointer = room > 0 ? reinterpret_cast<T*>(data + offset) : nullptr;
+    offset += room * sizeof(T);
     return part;
   };
   return {Part{0, std::as_bytes(std::span(&dry_, 1))},

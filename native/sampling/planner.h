@@ -13,13 +13,13 @@ class SamplingPlanner {
 
   void add(const Request& request) {
     if (!request.active) return;
-    plan_.dry |= request.dry != nullptr;
-    plan_.processes |= request.bias.count > 0 || request.history.counts != nullptr || plan_.dry;
-    plan_.chains |= request.chained;
-    const uint32_t kept = request.chained ? request.listedForChain(width_, kLongestShortlist)
-                                          : request.keptOf(width_);
+    plan_.rare.add(request);
+    plan_.processes |=
+        request.bias.count > 0 || request.history.counts != nullptr || plan_.rare.dry;
+    const uint32_t kept = request.chained() ? request.listedForChain(width_, kLongestShortlist)
+                                            : request.keptOf(width_);
     plan_.shortlist = std::max(plan_.shortlist, std::min(kept, kLongestShortlist));
-    if (request.chained || (kept <= kLongestShortlist && !request.weighsRow(width_))) return;
+    if (request.chained() || (kept <= kLongestShortlist && !request.weighsRow(width_))) return;
     plan_.fullRow = true;
     plan_.cutsCount |= kept < width_;
     plan_.cutsMass |= request.topP < 1;
@@ -28,7 +28,7 @@ class SamplingPlanner {
   // Covers whatever the resident options may turn out to be.
   void add(Request request, const RowOptions& rowOptions) {
     if (rowOptions.any() && mayChain(request, rowOptions)) {
-      plan_.chains = true;
+      plan_.rare.listChains = plan_.rare.rowChains = true;
       addAnyTopK(true);
     }
     if (rowOptions.has(Option::TopP)) request.topP = 0;
@@ -37,9 +37,11 @@ class SamplingPlanner {
     if (rowOptions.has(Option::TopK) && !request.greedy) addAnyTopK(request.topP < 1);
   }
 
-  void addAnyRequest() {
+  void addAnyRequest(const RareWork& neededSoFar) {
     addAnyTopK(true);
-    plan_.processes = plan_.chains = plan_.dry = true;
+    plan_.processes = true;
+    plan_.rare = {true, true, true};
+    plan_.neededSoFar = &neededSoFar;
   }
 
   SamplingPlan result() const { return plan_; }
@@ -51,7 +53,7 @@ class SamplingPlanner {
       const Option option{number};
       if (rowOptions.has(option)) request.set(option, option == Option::TopK ? 1 : 0.5);
     }
-    return request.chained;
+    return request.chained();
   }
 
   void addAnyTopK(bool withTopP) {

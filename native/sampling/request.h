@@ -55,6 +55,13 @@ struct LogprobRequest {
   HIPSORT_PORTABLE bool any() const { return drawn || top > 0; }
 };
 
+// How a request's filters are applied. All routes give the same tokens where several could serve.
+enum class Route : uint8_t {
+  OnePass,    // By Filters.
+  ListChain,  // By a FilterChain that needs only the tokens which a short top-k keeps.
+  RowChain    // By one that may read the whole row.
+};
+
 // Zero bits are an inactive request.
 struct Request {
   uint64_t seed = 0;
@@ -69,8 +76,7 @@ struct Request {
   float xtcThreshold = 0.1F;
   FilterOrder order{};  // Set it before any Option.
   bool greedy = false;
-  bool chained =
-      false;  // Whether it needs a FilterChain. The members from keptOf on are for the rest.
+  Route route = Route::OnePass;
   bool fullMass = false;
   bool active = false;
   LogprobRequest logprobs{};
@@ -82,9 +88,13 @@ struct Request {
   // False if the option can't take the value. Not for the seed, which a double can't hold.
   HIPSORT_PORTABLE bool set(Option option, double value) {
     if (!store(option, value)) return false;
-    chained = needsChain();
+    route = !needsChain()           ? Route::OnePass
+            : startsWithShortlist() ? Route::ListChain
+                                    : Route::RowChain;
     return true;
   }
+
+  HIPSORT_PORTABLE bool chained() const { return route != Route::OnePass; }
 
   // Whether the stage can change anything.
   HIPSORT_ALWAYS_INLINE bool uses(Stage stage) const {
@@ -101,8 +111,10 @@ struct Request {
         return hasMinP();
       case Stage::Xtc:
         return xtcProbability > 0;
-      default:
+      case Stage::Temperature:
         return greedy || scale != Softmax::kUnitScale;
+      default:
+        return true;
     }
   }
 
@@ -119,6 +131,8 @@ struct Request {
     const uint32_t length = topK > 0 && topK <= longest ? topK : kLongestShortlist;
     return length < width ? length : width;
   }
+
+  // The members below are for Route::OnePass.
 
   // How many of the best tokens top-k leaves.
   HIPSORT_PORTABLE uint32_t keptOf(uint32_t width) const {
@@ -196,7 +210,15 @@ struct Request {
     }
   }
 
-  // Filters covers the rest, and gives the same tokens more quickly.
+  HIPSORT_PORTABLE bool startsWithShortlist() const {
+    const auto precedes = [&](Stage stage) {
+      return uses(stage) && order.isBefore(stage, Stage::TopK);
+    };
+    return topK > 0 && topK <= kLongestShortlist && !(fullMass && uses(Stage::TopP)) &&
+           !precedes(Stage::TopNSigma) && !precedes(Stage::TypicalP) && !precedes(Stage::TopP) &&
+           !precedes(Stage::Xtc);
+  }
+
   HIPSORT_PORTABLE bool needsChain() const {
     const auto isUnscaled = [&](Stage stage) { return order.isBefore(stage, Stage::Temperature); };
     const auto dropsBest = [&](Stage stage) {

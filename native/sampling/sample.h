@@ -25,6 +25,21 @@ struct Logits {
   }
 };
 
+// Work that slows a GPU's step even where no request needs it.
+struct RareWork {
+  bool listChains = false;
+  bool rowChains = false;
+  bool dry = false;
+
+  void add(const Request& request) {
+    listChains |= request.route == Route::ListChain;
+    rowChains |= request.route == Route::RowChain;
+    dry |= request.dry != nullptr;
+  }
+
+  unsigned count() const { return (listChains ? 1 : 0) + (rowChains ? 1 : 0) + (dry ? 1 : 0); }
+};
+
 // The work that any of a call's requests may need. A row that keeps few tokens draws from a
 // shortlist of its best. One that needs a FilterChain starts from such a list. Any other draws from
 // the full row: it finds its cuts by histograms, and never sorts.
@@ -34,8 +49,10 @@ struct SamplingPlan {
   bool cutsCount = false;  // Of a full row.
   bool cutsMass = false;   // Likewise.
   bool processes = false;  // By a mask, a bias, a penalty or DRY.
-  bool chains = false;
-  bool dry = false;
+  RareWork rare;
+  // For a recorded step, on the host: what its sampler's requests have needed so far. A GPU queues
+  // only that, and the graph is recorded again when it grows.
+  const RareWork* neededSoFar = nullptr;
 };
 
 // Where the request of each sequence of the batch is.

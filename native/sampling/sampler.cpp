@@ -158,6 +158,7 @@ void Sampler::set(double slot, const SlotOptions& options, const std::shared_ptr
     write(bytes - history.bytes(), history.contents());
     made.request.history = history.placedAt(data + bytes - history.bytes());
   }
+  neededSoFar_.add(made.request);
   store(number, std::move(made), stream);
 }
 
@@ -209,7 +210,7 @@ Sampler::Touched Sampler::describe(DrawCall& draw, const std::optional<View>& sl
   Touched touched;
   if (slots && !slots->resident) {
     touched = checkedSlots(*slots);
-    operation.requests.slots = draw.carrySlots(touched);
+    operation.requests.slots = draw.snapshotSlots(touched);
     std::erase(touched, -1);
   } else {
     if (slots) operation.unchecked.slots = indicesOf(*slots);
@@ -222,7 +223,7 @@ Sampler::Touched Sampler::describe(DrawCall& draw, const std::optional<View>& sl
   operation.requests.table = reinterpret_cast<Request*>(state_->data);
   operation.requests.advance = true;
   SamplingPlanner planner(draw.width());
-  if (recorded) planner.addAnyRequest();
+  if (recorded) planner.addAnyRequest(neededSoFar_);
   for (const int32_t slot : touched) planner.add(slots_[slot].request);
   operation.plan = planner.result();
   return touched;

@@ -52,6 +52,7 @@ class Sampler {
   Allocation& state() const { return *state_; }
   // The most that a request may ask for, and its default.
   const LogprobRequest& logprobs() const { return logprobs_; }
+  const RareWork& neededSoFar() const { return neededSoFar_; }
 
   void set(double slot, const SlotOptions& options, const std::shared_ptr<Stream>& stream);
   void release(double slot, const std::shared_ptr<Stream>& stream);
@@ -79,6 +80,7 @@ class Sampler {
   LogprobRequest logprobs_;
   std::shared_ptr<Allocation> state_;
   std::vector<Slot> slots_;
+  RareWork neededSoFar_;
 };
 
 }  // namespace hipsort

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "common/portable.h"
+#include "sampling/no_unroll.h"
 
 namespace hipsort {
 
@@ -85,6 +85,7 @@ struct Softmax {
 
   static HIPSORT_ALWAYS_INLINE Softmax of(float peak, float scale, uint32_t width) {
     int lostBits = 0;
+    HIPSORT_NO_UNROLL
     while (width >> (63 - kWeightBits + lostBits) != 0) ++lostBits;
     return {peak, scale, lostBits};
   }
@@ -151,6 +152,7 @@ HIPSORT_PORTABLE inline uint64_t randomBits(uint64_t seed, uint32_t step,
   auto b = static_cast<uint32_t>(use);
   uint32_t c = 0;
   uint32_t d = 0;
+  HIPSORT_NO_UNROLL
   for (int round = 0; round < 10; ++round) {
     const uint64_t first = uint64_t{0xD2511F53U} * a;
     const uint64_t second = uint64_t{0xCD9E8D57U} * c;

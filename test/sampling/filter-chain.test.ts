@@ -78,7 +78,8 @@ describe.each(namedDevices)('on %s', (_, device) => {
     using logits = device.upload(row);
     let drawn;
     using graph = device.record(() => (drawn = sampler.next(logits)));
-    for (const filters of [{ topK: 5 }, { typicalP: 0.3 }, { topP: 0.9 }, { xtc: ALWAYS }]) {
+    const dry = { dry: { multiplier: 9, allowedLength: 0 }, prompt: [0], temperature: 0 };
+    for (const filters of [{ topK: 5 }, { typicalP: 0.3 }, { topP: 0.9 }, dry, { xtc: ALWAYS }]) {
       sampler.set(0, { ...filters, seed: 4 });
       const { draw } = follower({ ...filters, seed: 4 });
       for (let step = 0; step < 3; step++) {

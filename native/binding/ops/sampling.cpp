@@ -181,6 +181,7 @@ struct StepArguments {
       throwDeferredErrors(errors);
     }
     call.update(sampler->state(), sampler, std::move(shareErrors));
+    if (recorded) call.reviseWith([own = sampler.get()] { return own->neededSoFar().count(); });
     if (const auto operation = draw.finish()) call.run(*operation);
   }
 };
@@ -249,13 +250,10 @@ const Export kReleaseSlot = exported<ReleaseSlotCall>("releaseSlot");
 Napi::Value createSampler(const Napi::CallbackInfo& info) {
   Environment& environment = Environment::of(info.Env());
   const OpenDevice& open = environment.readDevice(info[0]);
-  if (!info[1].IsObject()) failType("options", "an object", info[1]);
-  const auto given = info[1].As<Napi::Object>();
-  const SamplerOptions options{
-      readNumber(given.Get("vocab"), "vocab"),
-      readNumber(given.Get("slots"), "slots"),
-      {readBoolean(given.Get("logprobs"), "logprobs", false),
-       readOptional(given.Get("topLogprobs"), "topLogprobs", readNumber).value_or(0)}};
+  const SamplerOptions options{readNumber(info[1], "vocab"),
+                               readNumber(info[2], "slots"),
+                               {readBoolean(info[3], "logprobs", false),
+                                readOptional(info[4], "topLogprobs", readNumber).value_or(0)}};
   return Napi::Number::New(info.Env(), environment.samplers.add(std::make_shared<Sampler>(
                                            *open.device, open.defaultStream, options)));
 }

@@ -43,9 +43,9 @@ export const sample: Operation<Args> = {
     yield { variant: 'bias', args: [fixedNumbers('float32', [3, 9001], 256, 1 / 16), biased] };
     const longTop = { ...filters, topLogprobs: 300 };
     yield { variant: 'long top', args: [fixedNumbers('float32', [3, 999], 256, 1 / 16), longTop] };
-    // The first row stays within its list of best tokens, and the others go beyond theirs.
+    // The first row's chain needs only a list of the best tokens, and the others read their rows.
     const xtc = { probability: 1, threshold: 0.003 };
-    const chains = { ...filters, topNSigma: 2, typicalP: 0.9, xtc };
+    const chains = { ...filters, topNSigma: [0, 2, 2], typicalP: 0.9, xtc };
     yield { variant: 'chain', args: [fixedNumbers('float32', [3, 3001], 256, 1 / 16), chains] };
     for (const dtype of LOGIT_TYPES) {
       const logits = fixedNumbers(dtype, [3, 3001], 256, 1 / 16);

@@ -39,17 +39,15 @@ inline std::span<RankedTerm> keepCrossingBin(std::span<RankedTerm> terms, uint64
 template <class View>
 class TokenLoops {
  public:
-  template <class Holds>
-  KeyInterval hull(KeyInterval kept, const Holds& holds) {
+  KeyInterval hull(KeyInterval kept, const Ranking& rankOf, uint64_t edge) {
     KeyInterval hull{kLastTokenKey, 0};
     view().forEach(kept, [&](TokenKey key) {
-      if (holds(key)) hull = {std::min(hull.first, key), std::max(hull.last, key)};
+      if (rankOf(key) <= edge) hull = {std::min(hull.first, key), std::max(hull.last, key)};
     });
     return hull;
   }
 
-  template <class RankOf>
-  uint64_t select(KeyInterval kept, const RankOf& rankOf, const TokenTerm& term, uint64_t left) {
+  uint64_t select(KeyInterval kept, const Ranking& rankOf, const TokenTerm& term, uint64_t left) {
     constexpr size_t kMostSorted = 64;
     RankedTerm* end = view().ranked;
     view().forEach(kept, [&](TokenKey key) { *end++ = {rankOf(key), term.of(key)}; });
@@ -139,10 +137,8 @@ class RowView : public TokenLoops<RowView> {
     return {count, least};
   }
 
-  using TokenLoops::select;
-
-  // The row is in this order already.
-  uint64_t select(KeyInterval kept, ById /*rankOf*/, const TokenTerm& term, uint64_t left) {
+  uint64_t select(KeyInterval kept, const Ranking& rankOf, const TokenTerm& term, uint64_t left) {
+    if (rankOf.by != Ranking::By::Id) return TokenLoops::select(kept, rankOf, term, left);
     float unused = 0;
     uint32_t token = 0;
     for (; token < row_.width(); token += kWeighedRun) {
@@ -187,11 +183,11 @@ class ChainDraw {
   // A top-k too long for a shortlist is still quicker as a list than through the full row.
   static bool serves(const Request& request, uint32_t width) {
     const uint32_t kept = request.keptOf(width);
-    return request.chained || (kept > kLongestShortlist && kept <= longestList(width));
+    return request.chained() || (kept > kLongestShortlist && kept <= longestList(width));
   }
 
   static size_t scratchBytes(const Rows& row, const SamplingPlan& plan) {
-    if (!plan.chains && !plan.cutsCount) return 0;
+    if (!plan.rare.listChains && !plan.rare.rowChains && !plan.cutsCount) return 0;
     return scratchFor<float>(row.width) + scratchFor<RankedTerm>(row.width) +
            ProcessedRow::bestBytes(row, longestList(static_cast<uint32_t>(row.width)));
   }

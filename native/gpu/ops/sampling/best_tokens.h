@@ -64,18 +64,11 @@ class BestTokens {
   // and the Summary has no token from before its start.
   HIPSORT_DEVICE List find(const RowReader& reader, const LogitsProcessor& processor,
                            uint32_t width, KeyInterval among, uint32_t k) {
-    const TokenKey ownGroup = bestGroup_ <= among.last ? bestGroup_ : kLastTokenKey;
-    TokenKey bound = lesser(among.last, cutoffOf(ownGroup, k));
-    const List groups = collect(bound, k, blockDim.x,
-                                [&] { forEachGroup([&](TokenKey key) { append(key, bound); }); });
-    shared_.groups[threadIdx.x] = tokenOf(groups.own);
-    __syncthreads();
-
-    bound = lastKeyWith(logitKeyOf(bound));
-    const List tokens = collect(bound, k, lesser<uint32_t>(blockDim.x, 2 * k + 32), [&] {
-      appendTokens(reader, processor, width, groups.count, {among.first, bound});
-    });
-    return sort(tokens, k);
+    TokenKey bound = among.last;
+    const uint32_t groups = listGroups(bound, k);
+    return sort(listTokens(reader, processor, width, groups,
+                           {among.first, lastKeyWith(logitKeyOf(bound))}, k),
+                k);
   }
 
   // Of the last list that `find` gave.
@@ -101,19 +94,37 @@ class BestTokens {
     }
   }
 
-  // Lists the keys up to `bound`, which it lowers until there are no more than `most`.
-  template <class AppendAll>
-  HIPSORT_DEVICE List collect(TokenKey& bound, uint32_t k, uint32_t most,
-                              const AppendAll& appendAll) {
+  // Lowers `bound` until a few more than k groups meet it, lists those, and counts them. The first
+  // bound comes from each thread's best group, and any later one from a list that was too long.
+  HIPSORT_DEVICE uint32_t listGroups(TokenKey& bound, uint32_t k) {
+    List list{0, bestGroup_ <= bound ? bestGroup_ : kLastTokenKey};
+    do {
+      bound = lesser(bound, cutoffOf(list.own, k));
+      forEachGroup([&](TokenKey key) { append(key, bound); });
+      list = finishList();
+    } while (list.count > blockDim.x);
+    shared_.groups[threadIdx.x] = tokenOf(list.own);
+    __syncthreads();
+    return list.count;
+  }
+
+  // Lists the tokens of those groups, and ends the interval earlier while they are too many.
+  HIPSORT_DEVICE List listTokens(const RowReader& reader, const LogitsProcessor& processor,
+                                 uint32_t width, uint32_t groups, KeyInterval among, uint32_t k) {
     for (;;) {
-      appendAll();
-      __syncthreads();
-      const uint32_t count = shared_.appended - appended_;
-      appended_ += count;
-      const TokenKey own = threadIdx.x < count ? shared_.listed[threadIdx.x] : kLastTokenKey;
-      if (count <= most) return {count, own};
-      bound = cutoffOf(own, k);
+      appendTokens(reader, processor, width, groups, among);
+      const List list = finishList();
+      if (list.count <= lesser<uint32_t>(blockDim.x, 2 * k + 32)) return list;
+      among.last = cutoffOf(list.own, k);
     }
+  }
+
+  // Its count may be more than the block can hold.
+  HIPSORT_DEVICE List finishList() {
+    __syncthreads();
+    const uint32_t count = shared_.appended - appended_;
+    appended_ += count;
+    return {count, threadIdx.x < count ? shared_.listed[threadIdx.x] : kLastTokenKey};
   }
 
   HIPSORT_DEVICE void append(TokenKey key, TokenKey bound) {

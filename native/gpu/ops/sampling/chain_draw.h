@@ -1,4 +1,5 @@
-// A block's two views of a row for a FilterChain. Every thread of the block calls each member.
+// A block's view of a list of tokens for a FilterChain. Every thread of the block calls each
+// member.
 #pragma once
 
 #include "gpu/ops/sampling/best_tokens.h"
@@ -6,7 +7,8 @@
 
 namespace hipsort::gpu {
 
-// What both views do token by token. A view's forEach(kept, visit) visits each token in one thread.
+// What this view and row_chain.hip's do token by token. A view's forEach(kept, visit) visits each
+// token in one thread.
 template <class View>
 class TokenLoops {
  public:
@@ -27,11 +29,10 @@ class TokenLoops {
     return {blockScan.sum(count), logitOfKey(blockScan.unite<uint32_t>({0, worst}).most)};
   }
 
-  template <class Holds>
-  HIPSORT_DEVICE KeyInterval hull(KeyInterval kept, const Holds& holds) const {
+  HIPSORT_DEVICE KeyInterval hull(KeyInterval kept, const Ranking& rankOf, uint64_t edge) const {
     Range<TokenKey> own{kLastTokenKey, 0};
     view().forEach(kept, [&](TokenKey key) {
-      if (holds(key)) own = {lesser(own.least, key), greater(own.most, key)};
+      if (rankOf(key) <= edge) own = {lesser(own.least, key), greater(own.most, key)};
     });
     const Range<TokenKey> all = view().blockScan.unite(own);
     return {all.least, all.most};
@@ -55,16 +56,8 @@ class ListView : public TokenLoops<ListView> {
     if (kept.has(list_.own)) visit(list_.own);
   }
 
-  // The list is in this order already.
-  HIPSORT_DEVICE uint64_t select(KeyInterval kept, ByKey /*rankOf*/, const TokenTerm& term,
-                                 uint64_t target) const {
-    const uint64_t own = kept.has(list_.own) ? term.of(list_.own) : 0;
-    return leastWhere(blockScan.scan(own).before + own >= target, list_.own);
-  }
-
   // The list is so short that each thread adds up the terms up to its own.
-  template <class RankOf>
-  HIPSORT_DEVICE uint64_t select(KeyInterval kept, const RankOf& rankOf, const TokenTerm& term,
+  HIPSORT_DEVICE uint64_t select(KeyInterval kept, const Ranking& rankOf, const TokenTerm& term,
                                  uint64_t target) const {
     RankedTerm own{kNeverReached, 0};
     if (kept.has(list_.own)) own = {rankOf(list_.own), term.of(list_.own)};
@@ -78,72 +71,30 @@ class ListView : public TokenLoops<ListView> {
         sum += other.rank <= own.rank ? other.term : 0;
       }
     }
-    return leastWhere(sum >= target, own.rank);
+    return blockScan.unite<uint64_t>({sum >= target ? own.rank : kNeverReached, 0}).least;
   }
 
   BlockScan& blockScan;
 
  private:
-  HIPSORT_DEVICE uint64_t leastWhere(bool holds, uint64_t rank) const {
-    return blockScan.unite<uint64_t>({holds ? rank : kNeverReached, 0}).least;
-  }
-
   Shared& ranked_;
   BestTokens::List list_;
 };
 
-// Each pass reads the row again, from a cache by now.
-class RowView : public TokenLoops<RowView> {
- public:
-  using Shared = WeightedSelect<uint64_t, BestTokens::kMostThreads>;
+// The best tokens that a chain starts from.
+HIPSORT_DEVICE BestTokens::List listForChain(const Sample& op, size_t row, const Request& request,
+                                             const LogitsProcessor& processor, BestTokens& best) {
+  const uint32_t width = op.logits.width();
+  return best.find(RowReader(op.logits, row), processor, width,
+                   {0, lastKeyWith(keyOf(kNeverDrawn) - 1)},
+                   request.listedForChain(width, kLongestShortlist));
+}
 
-  HIPSORT_DEVICE RowView(Shared& shared, BlockScan& scan, const Logits& logits, size_t row,
-                         const LogitsProcessor& processor)
-      : blockScan(scan), shared_(shared), logits_(logits), row_(row), processor_(processor) {}
-
-  template <class Visit>
-  HIPSORT_DEVICE void forEach(KeyInterval kept, const Visit& visit) const {
-    const float worst = logitOf(kept.last);
-    RowReader(logits_, row_)
-        .forEachTile(0, ~0U, processor_, processor_.changesAny(),
-                     [&](const float(&logits)[kTileLogits], uint32_t first) {
-                       forEachKeyOf(logits, first, bitsOfAtLeast(logits, worst), [&](TokenKey key) {
-                         if (kept.has(key)) visit(key);
-                       });
-                     });
-  }
-
-  template <class RankOf>
-  HIPSORT_DEVICE uint64_t select(KeyInterval kept, const RankOf& rankOf, const TokenTerm& term,
-                                 uint64_t target) const {
-    return shared_.find([&](const auto& visit) { forEach(kept, visit); }, rankOf,
-                        [&](TokenKey key) { return term.of(key); }, target, blockScan);
-  }
-
-  BlockScan& blockScan;
-
- private:
-  Shared& shared_;
-  const Logits& logits_;
-  size_t row_;
-  const LogitsProcessor& processor_;
-};
-
-// The row has a token above -Infinity.
-HIPSORT_DEVICE Drawn drawByChain(const Logits& logits, size_t row, const Request& request,
-                                 const LogitsProcessor& processor, BestTokens& best) {
-  __shared__ ListView::Shared listShared;
-  __shared__ RowView::Shared rowShared;
-  const uint32_t width = logits.width();
-  const uint32_t length = request.listedForChain(width, kLongestShortlist);
-  const BestTokens::List list = best.find(RowReader(logits, row), processor, width,
-                                          {0, lastKeyWith(keyOf(kNeverDrawn) - 1)}, length);
-  if (list.count == 0) return {};  // A lender changed the logits meanwhile.
-  const bool holdsRow = list.count < length || length == width;
-  const KeyInterval listed{best.at(0), holdsRow ? kLastTokenKey : best.at(length - 1)};
-  ListView listView(listShared, best.blockScan(), list);
-  RowView rowView(rowShared, best.blockScan(), logits, row, processor);
-  return FilterChain(request, width, listed, listView, rowView).draw();
+HIPSORT_DEVICE void storeDraw(const Sample& op, size_t row, const Drawn& drawn,
+                              Distribution* distributions) {
+  if (threadIdx.x != 0) return;
+  op.requests.noteDraw(row, op.tokens[row] = drawn.token);
+  if (distributions != nullptr) distributions[row] = drawn.from;
 }
 
 }  // namespace hipsort::gpu

@@ -86,7 +86,7 @@ class BinLister {
     listedBin_ = bin = reached.number;
     if (bin == Crossing::kNever || batch.listSize < FullRowBatch::kShortestPartialList) return;
     const uint64_t sum = batch.histogram(row.number, measure)[bin];
-    if (HIPSORT_UNLIKELY(isCrowded(row.filters, measure, bin, sum, batch.listSize))) {
+    if (isCrowded(row.filters, measure, bin, sum, batch.listSize)) {
       countTies(batch, row, reader, range, measure, bin, blockScan);
       listedBin_ = Crossing::kNever;
     }

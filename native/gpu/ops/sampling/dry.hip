@@ -28,12 +28,14 @@ struct BlockTeam {
                                   const Visit& visit) {
     constexpr unsigned kInFlight = 8;
 #pragma unroll 1
-    for (uint32_t first = 1 + threadIdx.x; first < count; first += kInFlight * kDryThreads) {
+    for (uint32_t first = threadIdx.x; first < count; first += kInFlight * kDryThreads) {
       uint32_t bits = 0;
 #pragma unroll
       for (unsigned i = 0; i < kInFlight; ++i) {
         const uint32_t index = first + i * kDryThreads;
-        bits |= pair.endsAt(tokens + lesser(index, count - 1)) && index < count ? 1U << i : 0;
+        // The first token has none before it. A ring has room for two, so this stays inside it.
+        const bool ends = pair.endsAt(tokens + greater(lesser(index, count - 1), 1U));
+        bits |= (ends || index == 0) && index < count ? 1U << i : 0;
       }
 #pragma unroll 1
       for (; bits != 0; bits &= bits - 1) visit(first + lowestBit(bits) * kDryThreads);
@@ -63,7 +65,7 @@ __global__ void __launch_bounds__(kDryThreads) dryPenaltiesKernel(Launch launch,
 
 size_t draftPenaltyWords(const Sample& op) {
   const size_t drafts = op.logits.rows.count - op.sequences();
-  return op.plan.dry ? drafts * DryPenalties::wordsFor(op.logits.width()) : 0;
+  return op.plan.rare.dry ? drafts * DryPenalties::wordsFor(op.logits.width()) : 0;
 }
 
 void writeDryPenalties(Queue& queue, const Sample& op) {

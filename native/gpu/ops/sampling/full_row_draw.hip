@@ -57,7 +57,7 @@ HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, cons
       threadIdx.x < batch.pieces ? batch.pieceWeights[row.number * batch.pieces + threadIdx.x] : 0;
   const Filters filters = row.filters;
   TokenKey cut = row.lastOfTopK;
-  if (HIPSORT_UNLIKELY(TiedCut::applies(row, Measure::Mass))) {
+  if (TiedCut::applies(row, Measure::Mass)) {
     const TiedCut tied = TiedCut::of(batch, row, reader, Measure::Mass, blockScan);
     cut = lesser(cut, tied.last);
     ofPiece += tied.ownTies * filters.drawWeightOf(tied.logit, true);

@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
 
     TokenKey cut = kLastTokenKey;
     uint64_t mass = 0;
-    if (HIPSORT_UNLIKELY(TiedCut::applies(row, Measure::Count))) {
+    if (TiedCut::applies(row, Measure::Count)) {
       const TiedCut tied = TiedCut::of(batch, row, reader, Measure::Count, blockScan);
       cut = tied.last;
       mass = tied.ownTies * filters.massOf(tied.logit);

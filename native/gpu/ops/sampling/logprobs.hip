@@ -16,7 +16,7 @@ HIPSORT_DEVICE LogitsProcessor processorOfLogprobs(const RowJob& job) {
 
 // Whether a row's logprobs are of what a FilterChain kept, which may lack the best tokens.
 HIPSORT_DEVICE bool isOfChain(const RowJob& job) {
-  return job.request.chained && job.request.logprobs.processed;
+  return job.request.chained() && job.request.logprobs.processed;
 }
 
 HIPSORT_DEVICE float keptLogit(float logit, uint32_t token, TokenKey firstKept) {
@@ -98,7 +98,7 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
   const float raw = reader.rawAt(reader.positionOf(greater(token, 0)));
   const PartialMass ownPart = wanted.processed ? PartialMass{} : summary.partOf(row, threadIdx.x);
   const TokenKey firstKept = isOfChain(job) ? sources.distributions[row].first : 0;
-  if (HIPSORT_UNLIKELY(firstKept != 0)) dropFromSummary(summary, row, reader, processor, firstKept);
+  if (firstKept != 0) dropFromSummary(summary, row, reader, processor, firstKept);
   BestTokens best(bestShared, summary, row);
   Filters filters = Filters::of(job.request, best.peak(), width);
   if (!wanted.processed) filters.drawing.scale = Softmax::kUnitScale;

@@ -104,7 +104,8 @@ Task prepare(const Sample& op, const Target& target) {
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
             Sample checked = resolve(queue, op, resolved.in(scratch));
             checked.draftPenalties = draftPenalties.in(scratch);
-            if (op.plan.dry) writeDryPenalties(queue, checked);
+            if (op.plan.neededSoFar != nullptr) checked.plan.rare = *op.plan.neededSoFar;
+            if (checked.plan.rare.dry) writeDryPenalties(queue, checked);
             const Summaries summaries{processed.in(scratch), raw.in(scratch)};
             Distribution* const distributions = wantsLogprobs ? drawnFrom.in(scratch) : nullptr;
             summaries.enqueue(queue, checked, hardware, fullRows.countsIn(scratch),
@@ -116,8 +117,11 @@ Task prepare(const Sample& op, const Target& target) {
             drawing.requests.advance &= !verifies && !wantsLogprobs;
             for (size_t number = 0; draws && number < fullRows.batches(); ++number) {
               const FullRowBatch batch = fullRows.batchIn(scratch, number, distributions);
-              drawShortlists(queue, drawing, summaries.processed, batch, hardware);
+              drawShortlists(queue, drawing, summaries.processed, batch);
               if (op.plan.fullRow) drawFullRows(queue, drawing, batch, hardware);
+            }
+            if (checked.plan.rare.rowChains) {
+              drawRowChains(queue, drawing, summaries.processed, distributions);
             }
             drawing.requests.advance = checked.requests.advance && !verifies;
             if (wantsLogprobs) {

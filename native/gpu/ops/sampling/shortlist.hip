@@ -1,6 +1,5 @@
 // One block a row draws from the row's best tokens, one a thread. Where those may not be all that
-// the filters keep, it leaves the row to the full-row kernels. A FilterChain reads the row by
-// itself.
+// the filters keep, it leaves the row to the full-row kernels.
 #include "gpu/ops/sampling/chain_draw.h"
 #include "gpu/ops/sampling/partial_masses.h"
 #include "gpu/ops/sampling/stages.h"
@@ -117,11 +116,9 @@ struct ShortlistDraw {
   }
 };
 
-// A FilterChain takes many registers, and so lets a compute unit hold only one block.
 template <bool kMayChain>
-__global__ void __launch_bounds__(BestTokens::kMostThreads, kMayChain ? 1 : 2)
-    drawShortlistKernel(Launch launch, Sample op, Summary summary, FullRowBatch batch,
-                        bool onlyChains) {
+__global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
+    drawShortlistKernel(Launch launch, Sample op, Summary summary, FullRowBatch batch) {
   __shared__ BestTokens::Shared bestShared;
   __shared__ SharedProcessor processorShared;
   __shared__ Uninitialised<Request> requestShared;
@@ -129,7 +126,7 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, kMayChain ? 1 : 2)
   __shared__ Filters filters;
   const size_t row = batch.firstRow + launch.block();
   const uint32_t width = op.logits.width();
-  if (op.plan.fullRow) vendor::letNextKernelStart();
+  if (op.plan.fullRow || op.plan.rare.rowChains) vendor::letNextKernelStart();
   // The requests were settled before the summary began, so this part needn't wait for it.
   const RowJob job(op, row);
   const LogitsProcessor& processor = processorShared.store(job.processor);
@@ -140,21 +137,23 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, kMayChain ? 1 : 2)
     filters = Filters::of(job.request, 0, width);
   }
   vendor::awaitPreviousKernel();
-  if (job.request.chained ? !kMayChain : onlyChains) return;
-  const bool weighsRow = !job.request.chained && job.request.weighsRow(width);
+  const bool weighsRow = !job.request.chained() && job.request.weighsRow(width);
   const PartialMass ownPart = weighsRow ? summary.partOf(row, threadIdx.x) : PartialMass{};
   BestTokens best(bestShared, summary, row);
   if (threadIdx.x == 0) op.tokens[row] = -1;
-  if (!job.request.active) return;
+  if (!job.request.active || job.request.route == Route::RowChain) return;
   const float peak = best.peak();
   if (threadIdx.x == 0) filters.filtering.peak = filters.drawing.peak = peak;
   __syncthreads();
   if (filters.drawing.peak == kNeverDrawn) return;
-  if (kMayChain && request.chained) {
-    const Drawn drawn = drawByChain(op.logits, row, request, processor, best);
-    if (threadIdx.x != 0) return;
-    op.requests.noteDraw(row, op.tokens[row] = drawn.token);
-    if (batch.distributions != nullptr) batch.distributions[row] = drawn.from;
+  if (kMayChain && request.chained()) {
+    __shared__ ListView::Shared listShared;
+    const BestTokens::List list = listForChain(op, row, request, processor, best);
+    if (list.count == 0) return;  // A lender changed the logits meanwhile.
+    // The list is all that the chain can keep, so it stands for the row too.
+    ListView view(listShared, best.blockScan(), list);
+    FilterChain chain(request, width, {best.at(0), kLastTokenKey}, view, view);
+    storeDraw(op, row, chain.draw(), batch.distributions);
     return;
   }
   const ShortlistDraw shortlist{op, row, request, processor, filters, best, best.blockScan()};
@@ -166,16 +165,11 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, kMayChain ? 1 : 2)
 }  // namespace
 
 void drawShortlists(Queue& queue, const Sample& op, const Summary& summary,
-                    const FullRowBatch& batch, const Hardware& hardware) {
+                    const FullRowBatch& batch) {
   const Grid grid{batch.rowCount, BestTokens::threadsFor(op.plan.shortlist, op.logits.width())};
-  // With few rows, one launch serves both kinds. With more, those with no chain would have to wait.
-  const bool plainApart = !op.plan.chains || grid.blocks > hardware.computeUnits;
-  if (plainApart) {
-    queue.launchDependent(drawShortlistKernel<false>, grid, op, summary, batch, false);
-  }
-  if (op.plan.chains) {
-    queue.launchDependent(drawShortlistKernel<true>, grid, op, summary, batch, plainApart);
-  }
+  const bool chains = op.plan.rare.listChains;
+  queue.launchDependent(chains ? drawShortlistKernel<true> : drawShortlistKernel<false>, grid, op,
+                        summary, batch);
 }
 
 }  // namespace hipsort::gpu

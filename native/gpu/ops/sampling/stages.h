@@ -18,9 +18,13 @@ void writeDryPenalties(Queue& queue, const Sample& op);
 
 // drawShortlists adds the rows that it can't settle to the batch, and drawFullRows draws those.
 void drawShortlists(Queue& queue, const Sample& op, const Summary& summary,
-                    const FullRowBatch& batch, const Hardware& hardware);
+                    const FullRowBatch& batch);
 void drawFullRows(Queue& queue, const Sample& op, const FullRowBatch& batch,
                   const Hardware& hardware);
+
+// The rows of Route::RowChain, to which drawShortlists has given token -1.
+void drawRowChains(Queue& queue, const Sample& op, const Summary& summary,
+                   Distribution* distributions);
 
 class LogprobsStage {
  public:

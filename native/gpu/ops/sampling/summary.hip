@@ -172,7 +172,7 @@ __global__ void __launch_bounds__(kSummaryThreads, kSummaryBlocksPerUnit)
   const LogitsProcessor& processor = shared.store(job.processor);
   __syncthreads();
   const bool wantsRaw = request.logprobs.any() && !request.logprobs.processed;
-  const float scale = request.chained               ? 0
+  const float scale = request.chained()             ? 0
                       : request.weighsRow(width)    ? request.filteringScale()
                       : request.drawsFromAll(width) ? request.scale
                                                     : 0;
