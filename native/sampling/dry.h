@@ -52,7 +52,7 @@ struct Dry {
   }
 
   // By squaring, since each platform's `pow` rounds in its own way.
-  HIPSORT_PORTABLE double baseTo(uint32_t exponent) const {
+  HIPSORT_ALWAYS_INLINE double baseTo(uint32_t exponent) const {
     double power = 1;
     HIPSORT_NO_UNROLL
     for (double square = base; exponent != 0; exponent /= 2, square *= square) {

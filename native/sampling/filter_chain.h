@@ -35,6 +35,17 @@ struct Ranking {
   }
 };
 
+struct StepRandom {
+  uint64_t draw;
+  float coin;  // XTC's, from 0 to below 1.
+
+  static HIPSORT_ALWAYS_INLINE StepRandom of(const Request& request) {
+    const bool tosses = request.uses(Stage::Xtc);
+    const uint64_t coin = tosses ? randomBits(request.seed, request.step, RandomUse::XtcCoin) : 0;
+    return {randomBits(request.seed, request.step), static_cast<float>(coin >> 40) * 0x1p-24F};
+  }
+};
+
 inline constexpr uint64_t kNeverReached = ~uint64_t{0};
 
 struct alignas(16) RankedTerm {
@@ -56,16 +67,19 @@ struct KeptExtent {
 //                                       or kNeverReached.
 //   hull(kept, rankOf, edge): the interval from the first token of at most that rank to the last.
 //
-// On a GPU, every thread of a block runs the chain, and gets the same answers. Fetching its code
-// takes longer there than running it, so all stages go through the same phases.
+// The list also has size(), and lastThat(kept, passes): the last token whose logit passes.
+//
+// On a GPU, every thread of a block runs the chain, and gets the same answers. All stages go
+// through the same phases, so that a kernel holds one copy of each.
 template <class List, class Row>
 class FilterChain {
  public:
   // `listed` starts at the row's best token. It ends in kLastTokenKey if the list has all that are
   // above -Infinity.
-  HIPSORT_ALWAYS_INLINE FilterChain(const Request& request, uint32_t width, KeyInterval listed,
-                                    List& list, Row& row)
+  HIPSORT_ALWAYS_INLINE FilterChain(const Request& request, const StepRandom& random,
+                                    uint32_t width, KeyInterval listed, List& list, Row& row)
       : request_(request),
+        random_(random),
         list_(list),
         row_(row),
         lastListed_(listed.last),
@@ -79,10 +93,10 @@ class FilterChain {
       rowMass_ = sum({TokenTerm::Kind::Weight, rowSoftmax_});
     }
     HIPSORT_NO_UNROLL
-    for (unsigned place = 0;; ++place) {
-      const Stage stage = request_.order.at(place);
+    for (StageList stages = request_.stages;;) {
+      const Stage stage = stages.pop();
       if (stage == Stage::Temperature) applyTemperature();
-      if (stage == Stage::Temperature || !acts(stage)) continue;
+      if (stage == Stage::Temperature || isIdle(stage)) continue;
       const uint64_t mass = weighs(stage) ? sum(weights()) : 0;
       const Ranking rankOf = rankingOf(stage, mass);
       const uint64_t edge = edgeOf(stage, rankOf, mass);
@@ -99,10 +113,9 @@ class FilterChain {
     if (request_.greedy) kept_.last = kept_.first;
   }
 
-  HIPSORT_ALWAYS_INLINE bool acts(Stage stage) const {
-    if (stage != Stage::Xtc || !request_.uses(stage)) return request_.uses(stage);
-    const uint64_t coin = randomBits(request_.seed, request_.step, RandomUse::XtcCoin) >> 40;
-    return static_cast<float>(static_cast<int32_t>(coin)) * 0x1p-24F < request_.xtcProbability;
+  HIPSORT_ALWAYS_INLINE bool isIdle(Stage stage) const {
+    if (stage == Stage::Xtc) return random_.coin >= request_.xtcProbability;
+    return stage == Stage::TopK && listHoldsAll() && list_.size() <= request_.topK;
   }
 
   static HIPSORT_ALWAYS_INLINE bool weighs(Stage stage) {
@@ -135,7 +148,7 @@ class FilterChain {
     } else if (stage == Stage::TypicalP) {
       target = static_cast<uint64_t>(static_cast<double>(mass) * request_.typicalP) + 1;
     } else {
-      target = massToDraw(randomBits(request_.seed, request_.step), mass);
+      target = massToDraw(random_.draw, mass);
     }
     const uint64_t edge = list_.select(kept_, rankOf, term, target);
     return listSettles(rankOf, edge) ? edge : row_.select(kept_, rankOf, term, target);
@@ -174,9 +187,10 @@ class FilterChain {
     return weight > 0 ? static_cast<float>(logarithm2(weight) - softmax_.peakBits()) : kNeverDrawn;
   }
 
-  // `passes` holds from the peak down to some logit, which a bisection finds with no tokens read.
+  // `passes` holds from the peak down to some logit. Beyond the list, a bisection finds that one.
   template <class Passes>
   HIPSORT_ALWAYS_INLINE TokenKey lastThat(const Passes& passes) const {
+    if (listHoldsAll()) return list_.lastThat(kept_, passes);
     uint32_t passing = logitKeyOf(kept_.first);
     HIPSORT_NO_UNROLL
     for (uint32_t failing = logitKeyOf(kept_.last) + 1; failing - passing > 1;) {
@@ -202,6 +216,7 @@ class FilterChain {
   }
 
   const Request& request_;
+  const StepRandom& random_;
   List& list_;
   Row& row_;
   TokenKey lastListed_;

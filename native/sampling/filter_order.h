@@ -19,15 +19,15 @@ class FilterOrder {
     places_ += 1U << 4 * kStages;
   }
 
-  HIPSORT_PORTABLE constexpr unsigned length() const { return places_ >> 4 * kStages; }
-  HIPSORT_PORTABLE constexpr bool has(Stage stage) const { return placeOf(stage) < kStages; }
+  HIPSORT_ALWAYS_INLINE constexpr unsigned length() const { return places_ >> 4 * kStages; }
+  HIPSORT_ALWAYS_INLINE constexpr bool has(Stage stage) const { return placeOf(stage) < kStages; }
 
-  HIPSORT_PORTABLE constexpr bool isBefore(Stage first, Stage second) const {
+  HIPSORT_ALWAYS_INLINE constexpr bool isBefore(Stage first, Stage second) const {
     return placeOf(first) < placeOf(second);
   }
 
-  HIPSORT_PORTABLE constexpr Stage at(unsigned place) const {
-    if (place == length()) return Stage::Draw;
+  // `place` is below the length.
+  HIPSORT_ALWAYS_INLINE constexpr Stage at(unsigned place) const {
     uint8_t number = 0;
     HIPSORT_NO_UNROLL
     while (placeOf(Stage{number}) != place) ++number;
@@ -35,15 +35,32 @@ class FilterOrder {
   }
 
  private:
-  static HIPSORT_PORTABLE constexpr unsigned shiftOf(Stage stage) {
+  static HIPSORT_ALWAYS_INLINE constexpr unsigned shiftOf(Stage stage) {
     return 4 * static_cast<unsigned>(stage);
   }
 
-  HIPSORT_PORTABLE constexpr unsigned placeOf(Stage stage) const {
+  HIPSORT_ALWAYS_INLINE constexpr unsigned placeOf(Stage stage) const {
     return places_ >> shiftOf(stage) & 15;
   }
 
   uint32_t places_ = 0x1111111 * kStages;
+};
+
+// Stages in the order in which they run. The draw follows the last.
+class StageList {
+ public:
+  HIPSORT_ALWAYS_INLINE void prepend(Stage stage) {
+    stages_ = stages_ << 4 | static_cast<uint32_t>(stage);
+  }
+
+  HIPSORT_ALWAYS_INLINE Stage pop() {
+    const auto first = static_cast<Stage>(stages_ & 15);
+    stages_ >>= 4;
+    return first;
+  }
+
+ private:
+  uint32_t stages_ = static_cast<uint32_t>(Stage::Draw);
 };
 
 }  // namespace hipsort

@@ -37,7 +37,7 @@ struct Filters {
             request.fullMass};
   }
 
-  HIPSORT_PORTABLE bool cuts(Measure measure) const {
+  HIPSORT_ALWAYS_INLINE bool cuts(Measure measure) const {
     return measure == Measure::Count ? cutsCount : topP < 1;
   }
 
@@ -75,7 +75,7 @@ struct Filters {
     return measure == Measure::Count ? countOf(logit) : massOf(logit);
   }
 
-  HIPSORT_PORTABLE uint64_t massToKeep(uint64_t total) const {
+  HIPSORT_ALWAYS_INLINE uint64_t massToKeep(uint64_t total) const {
     return hipsort::massToKeep(total, topP);
   }
 
@@ -95,7 +95,7 @@ struct Filters {
   }
 
   // Whether the token of this rank, from 0, is a candidate. `last` is where top-p cuts.
-  HIPSORT_PORTABLE bool keeps(TokenKey key, size_t rank, TokenKey last) const {
+  HIPSORT_ALWAYS_INLINE bool keeps(TokenKey key, size_t rank, TokenKey last) const {
     const float logit = logitOf(key);
     return rank < topK && key <= last && passesMinP(logit) && logit > kNeverDrawn &&
            (logit == drawing.peak || drawing.peak < -kNeverDrawn);

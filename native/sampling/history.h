@@ -21,7 +21,7 @@ struct TokenHistory {
   uint32_t window = 0;         // Zero where every token counts for ever.
   uint32_t length = 0;         // Of all entries so far, less whole windows after the first.
 
-  HIPSORT_PORTABLE void append(uint32_t token) {
+  HIPSORT_ALWAYS_INLINE void append(uint32_t token) {
     if (window > 0) {
       uint32_t& entry = ring[placeOf(length)];
       if (length >= window && entry != kPlaceholder) {

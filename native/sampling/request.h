@@ -52,7 +52,7 @@ struct LogprobRequest {
   bool drawn = false;
   bool processed = false;  // Otherwise they are of the raw logits.
 
-  HIPSORT_PORTABLE bool any() const { return drawn || top > 0; }
+  HIPSORT_ALWAYS_INLINE bool any() const { return drawn || top > 0; }
 };
 
 // How a request's filters are applied. All routes give the same tokens where several could serve.
@@ -75,6 +75,7 @@ struct Request {
   float xtcProbability = 0;
   float xtcThreshold = 0.1F;
   FilterOrder order{};  // Set it before any Option.
+  StageList stages{};   // Those that a FilterChain applies.
   bool greedy = false;
   Route route = Route::OnePass;
   bool fullMass = false;
@@ -91,10 +92,11 @@ struct Request {
     route = !needsChain()           ? Route::OnePass
             : startsWithShortlist() ? Route::ListChain
                                     : Route::RowChain;
+    if (chained()) listStages();
     return true;
   }
 
-  HIPSORT_PORTABLE bool chained() const { return route != Route::OnePass; }
+  HIPSORT_ALWAYS_INLINE bool chained() const { return route != Route::OnePass; }
 
   // Whether the stage can change anything.
   HIPSORT_ALWAYS_INLINE bool uses(Stage stage) const {
@@ -111,23 +113,28 @@ struct Request {
         return hasMinP();
       case Stage::Xtc:
         return xtcProbability > 0;
-      case Stage::Temperature:
-        return greedy || scale != Softmax::kUnitScale;
       default:
-        return true;
+        return greedy || scale != Softmax::kUnitScale;
     }
   }
 
-  HIPSORT_PORTABLE bool hasMinP() const { return leastExponent > kNeverDrawn; }
+  HIPSORT_ALWAYS_INLINE bool hasMinP() const { return leastExponent > kNeverDrawn; }
 
   // The scale at which top-p measures, or min-p where there is no top-p.
-  HIPSORT_PORTABLE float filteringScale() const {
+  HIPSORT_ALWAYS_INLINE float filteringScale() const {
     const bool unscaled = order.isBefore(topP < 1 ? Stage::TopP : Stage::MinP, Stage::Temperature);
     return unscaled ? Softmax::kUnitScale : scale;
   }
 
+  // The same request, for a FilterChain even if it needs none.
+  Request asChain() const {
+    Request request = *this;
+    request.listStages();
+    return request;
+  }
+
   // How many of the best tokens a FilterChain gets as a list.
-  HIPSORT_PORTABLE uint32_t listedForChain(uint32_t width, uint32_t longest) const {
+  HIPSORT_ALWAYS_INLINE uint32_t listedForChain(uint32_t width, uint32_t longest) const {
     const uint32_t length = topK > 0 && topK <= longest ? topK : kLongestShortlist;
     return length < width ? length : width;
   }
@@ -135,34 +142,34 @@ struct Request {
   // The members below are for Route::OnePass.
 
   // How many of the best tokens top-k leaves.
-  HIPSORT_PORTABLE uint32_t keptOf(uint32_t width) const {
+  HIPSORT_ALWAYS_INLINE uint32_t keptOf(uint32_t width) const {
     const uint32_t target = greedy ? 1 : topK;
     return target == 0 || target > width ? width : target;
   }
 
-  HIPSORT_PORTABLE bool minPBeforeTopP() const {
+  HIPSORT_ALWAYS_INLINE bool minPBeforeTopP() const {
     return order.isBefore(Stage::MinP, Stage::TopP) && !fullMass && hasMinP();
   }
 
   // Whether top-p needs the mass of the whole row, which a shortlist doesn't show.
-  HIPSORT_PORTABLE bool weighsRow(uint32_t width) const {
+  HIPSORT_ALWAYS_INLINE bool weighsRow(uint32_t width) const {
     const uint32_t kept = keptOf(width);
     if (topP == 1 || kept == 1 || minPBeforeTopP()) return false;
     return kept == width ? width > kLongestShortlist : fullMass;
   }
 
   // Whether it draws from a row too wide for a shortlist, with temperature alone.
-  HIPSORT_PORTABLE bool drawsFromAll(uint32_t width) const {
+  HIPSORT_ALWAYS_INLINE bool drawsFromAll(uint32_t width) const {
     return width > kLongestShortlist && keptOf(width) == width && topP == 1 && !hasMinP();
   }
 
   // Whether a shortlist may leave out the tokens that fail min-p, since nothing adds them up.
-  HIPSORT_PORTABLE bool listsByMinP(uint32_t width) const {
+  HIPSORT_ALWAYS_INLINE bool listsByMinP(uint32_t width) const {
     return hasMinP() && (topP == 1 || minPBeforeTopP() || weighsRow(width));
   }
 
   // Whether the tokens that it keeps can turn out to fit a shortlist.
-  HIPSORT_PORTABLE bool mayShortlist(uint32_t width) const {
+  HIPSORT_ALWAYS_INLINE bool mayShortlist(uint32_t width) const {
     return keptOf(width) <= kLongestShortlist || weighsRow(width) || listsByMinP(width);
   }
 
@@ -207,6 +214,14 @@ struct Request {
       default:
         step = word;
         return word == value;
+    }
+  }
+
+  HIPSORT_PORTABLE void listStages() {
+    stages = {};
+    HIPSORT_NO_UNROLL
+    for (unsigned place = order.length(); place > 0; --place) {
+      if (uses(order.at(place - 1))) stages.prepend(order.at(place - 1));
     }
   }
 

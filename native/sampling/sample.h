@@ -15,7 +15,7 @@ struct Logits {
 
   static Logits of(const Rows& rows) { return {rows, HalfFormat::of(rows.dtype)}; }
 
-  HIPSORT_PORTABLE uint32_t width() const { return static_cast<uint32_t>(rows.width); }
+  HIPSORT_ALWAYS_INLINE uint32_t width() const { return static_cast<uint32_t>(rows.width); }
 
   HIPSORT_ALWAYS_INLINE float at(size_t row, size_t token) const {
     const size_t index = row * rows.stride + token;
@@ -77,13 +77,14 @@ struct Requests {
   }
 
   // A batch's seeds are consecutive, so the next run's follow them.
-  HIPSORT_PORTABLE void noteRun(size_t sequence, size_t sequences) const {
+  HIPSORT_ALWAYS_INLINE void noteRun(size_t sequence, size_t sequences) const {
     if (reseed) table[sequence].seed += sequences;
   }
 
   // Calls tokenAt(i) for each i below `count`.
   template <class TokenAt>
-  HIPSORT_PORTABLE void noteDraws(size_t sequence, uint32_t count, const TokenAt& tokenAt) const {
+  HIPSORT_ALWAYS_INLINE void noteDraws(size_t sequence, uint32_t count,
+                                       const TokenAt& tokenAt) const {
     if (!advance || count == 0) return;
     Request& request = entryOf(sequence);
     TokenHistory history = request.history;
@@ -99,12 +100,12 @@ struct Requests {
     request.history.length = history.length;
   }
 
-  HIPSORT_PORTABLE void noteDraw(size_t sequence, int32_t token) const {
+  HIPSORT_ALWAYS_INLINE void noteDraw(size_t sequence, int32_t token) const {
     noteDraws(sequence, token >= 0 ? 1 : 0, [token](uint32_t /*i*/) { return token; });
   }
 
  private:
-  HIPSORT_PORTABLE Request& entryOf(size_t sequence) const {
+  HIPSORT_ALWAYS_INLINE Request& entryOf(size_t sequence) const {
     return table[slots != nullptr ? static_cast<size_t>(slots[sequence]) : sequence];
   }
 };
@@ -128,9 +129,9 @@ struct Logprobs {
   int32_t* topTokens = nullptr;
   float* topLogprobs = nullptr;
 
-  HIPSORT_PORTABLE bool wanted() const { return ofDrawn != nullptr || topCount > 0; }
+  HIPSORT_ALWAYS_INLINE bool wanted() const { return ofDrawn != nullptr || topCount > 0; }
 
-  HIPSORT_PORTABLE void setTop(size_t row, size_t rank, int32_t token, float logprob) const {
+  HIPSORT_ALWAYS_INLINE void setTop(size_t row, size_t rank, int32_t token, float logprob) const {
     topTokens[row * topCount + rank] = token;
     topLogprobs[row * topCount + rank] = logprob;
   }
@@ -156,20 +157,21 @@ struct Sample {
   Logprobs logprobs;
   ErrorWord* error = nullptr;
 
-  HIPSORT_PORTABLE size_t sequences() const { return logits.rows.count / positions; }
+  HIPSORT_ALWAYS_INLINE size_t sequences() const { return logits.rows.count / positions; }
 
-  HIPSORT_PORTABLE const int32_t* draftsOf(size_t sequence) const {
+  HIPSORT_ALWAYS_INLINE const int32_t* draftsOf(size_t sequence) const {
     return drafts + sequence * (positions - 1);
   }
 
-  HIPSORT_PORTABLE uint32_t* dryPenaltiesOf(Dry& dry, size_t sequence, uint32_t position) const {
+  HIPSORT_ALWAYS_INLINE uint32_t* dryPenaltiesOf(Dry& dry, size_t sequence,
+                                                 uint32_t position) const {
     if (position == 0) return dry.penalties();
     const size_t draft = sequence * (positions - 1) + position - 1;
     return draftPenalties + draft * DryPenalties::wordsFor(logits.width());
   }
 
   // Whether the position after this one counts.
-  HIPSORT_PORTABLE bool matchesDraft(size_t sequence, uint32_t position, int32_t token) const {
+  HIPSORT_ALWAYS_INLINE bool matchesDraft(size_t sequence, uint32_t position, int32_t token) const {
     return token >= 0 && position + 1 < positions && token == draftsOf(sequence)[position];
   }
 
@@ -184,7 +186,7 @@ struct Sample {
   }
 
   // The token whose logprob a row gives, or -1. A bad one sets `errorWord`.
-  HIPSORT_PORTABLE int32_t scoredToken(size_t row, ErrorWord* errorWord) const {
+  HIPSORT_ALWAYS_INLINE int32_t scoredToken(size_t row, ErrorWord* errorWord) const {
     if (tokens != nullptr) return tokens[row];
     const int32_t token = scored.indexAt(row);
     if (isIndexOrNone(token, logits.width())) return token;

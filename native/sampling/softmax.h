@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "sampling/no_unroll.h"
+#include "common/portable.h"
 
 namespace hipsort {
 
@@ -51,7 +51,7 @@ HIPSORT_ALWAYS_INLINE float logitOf(TokenKey key) { return logitOfKey(logitKeyOf
 HIPSORT_ALWAYS_INLINE uint32_t tokenOf(TokenKey key) { return static_cast<uint32_t>(key); }
 
 // Of a positive normal number, by the series of atanh.
-HIPSORT_PORTABLE inline double logarithm2(double value) {
+HIPSORT_ALWAYS_INLINE double logarithm2(double value) {
   const auto bits = __builtin_bit_cast(uint64_t, value);
   const uint64_t fractionBits = (bits & 0xFFFFFFFFFFFFFU) | uint64_t{1023} << 52;
   const auto fraction = __builtin_bit_cast(double, fractionBits);
@@ -79,13 +79,12 @@ struct Softmax {
   float scale;
   int lostBits;
 
-  static HIPSORT_PORTABLE float scaleOf(float temperature) {
+  static HIPSORT_ALWAYS_INLINE float scaleOf(float temperature) {
     return static_cast<float>(1.4426950408889634 / temperature);
   }
 
   static HIPSORT_ALWAYS_INLINE Softmax of(float peak, float scale, uint32_t width) {
     int lostBits = 0;
-    HIPSORT_NO_UNROLL
     while (width >> (63 - kWeightBits + lostBits) != 0) ++lostBits;
     return {peak, scale, lostBits};
   }
@@ -133,7 +132,7 @@ struct Softmax {
   }
 
   // Among tokens whose weights add up to `mass`.
-  HIPSORT_PORTABLE float logprob(float logit, uint64_t mass) const {
+  HIPSORT_ALWAYS_INLINE float logprob(float logit, uint64_t mass) const {
     if (!(logit > kNeverDrawn)) return kNeverDrawn;
     const double log2Sum = logarithm2(static_cast<double>(mass)) - peakBits();
     const double below = logit >= peak ? 0 : static_cast<double>(logit) - peak;
@@ -144,15 +143,14 @@ struct Softmax {
 enum class RandomUse : uint8_t { Draw, XtcCoin };
 
 // The first two words of Philox4x32-10. Its key is the seed, and its counter the step and the use.
-HIPSORT_PORTABLE inline uint64_t randomBits(uint64_t seed, uint32_t step,
-                                            RandomUse use = RandomUse::Draw) {
+HIPSORT_ALWAYS_INLINE uint64_t randomBits(uint64_t seed, uint32_t step,
+                                          RandomUse use = RandomUse::Draw) {
   auto keyLow = static_cast<uint32_t>(seed);
   auto keyHigh = static_cast<uint32_t>(seed >> 32);
   uint32_t a = step;
   auto b = static_cast<uint32_t>(use);
   uint32_t c = 0;
   uint32_t d = 0;
-  HIPSORT_NO_UNROLL
   for (int round = 0; round < 10; ++round) {
     const uint64_t first = uint64_t{0xD2511F53U} * a;
     const uint64_t second = uint64_t{0xCD9E8D57U} * c;
@@ -170,14 +168,14 @@ HIPSORT_PORTABLE inline uint64_t randomBits(uint64_t seed, uint32_t step,
 inline constexpr double kJustUnderOne = 1 - 0x1p-20;
 
 // The mass at which top-p stops.
-HIPSORT_PORTABLE inline uint64_t massToKeep(uint64_t total, float topP) {
+HIPSORT_ALWAYS_INLINE uint64_t massToKeep(uint64_t total, float topP) {
   const double target = static_cast<double>(total) * topP * kJustUnderOne;
   const auto whole = static_cast<uint64_t>(target);
   return whole == 0 || static_cast<double>(whole) < target ? whole + 1 : whole;
 }
 
 // From 1 to `total`. The token is the first, by id, at which the kept weights add up to this.
-HIPSORT_PORTABLE inline uint64_t massToDraw(uint64_t random, uint64_t total) {
+HIPSORT_ALWAYS_INLINE uint64_t massToDraw(uint64_t random, uint64_t total) {
   return static_cast<uint64_t>(static_cast<__uint128_t>(random) * total >> 64) + 1;
 }
 

@@ -96,13 +96,25 @@ class ListView : public TokenLoops<ListView> {
     return sum;
   }
 
+  size_t size() const { return keys_.size(); }
+
+  template <class Passes>
+  TokenKey lastThat(KeyInterval kept, const Passes& passes) const {
+    const auto keyPasses = [&](TokenKey key) { return passes(logitOf(key)); };
+    const std::span<const TokenKey> keys = within(kept);
+    if (keys.empty()) return kept.last;
+    return *(std::partition_point(keys.begin() + 1, keys.end(), keyPasses) - 1);
+  }
+
   KeptExtent extent(KeyInterval kept) const {
-    return {within(kept).size(), logitOf(within(kept).back())};
+    const std::span<const TokenKey> keys = within(kept);
+    return {keys.size(), logitOf(keys.empty() ? kept.first : keys.back())};
   }
 
   RankedTerm* ranked;
 
  private:
+  // Where the list holds all that is kept, this is empty only if another thread changed the logits.
   std::span<const TokenKey> within(KeyInterval kept) const {
     return {std::ranges::lower_bound(keys_, kept.first),
             std::ranges::upper_bound(keys_, kept.last)};
@@ -205,7 +217,8 @@ class ChainDraw {
     const bool holdsRow = best.size() < length || length == width;
     const KeyInterval listed{best.front(), holdsRow ? kLastTokenKey : best.back()};
     ListView list(best, ranked);
-    const Drawn drawn = FilterChain(request, width, listed, list, whole).draw();
+    const Drawn drawn =
+        FilterChain(request.asChain(), StepRandom::of(request), width, listed, list, whole).draw();
     if (top.empty()) return drawn;
     const KeyInterval kept{drawn.from.first, drawn.from.last};
     size_t count = list.best(kept, top);

@@ -56,27 +56,41 @@ class ListView : public TokenLoops<ListView> {
     if (kept.has(list_.own)) visit(list_.own);
   }
 
-  // The list is so short that each thread adds up the terms up to its own.
+  HIPSORT_DEVICE uint32_t size() const { return list_.count; }
+
+  template <class Passes>
+  HIPSORT_DEVICE TokenKey lastThat(KeyInterval kept, const Passes& passes) const {
+    const bool passed = kept.has(list_.own) && passes(logitOf(list_.own));
+    return blockScan.unite<TokenKey>({0, passed ? list_.own : kept.first}).most;
+  }
+
   HIPSORT_DEVICE uint64_t select(KeyInterval kept, const Ranking& rankOf, const TokenTerm& term,
                                  uint64_t target) const {
     RankedTerm own{kNeverReached, 0};
     if (kept.has(list_.own)) own = {rankOf(list_.own), term.of(list_.own)};
-    if (threadIdx.x < list_.count) ranked_[threadIdx.x] = own;
-    __syncthreads();
-    uint64_t sum = 0;
-    if (own.term > 0) {
-#pragma unroll 4
-      for (uint32_t i = 0; i < list_.count; ++i) {
-        const RankedTerm other = ranked_[i];
-        sum += other.rank <= own.rank ? other.term : 0;
-      }
-    }
+    // The list is in the order of its keys already.
+    const uint64_t sum =
+        rankOf.by == Ranking::By::Key ? blockScan.scan(own.term).before + own.term : sumUpTo(own);
     return blockScan.unite<uint64_t>({sum >= target ? own.rank : kNeverReached, 0}).least;
   }
 
   BlockScan& blockScan;
 
  private:
+  // The list is so short that each thread adds up the terms up to its own.
+  HIPSORT_DEVICE uint64_t sumUpTo(RankedTerm own) const {
+    if (threadIdx.x < list_.count) ranked_[threadIdx.x] = own;
+    __syncthreads();
+    uint64_t sum = 0;
+    if (own.term == 0) return sum;
+#pragma unroll 8
+    for (uint32_t i = 0; i < list_.count; ++i) {
+      const RankedTerm other = ranked_[i];
+      sum += other.rank <= own.rank ? other.term : 0;
+    }
+    return sum;
+  }
+
   Shared& ranked_;
   BestTokens::List list_;
 };

@@ -65,28 +65,27 @@ HIPSORT_DEVICE void countTies(const FullRowBatch& batch, FullRow& row, const Ful
 // One block's part in listing the bin that a cut falls in. The whole block constructs it.
 class BinLister {
  public:
-  HIPSORT_DEVICE BinLister(const FullRowBatch& batch, FullRow& row, const FullRowReader& reader,
-                           PieceRange range, Measure measure, BlockScan& blockScan)
+  HIPSORT_DEVICE BinLister(const FullRowBatch& batch, FullRow& row, const Filters& filters,
+                           const FullRowReader& reader, PieceRange range, Measure measure,
+                           BlockScan& blockScan)
       : list_(batch.lists + size_t{row.number} * batch.listSize),
         capacity_(batch.listSize),
         size_(row.binSizes + static_cast<unsigned>(measure)) {
     __shared__ Crossing found;
-    Crossing reached{Crossing::kNever, 0};
-    if (row.filters.cuts(measure)) {
+    Crossing reached{Crossing::kNever, 0, 0};
+    if (filters.cuts(measure)) {
       const uint64_t* own = batch.histogram(row.number, measure) + threadIdx.x * kBinsPerThread;
       const CumulativeSearch<kBinsPerThread> bins(blockScan, [&](unsigned i) { return own[i]; });
-      const bool afterTopK = row.filters.cutsCount && !row.filters.fullMass;
-      reached =
-          bins.crossingOf(measure == Measure::Count
-                              ? row.filters.topK
-                              : row.filters.massToKeep(afterTopK ? row.massOfTopK : bins.total()),
-                          found);
+      const bool afterTopK = filters.cutsCount && !filters.fullMass;
+      reached = bins.crossingOf(measure == Measure::Count
+                                    ? filters.topK
+                                    : filters.massToKeep(afterTopK ? row.massOfTopK : bins.total()),
+                                found);
     }
     if (range.first == 0 && threadIdx.x == 0) row.bins[static_cast<unsigned>(measure)] = reached;
     listedBin_ = bin = reached.number;
     if (bin == Crossing::kNever || batch.listSize < FullRowBatch::kShortestPartialList) return;
-    const uint64_t sum = batch.histogram(row.number, measure)[bin];
-    if (isCrowded(row.filters, measure, bin, sum, batch.listSize)) {
+    if (isCrowded(filters, measure, bin, reached.term, batch.listSize)) {
       countTies(batch, row, reader, range, measure, bin, blockScan);
       listedBin_ = Crossing::kNever;
     }

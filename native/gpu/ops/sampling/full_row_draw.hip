@@ -27,7 +27,7 @@ HIPSORT_DEVICE void dropBelowMinP(const Filters& filters, float (&logits)[kTileL
 HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const FullRowReader& reader,
                               PieceRange range, PieceSums& sums, BlockScan& blockScan) {
   const Filters filters = row.filters;
-  const BinLister lister(batch, row, reader, range, Measure::Mass, blockScan);
+  const BinLister lister(batch, row, filters, reader, range, Measure::Mass, blockScan);
   const TokenKey lastOfTopK = row.lastOfTopK;
 #pragma unroll 1
   for (uint32_t piece = range.first; piece < range.end; ++piece) {

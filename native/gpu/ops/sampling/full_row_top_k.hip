@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
     const Filters filters = row.filters;
     if (!filters.cutsCount) return;
     const FullRowReader reader(op, batch, row, kMayProcess, processorShared);
-    const BinLister lister(batch, row, reader, range, Measure::Count, blockScan);
+    const BinLister lister(batch, row, filters, reader, range, Measure::Count, blockScan);
     reader.forEachTile(range, [&](const float(&logits)[kTileLogits], uint32_t first) {
       lister.addFrom(logits, first, filters);
     });

@@ -42,6 +42,7 @@ struct Crossing {
 
   uint32_t number;
   uint64_t left;
+  uint64_t term;
 };
 
 // A block's terms, with kPer in a row for each thread. Every thread calls each member.
@@ -61,12 +62,12 @@ class CumulativeSearch {
 
   // `target` is above zero. `found` is in shared memory.
   HIPSORT_DEVICE Crossing crossingOf(uint64_t target, Crossing& found) const {
-    if (target > prefix_.total) return {Crossing::kNever, target - prefix_.total};
+    if (target > prefix_.total) return {Crossing::kNever, target - prefix_.total, 0};
     uint64_t before = prefix_.before;
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
       if (before < target && target <= before + own_[i]) {
-        found = {threadIdx.x * kPer + i, target - before};
+        found = {threadIdx.x * kPer + i, target - before, own_[i]};
       }
       before += own_[i];
     }

@@ -50,13 +50,17 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 1)
   __shared__ RowView::Shared rowShared;
   __shared__ SharedProcessor processorShared;
   __shared__ Uninitialised<Request> requestShared;
+  __shared__ StepRandom random;
   const size_t row = launch.block();
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const RowJob job(op, row);
   if (!job.request.active || job.request.route != Route::RowChain) return;
   const LogitsProcessor& processor = processorShared.store(job.processor);
-  if (threadIdx.x == 0) *requestShared = job.request;
+  if (threadIdx.x == 0) {
+    *requestShared = job.request;
+    random = StepRandom::of(job.request);
+  }
   BestTokens best(bestShared, summary, row);
   if (best.peak() == kNeverDrawn) return;
 
@@ -69,7 +73,8 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 1)
   const KeyInterval listed{best.at(0), holdsRow ? kLastTokenKey : best.at(list.count - 1)};
   ListView listView(listShared, best.blockScan(), list);
   RowView rowView(rowShared, best.blockScan(), RowReader(op.logits, row), processor);
-  storeDraw(op, row, FilterChain(request, width, listed, listView, rowView).draw(), distributions);
+  FilterChain chain(request, random, width, listed, listView, rowView);
+  storeDraw(op, row, chain.draw(), distributions);
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
   __shared__ BestTokens::Shared bestShared;
   __shared__ SharedProcessor processorShared;
   __shared__ Uninitialised<Request> requestShared;
-  __shared__ uint64_t random;
+  __shared__ StepRandom random;
   __shared__ Filters filters;
   const size_t row = batch.firstRow + launch.block();
   const uint32_t width = op.logits.width();
@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
   const Request& request = *requestShared;
   if (threadIdx.x == 0) {
     *requestShared = job.request;
-    random = randomBits(job.request.seed, job.request.step);
+    random = StepRandom::of(job.request);
     filters = Filters::of(job.request, 0, width);
   }
   vendor::awaitPreviousKernel();
@@ -152,13 +152,13 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
     if (list.count == 0) return;  // A lender changed the logits meanwhile.
     // The list is all that the chain can keep, so it stands for the row too.
     ListView view(listShared, best.blockScan(), list);
-    FilterChain chain(request, width, {best.at(0), kLastTokenKey}, view, view);
+    FilterChain chain(request, random, width, {best.at(0), kLastTokenKey}, view, view);
     storeDraw(op, row, chain.draw(), batch.distributions);
     return;
   }
   const ShortlistDraw shortlist{op, row, request, processor, filters, best, best.blockScan()};
-  if (!shortlist.draw(summary, ownPart, random, batch.distributions)) {
-    batch.add(static_cast<uint32_t>(launch.block()), filters, random);
+  if (!shortlist.draw(summary, ownPart, random.draw, batch.distributions)) {
+    batch.add(static_cast<uint32_t>(launch.block()), filters, random.draw);
   }
 }
 
