@@ -5,7 +5,7 @@ import { readAt } from '../external/disk.js';
 import { unreadable } from './failure.js';
 import { describeIpc } from './ipc.js';
 import { ParquetDescriber } from './parquet/describe.js';
-import type { Source } from './source.js';
+import type { FileDescription } from './source.js';
 
 const FORMATS = [
   { name: 'a Parquet file', start: 'PAR1', end: 'PAR1' },
@@ -27,7 +27,7 @@ const MAGIC_BYTES = 8;
 async function describeOther(
   path: string,
   signal: AbortSignal | undefined,
-): Promise<Source | undefined> {
+): Promise<FileDescription | undefined> {
   const stats = await stat(path); // Opening a pipe would wait for its writer.
   if (!stats.isFile()) throw new Error('it is not a regular file');
   const { size } = stats;
@@ -53,7 +53,7 @@ async function describeOther(
 export async function describeFiles(
   paths: string[],
   signal: AbortSignal | undefined,
-): Promise<Source[]> {
+): Promise<FileDescription[]> {
   const parquet = new ParquetDescriber(signal);
   // Threads read many footers at once, so they are tried first where the name suggests it.
   const known = await parquet.describe(paths.filter((path) => /\.(parquet|pq)$/i.test(path)));

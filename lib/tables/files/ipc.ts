@@ -20,7 +20,7 @@ import {
   type MessageSizes,
 } from './ipc-metadata.js';
 import { typeShown } from './join.js';
-import type { Source } from './source.js';
+import type { FileDescription } from './source.js';
 
 /** A message starts with this and the length of its metadata. Before Arrow 0.15, it had only the length. */
 const CONTINUATION = -1;
@@ -75,7 +75,7 @@ export async function describeIpc(
   file: FileHandle,
   size: number,
   signal: AbortSignal | undefined,
-): Promise<Omit<Source, 'path' | 'bytes'>> {
+): Promise<Omit<FileDescription, 'path' | 'bytes'>> {
   const reader = await openReader(file, size);
   const fields = fieldsOf(reader.schema).map((field) => mapFields(field, withoutNotes));
   const wide = fields.find((field) =>

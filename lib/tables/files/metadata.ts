@@ -6,7 +6,7 @@ import type { Field } from './fields.js';
 import type { Metadata } from './format.js';
 import { jsonIn, jsonText } from './json.js';
 import { pandasMetadata } from './pandas.js';
-import type { Source } from './source.js';
+import type { FileDescription } from './source.js';
 
 const SPARK_SCHEMA = 'org.apache.spark.sql.parquet.row.metadata';
 /** Spark reads old dates by another calendar where it finds these. */
@@ -33,14 +33,14 @@ interface Output {
   isWhole: boolean;
 }
 
-function disagreement(a: Source, b: Source, what: string): Error {
+function disagreement(a: FileDescription, b: FileDescription, what: string): Error {
   return codedError(
     'ERR_BAD_FILE',
     `${b.path} differs from ${a.path} in ${what}; convert one of them, or sort them apart`,
   );
 }
 
-function geoMetadata(sources: Source[], { fields, isWhole }: Output): string | undefined {
+function geoMetadata(sources: FileDescription[], { fields, isWhole }: Output): string | undefined {
   const all = sources.map(({ metadata }) => jsonIn(metadata.get('geo')) as Geo | undefined);
   const first = all.findIndex((geo) => geo?.columns);
   if (first < 0) return undefined;
@@ -101,8 +101,8 @@ function sparkSchema(text: string, fields: Field[], added: Field[]): string | un
   return own.includes(undefined) ? undefined : jsonText({ ...schema, fields: own });
 }
 
-export function joinMetadata(sources: Source[], output: Output): Metadata {
-  const [first] = sources as [Source];
+export function joinMetadata(sources: FileDescription[], output: Output): Metadata {
+  const [first] = sources as [FileDescription];
   const { fields } = output;
   for (const key of SPARK_CALENDARS) {
     const other = sources.find(({ metadata }) => metadata.has(key) !== first.metadata.has(key));

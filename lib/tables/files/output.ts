@@ -26,10 +26,10 @@ const BATCH_COST = 2 ** 24;
 
 const PLAIN: Encoding = { format: 'arrow', compression: 'none' };
 
-type Chunks = AsyncIterable<Chunk> | Chunk[];
+type ChunkStream = AsyncIterable<Chunk> | Chunk[];
 
 async function* cut(
-  chunks: Chunks,
+  chunks: ChunkStream,
   cost: number,
   onBatch?: (batch: Chunk) => unknown,
 ): AsyncGenerator<Chunk> {
@@ -51,7 +51,7 @@ export interface Scratch {
 
 /** Writes an Arrow file that only we read. The chunks must have one type, and share their dictionaries. */
 export function writeChunks(
-  chunks: Chunks,
+  chunks: ChunkStream,
   { path, columns, batchCost = BATCH_COST, onBatch }: Scratch,
 ): Promise<void> {
   return writeWhole(path, async (file) => {
@@ -75,7 +75,7 @@ export interface Target {
 
 /** Drops the columns that are only keys. */
 async function* withoutKeys(
-  chunks: Chunks,
+  chunks: ChunkStream,
   fields: Field[],
   { plan, onRows, signal }: Target,
 ): AsyncGenerator<Chunk> {
@@ -139,7 +139,7 @@ export function memoryBesideOutput(plan: Plan, memoryBytes: number): number {
 }
 
 /** The chunks must have the plan's sorted columns in one type, and share their dictionaries. */
-export function writeOutput(chunks: Chunks, target: Target): Promise<void> {
+export function writeOutput(chunks: ChunkStream, target: Target): Promise<void> {
   const { path, draftFolder, plan, memoryBytes, signal } = target;
   const { fields, metadata } = schemaFromText(plan.output);
   const rows = withoutKeys(chunks, fields, target);

@@ -5,7 +5,7 @@ import { Type } from 'apache-arrow';
 import { totalOf } from '../../common/totals.js';
 import type { Field } from './fields.js';
 import { integerIn, jsonIn, jsonText } from './json.js';
-import type { Source } from './source.js';
+import type { FileDescription } from './source.js';
 
 interface Range {
   kind: 'range';
@@ -39,7 +39,7 @@ export interface RangeIndex {
 
 const parsed = new WeakMap<object, Pandas | undefined>();
 
-function pandasOf({ metadata }: Source): Pandas | undefined {
+function pandasOf({ metadata }: FileDescription): Pandas | undefined {
   if (!parsed.has(metadata)) {
     const pandas = jsonIn(metadata.get('pandas')) as Pandas | undefined;
     const isUsable = Array.isArray(pandas?.index_columns) && Array.isArray(pandas.columns);
@@ -48,7 +48,7 @@ function pandasOf({ metadata }: Source): Pandas | undefined {
   return parsed.get(metadata);
 }
 
-export function rangeIndexesOf(source: Source): RangeIndex[] {
+export function rangeIndexesOf(source: FileDescription): RangeIndex[] {
   const levels = pandasOf(source)?.index_columns ?? [];
   const rows = BigInt(totalOf(source.groupRows, Number));
   return levels.flatMap((range, level) => {
@@ -77,7 +77,7 @@ export function rangeIndexesOf(source: Source): RangeIndex[] {
 const nameOf = (column: PandasColumn): unknown => column.field_name ?? column.name;
 
 /** The entry of each column, from a file that has values in it if one does. */
-function columnEntries(sources: Source[]): Map<unknown, PandasColumn> {
+function columnEntries(sources: FileDescription[]): Map<unknown, PandasColumn> {
   const entries = new Map<unknown, PandasColumn>();
   for (const source of sources) {
     const empty = source.fields
@@ -94,7 +94,7 @@ function columnEntries(sources: Source[]): Map<unknown, PandasColumn> {
   return entries;
 }
 
-export function pandasMetadata(sources: Source[], fields: Field[]): string | undefined {
+export function pandasMetadata(sources: FileDescription[], fields: Field[]): string | undefined {
   const source =
     sources.find((own) => pandasOf(own)?.index_columns?.length) ?? sources.find(pandasOf);
   if (!source) return undefined;

@@ -14,7 +14,7 @@ import type { Compression, FileFormat } from './format.js';
 import { CODECS } from './parquet/protocol.js';
 import { planSort, type Plan } from './plan.js';
 import { rowsIn, type Input } from './rows.js';
-import type { Source } from './source.js';
+import type { FileDescription } from './source.js';
 import { describeFiles } from './describe.js';
 
 export const FILE_OPTIONS = [
@@ -52,14 +52,16 @@ export interface Request {
   signal: AbortSignal | undefined;
 }
 
-type Given = Partial<Record<(typeof FILE_OPTIONS)[number] | 'redis' | 'memoryBytes', unknown>>;
+type GivenOptions = Partial<
+  Record<(typeof FILE_OPTIONS)[number] | 'redis' | 'memoryBytes', unknown>
+>;
 
 function oneOf<T extends string>(name: string, value: unknown, choices: T[]): T {
   if (choices.includes(value as T)) return value as T;
   throw badArgument('ERR_INVALID_ARG_VALUE', name, `one of ${choices.join(', ')}`, value);
 }
 
-function formatOf(out: string, { format, redis }: Given): FileFormat {
+function formatOf(out: string, { format, redis }: GivenOptions): FileFormat {
   const named =
     format ?? EXTENSIONS[extname(out).toLowerCase()] ?? (redis === undefined ? undefined : 'arrow');
   if (named) return oneOf<FileFormat>('format', named, ['arrow', 'arrows', 'parquet']);
@@ -79,7 +81,7 @@ function compressionFor(format: FileFormat, given: unknown): Compression | undef
   return format === 'parquet' ? undefined : 'none';
 }
 
-function compressionOf({ parquet }: Source): Compression {
+function compressionOf({ parquet }: FileDescription): Compression {
   const codec = parquet?.footer.groups[0]?.chunks[0]?.codec;
   if (codec === OLD_LZ4) return 'lz4';
   return (Object.keys(CODECS) as Compression[]).find((name) => CODECS[name] === codec) ?? 'snappy';
@@ -128,7 +130,7 @@ async function checkOut(out: string, isFolder: boolean, inputs: string[]): Promi
 export async function requestFrom(
   files: unknown,
   keys: SortKey[],
-  given: Given,
+  given: GivenOptions,
   signal: AbortSignal | undefined,
 ): Promise<Request> {
   const paths = [files].flat().map((path, i) => checkedText(`files[${i}]`, path, 'a path'));

@@ -16,17 +16,17 @@ import {
   decodeBatch,
   planBatches,
   selectionOf,
-  type Batch,
+  type SliceBatch,
   type GroupToRead,
-  type Selection,
+  type SelectedColumns,
 } from './parquet/read.js';
 import { THREAD_BYTES } from './parquet/costs.js';
 import { inOrder } from './parquet/threads.js';
-import type { Source } from './source.js';
+import type { FileDescription } from './source.js';
 
 /** Some of a file's row groups or record batches. */
 export interface Input {
-  source: Source;
+  source: FileDescription;
   partitions: Partition[];
   from: number;
   to: number;
@@ -43,7 +43,7 @@ export interface Reading {
 }
 
 /** Consecutive rows of one file. */
-interface Rows {
+interface FileRows {
   input: Input;
   first: number;
   length: number;
@@ -63,7 +63,7 @@ export function rowsIn({ source, from, to }: Input): number {
 /** A column that isn't stored: a range index, or else a partition. */
 function madeColumn(
   name: string,
-  { input, first, length }: Rows,
+  { input, first, length }: FileRows,
   type: arrow.DataType,
 ): arrow.Data {
   const range = rangeIndexesOf(input.source).find(({ column }) => column === name);
@@ -107,7 +107,7 @@ async function joined(field: Field, pieces: arrow.Data[], rows: number): Promise
 async function assemble(
   type: arrow.Struct,
   stored: (arrow.Data[] | undefined)[],
-  parts: Rows[],
+  parts: FileRows[],
 ): Promise<Chunk> {
   const length = totalOf(parts, (part) => part.length);
   const { path } = parts[0]!.input.source;
@@ -153,7 +153,7 @@ async function* arrowChunks(input: Input, { type, signal }: Reading): AsyncGener
 }
 
 async function parquetChunk(
-  batch: Batch<Origin>,
+  batch: SliceBatch<Origin>,
   type: arrow.Struct,
   signal: AbortSignal,
 ): Promise<Chunk> {
@@ -188,7 +188,7 @@ async function parquetChunk(
 }
 
 function groupsOf(inputs: Input[], { type, isPlain, wanted }: Reading): GroupToRead<Origin>[] {
-  const selections = new Map<Field[], Selection>();
+  const selections = new Map<Field[], SelectedColumns>();
   let [position, next] = [0, 0];
   return inputs.flatMap((input) => {
     const { source, from, to } = input;

@@ -3,7 +3,7 @@ import type { Metadata } from './format.js';
 import type { Footer } from './parquet/protocol.js';
 
 /** What a file says of itself. */
-export interface Source {
+export interface FileDescription {
   path: string;
   bytes: number;
   /** The columns as a reader sees them. Files with one schema may share this list. */

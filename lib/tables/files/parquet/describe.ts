@@ -3,7 +3,7 @@ import { Budget } from '../budget.js';
 import { unreadable } from '../failure.js';
 import { schemaFromText, schemaText, type Field } from '../fields.js';
 import type { Metadata } from '../format.js';
-import type { Source } from '../source.js';
+import type { FileDescription } from '../source.js';
 import type { Element, Footer } from './protocol.js';
 import { CodecError, inOrder, inThread } from './threads.js';
 import { fieldsOfSchema } from './types.js';
@@ -34,7 +34,7 @@ export class ParquetDescriber {
   }
 
   /** Leaves out the files that don't start and end as Parquet. */
-  async describe(paths: string[]): Promise<Map<string, Source>> {
+  async describe(paths: string[]): Promise<Map<string, FileDescription>> {
     const work = Array.from({ length: Math.ceil(paths.length / FILES_PER_CALL) }, (_, i) => {
       const own = paths.slice(i * FILES_PER_CALL, (i + 1) * FILES_PER_CALL);
       const run = (signal: AbortSignal): Promise<(Footer | undefined)[]> =>
@@ -44,7 +44,7 @@ export class ParquetDescriber {
         });
       return { cost: 0, run };
     });
-    const sources = new Map<string, Source>();
+    const sources = new Map<string, FileDescription>();
     for await (const footers of inOrder(work, new Budget(FOOTERS_LIMIT), this.#signal)) {
       for (const footer of footers.filter((own) => own !== undefined)) {
         try {
@@ -57,7 +57,7 @@ export class ParquetDescriber {
     return sources;
   }
 
-  #sourceOf(footer: Footer): Source {
+  #sourceOf(footer: Footer): FileDescription {
     const text = footer.metadata.get(ARROW_SCHEMA);
     const hint = text
       ? cached(this.#hints, text, () => {

@@ -6,7 +6,7 @@ import type { Budget } from '../budget.js';
 import { convert } from '../convert.js';
 import { unreadable } from '../failure.js';
 import type { Field } from '../fields.js';
-import type { Source } from '../source.js';
+import type { FileDescription } from '../source.js';
 import { leafCount, readerOf, sortedField } from './columns.js';
 import { decodingCost, THREAD_BYTES } from './costs.js';
 import type { ColumnReader, FileStamp, RowGroup, Slice, SliceSize } from './protocol.js';
@@ -17,15 +17,15 @@ const MIB = 2 ** 20;
 const MOST_SLICES = 128;
 
 /** Some columns of the files that have one schema. */
-export interface Selection {
+export interface SelectedColumns {
   fields: Field[];
   readers: ColumnReader[];
 }
 
 export interface GroupToRead<T> {
-  source: Source;
+  source: FileDescription;
   group: number;
-  selection: Selection;
+  selection: SelectedColumns;
   /** If only some rows are needed, those in ascending order. */
   wanted: number[] | undefined;
   /** The caller's own, which comes back with each slice. */
@@ -33,13 +33,17 @@ export interface GroupToRead<T> {
 }
 
 /** Slices that are decoded in one call. */
-export interface Batch<T> {
-  selection: Selection;
+export interface SliceBatch<T> {
+  selection: SelectedColumns;
   slices: (Slice & { origin: T })[];
   cost: number;
 }
 
-export function selectionOf(fields: Field[], positions: number[], isPlain: boolean): Selection {
+export function selectionOf(
+  fields: Field[],
+  positions: number[],
+  isPlain: boolean,
+): SelectedColumns {
   let leaves = 0;
   const firstLeaves = fields.map((field) => (leaves += leafCount(field)) - leafCount(field));
   const own = positions.map((position) => sortedField(fields[position]!, isPlain));
@@ -80,7 +84,7 @@ export async function planBatches<T>(
   groups: GroupToRead<T>[],
   budget: Budget,
   signal: AbortSignal | undefined,
-): Promise<Batch<T>[]> {
+): Promise<SliceBatch<T>[]> {
   const share = Math.min(budget.limit / 16, budget.bytes / budget.threads / 5);
   const usual = Math.min(32 * MIB, Math.max(4 * MIB, share));
   const size = {
@@ -105,9 +109,9 @@ export async function planBatches<T>(
       return { cost: 0, run };
     });
   const sliced = inOrder(work, budget, signal);
-  const batches: Batch<T>[] = [];
+  const batches: SliceBatch<T>[] = [];
   try {
-    let open: Batch<T> | undefined;
+    let open: SliceBatch<T> | undefined;
     for (const [i, { source, selection, origin }] of groups.entries()) {
       for (const slice of small[i] ? [small[i]] : ((await sliced.next()).value as Slice[])) {
         budget.require(slice.cost + THREAD_BYTES, `a page or a row of ${source.path}`);
@@ -130,7 +134,7 @@ export async function planBatches<T>(
 
 /** Gives each column in the type of its field, in one piece or in one for each slice. */
 export async function decodeBatch<T>(
-  { selection, slices }: Batch<T>,
+  { selection, slices }: SliceBatch<T>,
   signal: AbortSignal,
 ): Promise<arrow.Data[][]> {
   const { fields, readers } = selection;

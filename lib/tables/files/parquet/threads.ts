@@ -8,7 +8,7 @@ import { missingPeer } from '../../../runtime/peer.js';
 import type { Budget } from '../budget.js';
 import { THREAD_BYTES } from './costs.js';
 import type { Failure } from './protocol.js';
-import type { Answer, Calls } from './thread/main.js';
+import type { ThreadReply, Calls } from './thread/main.js';
 
 const ENTRY = 'dist/tables/files/parquet/thread/main.js';
 /** Starting a thread takes longer than reading a small file, so it waits this long for more work. */
@@ -67,7 +67,7 @@ export async function inThread<Name extends keyof Calls>(
     // Deno loses a message that comes before the thread listens.
     if (isNew) await heard();
     worker.postMessage([name, args], moved);
-    const [answer] = (await heard()) as [Answer];
+    const [answer] = (await heard()) as [ThreadReply];
     if ('failure' in answer) throw new CodecError(answer.failure);
     isFit = answer.heapBytes <= MOST_IDLE_BYTES;
     return answer.result as ReturnType<Calls[Name]>;

@@ -16,7 +16,7 @@ import { at } from './failure.js';
 import { InputFile } from './file.js';
 import { MAGIC, tailOf } from './footer.js';
 import { pagesOf, verifyChecksum } from './pages.js';
-import { PAGE_HEADER, PAGE_TYPES, type Chunk, type Group } from './thrift.js';
+import { PAGE_HEADER, PAGE_TYPES, type ChunkEntry, type Group } from './thrift.js';
 
 const RLE = 3;
 /** The codec decodes a short run of unwanted rows rather than skip it, so each run is this much longer. */
@@ -49,7 +49,7 @@ class FileInMemory {
   }
 
   /** Describes the bytes since `start`. */
-  chunkFrom(start: number, type: number, codec: number, values: number): Chunk {
+  chunkFrom(start: number, type: number, codec: number, values: number): ChunkEntry {
     const bytes = this.length - start;
     const sizes = { values, bytes, unpackedBytes: bytes };
     return {

@@ -7,9 +7,9 @@ import { at } from './failure.js';
 import { footerIn, MAGIC } from './footer.js';
 import { free } from './free.js';
 import { pagesOf } from './pages.js';
-import { COLUMN_INDEX, OFFSET_INDEX, type Chunk } from './thrift.js';
+import { COLUMN_INDEX, OFFSET_INDEX, type ChunkEntry } from './thrift.js';
 
-type Codec = keyof typeof CODECS;
+type CodecName = keyof typeof CODECS;
 
 const { UNCOMPRESSED, SNAPPY, GZIP, BROTLI, ZSTD, LZ4_RAW } = parquet.Compression;
 const COMPRESSIONS = {
@@ -26,7 +26,7 @@ const UNLIMITED = 2 ** 31 - 1;
 const DICTIONARY_BYTES = 2 ** 18;
 const PAGE_VALUES = 20_000;
 
-function fileOf({ stream, entries }: LeafRows, codec: Codec): Uint8Array {
+function fileOf({ stream, entries }: LeafRows, codec: CodecName): Uint8Array {
   let properties = new parquet.WriterPropertiesBuilder()
     .setCompression(COMPRESSIONS[codec])
     .setMaxRowGroupSize(UNLIMITED)
@@ -42,7 +42,7 @@ interface Encoded extends EncodedChunk {
   pages: Uint8Array[];
 }
 
-function chunkIn(file: Uint8Array, chunk: Chunk): Encoded {
+function chunkIn(file: Uint8Array, chunk: ChunkEntry): Encoded {
   const metadata = chunk.metadata!;
   const { columnIndexStart: start, columnIndexBytes: bytes = 0, offsetIndexStart } = chunk;
   const [{ locations }] = OFFSET_INDEX.read(file.subarray(offsetIndexStart));
@@ -90,7 +90,7 @@ function withoutEntries(
   };
 }
 
-function encodeLeaf(leaf: LeafRows, codec: Codec): Encoded {
+function encodeLeaf(leaf: LeafRows, codec: CodecName): Encoded {
   const file = fileOf(leaf, codec);
   const chunk = chunkIn(file, footerIn(file).groups![0]!.chunks[0]!);
   if (leaf.entries) return withoutEntries(chunk, leaf.entries);
@@ -101,7 +101,7 @@ function encodeLeaf(leaf: LeafRows, codec: Codec): Encoded {
 
 export function encodeGroup(
   leaves: LeafRows[],
-  codec: Codec,
+  codec: CodecName,
 ): { pages: Uint8Array[]; chunks: EncodedChunk[] } {
   const encoded = leaves.map((leaf) => at({ column: leaf.column }, () => encodeLeaf(leaf, codec)));
   return {

@@ -18,7 +18,7 @@ import {
   INPUT_FOOTER,
   LOGICAL_TYPE,
   OFFSET_INDEX,
-  type Chunk,
+  type ChunkEntry,
   type FileMetadata,
   type Group,
 } from './thrift.js';
@@ -46,7 +46,7 @@ function leavesOf([root, ...elements]: Element[]): (Element & { path: string[] }
 }
 
 function chunkOf(
-  { metadata, otherFile, encryption }: Chunk,
+  { metadata, otherFile, encryption }: ChunkEntry,
   leaf: Element,
   end: number,
 ): ColumnChunk {
@@ -162,7 +162,7 @@ export function finishFile({
 
   const placed = groups.map((group): Group => {
     const groupStart = position;
-    const chunks = group.chunks.map(({ metadata: own, columnIndex, locations }, i): Chunk => {
+    const chunks = group.chunks.map(({ metadata: own, columnIndex, locations }, i): ChunkEntry => {
       const start = position;
       position += own.bytes;
       const moved = locations?.map((page) => ({ ...page, start: start + page.start }));

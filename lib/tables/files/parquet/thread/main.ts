@@ -14,7 +14,7 @@ const calls = { readFooters, sliceGroup, decodeSlices, storedLeaves, encodeGroup
 
 export type Calls = typeof calls;
 
-export type Answer = { result: unknown; heapBytes: number } | { failure: Failure };
+export type ThreadReply = { result: unknown; heapBytes: number } | { failure: Failure };
 
 /** The buffers in a list, in a list of lists, or among an object's `pages`. */
 function buffersIn(result: unknown): ArrayBuffer[] {
@@ -37,9 +37,9 @@ parentPort!.on('message', ([name, args]: [keyof Calls, never[]]) => {
   try {
     const result = (calls[name] as (...given: never[]) => unknown)(...args);
     const heapBytes = (wasmMemory().buffer as ArrayBuffer).byteLength;
-    parentPort!.postMessage({ result, heapBytes } satisfies Answer, buffersIn(result));
+    parentPort!.postMessage({ result, heapBytes } satisfies ThreadReply, buffersIn(result));
   } catch (error) {
-    parentPort!.postMessage({ failure: failureOf(error) } satisfies Answer, []);
+    parentPort!.postMessage({ failure: failureOf(error) } satisfies ThreadReply, []);
   }
 });
 parentPort!.postMessage('ready', []);

@@ -36,12 +36,12 @@ export interface DataPage extends Page {
   continues: boolean;
 }
 
-interface Reader {
+interface ByteCursor {
   view: DataView;
   offset: number;
 }
 
-function readerOf({ buffer, byteOffset, length }: Uint8Array): Reader {
+function readerOf({ buffer, byteOffset, length }: Uint8Array): ByteCursor {
   return { view: new DataView(buffer, byteOffset, length), offset: 0 };
 }
 
@@ -50,7 +50,7 @@ function encodingOf({ header }: Page): number {
 }
 
 function levelsOf(
-  reader: Reader,
+  reader: ByteCursor,
   most: number,
   count: number,
   bytes?: number,
@@ -140,7 +140,7 @@ export class ChunkSizes {
   }
 
   /** Its levels, and its values. */
-  #open({ header, bodyStart, end }: Page): [Reader, Reader] {
+  #open({ header, bodyStart, end }: Page): [ByteCursor, ByteCursor] {
     const body = this.#file.read(bodyStart, end);
     verifyChecksum(header, body);
     const { definitionBytes = 0, repetitionBytes = 0, isCompressed = true } = header.dataV2 ?? {};
@@ -167,7 +167,7 @@ export class ChunkSizes {
   }
 
   /** The lengths of the page's byte arrays that aren't null. */
-  #lengthsOf(page: Page, values: Reader, count: number): Int32Array {
+  #lengthsOf(page: Page, values: ByteCursor, count: number): Int32Array {
     const lengths = new Int32Array(count);
     if (count === 0) return lengths;
     if (encodingOf(page) === DELTA_BYTE_ARRAY) {

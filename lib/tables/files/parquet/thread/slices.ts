@@ -16,13 +16,13 @@ import { ChunkSizes, type DataPage, type Span } from './sizes.js';
 /** A call of the codec takes about as long as decoding this much. */
 const CALL_BYTES = 2 ** 16;
 
-interface Leaf {
+interface MeasuredLeaf {
   sizes: ChunkSizes;
   pages: DataPage[];
   spans: Span[];
 }
 
-function bytesBetween({ spans }: Leaf, from: number, to: number): number {
+function bytesBetween({ spans }: MeasuredLeaf, from: number, to: number): number {
   return totalOf(spans, (span) => {
     const shared = Math.min(to, span.to) - Math.max(from, span.from);
     return shared > 0 ? (span.bytes * shared) / (span.to - span.from) : 0;
@@ -34,7 +34,7 @@ function openingBytes({ dictionary, largestPage }: ChunkSizes): number {
   return 2 * (dictionary?.header.unpackedBytes ?? 0) + largestPage;
 }
 
-function pagesBetween({ sizes, pages }: Leaf, from: number, to: number): PageRange {
+function pagesBetween({ sizes, pages }: MeasuredLeaf, from: number, to: number): PageRange {
   const own = pages.filter((page) => page.to > from && page.from - Number(page.continues) < to);
   const { start, from: firstRow, continues } = own[0]!;
   return {
@@ -108,7 +108,7 @@ export function sliceGroup(
   );
   const columns = sizes.map((own, i) =>
     inColumn(i, () =>
-      own.map((leaf): Leaf => ({ sizes: leaf, ...leaf.measure(rows, bound > size.usual) })),
+      own.map((leaf): MeasuredLeaf => ({ sizes: leaf, ...leaf.measure(rows, bound > size.usual) })),
     ),
   );
   const leaves = columns.flat();

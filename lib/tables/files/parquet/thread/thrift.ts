@@ -14,8 +14,8 @@ import type {
 } from '../protocol.js';
 
 /** A field without a kind is as hyparquet has it. A list has the kind of its items. */
-type Kind = 'i64' | 'text' | 'bytes' | 'annotation' | Layout;
-type Layout = readonly (readonly [id: number, name: string, kind?: Kind])[];
+type FieldKind = 'i64' | 'text' | 'bytes' | 'annotation' | StructFields;
+type StructFields = readonly (readonly [id: number, name: string, kind?: FieldKind])[];
 
 const TYPES = {
   true: 1,
@@ -40,7 +40,7 @@ function annotationFrom(raw: unknown): unknown {
   return Object.fromEntries(Object.entries(raw!).map(([key, own]) => [key, annotationFrom(own)]));
 }
 
-function named(raw: unknown, kind: Kind | undefined): unknown {
+function named(raw: unknown, kind: FieldKind | undefined): unknown {
   if (raw === undefined || kind === undefined) return raw;
   if (Array.isArray(raw)) return raw.map((item) => named(item, kind));
   if (kind === 'i64') return Number(raw);
@@ -76,7 +76,7 @@ function numberedAnnotation(annotation: Annotation): unknown {
   return Object.fromEntries(entries);
 }
 
-function numbered(value: unknown, kind: Kind | undefined): unknown {
+function numbered(value: unknown, kind: FieldKind | undefined): unknown {
   if (value === undefined || kind === undefined || kind === 'text' || kind === 'bytes')
     return value;
   if (Array.isArray(value)) return value.map((item) => numbered(item, kind));
@@ -91,9 +91,9 @@ function numbered(value: unknown, kind: Kind | undefined): unknown {
 }
 
 class Struct<T> {
-  readonly layout: Layout;
+  readonly layout: StructFields;
 
-  constructor(layout: Layout) {
+  constructor(layout: StructFields) {
     this.layout = layout;
   }
 
@@ -111,26 +111,26 @@ class Struct<T> {
 }
 
 // prettier-ignore
-const ELEMENT: Layout = [
+const ELEMENT: StructFields = [
   [1, 'type'], [2, 'length'], [3, 'repetition'], [4, 'name', 'text'], [5, 'children'],
   [6, 'converted'], [7, 'scale'], [8, 'precision'], [9, 'id'], [10, 'logical', 'annotation'],
 ];
 
 // prettier-ignore
-const STATISTICS: Layout = [
+const STATISTICS: StructFields = [
   [1, 'oldMax', 'bytes'], [2, 'oldMin', 'bytes'], [3, 'nulls', 'i64'], [5, 'max', 'bytes'],
   [6, 'min', 'bytes'], [7, 'isMaxExact'], [8, 'isMinExact'],
-] satisfies [number, keyof Statistics, Kind?][];
+] satisfies [number, keyof Statistics, FieldKind?][];
 
 // prettier-ignore
-const CHUNK_METADATA: Layout = [
+const CHUNK_METADATA: StructFields = [
   [1, 'type'], [2, 'encodings'], [3, 'path', 'text'], [4, 'codec'], [5, 'values', 'i64'],
   [6, 'unpackedBytes', 'i64'], [7, 'bytes', 'i64'], [9, 'dataStart', 'i64'],
   [11, 'dictionaryStart', 'i64'], [12, 'statistics', STATISTICS], [13, 'pageCounts'],
   [16, 'sizes', [[1, 'textBytes', 'i64']]],
-] satisfies [number, keyof ChunkMetadata, Kind?][];
+] satisfies [number, keyof ChunkMetadata, FieldKind?][];
 
-export interface Chunk {
+export interface ChunkEntry {
   otherFile?: unknown;
   /** Required, and unused. */
   offset: number;
@@ -143,7 +143,7 @@ export interface Chunk {
 }
 
 export interface Group {
-  chunks: Chunk[];
+  chunks: ChunkEntry[];
   unpackedBytes: number;
   rows: number;
   sorting?: SortingColumn[] | undefined;
@@ -162,13 +162,13 @@ export interface FileMetadata {
 }
 
 // prettier-ignore
-function footerWith(chunkMetadata: Layout): Struct<FileMetadata> {
-  const chunk: Layout = [
+function footerWith(chunkMetadata: StructFields): Struct<FileMetadata> {
+  const chunk: StructFields = [
     [1, 'otherFile'], [2, 'offset', 'i64'], [3, 'metadata', chunkMetadata],
     [4, 'offsetIndexStart', 'i64'], [5, 'offsetIndexBytes'], [6, 'columnIndexStart', 'i64'],
     [7, 'columnIndexBytes'], [8, 'encryption'],
   ];
-  const group: Layout = [
+  const group: StructFields = [
     [1, 'chunks', chunk], [2, 'unpackedBytes', 'i64'], [3, 'rows', 'i64'],
     [4, 'sorting', [[1, 'leaf'], [2, 'descending'], [3, 'nullsFirst']]],
     [5, 'start', 'i64'], [6, 'bytes', 'i64'],
