@@ -58,38 +58,42 @@ Segments segmentsOf(const View& x) {
 
 SegmentedInput::SegmentedInput(const View& x, const std::optional<View>& offsets,
                                const std::optional<View>& mask)
-    : x_(x), offsets_(offsets), givenMask_(mask), segments_(segmentsOf(x)) {
+    : x_(x),
+      givenOffsets_(offsets ? &*offsets : nullptr),
+      givenMask_(mask ? &*mask : nullptr),
+      segments_(segmentsOf(x)) {
   if (offsets) {
     requireFlat(x, "to be cut at offsets");
     segments_.longest = longestSegment(*offsets, segments_.length);
     segments_.count = offsets->shape.length() - 1;
+    offsetsOrigin_ = offsets->origin;
   }
   if (mask) mask_.stride = maskStride(*mask, rowsOf(x));
 }
 
 void SegmentedInput::place(CallSite& site) {
-  if (givenMask_) mask_.words = site.addressOf<uint32_t>(*givenMask_);
-  if (!offsets_) return;
-  segments_.offsets = site.addressOf<int32_t>(*offsets_);
+  if (givenMask_ != nullptr) mask_.words = site.addressOf<uint32_t>(*givenMask_);
+  if (givenOffsets_ == nullptr) return;
+  segments_.offsets = site.addressOf<int32_t>(*givenOffsets_);
   segments_.error = site.errorWord({failOffset, segments_.length});
 }
 
+View SegmentedInput::offsetsFrom(size_t first) const {
+  View view{"offsets", nullptr, DType::Int32, Shape(count() + 1 - first)};
+  view.origin = offsetsOrigin_;
+  view.origin.offset += first * view.origin.elementBytes;
+  return view;
+}
+
 Validity SegmentedInput::validity(Pipeline& pipeline) const {
-  if (offsets_) pipeline.refuseNulls(*offsets_, false);
+  if (offsetsOrigin_.allocation != nullptr) pipeline.refuseNulls(offsetsFrom(0), false);
   return maskedValidity(pipeline, x_, mask_);
 }
 
 void SegmentedInput::padResults(Pipeline& pipeline, const View& results, Validity validity) const {
-  Validity ofSegments;
-  if (offsets_) {
-    // A segment is padding if its end is.
-    View ends = *offsets_;
-    ends.shape = Shape(count());
-    ends.origin.offset += ends.origin.elementBytes;
-    ofSegments = pipeline.validityOf(ends);
-  } else {
-    ofSegments = validityOfRows(pipeline, x_, validity);
-  }
+  // A segment is padding if its end is.
+  const Validity ofSegments = segments_.offsets != nullptr ? pipeline.validityOf(offsetsFrom(1))
+                                                           : validityOfRows(pipeline, x_, validity);
   if (ofSegments.counts == nullptr) return;
   pipeline.setValidity(results,
                        repeated(pipeline, ofSegments, count(), results.shape.length() / count()));

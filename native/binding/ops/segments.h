@@ -34,9 +34,14 @@ class SegmentedInput {
   void padResults(Pipeline& pipeline, const View& results, Validity validity) const;
 
  private:
+  // The offsets from number `first` on, as far as their validity goes.
+  View offsetsFrom(size_t first) const;
+
+  // A plan copies all this on every call, so it holds no more views than it must.
   View x_;
-  std::optional<View> offsets_;
-  std::optional<View> givenMask_;
+  const View* givenOffsets_;  // These two only until place().
+  const View* givenMask_;
+  Origin offsetsOrigin_{};
   Segments segments_;
   Mask mask_;
 };
