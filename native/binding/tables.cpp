@@ -175,7 +175,8 @@ Napi::Value findFirstEqual(const Napi::CallbackInfo& info) {
   TableJob job(info);
   Rows rows = readRows(job, job["rows"]);
   const auto firsts = job.output<int32_t>("firsts", rows.length());
-  return start(job, tables::findFirstEqual, std::move(rows), firsts);
+  const size_t from = readSize(job["start"], "start");
+  return start(job, tables::findFirstEqual, std::move(rows), from, firsts);
 }
 
 Napi::Value stringPrefixes(const Napi::CallbackInfo& info) {

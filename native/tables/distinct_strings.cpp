@@ -1,5 +1,6 @@
 #include "tables/distinct_strings.h"
 
+#include <algorithm>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,7 @@ std::string_view stringOfRow(const Rows& rows, size_t number) {
 
 }  // namespace
 
-void findFirstEqual(const Tasks& tasks, const Rows& rows, std::span<int32_t> firsts) {
+void findFirstEqual(const Tasks& tasks, const Rows& rows, size_t start, std::span<int32_t> firsts) {
   // Each element holds its row's hash until it gets its result.
   tasks.inBlocks(firsts.size(), [&](Block block) {
     rows.forEach(block, [&](size_t chunk, size_t row, size_t to) {
@@ -31,26 +32,33 @@ void findFirstEqual(const Tasks& tasks, const Rows& rows, std::span<int32_t> fir
     int32_t row = -1;
   };
   // Linear probing, with a third of the slots free at the least.
-  std::vector<Slot> slots(firsts.size() + firsts.size() / 2 + 1);
+  start = std::min(start, firsts.size());
+  std::vector<Slot> slots((firsts.size() - start) * 3 / 2 + 1);
   const auto homeOf = [&](int32_t hash) {
     return static_cast<uint32_t>(hash) * slots.size() >> 32;
   };
-  const auto insert = [&](size_t row) {
+  const auto find = [&](size_t row) {
     const int32_t hash = firsts[row];
     for (size_t at = homeOf(hash);; at = at + 1 < slots.size() ? at + 1 : 0) {
       Slot& slot = slots[at];
-      if (slot.row < 0) return (slot = {hash, static_cast<int32_t>(row)}).row;
+      if (slot.row < 0) {
+        if (row >= start) slot = {hash, static_cast<int32_t>(row)};
+        return static_cast<int32_t>(row);
+      }
       if (slot.hash == hash && stringOfRow(rows, slot.row) == stringOfRow(rows, row))
         return slot.row;
     }
   };
-  tasks.limitedTo(1).inBlocks(firsts.size(), [&](Block block) {
-    for (size_t row = block.first; row < block.end; ++row) {
+  const auto findAll = [&](size_t first, size_t end) {
+    for (size_t row = first; row < end; ++row) {
       const size_t ahead = row + kPrefetchDistance;
-      if (ahead < firsts.size()) prefetch(&slots[homeOf(firsts[ahead])]);
-      firsts[row] = rows.mask.bitAt(row) ? insert(row) : static_cast<int32_t>(firsts.size());
+      if (ahead < end) prefetch(&slots[homeOf(firsts[ahead])]);
+      firsts[row] = rows.mask.bitAt(row) ? find(row) : static_cast<int32_t>(firsts.size());
     }
-  });
+  };
+  tasks.limitedTo(1).inBlocks(
+      firsts.size() - start, [&](Block block) { findAll(start + block.first, start + block.end); });
+  tasks.inBlocks(start, [&](Block block) { findAll(block.first, block.end); });
 }
 
 }  // namespace hipsort::tables

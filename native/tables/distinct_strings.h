@@ -6,7 +6,8 @@
 
 namespace hipsort::tables {
 
-// Gives each row the first row that has the same bytes. Nulls get the number of rows.
-void findFirstEqual(const Tasks& tasks, const Rows& rows, std::span<int32_t> firsts);
+// Gives each row the first row from `start` on that has the same bytes, or else itself. Nulls get
+// the number of rows. The rows before `start` are only looked up, so they take no memory.
+void findFirstEqual(const Tasks& tasks, const Rows& rows, size_t start, std::span<int32_t> firsts);
 
 }  // namespace hipsort::tables

@@ -11,7 +11,8 @@ import {
 
 import { arrowOf } from '../memory/classes.js';
 import type { SortKey } from '../memory/sort-keys.js';
-import { takeTable } from '../memory/sort.js';
+import { readTable, rowTaker } from '../memory/table.js';
+import type { DictionaryOptions } from '../memory/take.js';
 import { joinedColumns, isDictionary, withChildren } from './schema.js';
 
 /** The rows of one record batch. */
@@ -70,8 +71,13 @@ export function chunkOf({ schema, batches }: Table): Chunk {
 }
 
 /** A copy of some rows. It has all the table's dictionaries, joined, and nothing else of it. */
-export async function take(table: Table, rows: Int32Array, signal?: AbortSignal): Promise<Chunk> {
-  return chunkOf(await takeTable(table, rows, { signal }));
+export async function take(
+  table: Table,
+  rows: Int32Array,
+  signal?: AbortSignal,
+  options?: DictionaryOptions,
+): Promise<Chunk> {
+  return chunkOf(await rowTaker(readTable(table), signal, options)(rows));
 }
 
 /** Empties the columns that `by` doesn't read. They stay, so that positions keep their meaning. */

@@ -6,6 +6,7 @@ import type { Device } from '../../runtime/device.js';
 import type { SortKey } from '../memory/sort-keys.js';
 import { argsortTable } from '../memory/sort.js';
 import { readTable, rowTaker } from '../memory/table.js';
+import type { DictionaryOptions } from '../memory/take.js';
 import { chunkOf, like, tableOf, take, type Chunk } from './chunk.js';
 import { costOf } from './cost.js';
 
@@ -31,17 +32,18 @@ export async function* rowsAt(
   table: Table,
   rows: Int32Array,
   { signal }: Order,
+  options?: DictionaryOptions,
 ): AsyncGenerator<Chunk> {
   const cost = totalOf(table.data, (chunk) => costOf(chunk));
   const piece = Math.min(MOST_PIECE, Math.max(LEAST_PIECE, cost / 8));
   const even = Math.ceil(table.numRows / Math.ceil(cost / piece));
   // Whole bytes of the bitmaps let a writer cut the pieces again without a copy.
   const step = even < 64 ? even : 8 * Math.ceil(even / 8);
-  const takeRows = rowTaker(readTable(table), signal);
+  const takeRows = rowTaker(readTable(table), signal, options);
   let model: Chunk | undefined;
   for (let at = 0; at < rows.length; at += step) {
     const chunk = chunkOf(await takeRows(rows.subarray(at, at + step)));
-    yield like((model ??= await firstRowOf(chunk)), chunk);
+    yield like((model ??= chunkOf(await takeRows(rows.subarray(0, 1)))), chunk);
   }
 }
 

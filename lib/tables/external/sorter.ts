@@ -6,8 +6,11 @@ import { pace } from '../../common/pace.js';
 import { totalOf } from '../../common/totals.js';
 import { BatchStore } from '../memory/batch-store.js';
 import { bytesOf, keepsMoreAlive } from '../memory/size.js';
-import { topkTable } from '../memory/topk.js';
-import { chunkOf, dictionariesOf, recast, tableOf, type Chunk } from './chunk.js';
+import { parseBy } from '../memory/sort-keys.js';
+import { readTable } from '../memory/table.js';
+import type { DictionaryOptions } from '../memory/take.js';
+import { firstRows } from '../memory/topk.js';
+import { dictionariesOf, recast, tableOf, take, type Chunk } from './chunk.js';
 import { costOf, rangesOf } from './cost.js';
 import { merged } from './merge.js';
 import { argsort, firstRowOf, limited, rowsAt, type Order } from './order.js';
@@ -16,12 +19,16 @@ import { commonColumns, joinedColumns } from './schema.js';
 
 /** The JavaScript objects of one column of one chunk. It counts where batches are tiny. */
 const COLUMN_OVERHEAD = 1024;
+/** The hash table and the lists with which a new entry is merged into its column's dictionary. */
+const SCRATCH_PER_ENTRY = 40;
 /** Dictionaries this small are let through under any limit. */
 const SMALL_DICTIONARIES = 2 ** 24;
 /** Likewise for the keys that the spilled blocks start with. */
 const SMALL_INDEX = 2 ** 26;
 /** With a limit on the rows, those beyond it are dropped whenever this much is held. */
 const TRIMMED_COST = 2 ** 25;
+/** While rows still come, dictionaries grow by a piece at a time. They are joined once, at the end. */
+const GROWING: DictionaryOptions = { inPieces: true };
 
 export interface Settings extends Order {
   memoryBytes: number;
@@ -47,7 +54,7 @@ export class ExternalSorter implements AsyncDisposable {
   readonly #usable: number;
   readonly #spill: Spill;
   readonly #runs: SpilledRun[] = [];
-  readonly #store: BatchStore;
+  #store: BatchStore;
   #type: Struct | undefined;
   #held: Chunk[] = [];
   #heldCost = 0;
@@ -76,7 +83,17 @@ export class ExternalSorter implements AsyncDisposable {
   }
 
   get #room(): number {
-    return Math.max(this.#usable / 2, this.#usable - this.#dictionaryBytes - this.#indexBytes);
+    const left = this.#usable - this.#dictionaryBytes - this.#indexBytes;
+    // Each run reads the dictionaries once, so it can't be far smaller than those.
+    return Math.max(
+      left,
+      this.#usable / 2,
+      Math.min(this.#dictionaryBytes, SMALL_DICTIONARIES) / 2,
+    );
+  }
+
+  get #storeCost(): number {
+    return 2 * this.#store.dictionaryBytes + SCRATCH_PER_ENTRY * this.#store.entries;
   }
 
   /** Makes the result's columns hold these too. `name` is for the error if they differ. */
@@ -93,9 +110,9 @@ export class ExternalSorter implements AsyncDisposable {
       const cost = costOf(chunk, start, end) + COLUMN_OVERHEAD * chunk.children.length;
       if (this.#held.length > 0 && this.#heldCost + cost > this.#room) await this.#makeRoom();
       const range = end - start === chunk.length ? chunk : chunk.slice(start, end - start);
-      const before = this.#store.dictionaryBytes;
+      const before = this.#storeCost;
       this.#held.push(await this.#store.keep(range, copies ? 'all' : 'nothing'));
-      this.#heldCost += cost + 2 * (this.#store.dictionaryBytes - before);
+      this.#heldCost += cost + this.#storeCost - before;
       this.#heldRows += end - start;
       if (this.#heldCost > Math.max(TRIMMED_COST, 4 * this.#dictionaryBytes)) await this.#trim(4);
     }
@@ -109,7 +126,9 @@ export class ExternalSorter implements AsyncDisposable {
     if (factor * limit >= this.#heldRows) return;
     this.#store.attachDictionaries();
     this.#heldRows = limit;
-    this.#held = [chunkOf(await topkTable(tableOf(this.#held), limit, by, { device, signal }))];
+    const table = tableOf(this.#held);
+    const query = { k: limit, by: parseBy(by), groupBy: [], device, signal };
+    this.#held = [await take(table, await firstRows(readTable(table), query), signal, GROWING)];
     this.#heldCost = totalOf(this.#held, (chunk) => costOf(chunk));
     this.#keepDictionaries(this.#held[0]!);
   }
@@ -120,7 +139,7 @@ export class ExternalSorter implements AsyncDisposable {
   }
 
   async #spillHeld(): Promise<void> {
-    const run = await this.#spill.write(this.#sortHeld());
+    const run = await this.#spill.write(this.#sortHeld(GROWING));
     this.#runs.push(run);
     this.#keepDictionaries(this.#model!);
     this.#indexBytes += Math.ceil(totalOf(run.firstKeys, (keys) => bytesOf(keys)));
@@ -146,7 +165,7 @@ export class ExternalSorter implements AsyncDisposable {
     );
   }
 
-  async *#sortHeld(): AsyncGenerator<Chunk> {
+  async *#sortHeld(options?: DictionaryOptions): AsyncGenerator<Chunk> {
     const settings = this.#settings;
     this.#store.attachDictionaries();
     const hasModel = this.#model !== undefined;
@@ -155,8 +174,8 @@ export class ExternalSorter implements AsyncDisposable {
     let rows = await argsort(table, settings);
     if (hasModel) rows = rows.copyWithin(1, 0, rows.indexOf(0)).subarray(1);
     let model: Chunk | undefined;
-    for await (const chunk of rowsAt(table, rows.subarray(0, settings.limit), settings)) {
-      this.#model = model ??= await firstRowOf(chunk);
+    for await (const chunk of rowsAt(table, rows.subarray(0, settings.limit), settings, options)) {
+      this.#model = model ??= await take(tableOf([chunk]), Int32Array.of(0), undefined, options);
       yield chunk;
     }
   }
@@ -180,6 +199,9 @@ export class ExternalSorter implements AsyncDisposable {
       return;
     }
     if (this.#held.length > 0) await this.#spillHeld();
+    // The pieces of the dictionaries are joined, and let go.
+    this.#store = new BatchStore(this.#settings.signal);
+    this.#model = await firstRowOf(this.#model!);
     // A merge may hold a block of each run, and a block is at least a row.
     const largest = runs.reduce((most, run) => Math.max(most, run.largestBlock), 0);
     const fanIn = Math.max(

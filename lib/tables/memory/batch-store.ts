@@ -75,8 +75,9 @@ async function replaceBuffers(data: Data): Promise<void> {
 }
 
 export class BatchStore {
-  /** The size of all dictionaries that have been stored. */
+  /** The size of all dictionaries that have been stored, and the number of their entries. */
   dictionaryBytes = 0;
+  entries = 0;
   readonly #signal: Signal;
   /** By the source's first piece. `seen` has the source's piece for each that is stored. */
   readonly #known = new WeakMap<Data, { seen: readonly Data[]; stored: StoredDictionary }>();
@@ -179,6 +180,7 @@ export class BatchStore {
       if (copies) await this.#noteDictionaries(piece, kept, `${place}/values`, true, new Map());
       stored.pieces.push(kept);
       this.dictionaryBytes += bytesOf(kept) + PIECE_OVERHEAD;
+      this.entries += kept.length;
     }
     if (pieces.length === stored.pieces.length)
       this.#known.set(pieces[0]!, { seen: pieces, stored });

@@ -14,10 +14,10 @@ import {
   type Signal,
 } from './jobs.js';
 import {
-  allRows,
   bitAt,
   ROW_BYTES,
   rowNumbers,
+  selectionOf,
   stringRows,
   takeBits,
   takeValidity,
@@ -28,7 +28,10 @@ import { stringBytes } from './words.js';
 export interface EntryRange {
   first: number;
   length: number;
+  pieces: readonly Data[];
 }
+
+export const NO_ENTRIES: EntryRange = { first: 0, length: 0, pieces: [] };
 
 export interface JoinedDictionaries {
   /** The first chunk's come first. */
@@ -48,11 +51,8 @@ export function oneStartsTheOther(a: readonly Data[], b: readonly Data[]): boole
 
 export function joinDictionaries({ name, type, chunks }: Column): JoinedDictionaries {
   // A delta extends the dictionary before it, and shares its pieces.
-  interface Chain extends EntryRange {
-    pieces: readonly Data[];
-  }
-  const chains: Chain[] = [];
-  const byFirstPiece = new Map<Data | undefined, Chain>();
+  const chains: EntryRange[] = [];
+  const byFirstPiece = new Map<Data | undefined, EntryRange>();
   const ofChunks = chunks.map(({ dictionary }) => {
     const pieces = dictionary?.data ?? [];
     let chain = byFirstPiece.get(pieces[0]);
@@ -60,7 +60,7 @@ export function joinDictionaries({ name, type, chunks }: Column): JoinedDictiona
       chains.push((chain = { pieces, first: 0, length: 0 }));
       byFirstPiece.set(pieces[0], chain);
     }
-    if (pieces.length > chain.pieces.length) chain.pieces = pieces;
+    if (pieces.length >= chain.pieces.length) chain.pieces = pieces;
     return chain;
   });
   let length = 0;
@@ -77,53 +77,92 @@ export function joinDictionaries({ name, type, chunks }: Column): JoinedDictiona
   };
 }
 
+export function isNested(entries: Column): boolean {
+  return ['list', 'fixedList', 'struct', 'union', 'dictionary'].includes(kindOf(entries));
+}
+
 /**
- * A number for each entry, at most that of all entries. Entries share one if they have the same bits.
- * Those of a nested type all count as different.
+ * A number for each selected entry, at most their count plus 2. Entries share one if they have the same
+ * bits. Those of a nested type all count as different. The first `start` are not compared with each
+ * other, which saves memory, and only they can have numbers below `start`.
  */
-export async function entryIds(entries: Column, signal: Signal): Promise<Int32Array> {
-  const selection = allRows(entries.chunks);
+export async function entryIds(
+  entries: Column,
+  selection: RowSelection,
+  start: number,
+  signal: Signal,
+): Promise<Int32Array> {
   const { length } = selection;
   const kind = kindOf(entries);
-  if (kind === 'null') return new Int32Array(length);
-  if (['list', 'fixedList', 'struct', 'union', 'dictionary'].includes(kind))
-    return rowNumbers(length);
+  if (kind === 'null') return new Int32Array(length).fill(length);
+  if (isNested(entries)) return rowNumbers(length);
   if (kind !== 'bool') {
     const [rows, firsts] = [
       await stringRows(entries, selection, signal),
       uninitialised(Int32Array, length),
     ];
-    await runJob('findFirstEqual', { rows, firsts }, stringBytes(rows), signal);
+    await runJob('findFirstEqual', { rows, start, firsts }, stringBytes(rows), signal);
     return firsts;
   }
   const { mask } = await takeValidity(entries, selection, signal);
   const { bits } = await takeBits({ column: bitsOf(entries), selection }, signal);
-  return Int32Array.from({ length }, (_, i) => (mask && !bitAt(mask, i) ? length : bitAt(bits, i)));
+  return Int32Array.from(
+    { length },
+    (_, i) => start + (mask && !bitAt(mask, i) ? 2 : bitAt(bits, i)),
+  );
+}
+
+/** `i` counts through all the ranges, and `code` through each. */
+async function forEachEntry(
+  ranges: readonly Omit<EntryRange, 'pieces'>[],
+  visit: (i: number, entry: number, code: number) => void,
+): Promise<void> {
+  let i = 0;
+  for (const { first, length } of ranges) {
+    await inBlocks(length, (start, end) => {
+      for (let code = start; code < end; code++) visit(i++, first + code, code);
+    });
+  }
+}
+
+/** Whether each of `others` is the start of `longest`, as far as their first `most` entries go. */
+async function agree(
+  entries: Column,
+  longest: EntryRange,
+  others: readonly EntryRange[],
+  most: number,
+  signal: Signal,
+): Promise<boolean> {
+  const ranges = [longest, ...others].map(({ first, length }) => ({
+    first,
+    length: Math.min(length, most),
+  }));
+  const rows = new Int32Array(totalLength(ranges));
+  await forEachEntry(ranges, (i, entry) => (rows[i] = entry));
+  const selection = await selectionOf(entries.chunks, rows, signal);
+  const ids = await entryIds(entries, selection, ranges[0]!.length, signal);
+  let agrees = true;
+  await forEachEntry(ranges, (i, _, code) => (agrees &&= ids[i] === ids[code]));
+  return agrees;
 }
 
 /**
  * The longest dictionary and each entry's own code, if a code means the same in all chunks: that is,
- * if each dictionary is the start of the longest. `ids` are those of `entryIds`.
+ * if each dictionary is the start of the longest.
  */
 export async function commonCodes(
-  { ranges, length }: JoinedDictionaries,
-  ids: Int32Array | undefined,
+  { entries, ranges, length }: JoinedDictionaries,
+  signal: Signal,
 ): Promise<{ longest: EntryRange; codes: Int32Array } | undefined> {
-  const longest = ranges.reduce((a, b) => (b.length > a.length ? b : a), {
-    first: 0,
-    length: 0,
-  });
-  const codes = new Int32Array(length);
-  let agree = true;
-  for (const { first, length: own } of ranges) {
-    await inBlocks(own, (start, end) => {
-      for (let code = start; code < end; code++) {
-        codes[first + code] = code;
-        agree &&= !ids || ids[first + code] === ids[longest.first + code];
-      }
-    });
-    if (!agree) return undefined;
+  const longest = ranges.reduce((a, b) => (b.length > a.length ? b : a), NO_ENTRIES);
+  const others = ranges.filter((range) => range !== longest);
+  const shared = others.reduce((most, range) => Math.max(most, range.length), 0);
+  // Most dictionaries that differ do so in their first entries.
+  for (const most of shared > 0 ? [1, shared] : []) {
+    if (!(await agree(entries, longest, others, most, signal))) return undefined;
   }
+  const codes = new Int32Array(length);
+  await forEachEntry(ranges, (_, entry, code) => (codes[entry] = code));
   return { longest, codes };
 }
 

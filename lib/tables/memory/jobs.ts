@@ -84,7 +84,7 @@ interface Arguments {
     counts: Int32Array;
   };
   rankStrings: { rows: Rows; ranks: Int32Array };
-  findFirstEqual: { rows: Rows; firsts: Int32Array };
+  findFirstEqual: { rows: Rows; start: number; firsts: Int32Array };
   stringPrefixes: { rows: Rows; prefixes: BigUint64Array };
   measureField: MeasuredField;
   packFields: { fields: readonly MeasuredField[]; words: Words; stride?: number };

@@ -17,7 +17,6 @@ import {
 } from './column.js';
 import {
   commonCodes,
-  entryIds,
   joinDictionaries,
   takeCodes,
   type JoinedDictionaries,
@@ -202,9 +201,8 @@ export class Key {
   }
 
   async #codesAsRanks(joined: JoinedDictionaries): Promise<EntryRanks> {
-    const { entries, ranges } = joined;
-    const ids = ranges.length > 1 ? await entryIds(entries, this.#signal) : undefined;
-    const common = await commonCodes(joined, ids);
+    const { entries } = joined;
+    const common = await commonCodes(joined, this.#signal);
     if (!common) {
       throw codedError(
         'ERR_INVALID_ARG_VALUE',

@@ -1,15 +1,38 @@
 // Makes one dictionary of several: Polars refuses one in pieces, and pandas one with repeats.
 import { inBlocks } from '../../common/pace.js';
-import { commonCodes, entryIds, entriesOf, type JoinedDictionaries } from './dictionaries.js';
+import {
+  commonCodes,
+  entryIds,
+  NO_ENTRIES,
+  type EntryRange,
+  type JoinedDictionaries,
+} from './dictionaries.js';
 import type { Signal } from './jobs.js';
+import { allRows, selectionOf } from './selection.js';
 
 export interface DictionaryMerge {
-  /** The entries that stay, in their new order. */
-  kept: Int32Array;
+  /** The merged dictionary starts with all of this one. */
+  whole: EntryRange;
+  /** The entries that follow it. */
+  added: Int32Array;
   /** Each entry's new code. */
   table: Int32Array;
   /** Whether all codes stay as they are, and with them the order of an ordered dictionary. */
   keepsOrder: boolean;
+}
+
+/** Each of the entries once, in the order in which they come. A null is −1, and is left out. */
+async function distinct(entries: Int32Array, { length }: JoinedDictionaries): Promise<Int32Array> {
+  const isSeen = new Uint8Array(length);
+  let count = 0;
+  await inBlocks(entries.length, (start, end) => {
+    for (const entry of entries.subarray(start, end)) {
+      if (entry < 0 || isSeen[entry]) continue;
+      isSeen[entry] = 1;
+      entries[count++] = entry;
+    }
+  });
+  return entries.subarray(0, count);
 }
 
 /**
@@ -21,26 +44,39 @@ export async function mergeDictionaries(
   signal: Signal,
   findUsed?: () => Promise<Int32Array>,
 ): Promise<DictionaryMerge> {
-  const ids = await entryIds(joined.entries, signal);
-  const common = await commonCodes(joined, ids);
-  if (common)
-    return { kept: await entriesOf(common.longest), table: common.codes, keepsOrder: true };
+  const common = await commonCodes(joined, signal);
+  if (common) {
+    return {
+      whole: common.longest,
+      added: new Int32Array(0),
+      table: common.codes,
+      keepsOrder: true,
+    };
+  }
 
-  const used = await findUsed?.();
-  const whole = used ? 0 : joined.ranges[0]!.length;
-  const codeOfId = new Int32Array(joined.length + 1).fill(-1);
-  const [kept, table] = [new Int32Array(joined.length), new Int32Array(joined.length)];
-  let codes = 0;
-  await inBlocks(used?.length ?? joined.length, (start, end) => {
+  const { entries } = joined;
+  const used = findUsed && (await distinct(await findUsed(), joined));
+  const selection = used
+    ? await selectionOf(entries.chunks, used, signal)
+    : allRows(entries.chunks);
+  const whole = used ? NO_ENTRIES : joined.ranges[0]!;
+  const first = whole.length;
+  // A stream's first dictionary is all that came before, so only one array is as long as that.
+  const ids = await entryIds(entries, selection, first, signal);
+  const table = used ? new Int32Array(joined.length) : ids;
+  const codeOfId = new Int32Array(ids.length - first + 3).fill(-1);
+  const added = new Int32Array(ids.length - first);
+  let count = 0;
+  await inBlocks(ids.length, (start, end) => {
     for (let i = start; i < end; i++) {
       const entry = used ? used[i]! : i;
-      if (entry < 0) continue;
-      const id = ids[entry]!;
-      const isNew = codeOfId[id]! < 0;
-      if (isNew) codeOfId[id] = codes;
-      table[entry] = entry < whole ? entry : codeOfId[id]!;
-      if (isNew || entry < whole) kept[codes++] = entry;
+      const id = ids[i]! - first;
+      if (id >= 0 && codeOfId[id]! < 0) {
+        codeOfId[id] = entry < first ? entry : first + count;
+        if (entry >= first) added[count++] = entry;
+      }
+      table[entry] = entry < first ? entry : codeOfId[id]!;
     }
   });
-  return { kept: kept.subarray(0, codes), table, keepsOrder: false };
+  return { whole, added: added.subarray(0, count), table, keepsOrder: false };
 }

@@ -18,7 +18,7 @@ import { FIXED_WIDTH, kindOf, type Column } from './column.js';
 import type { RowSelection, Signal } from './jobs.js';
 import { selectionOf } from './selection.js';
 import { forEachArray } from './size.js';
-import { Taker } from './take.js';
+import { Taker, type DictionaryOptions } from './take.js';
 
 export interface Source {
   schema: Schema;
@@ -120,19 +120,19 @@ function dictionaryIds(type: DataType): number[] {
 }
 
 /** The dictionaries that only one column uses. */
-function unsharedDictionaries({ fields }: Source): Set<number> {
+export function unsharedDictionaries({ fields }: Source): Set<number> {
   const ids = fields.flatMap(({ type }) => dictionaryIds(type as DataType));
   return new Set(ids.filter((id) => ids.indexOf(id) === ids.lastIndexOf(id)));
 }
 
 /**
  * Makes a table of one batch from each list of rows. Dictionaries are merged once for all of them.
- * With `prune`, they keep only the entries that the first list uses.
+ * Those that are pruned keep only the entries that the first list uses.
  */
 export function rowTaker(
   source: Source,
   signal: Signal,
-  prune = false,
+  options?: DictionaryOptions,
 ): (indices: Numbers) => Promise<Table> {
   const [first] = source.batches;
   let taker: Taker | undefined;
@@ -140,7 +140,7 @@ export function rowTaker(
     const locate = (): Promise<RowSelection> => selectionOf(chunksOf(source), indices, signal);
     if (!first) return locate().then(source.empty);
     const arrow = classesOfBatch(first);
-    taker ??= new Taker(arrow, signal, prune ? unsharedDictionaries(source) : undefined);
+    taker ??= new Taker(arrow, signal, options);
     const given = source.fields.map((_, number) => columnAt(source, number));
     await taker.reserve(given, indices.length);
     const selection = await locate();

@@ -28,7 +28,13 @@ import {
   valuesOf,
   type Column,
 } from './column.js';
-import { joinDictionaries, takeCodes, type JoinedDictionaries } from './dictionaries.js';
+import {
+  entriesOf,
+  isNested,
+  joinDictionaries,
+  takeCodes,
+  type JoinedDictionaries,
+} from './dictionaries.js';
 import {
   runJob,
   uninitialised,
@@ -70,6 +76,14 @@ interface TakenDictionary {
 /** Without `Vector`, a dictionary column gets its codes as they are, and no dictionary. */
 type Classes = Pick<VectorClasses, 'Data'> & Partial<VectorClasses>;
 
+/** What becomes of the dictionaries of a result. */
+export interface DictionaryOptions {
+  /** Those with these ids lose their unused entries when they are merged. */
+  pruned?: ReadonlySet<number>;
+  /** They may stay in pieces. A stream's steps ask for that, or each would copy all entries so far. */
+  inPieces?: boolean;
+}
+
 const MOST_ELEMENTS = 2 ** 31 - 1;
 
 function requireShortEnough({ name }: Column, { length }: RowSelection): void {
@@ -85,15 +99,14 @@ function requireShortEnough({ name }: Column, { length }: RowSelection): void {
 export class Taker {
   readonly #classes: Classes;
   readonly #signal: Signal;
-  readonly #pruned: ReadonlySet<number> | undefined;
+  readonly #options: DictionaryOptions;
   readonly #dictionaries = new Map<number, TakenDictionary>();
   readonly #reserved = new WeakMap<Column, ArrayBuffer>();
 
-  /** The dictionaries whose ids are in `pruned` lose their unused entries when they are merged. */
-  constructor(classes: Classes, signal: Signal, pruned?: ReadonlySet<number>) {
+  constructor(classes: Classes, signal: Signal, options: DictionaryOptions = {}) {
     this.#classes = classes;
     this.#signal = signal;
-    this.#pruned = pruned;
+    this.#options = options;
   }
 
   /**
@@ -301,14 +314,26 @@ export class Taker {
         const translation = { joined, nullCode: -1 };
         return takeCodes(Int32Array, { column, selection, mask }, translation, this.#signal);
       };
-      const prunes = this.#pruned?.has(id);
+      const prunes = this.#options.pruned?.has(id);
       merge = await mergeDictionaries(joined, this.#signal, prunes ? findUsed : undefined);
-      dictionary = await this.takeVector(entries, merge.kept);
-    } else if (dictionary?.data.length !== 1) {
+      dictionary = await this.#merged(entries, merge);
+    } else if (!dictionary || (dictionary.data.length !== 1 && !this.#options.inPieces)) {
       dictionary = new this.#classes.Vector!([await this.take(entries, allRows(entries.chunks))]);
     }
     const taken = { sources, joined, merge, dictionary };
     this.#dictionaries.set(id, taken);
     return taken;
+  }
+
+  async #merged(entries: Column, { whole, added }: DictionaryMerge): Promise<Vector> {
+    // Nested entries may hold codes, which could widen in one piece and not in another.
+    if (this.#options.inPieces && whole.length > 0 && !isNested(entries)) {
+      const more = added.length > 0 ? (await this.takeVector(entries, added)).data : [];
+      return new this.#classes.Vector!([...whole.pieces, ...more]);
+    }
+    const kept = new Int32Array(whole.length + added.length);
+    kept.set(await entriesOf(whole));
+    kept.set(added, whole.length);
+    return this.takeVector(entries, kept);
   }
 }

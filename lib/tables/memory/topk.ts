@@ -18,6 +18,7 @@ import {
   requireSameSchema,
   rowTaker,
   unlessShrunk,
+  unsharedDictionaries,
   withBatches,
   type Source,
 } from './table.js';
@@ -39,7 +40,8 @@ const WINDOW = { rows: 1 << 19, bytes: 16 << 20, batches: 1024 };
 /** Selecting from a batch of this many rows takes less time than copying it into the window. */
 const LONG_BATCH = 1 << 15;
 
-async function firstRows(source: Source, query: Query): Promise<Int32Array> {
+/** The numbers of the rows that `topkTable` gives. */
+export async function firstRows(source: Source, query: Query): Promise<Int32Array> {
   const { k, groupBy, by, device, signal } = query;
   const keys = keysOf(source, [...groupBy, ...by], signal);
   if (k === 0) return new Int32Array(0);
@@ -65,10 +67,11 @@ async function topkOfBatches(
   let best: readonly RecordBatch[] = [];
   let window: RecordBatch[] = [];
   let [rows, bytes] = [0, 0];
-  const fold = async (): Promise<Table> => {
+  const fold = async (inPieces: boolean): Promise<Table> => {
     store.attachDictionaries();
     const source = withBatches(first!, [...best, ...window]);
-    const table = await rowTaker(source, signal, true)(await firstRows(source, query));
+    const take = rowTaker(source, signal, { pruned: unsharedDictionaries(source), inPieces });
+    const table = await take(await firstRows(source, query));
     [best, window, rows, bytes] = [table.batches, [], 0, 0];
     return table;
   };
@@ -88,13 +91,15 @@ async function topkOfBatches(
       rows >= (best[0]?.numRows ?? 0);
     // The source may reuse its buffers for the next item. Rows that are done with by then need no copy.
     const copied = Array.isArray(batches) ? 'nothing' : isFull ? 'dictionaries' : 'all';
+    const before = store.dictionaryBytes;
     for (const batch of source.batches) {
       const data = await store.keep(batch.data, copied);
       window.push(altered(batch, { data }));
     }
-    if (isFull) await fold();
+    bytes += store.dictionaryBytes - before;
+    if (isFull) await fold(true);
   }
-  return first ? fold() : new Table();
+  return first ? fold(false) : new Table();
 }
 
 /**
