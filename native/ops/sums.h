@@ -137,14 +137,17 @@ struct SumWriter {
     }
   }
 
+  HIPSORT_PORTABLE bool overflows(WideSum sum) const {
+    const int64_t least = sumType == DType::Int64 ? INT32_MIN : 0;
+    return static_cast<uint64_t>(sum.upper()) - least > UINT32_MAX;
+  }
+
   HIPSORT_PORTABLE void write(size_t segment, WideSum sum, size_t length) const {
-    const int64_t upper = sum.upper();
     if (isMean) {
       const auto lower = static_cast<uint32_t>(sum.wrapped);
-      return write(segment, static_cast<double>(upper) * 0x1p32 + lower, length);
+      return write(segment, static_cast<double>(sum.upper()) * 0x1p32 + lower, length);
     }
-    const int64_t least = sumType == DType::Int64 ? INT32_MIN : 0;
-    if (upper < least || upper > least + UINT32_MAX) reportError(overflow, errorWordOf(0));
+    if (overflows(sum)) reportError(overflow, errorWordOf(0));
     write(segment, sum.wrapped, length);
   }
 };

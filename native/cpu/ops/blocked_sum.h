@@ -36,4 +36,23 @@ typename Terms::Sum sumOf(const Addends<Terms>& addends, Chunk block) {
   return sum;
 }
 
+// Writes sumAt(i) for each i below `count`, in a loop that can be vectorised.
+template <class SumAt, class LengthAt>
+[[gnu::always_inline]] inline void writeSums(const SumWriter writer, size_t first, size_t count,
+                                             const SumAt& sumAt, const LengthAt& lengthAt) {
+  if (writer.isMean) {
+    for (size_t i = 0; i < count; ++i) writer.write(first + i, sumAt(i), lengthAt(i));
+  } else if constexpr (std::is_same_v<decltype(sumAt(0)), WideSum>) {
+    uint64_t overflows = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const WideSum sum = sumAt(i);
+      overflows += writer.overflows(sum) ? 1 : 0;
+      writer.write(first + i, sum.wrapped, 0);
+    }
+    if (overflows > 0) reportError(writer.overflow, errorWordOf(0));
+  } else {
+    for (size_t i = 0; i < count; ++i) writer.write(first + i, sumAt(i), 0);
+  }
+}
+
 }  // namespace hipsort::cpu

@@ -26,10 +26,10 @@ struct SumReducer {
     std::array<Partial, kMostReducedRows> sums;
     sumLoops<Terms>().sumRows(addends, {rows.first * width, width, rows.count}, sums.data());
     vectorized([&] {
-      const SumReducer own = *this;  // No store can change a copy.
-      for (size_t row = rows.first; row < rows.end(); ++row) {
-        own.write({row, row * own.width, own.width}, sums[row - rows.first]);
-      }
+      const auto lengthAt = [counted = valid, width = width, rows](size_t i) {
+        return counted.count((rows.first + i) * width, (rows.first + i + 1) * width);
+      };
+      writeSums(writer, rows.first, rows.count, [&](size_t i) { return sums[i]; }, lengthAt);
     });
   }
 };

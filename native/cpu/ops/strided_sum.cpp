@@ -5,9 +5,8 @@
 #include <bit>
 
 #include "common/host_memory.h"
-#include "cpu/runtime/workspace.h"
+#include "cpu/ops/blocked_sum.h"
 #include "cpu/simd/vectorized.h"
-#include "ops/sums.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -94,8 +93,9 @@ class ColumnAdder {
       for (size_t i = 0; i < width; ++i) partials[first + i] = {sumAt(lanes, i), lanes.counts[i]};
       return;
     }
-    const SumWriter writer = writer_;
-    for (size_t i = 0; i < width; ++i) writer.write(first + i, sumAt(lanes, i), lanes.counts[i]);
+    writeSums(
+        writer_, first, width, [&](size_t i) { return sumAt(lanes, i); },
+        [&](size_t i) { return lanes.counts[i]; });
   }
 
   StridedSum op_;

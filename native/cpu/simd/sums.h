@@ -17,7 +17,9 @@ class TermReader {
   static constexpr size_t kParts = kSumLanes / kPart;
   static constexpr bool kIsWide = std::is_same_v<typename Terms::Sum, WideSum>;
 
-  HIPSORT_INLINE explicit TermReader(const Addends<Terms>& addends) : in_(addends) {}
+  HIPSORT_INLINE TermReader(const Addends<Terms>& addends, RowRange rows)
+      : in_(addends),
+        ahead_(rows.stride > rows.width ? rows.stride : kFetchAheadBytes / sizeof(Bits)) {}
 
   // Calls add(at, part, terms) for each vector of each step of kSumLanes elements, and
   // counted(at, bits) for each step. Nulls are zero, as is all that follows the last element.
@@ -40,6 +42,7 @@ class TermReader {
     size_t at = 0;
     if (in_.valid == nullptr) {
       for (; at + kSumLanes <= count; at += kSumLanes) {
+        fetchAhead(data + at, kSumLanes);
         unroll<kParts>([&](size_t part) HIPSORT_INLINE_LAMBDA {
           add(at, part, widened(data + at + part * kPart));
         });
@@ -51,6 +54,7 @@ class TermReader {
       for (; at + kMaskBits <= count; at += kMaskBits, ++words) {
         const auto bits =
             static_cast<uint32_t>((words[0] | uint64_t{words[next]} << kMaskBits) >> shift);
+        fetchAhead(data + at, kMaskBits);
         addStep(at, data + at, bits);
         addStep(at + kSumLanes, data + at + kSumLanes, bits >> kSumLanes);
       }
@@ -73,6 +77,11 @@ class TermReader {
   }
 
  private:
+  HIPSORT_INLINE void fetchAhead(const Bits* from, size_t count) const {
+    for (size_t i = 0; i < count; i += kWidestVectorBytes / sizeof(Bits))
+      __builtin_prefetch(from + ahead_ + i);
+  }
+
   // As Terms does it.
   HIPSORT_INLINE Lanes widened(const Bits* from) const {
     if constexpr (std::is_same_v<Terms, HalfTerms>) {
@@ -91,6 +100,7 @@ class TermReader {
   }
 
   Addends<Terms> in_;
+  size_t ahead_;  // From an element to the one that is fetched meanwhile.
 };
 
 // Adds the upper half of the lanes to the lower, as foldLanes goes on to, until one vector is left.
@@ -106,7 +116,7 @@ template <class Terms>
 void sumRows(const Addends<Terms>& addends, RowRange rows, typename Terms::Sum* sums) {
   using Reader = TermReader<Terms>;
   using Lanes = typename Reader::Lanes;
-  const Reader reader(addends);
+  const Reader reader(addends, rows);
   for (size_t row = 0; row < rows.count; ++row) {
     Lanes lanes[Reader::kParts] = {};
     [[maybe_unused]] Lanes uppers{};
@@ -135,7 +145,7 @@ void addRows(const Addends<Terms>& addends, RowRange rows, ColumnSums<Terms>& co
   using Reader = TermReader<Terms>;
   using Lanes = typename Reader::Lanes;
   using Counts = Vec<uint32_t>;
-  const Reader reader(addends);
+  const Reader reader(addends, rows);
   const auto increase = [](auto* to, auto more)
                             HIPSORT_INLINE_LAMBDA { store(to, load<decltype(more)>(to) + more); };
   const auto add = [&](size_t at, size_t part, Lanes terms) HIPSORT_INLINE_LAMBDA {
