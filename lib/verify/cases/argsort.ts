@@ -12,7 +12,7 @@ const GPU_PATHS: Path[] = [
   ['blockSort', 9, 333],
   ['blockSort', 1, 4200],
   ['sampleSort', 2, 9001],
-  ['sampleSort', 17, 9001],
+  ['sampleSort', 19, 9001],
   // rocPRIM changes its algorithm at 1,024, 100,000 and 1,048,576 keys, and by 3,000 segments.
   ['radixSort', 2, 1000],
   ['radixSort', 1, 5001],
@@ -49,18 +49,6 @@ export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
       yield { algorithm: 'blockSort', variant: 'small numbers', args: [spread, {}] };
       yield { algorithm: 'sampleSort', variant: 'three values', args: [few, {}] };
     }
-    if (onGpu && (dtype === 'float32' || dtype === 'int64')) {
-      // Planned as for one compute unit, this row is long enough for a look at its range.
-      const narrow = fixedNumbers(dtype, [20_001], 120);
-      yield { algorithm: 'sampleSort', variant: 'a narrow range', args: [narrow, {}] };
-    }
-    if (onGpu && dtype === 'float32') {
-      yield {
-        algorithm: 'sampleSort',
-        variant: 'two levels',
-        args: [fixedBits(dtype, [530_001]), {}],
-      };
-    }
     const [rows, flat] = [fixedBits(dtype, [3, 333]), fixedBits(dtype, [SEGMENTS.length])];
     yield { variant: 'descending', args: [rows, { descending: true, nan: 'last' }] };
     yield { variant: 'segments', args: [flat, { offsets: SEGMENTS.offsets }] };
@@ -70,7 +58,21 @@ export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
 export const argsort: Operation<SortArgs> = {
   call,
   reference: referenceArgsort,
-  checks: sortChecks,
+
+  *checks(onGpu) {
+    yield* sortChecks(onGpu);
+    if (!onGpu) return;
+    const algorithm = 'sampleSort';
+    yield { algorithm, variant: 'two levels', args: [fixedBits('float32', [530_001]), {}] };
+    for (const dtype of ['float32', 'int64'] as const) {
+      // Planned as for one compute unit, this row is long enough for a look at its range.
+      yield {
+        algorithm,
+        variant: 'a narrow range',
+        args: [fixedNumbers(dtype, [20_001], 120), {}],
+      };
+    }
+  },
 
   bench: {
     args: (x, { ragged }) =>
