@@ -16,7 +16,12 @@ import {
 const { HIPSORT_AMD_BUILD: build = '', HIPSORT_KERNEL_LOG: log = '' } = process.env;
 
 /** Instances that LDS may hold under 8 waves, and why. */
-const EXCUSED: [instances: RegExp, reason: string][] = [];
+const EXCUSED: [instances: RegExp, reason: string][] = [
+  [
+    /^(chooseSplitters|sortBuckets)Kernel</,
+    'They take at most 110 bytes a thread, but the row decides their size, and whole blocks of some sizes leave 6 or 7 waves.',
+  ],
+];
 
 describe.skipIf(!build || !log)('the kernels of a HIP build', () => {
   let launched: { instance: string; kernel: Kernel; block: Block }[];
