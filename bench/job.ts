@@ -2,7 +2,7 @@
 import type { Case, Row, Verdict } from '../lib/cli/bench/report.js';
 import { OPERATIONS } from '../lib/verify/index.js';
 import type { Tensor } from '../lib/verify/inputs.js';
-import type { Arguments, Operation } from '../lib/verify/operation.js';
+import type { Arguments, OperationSpec } from '../lib/verify/operation.js';
 
 /** The defaults are one row of normal float32, with no k. */
 export interface Job extends Partial<Omit<Case, 'typed'>> {
@@ -15,7 +15,7 @@ export interface Job extends Partial<Omit<Case, 'typed'>> {
   /** In place of the operation's usual arguments. Name the difference in `variant`. */
   args?: (x: Tensor, given: Case) => Arguments | Promise<Arguments>;
   /** In place of the operation: several calls that start with it. Name them in `variant`. */
-  pipeline?: Pick<Operation, 'call' | 'reference' | 'tolerance'>;
+  pipeline?: Pick<OperationSpec, 'call' | 'reference' | 'tolerance'>;
   /** Peers to time beside those that the targets name. A variant gets no others. */
   peers?: readonly Peer[];
   /** Leaves out the peer `javascript`, where it would spend seconds on what a similar job shows. */
@@ -72,7 +72,7 @@ export function caseOf(base: Partial<Case> & Pick<Case, 'op'>, job: Partial<Job>
 }
 
 /** The case's operation, with the job's own arguments or pipeline. */
-export function operationOf(given: Case, { args, pipeline }: Partial<Job>): Operation {
+export function operationOf(given: Case, { args, pipeline }: Partial<Job>): OperationSpec {
   const usual = OPERATIONS.get(given.op)!;
   const bench = args ? { ...usual.bench, args: (x: Tensor) => args(x, given) } : usual.bench;
   return { ...usual, ...pipeline, bench };

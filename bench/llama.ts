@@ -5,7 +5,7 @@ import { join } from 'node:path';
 
 import { inPackage } from '../lib/runtime/package-path.js';
 import { stagesOf } from '../lib/verify/reference/filters.js';
-import type { Request } from '../lib/verify/reference/sampling.js';
+import type { RowRequest } from '../lib/verify/reference/sampling.js';
 
 export const LLAMA_PREFIX = process.env.HIPSORT_LLAMA_PREFIX;
 
@@ -15,7 +15,7 @@ const STAGES = ['penalties', 'dry', 'topNSigma', 'topK', 'typicalP', 'topP', 'mi
 export interface LlamaJob {
   logits: ArrayLike<number>;
   /** Its penalties count the prompt, as with `penalizePrompt`. */
-  request: Request;
+  request: RowRequest;
 }
 
 let built: string | undefined;

@@ -6,7 +6,7 @@ import { log } from '../lib/cli/bench/log.js';
 import { Trial } from '../lib/cli/bench/trial.js';
 import { messageOf } from '../lib/common/errors.js';
 import type * as Hipsort from '../lib/index.js';
-import type { Operation } from '../lib/verify/operation.js';
+import type { OperationSpec } from '../lib/verify/operation.js';
 
 export type Release = typeof Hipsort;
 
@@ -22,7 +22,7 @@ export async function timeRelease(
   threads: number,
 ): Promise<number | undefined> {
   const { given, source, operation, settings } = ours;
-  const call = Reflect.get(release, given.op) as Operation['call'] | undefined;
+  const call = Reflect.get(release, given.op) as OperationSpec['call'] | undefined;
   if (!call) return undefined;
   release.setThreads(given.threads ?? threads);
   const device = release.openDevice(settings.device.id);

@@ -13,7 +13,7 @@ const targets = [within(1.5, ours('a full column', {}))];
 /** As `uploadColumn` gives it: a null holds zero. */
 function halfNull(full: Tensor): Tensor {
   const x = withNulls(full);
-  const kept = positions(x.length).map((i) => (x.counts(i) ? i : -1));
+  const kept = positions(x.length).map((i) => (x.isValid(i) ? i : -1));
   return new Tensor(pick(x.data, kept), x.shape, x.dtype, x.states);
 }
 

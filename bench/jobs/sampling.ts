@@ -4,7 +4,7 @@ import { Tensor } from '../../lib/verify/inputs.js';
 import { TOP_P, type Arguments } from '../../lib/verify/operation.js';
 import { bestTokens } from '../../lib/verify/reference/filters.js';
 import { positions } from '../../lib/verify/reference/order.js';
-import { rowOf, type Request } from '../../lib/verify/reference/sampling.js';
+import { rowOf, type RowRequest } from '../../lib/verify/reference/sampling.js';
 import type { Job, Jobs, Target } from '../job.js';
 import { faster, nearNeighbour, ours, within } from '../targets.js';
 
@@ -15,7 +15,7 @@ const TOP_50 = ours('top-50', { op: 'topk', k: 50 });
 /** A kind of request that servers get. */
 interface ServerRequest {
   variant: string;
-  request: (row: number) => Request;
+  request: (row: number) => RowRequest;
   masked?: true;
   topLogprobs?: number;
   peers?: string[];
@@ -89,7 +89,7 @@ function someText(x: Tensor): number[] {
   return Array.from({ length: 4000 }, () => likely[Math.floor(2000 ** Math.random()) - 1]!);
 }
 
-function argsWith(request: (x: Tensor) => Request): Job['args'] & {} {
+function argsWith(request: (x: Tensor) => RowRequest): Job['args'] & {} {
   return (x, given) => {
     const own = request(x);
     return argsOf({ request: () => own })(x, given);
@@ -102,12 +102,12 @@ function llamaCppJobs(rows: number, on: 'gpu' | 'cpu'): Job[] {
   const beside = (times: number): Target[] => (on === 'cpu' ? [faster(times, 'libllama')] : []);
   const defaults = { ...LLAMA_CPP, topK: 40 };
   const withoutIt = within(1.5, ours('the defaults', { args: argsWith(() => defaults) }));
-  const addedToDefaults: Record<string, (x: Tensor) => Request> = {
+  const addedToDefaults: Record<string, (x: Tensor) => RowRequest> = {
     DRY: (x) => ({ dry: { multiplier: 0.8, window: 4000 }, prompt: someText(x) }),
     XTC: () => ({ xtc: XTC }),
     'typical-p': () => ({ typicalP: 0.9 }),
   };
-  const wholeRow: Record<string, Request> = {
+  const wholeRow: Record<string, RowRequest> = {
     'defaults, top-n-sigma': { ...defaults, topNSigma: 3 },
     'no top-k, XTC': { ...LLAMA_CPP, xtc: XTC },
     'no top-k, typical-p': { ...LLAMA_CPP, typicalP: 0.9 },

@@ -34,6 +34,9 @@ function argument(values: readonly unknown[], position: number): unknown {
   return position < 0 ? undefined : values[position];
 }
 
+/**
+ * Reads an output from the addon's `results`: its handle or 0, its dtype, its rank and its shape.
+ */
 function residentResult(device: DeviceCore, output: number): DeviceArray | undefined {
   const { results, resultLength, dtypes } = device.addon;
   const at = output * resultLength;
@@ -47,7 +50,7 @@ function residentResult(device: DeviceCore, output: number): DeviceArray | undef
 export class Operation {
   readonly #name: string;
   readonly #definition: Definition;
-  /** These two are plain fields, since reading a definition, whose shapes differ, is slow. */
+  /** Copied from the definition: definitions differ in hidden class, so V8 reads them slowly. */
   readonly #firstName: string;
   readonly #firstIsList: boolean;
   #lastAddon: Addon | undefined;
@@ -76,7 +79,7 @@ export class Operation {
     const slots = signature.slotsFor(options);
     const named = options as Record<string, unknown> | undefined;
     const out = named?.out;
-    // The addon takes time over every value, so it gets only those that are there, and a bit for each.
+    // Each argument costs Node-API time, so only those given are passed, with a bit mask of which.
     const given: unknown[] = [undefined, undefined, undefined, undefined];
     let count = 0;
     let bits = 0;

@@ -16,7 +16,7 @@ export interface Place {
   readonly count: number;
 }
 
-/** `like` is the argument that the parameter describes, where it describes one. */
+/** `like` is the array that the parameter refers to, such as the one whose dtype it gives. */
 export type Convert = (value: unknown, name: string, place: Place, like: unknown) => unknown;
 
 const MOST_ARRAYS = 1024;
@@ -68,6 +68,7 @@ function isPositions(value: unknown): boolean {
   );
 }
 
+/** Gives one value for each column, from a list of them or from one that serves all. */
 function each(value: unknown, name: string, { count }: Place): unknown[] {
   if (!Array.isArray(value)) return Array.from({ length: count }, () => value);
   if (value.length === count) return Array.from({ length: count }, (_, i) => value[i] as unknown);
@@ -86,7 +87,7 @@ function perRow(listOf: (list: unknown, name: string) => unknown): Convert {
   };
 }
 
-/** These see every call, even one that leaves their parameter out. */
+/** These run even for a missing value, which they refuse or replace with a default. */
 export const REQUIRED: Record<string, Convert> = {
   array,
   arrays: (list, name, place) =>
@@ -114,7 +115,8 @@ export const OPTIONAL: Record<string, Convert> = {
   indices: (value, name, place) =>
     Array.isArray(value) ? int32sOf(value, name) : parameter(value, name, place),
   numbers: numbersOf,
-  // A handle can't be told from a number, so an option that may be either has two parameters.
+  // A DeviceArray reaches the addon as a numeric handle, so an option that takes a number or an
+  // array is two parameters: this one, and one of the next two.
   scalar: (value) =>
     typeof value === 'object' && (value instanceof DeviceArray || isList(value))
       ? undefined

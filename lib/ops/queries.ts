@@ -38,7 +38,7 @@ function joined(list: readonly unknown[], vectors: unknown): HostArray {
       i * query.byteLength,
     );
   });
-  // Not its own constructor, which for a Buffer is deprecated.
+  // Not `first.constructor`, since Buffer's is deprecated.
   const Class = Reflect.get(globalThis, classOf(first)!) as new (buffer: ArrayBuffer) => HostArray;
   return new Class(bytes.buffer);
 }

@@ -18,13 +18,13 @@ export interface Declaration {
 /** One parameter. */
 export interface Slot {
   readonly name: string;
-  /** Tells the addon that it gets this parameter. */
+  /** Its bit in the mask that tells the addon which parameters are given. */
   readonly bit: number;
   /** Among the positional arguments, or −1. */
   readonly position: number;
   /** The option that holds the value, unless it has a position. Neighbouring slots may share one. */
   readonly option: string | undefined;
-  /** The position of the argument that it describes, or −1. */
+  /** The position of the array whose dtype it gives or whose class it takes, or −1. */
   readonly like: number;
   /** Whether `convert` runs for `undefined` too. */
   readonly required: boolean;
@@ -68,13 +68,13 @@ function slotOf({ name, kind, like }: Parameter, index: number, declaration: Dec
 }
 
 export class Signature {
-  /** What the addon's `run` knows the operation by. */
+  /** The operation's index, which is the first argument of the addon's `run`. */
   readonly number: number;
   readonly options: readonly string[];
   readonly outputs: readonly Slot[];
   readonly #slots: readonly Slot[];
   readonly #withoutOptions: readonly Slot[];
-  /** By a bit for each option that is given. */
+  /** A cache of `slotsFor`, keyed by a bit mask of the options that are given. */
   readonly #withOptions = new Map<number, readonly Slot[]>();
 
   constructor(addon: Addon, name: string, declaration: Declaration) {

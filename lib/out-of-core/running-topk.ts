@@ -18,7 +18,7 @@ const PIECES_A_ROUND = 4;
 /** Fewer candidates than this are not worth thinning out. */
 const FEW_CANDIDATES = 1 << 16;
 
-export interface Selection {
+export interface TopkRequest {
   /** Of the input's class. */
   empty: Elements;
   dtype: DType;
@@ -30,12 +30,12 @@ export interface Selection {
 export class RunningTopk {
   /** How many elements have been added. */
   seen = 0;
-  readonly #selection: Selection;
+  readonly #selection: TopkRequest;
   readonly #settings: Settings;
   /** In input order, which settles ties. */
   #runs: SortedRun[] = [];
 
-  constructor(selection: Selection, settings: Settings) {
+  constructor(selection: TopkRequest, settings: Settings) {
     this.#selection = selection;
     this.#settings = settings;
   }

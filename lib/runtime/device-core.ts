@@ -60,7 +60,7 @@ export abstract class DeviceCore {
   /** @internal */
   wait<T>(options: unknown, start: () => Promise<T>): Promise<T> {
     this.requireNotRecording('a wait');
-    // The CPU's queue has more use for that core.
+    // On the CPU device, polling would take a core from the work that it waits for.
     if (this.id !== 'cpu') pollBriefly(this.#addon);
     return abortable(options, start);
   }

@@ -17,7 +17,7 @@ export type DeviceRequest = 'auto' | 'gpu' | BackendName | (string & {});
 
 const opened = new Map<string, Device>();
 let warned = false;
-// What 'auto' chose, unless it had to pass a GPU over. That one may open next time.
+// Caches the choice of 'auto', unless it skipped a GPU, which may open on a later call.
 let chosen: Device | undefined;
 
 function open(candidate: Candidate): Device {

@@ -1,5 +1,5 @@
-// A GPU draws a token in about the time that one thread takes to wake another. So for a moment, each
-// turn of the event loop looks for the end of a wait. Only then does a thread take over.
+// A GPU draws a token in about the time that one thread takes to wake another. So the event loop
+// polls a wait at first, and only a longer one goes to a thread that blocks.
 import timers from 'node:timers';
 
 import type { Addon } from './addon.js';

@@ -1,10 +1,10 @@
-// Brings a result to the host, and holds it against another.
+// Brings a result to the host, and compares it with the expected one.
 import { isHostArray } from '../common/dtype.js';
 import { DeviceArray } from '../runtime/array.js';
 import { disposeOf } from './calls.js';
 import { Tensor, type Answer } from './inputs.js';
-import type { Arguments, Operation } from './operation.js';
-import { isHalf, type Data } from './patterns.js';
+import type { Arguments, OperationSpec } from './operation.js';
+import { isHalf, type TensorData } from './patterns.js';
 
 type List = ArrayLike<unknown>;
 
@@ -29,7 +29,7 @@ function numberOf(cell: unknown): number {
 
 /** Downloads a result, cut to its count if it has one, and disposes of it. */
 export async function answerOf(
-  operation: Operation,
+  operation: OperationSpec,
   args: Arguments,
   pending: unknown,
 ): Promise<Answer> {
@@ -65,12 +65,14 @@ export function isClose(found: unknown, wanted: unknown, tolerance: number): boo
 
 const BLOCK = 4096;
 
-/** Comparing bytes takes a small part of the time of `isClose`, which sees every class of array. */
-function isSameBlock(found: Data, wanted: List, start: number): boolean {
-  const bytesOf = ({ buffer, byteOffset, byteLength }: Data): Buffer =>
+/** A fast path: comparing bytes is far quicker than the megamorphic loop over `isClose`. */
+function isSameBlock(found: TensorData, wanted: List, start: number): boolean {
+  const bytesOf = ({ buffer, byteOffset, byteLength }: TensorData): Buffer =>
     Buffer.from(buffer, byteOffset, byteLength);
-  const blockOf = (list: Data): Buffer => bytesOf(list.subarray(start, start + BLOCK));
-  return found.constructor === wanted.constructor && blockOf(found).equals(blockOf(wanted as Data));
+  const blockOf = (list: TensorData): Buffer => bytesOf(list.subarray(start, start + BLOCK));
+  return (
+    found.constructor === wanted.constructor && blockOf(found).equals(blockOf(wanted as TensorData))
+  );
 }
 
 /** Each list that `expected` has must be in the answer. Only floats get the tolerance. */
@@ -95,7 +97,7 @@ export function requireValues(answer: Answer, expected: unknown, tolerance = 0):
 }
 
 export async function requireRight(
-  operation: Operation,
+  operation: OperationSpec,
   args: Arguments,
   answer: Answer,
 ): Promise<void> {

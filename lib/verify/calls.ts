@@ -1,7 +1,7 @@
 // Turns an entry's arguments into a call at one place.
 import { Resource } from '../runtime/resource.js';
-import { Input, Tensor, type Place } from './inputs.js';
-import type { Arguments, Operation } from './operation.js';
+import { Input, Tensor, type Placement } from './inputs.js';
+import type { Arguments, OperationSpec } from './operation.js';
 
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   return (value as object | undefined)?.constructor === Object;
@@ -16,7 +16,7 @@ export function mapInputs(value: unknown, replace: (input: Input) => unknown): u
   return Object.fromEntries(entries);
 }
 
-/** The first is the array that names a case, and that the floor reads. */
+/** The first gives a case its name, and the benchmark times one read of it as a lower bound. */
 export function tensorsOf(args: Arguments): Tensor[] {
   const tensors: Tensor[] = [];
   mapInputs(args, (input) => input instanceof Tensor && tensors.push(input));
@@ -34,7 +34,7 @@ export class PlacedCall extends Resource {
   readonly #made = new Map<Input, unknown>();
   readonly #call: (...args: unknown[]) => unknown;
 
-  constructor(operation: Operation, args: Arguments, place: Place) {
+  constructor(operation: OperationSpec, args: Arguments, place: Placement) {
     super();
     this.#call = operation.call as (...args: unknown[]) => unknown;
     this.resident = place.resident && !operation.onHost;

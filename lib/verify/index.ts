@@ -1,5 +1,5 @@
 import * as entries from './cases/index.js';
-import type { Operation } from './operation.js';
+import type { OperationSpec } from './operation.js';
 
 /** Every public operation by name, with its reference, the doctor's cases and its workload. */
-export const OPERATIONS = new Map<string, Operation>(Object.entries(entries));
+export const OPERATIONS = new Map<string, OperationSpec>(Object.entries(entries));

@@ -3,10 +3,10 @@ import type { DType, HostArray } from '../common/dtype.js';
 import { dtypeOfClass } from '../common/elements.js';
 import type { DeviceArray, Shape } from '../runtime/array.js';
 import type { Device } from '../runtime/device.js';
-import { comparable, generate, type Data, type Pattern } from './patterns.js';
+import { comparable, generate, type TensorData, type Pattern } from './patterns.js';
 
 /** Where a call runs: on `DeviceArray`s if it is `resident`, and otherwise on typed arrays. */
-export interface Place {
+export interface Placement {
   device: Device;
   resident: boolean;
 }
@@ -14,19 +14,19 @@ export interface Place {
 /** Stands for an argument, or a part of one, that depends on the place. */
 export abstract class Input {
   /** If the result is disposable, it is disposed of with the call. */
-  abstract make(place: Place): unknown;
+  abstract make(place: Placement): unknown;
 
-  /** Lets go of what only the references need, which would slow each collection in a timed call. */
-  lighten(): void {}
+  /** Frees what only the references need, which would slow garbage collection in a timed call. */
+  dropReferenceData(): void {}
 }
 
 /** Stands for the device, in an option such as `devices`. */
 export const DEVICE: Input = new (class extends Input {
-  make = ({ device }: Place): Device => device;
+  make = ({ device }: Placement): Device => device;
 })();
 
-/** What an element is. */
-export const [COUNTS, NULL, PADDING] = [0, 1, 2];
+/** The states of an element. */
+export const [VALID, NULL, PADDING] = [0, 1, 2];
 
 /** A flat mask of the elements whose state is below `limit`. */
 function maskBelow(states: Uint8Array, limit: number): Uint32Array {
@@ -37,8 +37,8 @@ function maskBelow(states: Uint8Array, limit: number): Uint32Array {
 
 /** An array with its shape and dtype. A bare typed array among the arguments stays on the host. */
 export class Tensor extends Input {
-  readonly data: Data;
-  #values: Data | undefined;
+  readonly data: TensorData;
+  #values: TensorData | undefined;
 
   constructor(
     data: HostArray,
@@ -48,11 +48,11 @@ export class Tensor extends Input {
     readonly states?: Uint8Array,
   ) {
     super();
-    this.data = data as Data;
+    this.data = data as TensorData;
   }
 
   /** The elements, with the half types decoded. */
-  get values(): Data {
+  get values(): TensorData {
     return (this.#values ??= comparable(this.data, this.dtype));
   }
 
@@ -69,11 +69,11 @@ export class Tensor extends Input {
   }
 
   stateAt(position: number): number {
-    return this.states?.[position] ?? COUNTS;
+    return this.states?.[position] ?? VALID;
   }
 
-  counts(position: number): boolean {
-    return this.stateAt(position) === COUNTS;
+  isValid(position: number): boolean {
+    return this.stateAt(position) === VALID;
   }
 
   with(states: Uint8Array | undefined): Tensor {
@@ -84,14 +84,14 @@ export class Tensor extends Input {
     return new Tensor(this.data, [this.length], this.dtype, this.states);
   }
 
-  make({ device, resident }: Place): unknown {
+  make({ device, resident }: Placement): unknown {
     if (!resident) return this.data;
     const array = device.upload(this.data, { shape: this.shape, dtype: this.dtype });
     const maskOf = (state: number): DeviceArray | undefined =>
       this.states?.includes(state) ? device.upload(maskBelow(this.states, state)) : undefined;
-    using counts = maskOf(NULL);
+    using valid = maskOf(NULL);
     using present = maskOf(PADDING);
-    if (this.states) device.addon.setValidity(array.nativeId, counts?.nativeId, present?.nativeId);
+    if (this.states) device.addon.setValidity(array.nativeId, valid?.nativeId, present?.nativeId);
     return array;
   }
 }

@@ -5,19 +5,22 @@ import type { Answer, Tensor } from './inputs.js';
 /** A call's arguments. Arrays are `Tensor`s, and the last argument is the options, if it has any. */
 export type Arguments = readonly unknown[];
 
-export interface Operation<Args extends Arguments = Arguments> {
+export interface OperationSpec<Args extends Arguments = Arguments> {
   /** The public function. */
   call: (...args: never[]) => unknown;
   /** It takes no `DeviceArray`, so its `Tensor`s stay typed arrays, and the host's clock times it. */
   onHost?: true;
   /**
-   * The result in plain JavaScript, with lists of values in place of arrays. It judges the doctor's
-   * checks and the benchmark's jobs, and is the peer `javascript`.
+   * The result in plain JavaScript, with lists of values in place of arrays. The doctor and the
+   * benchmark check answers against it, and the benchmark times it as the peer `javascript`.
    */
   reference(...args: Args): unknown;
   /** How far a float may be from the reference: absolutely up to 1, and relatively beyond. */
   tolerance?: number;
-  /** Judges in place of the reference, where several answers are right. Throws at a wrong one. */
+  /**
+   * Checks an answer in place of the reference, where several answers are right. Throws at a wrong
+   * one.
+   */
   verify?(answer: Answer, ...args: Args): void;
   /** Turns a result that is not made of arrays and numbers, such as a table, into one that is. */
   read?(result: never): unknown;
@@ -28,7 +31,7 @@ export interface Operation<Args extends Arguments = Arguments> {
 
 export interface Check<Args extends Arguments = Arguments> {
   args: Args;
-  /** Tells it from the others on an array of the same shape and dtype. */
+  /** A label that tells apart checks with the same shape and dtype. */
   variant?: string;
   /** The GPU algorithm to force. */
   algorithm?: string | undefined;
@@ -59,7 +62,7 @@ export interface Workload<Args extends Arguments = Arguments> {
   k?: number;
   /** The dtypes that `x` may have, if not all. */
   dtypes?: readonly DType[];
-  /** Judges large inputs, on which the reference would take too long. */
+  /** Checks the answer for large inputs, on which the reference would take too long. */
   verify?(answer: Answer, ...args: Args): void | Promise<void>;
 }
 

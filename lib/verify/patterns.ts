@@ -4,7 +4,7 @@ import { randomFillSync } from 'node:crypto';
 import type { DType, HalfDType, TypedArrays } from '../common/dtype.js';
 import { fromHalfBits, toHalfBits } from '../common/half.js';
 
-export type Data = TypedArrays<ArrayBuffer>[DType];
+export type TensorData = TypedArrays<ArrayBuffer>[DType];
 
 export const CLASSES = {
   float16: Uint16Array,
@@ -165,7 +165,7 @@ function spread(values: Floats, dtype: DType): void {
 }
 
 /** Numbers as elements of a dtype. For an integer type they must be whole. */
-export function convert(values: Floats, dtype: DType): Data {
+export function convert(values: Floats, dtype: DType): TensorData {
   if (isHalf(dtype)) {
     return toHalfBits(values instanceof Float32Array ? values : new Float32Array(values), dtype);
   }
@@ -181,14 +181,14 @@ export function convert(values: Floats, dtype: DType): Data {
 const PERIOD = 2 ** 24 - 3;
 
 /** Billions of normal numbers would take minutes, so many rows are cut from one repeating cycle. */
-function cyclicNormal(dtype: DType, length: number): Data {
+function cyclicNormal(dtype: DType, length: number): TensorData {
   const data = new CLASSES[dtype](length);
   data.set(generate('normal', dtype, 1, PERIOD) as never);
   for (let done = PERIOD; done < length; done *= 2) data.copyWithin(done, 0, done);
   return data;
 }
 
-export function generate(pattern: Pattern, dtype: DType, rows: number, width: number): Data {
+export function generate(pattern: Pattern, dtype: DType, rows: number, width: number): TensorData {
   if (pattern === 'normal' && rows * width > 2 ** 25 && width < PERIOD) {
     return cyclicNormal(dtype, rows * width);
   }
@@ -200,7 +200,7 @@ export function generate(pattern: Pattern, dtype: DType, rows: number, width: nu
 }
 
 /** The elements as values that JavaScript can compare. */
-export function comparable(data: Data, dtype: DType): Data {
+export function comparable(data: TensorData, dtype: DType): TensorData {
   return isHalf(dtype) ? fromHalfBits(data as Uint16Array, dtype) : data;
 }
 

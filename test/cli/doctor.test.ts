@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from 'vitest';
 
 import { stepsFor } from '../../lib/cli/doctor/checks.js';
 import { timeHostMemory } from '../../lib/cli/doctor/host-memory.js';
-import type { Report } from '../../lib/cli/doctor/report.js';
+import type { DoctorReport } from '../../lib/cli/doctor/report.js';
 import { OPERATIONS } from '../../lib/verify/index.js';
 import { Graph, listDevices, openDevice, Sampler } from '../../lib/index.js';
 import { whyNoGpuBackend } from '../../lib/runtime/system.js';
@@ -13,7 +13,7 @@ import { runDoctor } from '../support/doctor.js';
 
 test('it checks every device, and gives a reason for every backend without one', () => {
   const { status, stdout } = runDoctor(['--json']);
-  const { healthy, backends } = JSON.parse(stdout) as Report;
+  const { healthy, backends } = JSON.parse(stdout) as DoctorReport;
   const checked = backends.flatMap(({ devices }) => devices).filter(({ problem }) => !problem);
   expect(checked).toMatchObject(listDevices().map(({ id }) => ({ id, failures: [] })));
   expect(Math.min(...checked.map(({ passed }) => passed))).toBeGreaterThan(10);

@@ -5,7 +5,7 @@ import * as hipsort from '../../lib/index.js';
 import { answerOf, requireValues } from '../../lib/verify/answers.js';
 import { disposeOf, PlacedCall } from '../../lib/verify/calls.js';
 import { fixedMask, fixedNumbers, KEY_TYPES } from '../../lib/verify/cases/fixed.js';
-import { COUNTS, NULL, PADDING, Tensor } from '../../lib/verify/inputs.js';
+import { VALID, NULL, PADDING, Tensor } from '../../lib/verify/inputs.js';
 import { SUM_TOLERANCE } from '../../lib/verify/reference/reduce.js';
 import { offsetsOf, patterned, randomWords } from '../support/data.js';
 import { namedDevices, tooLarge } from '../support/devices.js';
@@ -13,8 +13,8 @@ import { expectModel, mapResult, MODEL } from '../support/model-operations.js';
 
 /** Each gives an element's state from its share of the way through the array, and a random word. */
 const STATES = {
-  'half null': (_, word) => (word & 256 ? NULL : COUNTS),
-  'mostly padding': (share) => (share > 0.3 ? PADDING : COUNTS),
+  'half null': (_, word) => (word & 256 ? NULL : VALID),
+  'mostly padding': (share) => (share > 0.3 ? PADDING : VALID),
   'scattered nulls and padding': (_, word) => (word >>> 8) % 3,
   'all null': () => NULL,
 };

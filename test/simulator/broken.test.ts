@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
-import type { Report } from '../../lib/cli/doctor/report.js';
+import type { DoctorReport } from '../../lib/cli/doctor/report.js';
 import { folderOf } from '../amd/support/scratch.js';
 import { runModule } from '../support/child.js';
 import { runDoctor } from '../support/doctor.js';
@@ -36,7 +36,9 @@ describe.skipIf(!simulated)('the doctor', () => {
       // The doctor also plans for this size on any GPU, so every GPU gets at least these kernels.
       HIPSORT_SIMULATOR_UNITS: '304',
     });
-    const { passed, failures } = (JSON.parse(stdout) as Report).backends.at(0)!.devices.at(0)!;
+    const { passed, failures } = (JSON.parse(stdout) as DoctorReport).backends
+      .at(0)!
+      .devices.at(0)!;
     expect(failures.length).toBeGreaterThan(0);
     expect(passed).toBeGreaterThan(failures.length);
     expect(failures).toContainEqual(

@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 
 import { DeviceArray, validity } from '../../lib/index.js';
 import { isClose } from '../../lib/verify/answers.js';
-import { COUNTS, NULL, PADDING, Tensor } from '../../lib/verify/inputs.js';
+import { VALID, NULL, PADDING, Tensor } from '../../lib/verify/inputs.js';
 import * as columns from '../../lib/verify/reference/columns.js';
 import {
   byElement,
@@ -23,12 +23,12 @@ import { referenceSearchsorted } from '../../lib/verify/reference/searchsorted.j
 import * as sorts from '../../lib/verify/reference/sort.js';
 import { referenceTopk } from '../../lib/verify/reference/topk.js';
 
-function tensor(list, shape, stateAt = () => COUNTS) {
+function tensor(list, shape, stateAt = () => VALID) {
   const data = Array.isArray(list) ? Float64Array.from(list) : list;
   return new Tensor(data, shape).with(new Uint8Array(data.length).map((_, i) => stateAt(i)));
 }
 
-const paddingOnly = (state) => (state === PADDING ? PADDING : COUNTS);
+const paddingOnly = (state) => (state === PADDING ? PADDING : VALID);
 
 /** Swaps the last two axes. */
 function swapped(x) {
@@ -60,9 +60,9 @@ function withAxis(operation, keepsAxis = true) {
 /** A result with as many entries for each row or segment. */
 function perSegment(list, x, { offsets, lengths }, ...lastAxis) {
   const states = segmentsOf(x, { offsets }).map(({ start, end }, i) => {
-    if (offsets) return offsets.stateAt?.(i + 1) ?? COUNTS;
+    if (offsets) return offsets.stateAt?.(i + 1) ?? VALID;
     const isPadding = x.shape.length > 1 && x.states?.subarray(start, end).every(paddingOnly);
-    return isPadding && start < end ? PADDING : (lengths?.stateAt?.(i) ?? COUNTS);
+    return isPadding && start < end ? PADDING : (lengths?.stateAt?.(i) ?? VALID);
   });
   const shape = [...(offsets ? [states.length] : x.shape.slice(0, -1)), ...lastAxis];
   return tensor(list, shape, (i) => states[Math.floor(i / (lastAxis[0] ?? 1))]);
@@ -78,7 +78,7 @@ function padded(list, size, filler) {
   const data = zerosLike(Array.isArray(list) ? new Int32Array() : list, size);
   if (filler) data.fill(filler);
   data.set(list);
-  return tensor(data, [size], (i) => (i < list.length ? COUNTS : PADDING));
+  return tensor(data, [size], (i) => (i < list.length ? VALID : PADDING));
 }
 
 const countOf = (count) => tensor([count], [1]);
@@ -86,7 +86,7 @@ const countOf = (count) => tensor([count], [1]);
 /** The state of what an index fetches from the elements that start at `start`. */
 function fetched(x, indices, i, positionOf) {
   const index = Number(indices.values[i]);
-  return indices.stateAt(i) || (index === -1 ? COUNTS : x.stateAt(positionOf(index)));
+  return indices.stateAt(i) || (index === -1 ? VALID : x.stateAt(positionOf(index)));
 }
 
 export const MODEL = {
@@ -158,7 +158,7 @@ export const MODEL = {
     const { order, offsets, first, counts, count } = runs.referenceGroupBy(keys, options);
     const { size = order.length } = options;
     return {
-      order: tensor(order, keys[0].shape, (i) => (i < offsets[count] ? COUNTS : PADDING)),
+      order: tensor(order, keys[0].shape, (i) => (i < offsets[count] ? VALID : PADDING)),
       offsets: padded(offsets, size + 1, offsets[count]),
       first: padded(first, size, -1),
       counts: padded(counts, size),
@@ -219,7 +219,7 @@ export function statesOf(array) {
   const words = counts.downloadSync();
   const isSet = (mask, i) => !mask || (mask[i >>> 5] >>> (i & 31)) & 1;
   return new Uint8Array(array.length).map((_, i) =>
-    isSet(words, i) ? COUNTS : isSet(present, i) ? NULL : PADDING,
+    isSet(words, i) ? VALID : isSet(present, i) ? NULL : PADDING,
   );
 }
 

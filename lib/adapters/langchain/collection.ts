@@ -5,11 +5,11 @@ import { inBlocks, pace } from '../../common/pace.js';
 import { take } from '../../ops/index.js';
 import type { DeviceArray } from '../../runtime/array.js';
 import type { Device } from '../../runtime/device.js';
-import { blockRows, type Block, type Entry, type StoreDType } from './encode.js';
+import { blockRows, type DocumentBlock, type Entry, type StoreDType } from './encode.js';
 import type { Condition } from './filter.js';
 import { MetadataIndex } from './metadata-index.js';
 
-/** A Map that also deletes entries is sure to hold only this many. */
+/** V8 limits a Map to 2^24 slots, and deleted entries may take up half of them. */
 const MOST_DOCUMENTS = 2 ** 23;
 
 export type Selector = Condition | ((entry: Entry) => boolean);
@@ -24,7 +24,7 @@ export class Collection {
   /** Whether a hole has been filled, so that the rows are no longer in their order of arrival. */
   isReordered = false;
   #vectors: DeviceArray<StoreDType> | undefined;
-  /** Its order is that of arrival. */
+  /** The row of each id, in the order in which the ids were added. */
   readonly #rowOf = new Map<string, number>();
   readonly #holes: number[] = [];
   /** A set bit for each row that holds a document. */
@@ -70,8 +70,8 @@ export class Collection {
     this.#index = new MetadataIndex(this.entries, capacity);
   }
 
-  /** A known id keeps its row. Of entries with one id, the last stands. */
-  async put(blocks: Block[]): Promise<void> {
+  /** A known id keeps its row. If several entries have the same id, the last wins. */
+  async put(blocks: DocumentBlock[]): Promise<void> {
     if (blocks.length === 0) return;
     const dimension = blocks[0]!.vectors.length / blocks[0]!.entries.length;
     const newIds = new Set<string>();
@@ -132,13 +132,13 @@ export class Collection {
     return mask;
   }
 
-  async read(rows: number[]): Promise<Block> {
+  async read(rows: number[]): Promise<DocumentBlock> {
     using vectors = take(this.#vectors!, rows);
     return { entries: rows.map((row) => this.entries[row]!), vectors: await vectors.download() };
   }
 
   /** All the documents, in their order of arrival. */
-  async *blocks(): AsyncGenerator<Block> {
+  async *blocks(): AsyncGenerator<DocumentBlock> {
     let rows: number[] = [];
     for (const row of this.#rowOf.values()) {
       if (rows.push(row) < blockRows(this.dimension!)) continue;

@@ -18,7 +18,7 @@ export interface Entry {
 }
 
 /** Some documents, with their vectors in the store's dtype, one after another. */
-export interface Block {
+export interface DocumentBlock {
   entries: Entry[];
   vectors: Float32Array | Uint16Array;
 }
@@ -113,11 +113,11 @@ export async function encodeBlocks(
   vectors: unknown,
   dtype: StoreDType,
   dimension: number | undefined,
-): Promise<Block[]> {
+): Promise<DocumentBlock[]> {
   const list = checkedList('vectors', vectors, entries.length);
   if (entries.length === 0) return [];
   const d = dimension ?? dimensionOf(list[0], 'vectors[0]');
-  const blocks: Block[] = [];
+  const blocks: DocumentBlock[] = [];
   for (let start = 0; start < entries.length; start += blockRows(d)) {
     await pace();
     const end = Math.min(start + blockRows(d), entries.length);
@@ -134,7 +134,7 @@ export async function encodeBlocks(
 }
 
 /** Cuts a block's vectors apart. */
-export function vectorsOf(vectors: Block['vectors'], d: number): Float32Array[] {
+export function vectorsOf(vectors: DocumentBlock['vectors'], d: number): Float32Array[] {
   const floats = types.isUint16Array(vectors) ? fromHalfBits(vectors, 'float16') : vectors;
   return Array.from({ length: floats.length / d }, (_, i) => floats.subarray(i * d, (i + 1) * d));
 }

@@ -13,7 +13,7 @@ import {
   encodeBlocks,
   entriesOf,
   vectorsOf,
-  type Block,
+  type DocumentBlock,
   type Entry,
   type StoreDType,
 } from './encode.js';
@@ -46,7 +46,11 @@ function escaped({ id, pageContent }: Entry): string {
   return isExact ? '' : JSON.stringify([id, pageContent]);
 }
 
-function batchOf(arrow: typeof Arrow, schema: Arrow.Schema, block: Block): Arrow.RecordBatch {
+function batchOf(
+  arrow: typeof Arrow,
+  schema: Arrow.Schema,
+  block: DocumentBlock,
+): Arrow.RecordBatch {
   const { entries, vectors } = block;
   const { length } = entries;
   const texts = (textOf: (entry: Entry) => string): Arrow.Data =>
@@ -107,7 +111,7 @@ function contentOf(batch: Arrow.RecordBatch, dimension: number): [unknown[], Flo
       : [ids![i], texts![i]];
     return { id, pageContent, metadata: metadataFromJson(metadata![i]!) };
   });
-  const vectors = children[4]!.children[0]!.values as Block['vectors'];
+  const vectors = children[4]!.children[0]!.values as DocumentBlock['vectors'];
   return [documents, vectorsOf(vectors.subarray(0, length * dimension), dimension)];
 }
 

@@ -15,7 +15,7 @@ const STRING_TESTS: Record<Bound, (value: string, limit: string) => boolean> = {
 };
 
 /** One key's value in each row. */
-class Column {
+class MetadataColumn {
   /** The distinct values, by code. Code 0 stands for a missing value, or one that no filter names. */
   readonly dictionary: (FilterValue | undefined)[] = [undefined];
   readonly #codeOf = new Map<FilterValue, number>();
@@ -70,7 +70,7 @@ class Column {
 
 /** A column is made when a filter first names its key, and writes then keep it up to date. */
 export class MetadataIndex {
-  readonly #columns = new Map<string, Column>();
+  readonly #columns = new Map<string, MetadataColumn>();
   readonly #entries: readonly (Entry | undefined)[];
   readonly #capacity: number;
 
@@ -111,7 +111,7 @@ export class MetadataIndex {
     return condition.op === '$in' ? mask : mask.map((word) => ~word);
   }
 
-  async #columnOf(key: string): Promise<Column> {
+  async #columnOf(key: string): Promise<MetadataColumn> {
     const column = this.#columns.get(key) ?? (await this.#build(key));
     this.#columns.delete(key);
     this.#columns.set(key, column);
@@ -119,8 +119,8 @@ export class MetadataIndex {
     return column;
   }
 
-  async #build(key: string): Promise<Column> {
-    const column = new Column(key, this.#capacity);
+  async #build(key: string): Promise<MetadataColumn> {
+    const column = new MetadataColumn(key, this.#capacity);
     const fill = (start: number, end: number): void => {
       for (let row = start; row < end; row++) column.set(row, this.#entries[row]);
     };

@@ -85,7 +85,7 @@ async function runBatch(collection: Collection, searches: MaskedSearch[]): Promi
   }
 }
 
-/** Ends the searches that need no read of the vectors, and groups the others by their filter. */
+/** Settles the searches that need no read of the vectors, and groups the others by their filter. */
 async function groupByFilter(collection: Collection, searches: Search[]): Promise<Search[][]> {
   const groups = new Map<unknown, Search[]>();
   for (const search of searches) {
@@ -105,13 +105,16 @@ async function groupByFilter(collection: Collection, searches: Search[]): Promis
 
 /** Whether a search with this mask is quicker in a call of its own, which reads only its rows. */
 function isQuickerApart({ device, size, dimension }: Collection, mask: Uint32Array): boolean {
-  // A query in a batch costs about an eighth of a read. A call costs as much as this many elements.
+  // One more query in a batch costs about an eighth of a pass over all the vectors. `callCost` is
+  // the overhead of a separate call, in vector elements read.
   const callCost = device.backend === 'cpu' ? 2 ** 18 : 2 ** 25;
   const mostRows = size / 8 - callCost / dimension!;
   return mostRows > 0 && nonzero(mask).count < mostRows;
 }
 
-/** Ends every search. A bad query or a filter that throws fails only its own. */
+/**
+ * Calls `finish` or `fail` on every search. A bad query or a filter that throws fails only its own.
+ */
 export async function runSearches(collection: Collection, searches: Search[]): Promise<void> {
   const shared: MaskedSearch[] = [];
   const batches = [shared];

@@ -2,18 +2,18 @@ import { types } from 'node:util';
 
 import { codedError } from '../../common/errors.js';
 import { createSampler, type Sampler } from '../../sampling/sampler.js';
-import type { Settings } from './options.js';
+import type { GenerationSettings } from './options.js';
 
 const FLOAT16_INFINITY = 0x7c00;
 
 /** One call of `generate()`. */
 export class Generation {
-  readonly #settings: Settings;
+  readonly #settings: GenerationSettings;
   readonly #sampler: Sampler;
   /** Each row's tokens, with those drawn. */
   readonly #expected: bigint[][];
 
-  constructor(prompts: bigint[][], vocab: number, settings: Settings) {
+  constructor(prompts: bigint[][], vocab: number, settings: GenerationSettings) {
     const requests = settings.requestsFor(prompts, vocab);
     this.#settings = settings;
     this.#expected = prompts.map((prompt) => [...prompt]);

@@ -6,7 +6,7 @@
  */
 import { codedError } from '../../common/errors.js';
 import { Generation } from './generation.js';
-import { Settings, type LogitsTensor, type SamplingOptions } from './options.js';
+import { GenerationSettings, type LogitsTensor, type SamplingOptions } from './options.js';
 
 export type { LogitsTensor, RowOptions, SamplingOptions } from './options.js';
 
@@ -29,7 +29,7 @@ export interface GenerationOptions {
  * ```
  */
 export function sampling(options?: SamplingOptions): GenerationOptions {
-  const settings = new Settings(options);
+  const settings = new GenerationSettings(options);
   // A call of generate() passes one array at every step, and never says that it has ended. So that
   // array names the call, and its sampler is collected with it.
   const calls = new WeakMap<bigint[][], Generation | 'taken over'>();

@@ -65,7 +65,7 @@ function defaultsOf(config: unknown): SamplingOptions {
 }
 
 /** The options, checked before the model runs, and with their defaults. */
-export class Settings {
+export class GenerationSettings {
   readonly mask: SamplingOptions['mask'];
   readonly onDraw: SamplingOptions['onDraw'];
   /** Whether any row has a repetition penalty. */

@@ -21,7 +21,7 @@ export const OPS = [...OPERATIONS.keys(), 'upload'];
 type Size = Pick<Case, 'rows' | 'width'>;
 
 /** What to measure. `input` is the user's own array, for every case. */
-export interface Selection {
+export interface CaseSelection {
   cases: Case[];
   input?: Tensor;
 }
@@ -88,7 +88,7 @@ function combinations(flags: Flags, sizes: Size[], dtypes: DType[], patterns: st
   return [...new Map(chosen.map((given) => [nameOf(given), given])).values()];
 }
 
-export function casesOf(flags: Flags): Selection {
+export function casesOf(flags: Flags): CaseSelection {
   if (flags.ragged && !opsOf(flags).includes('argsort')) {
     throw new Error('--ragged needs --op argsort');
   }

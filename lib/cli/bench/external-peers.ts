@@ -13,7 +13,7 @@ import { mapInputs } from '../../verify/calls.js';
 import { SamplerInput } from '../../verify/cases/sampling/sampler-input.js';
 import { Tensor } from '../../verify/inputs.js';
 import type { Arguments } from '../../verify/operation.js';
-import type { Data } from '../../verify/patterns.js';
+import type { TensorData } from '../../verify/patterns.js';
 import { log } from './log.js';
 import { jobOf, type Row } from './report.js';
 
@@ -91,7 +91,7 @@ export class ExternalPeers extends Resource {
   readonly #runs: number;
   /** Made when it is first needed, since most runs have no such peer. */
   #folder: string | undefined;
-  readonly #files = new WeakMap<Data, string>();
+  readonly #files = new WeakMap<TensorData, string>();
   readonly #jobs: ExternalJob[] = [];
   #fileCount = 0;
 

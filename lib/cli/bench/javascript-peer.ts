@@ -5,7 +5,7 @@ import { once } from 'node:events';
 
 import { inPackage } from '../../runtime/package-path.js';
 import { Tensor } from '../../verify/inputs.js';
-import type { Operation } from '../../verify/operation.js';
+import type { OperationSpec } from '../../verify/operation.js';
 import { timeOnHost } from './host-timer.js';
 import type { Case } from './report.js';
 import { inTurn, turnsOf, type Trial } from './trial.js';
@@ -35,7 +35,7 @@ export async function timeJavaScript(
 
 /** In the child: times the `reference` of the operation that `operationOf` gives. */
 export async function serveJavaScript(
-  operationOf: (given: Case, peer: string) => Operation,
+  operationOf: (given: Case, peer: string) => OperationSpec,
 ): Promise<void> {
   const [{ peer, given, x, runs }] = (await once(process, 'message')) as [Assignment];
   const operation = operationOf(given, peer);

@@ -3,13 +3,13 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 
 import type { DType } from '../../common/dtype.js';
 import { messageOf } from '../../common/errors.js';
-import { CLASSES, type Data } from '../../verify/patterns.js';
+import { CLASSES, type TensorData } from '../../verify/patterns.js';
 
 export interface NpyArray {
   dtype: DType;
   shape: number[];
   /** In row-major order, whatever the file's. */
-  data: Data;
+  data: TensorData;
 }
 
 const MAGIC = '\x93NUMPY';

@@ -8,7 +8,7 @@ import { answerOf, requireRight } from '../../verify/answers.js';
 import { disposeOf, PlacedCall, tensorsOf } from '../../verify/calls.js';
 import { OPERATIONS } from '../../verify/index.js';
 import { fresh, Input, type Answer, type Tensor } from '../../verify/inputs.js';
-import type { Arguments, Operation } from '../../verify/operation.js';
+import type { Arguments, OperationSpec } from '../../verify/operation.js';
 import { isPattern } from '../../verify/patterns.js';
 import { timeOnHost } from './host-timer.js';
 import type { Case } from './report.js';
@@ -24,7 +24,11 @@ export function inTurn<T>(items: readonly T[], work: (item: T) => unknown): () =
 }
 
 /** The arguments of each call that takes a turn. */
-export async function turnsOf(given: Case, { bench }: Operation, x: Tensor): Promise<Arguments[]> {
+export async function turnsOf(
+  given: Case,
+  { bench }: OperationSpec,
+  x: Tensor,
+): Promise<Arguments[]> {
   const make = bench.args;
   const turns = [await make(x, given)];
   if (!given.typed || x.length > SMALL.elements || !isPattern(given.data)) return turns;
@@ -48,7 +52,7 @@ export class Trial extends Resource {
   private constructor(
     readonly settings: Pick<Setup, 'device' | 'runs'>,
     readonly given: Case,
-    readonly operation: Operation,
+    readonly operation: OperationSpec,
     /** The array that the arguments were made around. */
     readonly source: Tensor,
     turns: readonly Arguments[],
@@ -90,7 +94,7 @@ export class Trial extends Resource {
 
   /** Allocates the result that later calls reuse, and records the call if the case says so. */
   async prepare(): Promise<void> {
-    for (const arg of this.args) if (arg instanceof Input) arg.lighten();
+    for (const arg of this.args) if (arg instanceof Input) arg.dropReferenceData();
     if (!this.call.resident && !this.given.out) return;
     this.#owned.push((this.out = await this.call.run()));
     for (const call of this.#calls) call.reuse(this.out);

@@ -2,7 +2,7 @@
 import type { DType } from '../../common/dtype.js';
 import { vendorSort, type VendorSortOptions } from '../../ops/baselines.js';
 import type { Tensor } from '../../verify/inputs.js';
-import type { Data } from '../../verify/patterns.js';
+import type { TensorData } from '../../verify/patterns.js';
 import type { Case } from './report.js';
 import type { Setup } from './setup.js';
 
@@ -11,7 +11,7 @@ const WIDEST_SEGMENT = 2 ** 20;
 
 /** The vendor gets keys in its own format: unsigned integers in the order of the values. */
 function unsignedKeys(
-  data: Data,
+  data: TensorData,
   dtype: DType,
 ): Uint8Array | Uint16Array | Uint32Array | BigUint64Array {
   const bytes = data.BYTES_PER_ELEMENT;

@@ -5,11 +5,11 @@ import { answerOf, requireRight, wrongAnswer } from '../../verify/answers.js';
 import { PlacedCall, tensorsOf } from '../../verify/calls.js';
 import { OPERATIONS } from '../../verify/index.js';
 import type { Answer, Tensor } from '../../verify/inputs.js';
-import { Unavailable, type Check, type Operation } from '../../verify/operation.js';
+import { Unavailable, type Check, type OperationSpec } from '../../verify/operation.js';
 import { withAlgorithm } from '../addon-calls.js';
 import { record } from './replays.js';
 
-export interface Step {
+export interface CheckStep {
   name: string;
   /** Throws or rejects if the answer is wrong. */
   run: () => unknown;
@@ -17,7 +17,7 @@ export interface Step {
 
 interface Listed {
   name: string;
-  operation: Operation;
+  operation: OperationSpec;
   check: Check;
 }
 
@@ -33,7 +33,7 @@ function nameOf(operation: string, { args, algorithm, variant }: Check): string 
   return [algorithm, call, variant].filter(Boolean).join(', ');
 }
 
-async function answerOn(device: Device, operation: Operation, check: Check): Promise<Answer> {
+async function answerOn(device: Device, operation: OperationSpec, check: Check): Promise<Answer> {
   using call = new PlacedCall(operation, check.args, { device, resident: true });
   return await answerOf(
     operation,
@@ -47,7 +47,7 @@ function bytesOf({ data }: Tensor): Buffer {
 }
 
 /** This sees what JavaScript can't: the bits of a NaN, and the token that a seed gives. */
-function requireCpuBits(answer: Answer, onCpu: Answer, { tolerance }: Operation): void {
+function requireCpuBits(answer: Answer, onCpu: Answer, { tolerance }: OperationSpec): void {
   for (const [path, expected] of Object.entries(onCpu)) {
     const mayRound = tolerance !== undefined && expected.dtype.includes('float');
     if (!mayRound && !bytesOf(answer[path]!).equals(bytesOf(expected))) {
@@ -90,7 +90,7 @@ function toReplay(all: readonly Listed[]): Listed[] {
   return [...chosen.values()];
 }
 
-function checkEach(device: Device, all: readonly Listed[], suffix: string): Step[] {
+function checkEach(device: Device, all: readonly Listed[], suffix: string): CheckStep[] {
   return all.map((listed) => ({
     name: listed.name + suffix,
     run: async () => judge(device, listed, await answerOn(device, listed.operation, listed.check)),
@@ -98,7 +98,7 @@ function checkEach(device: Device, all: readonly Listed[], suffix: string): Step
 }
 
 /** Graphs are recorded first and replayed last, so that all the other work runs in between. */
-export async function* stepsFor(device: Device): AsyncGenerator<Step> {
+export async function* stepsFor(device: Device): AsyncGenerator<CheckStep> {
   const all = await checksFor(device);
   const replays = new Map<Listed, () => Promise<Answer>>();
   for (const listed of toReplay(all)) {

@@ -1,5 +1,5 @@
 import { figure } from '../bench/table.js';
-import type { BackendReport, DeviceReport, Report } from './report.js';
+import type { BackendReport, DeviceReport, DoctorReport } from './report.js';
 
 const VERSION_LABELS: Record<string, string> = {
   built: 'built against',
@@ -42,7 +42,7 @@ function backendLines({ backend, reason, versions = {}, devices }: BackendReport
   ];
 }
 
-export function formatReport(report: Report): string {
+export function formatReport(report: DoctorReport): string {
   return [
     `hipsort ${report.hipsort}, Node ${report.node}, ${report.system}`,
     ...Object.entries(report.environment).map(([name, value]) => `${name}='${value}'`),

@@ -6,7 +6,7 @@ import { answerOf, listsOf } from '../../verify/answers.js';
 import { mapInputs, PlacedCall } from '../../verify/calls.js';
 import { fixedBits } from '../../verify/cases/fixed.js';
 import { Tensor, type Answer } from '../../verify/inputs.js';
-import type { Check, Operation } from '../../verify/operation.js';
+import type { Check, OperationSpec } from '../../verify/operation.js';
 import { withAlgorithm } from '../addon-calls.js';
 
 /** A sampler, unlike an array, is changed by each launch. */
@@ -17,7 +17,11 @@ function hasState({ args }: Check): boolean {
 }
 
 /** Records a check. The function that it returns launches the graph, and gives its answer. */
-export function record(device: Device, operation: Operation, check: Check): () => Promise<Answer> {
+export function record(
+  device: Device,
+  operation: OperationSpec,
+  check: Check,
+): () => Promise<Answer> {
   const call = new PlacedCall(operation, check.args, { device, resident: true });
   let result: unknown;
   const graph: Graph = withAlgorithm(device, check.algorithm, () =>

@@ -31,7 +31,7 @@ export interface BackendReport extends BackendStatus {
   devices: DeviceReport[];
 }
 
-export interface Report {
+export interface DoctorReport {
   healthy: boolean;
   hipsort: string;
   node: string;
@@ -95,7 +95,7 @@ function isHealthy({ backend, available, crashed, devices }: BackendReport): boo
   return !crashed && answersRight && (available || backend !== 'cpu');
 }
 
-export async function makeReport(): Promise<Report> {
+export async function makeReport(): Promise<DoctorReport> {
   const backends: BackendReport[] = [];
   for (const backend of BACKENDS) backends.push(await examineBackend(backend));
   const shown = Object.entries(process.env).filter(([name]) => SHOWN_VARIABLES.has(name));

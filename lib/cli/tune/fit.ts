@@ -1,16 +1,16 @@
 // Fits the planner's costs to measured times. An estimate is linear in the costs.
 
 /** One algorithm on one shape. */
-export interface Trial {
+export interface AlgorithmTiming {
   /** What each cost is multiplied by. */
   factors: Float64Array;
   ns: number;
 }
 
 /** The trials of one shape. */
-export type Contest = readonly Trial[];
+export type Contest = readonly AlgorithmTiming[];
 
-function estimate({ factors }: Trial, costs: Float64Array): number {
+function estimate({ factors }: AlgorithmTiming, costs: Float64Array): number {
   let sum = 0;
   for (let i = 0; i < costs.length; i++) sum += factors[i]! * costs[i]!;
   return sum;

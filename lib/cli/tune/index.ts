@@ -8,7 +8,7 @@ import { openDevice } from '../../runtime/open.js';
 import { storeCosts } from '../../runtime/stored-costs.js';
 import { sweep, type Point } from '../bench/sweep.js';
 import { figure, markdownTable } from '../bench/table.js';
-import { fitCosts, type Trial } from './fit.js';
+import { fitCosts, type AlgorithmTiming } from './fit.js';
 
 const USAGE = `Usage: hipsort tune [--device ID] [--elements N]
 
@@ -23,7 +23,11 @@ const DTYPES: readonly DType[] = ['float32', 'bfloat16', 'float64'];
 const START_WITHIN_MS = 25_000;
 
 /** The algorithms that the planner may pick for a shape. It passes over some to save memory. */
-function contestOf(device: Device, dtype: DType, { rows, width, k, algorithms }: Point): Trial[] {
+function contestOf(
+  device: Device,
+  dtype: DType,
+  { rows, width, k, algorithms }: Point,
+): AlgorithmTiming[] {
   return Object.entries(algorithms)
     .map(([name, us]) => ({
       factors: device.addon.costFactors(device.index, name, dtype, rows, width, k ?? width),

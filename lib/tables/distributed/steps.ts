@@ -14,7 +14,7 @@ import { memoryBesideOutput, writeChunks, writeOutput } from '../files/output.js
 import { columnsOf, type Plan } from '../files/plan.js';
 import type { SortedFiles } from '../files/results.js';
 import { firstRowOf, rowsAt } from '../external/order.js';
-import { ExternalSorter, type Settings } from '../external/sorter.js';
+import { ExternalSorter, type SorterSettings } from '../external/sorter.js';
 import { boundariesOf, rowsBeforeSplitter } from './boundaries.js';
 import { publishParts, removeWork } from './folders.js';
 import {
@@ -35,7 +35,7 @@ import {
   type Split,
 } from './jobs.js';
 
-const deviceName = ({ device }: Settings): string => `${hostname()}/${device.id}`;
+const deviceName = ({ device }: SorterSettings): string => `${hostname()}/${device.id}`;
 
 async function planOf(flow: Flow): Promise<Plan> {
   return JSON.parse(await readFile(inWork(flow, PLAN_FILE), 'utf8')) as Plan;
@@ -51,7 +51,7 @@ function requireAll(name: JobName, results: number, jobs: number): void {
 
 export async function sortShare(
   { flow, share, ranges }: SortJob,
-  settings: Settings,
+  settings: SorterSettings,
 ): Promise<Sorted> {
   const plan = await planOf(flow);
   const columns = columnsOf(plan);
@@ -86,7 +86,7 @@ export async function sortShare(
 export async function splitRuns(
   flow: Flow,
   sorted: Sorted[],
-  settings: Settings,
+  settings: SorterSettings,
 ): Promise<MergeJob[]> {
   requireAll('sort', sorted.length, flow.shares);
   const runs = sorted
@@ -121,7 +121,7 @@ export async function splitRuns(
 /** A part's rows of each run. Only the last block that begins before a boundary can reach across it. */
 async function* rowsOfPart(
   { flow, runs, from, to }: MergeJob,
-  settings: Settings,
+  settings: SorterSettings,
 ): AsyncGenerator<Chunk> {
   const paths = runs.map((name) => inWork(flow, runFile(name)));
   const [startIn, endIn] = await Promise.all(
@@ -145,7 +145,7 @@ async function* rowsOfPart(
   }
 }
 
-export async function mergePart(job: MergeJob, settings: Settings): Promise<Merged> {
+export async function mergePart(job: MergeJob, settings: SorterSettings): Promise<Merged> {
   const { flow, part } = job;
   const [model] = await readAll(inWork(flow, MODEL_FILE));
   const plan = await planOf(flow);

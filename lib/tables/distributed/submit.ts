@@ -9,9 +9,9 @@ import { totalOf } from '../../common/totals.js';
 import { abortable } from '../../runtime/wait.js';
 import { Temporary } from '../external/disk.js';
 import type { FileRange } from '../files/input.js';
-import type { Request } from '../files/request.js';
+import type { SortRequest } from '../files/request.js';
 import type { SortedFiles, SortFilesProgress } from '../files/results.js';
-import type { Input } from '../files/rows.js';
+import type { InputRange } from '../files/rows.js';
 import { checkedMemory, checkedPositive } from '../external/options.js';
 import {
   flowsInto,
@@ -50,7 +50,7 @@ const BLOCKS_PER_PART = 8;
 type Given = Partial<Record<(typeof FLOW_OPTIONS)[number] | 'memoryBytes', unknown>>;
 
 /** What each sort job reads. Large files are cut between their groups, and small ones are put together. */
-function sharesOf(inputs: Input[], bytesEach: number): FileRange[][] {
+function sharesOf(inputs: InputRange[], bytesEach: number): FileRange[][] {
   const shares: FileRange[][] = [];
   let filled = Infinity;
   for (const { source, partitions, to: groups } of inputs) {
@@ -70,7 +70,7 @@ function sharesOf(inputs: Input[], bytesEach: number): FileRange[][] {
 }
 
 function plan(
-  { inputs, out, by, plan: { encoding }, limit, rows }: Request,
+  { inputs, out, by, plan: { encoding }, limit, rows }: SortRequest,
   given: Given,
   workers: number,
 ): [Flow, FileRange[][]] {
@@ -162,7 +162,7 @@ async function failureOf({ queue }: Link, flow: Flow): Promise<Error> {
 async function requireFreeOutput(
   { queue }: Link,
   { out, overwrite }: Flow,
-  inputs: Input[],
+  inputs: InputRange[],
 ): Promise<void> {
   const refusal = (why: string): Error =>
     codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
@@ -207,7 +207,7 @@ async function poll(link: Link, flow: Flow): Promise<SortedFiles | SortFilesProg
 }
 
 export async function runFlow(
-  request: Request,
+  request: SortRequest,
   given: Given,
   onProgress: ((progress: SortFilesProgress) => void) | undefined,
 ): Promise<SortedFiles> {

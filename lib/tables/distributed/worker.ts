@@ -13,7 +13,7 @@ import {
   SPILL_OPTIONS,
   type SpillOptions,
 } from '../external/options.js';
-import type { Settings } from '../external/sorter.js';
+import type { SorterSettings } from '../external/sorter.js';
 import { removeWork } from './folders.js';
 import {
   inWork,
@@ -66,7 +66,7 @@ async function childResults<T>(job: Job): Promise<T[]> {
   return Object.values(await job.getChildrenValues<T>());
 }
 
-async function split(job: Job, flow: Flow, queue: Queue, settings: Settings): Promise<Split> {
+async function split(job: Job, flow: Flow, queue: Queue, settings: SorterSettings): Promise<Split> {
   const sorted = await childResults<Sorted>(job);
   const merges = await splitRuns(flow, sorted, settings);
   const parent = { id: jobIdOf(flow, 'publish'), queue: queue.qualifiedName };
@@ -83,7 +83,12 @@ async function split(job: Job, flow: Flow, queue: Queue, settings: Settings): Pr
   };
 }
 
-async function perform(job: Job, flow: Flow, queue: Queue, settings: Settings): Promise<unknown> {
+async function perform(
+  job: Job,
+  flow: Flow,
+  queue: Queue,
+  settings: SorterSettings,
+): Promise<unknown> {
   if (job.name === 'publish') {
     const result = checkedResult(flow, await childResults<Split | Merged>(job));
     await publish(flow, result, job.progress === RENAMING, () => job.updateProgress(RENAMING));

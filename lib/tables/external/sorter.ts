@@ -30,7 +30,7 @@ const TRIMMED_COST = 2 ** 25;
 /** While rows still come, dictionaries grow by a piece at a time. They are joined once, at the end. */
 const GROWING: DictionaryOptions = { inPieces: true };
 
-export interface Settings extends Order {
+export interface SorterSettings extends Order {
   memoryBytes: number;
   spillDirectory: string;
   /** Only the first rows are wanted, or all for Infinity. */
@@ -50,7 +50,7 @@ function fanInFor(memoryBytes: number): number {
 export class ExternalSorter implements AsyncDisposable {
   /** How many rows have been added. */
   rows = 0;
-  readonly #settings: Settings;
+  readonly #settings: SorterSettings;
   readonly #usable: number;
   readonly #spill: Spill;
   readonly #runs: SpilledRun[] = [];
@@ -68,7 +68,7 @@ export class ExternalSorter implements AsyncDisposable {
   #model: Chunk | undefined;
 
   /** The result's dictionaries start as those of `model`, a row that isn't part of it. */
-  constructor(settings: Settings, model?: Chunk) {
+  constructor(settings: SorterSettings, model?: Chunk) {
     const { spillDirectory, by, memoryBytes } = settings;
     this.#settings = settings;
     this.#model = model;

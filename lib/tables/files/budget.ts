@@ -3,9 +3,11 @@ import { codedError } from '../../common/errors.js';
 import { cpuAddon } from '../../runtime/addon.js';
 
 const MIB = 2 ** 20;
-/** What files may take beyond the limit, so that the smallest limits work too. */
+/** File I/O may exceed the limit by this much, so that the smallest limits work too. */
 const ALLOWANCE = 64 * MIB;
-/** A thread keeps its heaps between pieces of work, so a small limit has room for few. */
+/**
+ * One thread for each this many bytes of the limit, since a thread keeps its heaps between tasks.
+ */
 const LIMIT_PER_THREAD = 96 * MIB;
 /** More than this makes a thread no quicker. */
 const MOST_PER_THREAD = 128 * MIB;
@@ -37,7 +39,7 @@ export class Budget {
     );
   }
 
-  /** What the sorter may take while files take `bytes`. */
+  /** The memory left for the sorter while file I/O uses `bytes`. */
   leftAfter(bytes: number): number {
     return Math.ceil(this.limit - Math.max(0, bytes - ALLOWANCE));
   }

@@ -1,4 +1,4 @@
-// Gives a column's values another type that holds them. Most changes only rename its buffers; the others
+// Gives a column's values another type that holds them. Most casts reuse its buffers; the others
 // check each value, and throw for one that wouldn't survive.
 import * as arrow from 'apache-arrow';
 
@@ -13,7 +13,10 @@ type Offsets = Int32Array | BigInt64Array;
 
 /** Parquet's INT96 and INTERVAL have this many bytes. */
 export const TWELVE_BYTES = new arrow.FixedSizeBinary(12);
-/** An INT96 has nanoseconds and then a day, so with its sign extended it sorts as this. */
+/**
+ * An INT96 has the nanoseconds in its low 8 bytes and the day in its high 4. Sign-extended to 128
+ * bits, it sorts as a decimal.
+ */
 export const WIDE_INT96 = new arrow.Decimal(0, 38, 128);
 
 const MS_PER_DAY = 86_400_000n;
@@ -176,6 +179,7 @@ function conversionOf(source: DataType, target: DataType): Conversion | undefine
   const { unit: old } = source as arrow.Timestamp;
   const { unit } = target as arrow.Timestamp;
   switch (`${typeNameOf(source)} to ${typeNameOf(target)}`) {
+    // Parquet has no unit of seconds, so these two cases turn seconds into milliseconds.
     case 'Timestamp to Timestamp':
       if (old === unit) return undefined;
       return (from, at, to, into) =>

@@ -7,7 +7,7 @@ import { fieldsIn, mapFields, meaningOf, positionsOf, withoutNotes, type Field }
 import { joinFields, typeShown } from './join.js';
 import { rangeIndexesOf } from './pandas.js';
 import { sortedField } from './parquet/columns.js';
-import { readRows, type Input } from './rows.js';
+import { readRows, type InputRange } from './rows.js';
 
 const LEAVE_OUT = 'sort the files apart, or leave the column out with --columns';
 
@@ -16,7 +16,7 @@ function isInt64(text: string): boolean {
 }
 
 /** Each file's columns, with those that its folders and its range index make. Files that are alike share a list. */
-export function columnsOfEach(inputs: Input[]): Field[][] {
+export function columnsOfEach(inputs: InputRange[]): Field[][] {
   const ranges = inputs.map(({ source }) => rangeIndexesOf(source));
   const labels = new Set(
     ranges
@@ -67,7 +67,7 @@ function asTimestamps(column: Field, unit: arrow.TimeUnit): Field {
 /** INT96 holds more than either unit. Its values are read once, to see whether nanoseconds will do. */
 async function unitFor(
   column: Field,
-  inputs: Input[],
+  inputs: InputRange[],
   budget: Budget,
   signal: AbortSignal | undefined,
 ): Promise<arrow.TimeUnit> {
@@ -75,7 +75,7 @@ async function unitFor(
     sortedField(asTimestamps(column, arrow.TimeUnit.NANOSECOND), true),
   ]);
   try {
-    const { chunks } = await readRows(inputs, { type, isPlain: true, budget, signal });
+    const { chunks } = await readRows(inputs, { type, plainLayouts: true, budget, signal });
     while (!(await chunks.next()).done);
     return arrow.TimeUnit.NANOSECOND;
   } catch (error) {
@@ -86,7 +86,7 @@ async function unitFor(
 }
 
 export interface Joining {
-  inputs: Input[];
+  inputs: InputRange[];
   each: Field[][];
   /** Some of the first file's columns. */
   wanted: Field[];

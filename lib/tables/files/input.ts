@@ -3,13 +3,13 @@ import * as arrow from 'apache-arrow';
 
 import { totalOf } from '../../common/totals.js';
 import type { Chunk } from '../external/chunk.js';
-import { ExternalSorter, type Settings } from '../external/sorter.js';
+import { ExternalSorter, type SorterSettings } from '../external/sorter.js';
 import { Budget } from './budget.js';
 import type { Field } from './fields.js';
 import type { Partition } from './find.js';
 import { memoryBesideOutput } from './output.js';
 import { columnsOf, keyColumns, keysFor, type Plan } from './plan.js';
-import { readRows, rowsIn, type Input, type Reading } from './rows.js';
+import { readRows, rowsIn, type InputRange, type Reading } from './rows.js';
 import { describeFiles } from './describe.js';
 
 /** With a limit of at most this share of the rows, and at most this many, the keys are read first. */
@@ -26,7 +26,7 @@ export interface FileRange {
 export async function inputsAt(
   ranges: FileRange[],
   signal: AbortSignal | undefined,
-): Promise<Input[]> {
+): Promise<InputRange[]> {
   const sources = await describeFiles(
     ranges.map(({ path }) => path),
     signal,
@@ -47,9 +47,9 @@ function positionsFrom(first: number, length: number): Float64Array {
 
 /** The ascending positions of the rows within the limit, found from the keys alone. */
 async function firstRows(
-  inputs: Input[],
+  inputs: InputRange[],
   reading: Reading,
-  settings: Settings,
+  settings: SorterSettings,
   onRows: (rows: number) => void,
 ): Promise<Float64Array> {
   const all = reading.type.children as Field[];
@@ -87,13 +87,18 @@ async function firstRows(
  */
 export async function readInputs(
   plan: Plan,
-  inputs: Input[],
-  settings: Settings,
+  inputs: InputRange[],
+  settings: SorterSettings,
   onRows: (rows: number) => void = () => {},
 ): Promise<{ chunks: AsyncIterable<Chunk>; memoryBytes: number }> {
   const { by, limit, signal } = settings;
   const budget = new Budget(settings.memoryBytes);
-  const reading: Reading = { type: columnsOf(plan).type, isPlain: plan.isPlain, budget, signal };
+  const reading: Reading = {
+    type: columnsOf(plan).type,
+    plainLayouts: plan.plainLayouts,
+    budget,
+    signal,
+  };
   const columns = reading.type.children as Field[];
   const isFew = limit <= Math.min(FEW_ROWS.count, FEW_ROWS.share * totalOf(inputs, rowsIn));
   if (

@@ -7,7 +7,7 @@ import type { FileHandle } from 'node:fs/promises';
 import { readAt } from '../external/disk.js';
 
 /** Throws if the table at that position is damaged. */
-type Check = (bytes: Buffer, table: number) => void;
+type TableCheck = (bytes: Buffer, table: number) => void;
 
 /** Where a table has a field, or 0 if it has the default. */
 function fieldAt(bytes: Buffer, table: number, field: number): number {
@@ -16,13 +16,18 @@ function fieldAt(bytes: Buffer, table: number, field: number): number {
   return offset && table + offset;
 }
 
-function checkTable(bytes: Buffer, table: number, field: number, check: Check | undefined): void {
+function checkTable(
+  bytes: Buffer,
+  table: number,
+  field: number,
+  check: TableCheck | undefined,
+): void {
   const pointer = fieldAt(bytes, table, field);
   if (pointer) check?.(bytes, pointer + bytes.readUInt32LE(pointer));
 }
 
 /** Each entry takes at least 4 bytes. With `checkEntry`, it points to a table. */
-function checkList(bytes: Buffer, table: number, field: number, checkEntry?: Check): void {
+function checkList(bytes: Buffer, table: number, field: number, checkEntry?: TableCheck): void {
   checkTable(bytes, table, field, (_, list) => {
     const end = list + 4 + 4 * bytes.readUInt32LE(list);
     if (end > bytes.length) throw new RangeError('a list in its metadata has no end');
@@ -48,7 +53,7 @@ const UNREAD_TYPES: Partial<Record<number, string>> = {
   26: 'a list view',
 };
 
-const checkField: Check = (bytes, field) => {
+const checkField: TableCheck = (bytes, field) => {
   checkList(bytes, field, 5, checkField); // children
   checkList(bytes, field, 6, (_, entry) => {
     if (!isUtf8(stringOf(bytes, entry, 1)))
@@ -62,7 +67,7 @@ const checkField: Check = (bytes, field) => {
     throw new Error(`it is ${unread}, which apache-arrow can't read; write it as a plain column`);
 };
 
-const checkColumn: Check = (bytes, field) => {
+const checkColumn: TableCheck = (bytes, field) => {
   try {
     checkField(bytes, field);
   } catch (error) {
@@ -70,7 +75,7 @@ const checkColumn: Check = (bytes, field) => {
   }
 };
 
-const checkSchema: Check = (bytes, schema) => {
+const checkSchema: TableCheck = (bytes, schema) => {
   // apache-arrow ignores this, and would read other numbers.
   const endianness = fieldAt(bytes, schema, 0);
   if (endianness && bytes.readInt16LE(endianness) !== 0)
@@ -79,11 +84,12 @@ const checkSchema: Check = (bytes, schema) => {
   checkList(bytes, schema, 2); // custom_metadata
 };
 
-const checkBatch: Check = (bytes, batch) => {
+const checkBatch: TableCheck = (bytes, batch) => {
   for (const field of [1, 2, 4]) checkList(bytes, batch, field); // nodes, buffers, variadicBufferCounts
 };
 
-const checkDictionary: Check = (bytes, dictionary) => checkTable(bytes, dictionary, 1, checkBatch);
+const checkDictionary: TableCheck = (bytes, dictionary) =>
+  checkTable(bytes, dictionary, 1, checkBatch);
 
 /** By a message's header_type. */
 const HEADERS = [undefined, checkSchema, checkDictionary, checkBatch];
@@ -113,7 +119,7 @@ export function sizesOfMessage(bytes: Buffer): MessageSizes {
   const bodyBytes = int64(fieldAt(bytes, message, 3));
   if (!kind || bodyBytes < 0) throw new Error('a message in it is damaged');
   const sizes: MessageSizes = { kind, rows: 0, bodyBytes, packedBuffers: [] };
-  const readBatch: Check = (_, batch) => {
+  const readBatch: TableCheck = (_, batch) => {
     sizes.rows = int64(fieldAt(bytes, batch, 0));
     if (!fieldAt(bytes, batch, 3)) return; // compression
     checkTable(bytes, batch, 2, (__, list) => {

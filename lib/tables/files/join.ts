@@ -69,7 +69,7 @@ function meanTheSame(a: Field, b: Field): boolean {
   return meaningOf(a) === meaningOf(b) || !(areParquet || isOpaque(a) || isOpaque(b));
 }
 
-/** Undefined if their values differ in kind. */
+/** A field that holds the values of both, or undefined if there is none. */
 export function joinFields(a: Field, b: Field, byName = true): Field | undefined {
   if (a === b) return a;
   if (isNull(a.type) || isNull(b.type)) {
@@ -85,7 +85,7 @@ export function joinFields(a: Field, b: Field, byName = true): Field | undefined
   return type && a.clone({ type, nullable: a.nullable || b.nullable, metadata: new Map(agreed) });
 }
 
-/** A type for messages, with all that can keep it from being joined. */
+/** Prints a type for an error, with every detail that can make two types incompatible. */
 export function typeShown(field: Field): string {
   const { type, metadata } = field;
   const children = childrenOf(type).map((child) => `${child.name}: ${typeShown(child)}`);

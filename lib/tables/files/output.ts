@@ -1,4 +1,4 @@
-// Writes sorted rows as a file, and checks it before it gets its name.
+// Writes sorted rows as a file, and checks it before renaming it into place.
 import { isDeepStrictEqual } from 'node:util';
 
 import * as arrow from 'apache-arrow';
@@ -62,14 +62,14 @@ export function writeChunks(
 
 export interface Target {
   path: string;
-  /** Where the file lies until it is whole. The default is beside its path. */
+  /** The folder of the temporary file. The default is that of `path`. */
   draftFolder?: string;
   plan: Plan;
-  /** How many it must have. */
+  /** The number of rows that the finished file must have. */
   rows: number;
   memoryBytes: number;
   signal: AbortSignal | undefined;
-  /** Hears how many rows have been written. */
+  /** Is called with the number of rows written so far. */
   onRows?: (rows: number) => void;
 }
 
@@ -132,7 +132,7 @@ async function verify(
   }
 }
 
-/** What a sorter may take while its rows are written. */
+/** The memory left for a sorter while its rows are written. */
 export function memoryBesideOutput(plan: Plan, memoryBytes: number): number {
   const budget = new Budget(memoryBytes);
   return budget.leftAfter(plan.parquet ? budget.bytes : 0);

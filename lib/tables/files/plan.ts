@@ -25,7 +25,7 @@ import { joinFields } from './join.js';
 import { joinMetadata } from './metadata.js';
 import { sortedField } from './parquet/columns.js';
 import { hintFor, layoutOf, parquetField, type ParquetLayout } from './parquet/layout.js';
-import type { Input } from './rows.js';
+import type { InputRange } from './rows.js';
 
 /** Plain data, which a sort across machines gives to its workers. */
 export interface Plan {
@@ -35,14 +35,17 @@ export interface Plan {
   sorted: string;
   /** The schema that a reader of the output will see, with its metadata. */
   output: string;
-  /** Whether it is all Parquet, in and out, so that no reader sees how rows are laid out in memory. */
-  isPlain: boolean;
+  /**
+   * Whether strings and lists are sorted in their simplest Arrow layouts. That is safe where the
+   * inputs and the output are all Parquet, which doesn't store the layout.
+   */
+  plainLayouts: boolean;
   encoding: Encoding;
   rowGroupRows: number;
   parquet?: ParquetLayout;
 }
 
-export interface Wishes {
+export interface PlanOptions {
   by: SortKey[];
   columns: string[] | undefined;
   encoding: Encoding;
@@ -58,7 +61,7 @@ export function columnsOf({ sorted }: Plan): Columns {
   return { type: new arrow.Struct(schemaFromText(sorted).fields), metadata: new Map() };
 }
 
-/** Throws the error of a table with these columns, if a key doesn't suit it. */
+/** Sorts an empty table, so that a bad key gets the same error as in memory. */
 async function checkKeys(fields: Field[], by: SortKey[]): Promise<void> {
   await argsortTable(new arrow.Table(new arrow.Schema(structOf(fields).children)), by, {
     device: 'cpu',
@@ -83,13 +86,13 @@ function keyNames(fields: Field[], by: readonly SortKey[]): (string | undefined)
   );
 }
 
-/** With any others of the same names, since only their order tells those apart. */
+/** The key columns, and all others of the same names, since only their order tells them apart. */
 export function keyColumns(fields: Field[], by: readonly SortKey[]): Field[] {
   const names = keyNames(fields, by);
   return fields.filter(({ name }) => names.includes(name));
 }
 
-/** The keys for other columns than those that they were given for. Only positions change. */
+/** Renumbers the keys that give a column's position in `old` to its position in `columns`. */
 export function keysFor(columns: Field[], old: Field[], by: readonly SortKey[]): SortKey[] {
   return parseBy(by).map(({ path: [step, ...inner] }, i) => {
     const key = by[i]!;
@@ -101,7 +104,7 @@ export function keysFor(columns: Field[], old: Field[], by: readonly SortKey[]):
   });
 }
 
-function refuseKeys(fields: Field[], by: SortKey[], inputs: Input[]): void {
+function refuseKeys(fields: Field[], by: SortKey[], inputs: InputRange[]): void {
   const { path, parquet } = inputs[0]!.source;
   for (const { path: steps, byCodes } of parquet ? parseBy(by) : []) {
     const field = steps.reduce<Field | undefined>((parent, step, depth) => {
@@ -124,7 +127,7 @@ function refuseKeys(fields: Field[], by: SortKey[], inputs: Input[]): void {
 }
 
 /** The inputs' own Arrow schemas, which let every reader see in the output what it saw in them. */
-function joinHints(inputs: Input[], columns: Field[]): Field[] | undefined {
+function joinHints(inputs: InputRange[], columns: Field[]): Field[] | undefined {
   const sources = [...new Map(inputs.map(({ source }) => [source.fields, source])).values()];
   if (!sources.some(({ parquet }) => parquet!.hints)) return undefined;
   const each = sources.map(({ fields, parquet }) =>
@@ -141,38 +144,38 @@ function joinHints(inputs: Input[], columns: Field[]): Field[] | undefined {
   );
 }
 
-/** Also gives the keys for the columns that are sorted. */
+/** Returns the plan, and the keys renumbered for the plan's `sorted` columns. */
 export async function planSort(
-  inputs: Input[],
-  wishes: Wishes,
+  inputs: InputRange[],
+  options: PlanOptions,
 ): Promise<{ plan: Plan; by: SortKey[] }> {
-  const { encoding, rowGroupRows, isWhole, budget, signal } = wishes;
+  const { encoding, rowGroupRows, isWhole, budget, signal } = options;
   const sources = inputs.map(({ source }) => source);
   const { path } = sources[0]!;
   const name = sources.length > 1 ? `${path} and the files after it` : path;
   const toParquet = encoding.format === 'parquet';
-  const isPlain = toParquet && sources.every(({ parquet }) => parquet);
+  const plainLayouts = toParquet && sources.every(({ parquet }) => parquet);
 
   const each = columnsOfEach(inputs);
   const all = each[0]!;
-  const written = wishes.columns ? selected(all, wishes.columns, path) : all;
-  const keys = keyColumns(all, wishes.by);
+  const written = options.columns ? selected(all, options.columns, path) : all;
+  const keys = keyColumns(all, options.by);
   const isKnown = (key: string | undefined): boolean => keys.some((field) => field.name === key);
-  if (!keyNames(all, wishes.by).every(isKnown)) await checkKeys(all, wishes.by);
+  if (!keyNames(all, options.by).every(isKnown)) await checkKeys(all, options.by);
   const wanted = [...new Set([...written, ...keys])];
-  const by = keysFor(wanted, all, wishes.by);
+  const by = keysFor(wanted, all, options.by);
   const joined = await joinColumns({
     inputs,
     each,
     wanted,
-    isSubset: Boolean(wishes.columns),
-    keepsInt96: isPlain,
+    isSubset: Boolean(options.columns),
+    keepsInt96: plainLayouts,
     budget,
     signal,
   });
   const sorted = joined.map((field) =>
     mapFields(
-      sources.some(({ parquet }) => parquet) ? sortedField(field, isPlain) : field,
+      sources.some(({ parquet }) => parquet) ? sortedField(field, plainLayouts) : field,
       withoutNotes,
     ),
   );
@@ -190,12 +193,12 @@ export async function planSort(
     inputs: name,
     sorted: schemaText(sorted),
     output,
-    isPlain,
+    plainLayouts,
     encoding,
     rowGroupRows,
   };
   if (toParquet) {
-    const hints = isPlain ? joinHints(inputs, columns) : columns.map(hintFor);
+    const hints = plainLayouts ? joinHints(inputs, columns) : columns.map(hintFor);
     plan.parquet = await layoutOf({ columns, sorted, hints, by, inputs: name }, signal);
   }
   return { plan, by };

@@ -13,7 +13,7 @@ import { findFiles } from './find.js';
 import type { Compression, FileFormat } from './format.js';
 import { CODECS } from './parquet/protocol.js';
 import { planSort, type Plan } from './plan.js';
-import { rowsIn, type Input } from './rows.js';
+import { rowsIn, type InputRange } from './rows.js';
 import type { FileDescription } from './source.js';
 import { describeFiles } from './describe.js';
 
@@ -40,8 +40,8 @@ const ROW_GROUP_ROWS = 131_072;
 /** Parquet's first LZ4, which has given way to the one that we write. */
 const OLD_LZ4 = 5;
 
-export interface Request {
-  inputs: Input[];
+export interface SortRequest {
+  inputs: InputRange[];
   plan: Plan;
   /** The keys, for the plan's sorted columns. */
   by: SortKey[];
@@ -132,7 +132,7 @@ export async function requestFrom(
   keys: SortKey[],
   given: GivenOptions,
   signal: AbortSignal | undefined,
-): Promise<Request> {
+): Promise<SortRequest> {
   const paths = [files].flat().map((path, i) => checkedText(`files[${i}]`, path, 'a path'));
   if (paths.length === 0)
     throw codedError('ERR_INVALID_ARG_VALUE', 'files is empty, but must name at least one file');
@@ -160,7 +160,7 @@ export async function requestFrom(
     isFolder,
     sources.map(({ path }) => path),
   );
-  const inputs = sources.map((source, i): Input => ({
+  const inputs = sources.map((source, i): InputRange => ({
     source,
     partitions: hasPartitions ? found[i]!.partitions : [],
     from: 0,

@@ -25,7 +25,7 @@ import { inOrder } from './parquet/threads.js';
 import type { FileDescription } from './source.js';
 
 /** Some of a file's row groups or record batches. */
-export interface Input {
+export interface InputRange {
   source: FileDescription;
   partitions: Partition[];
   from: number;
@@ -35,7 +35,7 @@ export interface Input {
 export interface Reading {
   type: arrow.Struct;
   /** Whether strings and lists from Parquet take their simplest layouts. */
-  isPlain: boolean;
+  plainLayouts: boolean;
   budget: Budget;
   signal: AbortSignal | undefined;
   /** For Parquet, the only rows to read: their ascending positions among those of all inputs. */
@@ -44,23 +44,25 @@ export interface Reading {
 
 /** Consecutive rows of one file. */
 interface FileRows {
-  input: Input;
+  input: InputRange;
   first: number;
   length: number;
 }
 
 interface Origin {
-  input: Input;
+  input: InputRange;
   /** The rows of the file before the row group. */
   before: number;
   wanted: number[] | undefined;
 }
 
-export function rowsIn({ source, from, to }: Input): number {
+export function rowsIn({ source, from, to }: InputRange): number {
   return totalOf(source.groupRows.slice(from, to), Number);
 }
 
-/** A column that isn't stored: a range index, or else a partition. */
+/**
+ * Builds a column that the file doesn't store: a pandas RangeIndex, or a Hive partition's value.
+ */
 function madeColumn(
   name: string,
   { input, first, length }: FileRows,
@@ -131,7 +133,7 @@ async function assemble(
   return chunkWith(type, children, length);
 }
 
-async function* arrowChunks(input: Input, { type, signal }: Reading): AsyncGenerator<Chunk> {
+async function* arrowChunks(input: InputRange, { type, signal }: Reading): AsyncGenerator<Chunk> {
   const { source, from, to } = input;
   const positions = positionsOf(type.children, source.fields);
   const before = rowsIn({ ...input, from: 0, to: from });
@@ -173,7 +175,7 @@ async function parquetChunk(
       parts,
     );
   } catch (error) {
-    // Finds the file at fault.
+    // A batch may span files. Decoding each slice alone makes the error name the right one.
     if (slices.length > 1)
       for (const slice of slices) await parquetChunk({ ...batch, slices: [slice] }, type, signal);
     throw error;
@@ -187,7 +189,10 @@ async function parquetChunk(
   return take(tableOf([chunk]), Int32Array.from(rows), signal);
 }
 
-function groupsOf(inputs: Input[], { type, isPlain, wanted }: Reading): GroupToRead<Origin>[] {
+function groupsOf(
+  inputs: InputRange[],
+  { type, plainLayouts, wanted }: Reading,
+): GroupToRead<Origin>[] {
   const selections = new Map<Field[], SelectedColumns>();
   let [position, next] = [0, 0];
   return inputs.flatMap((input) => {
@@ -199,7 +204,7 @@ function groupsOf(inputs: Input[], { type, isPlain, wanted }: Reading): GroupToR
         selectionOf(
           fields,
           positionsOf(type.children, fields).filter((at) => at >= 0),
-          isPlain,
+          plainLayouts,
         ),
       );
     let before = rowsIn({ ...input, from: 0, to: from });
@@ -216,9 +221,12 @@ function groupsOf(inputs: Input[], { type, isPlain, wanted }: Reading): GroupToR
   });
 }
 
-/** Refuses at once what doesn't fit the budget. `bytes` is the memory that reading will take. */
+/**
+ * Throws before any row is read if a batch doesn't fit the budget. `bytes` is the memory that
+ * reading will take.
+ */
 export async function readRows(
-  inputs: Input[],
+  inputs: InputRange[],
   reading: Reading,
 ): Promise<{ bytes: number; chunks: AsyncGenerator<Chunk> }> {
   const { type, budget, signal } = reading;

@@ -8,12 +8,16 @@ import type { KeyField, Signal, Words } from './jobs.js';
 import { rowNumbers, takeOfArray } from './selection.js';
 import { packWords } from './words.js';
 
-type Order = Int32Array<ArrayBuffer>;
+type Permutation = Int32Array<ArrayBuffer>;
 
 /** The most that `lexsort` takes. */
 const MOST_WORDS = 1024;
 
-async function sortAtOnce(words: readonly Words[], device: Device, signal: Signal): Promise<Order> {
+async function sortAtOnce(
+  words: readonly Words[],
+  device: Device,
+  signal: Signal,
+): Promise<Permutation> {
   const resident: DeviceArray[] = [];
   try {
     for (const word of words) resident.push(await device.uploadAsync(word, { signal }));
@@ -29,8 +33,8 @@ async function sortInPieces(
   words: readonly Words[],
   device: Device,
   signal: Signal,
-): Promise<Order> {
-  let order: Order | undefined;
+): Promise<Permutation> {
+  let order: Permutation | undefined;
   for (const word of words.toReversed()) {
     const keys = order ? await takeOfArray(word, order, signal) : word;
     const next = await argsortLarge(keys, { devices: [device], signal });
@@ -45,7 +49,7 @@ export async function argsortFields(
   length: number,
   device: Device,
   signal: Signal,
-): Promise<Order> {
+): Promise<Permutation> {
   const words = await packWords(fields, signal);
   if (words.length === 0) return rowNumbers(length);
   try {

@@ -62,7 +62,7 @@ export interface MeasuredField {
 /** Unsigned integers in the order of some fields. */
 export type Words = Uint32Array | BigUint64Array;
 
-interface Arguments {
+interface JobArguments {
   locateRows: { indices: Numbers; firstRows: Int32Array; starts: BigUint64Array };
   takeValues: { rows: Rows; values: Numbers };
   takeBits: { rows: Rows; bits: Uint8Array };
@@ -100,11 +100,11 @@ interface Arguments {
 }
 
 /** Does a few milliseconds of a job, and gives its result once there is one. `false` ends the job. */
-type Step = (goOn: boolean) => number | undefined;
+type JobStep = (goOn: boolean) => number | undefined;
 
-type Jobs = Record<keyof Arguments, (given: object) => number | Promise<number> | Step>;
+type Jobs = Record<keyof JobArguments, (given: object) => number | Promise<number> | JobStep>;
 
-async function runSteps(step: Step, signal: Signal): Promise<number> {
+async function runSteps(step: JobStep, signal: Signal): Promise<number> {
   try {
     for (;;) {
       await pace();
@@ -124,9 +124,9 @@ const FEW_BYTES = 1 << 17;
  * Runs a job on all threads, and lets the event loop turn meanwhile. `bytes` is about how much it
  * reads. The addon chooses steps if JavaScript could free that memory under a job in the background.
  */
-export async function runJob<Name extends keyof Arguments>(
+export async function runJob<Name extends keyof JobArguments>(
   name: Name,
-  given: Arguments[Name],
+  given: JobArguments[Name],
   bytes: number,
   signal: Signal,
 ): Promise<number> {

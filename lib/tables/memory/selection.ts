@@ -12,20 +12,20 @@ import {
   type Signal,
 } from './jobs.js';
 
-type Chunks = readonly { length: number }[];
+type SourceChunks = readonly { length: number }[];
 
 /** As in native/tables/selection.h. */
 const ROW_BITS = 40n;
 /** What it takes to find a row, counted as bytes to read. */
 export const ROW_BYTES = 8;
 
-function firstRowsOf(chunks: Chunks): Int32Array {
+function firstRowsOf(chunks: SourceChunks): Int32Array {
   const firsts = new Int32Array(chunks.length + 1);
   chunks.forEach(({ length }, i) => (firsts[i + 1] = firsts[i]! + length));
   return firsts;
 }
 
-export function allRows(chunks: Chunks): RowSelection {
+export function allRows(chunks: SourceChunks): RowSelection {
   const offsets = firstRowsOf(chunks);
   const starts = new BigUint64Array(chunks.length).map((_, i) => BigInt(i) << ROW_BITS);
   return { starts, offsets, scale: 1, length: offsets.at(-1)! };
@@ -33,7 +33,7 @@ export function allRows(chunks: Chunks): RowSelection {
 
 /** `indices` count through all the chunks. One that doesn't is refused. */
 export async function selectionOf(
-  chunks: Chunks,
+  chunks: SourceChunks,
   indices: Numbers,
   signal: Signal,
 ): Promise<RowSelection> {

@@ -7,7 +7,7 @@ import { allRows, selectionOf, ROW_BYTES, rowNumbers, takeOfArray } from './sele
 import { chunksOf, type Source } from './table.js';
 import { packWord, packWords, planWords, rankWords } from './words.js';
 
-interface Groups {
+interface GroupIds {
   /** Each row's, below `count`. Undefined if there is only one. */
   ids: Numbers | undefined;
   count: number;
@@ -17,7 +17,7 @@ async function groupsOf(
   keys: readonly Key[],
   selection: RowSelection,
   signal: Signal,
-): Promise<Groups> {
+): Promise<GroupIds> {
   const plans = await planWords(await fieldsOf(keys, selection), signal);
   const [first] = plans;
   if (!first) return { ids: undefined, count: 1 };
@@ -38,7 +38,7 @@ class TopkRows {
   #count = 0;
   readonly #signal: Signal;
 
-  constructor({ ids, count }: Groups, k: number, length: number, signal: Signal) {
+  constructor({ ids, count }: GroupIds, k: number, length: number, signal: Signal) {
     this.#groups = ids;
     this.#quotas = new Int32Array(count).fill(k);
     this.#chosen = uninitialised(Int32Array, Math.min(length, k * count));

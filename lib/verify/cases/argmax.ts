@@ -1,9 +1,9 @@
 import * as ops from '../../ops/index.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceArgmax, type ArgmaxArgs } from '../reference/reduce.js';
 import { fixedBits, KEY_TYPES, SEGMENTS, withNulls } from './fixed.js';
 
-function entry(call: Operation['call'], descending: boolean): Operation<ArgmaxArgs> {
+function entry(call: OperationSpec['call'], descending: boolean): OperationSpec<ArgmaxArgs> {
   return {
     call,
     reference: (...args) => referenceArgmax(descending, ...args),

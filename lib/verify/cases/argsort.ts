@@ -1,6 +1,6 @@
 import { argsort as call } from '../../ops/index.js';
 import { Tensor } from '../inputs.js';
-import type { Check, Operation } from '../operation.js';
+import type { Check, OperationSpec } from '../operation.js';
 import { zipfOffsets } from '../patterns.js';
 import { referenceArgsort, verifyOrder, type SortArgs } from '../reference/sort.js';
 import { fixedBits, fixedNumbers, KEY_TYPES, SEGMENTS } from './fixed.js';
@@ -55,7 +55,7 @@ export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
   }
 }
 
-export const argsort: Operation<SortArgs> = {
+export const argsort: OperationSpec<SortArgs> = {
   call,
   reference: referenceArgsort,
 

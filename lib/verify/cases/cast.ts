@@ -1,11 +1,11 @@
 import type { DType } from '../../common/dtype.js';
 import { cast as call } from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceCast } from '../reference/columns.js';
 import { fixedNumbers, KEY_TYPES } from './fixed.js';
 
-export const cast: Operation<[x: Tensor, dtype: DType, options: object]> = {
+export const cast: OperationSpec<[x: Tensor, dtype: DType, options: object]> = {
   call,
 
   reference: referenceCast,

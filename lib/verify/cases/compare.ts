@@ -1,9 +1,9 @@
 import { compare as call } from '../../ops/index.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceCompare, type CompareArgs } from '../reference/columns.js';
 import { fixedBits, fixedMask, KEY_TYPES, withNulls } from './fixed.js';
 
-export const compare: Operation<CompareArgs> = {
+export const compare: OperationSpec<CompareArgs> = {
   call,
 
   reference: referenceCompare,

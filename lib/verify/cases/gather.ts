@@ -1,10 +1,10 @@
 import { gather as call } from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceGather } from '../reference/columns.js';
 import { fixedBits, fixedNumbers, KEY_TYPES } from './fixed.js';
 
-export const gather: Operation<[x: Tensor, indices: Tensor, options: object]> = {
+export const gather: OperationSpec<[x: Tensor, indices: Tensor, options: object]> = {
   call,
 
   reference: referenceGather,

@@ -1,16 +1,16 @@
 import * as large from '../../out-of-core/index.js';
 import { DEVICE, type Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
-import type { Order } from '../reference/order.js';
+import type { OperationSpec } from '../operation.js';
+import type { Direction } from '../reference/order.js';
 import { referenceArgsort, referenceSort, verifyOrder } from '../reference/sort.js';
 import { referenceTopk } from '../reference/topk.js';
 import { fixedBits } from './fixed.js';
 
-type Options = Order & Record<string, unknown>;
+type Options = Direction & Record<string, unknown>;
 
 const devices = [DEVICE];
 
-export const sortLarge: Operation<[x: Tensor, options: Options]> = {
+export const sortLarge: OperationSpec<[x: Tensor, options: Options]> = {
   call: large.sortLarge,
   onHost: true,
   reference: referenceSort,
@@ -25,7 +25,7 @@ export const argsortLarge: typeof sortLarge = {
   bench: { ...sortLarge.bench, verify: verifyOrder },
 };
 
-export const topkLarge: Operation<[x: Tensor, k: number, options: Options]> = {
+export const topkLarge: OperationSpec<[x: Tensor, k: number, options: Options]> = {
   call: large.topkLarge,
   onHost: true,
   reference: referenceTopk,

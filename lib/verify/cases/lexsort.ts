@@ -1,10 +1,10 @@
 import { lexsort as call } from '../../ops/index.js';
 import { fresh, type Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceLexsort, type LexsortOptions } from '../reference/sort.js';
 import { fixedBits, fixedNumbers, KEY_TYPES, withNulls } from './fixed.js';
 
-export const lexsort: Operation<[columns: Tensor[], options: LexsortOptions]> = {
+export const lexsort: OperationSpec<[columns: Tensor[], options: LexsortOptions]> = {
   call,
   reference: referenceLexsort,
 

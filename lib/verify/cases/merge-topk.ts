@@ -1,6 +1,6 @@
 import { mergeTopk as call } from '../../out-of-core/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { positions } from '../reference/order.js';
 import { referenceMergeTopk, type TopkPart } from '../reference/topk.js';
 import { fixedBits } from './fixed.js';
@@ -11,17 +11,18 @@ export function twoParts(x: Tensor): TopkPart[] {
   return [0, x.width].map((start) => ({ values: x, indices, start }));
 }
 
-export const mergeTopk: Operation<[parts: TopkPart[], k: number, options: { largest?: boolean }]> =
-  {
-    call,
-    onHost: true,
+export const mergeTopk: OperationSpec<
+  [parts: TopkPart[], k: number, options: { largest?: boolean }]
+> = {
+  call,
+  onHost: true,
 
-    reference: referenceMergeTopk,
+  reference: referenceMergeTopk,
 
-    checks: (onGpu) => (onGpu ? [] : [{ args: [twoParts(fixedBits('float32', [3, 40])), 9, {}] }]),
+  checks: (onGpu) => (onGpu ? [] : [{ args: [twoParts(fixedBits('float32', [3, 40])), 9, {}] }]),
 
-    bench: {
-      k: 50,
-      args: (x, { k }) => [twoParts(x), k!, {}],
-    },
-  };
+  bench: {
+    k: 50,
+    args: (x, { k }) => [twoParts(x), k!, {}],
+  },
+};

@@ -1,6 +1,6 @@
 import { nearest as call } from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import {
   referenceNearest,
   SCORE_TOLERANCE,
@@ -18,7 +18,7 @@ export function withK(
   return [vectors, queries, k, mask ? { ...options, mask } : options];
 }
 
-export const nearest: Operation<NearestArgs> = {
+export const nearest: OperationSpec<NearestArgs> = {
   call,
   reference: referenceNearest,
   tolerance: SCORE_TOLERANCE,

@@ -1,10 +1,10 @@
 import { nonzero as call } from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceNonzero } from '../reference/columns.js';
 import { fixedMask } from './fixed.js';
 
-export const nonzero: Operation<[mask: Tensor, options: { size?: number }]> = {
+export const nonzero: OperationSpec<[mask: Tensor, options: { size?: number }]> = {
   call,
 
   reference: referenceNonzero,

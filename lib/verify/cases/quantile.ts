@@ -1,9 +1,9 @@
 import { quantile as call } from '../../ops/index.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceQuantile, type QuantileArgs } from '../reference/quantile.js';
 import { fixedBits, KEY_TYPES, SEGMENTS, withNulls } from './fixed.js';
 
-export const quantile: Operation<QuantileArgs> = {
+export const quantile: OperationSpec<QuantileArgs> = {
   call,
   reference: referenceQuantile,
 

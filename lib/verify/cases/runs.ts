@@ -1,7 +1,7 @@
 // groupBy, unique and rank.
 import * as ops from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import {
   referenceGroupBy,
   referenceRank,
@@ -12,26 +12,27 @@ import {
 import type { LexsortOptions } from '../reference/sort.js';
 import { fixedBits, fixedNumbers, KEY_TYPES, SEGMENTS, withNulls } from './fixed.js';
 
-export const groupBy: Operation<[columns: Tensor[], options: LexsortOptions & { size?: number }]> =
-  {
-    call: ops.groupBy,
-    reference: referenceGroupBy,
+export const groupBy: OperationSpec<
+  [columns: Tensor[], options: LexsortOptions & { size?: number }]
+> = {
+  call: ops.groupBy,
+  reference: referenceGroupBy,
 
-    *checks() {
-      for (const dtype of KEY_TYPES) {
-        const columns = [fixedNumbers(dtype, [5001], 50), fixedNumbers('int32', [5001], 7)];
-        yield { args: [columns, { descending: [false, true] }] };
-      }
-      const columns = [withNulls(fixedNumbers('int32', [5001], 7), 99), fixedBits('int8', [5001])];
-      yield { variant: 'nulls', args: [columns, {}] };
-    },
+  *checks() {
+    for (const dtype of KEY_TYPES) {
+      const columns = [fixedNumbers(dtype, [5001], 50), fixedNumbers('int32', [5001], 7)];
+      yield { args: [columns, { descending: [false, true] }] };
+    }
+    const columns = [withNulls(fixedNumbers('int32', [5001], 7), 99), fixedBits('int8', [5001])];
+    yield { variant: 'nulls', args: [columns, {}] };
+  },
 
-    bench: {
-      args: (x) => [[x.flat()], {}],
-    },
-  };
+  bench: {
+    args: (x) => [[x.flat()], {}],
+  },
+};
 
-export const unique: Operation<[x: Tensor, options: { inverse?: boolean }]> = {
+export const unique: OperationSpec<[x: Tensor, options: { inverse?: boolean }]> = {
   call: ops.unique,
 
   reference: referenceUnique,
@@ -48,7 +49,7 @@ export const unique: Operation<[x: Tensor, options: { inverse?: boolean }]> = {
   },
 };
 
-export const rank: Operation<RankArgs> = {
+export const rank: OperationSpec<RankArgs> = {
   call: ops.rank,
 
   reference: referenceRank,

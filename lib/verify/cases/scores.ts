@@ -1,7 +1,7 @@
 import type { DType } from '../../common/dtype.js';
 import { scores as call, type Metric } from '../../ops/index.js';
 import { fresh, type Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import {
   referenceScores,
   SCORE_TOLERANCE,
@@ -32,7 +32,7 @@ export function freshSearch(x: Tensor, n = 1, metric: Metric = 'dot'): ScoresArg
   return [x, queries, { metric: x.dtype === 'uint8' ? 'hamming' : metric, queryCount: n }];
 }
 
-export const scores: Operation<ScoresArgs> = {
+export const scores: OperationSpec<ScoresArgs> = {
   call,
   reference: referenceScores,
   tolerance: SCORE_TOLERANCE,

@@ -1,6 +1,6 @@
 import { searchsorted as call, sort } from '../../ops/index.js';
 import { fresh, PADDING, Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import {
   referenceSearchsorted,
   verifyPlaces,
@@ -12,7 +12,7 @@ export function sortedRows({ data, shape, dtype }: Tensor): Tensor {
   return new Tensor(sort(data, { shape, dtype }), shape, dtype);
 }
 
-export const searchsorted: Operation<SearchsortedArgs> = {
+export const searchsorted: OperationSpec<SearchsortedArgs> = {
   call,
 
   reference: referenceSearchsorted,

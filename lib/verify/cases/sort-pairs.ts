@@ -1,11 +1,13 @@
 import { sortPairs as call } from '../../ops/index.js';
 import { fresh, type Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
-import type { Order, Segmented } from '../reference/order.js';
+import type { OperationSpec } from '../operation.js';
+import type { Direction, Segmented } from '../reference/order.js';
 import { referenceSortPairs } from '../reference/sort.js';
 import { fixedBits, KEY_TYPES, SEGMENTS } from './fixed.js';
 
-export const sortPairs: Operation<[keys: Tensor, values: Tensor, options: Segmented & Order]> = {
+export const sortPairs: OperationSpec<
+  [keys: Tensor, values: Tensor, options: Segmented & Direction]
+> = {
   call,
 
   reference: referenceSortPairs,

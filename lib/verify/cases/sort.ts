@@ -1,10 +1,10 @@
 import { sort as call } from '../../ops/index.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceSort, type SortArgs } from '../reference/sort.js';
 import { sortChecks } from './argsort.js';
 import { fixedBits, KEY_TYPES, SEGMENTS, withNulls } from './fixed.js';
 
-export const sort: Operation<SortArgs> = {
+export const sort: OperationSpec<SortArgs> = {
   call,
   reference: referenceSort,
 

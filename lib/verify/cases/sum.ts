@@ -1,6 +1,6 @@
 import * as ops from '../../ops/index.js';
 import { Tensor } from '../inputs.js';
-import type { Check, Operation } from '../operation.js';
+import type { Check, OperationSpec } from '../operation.js';
 import { referenceMean, referenceSum, SUM_TOLERANCE, type SumArgs } from '../reference/reduce.js';
 import { fixedBits, fixedNumbers, SEGMENTS, withNulls } from './fixed.js';
 
@@ -49,7 +49,7 @@ function* columnChecks(): Iterable<Check<SumArgs>> {
   }
 }
 
-export const sum: Operation<SumArgs> = {
+export const sum: OperationSpec<SumArgs> = {
   call: ops.sum,
   reference: referenceSum,
   tolerance: SUM_TOLERANCE,
@@ -60,7 +60,7 @@ export const sum: Operation<SumArgs> = {
   },
 };
 
-export const mean: Operation<SumArgs> = {
+export const mean: OperationSpec<SumArgs> = {
   ...sum,
   call: ops.mean,
   reference: referenceMean,

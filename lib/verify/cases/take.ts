@@ -1,10 +1,10 @@
 import { take as call } from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceTake } from '../reference/columns.js';
 import { fixedBits, fixedNumbers } from './fixed.js';
 
-export const take: Operation<[x: Tensor, rows: Tensor, options: object]> = {
+export const take: OperationSpec<[x: Tensor, rows: Tensor, options: object]> = {
   call,
 
   reference: referenceTake,

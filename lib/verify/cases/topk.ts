@@ -1,5 +1,5 @@
 import { topk as call } from '../../ops/index.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceTopk, verifyTopk, type TopkArgs } from '../reference/topk.js';
 import { fixedBits, fixedMask, KEY_TYPES, SEGMENTS } from './fixed.js';
 
@@ -19,7 +19,7 @@ const GPU_PATHS: [algorithm: string, rows: number, width: number, k: number][] =
   ['sampleSelect', 2, 50_257, 2048],
 ];
 
-export const topk: Operation<TopkArgs> = {
+export const topk: OperationSpec<TopkArgs> = {
   call,
   reference: referenceTopk,
 

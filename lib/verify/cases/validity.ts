@@ -1,10 +1,10 @@
 import { validity as call } from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Operation } from '../operation.js';
+import type { OperationSpec } from '../operation.js';
 import { referenceValidity } from '../reference/columns.js';
 import { fixedBits, withNulls } from './fixed.js';
 
-export const validity: Operation<[x: Tensor, options: object]> = {
+export const validity: OperationSpec<[x: Tensor, options: object]> = {
   call,
   reference: referenceValidity,
   checks: () => [{ args: [withNulls(fixedBits('int8', [77, 113]), 500), {}] }],

@@ -3,11 +3,11 @@ import type { DType } from '../../common/dtype.js';
 import { fromHalfBits, toHalfBits } from '../../common/half.js';
 import type { Comparison } from '../../ops/index.js';
 import { Tensor } from '../inputs.js';
-import { CLASSES, isHalf, type Data } from '../patterns.js';
+import { CLASSES, isHalf, type TensorData } from '../patterns.js';
 import { isSet, numbersIn, pick, zerosLike } from './order.js';
 
 /** The cases' values fit, and on their way to a half type a float32 holds them exactly. */
-export function referenceCast({ values }: Tensor, dtype: DType): Data {
+export function referenceCast({ values }: Tensor, dtype: DType): TensorData {
   const converted = new CLASSES[isHalf(dtype) ? 'float32' : dtype](values.length);
   const isBig = dtype.endsWith('int64');
   for (let i = 0; i < values.length; i++) {
@@ -56,9 +56,9 @@ export function referenceCompare(...[x, op, value, { and, or }]: CompareArgs): U
   return maskOf(x, (at, row, i) => {
     let bit =
       value instanceof Tensor
-        ? holds(values[at]!, value.values[at]!) && value.counts(at)
+        ? holds(values[at]!, value.values[at]!) && value.isValid(at)
         : holds(values[at]!, value);
-    bit &&= x.counts(at);
+    bit &&= x.isValid(at);
     if (and) bit &&= isSet(and, width, row, i);
     if (or) bit ||= isSet(or, width, row, i);
     return bit;
@@ -66,7 +66,7 @@ export function referenceCompare(...[x, op, value, { and, or }]: CompareArgs): U
 }
 
 export function referenceValidity(x: Tensor): Uint32Array {
-  return maskOf(x, (at) => x.counts(at));
+  return maskOf(x, (at) => x.isValid(at));
 }
 
 export function referenceNonzero(mask: Tensor): { indices: number[]; count: number } {
@@ -75,7 +75,7 @@ export function referenceNonzero(mask: Tensor): { indices: number[]; count: numb
   return { indices, count: indices.length };
 }
 
-export function referenceGather(x: Tensor, indices: Tensor): Data {
+export function referenceGather(x: Tensor, indices: Tensor): TensorData {
   const [own, { width }] = [indices.values as Int32Array, indices];
   const startOf = (i: number): number => (x.rows === 1 ? 0 : Math.floor(i / width) * x.width);
   return pick(
@@ -84,7 +84,7 @@ export function referenceGather(x: Tensor, indices: Tensor): Data {
   );
 }
 
-export function referenceTake({ values, shape }: Tensor, rows: Tensor): Data {
+export function referenceTake({ values, shape }: Tensor, rows: Tensor): TensorData {
   const size = values.length / shape[0]!;
   const taken = zerosLike(values, rows.length * size);
   numbersIn(rows).forEach((row, i) => {

@@ -1,6 +1,6 @@
 // Rows, segments and the order of docs/ordering.md in plain JavaScript, for the references.
-import { COUNTS, NULL, Tensor } from '../inputs.js';
-import type { Data } from '../patterns.js';
+import { VALID, NULL, Tensor } from '../inputs.js';
+import type { TensorData } from '../patterns.js';
 
 export type Integers = Tensor | ArrayLike<number | bigint>;
 
@@ -12,7 +12,7 @@ export interface Masked {
   mask?: Tensor;
 }
 
-export interface Order {
+export interface Direction {
   descending?: boolean | undefined;
   nan?: 'greatest' | 'last' | undefined;
 }
@@ -52,21 +52,19 @@ export function masked(x: Tensor, { mask }: Masked): Tensor {
   if (!mask) return x;
   const { width } = x;
   const allows = (i: number): boolean => isSet(mask, width, Math.floor(i / width), i % width);
-  return x.with(
-    new Uint8Array(x.length).map((_, i) => x.stateAt(i) || (allows(i) ? COUNTS : NULL)),
-  );
+  return x.with(new Uint8Array(x.length).map((_, i) => x.stateAt(i) || (allows(i) ? VALID : NULL)));
 }
 
 /** A copy of the values of a segment that count. */
-export function countingIn(x: Tensor, { start, end }: Pick<Segment, 'start' | 'end'>): Data {
+export function countingIn(x: Tensor, { start, end }: Pick<Segment, 'start' | 'end'>): TensorData {
   const values = x.values.slice(start, end);
-  return x.states ? (values as Int32Array).filter((_, i) => x.counts(start + i)) : values;
+  return x.states ? (values as Int32Array).filter((_, i) => x.isValid(start + i)) : values;
 }
 
 /** Compares two positions by their values. Ties give 0. */
 export function byValue(
-  values: Data,
-  { descending, nan }: Order,
+  values: TensorData,
+  { descending, nan }: Direction,
 ): (i: number, j: number) => number {
   const direction = descending ? -1 : 1;
   const nanDirection = nan === 'last' ? 1 : direction;
@@ -80,11 +78,11 @@ export function byValue(
 }
 
 /** The same, with the elements that don't count as one last tie. */
-export function byElement(x: Tensor, order: Order): (i: number, j: number) => number {
+export function byElement(x: Tensor, order: Direction): (i: number, j: number) => number {
   const compare = byValue(x.values, order);
   if (!x.states) return compare;
   return (i, j) =>
-    x.counts(i) && x.counts(j) ? compare(i, j) : Number(x.counts(j)) - Number(x.counts(i));
+    x.isValid(i) && x.isValid(j) ? compare(i, j) : Number(x.isValid(j)) - Number(x.isValid(i));
 }
 
 export function positions(length: number): Int32Array<ArrayBuffer> {
@@ -109,12 +107,12 @@ export function withinRows(order: Int32Array, { rows, width }: Tensor): Int32Arr
   return rows === 1 ? order : order.map((position) => position % width);
 }
 
-export function zerosLike(values: Data, length: number): Data {
-  return new (values.constructor as new (length: number) => Data)(length);
+export function zerosLike(values: TensorData, length: number): TensorData {
+  return new (values.constructor as new (length: number) => TensorData)(length);
 }
 
 /** The values at flat positions. −1 gives zero. */
-export function pick(values: Data, order: ArrayLike<number>): Data {
+export function pick(values: TensorData, order: ArrayLike<number>): TensorData {
   const picked = zerosLike(values, order.length);
   for (let i = 0; i < order.length; i++) if (order[i] !== -1) picked[i] = values[order[i]!]!;
   return picked;
@@ -125,10 +123,10 @@ export function pick(values: Data, order: ArrayLike<number>): Data {
  * a heap with the worst on top, so most elements cost one comparison.
  */
 export function firstInOrder(
-  values: Data,
+  values: TensorData,
   { start, end }: Pick<Segment, 'start' | 'end'>,
   k: number,
-  order: Order,
+  order: Direction,
   counts?: (position: number) => boolean,
 ): number[] {
   const compare = byValue(values, order);
@@ -155,7 +153,7 @@ export function firstInOrder(
 
 /** In a function of its own, this loop compiles to a few instructions. */
 function skipLosers(
-  values: Data,
+  values: TensorData,
   from: number,
   end: number,
   worst: number | bigint,

@@ -1,6 +1,6 @@
 import type { QuantileOptions } from '../../ops/index.js';
 import type { Tensor } from '../inputs.js';
-import type { Data } from '../patterns.js';
+import type { TensorData } from '../patterns.js';
 import { countingIn, masked, segmentsOf, type Masked, type Segmented } from './order.js';
 
 type Options = Pick<QuantileOptions, 'method' | 'nan'>;
@@ -12,7 +12,7 @@ function between(a: number, b: number, t: number): number {
   return Number.isFinite(b - a) ? a + (b - a) * t : a * (1 - t) + b * t;
 }
 
-function quantileOf(sorted: Data, q: number, { method = 'linear', nan }: Options): number {
+function quantileOf(sorted: TensorData, q: number, { method = 'linear', nan }: Options): number {
   const numbers = sorted.findLastIndex((value) => !Number.isNaN(value)) + 1;
   if (numbers === 0 || (numbers < sorted.length && nan !== 'omit')) return NaN;
   const at = q * (numbers - 1);

@@ -1,6 +1,6 @@
 // sum, mean, cumsum, argmax and argmin.
 import { Tensor } from '../inputs.js';
-import type { Data } from '../patterns.js';
+import type { TensorData } from '../patterns.js';
 import {
   countingIn,
   firstInOrder,
@@ -9,20 +9,20 @@ import {
   positions,
   segmentsOf,
   type Masked,
-  type Order,
+  type Direction,
   type Segment,
   type Segmented,
 } from './order.js';
 
 export type SumArgs = [x: Tensor, options: Segmented & Masked & { axis?: number }];
 
-export type ArgmaxArgs = [x: Tensor, options: SumArgs[1] & Pick<Order, 'nan'>];
+export type ArgmaxArgs = [x: Tensor, options: SumArgs[1] & Pick<Direction, 'nan'>];
 
 /** float32 sums are rounded once, and float64 ones are added in another order than the reference's. */
 export const SUM_TOLERANCE = 1e-6;
 
 /** Zeros, in the class that sums of `x` have. Storing a sum there rounds or wraps it. */
-function sumsFor({ dtype }: Tensor, length: number): Data {
+function sumsFor({ dtype }: Tensor, length: number): TensorData {
   if (dtype.includes('float'))
     return new (dtype === 'float64' ? Float64Array : Float32Array)(length);
   return new (dtype.startsWith('u') ? BigUint64Array : BigInt64Array)(length);
@@ -32,10 +32,10 @@ function total(x: Tensor, { start, end }: Segment): number | bigint {
   const { values, dtype } = x;
   let [float, integer] = [0, 0n];
   if (dtype.includes('float')) {
-    for (let i = start; i < end; i++) if (x.counts(i)) float += values[i] as number;
+    for (let i = start; i < end; i++) if (x.isValid(i)) float += values[i] as number;
     return float;
   }
-  for (let i = start; i < end; i++) if (x.counts(i)) integer += BigInt(values[i]!);
+  for (let i = start; i < end; i++) if (x.isValid(i)) integer += BigInt(values[i]!);
   return integer;
 }
 
@@ -48,7 +48,7 @@ function transposed({ data, dtype, rows, width, states }: Tensor): Tensor {
     pick(data, order),
     [width, rows],
     dtype,
-    states && (pick(states as Data, order) as Uint8Array),
+    states && (pick(states as TensorData, order) as Uint8Array),
   );
 }
 
@@ -56,7 +56,7 @@ function termsOf(...[x, options]: SumArgs): Tensor {
   return masked(options.axis === 0 ? transposed(x) : x, options);
 }
 
-export function referenceSum(...[given, options]: SumArgs): Data {
+export function referenceSum(...[given, options]: SumArgs): TensorData {
   const x = termsOf(given, options);
   const segments = segmentsOf(x, options);
   const sums = sumsFor(x, segments.length);
@@ -69,11 +69,14 @@ export function referenceMean(...[given, options]: SumArgs): number[] {
   return segmentsOf(x, options).map((own) => Number(total(x, own)) / countingIn(x, own).length);
 }
 
-export function referenceCumsum(x: Tensor, options: Segmented & { exclusive?: boolean }): Data {
+export function referenceCumsum(
+  x: Tensor,
+  options: Segmented & { exclusive?: boolean },
+): TensorData {
   const values = x.states
     ? pick(
         x.values,
-        positions(x.length).map((i) => (x.counts(i) ? i : -1)),
+        positions(x.length).map((i) => (x.isValid(i) ? i : -1)),
       )
     : x.values;
   const sums = sumsFor(x, x.length);
@@ -94,7 +97,7 @@ export function referenceArgmax(descending: boolean, ...[given, options]: Argmax
   const x = termsOf(given, options);
   return Int32Array.from(segmentsOf(x, options), (segment) => {
     const [first] = firstInOrder(x.values, segment, 1, { descending, nan: options.nan }, (i) =>
-      x.counts(i),
+      x.isValid(i),
     );
     return first === undefined ? -1 : first - segment.base;
   });

@@ -11,7 +11,7 @@ import {
   positions,
   segmentsOf,
   type Masked,
-  type Order,
+  type Direction,
   type Segmented,
 } from './order.js';
 import { verifyPlaces } from './searchsorted.js';
@@ -54,7 +54,7 @@ export function referenceUnique(given: Tensor, options: Masked & { inverse?: boo
   // A Map holds all NaNs equal, and both zeros.
   const groups = new Map<number | bigint, { first: number; count: number; place: number }>();
   for (let i = 0; i < values.length; i++) {
-    if (!x.counts(i)) continue;
+    if (!x.isValid(i)) continue;
     const group = groups.get(values[i]!);
     if (group) group.count++;
     else groups.set(values[i]!, { first: i, count: 1, place: 0 });
@@ -71,11 +71,14 @@ export function referenceUnique(given: Tensor, options: Masked & { inverse?: boo
     count: sorted.length,
     inverse:
       options.inverse &&
-      positions(values.length).map((i) => (x.counts(i) ? groups.get(values[i]!)!.place : -1)),
+      positions(values.length).map((i) => (x.isValid(i) ? groups.get(values[i]!)!.place : -1)),
   };
 }
 
-export type RankArgs = [x: Tensor, options: Segmented & Masked & Order & Pick<RankOptions, 'ties'>];
+export type RankArgs = [
+  x: Tensor,
+  options: Segmented & Masked & Direction & Pick<RankOptions, 'ties'>,
+];
 
 export function referenceRank(...[given, { ties = 'min', ...options }]: RankArgs): Int32Array {
   const x = masked(given, options);
@@ -87,7 +90,8 @@ export function referenceRank(...[given, { ties = 'min', ...options }]: RankArgs
     for (let at = 0, run = 0; at < own.length; at++) {
       if (at === offsets[run + 1]) run++;
       const [min, max] = [offsets[run]! + 1, offsets[run + 1]!];
-      if (x.counts(own[at]!)) ranks[own[at]!] = { min, max, dense: run + 1, ordinal: at + 1 }[ties];
+      if (x.isValid(own[at]!))
+        ranks[own[at]!] = { min, max, dense: run + 1, ordinal: at + 1 }[ties];
     }
   }
   return ranks;

@@ -6,14 +6,14 @@ import { isSet } from './order.js';
 import { processedLogits, type Penalties } from './penalties.js';
 
 /** What decides one row's draw. */
-export interface Request extends Filters, Penalties {
+export interface RowRequest extends Filters, Penalties {
   [other: string]: unknown;
 }
 
 export interface Batch {
   logits: Tensor;
   /** One a row. */
-  requests: readonly Request[];
+  requests: readonly RowRequest[];
   mask?: Tensor | undefined;
   logprobs?: boolean | undefined;
   topLogprobs?: number | undefined;
@@ -41,7 +41,7 @@ export function logSumExp(logits: Float32Array): number {
   return peak + Math.log(sum);
 }
 
-export function drawOne(logits: Logits, request: Request): number {
+export function drawOne(logits: Logits, request: RowRequest): number {
   const { tokens, chances } = distributionOf(logits, request, { coin: Math.random() });
   let left = Math.random();
   return tokens[chances.findIndex((chance) => (left -= chance) < 0)] ?? tokens.at(-1) ?? -1;
@@ -69,7 +69,7 @@ export function referenceDraw(batch: Batch): object {
 }
 
 /** In linear time: fewer than k tokens, and less than p of the mass, are ahead of this one. */
-function passesUsualFilters(logits: Logits, token: number, request: Request): boolean {
+function passesUsualFilters(logits: Logits, token: number, request: RowRequest): boolean {
   const { temperature = 1, topK = 0, topP = 1, minP = 0 } = request;
   const drawn = logits[token] ?? -Infinity;
   let [ahead, massAhead, mass, greatest] = [0, 0, 0, 1];
@@ -90,7 +90,7 @@ function passesUsualFilters(logits: Logits, token: number, request: Request): bo
 }
 
 /** Whether some seed could draw this token. The usual requests are checked with no sort. */
-export function passesFilters(logits: Logits, token: number, request: Request): boolean {
+export function passesFilters(logits: Logits, token: number, request: RowRequest): boolean {
   const isUsual = stagesOf(request).every((stage) => USUAL_STAGES.includes(stage));
   if (token === -1 || (isUsual && !request.order && !request.topPMass)) {
     return passesUsualFilters(logits, token, request);

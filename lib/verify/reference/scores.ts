@@ -21,15 +21,15 @@ export type NearestArgs = [
 /** Sums in float32 are this close, for numbers of about 1 in some thousand dimensions. */
 export const SCORE_TOLERANCE = 1e-3;
 
-type Row = ArrayLike<number>;
+type Embedding = ArrayLike<number>;
 
-function dot(a: Row, b: Row): number {
+function dot(a: Embedding, b: Embedding): number {
   let sum = 0;
   for (let i = 0; i < a.length; i++) sum += a[i]! * b[i]!;
   return sum;
 }
 
-const METRICS: Record<Metric, (a: Row, b: Row) => number> = {
+const METRICS: Record<Metric, (a: Embedding, b: Embedding) => number> = {
   dot,
   cosine(a, b) {
     const [aa, bb] = [dot(a, a), dot(b, b)];
@@ -50,8 +50,8 @@ const METRICS: Record<Metric, (a: Row, b: Row) => number> = {
 };
 
 /** It decodes one row alone, since a benchmark's vectors take gigabytes. */
-function rowOf({ data, dtype, width }: Tensor, row: number): Row {
-  return comparable(data.subarray(row * width, (row + 1) * width), dtype) as Row;
+function rowOf({ data, dtype, width }: Tensor, row: number): Embedding {
+  return comparable(data.subarray(row * width, (row + 1) * width), dtype) as Embedding;
 }
 
 /** One query's score for any row, in float64. */

@@ -22,7 +22,7 @@ export function referenceSearchsorted(
       const middle = (low + high) >>> 1;
       const [key, value] = [keys[start + middle]!, values[i]!];
       const isAhead = side === 'right' ? !isBelow(value, key) : isBelow(key, value);
-      if (isAhead && sorted.counts(start + middle)) low = middle + 1;
+      if (isAhead && sorted.isValid(start + middle)) low = middle + 1;
       else high = middle;
     }
     return low;

@@ -1,7 +1,7 @@
 // argsort, sort, sortPairs and lexsort.
 import { wrongAnswer } from '../answers.js';
 import { Tensor, type Answer } from '../inputs.js';
-import type { Data } from '../patterns.js';
+import type { TensorData } from '../patterns.js';
 import {
   byElement,
   countingIn,
@@ -10,11 +10,11 @@ import {
   segmentsOf,
   withinRows,
   zerosLike,
-  type Order,
+  type Direction,
   type Segmented,
 } from './order.js';
 
-export type SortArgs = [x: Tensor, options: Segmented & Order];
+export type SortArgs = [x: Tensor, options: Segmented & Direction];
 
 export function referenceArgsort(...[x, options]: SortArgs): Int32Array {
   return withinRows(flatOrder(x, options, byElement(x, options)), x);
@@ -44,7 +44,7 @@ export function verifyOrder(answer: Answer, ...[x, options]: SortArgs): void {
   });
 }
 
-export function referenceSort(...[x, options]: SortArgs): Data {
+export function referenceSort(...[x, options]: SortArgs): TensorData {
   const sorted = x.values.slice();
   for (const { start, end } of segmentsOf(x, options)) {
     const row = countingIn(x, { start, end }).sort();
@@ -52,7 +52,7 @@ export function referenceSort(...[x, options]: SortArgs): Data {
     if (options.descending) row.subarray(0, firstNan === -1 ? row.length : firstNan).reverse();
     sorted.set(row as never, start);
     for (let i = start, at = start + row.length; at < end; i++) {
-      if (!x.counts(i)) sorted[at++] = x.values[i]!;
+      if (!x.isValid(i)) sorted[at++] = x.values[i]!;
     }
   }
   return sorted;
@@ -62,13 +62,13 @@ export function referenceSortPairs(
   keys: Tensor,
   values: Tensor,
   options: SortArgs[1],
-): Record<'keys' | 'values', Data> {
+): Record<'keys' | 'values', TensorData> {
   const order = flatOrder(keys, options, byElement(keys, options));
   return { keys: pick(keys.values, order), values: pick(values.values, order) };
 }
 
 /** Each is one value, or one a column. */
-export type LexsortOptions = { [Name in keyof Order]?: Order[Name] | Order[Name][] };
+export type LexsortOptions = { [Name in keyof Direction]?: Direction[Name] | Direction[Name][] };
 
 /** Compares two positions by each column in turn. */
 export function byColumns(

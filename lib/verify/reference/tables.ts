@@ -3,14 +3,14 @@ import type { Table, Vector } from 'apache-arrow';
 
 import { wrongAnswer } from '../answers.js';
 import { Input } from '../inputs.js';
-import type { Data } from '../patterns.js';
+import type { TensorData } from '../patterns.js';
 import { pick, positions } from './order.js';
 
 export type Cell = number | bigint | string | null;
 
-export type Columns = Record<string, Data | Cell[]>;
+export type PlainColumns = Record<string, TensorData | Cell[]>;
 
-export type Key = string | { column: string; descending?: boolean; nulls?: 'first' | 'last' };
+export type KeyOption = string | { column: string; descending?: boolean; nulls?: 'first' | 'last' };
 
 /** Decoding millions of strings takes seconds. Those of up to three bytes fit a number, and repeat. */
 function viewCellsOf(vector: Vector): Cell[] {
@@ -29,20 +29,20 @@ function viewCellsOf(vector: Vector): Cell[] {
   return cells;
 }
 
-function cellsOf(vector: Vector): Columns[string] {
+function cellsOf(vector: Vector): PlainColumns[string] {
   if (vector.nullCount > 0) return Array.from(vector) as Cell[];
   if (String(vector.type) === 'Utf8View') return viewCellsOf(vector);
-  return vector.toArray() as Columns[string];
+  return vector.toArray() as PlainColumns[string];
 }
 
-export function columnsOf(table: Table): Columns {
+export function columnsOf(table: Table): PlainColumns {
   const { fields } = table.schema;
   return Object.fromEntries(fields.map(({ name }) => [name, cellsOf(table.getChild(name)!)]));
 }
 
 /** A table, with its columns in JavaScript's own format for the references. */
 export class TableInput extends Input {
-  #columns: Columns | undefined;
+  #columns: PlainColumns | undefined;
 
   constructor(readonly table: Table) {
     super();
@@ -53,11 +53,11 @@ export class TableInput extends Input {
     return this.table.schema.fields.map(({ name }) => name);
   }
 
-  get columns(): Columns {
+  get columns(): PlainColumns {
     return (this.#columns ??= columnsOf(this.table));
   }
 
-  override lighten(): void {
+  override dropReferenceData(): void {
     this.#columns = undefined;
   }
 
@@ -67,7 +67,10 @@ export class TableInput extends Input {
 }
 
 /** Compares two rows, for ASCII strings and numbers other than NaN. */
-function byKeys({ columns }: TableInput, by: readonly Key[]): (i: number, j: number) => number {
+function byKeys(
+  { columns }: TableInput,
+  by: readonly KeyOption[],
+): (i: number, j: number) => number {
   const keys = by.map((key) => {
     const { column, descending, nulls } = typeof key === 'string' ? { column: key } : key;
     return {
@@ -88,12 +91,12 @@ function byKeys({ columns }: TableInput, by: readonly Key[]): (i: number, j: num
   };
 }
 
-export function orderOf(input: TableInput, by: readonly Key[]): Int32Array {
+export function orderOf(input: TableInput, by: readonly KeyOption[]): Int32Array {
   return positions(input.table.numRows).sort(byKeys(input, by));
 }
 
 /** In linear time. The order is strict, so rows that are in range and in order can't repeat. */
-export function requireOrder(order: Int32Array, input: TableInput, by: readonly Key[]): void {
+export function requireOrder(order: Int32Array, input: TableInput, by: readonly KeyOption[]): void {
   const [compare, { numRows }] = [byKeys(input, by), input.table];
   if (order.length !== numRows) throw wrongAnswer(`it has ${order.length} rows, not ${numRows}`);
   for (let i = 0; i < numRows; i++) {
@@ -103,12 +106,12 @@ export function requireOrder(order: Int32Array, input: TableInput, by: readonly 
   }
 }
 
-export function rowsOf({ columns }: TableInput, rows: Int32Array): Columns {
+export function rowsOf({ columns }: TableInput, rows: Int32Array): PlainColumns {
   const taken = Object.entries(columns).map(([name, cells]) => [
     name,
     Array.isArray(cells)
       ? Array.from({ length: rows.length }, (_, i) => cells[rows[i]!])
       : pick(cells, rows),
   ]);
-  return Object.fromEntries(taken) as Columns;
+  return Object.fromEntries(taken) as PlainColumns;
 }

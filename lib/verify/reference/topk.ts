@@ -1,7 +1,7 @@
 // topk and mergeTopk.
 import { wrongAnswer } from '../answers.js';
 import { Tensor, type Answer } from '../inputs.js';
-import type { Data } from '../patterns.js';
+import type { TensorData } from '../patterns.js';
 import {
   byValue,
   firstInOrder,
@@ -11,12 +11,12 @@ import {
   segmentsOf,
   zerosLike,
   type Integers,
-  type Order,
+  type Direction,
   type Segment,
   type Segmented,
 } from './order.js';
 
-export interface TopkOptions extends Segmented, Pick<Order, 'nan'> {
+export interface TopkOptions extends Segmented, Pick<Direction, 'nan'> {
   largest?: boolean;
   sorted?: boolean;
   width?: number;
@@ -44,7 +44,7 @@ function allowedIn(
   row: number,
 ): ((position: number) => boolean) | undefined {
   if (!mask && !x.states) return undefined;
-  return (at) => x.counts(at) && (!mask || isSet(mask, x.width, offsets ? 0 : row, at - base));
+  return (at) => x.isValid(at) && (!mask || isSet(mask, x.width, offsets ? 0 : row, at - base));
 }
 
 function worstOf({ dtype, data }: Tensor, largest: boolean): number | bigint {
@@ -54,7 +54,10 @@ function worstOf({ dtype, data }: Tensor, largest: boolean): number | bigint {
   return data.BYTES_PER_ELEMENT === 8 ? worst : Number(worst);
 }
 
-export function referenceTopk(...[x, k, options]: TopkArgs): { values: Data; indices: Int32Array } {
+export function referenceTopk(...[x, k, options]: TopkArgs): {
+  values: TensorData;
+  indices: Int32Array;
+} {
   const { largest = true, nan } = options;
   const segments = countedOf(x, options);
   const indices = new Int32Array(segments.length * k).fill(-1);

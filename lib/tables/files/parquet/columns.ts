@@ -31,16 +31,16 @@ const NAME = 'c';
 const WIDTHS = [2, 6, 10, 18, 6, 10, 10];
 
 /**
- * The field in which a column from Parquet is sorted. With `isPlain`, as for Parquet output, no reader will
+ * The field in which a column from Parquet is sorted. With `plainLayouts`, as for Parquet output, no reader will
  * see it, and strings and lists take their simplest layouts.
  */
-export function sortedField(field: Field, isPlain: boolean): Field {
+export function sortedField(field: Field, plainLayouts: boolean): Field {
   return mapTypes(field, (type, own) => {
     if (meaningOf(own) === 'INT96') return WIDE_INT96;
     // Each row group has its own dictionary, which may outgrow the codes that its writer had.
     if (isDictionary(type))
       return new arrow.Dictionary(type.dictionary, new arrow.Int32(), type.id, type.isOrdered);
-    if (!isPlain) return type;
+    if (!plainLayouts) return type;
     const text = textKindOf(type);
     if (text) return plainText(text);
     return isList(type) && type.typeId !== arrow.Type.Map

@@ -42,11 +42,11 @@ export interface SliceBatch<T> {
 export function selectionOf(
   fields: Field[],
   positions: number[],
-  isPlain: boolean,
+  plainLayouts: boolean,
 ): SelectedColumns {
   let leaves = 0;
   const firstLeaves = fields.map((field) => (leaves += leafCount(field)) - leafCount(field));
-  const own = positions.map((position) => sortedField(fields[position]!, isPlain));
+  const own = positions.map((position) => sortedField(fields[position]!, plainLayouts));
   return {
     fields: own,
     readers: own.map((field, i) => readerOf(field, firstLeaves[positions[i]!]!)),

@@ -32,10 +32,10 @@ export class CodecError extends Error implements Failure {
 function takeWorker(): Worker {
   const [worker, timer] = [...idle].at(-1) ?? [];
   if (!worker) {
-    // As code, since a thread inherits --input-type, which refuses a file.
+    // A worker inherits --input-type, under which Node refuses an entry file. So it gets a string.
     const code = `import(${JSON.stringify(pathToFileURL(inPackage(ENTRY)).href)})`;
     const fresh = new Worker(code, { eval: true, resourceLimits: { maxYoungGenerationSizeMb: 6 } });
-    // No call may wait for a thread that has gone.
+    // An exit is turned into an error, so that a pending call rejects and doesn't hang.
     return fresh
       .on('error', () => {})
       .on('exit', () => fresh.emit('error', new Error('its thread has ended')));
@@ -46,7 +46,7 @@ function takeWorker(): Worker {
   return worker;
 }
 
-function rest(worker: Worker): void {
+function keepIdle(worker: Worker): void {
   const end = (): void => void (idle.delete(worker) && worker.terminate());
   worker.unref();
   idle.set(worker, setTimeout(end, IDLE_MS).unref());
@@ -61,21 +61,21 @@ export async function inThread<Name extends keyof Calls>(
   signal?.throwIfAborted();
   const isNew = idle.size === 0;
   const worker = takeWorker();
-  const heard = (): Promise<unknown[]> => once(worker, 'message', signal ? { signal } : {});
-  let isFit = false;
+  const nextMessage = (): Promise<unknown[]> => once(worker, 'message', signal ? { signal } : {});
+  let isReusable = false;
   try {
     // Deno loses a message that comes before the thread listens.
-    if (isNew) await heard();
+    if (isNew) await nextMessage();
     worker.postMessage([name, args], moved);
-    const [answer] = (await heard()) as [ThreadReply];
+    const [answer] = (await nextMessage()) as [ThreadReply];
     if ('failure' in answer) throw new CodecError(answer.failure);
-    isFit = answer.heapBytes <= MOST_IDLE_BYTES;
+    isReusable = answer.heapBytes <= MOST_IDLE_BYTES;
     return answer.result as ReturnType<Calls[Name]>;
   } catch (error) {
     signal?.throwIfAborted();
     return missingPeer('Parquet', 'parquet-wasm')(error);
   } finally {
-    if (isFit) rest(worker);
+    if (isReusable) keepIdle(worker);
     else void worker.terminate();
   }
 }
@@ -114,7 +114,7 @@ export async function* inOrder<T>(
       running.add(ended);
       started.push({ cost, result });
       held += cost;
-      // Only now, so that no thread waits while the caller uses them.
+      // Yields after starting the next task, so that the threads work while the caller does.
       while (ready.length > 0) yield ready.shift()!;
     }
     while (started.length > 0) yield await started.shift()!.result;

@@ -1,6 +1,6 @@
 import type { NextOptions, Sampler } from '../../../sampling/index.js';
 import { Tensor } from '../../inputs.js';
-import { TOP_P, type Operation } from '../../operation.js';
+import { TOP_P, type OperationSpec } from '../../operation.js';
 import { bestTokens } from '../../reference/filters.js';
 import { numbersIn, type Integers } from '../../reference/order.js';
 import {
@@ -9,7 +9,7 @@ import {
   rowOf,
   verifyDraw,
   type Batch,
-  type Request,
+  type RowRequest,
 } from '../../reference/sampling.js';
 import { fixedMask, fixedNumbers } from '../fixed.js';
 import { LOGIT_TYPES } from './sample.js';
@@ -23,19 +23,19 @@ function batchOf(...[{ requests, logprobs }, logits, { slots, mask }]: Args): Ba
 }
 
 /** Each penalty falls on its row's best tokens, so a greedy draw shows whether it was applied. */
-function penalised(logits: Tensor, row: number, penalty: Request): Request {
+function penalised(logits: Tensor, row: number, penalty: RowRequest): RowRequest {
   return { temperature: 0, output: bestTokens(rowOf(logits, row), 30), ...penalty };
 }
 
 /** Each of the row's best tokens has followed the token that the output ends in. */
-function repeating(logits: Tensor, row: number): Request {
+function repeating(logits: Tensor, row: number): RowRequest {
   const { output, ...request } = penalised(logits, row, {
     dry: { multiplier: 2, allowedLength: 1 },
   });
   return { ...request, output: [...output!.flatMap((token) => [0, token]), 0] };
 }
 
-export const next: Operation<Args> = {
+export const next: OperationSpec<Args> = {
   call: (sampler: Sampler, logits: Float32Array, options: NextOptions) =>
     sampler.next(logits, options),
   reference: (...args) => referenceDraw(batchOf(...args)),

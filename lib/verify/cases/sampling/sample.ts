@@ -1,6 +1,6 @@
 import { sample as call } from '../../../sampling/index.js';
 import { Tensor } from '../../inputs.js';
-import { TOP_P, type Operation } from '../../operation.js';
+import { TOP_P, type OperationSpec } from '../../operation.js';
 import {
   LOGPROB_TOLERANCE,
   referenceDraw,
@@ -28,7 +28,7 @@ function batchOf(...[logits, options]: Args): Batch {
   return { logits, requests, mask, logprobs, topLogprobs };
 }
 
-export const sample: Operation<Args> = {
+export const sample: OperationSpec<Args> = {
   call,
   reference: (...args) => referenceDraw(batchOf(...args)),
   verify: (answer, ...args) => verifyDraw(answer, batchOf(...args)),

@@ -1,18 +1,18 @@
 import { createSampler, type Sampler } from '../../../sampling/index.js';
-import { Input, type Place } from '../../inputs.js';
-import type { Batch, Request } from '../../reference/sampling.js';
+import { Input, type Placement } from '../../inputs.js';
+import type { Batch, RowRequest } from '../../reference/sampling.js';
 
 /** Stands for a sampler whose slots hold these requests. */
 export class SamplerInput extends Input {
   constructor(
     readonly vocab: number,
-    readonly requests: readonly Request[],
+    readonly requests: readonly RowRequest[],
     readonly logprobs: Pick<Batch, 'logprobs' | 'topLogprobs'> = {},
   ) {
     super();
   }
 
-  make({ device, resident }: Place): Sampler {
+  make({ device, resident }: Placement): Sampler {
     const { vocab, requests, logprobs } = this;
     const slots = requests.length;
     const sampler = createSampler({ device: resident ? device : 'cpu', vocab, slots, ...logprobs });

@@ -1,6 +1,6 @@
 import { tokenLogprobs as call } from '../../../sampling/index.js';
 import { Tensor } from '../../inputs.js';
-import type { Operation } from '../../operation.js';
+import type { OperationSpec } from '../../operation.js';
 import { LOGPROB_TOLERANCE, logSumExp, rowOf } from '../../reference/sampling.js';
 import { fixedNumbers } from '../fixed.js';
 import { LOGIT_TYPES } from './sample.js';
@@ -12,7 +12,7 @@ function argsFor(logits: Tensor): Args {
   return [logits, new Tensor(tokens), {}];
 }
 
-export const tokenLogprobs: Operation<Args> = {
+export const tokenLogprobs: OperationSpec<Args> = {
   call,
   reference: (logits, tokens) =>
     Array.from(tokens.values as Int32Array, (token, row) => {

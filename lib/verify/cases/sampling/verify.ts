@@ -1,13 +1,13 @@
 import type { Sampler, VerifyOptions } from '../../../sampling/index.js';
 import { requireValues, wrongAnswer } from '../../answers.js';
 import { Tensor } from '../../inputs.js';
-import { TOP_P, type Operation } from '../../operation.js';
+import { TOP_P, type OperationSpec } from '../../operation.js';
 import {
   drawOne,
   passesFilters,
   processed,
   rowOf,
-  type Request,
+  type RowRequest,
 } from '../../reference/sampling.js';
 import { fixedNumbers } from '../fixed.js';
 import { LOGIT_TYPES } from './sample.js';
@@ -20,12 +20,12 @@ type Args = [
   options: { slots?: number[]; mask?: Tensor },
 ];
 
-type Choose = (logits: Float32Array<ArrayBuffer>, request: Request, row: number) => number;
+type Choose = (logits: Float32Array<ArrayBuffer>, request: RowRequest, row: number) => number;
 
 /** Decodes each sequence token by token. `choose` gets a row after its mask, bias and penalties. */
 function decode(choose: Choose, ...[sampler, logits, drafts, { mask }]: Args): number[][] {
   const positions = logits.shape[1]!;
-  const requests: Request[] = [];
+  const requests: RowRequest[] = [];
   return sampler.requests.map((request, sequence) => {
     const drawn: number[] = [];
     for (let i = 0; i < positions; i++) {
@@ -47,21 +47,21 @@ function resultOf(drawn: number[][], logits: Tensor): { tokens: number[]; counts
 }
 
 /** With up to four drafts a sequence, each its position's best token. */
-function argsFor(x: Tensor, request: Request): Args {
+function argsFor(x: Tensor, request: RowRequest): Args {
   const positions = [5, 4, 3, 2, 1].find((count) => x.rows % count === 0)!;
   const sequences = x.rows / positions;
   const drafts = Int32Array.from({ length: sequences * (positions - 1) }, (_, i) =>
     drawOne(rowOf(x, i + Math.floor(i / (positions - 1))), { temperature: 0 }),
   );
   return [
-    new SamplerInput(x.width, Array<Request>(sequences).fill(request)),
+    new SamplerInput(x.width, Array<RowRequest>(sequences).fill(request)),
     new Tensor(x.data, [sequences, positions, x.width], x.dtype),
     new Tensor(drafts),
     {},
   ];
 }
 
-export const verify: Operation<Args> = {
+export const verify: OperationSpec<Args> = {
   call: (sampler: Sampler, logits: Float32Array, drafts: Int32Array, options: VerifyOptions) =>
     sampler.verify(logits, drafts, options),
   reference: (...args) => resultOf(decode(drawOne, ...args), args[1]),

@@ -1,24 +1,24 @@
 import type { Table } from 'apache-arrow';
 
 import { DEVICE } from '../../inputs.js';
-import type { Operation } from '../../operation.js';
+import type { OperationSpec } from '../../operation.js';
 import {
   columnsOf,
   orderOf,
   requireOrder,
   rowsOf,
-  type Key,
+  type KeyOption,
   type TableInput,
 } from '../../reference/tables.js';
 import { fixedTable, requireSorted, tableAround, tablesModule } from './tables.js';
 
-type Args = [table: TableInput, by: Key[], options: object];
+type Args = [table: TableInput, by: KeyOption[], options: object];
 
 const options = { device: DEVICE };
-const BY: Key[] = ['name', { column: 'x', descending: true, nulls: 'first' }];
+const BY: KeyOption[] = ['name', { column: 'x', descending: true, nulls: 'first' }];
 
-export const argsortTable: Operation<Args> = {
-  call: async (table: Table, by: Key[], own: object) =>
+export const argsortTable: OperationSpec<Args> = {
+  call: async (table: Table, by: KeyOption[], own: object) =>
     (await tablesModule()).argsortTable(table, by, own),
   onHost: true,
   reference: orderOf,
@@ -32,9 +32,9 @@ export const argsortTable: Operation<Args> = {
   },
 };
 
-export const sortTable: Operation<Args> = {
+export const sortTable: OperationSpec<Args> = {
   ...argsortTable,
-  call: async (table: Table, by: Key[], own: object) =>
+  call: async (table: Table, by: KeyOption[], own: object) =>
     (await tablesModule()).sortTable(table, by, own),
   reference: (table, by) => rowsOf(table, orderOf(table, by)),
   read: columnsOf,
@@ -45,8 +45,10 @@ export const sortTable: Operation<Args> = {
   },
 };
 
-export const topkTable: Operation<[table: TableInput, k: number, by: Key[], options: object]> = {
-  call: async (table: Table, k: number, by: Key[], own: object) =>
+export const topkTable: OperationSpec<
+  [table: TableInput, k: number, by: KeyOption[], options: object]
+> = {
+  call: async (table: Table, k: number, by: KeyOption[], own: object) =>
     (await tablesModule()).topkTable(table, k, by, own),
   onHost: true,
   reference: (table, k, by) => rowsOf(table, orderOf(table, by).subarray(0, k)),

@@ -4,7 +4,7 @@ import { requireValues } from '../../answers.js';
 import type { Answer, Tensor } from '../../inputs.js';
 import { Unavailable } from '../../operation.js';
 import { positions } from '../../reference/order.js';
-import { requireOrder, rowsOf, TableInput, type Key } from '../../reference/tables.js';
+import { requireOrder, rowsOf, TableInput, type KeyOption } from '../../reference/tables.js';
 import { fixedNumbers } from '../fixed.js';
 
 export function arrow(): Promise<typeof import('apache-arrow')> {
@@ -43,7 +43,7 @@ export async function fixedTable(rows: number): Promise<TableInput> {
 export async function requireSorted(
   answer: Answer,
   input: TableInput,
-  by: Key[],
+  by: KeyOption[],
   count?: number,
 ): Promise<void> {
   const order = await (await tablesModule()).argsortTable(input.table, by, { device: 'cpu' });

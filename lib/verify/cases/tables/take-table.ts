@@ -1,7 +1,7 @@
 import type { Table } from 'apache-arrow';
 
 import type { Tensor } from '../../inputs.js';
-import type { Operation } from '../../operation.js';
+import type { OperationSpec } from '../../operation.js';
 import { columnsOf, rowsOf, type TableInput } from '../../reference/tables.js';
 import { fixedNumbers } from '../fixed.js';
 import { fixedTable, tableAround, tablesModule } from './tables.js';
@@ -11,7 +11,7 @@ export function shuffledRows({ length }: Pick<Tensor, 'length'>): Int32Array {
   return fixedNumbers('int32', [length], length).data as Int32Array;
 }
 
-export const takeTable: Operation<[table: TableInput, indices: Int32Array, options: object]> = {
+export const takeTable: OperationSpec<[table: TableInput, indices: Int32Array, options: object]> = {
   call: async (table: Table, indices: Int32Array, options: object) =>
     (await tablesModule()).takeTable(table, indices, options),
   onHost: true,

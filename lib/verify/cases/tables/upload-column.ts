@@ -2,7 +2,7 @@ import type { Vector } from 'apache-arrow';
 
 import type { DeviceColumn } from '../../../tables/index.js';
 import { DEVICE, Input } from '../../inputs.js';
-import type { Operation } from '../../operation.js';
+import type { OperationSpec } from '../../operation.js';
 import type { TableInput } from '../../reference/tables.js';
 import { fixedTable, tableAround, tablesModule } from './tables.js';
 
@@ -21,7 +21,7 @@ export class ColumnInput extends Input {
 
 const options = { device: DEVICE };
 
-export const uploadColumn: Operation<[column: ColumnInput, options: object]> = {
+export const uploadColumn: OperationSpec<[column: ColumnInput, options: object]> = {
   call: async (vector: Vector, own: object) => (await tablesModule()).uploadColumn(vector, own),
   onHost: true,
 

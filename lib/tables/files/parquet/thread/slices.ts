@@ -1,4 +1,4 @@
-// Cuts a row group into slices that fit in memory, and that threads can decode apart.
+// Cuts a row group into slices that fit in memory, and that threads can decode independently.
 import { totalOf } from '../../../../common/totals.js';
 import { decodingCost } from '../costs.js';
 import type {
@@ -43,7 +43,7 @@ function pagesBetween({ sizes, pages }: MeasuredLeaf, from: number, to: number):
     start,
     end: own.at(-1)!.end,
     dictionary: sizes.dictionary && { start: sizes.dictionary.start, end: sizes.dictionary.end },
-    rowsBefore: firstRow - Number(continues), // The codec counts the rest of a row as a row.
+    rowsBefore: firstRow - Number(continues), // A row that began earlier counts as one.
   };
 }
 
@@ -51,7 +51,7 @@ function pagesBetween({ sizes, pages }: MeasuredLeaf, from: number, to: number):
 function rangesAround(
   wanted: number[],
   bytesOf: (from: number, to: number) => number,
-  restart: number,
+  restartBytes: number,
   most: number,
 ): [number, number][] {
   const ranges: [number, number][] = [];
@@ -59,7 +59,7 @@ function rangesAround(
   for (const row of wanted) {
     const last = ranges.at(-1);
     const more = last ? bytesOf(last[1], row + 1) : Infinity;
-    if (last && more <= restart / 2 && bytes + more <= most) {
+    if (last && more <= restartBytes / 2 && bytes + more <= most) {
       last[1] = row + 1;
       bytes += more;
     } else {
@@ -114,10 +114,10 @@ export function sliceGroup(
   const leaves = columns.flat();
   const bytesOf = (from: number, to: number): number =>
     totalOf(leaves, (leaf) => bytesBetween(leaf, from, to));
-  const restart = totalOf(leaves, (leaf) => CALL_BYTES + openingBytes(leaf.sizes));
-  const most = Math.max(size.usual, Math.min(size.most, 2 * restart));
+  const restartBytes = totalOf(leaves, (leaf) => CALL_BYTES + openingBytes(leaf.sizes));
+  const most = Math.max(size.usual, Math.min(size.most, 2 * restartBytes));
   const ranges = wanted
-    ? rangesAround(wanted, bytesOf, restart, most)
+    ? rangesAround(wanted, bytesOf, restartBytes, most)
     : evenRanges(0, rows, bytesOf, most);
 
   return ranges.map(([from, to]): Slice => {
