@@ -35,7 +35,8 @@ struct Parameter {
 
 class Arguments final : public Call {
  public:
-  // After the operation's number comes a bit for each parameter that is given, and then those.
+  // `info` has the operation's number, a bit mask of the parameters that are given, and their
+  // values.
   explicit Arguments(const Napi::CallbackInfo& info);
   // Reads nothing, and lists what is asked for.
   Arguments(Napi::Env env, std::vector<Parameter>& signature)
@@ -62,7 +63,7 @@ class Arguments final : public Call {
   Order order(std::string_view descending, bool fallback);
   // `descending` and `nan`, as one value or one for each of `count` arrays.
   std::vector<Order> orders(size_t count);
-  // Unread. It is undefined while the names are listed.
+  // The next parameter, unconverted. It is undefined while the names are listed.
   [[gnu::always_inline]] Napi::Value value(std::string_view name, std::string_view kind = "value",
                                            std::string_view like = {}) {
     if (listing()) list({name, kind, like});

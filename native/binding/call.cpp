@@ -116,7 +116,7 @@ View Call::make(Output output, DType dtype, const Shape& shape, const View* inPl
   if (isNew) return view;
   const auto begin = reinterpret_cast<uintptr_t>(view.data);
   const uintptr_t end = begin + view.bytes();
-  for (const Extent& other : arrays_) {
+  for (const AddressRange& other : arrays_) {
     if (inPlace != nullptr && inPlace->data == view.data && inPlace->name == other.name) continue;
     if (std::max(begin, other.begin) < std::min(end, other.end)) {
       fail(ErrorCode::InvalidArgValue, view.name, " overlaps ", other.name,

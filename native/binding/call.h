@@ -39,13 +39,13 @@ class Call : public CallSite {
   // `shareErrors` is as in Access.
   void update(Allocation& state, std::shared_ptr<void> owner,
               std::function<void(DeferredErrors&)> shareErrors);
-  // As in Step.
+  // Sets Step::revision.
   void reviseWith(std::function<unsigned()> revision);
 
   // Runs the work now on the host. On a device, all of a call's work is queued later, as one job.
   void run(const Work& work);
-  // The same for work that depends on the inputs' validity, which part(pipeline) asks for. A graph
-  // calls it again whenever that changes, so it must hold copies of all that it uses.
+  // Like run(), for work that depends on the inputs' validity. part(pipeline) adds that work. A
+  // graph calls it again whenever that changes, so it must hold copies of all that it uses.
   template <class Part>
   void plan(Part&& part) {
     if (resident()) return job_->plan(std::forward<Part>(part));
@@ -68,7 +68,7 @@ class Call : public CallSite {
   Output declare(std::string_view name, Napi::Value given);
 
  private:
-  struct Extent {
+  struct AddressRange {
     std::string_view name;
     uintptr_t begin;
     uintptr_t end;
@@ -89,11 +89,11 @@ class Call : public CallSite {
   std::optional<DeviceJob> job_;
   std::optional<std::array<std::optional<Array>, kMostOutputs>> newArrays_;
   bool acceptsValidity_ = false;
-  // An allocation would take a twentieth of a short call.
-  alignas(Extent) std::array<std::byte, 512> buffer_;
+  // An arena for the next two lists, since a heap allocation would take 5% of a short call.
+  alignas(AddressRange) std::array<std::byte, 512> buffer_;
   std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
   std::pmr::list<HostError> hostErrors_{&memory_};
-  std::pmr::vector<Extent> arrays_{&memory_};
+  std::pmr::vector<AddressRange> arrays_{&memory_};
   HostPipeline host_;
   size_t outputCount_ = 0;
   // For each output, the caller's array or a new typed array. The other is null.

@@ -11,21 +11,20 @@
 
 namespace hipsort::binding {
 
-// Which of an array's elements count, as flat masks. Their bits after the last element mean
-// nothing.
+// An array's validity bitmaps, flat across its rows. Bits after the last element are unspecified.
 struct Validity {
-  const uint32_t* counts = nullptr;  // Clear for nulls and padding. Without nulls, it is `present`.
+  const uint32_t* valid = nullptr;  // Clear for nulls and padding. Without nulls, it is `present`.
   const uint32_t* present = nullptr;  // Clear for padding.
 
   static Validity ofPadding(const uint32_t* present) { return {present, present}; }
 
-  bool hasNulls() const { return counts != present; }
+  bool hasNulls() const { return valid != present; }
 
   // Calls `make` once for each different mask.
   template <class Make>
   Validity map(const Make& make) const {
     const uint32_t* madePresent = present != nullptr ? make(present) : nullptr;
-    return {hasNulls() ? make(counts) : madePresent, madePresent};
+    return {hasNulls() ? make(valid) : madePresent, madePresent};
   }
 };
 
@@ -38,7 +37,7 @@ class Pipeline {
 
   // Typed arrays have no validity, so for them these four do nothing.
   virtual Validity validityOf(const View& /*input*/) { return {}; }
-  // Without this, all of an output counts.
+  // Without this, an output has no nulls or padding.
   virtual void setValidity(const View& /*output*/, Validity /*validity*/) {}
   // The same for a result with a count. Its first element has bit `firstBit`.
   virtual void setPadding(const View& /*output*/, const uint32_t* /*present*/,

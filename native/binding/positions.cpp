@@ -52,7 +52,7 @@ View positionsOf(Call& call, const View& view) {
     op.error = call.errorWord({failResidentPosition, static_cast<size_t>(view.dtype)});
     call.plan([op, view](Pipeline& pipeline) {
       Cast own = op;
-      own.valid = pipeline.validityOf(view).counts;
+      own.valid = pipeline.validityOf(view).valid;
       pipeline.run(own);
     });
   } else if (view.dtype == DType::Uint32) {

@@ -34,7 +34,7 @@ class Promises {
   // What a download adds to a plain wait.
   struct Result {
     Napi::ObjectReference value;
-    std::optional<Loan> loan;  // Of the value's memory, so it ends first.
+    std::optional<Loan> loan;  // Declared after `value`, so that it is destroyed first.
     DeferredErrors errors;
     std::function<void()> finish;  // Runs on this thread, just before the promise resolves.
   };
@@ -44,9 +44,10 @@ class Promises {
   // Keeps the process alive until all `jobs` are done. There must be at least one.
   Napi::Promise after(Napi::Env env, const std::vector<Job>& jobs, Result result = {});
 
-  // This thread sees the end of a short job sooner than another could tell it, if no other asks the
-  // runtime meanwhile. So after startPolling(), a promise that is the only one is left to poll(),
-  // which the caller repeats until it gives false. It does so by the `last` time.
+  // Polling sees a short job end sooner than a listener thread could report it, as long as no other
+  // thread waits in the GPU runtime. So after startPolling(), a lone pending promise gets no
+  // listener, and the caller repeats poll() until it returns false. With `last`, poll() hands the
+  // promise to a listener and returns false.
   void startPolling() { polling_ = true; }
   bool poll(Napi::Env env, bool last);
 

@@ -7,7 +7,7 @@
 namespace hipsort::binding {
 namespace {
 
-// Each has temporary memory of its own.
+// Few are cached, since each plan holds its own temporary memory.
 constexpr size_t kMostPlans = 4;
 
 MayHold mayHoldNow(const View& view) {
@@ -28,7 +28,7 @@ void Recording::add(RecordedCall call) {
   calls_.push_back(std::move(call));
 }
 
-// Lists the parts of a view that nothing is known about yet.
+// Adds as inputs of the plan the parts of a view that no earlier call has read or written.
 void Recording::addInputs(Plan& plan, const View& view, ValidityRanges& known,
                           const Stream& stream) const {
   const Span span = spanOf(view);
@@ -71,7 +71,7 @@ void Recording::build(Plan& plan, const Stream& stream) const {
       known[span.allocation].assign(span.offset, span.end(), {});
     }
     for (auto [span, validity] : builder.changes()) {
-      validity.isGraphs = true;
+      validity.ownedByGraph = true;
       known[span.allocation].assign(span.offset, span.end(), validity);
     }
     plan.graph.add(builder.finish());
@@ -79,7 +79,7 @@ void Recording::build(Plan& plan, const Stream& stream) const {
   plan.graph.finish(stream);
   for (auto& [allocation, ranges] : known) {
     for (const auto& [begin, range] : ranges) {
-      if (range.value.isGraphs)
+      if (range.value.ownedByGraph)
         plan.outputs.push_back({{allocation, begin, range.end - begin}, range.value});
     }
   }
@@ -115,9 +115,10 @@ void Recording::copyInputs(const Plan& plan, const std::shared_ptr<Stream>& stre
     };
     const Validity now = builder.validityOf(view);
     if (now.present != nullptr) copy(now.present, own.present);
-    if (now.hasNulls()) copy(now.counts, own.counts);
+    if (now.hasNulls()) copy(now.valid, own.valid);
   }
-  // Only once all are read, since the last launch may have passed these bitmaps on to the inputs.
+  // The copies run after all reads, since an input may share the plan's bitmaps from the last
+  // launch.
   for (const MakeMask& copy : copies) builder.run(copy);
   if (!builder.isEmpty()) builder.queue(stream);
 }

@@ -7,7 +7,7 @@
 namespace hipsort::binding {
 namespace {
 
-// Each range of an input takes a kernel, every time that it is read.
+// Reading an input takes a kernel for each of its validity ranges, so more than this are merged.
 constexpr size_t kMostRanges = 8;
 
 // Swaps the last two axes of masks of [batches, rows, columns].
@@ -112,7 +112,7 @@ const uint32_t* StepBuilder::load(const View& input, Bitmap StoredValidity::* wh
     const size_t words = maskWords(bits.skipped + bits.width);
     if (bits.width == length) {
       // An output that shared a graph's bitmap would change at its next launch.
-      const bool inPlace = bits.first % kMaskBits == 0 && (!stored.isGraphs || lookup_);
+      const bool inPlace = bits.first % kMaskBits == 0 && (!stored.ownedByGraph || lookup_);
       whole = inPlace ? bits.from + bits.first / kMaskBits : makeMask(bits, words);
       return;
     }
@@ -131,7 +131,7 @@ Validity StepBuilder::validityOf(const View& input) {
   const MayHold held = mayHold(rangesOf(input), span.offset, span.end());
   if (!held.any()) return {};
   const uint32_t* present = load(input, &StoredValidity::present);
-  const Validity validity{held.nulls ? load(input, &StoredValidity::counts) : present, present};
+  const Validity validity{held.nulls ? load(input, &StoredValidity::valid) : present, present};
   size_t ranges = 0;
   rangesOf(input).forEach(span.offset, span.end(), [&](auto&&...) { ++ranges; });
   if (ranges > kMostRanges) merges_.push_back(changeOf(input, validity));
@@ -145,19 +145,19 @@ Bitmap StepBuilder::store(const uint32_t* mask, size_t length) {
         reinterpret_cast<uintptr_t>(mask) - reinterpret_cast<uintptr_t>(allocation->data);
     if (offset < allocation->bytes) return {allocation, 8 * offset};
   }
-  // It is the caller's, who may change it.
+  // The mask is the caller's array, which may change later, so it is copied.
   return store(makeMask(StridedBits{.from = mask, .width = length}, maskWords(length)), length);
 }
 
 StepBuilder::Change StepBuilder::changeOf(const View& view, Validity validity) {
   const size_t length = view.shape.length();
   const Bitmap present = store(validity.present, length);
-  const Bitmap counts = validity.hasNulls() ? store(validity.counts, length) : present;
-  return {spanOf(view), {counts, present, view.origin.offset}};
+  const Bitmap valid = validity.hasNulls() ? store(validity.valid, length) : present;
+  return {spanOf(view), {valid, present, view.origin.offset}};
 }
 
 void StepBuilder::setValidity(const View& output, Validity validity) {
-  if (validity.counts == nullptr || output.empty()) return;
+  if (validity.valid == nullptr || output.empty()) return;
   const Origin& origin = output.origin;
   changes_.push_back(changeOf(
       output, transposed(*this, validity, output.shape.length(), origin.columns, origin.rows)));
@@ -168,7 +168,7 @@ void StepBuilder::setPadding(const View& output, const uint32_t* present, size_t
   bitmap.firstBit += firstBit;
   changes_.push_back(
       {spanOf(output),
-       {.counts = bitmap, .present = bitmap, .origin = output.origin.offset, .endsAtCount = true}});
+       {.valid = bitmap, .present = bitmap, .origin = output.origin.offset, .endsAtCount = true}});
 }
 
 void StepBuilder::refuseNulls(const View& input, bool andPadding) {

@@ -44,7 +44,7 @@ class StepBuilder final : public Pipeline {
   Allocation* acquire(size_t bytes);
 
   bool isEmpty() const { return !step.task.enqueue && changes_.empty(); }
-  // The outputs in which not everything will count.
+  // The outputs that may hold nulls or padding.
   const std::vector<Change>& changes() const { return changes_; }
   Step finish();
   // Queues the step, and gives its outputs their validity.

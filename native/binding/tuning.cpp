@@ -46,9 +46,9 @@ Napi::Value costFactors(const Napi::CallbackInfo& info) {
     return std::max<size_t>(
         checkedCount(name, readNumber(info[at], name), kMaxWidth, "a row's limit"), 1);
   };
-  const backend::Tuning::Job job{size(3, "rows"), size(4, "width"),
-                                 std::min(size(4, "width"), size(5, "k")),
-                                 bytesOf(readDType(info[2], "dtype"))};
+  const backend::Tuning::JobShape job{size(3, "rows"), size(4, "width"),
+                                      std::min(size(4, "width"), size(5, "k")),
+                                      bytesOf(readDType(info[2], "dtype"))};
   return float64sOf(info.Env(), tuningOf(info).factors(job, readString(info[1], "algorithm")));
 }
 

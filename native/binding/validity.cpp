@@ -32,7 +32,7 @@ Napi::Value validityMasks(const Napi::CallbackInfo& info) {
                                {viewOf(mask, {}).as<uint32_t>(), maskWords(length)}});
     masks.emplace_back(name, mask);
   };
-  if (validity.hasNulls()) copy("counts", validity.counts);
+  if (validity.hasNulls()) copy("counts", validity.valid);
   if (validity.present != nullptr) copy("present", validity.present);
   job.submit();
   auto result = Napi::Object::New(info.Env());
@@ -56,9 +56,9 @@ Napi::Value setValidity(const Napi::CallbackInfo& info) {
     job.access().reads.push_back(mask.span());
     return view.as<uint32_t>();
   };
-  const uint32_t* counts = readMask(info[1]);
+  const uint32_t* valid = readMask(info[1]);
   const uint32_t* present = readMask(info[2]);
-  job.builder().setValidity(viewOf(array, {}), {counts != nullptr ? counts : present, present});
+  job.builder().setValidity(viewOf(array, {}), {valid != nullptr ? valid : present, present});
   job.submit();
   return info.Env().Undefined();
 }

@@ -61,14 +61,14 @@ size_t defaultThreadCount() {
 std::atomic<size_t> chosenThreadCount{0};
 
 // One call of parallelFor. It lives on the caller's stack.
-struct Batch {
+struct ParallelLoop {
   FunctionRef<void(size_t, size_t)> body;
   size_t tasks;
   size_t workers;
   std::atomic<size_t> nextTask{0};
   size_t joined = 1;  // The caller is worker 0.
   size_t helping = 0;
-  Batch* next = nullptr;
+  ParallelLoop* next = nullptr;
 
   bool wantsHelp() const { return joined < workers && nextTask.load() < tasks; }
 
@@ -79,21 +79,21 @@ struct Batch {
 
 class Pool {
  public:
-  // The caller works too, so a batch finishes even when every thread is busy with another.
-  void run(Batch& batch) {
+  // The caller works too, so a loop finishes even when every thread is busy with another.
+  void run(ParallelLoop& loop) {
     std::unique_lock lock(mutex_);
-    grow(batch.workers - 1);
-    batch.next = batches_;
-    batches_ = &batch;
+    grow(loop.workers - 1);
+    loop.next = loops_;
+    loops_ = &loop;
     lock.unlock();
-    for (size_t helper = 1; helper < batch.workers; ++helper) posted_.notify_one();
-    batch.work(0);
+    for (size_t helper = 1; helper < loop.workers; ++helper) posted_.notify_one();
+    loop.work(0);
 
     lock.lock();
-    Batch** link = &batches_;
-    while (*link != &batch) link = &(*link)->next;
-    *link = batch.next;
-    finished_.wait(lock, [&] { return batch.helping == 0; });
+    ParallelLoop** link = &loops_;
+    while (*link != &loop) link = &(*link)->next;
+    *link = loop.next;
+    finished_.wait(lock, [&] { return loop.helping == 0; });
   }
 
  private:
@@ -105,30 +105,30 @@ class Pool {
     }
   }
 
-  Batch* batchToHelp() const {
-    Batch* batch = batches_;
-    while (batch != nullptr && !batch->wantsHelp()) batch = batch->next;
-    return batch;
+  ParallelLoop* loopToHelp() const {
+    ParallelLoop* loop = loops_;
+    while (loop != nullptr && !loop->wantsHelp()) loop = loop->next;
+    return loop;
   }
 
   [[noreturn]] void serve() {
     std::unique_lock lock(mutex_);
     while (true) {
-      Batch* batch = nullptr;
-      posted_.wait(lock, [&] { return (batch = batchToHelp()) != nullptr; });
-      const size_t worker = batch->joined++;
-      ++batch->helping;
+      ParallelLoop* loop = nullptr;
+      posted_.wait(lock, [&] { return (loop = loopToHelp()) != nullptr; });
+      const size_t worker = loop->joined++;
+      ++loop->helping;
       lock.unlock();
-      batch->work(worker);
+      loop->work(worker);
       lock.lock();
-      if (--batch->helping == 0) finished_.notify_all();
+      if (--loop->helping == 0) finished_.notify_all();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable posted_;
   std::condition_variable finished_;
-  Batch* batches_ = nullptr;
+  ParallelLoop* loops_ = nullptr;
   size_t threads_ = 0;
 };
 
@@ -149,10 +149,10 @@ void parallelFor(size_t tasks, size_t workers, FunctionRef<void(size_t, size_t)>
     for (size_t task = 0; task < tasks; ++task) body(task, 0);
     return;
   }
-  Batch batch{.body = body, .tasks = tasks, .workers = std::min(workers, tasks)};
+  ParallelLoop loop{.body = body, .tasks = tasks, .workers = std::min(workers, tasks)};
   // Never destroyed: its threads may still be working for a queue while the process exits.
   static Pool& pool = *new Pool;
-  pool.run(batch);
+  pool.run(loop);
 }
 
 void parallelForOrThrow(size_t tasks, size_t workers, FunctionRef<void(size_t, size_t)> body) {

@@ -72,11 +72,11 @@ std::string numberText(double value);
 // `value` as an integer from 0 to `most`. `mostIs` says where that limit comes from.
 size_t checkedCount(std::string_view name, double value, size_t most, std::string_view mostIs);
 
-// The k of a top-k that fills short rows up, and so may pass their width.
+// The k of a top-k that pads short rows with index -1, and so may exceed their width.
 size_t checkedFilledK(double k, size_t rows);
 
 Rows rowsOf(const View& x);
-// The same, with the `width` option.
+// The same, but only the first `width` elements of each row, if that option is given.
 Rows leadingOf(const View& x, std::optional<double> width);
 void requireFlat(const View& view, std::string_view because);
 void requireOneARow(const View& view, size_t rows);

@@ -14,7 +14,8 @@ HIPSORT_PORTABLE constexpr size_t maskWords(size_t bits) {
   return (bits + kMaskBits - 1) / kMaskBits;
 }
 
-// The CPU backend's baseline has no instruction for it. Compilers for the GPUs know this form.
+// Written out, since baseline x86-64 has no POPCNT. GPU compilers turn this idiom into one
+// instruction.
 HIPSORT_ALWAYS_INLINE uint32_t popCount(uint32_t bits) {
   bits -= bits >> 1 & 0x55555555;
   bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);

@@ -1,5 +1,5 @@
-// How an ordinary sort handles elements that don't count: they get a value that sorts last, and
-// then the end of each segment is put right.
+// How an ordinary sort handles masked-out elements: they are replaced by a filler that sorts last,
+// and a later pass repairs the end of each segment.
 #pragma once
 
 #include "common/key_order.h"

@@ -30,7 +30,8 @@ struct Parts {
     return row(position / segments.longest);
   }
 
-  // The same where it is known to be from `least` to number `most`, and under 2^32 elements on.
+  // The same, where the answer is known to lie from part `least` to part number `most`, and
+  // `position` is less than 2^32 elements past the start of `least`.
   HIPSORT_PORTABLE Part around(size_t position, const Part& least, size_t most) const {
     if (position < least.end) return least;
     if (segments.offsets != nullptr) return search(position, least.number, most);

@@ -16,8 +16,8 @@ struct TopK {
   int32_t* indices;
 };
 
-// Top-k of each row's first `lengths[row]` elements, filled up with index -1. k may pass the width.
-// A length outside the row sets `error`.
+// Top-k of each row's first `lengths[row]` elements, filled up with index -1. k may exceed the
+// width. A length outside the row sets `error`.
 struct PrefixTopK {
   TopK topk;
   const int32_t* lengths;

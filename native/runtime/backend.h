@@ -103,7 +103,7 @@ class Interop {
 class Tuning {
  public:
   // Top-k of rows, or with k at the width, their argsort.
-  struct Job {
+  struct JobShape {
     size_t rows;
     size_t width;
     size_t k;
@@ -116,9 +116,9 @@ class Tuning {
   virtual void setCosts(std::span<const double> costs) = 0;
   // Plans as if the GPU had this many compute units, or with 0 its own number. For the doctor.
   virtual void setComputeUnits(unsigned count) = 0;
-  // What each cost is multiplied by in an algorithm's estimate. Infinite where it would not be
-  // chosen.
-  virtual std::vector<double> factors(const Job& job, std::string_view algorithm) = 0;
+  // An algorithm's estimated time is the dot product of these and costs(). They are infinite where
+  // it would not be chosen.
+  virtual std::vector<double> factors(const JobShape& job, std::string_view algorithm) = 0;
 };
 
 // One open device. Safe to use from any thread.

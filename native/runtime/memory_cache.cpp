@@ -93,8 +93,8 @@ void MemoryCache::evictDownTo(size_t cachedBytes, Lock& lock) {
   }
 }
 
-// Sizes that keep growing, as a context does, would otherwise leave an allocation of each behind.
-// The oldest go first, and enough of them that this is rare.
+// Sizes that keep growing, as a model's context does, would otherwise leave an allocation of each
+// behind. The oldest go first, and enough of them that this is rare.
 MemoryCache::Surplus MemoryCache::takeSurplus() {
   size_t allowed = kAlwaysCached + 2 * use_.peakBytes;
   if (memory_ == backend::Memory::Pinned) allowed = std::min(allowed, kMostCachedPinned);

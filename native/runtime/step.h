@@ -53,7 +53,7 @@ struct Step {
   Access access;
   std::vector<ErrorSlot> errorSlots;
   std::shared_ptr<void> owner;  // Keeps alive the memory that the task uses beyond `access`.
-  // For a task that queues other work whenever this number has risen.
+  // For a task whose kernels can change. A graph is captured again when this number has risen.
   std::function<unsigned()> revision{};
 };
 

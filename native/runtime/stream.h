@@ -32,8 +32,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // The same, but `queued` is set even if `enqueue` fails, since part of the job may still run.
   void submit(const std::function<void(backend::Queue&)>& enqueue, Ticket& queued);
   Ticket latest() const { return submitted_; }
-  // Once the result is reached, many jobs can be submitted without blocking. Uploads among them
-  // that find no staging memory may leave their bytes in a backlog on the heap, rather than wait.
+  // Once the returned ticket is reached, many jobs can be submitted without blocking. Uploads among
+  // them that find no staging memory may leave their bytes in a backlog on the heap, rather than
+  // wait.
   Ticket makeRoom();
   bool hasBacklogRoom() const { return backlogBytes_ < kMostBacklogBytes; }
   void noteBacklog(size_t bytes, Ticket ticket);

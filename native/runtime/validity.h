@@ -1,6 +1,6 @@
-// Which elements of an allocation count. The bits are on the device, and the host knows which byte
-// ranges have any. So an array in which everything counts costs nothing, and neither does a write
-// that makes it so.
+// Which elements of an allocation are valid: neither null nor padding. The bitmaps are on the
+// device, and the host knows which byte ranges have one. So a fully valid array needs no bitmap,
+// and overwriting a range only drops its entry on the host.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@ namespace hipsort {
 
 struct Allocation;
 
-// Whoever writes a bitmap does so once, so any number of arrays can share it.
+// A bitmap is immutable once written, so any number of arrays can share it.
 struct Bitmap {
   std::shared_ptr<Allocation> allocation;  // Null where every bit is set.
   size_t firstBit = 0;
@@ -29,13 +29,13 @@ struct MayHold {
 };
 
 struct StoredValidity {
-  Bitmap counts;             // Clear for nulls and padding. Without nulls, it is `present`.
-  Bitmap present;            // Clear for padding.
-  size_t origin = 0;         // The byte offset of the element that the first bits are for.
-  bool isGraphs = false;     // The exception: each launch writes these bitmaps again.
-  bool endsAtCount = false;  // It is a result's own padding, which fit() cuts off.
+  Bitmap valid;               // Clear for nulls and padding. Without nulls, it is `present`.
+  Bitmap present;             // Clear for padding.
+  size_t origin = 0;          // The byte offset of the element that the first bits are for.
+  bool ownedByGraph = false;  // Not immutable: each launch rewrites the bitmaps.
+  bool endsAtCount = false;   // It is a result's own padding, which fit() cuts off.
 
-  MayHold mayHold() const { return {counts != present, present.allocation != nullptr}; }
+  MayHold mayHold() const { return {valid != present, present.allocation != nullptr}; }
 };
 
 using ValidityRanges = RangeMap<StoredValidity>;

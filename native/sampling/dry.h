@@ -18,7 +18,8 @@ struct Breaker {
 };
 
 // A token's age is the number of tokens after it. This has the age of a breaker's first token in
-// its high word and that of its last in the low one, so the least is the one that counts.
+// its high word and that of its last in the low one, so the least value is the most recent breaker,
+// which limits a repeat's length.
 using BreakerAges = uint64_t;
 inline constexpr BreakerAges kNoBreaker = ~BreakerAges{0};
 
@@ -38,7 +39,7 @@ struct Dry {
   uint32_t* ring;      // The window's tokens. Each placeholder has its own number above the vocab.
   uint32_t ringEnd;    // Where the next token goes.
   uint32_t length;     // At most the window.
-  uint32_t newTokens;  // Appended since the next two were brought up to date.
+  uint32_t newTokens;  // Appended since `matched` and `breaker` were updated.
   uint32_t* matched;   // By distance, and only where a TokenPair matches.
   BreakerAges breaker;
 
@@ -62,7 +63,7 @@ struct Dry {
   }
 };
 
-// The text's last two tokens. A mask of zero lets any token stand for one.
+// The text's last two tokens, as a search pattern. A mask of zero makes its token a wildcard.
 struct TokenPair {
   uint32_t first;
   uint32_t firstMask;
@@ -81,7 +82,7 @@ struct SoloTeam {
   static uint32_t rank() { return 0; }
   static uint32_t size() { return 1; }
   static void synchronize() {}
-  // Of the threads' values. It synchronizes too.
+  // The minimum over the team's threads. It is also a barrier.
   static uint64_t least(uint64_t value) { return value; }
   static void setBits(uint32_t& word, uint32_t bits) { word |= bits; }
   static void raise(uint32_t& word, uint32_t value) { word = word < value ? value : word; }
@@ -182,7 +183,7 @@ class DryStep {
     return age < drafted_ ? drafts_[drafted_ - 1 - age] : dry_.ring[mirror(age - drafted_)];
   }
 
-  // From an age in the ring to its place there, or back.
+  // Maps a token's age to its index in the ring. The mapping is its own inverse.
   HIPSORT_ALWAYS_INLINE uint32_t mirror(uint32_t number) const {
     return dry_.ringEnd - 1 - number + (number < dry_.ringEnd ? 0 : dry_.window);
   }

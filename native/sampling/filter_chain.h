@@ -181,7 +181,7 @@ class FilterChain {
         [&](float logit) { return term.depthOf(logit) * term.depthOf(logit) <= mostSquare; });
   }
 
-  // Of a token whose probability is the threshold.
+  // The softmax exponent of a token whose probability equals XTC's threshold.
   HIPSORT_ALWAYS_INLINE float exponentOfXtc(uint64_t mass) const {
     const double weight = static_cast<double>(mass) * request_.xtcThreshold * kJustUnderOne;
     return weight > 0 ? static_cast<float>(logarithm2(weight) - softmax_.peakBits()) : kNeverDrawn;
@@ -210,7 +210,7 @@ class FilterChain {
 
   HIPSORT_ALWAYS_INLINE bool listHoldsAll() const { return kept_.last <= lastListed_; }
 
-  // Whether it has every kept token up to this rank.
+  // Whether the list has every kept token up to rank `edge`, so that the row needn't be read.
   HIPSORT_ALWAYS_INLINE bool listSettles(const Ranking& rankOf, uint64_t edge) const {
     return listHoldsAll() || edge < rankOf.leastPast(lastListed_);
   }

@@ -47,7 +47,7 @@ class SamplingPlanner {
   SamplingPlan result() const { return plan_; }
 
  private:
-  // Whether it would need a chain with every resident filter on.
+  // Whether the request would need a FilterChain if all its resident options were turned on.
   static bool mayChain(Request request, const RowOptions& rowOptions) {
     for (uint8_t number = 0; number < static_cast<uint8_t>(Option::XtcThreshold); ++number) {
       const Option option{number};

@@ -25,7 +25,7 @@ struct Logits {
   }
 };
 
-// Work that slows a GPU's step even where no request needs it.
+// Kernels that few requests need. Merely queueing them slows a GPU's step, so they are tracked.
 struct RareWork {
   bool listChains = false;
   bool rowChains = false;
@@ -44,11 +44,11 @@ struct RareWork {
 // shortlist of its best. One that needs a FilterChain starts from such a list. Any other draws from
 // the full row: it finds its cuts by histograms, and never sorts.
 struct SamplingPlan {
-  uint32_t shortlist = 0;  // The longest.
+  uint32_t shortlist = 0;  // The length of the longest shortlist.
   bool fullRow = false;
-  bool cutsCount = false;  // Of a full row.
-  bool cutsMass = false;   // Likewise.
-  bool processes = false;  // By a mask, a bias, a penalty or DRY.
+  bool cutsCount = false;  // Whether a full row may be cut by top-k.
+  bool cutsMass = false;   // Whether one may be cut by top-p.
+  bool processes = false;  // Whether a mask, a bias, a penalty or DRY changes the logits.
   RareWork rare;
   // For a recorded step, on the host: what its sampler's requests have needed so far. A GPU queues
   // only that, and the graph is recorded again when it grows.
@@ -61,7 +61,7 @@ struct Requests {
   Request* table = nullptr;
   const int32_t* slots = nullptr;  // Each one's entry of the table, or -1. Null: its own number.
   bool advance = false;            // Whether a draw counts in its request's step and history.
-  bool reseed = false;  // Whether each run gives the table new seeds: a graph's, if it had none.
+  bool reseed = false;             // For a graph without a seed: each launch gets new seeds.
 
   // Use this to write a request to memory. Returning one would put it on a GPU lane's stack.
   HIPSORT_ALWAYS_INLINE void copy(size_t sequence, Request& request) const {
@@ -170,7 +170,7 @@ struct Sample {
     return draftPenalties + draft * DryPenalties::wordsFor(logits.width());
   }
 
-  // Whether the position after this one counts.
+  // Whether the drawn token accepts its draft, so that the next position is used too.
   HIPSORT_ALWAYS_INLINE bool matchesDraft(size_t sequence, uint32_t position, int32_t token) const {
     return token >= 0 && position + 1 < positions && token == draftsOf(sequence)[position];
   }

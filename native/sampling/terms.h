@@ -19,7 +19,7 @@ struct TokenTerm {
 
   Kind kind;
   Softmax softmax;
-  float span = 0;       // The drop of the worst logit.
+  float span = 0;       // dropOf() the least logit that is kept.
   float meanDepth = 0;  // For SquaredDeviation.
 
   // Half the distance below the peak. The whole distance could overflow.

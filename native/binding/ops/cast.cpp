@@ -47,7 +47,7 @@ struct CastCall {
     call.plan([op = castOf(call, x, dtype, values.data), x = x, values](Pipeline& pipeline) {
       const Validity validity = pipeline.validityOf(x);
       Cast own = op;
-      own.valid = validity.counts;
+      own.valid = validity.valid;
       pipeline.run(own);
       pipeline.setValidity(values, validity);
     });

@@ -126,10 +126,10 @@ struct CompareCall {
     op.joinsByAnd = andMask.has_value();
     call.plan([op, x = x, others = others](Pipeline& pipeline) {
       const Validity validity =
-          bothOf(pipeline, {pipeline.validityOf(x).counts},
-                 {others ? pipeline.validityOf(*others).counts : nullptr}, x.shape.length());
+          bothOf(pipeline, {pipeline.validityOf(x).valid},
+                 {others ? pipeline.validityOf(*others).valid : nullptr}, x.shape.length());
       Compare own = op;
-      own.valid = maskOfRows(pipeline, validity.counts, op.input);
+      own.valid = maskOfRows(pipeline, validity.valid, op.input);
       pipeline.run(own);
     });
   }

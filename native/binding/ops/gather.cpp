@@ -30,17 +30,17 @@ void checkHostIndices(const View& view, ErrorMessage message) {
   if (bad != indices.end()) message.throwIfSet(errorWordOf(*bad));
 }
 
-// Runs a Gather or a Take, whose result counts where both the index and its element do.
+// Runs a Gather or a Take, whose result is valid where both the index and its element are.
 template <class Op>
 void planLookup(Call& call, const Op& op, const View& x, const View& indices, const View& values,
                 const GatheredBits& bits) {
   call.plan([=](Pipeline& pipeline) {
     const Validity ofIndices = pipeline.validityOf(indices);
     Op own = op;
-    own.validIndices = ofIndices.counts;
+    own.validIndices = ofIndices.valid;
     pipeline.run(own);
     GatheredBits ownBits = bits;
-    ownBits.validIndices = ofIndices.counts;
+    ownBits.validIndices = ofIndices.valid;
     const Validity ofElements = gathered(pipeline, pipeline.validityOf(x), ownBits);
     pipeline.setValidity(
         values, bothOf(pipeline, ofElements,

@@ -19,12 +19,12 @@ KeyColumns::Sorted KeyColumns::sort(Pipeline& pipeline, bool paddingLast, int32_
   }
   // Where all the columns come through one filter, that is where padding goes anyway.
   const bool comesLast = std::ranges::all_of(
-      sorted.validities, [&](Validity own) { return own.counts == padding.present; });
+      sorted.validities, [&](Validity own) { return own.valid == padding.present; });
   const Validity ahead = paddingLast && !comesLast ? padding : Validity{};
   std::vector<KeyColumn> columns;
   for (size_t i = 0; i < views.size(); ++i) {
     columns.push_back({{views[i].data, views[i].dtype, orders[i]},
-                       bothOf(pipeline, sorted.validities[i], ahead, length).counts});
+                       bothOf(pipeline, sorted.validities[i], ahead, length).valid});
   }
   runLexSort(pipeline, columns, sorted.rows, ahead.present, indices);
   paddingLast |= comesLast;

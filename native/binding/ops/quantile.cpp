@@ -7,17 +7,17 @@ namespace hipsort::binding {
 namespace {
 
 void findQuantiles(Pipeline& pipeline, const SegmentedInput& input, const Quantiles& wanted,
-                   const uint32_t* counts, size_t leastSelectedWidth) {
+                   const uint32_t* validBits, size_t leastSelectedWidth) {
   const View& x = input.view();
   Segments segments = input.segments();
-  const IndexedMask valid = indexed(pipeline, counts, segments.length);
+  const IndexedMask valid = indexed(pipeline, validBits, segments.length);
   if (segments.offsets == nullptr && segments.longest >= leastSelectedWidth &&
       wanted.count <= SelectQuantiles::kMostQuantiles) {
     return pipeline.run(SelectQuantiles{rowsOf(x), wanted, valid});
   }
   if (!x.empty()) {
     void* sorted = pipeline.temporary(x.bytes());
-    runSort(pipeline, segments, {}, counts, sorted);
+    runSort(pipeline, segments, {}, validBits, sorted);
     segments.data = sorted;
   }
   pipeline.run(PickQuantiles{segments, wanted, valid});
@@ -74,7 +74,7 @@ struct QuantileCall {
         onCpu ? SelectQuantiles::kLeastCpuWidth : SelectQuantiles::kLeastGpuWidth;
     call.plan([input, wanted, values, leastWidth](Pipeline& pipeline) {
       const Validity validity = input.validity(pipeline);
-      findQuantiles(pipeline, input, wanted, validity.counts, leastWidth);
+      findQuantiles(pipeline, input, wanted, validity.valid, leastWidth);
       input.padResults(pipeline, values, validity);
     });
   }

@@ -44,7 +44,7 @@ struct ReduceCall {
       return call.plan([op, x = x, input, results](Pipeline& pipeline) {
         const Validity validity = pipeline.validityOf(x);
         StridedSum own = op;
-        own.reduce.valid.words = validity.counts;
+        own.reduce.valid.words = validity.valid;
         pipeline.run(own);
         if (validity.present != nullptr)
           input.padResults(pipeline, results, input.validity(pipeline));
@@ -52,8 +52,8 @@ struct ReduceCall {
     }
     call.plan([input, results, overflow, nanLast = nanLast](Pipeline& pipeline) {
       const Validity validity = input.validity(pipeline);
-      Reduce op{input.segments(), kKind, results.data, nanLast, overflow, {validity.counts}};
-      if (kKind == Reduction::Mean) op.valid = indexed(pipeline, validity.counts, op.input.length);
+      Reduce op{input.segments(), kKind, results.data, nanLast, overflow, {validity.valid}};
+      if (kKind == Reduction::Mean) op.valid = indexed(pipeline, validity.valid, op.input.length);
       pipeline.run(op);
       input.padResults(pipeline, results, validity);
     });

@@ -49,14 +49,14 @@ FoundRuns findGroups(Pipeline& pipeline, const KeyColumns& keys, const View& ord
     const uint32_t* valid = nullptr;
     if (own.hasNulls()) {
       valid = keys.views.size() == 1
-                  ? sortedMask(pipeline, rows, indexed(pipeline, own.counts, rows.length))
-                  : reordered(pipeline, rows, order.as<int32_t>(), {own.counts}).counts;
+                  ? sortedMask(pipeline, rows, indexed(pipeline, own.valid, rows.length))
+                  : reordered(pipeline, rows, order.as<int32_t>(), {own.valid}).valid;
     }
     reorder(pipeline, rows, order.as<int32_t>(), keys.views[i], inOrder);
     heads = markRuns(pipeline, inOrder, keys.views[i].dtype, rows.length, valid, heads);
   }
   pipeline.setValidity(order, Validity::ofPadding(sorted.presentInOrder));
-  return {bothOf(pipeline, {heads}, {sorted.presentInOrder}, rows.length).counts, sorted.present};
+  return {bothOf(pipeline, {heads}, {sorted.presentInOrder}, rows.length).valid, sorted.present};
 }
 
 struct GroupByCall {
@@ -99,7 +99,7 @@ FoundRuns findDistinct(Pipeline& pipeline, const SegmentedInput& input, bool wan
   if (x.empty()) return {};
   const Segments& keys = input.segments();
   const Validity validity = input.validity(pipeline);
-  const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
+  const IndexedMask valid = indexed(pipeline, validity.valid, keys.length);
   void* sorted = pipeline.temporary(x.bytes());
   int32_t* order = nullptr;
   if (wantsOrder) {
@@ -215,7 +215,7 @@ struct RankCall {
               ties,
               1,
               ranks.as<int32_t>(),
-              indexed(pipeline, validity.counts, length)};
+              indexed(pipeline, validity.valid, length)};
       runArgSort(pipeline, op.segments, order, op.valid, indices);
       if (ties != Ties::Ordinal) findTies(pipeline, input.view(), op);
       pipeline.run(op);

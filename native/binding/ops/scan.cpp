@@ -24,7 +24,7 @@ struct ScanCall {
     call.plan(
         [input, sums, exclusive = exclusive, overflow = overflowWord(call, x)](Pipeline& own) {
           const Validity validity = input.validity(own);
-          own.run(Scan{input.segments(), exclusive, sums.data, overflow, validity.counts});
+          own.run(Scan{input.segments(), exclusive, sums.data, overflow, validity.valid});
           // The sum so far is known at a null too.
           own.setValidity(sums, Validity::ofPadding(validity.present));
         });

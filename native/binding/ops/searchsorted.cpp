@@ -50,7 +50,7 @@ struct SearchSortedCall {
                           positions.as<int32_t>()};
     call.plan([op, sorted = sorted, values, positions](Pipeline& pipeline) {
       SearchSorted own = op;
-      own.valid = pipeline.validityOf(sorted).counts;
+      own.valid = pipeline.validityOf(sorted).valid;
       pipeline.run(own);
       pipeline.setValidity(positions, pipeline.validityOf(values));
     });

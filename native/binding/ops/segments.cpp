@@ -94,7 +94,7 @@ void SegmentedInput::padResults(Pipeline& pipeline, const View& results, Validit
   // A segment is padding if its end is.
   const Validity ofSegments = segments_.offsets != nullptr ? pipeline.validityOf(offsetsFrom(1))
                                                            : validityOfRows(pipeline, x_, validity);
-  if (ofSegments.counts == nullptr) return;
+  if (ofSegments.valid == nullptr) return;
   pipeline.setValidity(results,
                        repeated(pipeline, ofSegments, count(), results.shape.length() / count()));
 }

@@ -31,7 +31,7 @@ struct ArgSortCall {
     call.plan([input, order = order, indices](Pipeline& pipeline) {
       const Segments& keys = input.segments();
       const Validity validity = input.validity(pipeline);
-      const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
+      const IndexedMask valid = indexed(pipeline, validity.valid, keys.length);
       // The index of a null is an index like any other.
       pipeline.setValidity(indices,
                            sortKeys(pipeline, keys, order, validity, valid, indices.as<int32_t>()));
@@ -44,8 +44,8 @@ struct ArgSortCall {
 void sortValues(Pipeline& pipeline, const SegmentedInput& input, Order order, const View& values) {
   const Segments& keys = input.segments();
   const Validity validity = input.validity(pipeline);
-  if (validity.counts == nullptr) return runSort(pipeline, keys, order, nullptr, values.data);
-  const IndexedMask valid = indexed(pipeline, validity.counts, keys.length);
+  if (validity.valid == nullptr) return runSort(pipeline, keys, order, nullptr, values.data);
+  const IndexedMask valid = indexed(pipeline, validity.valid, keys.length);
   void* sorted = values.data == keys.data ? pipeline.temporary(values.bytes()) : values.data;
   runSort(pipeline, keys, order, valid.words, sorted);
   pipeline.run(RestoreMasked{keys, valid, sorted});
@@ -89,9 +89,9 @@ struct PairSort {
     const Segments& keys = input.segments();
     const Validity ofKeys = input.validity(pipeline);
     const Validity ofPayload = pipeline.validityOf(payload);
-    if (ofKeys.counts == nullptr && ofPayload.counts == nullptr) return pipeline.run(plainSort());
+    if (ofKeys.valid == nullptr && ofPayload.valid == nullptr) return pipeline.run(plainSort());
     auto* indices = pipeline.temporaryOf<int32_t>(keys.length);
-    const IndexedMask valid = indexed(pipeline, ofKeys.counts, keys.length);
+    const IndexedMask valid = indexed(pipeline, ofKeys.valid, keys.length);
     const Validity padding = sortKeys(pipeline, keys, order, ofKeys, valid, indices);
     reorder(pipeline, keys, indices, input.view(), sortedKeys.data);
     reorder(pipeline, keys, indices, payload, sortedPayload.data);

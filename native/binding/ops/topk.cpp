@@ -31,7 +31,7 @@ struct RowsTopK {
 
   void operator()(Pipeline& pipeline) const {
     const Validity validity = pipeline.validityOf(x);
-    select(pipeline, maskWith(pipeline, validity.counts));
+    select(pipeline, maskWith(pipeline, validity.valid));
     const size_t rows = op.topk.input.count;
     const Validity ofRows = bothOf(pipeline, validityOfRows(pipeline, x, validity),
                                    lengths ? pipeline.validityOf(*lengths) : Validity{}, rows);
@@ -40,10 +40,10 @@ struct RowsTopK {
     pipeline.setValidity(indices, ofResults);
   }
 
-  Mask maskWith(Pipeline& pipeline, const uint32_t* counts) const {
+  Mask maskWith(Pipeline& pipeline, const uint32_t* valid) const {
     const Rows& input = op.topk.input;
-    if (counts == nullptr || input.width == 0) return mask;
-    const Mask own{maskOfRows(pipeline, counts, input), maskWords(input.width)};
+    if (valid == nullptr || input.width == 0) return mask;
+    const Mask own{maskOfRows(pipeline, valid, input), maskWords(input.width)};
     if (mask.words == nullptr) return own;
     const StridedBits given{.from = mask.words,
                             .rows = input.count,
@@ -125,7 +125,7 @@ struct TopKCall {
                               order,
                               values.data,
                               indices.as<int32_t>(),
-                              {{validity.counts}}});
+                              {{validity.valid}}});
       input.padResults(pipeline, values, validity);
       input.padResults(pipeline, indices, validity);
     });

@@ -23,7 +23,7 @@ struct ValidityCall {
     const View mask = call.make(out, DType::Uint32, x.shape.withWidth(maskWords(rows.width)));
     if (mask.empty()) return;
     call.plan([x = x, rows, mask](Pipeline& pipeline) {
-      pipeline.run(MakeMask{asMaskOfRows(pipeline.validityOf(x).counts, rows),
+      pipeline.run(MakeMask{asMaskOfRows(pipeline.validityOf(x).valid, rows),
                             {mask.as<uint32_t>(), mask.shape.length()}});
     });
   }
@@ -39,7 +39,7 @@ Validity bothOf(Pipeline& pipeline, Validity a, Validity b, size_t length) {
     return pipeline.makeMask(StridedBits{.from = one, .width = length}, maskWords(length), other);
   };
   const uint32_t* present = both(a.present, b.present);
-  return {a.hasNulls() || b.hasNulls() ? both(a.counts, b.counts) : present, present};
+  return {a.hasNulls() || b.hasNulls() ? both(a.valid, b.valid) : present, present};
 }
 
 Validity maskedValidity(Pipeline& pipeline, const View& x, Mask mask) {

@@ -5,7 +5,7 @@
 
 namespace hipsort::binding {
 
-// An element counts if it does in both.
+// An element is valid if it is so in both.
 Validity bothOf(Pipeline& pipeline, Validity a, Validity b, size_t length);
 
 // The validity of `x`, with what a `mask` option leaves out as nulls.

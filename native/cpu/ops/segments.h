@@ -39,8 +39,8 @@ inline bool copyOffsets(const Segments& segments, int32_t* copy) {
 
 // A task that calls run(segments, scratch) with a checked copy of the offsets, which no other
 // thread can change.
-template <class Run>
-Task segmentedTask(const Segments& input, size_t scratchBytes, Run run) {
+template <class Body>
+Task segmentedTask(const Segments& input, size_t scratchBytes, Body run) {
   if (input.offsets == nullptr)
     return {scratchBytes, [=](std::byte* scratch) { run(input, scratch); }};
   const size_t offsetBytes = scratchFor<int32_t>(input.count + 1);

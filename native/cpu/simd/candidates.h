@@ -6,7 +6,7 @@
 
 namespace hipsort::cpu::HIPSORT_ISA {
 
-// A group of keys, of which the second form has a mask.
+// A group of neighbouring keys. `mask` is used only if Masked.
 template <class Key, bool Masked>
 struct Group {
   const Key* keys;
@@ -78,7 +78,8 @@ void findLeastOfGroups(Keys<Key> keys, KeyMask<Key> mask, size_t groupSize, Ordi
     return Group<Key, Masked>{keys.data + first, groupSize, mask.from(first)};
   };
   size_t first = 0;
-  // While every group reaches the wanted side, `nearest` is unused: a third of the work goes.
+  // While each group has a key on the wanted side of zero, `nearest` is unused, which saves a third
+  // of the work.
   for (; codec.isFloat() && first + groupSize <= keys.count; first += groupSize) {
     const FloatExtremes<V> extremes = extremesOf<V>(groupAt(first), codec);
     if (extremes.hasNan || !anyLane(extremes.isFarthest)) break;

@@ -186,16 +186,16 @@ using AllSumLoops =
                IntegerTerms<uint64_t>, WideIntegerTerms, HalfTerms, FloatTerms<uint32_t, float>,
                FloatTerms<uint64_t, double>>;
 
-inline constexpr uint32_t kWeighedRun = 512;  // The most that `weigh` takes.
+inline constexpr uint32_t kWeightTile = 512;  // The most that `weigh` takes.
 
-// Writes the sum of the weights in each run of kWeighedRun tokens, and gives their total. It stops
+// Writes the sum of the weights in each tile of kWeightTile tokens, and gives their total. It stops
 // once that passes `most`.
-using WeighRuns = uint64_t (*)(const Rows& row, const Softmax& softmax, uint64_t most,
-                               uint64_t* sums);
+using WeighTiles = uint64_t (*)(const Rows& row, const Softmax& softmax, uint64_t most,
+                                uint64_t* sums);
 
-// Of any sum of estimated runs, against that of the exact weights. The two series differ by 3.6e-6,
-// relatively, and up to 36 additions cost 2.2e-6. That is under 2^-17. Rounding down to integers
-// also drops under 1 for each token and each run.
+// Bounds the error of any sum of estimated tiles, against that of the exact weights. The two series
+// differ by 3.6e-6, relatively, and up to 36 additions cost 2.2e-6. That is under 2^-17. Rounding
+// down to integers also drops under 1 for each token and each tile.
 constexpr uint64_t errorOfEstimate(uint64_t mass, uint32_t width) { return (mass >> 17) + width; }
 
 // Logits may hold NaN, which counts as -Infinity. A Rows here is one row.
@@ -203,14 +203,14 @@ struct SamplingLoops {
   void (*widen)(const Rows& row, float* logits);
   // Copies the row in its own dtype, with -Infinity for each token whose bit is clear.
   void (*applyMask)(const Rows& row, const uint32_t* words, void* masked);
-  WeighRuns weighRuns;
-  WeighRuns estimateRuns;  // Within errorOfEstimate.
+  WeighTiles weighTiles;
+  WeighTiles estimateTiles;  // Within errorOfEstimate.
   void (*weigh)(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
                 uint64_t* masses);
-  // The draw's weight of a run's tokens, from `first` to `end`, whose key is at most `cut`.
+  // The draw's weight of a tile's tokens, from `first` to `end`, whose key is at most `cut`.
   uint64_t (*drawWeightUpTo)(const float* logits, uint32_t first, uint32_t end,
                              const Filters& filters, TokenKey cut);
-  // The sum of the terms of a run's kept tokens. It lowers `least` to the least of their logits.
+  // The sum of the terms of a tile's kept tokens. It lowers `least` to the least of their logits.
   uint64_t (*sumTerms)(const float* logits, uint32_t first, uint32_t end, KeyInterval kept,
                        const TokenTerm& term, float& least);
 };

@@ -63,7 +63,7 @@ extern constexpr Isa kIsa = {
     kOrdinalLoops<int32_t>,
     kOrdinalLoops<int64_t>,
     sumLoopsOf(AllSumLoops{}),
-    {widen, applyMask, weighRuns, estimateRuns, weigh, drawWeightUpTo, sumTerms},
+    {widen, applyMask, weighTiles, estimateTiles, weigh, drawWeightUpTo, sumTerms},
     HIPSORT_ISA_NAME,
     gatherBits,
     readOnce,

@@ -20,42 +20,43 @@ HIPSORT_INLINE Floats addExp2(Floats sums, Floats power) {
   return fused(series, as<float>(as<uint32_t>(shifted) << 23), sums);
 }
 
-// Of a whole run, whose elements `widened` reads as floats.
+// Estimates the weight of a whole tile, whose elements `widened` reads as floats.
 template <class Element, class Widen>
-HIPSORT_INLINE uint64_t estimateRun(const Softmax& softmax, const Element* run,
-                                    const Widen& widened) {
+HIPSORT_INLINE uint64_t estimateTile(const Softmax& softmax, const Element* tile,
+                                     const Widen& widened) {
   constexpr size_t kSums = 4;
   // Far below any weight, so that masked tokens add nothing, and far above the denormals.
   const auto floor = splat<Floats>(-100);
   Floats sums[kSums] = {};
-  for (size_t i = 0; i < kWeighedRun; i += kSums * kLanes<float>) {
+  for (size_t i = 0; i < kWeightTile; i += kSums * kLanes<float>) {
     unroll<kSums>([&](size_t part) HIPSORT_INLINE_LAMBDA {
-      const Floats power = (widened(run + i + part * kLanes<float>) - softmax.peak) * softmax.scale;
+      const Floats power =
+          (widened(tile + i + part * kLanes<float>) - softmax.peak) * softmax.scale;
       sums[part] = addExp2(sums[part], max(power, floor));
     });
   }
   const float sum = foldLanes((sums[0] + sums[1]) + (sums[2] + sums[3]),
                               [](Floats a, Floats b) { return a + b; });
   // The sum is out of range only if another thread changed the logits.
-  const bool inRange = sum >= 0 && sum <= kWeighedRun;
+  const bool inRange = sum >= 0 && sum <= kWeightTile;
   return inRange ? static_cast<int64_t>(sum * static_cast<float>(softmax.peakWeight())) : 0;
 }
 
-inline uint64_t estimateRuns(const Rows& row, const Softmax& softmax, uint64_t most,
-                             uint64_t* sums) {
-  if (softmax.peak == -kNeverDrawn) return weighRuns(row, softmax, most, sums);
+inline uint64_t estimateTiles(const Rows& row, const Softmax& softmax, uint64_t most,
+                              uint64_t* sums) {
+  if (softmax.peak == -kNeverDrawn) return weighTiles(row, softmax, most, sums);
   const Softmax own = softmax;
   const auto* floats = static_cast<const float*>(row.data);
   const auto* halves = static_cast<const uint16_t*>(row.data);
   uint64_t total = 0;
   size_t first = 0;
-  for (; first + kWeighedRun <= row.width; first += kWeighedRun) {
+  for (; first + kWeightTile <= row.width; first += kWeightTile) {
     if (row.dtype == DType::Float32) {
-      *sums = estimateRun(own, floats + first, load<Floats>);
+      *sums = estimateTile(own, floats + first, load<Floats>);
     } else if (row.dtype == DType::Float16) {
-      *sums = estimateRun(own, halves + first, widenFloat16);
+      *sums = estimateTile(own, halves + first, widenFloat16);
     } else {
-      *sums = estimateRun(own, halves + first, widenBFloat16);
+      *sums = estimateTile(own, halves + first, widenBFloat16);
     }
     total += *sums++;
     if (total > most) return total;
@@ -63,7 +64,7 @@ inline uint64_t estimateRuns(const Rows& row, const Softmax& softmax, uint64_t m
   const void* tail =
       row.dtype == DType::Float32 ? static_cast<const void*>(floats + first) : halves + first;
   const size_t left = row.width - first;
-  return total + weighRuns({tail, row.dtype, 1, left, left}, own, most, sums);
+  return total + weighTiles({tail, row.dtype, 1, left, left}, own, most, sums);
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

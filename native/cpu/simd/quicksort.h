@@ -13,13 +13,13 @@ HIPSORT_INLINE T medianOf(T a, T b, T c) {
 }
 
 template <class T>
-struct Sample {
+struct PivotSample {
   T median;
   bool tied;
 };
 
 template <class T>
-HIPSORT_INLINE Sample<T> sampleNine(const Subarray<T>& span) {
+HIPSORT_INLINE PivotSample<T> sampleNine(const Subarray<T>& span) {
   const size_t step = span.count / 9;
   const T* at = span.data + step / 2;
   const T a = medianOf(at[0], at[3 * step], at[6 * step]);
@@ -29,7 +29,7 @@ HIPSORT_INLINE Sample<T> sampleNine(const Subarray<T>& span) {
 }
 
 template <class T>
-Sample<T> sampleMany(const Subarray<T>& span) {
+PivotSample<T> sampleMany(const Subarray<T>& span) {
   constexpr size_t kCount = 32;
   T sample[kCount];
   for (size_t i = 0; i < kCount; ++i) sample[i] = span.data[samplePosition(i, span.count)];
@@ -60,7 +60,8 @@ struct Sides {
 template <class T>
 HIPSORT_INLINE Sides<T> split(Subarray<T> span, int& patience) {
   constexpr size_t kWorthManySamples = 2048;
-  const Sample<T> sample = span.count < kWorthManySamples ? sampleNine(span) : sampleMany(span);
+  const PivotSample<T> sample =
+      span.count < kWorthManySamples ? sampleNine(span) : sampleMany(span);
   if (sample.tied) {
     span.bounds = exactBounds(span);
     if (span.bounds.low >= span.bounds.high) return {span, {}};

@@ -83,7 +83,7 @@ struct Interleaved {
 // floats to 32-bit integers only.
 struct SplitWeights {
   using Parts = Vec<int32_t>;
-  static_assert(kWeighedRun << 21 < 1U << 31);
+  static_assert(kWeightTile << 21 < 1U << 31);
 
   Parts high{};
   Parts low{};
@@ -93,7 +93,7 @@ struct SplitWeights {
     return {high, convert<int32_t>(weights - convert<float>(high) * 0x1p20F)};
   }
 
-  // A run's weights fit.
+  // A tile's weights fit.
   HIPSORT_INLINE void add(const SplitWeights& other) {
     high += other.high;
     low += other.low;
@@ -112,9 +112,9 @@ template <class PowerAt, class Visit>
 HIPSORT_INLINE void forEachWeight(const Softmax& softmax, size_t count, const PowerAt& powerAt,
                                   const Visit& visit) {
   using Floats = Interleaved<float>;
-  static_assert(kWeighedRun % Floats::kCount == 0);
+  static_assert(kWeightTile % Floats::kCount == 0);
   // g++ vectorises these steps only when each has a loop of its own.
-  alignas(kVectorBytes) float powers[kWeighedRun];
+  alignas(kVectorBytes) float powers[kWeightTile];
   for (size_t i = 0; i < count; ++i) powers[i] = powerAt(i);
   for (size_t i = count; i % Floats::kCount != 0; ++i) powers[i] = Softmax::kFloor;
   for (size_t first = 0; first < count; first += Floats::kCount) {
@@ -137,12 +137,12 @@ HIPSORT_INLINE uint64_t sumWeights(const Softmax& softmax, size_t count, const P
   return sums.total();
 }
 
-inline uint64_t weighRuns(const Rows& row, const Softmax& softmax, uint64_t most, uint64_t* sums) {
+inline uint64_t weighTiles(const Rows& row, const Softmax& softmax, uint64_t most, uint64_t* sums) {
   const Softmax own = softmax;
-  float widened[kWeighedRun];
+  float widened[kWeightTile];
   uint64_t total = 0;
-  for (size_t first = 0; first < row.width && total <= most; first += kWeighedRun) {
-    const size_t count = row.width - first < kWeighedRun ? row.width - first : kWeighedRun;
+  for (size_t first = 0; first < row.width && total <= most; first += kWeightTile) {
+    const size_t count = row.width - first < kWeightTile ? row.width - first : kWeightTile;
     const float* logits = widened;
     if (row.dtype == DType::Float32) {
       logits = static_cast<const float*>(row.data) + first;
@@ -165,9 +165,9 @@ inline uint64_t weighRuns(const Rows& row, const Softmax& softmax, uint64_t most
 inline void weigh(const float* logits, size_t count, const Filters& filters, uint16_t* bins,
                   uint64_t* masses) {
   const Filters own = filters;
-  float powers[kWeighedRun];
-  uint32_t highs[kWeighedRun];
-  uint32_t lows[kWeighedRun];
+  float powers[kWeightTile];
+  uint32_t highs[kWeightTile];
+  uint32_t lows[kWeightTile];
   for (size_t i = 0; i < count; ++i) bins[i] = static_cast<uint16_t>(own.binOf(logits[i]));
   for (size_t i = 0; i < count; ++i) powers[i] = own.filtering.exponent(logits[i]);
   forEachWeight(

@@ -54,6 +54,7 @@ inline void locate(Keys<uint64_t> keys, Cells grid, int64_t* ordinals, int64_t* 
   });
 }
 
+// Reads every byte, as the benchmark's lower bound. The result keeps the loads from being dropped.
 inline uint32_t readOnce(const std::byte* data, size_t bytes) {
   using V = Vec<uint32_t>;
   constexpr size_t kStreams = 4;

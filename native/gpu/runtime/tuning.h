@@ -27,7 +27,7 @@ inline bool wantsVendorSortsOnly() {
 }
 
 class Tuning final : public backend::Tuning {
-  using Numbers = std::array<double, sizeof(Costs) / sizeof(double)>;
+  using CostArray = std::array<double, sizeof(Costs) / sizeof(double)>;
 
  public:
   Tuning(unsigned computeUnits, unsigned waveLanes, std::string_view arch)
@@ -38,7 +38,7 @@ class Tuning final : public backend::Tuning {
   std::vector<double> costs() override { return listOf(*current_); }
 
   void setCosts(std::span<const double> costs) override {
-    Numbers numbers = std::bit_cast<Numbers>(builtIn_);
+    CostArray numbers = std::bit_cast<CostArray>(builtIn_);
     const auto isTime = [](double cost) { return std::isfinite(cost) && cost >= 0; };
     if (!costs.empty() && (costs.size() != numbers.size() || !std::ranges::all_of(costs, isTime))) {
       fail(ErrorCode::InvalidArgValue, "costs must be ", numbers.size(),
@@ -46,13 +46,13 @@ class Tuning final : public backend::Tuning {
     }
     std::ranges::copy(costs, numbers.begin());
     const std::lock_guard lock(mutex_);
-    if (numbers != std::bit_cast<Numbers>(*current_))
+    if (numbers != std::bit_cast<CostArray>(*current_))
       current_ = &tables_.emplace_back(std::bit_cast<Costs>(numbers));
   }
 
   void setComputeUnits(unsigned count) override { computeUnits_ = count > 0 ? count : ownUnits_; }
 
-  std::vector<double> factors(const Job& job, std::string_view algorithm) override {
+  std::vector<double> factors(const JobShape& job, std::string_view algorithm) override {
     const bool aligned = job.rows == 1 || job.width * job.keyBytes % kVectorBytes == 0;
     const Problem problem{job.rows, job.width, job.k, job.keyBytes, true, true, aligned, false};
     return listOf(costFactors(forcedAlgorithm(algorithm, problem), problem, hardware()));
@@ -60,7 +60,7 @@ class Tuning final : public backend::Tuning {
 
  private:
   static std::vector<double> listOf(const Costs& costs) {
-    const auto numbers = std::bit_cast<Numbers>(costs);
+    const auto numbers = std::bit_cast<CostArray>(costs);
     return {numbers.begin(), numbers.end()};
   }
 

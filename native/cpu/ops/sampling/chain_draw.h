@@ -153,8 +153,8 @@ class RowView : public TokenLoops<RowView> {
     if (rankOf.by != Ranking::By::Id) return TokenLoops::select(kept, rankOf, term, left);
     float unused = 0;
     uint32_t token = 0;
-    for (; token < row_.width(); token += kWeighedRun) {
-      const uint64_t sum = sumOfRun(token, kept, term, unused);
+    for (; token < row_.width(); token += kWeightTile) {
+      const uint64_t sum = sumOfTile(token, kept, term, unused);
       if (sum >= left) break;
       left -= sum;
     }
@@ -172,15 +172,15 @@ class RowView : public TokenLoops<RowView> {
  private:
   const float* logits() { return logits_ != nullptr ? logits_ : logits_ = row_.floats(room_); }
 
-  uint64_t sumOfRun(uint32_t first, KeyInterval kept, const TokenTerm& term, float& least) {
-    const uint32_t end = std::min(first + kWeighedRun, row_.width());
+  uint64_t sumOfTile(uint32_t first, KeyInterval kept, const TokenTerm& term, float& least) {
+    const uint32_t end = std::min(first + kWeightTile, row_.width());
     return isa().sumTerms(logits(), first, end, kept, term, least);
   }
 
   uint64_t sumAndLeast(KeyInterval kept, const TokenTerm& term, float& least) {
     uint64_t sum = 0;
-    for (uint32_t first = 0; first < row_.width(); first += kWeighedRun) {
-      sum += sumOfRun(first, kept, term, least);
+    for (uint32_t first = 0; first < row_.width(); first += kWeightTile) {
+      sum += sumOfTile(first, kept, term, least);
     }
     return sum;
   }

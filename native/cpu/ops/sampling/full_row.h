@@ -49,7 +49,7 @@ class FullRowCut {
   }
 
  private:
-  static constexpr uint32_t kRun = kWeighedRun;
+  static constexpr uint32_t kTile = kWeightTile;
   static constexpr TokenKey kSign = TokenKey{1} << 63;
 
   struct KeptPrefix {
@@ -60,9 +60,9 @@ class FullRowCut {
   void histogram() const {
     std::fill_n(counts_, kBins, 0);
     std::fill_n(masses_, kBins, 0);
-    std::array<uint64_t, kRun> masses;
-    for (uint32_t first = 0; first < width_; first += kRun) {
-      const uint32_t count = std::min(kRun, width_ - first);
+    std::array<uint64_t, kTile> masses;
+    for (uint32_t first = 0; first < width_; first += kTile) {
+      const uint32_t count = std::min(kTile, width_ - first);
       const uint16_t* bins = bins_ + first;
       isa().weigh(logits_ + first, count, filters_, bins_ + first, masses.data());
 #pragma GCC unroll 4

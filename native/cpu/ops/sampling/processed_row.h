@@ -61,14 +61,14 @@ class ProcessedRow {
   }
 
   // Runs `loop` on the whole row. The peak is above -Infinity.
-  uint64_t weigh(WeighRuns loop, const Softmax& softmax, uint64_t* sums,
+  uint64_t weigh(WeighTiles loop, const Softmax& softmax, uint64_t* sums,
                  uint64_t most = UINT64_MAX) {
     split();
     uint64_t total = loop(rest_, softmax, most, sums);
     if (total > most) return total;
     for (const TokenKey key : changed_) {
       const uint64_t weight = softmax.weight(logitOf(key));
-      sums[tokenOf(key) / kWeighedRun] += weight;
+      sums[tokenOf(key) / kWeightTile] += weight;
       total += weight;
     }
     return total;

@@ -10,15 +10,15 @@
 
 namespace hipsort::cpu {
 
-inline uint32_t runsOf(size_t width) {
-  return static_cast<uint32_t>(ceilDiv<size_t>(width, kWeighedRun));
+inline uint32_t tilesOf(size_t width) {
+  return static_cast<uint32_t>(ceilDiv<size_t>(width, kWeightTile));
 }
 
 class RowDraw {
  public:
   static size_t scratchBytes(const Rows& row, const SamplingPlan& plan) {
     const size_t fullRow = scratchFor<float>(row.width) + FullRowCut::scratchBytes(row.width);
-    return scratchFor<uint64_t>(runsOf(row.width)) +
+    return scratchFor<uint64_t>(tilesOf(row.width)) +
            std::max(ProcessedRow::bestBytes(row, plan.shortlist), plan.fullRow ? fullRow : 0);
   }
 
@@ -27,7 +27,7 @@ class RowDraw {
         request_(request),
         width_(row.width()),
         random_(randomBits(request.seed, request.step)),
-        runWeights_(workspace.take<uint64_t>(runsOf(width_))),
+        tileWeights_(workspace.take<uint64_t>(tilesOf(width_))),
         workspace_(workspace) {}
 
   Drawn draw() const {
@@ -45,7 +45,7 @@ class RowDraw {
     if (request_.weighsRow(width_)) {
       const bool onlyTopP = kept > kLongestShortlist && !request_.hasMinP();
       const uint64_t most = onlyTopP ? mostMassToShortlist(best, filters) : UINT64_MAX;
-      const uint64_t mass = row_.weigh(isa().estimateRuns, filters.filtering, runWeights_, most);
+      const uint64_t mass = row_.weigh(isa().estimateTiles, filters.filtering, tileWeights_, most);
       if (mass > most) return fromFullRow(filters);
       const uint64_t error = errorOfEstimate(mass, width_);
       target = {filters.massToKeep(mass - std::min(mass, error)), filters.massToKeep(mass + error)};
@@ -67,8 +67,8 @@ class RowDraw {
     uint64_t most;
   };
 
-  // In a row this many times heavier than its best token, most draws fall within an estimate's
-  // error of a token's edge.
+  // If a row's mass is this many times its best token's weight, estimating it doesn't pay: most
+  // draws would fall within the estimate's error of a boundary between two tokens.
   static constexpr uint64_t kFlatRow = 64;
 
   static uint64_t massOfList(std::span<const TokenKey> best, const Filters& filters) {
@@ -77,7 +77,7 @@ class RowDraw {
     return mass;
   }
 
-  // In a heavier row, not even the longest shortlist reaches p.
+  // If the row's mass exceeds this, not even the longest shortlist can hold top-p's share of it.
   static uint64_t mostMassToShortlist(std::span<const TokenKey> best, const Filters& filters) {
     const uint64_t unlisted =
         (kLongestShortlist - best.size()) * filters.massOf(logitOf(best.back()));
@@ -98,7 +98,8 @@ class RowDraw {
     if (!target) return countTo(filters.massToKeep(massOfList(best, filters)));
     const size_t count = countTo(target->least);
     if (count == countTo(target->most)) return count;
-    return countTo(filters.massToKeep(row_.weigh(isa().weighRuns, filters.filtering, runWeights_)));
+    return countTo(
+        filters.massToKeep(row_.weigh(isa().weighTiles, filters.filtering, tileWeights_)));
   }
 
   Drawn fromShortlist(std::span<const TokenKey> best, const Filters& filters) const {
@@ -119,36 +120,37 @@ class RowDraw {
     return {};  // Another thread changed the logits.
   }
 
-  // By temperature alone.
+  // Draws with no filter but the temperature.
   Drawn fromAll(const Filters& filters) const {
     const uint64_t most = kFlatRow * filters.drawing.peakWeight();
-    const uint64_t mass = row_.weigh(isa().estimateRuns, filters.drawing, runWeights_, most);
+    const uint64_t mass = row_.weigh(isa().estimateTiles, filters.drawing, tileWeights_, most);
     if (mass <= most) {
-      // Both the point drawn and the mass before its run are estimates.
-      const Drawn drawn = fromRuns(filters, kLastTokenKey, 2 * errorOfEstimate(mass, width_) + 1);
+      // Both the point drawn and the mass before its tile are estimates.
+      const Drawn drawn = fromTiles(filters, kLastTokenKey, 2 * errorOfEstimate(mass, width_) + 1);
       if (drawn.token >= 0) return drawn;
     }
-    row_.weigh(isa().weighRuns, filters.drawing, runWeights_);
-    return fromRuns(filters, kLastTokenKey, 0);
+    row_.weigh(isa().weighTiles, filters.drawing, tileWeights_);
+    return fromTiles(filters, kLastTokenKey, 0);
   }
 
   Drawn fromFullRow(const Filters& filters) const {
     Workspace workspace = workspace_;
     const float* logits = row_.floats(workspace.take<float>(width_));
     const TokenKey last = FullRowCut(logits, width_, filters, workspace).find();
-    for (uint32_t run = 0, first = 0; first < width_; ++run, first += kWeighedRun) {
-      runWeights_[run] =
-          isa().drawWeightUpTo(logits, first, std::min(first + kWeighedRun, width_), filters, last);
+    for (uint32_t tile = 0, first = 0; first < width_; ++tile, first += kWeightTile) {
+      tileWeights_[tile] =
+          isa().drawWeightUpTo(logits, first, std::min(first + kWeightTile, width_), filters, last);
     }
-    return fromRuns(filters, last, 0);
+    return fromTiles(filters, last, 0);
   }
 
-  // Finds the token by the runs' weights. It gives none if the draw is within `margin` of its edge.
-  Drawn fromRuns(const Filters& filters, TokenKey last, uint64_t margin) const {
-    const uint32_t runs = runsOf(width_);
-    const Distribution from{0, last, std::reduce(runWeights_, runWeights_ + runs)};
+  // Finds the token by the tiles' weights. It gives none if the draw is within `margin` of its
+  // edge.
+  Drawn fromTiles(const Filters& filters, TokenKey last, uint64_t margin) const {
+    const uint32_t tiles = tilesOf(width_);
+    const Distribution from{0, last, std::reduce(tileWeights_, tileWeights_ + tiles)};
     uint64_t left = massToDraw(random_, from.mass);
-    for (uint32_t token = findCrossing(runWeights_, runs, left) * kWeighedRun; token < width_;
+    for (uint32_t token = findCrossing(tileWeights_, tiles, left) * kWeightTile; token < width_;
          ++token) {
       const float logit = row_.at(token);
       const uint64_t weight = filters.drawWeightOf(logit, tokenKeyOf(logit, token) <= last);
@@ -165,7 +167,7 @@ class RowDraw {
   const Request& request_;
   uint32_t width_;
   uint64_t random_;
-  uint64_t* runWeights_;
+  uint64_t* tileWeights_;
   Workspace workspace_;
 };
 

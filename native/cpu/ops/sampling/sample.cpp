@@ -12,7 +12,7 @@ namespace {
 
 size_t logprobsBytes(const Rows& row, const Logprobs& logprobs) {
   if (!logprobs.wanted()) return 0;
-  return scratchFor<uint64_t>(runsOf(row.width)) +
+  return scratchFor<uint64_t>(tilesOf(row.width)) +
          ProcessedRow::bestBytes(row, std::max<size_t>(logprobs.topCount, 1));
 }
 
@@ -23,11 +23,11 @@ size_t writeRawLogprobs(const Sample& op, size_t row, const LogprobRequest& want
   const uint32_t width = op.logits.width();
   ProcessedRow unprocessed(rowOf(op.logits.rows, row, width), {}, workspace);
   ProcessedRow& raw = processed.isRaw() ? processed : unprocessed;
-  auto* const runWeights = workspace.take<uint64_t>(runsOf(width));
+  auto* const tileWeights = workspace.take<uint64_t>(tilesOf(width));
   const auto best = raw.best(std::max(wanted.top, 1U), workspace);
   const Softmax softmax =
       Softmax::of(best.empty() ? kNeverDrawn : logitOf(best[0]), Softmax::kUnitScale, width);
-  const uint64_t mass = best.empty() ? 0 : raw.weigh(isa().estimateRuns, softmax, runWeights);
+  const uint64_t mass = best.empty() ? 0 : raw.weigh(isa().estimateTiles, softmax, tileWeights);
   if (wanted.drawn && token >= 0) op.logprobs.ofDrawn[row] = softmax.logprob(raw.at(token), mass);
   size_t rank = 0;
   for (const TokenKey key : best.first(std::min<size_t>(best.size(), wanted.top))) {

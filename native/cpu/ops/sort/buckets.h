@@ -19,7 +19,7 @@ namespace hipsort::cpu {
 
 class Buckets {
  public:
-  // No bucket holds more than this part of the row.
+  // No bucket holds more than 1 / kLargestShare of the row.
   static constexpr size_t kLargestShare = 4;
 
   static constexpr size_t scratchBytes(size_t count) {
@@ -86,7 +86,8 @@ class Buckets {
     return threadsFor(count, 8 * kCells, threads);
   }
 
-  // Hundreds of places are written in turn, which is more than the processor foresees by itself.
+  // Hundreds of places are written in turn, which is more streams than the hardware prefetcher
+  // tracks.
   template <class T>
   static void storeAndFetchNext(T* place, T value) {
     *place = value;

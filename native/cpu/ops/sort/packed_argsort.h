@@ -47,17 +47,19 @@ class PackedArgsort {
     });
   }
 
-  // The same for `rows` rows, of which the keys are the first and the extent covers all.
-  // sortRows() sorts each row's words.
+  // The same for `rows` consecutive rows. The constructor takes the first row's keys, and the range
+  // of all. sortRows() sorts each row's words.
   template <class SortRows>
   void runOnRows(size_t rows, Word* words, int32_t* indices, const SortRows& sortRows) const {
     const size_t width = keys_.count;
     const size_t count = rows * width;
     const int dropBits = bitsLeftAfter(keyBits_);
-    keyLoops<Key>().packRows(keys_.slice(0, count), width, {low_, stepBits_ + dropBits, indexBits_}, words);
+    keyLoops<Key>().packRows(keys_.slice(0, count), width, {low_, stepBits_ + dropBits, indexBits_},
+                             words);
     sortRows();
     for (size_t first = 0; dropBits > 0; first += width) {
-      const size_t tie = first + ordinalLoops<Word>().findTie(words + first, count - first, indexBits_);
+      const size_t tie =
+          first + ordinalLoops<Word>().findTie(words + first, count - first, indexBits_);
       if (tie == count) break;
       first = tie / width * width;
       PackedArgsort row = *this;
@@ -85,7 +87,8 @@ class PackedArgsort {
     sortOrdinals<Word>({words, count}, threads);
   }
 
-  // Sorted words differ only in the last `bitsLeft` bits of their keys where they tie.
+  // Sorts each run of words with equal prefixes by the low `bitsLeft` bits of their keys, which
+  // didn't fit in the words.
   void breakTies(Word* words, size_t count, int bitsLeft, size_t threads) const {
     if (bitsLeft == 0) return;
     threads = threadsFor(count, kSortedKeysPerThread, threads);
@@ -160,7 +163,7 @@ class PackedArgsort {
   int indexBits_;
 };
 
-// What counting takes fits in this too, with the rounding of its two further arrays.
+// The counting argsort's scratch fits in this too, given the alignment of its two further arrays.
 constexpr size_t packedArgsortScratch(size_t count) {
   return scratchFor<int64_t>(count) + 2 * kScratchAlignment;
 }

@@ -17,10 +17,10 @@ namespace hipsort::cpu {
 template <class Key>
 class RunMerge {
  public:
-  // Gives up after a glance at keys in random order.
+  // Finds the runs. It stops at kMaxRuns, so keys in random order cost almost nothing.
   explicit RunMerge(Keys<Key> keys) : keys_(keys) {
     if (keys.count < kSortedKeysPerThread) return;
-    starts_ = ends_ = {};  // Only now, since that would take a twentieth of a short sort.
+    starts_ = ends_ = {};  // Not earlier, since zeroing would take 5% of a short sort.
     for (size_t first = 0; first < keys.count; first = ends_[runs_++]) {
       if (runs_ == kMaxRuns) return;
       starts_[runs_] = static_cast<uint32_t>(first);
@@ -36,11 +36,12 @@ class RunMerge {
   template <class Word, class Write>
   void run(Word* merged, size_t threads, const Write& write) const {
     threads = threadsFor(keys_.count, kSortedKeysPerThread, threads);
-    std::array<Rank, 512> sample;
-    for (size_t i = 0; i < sample.size(); ++i) sample[i] = rankAt(samplePosition(i, keys_.count));
+    std::array<StableKey, 512> sample;
+    for (size_t i = 0; i < sample.size(); ++i)
+      sample[i] = stableKeyAt(samplePosition(i, keys_.count));
     std::ranges::sort(sample);
 
-    std::array<Cut, kMaxThreadsPerRow + 1> cuts;
+    std::array<RunPositions, kMaxThreadsPerRow + 1> cuts;
     cuts[0] = starts_;
     cuts[threads] = ends_;
     for (size_t i = 1; i < threads; ++i) {
@@ -58,41 +59,42 @@ class RunMerge {
   static constexpr uint32_t kWindow = 512;
 
   // With its position no key ties with another, so a cut keeps equal keys in order.
-  using Rank = std::pair<Ordinal<Key>, size_t>;
+  using StableKey = std::pair<Ordinal<Key>, size_t>;
   // A position in each run.
-  using Cut = std::array<uint32_t, kMaxRuns>;
+  using RunPositions = std::array<uint32_t, kMaxRuns>;
 
-  Rank rankAt(size_t position) const {
+  StableKey stableKeyAt(size_t position) const {
     return {ordinalOf(keys_.data[position], keys_.order), position};
   }
 
-  Cut cutAfter(Rank last, Cut from, const Cut& to) const {
+  RunPositions cutAfter(StableKey last, RunPositions from, const RunPositions& to) const {
     for (size_t run = 0; run < runs_; ++run) {
-      const Key* after =
-          std::partition_point(keys_.data + from[run], keys_.data + to[run],
-                               [&](const Key& key) { return rankAt(&key - keys_.data) <= last; });
+      const Key* after = std::partition_point(
+          keys_.data + from[run], keys_.data + to[run],
+          [&](const Key& key) { return stableKeyAt(&key - keys_.data) <= last; });
       from[run] = static_cast<uint32_t>(after - keys_.data);
     }
     return from;
   }
 
   template <class Word, class Write>
-  void mergeBetween(Cut from, const Cut& end, Word* to, const Write& write) const {
+  void mergeBetween(RunPositions from, const RunPositions& end, Word* to,
+                    const Write& write) const {
     while (true) {
       // The window that ends lowest is taken whole, and sets the cut for the others.
-      Cut windowEnds = {};
+      RunPositions windowEnds = {};
       size_t lead = runs_;
-      Rank last;
+      StableKey last;
       for (size_t run = 0; run < runs_; ++run) {
         windowEnds[run] = std::min(from[run] + kWindow, end[run]);
         if (from[run] == end[run]) continue;
-        const Rank rank = rankAt(windowEnds[run] - 1);
-        if (lead == runs_ || rank < last) std::tie(lead, last) = std::pair(run, rank);
+        const StableKey key = stableKeyAt(windowEnds[run] - 1);
+        if (lead == runs_ || key < last) std::tie(lead, last) = std::pair(run, key);
       }
       if (lead == runs_) return;
-      Cut searchFrom = from;
+      RunPositions searchFrom = from;
       searchFrom[lead] = windowEnds[lead];
-      const Cut cut = cutAfter(last, searchFrom, windowEnds);
+      const RunPositions cut = cutAfter(last, searchFrom, windowEnds);
 
       size_t count = 0;
       for (size_t run = 0; run < runs_; ++run) {
@@ -108,8 +110,8 @@ class RunMerge {
   Keys<Key> keys_;
   bool applies_ = false;
   size_t runs_ = 0;
-  Cut starts_;
-  Cut ends_;
+  RunPositions starts_;
+  RunPositions ends_;
 };
 
 }  // namespace hipsort::cpu

@@ -37,7 +37,8 @@ class RowTopK {
   }
 
   // The order has Zeros::Equal. Unless `sorted`, the results come in the order of the row. Gives
-  // their number, which only a mask makes less than k. Its filler is the worst number, not NaN.
+  // their number, which only a mask makes less than k. Masked-out keys read as the mask's filler,
+  // which is the worst number, not NaN.
   size_t run(Keys<Key> keys, KeyMask<Key> mask, bool sorted, Key* values, int32_t* indices,
              Workspace workspace) const {
     T* least = workspace.take<T>(groups_);
@@ -45,7 +46,7 @@ class RowTopK {
                           workspace.take<T>(capacity_ + kWidestLanes), 0};
     const Row row{keys, mask, workspace.take<Key>(filledKeys_)};
     T limit = firstLimit(row, least, workspace);
-    // Fillers may be among the k that meet it.
+    // Masked-out keys may be among the k that meet the limit, which would leave too few real ones.
     if (row.fillersMeet(limit)) limit = std::numeric_limits<T>::max();
     collectBest(row, least, limit, best, workspace);
     if (best.count > (sorted ? sortLimit() : k_)) cutToK(best, workspace);
@@ -100,7 +101,8 @@ class RowTopK {
     }
   };
 
-  // About the root of width / k, which balances the cost of each group against reading k again.
+  // Grows as the square root of width / k, which balances the cost per group against that of
+  // reading k groups again.
   static size_t groupSizeFor(size_t width, size_t k) {
     return std::clamp(size_t{4} << std::bit_width(width / k) / 2, kMinGroupSize, kMaxGroupSize);
   }

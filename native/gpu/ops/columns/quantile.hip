@@ -29,7 +29,7 @@ struct Sought {
 };
 
 // Each row has kPlaces entries in `before` and `after`, and kCounters counters.
-struct DigitPass {
+struct QuantilePass {
   size_t firstQuantile;
   unsigned shift;
   unsigned bits;
@@ -46,7 +46,7 @@ HIPSORT_DEVICE size_t numbersIn(const SelectQuantiles& op, size_t row, bool isFl
 template <class Key>
 __global__ void __launch_bounds__(kCountThreads)
     countDigitsKernel(Launch launch, Rows input, const uint32_t* valid, KeyOrder<Key> order,
-                      DigitPass pass, uint32_t blocksPerRow) {
+                      QuantilePass pass, uint32_t blocksPerRow) {
   using W = Word<Key>;
   __shared__ uint32_t counters[kCounters];
   for (unsigned i = threadIdx.x; i < kCounters; i += kCountThreads) counters[i] = 0;
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(kCountThreads)
 
 // A block for each place of each row.
 __global__ void __launch_bounds__(kExtendThreads)
-    extendPrefixKernel(Launch launch, SelectQuantiles op, bool isFloat, DigitPass pass) {
+    extendPrefixKernel(Launch launch, SelectQuantiles op, bool isFloat, QuantilePass pass) {
   constexpr unsigned kPerThread = kCounters / kExtendThreads;
   __shared__ BlockScan::Shared shared;
   const size_t row = launch.block() / kPlaces;
@@ -146,8 +146,8 @@ __global__ void __launch_bounds__(kExtendThreads)
 
 template <class Key>
 __global__ void __launch_bounds__(kPickThreads)
-    storeQuantilesKernel(Launch launch, SelectQuantiles op, QuantileKeys<Key> keys, DigitPass last,
-                         const uint32_t* firstCounters) {
+    storeQuantilesKernel(Launch launch, SelectQuantiles op, QuantileKeys<Key> keys,
+                         QuantilePass last, const uint32_t* firstCounters) {
   const size_t pair = launch.block() * kPickThreads + threadIdx.x;
   const size_t row = pair / (kPlaces / 2);
   const size_t which = last.firstQuantile + pair % (kPlaces / 2);
@@ -176,7 +176,7 @@ Task selectQuantiles(const SelectQuantiles& op, const Hardware& hardware) {
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
             for (size_t first = 0; first < op.wanted.count; first += kPlaces / 2) {
               queue.zero(counters.in(scratch), kPasses * rows * kCounters * sizeof(uint32_t));
-              DigitPass pass{first, kKeyBits, 0, nullptr, nullptr, nullptr};
+              QuantilePass pass{first, kKeyBits, 0, nullptr, nullptr, nullptr};
               for (size_t number = 0; number < kPasses; ++number) {
                 const unsigned bits = number == 0 ? kFirstBits : std::min(pass.shift, kDigitBits);
                 pass = {first,

@@ -19,7 +19,7 @@ class CandidateBitmap {
   using Sample = Vector<Key>[kThreadTileKeys / kElements];
   using Round = Vector<Key>[kBytesPerRound][kVectorsPerByte];
 
-  // Every lesser key passes, and equal ones before a position.
+  // A key passes if it is less than `key`, or equal to it and at a position before `tiesEnd`.
   struct Threshold {
     Key key;
     uint32_t tiesEnd;
@@ -106,7 +106,7 @@ class CandidateBitmap {
   // Takes a vector from a scattered place in each of many equal stretches of the row, so that
   // neither a trend nor a period misleads. Returns the position after the thread's last sample.
   HIPSORT_DEVICE uint32_t loadSample(Sample& sample, unsigned vectors) const {
-    const uint32_t stretch = ~0U / (vectors * blockDim.x);  // Of 2^32, which is the whole row.
+    const uint32_t stretch = ~0U / (vectors * blockDim.x);  // As a fraction of the row, in 2^-32.
     const uint32_t inner = row_.lastVector() - 1;           // Vectors that lie wholly inside.
     uint32_t number = 0;
 #pragma unroll

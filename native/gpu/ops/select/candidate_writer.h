@@ -31,7 +31,7 @@ struct CandidateWriter {
     __syncthreads();
   }
 
-  // The list has exactly k entries. With `positions`, those are slots of that list.
+  // The list has exactly k entries. If `positions` is given, the entries are indices into it.
   HIPSORT_DEVICE void writeAsListed(const uint32_t* list, const uint32_t* positions) const {
 #pragma unroll 4
     for (uint32_t rank = threadIdx.x; rank < writer.k; rank += blockDim.x) {
@@ -41,7 +41,8 @@ struct CandidateWriter {
     }
   }
 
-  // Four lanes count the candidates that come before each. Takes `count` keys of shared memory.
+  // Ranks each candidate by counting those that sort before it, four lanes to a candidate. Takes
+  // `count` keys of shared memory.
   HIPSORT_DEVICE void writeByCounting(const uint32_t* list, uint32_t count) const {
     constexpr unsigned kLanes = 4;
     constexpr unsigned kElements = Vector<Key>::kElements;
@@ -66,7 +67,8 @@ struct CandidateWriter {
     }
   }
 
-  // Takes an item of shared memory for each candidate, in whole threads' worth, over the list.
+  // Merge-sorts the candidates in shared memory, overwriting the list. It needs `count` items
+  // there, rounded up to a multiple of kFewPerThread.
   HIPSORT_DEVICE void writeByMerging(const uint32_t* list, uint32_t count) const {
     auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
     const uint32_t threads = ceilDiv(count, kFewPerThread);

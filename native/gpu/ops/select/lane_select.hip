@@ -23,7 +23,7 @@ HIPSORT_DEVICE void writeWinners(const LaneWinners<kKept>* winners, const Key* d
       const uint32_t slot = lesser(first + i * kLaneSelectThreads, count - 1);
       const uint32_t number = slot * inverseOfK >> 20;
       const uint32_t rank = slot - number * writer.k;
-      // What lies past a row's length comes last, in its own order.
+      // A row shorter than k is filled up with the elements past its length, in index order.
       indices[i] = winners[number].has(rank) ? winners[number].indices[rank] : rank;
       values[i] = data[number * stride + indices[i]];
     }
@@ -63,7 +63,7 @@ Task laneSelectOf(const PartialSort& job, const LaneSelectPlan& plan) {
                       : kept == 16 ? laneSelectKernel<Key, 16>
                                    : laneSelectKernel<Key, mostLaneSelectKept(sizeof(Key))>;
   const Grid grid{ceilDiv<size_t>(job.input.count, plan.rowsPerBlock()), kLaneSelectThreads};
-  // With 20 bits of fraction, which divides a block's few results exactly.
+  // 1 / k in fixed point, to spare the kernel a division. 20 bits are exact for a block's slots.
   const auto inverseOfK = static_cast<uint32_t>(ceilDiv<size_t>(1 << 20, job.k));
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launch(kernel, grid, ItemReader<Key>::of(job), ItemWriter<Key>::of(job),

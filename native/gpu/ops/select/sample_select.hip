@@ -113,7 +113,7 @@ HIPSORT_DEVICE uint32_t firstInSubgroup(uint32_t mask, unsigned steps, uint32_t 
 template <class Key>
 class HeldCandidates {
  public:
-  // A thread's winners, as HeldKeys' masks have them, and the rank of its subgroup's first.
+  // A thread's winners, as a HeldKeys bit mask, and the output rank of its subgroup's first winner.
   struct Selection {
     uint32_t mask;
     uint32_t firstRank;
@@ -142,7 +142,8 @@ class HeldCandidates {
   HIPSORT_DEVICE Selection select(Cutoff<Key> cutoff, BlockScan& blockScan) const {
     uint32_t mask = held_.maskUpTo(cutoff.key);
     const uint32_t tied = cutoff.ties == kAllTies ? 0 : mask ^ held_.maskBelow(cutoff.key);
-    // One scan counts the lesser keys and the ties. A subgroup's first lane has those before it.
+    // One scan counts the lesser keys (low 16 bits) and the ties (high 16). Lane 0's exclusive
+    // prefix is the count for all earlier subgroups.
     const uint32_t before = vendor::shuffleFrom(
         blockScan.scan<uint32_t>(__popc(mask ^ tied) | __popc(tied) << 16).before, 0);
     const uint32_t tiesBefore = lesser(before >> 16, cutoff.ties);

@@ -67,7 +67,8 @@ class TreeSearch {
     }
   }
 
-  // An unordered result has no ranks that would drop spare candidates, so they are dropped here.
+  // Sorting drops the candidates beyond the k-th. An unordered result isn't sorted, so a second
+  // radix select drops them here.
   HIPSORT_DEVICE void dropSpareCandidates() {
     const uint32_t k = job_.writer.k;
     if (job_.finish != Finish::Unordered || count_ == k) return;

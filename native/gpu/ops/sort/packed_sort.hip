@@ -9,7 +9,7 @@ namespace hipsort::gpu {
 namespace {
 
 // Where one field goes.
-struct Packing {
+struct FieldPacking {
   size_t length;
   void* words;
   bool wide;
@@ -36,12 +36,12 @@ struct Packing {
 
 template <class Key>
 __global__ void __launch_bounds__(kElementwiseThreads)
-    packColumnKernel(Launch launch, Packing packing, const Key* column, KeyOrder<Key> order) {
+    packColumnKernel(Launch launch, FieldPacking packing, const Key* column, KeyOrder<Key> order) {
   packing.pack(launch, [&](size_t position) { return order.encode(column[position]); });
 }
 
 __global__ void __launch_bounds__(kElementwiseThreads)
-    packRowKernel(Launch launch, Packing packing, uint32_t width) {
+    packRowKernel(Launch launch, FieldPacking packing, uint32_t width) {
   packing.pack(launch, [&](size_t position) { return static_cast<uint32_t>(position) / width; });
 }
 
@@ -107,8 +107,8 @@ const int32_t* PackedSort::enqueue(Queue& queue, size_t first, std::byte* scratc
   for (const Pass& pass : passes_) {
     for (const Field& field : pass.fields) {
       const SortColumn& column = field.column;
-      const Packing packing{length_,     buffers.words.current, isWide(pass.bits),
-                            field.shift, buffers.order.current, &pass == passes_.data()};
+      const FieldPacking packing{length_,     buffers.words.current, isWide(pass.bits),
+                                 field.shift, buffers.order.current, &pass == passes_.data()};
       if (column.data == nullptr) {
         queue.launch(packRowKernel, grid, packing, width_);
         continue;
