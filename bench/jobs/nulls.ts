@@ -4,7 +4,6 @@ import { fixedMask, withNulls } from '../../lib/verify/cases/fixed.js';
 import { OPERATIONS } from '../../lib/verify/index.js';
 import { Tensor } from '../../lib/verify/inputs.js';
 import type { Arguments } from '../../lib/verify/operation.js';
-import { pick, positions } from '../../lib/verify/reference/order.js';
 import type { Job, Jobs } from '../job.js';
 import { ours, within } from '../targets.js';
 
@@ -13,8 +12,9 @@ const targets = [within(1.5, ours('a full column', {}))];
 /** As `uploadColumn` gives it: a null holds zero. */
 function halfNull(full: Tensor): Tensor {
   const x = withNulls(full);
-  const kept = positions(x.length).map((i) => (x.isValid(i) ? i : -1));
-  return new Tensor(pick(x.data, kept), x.shape, x.dtype, x.states);
+  const data = x.data.slice();
+  for (let i = 0; i < data.length; i++) if (!x.isValid(i)) data[i] = 0;
+  return new Tensor(data, x.shape, x.dtype, x.states);
 }
 
 async function usualArgs(x: Tensor, given: Case): Promise<Arguments> {

@@ -58,7 +58,10 @@ export function masked(x: Tensor, { mask }: Masked): Tensor {
 /** A copy of the values of a segment that count. */
 export function countingIn(x: Tensor, { start, end }: Pick<Segment, 'start' | 'end'>): TensorData {
   const values = x.values.slice(start, end);
-  return x.states ? (values as Int32Array).filter((_, i) => x.isValid(start + i)) : values;
+  if (!x.states) return values;
+  let count = 0;
+  for (let i = 0; i < values.length; i++) if (x.isValid(start + i)) values[count++] = values[i]!;
+  return values.subarray(0, count);
 }
 
 /** Compares two positions by their values. Ties give 0. */
