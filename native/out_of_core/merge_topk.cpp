@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
+#include <numeric>
 
 #include "common/error.h"
 #include "common/thread_pool.h"
@@ -58,23 +60,37 @@ void readIndices(const TopkPart& part, size_t row, Candidate* to) {
   });
 }
 
+// For each part, the least start among the others that isn't below its own.
+std::vector<uint64_t> nextStartsOf(const std::vector<TopkPart>& parts) {
+  std::vector<size_t> order(parts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t part) { return parts[part].start; });
+  std::vector<uint64_t> next(parts.size(), std::numeric_limits<uint64_t>::max());
+  for (size_t i = 1; i < order.size(); ++i) next[order[i - 1]] = parts[order[i]].start;
+  return next;
+}
+
+// Holds only a few parts at a time, as far more would miss the cache.
 template <class Key>
 class RowMerger {
  public:
-  RowMerger(const TopkMerge& merge, size_t width)
+  RowMerger(const TopkMerge& merge, size_t width, size_t widest)
       : merge_(merge),
         order_(KeyOrder<Key>::of(merge.dtype, merge.order, Zeros::Equal)),
-        candidates_(width),
-        spare_(width),
-        ends_(merge.parts.size()),
-        seen_(width) {}
+        width_(width),
+        nextStarts_(nextStartsOf(merge.parts)),
+        candidates_(std::min(width, std::max(kLeastCandidates, 2 * merge.k + widest))),
+        spare_(candidates_.size()),
+        areApart_(width > kLeastCandidates && merge.parts.size() * widest <= 2 * width),
+        seen_(areApart_ ? widest : width) {}
 
   void merge(size_t row) {
-    seen_.clear();
-    for (size_t part = 0, first = 0; part < ends_.size(); ++part) {
-      first = ends_[part] = readPart(part, row, first);
+    if (!readParts(row)) {
+      areApart_ = false;
+      seen_ = PositionSet(width_);
+      readParts(row);
     }
-    const Candidate* best = mergeLists(candidates_.data(), spare_.data(), ends_);
+    const Candidate* best = candidates_.data();
     for (size_t i = 0, at = row * merge_.k; i < merge_.k; ++i, ++at) {
       static_cast<Key*>(merge_.values)[at] = static_cast<Key>(best[i].bits);
       merge_.indices[at] = best[i].position;
@@ -82,21 +98,55 @@ class RowMerger {
   }
 
  private:
-  // Puts the part's best k in order from `first` on, and gives their end.
-  size_t readPart(size_t number, size_t row, size_t first) {
+  static constexpr size_t kLeastCandidates = 1 << 14;
+
+  // Puts the row's best k first, in order. Gives up if the parts turn out not to be apart.
+  bool readParts(size_t row) {
+    ends_.clear();
+    const Candidate* last = nullptr;
+    for (size_t part = 0, slot = 0, end = 0; part < merge_.parts.size(); ++part) {
+      const size_t width = merge_.parts[part].width;
+      if (end + width > candidates_.size()) {
+        end = keepBest();
+        if (end > 0 && end == merge_.k) last = &candidates_[end - 1];
+      }
+      if (areApart_ || part == 0) seen_.clear();
+      const std::span list(candidates_.data() + end, width);
+      if (readPart(part, row, slot, list) >= nextStarts_[part] && areApart_) return false;
+      const auto best = list.first(std::min(width, merge_.k));
+      end += last ? std::lower_bound(best.begin(), best.end(), *last) - best.begin() : best.size();
+      ends_.push_back(end);
+      slot += width;
+    }
+    keepBest();
+    return true;
+  }
+
+  // Merges the lists into one of at most k, and gives its length.
+  size_t keepBest() {
+    const size_t length = std::min(ends_.back(), merge_.k);
+    if (mergeLists(candidates_.data(), spare_.data(), ends_) == spare_.data())
+      candidates_.swap(spare_);
+    ends_.assign(1, length);
+    return length;
+  }
+
+  // Puts the part's candidates in order, and gives their greatest position.
+  uint64_t readPart(size_t number, size_t row, size_t slot, std::span<Candidate> list) {
     const TopkPart& part = merge_.parts[number];
     const Key* values = static_cast<const Key*>(part.values) + row * part.width;
-    const std::span list(candidates_.data() + first, part.width);
+    uint64_t greatest = 0;
     readIndices(part, row, list.data());
     for (size_t i = 0; i < list.size(); ++i) {
       const bool isFiller = list[i].position == -1;
-      const uint64_t position = isFiller ? first + i : checkedPosition(number, list[i].position);
+      const uint64_t position = isFiller ? slot + i : checkedPosition(number, list[i].position);
+      if (!isFiller) greatest = std::max(greatest, position);
       const __uint128_t key = __uint128_t{isFiller} << 64 | order_.encode(values[i]);
       list[i] = {key << kPositionBits | position, values[i],
                  isFiller ? -1 : static_cast<double>(static_cast<int64_t>(position))};
     }
     if (!std::is_sorted(list.begin(), list.end())) std::sort(list.begin(), list.end());
-    return first + std::min(part.width, merge_.k);
+    return greatest;
   }
 
   uint64_t checkedPosition(size_t number, double index) {
@@ -117,9 +167,14 @@ class RowMerger {
 
   const TopkMerge& merge_;
   KeyOrder<Key> order_;
+  size_t width_;
+  std::vector<uint64_t> nextStarts_;
   std::vector<Candidate> candidates_;
   std::vector<Candidate> spare_;
   std::vector<size_t> ends_;
+  // Whether `seen_` is for one part at a time. That is enough while each stays below the next one's
+  // start, and pays if they are long and even, as it is cleared for each.
+  bool areApart_;
   PositionSet seen_;
 };
 
@@ -128,13 +183,17 @@ class RowMerger {
 void mergeTopk(const TopkMerge& merge) {
   constexpr size_t kCandidatesPerTask = 1 << 15;
   size_t width = 0;
-  for (const TopkPart& part : merge.parts) width += part.width;
+  size_t widest = 0;
+  for (const TopkPart& part : merge.parts) {
+    width += part.width;
+    widest = std::max(widest, part.width);
+  }
   if (width == 0) return;
   const size_t tasks =
       std::min({merge.rows, merge.rows * width / kCandidatesPerTask + 1, 4 * threadCount()});
   parallelForOrThrow(tasks, threadCount(), [&](size_t task, size_t /*worker*/) {
     withUnsigned(bytesOf(merge.dtype), [&](auto key) {
-      RowMerger<decltype(key)> merger(merge, width);
+      RowMerger<decltype(key)> merger(merge, width, widest);
       const size_t end = merge.rows * (task + 1) / tasks;
       for (size_t row = merge.rows * task / tasks; row < end; ++row) merger.merge(row);
     });

@@ -114,3 +114,19 @@ test('bad parts are refused by name', () => {
   expectCode(() => mergeTopk([good], 1, { shape: [3] }), 'ERR_INVALID_ARG_VALUE', /shape/);
   expectCode(() => mergeTopk([good], 2, { out: good }), 'ERR_INVALID_ARG_VALUE', /out\.indices/);
 });
+
+test.for(['stretches', 'every 12th element'])(
+  'long parts, which are %s, are merged in steps',
+  (kind) => {
+    const [count, length, k] = [12, 5000, 3000];
+    const all = new Uint16Array(count * length).map((_, i) => Math.imul(i, i * 7919) >>> 20);
+    const parts = Array.from(Array(count).keys(), (number) => {
+      const [start, step] = kind === 'stretches' ? [number * length, 1] : [number, count];
+      const indices = new Int32Array(length).map((_, i) => i * step);
+      return { values: Uint16Array.from(indices, (i) => all[start + i]), indices, start };
+    }).reverse();
+    const expected = Array.from(all.keys()).sort((a, b) => all[b] - all[a]);
+    expect(Array.from(mergeTopk(parts, k).indices)).toEqual(expected.slice(0, k));
+    expect(() => mergeTopk([...parts, parts[3]], k)).toThrow(/twice/);
+  },
+);
