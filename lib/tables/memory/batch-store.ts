@@ -8,7 +8,7 @@ import { Type, type Data, type Vector } from 'apache-arrow';
 import type { Numbers } from '../../common/elements.js';
 import { classesOfVector } from './classes.js';
 import { oneStartsTheOther } from './dictionaries.js';
-import type { Signal } from './jobs.js';
+import { uninitialised, type Signal } from './jobs.js';
 import { allRows, copyOf } from './selection.js';
 import { bytesOf, exceedsRows, forEachArray } from './size.js';
 import { Taker } from './take.js';
@@ -61,17 +61,40 @@ function withoutDictionaries(data: Data): Data {
   return Object.assign(data.clone(), { children, dictionary: undefined });
 }
 
+/** Short arrays are copied into shared buffers, as a buffer costs more to make and collect than to fill. */
+const POOL = { bytes: 1 << 18, longestArray: 1 << 15 };
+
+class Pool {
+  #buffer = new ArrayBuffer(0);
+  #used = 0;
+
+  copyOf(array: Numbers): Numbers | Promise<Numbers> {
+    if (array.byteLength === 0 || array.byteLength > POOL.longestArray) return copyOf(array);
+    if (this.#used + array.byteLength > this.#buffer.byteLength) {
+      [this.#buffer, this.#used] = [uninitialised(Uint8Array<ArrayBuffer>, POOL.bytes).buffer, 0];
+    }
+    const Class = (
+      Buffer.isBuffer(array) ? Uint8Array : array.constructor
+    ) as Uint8ArrayConstructor;
+    const copy = new Class(this.#buffer, this.#used, array.length);
+    copy.set(array as Uint8Array);
+    this.#used += 8 * Math.ceil(array.byteLength / 8);
+    return copy;
+  }
+}
+
 /** Gives `data` a copy of each of its buffers. */
-async function replaceBuffers(data: Data): Promise<void> {
+async function replaceBuffers(data: Data, copy: Pool['copyOf']): Promise<void> {
   for (const name of ['valueOffsets', 'values', 'nullBitmap', 'typeIds'] as const) {
-    if (data[name]) Object.assign(data, { [name]: await copyOf(data[name] as Numbers) });
+    const array = data[name] as Numbers | undefined;
+    if (array) (data as Record<typeof name, unknown>)[name] = await copy(array);
   }
   if (data.variadicBuffers?.length) {
     const variadicBuffers = [];
-    for (const buffer of data.variadicBuffers) variadicBuffers.push(await copyOf(buffer));
+    for (const buffer of data.variadicBuffers) variadicBuffers.push(await copy(buffer));
     Object.assign(data, { variadicBuffers });
   }
-  for (const child of data.children) if (child) await replaceBuffers(child);
+  for (const child of data.children) if (child) await replaceBuffers(child, copy);
 }
 
 export class BatchStore {
@@ -83,6 +106,7 @@ export class BatchStore {
   readonly #known = new WeakMap<Data, { seen: readonly Data[]; stored: StoredDictionary }>();
   /** By the column's place in the schema. */
   readonly #latest = new Map<string, StoredDictionary>();
+  readonly #pool = new Pool();
   #unattached: [Data, StoredDictionary][] = [];
 
   constructor(signal: Signal) {
@@ -95,7 +119,9 @@ export class BatchStore {
     const kept = withoutDictionaries(batch);
     if (copied === 'all') {
       for (const [i, column] of kept.children.entries()) {
-        kept.children[i] = await this.#copy(column, batch.type.children[i]!.name);
+        kept.children[i] = await this.#copy(column, batch.type.children[i]!.name, (array) =>
+          this.#pool.copyOf(array),
+        );
       }
     }
     await this.#noteDictionaries(batch, kept, '', copied !== 'nothing', new Map());
@@ -114,8 +140,8 @@ export class BatchStore {
   }
 
   /** Copying whole buffers is quicker, but a slice has all of its parent's strings and bitmaps. */
-  async #copy(bare: Data, name: string): Promise<Data> {
-    if (!exceedsRows(bare.byteLength, bare)) return replaceBuffers(bare).then(() => bare);
+  async #copy(bare: Data, name: string, copy: Pool['copyOf'] = copyOf): Promise<Data> {
+    if (!exceedsRows(bare.byteLength, bare)) return replaceBuffers(bare, copy).then(() => bare);
     const column = { name, type: bare.type, chunks: [bare] };
     return new Taker({ Data: bare.constructor as typeof Data }, this.#signal).take(
       column,
