@@ -1,5 +1,7 @@
 // Every operation against the reference, bit for bit.
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <random>
 #include <vector>
 
@@ -134,6 +136,33 @@ class CaseTest {
     }
   }
 
+  // Of the keys as unsigned integers, modulo 2^64, along both axes.
+  void sums(bool masked, std::mt19937_64& random) const {
+    const Guarded<uint32_t> words(maskWords(size_));
+    std::ranges::generate(words, std::ref(random));
+    const uint32_t* valid = masked ? words.data() : nullptr;
+    std::vector<uint64_t> ofRows(case_.rows);
+    std::vector<uint64_t> ofColumns(case_.width);
+    for (size_t i = 0; i < size_; ++i) {
+      if (!isSet(valid, i)) continue;
+      ofRows[i / case_.width] += keys_[i];
+      ofColumns[i % case_.width] += keys_[i];
+    }
+    constexpr std::array kUnsigned{DType::Uint8, DType::Uint16, DType::Uint32, DType::Uint64};
+    ErrorWord overflow = 0;
+    const Guarded<uint64_t> rowSums(case_.rows);
+    Reduce op{segments(), Reduction::Sum, rowSums.data(), false, &overflow, {valid}};
+    op.input.dtype = kUnsigned[std::countr_zero(sizeof(Key))];
+    execute(op);
+    expect(std::ranges::equal(rowSums, ofRows), "sum");
+
+    const Guarded<uint64_t> columnSums(case_.width);
+    op.results = columnSums.data();
+    std::swap(op.input.count, op.input.longest);
+    execute(StridedSum{op, case_.width});
+    expect(std::ranges::equal(columnSums, ofColumns), "strided sum");
+  }
+
  private:
   Segments segments() const {
     return {keys_.data(), case_.dtype, size_, case_.rows, case_.width, nullptr, nullptr};
@@ -172,6 +201,7 @@ void testCase(const Case& given, std::span<const size_t> threadCounts, std::mt19
       test.topK(given.width >> random() % 10, false, 0);
       test.maskedTopK(1 + (given.width >> random() % 14), 1.0 / (1 + (1 << random() % 12)), random);
       test.argBest();
+      test.sums(random() % 2 == 0, random);
     }
   });
 }

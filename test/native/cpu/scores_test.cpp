@@ -50,16 +50,18 @@ double expectedScore(Metric metric, const int* x, const int* query, size_t width
 }
 
 void testPairing(DType dtype, DType queryType, Metric metric) {
-  constexpr size_t kRows = 7, kQueries = 5;
+  constexpr size_t kQueries = 5;
   std::mt19937 random(1);
   for (const size_t width : {1, 15, 64, 97, 17000}) {
-    const RandomRows vectors(dtype, kRows, width, random);
+    // Short rows go a whole vector of them at a time, but for those at the end of the array.
+    const size_t rows = width < 97 ? 32 : 7;
+    const RandomRows vectors(dtype, rows, width, random);
     const RandomRows queries(queryType, kQueries, width, random);
-    const Guarded<float> scores(kQueries * kRows);
+    const Guarded<float> scores(kQueries * rows);
     execute(Scores{vectors.rows, queries.rows, metric, {}, scores.data()});
     for (size_t i = 0; i < scores.size(); ++i) {
-      const double expected = expectedScore(metric, &vectors.numbers[i % kRows * width],
-                                            &queries.numbers[i / kRows * width], width);
+      const double expected = expectedScore(metric, &vectors.numbers[i % rows * width],
+                                            &queries.numbers[i / rows * width], width);
       check(std::abs(scores[i] - expected) < 1e-6, "metric ", static_cast<int>(metric), " of ",
             width, " ", infoOf(dtype).name, " is ", scores[i], ", not ", expected);
     }
