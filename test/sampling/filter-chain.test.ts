@@ -168,6 +168,7 @@ describe.each(everyPlace().map((place) => [place.name, place]))('on %s', (_, pla
     [{ xtc: { probability: 1, threshold: 0.35 } }, [0, 1, 2, 3]],
     [{ xtc: { probability: 1, threshold: 0 } }, [3]],
     [{ xtc: ALWAYS }, [3]],
+    [{ xtc: { probability: 1, threshold: 0.25 }, topK: 3 }, [1, 2]],
     [{ xtc: { threshold: 0.15 }, topNSigma: -1 }, [0, 1, 2, 3]],
     [{ typicalP: 0.2 }, [1]],
     [{ typicalP: 0.4 }, [1, 2]],

@@ -153,7 +153,9 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
     // The list is all that the chain can keep, so it stands for the row too.
     ListView view(listShared, best.blockScan(), list);
     FilterChain chain(request, random, width, {best.at(0), kLastTokenKey}, view, view);
-    storeDraw(op, row, chain.draw(), batch.distributions);
+    Drawn drawn = chain.draw();
+    drawn.from.last = lesser(drawn.from.last, best.at(list.count - 1));
+    storeDraw(op, row, drawn, batch.distributions);
     return;
   }
   const ShortlistDraw shortlist{op, row, request, processor, filters, best, best.blockScan()};
