@@ -158,7 +158,7 @@ describe.skipIf(!project)('the tarball', () => {
   test("a Bun for Alpine runs it, on musl's own C library", () => {
     // Bun needs a libstdc++, and the oldest one at hand lacks only these of musl.
     const folder = folderOf({
-      'rest.c': 'char __strftime_l, __cpu_indicator_init, __cpu_model[16];',
+      'rest.c': 'void __cpu_indicator_init() {} char __strftime_l, __cpu_model[16];',
     });
     const { version } = loadTool('bun/package.json');
     const setUp = `npm pack --silent @oven/bun-linux-x64-musl@${version} | xargs tar -xf
