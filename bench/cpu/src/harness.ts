@@ -2,9 +2,9 @@
 // targets and in --peers as the file is.
 export type { Calls, Contender, Setting } from '../../../build/suite/bench/plugins.js';
 import type { Tensor } from '../../../build/suite/lib/verify/inputs.js';
-import type { Key, TableInput } from '../../../build/suite/lib/verify/reference/tables.js';
+import type { KeyOption, TableInput } from '../../../build/suite/lib/verify/reference/tables.js';
 
-export type { Key, TableInput, Tensor };
+export type { KeyOption, TableInput, Tensor };
 
 /** The dtypes that every peer has. */
 export type Column = Float32Array | Float64Array | BigInt64Array;

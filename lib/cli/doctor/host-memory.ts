@@ -2,9 +2,12 @@
 // memory, so sorting it in place can lose to uploading it, even on an integrated GPU.
 import { argsort } from '../../ops/index.js';
 import type { Device } from '../../runtime/device.js';
-import type { Speed } from './speed.js';
 
-export function timeHostMemory(device: Device, length: number, runs: number): Speed[] {
+export function timeHostMemory(
+  device: Device,
+  length: number,
+  runs: number,
+): { job: string; us: number }[] {
   using buffer = device.hostBuffer('float32', length);
   buffer.data.set(buffer.data.map((_, i) => Math.sin(i)));
   using view = buffer.view();

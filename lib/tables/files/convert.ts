@@ -165,7 +165,7 @@ function int96To(unit: arrow.TimeUnit): Conversion {
     const days = BigInt(from.getInt32(at + 8, true)) - JULIAN_DAY_OF_1970;
     const nanoseconds = days * MS_PER_DAY * NS_PER_MS + from.getBigInt64(at, true);
     if (nanoseconds % step)
-      throw new Error("it has nanoseconds, and also years that those don't reach");
+      throw new Error('it needs nanoseconds, but has dates outside their range of 1677 to 2262');
     to.setBigInt64(into, int64(nanoseconds / step, name), true);
   };
 }

@@ -26,7 +26,8 @@ template <class Key, class T = Ordinal<Key>>
   const KeyOrder<Key> order = keys.order;  // A copy, which no store can change.
   const size_t padded = (width + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
   for (size_t first = 0; first < keys.count; first += width) {
-    pack<Key>({keys.data + first, min(padded, keys.count - first), order}, 0, packing, words + first);
+    pack<Key>({keys.data + first, min(padded, keys.count - first), order}, 0, packing,
+              words + first);
   }
 }
 

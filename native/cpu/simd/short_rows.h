@@ -70,14 +70,15 @@ void sortSideBySide(T* data, size_t rows, size_t width) {
           [&](size_t i) HIPSORT_INLINE_LAMBDA { return load<V>(data + i * width + left); },
           [&](size_t i, V column) HIPSORT_INLINE_LAMBDA { columns[left + i] = column; });
     }
-    unroll<kBlockColumns - 1>([&](size_t i) HIPSORT_INLINE_LAMBDA { columns[width + i] = splat<V>(Bounds<T>{}.high); });
+    unroll<kBlockColumns - 1>(
+        [&](size_t i) HIPSORT_INLINE_LAMBDA { columns[width + i] = splat<V>(Bounds<T>{}.high); });
     sortBlocks(columns, blocks);
     // Backwards, so that whatever a last vector spills is overwritten.
     while (left > 0) {
       left -= kSide;
-      transposeSquare<V>(
-          [&](size_t i) HIPSORT_INLINE_LAMBDA { return columns[left + i]; },
-          [&](size_t i, V part) HIPSORT_INLINE_LAMBDA { store(data + i * width + left, part); });
+      transposeSquare<V>([&](size_t i) HIPSORT_INLINE_LAMBDA { return columns[left + i]; },
+                         [&](size_t i, V part)
+                             HIPSORT_INLINE_LAMBDA { store(data + i * width + left, part); });
     }
     store(data + kSide * width, following);
   }

@@ -11,7 +11,7 @@ import { runWithin, SPILL_FOLDER } from '../duckdb-limit.js';
 import { FLIGHTS_FILE } from '../flights.js';
 import {
   plainColumn,
-  type Key,
+  type KeyOption,
   type TableInput,
   type Calls,
   type Column,
@@ -82,7 +82,7 @@ function onColumn(
 /** Only the flights are a table that it can load. */
 async function onFlights(
   { names }: TableInput,
-  by: Key[],
+  by: KeyOption[],
   select: string,
   setting: Setting,
   memoryBytes?: number,
@@ -118,14 +118,15 @@ async function onFlights(
 }
 
 export const CALLS: Calls = {
-  argsortTable: ([table, by]: [TableInput, Key[]], setting) =>
+  argsortTable: ([table, by]: [TableInput, KeyOption[]], setting) =>
     onFlights(table, by, 'rowid', setting),
-  sortTable: ([table, by]: [TableInput, Key[]], setting) => onFlights(table, by, '*', setting),
+  sortTable: ([table, by]: [TableInput, KeyOption[]], setting) =>
+    onFlights(table, by, '*', setting),
   sortBatches: (
-    [table, by, { memoryBytes }]: [TableInput, Key[], { memoryBytes: number }],
+    [table, by, { memoryBytes }]: [TableInput, KeyOption[], { memoryBytes: number }],
     setting,
   ) => onFlights(table, by, '*', setting, memoryBytes),
-  topkTable: ([table, , by]: [TableInput, number, Key[]], setting) =>
+  topkTable: ([table, , by]: [TableInput, number, KeyOption[]], setting) =>
     onFlights(table, by, '*', setting),
   // Only the job with quantiles. The origins are codes here too.
   groupBy(_: unknown, setting) {

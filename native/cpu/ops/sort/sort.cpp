@@ -103,26 +103,28 @@ void run(const SortPairs& op, const Plan& plan, std::byte* scratch) {
 Task prepare(const ArgSort& op) {
   if (!areShort(op.input)) return plannedTask(op);
   return prepareShortRows({.input = segmentsOf(op.input),
-                            .order = op.order,
-                            .zeros = Zeros::Equal,
-                            .indices = op.indices});
+                           .order = op.order,
+                           .zeros = Zeros::Equal,
+                           .indices = op.indices});
 }
 
 Task prepare(const Sort& op) {
   if (!areShort(op.input)) return plannedTask(op);
-  return prepareShortRows({
-      .input = segmentsOf(op.input), .order = op.order, .zeros = Zeros::Signed, .keys = op.values});
+  return prepareShortRows({.input = segmentsOf(op.input),
+                           .order = op.order,
+                           .zeros = Zeros::Signed,
+                           .keys = op.values});
 }
 
 Task prepare(const SortPairs& op) {
   if (!areShort(op.input)) return plannedTask(op);
   return prepareShortRows({.input = segmentsOf(op.input),
-                            .order = op.order,
-                            .zeros = Zeros::Equal,
-                            .keys = op.sortedKeys,
-                            .sortedPayload = op.sortedPayload,
-                            .payload = op.payload,
-                            .payloadBytes = op.payloadBytes});
+                           .order = op.order,
+                           .zeros = Zeros::Equal,
+                           .keys = op.sortedKeys,
+                           .sortedPayload = op.sortedPayload,
+                           .payload = op.payload,
+                           .payloadBytes = op.payloadBytes});
 }
 
 }  // namespace hipsort::cpu
