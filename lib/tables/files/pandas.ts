@@ -2,6 +2,7 @@
 // rows in their first order. Such an index becomes a column.
 import { Type } from 'apache-arrow';
 
+import { codedError } from '../../common/errors.js';
 import { totalOf } from '../../common/totals.js';
 import type { Field } from './fields.js';
 import { integerIn, jsonIn, jsonText } from './json.js';
@@ -35,6 +36,8 @@ export interface RangeIndex {
   step: bigint;
   /** The index of a frame that was given none. It numbers the rows, and labels nothing. */
   isDefault: boolean;
+  /** Whether it is as long as the file. pandas ignores one that isn't, when it reads that file alone. */
+  fits: boolean;
 }
 
 const parsed = new WeakMap<object, Pandas | undefined>();
@@ -48,7 +51,7 @@ function pandasOf({ metadata }: FileDescription): Pandas | undefined {
   return parsed.get(metadata);
 }
 
-export function rangeIndexesOf(source: FileDescription): RangeIndex[] {
+function statedRangesOf(source: FileDescription): RangeIndex[] {
   const levels = pandasOf(source)?.index_columns ?? [];
   const rows = BigInt(totalOf(source.groupRows, Number));
   return levels.flatMap((range, level) => {
@@ -58,8 +61,7 @@ export function rangeIndexesOf(source: FileDescription): RangeIndex[] {
       bigint,
       bigint,
     ];
-    // pandas ignores a range of another length.
-    if (step === 0n || (stop - start + step - (step > 0n ? 1n : -1n)) / step !== rows) return [];
+    if (step === 0n) return [];
     const { name = null } = range;
     const isFree = typeof name === 'string' && !source.fields.some((field) => field.name === name);
     const isDefault = levels.length === 1 && name === null && start === 0n && step === 1n;
@@ -70,8 +72,37 @@ export function rangeIndexesOf(source: FileDescription): RangeIndex[] {
       start,
       step,
       isDefault,
+      fits: (stop - start + step - (step > 0n ? 1n : -1n)) / step === rows,
     };
   });
+}
+
+export function rangeIndexesOf(source: FileDescription): RangeIndex[] {
+  return statedRangesOf(source).filter(({ fits }) => fits);
+}
+
+/**
+ * Each part of a partitioned frame states the range of the whole, and not which of its labels it has.
+ * `isWanted` says whether a column is written or is a key.
+ */
+export function refuseSplitIndex(
+  sources: FileDescription[],
+  isWanted: (column: string) => boolean,
+): void {
+  if (sources.length === 1) return;
+  for (const source of sources) {
+    const lost = statedRangesOf(source).find(
+      ({ fits, isDefault, column }) => !fits && !isDefault && isWanted(column),
+    );
+    if (!lost) continue;
+    const index = typeof lost.name === 'string' ? `'${lost.name}'` : `that starts at ${lost.start}`;
+    throw codedError(
+      'ERR_BAD_FILE',
+      `can't keep the pandas index ${index} of ${source.path}: the file has only the range of a whole frame, ` +
+        "and not its own rows' labels; have pandas write the files with index=True, or drop the index by " +
+        'naming the other columns with --columns',
+    );
+  }
 }
 
 const nameOf = (column: PandasColumn): unknown => column.field_name ?? column.name;

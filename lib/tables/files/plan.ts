@@ -23,6 +23,7 @@ import {
 import type { Columns, Encoding } from './format.js';
 import { joinFields } from './join.js';
 import { joinMetadata } from './metadata.js';
+import { refuseSplitIndex } from './pandas.js';
 import { sortedField } from './parquet/columns.js';
 import { hintFor, layoutOf, parquetField, type ParquetLayout } from './parquet/layout.js';
 import type { InputRange } from './rows.js';
@@ -158,6 +159,8 @@ export async function planSort(
 
   const each = columnsOfEach(inputs);
   const all = each[0]!;
+  const named = [...(options.columns ?? []), ...keyNames(all, options.by)];
+  refuseSplitIndex(sources, (column) => !options.columns || named.includes(column));
   const written = options.columns ? selected(all, options.columns, path) : all;
   const keys = keyColumns(all, options.by);
   const isKnown = (key: string | undefined): boolean => keys.some((field) => field.name === key);

@@ -27,6 +27,24 @@ describe.skipIf(pythonIsMissing)("pandas' index", () => {
     expect(await ask(`pq.read_schema('out.parquet').names`)).toEqual(['k']);
   });
 
+  test.for([
+    ["pd.RangeIndex(4, name='id')", "'id'", [3, 2, 1, 0]],
+    ['pd.RangeIndex(5, 9)', 'that starts at 5', [8, 7, 6, 5]],
+  ])('is refused if %s spans partitions, with ways out', async ([range, shown, index]) => {
+    const { sort, ask } = await scene(`
+      frame = pd.DataFrame({'p': [1, 2, 1, 2], 'k': [4, 3, 2, 1]}, ${range})
+      frame.to_parquet('in', partition_cols=['p'])
+      frame.to_parquet('stored', partition_cols=['p'], index=True)
+      frame.reset_index(drop=True).to_parquet('default', partition_cols=['p'])`);
+    await expect(sort('k', { files: 'in' })).rejects.toThrow(
+      new RegExp(`index ${shown} of .*p=1.*index=True.*--columns`),
+    );
+    await sort('k', { files: 'stored' });
+    expect((await ask(labels))[1]).toEqual(index);
+    for (const options of [{ files: 'in', columns: ['k'] }, { files: 'default' }])
+      expect((await sort('k', options)).rows).toBe(4);
+  });
+
   test('stays with the few rows of a limit, also beyond 2^53', async () => {
     const { sort, ask } = await scene(
       `pd.DataFrame({'k': range(0, -500, -1)}, pd.RangeIndex(2**60, 2**60 + 500)).to_parquet('in.parquet', row_group_size=99)`,
