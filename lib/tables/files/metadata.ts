@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 
 import { codedError } from '../../common/errors.js';
 import type { Field } from './fields.js';
+import type { Partition } from './find.js';
 import type { Metadata } from './format.js';
 import { jsonIn, jsonText } from './json.js';
 import { pandasMetadata } from './pandas.js';
@@ -31,6 +32,8 @@ interface Output {
   fields: Field[];
   /** Whether it has every row of the inputs, in one file. */
   isWhole: boolean;
+  /** The values that it takes from folders' names. */
+  partitions: Partition[];
 }
 
 function disagreement(a: FileDescription, b: FileDescription, what: string): Error {
@@ -128,7 +131,7 @@ export function joinMetadata(sources: FileDescription[], output: Output): Metada
   joined.set(SPARK_SCHEMA, spark);
   const added = fields.filter(({ name }) => !first.fields.some((field) => field.name === name));
   if (spark && !hasSameColumns) joined.set(SPARK_SCHEMA, sparkSchema(spark, fields, added));
-  joined.set('pandas', pandasMetadata(sources, fields));
+  joined.set('pandas', pandasMetadata(sources, fields, output.partitions));
   joined.set('geo', geoMetadata(sources, output));
   return new Map([...joined].filter((entry): entry is [string, string] => entry[1] !== undefined));
 }

@@ -5,6 +5,7 @@ import { Type } from 'apache-arrow';
 import { codedError } from '../../common/errors.js';
 import { totalOf } from '../../common/totals.js';
 import type { Field } from './fields.js';
+import type { Partition } from './find.js';
 import { integerIn, jsonIn, jsonText } from './json.js';
 import type { FileDescription } from './source.js';
 
@@ -107,6 +108,10 @@ export function refuseSplitIndex(
 
 const nameOf = (column: PandasColumn): unknown => column.field_name ?? column.name;
 
+/** Types such as Int64 keep integers exact beside nulls, where int64 would give floats. */
+const isNullable = (column: PandasColumn): boolean =>
+  /^(U?Int|boolean)/.test(String(column.numpy_type));
+
 /** The entry of each column, from a file that has values in it if one does. */
 function columnEntries(sources: FileDescription[]): Map<unknown, PandasColumn> {
   const entries = new Map<unknown, PandasColumn>();
@@ -116,16 +121,40 @@ function columnEntries(sources: FileDescription[]): Map<unknown, PandasColumn> {
       .map(({ name }): unknown => name);
     for (const column of pandasOf(source)?.columns ?? []) {
       const old = entries.get(nameOf(column));
-      // Types such as Int64 keep integers exact beside nulls, where int64 would give floats.
-      const isNullable = /^(U?Int|boolean)/.test(String(column.numpy_type));
-      if (!empty.includes(nameOf(column)) && (!old || isNullable))
+      if (!empty.includes(nameOf(column)) && (!old || isNullable(column)))
         entries.set(nameOf(column), column);
     }
   }
   return entries;
 }
 
-export function pandasMetadata(sources: FileDescription[], fields: Field[]): string | undefined {
+/** What pandas had in a partition column, if that had another order than `field` has. */
+export function unsortableKind(sources: FileDescription[], field: Field): string | undefined {
+  const entry = columnEntries(sources).get(field.name);
+  if ((entry?.metadata as { ordered?: boolean } | undefined)?.ordered) return 'ordered categories';
+  const types = [entry?.pandas_type, entry?.numpy_type];
+  const isNumber = types.some((type) => /^(float|u?int|decimal|timedelta)/.test(String(type)));
+  // The numpy_type of categories is that of their codes.
+  return isNumber && entry?.pandas_type !== 'categorical' && field.typeId !== Type.Int
+    ? 'numbers'
+    : undefined;
+}
+
+/** pandas describes a partition column as it was before it became folders' names. */
+function partitionEntry(old: PandasColumn, { typeId }: Field, hasNulls: boolean): PandasColumn {
+  if (typeId !== Type.Int)
+    return old.pandas_type === 'unicode'
+      ? old
+      : { ...old, pandas_type: 'unicode', numpy_type: 'object', metadata: null };
+  const type = hasNulls || isNullable(old) ? 'Int64' : 'int64';
+  return { ...old, pandas_type: 'int64', numpy_type: type, metadata: null };
+}
+
+export function pandasMetadata(
+  sources: FileDescription[],
+  fields: Field[],
+  partitions: Partition[],
+): string | undefined {
   const source =
     sources.find((own) => pandasOf(own)?.index_columns?.length) ?? sources.find(pandasOf);
   if (!source) return undefined;
@@ -133,6 +162,12 @@ export function pandasMetadata(sources: FileDescription[], fields: Field[]): str
   const entries = columnEntries(sources);
   for (const column of pandas.columns ?? [])
     if (!entries.has(nameOf(column))) entries.set(nameOf(column), column);
+  for (const field of fields) {
+    const old = entries.get(field.name);
+    const own = partitions.filter(([name]) => name === field.name);
+    const hasNulls = own.some(([, value]) => value === null);
+    if (old && own.length > 0) entries.set(field.name, partitionEntry(old, field, hasNulls));
+  }
   const levels: unknown[] = [...(pandas.index_columns ?? [])];
   for (const { column, level, name } of rangeIndexesOf(source)) {
     levels[level] = column;

@@ -23,7 +23,7 @@ import {
 import type { Columns, Encoding } from './format.js';
 import { joinFields } from './join.js';
 import { joinMetadata } from './metadata.js';
-import { refuseSplitIndex } from './pandas.js';
+import { refuseSplitIndex, unsortableKind } from './pandas.js';
 import { sortedField } from './parquet/columns.js';
 import { hintFor, layoutOf, parquetField, type ParquetLayout } from './parquet/layout.js';
 import type { InputRange } from './rows.js';
@@ -182,6 +182,18 @@ export async function planSort(
       withoutNotes,
     ),
   );
+  const partitions = inputs.flatMap(({ source, partitions: own }) =>
+    own.filter(([column]) => !source.fields.some((field) => field.name === column)),
+  );
+  for (const key of keyColumns(joined, by)) {
+    const kind = partitions.some(([column]) => column === key.name) && unsortableKind(sources, key);
+    if (kind)
+      throw codedError(
+        'ERR_INVALID_ARG_VALUE',
+        `can't sort by the column '${key.name}' of ${name}: pandas had ${kind} in it, whose order the folders' ` +
+          'names have lost; have pandas write the files without it in partition_cols, or sort by another column',
+      );
+  }
   refuseKeys(joined, by, inputs);
   await checkKeys(sorted, by);
 
@@ -191,7 +203,10 @@ export async function planSort(
       throw unwritable(name, field.name, encoding.format, 'Arrow has no such type');
     return mapFields(field, withoutNotes);
   });
-  const output = schemaText(columns, joinMetadata(sources, { fields: columns, isWhole }));
+  const output = schemaText(
+    columns,
+    joinMetadata(sources, { fields: columns, isWhole, partitions }),
+  );
   const plan: Plan = {
     inputs: name,
     sorted: schemaText(sorted),

@@ -56,6 +56,32 @@ describe.skipIf(pythonIsMissing)("pandas' index", () => {
   });
 });
 
+describe.skipIf(pythonIsMissing)("a partition column of pandas'", () => {
+  test.for([
+    ["pd.array([True, False], 'boolean')", 'text', ['true', 'false']],
+    ["pd.array([10.5, 9.5], 'Float64')", 'text', ['10.5', '9.5'], 'numbers'],
+    ['[10.5, 9.5]', 'text', ['10.5', '9.5'], 'numbers'],
+    ['[10.0, 9.0]', 'int64', [10, 9]],
+    ["['10', '9']", 'int64', [10, 9]],
+    ["['10', None]", 'Int64', [10, null]],
+    ["pd.Categorical(['b', 'a'])", 'text', ['b', 'a']],
+    ["pd.Categorical(['hi', 'lo'], ['lo', 'hi'], True)", 'text', ['hi', 'lo'], 'ordered'],
+    ['pd.Categorical([1, 2], [2, 1], True)', 'int64', [1, 2], 'ordered'],
+  ])('%s is described as it is, and never sorts wrongly', async ([column, dtype, values, lost]) => {
+    const { sort, ask } = await scene(
+      `pd.DataFrame({'k': [1, 2], 'p': ${column}}).to_parquet('in', partition_cols=['p'])`,
+    );
+    await sort('k', { files: 'in' });
+    expect(
+      await ask(`
+        p = pd.read_parquet('out.parquet').p
+        ['text' if pd.api.types.is_string_dtype(p) else str(p.dtype), json.loads(p.to_json(orient='values'))]`),
+    ).toEqual([dtype, values]);
+    const outcome = await sort('p', { files: 'in' }).then(() => 'sorted', String);
+    expect(outcome).toMatch(lost ? new RegExp(`'p' of .*pandas had ${lost}`) : /^sorted$/);
+  });
+});
+
 describe.skipIf(pythonIsMissing)('several files', () => {
   test('from different writers are joined by name', async () => {
     const { sort, ask } = await scene(`
