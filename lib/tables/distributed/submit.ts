@@ -162,7 +162,7 @@ async function failureOf({ queue }: Link, flow: Flow): Promise<Error> {
 async function requireFreeOutput(
   { queue }: Link,
   { out, overwrite }: Flow,
-  inputs: InputRange[],
+  inputs: string[],
 ): Promise<void> {
   const refusal = (why: string): Error =>
     codedError('ERR_INVALID_ARG_VALUE', `can't write ${out}: ${why}`);
@@ -175,12 +175,7 @@ async function requireFreeOutput(
         `to call that off, remove the job ${root} from the queue '${queue.name}'`,
     );
   }
-  const input =
-    overwrite &&
-    (await inputInside(
-      out,
-      inputs.map(({ source }) => source.path),
-    ));
+  const input = overwrite && (await inputInside(out, inputs));
   const obstacle = input ? `it holds the input ${input}` : await obstacleAt(out, overwrite);
   if (obstacle) throw refusal(obstacle);
 }
@@ -215,7 +210,7 @@ export async function runFlow(
   await using link = await connect(given, RETRIES);
   const { queue, connection, host } = link;
   const [flow, shares] = plan(request, given, await countWorkers(link));
-  await requireFreeOutput(link, flow, request.inputs);
+  await requireFreeOutput(link, flow, request.paths);
 
   await using work = new Temporary(dirname(flow.out), workFolderName(flow));
   for (const path of [work.path, inWork(flow, PARTS_FOLDER), inWork(flow, SPILL_FOLDER)])

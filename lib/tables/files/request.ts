@@ -41,6 +41,8 @@ const ROW_GROUP_ROWS = 131_072;
 const OLD_LZ4 = 5;
 
 export interface SortRequest {
+  /** Every input file, also those without rows. */
+  paths: string[];
   inputs: InputRange[];
   plan: Plan;
   /** The keys, for the plan's sorted columns. */
@@ -127,14 +129,21 @@ async function checkOut(out: string, isFolder: boolean, inputs: string[]): Promi
   });
 }
 
+/** Writers guess the columns of a file without rows, so it counts only if no file has any. */
+function withoutEmpty(inputs: InputRange[]): InputRange[] {
+  const filled = inputs.filter((input) => rowsIn(input) > 0);
+  if (filled.length > 0) return filled;
+  return [inputs.reduce((a, b) => (b.source.fields.length > a.source.fields.length ? b : a))];
+}
+
 export async function requestFrom(
   files: unknown,
   keys: SortKey[],
   given: GivenOptions,
   signal: AbortSignal | undefined,
 ): Promise<SortRequest> {
-  const paths = [files].flat().map((path, i) => checkedText(`files[${i}]`, path, 'a path'));
-  if (paths.length === 0)
+  const named = [files].flat().map((path, i) => checkedText(`files[${i}]`, path, 'a path'));
+  if (named.length === 0)
     throw codedError('ERR_INVALID_ARG_VALUE', 'files is empty, but must name at least one file');
   const isFolder = given.redis !== undefined;
   const out = await outFrom(given.out);
@@ -150,24 +159,20 @@ export async function requestFrom(
   if (format !== 'parquet' && (compression === 'lz4' || compression === 'zstd'))
     await registerCodec(compression);
 
-  const found = await findFiles(paths, out, signal);
-  const sources = await describeFiles(
-    found.map(({ path }) => path),
-    signal,
+  const found = await findFiles(named, out, signal);
+  const paths = found.map(({ path }) => path);
+  const sources = await describeFiles(paths, signal);
+  await checkOut(out, isFolder, paths);
+  const inputs = withoutEmpty(
+    sources.map((source, i): InputRange => ({
+      source,
+      partitions: hasPartitions ? found[i]!.partitions : [],
+      from: 0,
+      to: source.groupRows.length,
+    })),
   );
-  await checkOut(
-    out,
-    isFolder,
-    sources.map(({ path }) => path),
-  );
-  const inputs = sources.map((source, i): InputRange => ({
-    source,
-    partitions: hasPartitions ? found[i]!.partitions : [],
-    from: 0,
-    to: source.groupRows.length,
-  }));
   const rows = totalOf(inputs, rowsIn);
-  const encoding = { format, compression: compression ?? compressionOf(sources[0]!) };
+  const encoding = { format, compression: compression ?? compressionOf(inputs[0]!.source) };
   const isWhole = !isFolder && limit >= rows;
   const { plan, by } = await planSort(inputs, {
     by: keys,
@@ -178,5 +183,5 @@ export async function requestFrom(
     budget,
     signal,
   });
-  return { inputs, plan, by, out, limit, rows: Math.min(limit, rows), signal };
+  return { paths, inputs, plan, by, out, limit, rows: Math.min(limit, rows), signal };
 }

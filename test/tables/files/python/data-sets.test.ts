@@ -137,6 +137,21 @@ describe.skipIf(pythonIsMissing)('several files', () => {
     expect((await sort('k', { files, columns: ['k'] })).rows).toBe(2);
   });
 
+  test('are not held up by those without rows', async () => {
+    const { sort, ask } = await scene(`
+      os.mkdir('in')
+      for i, part in enumerate([{}, {'k': [], 'v': []}, {'k': [2, 1], 'v': ['b', 'a']}]):
+          pd.DataFrame(part).to_parquet(f'in/{i}.parquet')`);
+    const columns = `read_table('out.parquet').to_pydict()`;
+    await sort('k', { files: 'in' });
+    expect(await ask(columns)).toEqual({ k: [1, 2], v: ['a', 'b'] });
+    await sort('k', { files: ['in/0.parquet', 'in/1.parquet'] });
+    expect(await ask(columns)).toEqual({ k: [], v: [] });
+    await expect(
+      sort('k', { files: ['in/0.parquet', 'in/2.parquet'], out: 'in/0.parquet' }),
+    ).rejects.toThrow(/it is the input/);
+  });
+
   test('get codes that are wide enough for all their categories', async () => {
     const { sort, ask } = await scene(`
       for i in range(2): pd.DataFrame({'c': pd.Categorical([f'{i}-{j:03}' for j in range(100)])}).to_parquet(f'{i}.parquet')`);
