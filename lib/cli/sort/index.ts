@@ -10,6 +10,7 @@ import {
   SHARED_FLAGS,
   sharedOptions,
 } from './flags.js';
+import { inFlags } from './messages.js';
 import { counted, ProgressDisplay } from './progress.js';
 import { onStopSignal } from './signals.js';
 
@@ -92,7 +93,7 @@ export async function runSort(args: string[]): Promise<number> {
     });
   } catch (error) {
     if (signal.aborted) return signal.reason as number;
-    throw error;
+    throw inFlags(error, by);
   }
   const parts = flags.redis ? `${counted(result.files.length, 'part')} in ` : '';
   const seconds = process.uptime().toFixed(1);

@@ -2,6 +2,7 @@
 import { parseArgs } from 'node:util';
 
 import { countFrom, loadTables, SHARED_FLAGS, sharedOptions } from './flags.js';
+import { inFlags } from './messages.js';
 import { onStopSignal } from './signals.js';
 
 const USAGE = `Usage: hipsort worker --redis URL [flags]
@@ -34,7 +35,10 @@ export async function runWorker(args: string[]): Promise<number> {
     lockMs: countFrom('--lock-ms', flags['lock-ms']),
     onLog: flags.quiet ? undefined : console.log,
   };
-  const worker = await (await loadTables('worker')).startSortWorker(options);
+  const { startSortWorker } = await loadTables('worker');
+  const worker = await startSortWorker(options).catch((error: unknown) => {
+    throw inFlags(error);
+  });
   onStopSignal(() => void worker.close().catch(() => {}));
   console.log(`Waiting for jobs on ${worker.device}`);
   await worker.closed;

@@ -10,6 +10,7 @@ import {
 
 import { codedError } from '../../common/errors.js';
 import { altered } from '../memory/classes.js';
+import { typeText } from '../memory/column.js';
 
 /** What tells two types of one kind apart, beside their children. */
 const TRAITS = [
@@ -100,7 +101,7 @@ function commonType(a: DataType, b: DataType, strict: boolean): DataType | undef
 function shown(field: Field | undefined): string {
   if (!field) return 'missing';
   const ordered = isDictionary(field.type) && field.type.isOrdered;
-  return `'${field.name}' (${ordered ? 'ordered ' : ''}${String(field.type)})`;
+  return `'${field.name}' (${ordered ? 'ordered ' : ''}${typeText(field.type)})`;
 }
 
 /** The columns that hold two results of one sort. Joining dictionaries may have cost one its order. */

@@ -3,6 +3,7 @@
 import * as arrow from 'apache-arrow';
 
 import { isDictionary } from '../external/schema.js';
+import { typeText } from '../memory/column.js';
 import { childrenOf, isList, positionsOf, textKindOf, typeNameOf } from './fields.js';
 
 const { Type, TimeUnit, IntervalUnit } = arrow;
@@ -48,7 +49,7 @@ function dataOf(
 }
 
 function unexpected(data: Data, type: DataType): Error {
-  return new Error(`its values are ${String(data.type)}, where ${String(type)} was expected`);
+  return new Error(`its values are ${typeText(data.type)}, where ${typeText(type)} was expected`);
 }
 
 function widthOf(type: DataType): number {

@@ -117,7 +117,7 @@ export async function joinColumns({
   ): Error =>
     codedError(
       'ERR_BAD_FILE',
-      `the schema of ${pathOf(fields)} differs from that of ${pathOf(first)}: its column '${name}' is ${here}, and there it is ${there}; ${LEAVE_OUT}`,
+      `the column '${name}' is ${here} in ${pathOf(fields)}, but ${there} in ${pathOf(first)}; ${LEAVE_OUT}`,
     );
   const lists = [...new Set(each)];
   const matched = lists.map((fields) => {
@@ -132,7 +132,7 @@ export async function joinColumns({
   const joined: Field[] = [];
   for (const i of wanted.keys()) {
     let fields = matched.map((own) => own[i]!);
-    const join = (own: Field[]): Field => {
+    const join = (own: Field[], owners = lists): Field => {
       const first = Math.max(
         0,
         own.findIndex(({ typeId }) => typeId !== arrow.Type.Null),
@@ -141,17 +141,20 @@ export async function joinColumns({
         const field = joinFields(all, next);
         if (field) return field;
         throw refusal(
-          lists[list]!,
+          owners[list]!,
           all.name,
           typeShown(next),
           typeShown(own[first]!),
-          lists[first],
+          owners[first],
         );
       });
     };
     const hasInt96 = fields.map((field) => fieldsIn(field).some(isInt96));
     if (!keepsInt96 && hasInt96.includes(true)) {
-      const column = join(fields.filter((_, list) => hasInt96[list]));
+      const column = join(
+        fields.filter((_, list) => hasInt96[list]),
+        lists.filter((_, list) => hasInt96[list]),
+      );
       const own = inputs.filter((_, file) => hasInt96[lists.indexOf(each[file]!)]);
       const unit = await unitFor(column, own, budget, signal);
       fields = fields.map((field) => asTimestamps(field, unit));

@@ -3,6 +3,7 @@ import * as arrow from 'apache-arrow';
 
 import { hasSameTraits, isDictionary, widerCodes, withChildren } from '../external/schema.js';
 import { altered } from '../memory/classes.js';
+import { typeText } from '../memory/column.js';
 import {
   childrenOf,
   EXTENSION,
@@ -92,9 +93,10 @@ export function typeShown(field: Field): string {
   const name =
     children.length > 0
       ? `${String(type).replace(/<.*/s, '')}<${children.join(', ')}>`
-      : String(type);
+      : typeText(type);
   const notes = [
     isDictionary(type) && type.isOrdered && 'ordered',
+    arrow.DataType.isDecimal(type) && type.bitWidth !== 128 && `${type.bitWidth} bits`,
     meaningOf(field),
     ...TYPE_KEYS.map((key) => metadata.get(key)?.slice(0, 60)),
   ].filter(Boolean);

@@ -73,7 +73,7 @@ function selected(all: Field[], names: string[], path: string): Field[] {
   return [...new Set(names)].flatMap((name) => {
     const own = all.filter((field) => field.name === name);
     if (own.length > 0) return own;
-    const known = all.map((field) => field.name).join(', ');
+    const known = all.map((field) => field.name).join(', ') || 'no columns';
     throw codedError(
       'ERR_INVALID_ARG_VALUE',
       `columns has '${name}', but ${path} has no column of that name; it has ${known}`,

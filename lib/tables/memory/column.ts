@@ -46,12 +46,17 @@ export type Kind = (typeof KINDS)[keyof typeof KINDS];
 /** The kinds with a buffer of values in which each row has the same number of bytes. */
 export const FIXED_WIDTH: readonly Kind[] = ['number', 'decimal', 'interval', 'bytes', 'view'];
 
+/** For messages. Arrow prints a decimal(4, 2) as Decimal[4e+2]. */
+export function typeText(type: DataType): string {
+  return String(type).replaceAll(/Decimal\[(\d+)e\+?(-?\d+)\]/g, 'decimal($1, $2)');
+}
+
 export function kindOf({ name, type }: Pick<Column, 'name' | 'type'>): Kind {
   const typeName = Type[type.typeId];
   if (typeName in KINDS) return KINDS[typeName as keyof typeof KINDS];
   throw codedError(
     'ERR_INVALID_ARG_TYPE',
-    `column '${name}' has type ${String(type)}, which hipsort or the 'apache-arrow' beside it doesn't know`,
+    `column '${name}' has type ${typeText(type)}, which hipsort or the 'apache-arrow' beside it doesn't know`,
   );
 }
 

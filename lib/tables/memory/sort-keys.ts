@@ -3,7 +3,7 @@ import { Type, type DataType, type Field } from 'apache-arrow';
 
 import { badArgument, codedError } from '../../common/errors.js';
 import { checkedBoolean, knownOptions } from '../../common/options.js';
-import { childOf, type Column } from './column.js';
+import { childOf, typeText, type Column } from './column.js';
 import type { Signal } from './jobs.js';
 import { isSortable, Key, type KeyOrder } from './keys.js';
 import { columnAt, type Source } from './table.js';
@@ -106,7 +106,7 @@ function positionOf(
   if (first >= 0 && first === last) return first;
   const problem =
     first < 0
-      ? `no ${part} of that name; it has ${names.join(', ')}`
+      ? `no ${part} of that name; it has ${names.join(', ') || `no ${part}s`}`
       : `several ${part}s of that name, so it is ambiguous; give a position, such as ${first} or ${last}`;
   throw codedError(
     'ERR_INVALID_ARG_VALUE',
@@ -121,7 +121,7 @@ function checkKey(source: Source, { argument, path, ...order }: ParsedKey): Chec
     if (column && column.type.typeId !== Type.Struct) {
       throw codedError(
         'ERR_INVALID_ARG_TYPE',
-        `${argument} leads into column '${column.name}', whose type ${String(column.type)} is no struct`,
+        `${argument} leads into column '${column.name}', whose type ${typeText(column.type)} is no struct`,
       );
     }
     const fields: readonly Field<DataType>[] = column?.type.children ?? source.fields;
@@ -134,7 +134,7 @@ function checkKey(source: Source, { argument, path, ...order }: ParsedKey): Chec
   if (!isSortable(column!, order.byCodes)) {
     throw codedError(
       'ERR_INVALID_ARG_TYPE',
-      `column '${name}' has type ${String(type)}, which can't be a key; keys are numbers, booleans, ` +
+      `column '${name}' has type ${typeText(type)}, which can't be a key; keys are numbers, booleans, ` +
         'dates, times, timestamps, durations, intervals, strings, bytes, dictionaries of those, ' +
         "and a struct's fields, as in { column: ['address', 'city'] }",
     );
@@ -142,7 +142,7 @@ function checkKey(source: Source, { argument, path, ...order }: ParsedKey): Chec
   if (order.byCodes && type.typeId !== Type.Dictionary) {
     throw codedError(
       'ERR_INVALID_ARG_VALUE',
-      `${argument}.dictionary is 'codes', but column '${name}' has type ${String(type)}, which has none`,
+      `${argument}.dictionary is 'codes', but column '${name}' has type ${typeText(type)}, which has none`,
     );
   }
   return { ...order, number: positions[0]!, inner: positions.slice(1) };

@@ -14,7 +14,7 @@ import { badArgument, codedError } from '../../common/errors.js';
 import { checkedCount } from '../../common/options.js';
 import { totalLength } from '../../common/totals.js';
 import { classesOfBatch } from './classes.js';
-import { FIXED_WIDTH, kindOf, type Column } from './column.js';
+import { FIXED_WIDTH, kindOf, typeText, type Column } from './column.js';
 import type { RowSelection, Signal } from './jobs.js';
 import { selectionOf } from './selection.js';
 import { forEachArray } from './size.js';
@@ -76,7 +76,7 @@ export function withBatches(source: Source, batches: readonly RecordBatch[]): So
 /** `name` is what messages call `other`. */
 export function requireSameSchema(first: Source, other: Source, name: string): void {
   const describe = (field: Field | undefined): string =>
-    field ? `'${field.name}' of type ${String(field.type)}` : 'nothing';
+    field ? `'${field.name}' of type ${typeText(field.type)}` : 'nothing';
   for (let i = 0; i < Math.max(first.fields.length, other.fields.length); i++) {
     const [wanted, got] = [first.fields[i], other.fields[i]];
     if (wanted?.name === got?.name && wanted?.type === got?.type) continue;

@@ -7,7 +7,15 @@ import { inBlocks } from '../../common/pace.js';
 import type { DeviceArray } from '../../runtime/array.js';
 import { Resource } from '../../runtime/resource.js';
 import { classesOfVector } from './classes.js';
-import { bitsOf, classOf, holdsStrings, kindOf, valuesOf, type Column } from './column.js';
+import {
+  bitsOf,
+  classOf,
+  holdsStrings,
+  kindOf,
+  typeText,
+  valuesOf,
+  type Column,
+} from './column.js';
 import { entriesOf } from './dictionaries.js';
 import type { Mask, RowSelection, Signal } from './jobs.js';
 import { ASCENDING, dtypeOf, isSortable, Key } from './keys.js';
@@ -114,7 +122,7 @@ export async function uploadColumn(vector: Vector, options?: TableOptions): Prom
   if (!hasCodes && kind !== 'number' && kind !== 'bool') {
     throw codedError(
       'ERR_INVALID_ARG_TYPE',
-      `vector has type ${String(column.type)}, which has no dtype; a device takes numbers, booleans, ` +
+      `vector has type ${typeText(column.type)}, which has no dtype; a device takes numbers, booleans, ` +
         'dates, times, timestamps, durations, strings, bytes and dictionaries',
     );
   }

@@ -95,7 +95,7 @@ test.for([
 test("a file's own column wins over a partition, and a missing partition is refused", async () => {
   const { sorted } = setUp(['in/k=9/p', 'odd/p', 'odd/day=1/p']);
   expect(await sorted(['in'])).toEqual([{ k: 0 }]);
-  await expect(sorted(['odd'])).rejects.toThrow(/its column 'day' is missing/);
+  await expect(sorted(['odd'])).rejects.toThrow(/the column 'day' is missing/);
 });
 
 test('the command chooses columns, and turns partitions off', () => {
@@ -105,6 +105,6 @@ test('the command chooses columns, and turns partitions off', () => {
   expect(sort('--columns', String.raw`a\,b`).status).toBe(0);
   expect(rowsIn('out.arrow')).toEqual([{ 'a,b': 'x' }, { 'a,b': 'y' }]);
   expect(sort('--columns', String.raw`a\,b`, '--no-partitions').stderr).toMatch(
-    /columns has 'a,b', but .* has no column/,
+    /--columns has 'a,b', but .* has no column/,
   );
 });

@@ -290,7 +290,7 @@ describe('a bad input is named, and nothing is written', () => {
   test('another schema', () =>
     expectRefusal(
       () => arrow.tableToIPC(new arrow.Table(trips[0].selectAt([0, 1]))),
-      /differs from that of .*input-0.arrow: its column 'delay' is missing, and there it is Float64/,
+      /'delay' is missing in .*, but Float64 in .*input-0.arrow/,
     ));
 });
 

@@ -112,11 +112,20 @@ describe.skipIf(pythonIsMissing)('several files', () => {
   });
 
   test.for([
-    ['pa.array([1], pa.int32())', 'pa.array([1])', /'v' is Int64, and there it is Int32/],
+    [
+      'pa.array([1], pa.int32())',
+      'pa.array([1])',
+      /'v' is Int64 in .*1.parquet, but Int32 in .*0.parquet/,
+    ],
+    [
+      'pa.array([1], pa.decimal128(4, 2))',
+      'pa.array([1], pa.decimal128(5, 0))',
+      /decimal\(5, 0\) in .*, but decimal\(4, 2\) in/,
+    ],
     [
       "pa.array([b'a' * 16], pa.uuid())",
       "pa.array([b'a' * 16], pa.binary(16))",
-      /there it is FixedSizeBinary\[16\] \(arrow.uuid\)/,
+      /but FixedSizeBinary\[16\] \(arrow.uuid\)/,
     ],
     [
       "pa.array([1], pa.timestamp('us', 'UTC'))",
