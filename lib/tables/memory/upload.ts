@@ -113,6 +113,9 @@ async function numbersOf(
 /**
  * Copies a column to a device, with its chunks joined. Strings and dictionaries become `int32` codes
  * that sort as that key would. Booleans become `uint8`.
+ *
+ * A dictionary of numbers gives codes too, whose mean is not the values' mean. For its values, upload
+ * `vectorFromArray([...vector], vector.type.dictionary)`.
  */
 export async function uploadColumn(vector: Vector, options?: TableOptions): Promise<DeviceColumn> {
   const column = readVector(vector);
