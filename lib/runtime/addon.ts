@@ -118,8 +118,8 @@ export interface Addon {
   slice(array: number, start: unknown, end: unknown): number;
   releaseArray(array: number): void;
   /** New flat masks: of all that counts, if there may be nulls, and of all that isn't padding. */
-  validityMasks(array: number): { counts?: number; present?: number };
-  setValidity(array: number, counts: number | undefined, present?: number): void;
+  validityMasks(array: number): { valid?: number; present?: number };
+  setValidity(array: number, valid: number | undefined, present?: number): void;
   writeCount(array: number): number;
   /** For a result's first `count` entries, unless its `writeCount` has changed. */
   dropPadding(view: number, writes: number): void;

@@ -142,11 +142,11 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
         copy.write(piece.downloadSync(), start);
       }
       const masks = this.#validityMasks();
-      using counts = masks.counts;
+      using valid = masks.valid;
       using present = masks.present;
-      using movedCounts = counts?.to(device);
+      using movedValid = valid?.to(device);
       using movedPresent = present?.to(device);
-      device.addon.setValidity(copy.nativeId, movedCounts?.nativeId, movedPresent?.nativeId);
+      device.addon.setValidity(copy.nativeId, movedValid?.nativeId, movedPresent?.nativeId);
     } catch (error) {
       copy.dispose();
       throw error;
@@ -154,11 +154,11 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
     return copy;
   }
 
-  #validityMasks(): Record<'counts' | 'present', DeviceArray<'uint32'> | undefined> {
-    const { counts, present } = this.core.addon.validityMasks(this.nativeId);
+  #validityMasks(): Record<'valid' | 'present', DeviceArray<'uint32'> | undefined> {
+    const { valid, present } = this.core.addon.validityMasks(this.nativeId);
     const adopt = (id?: number): DeviceArray<'uint32'> | undefined =>
       id === undefined ? undefined : DeviceArray.adopt(this.core, id);
-    return { counts: adopt(counts), present: adopt(present) };
+    return { valid: adopt(valid), present: adopt(present) };
   }
 
   /**
@@ -170,11 +170,11 @@ export class DeviceArray<D extends DType = DType> extends DeviceResource {
     options: WaitOptions,
   ): Promise<TypedArrays<ArrayBuffer>[D]> {
     const masks = this.#validityMasks();
-    using counts = masks.counts;
+    using valid = masks.valid;
     using present = masks.present;
     const [elements, words] = await Promise.all([
       this.download(options),
-      (counts ?? present)?.download(options),
+      (valid ?? present)?.download(options),
     ]);
     const full = (word: number): number => 2 ** Math.min(32, this.length - 32 * word) - 1;
     if (!words || words.every((bits, word) => bits === full(word))) return elements;

@@ -32,7 +32,7 @@ Napi::Value validityMasks(const Napi::CallbackInfo& info) {
                                {viewOf(mask, {}).as<uint32_t>(), maskWords(length)}});
     masks.emplace_back(name, mask);
   };
-  if (validity.hasNulls()) copy("counts", validity.valid);
+  if (validity.hasNulls()) copy("valid", validity.valid);
   if (validity.present != nullptr) copy("present", validity.present);
   job.submit();
   auto result = Napi::Object::New(info.Env());

@@ -62,7 +62,7 @@ describe.skipIf(tooLarge(2 ** 21)).each(namedDevices)('on %s', (id) => {
     });
     const report = JSON.parse(readFileSync(json, 'utf8'));
     expect(report.rows.map(({ op }) => op)).toEqual(ops);
-    expect(report.rows[0]).toMatchObject({
+    expect(report.rows.find(({ op }) => op === 'topk')).toMatchObject({
       dtype: 'float32',
       rows: 3,
       width: 700,

@@ -45,7 +45,7 @@ describe.skipIf(pythonIsMissing)('types', () => {
     await ask(int96('[dt.datetime(9999, 1, 1)]', 'us'));
     await expect(
       sort('t', { files: ['in.parquet', 'fine.parquet'], out: 'both.arrow' }),
-    ).rejects.toThrow(/column 't' of .*fine.parquet: it has nanoseconds/);
+    ).rejects.toThrow(/column 't' of .*fine.parquet: it needs nanoseconds/);
   });
 
   test('intervals sort by their length', async () => {
