@@ -93,7 +93,8 @@ export function readBuild(folder: string): { compiler: string[]; kernels: Kernel
     command: string;
   }[];
   const { command } = commands.find(({ file }) => file.endsWith('.hip'))!;
-  const compiler = command.slice(0, command.indexOf(' -o ')).split(/ +/);
+  // It is written for a shell, which would take the backslashes off its quotes.
+  const compiler = command.slice(0, command.indexOf(' -o ')).replaceAll('\\"', '"').split(/ +/);
   const name = basename(folder);
   const addon = resolve(folder, `backends/${name}/prebuilds/linux-x64/${name}.glibc.node`);
   const kernels = readKernels(addon, dirname(compiler.at(0)!));

@@ -34,7 +34,7 @@ void passAround(Device& device, std::mt19937& random, size_t count) {
     const Array middle = device.allocate(DType::Uint32, Shape(count), *second);
     upload(device, first, input.span(), reinterpret_cast<const std::byte*>(keys.data()));
     device.run(second, sortStep(input, middle, true));
-    Graph graph(device);
+    Graph graph(device, {});
     graph.add(sortStep(middle, input, false));
     graph.finish(*first);
     graph.launch(first);
