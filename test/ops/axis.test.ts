@@ -76,6 +76,7 @@ describe('sums and means along an axis', () => {
     [1, 1, 2],
     [1, 3, 2100],
     [3, 17, 5],
+    [1, 6000, 3],
     [1, 2500, 130],
     [2, 70_001, 2],
   ].filter((shape) => !tooLarge(product(shape)));

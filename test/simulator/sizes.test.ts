@@ -26,6 +26,10 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
     withAlgorithm(gpus.at(0)!, 'sampleSort', () => expectArgsort(inputOf('float32', 2, 530_001)));
   });
 
+  test('a sample sort of bytes with a large sample', () => {
+    withAlgorithm(gpus.at(0)!, 'sampleSort', () => expectArgsort(inputOf('int8', 2, 160_001)));
+  });
+
   test('top-k through several levels, and with too large a k for any', () => {
     expectTopk(inputOf('float32', 1, 2_200_001), [2, 1000, 3000, 9000, 200_000]);
   });
