@@ -182,13 +182,7 @@ describe.skipIf(!project)('the tarball', () => {
 
   test("its README's example runs, and draws the same token on Linux and on Windows", () => {
     const readme = readFileSync(join(project, 'node_modules/hipsort/README.md'), 'utf8');
-    const example = /```ts\n(.*?)```/s.exec(readme)![1];
-    const repeatable = `let calls = 0; Math.random = () => Math.sin(++calls) ** 2;\n${example}`;
-    const { code } = loadTool('esbuild').transformSync(repeatable, {
-      loader: 'ts',
-      target: 'node20',
-    });
-    writeFileSync(join(project, 'readme.mjs'), code);
+    writeFileSync(join(project, 'readme.mjs'), /```js\n(.*?)```/s.exec(readme)![1]);
     const onLinux = run(project, ['node', 'readme.mjs']);
     expect(onLinux).toEqual({ status: 0, output: expect.stringContaining('Int32Array') });
     expect(run(project, [WINDOWS_NODE, 'readme.mjs'])).toEqual(onLinux);
