@@ -74,6 +74,8 @@ export function caseOf(base: Partial<Case> & Pick<Case, 'op'>, job: Partial<Job>
 /** The case's operation, with the job's own arguments or pipeline. */
 export function operationOf(given: Case, { args, pipeline }: Partial<Job>): OperationSpec {
   const usual = OPERATIONS.get(given.op)!;
-  const bench = args ? { ...usual.bench, args: (x: Tensor) => args(x, given) } : usual.bench;
+  const bench = { ...usual.bench, ...(args && { args: (x: Tensor) => args(x, given) }) };
+  // A pipeline gives another result than the operation, so its own reference checks it.
+  if (pipeline) delete bench.verify;
   return { ...usual, ...pipeline, bench };
 }

@@ -23,6 +23,9 @@ describe('a wrong result would stop a run', () => {
 
   test.for([
     ['argsort', [x, {}], { result: ints(0, 1, 2) }, /out of order/],
+    ['argsort', [x, {}], { result: ints(0, 2, 3) }, /out of range/],
+    ['lexsort', [[ints(5, 5, 5), x], {}], { result: ints(0, 1, 2) }, /rank 2 is out of order/],
+    ['groupBy', [[x], {}], { order: ints(0, 2, 1), offsets: ints(0, 1, 1, 3) }, /offsets\[2\]/],
     ['topk', [x, 1, {}], { values: floats(4), indices: ints(2) }, /left out/],
     ['topk', [x, 1, {}], { values: floats(4), indices: ints(1) }, /not its index's/],
     ['sample', [x, { topP: 0.9 }], { tokens: ints(2) }, /filtered out/],

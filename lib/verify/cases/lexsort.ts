@@ -1,7 +1,7 @@
 import { lexsort as call } from '../../ops/index.js';
 import { fresh, type Tensor } from '../inputs.js';
 import type { OperationSpec } from '../operation.js';
-import { referenceLexsort, type LexsortOptions } from '../reference/sort.js';
+import { referenceLexsort, verifyLexsort, type LexsortOptions } from '../reference/sort.js';
 import { fixedBits, fixedNumbers, KEY_TYPES, withNulls } from './fixed.js';
 
 export const lexsort: OperationSpec<[columns: Tensor[], options: LexsortOptions]> = {
@@ -26,5 +26,6 @@ export const lexsort: OperationSpec<[columns: Tensor[], options: LexsortOptions]
 
   bench: {
     args: (x) => [[fresh('1000-values', x.dtype, x.shape), x], {}],
+    verify: verifyLexsort,
   },
 };

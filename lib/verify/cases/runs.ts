@@ -6,6 +6,7 @@ import {
   referenceGroupBy,
   referenceRank,
   referenceUnique,
+  verifyGroups,
   verifyRanks,
   type RankArgs,
 } from '../reference/runs.js';
@@ -29,6 +30,7 @@ export const groupBy: OperationSpec<
 
   bench: {
     args: (x) => [[x.flat()], {}],
+    verify: verifyGroups,
   },
 };
 

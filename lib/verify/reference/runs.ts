@@ -15,7 +15,7 @@ import {
   type Segmented,
 } from './order.js';
 import { verifyPlaces } from './searchsorted.js';
-import { byColumns, referenceSort, type LexsortOptions } from './sort.js';
+import { byColumns, referenceSort, requireSorted, type LexsortOptions } from './sort.js';
 
 type Compare = (i: number, j: number) => number;
 
@@ -36,7 +36,18 @@ export function referenceGroupBy(columns: Tensor[], options: LexsortOptions): Gr
   const order = new Int32Array(rows.length);
   order.set(grouped);
   order.set(rows.filter(isPadding), grouped.length);
-  const offsets = Int32Array.from(runOffsets(grouped, compare));
+  return groupsAt(order, runOffsets(grouped, compare));
+}
+
+/** In linear time, for columns without padding. */
+export function verifyGroups(answer: Answer, columns: Tensor[], options: LexsortOptions): void {
+  const order = answer.order!.values as Int32Array<ArrayBuffer>;
+  const compare = requireSorted(answer.order!, columns, options);
+  requireValues(answer, groupsAt(order, runOffsets(positions(columns[0]!.length), compare)));
+}
+
+function groupsAt(order: Int32Array<ArrayBuffer>, cuts: number[]): Groups {
+  const offsets = Int32Array.from(cuts);
   const starts = offsets.slice(0, -1);
   const counts = starts.map((start, i) => offsets[i + 1]! - start);
   return {

@@ -9,7 +9,6 @@ import {
   pick,
   segmentsOf,
   withinRows,
-  zerosLike,
   type Direction,
   type Segmented,
 } from './order.js';
@@ -20,28 +19,8 @@ export function referenceArgsort(...[x, options]: SortArgs): Int32Array {
   return withinRows(flatOrder(x, options, byElement(x, options)), x);
 }
 
-/** In linear time. The order is strict, so indices that are in range and in order can't repeat. */
-export function verifyOrder(answer: Answer, ...[x, options]: SortArgs): void {
-  const order = answer.result!.values as Int32Array;
-  const picked = zerosLike(x.values, x.length);
-  const [{ values }, states] = [x, x.states?.slice()];
-  const compare = byElement(new Tensor(picked).with(states), options);
-  segmentsOf(x, options).forEach(({ start, end, base }, row) => {
-    // In a loop of its own, the cache misses of a huge row overlap.
-    for (let at = start; at < end; at++) {
-      const position = base + order[at]!;
-      if (!(position >= start && position < end)) {
-        throw wrongAnswer(`index ${order[at]} is out of range, in row ${row}`);
-      }
-      picked[at] = values[position]!;
-      if (states) states[at] = x.stateAt(position);
-    }
-    for (let at = start + 1; at < end; at++) {
-      if ((compare(at - 1, at) || order[at - 1]! - order[at]!) >= 0) {
-        throw wrongAnswer(`rank ${at - start} is out of order, in row ${row}`);
-      }
-    }
-  });
+export function verifyOrder({ result }: Answer, ...[x, options]: SortArgs): void {
+  requireSorted(result!, [x], options);
 }
 
 export function referenceSort(...[x, options]: SortArgs): TensorData {
@@ -81,9 +60,54 @@ export function byColumns(
       nan: Array.isArray(nan) ? nan[i] : nan,
     }),
   );
-  return (i, j) => compares.reduce((order, compare) => order || compare(i, j), 0);
+  return compares.reduce((first, then) => (i, j) => first(i, j) || then(i, j));
 }
 
 export function referenceLexsort(columns: Tensor[], options: LexsortOptions): Int32Array {
   return withinRows(flatOrder(columns[0]!, {}, byColumns(columns, options)), columns[0]!);
+}
+
+export function verifyLexsort(
+  { result }: Answer,
+  columns: Tensor[],
+  options: LexsortOptions,
+): void {
+  requireSorted(result!, columns, options);
+}
+
+/**
+ * Checks in linear time that `indices` sort the columns stably, and gives the comparison of two
+ * ranks. The order is strict, so indices that are in range and in order can't repeat.
+ */
+export function requireSorted(
+  indices: Tensor,
+  columns: readonly Tensor[],
+  options: Segmented & LexsortOptions,
+): (i: number, j: number) => number {
+  const segments = segmentsOf(columns[0]!, options);
+  const order = (indices.values as Int32Array).slice();
+  segments.forEach(({ start, end, base }, row) => {
+    for (let at = start; at < end; at++) {
+      const position = base + order[at]!;
+      if (!(position >= start && position < end)) {
+        throw wrongAnswer(`index ${order[at]} is out of range, in row ${row}`);
+      }
+      order[at] = position;
+    }
+  });
+  // In a loop of their own, the cache misses of a huge row overlap.
+  const sorted = columns.map(({ values, states }) =>
+    new Tensor(pick(values, order)).with(
+      states && (pick(states as TensorData, order) as Uint8Array),
+    ),
+  );
+  const compare = byColumns(sorted, options);
+  segments.forEach(({ start, end }, row) => {
+    for (let at = start + 1; at < end; at++) {
+      if ((compare(at - 1, at) || order[at - 1]! - order[at]!) >= 0) {
+        throw wrongAnswer(`rank ${at - start} is out of order, in row ${row}`);
+      }
+    }
+  });
+  return compare;
 }
