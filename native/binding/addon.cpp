@@ -16,7 +16,7 @@ Napi::Value setErrorFactory(const Napi::CallbackInfo& info) {
 
 Napi::Value setRealm(const Napi::CallbackInfo& info) {
   if (!info[0].IsObject()) failType("global", "an object", info[0]);
-  Environment::of(info.Env()).useClassesOf(info[0].As<Napi::Object>());
+  Environment::of(info.Env()).typedArrays.useRealm(info[0].As<Napi::Object>());
   return info.Env().Undefined();
 }
 

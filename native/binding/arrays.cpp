@@ -137,8 +137,9 @@ struct Download {
     return {view(into).as<std::byte>(), array.bytes()};
   }
 
-  Napi::Object newTarget(Napi::Env env) const {
-    const Napi::Object target = environment.newTypedArray(env, array.dtype, array.shape.length());
+  Napi::Object newTarget() const {
+    const Napi::Object target =
+        environment.typedArrays.forOverwrite(array.dtype, array.shape.length());
     preferHugePages(bytes(target).data(), array.bytes());
     return target;
   }
@@ -149,7 +150,7 @@ struct Download {
 Napi::Value downloadSync(const Napi::CallbackInfo& info) {
   const Download download(info);
   throwDeferredErrors(download.errors);
-  const Napi::Value into = info[1].IsUndefined() ? download.newTarget(info.Env()) : info[1];
+  const Napi::Value into = info[1].IsUndefined() ? download.newTarget() : info[1];
   if (download.pinned) {
     download.copyTo(*download.pinned).wait();
   } else {
@@ -167,8 +168,8 @@ Napi::Value download(const Napi::CallbackInfo& info) {
   const Download download(info);
   const Array& array = download.array;
   Promises::Result result{{}, {}, download.errors, {}};
-  result.value = Napi::Persistent(download.pinned ? info[1].As<Napi::Object>()
-                                                  : download.newTarget(info.Env()));
+  result.value =
+      Napi::Persistent(download.pinned ? info[1].As<Napi::Object>() : download.newTarget());
   Job job;
   if (download.pinned) {
     job = download.copyTo(*download.pinned);
@@ -242,7 +243,7 @@ Napi::Value hostBuffer(const Napi::CallbackInfo& info) {
   const DType dtype = readDType(info[1], "dtype");
   const size_t length = checkedCount("length", readNumber(info[2], "length"),
                                      kMostBytes / bytesOf(dtype), "under 4 GiB");
-  return environment.newTypedArray(
+  return environment.typedArrays.over(
       dtype, environment.hostBuffers.create(info.Env(), device, length * bytesOf(dtype)));
 }
 

@@ -49,7 +49,7 @@ Napi::Value share(const Napi::CallbackInfo& info) {
   const Environment& environment = Environment::of(info.Env());
   const Array array = environment.readArray(info[0], "the array");
   const backend::SharedHandle handle = shareMemory(array);
-  const Napi::Object bytes = environment.newTypedArray(info.Env(), DType::Uint8, handle.size());
+  const Napi::Object bytes = environment.typedArrays.zeroed(DType::Uint8, handle.size());
   const View into = readTypedArray(bytes, "handle", DType::Uint8);
   requireLength(into, handle.size());
   std::memcpy(into.data, handle.data(), handle.size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "binding/values.h"
+#include "common/host_memory.h"
 #include "runtime/backend.h"
 #include "runtime/transfer.h"
 
@@ -86,11 +87,20 @@ ErrorWord* Call::errorWord(ErrorMessage message) {
 }
 
 View Call::makeOnHost(Output output, DType dtype, const Shape& shape) {
+  const size_t length = shape.length();
   napi_value array = given_[output.slot];
+  if (array == nullptr && length * bytesOf(dtype) <= TypedArrays::kMostCopiedBytes) {
+    SmallResult& small = small_[output.slot];
+    small.dtype = dtype;
+    small.length = length;
+    smallBits_ |= 1U << output.slot;
+    return {output.name, small.bytes.data(), dtype, shape};
+  }
   if (array == nullptr)
-    array = made_[output.slot] = environment_.newTypedArray(env_, dtype, shape.length());
+    array = made_[output.slot] = environment_.typedArrays.forOverwrite(dtype, length);
   View view = readTypedArray({env_, array}, output.name, dtype);
-  requireLength(view, shape.length());
+  requireLength(view, length);
+  preferHugePages(view.data, length * bytesOf(dtype));
   view.shape = shape;
   return view;
 }
@@ -151,12 +161,17 @@ Napi::Value Call::finish() {
     return {};
   }
   const std::span made = std::span(made_).first(outputCount_);
+  for (size_t slot = 0; smallBits_ >> slot != 0; ++slot) {
+    if ((smallBits_ >> slot & 1) == 0) continue;
+    const SmallResult& small = small_[slot];
+    made[slot] = environment_.typedArrays.copyOf(small.dtype, small.bytes.data(), small.length);
+  }
   if (std::ranges::count(made, nullptr) == std::ssize(made)) return {};
   if (outputCount_ == 1) return {env_, made[0]};
   for (napi_value& array : made) {
     if (array == nullptr) array = env_.Undefined();
   }
-  return environment_.newList(made);
+  return environment_.typedArrays.listOf(made);
 }
 
 }  // namespace hipsort::binding

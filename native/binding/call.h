@@ -79,6 +79,13 @@ class Call : public CallSite {
     ErrorWord word = 0;
   };
 
+  // A result that becomes a typed array only in finish().
+  struct SmallResult {
+    alignas(uint64_t) std::array<std::byte, TypedArrays::kMostCopiedBytes> bytes;
+    DType dtype;
+    size_t length;
+  };
+
   void throwHostErrors() const;
   View residentView(const Array& array, std::string_view name, std::optional<DType> dtype) const;
   View makeOnHost(Output output, DType dtype, const Shape& shape);
@@ -99,6 +106,8 @@ class Call : public CallSite {
   // For each output, the caller's array or a new typed array. The other is null.
   std::array<napi_value, kMostOutputs> given_{};
   std::array<napi_value, kMostOutputs> made_{};
+  std::array<SmallResult, kMostOutputs> small_;
+  unsigned smallBits_ = 0;  // Which of them are in use.
 };
 
 }  // namespace hipsort::binding

@@ -5,31 +5,11 @@
 #include "binding/values.h"
 
 namespace hipsort::binding {
-namespace {
-
-constexpr std::array<const char*, kDTypes.size()> kTypedArrayNames{
-    "Uint16Array", "Uint16Array", "Float32Array", "Float64Array", "Int8Array",     "Uint8Array",
-    "Int16Array",  "Uint16Array", "Int32Array",   "Uint32Array",  "BigInt64Array", "BigUint64Array",
-};
-
-Napi::FunctionReference globalClass(Napi::Object global, const char* name) {
-  return Napi::Persistent(readFunction(global.Get(name), name));
-}
-
-}  // namespace
 
 Environment::Environment(Napi::Env env)
     : results(Napi::Persistent(Napi::Float64Array::New(env, kMostResults * kResultNumbers))),
-      promises(env) {
-  useClassesOf(env.Global());
-}
-
-void Environment::useClassesOf(Napi::Object global) {
-  arrayClass_ = globalClass(global, "Array");
-  for (size_t i = 0; i < kTypedArrayNames.size(); ++i) {
-    typedArrayClasses_[i] = globalClass(global, kTypedArrayNames[i]);
-  }
-}
+      typedArrays(env),
+      promises(env) {}
 
 OpenDevice& Environment::readDevice(Napi::Value index) {
   const backend::Survey& survey = backendSurvey();
@@ -94,29 +74,6 @@ void Environment::reportMemory(Napi::Env env) {
   reportedBytes_ += change;
   int64_t total = 0;
   napi_adjust_external_memory(env, change, &total);
-}
-
-Napi::Object Environment::newTypedArray(Napi::Env env, DType dtype, size_t length) const {
-  const auto index = static_cast<size_t>(dtype);
-  for (bool trimmed = false;; trimmed = true) {
-    try {
-      return typedArrayClasses_[index].Value().New({Napi::Value::From(env, length)});
-    } catch (const Napi::Error& error) {
-      if (trimmed) {
-        fail(ErrorCode::OutOfMemory, "Node could not make a ", kTypedArrayNames[index], " of ",
-             length, " elements (", error.Message(), "); work on slices");
-      }
-    }
-    Device::trimAll();
-  }
-}
-
-Napi::Object Environment::newTypedArray(DType dtype, Napi::ArrayBuffer buffer) const {
-  return typedArrayClasses_[static_cast<size_t>(dtype)].New({buffer});
-}
-
-Napi::Object Environment::newList(std::span<const napi_value> values) const {
-  return arrayClass_.Value().New(values.size(), values.data());
 }
 
 }  // namespace hipsort::binding

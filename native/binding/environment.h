@@ -3,17 +3,16 @@
 
 #include <napi.h>
 
-#include <array>
 #include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "binding/handles.h"
 #include "binding/host_buffers.h"
 #include "binding/promises.h"
+#include "binding/typed_arrays.h"
 #include "runtime/device.h"
 #include "sampling/sampler.h"
 
@@ -68,13 +67,6 @@ class Environment {
   // Adds a call's new array, and describes it in `results`.
   void setResult(size_t slot, std::optional<Array> array);
 
-  void useClassesOf(Napi::Object global);
-  // Made by JavaScript's own constructors, which throw where Node-API's would end the process.
-  Napi::Object newTypedArray(Napi::Env env, DType dtype, size_t length) const;
-  Napi::Object newTypedArray(DType dtype, Napi::ArrayBuffer buffer) const;
-  // An Array of two or more values. One call is quicker than setting each.
-  Napi::Object newList(std::span<const napi_value> values) const;
-
   // lib/ops/operation.ts reads it after a call. Making objects here would take longer than the
   // call.
   Napi::Reference<Napi::Float64Array> results;
@@ -82,12 +74,11 @@ class Environment {
   Handles<StreamHandle> streams;
   Handles<std::shared_ptr<Recording>> graphs;
   Handles<std::shared_ptr<Sampler>> samplers;
+  TypedArrays typedArrays;
   HostBuffers hostBuffers;
   Promises promises;
 
  private:
-  std::array<Napi::FunctionReference, kDTypes.size()> typedArrayClasses_;
-  Napi::FunctionReference arrayClass_;
   std::map<const Device*, OpenDevice> devices_;
   Handles<Array> arrays_;
   int64_t reportedBytes_ = 0;

@@ -23,7 +23,7 @@ Napi::ArrayBuffer HostBuffers::create(Napi::Env env, Device& device, size_t byte
     buffer = Napi::ArrayBuffer::New(env, data, bytes, [pinned](Napi::Env, void*) {});
   } catch (const Napi::Error&) {
     // Electron forbids external buffers. An ordinary one works too, through a staging copy.
-    const Napi::Object ordinary = Environment::of(env).newTypedArray(env, DType::Uint8, bytes);
+    const Napi::Object ordinary = Environment::of(env).typedArrays.zeroed(DType::Uint8, bytes);
     return ordinary.As<Napi::TypedArray>().ArrayBuffer();
   }
   buffer.TypeTag(&kHostBufferTag);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/host_memory.h"
 #include "ops/call_site.h"
 #include "ops/operation.h"
 #include "runtime/backend.h"
@@ -63,7 +64,10 @@ class HostPipeline final : public Pipeline {
   void run(const Work& work) override { backend::runOnHost(work); }
 
   void* temporary(size_t bytes) override {
-    return temporaries_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
+    void* data =
+        temporaries_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
+    preferHugePages(data, bytes);
+    return data;
   }
 
  private:

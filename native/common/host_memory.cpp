@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -35,6 +36,18 @@ void preferHugePages(void* data, size_t bytes) {
   if (std::align(kHugePageBytes, kHugePageBytes, data, bytes) != nullptr) {
     os::adviseHugePages(data, bytes / kHugePageBytes * kHugePageBytes);
   }
+}
+
+// V8 frees arrays about 32 MiB at a time, and faulting those pages in again takes ten times as long
+// as writing them. glibc keeps free memory up to twice the largest block that it has had back, if
+// that was under 32 MiB. So one such block, never touched, has it keep 62 MiB at most. Unlike
+// mallopt(), this leaves the user's own settings in force.
+void noteCollectable(size_t bytes) {
+  constexpr size_t kBlockBytes = size_t{31} << 20;
+  thread_local size_t total = 0;
+  if (total >= kBlockBytes || (total += bytes) < kBlockBytes) return;
+  void* volatile block = std::malloc(kBlockBytes);
+  std::free(block);
 }
 
 void faultAhead(std::span<std::byte> memory, size_t begin, size_t end) {

@@ -13,6 +13,10 @@ void copyOnHost(void* to, const void* from, size_t bytes);
 // take as long as sorting it. The system is free to ignore this.
 void preferHugePages(void* data, size_t bytes);
 
+// Counts memory from malloc that the garbage collector will free. Once there has been much of it,
+// malloc is led to keep such memory for the next results, and not to hand it back to the system.
+void noteCollectable(size_t bytes);
+
 // Call it before threads write [begin, end) of fresh memory, which they fill from front to back.
 // Threads that fault on one huge page each clear a copy of it, so this gives each a page of its
 // own.

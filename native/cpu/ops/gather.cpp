@@ -33,12 +33,6 @@ struct GatherKernel {
   }
 };
 
-Task prepare(const Gather& op) {
-  const Plan plan = planRows<GatherKernel>(op);
-  return {0, [=](std::byte* scratch) {
-            preferHugePages(op.values, op.input.count * op.indicesPerRow * bytesOf(op.input.dtype));
-            runRows<GatherKernel>(op, plan, scratch);
-          }};
-}
+Task prepare(const Gather& op) { return rowTask<GatherKernel>(op); }
 
 }  // namespace hipsort::cpu

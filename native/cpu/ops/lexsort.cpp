@@ -4,7 +4,6 @@
 #include <span>
 #include <utility>
 
-#include "common/host_memory.h"
 #include "common/packed_range.h"
 #include "cpu/ops/segments.h"
 #include "cpu/ops/sort/argsort_row.h"
@@ -132,7 +131,6 @@ Task prepare(const LexSort& op) {
   const size_t rowsAtOnce = op.width <= schedule.longestShort ? schedule.threads : 1;
   return {
       rowsAtOnce * rowBytes, [=](std::byte* scratch) {
-        preferHugePages(scratch, rowsAtOnce * rowBytes);
         schedule.run(
             rows,
             [&](Chunk row, size_t worker) {

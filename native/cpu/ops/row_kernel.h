@@ -8,7 +8,6 @@
 
 #include <algorithm>
 
-#include "common/host_memory.h"
 #include "cpu/ops/row_schedule.h"
 #include "cpu/simd/dispatch.h"
 #include "ops/rows.h"
@@ -50,7 +49,6 @@ Plan planRows(const Op& op) {
 
 template <template <class> class Kernel, class Op>
 void runRows(const Op& op, const Plan& plan, std::byte* scratch) {
-  preferHugePages(scratch, plan.scratchBytes);
   withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
     const Kernel<Key> kernel{op};
     scheduleOf(kernel, plan.threads).run(scratch, [&](size_t row, Workspace workspace) {

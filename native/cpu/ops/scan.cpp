@@ -2,7 +2,6 @@
 #include <span>
 #include <utility>
 
-#include "common/host_memory.h"
 #include "cpu/ops/blocked_sum.h"
 #include "ops/scan.h"
 
@@ -144,7 +143,6 @@ Task scanTask(const Scan& op, Terms terms) {
                                static_cast<Total*>(op.sums), op.exclusive, op.overflow};
   const SegmentSchedule schedule = streamSchedule(op.input);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
-    preferHugePages(scanner.sums, segments.length * sizeof(Total));
     forEachOutside(segments, [&](size_t first, size_t end) {
       Total* to = scanner.sums + first;
       scanner.input.forEachPiece(first, end, [&](auto piece) {

@@ -29,7 +29,7 @@ inline bool copyOffsets(const Segments& segments, int32_t* copy) {
     const int32_t offset = __atomic_load_n(segments.offsets + i, __ATOMIC_RELAXED);
     if (offset < previous || static_cast<size_t>(offset) > segments.length ||
         (i > 0 && static_cast<size_t>(offset - previous) > segments.longest)) {
-      std::atomic_ref(*segments.error).store(errorWordOf(offset));
+      reportError(segments.error, errorWordOf(offset));
       return false;
     }
     previous = copy[i] = offset;

@@ -4,7 +4,6 @@
 
 #include <bit>
 
-#include "common/host_memory.h"
 #include "cpu/ops/blocked_sum.h"
 #include "cpu/simd/vectorized.h"
 
@@ -24,7 +23,6 @@ class ColumnAdder {
 
   void run(std::byte* scratch) const {
     auto* partials = reinterpret_cast<Partial*>(scratch);
-    preferHugePages(writer_.results, op_.results() * sizeof(float));
     forEachChunk(op_.results() / op_.columns * blocks_ * across_, threads_, [&](Chunk tiles) {
       vectorized([&] {
         for (size_t tile = tiles.first; tile < tiles.end(); ++tile) sumTile(tile, partials);

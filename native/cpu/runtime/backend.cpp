@@ -143,6 +143,7 @@ void runOnHost(const Work& work) {
   }
   void* scratch = memory.get();
   std::align(cpu::kScratchAlignment, task.scratchBytes, scratch, space);
+  preferHugePages(scratch, task.scratchBytes);
   task.run(static_cast<std::byte*>(scratch));
 }
 

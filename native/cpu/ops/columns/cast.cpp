@@ -1,6 +1,5 @@
 #include "ops/cast.h"
 
-#include "common/host_memory.h"
 #include "cpu/ops/masked.h"
 #include "cpu/runtime/workspace.h"
 #include "cpu/simd/vectorized.h"
@@ -52,7 +51,6 @@ void castChunk(const Cast& op, const Converter<From, To>& converter, Chunk chunk
 Task prepare(const Cast& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   return {0, [op, threads = threadCount()](std::byte* /*scratch*/) {
-            preferHugePages(op.values, op.length * bytesOf(op.to));
             streamChunks<uint64_t>(op.length, threads, [&](Chunk chunk) {
               withConverter(op, [&](auto convert) { castChunk(op, convert, chunk); });
             });

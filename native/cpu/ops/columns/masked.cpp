@@ -1,6 +1,5 @@
 #include "cpu/ops/masked.h"
 
-#include "common/host_memory.h"
 #include "cpu/ops/segments.h"
 
 namespace hipsort::cpu {
@@ -55,7 +54,6 @@ void restoreMasked(const RestoreMasked& op, const Segments& segments, SegmentSch
 Task prepare(const FillMasked& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   return {0, [op, threads = threadCount()](std::byte* /*scratch*/) {
-            preferHugePages(op.filled, op.length * op.elementBytes);
             withUnsigned(op.elementBytes, [&]<class Key>(Key) {
               streamChunks<Key>(op.length, threads,
                                 [&](Chunk chunk) { fillChunk<Key>(op, chunk); });

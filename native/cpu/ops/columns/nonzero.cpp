@@ -7,7 +7,6 @@
 #include <numeric>
 #include <span>
 
-#include "common/host_memory.h"
 #include "cpu/runtime/workspace.h"
 #include "cpu/simd/vectorized.h"
 
@@ -78,7 +77,6 @@ Task prepare(const NonZero& op) {
             for (size_t word = 0; word < op.entryWords(); ++word)
               op.storeEntries(word, before.back());
             if (op.slots == 0 && op.setBefore == nullptr) return;
-            preferHugePages(op.indices, op.slots * sizeof(int32_t));
             forEachChunk(op.words, threads, [&](Chunk words) {
               const uint32_t earlier = before[words.number];
               if (op.setBefore != nullptr && earlier > 0) {

@@ -75,10 +75,7 @@ struct SearchSortedKernel {
 
 Task prepare(const SearchSorted& op) {
   const Task task = rowTask<SearchSortedKernel>(op);
-  return {task.scratchBytes, [=](std::byte* scratch) {
-            preferHugePages(op.positions, op.input.count * op.valuesPerRow * sizeof(int32_t));
-            task.run(scratch);
-          }};
+  return {task.scratchBytes, [=](std::byte* scratch) { task.run(scratch); }};
 }
 
 }  // namespace hipsort::cpu

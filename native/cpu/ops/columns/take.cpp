@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "common/host_memory.h"
 #include "cpu/runtime/workspace.h"
 
 namespace hipsort::cpu {
@@ -43,7 +42,6 @@ Task prepare(const Take& op) {
   const size_t threads = threadsFor(op.count * std::max(op.rowBytes, kCacheLine),
                                     kStreamedBytesPerThread, threadCount());
   return {0, [=](std::byte* /*scratch*/) {
-            preferHugePages(op.values, op.count * op.rowBytes);
             forEachChunk(op.count, threads,
                          [&](Chunk chunk) { takeChunk<kLongestTakenUnit>(op, chunk); });
           }};

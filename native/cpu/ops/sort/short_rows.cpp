@@ -1,6 +1,5 @@
 // Orders many short rows in batches. Starting on such a row costs more than sorting it, so each
 // step here covers a whole batch, which stays in the cache.
-#include "common/host_memory.h"
 #include "cpu/ops/row_kernel.h"
 #include "cpu/ops/sort/packed_argsort.h"
 #include "cpu/ops/sort/sort.h"
@@ -105,10 +104,6 @@ Task prepareShortRows(const RaggedSort& op) {
                              threadsFor(rows * width, 2 * kSortedKeysPerThread, threadCount()),
                              scratchFor<int64_t>(batchRoomFor(width))};
   return {schedule.scratchBytes(), [=](std::byte* scratch) {
-            const size_t results = rows * (op.k > 0 ? op.k : width);
-            if (op.keys != nullptr) preferHugePages(op.keys, results * bytesOf(op.input.dtype));
-            if (op.indices != nullptr) preferHugePages(op.indices, results * sizeof(int32_t));
-            if (op.payload != nullptr) preferHugePages(op.sortedPayload, results * op.payloadBytes);
             withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
               const ShortRowSorter<Key> sorter(op);
               schedule.run(scratch, [&](size_t batch, Workspace workspace) {

@@ -62,8 +62,6 @@ struct SortPairsKernel {
 
 namespace {
 
-size_t lengthOf(const Rows& rows) { return rows.count * rows.width; }
-
 template <class Op>
 Task plannedTask(const Op& op) {
   const Plan made = plan(op);
@@ -85,18 +83,14 @@ Plan planUpTo(const Sort& longest) {
 }
 
 void run(const ArgSort& op, const Plan& plan, std::byte* scratch) {
-  preferHugePages(op.indices, lengthOf(op.input) * sizeof(int32_t));
   runRows<ArgSortKernel>(op, plan, scratch);
 }
 
 void run(const Sort& op, const Plan& plan, std::byte* scratch) {
-  preferHugePages(op.values, lengthOf(op.input) * bytesOf(op.input.dtype));
   runRows<SortKernel>(op, plan, scratch);
 }
 
 void run(const SortPairs& op, const Plan& plan, std::byte* scratch) {
-  preferHugePages(op.sortedKeys, lengthOf(op.input) * bytesOf(op.input.dtype));
-  preferHugePages(op.sortedPayload, lengthOf(op.input) * op.payloadBytes);
   runRows<SortPairsKernel>(op, plan, scratch);
 }
 

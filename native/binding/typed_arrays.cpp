@@ -1,0 +1,101 @@
+#include "binding/typed_arrays.h"
+
+#include <cstring>
+
+#include "binding/values.h"
+#include "common/error.h"
+#include "common/host_memory.h"
+#include "runtime/device.h"
+
+namespace hipsort::binding {
+namespace {
+
+constexpr std::array<const char*, kDTypes.size()> kTypedArrayNames{
+    "Uint16Array", "Uint16Array", "Float32Array", "Float64Array", "Int8Array",     "Uint8Array",
+    "Int16Array",  "Uint16Array", "Int32Array",   "Uint32Array",  "BigInt64Array", "BigUint64Array",
+};
+
+// Clearing a smaller array costs less than avoiding it, and a larger one gets new pages anyway.
+constexpr size_t kFewestUnclearedBytes = size_t{2} << 10;
+constexpr size_t kMostUnclearedBytes = size_t{32} << 20;
+
+Napi::FunctionReference memberFunction(Napi::Object holder, const char* name) {
+  return Napi::Persistent(readFunction(holder.Get(name), name));
+}
+
+Napi::ArrayBuffer allocate(const Napi::FunctionReference& allocator, size_t bytes) {
+  return allocator.Call({Napi::Value::From(allocator.Env(), bytes)})
+      .As<Napi::TypedArray>()
+      .ArrayBuffer();
+}
+
+// Each of its buffers is an ordinary ArrayBuffer of its own, but of Node's main realm.
+Napi::FunctionReference unclearedAllocatorOf(Napi::Object global) {
+  const Napi::Value buffer = global.Get("Buffer");
+  if (!buffer.IsFunction()) return {};
+  Napi::FunctionReference allocator = memberFunction(buffer.As<Napi::Object>(), "allocUnsafeSlow");
+  if (!allocate(allocator, 1).InstanceOf(memberFunction(global, "ArrayBuffer").Value())) return {};
+  return allocator;
+}
+
+// Memory that the devices have cached may be what Node lacks.
+template <class Make>
+Napi::Object makeOrTrim(DType dtype, size_t length, const Make& make) {
+  for (bool trimmed = false;; trimmed = true) {
+    try {
+      return make();
+    } catch (const Napi::Error& error) {
+      if (trimmed) {
+        fail(ErrorCode::OutOfMemory, "Node could not make a ",
+             kTypedArrayNames[static_cast<size_t>(dtype)], " of ", length, " elements (",
+             error.Message(), "); work on slices");
+      }
+    }
+    Device::trimAll();
+  }
+}
+
+}  // namespace
+
+void TypedArrays::useRealm(Napi::Object global) {
+  arrayClass_ = memberFunction(global, "Array");
+  allocUnsafeSlow_ = unclearedAllocatorOf(global);
+  auto staging = Napi::ArrayBuffer::New(env_, kMostCopiedBytes);
+  staging_ = staging.Data();
+  for (size_t i = 0; i < classes_.size(); ++i) {
+    classes_[i].constructor = memberFunction(global, kTypedArrayNames[i]);
+    classes_[i].staging = Napi::Persistent(classes_[i].constructor.New({staging}));
+  }
+  slice_ = memberFunction(classes_[0].staging.Value(), "slice");
+}
+
+Napi::Object TypedArrays::zeroed(DType dtype, size_t length) const {
+  return makeOrTrim(dtype, length, [&] {
+    return classOf(dtype).constructor.Value().New({Napi::Value::From(env_, length)});
+  });
+}
+
+Napi::Object TypedArrays::forOverwrite(DType dtype, size_t length) const {
+  const size_t bytes = length * bytesOf(dtype);
+  if (bytes < kFewestUnclearedBytes || bytes > kMostUnclearedBytes || allocUnsafeSlow_.IsEmpty())
+    return zeroed(dtype, length);
+  noteCollectable(bytes);
+  return makeOrTrim(dtype, length, [&] { return over(dtype, allocate(allocUnsafeSlow_, bytes)); });
+}
+
+Napi::Value TypedArrays::copyOf(DType dtype, const void* data, size_t length) const {
+  std::memcpy(staging_, data, kMostCopiedBytes);
+  return slice_.Value().Call(
+      classOf(dtype).staging.Value(),
+      {Napi::Value::From(env_, 0), Napi::Value::From(env_, static_cast<int>(length))});
+}
+
+Napi::Object TypedArrays::over(DType dtype, Napi::ArrayBuffer buffer) const {
+  return classOf(dtype).constructor.Value().New({buffer});
+}
+
+Napi::Object TypedArrays::listOf(std::span<const napi_value> values) const {
+  return arrayClass_.Value().New(values.size(), values.data());
+}
+
+}  // namespace hipsort::binding
