@@ -1,6 +1,7 @@
 """NumPy as the peer of `npm run bench -- --random`. lib/cli/bench/external-peers.ts gives the protocol."""
 
 import json
+import math
 import os
 import statistics
 import sys
@@ -17,8 +18,9 @@ import numpy as np
 Array = np.ndarray
 Work = Callable[[], object]
 
-# As on our side, each run repeats a quick call for this long.
+# As on our side, a quick call is repeated for this long in each run, and before the first.
 RUN_SECONDS = 0.002
+WARM_UP_SECONDS = 0.02
 
 rng = np.random.default_rng()
 along = partial(np.take_along_axis, axis=-1)
@@ -31,9 +33,11 @@ def median_us(work: Work, runs: int) -> float:
             work()
         return time.perf_counter() - start
 
-    calls = 1
-    while seconds(calls) < RUN_SECONDS:
-        calls *= 2
+    spent, done = 0.0, 0
+    while spent < WARM_UP_SECONDS:
+        spent += seconds(done + 1)
+        done += done + 1
+    calls = math.ceil(RUN_SECONDS * done / spent)
     return statistics.median(seconds(calls) for _ in range(runs)) * 1e6 / calls
 
 

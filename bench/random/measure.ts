@@ -9,6 +9,7 @@ import type { Case, Report, Row } from '../../lib/cli/bench/report.js';
 import { measureAll } from '../../lib/cli/bench/run.js';
 import { deviceOf, Setup } from '../../lib/cli/bench/setup.js';
 import { Trial } from '../../lib/cli/bench/trial.js';
+import type { Timing } from '../../lib/runtime/timing.js';
 import { OPERATIONS } from '../../lib/verify/index.js';
 import { operationOf } from '../job.js';
 import { drawCase } from './draw.js';
@@ -18,10 +19,29 @@ export const USUAL_COUNT = 8;
 const USUAL_RUNS = '5';
 /** Checking a larger answer in JavaScript would take far longer than timing it. */
 const MOST_CHECKED = 2 ** 18;
-/** How long each run repeats a call on typed arrays. */
+/** How long each run repeats a quick call, unless a GPU times it. */
 const RUN_MS = 2;
+/** How long calls on typed arrays go on before the first run. */
+const WARM_UP_MS = 20;
+/** Queueing more would outlast the time for which `device.time` holds the queue. */
+const MOST_QUEUED = 100;
 
 const PROGRAMS = [TORCH, pythonPeer('numpy', ['cpu'], 'bench/cpu/numpy_peer.py')];
+
+/** As NumPy is timed: the mean of many calls, once the caches, the allocator and the JIT have settled. */
+async function timeOnCpu({ device, runs }: Setup, { work, call }: Trial): Promise<Timing> {
+  if (!call.resident) {
+    for (const end = performance.now() + WARM_UP_MS; performance.now() < end;) await work();
+    return timeOnHost(work, runs, RUN_MS);
+  }
+  const onceUs = device.time(work, { runs: 1 }).medianUs;
+  const calls = Math.min(Math.ceil((1000 * RUN_MS) / onceUs), MOST_QUEUED);
+  const repeat = (): void => {
+    for (let i = 0; i < calls; i++) work();
+  };
+  const { medianUs, minUs, maxUs } = device.time(repeat, { runs });
+  return { medianUs: medianUs / calls, minUs: minUs / calls, maxUs: maxUs / calls };
+}
 
 async function measureCase(setup: Setup, given: Case): Promise<Row> {
   const { device, runs } = setup;
@@ -29,10 +49,15 @@ async function measureCase(setup: Setup, given: Case): Promise<Row> {
   using trial = await Trial.of(setup, given, setup.inputOf(given), operationOf(given, kind));
   if (trial.source.length * (kind.bits ?? 1) <= MOST_CHECKED) await trial.check();
   await trial.prepare();
+  const { resident } = trial.call;
   // NumPy is timed with warm caches, and PyTorch with cold ones.
-  const row = trial.call.resident
-    ? rowOf(given, device.time(trial.work, { runs, cold: device.backend !== 'cpu' }), 'device')
-    : rowOf(given, await timeOnHost(trial.work, runs, RUN_MS), 'host');
+  const timing =
+    device.backend === 'cpu'
+      ? await timeOnCpu(setup, trial)
+      : resident
+        ? device.time(trial.work, { runs, cold: true })
+        : await timeOnHost(trial.work, runs, RUN_MS);
+  const row = rowOf(given, timing, resident ? 'device' : 'host');
   setup.external.add(row, trial.args, () => true);
   return row;
 }
