@@ -83,6 +83,10 @@ if(CMAKE_JS_INC)
   target_compile_definitions(${HIPSORT_ADDON} PRIVATE
     NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS
     HIPSORT_ADDON="${HIPSORT_ADDON}")
+  # g++ would copy and clear a call's structs with `rep` instructions, which are slow to start.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    target_compile_options(${HIPSORT_ADDON} PRIVATE -mstringop-strategy=libcall)
+  endif()
   target_link_libraries(${HIPSORT_ADDON} PRIVATE hipsort_backend)
   include(native/binding/link.cmake)
 endif()

@@ -15,8 +15,9 @@ constexpr std::array<const char*, kDTypes.size()> kTypedArrayNames{
     "Int16Array",  "Uint16Array", "Int32Array",   "Uint32Array",  "BigInt64Array", "BigUint64Array",
 };
 
-// Clearing a smaller array costs less than avoiding it, and a larger one gets new pages anyway.
-constexpr size_t kFewestUnclearedBytes = size_t{2} << 10;
+// Clearing a smaller array is the quickest way to bring it into the cache, and a larger one gets
+// pages that are clear already.
+constexpr size_t kFewestUnclearedBytes = size_t{768} << 10;
 constexpr size_t kMostUnclearedBytes = size_t{32} << 20;
 
 Napi::FunctionReference memberFunction(Napi::Object holder, const char* name) {
@@ -77,9 +78,9 @@ Napi::Object TypedArrays::zeroed(DType dtype, size_t length) const {
 
 Napi::Object TypedArrays::forOverwrite(DType dtype, size_t length) const {
   const size_t bytes = length * bytesOf(dtype);
+  noteCollectable(bytes);
   if (bytes < kFewestUnclearedBytes || bytes > kMostUnclearedBytes || allocUnsafeSlow_.IsEmpty())
     return zeroed(dtype, length);
-  noteCollectable(bytes);
   return makeOrTrim(dtype, length, [&] { return over(dtype, allocate(allocUnsafeSlow_, bytes)); });
 }
 

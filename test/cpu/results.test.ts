@@ -1,4 +1,4 @@
-// A new typed array is not cleared before an operation writes it.
+// A large new typed array is not cleared before an operation writes it.
 import { expect, test } from 'vitest';
 
 import { cast, openDevice } from '../../lib/index.js';
@@ -36,7 +36,7 @@ test.for([...OPERATIONS].filter(([, { onHost }]) => !onHost))(
   },
 );
 
-test.for([0, 1, 8, 9, 255, 256, 5000, 2 ** 22 + 1])(
+test.for([0, 1, 8, 9, 5000, 2 ** 17, 2 ** 22 + 1])(
   'a result of %i elements has a buffer of its own, which can be transferred',
   (length) => {
     const x = new Int8Array(length).fill(3);

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <compare>
 
@@ -27,11 +29,13 @@ ExactNumber exactNumberOf(Key bits, const NumberFormat<Key>& format) {
   return {nearest, static_cast<double>(static_cast<int64_t>(remainder))};
 }
 
-// The least key from `low` to `high` that isn't ruled out, or else `high`.
+// The least key from `low` to `high` that isn't ruled out, or else `high`. The search looks to both
+// sides of `guess` first.
 template <class Key, class RuledOut>
-Key firstAllowed(Key low, Key high, const RuledOut& ruledOut) {
-  while (low < high) {
-    const auto middle = static_cast<Key>(low + (high - low) / 2);
+Key firstAllowed(Key low, Key high, Key guess, const RuledOut& ruledOut) {
+  for (int step = 0; low < high; ++step) {
+    const auto middle = step < 2 ? std::clamp<Key>(step == 0 ? guess - 2 : guess + 1, low, high - 1)
+                                 : static_cast<Key>(low + (high - low) / 2);
     if (ruledOut(middle)) {
       low = middle + 1;
     } else {
@@ -47,16 +51,21 @@ void setRange(Compare& op, ExactNumber value) {
   const DType dtype = op.input.dtype;
   const auto format = NumberFormat<Key>::of(dtype);
   Relation& relation = op.relation;
+  bool fits = true;
+  const Converter<uint64_t, Key> convert(
+      {nullptr, DType::Float64, 0, dtype, nullptr, false, nullptr});
+  const Key converted = convert(std::bit_cast<uint64_t>(value.nearest), fits);
   const auto endOf = [&](bool fromTop) {
     const auto order = KeyOrder<Key>::of(dtype, {.descending = fromTop}, Zeros::Signed);
     const auto keyOf = [&](bool lowest) {
       return order.encode(static_cast<Key>(extremeBits(dtype, lowest)));
     };
     if (fromTop ? relation.greater : relation.less) return order.decode(keyOf(!fromTop));
-    return order.decode(firstAllowed(keyOf(!fromTop), keyOf(fromTop), [&](Key key) {
-      const ExactNumber own = exactNumberOf(order.decode(key), format);
-      return own == value ? !relation.equal : (own < value) != fromTop;
-    }));
+    return order.decode(
+        firstAllowed(keyOf(!fromTop), keyOf(fromTop), order.encode(converted), [&](Key key) {
+          const ExactNumber own = exactNumberOf(order.decode(key), format);
+          return own == value ? !relation.equal : (own < value) != fromTop;
+        }));
   };
   const Key low = endOf(false);
   op.low = low;
