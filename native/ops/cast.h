@@ -75,7 +75,20 @@ class Converter {
     return fits ? static_cast<To>(from_.extended(bits)) : to_.sign;
   }
 
+  // Whether truncatedToSigned() may stand in for convert().
+  bool truncatesToSigned() const {
+    return from_.isFloat() && !to_.isFloat() && to_.sign != 0 && !wholeOnly_;
+  }
+
+  // The same result in a third of the steps, unless it clears `fits`.
+  HIPSORT_ALWAYS_INLINE To truncatedToSigned(From bits, bool& fits) const {
+    const Real value = from_.real(bits);
+    fits = std::abs(value) < above_;
+    return static_cast<To>(static_cast<Whole>(fits ? value : 0));
+  }
+
  private:
+  using Whole = std::conditional_t<sizeof(To) == 8, int64_t, int32_t>;
   using Real = typename NumberFormat<From>::Real;
 
   template <class Bits>
@@ -89,7 +102,6 @@ class Converter {
   }
 
   HIPSORT_ALWAYS_INLINE To truncated(Real value, bool& fits) const {
-    using Whole = std::conditional_t<sizeof(To) == 8, int64_t, int32_t>;
     constexpr Whole kTopBit = Whole{1} << (8 * sizeof(Whole) - 1);
     // Vectors convert only to signed integers, so an unsigned one's top bit is set aside.
     const bool hasTopBit = sizeof(To) >= 4 && value >= -static_cast<Real>(kTopBit);

@@ -22,18 +22,6 @@ struct StridedBits {
   size_t skipped = 0;           // Bits of the result that come before the first row.
   bool setsOthers = false;      // Whether the bits that no row covers are set.
 
-  struct Stretch {
-    size_t firstBit;  // In `from`.
-    size_t words;
-  };
-
-  // The words from this one on that are consecutive bits of `from`.
-  Stretch wholeWordsFrom(size_t number) const {
-    if (columnStride != 1 || (number == 0 && skipped > 0)) return {0, 0};
-    const auto [row, column] = cellAt(number * kMaskBits);
-    return {startOf(row, column), (width - column) / kMaskBits};
-  }
-
   HIPSORT_PORTABLE uint32_t word(size_t number) const {
     size_t place = number == 0 ? skipped : 0;
     auto [row, column] = cellAt(number * kMaskBits + place);
@@ -46,7 +34,6 @@ struct StridedBits {
     return bits;
   }
 
- private:
   struct Cell {
     size_t row;
     size_t column;

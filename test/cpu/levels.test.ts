@@ -34,10 +34,9 @@ describe('HIPSORT_CPU_ISA', () => {
 // The run that this file is part of covers the current level.
 test.each(supported.filter((level) => level !== current))('the suite passes at %s', (level) => {
   const files = [
+    'cpu/shapes',
     'ops/cast',
     'ops/compare',
-    'ops/reduce',
-    'ops/runs',
     'ops/scores',
     'sampling/sample',
     'sampling/sample-bits',

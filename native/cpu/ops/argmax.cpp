@@ -1,6 +1,5 @@
 // argmax and argmin, as the first place of the least ordinal.
 #include <array>
-#include <limits>
 
 #include "cpu/ops/reduce.h"
 
@@ -20,14 +19,12 @@ class BestReducer {
   };
 
   BestReducer(const Reduce& op, Order order)
-      : op_(op),
-        order_(KeyOrder<Key>::of(op.input.dtype, order, Zeros::Equal)),
-        input_(op.input.data, op.valid.words, 0) {}
+      : op_(op), order_(KeyOrder<Key>::of(op.input.dtype, order, Zeros::Equal)) {}
 
   // Finding only the least ordinal of a group is quicker than finding its place too.
   Partial of(Chunk block) const {
     constexpr size_t kGroup = 1024;
-    const size_t first = input_.firstValid(block.first, block.end());
+    const size_t first = firstSetBit(op_.valid.words, block.first, block.end());
     const size_t groups = (block.end() - first) / kGroup;
     if (groups < 4) return search(first, block.end() - first);
     // The first key that counts stands in for those that don't, since no later tie can beat it.
@@ -48,14 +45,19 @@ class BestReducer {
     store(segment, best.count > 1 ? search(best.first, best.count).first : best.first);
   }
 
-  void reduceRows(Chunk rows) const {
-    const size_t width = op_.input.longest;
-    std::array<Least<T>, kMostReducedRows> found;
+  void reduceRows(const Segments& input, Chunk rows) const {
+    if (input.offsets != nullptr) {
+      for (size_t row = rows.first; row < rows.end(); ++row)
+        write(segmentOf(input, row), of(segmentOf(input, row)));
+      return;
+    }
+    const size_t width = input.longest;
     const size_t first = rows.first * width;
+    int32_t* columns = static_cast<int32_t*>(op_.results);
     keyLoops<Key>().firstLeast(keysAt(first, rows.count * width), {op_.valid.words, first}, width,
-                               found.data());
-    for (size_t row = rows.first; row < rows.end(); ++row) {
-      store({row, row * width, width}, row * width + found[row - rows.first].column);
+                               columns + rows.first);
+    for (size_t row = rows.first; op_.valid.words != nullptr && row < rows.end(); ++row) {
+      store({row, row * width, width}, row * width + static_cast<uint32_t>(columns[row]));
     }
   }
 
@@ -65,14 +67,15 @@ class BestReducer {
   }
 
   Partial search(size_t first, size_t count) const {
-    Least<T> found{std::numeric_limits<T>::max(), 0};
-    keyLoops<Key>().firstLeast(keysAt(first, count), {op_.valid.words, first}, count, &found);
-    return {found.ordinal, first + found.column, 1};
+    int32_t column = 0;
+    const T least =
+        keyLoops<Key>().firstLeast(keysAt(first, count), {op_.valid.words, first}, count, &column);
+    return {least, first + column, 1};
   }
 
   // An element that doesn't count wins only where all that do have the worst value too.
   void store(Chunk segment, size_t best) const {
-    const size_t found = input_.firstValid(best, segment.end());
+    const size_t found = firstSetBit(op_.valid.words, best, segment.end());
     const size_t index = found - (op_.input.offsets == nullptr ? segment.first : 0);
     static_cast<int32_t*>(op_.results)[segment.number] =
         found == segment.end() ? -1 : static_cast<int32_t>(index);
@@ -80,7 +83,6 @@ class BestReducer {
 
   Reduce op_;
   KeyOrder<Key> order_;
-  MaskedKeys<Key> input_;
 };
 
 }  // namespace

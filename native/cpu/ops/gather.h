@@ -11,6 +11,7 @@ namespace hipsort::cpu {
 template <class Value>
 ErrorWord gatherRow(std::span<const Value> row, std::span<const int32_t> indices, Value* values) {
   ErrorWord error = 0;
+#pragma GCC unroll 4
   for (const int32_t& entry : indices) {
     // Read once, or another thread could change the index between its check and its use.
     const int32_t index = __atomic_load_n(&entry, __ATOMIC_RELAXED);

@@ -25,6 +25,15 @@ void forEachSetBit(const uint32_t* mask, size_t first, size_t end, const Visit& 
   }
 }
 
+// The first set bit from `first` on, or else `end`.
+inline size_t firstSetBit(const uint32_t* mask, size_t first, size_t end) {
+  for (; mask != nullptr && first < end; first += kMaskBits) {
+    const uint32_t bits = bitsAt(mask, first, std::min(kMaskBits, end - first));
+    if (bits != 0) return first + std::countr_zero(bits);
+  }
+  return std::min(first, end);
+}
+
 // Gives an array in pieces that stay in the cache, with a filler for the elements that don't count.
 template <class Key>
 class MaskedKeys {
@@ -54,15 +63,6 @@ class MaskedKeys {
       const size_t count = std::min(most, end - first);
       visit(std::span(read(first, count, buffer), count));
     }
-  }
-
-  // The first element from `first` on that counts, or else `end`.
-  size_t firstValid(size_t first, size_t end) const {
-    for (; valid_ != nullptr && first < end; first += kMaskBits) {
-      const uint32_t bits = bitsAt(valid_, first, std::min(kMaskBits, end - first));
-      if (bits != 0) return first + std::countr_zero(bits);
-    }
-    return std::min(first, end);
   }
 
   // The position after the last element before `end` that counts, or else `first`.

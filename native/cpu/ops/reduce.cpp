@@ -12,7 +12,6 @@ template <class Terms>
 struct SumReducer {
   using Partial = typename Terms::Sum;
   Addends<Terms> addends;
-  size_t width;
   IndexedMask valid;
   SumWriter writer;
 
@@ -22,12 +21,14 @@ struct SumReducer {
     writer.write(segment.number, sum, valid.count(segment.first, segment.end()));
   }
 
-  void reduceRows(Chunk rows) const {
+  void reduceRows(const Segments& input, Chunk rows) const {
     std::array<Partial, kMostReducedRows> sums;
-    sumLoops<Terms>().sumRows(addends, {rows.first * width, width, rows.count}, sums.data());
+    RowRange range{rows.first * input.longest, input.longest, rows.count};
+    if (input.offsets != nullptr) range.offsets = input.offsets + rows.first;
+    sumLoops<Terms>().sumRows(addends, range, sums.data());
     vectorized([&] {
-      const auto lengthAt = [counted = valid, width = width, rows](size_t i) {
-        return counted.count((rows.first + i) * width, (rows.first + i + 1) * width);
+      const auto lengthAt = [counted = valid, input, rows](size_t i) {
+        return counted.count(input.boundary(rows.first + i), input.boundary(rows.first + i + 1));
       };
       writeSums(writer, rows.first, rows.count, [&](size_t i) { return sums[i]; }, lengthAt);
     });
@@ -39,9 +40,9 @@ struct SumReducer {
 Task prepare(const Reduce& op) {
   if (op.kind == Reduction::ArgMax || op.kind == Reduction::ArgMin) return prepareArgBest(op);
   return withTerms(op, [&]<class Terms>(Terms terms) {
-    return reduceTask(op.input,
-                      SumReducer<Terms>{Addends<Terms>::of(terms, op.input, op.valid.words),
-                                        op.input.longest, op.valid, SumWriter::of(op)});
+    return reduceTask(
+        op.input, SumReducer<Terms>{Addends<Terms>::of(terms, op.input, op.valid.words), op.valid,
+                                    SumWriter::of(op)});
   });
 }
 

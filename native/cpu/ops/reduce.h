@@ -1,6 +1,8 @@
 // One value a segment. A reducer gives the Partial of a block, joins those in order, and writes.
-// It takes short rows in batches, through reduceRows().
+// It takes short rows and segments in batches, through reduceRows().
 #pragma once
+
+#include <utility>
 
 #include "cpu/ops/blocked_sum.h"
 #include "cpu/ops/row_schedule.h"
@@ -18,7 +20,7 @@ Task reduceRowsTask(const Segments& input, Reducer reducer) {
   return {0, [=, rows = input.count](std::byte* scratch) {
             schedule.run(scratch, [&](size_t batch, Workspace /*workspace*/) {
               reducer.reduceRows(
-                  {batch, batch * batchRows, std::min(batchRows, rows - batch * batchRows)});
+                  input, {batch, batch * batchRows, std::min(batchRows, rows - batch * batchRows)});
             });
           }};
 }
@@ -37,10 +39,18 @@ Task reduceTask(const Segments& input, Reducer reducer) {
       }
       reducer.write(segment, partial);
     };
-    schedule.run(
+    schedule.runBatches(
         segments,
-        [&](Chunk segment, size_t /*worker*/) {
-          finish(segment, [&](Chunk block) { return reducer.of(block); });
+        [&](const auto& forEachShort, size_t /*worker*/) {
+          Chunk batch{};  // Of segments' numbers.
+          forEachShort([&](Chunk segment) {
+            if (segments.offsets == nullptr || segment.count >= kBlockElements)
+              return finish(segment, [&](Chunk block) { return reducer.of(block); });
+            if (segment.number != batch.end() || batch.count == kMostReducedRows)
+              reducer.reduceRows(segments, std::exchange(batch, {0, segment.number, 0}));
+            ++batch.count;
+          });
+          if (batch.count > 0) reducer.reduceRows(segments, batch);
         },
         [&](Chunk segment) {
           auto* partials = reinterpret_cast<Partial*>(scratch);

@@ -30,7 +30,7 @@ struct RowSchedule {
   template <class Body>
   void run(std::byte* scratch, const Body& body) const {
     // Several batches for each thread, since rows and cores differ in speed.
-    const size_t batches = std::min(rows, 8 * threads);
+    const size_t batches = std::min(rows, threads == 1 ? 1 : 8 * threads);
     parallelFor(batches, threads, [&](size_t number, size_t worker) {
       const Chunk batch = Chunk::of(rows, batches, number);
       for (size_t row = batch.first; row < batch.end(); ++row) {

@@ -71,7 +71,14 @@ struct Scanner {
   // Apart from the loop that fills in nulls, whose calls would keep `sum` out of its register.
   [[gnu::noinline]] Sum scanFilled(std::span<const typename Terms::Bits> from, Total* to,
                                    Sum sum) const {
-    return scanPiece(from, to, sum);
+    size_t done = 0;
+    if constexpr (std::is_integral_v<Sum>) {
+      bool overflowed = false;
+      done = sumLoops<Terms>().scanVectors({terms, from.data(), from.size(), nullptr}, sum, to,
+                                           overflowed);
+      if (overflowed) reportError(overflow, errorWordOf(0));
+    }
+    return scanPiece(from.subspan(done), to + done, sum);
   }
 
   Sum scanRange(size_t first, size_t end, Total* to, Sum sum) const {

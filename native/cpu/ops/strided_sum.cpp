@@ -71,7 +71,8 @@ class ColumnAdder {
     lanes.areCounted = addends_.valid != nullptr && writer_.isMean;
     std::fill_n(lanes.sums, roundUp(used, kSumLanes), 0);
     if (kIsWide) std::fill_n(lanes.uppers, roundUp(used, kSumLanes), 0);
-    std::fill_n(lanes.counts, roundUp(used, kSumLanes), lanes.areCounted ? 0 : height);
+    if (writer_.isMean || blocks_ > 1)
+      std::fill_n(lanes.counts, roundUp(used, kSumLanes), lanes.areCounted ? 0 : height);
     const size_t start = (batch * op_.rows() + top) * op_.columns + left;
     const size_t stride = stepRows_ * op_.columns;
     const size_t steps = height / stepRows_;

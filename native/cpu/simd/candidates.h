@@ -1,4 +1,4 @@
-// The loops of top-k: find the groups that matter, then the keys in them.
+// The loops of top-k and quantiles: find the groups that matter, then the keys in them.
 #pragma once
 
 #include "cpu/simd/codec.h"
@@ -180,6 +180,32 @@ void collectFew(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& ca
     }
   }
   candidates.count = found.count;
+}
+
+template <class Key, class T = Ordinal<Key>>
+void sieve(Keys<Key> keys, Bounds<T> bounds, T* ordinals, Sieved& counts) {
+  using V = Vec<T>;
+  const Codec<Key> codec(keys.order);
+  const V lastNumber = splat<V>(codec.isFloat() ? codec.nanOrdinal - 1 : Bounds<T>{}.high);
+  Sieved own = counts;
+  forEachVector<kLanes<T>>(keys.count, [&]<size_t N>(size_t i, Constant<N> lanes) {
+    const auto next = codec.loadOrdinals(keys.data + i, lanes);
+    if constexpr (N == 1) {
+      ordinals[own.kept] = next[0];
+      own.kept += distance(bounds.low, next[0]) <= distance(bounds.low, bounds.high) ? 1 : 0;
+      own.below += next[0] < bounds.low ? 1 : 0;
+      own.nans += next[0] > lastNumber[0] ? 1 : 0;
+    } else {
+      __builtin_prefetch(keys.data + i + kFetchAheadBytes / sizeof(Key));
+      const unsigned below = greaterBits(splat<V>(bounds.low), next);
+      const unsigned outside = below | greaterBits(next, splat<V>(bounds.high));
+      store(ordinals + own.kept, splitLanes(next, outside));
+      own.kept += N - countBits(outside);
+      own.below += countBits(below);
+      own.nans += countBits(greaterBits(next, lastNumber));
+    }
+  });
+  counts = own;
 }
 
 template <class T>

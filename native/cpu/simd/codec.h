@@ -18,6 +18,7 @@ struct Codec {
   Bits infinity;
   Bits nanOrdinal;
   Bits quietNan;
+  Bits mirroredBelow = isFloat() ? 0 : Bounds<Bits>{}.low;
 
   explicit Codec(const KeyOrder<Key>& order)
       : negativeFlip(static_cast<Bits>(order.floatMask & kMagnitude)),
@@ -32,6 +33,13 @@ struct Codec {
   // Right for everything but NaN.
   template <class V>
   HIPSORT_INLINE V encodeNumbers(V bits) const {
+    if constexpr (kVectorBytes == 64) {
+      // The same in fewer steps, where a subtraction can be masked.
+      const auto mirror =
+          asUnsigned(splat<V>(Bounds<Bits>{}.low)) + asUnsigned(splat<V>(zeroShift - 1));
+      const V mirrored = as<ElementOf<V>>(mirror - asUnsigned(bits));
+      return (bits < mirroredBelow ? mirrored : bits) ^ flip;
+    }
     const V negative = bits < 0;
     return ((bits ^ (negative & negativeFlip)) + (negative & zeroShift)) ^ flip;
   }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "cpu/simd/ordinal.h"
@@ -59,11 +60,11 @@ struct Candidates {
   size_t count;
 };
 
-// The least ordinal of a row, and the first column that has it.
-template <class T>
-struct Least {
-  T ordinal;
-  uint32_t column;
+// How the keys lay to some bounds.
+struct Sieved {
+  size_t below = 0;
+  size_t kept = 0;
+  size_t nans = 0;
 };
 
 // Keys whose bit is clear are read as `filler`. The first key's is bit `firstBit`.
@@ -95,12 +96,16 @@ struct KeyLoops {
   void (*leastOfGroups)(Keys<Key> keys, KeyMask<Key> mask, size_t groupSize, T* least);
   // The least ordinal of each column, with the keys in whole rows of a multiple of kWidestLanes.
   void (*leastOfColumns)(Keys<Key> keys, size_t columns, T* least);
-  // For each row of `width` keys. Those that the mask leaves out are the greatest ordinal.
-  void (*firstLeast)(Keys<Key> keys, KeyMask<Key> mask, size_t width, Least<T>* found);
+  // The first column that has the least ordinal, for each row of `width` keys. Those that the mask
+  // leaves out are the greatest ordinal. It returns the last row's.
+  T (*firstLeast)(Keys<Key> keys, KeyMask<Key> mask, size_t width, int32_t* columns);
   // Appends the keys whose ordinal is at most `limit`.
   void (*collect)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
   // The same for a whole group, and quicker where few of its keys meet the limit.
   void (*collectFew)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
+  // Appends the ordinals within the bounds after those that `counts` has kept, and adds to it. It
+  // writes no further than if it kept them all. NaN must be last in the order.
+  void (*sieve)(Keys<Key> keys, Bounds<T> bounds, T* ordinals, Sieved& counts);
   Pack<int32_t> pack32;
   Pack<int64_t> pack64;
   // Indices start anew in each row.
@@ -160,6 +165,7 @@ struct RowRange {
   size_t width;
   size_t count = 1;
   size_t stride = width;
+  const int32_t* offsets = nullptr;  // For sumRows, the rows' boundaries in place of the above.
 };
 
 template <class Terms>
@@ -176,6 +182,10 @@ struct SumLoops {
   void (*sumRows)(const Addends<Terms>& addends, RowRange rows, typename Terms::Sum* sums);
   // Adds each row to the columns, and zeros up to a multiple of kSumLanes.
   void (*addRows)(const Addends<Terms>& addends, RowRange rows, ColumnSums<Terms>& columns);
+  // Writes the running sums of the first integers, after `sum`, which it advances. It returns their
+  // number, and leaves the rest to the caller: all of them, where vectors don't help.
+  size_t (*scanVectors)(const Addends<Terms>& addends, uint64_t& sum, uint64_t* sums,
+                        bool& overflowed);
 };
 
 template <class... Terms>
@@ -270,16 +280,24 @@ Trend trendOf(Keys<Key> keys) {
   return neverFalls(reversed) ? Trend::Falling : Trend::Mixed;
 }
 
-// Calls visit(index, ordinal) for each key, which is read once and encoded with its neighbours.
+// Calls visit(first index, ordinals) for one block of the keys after another. Each is read once.
 template <class Key, class Visit>
-void forEachOrdinal(Keys<Key> keys, const Visit& visit) {
-  std::array<Ordinal<Key>, 256> block;
+void forEachEncoded(Keys<Key> keys, const Visit& visit) {
+  alignas(kWidestVectorBytes) std::array<Ordinal<Key>, 256> block;
   for (size_t first = 0; first < keys.count; first += block.size()) {
     const size_t count = std::min(block.size(), keys.count - first);
     keyLoops<Key>().encode(keys.slice(first, count), block.data());
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; ++i) visit(first + i, block[i]);
+    visit(first, std::span<const Ordinal<Key>>(block.data(), count));
   }
+}
+
+// The same, with visit(index, ordinal) for each key.
+template <class Key, class Visit>
+void forEachOrdinal(Keys<Key> keys, const Visit& visit) {
+  forEachEncoded(keys, [&](size_t first, std::span<const Ordinal<Key>> block) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < block.size(); ++i) visit(first + i, block[i]);
+  });
 }
 
 }  // namespace hipsort::cpu

@@ -29,6 +29,7 @@ constexpr KeyLoops<Key> kKeyLoops = {
     .firstLeast = firstLeast<Key>,
     .collect = collect<Key>,
     .collectFew = collectFew<Key>,
+    .sieve = sieve<Key>,
     .pack32 = pack<Key, int32_t>,
     .pack64 = pack<Key, int64_t>,
     .packRows = packRows<Key>,
@@ -52,7 +53,7 @@ constexpr OrdinalLoops<T> kOrdinalLoops = {
 
 template <class... Terms>
 constexpr AllSumLoops sumLoopsOf(SumLoopsOf<Terms...> /*list*/) {
-  return {SumLoops<Terms>{sumRows<Terms>, addRows<Terms>}...};
+  return {SumLoops<Terms>{sumRows<Terms>, addRows<Terms>, scanVectors<Terms>}...};
 }
 
 extern constexpr Isa kIsa = {

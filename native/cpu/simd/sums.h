@@ -76,12 +76,6 @@ class TermReader {
     return ((terms ^ in_.terms.sign) >> 32) - (in_.terms.sign >> 32);
   }
 
- private:
-  HIPSORT_INLINE void fetchAhead(const Bits* from, size_t count) const {
-    for (size_t i = 0; i < count; i += kWidestVectorBytes / sizeof(Bits))
-      __builtin_prefetch(from + ahead_ + i);
-  }
-
   // As Terms does it.
   HIPSORT_INLINE Lanes widened(const Bits* from) const {
     if constexpr (std::is_same_v<Terms, HalfTerms>) {
@@ -97,6 +91,12 @@ class TermReader {
     } else {
       return (zeroExtended(from) ^ in_.terms.sign) - in_.terms.sign;
     }
+  }
+
+ private:
+  HIPSORT_INLINE void fetchAhead(const Bits* from, size_t count) const {
+    for (size_t i = 0; i < count; i += kWidestVectorBytes / sizeof(Bits))
+      __builtin_prefetch(from + ahead_ + i);
   }
 
   Addends<Terms> in_;
@@ -124,7 +124,10 @@ void sumRows(const Addends<Terms>& addends, RowRange rows, typename Terms::Sum* 
       lanes[part] += terms;
       if constexpr (Reader::kIsWide) uppers += reader.uppersOf(terms);
     };
-    reader.read(rows.first + row * rows.stride, rows.width, add, [](size_t, uint32_t) {});
+    const int32_t* offsets = rows.offsets;
+    reader.read(offsets != nullptr ? offsets[row] : rows.first + row * rows.stride,
+                offsets != nullptr ? offsets[row + 1] - offsets[row] : rows.width, add,
+                [](size_t, uint32_t) {});
     if constexpr (Reader::kIsWide) {
       // Even lanes add up the one, and odd lanes the other.
       Lanes both = sumOfParts(lanes);
@@ -161,6 +164,49 @@ void addRows(const Addends<Terms>& addends, RowRange rows, ColumnSums<Terms>& co
   };
   for (size_t row = 0; row < rows.count; ++row) {
     reader.read(rows.first + row * rows.stride, rows.width, add, count);
+  }
+}
+
+// Lane i takes lane i - Distance, or zero.
+template <size_t Distance, class V>
+HIPSORT_INLINE V shiftLanesUp(V vector) {
+  return [&]<size_t... I>(std::index_sequence<I...>) HIPSORT_INLINE_LAMBDA {
+    return __builtin_shufflevector(V{}, vector, (I + sizeof...(I) - Distance)...);
+  }(std::make_index_sequence<kLanesOf<V>>{});
+}
+
+template <class Terms>
+size_t scanVectors(const Addends<Terms>& addends, uint64_t& sum, uint64_t* sums, bool& overflowed) {
+  using Lanes = Vec<uint64_t>;
+  constexpr size_t kStep = kLanesOf<Lanes>;
+  if constexpr (kStep < 4 || !std::is_same_v<typename Terms::Sum, uint64_t>) {
+    return 0;
+  } else {
+    const TermReader<Terms> reader(addends, {0, addends.length});
+    const size_t count = addends.length / kStep * kStep;
+    const typename Terms::Bits* data = addends.data;
+    const uint64_t sign = addends.terms.sign;
+    Lanes before = splat<Lanes>(sum);
+    Lanes overflows{};
+    for (size_t i = 0; i < count; i += kStep) {
+      const Lanes terms = reader.widened(data + i);
+      Lanes own = terms + shiftLanesUp<1>(terms);
+      own += shiftLanesUp<2>(own);
+      if constexpr (kStep > 4) own += shiftLanesUp<4>(own);
+      const Lanes after = before + own;
+      store(sums + i, after);
+      before += splat<Lanes>(own[kStep - 1]);
+      if constexpr (sizeof(*data) == 8) {
+        // The carries out of the top bit and into it. An unsigned sum must have none of the first,
+        // and a signed one both or neither.
+        const Lanes earlier = after - terms;
+        overflows |=
+            ((earlier & terms) | ((earlier | terms) & ~after)) ^ ((earlier ^ terms ^ after) & sign);
+      }
+    }
+    overflowed = unionOfLanes(overflows) >> 63 != 0;
+    sum = before[0];
+    return count;
   }
 }
 

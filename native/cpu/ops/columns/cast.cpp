@@ -9,23 +9,40 @@ namespace {
 
 // Converts as many values as `checked` has. That is a copy of them with zero for each null, and the
 // result is false if one of its values doesn't fit.
+template <class From, class To, class Convert>
+bool convertEach(const Converter<From, To>& given, const Convert& convert, const From* data,
+                 std::span<const From> checked, To* values) {
+  return vectorized([=, &given] {
+    const Converter<From, To> converter = given;  // No store can change a copy.
+    const From* const from = data;
+    const std::span<const From> counted = checked;
+    To* const to = values;
+    From misfits = 0;
+    for (size_t i = 0; i < counted.size(); ++i) {
+      bool fits = true;
+      to[i] = convert(converter, from[i], fits);
+      misfits |= counted[i] & (fits ? 0 : ~From{0});
+    }
+    return misfits == 0;
+  });
+}
+
 template <class From, class To>
-bool castPiece(const Converter<From, To>& given, const From* data, std::span<const From> checked,
-               To* values) {
-  return given.withKinds([&](auto fromFloat, auto toFloat) {
-    return vectorized([=, &given] {
-      const Converter<From, To> converter = given;  // No store can change a copy.
-      const From* const from = data;
-      const std::span<const From> counted = checked;
-      To* const to = values;
-      From misfits = 0;
-      for (size_t i = 0; i < counted.size(); ++i) {
-        bool fits = true;
-        to[i] = converter.convert(from[i], fromFloat, toFloat, fits);
-        misfits |= counted[i] & (fits ? 0 : ~From{0});
-      }
-      return misfits == 0;
-    });
+bool castPiece(const Converter<From, To>& converter, const From* data,
+               std::span<const From> checked, To* values) {
+  if constexpr (sizeof(From) >= 4 && sizeof(To) >= 4) {
+    const auto truncate = [](const auto& own, From bits, bool& fits) {
+      return own.truncatedToSigned(bits, fits);
+    };
+    if (converter.truncatesToSigned() &&
+        convertEach(converter, truncate, data, {data, checked.size()}, values))
+      return true;
+  }
+  return converter.withKinds([&](auto fromFloat, auto toFloat) {
+    const auto convert = [=](const auto& own, From bits, bool& fits) {
+      return own.convert(bits, fromFloat, toFloat, fits);
+    };
+    return convertEach(converter, convert, data, checked, values);
   });
 }
 

@@ -11,17 +11,20 @@ namespace {
 
 constexpr size_t kTestedAtOnce = 4096;
 
-// A flat mask, with a word to spare.
-using TestResults = std::array<uint32_t, kTestedAtOnce / kMaskBits + 1>;
+// A flat mask, with two words to spare.
+using TestResults = std::array<uint32_t, kTestedAtOnce / kMaskBits + 2>;
 
 // Tests `count` elements from `first` on, whatever rows they are in.
 template <class Key>
 void testElements(const Compare& op, size_t first, size_t count, uint32_t* results) {
   if constexpr (sizeof(Key) >= sizeof(int32_t)) {
     if (op.with == Compare::With::Range) {
-      const size_t words = count / kMaskBits;
+      // A last word's spare bits are ignored, so it too is done here if the array goes on.
+      const size_t words =
+          std::min(maskWords(count), (op.input.count * op.input.width - first) / kMaskBits);
       ordinalLoops<Ordinal<Key>>().inRange(static_cast<const Ordinal<Key>*>(op.input.data) + first,
                                            words, Comparer<Key>(op).range(), results);
+      if (words == maskWords(count)) return;
       first += words * kMaskBits;
       count %= kMaskBits;
       results += words;
@@ -53,17 +56,43 @@ void testElements(const Compare& op, size_t first, size_t count, uint32_t* resul
   });
 }
 
+// Eight rows are a whole number of bytes, so each eight are cut out with the same shifts.
+[[gnu::always_inline]] inline void storeNarrowRows(const Compare& op, Chunk words,
+                                                   const TestResults& results) {
+  using Pairs [[gnu::vector_size(8 * sizeof(uint64_t))]] = uint64_t;
+  using Words [[gnu::vector_size(8 * sizeof(uint32_t))]] = uint32_t;
+  const size_t width = op.input.width;
+  const auto bitsFrom = [bytes = reinterpret_cast<const std::byte*>(results.data())](size_t byte) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, bytes + byte, sizeof bits);
+    return bits;
+  };
+  const uint32_t own = lowBits(width);
+  size_t row = 0;
+  if (op.valid == nullptr && op.joined == nullptr && width <= 15) {
+    const uint32_t inverted = op.relation.inverted ? own : 0;
+    // The last four come from a second load, which starts at the byte that has their first bit.
+    const Pairs isLater = {0, 0, 0, 0, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
+    const Pairs shifts = Pairs{0, 1, 2, 3, 4, 5, 6, 7} * width - (isLater & width / 2 * 8);
+    for (size_t byte = 0; row + 8 <= words.count; row += 8, byte += width) {
+      const Pairs pairs = (~isLater & bitsFrom(byte)) | (isLater & bitsFrom(byte + width / 2));
+      const Words eight = (__builtin_convertvector(pairs >> shifts, Words) & own) ^ inverted;
+      std::memcpy(op.mask + words.first + row, &eight, sizeof eight);
+    }
+  }
+  for (; row < words.count; ++row) {
+    const size_t word = words.first + row;
+    op.mask[word] =
+        op.join(word, op.counted(word, bitsFrom(row * width / 8) >> row * width % 8)) & own;
+  }
+}
+
 // Cuts the flat results into the rows' words.
 void storeWords(const Compare& given, Chunk words, const TestResults& results) {
   vectorized([&given, words, &results] {
     const Compare op = given;  // No store can change a copy.
     if (op.input.width < kMaskBits && op.with != Compare::With::Previous) {
-      const uint32_t own = lowBits(op.input.width);
-      for (size_t word = words.first, at = 0; word < words.end(); ++word, at += op.input.width) {
-        uint64_t pair = 0;
-        std::memcpy(&pair, &results[at / kMaskBits], sizeof pair);
-        op.mask[word] = op.join(word, op.counted(word, pair >> at % kMaskBits)) & own;
-      }
+      storeNarrowRows(op, words, results);
       return;
     }
     size_t left = op.input.width - words.first % op.wordsPerRow() * kMaskBits;  // Of the row.

@@ -11,18 +11,35 @@ void makeWords(const Source source, MaskTarget target, Chunk words) {
   for (size_t word = words.first; word < words.end(); ++word) target.store(word, source.word(word));
 }
 
+// Goes through the rows in order, since finding a word's row takes a division.
 void makeWords(const StridedBits source, MaskTarget target, Chunk words) {
-  for (size_t word = words.first; word < words.end();) {
-    // The whole words that follow in one row are shifted copies.
-    const auto [first, count] = source.wholeWordsFrom(word);
-    const size_t end = std::min(word + count, words.end());
-    for (size_t at = first; word < end; ++word, at += kMaskBits) {
-      target.store(word, bitsAt(source.from, at, kMaskBits));
+  size_t word = words.first;
+  if (word == 0) target.store(word++, source.word(0));  // Only this one skips bits.
+  auto [row, column] = source.cellAt(word * kMaskBits);
+  uint64_t held = 0;
+  size_t heldCount = 0;
+  for (; word < words.end() && row < source.rows; ++row, column = 0) {
+    if (source.columnStride == 1 && column + kMaskBits <= source.width) {
+      const size_t end = std::min(word + (source.width - column) / kMaskBits, words.end());
+      for (size_t at = source.startOf(row, column); word < end;
+           at += kMaskBits, column += kMaskBits) {
+        held |= uint64_t{bitsAt(source.from, at, kMaskBits)} << heldCount;
+        target.store(word++, static_cast<uint32_t>(held));
+        held >>= kMaskBits;
+      }
     }
-    if (word == words.end()) return;
-    target.store(word, source.word(word));
-    ++word;
+    for (; column < source.width && word < words.end(); column += kMaskBits) {
+      const size_t count = std::min(kMaskBits, source.width - column);
+      const uint32_t others = source.rowsStartWords && source.setsOthers ? ~lowBits(count) : 0;
+      held |= uint64_t{source.piece(row, column, count) | others} << heldCount;
+      heldCount += source.rowsStartWords ? kMaskBits : count;
+      if (heldCount < kMaskBits) continue;
+      target.store(word++, static_cast<uint32_t>(held));
+      held >>= kMaskBits;
+      heldCount -= kMaskBits;
+    }
   }
+  for (; word < words.end(); ++word) target.store(word, source.word(word));
 }
 
 void makeWords(const SortedBits source, MaskTarget target, Chunk words) {

@@ -1,5 +1,9 @@
+// A sample of a row shows between which values its quantiles are likely to lie. One pass keeps
+// those keys alone, and a quickselect finishes among them (Floyd and Rivest's method).
 #include "ops/quantile.h"
 
+#include <cmath>
+#include <cstring>
 #include <span>
 
 #include "cpu/ops/masked.h"
@@ -32,56 +36,105 @@ void sortAround(const Subarray<T>& span, std::span<const uint32_t> places, const
 template <class Key>
 struct SelectQuantilesKernel {
   using T = Ordinal<Key>;
+  using PlaceRoom = std::array<uint32_t, 2 * SelectQuantiles::kMostQuantiles>;
 
   const SelectQuantiles& op;
+  size_t width = op.input.width;
   QuantileKeys<Key> keys = QuantileKeys<Key>::of(op.input.dtype);
+  // Elements that don't count become NaN, or the greatest integer.
+  MaskedKeys<Key> input{op.input.data, op.valid.words, lastInOrder(op.input.dtype, {})};
 
-  size_t usefulThreads(size_t rows) const { return sortingThreads(rows, op.input.width); }
-  size_t scratchBytes(size_t /*threads*/) const { return scratchFor<T>(op.input.width); }
+  size_t usefulThreads(size_t rows) const { return sortingThreads(rows, width); }
+  size_t scratchBytes(size_t /*threads*/) const { return scratchFor<T>(width); }
 
-  // Gives the number of NaNs. Elements that don't count become NaN, or the greatest integer.
-  size_t encode(size_t row, T* ordinals, size_t threads) const {
-    const MaskedKeys<Key> input(op.input.data, op.valid.words, lastInOrder(op.input.dtype, {}));
-    const T nan = ordinalOf(keys.order.quietNan, keys.order);
-    std::atomic<size_t> nans = 0;
-    streamChunks<T>(op.input.width, threads, [&](Chunk chunk) {
-      typename MaskedKeys<Key>::Buffer buffer;
-      for (size_t first = chunk.first; first < chunk.end(); first += buffer.size()) {
-        const size_t count = std::min(buffer.size(), chunk.end() - first);
-        const Key* piece = input.read(row * op.input.width + first, count, buffer);
-        keyLoops<Key>().encode({piece, count, keys.order}, ordinals + first);
-        if (keys.format.isFloat() && keyLoops<std::make_unsigned_t<T>>()
-                                             .extent(ordinalsAsKeys(ordinals + first, count))
-                                             .bounds.high == nan) {
-          nans += std::count(ordinals + first, ordinals + first + count, nan);
-        }
+  // Those of all the quantiles, in ascending order.
+  std::span<uint32_t> placesAmong(size_t numbers, PlaceRoom& room) const {
+    for (size_t which = 0; which < op.wanted.count; ++which) {
+      const QuantilePlace place = op.wanted.placeOf(which, numbers);
+      room[2 * which] = place.lower;
+      room[2 * which + 1] = place.upper;
+    }
+    const auto places = std::span(room).first(2 * op.wanted.count);
+    if (op.wanted.count > 1)
+      ordinalLoops<int32_t>().sort({reinterpret_cast<int32_t*>(room.data()), places.size()});
+    return places;
+  }
+
+  // They hold every quantile of about 99 rows in 100.
+  Bounds<T> likelyBounds(size_t row, T* sample) const {
+    // This size balances sorting the sample against selecting among what it lets through.
+    const size_t size =
+        std::min(width, size_t{1} << (std::max<size_t>(2 * std::bit_width(width) / 3, 6) - 1));
+    const Key* data = static_cast<const Key*>(op.input.data);
+    std::array<Key, 64> drawn;
+    size_t numbers = 0;
+    for (size_t i = 0; i < size;) {
+      size_t count = 0;
+      for (const size_t end = std::min(size, i + drawn.size()); i < end; ++i) {
+        const size_t at = row * width + samplePosition(i, width);
+        const Key bits = drawn[count] = data[at];
+        count += isSet(op.valid.words, at) && !keys.order.isNan(bits) ? 1 : 0;
       }
-    });
-    return nans;
+      keyLoops<Key>().encode({drawn.data(), count, keys.order}, sample + numbers);
+      numbers += count;
+    }
+    ordinalLoops<T>().sort({sample, numbers});
+    PlaceRoom room;
+    const auto places = placesAmong(numbers, room);
+    const auto margin = static_cast<size_t>(1.3F * std::sqrt(static_cast<float>(numbers))) + 1;
+    Bounds<T> bounds;
+    if (places.front() >= margin) bounds.low = sample[places.front() - margin + 1];
+    if (places.back() + margin < numbers) bounds.high = sample[places.back() + margin];
+    return bounds;
+  }
+
+  Sieved sieve(size_t row, Bounds<T> bounds, T* ordinals, size_t threads) const {
+    const auto sieveChunk = [&](Chunk chunk) {
+      Sieved counts;
+      input.forEachPiece(row * width + chunk.first, row * width + chunk.end(), [&](auto piece) {
+        keyLoops<Key>().sieve({piece.data(), piece.size(), keys.order}, bounds,
+                              ordinals + chunk.first, counts);
+      });
+      return counts;
+    };
+    threads = threadsFor(width * sizeof(T), kStreamedBytesPerThread, threads);
+    if (threads == 1) return sieveChunk({0, 0, width});
+    std::array<Sieved, kMaxThreadsPerRow> parts;
+    forEachChunk(width, threads, [&](Chunk chunk) { parts[chunk.number] = sieveChunk(chunk); });
+    Sieved all;
+    for (size_t i = 0; i < threads; ++i) {
+      const auto [below, kept, nans] = parts[i];
+      std::memmove(ordinals + all.kept, ordinals + Chunk::of(width, threads, i).first,
+                   kept * sizeof(T));
+      all = {all.below + below, all.kept + kept, all.nans + nans};
+    }
+    return all;
+  }
+
+  // False, with nothing stored, if a quantile lies outside the bounds.
+  bool selectWithin(size_t row, Bounds<T> bounds, T* ordinals, size_t threads) const {
+    const Sieved counts = sieve(row, bounds, ordinals, threads);
+    const size_t length = op.lengthOf(row);
+    const size_t numbers = std::min(length, width - counts.nans);
+    PlaceRoom room;
+    const auto places = placesAmong(numbers, room);
+    if (places.front() < counts.below || places.back() >= counts.below + counts.kept) return false;
+    for (uint32_t& place : places) place -= counts.below;
+    sortAround<T>({ordinals, counts.kept, bounds}, places, ordinals, threads,
+                  std::bit_width(width));
+    for (size_t which = 0; which < op.wanted.count; ++which) {
+      op.wanted.store(row, which, length, numbers, [&](uint32_t place, bool /*isUpper*/) {
+        const auto key = static_cast<Key>(ordinals[place - counts.below] ^ KeyOrder<Key>::kSign);
+        return keys.format.toDouble(keys.order.decode(key));
+      });
+    }
+    return true;
   }
 
   void run(size_t row, Workspace workspace) const {
-    const Quantiles& wanted = op.wanted;
-    const size_t width = op.input.width;
     T* ordinals = workspace.take<T>(width);
-    const size_t length = op.lengthOf(row);
-    const size_t numbers = std::min(length, width - encode(row, ordinals, workspace.threads));
-    std::array<uint32_t, 2 * SelectQuantiles::kMostQuantiles> room{};
-    const auto places = std::span(room).first(2 * wanted.count);
-    for (size_t which = 0; which < wanted.count; ++which) {
-      const QuantilePlace place = wanted.placeOf(which, numbers);
-      places[2 * which] = place.lower;
-      places[2 * which + 1] = place.upper;
-    }
-    ordinalLoops<int32_t>().sort({reinterpret_cast<int32_t*>(places.data()), places.size()});
-    sortAround<T>({ordinals, width}, places, ordinals, workspace.threads, std::bit_width(width));
-    for (size_t which = 0; which < wanted.count; ++which) {
-      wanted.store(row, which, length, numbers, [&](uint32_t place, bool /*isUpper*/) {
-        Key bits = 0;
-        keyLoops<Key>().decode(ordinals + place, 1, keys.order, &bits);
-        return keys.format.toDouble(bits);
-      });
-    }
+    if (!selectWithin(row, likelyBounds(row, ordinals), ordinals, workspace.threads))
+      selectWithin(row, {}, ordinals, workspace.threads);
   }
 };
 

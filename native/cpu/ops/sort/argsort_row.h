@@ -33,6 +33,14 @@ void argsortFalling(Keys<Key> keys, int32_t* indices) {
   endRun(keys.count);
 }
 
+// Whether counting is quicker than sorting. Each thread that counts needs a table of its own.
+template <class T>
+bool isNarrow(size_t count, KeyRange<T> extent, size_t threads) {
+  const bool sortsQuickly = packedBits(count, extent) <= 32;
+  const size_t forThreads = std::max(kSortedKeysPerThread, 2 * count / threads);
+  return extent.steps() < std::min({sortsQuickly ? count / 2 : count, forThreads, kMostSlots});
+}
+
 // The order has Zeros::Equal. The result is a permutation even if the keys change meanwhile.
 template <class Key>
 void argsortRow(Keys<Key> keys, int32_t* indices, Workspace workspace) {
@@ -45,9 +53,9 @@ void argsortRow(Keys<Key> keys, int32_t* indices, Workspace workspace) {
   }
 
   const auto extent = extentOfRow(keys, workspace.threads);
-  if (extent.steps() < std::min(keys.count / 2, kMaxSlots))
+  if (isNarrow(keys.count, extent, workspace.threads))
     return argsortNarrow(keys, extent, indices, workspace);
-  if (keys.count >= kSortedKeysPerThread && argsortFewValues(keys, indices, workspace)) return;
+  if (argsortIfTied(keys, indices, workspace)) return;
   if constexpr (sizeof(Key) == 8) {
     if (packedBits(keys.count, extent) > 64 && BucketArgsort::run(keys, indices, workspace)) return;
   }

@@ -30,7 +30,8 @@ class BucketArgsort {
   // False if the keys don't suit. The indices may have been written to even then.
   static bool run(Keys<uint64_t> keys, int32_t* indices, Workspace workspace) {
     if (keys.count < kMinCount) return false;
-    const std::span<const int64_t> sample = sortedSample(keys, workspace);
+    const std::span<const int64_t> sample =
+        sortedSample(keys, static_cast<size_t>(4 * std::sqrt(keys.count)), workspace);
     const auto grid = repeatsManyValues(sample) ? Buckets::gridFor(sample) : std::nullopt;
     if (!grid) return false;
 
@@ -61,16 +62,6 @@ class BucketArgsort {
     return scratchFor<int32_t>(count) + packedArgsortScratch(count);
   }
 
-  static std::span<const int64_t> sortedSample(Keys<uint64_t> keys, Workspace workspace) {
-    const auto size = static_cast<size_t>(4 * std::sqrt(keys.count));
-    auto* sample = workspace.take<int64_t>(size);
-    for (size_t i = 0; i < size; ++i) {
-      sample[i] = ordinalOf(keys.data[samplePosition(i, keys.count)], keys.order);
-    }
-    ordinalLoops<int64_t>().sort({sample, size});
-    return {sample, size};
-  }
-
   // Where the row has each value m times, about 8 (m - 1) values repeat in a sample of this size.
   static bool repeatsManyValues(std::span<const int64_t> sample) {
     size_t repeated = 0;
@@ -87,7 +78,8 @@ class BucketArgsort {
     if (bucket.count == 0) return;
     const Keys<uint64_t> keys = ordinalsAsKeys(ordinals + bucket.first, bucket.count);
     auto* ranks = workspace.take<int32_t>(bucket.count);
-    if (bucket.count < kWorthCounting || !argsortFewValues(keys, ranks, workspace))
+    if (bucket.count < kWorthCounting ||
+        !argsortFewValues(keys, Dictionary<int64_t>::kMostValues, ranks, workspace))
       argsortPacked(keys, extentOfRow(keys, workspace.threads), ranks, workspace);
 
     int32_t* positions = indices + bucket.first;

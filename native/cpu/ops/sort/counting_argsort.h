@@ -1,103 +1,194 @@
 // Argsort by counting, for keys with a narrow range or few distinct values.
 //
-// Each key's slot is noted as it is counted, and the keys aren't read again. The counts therefore
-// hold even if another thread changes the keys.
+// A first pass notes each key's slot, and the keys aren't read again. The counts therefore hold
+// even if another thread changes the keys.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <cmath>
 #include <span>
 #include <utility>
 
 #include "cpu/ops/sort/dictionary.h"
 #include "cpu/runtime/workspace.h"
-#include "cpu/simd/dispatch.h"
+#include "cpu/simd/vectorized.h"
 
 namespace hipsort::cpu {
 
-inline constexpr size_t kMaxSlots = size_t{1} << 16;
+// Each chunk of the row has a thread, and is cut into `Streams` parts with counters of their own.
+// Those take turns, because an increment must wait for the last one of the same counter.
+template <class Slot, size_t Streams>
+class SlotSorter {
+ public:
+  SlotSorter(std::span<const Slot> slots, size_t slotCount, size_t chunks, Workspace workspace)
+      : slots_(slots),
+        chunks_(chunks),
+        tableSize_(scratchFor<uint32_t>(Streams * slotCount) / sizeof(uint32_t)),
+        tables_(workspace.take<uint32_t>(chunks * tableSize_)) {}
 
-// `starts` has the place of each slot's next index.
-inline void scatterIndices(const Slot* slots, Chunk chunk, uint32_t* starts, int32_t* indices) {
-#pragma GCC unroll 4
-  for (size_t i = chunk.first; i < chunk.end(); ++i) {
-    indices[starts[slots[i]]++] = static_cast<int32_t>(i);
+  // slotAt(rank, chunk) is the slot that the value of this rank has in that chunk, or kNoSlot.
+  template <class SlotAt>
+  void run(size_t ranks, const SlotAt& slotAt, int32_t* indices) const {
+    forEachChunk(slots_.size(), chunks_, [&](Chunk chunk) {
+      std::fill_n(tableOf(chunk.number), tableSize_, 0);
+      forEachCounter(chunk, [](size_t /*index*/, uint32_t& count) { ++count; });
+    });
+    uint32_t start = 0;
+    const auto startAll = [&](size_t chunks) {
+      for (size_t rank = 0; rank < ranks; ++rank) {
+        for (size_t chunk = 0; chunk < chunks; ++chunk) {
+          const size_t slot = slotAt(rank, chunk);
+          if (slot == kNoSlot) continue;
+          uint32_t* counters = tableOf(chunk) + Streams * slot;
+          for (size_t i = 0; i < Streams; ++i) start += std::exchange(counters[i], start);
+        }
+      }
+    };
+    chunks_ == 1 ? startAll(1) : startAll(chunks_);
+    forEachChunk(slots_.size(), chunks_, [&](Chunk chunk) {
+      forEachCounter(chunk, [indices](size_t index, uint32_t& next) {
+        __builtin_prefetch(indices + next + kWidestLanes, 1);  // A new result is in no cache.
+        indices[next++] = static_cast<int32_t>(index);
+      });
+    });
   }
-}
 
-// Each step of the extent has a slot. They number at most kMaxSlots, and at most the keys.
-// Takes 6 bytes of scratch a key.
-template <class Key>
-void argsortNarrow(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, int32_t* indices,
-                   Workspace workspace) {
-  const size_t lastSlot = extent.steps();
-  const size_t tableSize = roundUp(lastSlot + 1, kScratchAlignment / sizeof(uint32_t));
-  const size_t chunks = threadsFor(keys.count, kSortedKeysPerThread, workspace.threads);
-  auto* slots = workspace.take<Slot>(keys.count);
-  auto* tables = workspace.take<uint32_t>(chunks * tableSize);
+ private:
+  uint32_t* tableOf(size_t chunk) const { return tables_ + chunk * tableSize_; }
 
-  forEachChunk(keys.count, chunks, [&](Chunk chunk) {
-    uint32_t* counts = tables + chunk.number * tableSize;
-    std::fill_n(counts, tableSize, 0);
-    forEachOrdinal(keys.slice(chunk.first, chunk.count),
-                   [=, noted = slots + chunk.first](size_t i, Ordinal<Key> ordinal) {
-                     const size_t slot = std::min<size_t>(
-                         distance(extent.bounds.low, ordinal) >> extent.stepBits, lastSlot);
-                     noted[i] = static_cast<Slot>(slot);
-                     ++counts[slot];
-                   });
-  });
-  uint32_t start = 0;
-  for (size_t slot = 0; slot <= lastSlot; ++slot) {
-    for (size_t chunk = 0; chunk < chunks; ++chunk) {
-      start += std::exchange(tables[chunk * tableSize + slot], start);
+  template <class Visit>
+  void forEachCounter(Chunk chunk, const Visit visit) const {
+    const Slot* slots = slots_.data();
+    uint32_t* table = tableOf(chunk.number);
+    const size_t part = chunk.count / Streams;
+#pragma GCC unroll 2
+    for (size_t i = chunk.first; i < chunk.first + part; ++i) {
+#pragma GCC unroll 4
+      for (size_t stream = 0; stream < Streams; ++stream) {
+        visit(i + stream * part, table[Streams * slots[i + stream * part] + stream]);
+      }
+    }
+    for (size_t i = chunk.first + Streams * part; i < chunk.end(); ++i) {
+      visit(i, table[Streams * slots[i] + Streams - 1]);
     }
   }
-  forEachChunk(keys.count, chunks, [&](Chunk chunk) {
-    scatterIndices(slots, chunk, tables + chunk.number * tableSize, indices);
+
+  std::span<const Slot> slots_;
+  size_t chunks_;
+  size_t tableSize_;
+  uint32_t* tables_;
+};
+
+// Takes 4 bytes of scratch for each slot of each chunk, or at most one for each key.
+template <class Slot, class SlotAt>
+void argsortSlots(std::span<const Slot> slots, size_t slotCount, size_t chunks, size_t ranks,
+                  const SlotAt& slotAt, int32_t* indices, Workspace workspace) {
+  constexpr size_t kMostSlotsInStreams = 128;
+  if constexpr (sizeof(Slot) == 2) {
+    if (slotCount <= std::min(kMostSlotsInStreams, slots.size() / 16))
+      return SlotSorter<Slot, 4>(slots, slotCount, chunks, workspace).run(ranks, slotAt, indices);
+  }
+  SlotSorter<Slot, 1>(slots, slotCount, chunks, workspace).run(ranks, slotAt, indices);
+}
+
+// A larger table of counters would not stay in the cache.
+inline constexpr size_t kMostSlots = size_t{1} << 20;
+
+template <class Slot, class T>
+void noteSlots(std::span<const T> ordinals, KeyRange<T> extent, Slot* slots) {
+  vectorized([=] {
+    const std::span<const T> from = ordinals;
+    const KeyRange<T> range = extent;
+    Slot* const to = slots;
+    for (size_t i = 0; i < from.size(); ++i) {
+      to[i] = static_cast<Slot>(
+          std::min(distance(range.bounds.low, from[i]) >> range.stepBits, range.steps()));
+    }
   });
 }
 
-// False, with nothing written, if the keys have too many values. Takes 6 bytes of scratch a key,
-// for kSortedKeysPerThread keys at least.
+// Each step of the extent has a slot. They number at most kMostSlots, and at most the keys.
+// Takes 8 bytes of scratch a key.
+template <class Key, class Slot = uint16_t>
+void argsortNarrow(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, int32_t* indices,
+                   Workspace workspace) {
+  using T = Ordinal<Key>;
+  const size_t slotCount = extent.steps() + 1;
+  if constexpr (sizeof(Slot) == 2 && sizeof(Key) > 2) {
+    if (slotCount > size_t{1} << 16)
+      return argsortNarrow<Key, uint32_t>(keys, extent, indices, workspace);
+  }
+  const size_t chunks = threadsFor(
+      keys.count, std::max(kSortedKeysPerThread, slotCount + kWidestLanes), workspace.threads);
+  auto* slots = workspace.take<Slot>(keys.count);
+  forEachChunk(keys.count, chunks, [&](Chunk chunk) {
+    forEachEncoded(keys.slice(chunk.first, chunk.count), [&](size_t at, std::span<const T> block) {
+      noteSlots(block, extent, slots + chunk.first + at);
+    });
+  });
+  argsortSlots<Slot>(
+      {slots, keys.count}, slotCount, chunks, slotCount,
+      [](size_t rank, size_t /*chunk*/) { return rank; }, indices, workspace);
+}
+
+// False, with nothing written, if a chunk of the keys has more than `mostValues`, which is a power
+// of two. Each of those takes 64 bytes of scratch a chunk, and each key takes 3.
 template <class Key>
-bool argsortFewValues(Keys<Key> keys, int32_t* indices, Workspace workspace) {
+bool argsortFewValues(Keys<Key> keys, size_t mostValues, int32_t* indices, Workspace workspace) {
   using T = Ordinal<Key>;
   const size_t chunks = threadsFor(keys.count, kSortedKeysPerThread, workspace.threads);
-  auto* slots = workspace.take<Slot>(keys.count);
-  auto* dictionaries = workspace.take<Dictionary<T>>(chunks);
-  T* values = workspace.take<T>(chunks * Dictionary<T>::kMaxValues);
+  auto* slots = workspace.take<uint16_t>(keys.count);
+  T* values = workspace.take<T>(chunks * mostValues);
+  const std::span dictionaries(workspace.take<Dictionary<T>>(chunks), chunks);
+  for (Dictionary<T>& dictionary : dictionaries) dictionary = {mostValues, workspace};
 
   std::atomic<bool> few = true;
   forEachChunk(keys.count, chunks, [&](Chunk chunk) {
-    if (!dictionaries[chunk.number].histogram(keys.slice(chunk.first, chunk.count),
-                                              slots + chunk.first))
+    if (!dictionaries[chunk.number].number(keys.slice(chunk.first, chunk.count),
+                                           slots + chunk.first))
       few = false;
   });
   if (!few) return false;
 
-  size_t valueCount = 0;
-  for (const Dictionary<T>& dictionary : std::span(dictionaries, chunks)) {
-    for (size_t slot = 0; slot < dictionary.counts.size(); ++slot) {
-      if (dictionary.counts[slot] != 0) values[valueCount++] = dictionary.values[slot];
-    }
+  T* end = values;
+  size_t slotCount = 0;
+  for (const Dictionary<T>& dictionary : dictionaries) {
+    dictionary.copyValues(end);
+    end += dictionary.size();
+    slotCount = std::max(slotCount, dictionary.size());
   }
-  ordinalLoops<T>().sort({values, valueCount});
-
-  // Counts turn into starts. Those are kept one too high until the end, since zero means free.
-  uint32_t start = 1;
-  for (const T value : std::span(values, std::unique(values, values + valueCount))) {
-    for (Dictionary<T>& dictionary : std::span(dictionaries, chunks)) {
-      uint32_t& count = dictionary.counts[dictionary.find(value)];
-      if (count != 0) start += std::exchange(count, start);
-    }
-  }
-  forEachChunk(keys.count, chunks, [&](Chunk chunk) {
-    auto& starts = dictionaries[chunk.number].counts;
-    for (uint32_t& entry : starts) --entry;
-    scatterIndices(slots, chunk, starts.data(), indices);
-  });
+  ordinalLoops<T>().sort({values, static_cast<size_t>(end - values)});
+  argsortSlots<uint16_t>(
+      {slots, keys.count}, slotCount, chunks, std::unique(values, end) - values,
+      [&](size_t rank, size_t chunk) { return dictionaries[chunk].numberOf(values[rank]); },
+      indices, workspace);
   return true;
+}
+
+template <class Key, class T = Ordinal<Key>>
+std::span<const T> sortedSample(Keys<Key> keys, size_t size, Workspace workspace) {
+  auto* bits = workspace.take<Key>(size);
+  auto* sample = workspace.take<T>(size);
+  for (size_t i = 0; i < size; ++i) bits[i] = keys.data[samplePosition(i, keys.count)];
+  keyLoops<Key>().encode({bits, size, keys.order}, sample);
+  ordinalLoops<T>().sort({sample, size});
+  return {sample, size};
+}
+
+// The same, if a sample shows that the row may have few values. Takes 8 bytes of scratch a key.
+template <class Key>
+bool argsortIfTied(Keys<Key> keys, int32_t* indices, Workspace workspace) {
+  constexpr size_t kFewestKeys = 1024;
+  if (keys.count < kFewestKeys) return false;
+  const size_t mostValues =
+      std::min(std::bit_floor(keys.count / 16), Dictionary<Ordinal<Key>>::kMostValues);
+  // With `mostValues`, this many keys have about eight ties.
+  const auto sample = sortedSample(keys, static_cast<size_t>(4 * std::sqrt(mostValues)), workspace);
+  size_t ties = 0;
+  for (size_t i = 1; i < sample.size(); ++i) ties += sample[i] == sample[i - 1] ? 1 : 0;
+  return ties >= 3 && argsortFewValues(keys, mostValues, indices, workspace);
 }
 
 }  // namespace hipsort::cpu

@@ -24,7 +24,8 @@ void encodeSorted(Keys<Key> keys, T* ordinals, size_t threads) {
   const auto encode = [&](size_t first, size_t count, T* to) {
     keyLoops<Key>().encode(keys.slice(first, count), to);
   };
-  const Trend trend = trendOf(keys);
+  constexpr size_t kWorthALook = 64;  // Fewer keys are sorted as quickly.
+  const Trend trend = keys.count < kWorthALook ? Trend::Mixed : trendOf(keys);
   if (trend == Trend::Mixed && static_cast<const void*>(keys.data) != ordinals) {
     if (const RunMerge merge(keys); merge.applies()) return merge.run(ordinals, threads, encode);
   }

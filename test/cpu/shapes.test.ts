@@ -1,0 +1,117 @@
+// The CPU's loops change with the width of a row and with the values in it. These reach each of them.
+import { afterEach, describe, expect, test } from 'vitest';
+
+import {
+  argmax,
+  argmin,
+  argsort,
+  compare,
+  cumsum,
+  quantile,
+  setThreads,
+  sum,
+} from '../../lib/index.js';
+import { fixedMask, fixedNumbers } from '../../lib/verify/cases/fixed.js';
+import { referenceCompare } from '../../lib/verify/reference/columns.js';
+import { referenceQuantile } from '../../lib/verify/reference/quantile.js';
+import {
+  referenceArgmax,
+  referenceCumsum,
+  referenceSum,
+} from '../../lib/verify/reference/reduce.js';
+import { expectCode, expectSameBits } from '../support/check.js';
+import { patterned, randomBits, range } from '../support/data.js';
+import { inRows, referenceArgsort } from '../support/reference.js';
+
+afterEach(() => setThreads(1));
+
+describe.each(['float16', 'int32', 'float32', 'float64'])('narrow rows of %s', (dtype) => {
+  const each = (check) => {
+    for (const width of [...range(34, 1), 47, 48, 49, 65]) {
+      const x = inRows(patterned('edges', dtype, 53 * width), width, dtype);
+      check(x, { dtype, shape: x.shape });
+    }
+  };
+
+  test('argmax and argmin', () =>
+    each((x, layout) => {
+      expectSameBits(argmin(x.data, layout), referenceArgmax(false, x, {}));
+      expectSameBits(
+        argmax(x.data, { ...layout, nan: 'last' }),
+        referenceArgmax(true, x, { nan: 'last' }),
+      );
+    }));
+
+  test.for(['>', '!='])('compare by %s', (op) =>
+    each((x, layout) =>
+      expectSameBits(compare(x.data, op, 0, layout), referenceCompare(x, op, 0, {})),
+    ),
+  );
+});
+
+test.for([...range(6, 1, 7), 32, 64, 100])('a mask of many rows of %i is made flat', (width) => {
+  const [x, mask] = [inRows(randomBits('int16', 99 * width), width), fixedMask(99, width)];
+  expectSameBits(sum(x.data, { shape: x.shape, mask: mask.data }), referenceSum(x, { mask }));
+});
+
+describe.each(['int32', 'float64'])('argsort of %s', (dtype) => {
+  // Whole numbers are counted by their range, and tenths through a dictionary until it is full.
+  test.for([
+    [1024, 2],
+    [1025, 8],
+    [1026, 9],
+    [1027, 64],
+    [1500, 70],
+    [5003, 128],
+    [9001, 129],
+    [9001, 600],
+    [140_001, 3],
+    [140_002, 4096],
+    [140_003, 4097],
+    [140_000, 65_537],
+    [140_000, 139_000],
+  ])('%i keys with %i values', ([length, values]) => {
+    const { data } = fixedNumbers(dtype, [length], values, 0.1);
+    // The second thread's half lacks values that the first has.
+    for (let i = length >> 1; i < length; i++) if (data[i] === 0) data[i] = data[1];
+    const wanted = referenceArgsort(data, dtype, length, { descending: true });
+    for (const threads of [1, 2]) {
+      setThreads(threads);
+      expectSameBits(argsort(data, { descending: true }), wanted);
+    }
+  });
+});
+
+// The sample misleads in a few of so many rows.
+test.for([
+  ['float32', 'random'],
+  ['float32', 'few'],
+  ['int8', 'random'],
+  ['float64', 'edges'],
+])('one quantile of 300 %s rows of %s values', ([dtype, pattern]) => {
+  const [x, mask] = [inRows(patterned(pattern, dtype, 300 * 401), 401, dtype), fixedMask(300, 401)];
+  for (const [q, own] of [[0.5], [0.02, mask], [0.6, mask]]) {
+    const found = quantile(x.data, q, { shape: x.shape, nan: 'omit', mask: own?.data });
+    expect([...found]).toEqual(referenceQuantile(x, [q], { nan: 'omit', mask: own }));
+  }
+});
+
+test('the median of a row that threads share', () => {
+  setThreads(3);
+  const data = randomBits('int32', 800_001);
+  expect(quantile(data, 0.5)[0]).toBe(data.toSorted()[400_000]);
+});
+
+test.for([
+  [BigInt64Array, 2n ** 63n - 1n, 1n],
+  [BigInt64Array, -(2n ** 63n), -1n],
+  [BigUint64Array, 2n ** 64n - 1n, 1n],
+])('a long running sum reaches its limit, and no step passes it', ([Class, limit, step]) => {
+  for (const at of [1, 8, 503, 1002]) {
+    const data = new Class(1003);
+    [data[0], data[at]] = [limit - step, step];
+    expectSameBits(cumsum(data), referenceCumsum(inRows(data, 1003), {}));
+    data[0] = limit;
+    expectCode(() => cumsum(data), 'ERR_OUT_OF_RANGE', /does not fit/);
+  }
+});
