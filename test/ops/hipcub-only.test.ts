@@ -38,15 +38,7 @@ describe.skipIf(gpus.length === 0)('HIPSORT_ALGORITHM', () => {
     if (!simulated) return;
     const launched = new Set(readFileSync(log, 'utf8').match(/\w+(?=Kernel)/g));
     expect(launched).toEqual(
-      new Set([
-        'applyMask',
-        'encode',
-        'fillUp',
-        'repairMaskedResult',
-        'rowOffsets',
-        'shortCopy',
-        'writeSorted',
-      ]),
+      new Set(['encode', 'fillUp', 'repairMaskedResult', 'rowOffsets', 'shortCopy', 'writeSorted']),
     );
   });
 

@@ -34,7 +34,13 @@ export const topk: OperationSpec<TopkArgs> = {
       yield { variant: 'least first', args: [rows, 50, { largest: false, nan: 'last' }] };
       yield { variant: 'lengths', args: [flat, 9, { lengths: [7] }] };
       yield { variant: 'a mask', args: [rows, 8, { mask: fixedMask(3, 5001) }] };
-      yield { variant: 'a mask, k = 300', args: [rows, 300, { mask: fixedMask(3, 5001) }] };
+      yield { variant: 'a mask, k = 3,000', args: [rows, 3000, { mask: fixedMask(3, 5001) }] };
+      if (onGpu) {
+        const options = { mask: fixedMask(3, 5001) };
+        yield { algorithm: 'treeSelect', variant: 'a mask', args: [rows, 50, options] };
+      }
+      const masked = { offsets: SEGMENTS.offsets, mask: fixedMask(1, SEGMENTS.length) };
+      yield { variant: 'masked segments', args: [flat, 8, masked] };
       yield { variant: 'segments', args: [flat, 9, { offsets: SEGMENTS.offsets }] };
     }
   },

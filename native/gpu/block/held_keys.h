@@ -6,6 +6,15 @@
 
 namespace hipsort::gpu {
 
+// Where sample `number` lies among `count` things: at a scattered place in its own stretch of them,
+// so that neither a trend nor a period misleads. `stretch` is a fraction of them all, in 2^-32.
+HIPSORT_DEVICE uint32_t scatteredIn(uint32_t count, uint32_t number, uint32_t stretch) {
+  const auto scaled = [](uint32_t value, uint32_t fraction) {
+    return static_cast<uint32_t>(uint64_t{value} * fraction >> 32);
+  };
+  return scaled(count, number * stretch + scaled(stretch, number * number * 0x9E3779B9U));
+}
+
 // Every thread of the block calls each member.
 template <class Key>
 struct HeldKeys {

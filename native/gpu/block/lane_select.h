@@ -5,17 +5,12 @@
 // The work is the same whatever the data.
 #pragma once
 
+#include "gpu/block/row_mask.h"
 #include "gpu/block/running_topk.h"
 #include "gpu/block/vector_order.h"
 #include "gpu/planner/plan.h"
 
 namespace hipsort::gpu {
-
-// Which keys of a row count: all here, or those that a mask allows.
-struct AllKeys {
-  static HIPSORT_DEVICE bool any() { return false; }
-  static HIPSORT_DEVICE uint32_t allowed(uint32_t valid, uint32_t /*first*/) { return valid; }
-};
 
 // The indices of a row's best keys, in order, in shared memory.
 template <unsigned kKept>
@@ -27,13 +22,13 @@ struct alignas(2 * kKept) LaneWinners {
 };
 
 // One lane's part in selecting from a row, which may be empty.
-template <class Key, unsigned kKept, class Filter = AllKeys>
+template <class Key, unsigned kKept>
 class LaneSelect {
  public:
-  HIPSORT_DEVICE LaneSelect(AlignedRow<Key> row, const VectorOrder<Key>& order, Filter filter = {})
+  HIPSORT_DEVICE LaneSelect(AlignedRow<Key> row, const VectorOrder<Key>& order, RowMask mask)
       : row_(row),
         order_(order),
-        filter_(filter),
+        mask_(mask),
         vectors_(row.end > row.begin ? ceilDiv(row.end, kElements) : 0) {}
 
   // The whole block calls it, and then sees the winners of all its rows.
@@ -160,7 +155,7 @@ class LaneSelect {
   }
 
   HIPSORT_DEVICE bool isWhole(uint32_t number) const {
-    return !filter_.any() && number < row_.end / kElements && (number > 0 || row_.begin == 0);
+    return !mask_.any() && number < row_.end / kElements && (number > 0 || row_.begin == 0);
   }
 
   // A bit for each key of a vector that counts.
@@ -168,12 +163,13 @@ class LaneSelect {
     if (number >= vectors_) return 0;
     const uint32_t first = number * kElements;
     const uint32_t inside = (1U << lesser(row_.end - first, uint32_t{kElements})) - 1;
-    return filter_.allowed(number == 0 ? inside >> row_.begin << row_.begin : inside, first);
+    const uint32_t allowed = mask_.any() ? mask_.bitsFrom(first) : ~0U;
+    return (number == 0 ? inside >> row_.begin << row_.begin : inside) & allowed;
   }
 
   AlignedRow<Key> row_;
   VectorOrder<Key> order_;
-  Filter filter_;
+  RowMask mask_;
   uint32_t vectors_;
 };
 

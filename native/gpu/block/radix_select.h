@@ -1,6 +1,9 @@
 // Radix select within one block: finds a cutoff by histograms, and lists what passes it.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+
 #include "gpu/block/block_scan.h"
 #include "gpu/block/thread_tiles.h"
 
@@ -40,10 +43,16 @@ class RadixSelect {
 
  public:
   struct Shared {
-    alignas(16) uint32_t histogram[(1 << kMostBinsLog2) + kSubgroupLanes];  // Zero between passes.
     BlockScan::Shared blockScan;
     Bin found;
+    alignas(16) uint32_t histogram[(1 << kMostBinsLog2) + kSubgroupLanes];  // Zero between passes.
   };
+
+  // How much of that a block of this size uses: it has at most four bins a thread.
+  static constexpr size_t sharedBytes(unsigned threads) {
+    const size_t bins = std::min(4 * threads, 1U << kMostBinsLog2);
+    return offsetof(Shared, histogram) + (bins + kSubgroupLanes) * sizeof(uint32_t);
+  }
 
   explicit HIPSORT_DEVICE RadixSelect(Shared& shared)
       : shared_(shared),
@@ -66,7 +75,13 @@ class RadixSelect {
   template <class Tiles>
   HIPSORT_DEVICE Cutoff<Key> findCutoff(Tiles& tiles, W ceiling, uint32_t k, uint32_t most) {
     const Range<W> range = rangeOf(tiles, k);
-    return narrow({range.least, lesser(range.most, ceiling)}, k, most, [&](const auto& count) {
+    return narrowTiles(tiles, {range.least, lesser(range.most, ceiling)}, k, most);
+  }
+
+  // The same, given a range that starts at or below the least key and holds at least k.
+  template <class Tiles>
+  HIPSORT_DEVICE Cutoff<Key> narrowTiles(Tiles& tiles, Range<W> range, uint32_t k, uint32_t most) {
+    return narrow(range, k, most, [&](const auto& count) {
       tiles.sweep([&](const ThreadTile<Key>& tile) {
 #pragma unroll
         for (const W key : tile.keys) count(key);
@@ -74,7 +89,7 @@ class RadixSelect {
     });
   }
 
-  // The same, given a range that starts at the least key and holds at least k.
+  // The same, for keys that are not in tiles.
   template <class ForEachKey>
   HIPSORT_DEVICE Cutoff<Key> narrow(Range<W> range, uint32_t k, uint32_t most,
                                     const ForEachKey& forEachKey) {
@@ -157,17 +172,12 @@ class RadixSelect {
     const bool byTile = tiles.hasWholeTiles(k);
     Range<W> range{~W{0}, 0};
     tiles.sweep([&](const ThreadTile<Key>& tile) {
-      W least = ~W{0};
-#pragma unroll
-      for (const W key : tile.keys) least = lesser(least, key);
+      const W least = tile.least();
       range.least = lesser(range.least, least);
       if (byTile) {
         if (tile.valid == kWholeThreadTile) range.most = greater(range.most, least);
       } else {
-#pragma unroll
-        for (unsigned i = 0; i < kThreadTileKeys; ++i) {
-          if ((tile.valid >> i & 1) != 0) range.most = greater(range.most, tile.keys[i]);
-        }
+        range.most = greater(range.most, tile.greatest());
       }
     });
     return blockScan_.unite(range);

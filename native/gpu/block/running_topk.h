@@ -50,6 +50,18 @@ HIPSORT_DEVICE WideItem shuffleXor(WideItem item, unsigned mask) {
           vendor::shuffleXor(item.position, mask)};
 }
 
+// Sorts items that rise and then fall, or a rotation of such. Their number is a power of two.
+template <class T, unsigned kSize>
+HIPSORT_DEVICE void sortBitonic(T (&items)[kSize]) {
+#pragma unroll
+  for (unsigned gap = kSize / 2; gap > 0; gap /= 2) {
+#pragma unroll
+    for (unsigned i = 0; i < kSize; ++i) {
+      if ((i & gap) == 0) putInOrder(items[i], items[i | gap]);
+    }
+  }
+}
+
 // The least items so far, in order.
 template <class T, unsigned kKept>
 class RunningTopK {
@@ -99,13 +111,7 @@ class RunningTopK {
       T& own = items_[kKept - 1 - i];
       own = pick(run[i] < own, run[i], own);
     }
-#pragma unroll
-    for (unsigned gap = kKept / 2; gap > 0; gap /= 2) {
-#pragma unroll
-      for (unsigned i = 0; i < kKept; ++i) {
-        if ((i & gap) == 0) putInOrder(items_[i], items_[i | gap]);
-      }
-    }
+    sortBitonic(items_);
   }
 
   T items_[kKept];

@@ -3,7 +3,7 @@
 
 #include "common/key_order.h"
 #include "common/portable.h"
-#include "gpu/block/aligned_row.h"
+#include "gpu/block/row_mask.h"
 
 namespace hipsort::gpu {
 
@@ -41,6 +41,31 @@ struct ThreadTile {
     }
   }
 
+  HIPSORT_DEVICE void keepOnly(uint32_t kept) {
+    valid &= kept;
+#pragma unroll
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) {
+      if ((valid >> i & 1) == 0) keys[i] = ~Word<Key>{0};
+    }
+  }
+
+  HIPSORT_DEVICE Word<Key> least() const {
+    Word<Key> found = keys[0];
+#pragma unroll
+    for (const Word<Key> key : keys) found = lesser(found, key);
+    return found;
+  }
+
+  // Of the valid keys.
+  HIPSORT_DEVICE Word<Key> greatest() const {
+    Word<Key> found = 0;
+#pragma unroll
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) {
+      if ((valid >> i & 1) != 0) found = greater(found, keys[i]);
+    }
+    return found;
+  }
+
   template <class Test>
   HIPSORT_DEVICE uint32_t maskOf(const Test& test) const {
     if (valid == 0) return 0;
@@ -51,15 +76,38 @@ struct ThreadTile {
   }
 };
 
-// A filter may take keys out of a tile that was just loaded from position `first`.
-struct NoFilter {
-  static HIPSORT_DEVICE bool any() { return false; }
-  template <class Tile>
-  HIPSORT_DEVICE void operator()(Tile& /*tile*/, uint32_t /*first*/) const {}
+// A filter changes a tile that was just loaded from position `first`. This one takes out what a
+// mask rules out.
+struct WithoutMasked {
+  RowMask mask;
+
+  HIPSORT_DEVICE bool removesKeys() const { return mask.any(); }
+
+  template <class Key>
+  HIPSORT_DEVICE void operator()(ThreadTile<Key>& tile, uint32_t first) const {
+    if (mask.any() && tile.valid != 0) tile.keepOnly(mask.bitsFrom(first));
+  }
+};
+
+// This one gives it the last key.
+struct MaskedLast {
+  RowMask mask;
+
+  static HIPSORT_DEVICE bool removesKeys() { return false; }
+
+  template <class Key>
+  HIPSORT_DEVICE void operator()(ThreadTile<Key>& tile, uint32_t first) const {
+    if (!mask.any() || tile.valid == 0) return;
+    const uint32_t allowed = mask.bitsFrom(first);
+#pragma unroll
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) {
+      if ((allowed >> i & 1) == 0) tile.keys[i] |= KeyOrder<Key>::kLast;
+    }
+  }
 };
 
 // The keys that one block selects among, in index order: a whole row, or chosen groups of one.
-template <class Key, class Filter = NoFilter>
+template <class Key, class Filter = MaskedLast>
 class ThreadTiles {
  public:
   HIPSORT_DEVICE ThreadTiles(AlignedRow<Key> row, KeyOrder<Key> order, Filter filter = {})
@@ -79,7 +127,7 @@ class ThreadTiles {
 
   // Only the row's first tile and its last two groups can have keys outside it.
   HIPSORT_DEVICE bool hasWholeTiles(uint32_t k) const {
-    return !filter_.any() && count_ > k + (2U << log2_);
+    return !filter_.removesKeys() && count_ > k + (2U << log2_);
   }
 
   // The position of a tile's first key; past the row's end for a number past the last.

@@ -13,6 +13,27 @@
 
 namespace hipsort::gpu {
 
+// Puts `other` in place of each element whose bit in `kept` is clear.
+template <class Key>
+HIPSORT_DEVICE Vector<Key> withOnly(const Vector<Key>& vector, uint32_t kept, Word<Key> other) {
+  const auto word = [&](unsigned i) {
+    if constexpr (sizeof(Key) >= 4) {
+      constexpr unsigned kWords = sizeof(Key) / 4;
+      return (kept >> i / kWords & 1) != 0 ? vector.word(i)
+                                           : static_cast<uint32_t>(other >> i % kWords * 32);
+    } else {
+      // Products move each element's bit to its lowest place, and then fill the element with it.
+      constexpr unsigned kPerWord = 4 / sizeof(Key);
+      constexpr uint32_t kLowest = sizeof(Key) == 2 ? 0x10001 : 0x1010101;
+      constexpr uint32_t kSpread = sizeof(Key) == 2 ? 0x8001 : 0x204081;
+      const uint32_t own = kept >> i * kPerWord & ((1U << kPerWord) - 1);
+      const uint32_t stays = (own * kSpread & kLowest) * KeyOrder<Key>::kLast;
+      return (vector.word(i) & stays) | (other * kLowest & ~stays);
+    }
+  };
+  return {{word(0), word(1), word(2), word(3)}};
+}
+
 template <class Key>
 class VectorOrder {
  public:
@@ -59,18 +80,7 @@ class VectorOrder {
 
   // Puts the worst value in place of each element whose bit is clear.
   HIPSORT_DEVICE Vector<Key> masked(const Vector<Key>& vector, uint32_t valid) const {
-    const auto word = [&](unsigned i) {
-      uint32_t kept = 0;
-      uint32_t worst = 0;
-#pragma unroll
-      for (unsigned byte = 0; byte < 4; byte += sizeof(Key)) {
-        const unsigned at = 4 * i + byte;
-        kept |= (valid >> at / sizeof(Key) & 1) != 0 ? static_cast<uint32_t>(kLast << 8 * byte) : 0;
-        worst |= static_cast<uint32_t>(worst_ >> at % sizeof(Key) * 8) << 8 * byte;
-      }
-      return (vector.word(i) & kept) | (worst & ~kept);
-    };
-    return {{word(0), word(1), word(2), word(3)}};
+    return withOnly(vector, valid, worst_);
   }
 
  private:

@@ -17,10 +17,6 @@ inline constexpr size_t kSmallTreeUpToK = 1024;
 inline constexpr size_t kHugeRowBytesPerKept = 256 << 10;
 inline constexpr size_t kSelectThreadsPerUnit = 1024;
 
-// Masked rows from this width on are copied and selected from, where their k is too large for the
-// ragged select. Narrower ones are sorted.
-inline constexpr size_t kMaskedCopyFromWidth = 2048;
-
 // Sample select.
 inline constexpr size_t kKeysPerSample = 32;
 inline constexpr size_t kLeastSamples = 768;

@@ -10,7 +10,7 @@ namespace hipsort::gpu {
 // Uses the algorithm that the planner chooses, or the one that the target forces.
 Task preparePartialSort(PartialSort job, const Target& target);
 
-// For rows with a mask and no offsets. It takes scratch for a copy of the input.
-Task maskedTopK(const RaggedSort& op, const Target& target);
+// Follows a sorted top-k with a mask, and replaces the masked elements among its results.
+Task repairMaskedResults(const PartialSort& job);
 
 }  // namespace hipsort::gpu

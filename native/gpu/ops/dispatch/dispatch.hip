@@ -54,7 +54,10 @@ Task preparePartialSort(PartialSort job, const Target& target) {
   const Algorithm algorithm = target.forcedAlgorithm.empty()
                                   ? chooseAlgorithm(job.problem(), target.hardware)
                                   : forcedAlgorithm(target.forcedAlgorithm, job.problem());
-  return dispatch(algorithm, job, target);
+  Task task = dispatch(algorithm, job, target);
+  // Lane select leaves masked elements out by itself.
+  if (job.mask.words == nullptr || algorithm == Algorithm::LaneSelect) return task;
+  return inSequence(std::move(task), repairMaskedResults(job));
 }
 
 }  // namespace hipsort::gpu

@@ -3,7 +3,6 @@
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/dispatch/staged_topk.h"
 #include "gpu/ops/ragged/algorithms.h"
-#include "gpu/planner/tuning.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -16,7 +15,11 @@ __global__ void __launch_bounds__(kElementwiseThreads)
   auto* const values = static_cast<Key*>(topk.values);
   vendor::awaitPreviousKernel();
   forEachElement(
-      launch, topk.input.count * topk.k, [&](size_t i) { return op.lengths[i / topk.k]; },
+      launch, topk.input.count * topk.k,
+      [&](size_t i) {
+        return op.lengths != nullptr ? op.lengths[i / topk.k]
+                                     : static_cast<int32_t>(topk.input.width);
+      },
       [&](size_t i, int32_t length) {
         const size_t rank = i % topk.k;
         const bool fits = static_cast<uint32_t>(length) <= topk.input.width;
@@ -40,16 +43,13 @@ void fillUp(Queue& queue, const PrefixTopK& op, StagedTopK::Results staged) {
   });
 }
 
-}  // namespace
-
-Task prepare(const TopK& op, const Target& target) {
-  return preparePartialSort(PartialSort::of(op), target);
-}
-
-Task prepare(const PrefixTopK& op, const Target& target) {
+// Here the lengths may be null.
+Task filledTopK(const PrefixTopK& op, Mask mask, const Target& target) {
   PartialSort job = PartialSort::of(op.topk);
   job.lengths = op.lengths;
+  job.mask = mask;
   if (job.k <= job.input.width) {
+    if (op.lengths == nullptr) return preparePartialSort(job, target);
     return inSequence(preparePartialSort(job, target),
                       {0, [=](Queue& queue, std::byte* /*scratch*/) { fillUp(queue, op, {}); }});
   }
@@ -61,15 +61,27 @@ Task prepare(const PrefixTopK& op, const Target& target) {
           }};
 }
 
+}  // namespace
+
+Task prepare(const TopK& op, const Target& target) {
+  return preparePartialSort(PartialSort::of(op), target);
+}
+
+Task prepare(const PrefixTopK& op, const Target& target) { return filledTopK(op, {}, target); }
+
 Task prepare(const RaggedTopK& op, const Target& target) {
-  const bool isMaskedRows = op.input.offsets == nullptr && op.filter.mask.words != nullptr;
-  const bool copyIsFaster =
-      op.k > kMostRaggedSelected && op.filter.width >= tuning::kMaskedCopyFromWidth;
-  if (isMaskedRows && (copyIsFaster || target.hardware.vendorSortsOnly)) {
-    return maskedTopK(op.asSort(), target);
+  const Segments& input = op.input;
+  if (input.offsets == nullptr) {
+    const Rows rows{input.data, input.dtype, input.count, std::min(op.filter.width, input.longest),
+                    input.longest};
+    return filledTopK(
+        {{rows, op.k, op.order, true, op.values, op.indices}, op.filter.lengths, input.error},
+        op.filter.mask, target);
   }
-  return op.k <= kMostRaggedSelected ? raggedSelect(op.asSort(), target.hardware)
-                                     : raggedSort(op.asSort(), target.hardware);
+  // With a large k, a select repays only segments that are several times as long.
+  const bool selects = op.k <= std::clamp(input.length / input.count / 4, kSurelyRaggedSelected,
+                                          kMostRaggedSelected);
+  return (selects ? raggedSelect : raggedSort)(op.asSort(), target.hardware);
 }
 
 }  // namespace hipsort::gpu

@@ -1,4 +1,4 @@
-// The algorithms for segments and masked rows, one per file.
+// The algorithms for segments, one per file.
 #pragma once
 
 #include "gpu/runtime/task.h"
@@ -6,8 +6,9 @@
 
 namespace hipsort::gpu {
 
-// raggedSelect ranks its winners by counting, which takes time quadratic in k.
-inline constexpr size_t kMostRaggedSelected = 256;
+// raggedSelect keeps k of each piece of about 4,000, so a larger k would rule out too little.
+inline constexpr size_t kMostRaggedSelected = 1024;
+inline constexpr size_t kSurelyRaggedSelected = 256;
 
 Task raggedSelect(const RaggedSort& op, const Hardware& hardware);
 Task raggedSort(const RaggedSort& op, const Hardware& hardware);

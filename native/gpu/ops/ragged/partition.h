@@ -11,7 +11,7 @@
 
 namespace hipsort::gpu {
 
-inline constexpr unsigned kMostPieceLists = 8;
+inline constexpr unsigned kMostPieceLists = 16;
 
 // What the partition found. It is zeroed first.
 struct PartitionCounts {
@@ -34,6 +34,20 @@ struct PieceList {
   SegmentPiece* pieces;
   uint32_t* size;
   uint32_t capacity;
+};
+
+// The room for a list.
+struct PieceScratch {
+  uint32_t capacity = 0;
+  ScratchArray<SegmentPiece> pieces;
+
+  PieceScratch() = default;
+  PieceScratch(ScratchLayout& layout, uint32_t capacity)
+      : capacity(capacity), pieces(layout.add<SegmentPiece>(capacity)) {}
+
+  PieceList in(std::byte* scratch, PartitionCounts* counts, size_t number) const {
+    return {pieces.in(scratch), counts->listSizes + number, capacity};
+  }
 };
 
 // Short segments are sorted side by side, each by as many threads as it needs. Number the threads
@@ -63,20 +77,23 @@ struct SegmentPartition {
   PieceList medium;
   PieceList rest;
   Windows windows;
+  PieceList longSegments{};  // If wanted, one entry for each segment that is in pieces.
 
   void enqueue(Queue& queue) const;
 };
 
 // No segment of the operation is longer.
-inline size_t longestOf(const RaggedSort& op) {
-  return std::min(op.input.longest, op.filter.width);
-}
+inline size_t longestOf(const RaggedSort& op) { return op.input.longest; }
 
 // An upper bound on the pieces of all the segments that are longer than `least`.
+inline uint32_t mostPieces(const Segments& input, size_t least, size_t pieceLength) {
+  if (input.longest <= least) return 0;
+  return static_cast<uint32_t>(std::min(input.count, input.length / least) +
+                               input.length / pieceLength);
+}
+
 inline uint32_t mostPieces(const RaggedSort& op, size_t least, size_t pieceLength) {
-  if (longestOf(op) <= least) return 0;
-  return static_cast<uint32_t>(std::min(op.input.count, op.input.length / least) +
-                               op.input.length / pieceLength);
+  return mostPieces(op.input, least, pieceLength);
 }
 
 // As many blocks as the device runs at once, or fewer if there are fewer pieces of work.

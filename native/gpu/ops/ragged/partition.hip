@@ -8,26 +8,19 @@ namespace {
 
 constexpr unsigned kPartitionThreads = 256;
 
-// The segment's length, or zero once a bad offset or length is reported.
+// The segment's length, or zero once a bad offset is reported.
 HIPSORT_DEVICE uint32_t checkedLength(const SegmentPartition& job, size_t number) {
   const Segments& input = job.op.input;
-  const auto refuse = [&](int32_t value) {
-    *input.error = errorWordOf(value);
-    job.counts->bad = 1;
-    return 0U;
-  };
   if (input.offsets != nullptr) {
     const int32_t offset = input.offsets[number];
     if (static_cast<uint32_t>(offset) > input.length ||
         (number > 0 && offset < input.offsets[number - 1])) {
-      return refuse(offset);
+      *input.error = errorWordOf(offset);
+      job.counts->bad = 1;
+      return 0;
     }
   }
   if (number == input.count) return 0;
-  const int32_t* lengths = job.op.filter.lengths;
-  if (lengths != nullptr && static_cast<uint32_t>(lengths[number]) > job.op.filter.width) {
-    return refuse(lengths[number]);
-  }
   const uint32_t count = Segment::of(job.op, number).count;
   return count <= input.longest ? count : 0;
 }
@@ -84,6 +77,9 @@ __global__ void __launch_bounds__(kPartitionThreads)
                blockScan);
     listPieces(job.rest, number - threadIdx.x, isLong ? ceilDiv(length, job.pieceLength) : 0,
                blockScan);
+    if (job.longSegments.capacity > 0) {
+      listPieces(job.longSegments, number - threadIdx.x, isLong ? 1 : 0, blockScan);
+    }
   }
   if (job.windows.count > 0 && number <= job.windows.count) {
     job.windows.firstSegments[number] =

@@ -1,7 +1,7 @@
 // How a kernel reads the items of a RaggedSort's segments, and writes its results.
 #pragma once
 
-#include "gpu/block/thread_tiles.h"
+#include "gpu/block/row_mask.h"
 #include "gpu/ops/rows/item_io.h"
 #include "ops/sort.h"
 
@@ -11,57 +11,13 @@ struct Segment {
   size_t number;
   size_t first;
   uint32_t count;
-  uint32_t base;         // The index of its first element: its position with offsets, else zero.
-  const uint32_t* mask;  // A bit for each index, or null.
+  uint32_t base;  // The index of its first element: its position with offsets, else zero.
 
   // Offsets must have been checked by SegmentPartition.
   static HIPSORT_DEVICE Segment of(const RaggedSort& op, size_t number) {
-    const Filter& filter = op.filter;
     const size_t first = op.input.boundary(number);
-    if (op.input.offsets != nullptr) {
-      const auto count = static_cast<uint32_t>(op.input.boundary(number + 1) - first);
-      return {number, first, count, static_cast<uint32_t>(first), filter.mask.words};
-    }
-    return {
-        number, first, lengthOf(filter.lengths, number, static_cast<uint32_t>(filter.width)), 0,
-        filter.mask.words != nullptr ? filter.mask.words + number * filter.mask.stride : nullptr};
-  }
-};
-
-// Takes out of a thread's tile what a mask rules out, or what has index -1 in `indices`.
-struct TileFilter {
-  const uint32_t* mask;
-  const int32_t* indices;  // One for each position of the aligned row.
-  uint32_t indexShift;     // From such a position to its bit, modulo 2^32.
-
-  HIPSORT_DEVICE bool any() const { return mask != nullptr || indices != nullptr; }
-
-  // Those of the `valid` positions from `first` on that the mask allows. There must be some.
-  HIPSORT_DEVICE uint32_t allowed(uint32_t valid, uint32_t first) const {
-    if (mask == nullptr) return valid;
-    const unsigned skipped = bitWidth(valid & -valid) - 1;
-    const uint32_t low = first + skipped + indexShift;
-    const uint32_t high = first + bitWidth(valid) - 1 + indexShift;
-    const uint64_t words = uint64_t{mask[high / 32]} << 32 | mask[low / 32];
-    return valid & static_cast<uint32_t>(words >> low % 32) << skipped;
-  }
-
-  template <class Key>
-  HIPSORT_DEVICE void operator()(ThreadTile<Key>& tile, uint32_t first) const {
-    if (!any() || tile.valid == 0) return;
-    if (mask != nullptr) {
-      tile.valid = allowed(tile.valid, first);
-    } else {
-      const unsigned last = bitWidth(tile.valid) - 1;
-#pragma unroll
-      for (unsigned i = 0; i < kThreadTileKeys; ++i) {
-        if (indices[first + lesser(i, last)] < 0) tile.valid &= ~(1U << i);
-      }
-    }
-#pragma unroll
-    for (unsigned i = 0; i < kThreadTileKeys; ++i) {
-      if ((tile.valid >> i & 1) == 0) tile.keys[i] = ~Word<Key>{0};
-    }
+    return {number, first, static_cast<uint32_t>(op.input.boundary(number + 1) - first),
+            op.input.offsets != nullptr ? static_cast<uint32_t>(first) : 0};
   }
 };
 
@@ -76,6 +32,12 @@ struct SegmentIo {
 
   HIPSORT_DEVICE const Key* data() const { return static_cast<const Key*>(op.input.data); }
 
+  // For the part of a segment that starts at element `start` of it.
+  HIPSORT_DEVICE RowMask maskOf(const Segment& segment, uint32_t start,
+                                AlignedRow<Key> part) const {
+    return {op.filter.mask.words, segment.first + start, part};
+  }
+
   // Reads the elements first, first + step and so on. Those from `end` on, and masked ones, give
   // padding.
   template <unsigned kPer>
@@ -88,7 +50,7 @@ struct SegmentIo {
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
       const uint32_t index = segment.base + first + i * step;
-      const bool counts = first + i * step < end && Mask{segment.mask}.allows(0, index);
+      const bool counts = first + i * step < end && op.filter.mask.allows(0, index);
       items[i] = pick(counts, Item<Key>::of(order.encode(bits[i]), index), Item<Key>::last());
     }
   }

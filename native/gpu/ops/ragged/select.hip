@@ -1,4 +1,4 @@
-// Top-k of segments, and of masked rows. A short segment gets a lane select, or a block's sort for
+// Top-k of segments. A short segment gets a lane select, or a block's sort for
 // a larger k. Each piece of a longer one gets a lane select or a radix select, and further rounds
 // select among the pieces' winners.
 #include <vector>
@@ -18,11 +18,12 @@ constexpr unsigned kSurelyShort = 256;
 constexpr unsigned kMediumThreads = 64;
 constexpr unsigned kLongestMedium = 2 * kMediumThreads * kThreadTileKeys;
 constexpr unsigned kPieceThreads = 256;
+constexpr uint32_t kMostCountedCandidates = 128;  // More are merged.
 // A piece stays in the block's registers, wherever in a vector it starts.
 constexpr unsigned kPieceLength = (kPieceThreads - 1) * kThreadTileKeys;
 
 template <class Key>
-using SegmentSelect = LaneSelect<Key, kLaneKept, TileFilter>;
+using SegmentSelect = LaneSelect<Key, kLaneKept>;
 
 template <class Key>
 __global__ void __launch_bounds__(kLaneSelectThreads)
@@ -38,7 +39,7 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
   const Segment segment = Segment::of(io.op, first + lesser(own, count - 1));
   const uint32_t length = own < count && segment.count <= longest ? segment.count : 0;
   const auto row = AlignedRow<Key>::of(io.data() + segment.first, length, length);
-  SegmentSelect<Key>(row, order, {segment.mask, nullptr, segment.base - row.begin})
+  SegmentSelect<Key>(row, order, io.maskOf(segment, 0, row))
       .select(plan, static_cast<uint32_t>(io.op.k), winners[own]);
 
   io.writeTopK(first, count, longest, [&](const Segment& of, uint32_t rank) {
@@ -67,6 +68,25 @@ struct SelectRound {
   Winners<Key> to;
 };
 
+// Takes out of a thread's tile what a mask rules out, or what has index -1 in `indices`.
+struct TileFilter : WithoutMasked {
+  const int32_t* indices;  // One for each position of the aligned row.
+
+  HIPSORT_DEVICE bool removesKeys() const { return mask.any() || indices != nullptr; }
+
+  template <class Key>
+  HIPSORT_DEVICE void operator()(ThreadTile<Key>& tile, uint32_t first) const {
+    if (indices == nullptr || tile.valid == 0) return WithoutMasked::operator()(tile, first);
+    const unsigned last = bitWidth(tile.valid) - 1;
+    uint32_t kept = 0;
+#pragma unroll
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) {
+      if (indices[first + lesser(i, last)] >= 0) kept |= 1U << i;
+    }
+    tile.keepOnly(kept);
+  }
+};
+
 // One piece's keys, and the way back from their positions to items.
 template <class Key>
 struct PieceKeys {
@@ -74,6 +94,7 @@ struct PieceKeys {
   AlignedRow<Key> row;
   KeyOrder<Key> order;
   TileFilter filter;
+  uint32_t indexShift;  // From a position in the input to its index, modulo 2^32.
 
   HIPSORT_DEVICE PieceKeys(const SegmentIo<Key>& io, const Winners<Key>& from,
                            const SegmentPiece& piece, const Segment& segment) {
@@ -87,16 +108,17 @@ struct PieceKeys {
     row = count > 0 ? AlignedRow<Key>::of((isInput ? io.data() : from.keys) + first, count, count)
                     : AlignedRow<Key>{};
     order = io.order;
-    filter = {segment.mask, nullptr, segment.base + start - row.begin};
+    filter = {{io.maskOf(segment, start, row)}, nullptr};
+    indexShift = segment.base + start - row.begin;
     if (isInput) return;
     order = {};
-    filter = {nullptr, from.indices + first - row.begin, 0};
+    filter = {{}, from.indices + first - row.begin};
   }
 
   HIPSORT_DEVICE Item<Key> itemAt(uint32_t position) const {
     return Item<Key>::of(order.encode(row.base[position]), filter.indices != nullptr
                                                                ? filter.indices[position]
-                                                               : position + filter.indexShift);
+                                                               : position + indexShift);
   }
 };
 
@@ -146,7 +168,7 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
     const bool isListed = first + own < size;
     const ListedPiece<Key> listed(io, round, isListed ? first + own : first);
     const PieceKeys<Key>& keys = listed.keys;
-    SegmentSelect<Key>(isListed ? keys.row : AlignedRow<Key>{}, order, keys.filter)
+    SegmentSelect<Key>(isListed ? keys.row : AlignedRow<Key>{}, order, keys.filter.mask)
         .select(plan, k, best);
     for (uint32_t rank = threadIdx.x % plan.lanes(); isListed && rank < k; rank += plan.lanes()) {
       listed.write(
@@ -157,13 +179,36 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
   }
 }
 
+// Calls write(rank, item) for each rank below k. From `count` on, itemAt() gives padding. The whole
+// block calls it.
+template <class T, class ItemAt, class Write>
+HIPSORT_DEVICE void rankCandidates(T* shared, uint32_t count, uint32_t k, const ItemAt& itemAt,
+                                   const Write& write) {
+  const bool counts = count <= kMostCountedCandidates;
+  if (counts) {
+    for (uint32_t slot = threadIdx.x; slot < count; slot += blockDim.x) shared[slot] = itemAt(slot);
+    __syncthreads();
+  } else {
+    const uint32_t threads = ceilDiv(count, kFewPerThread);
+    T items[kFewPerThread];
+#pragma unroll
+    for (unsigned i = 0; i < kFewPerThread; ++i) items[i] = itemAt(i * threads + threadIdx.x);
+    mergeSort(items, shared, threadIdx.x, threads);
+  }
+  for (uint32_t slot = threadIdx.x; slot < greater(count, k); slot += blockDim.x) {
+    const T item = slot < count ? shared[slot] : T::last();
+    const uint32_t rank = counts && slot < count ? countBefore(item, shared, count) : slot;
+    if (rank < k) write(rank, item);
+  }
+}
+
 template <class Key>
 __global__ void __launch_bounds__(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
     selectPiecesKernel(Launch launch, SegmentIo<Key> io, SelectRound<Key> round) {
   __shared__ typename RadixSelect<Key>::Shared shared;
   RadixSelect<Key> radixSelect(shared);
-  auto* const items = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  auto* const positions = reinterpret_cast<uint32_t*>(items + round.capacity);
+  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  auto* const positions = reinterpret_cast<uint32_t*>(sorted + round.capacity);
   const auto k = static_cast<uint32_t>(io.op.k);
   vendor::awaitPreviousKernel();
   if (round.counts->bad != 0) return;
@@ -172,21 +217,21 @@ __global__ void __launch_bounds__(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
     const ListedPiece<Key> listed(io, round, number);
     const PieceKeys<Key>& keys = listed.keys;
     ThreadTiles<Key, TileFilter> tiles(keys.row, keys.order, keys.filter);
+    // Only a segment's last round sorts, which drops any candidates beyond the k-th.
+    const uint32_t most = keys.pieces == 1 ? round.capacity : k;
     Cutoff<Key> cutoff{~Word<Key>{0}, kAllTies};
     const uint32_t present =
-        keys.filter.any() ? radixSelect.countKeys(tiles) : keys.row.end - keys.row.begin;
-    if (present > round.capacity)
-      cutoff = radixSelect.findCutoff(tiles, cutoff.key, k, round.capacity);
-    const uint32_t count =
-        lesser(radixSelect.collect(tiles, cutoff, positions, round.capacity), round.capacity);
-    for (uint32_t slot = threadIdx.x; slot < count; slot += blockDim.x)
-      items[slot] = keys.itemAt(positions[slot]);
-    __syncthreads();
-
-    for (uint32_t slot = threadIdx.x; slot < greater(count, k); slot += blockDim.x) {
-      const Item<Key> item = slot < count ? items[slot] : Item<Key>::last();
-      const uint32_t rank = slot < count ? countBefore(item, items, count) : slot;
-      if (rank < k) listed.write(io, round, rank, item);
+        keys.filter.removesKeys() ? radixSelect.countKeys(tiles) : keys.row.end - keys.row.begin;
+    if (present > most) cutoff = radixSelect.findCutoff(tiles, cutoff.key, k, most);
+    const uint32_t count = lesser(radixSelect.collect(tiles, cutoff, positions, most), most);
+    const auto itemAt = [&](uint32_t slot) {
+      return slot < count ? keys.itemAt(positions[slot]) : Item<Key>::last();
+    };
+    const auto write = [&](uint32_t rank, Item<Key> item) { listed.write(io, round, rank, item); };
+    if (keys.pieces == 1) {
+      rankCandidates(sorted, count, k, itemAt, write);
+    } else {
+      for (uint32_t slot = threadIdx.x; slot < k; slot += blockDim.x) write(slot, itemAt(slot));
     }
   }
 }
@@ -194,14 +239,12 @@ __global__ void __launch_bounds__(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
 // One round's scratch: its list of pieces, and their winners if another round may follow.
 template <class Key>
 struct RoundScratch {
-  uint32_t capacity;
-  ScratchArray<SegmentPiece> pieces;
+  PieceScratch pieces;
   ScratchArray<Key> keys;
   ScratchArray<int32_t> indices;
 
   RoundScratch(ScratchLayout& layout, uint32_t capacity, size_t winners)
-      : capacity(capacity),
-        pieces(layout.add<SegmentPiece>(capacity)),
+      : pieces(layout, capacity),
         keys(layout.add<Key>(capacity * winners)),
         indices(layout.add<int32_t>(capacity * winners)) {}
 };
@@ -248,7 +291,9 @@ class RaggedSelectTask {
                                      windows_.placedAt(firstSegments_.in(scratch))};
     partition.enqueue(queue);
     selectShortSegments(queue, partition);
-    radixSelectPieces(queue, 0, kMediumThreads, scratch);
+    const size_t mergers = ceilDiv<size_t>(candidates(), kFewPerThread);
+    radixSelectPieces(queue, 0, static_cast<unsigned>(roundUp<size_t>(mergers, kMediumThreads)),
+                      scratch);
     if (usesLanes()) {
       laneSelectPieces(queue, scratch);
     } else {
@@ -262,6 +307,8 @@ class RaggedSelectTask {
  private:
   bool usesLanes() const { return io_.op.k <= kLaneKept; }
 
+  size_t candidates() const { return io_.op.k + io_.op.k / 16 + 8; }
+
   LaneSelectPlan planLanes(size_t rows, size_t width) const {
     return planLaneSelect({rows, std::max<size_t>(width, 1), std::min<size_t>(io_.op.k, kLaneKept),
                            sizeof(Key), true, true, true, false},
@@ -270,17 +317,16 @@ class RaggedSelectTask {
 
   PieceList listAt(size_t list, std::byte* scratch) const {
     if (list >= lists_.size()) return {};
-    return {lists_[list].pieces.in(scratch), counts_.in(scratch)->listSizes + list,
-            lists_[list].capacity};
+    return lists_[list].pieces.in(scratch, counts_.in(scratch), list);
   }
 
   SelectRound<Key> roundAt(size_t list, size_t blocks, std::byte* scratch) const {
     const auto winnersOf = [&](size_t i) {
       return Winners<Key>{lists_[i].keys.in(scratch), lists_[i].indices.in(scratch)};
     };
-    const size_t k = io_.op.k;
-    // Later rounds have few pieces, where ranking one item per thread ends sooner than a search.
-    const size_t capacity = std::max<size_t>(k + k / 16 + 8, list > 1 ? kPieceThreads : 0);
+    // Later rounds have few pieces, where counting ranks ends sooner than a search.
+    const size_t capacity = roundUp<size_t>(
+        std::max<size_t>(candidates(), list > 1 ? kMostCountedCandidates : 0), kFewPerThread);
     return {counts_.in(scratch),
             listAt(list, scratch),
             listAt(list + 1, scratch),
@@ -301,13 +347,13 @@ class RaggedSelectTask {
   void laneSelectPieces(Queue& queue, std::byte* scratch) const {
     const LaneSelectPlan plan = planLanes(io_.op.input.length / kPieceLength, kPieceLength);
     const size_t blocks =
-        residentBlocks(ceilDiv(lists_[1].capacity, plan.rowsPerBlock()), 16, hardware_);
+        residentBlocks(ceilDiv(lists_[1].pieces.capacity, plan.rowsPerBlock()), 16, hardware_);
     queue.launchDependent(laneSelectPiecesKernel<Key>, {blocks, kLaneSelectThreads}, io_,
                           roundAt(1, blocks, scratch), VectorOrder<Key>(io_.order), plan);
   }
 
   void radixSelectPieces(Queue& queue, size_t list, unsigned threads, std::byte* scratch) const {
-    const size_t blocks = residentBlocks(lists_[list].capacity, 1024 / threads, hardware_);
+    const size_t blocks = residentBlocks(lists_[list].pieces.capacity, 1024 / threads, hardware_);
     const SelectRound<Key> round = roundAt(list, blocks, scratch);
     const size_t sharedBytes = round.capacity * (sizeof(Item<Key>) + sizeof(uint32_t));
     queue.launchDependent(selectPiecesKernel<Key>, {blocks, threads, sharedBytes}, io_, round);

@@ -22,6 +22,7 @@ struct ItemReader {
   size_t rows;
   uint32_t width;
   KeyOrder<Key> order;
+  Mask mask{};
 
   static ItemReader of(const PartialSort& job) {
     return {static_cast<const Key*>(job.preselected ? job.keys : job.input.data),
@@ -30,7 +31,8 @@ struct ItemReader {
             job.preselected ? job.k : job.input.stride,
             job.input.count,
             static_cast<uint32_t>(job.problem().width),
-            keyOrderOf<Key>(job)};
+            keyOrderOf<Key>(job),
+            job.mask};
   }
 
   // Reads the columns columnOf(0) to columnOf(kCount - 1), which must all be in the row.
@@ -54,7 +56,7 @@ struct ItemReader {
 #pragma unroll
       for (Key& key : bits) key = order.encode(key);
     }
-    if (lengths != nullptr) {
+    if (lengths != nullptr || mask.words != nullptr) [[unlikely]] {
 #pragma unroll
       for (unsigned i = 0; i < kCount; ++i) bits[i] = masked(bits[i], row, indices[i]);
     }
@@ -76,7 +78,7 @@ struct ItemReader {
 
   HIPSORT_DEVICE Key masked(Key key, size_t row, uint32_t position) const {
     const bool counts = lengths == nullptr || position < static_cast<uint32_t>(lengths[row]);
-    return counts ? key : KeyOrder<Key>::kLast;
+    return counts && mask.allows(row, position) ? key : KeyOrder<Key>::kLast;
   }
 };
 
@@ -109,6 +111,7 @@ struct ItemWriter {
   const Key* input;
   size_t inputStride;
   KeyOrder<Key> order;
+  Key filler;
   uint32_t k;
   uint32_t payloadBytes;
   Key* keys;
@@ -120,6 +123,7 @@ struct ItemWriter {
     return {static_cast<const Key*>(job.input.data),
             job.input.stride,
             keyOrderOf<Key>(job),
+            static_cast<Key>(extremeBits(job.input.dtype, job.order.descending)),
             static_cast<uint32_t>(job.k),
             static_cast<uint32_t>(job.payloadBytes),
             static_cast<Key*>(job.keys),

@@ -29,9 +29,9 @@ struct PartialSort {
   bool preselected = false;
 
   bool recorded = false;
-  // One a row, or null. Elements past a row's length count as the worst, and are left in the
-  // output.
-  const int32_t* lengths = nullptr;
+  // Elements past a row's length, and masked ones, get the last key, and may be left in the output.
+  const int32_t* lengths = nullptr;  // One a row, or null.
+  Mask mask{};                       // Only for a sorted top-k.
 
   static PartialSort of(const TopK& op) {
     return {op.input, op.order, Zeros::Equal, op.k, op.sorted, op.values, op.indices};

@@ -16,8 +16,8 @@ class CandidateBitmap {
   static constexpr unsigned kBytesPerRound = 4 / kVectorsPerByte;  // Per thread.
   static constexpr unsigned kBitsPerVector = 8 * kVectorBytes;
 
-  using Sample = Vector<Key>[kThreadTileKeys / kElements];
   using Round = Vector<Key>[kBytesPerRound][kVectorsPerByte];
+  using Sample = Vector<Key>[kThreadTileKeys / kElements];
 
   // A key passes if it is less than `key`, or equal to it and at a position before `tiesEnd`.
   struct Threshold {
@@ -26,8 +26,9 @@ class CandidateBitmap {
   };
 
  public:
-  HIPSORT_DEVICE CandidateBitmap(AlignedRow<Key> row, KeyOrder<Key> order, uint8_t* bits)
-      : row_(row), order_(order), bits_(bits) {}
+  HIPSORT_DEVICE CandidateBitmap(AlignedRow<Key> row, KeyOrder<Key> order, RowMask mask,
+                                 uint8_t* bits)
+      : row_(row), order_(order), mask_(mask), bits_(bits) {}
 
   HIPSORT_DEVICE uint32_t bytes() const { return ceilDiv(row_.end, 8U); }
 
@@ -36,17 +37,18 @@ class CandidateBitmap {
   HIPSORT_DEVICE void write(RadixSelect<Key>& radixSelect, unsigned perThread, uint32_t rank,
                             uint32_t first, uint32_t end) const {
     Sample sample{};
-    const uint32_t sampledEnd = loadSample(sample, perThread / kElements);
+    loadSample(sample, perThread / kElements);
     // The first loads are in flight while the block guesses.
     Round round{};
     uint32_t start = first + threadIdx.x;
     loadRound(round, start, end);
-    const Threshold threshold = guess(radixSelect, sample, perThread, rank, sampledEnd);
+    const Threshold threshold = guess(radixSelect, sample, perThread, rank);
 
     const auto withTies = KeyFilter<Key>::upTo(order_, threshold.key);
     const auto withoutTies =
         threshold.tiesEnd < row_.end ? KeyFilter<Key>::below(order_, threshold.key) : withTies;
     const uint32_t tiedBytes = ceilDiv(lesser(threshold.tiesEnd, row_.end), 8U);
+    const uint32_t allPassingBytes = threshold.key == KeyOrder<Key>::kLast ? tiedBytes : 0;
     while (start < end) {
 #pragma unroll
       for (unsigned i = 0; i < kBytesPerRound; ++i) {
@@ -56,7 +58,10 @@ class CandidateBitmap {
         const KeyFilter<Key> filter{tied ? withTies.start : withoutTies.start,
                                     tied ? withTies.span : withoutTies.span,
                                     tied ? withTies.any : withoutTies.any};
-        bits_[byte] = static_cast<uint8_t>(filter.maskOf(order_, round[i]));
+        uint32_t passing = filter.maskOf(order_, round[i]);
+        // Masked elements have the last key, which passes only where everything does.
+        if (mask_.any() && byte >= allPassingBytes) passing &= mask_.bitsFrom(8 * byte);
+        bits_[byte] = static_cast<uint8_t>(passing);
       }
       start += kBytesPerRound * blockDim.x;
       loadRound(round, start, end);
@@ -99,24 +104,18 @@ class CandidateBitmap {
   }
 
  private:
-  static HIPSORT_DEVICE uint32_t scaled(uint32_t value, uint32_t fraction) {
-    return static_cast<uint32_t>(uint64_t{value} * fraction >> 32);
+  // The number of one of a thread's `vectors` samples. All lie wholly inside the row.
+  HIPSORT_DEVICE uint32_t sampledVector(unsigned i, unsigned vectors) const {
+    return 1 + scatteredIn(row_.lastVector() - 1, threadIdx.x * vectors + i,
+                           ~0U / (vectors * blockDim.x));
   }
 
-  // Takes a vector from a scattered place in each of many equal stretches of the row, so that
-  // neither a trend nor a period misleads. Returns the position after the thread's last sample.
-  HIPSORT_DEVICE uint32_t loadSample(Sample& sample, unsigned vectors) const {
-    const uint32_t stretch = ~0U / (vectors * blockDim.x);  // As a fraction of the row, in 2^-32.
-    const uint32_t inner = row_.lastVector() - 1;           // Vectors that lie wholly inside.
-    uint32_t number = 0;
+  HIPSORT_DEVICE void loadSample(Sample& sample, unsigned vectors) const {
 #pragma unroll
     for (unsigned i = 0; i < kThreadTileKeys / kElements; ++i) {
       if (i > 0 && i >= vectors) break;
-      const uint32_t own = threadIdx.x * vectors + i;
-      number = 1 + scaled(inner, own * stretch + scaled(stretch, own * own * 0x9E3779B9U));
-      sample[i] = row_.load(number);
+      sample[i] = row_.load(sampledVector(i, vectors));
     }
-    return (number + 1) * kElements;
   }
 
   HIPSORT_DEVICE void loadRound(Round& round, uint32_t start, uint32_t end) const {
@@ -133,23 +132,37 @@ class CandidateBitmap {
   }
 
   HIPSORT_DEVICE Threshold guess(RadixSelect<Key>& radixSelect, const Sample& sample,
-                                 unsigned perThread, uint32_t rank, uint32_t sampledEnd) const {
+                                 unsigned perThread, uint32_t rank) const {
     HeldKeys<Key> held;
     held.count = perThread;
     held.forEachIndex(
         [&](unsigned i) { held.keys[i] = order_.encode(sample[i / kElements][i % kElements]); });
+    if (mask_.any()) {
+      uint32_t allowed = 0;
+#pragma unroll 2
+      for (unsigned i = 0; i < perThread / kElements; ++i) {
+        const uint32_t first = sampledVector(i, perThread / kElements) * kElements;
+        allowed |= (mask_.bitsFrom(first) & lowBits(kElements)) << i * kElements;
+      }
+      held.forEachIndex([&](unsigned i) {
+        if ((allowed >> i & 1) == 0) held.keys[i] = KeyOrder<Key>::kLast;
+      });
+    }
     BlockScan& blockScan = radixSelect.blockScan();
     const Cutoff<Key> cutoff =
         held.findCutoff(radixSelect, held.range(blockScan), rank, looseSampleRank(rank));
     if (cutoff.ties == kAllTies) return {static_cast<Key>(cutoff.key), ~0U};
 
     const uint32_t tied = __popc(held.maskUpTo(cutoff.key) ^ held.maskBelow(cutoff.key));
+    const unsigned vectors = perThread / kElements;
+    const uint32_t sampledEnd = (sampledVector(vectors - 1, vectors) + 1) * kElements;
     const uint32_t end = blockScan.scan(tied).before + tied >= cutoff.ties ? sampledEnd : ~0U;
     return {static_cast<Key>(cutoff.key), blockScan.unite(Range<uint32_t>{end, end}).least};
   }
 
   AlignedRow<Key> row_;
   KeyOrder<Key> order_;
+  RowMask mask_;
   uint8_t* bits_;
 };
 

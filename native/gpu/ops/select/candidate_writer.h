@@ -1,9 +1,9 @@
 // Writes a row's top-k, given a list of positions, in index order, that includes all of it.
 #pragma once
 
-#include "gpu/block/aligned_row.h"
 #include "gpu/block/block_scan.h"
 #include "gpu/block/merge_sort.h"
+#include "gpu/block/row_mask.h"
 #include "gpu/ops/rows/item_io.h"
 
 namespace hipsort::gpu {
@@ -14,10 +14,11 @@ struct CandidateWriter {
   const ItemWriter<Key>& writer;
   size_t row;
   AlignedRow<Key> input;
+  RowMask mask;
 
   HIPSORT_DEVICE Key keyAt(uint32_t position) const {
     const Key key = writer.order.encode(input.base[position]);
-    return position < input.limit ? key : KeyOrder<Key>::kLast;
+    return position < input.limit && mask.allows(position) ? key : KeyOrder<Key>::kLast;
   }
 
   // Fills `keys` to the end of a vector.

@@ -3,6 +3,7 @@
 
 #include "common/key_order.h"
 #include "gpu/runtime/queue.h"
+#include "ops/mask.h"
 
 namespace hipsort::gpu {
 
@@ -13,9 +14,10 @@ struct TreeLevel {
   uint32_t width;
   KeyOrder<Key> order;
   const int32_t* lengths;
+  Mask mask;
 };
 
-// Reads `below` once. A group past the end of a row gets the last possible key.
+// Reads `below` once. A group in which no element counts gets the last possible key.
 template <class Key>
 struct GroupBest {
   TreeLevel<Key> below;
@@ -24,6 +26,7 @@ struct GroupBest {
   Key* best;
   size_t bestStride;
   uint32_t groups;  // Per row.
+  Key worstNumber;  // Not encoded, and not NaN.
 
   void enqueue(Queue& queue) const;
 };

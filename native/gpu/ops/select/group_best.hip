@@ -2,8 +2,9 @@
 
 #include <bit>
 
-#include "gpu/block/aligned_row.h"
 #include "gpu/block/block_scan.h"
+#include "gpu/block/row_mask.h"
+#include "gpu/block/vector_order.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -49,9 +50,10 @@ HIPSORT_DEVICE void findExtremes(const Vector<Key> (&vectors)[kVectors], Key (&e
 }
 
 // The best key in the vectors first, first + step, and so on.
-template <class Key>
-HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, uint32_t first,
-                                    uint32_t step) {
+template <bool kMasked, class Key>
+HIPSORT_DEVICE Word<Key> bestOfLane(const GroupBest<Key>& job, AlignedRow<Key> row, RowMask mask,
+                                    uint32_t first, uint32_t step) {
+  const KeyOrder<Key> order = job.below.order;
   constexpr unsigned kElements = Vector<Key>::kElements;
   const uint32_t last = row.lastVector();
   if (first > last || row.end == row.begin) return KeyOrder<Key>::kLast;
@@ -60,6 +62,16 @@ HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, ui
   Vector<Key> vectors[kVectors];
 #pragma unroll
   for (unsigned i = 0; i < kVectors; ++i) vectors[i] = row.load(lesser(first + i * step, last));
+  uint32_t anyAllowed = kMasked ? 0 : 1;
+  if constexpr (kMasked) {
+#pragma unroll
+    for (unsigned i = 0; i < kVectors; ++i) {
+      const uint32_t allowed = mask.bitsFrom(lesser(first + i * step, last) * kElements);
+      vectors[i] = withOnly(vectors[i], allowed, job.worstNumber);
+      anyAllowed |= allowed & lowBits(kElements);
+    }
+  }
+  if (anyAllowed == 0) return KeyOrder<Key>::kLast;
   Key extremes[4];
   findExtremes(vectors, extremes);
   Key best = KeyOrder<Key>::kLast;
@@ -80,13 +92,15 @@ HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, ui
 #pragma unroll
     for (unsigned i = 0; i < kElements; ++i) {
       const uint32_t position = number * kElements + i;
-      if (position >= row.begin && position < row.end) best = lesser(best, order.encode(vector[i]));
+      if (position >= row.begin && position < row.end && mask.allows(position)) {
+        best = lesser(best, order.encode(vector[i]));
+      }
     }
   }
   return best;
 }
 
-template <class Key>
+template <class Key, bool kMasked>
 __global__ void __launch_bounds__(kThreads)
     groupBestKernel(Launch launch, GroupBest<Key> job, unsigned lanesLog2, uint32_t blocksPerRow) {
   vendor::awaitPreviousKernel();
@@ -101,7 +115,8 @@ __global__ void __launch_bounds__(kThreads)
   // Lanes interleave their vectors, unless that would ask for under 64 bytes of a line at a time.
   const bool interleaved = lanes >= 4;
   const uint32_t first = group * lanes * kVectors + (interleaved ? lane : lane * kVectors);
-  Word<Key> best = bestOfLane(below, job.below.order, first, interleaved ? lanes : 1);
+  const RowMask allowed = kMasked ? RowMask(job.below.mask, row, below) : RowMask();
+  Word<Key> best = bestOfLane<kMasked>(job, below, allowed, first, interleaved ? lanes : 1);
   for (unsigned mask = 1; mask < lanes; mask *= 2) best = lesser(best, shuffleXor(best, mask));
   if (lane == 0 && group < job.groups)
     job.best[row * job.bestStride + group] = static_cast<Key>(best);
@@ -113,8 +128,10 @@ template <class Key>
 void GroupBest<Key>::enqueue(Queue& queue) const {
   const unsigned lanes = groupKeys * sizeof(Key) / kGroupBytesPerLane;
   const uint32_t blocksPerRow = ceilDiv(groups, kThreads / lanes);
-  queue.launchDependent(groupBestKernel<Key>, {rows * blocksPerRow, kThreads}, *this,
-                        std::countr_zero(lanes), blocksPerRow);
+  const auto kernel =
+      below.mask.words != nullptr ? groupBestKernel<Key, true> : groupBestKernel<Key, false>;
+  queue.launchDependent(kernel, {rows * blocksPerRow, kThreads}, *this, std::countr_zero(lanes),
+                        blocksPerRow);
 }
 
 template struct GroupBest<uint8_t>;

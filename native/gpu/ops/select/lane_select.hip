@@ -23,9 +23,9 @@ HIPSORT_DEVICE void writeWinners(const LaneWinners<kKept>* winners, const Key* d
       const uint32_t slot = lesser(first + i * kLaneSelectThreads, count - 1);
       const uint32_t number = slot * inverseOfK >> 20;
       const uint32_t rank = slot - number * writer.k;
-      // A row shorter than k is filled up with the elements past its length, in index order.
-      indices[i] = winners[number].has(rank) ? winners[number].indices[rank] : rank;
-      values[i] = data[number * stride + indices[i]];
+      const bool exists = winners[number].has(rank);
+      indices[i] = exists ? winners[number].indices[rank] : ~0U;
+      values[i] = exists ? data[number * stride + indices[i]] : writer.filler;
     }
 #pragma unroll
     for (unsigned i = 0; i < 2; ++i) {
@@ -50,7 +50,8 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
   const uint32_t length = own < rows ? lengthOf(reader.lengths, firstRow + own, reader.width) : 0;
   const auto row =
       AlignedRow<Key>::of(data + lesser(own, rows - 1) * reader.stride, length, length);
-  LaneSelect<Key, kKept>(row, order).select(plan, writer.k, winners[own]);
+  LaneSelect<Key, kKept>(row, order, {reader.mask, firstRow + own, row})
+      .select(plan, writer.k, winners[own]);
   writeWinners(winners, data, reader.stride, writer, firstRow, rows, inverseOfK);
 }
 

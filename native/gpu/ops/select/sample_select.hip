@@ -14,6 +14,7 @@ template <class Key>
 struct SampleSelect {
   ItemWriter<Key> writer;
   const int32_t* lengths;
+  Mask mask;
   uint32_t width;
   SampleSelectPlan plan;
   uint8_t* bitmaps;  // Null if a row's bitmap is in shared memory, after its list of candidates.
@@ -43,7 +44,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kFilterThreads, sizeof(Key) == 8 ? 1 : 2)
   const AlignedRow<Key> input = job.rowAt(row);
   if (!job.isSplit(input)) return;
 
-  const CandidateBitmap<Key> bitmap(input, job.writer.order,
+  const CandidateBitmap<Key> bitmap(input, job.writer.order, {job.mask, row, input},
                                     job.bitmaps + size_t{row} * job.plan.bitmapBytes);
   const uint32_t partBytes = roundUp(ceilDiv(bitmap.bytes(), job.plan.parts), kSubgroupLanes);
   const uint32_t first = block % job.plan.parts * partBytes;
@@ -69,7 +70,7 @@ HIPSORT_DEVICE uint32_t listCandidates(const SampleSelect<Key>& job, size_t row,
     return length;
   }
 
-  const CandidateBitmap<Key> bitmap(input, job.writer.order,
+  const CandidateBitmap<Key> bitmap(input, job.writer.order, {job.mask, row, input},
                                     job.bitmaps != nullptr
                                         ? job.bitmaps + row * job.plan.bitmapBytes
                                         : reinterpret_cast<uint8_t*>(list + capacity));
@@ -87,7 +88,7 @@ HIPSORT_DEVICE uint32_t listCandidates(const SampleSelect<Key>& job, size_t row,
     rank = lesser(rank * ((k + capacity) / 2) / greater(count, k / 4 + 1) + 1, samples);
   }
   // No guess worked, so search the whole row.
-  ThreadTiles<Key> tiles(input, job.writer.order);
+  ThreadTiles<Key> tiles(input, job.writer.order, {{job.mask, row, input}});
   return radixSelect.collect(tiles, radixSelect.findCutoff(tiles, ~Word<Key>{0}, k, k), list, k);
 }
 
@@ -119,13 +120,17 @@ class HeldCandidates {
     uint32_t firstRank;
   };
 
-  HIPSORT_DEVICE HeldCandidates(AlignedRow<Key> input, KeyOrder<Key> order, const uint32_t* list,
-                                uint32_t count)
+  HIPSORT_DEVICE HeldCandidates(AlignedRow<Key> input, KeyOrder<Key> order, RowMask mask,
+                                const uint32_t* list, uint32_t count)
       : input_(input), list_(list), count_(count) {
     held_.count = roundUp(ceilDiv(count, uint32_t{blockDim.x}), 2U);
     held_.forEachIndex(
         [&](unsigned i) { bits_[i] = input.base[list[lesser(slotOf(i), count - 1)]]; });
     held_.forEachIndex([&](unsigned i) { held_.keys[i] = order.encode(bits_[i]); });
+    if (!mask.any()) return;
+    held_.forEachIndex([&](unsigned i) {
+      if (!mask.allows(list[lesser(slotOf(i), count - 1)])) held_.keys[i] = KeyOrder<Key>::kLast;
+    });
   }
 
   HIPSORT_DEVICE Cutoff<Key> findCutoff(RadixSelect<Key>& radixSelect, uint32_t k) {
@@ -196,7 +201,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(mostSelectThreads(sizeof(Key)), 1)
   vendor::awaitPreviousKernel();
   const AlignedRow<Key> input = job.rowAt(row);
   const uint32_t count = listCandidates(job, row, input, radixSelect, list);
-  HeldCandidates<Key> candidates(input, job.writer.order, list, count);
+  HeldCandidates<Key> candidates(input, job.writer.order, {job.mask, row, input}, list, count);
   const Cutoff<Key> cutoff = candidates.findCutoff(radixSelect, job.writer.k);
   candidates.write(candidates.select(cutoff, radixSelect.blockScan()), job.writer, row);
 }
@@ -206,7 +211,11 @@ Task sampleSelectOf(const PartialSort& job, const SampleSelectPlan& plan) {
   const size_t rows = job.input.count;
   return {plan.bitmapInShared ? 0 : rows * plan.bitmapBytes, [=](Queue& queue, std::byte* scratch) {
             const SampleSelect<Key> placed{
-                ItemWriter<Key>::of(job), job.lengths, static_cast<uint32_t>(job.input.width), plan,
+                ItemWriter<Key>::of(job),
+                job.lengths,
+                job.mask,
+                static_cast<uint32_t>(job.input.width),
+                plan,
                 plan.bitmapInShared ? nullptr : reinterpret_cast<uint8_t*>(scratch)};
             if (plan.parts > 1)
               queue.launchDependent(filterKernel<Key>, {rows * plan.parts, kFilterThreads}, placed);

@@ -16,8 +16,12 @@ class SelectionTree {
  public:
   SelectionTree(const PartialSort& job, const TreeSelectPlan& plan)
       : plan_(plan), rows_(job.input.count) {
-    search_.levels[0] = {static_cast<const Key*>(job.input.data), job.input.stride,
-                         static_cast<uint32_t>(job.input.width), keyOrderOf<Key>(job), job.lengths};
+    search_.levels[0] = {static_cast<const Key*>(job.input.data),
+                         job.input.stride,
+                         static_cast<uint32_t>(job.input.width),
+                         keyOrderOf<Key>(job),
+                         job.lengths,
+                         job.mask};
     search_.top = plan.levels;
     search_.looseCount = plan.looseCount;
     search_.capacity = plan.capacity;
@@ -27,7 +31,7 @@ class SelectionTree {
     for (unsigned i = 0; i < plan.levels; ++i) {
       const uint32_t stride = roundUp(plan.groups[i], Vector<Key>::kElements);
       best_[i] = layout_.add<Key>(rows_ * stride);
-      search_.levels[i + 1] = {nullptr, stride, plan.groups[i], {}, nullptr};
+      search_.levels[i + 1] = {nullptr, stride, plan.groups[i], {}, nullptr, {}};
       search_.tilesPerGroupLog2[i] = std::countr_zero(plan.groupKeys[i] / kThreadTileKeys);
     }
     lists_ = layout_.add<std::byte>(plan.listsInShared ? 0 : rows_ * plan.listBytes);
@@ -41,8 +45,8 @@ class SelectionTree {
     for (unsigned i = 0; i < plan_.levels; ++i) {
       TreeLevel<Key>& above = placed.levels[i + 1];
       above.data = best_[i].in(scratch);
-      GroupBest<Key>{placed.levels[i],     rows_,        plan_.groupKeys[i],
-                     best_[i].in(scratch), above.stride, above.width}
+      GroupBest<Key>{placed.levels[i], rows_,       plan_.groupKeys[i],   best_[i].in(scratch),
+                     above.stride,     above.width, search_.writer.filler}
           .enqueue(queue);
     }
     if (!plan_.listsInShared) placed.lists = lists_.in(scratch);

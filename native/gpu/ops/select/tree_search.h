@@ -22,7 +22,7 @@ struct TreeSearchJob {
 };
 
 // Every thread of the block calls each member.
-template <class Key>
+template <class Key, bool kMasked>
 class TreeSearch {
  public:
   HIPSORT_DEVICE TreeSearch(const TreeSearchJob<Key>& job, size_t row,
@@ -39,7 +39,7 @@ class TreeSearch {
   // Radix select: lists the candidates of the row itself.
   HIPSORT_DEVICE void searchRow() {
     input_.end = countedEnd();
-    ThreadTiles<Key> tiles(input_, job_.writer.order);
+    ThreadTiles<Key> tiles(input_, job_.writer.order, {maskAt(0)});
     const Cutoff<Key> cutoff = findCutoff(tiles, 0, ~Word<Key>{0});
     count_ = radixSelect_.collect(tiles, cutoff, list_, job_.capacity);
   }
@@ -93,6 +93,10 @@ class TreeSearch {
                                lengthOf(own.lengths, row_, own.width));
   }
 
+  HIPSORT_DEVICE RowMask maskAt(unsigned level) const {
+    return kMasked ? RowMask(job_.levels[level].mask, row_, input_) : RowMask();
+  }
+
   // Keys past the row's length matter only as far as they fill up the k results.
   HIPSORT_DEVICE uint32_t countedEnd() const {
     return greater(input_.limit, input_.begin + job_.writer.k);
@@ -101,7 +105,7 @@ class TreeSearch {
   // The listed groups of a level, or with null all of it.
   HIPSORT_DEVICE ThreadTiles<Key> tilesAt(unsigned level, const uint32_t* groups) const {
     return {level == 0 ? input_ : rowAt(level), job_.levels[level].order, groups, count_,
-            job_.tilesPerGroupLog2[level]};
+            job_.tilesPerGroupLog2[level],      {maskAt(level)}};
   }
 
   HIPSORT_DEVICE Cutoff<Key> findCutoff(ThreadTiles<Key>& tiles, unsigned level,
@@ -118,7 +122,7 @@ class TreeSearch {
   }
 
   HIPSORT_DEVICE CandidateWriter<Key> candidateWriter() const {
-    return {job_.writer, row_, input_};
+    return {job_.writer, row_, input_, maskAt(0)};
   }
 
   const TreeSearchJob<Key>& job_;
