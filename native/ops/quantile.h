@@ -30,14 +30,22 @@ HIPSORT_PORTABLE inline double interpolate(double a, double b, double fraction) 
 
 // `numbers` is always how many of a row's elements aren't NaN.
 struct Quantiles {
-  const double* fractions;  // Each from 0 to 1.
+  // Each fraction is from 0 to 1. A few are held here, which spares a GPU a copy to its memory.
+  static constexpr size_t kMostHeld = 12;
+  double held[kMostHeld];
+  const double* many;  // Null if they are held, and otherwise those are zero.
   size_t count;
   QuantileMethod method;
   bool omitsNan;
   double* values;  // `count` a row.
 
+  HIPSORT_PORTABLE double fractionAt(size_t which) const {
+    // A sum, since a choice of address makes AMD's compiler copy the whole struct to the stack.
+    return held[which % kMostHeld] + (many != nullptr ? many[which] : 0);
+  }
+
   HIPSORT_PORTABLE QuantilePlace placeOf(size_t which, size_t numbers) const {
-    const double exact = fractions[which] * static_cast<double>(numbers > 0 ? numbers - 1 : 0);
+    const double exact = fractionAt(which) * static_cast<double>(numbers > 0 ? numbers - 1 : 0);
     const auto below = static_cast<uint32_t>(exact);
     const double fraction = exact - below;
     const uint32_t above = fraction > 0 ? below + 1 : below;
@@ -104,19 +112,29 @@ struct PickQuantiles {
   }
 };
 
-// Of long rows, which are never sorted.
+// Without a sort. The CPU takes only rows.
 struct SelectQuantiles {
-  // For shorter rows or more quantiles, a sort is as quick.
-  static constexpr size_t kLeastCpuWidth = 384;
-  static constexpr size_t kLeastGpuWidth = size_t{1} << 16;
-  static constexpr size_t kMostQuantiles = 12;
+  // For more quantiles, or on the CPU for shorter rows, a sort is as quick.
+  static constexpr size_t kMostQuantiles = Quantiles::kMostHeld;
 
-  Rows input;
+  static constexpr bool suitsCpu(const Segments& input, size_t quantiles) {
+    return quantiles <= kMostQuantiles && input.offsets == nullptr &&
+           input.longest >= (bytesOf(input.dtype) == 8 ? 224 : 384);
+  }
+
+  // A GPU searches a row of middling length once for each quantile.
+  static constexpr bool suitsGpu(const Segments& input, size_t quantiles) {
+    const bool isMiddling =
+        input.offsets != nullptr || (input.longest > 256 && input.longest < size_t{1} << 16);
+    return quantiles <= (isMiddling ? 4 : kMostQuantiles);
+  }
+
+  Segments input;
   Quantiles wanted;
   IndexedMask valid{};
 
   HIPSORT_PORTABLE size_t lengthOf(size_t row) const {
-    return valid.count(row * input.width, (row + 1) * input.width);
+    return valid.count(input.boundary(row), input.boundary(row + 1));
   }
 };
 

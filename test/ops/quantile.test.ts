@@ -79,7 +79,36 @@ test('of segments, some of them empty', () => {
   );
 });
 
-// From 65,536 elements on, a row is not sorted. A GPU takes four quantiles at a time.
+// On a GPU these widths give a row 1 to 32 lanes, with few and many keys each, and then a block.
+test.for(['uint8', 'bfloat16', 'float32', 'int64'])('of %s rows of each size', (dtype) => {
+  for (const [i, width] of [2, 31, 128, 129, 256, 257, 2100, 16_384].entries()) {
+    const pattern = ['random', 'edges', 'clustered'][i % 3];
+    const data = patterned(pattern, dtype, Math.ceil(1100 / width) * width, i);
+    expectQuantiles({ data, dtype, width, shift: 1 }, [0, 0.37, 0.5, 1], [{ nan: 'omit' }]);
+  }
+});
+
+test.for(['float32', 'float64'])('of long and short %s segments together', (dtype) => {
+  const offsets = offsetsOf([5, 66_001, 0, 513, 32_769, 40, 16_385, 512], 3);
+  const data = patterned('random', dtype, offsets.at(-1) + 2);
+  expectQuantiles({ data, dtype, flat: true, offsets }, [0.001, 0.5], [{ nan: 'omit' }]);
+});
+
+// A GPU samples such a row at these places, so its bracket misses, or takes in the whole row.
+test.for([
+  ['below the rest', (_i) => -1],
+  ['on both sides of the rest', (i) => (i % 2 === 0 ? -1 : 1e6)],
+])('of a long row whose sampled elements lie %s', ([, valueOf]) => {
+  const [width, samples, stretch] = [70_000, 4096, 2 ** 20 - 1];
+  const scaled = (value, fraction) => Number((BigInt(value) * BigInt(fraction >>> 0)) >> 32n);
+  const data = Float32Array.from(range(width), (i) => (i * 7919) % width);
+  for (const i of range(samples)) {
+    data[scaled(width, i * stretch + scaled(stretch, Math.imul(i * i, 0x9e_37_79_b9)))] =
+      valueOf(i);
+  }
+  expectQuantiles({ data, dtype: 'float32', width }, [0.5], [{}]);
+});
+
 test.for([
   ['int8', 'random', 2],
   ['float16', 'random', 1],
@@ -103,10 +132,13 @@ test('a NaN in a long row propagates, and a row of nothing else has no quantile'
   );
 });
 
-test.skipIf(tooLarge(1e6))('of a row for several threads, with few quantiles and with many', () => {
-  const input = { data: finiteFloats(1e6), dtype: 'float32', flat: true };
-  for (const count of [12, 13]) expectQuantiles(input, range(count, 0.01, 0.08), [{}]);
-});
+test.skipIf(tooLarge(1.5e6))(
+  'of a row for several threads, with few quantiles and with many',
+  () => {
+    const input = { data: finiteFloats(1.5e6), dtype: 'float32', flat: true };
+    for (const count of [12, 13]) expectQuantiles(input, range(count, 0.01, 0.08), [{}]);
+  },
+);
 
 test.for([-0.1, 1.5, NaN, [[0.5, 2]]])('q = %s is refused', (q) => {
   expectCode(() => quantile(new Int8Array(3), [q].flat(2)), 'ERR_OUT_OF_RANGE', /from 0 to 1/);

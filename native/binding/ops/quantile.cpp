@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "binding/arguments.h"
 #include "binding/ops/segments.h"
 #include "binding/ops/sorting.h"
@@ -7,13 +9,15 @@ namespace hipsort::binding {
 namespace {
 
 void findQuantiles(Pipeline& pipeline, const SegmentedInput& input, const Quantiles& wanted,
-                   const uint32_t* validBits, size_t leastSelectedWidth) {
+                   const uint32_t* validBits, bool onCpu) {
   const View& x = input.view();
   Segments segments = input.segments();
+  // A GPU counts the mask's bits as it reads them.
+  if (!onCpu && SelectQuantiles::suitsGpu(segments, wanted.count))
+    return pipeline.run(SelectQuantiles{segments, wanted, {validBits}});
   const IndexedMask valid = indexed(pipeline, validBits, segments.length);
-  if (segments.offsets == nullptr && segments.longest >= leastSelectedWidth &&
-      wanted.count <= SelectQuantiles::kMostQuantiles) {
-    return pipeline.run(SelectQuantiles{rowsOf(x), wanted, valid});
+  if (onCpu && SelectQuantiles::suitsCpu(segments, wanted.count)) {
+    return pipeline.run(SelectQuantiles{segments, wanted, valid});
   }
   if (!x.empty()) {
     void* sorted = pipeline.temporary(x.bytes());
@@ -65,16 +69,18 @@ struct QuantileCall {
     const View values =
         call.make(out, DType::Float64, resultShape(input.count(), fractions.size()));
     if (values.empty()) return;
-    const Quantiles wanted{static_cast<const double*>(
-                               call.snapshot(fractions.data(), fractions.size() * sizeof(double))),
-                           fractions.size(), method, omitsNan, values.as<double>()};
+    Quantiles wanted{{}, nullptr, fractions.size(), method, omitsNan, values.as<double>()};
+    if (fractions.size() <= Quantiles::kMostHeld) {
+      std::ranges::copy(fractions, wanted.held);
+    } else {
+      wanted.many = static_cast<const double*>(
+          call.snapshot(fractions.data(), fractions.size() * sizeof(double)));
+    }
     input.place(call);
     const bool onCpu = !call.resident() || call.device()->device->driver().interop() == nullptr;
-    const size_t leastWidth =
-        onCpu ? SelectQuantiles::kLeastCpuWidth : SelectQuantiles::kLeastGpuWidth;
-    call.plan([input, wanted, values, leastWidth](Pipeline& pipeline) {
+    call.plan([input, wanted, values, onCpu](Pipeline& pipeline) {
       const Validity validity = input.validity(pipeline);
-      findQuantiles(pipeline, input, wanted, validity.valid, leastWidth);
+      findQuantiles(pipeline, input, wanted, validity.valid, onCpu);
       input.padResults(pipeline, values, validity);
     });
   }

@@ -39,7 +39,7 @@ struct SelectQuantilesKernel {
   using PlaceRoom = std::array<uint32_t, 2 * SelectQuantiles::kMostQuantiles>;
 
   const SelectQuantiles& op;
-  size_t width = op.input.width;
+  size_t width = op.input.longest;
   QuantileKeys<Key> keys = QuantileKeys<Key>::of(op.input.dtype);
   // Elements that don't count become NaN, or the greatest integer.
   MaskedKeys<Key> input{op.input.data, op.valid.words, lastInOrder(op.input.dtype, {})};
