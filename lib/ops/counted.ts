@@ -72,6 +72,7 @@ export function runCounted(operation: Operation, input: unknown, options: unknow
       `${name} is for DeviceArrays only: a typed array's result has its exact length`,
     );
   }
-  const result = operation.run([input], options) as { count: Int32Array };
-  return { ...result, count: result.count[0] };
+  const result = operation.run([input], options) as { count: unknown };
+  result.count = (result.count as Int32Array)[0];
+  return result;
 }

@@ -68,10 +68,17 @@ function isPositions(value: unknown): boolean {
   );
 }
 
+/** `Array.from({ length })` would take a good part of a short call. */
+function listOfLength(length: number, itemAt: (i: number) => unknown): unknown[] {
+  const items = [];
+  for (let i = 0; i < length; i++) items.push(itemAt(i));
+  return items;
+}
+
 /** Gives one value for each column, from a list of them or from one that serves all. */
 function each(value: unknown, name: string, { count }: Place): unknown[] {
-  if (!Array.isArray(value)) return Array.from({ length: count }, () => value);
-  if (value.length === count) return Array.from({ length: count }, (_, i) => value[i] as unknown);
+  if (!Array.isArray(value)) return listOfLength(count, () => value);
+  if (value.length === count) return listOfLength(count, (i) => value[i] as unknown);
   throw badArgument(
     'ERR_INVALID_ARG_VALUE',
     name,
@@ -91,9 +98,7 @@ function perRow(listOf: (list: unknown, name: string) => unknown): Convert {
 export const REQUIRED: Record<string, Convert> = {
   array,
   arrays: (list, name, place) =>
-    Array.from({ length: place.count }, (_, i) =>
-      array((list as unknown[])[i], `${name}[${i}]`, place),
-    ),
+    listOfLength(place.count, (i) => array((list as unknown[])[i], `${name}[${i}]`, place)),
   dtype: (dtype, _name, _place, typed) => dtypeForAddon(typed, dtype),
   dtypes: (dtypes, name, place, list) =>
     each(dtypes, name, place).map((dtype, i) => dtypeForAddon((list as unknown[])[i], dtype)),

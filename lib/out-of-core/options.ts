@@ -1,5 +1,6 @@
 // What the calls on large arrays share: their options, and their view of the input.
 import { checkedListener } from '../common/options.js';
+import { pace } from '../common/pace.js';
 import { deviceFrom } from '../runtime/device-option.js';
 import type { Device } from '../runtime/device.js';
 import type { DType, DTypesOf, HostArray } from '../common/dtype.js';
@@ -69,4 +70,21 @@ export function requireLength(x: HostArray, length: number): void {
     'ERR_INVALID_ARG_VALUE',
     'x was detached or shrunk during the call; leave it alone until the promise settles',
   );
+}
+
+/** Does a small job on the calling thread, with the progress and the checks of a large one. */
+export async function atOnce<T>(
+  x: HostArray,
+  total: number,
+  { signal, onProgress }: Settings,
+  work: () => T,
+): Promise<T> {
+  const { length } = x;
+  await pace();
+  signal?.throwIfAborted();
+  requireLength(x, length);
+  const result = work();
+  onProgress({ done: total, total });
+  signal?.throwIfAborted();
+  return result;
 }

@@ -1,14 +1,13 @@
-import { fromAddon, type HostArray, type Like } from '../common/dtype.js';
+import { dtypeForAddon, fromAddon, type HostArray, type Like } from '../common/dtype.js';
 import { elementsOf, type Elements } from '../common/elements.js';
 import { knownOptions } from '../common/options.js';
-import { pace } from '../common/pace.js';
 import { argsort, gather, sort, type NanOrder, type SortOptions } from '../ops/index.js';
 import { bytesPerElement, isQuickerAtOnce } from './capacity.js';
 import {
+  atOnce,
   dtypeOfInput,
   LARGE_OPTIONS,
   readSettings,
-  requireLength,
   requireUint32Positions,
   type LargeOptions,
 } from './options.js';
@@ -35,27 +34,26 @@ async function run(
   const { length } = elements;
   if (wanted === 'positions') requireUint32Positions(length, 'sort it in parts');
   const order = { descending: given.descending, nan: given.nan } as SortOptions;
-  const dtype = dtypeOfInput(x, given.dtype);
-  // An empty sort checks the options.
-  const empty = sort(elements.subarray(0, 0), { ...order, dtype }) as Elements;
   const settings = readSettings(given);
   const report = (done: number): void => settings.onProgress({ done, total: 2 * length });
   const elementBytes = bytesPerElement(elements.BYTES_PER_ELEMENT, wanted === 'positions');
+  const own = {
+    descending: given.descending,
+    nan: given.nan,
+    dtype: dtypeForAddon(x, given.dtype),
+  } as SortOptions;
 
   if (isQuickerAtOnce(settings.devices, length, elementBytes)) {
-    await pace();
-    settings.signal?.throwIfAborted();
-    requireLength(elements, length);
-    const own = { ...order, dtype };
-    const whole: SortedRun =
+    return atOnce(elements, 2 * length, settings, () =>
       wanted === 'keys'
         ? { keys: sort(elements, own) as Elements, start: 0 }
-        : { keys: empty, positions: new Uint32Array(argsort(elements, own).buffer), start: 0 };
-    report(2 * length);
-    settings.signal?.throwIfAborted();
-    return whole;
+        : { keys: elements, positions: new Uint32Array(argsort(elements, own).buffer), start: 0 },
+    );
   }
 
+  const dtype = dtypeOfInput(x, given.dtype);
+  // An empty sort checks the options.
+  const empty = sort(elements.subarray(0, 0), own) as Elements;
   const work: PieceJob['work'] = async (piece, stream, signal) => {
     if (wanted === 'keys') {
       sort(piece, { ...order, stream, out: piece });

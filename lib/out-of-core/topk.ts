@@ -5,9 +5,11 @@ import { topk, type Topk, type TopkOptions } from '../ops/index.js';
 import { checkedCount, knownOptions } from '../common/options.js';
 import { isIterable } from '../runtime/iterables.js';
 import { openDevice } from '../runtime/open.js';
+import { isQuickerAtOnce } from './capacity.js';
 import { checkedChunks, windowsOf, type Chunks } from './chunks.js';
 import { RunningTopk } from './running-topk.js';
 import {
+  atOnce,
   dtypeOfInput,
   LARGE_OPTIONS,
   readSettings,
@@ -65,7 +67,11 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
 
   if (isHostArray(x)) {
     checkedCount('k', k, x.length, 'the length of x');
-    return select(x, [elementsOf(x, 'x')], x.length);
+    if (!isQuickerAtOnce(settings.devices, x.length, 0))
+      return select(x, [elementsOf(x, 'x')], x.length);
+    const own = { largest: given.largest, nan: given.nan, dtype: given.dtype } as TopkOptions;
+    const { values, indices } = await atOnce(x, x.length, settings, () => topk(x, k, own));
+    return { values, indices: new Uint32Array(indices.buffer) };
   }
   if (!isIterable(x)) {
     throw badArgument('ERR_INVALID_ARG_TYPE', 'x', 'a typed array, or an iterable of them', x);
