@@ -114,12 +114,11 @@ struct PickQuantiles {
 
 // Without a sort. The CPU takes only rows.
 struct SelectQuantiles {
-  // For more quantiles, or on the CPU for shorter rows, a sort is as quick.
+  // For more quantiles, a sort is as quick.
   static constexpr size_t kMostQuantiles = Quantiles::kMostHeld;
 
   static constexpr bool suitsCpu(const Segments& input, size_t quantiles) {
-    return quantiles <= kMostQuantiles && input.offsets == nullptr &&
-           input.longest >= (bytesOf(input.dtype) == 8 ? 224 : 384);
+    return quantiles <= kMostQuantiles && input.offsets == nullptr && input.longest > 0;
   }
 
   // A GPU searches a row of middling length once for each quantile.

@@ -88,8 +88,8 @@ test.for([
   ['float32', 'few'],
   ['int8', 'random'],
   ['float64', 'edges'],
-])('one quantile of 300 %s rows of %s values', ([dtype, pattern]) => {
-  const [x, mask] = [inRows(patterned(pattern, dtype, 300 * 401), 401, dtype), fixedMask(300, 401)];
+])('one quantile of 200 %s rows of %s values', ([dtype, pattern]) => {
+  const [x, mask] = [inRows(patterned(pattern, dtype, 200 * 601), 601, dtype), fixedMask(200, 601)];
   for (const [q, own] of [[0.5], [0.02, mask], [0.6, mask]]) {
     const found = quantile(x.data, q, { shape: x.shape, nan: 'omit', mask: own?.data });
     expect([...found]).toEqual(referenceQuantile(x, [q], { nan: 'omit', mask: own }));

@@ -62,10 +62,14 @@ class Scorer {
     const Rows queries = op_.queries;
     const HalfFormat half = HalfFormat::of(queries.dtype);
     T* widened = reinterpret_cast<T*>(to);
-    for (size_t i = 0; i < queries.width; ++i) {
-      widened[i] =
-          static_cast<T>(elementOf(queries.data, queries.dtype, half, query * queries.stride + i));
-    }
+    const auto widenFrom = [&](DType dtype) {
+      for (size_t i = 0; i < queries.width; ++i) {
+        widened[i] =
+            static_cast<T>(elementOf(queries.data, dtype, half, query * queries.stride + i));
+      }
+    };
+    // With a constant, the usual case is a plain copy.
+    queries.dtype == DType::Float32 ? widenFrom(DType::Float32) : widenFrom(queries.dtype);
     double squares = 0;
     for (size_t i = 0; op_.needsNorms() && i < queries.width; ++i) {
       squares += static_cast<double>(widened[i]) * widened[i];

@@ -32,9 +32,15 @@ struct Group {
 
 template <class V, class AnyGroup, class Encode>
 HIPSORT_INLINE V leastEncoded(const AnyGroup& group, const Encode& encode) {
+  // Two minima take turns, since each step must wait for the last one of its own.
   V least = splat<V>(Bounds<ElementOf<V>>{}.high);
-  group.template read<V>([&](V bits) HIPSORT_INLINE_LAMBDA { least = min(least, encode(bits)); });
-  return least;
+  V other = least;
+  group.template read<V>([&](V bits) HIPSORT_INLINE_LAMBDA {
+    const V next = min(least, encode(bits));
+    least = other;
+    other = next;
+  });
+  return min(least, other);
 }
 
 // Encoding every float would cost more than reading it. Three extremes of the raw bits hold both
@@ -132,8 +138,8 @@ HIPSORT_INLINE void appendUpTo(T limit, V ordinals, V positions, Candidates<T>& 
     to.count += ordinals[0] <= limit ? 1 : 0;
   } else {
     const unsigned above = greaterBits(ordinals, splat<V>(limit));
-    store(to.ordinals + to.count, splitLanes(ordinals, above));
-    store(to.positions + to.count, splitLanes(positions, above));
+    store(to.ordinals + to.count, dropLanes(ordinals, above));
+    store(to.positions + to.count, dropLanes(positions, above));
     to.count += kLanesOf<V> - countBits(above);
   }
 }
@@ -186,26 +192,35 @@ template <class Key, class T = Ordinal<Key>>
 void sieve(Keys<Key> keys, Bounds<T> bounds, T* ordinals, Sieved& counts) {
   using V = Vec<T>;
   const Codec<Key> codec(keys.order);
-  const V lastNumber = splat<V>(codec.isFloat() ? codec.nanOrdinal - 1 : Bounds<T>{}.high);
-  Sieved own = counts;
-  forEachVector<kLanes<T>>(keys.count, [&]<size_t N>(size_t i, Constant<N> lanes) {
-    const auto next = codec.loadOrdinals(keys.data + i, lanes);
-    if constexpr (N == 1) {
-      ordinals[own.kept] = next[0];
-      own.kept += distance(bounds.low, next[0]) <= distance(bounds.low, bounds.high) ? 1 : 0;
-      own.below += next[0] < bounds.low ? 1 : 0;
-      own.nans += next[0] > lastNumber[0] ? 1 : 0;
-    } else {
-      __builtin_prefetch(keys.data + i + kFetchAheadBytes / sizeof(Key));
-      const unsigned below = greaterBits(splat<V>(bounds.low), next);
-      const unsigned outside = below | greaterBits(next, splat<V>(bounds.high));
-      store(ordinals + own.kept, splitLanes(next, outside));
-      own.kept += N - countBits(outside);
-      own.below += countBits(below);
-      own.nans += countBits(greaterBits(next, lastNumber));
-    }
-  });
-  counts = own;
+  constexpr Constant<kLanes<T>> kStep;
+  const T lastNumber = codec.isFloat() ? codec.nanOrdinal - 1 : Bounds<T>{}.high;
+  // With their signs flipped, distances from the lower bound compare as signed integers.
+  constexpr auto kSign = KeyOrder<std::make_unsigned_t<T>>::kSign;
+  const auto origin = bounds.low ^ kSign;
+  const V span = splat<V>(static_cast<T>(distance(bounds.low, bounds.high) ^ kSign));
+  T* to = ordinals + counts.kept;
+  V below{};
+  V nans{};
+  size_t i = 0;
+  for (; i + kStep <= keys.count; i += kStep) {
+    __builtin_prefetch(keys.data + i + kFetchAheadBytes / sizeof(Key));
+    const V next = codec.loadOrdinals(keys.data + i, kStep);
+    const unsigned outside = greaterBits(as<T>(asUnsigned(next) - origin), span);
+    store(to, dropLanes(next, outside));
+    to += kStep - countBits(outside);
+    below = next < bounds.low ? below + 1 : below;
+    nans = next > lastNumber ? nans + 1 : nans;
+  }
+  const auto total = [](V lanes) { return foldLanes(lanes, [](V a, V b) { return a + b; }); };
+  size_t belowCount = total(below);
+  size_t nanCount = total(nans);
+  for (; i < keys.count; ++i) {
+    const T next = *to = codec.loadOrdinals(keys.data + i, Constant<1>{})[0];
+    to += distance(bounds.low, next) <= distance(bounds.low, bounds.high) ? 1 : 0;
+    belowCount += next < bounds.low ? 1 : 0;
+    nanCount += next > lastNumber ? 1 : 0;
+  }
+  counts = {counts.below + belowCount, static_cast<size_t>(to - ordinals), counts.nans + nanCount};
 }
 
 template <class T>

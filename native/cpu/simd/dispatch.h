@@ -20,7 +20,7 @@ namespace hipsort::cpu {
 inline constexpr size_t kWidestVectorBytes = 64;
 inline constexpr size_t kWidestLanes = kWidestVectorBytes / sizeof(int32_t);
 
-inline constexpr size_t kWidestSideBySide = 512;
+inline constexpr size_t kWidestSideBySide = 1024;
 
 // Typed arrays rarely start on a cache line, and a load across two lines costs double.
 template <class T>

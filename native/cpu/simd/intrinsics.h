@@ -2,6 +2,7 @@
 //
 //   greaterBits(a, b)    bit i is set where a[i] > b[i]
 //   splitLanes(v, bits)  the lanes without a bit come first and keep their order; the rest follow
+//   dropLanes(v, bits)   the same, but anything may follow
 #pragma once
 
 #if HIPSORT_VECTOR_BYTES > 16
@@ -101,6 +102,18 @@ HIPSORT_INLINE V splitLanes(V vector, unsigned bits) {
 }
 
 #endif
+
+template <class V>
+HIPSORT_INLINE V dropLanes(V vector, unsigned bits) {
+#if HIPSORT_VECTOR_BYTES == 64
+  const __m512i lanes = as<long long>(vector);
+  return as<ElementOf<V>>(
+      kLanesOf<V> == 16 ? _mm512_mask_compress_epi32(lanes, static_cast<__mmask16>(~bits), lanes)
+                        : _mm512_mask_compress_epi64(lanes, static_cast<__mmask8>(~bits), lanes));
+#else
+  return splitLanes(vector, bits);
+#endif
+}
 
 // Lane i comes from `set` if `bits` has bit i, and else from `clear`.
 template <class V>

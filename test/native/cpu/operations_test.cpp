@@ -231,6 +231,10 @@ void testOperations(bool quick) {
     test(random() % kDTypes.size(), random() % kPatterns, 8 + random() % (20 + 3000 / width), width,
          {1});
   }
+  for (const size_t width : {601, 1023, 1024, 1025}) {
+    test(oneOf({DType::Float32, DType::Int32}), 0, 8 + random() % 40, width, {1});
+    test(oneOf({DType::Float64, DType::Int64}), 0, 8 + random() % 40, width, {1});
+  }
   for (size_t pattern = 0; pattern < kPatterns; ++pattern) {
     for (size_t dtype = 0; dtype < kDTypes.size(); ++dtype) {
       test(dtype, pattern, 3, 1 + random() % 100, {1});

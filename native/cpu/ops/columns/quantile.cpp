@@ -1,5 +1,6 @@
 // A sample of a row shows between which values its quantiles are likely to lie. One pass keeps
-// those keys alone, and a quickselect finishes among them (Floyd and Rivest's method).
+// those keys alone, and a quickselect finishes among them (Floyd and Rivest's method). Short rows
+// are sorted instead.
 #include "ops/quantile.h"
 
 #include <cmath>
@@ -10,6 +11,7 @@
 #include "cpu/ops/row_kernel.h"
 #include "cpu/ops/segments.h"
 #include "cpu/ops/sort/parallel_sort.h"
+#include "cpu/ops/sort/row_batches.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -122,13 +124,35 @@ struct SelectQuantilesKernel {
     for (uint32_t& place : places) place -= counts.below;
     sortAround<T>({ordinals, counts.kept, bounds}, places, ordinals, threads,
                   std::bit_width(width));
+    store(row, length, numbers, ordinals, counts.below);
+    return true;
+  }
+
+  // `ordinals` are in order where it matters, and lack the `skipped` least.
+  void store(size_t row, size_t length, size_t numbers, const T* ordinals, size_t skipped) const {
     for (size_t which = 0; which < op.wanted.count; ++which) {
       op.wanted.store(row, which, length, numbers, [&](uint32_t place, bool /*isUpper*/) {
-        const auto key = static_cast<Key>(ordinals[place - counts.below] ^ KeyOrder<Key>::kSign);
+        const auto key = static_cast<Key>(ordinals[place - skipped] ^ KeyOrder<Key>::kSign);
         return keys.format.toDouble(keys.order.decode(key));
       });
     }
-    return true;
+  }
+
+  void sortRows(Chunk rows, T* ordinals) const {
+    T* end = ordinals;
+    input.forEachPiece(rows.first * width, rows.end() * width, [&](auto piece) {
+      keyLoops<Key>().encode({piece.data(), piece.size(), keys.order}, end);
+      end += piece.size();
+    });
+    sortEachRow(ordinals, rows.count, width);
+    const T nan = ordinalOf(keys.order.quietNan, keys.order);
+    for (size_t row = rows.first; row < rows.end(); ++row, ordinals += width) {
+      const size_t length = op.lengthOf(row);
+      const bool hasNan = keys.format.isFloat() && length > 0 && ordinals[length - 1] == nan;
+      store(row, length,
+            hasNan ? std::lower_bound(ordinals, ordinals + length, nan) - ordinals : length,
+            ordinals, 0);
+    }
   }
 
   void run(size_t row, Workspace workspace) const {
@@ -138,7 +162,21 @@ struct SelectQuantilesKernel {
   }
 };
 
-Task prepare(const SelectQuantiles& op) { return rowTask<SelectQuantilesKernel>(op); }
+Task prepare(const SelectQuantiles& op) {
+  const size_t width = op.input.longest;
+  const size_t widestSorted = bytesOf(op.input.dtype) == 8 ? 256 : 576;
+  if (width > widestSorted) return rowTask<SelectQuantilesKernel>(op);
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
+  const RowBatches batches{op.input.count, width};
+  return {batches.schedule.scratchBytes(), [=](std::byte* scratch) {
+            withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+              const SelectQuantilesKernel<Key> kernel{op};
+              batches.run(scratch, [&](Chunk rows, std::byte* room) {
+                kernel.sortRows(rows, reinterpret_cast<Ordinal<Key>*>(room));
+              });
+            });
+          }};
+}
 
 Task prepare(const PickQuantiles& op) {
   const size_t threads =

@@ -73,9 +73,6 @@ struct SearchSortedKernel {
   }
 };
 
-Task prepare(const SearchSorted& op) {
-  const Task task = rowTask<SearchSortedKernel>(op);
-  return {task.scratchBytes, [=](std::byte* scratch) { task.run(scratch); }};
-}
+Task prepare(const SearchSorted& op) { return rowTask<SearchSortedKernel>(op); }
 
 }  // namespace hipsort::cpu

@@ -1,25 +1,11 @@
-// Orders many short rows in batches. Starting on such a row costs more than sorting it, so each
-// step here covers a whole batch, which stays in the cache.
+// Orders many short rows. Each step here covers a whole batch of them.
 #include "cpu/ops/row_kernel.h"
 #include "cpu/ops/sort/packed_argsort.h"
+#include "cpu/ops/sort/row_batches.h"
 #include "cpu/ops/sort/sort.h"
 
 namespace hipsort::cpu {
 namespace {
-
-size_t batchRowsFor(size_t width) {
-  constexpr size_t kBatchKeys = 2048;
-  return roundUp(ceilDiv(kBatchKeys, width), kWidestLanes);
-}
-
-// sortSideBySide() touches a vector after the last row.
-size_t batchRoomFor(size_t width) { return batchRowsFor(width) * width + kWidestLanes; }
-
-template <class T>
-void sortEachRow(T* data, size_t rows, size_t width) {
-  if (rows > kWidestLanes / 2) return ordinalLoops<T>().sortSideBySide(data, rows, width);
-  for (size_t row = 0; row < rows; ++row) ordinalLoops<T>().sort({data + row * width, width});
-}
 
 template <class Key>
 class ShortRowSorter {
@@ -27,12 +13,12 @@ class ShortRowSorter {
   explicit ShortRowSorter(const RaggedSort& op)
       : op_(op), order_(KeyOrder<Key>::of(op.input.dtype, op.order, op.zeros)) {}
 
-  void run(Chunk rows, Workspace workspace) const {
+  void run(Chunk rows, std::byte* room) const {
     const Keys<Key> keys{static_cast<const Key*>(op_.input.data) + rows.first * width_,
                          rows.count * width_, order_};
-    if (op_.indices == nullptr && op_.payload == nullptr) return sortKeys(keys, rows, workspace);
+    if (op_.indices == nullptr && op_.payload == nullptr) return sortKeys(keys, rows, room);
 
-    auto* words = workspace.take<int32_t>(batchRoomFor(width_));
+    auto* words = reinterpret_cast<int32_t*>(room);
     int32_t* order = op_.keys == nullptr ? op_.indices + rows.first * width_ : words;
     PackedArgsort<Key, int32_t>(keys.slice(0, width_), keyLoops<Key>().extent(keys))
         .runOnRows(rows.count, words, order, [&] { sortEachRow(words, rows.count, width_); });
@@ -50,8 +36,8 @@ class ShortRowSorter {
   }
 
  private:
-  void sortKeys(Keys<Key> keys, Chunk rows, Workspace workspace) const {
-    auto* ordinals = workspace.take<Ordinal<Key>>(batchRoomFor(width_));
+  void sortKeys(Keys<Key> keys, Chunk rows, std::byte* room) const {
+    auto* ordinals = reinterpret_cast<Ordinal<Key>*>(room);
     keyLoops<Key>().encode(keys, ordinals);
     sortEachRow(ordinals, rows.count, width_);
     keyLoops<Key>().decode(ordinals, keys.count, order_,
@@ -97,19 +83,11 @@ class ShortRowSorter {
 
 Task prepareShortRows(const RaggedSort& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
-  const size_t rows = op.input.count;
-  const size_t width = op.input.longest;
-  const size_t batchRows = batchRowsFor(width);
-  const RowSchedule schedule{ceilDiv(rows, batchRows),
-                             threadsFor(rows * width, 2 * kSortedKeysPerThread, threadCount()),
-                             scratchFor<int64_t>(batchRoomFor(width))};
-  return {schedule.scratchBytes(), [=](std::byte* scratch) {
+  const RowBatches batches{op.input.count, op.input.longest};
+  return {batches.schedule.scratchBytes(), [=](std::byte* scratch) {
             withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
               const ShortRowSorter<Key> sorter(op);
-              schedule.run(scratch, [&](size_t batch, Workspace workspace) {
-                const size_t first = batch * batchRows;
-                sorter.run({batch, first, std::min(batchRows, rows - first)}, workspace);
-              });
+              batches.run(scratch, [&](Chunk rows, std::byte* room) { sorter.run(rows, room); });
             });
           }};
 }

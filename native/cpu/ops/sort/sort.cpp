@@ -62,6 +62,11 @@ struct SortPairsKernel {
 
 namespace {
 
+// A batch sorts words of 32 bits. In wider rows, too many float64 keys tie on the bits that fit.
+bool areShortToArgsort(const Rows& rows) {
+  return areShort(rows, rows.dtype == DType::Float64 ? kWidestSideBySide / 2 : kWidestSideBySide);
+}
+
 template <class Op>
 Task plannedTask(const Op& op) {
   const Plan made = plan(op);
@@ -95,7 +100,7 @@ void run(const SortPairs& op, const Plan& plan, std::byte* scratch) {
 }
 
 Task prepare(const ArgSort& op) {
-  if (!areShort(op.input)) return plannedTask(op);
+  if (!areShortToArgsort(op.input)) return plannedTask(op);
   return prepareShortRows({.input = segmentsOf(op.input),
                            .order = op.order,
                            .zeros = Zeros::Equal,
@@ -103,7 +108,8 @@ Task prepare(const ArgSort& op) {
 }
 
 Task prepare(const Sort& op) {
-  if (!areShort(op.input)) return plannedTask(op);
+  if (!areShort(op.input, bytesOf(op.input.dtype) == 8 ? kWidestSideBySide / 2 : kWidestSideBySide))
+    return plannedTask(op);
   return prepareShortRows({.input = segmentsOf(op.input),
                            .order = op.order,
                            .zeros = Zeros::Signed,
@@ -111,7 +117,7 @@ Task prepare(const Sort& op) {
 }
 
 Task prepare(const SortPairs& op) {
-  if (!areShort(op.input)) return plannedTask(op);
+  if (!areShortToArgsort(op.input)) return plannedTask(op);
   return prepareShortRows({.input = segmentsOf(op.input),
                            .order = op.order,
                            .zeros = Zeros::Equal,

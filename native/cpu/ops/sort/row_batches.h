@@ -1,0 +1,42 @@
+// Starting on a short row costs more than sorting it, so such rows go in batches that stay in the
+// cache.
+#pragma once
+
+#include "cpu/ops/row_schedule.h"
+#include "cpu/simd/dispatch.h"
+
+namespace hipsort::cpu {
+
+struct RowBatches {
+  size_t rows;
+  size_t width;
+  size_t batchRows = roundUp(ceilDiv(kBatchKeys, width), kWidestLanes);
+  RowSchedule schedule{ceilDiv(rows, batchRows),
+                       threadsFor(rows* width, 2 * kSortedKeysPerThread, threadCount()),
+                       // sortSideBySide() touches a vector after the last row.
+                       scratchFor<int64_t>(batchRows* width + kWidestLanes)};
+
+  static constexpr size_t kBatchKeys = 2048;
+
+  // Calls body(rows, room) for each batch. The room holds its ordinals, for sortEachRow().
+  template <class Body>
+  void run(std::byte* scratch, const Body& body) const {
+    schedule.run(scratch, [&](size_t batch, Workspace workspace) {
+      const size_t first = batch * batchRows;
+      body(Chunk{batch, first, std::min(batchRows, rows - first)}, workspace.scratch);
+    });
+  }
+};
+
+// Rows that would leave many lanes idle are sorted one by one.
+template <class T>
+void sortEachRow(T* data, size_t rows, size_t width) {
+  constexpr size_t kLanes = kWidestVectorBytes / sizeof(T);
+  const size_t spare = width > kWidestSideBySide / 2 ? kLanes / 4 : kLanes / 2;
+  const size_t together = std::min(rows, (rows + spare) / kLanes * kLanes);
+  if (together > 0) ordinalLoops<T>().sortSideBySide(data, together, width);
+  for (size_t row = together; row < rows; ++row)
+    ordinalLoops<T>().sort({data + row * width, width});
+}
+
+}  // namespace hipsort::cpu
