@@ -48,6 +48,13 @@ export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
       ];
       yield { algorithm: 'blockSort', variant: 'small numbers', args: [spread, {}] };
       yield { algorithm: 'sampleSort', variant: 'three values', args: [few, {}] };
+      for (const [rows, limit] of [
+        [1, 120],
+        [2, 60_000],
+      ] as const) {
+        const x = fixedNumbers(dtype, [rows, 9001], dtype === 'int8' ? 120 : limit);
+        yield { algorithm: 'rangeSort', variant: 'a narrow range', args: [x, {}] };
+      }
     }
     const [rows, flat] = [fixedBits(dtype, [3, 333]), fixedBits(dtype, [SEGMENTS.length])];
     yield { variant: 'descending', args: [rows, { descending: true, nan: 'last' }] };
@@ -64,14 +71,6 @@ export const argsort: OperationSpec<SortArgs> = {
     if (!onGpu) return;
     const algorithm = 'sampleSort';
     yield { algorithm, variant: 'two levels', args: [fixedBits('float32', [530_001]), {}] };
-    for (const dtype of ['float32', 'int64'] as const) {
-      // Planned as for one compute unit, this row is long enough for a look at its range.
-      yield {
-        algorithm,
-        variant: 'a narrow range',
-        args: [fixedNumbers(dtype, [20_001], 120), {}],
-      };
-    }
   },
 
   bench: {

@@ -56,7 +56,10 @@ export const rank: OperationSpec<RankArgs> = {
 
   reference: referenceRank,
 
-  *checks() {
+  *checks(onGpu) {
+    for (const dtype of onGpu ? KEY_TYPES : []) {
+      yield { algorithm: 'rangeSort', args: [fixedNumbers(dtype, [9001], 120), {}] };
+    }
     yield { args: [fixedNumbers('float32', [7, 701], 300), { descending: true }] };
     yield { variant: 'nulls', args: [withNulls(fixedBits('int8', [7, 701])), { ties: 'max' }] };
     for (const ties of ['max', 'dense', 'ordinal'] as const) {

@@ -30,16 +30,39 @@ void listStarts(NonZero& op, int32_t* starts, size_t length, IndexedMask kept = 
   op.fillerCounts = kept;
 }
 
+// Room for what FindRuns gives of `x`, but for its order.
+FindRuns roomForRuns(Pipeline& pipeline, const View& x, Order order, int32_t* indices) {
+  const size_t length = x.shape.length();
+  // Once their heads are known, the sorted elements may make room for the runs' starts.
+  return {{},
+          order,
+          pipeline.temporaryOf<uint32_t>(maskWords(length)),
+          pipeline.temporary(
+              std::max(x.bytes(), indices != nullptr ? (length + 1) * sizeof(int32_t) : 0)),
+          indices};
+}
+
+// Lets `find` write the ranks, where it can do that without the order.
+void offerRanks(Pipeline& pipeline, FindRuns& find, Rank& rank) {
+  rank.ranked = find.ranked = pipeline.temporaryOf<uint32_t>(1);
+  find.rank = rank;
+}
+
 struct FoundRuns {
   const uint32_t* mask = nullptr;
   IndexedMask kept{};  // The elements that are in a run, before the sort.
   const void* sorted = nullptr;
-  const int32_t* order = nullptr;
-  Validity validity{};
+  std::optional<Rank> inverse{};  // All but its heads.
 };
 
 FoundRuns findGroups(Pipeline& pipeline, const KeyColumns& keys, const View& order) {
   if (order.empty()) return {};
+  if (const View& x = keys.views[0];
+      keys.views.size() == 1 && pipeline.validityOf(x).valid == nullptr) {
+    const FindRuns find = roomForRuns(pipeline, x, keys.orders[0], order.as<int32_t>());
+    runFindRuns(pipeline, segmentsOf(x), {}, find);
+    return {find.heads};
+  }
   const KeyColumns::Sorted sorted = keys.sort(pipeline, true, order.as<int32_t>());
   const Segments& rows = sorted.rows;
   void* inOrder = pipeline.temporary(std::ranges::max(keys.views, {}, &View::bytes).bytes());
@@ -82,10 +105,9 @@ struct GroupByCall {
       const View counts = call.make(outCounts, DType::Int32, first.shape);
       return [=](Pipeline& pipeline, const FoundRuns& found, NonZero starts) {
         listStarts(starts, offsets.as<int32_t>(), length, found.kept);
-        pipeline.run(starts);
+        pipeline.run(
+            ListRuns{starts, {counts.as<int32_t>(), rowsOf(order), ~uint64_t{0}, first.data}});
         if (size == 0) return;
-        pipeline.run(DescribeRuns{starts.indices, size, counts.as<int32_t>(), rowsOf(order),
-                                  ~uint64_t{0}, first.data});
         padAfterCount(pipeline, offsets, starts, 1);
         padAfterCount(pipeline, first, starts);
         padAfterCount(pipeline, counts, starts);
@@ -94,58 +116,49 @@ struct GroupByCall {
   }
 };
 
-FoundRuns findDistinct(Pipeline& pipeline, const SegmentedInput& input, bool wantsOrder) {
+FoundRuns findDistinct(Pipeline& pipeline, const SegmentedInput& input,
+                       const std::optional<View>& inverse) {
   const View& x = input.view();
   if (x.empty()) return {};
   const Segments& keys = input.segments();
   const Validity validity = input.validity(pipeline);
   const IndexedMask valid = indexed(pipeline, validity.valid, keys.length);
-  void* sorted = pipeline.temporary(x.bytes());
-  int32_t* order = nullptr;
-  if (wantsOrder) {
-    order = pipeline.temporaryOf<int32_t>(keys.length);
-    runArgSort(pipeline, keys, {}, valid, order);
-    reorder(pipeline, keys, order, x, sorted);
-  } else {
-    runSort(pipeline, keys, {}, valid.words, sorted);
+  FindRuns find =
+      roomForRuns(pipeline, x, {}, inverse ? pipeline.temporaryOf<int32_t>(keys.length) : nullptr);
+  std::optional<Rank> rank;
+  if (inverse) {
+    rank = {segmentsOf(x), find.indices, Ties::Dense, 0, inverse->as<int32_t>(), valid};
+    offerRanks(pipeline, find, *rank);
+    pipeline.setValidity(*inverse, validity);
   }
-  const uint32_t* heads = markRuns(pipeline, sorted, x.dtype, keys.length);
-  return {sortedMask(pipeline, keys, valid, heads), valid, sorted, order, validity};
+  runFindRuns(pipeline, keys, valid, find);
+  return {sortedMask(pipeline, keys, valid, find.heads), valid, find.sorted, rank};
 }
 
 struct DistinctLists {
   View x;
   View values;
   View counts;
-  std::optional<View> inverse;
 
-  void operator()(Pipeline& pipeline, const FoundRuns& found, NonZero starts) const {
+  void operator()(Pipeline& pipeline, FoundRuns found, NonZero starts) const {
     const size_t length = x.shape.length();
-    listStarts(starts, pipeline.temporaryOf<int32_t>(starts.size + 1), length, found.kept);
-    if (found.order != nullptr) starts.setBefore = pipeline.temporaryOf<uint32_t>(starts.words);
-    pipeline.run(starts);
+    listStarts(starts, nullptr, length, found.kept);
+    if (found.inverse) starts.setBefore = pipeline.temporaryOf<uint32_t>(starts.words);
+    const bool lostBits = length > 0 && infoOf(x.dtype).kind == NumberKind::Float;
+    pipeline.run(ListRuns{starts,
+                          {counts.as<int32_t>(),
+                           {found.sorted, x.dtype, 1, length, length},
+                           0,
+                           values.data,
+                           lostBits ? x.data : nullptr,
+                           found.kept.words}});
     if (!values.empty()) {
-      const bool lostBits = length > 0 && !inverse && infoOf(x.dtype).kind == NumberKind::Float;
-      pipeline.run(DescribeRuns{starts.indices,
-                                starts.size,
-                                counts.as<int32_t>(),
-                                {found.sorted, x.dtype, 1, length, length},
-                                0,
-                                values.data,
-                                lostBits ? x.data : nullptr,
-                                found.kept.words});
       padAfterCount(pipeline, values, starts);
       padAfterCount(pipeline, counts, starts);
     }
-    if (found.order == nullptr || !inverse) return;
-    pipeline.run(Rank{segmentsOf(x),
-                      found.order,
-                      Ties::Dense,
-                      0,
-                      inverse->as<int32_t>(),
-                      found.kept,
-                      {found.mask, starts.setBefore}});
-    pipeline.setValidity(*inverse, found.validity);
+    if (!found.inverse) return;
+    found.inverse->heads = {found.mask, starts.setBefore};
+    pipeline.run(*found.inverse);
   }
 };
 
@@ -164,27 +177,34 @@ struct UniqueCall {
     SegmentedInput input(x, std::nullopt, mask);
     input.place(call);
     const size_t length = x.shape.length();
-    const auto find = [input, wantsOrder = wantsInverse](Pipeline& pipeline) {
-      return findDistinct(pipeline, input, wantsOrder);
+    std::optional<View> inverse;
+    if (wantsInverse) inverse = call.make(outInverse, DType::Int32, x.shape);
+    const auto find = [input, inverse](Pipeline& pipeline) {
+      return findDistinct(pipeline, input, inverse);
     };
     counted.run(maskWords(length), length, find, [&](size_t size) {
-      DistinctLists lists{x, call.make(outValues, x.dtype, Shape(size)),
-                          call.make(outCounts, DType::Int32, Shape(size)), std::nullopt};
-      if (wantsInverse) lists.inverse = call.make(outInverse, DType::Int32, x.shape);
-      return lists;
+      return DistinctLists{x, call.make(outValues, x.dtype, Shape(size)),
+                           call.make(outCounts, DType::Int32, Shape(size))};
     });
   }
 };
 
-void findTies(Pipeline& pipeline, const View& x, Rank& op) {
+// Sorts into `indices`, and gives `op` the runs of ties.
+void findTies(Pipeline& pipeline, const View& x, Order order, int32_t* indices, Rank& op) {
   const size_t length = op.segments.length;
-  // Once their heads are known, the sorted elements make room for the runs' starts.
-  void* room = pipeline.temporary(std::max(x.bytes(), (length + 1) * sizeof(int32_t)));
-  reorder(pipeline, op.segments, op.order, x, room);
-  NonZero starts{markRuns(pipeline, room, x.dtype, length), maskWords(length), length,
-                 pipeline.temporaryOf<int32_t>(1), nullptr};
+  FindRuns find = roomForRuns(pipeline, x, order, indices);
+  if (op.segments.offsets == nullptr) {
+    offerRanks(pipeline, find, op);
+    runFindRuns(pipeline, op.segments, op.valid, find);
+  } else {
+    runArgSort(pipeline, op.segments, order, op.valid, indices);
+    reorder(pipeline, op.segments, indices, x, find.sorted);
+    find.input = {nullptr, x.dtype, 1, length, length};
+    pipeline.run(find.marking());
+  }
+  NonZero starts{find.heads, maskWords(length), length, pipeline.temporaryOf<int32_t>(1), nullptr};
   starts.setBefore = pipeline.temporaryOf<uint32_t>(starts.words);
-  if (op.ties != Ties::Dense) listStarts(starts, static_cast<int32_t*>(room), length);
+  if (op.ties != Ties::Dense) listStarts(starts, static_cast<int32_t*>(find.sorted), length);
   pipeline.run(starts);
   op.heads = {starts.mask, starts.setBefore};
   op.starts = starts.indices;
@@ -216,8 +236,11 @@ struct RankCall {
               1,
               ranks.as<int32_t>(),
               indexed(pipeline, validity.valid, length)};
-      runArgSort(pipeline, op.segments, order, op.valid, indices);
-      if (ties != Ties::Ordinal) findTies(pipeline, input.view(), op);
+      if (ties == Ties::Ordinal) {
+        runArgSort(pipeline, op.segments, order, op.valid, indices);
+      } else {
+        findTies(pipeline, input.view(), order, indices, op);
+      }
       pipeline.run(op);
       pipeline.setValidity(ranks, validity);
     });

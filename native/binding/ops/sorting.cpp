@@ -95,6 +95,23 @@ void runSort(Pipeline& pipeline, const Segments& keys, Order order, const uint32
   pipeline.run(RaggedSort{.input = input, .order = order, .zeros = Zeros::Signed, .keys = sorted});
 }
 
+void runFindRuns(Pipeline& pipeline, const Segments& rows, IndexedMask valid, FindRuns op) {
+  SortColumn column{rows.data, rows.dtype, op.order};
+  const uint32_t* tied = nullptr;
+  if (valid.words != nullptr && op.indices != nullptr) {
+    tied = fillColumn(pipeline, column, rows.length, valid.words);
+  } else if (valid.words != nullptr) {
+    fillWithLast(pipeline, column, rows.length, valid.words, op.sorted);
+    column.data = op.sorted;
+  }
+  op.input = asRows(rows);
+  op.input.data = column.data;
+  pipeline.run(op);
+  if (tied != nullptr) {
+    pipeline.run(SplitLastTie{rows, valid, indexed(pipeline, tied, rows.length), op.indices});
+  }
+}
+
 void runLexSort(Pipeline& pipeline, std::span<const KeyColumn> keys, const Segments& rows,
                 const uint32_t* ahead, int32_t* indices) {
   if (keys.size() == 1 && ahead == nullptr) {

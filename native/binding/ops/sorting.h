@@ -15,6 +15,10 @@ void runArgSort(Pipeline& pipeline, const Segments& keys, Order order, IndexedMa
 void runSort(Pipeline& pipeline, const Segments& keys, Order order, const uint32_t* valid,
              void* sorted);
 
+// The same for `op`, which has all but its input. Those that don't count join the last run, or make
+// one of their own.
+void runFindRuns(Pipeline& pipeline, const Segments& rows, IndexedMask valid, FindRuns op);
+
 struct KeyColumn {
   SortColumn column;
   const uint32_t* valid;

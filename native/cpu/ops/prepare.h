@@ -9,10 +9,11 @@ namespace hipsort::cpu {
 Task prepare(const ArgSort& op);
 Task prepare(const Cast& op);
 Task prepare(const Compare& op);
-Task prepare(const DescribeRuns& op);
 Task prepare(const FillMasked& op);
+Task prepare(const FindRuns& op);
 Task prepare(const Gather& op);
 Task prepare(const LexSort& op);
+Task prepare(const ListRuns& op);
 Task prepare(const MakeMask& op);
 Task prepare(const NonZero& op);
 Task prepare(const PickQuantiles& op);

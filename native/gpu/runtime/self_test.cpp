@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "common/portable.h"
 #include "gpu/planner/plan.h"
+#include "gpu/runtime/range_sort_name.h"
 #include "gpu/runtime/tuning.h"
 #include "ops/operation.h"
 
@@ -86,6 +87,20 @@ class SelfTest {
     return true;
   }
 
+  // Keys of 16 bits take two radix passes for their order, and only a tally to be sorted.
+  bool usesRangeRightly() {
+    Arrays& host = ask(kWidth);
+    for (uint32_t& value : host.input) value >>= 16;
+    const Rows narrow{device().input.data(), DType::Uint32, 1, kWidth, kWidth};
+    run(ArgSort{narrow, {}, device().indices.data()}, kRangeSortName);
+    run(Sort{narrow, {}, device().values.data()}, kRangeSortName);
+    for (uint32_t rank = 0; rank < kWidth; ++rank) {
+      if (host.values[rank] != valueAt(rank) >> 16 || host.indices[rank] != indexAt(rank))
+        return false;
+    }
+    return true;
+  }
+
   bool findsMedian(uint32_t width) {
     const Arrays& host = ask(width);
     run(SelectQuantiles{row(width),
@@ -148,6 +163,7 @@ void requireRightAnswers(backend::Driver& driver) {
     if (!isVendors && !test.selectsRightly(name, k, true)) refuse(name, true);
   }
   if (wantsVendorSortsOnly()) return;
+  if (!test.usesRangeRightly()) refuse(kRangeSortName, true);
   for (const uint32_t width : kQuantileWidths) {
     if (!test.findsMedian(width)) refuse("quantile", false);
   }

@@ -1,6 +1,6 @@
 #include "ops/runs.h"
 
-#include "common/host_memory.h"
+#include "cpu/ops/prepare.h"
 #include "cpu/ops/segments.h"
 #include "cpu/simd/vectorized.h"
 
@@ -8,17 +8,16 @@ namespace hipsort::cpu {
 namespace {
 
 template <class Key>
-void describeRuns(const DescribeRuns op, Chunk runs) {
+void describeRuns(const RunLists op, const int32_t* starts, size_t size, Chunk runs) {
   const auto order = KeyOrder<Key>::of(op.from.dtype, {}, Zeros::Equal);
   // Empty runs come last, and are most of a result that has room for every element to differ.
   const size_t used =
-      std::lower_bound(op.starts + runs.first, op.starts + runs.end(), op.starts[op.size]) -
-      op.starts;
+      std::lower_bound(starts + runs.first, starts + runs.end(), starts[size]) - starts;
   std::fill(op.counts + used, op.counts + runs.end(), 0);
   std::fill_n(static_cast<Key*>(op.picked) + used, runs.end() - used, static_cast<Key>(op.filler));
   for (size_t run = runs.first; run < used; ++run) {
-    const int32_t start = op.starts[run];
-    const int32_t count = op.starts[run + 1] - start;
+    const int32_t start = starts[run];
+    const int32_t count = starts[run + 1] - start;
     auto bits =
         count > 0 ? static_cast<const Key*>(op.from.data)[start] : static_cast<Key>(op.filler);
     if (const Key key = order.encode(bits);
@@ -54,13 +53,19 @@ void rankPart(const Rank& given, Chunk segment, Chunk part) {
 
 }  // namespace
 
-Task prepare(const DescribeRuns& op) {
-  return {0, [op, threads = threadCount()](std::byte* /*scratch*/) {
-            preferHugePages(op.counts, op.size * sizeof(int32_t));
-            preferHugePages(op.picked, op.size * bytesOf(op.from.dtype));
-            streamChunks<uint64_t>(op.size, threads, [&](Chunk runs) {
-              withUnsigned(bytesOf(op.from.dtype),
-                           [&]<class Key>(Key) { describeRuns<Key>(op, runs); });
+Task prepare(const ListRuns& op) {
+  const size_t size = op.starts.size;
+  const size_t scratchBytes = op.starts.indices == nullptr ? op.starts.slots * sizeof(int32_t) : 0;
+  isa();  // A bad HIPSORT_CPU_ISA must throw here.
+  return {scratchBytes, [op, size, threads = threadCount()](std::byte* scratch) {
+            NonZero starts = op.starts;
+            if (starts.indices == nullptr) starts.indices = reinterpret_cast<int32_t*>(scratch);
+            prepare(starts).run(nullptr);
+            if (size == 0) return;
+            streamChunks<uint64_t>(size, threads, [&](Chunk runs) {
+              withUnsigned(bytesOf(op.lists.from.dtype), [&]<class Key>(Key) {
+                describeRuns<Key>(op.lists, starts.indices, size, runs);
+              });
             });
           }};
 }
@@ -69,7 +74,7 @@ Task prepare(const Rank& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   const auto schedule = SegmentSchedule::of(op.segments, kSortedKeysPerThread);
   return segmentedTask(op.segments, 0, [=](const Segments& segments, std::byte* /*scratch*/) {
-    preferHugePages(op.ranks, segments.length * sizeof(int32_t));
+    if (op.isDone()) return;
     forEachOutside(segments, [&](size_t first, size_t end) {
       std::fill(op.ranks + first, op.ranks + end, 0);
     });

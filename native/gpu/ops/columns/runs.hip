@@ -1,60 +1,121 @@
-#include "gpu/block/block_scan.h"
 #include "gpu/block/elementwise.h"
+#include "gpu/ops/columns/set_bits.h"
 #include "gpu/ops/segments.h"
-#include "gpu/runtime/task.h"
 #include "ops/runs.h"
 
 namespace hipsort::gpu {
 namespace {
 
-// The complements of the first zero's position and the first NaN's, so that both can start as zero.
-struct Firsts {
-  uint32_t zero;
-  uint32_t nan;
+// Positions within one span of the mask, or within several.
+struct Landmarks {
+  uint32_t lastHead = 0;
+  uint32_t firstZero = ~0U;  // These two are in the unsorted elements.
+  uint32_t firstNan = ~0U;
+
+  // Of all the block's threads.
+  HIPSORT_DEVICE Landmarks united(BlockScan& blockScan) const {
+    const Range<uint32_t> both = blockScan.unite(Range<uint32_t>{firstZero, lastHead});
+    return {both.most, both.least, blockScan.unite(Range<uint32_t>{firstNan, 0}).least};
+  }
 };
 
 template <class Key>
-__global__ void __launch_bounds__(kElementwiseThreads)
-    findFirstsKernel(Launch launch, DescribeRuns op, KeyOrder<Key> order, Firsts* firsts) {
-  uint32_t zero = ~0U;
-  uint32_t nan = ~0U;
-  forEachElement(
-      launch, op.from.width, [&](size_t i) { return static_cast<const Key*>(op.unsorted)[i]; },
-      [&](size_t i, Key bits) {
-        if (!isSet(op.validUnsorted, i)) return;
-        if ((bits & order.kMagnitude) == 0) zero = lesser(zero, static_cast<uint32_t>(i));
-        if (order.isNan(bits)) nan = lesser(nan, static_cast<uint32_t>(i));
-      });
-  if (subgroupMin(lesser(zero, nan)) == ~0U) return;
-  zero = subgroupMin(zero);
-  nan = subgroupMin(nan);
-  if (threadIdx.x % kSubgroupLanes != 0) return;
-  if (~zero > firsts->zero) atomicMax(&firsts->zero, ~zero);
-  if (~nan > firsts->nan) atomicMax(&firsts->nan, ~nan);
+__global__ void __launch_bounds__(SetBits::kThreads)
+    countRunsKernel(Launch launch, SetBits heads, RunLists lists, KeyOrder<Key> order,
+                    Landmarks* ofSpans) {
+  constexpr unsigned kInFlight = 8;
+  __shared__ BlockScan::Shared shared;
+  BlockScan blockScan(shared);
+  vendor::letNextKernelStart();
+  vendor::awaitPreviousKernel();
+  Landmarks own{heads.count(launch, blockScan)};
+  const auto* const unsorted = static_cast<const Key*>(lists.unsorted);
+  const Range<size_t> words = heads.wordsOf(launch);
+  const size_t end = unsorted != nullptr ? lesser(words.most * kMaskBits, lists.from.width) : 0;
+  for (size_t first = words.least * kMaskBits + threadIdx.x; first < end;
+       first += kInFlight * SetBits::kThreads) {
+    const auto positionAt = [&](unsigned i) {
+      return lesser(static_cast<uint32_t>(first) + i * SetBits::kThreads,
+                    static_cast<uint32_t>(end - 1));
+    };
+    Key bits[kInFlight];
+#pragma unroll
+    for (unsigned i = 0; i < kInFlight; ++i) bits[i] = unsorted[positionAt(i)];
+#pragma unroll
+    for (unsigned i = 0; i < kInFlight; ++i) {
+      const bool isZero = (bits[i] & order.kMagnitude) == 0;
+      if ((!isZero && !order.isNan(bits[i])) || !isSet(lists.validUnsorted, positionAt(i)))
+        continue;
+      if (isZero) own.firstZero = lesser(own.firstZero, positionAt(i));
+      if (!isZero) own.firstNan = lesser(own.firstNan, positionAt(i));
+    }
+  }
+  own = own.united(blockScan);
+  if (threadIdx.x == 0) ofSpans[launch.block()] = own;
 }
 
+// Each head gives its own run's element, and the length of the run before.
 template <class Key>
-__global__ void __launch_bounds__(kElementwiseThreads)
-    describeRunsKernel(Launch launch, DescribeRuns op, KeyOrder<Key> order, const Firsts* firsts) {
-  const auto load = [&](size_t run) {
-    const int32_t start = op.starts[run];
-    const int32_t count = op.starts[run + 1] - start;
-    if (count == 0) return Item<Key>::of(static_cast<Key>(op.filler), 0);
-    Key bits = static_cast<const Key*>(op.from.data)[start];
-    if (op.unsorted != nullptr && order.losesBits(order.encode(bits))) {
-      const uint32_t first = ~(order.isNan(bits) ? firsts->nan : firsts->zero);
-      if (first < op.from.width) bits = static_cast<const Key*>(op.unsorted)[first];
-    }
-    return Item<Key>::of(bits, count);
+__global__ void __launch_bounds__(SetBits::kThreads)
+    listRunsKernel(Launch launch, SetBits heads, RunLists lists, KeyOrder<Key> order,
+                   const Landmarks* ofSpans) {
+  __shared__ BlockScan::Shared shared;
+  BlockScan blockScan(shared);
+  const auto* const from = static_cast<const Key*>(lists.from.data);
+  auto* const picked = static_cast<Key*>(lists.picked);
+  const size_t size = heads.op.size;
+  const bool endsList = launch.block() + 1 == heads.spans;
+  vendor::awaitPreviousKernel();
+  Landmarks known;  // The last head is that of the earlier spans.
+  for (uint32_t span = threadIdx.x; span < heads.spans; span += SetBits::kThreads) {
+    const Landmarks one = ofSpans[span];
+    known = {greater(known.lastHead, span < launch.block() ? one.lastHead : 0),
+             lesser(known.firstZero, one.firstZero), lesser(known.firstNan, one.firstNan)};
+  }
+  known = known.united(blockScan);
+  auto lastHead = static_cast<int32_t>(known.lastHead);
+
+  const auto firstAt = [&](uint32_t position) {
+    return position != ~0U ? static_cast<const Key*>(lists.unsorted)[position] : Key{0};
   };
-  forEachElement(launch, op.size, load, [&](size_t run, Item<Key> item) {
-    static_cast<Key*>(op.picked)[run] = static_cast<Key>(item.key());
-    op.counts[run] = static_cast<int32_t>(item.index());
-  });
+  const Key zero = firstAt(known.firstZero);
+  const Key nan = firstAt(known.firstNan);
+  const auto withFirstBits = [&](Key bits) {
+    if (lists.unsorted == nullptr) return bits;
+    return order.isNan(bits) ? nan : (bits & order.kMagnitude) == 0 ? zero : bits;
+  };
+  const uint32_t total =
+      heads.list(launch, blockScan, [&](size_t firstRun, uint32_t count, const auto& headAt) {
+        for (uint32_t first = threadIdx.x; first < count;
+             first += kElementsPerThread * SetBits::kThreads) {
+          Key elements[kElementsPerThread];
+#pragma unroll
+          for (unsigned turn = 0; turn < kElementsPerThread; ++turn) {
+            elements[turn] = from[headAt(lesser(first + turn * SetBits::kThreads, count - 1))];
+          }
+#pragma unroll
+          for (unsigned turn = 0; turn < kElementsPerThread; ++turn) {
+            const uint32_t i = first + turn * SetBits::kThreads;
+            if (i >= count) break;
+            const size_t run = firstRun + i;
+            if (run < size) picked[run] = withFirstBits(elements[turn]);
+            if (run > 0) lists.counts[run - 1] = headAt(i) - (i > 0 ? headAt(i - 1) : lastHead);
+          }
+        }
+        lastHead = headAt(count - 1);
+      });
+
+  if (endsList && threadIdx.x == 0 && total > 0 && total <= size) {
+    lists.counts[total - 1] = heads.op.fillValue() - lastHead;
+  }
+  heads.fill(launch, lists.counts, total, size, 0);
+  heads.fill(launch, picked, total, size, static_cast<Key>(lists.filler));
 }
 
 template <bool kIsMasked>
 __global__ void __launch_bounds__(kElementwiseThreads) rankKernel(Launch launch, Rank op) {
+  vendor::awaitPreviousKernel();
+  if (op.isDone()) return;
   const BlockParts parts(launch, op.segments);
   const auto load = [&](size_t i) {
     const Part part = parts.around(i);
@@ -69,19 +130,20 @@ __global__ void __launch_bounds__(kElementwiseThreads) rankKernel(Launch launch,
 
 }  // namespace
 
-Task prepare(const DescribeRuns& op, const Target& /*target*/) {
-  return {op.unsorted != nullptr ? sizeof(Firsts) : 0, [=](Queue& queue, std::byte* scratch) {
-            auto* firsts = reinterpret_cast<Firsts*>(scratch);
-            withUnsigned(bytesOf(op.from.dtype), [&]<class Key>(Key) {
-              const auto order = KeyOrder<Key>::of(op.from.dtype, {}, Zeros::Equal);
-              if constexpr (sizeof(Key) > 1) {
-                if (op.unsorted != nullptr) {
-                  queue.zero(firsts, sizeof(Firsts));
-                  queue.launch(findFirstsKernel<Key>, elementwiseGrid(op.from.width), op, order,
-                               firsts);
-                }
-              }
-              queue.launch(describeRunsKernel<Key>, elementwiseGrid(op.size), op, order, firsts);
+Task prepare(const ListRuns& op, const Target& target) {
+  const SetBits unplaced = SetBits::of(op.starts, target.hardware);
+  ScratchLayout layout;
+  const auto setBits = layout.add<uint32_t>(unplaced.spans);
+  const auto landmarks = layout.add<Landmarks>(unplaced.spans);
+  return {layout.bytes(), [=, lists = op.lists](Queue& queue, std::byte* scratch) {
+            SetBits heads = unplaced;
+            heads.ofSpans = setBits.in(scratch);
+            withUnsigned(bytesOf(lists.from.dtype), [&]<class Key>(Key) {
+              const auto order = KeyOrder<Key>::of(lists.from.dtype, {}, Zeros::Equal);
+              queue.launchDependent(countRunsKernel<Key>, heads.grid(), heads, lists, order,
+                                    landmarks.in(scratch));
+              queue.launchDependent(listRunsKernel<Key>, heads.grid(), heads, lists, order,
+                                    landmarks.in(scratch));
             });
           }};
 }
@@ -89,8 +151,8 @@ Task prepare(const DescribeRuns& op, const Target& /*target*/) {
 // The sort ahead of it has checked the offsets.
 Task prepare(const Rank& op, const Target& /*target*/) {
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(op.valid.words != nullptr ? rankKernel<true> : rankKernel<false>,
-                         elementwiseGrid(op.segments.length), op);
+            queue.launchDependent(op.valid.words != nullptr ? rankKernel<true> : rankKernel<false>,
+                                  elementwiseGrid(op.segments.length), op);
           }};
 }
 

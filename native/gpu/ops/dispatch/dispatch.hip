@@ -35,10 +35,10 @@ Task dispatch(Algorithm algorithm, const PartialSort& job, const Target& target)
     case Algorithm::BlockSort:
       return blockSort(job, planBlockSort(problem, hardware));
     case Algorithm::SampleSort:
-      return sampleSort(job, planSampleSort(problem, hardware));
+      return sampleSort(job, planSampleSort(problem, hardware)).always();
     case Algorithm::RadixSort:
       if (problem.keyBytes == 8 && job.isArgsort() && !hardware.vendorSortsOnly) {
-        return wideArgsort(job, target.context);
+        return wideArgsort(job, target);
       }
       break;
     case Algorithm::SegmentedSort:

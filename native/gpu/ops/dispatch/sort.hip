@@ -2,20 +2,63 @@
 #include "ops/sort.h"
 
 #include "gpu/ops/dispatch/dispatch.h"
+#include "gpu/ops/dispatch/whole_sort.h"
 #include "gpu/ops/ragged/algorithms.h"
+#include "gpu/runtime/range_sort_name.h"
 
 namespace hipsort::gpu {
+
+bool looksAtKeys(const PartialSort& job, const Target& target, LeastSize least) {
+  Problem problem = job.problem();
+  problem.recorded = target.recorded;
+  const Hardware& hardware = target.hardware;
+  if (!target.forcedAlgorithm.empty()) {
+    return target.forcedAlgorithm == kRangeSortName && canRun(Algorithm::SampleSort, problem);
+  }
+  if (problem.width < least.inRow * hardware.computeUnits ||
+      problem.rows * problem.width < least.inAll * hardware.computeUnits) {
+    return false;
+  }
+  // The vendor's sorts can't be skipped. Where they are the fastest for any keys of this shape,
+  // they get all of them.
+  problem.needsIndices = true;
+  problem.keyBytes = std::max(problem.keyBytes, sizeof(uint32_t));
+  return chooseSort(problem, hardware) == Algorithm::SampleSort;
+}
+
+SkippableTask wholeSort(PartialSort job, const Target& target) {
+  job.recorded = target.recorded;
+  const Problem problem = job.problem();
+  const Hardware& hardware = target.hardware;
+  if (!looksAtKeys(job, target, kForRangeSort)) {
+    if (looksAtKeys(job, target, kForRuns)) {
+      return sampleSort(job, planSampleSort(problem, hardware));
+    }
+    const Task task = preparePartialSort(job, target);
+    return {task.scratchBytes, [task](Queue& queue, std::byte* scratch, const uint32_t* /*skip*/) {
+              task.enqueue(queue, scratch);
+            }};
+  }
+  if (problem.keyBytes <= 2) return rangeSort(job, 2, {}, hardware);
+  // Without indices, four passes take less time and scratch than a sample sort.
+  if (problem.keyBytes == 4 && !problem.needsIndices) return rangeSort(job, 4, {}, hardware);
+  // With more passes than these, the sample sort is as fast.
+  return rangeSort(job, problem.keyBytes == 8 ? 4 : 2,
+                   sampleSort(job, planSampleSort(problem, hardware)), hardware);
+}
 
 Task prepare(const ArgSort& op, const Target& target) {
   PartialSort job{op.input, op.order, Zeros::Equal, op.input.width};
   job.indices = op.indices;
-  return preparePartialSort(job, target);
+  return wholeSort(job, target).always();
 }
 
 Task prepare(const Sort& op, const Target& target) {
   PartialSort job{op.input, op.order, Zeros::Signed, op.input.width};
   job.keys = op.values;
-  return preparePartialSort(job, target);
+  const SkippableTask sort = wholeSort(job, target);
+  if (op.input.count > 1 || !looksAtKeys(job, target, kForTallyOfSort)) return sort.always();
+  return tally({op.input, op.order, nullptr, op.values}, job.zeros, sort, target.hardware);
 }
 
 Task prepare(const SortPairs& op, const Target& target) {
@@ -24,7 +67,7 @@ Task prepare(const SortPairs& op, const Target& target) {
   job.sortedPayload = op.sortedPayload;
   job.payload = op.payload;
   job.payloadBytes = op.payloadBytes;
-  return preparePartialSort(job, target);
+  return wholeSort(job, target).always();
 }
 
 Task prepare(const RaggedSort& op, const Target& target) { return raggedSort(op, target.hardware); }

@@ -5,13 +5,35 @@
 #include "gpu/planner/plan.h"
 #include "gpu/runtime/context.h"
 #include "gpu/runtime/task.h"
+#include "ops/runs.h"
 
 namespace hipsort::gpu {
 
+// A task that an earlier kernel may make needless. If `skip` isn't null, a value above zero there
+// makes its kernels end at once.
+struct SkippableTask {
+  size_t scratchBytes = 0;
+  std::function<void(Queue&, std::byte* scratch, const uint32_t* skip)> enqueue;
+
+  Task always() const {
+    return {scratchBytes, [enqueue = enqueue](Queue& queue, std::byte* scratch) {
+              enqueue(queue, scratch, nullptr);
+            }};
+  }
+};
+
 Task blockSort(const PartialSort& job, const BlockSortPlan& plan);
-Task sampleSort(const PartialSort& job, const SampleSortPlan& plan);
+SkippableTask sampleSort(const PartialSort& job, const SampleSortPlan& plan);
 Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& context);
 // For 64-bit keys, with whole rows of indices as the only output.
-Task wideArgsort(const PartialSort& job, Context& context);
+Task wideArgsort(const PartialSort& job, const Target& target);
+
+// Sorts whole rows whose range takes from 2 to 4 passes at most, and leaves others to `other`.
+// That may be empty if the passes cover the keys.
+SkippableTask rangeSort(const PartialSort& job, unsigned mostPasses, const SkippableTask& other,
+                        const Hardware& hardware);
+// Does the operation for one row with few distinct keys, and leaves any other to `sort`. It writes
+// no indices. Without `heads`, it writes all of `sorted`.
+Task tally(const FindRuns& op, Zeros zeros, const SkippableTask& sort, const Hardware& hardware);
 
 }  // namespace hipsort::gpu

@@ -1,62 +1,59 @@
-// Tiles count their digits, the counts are scanned, and tiles scatter, so no block waits for
-// another.
 #include "gpu/ops/sort/digit_pass.h"
-
-#include "gpu/vendor/instructions.h"
 
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kMostPrefixThreads = 1024;
-
-template <class Row>
-__global__ void __launch_bounds__(kPassThreads)
-    countTileDigitsKernel(Launch launch, Row row, DigitPass pass) {
-  __shared__ uint32_t counters[kDigits];
+__global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
+    countDigitsKernel(Launch launch, const KeyDigits* chosen, DigitCounts counts, Planes codes,
+                      unsigned pass) {
+  const TileSpan span = counts.spans.at(launch);
+  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
-  if (!pass.runs(*row.passCount())) return;
-  const TileShare share(launch, row.width);
-  uint32_t low[kPassPer];
-  pass.read(row, share, low, &Planes::low);
-  counters[threadIdx.x] = 0;
-  __syncthreads();
+  if (pass >= chosen->passes) return;
+  countDigits(counts, span, codes[pass - 1], [&](auto& held) {
 #pragma unroll
-  for (unsigned i = 0; i < kPassPer; ++i) {
-    if (i < share.turns) atomicAdd(&counters[pass.digitOf(low[i])], 1U);
-  }
-  __syncthreads();
-  pass.counts[threadIdx.x * pass.tiles + launch.block()] = counters[threadIdx.x];
+    for (uint32_t& code : held) code >>= kDigitBits * pass;
+  });
 }
 
-// A block takes one digit.
-__global__ void __launch_bounds__(kMostPrefixThreads)
-    scanTileDigitsKernel(Launch launch, const uint32_t* passes, DigitPass pass) {
-  __shared__ BlockScan::Shared scanShared;
-  BlockScan blockScan(scanShared);
+constexpr unsigned kScanBlocksPerRow = kDigits / kSubgroupLanes;
+
+// A lane takes one digit, and a subgroup a share of the row's spans.
+__global__ void __launch_bounds__(kSpanThreads)
+    scanDigitsKernel(Launch launch, const KeyDigits* chosen, DigitCounts counts, unsigned pass) {
+  constexpr unsigned kSubgroups = kSpanThreads / kSubgroupLanes;
+  __shared__ uint32_t sums[kSubgroups][kSubgroupLanes];
+  const unsigned lane = threadIdx.x % kSubgroupLanes;
+  const unsigned subgroup = threadIdx.x / kSubgroupLanes;
+  const auto row = static_cast<uint32_t>(launch.block() / kScanBlocksPerRow);
+  uint32_t* const column =
+      counts.ofSpan(row, 0) + launch.block() % kScanBlocksPerRow * kSubgroupLanes + lane;
+  const uint32_t spans = counts.spans.perRow;
+  const uint32_t first = spans * subgroup / kSubgroups;
+  const uint32_t end = spans * (subgroup + 1) / kSubgroups;
+  vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
-  if (!pass.runs(*passes)) return;
-  uint32_t* const counts = pass.counts + launch.block() * pass.tiles;
-  uint32_t total = 0;
-  for (uint32_t first = 0; first < pass.tiles; first += blockDim.x) {
-    const uint32_t tile = first + threadIdx.x;
-    const auto prefix = blockScan.scan(tile < pass.tiles ? counts[tile] : 0);
-    if (tile < pass.tiles) counts[tile] = total + prefix.before;
-    total += prefix.total;
+  if (pass >= chosen->passes) return;
+  uint32_t sum = 0;
+#pragma unroll 8
+  for (uint32_t span = first; span < end; ++span) sum += column[span * kDigits];
+  sums[subgroup][lane] = sum;
+  __syncthreads();
+  sum = 0;
+  for (unsigned other = 0; other < subgroup; ++other) sum += sums[other][lane];
+#pragma unroll 8
+  for (uint32_t span = first; span < end; ++span) {
+    const uint32_t count = column[span * kDigits];
+    column[span * kDigits] = sum;
+    sum += count;
   }
-  if (threadIdx.x == 0) pass.totals[launch.block()] = total;
+  if (subgroup + 1 == kSubgroups) column[spans * kDigits] = sum;
 }
-
-using SubgroupCounters = uint32_t[kPassThreads / kSubgroupLanes][kDigits];
 
 // Counts each lane's digit, and gives how many of it the subgroup counted earlier or in lower
 // lanes.
 HIPSORT_DEVICE uint32_t rankInSubgroup(uint32_t digit, uint32_t* counters) {
-  uint32_t peers = ~0U;
-#pragma unroll
-  for (unsigned bit = 0; bit < kDigitBits; ++bit) {
-    const bool set = (digit & 1U << bit) != 0;
-    peers &= vendor::subgroupBallot(set) ^ (set ? 0 : ~0U);
-  }
+  const uint32_t peers = vendor::subgroupPeers<kDigitBits>(digit);
   const unsigned lane = threadIdx.x % kSubgroupLanes;
   const unsigned last = bitWidth(peers) - 1;
   const uint32_t before = __popc(peers & ((1U << lane) - 1));
@@ -64,99 +61,217 @@ HIPSORT_DEVICE uint32_t rankInSubgroup(uint32_t digit, uint32_t* counters) {
   return vendor::shuffleFrom(earlier, last) + before;
 }
 
-// Turns the subgroups' counts of the thread's digit into their first places in the tile, and gives
-// the digit's.
-HIPSORT_DEVICE uint32_t placeDigit(SubgroupCounters& counters, BlockScan& blockScan) {
-  uint32_t inTile = 0;
-  for (const auto& ofSubgroup : counters) inTile += ofSubgroup[threadIdx.x];
-  const uint32_t start = blockScan.scan(inTile).before;
-  uint32_t place = start;
-  for (auto& ofSubgroup : counters) {
-    const uint32_t count = ofSubgroup[threadIdx.x];
-    ofSubgroup[threadIdx.x] = place;
-    place += count;
-  }
-  return start;
-}
+struct alignas(8) CodedItem {
+  uint32_t code;
+  uint32_t carried;  // Its index, or its high word.
+};
 
-// Groups a tile by digit in shared memory, one plane at a time, so that it is written in runs.
-template <class Row>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kPassThreads, 2)
-    scatterTileKernel(Launch launch, Row row, DigitPass pass) {
-  __shared__ uint32_t grouped[kPassTile];
-  __shared__ uint32_t shifts[kDigits];  // From a place in the grouped tile to one in the row.
-  __shared__ BlockScan::Shared scanShared;
-  // The counters are done with before the first word is placed.
-  auto& counters = reinterpret_cast<SubgroupCounters&>(grouped);
-  uint32_t* const ownCounters = counters[threadIdx.x / kSubgroupLanes];
-  BlockScan blockScan(scanShared);
-  vendor::awaitPreviousKernel();
-  if (!pass.runs(*row.passCount())) return;
-  const uint32_t size = row.width - static_cast<uint32_t>(launch.block()) * kPassTile;
-  const TileShare share(launch, row.width);
-  uint32_t words[kPassPer];
-  pass.read(row, share, words, &Planes::low);
-  const uint32_t inEarlierTiles = pass.counts[threadIdx.x * pass.tiles + launch.block()];
-  for (auto& ofSubgroup : counters) ofSubgroup[threadIdx.x] = 0;
-  // Its barrier also ends the zeroing.
-  const uint32_t inRow = blockScan.scan(pass.totals[threadIdx.x]).before + inEarlierTiles;
-
-  uint32_t places[kPassPer];
-#pragma unroll
-  for (unsigned i = 0; i < kPassPer; ++i) {
-    if (i >= share.turns) words[i] = ~0U;  // Padding stays at the end.
-    places[i] = rankInSubgroup(pass.digitOf(words[i]), ownCounters);
-  }
-  __syncthreads();
-  shifts[threadIdx.x] = inRow - placeDigit(counters, blockScan);
-  __syncthreads();
-#pragma unroll
-  for (unsigned i = 0; i < kPassPer; ++i) places[i] += ownCounters[pass.digitOf(words[i])];
-
-  uint32_t digits[kPassPer / 4]{};  // Of the words that the thread writes, four to a register.
-  const auto group = [&] {
-    __syncthreads();
-#pragma unroll
-    for (unsigned i = 0; i < kPassPer; ++i) grouped[places[i]] = words[i];
-    __syncthreads();
+// Groups one tile after another by digit in shared memory, so that each is written in runs.
+class TileGrouper {
+ public:
+  struct Shared {
+    union {
+      uint32_t counters[kSpanThreads / kSubgroupLanes][kDigits];
+      CodedItem items[kSpanTile];
+    };
+    uint32_t shifts[kDigits];  // From a slot of `items` to a place in the row.
+    BlockScan::Shared scan;
   };
-  const auto write = [&](uint32_t* plane) {
+
+  // Each of the first kDigits threads looks after the digit of its number.
+  HIPSORT_DEVICE TileGrouper(unsigned pass, uint32_t inRow)
+      : shared_(*reinterpret_cast<Shared*>(vendor::launchShared())),
+        blockScan_(shared_.scan),
+        digitShift_(kDigitBits * pass),
+        digitStart_(blockScan_.scan(threadIdx.x < kDigits ? inRow : 0).before) {}
+
+  // Gives each code a slot. Turns past the tile's end get the last slots.
+  HIPSORT_DEVICE void findSlots(uint32_t (&codes)[kSpanPer], const TileShare& share,
+                                uint32_t inEarlierTiles) {
+    uint32_t* const own = shared_.counters[threadIdx.x / kSubgroupLanes];
+    __syncthreads();
 #pragma unroll
-    for (unsigned i = 0; i < kPassPer; ++i) {
-      const uint32_t place = i * kPassThreads + threadIdx.x;
-      const uint32_t target = shifts[(digits[i / 4] >> i % 4 * kDigitBits) % kDigits] + place;
-      if (place < size) plane[target] = grouped[place];
+    for (unsigned i = 0; i < kDigits; i += kSubgroupLanes)
+      own[i + threadIdx.x % kSubgroupLanes] = 0;
+    __syncthreads();
+    if (share.size < kSpanTile) {
+#pragma unroll
+      for (unsigned i = 0; i < kSpanPer; ++i) codes[i] = share.has(i) ? codes[i] : ~0U;
+    }
+#pragma unroll
+    for (unsigned i = 0; i < kSpanPer; ++i) {
+      const uint32_t digit = digitOf(codes[i]);
+      slots_[i] = rankInSubgroup(digit, own) * kDigits + digit;  // One register holds both.
+    }
+    __syncthreads();
+    placeDigits(digitStart_ + inEarlierTiles);
+    __syncthreads();
+#pragma unroll
+    for (uint32_t& slot : slots_) slot = own[slot % kDigits] + slot / kDigits;
+  }
+
+  // Puts itemAt(turn) in each of the thread's slots.
+  template <class ItemAt>
+  HIPSORT_DEVICE void group(const ItemAt& itemAt) {
+    __syncthreads();
+#pragma unroll
+    for (unsigned i = 0; i < kSpanPer; ++i) shared_.items[slots_[i]] = itemAt(i);
+    __syncthreads();
+  }
+
+  // Calls write(place, item) for each item of the tile.
+  template <class Write>
+  HIPSORT_DEVICE void writeOut(const TileShare& share, const Write& write) const {
+#pragma unroll 5
+    for (uint32_t slot = threadIdx.x; slot < share.size; slot += kSpanThreads) {
+      const CodedItem item = shared_.items[slot];
+      write(shared_.shifts[digitOf(item.code)] + slot, item);
+    }
+  }
+
+ private:
+  HIPSORT_DEVICE uint32_t digitOf(uint32_t code) const { return (code >> digitShift_) % kDigits; }
+
+  // Turns the subgroups' counts of the thread's digit into their first slots.
+  HIPSORT_DEVICE void placeDigits(uint32_t firstPlace) {
+    uint32_t inTile = 0;
+    if (threadIdx.x < kDigits) {
+#pragma unroll
+      for (const auto& ofSubgroup : shared_.counters) inTile += ofSubgroup[threadIdx.x];
+    }
+    uint32_t slot = blockScan_.scan(inTile).before;
+    if (threadIdx.x >= kDigits) return;
+    shared_.shifts[threadIdx.x] = firstPlace - slot;
+#pragma unroll
+    for (auto& ofSubgroup : shared_.counters) {
+      const uint32_t count = ofSubgroup[threadIdx.x];
+      ofSubgroup[threadIdx.x] = slot;
+      slot += count;
+    }
+  }
+
+  Shared& shared_;
+  BlockScan blockScan_;
+  unsigned digitShift_;
+  uint32_t digitStart_;  // In the row.
+  uint32_t slots_[kSpanPer];
+};
+
+// A row's blocks take its tiles in turn. Neighbouring runs are then written at about the same time,
+// and meet in the cache. By spans, a pass takes twice as long.
+template <class Key, bool kHasHighWords, bool kIsFirst>
+__global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
+    scatterDigitsKernel(Launch launch, DigitPasses<Key, kHasHighWords> job, unsigned number) {
+  using W = Word<Key>;
+  const unsigned pass = kIsFirst ? 0 : number;
+  const DigitCounts& counts = job.counts;
+  const TileSpans& spans = counts.spans;
+  const uint32_t row = spans.at(launch).row;
+  const size_t rowStart = spans.startOf(row, 0);
+  const auto shareOf = [&](uint32_t tile) {
+    return TileShare(rowStart + tile * kSpanTile, rowStart + spans.width);
+  };
+  vendor::letNextKernelStart();
+  vendor::awaitPreviousKernel();
+  const KeyDigits digits = *job.digits;
+  if (pass >= digits.passes) return;
+  const unsigned later = digits.passes - 1 - pass;
+  const bool hasIndices = job.indices.even != nullptr;
+
+  // A tile's loads are in flight while the one before is written.
+  std::conditional_t<kIsFirst, W, uint32_t> loaded[kSpanPer];
+  const auto load = [&](uint32_t tile) {
+    if constexpr (kIsFirst) {
+      shareOf(tile).read(loaded, job.keys.data);
+    } else {
+      shareOf(tile).read(loaded, job.codes[pass - 1]);
     }
   };
-  // Each plane's loads are in flight while the one before is written.
-  group();
-  if constexpr (Row::kHasHighWords) pass.read(row, share, words, &Planes::high);
+  uint32_t tile = spans.at(launch).number;
+  load(tile);
+  const uint32_t counted = (threadIdx.x + (kIsFirst ? digits.rotation : 0)) % kDigits;
+  TileGrouper grouper(pass, counts.ofSpan(row, spans.perRow)[counted]);
+
+  for (;;) {
+    const TileShare share = shareOf(tile);
+    const uint32_t inEarlierSpans = counts.ofSpan(row, spans.spanOf(tile))[counted];
+    const uint32_t inOwnSpan = counts.ofTile(row, tile)[counted];
+    uint32_t codes[kSpanPer];
+    if constexpr (kIsFirst) job.keys.encode(loaded);
 #pragma unroll
-  for (unsigned i = 0; i < kPassPer; ++i) {
-    digits[i / 4] |= pass.digitOf(grouped[i * kPassThreads + threadIdx.x]) << i % 4 * kDigitBits;
+    for (unsigned i = 0; i < kSpanPer; ++i) {
+      codes[i] = static_cast<uint32_t>(kIsFirst ? digits.codeOf(loaded[i]) : loaded[i]);
+    }
+    grouper.findSlots(codes, share, inEarlierSpans + inOwnSpan);
+
+    if constexpr (kHasHighWords) {
+      uint32_t high[kSpanPer];
+      if constexpr (kIsFirst) {
+#pragma unroll
+        for (unsigned i = 0; i < kSpanPer; ++i) {
+          high[i] = static_cast<uint32_t>(digits.codeOf(loaded[i]) >> kDigitBits * digits.passes);
+        }
+      } else {
+        share.read(high, job.highWords[later + 1]);
+      }
+      grouper.group([&](unsigned i) { return CodedItem{codes[i], high[i]}; });
+      uint32_t* const to = job.highWords[later];
+      grouper.writeOut(share, [=](uint32_t place, CodedItem item) { to[place] = item.carried; });
+    }
+
+    if (kIsFirst || !hasIndices) {
+      const uint32_t index = tile * kSpanTile + TileShare::column(0);
+      grouper.group([&](unsigned i) { return CodedItem{codes[i], index + i * kSubgroupLanes}; });
+    } else {
+      uint32_t indices[kSpanPer];
+      share.read(indices, job.indices[later + 1]);
+      grouper.group([&](unsigned i) { return CodedItem{codes[i], indices[i]}; });
+    }
+
+    // The last tile is read again, since a conditional load would hold on to registers.
+    const bool isLast = tile + spans.perRow >= spans.tilesPerRow();
+    tile += isLast ? 0 : spans.perRow;
+    load(tile);
+    if (later > 0) {
+      uint32_t* const toCodes = vendor::keptInRegisters(job.codes[pass] + rowStart);
+      uint32_t* const toIndices = hasIndices ? job.indices[later] + rowStart : nullptr;
+      grouper.writeOut(share, [=](uint32_t place, CodedItem item) {
+        toCodes[place] = item.code;
+        if (hasIndices) toIndices[place] = item.carried;
+      });
+    } else {
+      job.writer.withRow(row, 0, [&](const auto& write) {
+        grouper.writeOut(share, [&](uint32_t place, CodedItem item) {
+          const W key = static_cast<W>(digits.base) + (W{item.code} << digits.shift);
+          write(place, Item<Key>::of(key, item.carried));
+        });
+      });
+    }
+    if (isLast) return;
   }
-  if (pass.number + 1 < kPasses) write(pass.to.low);
-  if constexpr (Row::kHasHighWords) group();
-#pragma unroll
-  for (unsigned i = 0; i < kPassPer; ++i) words[i] = share.column(i);
-  if (!pass.isFirst(*row.passCount())) share.read(words, pass.from.indices);
-  if constexpr (Row::kHasHighWords) write(pass.to.high);
-  group();
-  write(pass.to.indices);
 }
 
 }  // namespace
 
-template <class Row>
-void enqueueDigitPass(Queue& queue, const Row& row, const DigitPass& pass) {
-  const unsigned prefixThreads = std::min(roundUp(pass.tiles, 64U), kMostPrefixThreads);
-  queue.launchDependent(countTileDigitsKernel<Row>, {pass.tiles, kPassThreads}, row, pass);
-  queue.launchDependent(scanTileDigitsKernel, {kDigits, prefixThreads}, row.passCount(), pass);
-  queue.launchDependent(scatterTileKernel<Row>, {pass.tiles, kPassThreads}, row, pass);
+template <class Key, bool kHasHighWords>
+void DigitPasses<Key, kHasHighWords>::enqueue(Queue& queue, unsigned mostPasses) const {
+  const Grid grid = counts.spans.grid(sizeof(TileGrouper::Shared));
+  const Grid scanGrid{size_t{counts.spans.rows} * kScanBlocksPerRow, kSpanThreads};
+  for (unsigned pass = 0; pass < mostPasses; ++pass) {
+    if (pass > 0) {
+      queue.launchDependent(countDigitsKernel, counts.spans.grid(), digits, counts, codes, pass);
+    }
+    queue.launchDependent(scanDigitsKernel, scanGrid, digits, counts, pass);
+    queue.launchDependent(pass == 0 ? scatterDigitsKernel<Key, kHasHighWords, true>
+                                    : scatterDigitsKernel<Key, kHasHighWords, false>,
+                          grid, *this, pass);
+  }
 }
 
-template void enqueueDigitPass(Queue&, const WideRow&, const DigitPass&);
-template void enqueueDigitPass(Queue&, const NarrowRow<uint32_t>&, const DigitPass&);
-template void enqueueDigitPass(Queue&, const NarrowRow<uint64_t>&, const DigitPass&);
+template struct DigitPasses<uint8_t, false>;
+template struct DigitPasses<uint16_t, false>;
+template struct DigitPasses<uint32_t, false>;
+template struct DigitPasses<uint64_t, false>;
+template struct DigitPasses<uint64_t, true>;
 
 }  // namespace hipsort::gpu

@@ -5,7 +5,6 @@
 #include "gpu/block/block_sort.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/buckets.h"
-#include "gpu/ops/sort/narrow_argsort.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -189,33 +188,13 @@ class SampleSortTask {
   std::vector<LevelScratch<Key>> levels_;
 };
 
-// Only one of the two sorts does any work, so they share their scratch.
-template <class Key>
-Task afterNarrowArgsort(const PartialSort& job, const SampleSortTask<Key>& sort) {
-  const NarrowArgsort<Key> narrow(job);
-  ScratchLayout layout;
-  const auto shared = layout.add<std::byte>(std::max(narrow.scratchBytes(), sort.scratchBytes()));
-  const auto digits = layout.add<KeyDigits>(1);
-  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            narrow.enqueue(queue, digits.in(scratch), shared.in(scratch));
-            sort(queue, shared.in(scratch), &digits.in(scratch)->passes);
-          }};
-}
-
-template <class Key>
-Task sampleSortOf(const PartialSort& job, const SampleSortPlan& plan) {
-  const SampleSortTask<Key> sort(job, plan);
-  if constexpr (sizeof(Key) >= 4) {
-    if (plan.checksRange && job.isArgsort()) return afterNarrowArgsort(job, sort);
-  }
-  return {sort.scratchBytes(), sort};
-}
-
 }  // namespace
 
-Task sampleSort(const PartialSort& job, const SampleSortPlan& plan) {
-  return withUnsigned(bytesOf(job.input.dtype),
-                      [&](auto key) { return sampleSortOf<decltype(key)>(job, plan); });
+SkippableTask sampleSort(const PartialSort& job, const SampleSortPlan& plan) {
+  return withUnsigned(bytesOf(job.input.dtype), [&](auto key) {
+    const SampleSortTask<decltype(key)> sort(job, plan);
+    return SkippableTask{sort.scratchBytes(), sort};
+  });
 }
 
 }  // namespace hipsort::gpu

@@ -1,0 +1,74 @@
+// A sort and a look at each element's neighbour, unless a tally finds the runs first.
+#include "gpu/ops/dispatch/whole_sort.h"
+#include "gpu/ops/sort/tile_spans.h"
+#include "ops/runs.h"
+
+namespace hipsort::gpu {
+namespace {
+
+// Each turn of a subgroup makes one word, which the lane of that number stores.
+template <class Key>
+__global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
+    markHeadsKernel(Launch launch, FindRuns op, TileSpans spans, Comparer<Key> test,
+                    const uint32_t* skip) {
+  const TileSpan span = spans.at(launch);
+  const unsigned lane = threadIdx.x % kSubgroupLanes;
+  const auto* const sorted = static_cast<const Key*>(op.sorted);
+  vendor::letNextKernelStart();
+  vendor::awaitPreviousKernel();
+  if (skip != nullptr && *skip != 0) return;
+  if (op.ranked != nullptr && launch.block() == 0 && threadIdx.x == 0) *op.ranked = 0;
+  for (size_t first = span.first; first < span.end; first += kSpanTile) {
+    const TileShare share(first, span.end);
+    const size_t runStart = first + TileShare::column(0) - lane;
+    // The first lane's neighbour is what the last lane had a turn earlier.
+    Word<Key> earlier = sorted[lesser(runStart - (runStart > 0 ? 1 : 0), span.end - 1)];
+    uint32_t word = 0;
+    const size_t position = runStart + lane * kMaskBits;
+    const bool hasWord = lane < kSpanPer && position < span.end;
+    // Long runs cover whole tiles, which need no closer look.
+    if (op.input.count == 1 && first > 0 &&
+        !test.differ(sorted[first - 1], sorted[first + share.size - 1])) {
+      if (hasWord) op.heads[position / kMaskBits] = 0;
+      continue;
+    }
+    Word<Key> own[kSpanPer];
+    share.read(own, sorted);
+#pragma unroll
+    for (unsigned i = 0; i < kSpanPer; ++i) {
+      const Word<Key> previous = vendor::shuffleFrom(lane == kSubgroupLanes - 1 ? earlier : own[i],
+                                                     (lane - 1) % kSubgroupLanes);
+      earlier = own[i];
+      // Turns past the end repeat the last element, so they start no run.
+      const uint32_t heads =
+          vendor::subgroupBallot(test.differ(static_cast<Key>(own[i]), static_cast<Key>(previous)));
+      if (lane == i) word = heads;
+    }
+    if (hasWord) op.heads[position / kMaskBits] = word | (position == 0 ? 1 : 0);
+  }
+}
+
+}  // namespace
+
+Task prepare(const FindRuns& op, const Target& target) {
+  // Only an order needs the zeros to tie. Without one, a sort couldn't give them their own bits.
+  PartialSort job{op.input, op.order, op.indices != nullptr ? Zeros::Equal : Zeros::Signed,
+                  op.input.width};
+  job.keys = op.sorted;
+  job.indices = op.indices;
+  const SkippableTask sort = wholeSort(job, target);
+  const TileSpans spans = TileSpans::of(1, op.input.count * op.input.width, target.hardware);
+  const SkippableTask sortAndMark{
+      sort.scratchBytes, [=](Queue& queue, std::byte* scratch, const uint32_t* skip) {
+        sort.enqueue(queue, scratch, skip);
+        withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+          queue.launchDependent(markHeadsKernel<Key>, spans.grid(), op, spans,
+                                Comparer<Key>(op.marking()), skip);
+        });
+      }};
+  if (op.needsIndices() || !looksAtKeys(job, target, kForRuns) || op.input.count > 1)
+    return sortAndMark.always();
+  return tally(op, Zeros::Equal, sortAndMark, target.hardware);
+}
+
+}  // namespace hipsort::gpu
