@@ -2,6 +2,8 @@
 // so that most comparisons are between whole rows and need no shuffle.
 #pragma once
 
+#include <bit>
+
 #include "cpu/simd/intrinsics.h"
 
 namespace hipsort::cpu::HIPSORT_ISA {
@@ -47,29 +49,61 @@ HIPSORT_INLINE void finishColumns(V* rows) {
   }
 }
 
-// Orders lanes that are `Distance` apart, then half that and so on, in two rows at once.
+// Lane i takes lane source(i) of `a` followed by `b`.
+template <class V, class Source>
+HIPSORT_INLINE V pickLanes(V a, V b, Source /*source*/) {
+  return [&]<size_t... I>(std::index_sequence<I...>) HIPSORT_INLINE_LAMBDA {
+    return __builtin_shufflevector(a, b, Source{}(I)...);
+  }(std::make_index_sequence<kLanesOf<V>>{});
+}
+
+// Orders lanes that are `Distance` apart, then half that and so on, in two rows at once. They come
+// with those first lanes traded. No trade is undone: one interleaving puts all back at the end.
 template <size_t Distance, class V>
 HIPSORT_INLINE void orderLanes(V& a, V& b) {
-  if constexpr (Distance > 0) {
-    tradeLanes<Distance>(a, b);
+  orderPair(a, b);
+  unroll<std::countr_zero(Distance)>([&]<size_t Step>(Constant<Step>) HIPSORT_INLINE_LAMBDA {
+    tradeLanes<Distance / (2 << Step)>(a, b);
     orderPair(a, b);
-    tradeLanes<Distance>(a, b);
-    orderLanes<Distance / 2>(a, b);
+  });
+  constexpr auto kSource = [](size_t i) {
+    return i % 2 * kLanesOf<V> + i / (2 * Distance) * 2 * Distance + i % (2 * Distance) / 2;
+  };
+  const V first = pickLanes(a, b, kSource);
+  b = pickLanes(a, b, [](size_t i) { return decltype(kSource){}(i) + Distance; });
+  a = first;
+}
+
+// The first step of a bitonic merge, for two rows that mirror each other, and the steps across
+// lanes.
+template <size_t Width, class V>
+HIPSORT_INLINE void mergeMirrored(V& a, V& b) {
+  V low = a;
+  V high = swapLanes<2 * Width - 1>(b);
+  orderPair(low, high);
+  constexpr size_t kHalf = Width / 2;
+  if constexpr (kVectorBytes == 64 && kHalf > 0) {
+    // As below, where any choice from two vectors is one instruction.
+    using Unmirrored = decltype([](size_t lane, bool ofB) {
+      const size_t from = ofB ? lane ^ (2 * Width - 1) : lane;
+      return from + ((lane & Width) != 0 ? kLanesOf<V> : 0);
+    });
+    a = pickLanes(low, high, [](size_t i) { return Unmirrored{}(i & ~kHalf, (i & kHalf) != 0); });
+    b = pickLanes(low, high, [](size_t i) { return Unmirrored{}(i | kHalf, (i & kHalf) != 0); });
+  } else {
+    a = blendLanes<Width>(low, high);
+    b = swapLanes<2 * Width - 1>(blendLanes<Width>(high, low));
+    if constexpr (kHalf > 0) tradeLanes<kHalf>(a, b);
   }
+  if constexpr (kHalf > 0) orderLanes<kHalf>(a, b);
 }
 
 // Bitonic merges: sorted runs of `Width` columns become runs of twice that, up to the whole.
 template <size_t Rows, size_t Width, class V>
 HIPSORT_INLINE void mergeRuns(V* rows) {
   if constexpr (Width < kLanesOf<V>) {
-    unroll<Rows / 2>([&](size_t i) HIPSORT_INLINE_LAMBDA {
-      V low = rows[i];
-      V high = swapLanes<2 * Width - 1>(rows[Rows - 1 - i]);
-      orderPair(low, high);
-      rows[i] = blendLanes<Width>(low, high);
-      rows[Rows - 1 - i] = swapLanes<2 * Width - 1>(blendLanes<Width>(high, low));
-      orderLanes<Width / 2>(rows[i], rows[Rows - 1 - i]);
-    });
+    unroll<Rows / 2>(
+        [&](size_t i) HIPSORT_INLINE_LAMBDA { mergeMirrored<Width>(rows[i], rows[Rows - 1 - i]); });
     finishColumns<Rows>(rows);
     mergeRuns<Rows, 2 * Width>(rows);
   }
