@@ -28,7 +28,7 @@ struct SerialThread::State {
   void serve() {
     constexpr std::chrono::seconds kLinger{1};
     std::unique_lock lock(mutex);
-    while (added.wait_for(lock, kLinger, [&] { return !waiting.empty(); })) {
+    while (!waiting.empty() || added.wait_for(lock, kLinger, [&] { return !waiting.empty(); })) {
       std::function<void()> work = std::move(waiting.front());
       lock.unlock();
       work();

@@ -69,16 +69,16 @@ class ColumnAdder {
 
     Lanes lanes;
     lanes.areCounted = addends_.valid != nullptr && writer_.isMean;
-    std::fill_n(lanes.sums, roundUp(used, kSumLanes), 0);
-    if (kIsWide) std::fill_n(lanes.uppers, roundUp(used, kSumLanes), 0);
-    if (writer_.isMean || blocks_ > 1)
-      std::fill_n(lanes.counts, roundUp(used, kSumLanes), lanes.areCounted ? 0 : height);
+    lanes.areUnset = true;
+    if (!lanes.areCounted && (writer_.isMean || blocks_ > 1))
+      std::fill_n(lanes.counts, used, height);
     const size_t start = (batch * op_.rows() + top) * op_.columns + left;
     const size_t stride = stepRows_ * op_.columns;
     const size_t steps = height / stepRows_;
     const auto addRows = sumLoops<Terms>().addRows;
     addRows(addends_, {start, stepRows_ * width, steps, stride}, lanes);
-    addRows(addends_, {start + steps * stride, height % stepRows_ * width}, lanes);
+    if (height % stepRows_ != 0)
+      addRows(addends_, {start + steps * stride, height % stepRows_ * width}, lanes);
     for (size_t half = stepRows_ / 2 * width; half >= width; half /= 2) {
       for (size_t i = half; i < std::min(2 * half, used); ++i) {
         lanes.sums[i - half] += lanes.sums[i];

@@ -175,6 +175,7 @@ struct ColumnSums {
   uint64_t uppers[kColumns];  // Of a WideSum.
   uint32_t counts[kColumns];
   bool areCounted;  // Only with a mask.
+  bool areUnset;    // Until the first row, which spares clearing them.
 };
 
 template <class Terms>

@@ -149,8 +149,10 @@ void addRows(const Addends<Terms>& addends, RowRange rows, ColumnSums<Terms>& co
   using Lanes = typename Reader::Lanes;
   using Counts = Vec<uint32_t>;
   const Reader reader(addends, rows);
-  const auto increase = [](auto* to, auto more)
-                            HIPSORT_INLINE_LAMBDA { store(to, load<decltype(more)>(to) + more); };
+  bool areUnset = columns.areUnset;
+  const auto increase = [&]<class V>(auto* to, V more) HIPSORT_INLINE_LAMBDA {
+    store(to, (areUnset ? V{} : load<V>(to)) + more);
+  };
   const auto add = [&](size_t at, size_t part, Lanes terms) HIPSORT_INLINE_LAMBDA {
     at += part * Reader::kPart;
     increase(columns.sums + at, terms);
@@ -164,7 +166,9 @@ void addRows(const Addends<Terms>& addends, RowRange rows, ColumnSums<Terms>& co
   };
   for (size_t row = 0; row < rows.count; ++row) {
     reader.read(rows.first + row * rows.stride, rows.width, add, count);
+    areUnset = false;
   }
+  columns.areUnset = areUnset;
 }
 
 // Lane i takes lane i - Distance, or zero.

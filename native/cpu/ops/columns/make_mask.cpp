@@ -1,7 +1,7 @@
 #include "ops/make_mask.h"
 
 #include "cpu/runtime/workspace.h"
-#include "cpu/simd/dispatch.h"
+#include "cpu/simd/vectorized.h"
 
 namespace hipsort::cpu {
 namespace {
@@ -11,33 +11,70 @@ void makeWords(const Source source, MaskTarget target, Chunk words) {
   for (size_t word = words.first; word < words.end(); ++word) target.store(word, source.word(word));
 }
 
+// Appends bits to the target's words, from `word` on.
+struct BitWriter {
+  MaskTarget target;
+  size_t word;
+  uint64_t held = 0;
+  size_t heldCount = 0;
+
+  [[gnu::always_inline]] void append(uint32_t bits, size_t count) {
+    held |= uint64_t{bits} << heldCount;
+    heldCount += count;
+    if (heldCount < kMaskBits) return;
+    target.store(word++, static_cast<uint32_t>(held));
+    held >>= kMaskBits;
+    heldCount -= kMaskBits;
+  }
+};
+
 // Goes through the rows in order, since finding a word's row takes a division.
+// piece(row, column, count) gives a row's bits. It returns the first word that it has left.
+template <class Piece>
+size_t copyRows(const StridedBits& given, MaskTarget target, size_t first, size_t end,
+                const Piece piece) {
+  const size_t width = given.width;
+  const size_t rest = width % kMaskBits;
+  const size_t restCount = given.rowsStartWords ? kMaskBits : rest;
+  const uint32_t others = given.rowsStartWords && given.setsOthers ? ~lowBits(rest) : 0;
+  auto [row, column] = given.cellAt(first * kMaskBits);
+  BitWriter writer{target, first};
+  // A chunk may start at any bit of a row.
+  if (column % kMaskBits != 0 && column < width && row < given.rows) {
+    const size_t count = std::min(-column % kMaskBits, width - column);
+    writer.append(given.piece(row, column, count), count);
+    column += count;
+  }
+  for (const size_t rows = given.rows; row < rows && writer.word < end; ++row, column = 0) {
+    for (; column + kMaskBits <= width; column += kMaskBits) {
+      writer.append(piece(row, column, kMaskBits), kMaskBits);
+      if (writer.word == end) return end;
+    }
+    if (column < width) writer.append(piece(row, column, rest) | others, restCount);
+  }
+  return writer.word;
+}
+
 void makeWords(const StridedBits source, MaskTarget target, Chunk words) {
   size_t word = words.first;
   if (word == 0) target.store(word++, source.word(0));  // Only this one skips bits.
-  auto [row, column] = source.cellAt(word * kMaskBits);
-  uint64_t held = 0;
-  size_t heldCount = 0;
-  for (; word < words.end() && row < source.rows; ++row, column = 0) {
-    if (source.columnStride == 1 && column + kMaskBits <= source.width) {
-      const size_t end = std::min(word + (source.width - column) / kMaskBits, words.end());
-      for (size_t at = source.startOf(row, column); word < end;
-           at += kMaskBits, column += kMaskBits) {
-        held |= uint64_t{bitsAt(source.from, at, kMaskBits)} << heldCount;
-        target.store(word++, static_cast<uint32_t>(held));
-        held >>= kMaskBits;
-      }
-    }
-    for (; column < source.width && word < words.end(); column += kMaskBits) {
-      const size_t count = std::min(kMaskBits, source.width - column);
-      const uint32_t others = source.rowsStartWords && source.setsOthers ? ~lowBits(count) : 0;
-      held |= uint64_t{source.piece(row, column, count) | others} << heldCount;
-      heldCount += source.rowsStartWords ? kMaskBits : count;
-      if (heldCount < kMaskBits) continue;
-      target.store(word++, static_cast<uint32_t>(held));
-      held >>= kMaskBits;
-      heldCount -= kMaskBits;
-    }
+  const auto copyBy = [&](const auto& piece) {
+    word = vectorized([&] { return copyRows(source, target, word, words.end(), piece); });
+  };
+  if (source.from == nullptr || source.columnStride != 1 || source.rowsPerBatch > 0) {
+    copyBy([source](size_t row, size_t column, size_t count) {
+      return source.piece(row, column, count);
+    });
+  } else if ((source.first | source.rowStride) % kMaskBits != 0) {
+    copyBy([from = source.from, first = source.first, stride = source.rowStride](
+               size_t row, size_t column, size_t count) {
+      return bitsAt(from, first + row * stride + column, count);
+    });
+  } else {
+    copyBy([from = source.from + source.first / kMaskBits, stride = source.rowStride / kMaskBits](
+               size_t row, size_t column, size_t count) {
+      return from[row * stride + column / kMaskBits] & lowBits(count);
+    });
   }
   for (; word < words.end(); ++word) target.store(word, source.word(word));
 }

@@ -26,7 +26,8 @@ void takeChunk(const Take op, Chunk chunk) {
         std::memcpy(to, row, op.rowBytes);
       } else {
         std::memcpy(to, row, Unit);
-        std::memcpy(to + op.rowBytes - Unit, row + op.rowBytes - Unit, Unit);
+        if (op.rowBytes != Unit)
+          std::memcpy(to + op.rowBytes - Unit, row + op.rowBytes - Unit, Unit);
       }
       continue;
     }

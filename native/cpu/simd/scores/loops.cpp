@@ -140,6 +140,9 @@ class BlockScorer {
         numbers_[r] = numberAt(r * quarter + i);
         rows_[r] = data_ + numbers_[r] * rowBytes_;
         upcoming_[r] = data_ + numberAt(r * quarter + i + ahead) * rowBytes_;
+        // Four long rows that are fetched whole would push the present ones out of the cache.
+        if (upcoming_[r] == rows_[r] + rowBytes_)
+          upcoming_[r] = rows_[r] + min(rowBytes_, 2 * kFetchAheadBytes);
         if (rowBytes_ % kLineBytes != 0) copyTail(r);
       });
       for (size_t query = 0; query < block_.queryCount;) {
