@@ -7,6 +7,7 @@ import {
   argsort,
   compare,
   cumsum,
+  groupBy,
   quantile,
   setThreads,
   sum,
@@ -54,7 +55,23 @@ test.for([...range(6, 1, 7), 32, 64, 100])('a mask of many rows of %i is made fl
   expectSameBits(sum(x.data, { shape: x.shape, mask: mask.data }), referenceSum(x, { mask }));
 });
 
-describe.each(['int32', 'float64'])('argsort of %s', (dtype) => {
+test.for([5, 101])('threads share such a mask within rows of %i', (width) => {
+  setThreads(3);
+  const rows = Math.ceil(800_000 / width);
+  const [x, mask] = [new Int8Array(rows * width).fill(1), fixedMask(rows, width)];
+  const words = mask.length / rows;
+  const wanted = new Int32Array(rows);
+  for (let i = 0; i < x.length; i++) {
+    const [row, column] = [Math.floor(i / width), i % width];
+    wanted[row] += (mask.data[row * words + (column >> 5)] >>> column) & 1;
+  }
+  expectSameBits(
+    Int32Array.from(sum(x, { shape: [rows, width], mask: mask.data }), Number),
+    wanted,
+  );
+});
+
+describe.each(['int32', 'float64'])('argsort and groupBy of %s', (dtype) => {
   // Whole numbers are counted by their range, and tenths through a dictionary until it is full.
   test.for([
     [1024, 2],
@@ -75,9 +92,14 @@ describe.each(['int32', 'float64'])('argsort of %s', (dtype) => {
     // The second thread's half lacks values that the first has.
     for (let i = length >> 1; i < length; i++) if (data[i] === 0) data[i] = data[1];
     const wanted = referenceArgsort(data, dtype, length, { descending: true });
+    const starts = range(length).filter((i) => data[wanted[i]] !== data[wanted[i - 1]]);
     for (const threads of [1, 2]) {
       setThreads(threads);
       expectSameBits(argsort(data, { descending: true }), wanted);
+      expectSameBits(
+        groupBy([data], { descending: true }).offsets,
+        Int32Array.from([...starts, length]),
+      );
     }
   });
 });

@@ -1,25 +1,56 @@
-// A sort, and a look at each element's neighbour.
+// A sort, and a look at each element's neighbour. An argsort that counts the keys knows the runs
+// already.
+#include "cpu/ops/masked.h"
 #include "cpu/ops/prepare.h"
+#include "cpu/ops/sort/sort.h"
 #include "ops/runs.h"
 
 namespace hipsort::cpu {
+namespace {
+
+void gatherHeads(const FindRuns& op, size_t threads) {
+  withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+    const auto* keys = static_cast<const Key*>(op.input.data);
+    streamChunks<uint8_t>(op.input.width, threads, [&](Chunk chunk) {
+      forEachSetBit(op.heads, chunk.first, chunk.end(), [&](size_t at) {
+        // The order may be the caller's array, which another thread can write to.
+        const size_t index =
+            std::min<size_t>(static_cast<uint32_t>(op.indices[at]), op.input.width - 1);
+        static_cast<Key*>(op.sorted)[at] = keys[index];
+      });
+    });
+  });
+}
+
+}  // namespace
 
 Task prepare(const FindRuns& op) {
   const Rows& input = op.input;
-  const Task sort = op.indices != nullptr ? prepare(ArgSort{input, op.order, op.indices})
-                                          : prepare(Sort{input, op.order, op.sorted});
-  const Task mark = prepare(op.marking());
+  Task mark = prepare(op.marking());
+  if (op.indices == nullptr) {
+    Task sort = prepare(Sort{input, op.order, op.sorted});
+    return {sort.scratchBytes,
+            [sort = std::move(sort), mark = std::move(mark)](std::byte* scratch) {
+              sort.run(scratch);
+              mark.run(nullptr);
+            }};
+  }
   // An argsort's indices are all good, so nothing writes the error word.
   static ErrorWord unused;
-  const Task gather = op.indices != nullptr
-                          ? prepare(Gather{input, op.indices, input.width, op.sorted, &unused})
-                          : Task{0, [](std::byte* /*scratch*/) {}};
-  return {std::max({sort.scratchBytes, gather.scratchBytes, mark.scratchBytes}),
-          [=](std::byte* scratch) {
-            sort.run(scratch);
-            gather.run(scratch);
-            mark.run(scratch);
+  Task gather = prepare(Gather{input, op.indices, input.width, op.sorted, &unused});
+  const ArgSort argsort{input, op.order, op.indices};
+  const Plan ofOneRow = plan(argsort);
+  Task ofRows = input.count > 1 ? prepare(argsort) : Task{ofOneRow.scratchBytes, nullptr};
+  return {ofRows.scratchBytes, [=, ofRows = std::move(ofRows.run), gather = std::move(gather),
+                                mark = std::move(mark)](std::byte* scratch) {
             if (op.ranked != nullptr) *op.ranked = 0;
+            if (ofRows) {
+              ofRows(scratch);
+            } else if (runAndMark(argsort, ofOneRow, scratch, op.heads)) {
+              return gatherHeads(op, ofOneRow.threads);
+            }
+            gather.run(nullptr);
+            mark.run(nullptr);
           }};
 }
 

@@ -1,5 +1,5 @@
 // Each thread counts the set bits of its chunk, and then writes from where the earlier ones end.
-#include "ops/nonzero.h"
+#include "cpu/ops/columns/nonzero.h"
 
 #include <array>
 #include <bit>
@@ -62,33 +62,31 @@ uint32_t countSetBits(const NonZero& op, Chunk words) {
 
 }  // namespace
 
+void run(const NonZero& op, size_t threads) {
+  threads = threadsFor((op.words + op.slots) * sizeof(int32_t), kStreamedBytesPerThread,
+                       std::min(threads, kMaxThreadsPerRow));
+  std::array<uint32_t, kMaxThreadsPerRow + 1> before{};
+  forEachChunk(op.words, threads,
+               [&](Chunk words) { before[words.number + 1] = countSetBits(op, words); });
+  std::partial_sum(before.begin(), before.begin() + threads + 1, before.begin());
+  const uint32_t total = before[threads];
+  op.report(total);
+  for (size_t word = 0; word < op.entryWords(); ++word) op.storeEntries(word, total);
+  if (op.slots == 0 && op.setBefore == nullptr) return;
+  forEachChunk(op.words, threads, [&](Chunk words) {
+    const uint32_t earlier = before[words.number];
+    if (op.setBefore != nullptr && earlier > 0) {
+      for (uint32_t& set : std::span(op.setBefore + words.first, words.count)) set += earlier;
+    }
+    const size_t end = std::min<size_t>(before[words.number + 1], op.slots);
+    vectorized([&] { listSetBits(op, words, earlier, end); });
+  });
+  std::fill(op.indices + std::min<size_t>(total, op.slots), op.indices + op.slots, op.fillValue());
+}
+
 Task prepare(const NonZero& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
-  const size_t threads =
-      threadsFor((op.words + op.slots) * sizeof(int32_t), kStreamedBytesPerThread,
-                 std::min(threadCount(), kMaxThreadsPerRow));
-  return {0, [=](std::byte* /*scratch*/) {
-            std::array<uint32_t, kMaxThreadsPerRow + 1> before{};
-            forEachChunk(op.words, threads,
-                         [&](Chunk words) { before[words.number + 1] = countSetBits(op, words); });
-            std::partial_sum(before.begin(), before.end(), before.begin());
-            const size_t total = before.back();
-            op.report(before.back());
-            for (size_t word = 0; word < op.entryWords(); ++word)
-              op.storeEntries(word, before.back());
-            if (op.slots == 0 && op.setBefore == nullptr) return;
-            forEachChunk(op.words, threads, [&](Chunk words) {
-              const uint32_t earlier = before[words.number];
-              if (op.setBefore != nullptr && earlier > 0) {
-                for (uint32_t& set : std::span(op.setBefore + words.first, words.count))
-                  set += earlier;
-              }
-              const size_t end = std::min<size_t>(before[words.number + 1], op.slots);
-              vectorized([&] { listSetBits(op, words, earlier, end); });
-            });
-            std::fill(op.indices + std::min(total, op.slots), op.indices + op.slots,
-                      op.fillValue());
-          }};
+  return {0, [op, threads = threadCount()](std::byte* /*scratch*/) { run(op, threads); }};
 }
 
 }  // namespace hipsort::cpu

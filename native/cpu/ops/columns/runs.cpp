@@ -1,6 +1,6 @@
 #include "ops/runs.h"
 
-#include "cpu/ops/prepare.h"
+#include "cpu/ops/columns/nonzero.h"
 #include "cpu/ops/segments.h"
 #include "cpu/simd/vectorized.h"
 
@@ -60,7 +60,7 @@ Task prepare(const ListRuns& op) {
   return {scratchBytes, [op, size, threads = threadCount()](std::byte* scratch) {
             NonZero starts = op.starts;
             if (starts.indices == nullptr) starts.indices = reinterpret_cast<int32_t*>(scratch);
-            prepare(starts).run(nullptr);
+            run(starts, threads);
             if (size == 0) return;
             streamChunks<uint64_t>(size, threads, [&](Chunk runs) {
               withUnsigned(bytesOf(op.lists.from.dtype), [&]<class Key>(Key) {

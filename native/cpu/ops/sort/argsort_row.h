@@ -35,31 +35,40 @@ void argsortFalling(Keys<Key> keys, int32_t* indices) {
 
 // Whether counting is quicker than sorting. Each thread that counts needs a table of its own.
 template <class T>
-bool isNarrow(size_t count, KeyRange<T> extent, size_t threads) {
-  const bool sortsQuickly = packedBits(count, extent) <= 32;
+bool isNarrow(size_t count, KeyRange<T> extent, size_t threads, bool wantsHeads) {
+  const bool sortsQuickly = !wantsHeads && packedBits(count, extent) <= 32;
   const size_t forThreads = std::max(kSortedKeysPerThread, 2 * count / threads);
   return extent.steps() < std::min({sortsQuickly ? count / 2 : count, forThreads, kMostSlots});
 }
 
-// The order has Zeros::Equal. The result is a permutation even if the keys change meanwhile.
 template <class Key>
-void argsortRow(Keys<Key> keys, int32_t* indices, Workspace workspace) {
-  const Trend trend = trendOf(keys);
+void argsortMonotone(Keys<Key> keys, Trend trend, int32_t* indices, size_t threads) {
   if (trend == Trend::Falling) return argsortFalling(keys, indices);
-  if (trend == Trend::Rising) {
-    return streamChunks<int32_t>(keys.count, workspace.threads, [&](Chunk chunk) {
-      std::iota(indices + chunk.first, indices + chunk.end(), static_cast<int32_t>(chunk.first));
-    });
-  }
+  streamChunks<int32_t>(keys.count, threads, [&](Chunk chunk) {
+    std::iota(indices + chunk.first, indices + chunk.end(), static_cast<int32_t>(chunk.first));
+  });
+}
 
+// The order has Zeros::Equal. The result is a permutation even if the keys change meanwhile.
+// It is true if the keys were counted, and only then are `heads` written, as in CountedOrder.
+template <class Key>
+bool argsortRow(Keys<Key> keys, int32_t* indices, Workspace workspace, uint32_t* heads = nullptr) {
+  if (const Trend trend = trendOf(keys); trend != Trend::Mixed) {
+    argsortMonotone(keys, trend, indices, workspace.threads);
+    return false;
+  }
   const auto extent = extentOfRow(keys, workspace.threads);
-  if (isNarrow(keys.count, extent, workspace.threads))
-    return argsortNarrow(keys, extent, indices, workspace);
-  if (argsortIfTied(keys, indices, workspace)) return;
+  if (isNarrow(keys.count, extent, workspace.threads, heads != nullptr)) {
+    argsortNarrow(keys, extent, {indices, heads}, workspace);
+    return true;
+  }
+  if (argsortIfTied(keys, {indices, heads}, workspace)) return true;
   if constexpr (sizeof(Key) == 8) {
-    if (packedBits(keys.count, extent) > 64 && BucketArgsort::run(keys, indices, workspace)) return;
+    if (packedBits(keys.count, extent) > 64 && BucketArgsort::run(keys, indices, workspace))
+      return false;
   }
   argsortPacked(keys, extent, indices, workspace);
+  return false;
 }
 
 }  // namespace hipsort::cpu

@@ -79,7 +79,7 @@ class BucketArgsort {
     const Keys<uint64_t> keys = ordinalsAsKeys(ordinals + bucket.first, bucket.count);
     auto* ranks = workspace.take<int32_t>(bucket.count);
     if (bucket.count < kWorthCounting ||
-        !argsortFewValues(keys, Dictionary<int64_t>::kMostValues, ranks, workspace))
+        !argsortFewValues(keys, Dictionary<int64_t>::kMostValues, {ranks}, workspace))
       argsortPacked(keys, extentOfRow(keys, workspace.threads), ranks, workspace);
 
     int32_t* positions = indices + bucket.first;

@@ -17,6 +17,34 @@
 
 namespace hipsort::cpu {
 
+struct CountedOrder {
+  int32_t* indices;
+  uint32_t* heads =
+      nullptr;  // If given, a mask of the sorted positions at which runs of ties start.
+};
+
+// Sets bits that come in ascending order, and ignores those from `length` on. It never reads a word
+// back, which would wait for the last store.
+class AscendingBits {
+ public:
+  AscendingBits(uint32_t* words, size_t length) : words_(words), length_(length) {
+    if (words != nullptr) std::fill_n(words, maskWords(length), 0);
+  }
+
+  void set(size_t position) {
+    if (words_ == nullptr || position >= length_) return;
+    bits_ &= -static_cast<uint32_t>(position / kMaskBits == word_);
+    word_ = position / kMaskBits;
+    words_[word_] = bits_ |= 1U << position % kMaskBits;
+  }
+
+ private:
+  uint32_t* words_;
+  size_t length_;
+  size_t word_ = 0;
+  uint32_t bits_ = 0;
+};
+
 // Each chunk of the row has a thread, and is cut into `Streams` parts with counters of their own.
 // Those take turns, because an increment must wait for the last one of the same counter.
 template <class Slot, size_t Streams>
@@ -30,14 +58,16 @@ class SlotSorter {
 
   // slotAt(rank, chunk) is the slot that the value of this rank has in that chunk, or kNoSlot.
   template <class SlotAt>
-  void run(size_t ranks, const SlotAt& slotAt, int32_t* indices) const {
+  void run(size_t ranks, const SlotAt& slotAt, CountedOrder order) const {
     forEachChunk(slots_.size(), chunks_, [&](Chunk chunk) {
       std::fill_n(tableOf(chunk.number), tableSize_, 0);
       forEachCounter(chunk, [](size_t /*index*/, uint32_t& count) { ++count; });
     });
-    uint32_t start = 0;
     const auto startAll = [&](size_t chunks) {
+      AscendingBits heads(order.heads, slots_.size());
+      uint32_t start = 0;
       for (size_t rank = 0; rank < ranks; ++rank) {
+        heads.set(start);
         for (size_t chunk = 0; chunk < chunks; ++chunk) {
           const size_t slot = slotAt(rank, chunk);
           if (slot == kNoSlot) continue;
@@ -48,7 +78,7 @@ class SlotSorter {
     };
     chunks_ == 1 ? startAll(1) : startAll(chunks_);
     forEachChunk(slots_.size(), chunks_, [&](Chunk chunk) {
-      forEachCounter(chunk, [indices](size_t index, uint32_t& next) {
+      forEachCounter(chunk, [indices = order.indices](size_t index, uint32_t& next) {
         __builtin_prefetch(indices + next + kWidestLanes, 1);  // A new result is in no cache.
         indices[next++] = static_cast<int32_t>(index);
       });
@@ -84,13 +114,13 @@ class SlotSorter {
 // Takes 4 bytes of scratch for each slot of each chunk, or at most one for each key.
 template <class Slot, class SlotAt>
 void argsortSlots(std::span<const Slot> slots, size_t slotCount, size_t chunks, size_t ranks,
-                  const SlotAt& slotAt, int32_t* indices, Workspace workspace) {
+                  const SlotAt& slotAt, CountedOrder order, Workspace workspace) {
   constexpr size_t kMostSlotsInStreams = 128;
   if constexpr (sizeof(Slot) == 2) {
     if (slotCount <= std::min(kMostSlotsInStreams, slots.size() / 16))
-      return SlotSorter<Slot, 4>(slots, slotCount, chunks, workspace).run(ranks, slotAt, indices);
+      return SlotSorter<Slot, 4>(slots, slotCount, chunks, workspace).run(ranks, slotAt, order);
   }
-  SlotSorter<Slot, 1>(slots, slotCount, chunks, workspace).run(ranks, slotAt, indices);
+  SlotSorter<Slot, 1>(slots, slotCount, chunks, workspace).run(ranks, slotAt, order);
 }
 
 // A larger table of counters would not stay in the cache.
@@ -112,13 +142,13 @@ void noteSlots(std::span<const T> ordinals, KeyRange<T> extent, Slot* slots) {
 // Each step of the extent has a slot. They number at most kMostSlots, and at most the keys.
 // Takes 8 bytes of scratch a key.
 template <class Key, class Slot = uint16_t>
-void argsortNarrow(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, int32_t* indices,
+void argsortNarrow(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, CountedOrder order,
                    Workspace workspace) {
   using T = Ordinal<Key>;
   const size_t slotCount = extent.steps() + 1;
   if constexpr (sizeof(Slot) == 2 && sizeof(Key) > 2) {
     if (slotCount > size_t{1} << 16)
-      return argsortNarrow<Key, uint32_t>(keys, extent, indices, workspace);
+      return argsortNarrow<Key, uint32_t>(keys, extent, order, workspace);
   }
   const size_t chunks = threadsFor(
       keys.count, std::max(kSortedKeysPerThread, slotCount + kWidestLanes), workspace.threads);
@@ -130,13 +160,13 @@ void argsortNarrow(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, int32_t* indic
   });
   argsortSlots<Slot>(
       {slots, keys.count}, slotCount, chunks, slotCount,
-      [](size_t rank, size_t /*chunk*/) { return rank; }, indices, workspace);
+      [](size_t rank, size_t /*chunk*/) { return rank; }, order, workspace);
 }
 
 // False, with nothing written, if a chunk of the keys has more than `mostValues`, which is a power
 // of two. Each of those takes 64 bytes of scratch a chunk, and each key takes 3.
 template <class Key>
-bool argsortFewValues(Keys<Key> keys, size_t mostValues, int32_t* indices, Workspace workspace) {
+bool argsortFewValues(Keys<Key> keys, size_t mostValues, CountedOrder order, Workspace workspace) {
   using T = Ordinal<Key>;
   const size_t chunks = threadsFor(keys.count, kSortedKeysPerThread, workspace.threads);
   auto* slots = workspace.take<uint16_t>(keys.count);
@@ -162,8 +192,8 @@ bool argsortFewValues(Keys<Key> keys, size_t mostValues, int32_t* indices, Works
   ordinalLoops<T>().sort({values, static_cast<size_t>(end - values)});
   argsortSlots<uint16_t>(
       {slots, keys.count}, slotCount, chunks, std::unique(values, end) - values,
-      [&](size_t rank, size_t chunk) { return dictionaries[chunk].numberOf(values[rank]); },
-      indices, workspace);
+      [&](size_t rank, size_t chunk) { return dictionaries[chunk].numberOf(values[rank]); }, order,
+      workspace);
   return true;
 }
 
@@ -179,7 +209,7 @@ std::span<const T> sortedSample(Keys<Key> keys, size_t size, Workspace workspace
 
 // The same, if a sample shows that the row may have few values. Takes 8 bytes of scratch a key.
 template <class Key>
-bool argsortIfTied(Keys<Key> keys, int32_t* indices, Workspace workspace) {
+bool argsortIfTied(Keys<Key> keys, CountedOrder order, Workspace workspace) {
   constexpr size_t kFewestKeys = 1024;
   if (keys.count < kFewestKeys) return false;
   const size_t mostValues =
@@ -188,7 +218,7 @@ bool argsortIfTied(Keys<Key> keys, int32_t* indices, Workspace workspace) {
   const auto sample = sortedSample(keys, static_cast<size_t>(4 * std::sqrt(mostValues)), workspace);
   size_t ties = 0;
   for (size_t i = 1; i < sample.size(); ++i) ties += sample[i] == sample[i - 1] ? 1 : 0;
-  return ties >= 3 && argsortFewValues(keys, mostValues, indices, workspace);
+  return ties >= 3 && argsortFewValues(keys, mostValues, order, workspace);
 }
 
 }  // namespace hipsort::cpu

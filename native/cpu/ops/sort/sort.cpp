@@ -91,6 +91,14 @@ void run(const ArgSort& op, const Plan& plan, std::byte* scratch) {
   runRows<ArgSortKernel>(op, plan, scratch);
 }
 
+bool runAndMark(const ArgSort& op, const Plan& plan, std::byte* scratch, uint32_t* heads) {
+  return withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+    const ArgSortKernel<Key> kernel{op};
+    const Workspace workspace{scheduleOf(kernel, plan.threads).threadsPerRow, scratch};
+    return argsortRow(keysOf(op.input, 0, kernel.order), op.indices, workspace, heads);
+  });
+}
+
 void run(const Sort& op, const Plan& plan, std::byte* scratch) {
   runRows<SortKernel>(op, plan, scratch);
 }

@@ -20,6 +20,10 @@ void run(const ArgSort& op, const Plan& plan, std::byte* scratch);
 void run(const Sort& op, const Plan& plan, std::byte* scratch);
 void run(const SortPairs& op, const Plan& plan, std::byte* scratch);
 
+// For one row. If it counted the keys, it has also marked where their runs of ties start, and gives
+// true.
+bool runAndMark(const ArgSort& op, const Plan& plan, std::byte* scratch, uint32_t* heads);
+
 Task prepare(const RaggedSort& op);
 
 // For areShort() rows. Of a filter it takes only the mask, without which they all reach k.
