@@ -20,9 +20,9 @@ HIPSORT_ALWAYS_INLINE float withoutNan(float logit) {
 using TokenKey = uint64_t;
 inline constexpr TokenKey kLastTokenKey = ~TokenKey{0};
 
-// Its own inverse.
+// Its own inverse. It has no branch, since a CPU can't predict the sign.
 HIPSORT_ALWAYS_INLINE uint32_t flipPositive(uint32_t bits) {
-  return static_cast<int32_t>(bits) < 0 ? bits : bits ^ 0x7FFFFFFFU;
+  return bits ^ static_cast<uint32_t>(static_cast<int32_t>(~bits) >> 31) >> 1;
 }
 
 HIPSORT_ALWAYS_INLINE uint32_t keyOf(float logit) {

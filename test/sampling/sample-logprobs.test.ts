@@ -82,6 +82,8 @@ test.for([3, 40, 400])('the raw top %i goes on into NaN and -Infinity', (topLogp
 
 test.for([
   ['float32', 6, 77],
+  ['float32', 37, 35],
+  ['bfloat16', 17, 514],
   ['float16', 4, 4099],
   ['bfloat16', 1, 151_936],
 ])('tokenLogprobs scores %s, %i rows of %i', ([dtype, rows, padded]) => {
@@ -89,7 +91,7 @@ test.for([
   [floats[1], floats[2]] = [NaN, -Infinity];
   const data = dtype === 'float32' ? floats : toHalfBits(floats, dtype);
   const width = padded - 2;
-  const tokens = [width - 1, 0, -1, 30, 31, 32].slice(0, rows);
+  const tokens = range(rows).map((row) => [width - 1, 0, -1, 30, 31, 32][row % 6]);
   const wanted = tokens.map((token, row) => {
     const own = numbersOf(data.subarray(row * padded, row * padded + width), dtype);
     return nearLogprob(referenceLogprobs(own)[token] ?? NaN);

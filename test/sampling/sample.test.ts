@@ -55,7 +55,7 @@ const FILTERS = [
 ];
 
 describe.each(['transformers', 'vllm', 'llama.cpp'])('in the order of %s', (order) => {
-  test.for([1, 33, 4500, 151_936])('rows of %i', (width, { skip }) => {
+  test.for([1, 33, 64, 4500, 151_936])('rows of %i', (width, { skip }) => {
     skip(tooLarge(FEW * width));
     const row = normalLogits(width, 2, width);
     for (const filters of FILTERS) expectDraws(row, { ...filters, order });

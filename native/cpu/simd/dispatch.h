@@ -198,6 +198,7 @@ using AllSumLoops =
                FloatTerms<uint64_t, double>>;
 
 inline constexpr uint32_t kWeightTile = 512;  // The most that `weigh` takes.
+inline constexpr uint32_t kWidestRankedRow = 64;
 
 // Writes the sum of the weights in each tile of kWeightTile tokens, and gives their total. It stops
 // once that passes `most`.
@@ -224,6 +225,11 @@ struct SamplingLoops {
   // The sum of the terms of a tile's kept tokens. It lowers `least` to the least of their logits.
   uint64_t (*sumTerms)(const float* logits, uint32_t first, uint32_t end, KeyInterval kept,
                        const TokenTerm& term, float& least);
+  // Writes the best k tokens above -Infinity of a row of up to kWidestRankedRow, and counts them.
+  size_t (*listBest)(const Rows& row, size_t k, TokenKey* keys);
+  // The best logit, and the weight at temperature 1, of up to kWidestLanes rows of one tile each.
+  // It may write all kWidestLanes.
+  void (*weighRows)(const Rows& rows, float* peaks, uint64_t* masses);
 };
 
 struct Isa : KeyLoops<uint8_t>,

@@ -24,6 +24,45 @@ HIPSORT_INLINE void widenPart(const Rows& row, size_t first, size_t count, float
 
 inline void widen(const Rows& row, float* logits) { widenPart(row, 0, row.width, logits); }
 
+// Part of a row as floats, which are in `room` unless the row has them already.
+HIPSORT_INLINE const float* floatsOf(const Rows& row, size_t first, size_t count, float* room) {
+  if (row.dtype == DType::Float32) return static_cast<const float*>(row.data) + first;
+  widenPart(row, first, count, room);
+  return room;
+}
+
+// A token's rank is the number of better ones. Counting them takes no branch, and in a narrow row
+// less time than setting up a top-k.
+inline size_t listBest(const Rows& row, size_t k, TokenKey* keys) {
+  using Words = Vec<uint32_t>;
+  constexpr uint32_t kStep = kLanes<uint32_t>;
+  static_assert(kWidestRankedRow % kStep == 0);
+  const auto width = static_cast<uint32_t>(row.width);
+  float widened[kWidestRankedRow];
+  const float* const logits = floatsOf(row, 0, width, widened);
+  uint32_t logitKeys[kWidestRankedRow] = {};
+  for (size_t token = 0; token < width; ++token)
+    logitKeys[token] = keyOf(withoutNan(logits[token]));
+
+  TokenKey sorted[kWidestRankedRow];
+  for (uint32_t first = 0; first < width; first += kStep) {
+    const auto own = load<Words>(logitKeys + first);
+    const Words tokens = laneNumbers<Words>() + first;
+    Words ranks{};
+    for (uint32_t other = 0; other < width; ++other) {
+      ranks = logitKeys[other] < (other < tokens ? own + 1 : own) ? ranks + 1 : ranks;
+    }
+    for (uint32_t token = first; token < first + kStep && token < width; ++token) {
+      sorted[ranks[token - first]] = TokenKey{logitKeys[token]} << 32 | token;
+    }
+  }
+  size_t count = 0;
+  for (; count < k && logitKeyOf(sorted[count]) < keyOf(kNeverDrawn); ++count) {
+    keys[count] = sorted[count];
+  }
+  return count;
+}
+
 template <class Bits>
 HIPSORT_INLINE void maskBits(const Rows& row, const uint32_t* words, Bits never, void* masked) {
   constexpr size_t kStep = kLanes<Bits> < 16 ? kLanes<Bits> : 16;
@@ -143,12 +182,7 @@ inline uint64_t weighTiles(const Rows& row, const Softmax& softmax, uint64_t mos
   uint64_t total = 0;
   for (size_t first = 0; first < row.width && total <= most; first += kWeightTile) {
     const size_t count = row.width - first < kWeightTile ? row.width - first : kWeightTile;
-    const float* logits = widened;
-    if (row.dtype == DType::Float32) {
-      logits = static_cast<const float*>(row.data) + first;
-    } else {
-      widenPart(row, first, count, widened);
-    }
+    const float* const logits = floatsOf(row, first, count, widened);
     if (own.peak == -kNeverDrawn) {
       size_t infinite = 0;
       for (size_t i = 0; i < count; ++i) infinite += logits[i] == own.peak ? 1 : 0;
@@ -160,6 +194,34 @@ inline uint64_t weighTiles(const Rows& row, const Softmax& softmax, uint64_t mos
     });
   }
   return total;
+}
+
+// Each lane takes a row.
+inline void weighRows(const Rows& rows, float* peaks, uint64_t* masses) {
+  using Floats = Vec<float>;
+  const size_t width = rows.width;
+  const Softmax softmax = Softmax::of(0, Softmax::kUnitScale, static_cast<uint32_t>(width));
+  float widened[kWeightTile];
+  alignas(kVectorBytes) float columns[kWeightTile][kLanes<float>];
+  for (size_t first = 0; first < rows.count; first += kLanes<float>) {
+    for (size_t lane = 0; lane < kLanes<float>; ++lane) {
+      const size_t row = first + lane < rows.count ? first + lane : first;
+      const float* const logits = floatsOf(rows, row * rows.stride, width, widened);
+      for (size_t token = 0; token < width; ++token) columns[token][lane] = logits[token];
+    }
+    auto peak = splat<Floats>(kNeverDrawn);
+    for (size_t token = 0; token < width; ++token) peak = max(load<Floats>(columns[token]), peak);
+    SplitWeights sums;
+    for (size_t token = 0; token < width; ++token) {
+      const auto logit = load<Floats>(columns[token]);
+      const Floats power = logit >= peak ? Floats{} : (logit - peak) * softmax.scale;
+      sums.add(SplitWeights::of(softmax.unroundedWeightAt<Vec<uint32_t>>(Softmax::floored(power))));
+    }
+    store(peaks + first, peak);
+    for (size_t lane = 0; lane < kLanes<float>; ++lane) {
+      masses[first + lane] = (static_cast<uint64_t>(sums.high[lane]) << 20) + sums.low[lane];
+    }
+  }
 }
 
 inline void weigh(const float* logits, size_t count, const Filters& filters, uint16_t* bins,

@@ -2,37 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <span>
 
-#include "cpu/ops/sampling/full_row.h"
 #include "cpu/ops/sampling/processed_row.h"
-#include "sampling/filter_chain.h"
+#include "cpu/ops/sampling/weighted_select.h"
 
 namespace hipsort::cpu {
-
-// A round of a radix select by weight. It keeps the terms of the bin in which their sum reaches
-// `left`, and subtracts those of the earlier bins from that.
-inline std::span<RankedTerm> keepCrossingBin(std::span<RankedTerm> terms, uint64_t& left) {
-  constexpr unsigned kBits = 9;
-  uint64_t least = UINT64_MAX;
-  uint64_t most = 0;
-  for (const RankedTerm& each : terms) {
-    least = std::min(least, each.rank);
-    most = std::max(most, each.rank);
-  }
-  const auto shift = static_cast<unsigned>(std::bit_width((most - least) >> kBits));
-  std::array<uint64_t, 1 << kBits> sums{};
-  for (const RankedTerm& each : terms) sums[(each.rank - least) >> shift] += each.term;
-  const uint32_t bin = findCrossing(sums.data(), sums.size(), left);
-  size_t count = 0;
-  for (const RankedTerm each : terms) {
-    terms[count] = each;
-    count += (each.rank - least) >> shift == bin ? 1 : 0;
-  }
-  return terms.first(count);
-}
 
 // What both views do token by token. A view has forEach(kept, visit), and room for a RankedTerm for
 // each of its tokens.
@@ -48,19 +23,9 @@ class TokenLoops {
   }
 
   uint64_t select(KeyInterval kept, const Ranking& rankOf, const TokenTerm& term, uint64_t left) {
-    constexpr size_t kMostSorted = 64;
     RankedTerm* end = view().ranked;
     view().forEach(kept, [&](TokenKey key) { *end++ = {rankOf(key), term.of(key)}; });
-    std::span terms(view().ranked, end);
-    if (!std::ranges::is_sorted(terms, {}, &RankedTerm::rank)) {
-      while (terms.size() > kMostSorted) terms = keepCrossingBin(terms, left);
-      std::ranges::sort(terms, {}, &RankedTerm::rank);
-    }
-    for (const RankedTerm& each : terms) {
-      if (each.term >= left) return each.rank;
-      left -= each.term;
-    }
-    return kNeverReached;
+    return weightedSelect({view().ranked, end}, left);
   }
 
   // Writes the best of the kept tokens in order, and counts them.

@@ -7,18 +7,11 @@
 #include <numeric>
 #include <span>
 
+#include "cpu/ops/sampling/weighted_select.h"
 #include "cpu/runtime/workspace.h"
 #include "cpu/simd/dispatch.h"
 
 namespace hipsort::cpu {
-
-// The first share at which the running sum reaches `left`, or `count` if none does. It subtracts
-// the earlier shares from `left`.
-inline uint32_t findCrossing(const uint64_t* shares, uint32_t count, uint64_t& left) {
-  uint32_t number = 0;
-  while (number < count && shares[number] < left) left -= shares[number++];
-  return number;
-}
 
 class FullRowCut {
  public:

@@ -97,6 +97,7 @@ class ProcessedRow {
   }
 
   static size_t bestOf(const Rows& row, size_t k, TokenKey* keys, Workspace workspace) {
+    if (row.width <= kWidestRankedRow) return isa().listBest(row, k, keys);
     auto* const tokens = workspace.take<int32_t>(k);
     void* const values = workspace.take<float>(k);
     run(topKOf(row, k, values, tokens), kAlone, workspace.scratch);
@@ -194,7 +195,7 @@ class ProcessedRow {
   std::span<TokenKey> changed_;
   std::byte* copy_ = nullptr;
   // The first of the best that a draw found, for the top logprobs behind it.
-  std::array<TokenKey, 32> known_{};
+  std::array<TokenKey, 32> known_;
   size_t knownCount_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "cpu/ops/sampling/full_row.h"
 #include "cpu/ops/sampling/processed_row.h"
@@ -26,7 +27,6 @@ class RowDraw {
       : row_(row),
         request_(request),
         width_(row.width()),
-        random_(randomBits(request.seed, request.step)),
         tileWeights_(workspace.take<uint64_t>(tilesOf(width_))),
         workspace_(workspace) {}
 
@@ -38,6 +38,10 @@ class RowDraw {
     std::span<const TokenKey> best = row_.best(length, workspace_);
     if (best.empty()) return {};
     const Filters filters = Filters::of(request_, logitOf(best[0]), width_);
+    if (kept == 1) {
+      const Distribution from{0, best[0], filters.drawing.peakWeight()};
+      return {static_cast<int32_t>(tokenOf(best[0])), filters.drawing.peak, from};
+    }
     if (request_.drawsFromAll(width_)) return fromAll(filters);
     if (!mayShortlist) return fromFullRow(filters);
 
@@ -71,6 +75,10 @@ class RowDraw {
   // draws would fall within the estimate's error of a boundary between two tokens.
   static constexpr uint64_t kFlatRow = 64;
 
+  uint64_t drawFrom(uint64_t mass) const {
+    return massToDraw(randomBits(request_.seed, request_.step), mass);
+  }
+
   static uint64_t massOfList(std::span<const TokenKey> best, const Filters& filters) {
     uint64_t mass = 0;
     for (const TokenKey key : best) mass += filters.massOf(logitOf(key));
@@ -88,14 +96,16 @@ class RowDraw {
   // With no target, top-p measures against the list itself.
   size_t keptByTopP(std::span<const TokenKey> best, const Filters& filters,
                     const std::optional<Target>& target) const {
-    const auto countTo = [&](uint64_t stop) {
-      size_t count = 0;
-      for (uint64_t mass = 0; count < best.size() && mass < stop; ++count) {
-        mass += filters.massOf(logitOf(best[count]));
-      }
-      return count;
+    std::array<uint64_t, kLongestShortlist> before;
+    uint64_t mass = 0;
+    for (size_t i = 0; i < best.size(); ++i) {
+      before[i] = std::exchange(mass, mass + filters.massOf(logitOf(best[i])));
+    }
+    const auto countTo = [&](uint64_t stop) -> size_t {
+      return std::count_if(before.data(), before.data() + best.size(),
+                           [stop](uint64_t own) { return own < stop; });
     };
-    if (!target) return countTo(filters.massToKeep(massOfList(best, filters)));
+    if (!target) return countTo(filters.massToKeep(mass));
     const size_t count = countTo(target->least);
     if (count == countTo(target->most)) return count;
     return countTo(
@@ -103,21 +113,15 @@ class RowDraw {
   }
 
   Drawn fromShortlist(std::span<const TokenKey> best, const Filters& filters) const {
-    std::array<std::pair<uint32_t, uint64_t>, kLongestShortlist> kept;
-    Distribution from;
-    size_t count = 0;
-    for (const TokenKey key : best) {
-      kept[count] = {tokenOf(key), filters.drawWeightOf(logitOf(key), true)};
-      from.last = key;
-      from.mass += kept[count++].second;
+    std::array<RankedTerm, kLongestShortlist> kept;
+    Distribution from{.last = best.back()};
+    for (size_t i = 0; i < best.size(); ++i) {
+      kept[i] = {tokenOf(best[i]), filters.drawWeightOf(logitOf(best[i]), true)};
+      from.mass += kept[i].term;
     }
-    std::sort(kept.begin(), kept.begin() + static_cast<ptrdiff_t>(count));
-    uint64_t left = massToDraw(random_, from.mass);
-    for (const auto& [token, weight] : std::span(kept).first(count)) {
-      if (weight >= left) return {static_cast<int32_t>(token), filters.drawing.peak, from};
-      left -= weight;
-    }
-    return {};  // Another thread changed the logits.
+    // It gives -1 only if another thread changed the logits.
+    const uint64_t token = weightedSelect({kept.data(), best.size()}, drawFrom(from.mass));
+    return {static_cast<int32_t>(token), filters.drawing.peak, from};
   }
 
   // Draws with no filter but the temperature.
@@ -149,7 +153,7 @@ class RowDraw {
   Drawn fromTiles(const Filters& filters, TokenKey last, uint64_t margin) const {
     const uint32_t tiles = tilesOf(width_);
     const Distribution from{0, last, std::reduce(tileWeights_, tileWeights_ + tiles)};
-    uint64_t left = massToDraw(random_, from.mass);
+    uint64_t left = drawFrom(from.mass);
     for (uint32_t token = findCrossing(tileWeights_, tiles, left) * kWeightTile; token < width_;
          ++token) {
       const float logit = row_.at(token);
@@ -166,7 +170,6 @@ class RowDraw {
   ProcessedRow& row_;
   const Request& request_;
   uint32_t width_;
-  uint64_t random_;
   uint64_t* tileWeights_;
   Workspace workspace_;
 };

@@ -1,6 +1,7 @@
 // Draws a token for each row and gives its logprobs, with the sequences shared among threads.
 #include "sampling/sample.h"
 
+#include <array>
 #include <atomic>
 #include <span>
 
@@ -117,6 +118,31 @@ void serveSequence(const Sample& op, size_t sequence, Workspace workspace) {
   if (error != 0) std::atomic_ref(*op.error).store(error);
 }
 
+// `tokenLogprobs` of rows so narrow that each takes one lane of a vector.
+Task scoreNarrowRows(const Sample& op) {
+  const Rows& all = op.logits.rows;
+  const auto schedule = RowSchedule::of(ceilDiv(all.count, kWidestLanes),
+                                        kWidestLanes * (8 * all.width + 64) * sizeof(float), 0);
+  const auto scoreBatch = [op](size_t batch, Workspace /*workspace*/) {
+    const size_t first = batch * kWidestLanes;
+    Rows rows = op.logits.rows;
+    rows.data = rowOf(rows, first, rows.width).data;
+    rows.count = std::min(rows.count - first, kWidestLanes);
+    std::array<float, kWidestLanes> peaks;
+    std::array<uint64_t, kWidestLanes> masses;
+    isa().weighRows(rows, peaks.data(), masses.data());
+    ErrorWord error = 0;
+    for (size_t i = 0, row = first; i < rows.count; ++i, ++row) {
+      const int32_t token = op.scoredToken(row, &error);
+      const Softmax softmax = Softmax::of(peaks[i], Softmax::kUnitScale, op.logits.width());
+      op.logprobs.ofDrawn[row] =
+          token >= 0 ? softmax.logprob(op.logits.at(row, token), masses[i]) : kNoLogprob;
+    }
+    if (error != 0) std::atomic_ref(*op.error).store(error);
+  };
+  return {0, [=](std::byte* scratch) { schedule.run(scratch, scoreBatch); }};
+}
+
 size_t checkingBytes(const Sample& op) {
   if (!op.unchecked.any()) return 0;
   return scratchFor<int32_t>(op.sequences()) + scratchFor<int32_t>(op.logits.rows.count) +
@@ -156,6 +182,9 @@ void checkIndices(Sample& op, Workspace workspace) {
 
 Task prepare(const Sample& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
+  if (op.tokens == nullptr && op.logits.width() <= kWeightTile && op.sequences() >= kWidestLanes) {
+    return scoreNarrowRows(op);
+  }
   constexpr size_t kRowOverheadBytes = 1 << 14;
   const Rows row = rowOf(op.logits.rows, 0, op.logits.width());
   const size_t passes = op.plan.fullRow || op.logprobs.wanted() ? 8 : 1;
