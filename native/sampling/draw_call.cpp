@@ -164,7 +164,7 @@ std::optional<Sample> DrawCall::finish() {
     operation.bias = {{snapshot(bias_), static_cast<uint32_t>(bias_.size())}, snapshot(biasEnds_)};
   }
   operation.drafts = snapshot(drafts_);
-  operation.plan.processes |= mask_ || !bias_.empty();
+  operation.plan.processes |= operation.hasMaskOrBias();
   if (operation.rowOptions.any() || operation.unchecked.any()) {
     operation.error = site_.errorWord({failDraw, operation.unchecked.slotCount});
   }

@@ -58,6 +58,23 @@ struct KeptExtent {
   float leastLogit;
 };
 
+// The terms of top-n-sigma's mean and variance, and the mean of such terms.
+HIPSORT_ALWAYS_INLINE TokenTerm depthsOf(const Softmax& softmax, KeptExtent extent) {
+  TokenTerm term{TokenTerm::Kind::Depth, softmax};
+  term.span = term.dropOf(extent.leastLogit);
+  return term;
+}
+
+HIPSORT_ALWAYS_INLINE double meanOf(const TokenTerm& term, KeptExtent extent, uint64_t sum) {
+  return static_cast<double>(sum) / static_cast<double>(extent.count * term.softmax.peakWeight());
+}
+
+HIPSORT_ALWAYS_INLINE TokenTerm deviationsOf(const TokenTerm& depths, KeptExtent extent,
+                                             uint64_t sumOfDepths) {
+  return {TokenTerm::Kind::SquaredDeviation, depths.softmax, depths.span,
+          static_cast<float>(meanOf(depths, extent, sumOfDepths))};
+}
+
 // A backend gives it two views of one row: a list of the best tokens, which is quick and settles
 // most steps, and the whole row. Each has these, over the tokens of an interval:
 //
@@ -168,13 +185,10 @@ class FilterChain {
 
   HIPSORT_ALWAYS_INLINE TokenKey lastWithinSigmas() {
     const KeptExtent extent = listHoldsAll() ? list_.extent(kept_) : row_.extent(kept_);
-    TokenTerm term{TokenTerm::Kind::Depth, softmax_};
-    term.span = term.dropOf(extent.leastLogit);
-    if (!(term.span > 0)) return kLastTokenKey;
-    const auto whole = static_cast<double>(extent.count * softmax_.peakWeight());
-    term.meanDepth = static_cast<float>(static_cast<double>(sum(term)) / whole);
-    term.kind = TokenTerm::Kind::SquaredDeviation;
-    const double variance = static_cast<double>(sum(term)) / whole;
+    const TokenTerm depths = depthsOf(softmax_, extent);
+    if (!(depths.span > 0)) return kLastTokenKey;
+    const TokenTerm term = deviationsOf(depths, extent, sum(depths));
+    const double variance = meanOf(term, extent, sum(term));
     const double most = static_cast<double>(request_.topNSigma) * request_.topNSigma * variance;
     const auto mostSquare = static_cast<float>(most < 1 ? most : 1);
     return lastThat(

@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "ops/call_site.h"
+#include "sampling/dry_step.h"
 #include "sampling/request.h"
 
 namespace hipsort {
@@ -14,6 +15,13 @@ namespace {
 constexpr size_t kLongestBreaker = 256;
 // A recorded step can't allocate, so a window of all tokens has room for this many more.
 constexpr size_t kRoomForOutput = 1 << 18;
+
+// As much of a team as DryStep::findBreaker needs.
+struct OneThread {
+  static uint32_t rank() { return 0; }
+  static uint32_t size() { return 1; }
+  static uint64_t least(uint64_t value) { return value; }
+};
 
 float checkedFloatFrom(float least, std::string_view name, double value) {
   if (!(value >= least && value <= FLT_MAX)) {
@@ -63,6 +71,7 @@ InitialDry::InitialDry(const DryOptions& options, std::span<const uint32_t> entr
   if (dry_.multiplier == 0 || window == 0U) return;
 
   dry_.mostExponent = mostExponentOf(dry_);
+  for (uint32_t i = 0; i < Dry::kTabledLosses; ++i) dry_.losses[i] = dry_.lossOf(i);
   dry_.window = window.value_or(static_cast<uint32_t>(entries.size() + kRoomForOutput));
   for (const uint32_t entry : entries.last(std::min<size_t>(entries.size(), dry_.window))) {
     const auto unique = kInPrompt | static_cast<uint32_t>(text_.size());
@@ -78,7 +87,7 @@ InitialDry::InitialDry(const DryOptions& options, std::span<const uint32_t> entr
   dry_.length = dry_.newTokens = static_cast<uint32_t>(text_.size());
   dry_.ringEnd = dry_.length % dry_.window;
   dry_.breaker = kNoBreaker;
-  SoloTeam team;
+  OneThread team;
   dry_.breaker = DryStep(team, dry_, nullptr, 0).findBreaker();
   dry_.newTokens = 0;
 }
@@ -109,7 +118,7 @@ void InitialDry::readBreakers(std::span<const double> given) {
 size_t InitialDry::bytes() const {
   if (dry_.window == 0) return 0;
   const size_t words = DryPenalties::wordsFor(dry_.vocab) + loneBreakers_.size() +
-                       breakerTokens_.size() + 2 * size_t{dry_.window};
+                       breakerTokens_.size() + 2 * size_t{dry_.window} + 1;
   return sizeof(Dry) + breakers_.size() * sizeof(Breaker) + words * sizeof(uint32_t);
 }
 
@@ -126,8 +135,8 @@ std::array<InitialDry::Part, 6> InitialDry::placeAt(std::byte* data) {
           place(dry_.loneBreakers, loneBreakers_),
           place(dry_.breakers, breakers_),
           place(dry_.breakerTokens, breakerTokens_),
-          place(dry_.ring, text_, dry_.window),
-          place(dry_.matched, matched_, dry_.window)};
+          place(dry_.matched, matched_, dry_.window + 1),  // The spare word is the ring's entry -1.
+          place(dry_.ring, text_, dry_.window)};
 }
 
 }  // namespace hipsort

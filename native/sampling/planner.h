@@ -13,12 +13,16 @@ class SamplingPlanner {
 
   void add(const Request& request) {
     if (!request.active) return;
-    plan_.rare.add(request);
-    plan_.processes |=
-        request.bias.count > 0 || request.history.counts != nullptr || plan_.rare.dry;
+    plan_.listChains |= request.route == Route::ListChain;
+    plan_.rowChains |= request.route == Route::RowChain;
+    plan_.sigmas |= request.startsWithSigmas();
+    plan_.dry |= request.dry != nullptr;
+    plan_.processes |= request.bias.count > 0 || request.history.counts != nullptr || plan_.dry;
     const uint32_t kept = request.chained() ? request.listedForChain(width_, kLongestShortlist)
                                             : request.keptOf(width_);
-    plan_.shortlist = std::max(plan_.shortlist, std::min(kept, kLongestShortlist));
+    if (request.chained() || request.mayShortlist(width_) || request.drawsFromAll(width_)) {
+      addShortlist(kept);
+    }
     if (request.chained() || (kept <= kLongestShortlist && !request.weighsRow(width_))) return;
     plan_.fullRow = true;
     plan_.cutsCount |= kept < width_;
@@ -28,23 +32,23 @@ class SamplingPlanner {
   // Covers whatever the resident options may turn out to be.
   void add(Request request, const RowOptions& rowOptions) {
     if (rowOptions.any() && mayChain(request, rowOptions)) {
-      plan_.rare.listChains = plan_.rare.rowChains = true;
+      plan_.listChains = plan_.rowChains = true;
+      plan_.sigmas |= rowOptions.has(Option::TopNSigma) || request.uses(Stage::TopNSigma);
       addAnyTopK(true);
     }
     if (rowOptions.has(Option::TopP)) request.topP = 0;
     if (rowOptions.has(Option::Temperature)) request.greedy = false;
     add(request);
+    if (rowOptions.any()) addShortlist(request.keptOf(width_));
     if (rowOptions.has(Option::TopK) && !request.greedy) addAnyTopK(request.topP < 1);
   }
 
-  void addAnyRequest(const RareWork& neededSoFar) {
+  void addAnyRequest() {
     addAnyTopK(true);
-    plan_.processes = true;
-    plan_.rare = {true, true, true};
-    plan_.neededSoFar = &neededSoFar;
+    plan_.processes = plan_.listChains = plan_.rowChains = plan_.sigmas = plan_.dry = true;
   }
 
-  SamplingPlan result() const { return plan_; }
+  const SamplingPlan& result() const { return plan_; }
 
  private:
   // Whether the request would need a FilterChain if all its resident options were turned on.
@@ -56,8 +60,12 @@ class SamplingPlanner {
     return request.chained();
   }
 
+  void addShortlist(uint32_t length) {
+    plan_.shortlist = std::max(plan_.shortlist, std::min(length, kLongestShortlist));
+  }
+
   void addAnyTopK(bool withTopP) {
-    plan_.shortlist = std::min(kLongestShortlist, width_);
+    addShortlist(width_);
     plan_.fullRow = plan_.cutsCount = true;
     plan_.cutsMass |= withTopP;
   }

@@ -126,6 +126,14 @@ struct Request {
     return unscaled ? Softmax::kUnitScale : scale;
   }
 
+  // Whether its chain starts with top-n-sigma over the whole row.
+  HIPSORT_ALWAYS_INLINE bool startsWithSigmas() const {
+    StageList rest = stages;
+    Stage first = rest.pop();
+    if (first == Stage::Temperature && !greedy) first = rest.pop();
+    return active && route == Route::RowChain && first == Stage::TopNSigma;
+  }
+
   // The same request, for a FilterChain even if it needs none.
   Request asChain() const {
     Request request = *this;

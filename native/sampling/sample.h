@@ -2,6 +2,9 @@
 // are all this operation.
 #pragma once
 
+#include <algorithm>
+#include <array>
+
 #include "common/half.h"
 #include "ops/mask.h"
 #include "ops/rows.h"
@@ -25,21 +28,6 @@ struct Logits {
   }
 };
 
-// Kernels that few requests need. Merely queueing them slows a GPU's step, so they are tracked.
-struct RareWork {
-  bool listChains = false;
-  bool rowChains = false;
-  bool dry = false;
-
-  void add(const Request& request) {
-    listChains |= request.route == Route::ListChain;
-    rowChains |= request.route == Route::RowChain;
-    dry |= request.dry != nullptr;
-  }
-
-  unsigned count() const { return (listChains ? 1 : 0) + (rowChains ? 1 : 0) + (dry ? 1 : 0); }
-};
-
 // The work that any of a call's requests may need. A row that keeps few tokens draws from a
 // shortlist of its best. One that needs a FilterChain starts from such a list. Any other draws from
 // the full row: it finds its cuts by histograms, and never sorts.
@@ -49,10 +37,17 @@ struct SamplingPlan {
   bool cutsCount = false;  // Whether a full row may be cut by top-k.
   bool cutsMass = false;   // Whether one may be cut by top-p.
   bool processes = false;  // Whether a mask, a bias, a penalty or DRY changes the logits.
-  RareWork rare;
-  // For a recorded step, on the host: what its sampler's requests have needed so far. A GPU queues
-  // only that, and the graph is recorded again when it grows.
-  const RareWork* neededSoFar = nullptr;
+  bool listChains = false;
+  bool rowChains = false;
+  bool sigmas = false;  // Whether one of those may start with top-n-sigma.
+  bool dry = false;
+
+  // It grows with each kind of work that is added.
+  unsigned kindsOfWork() const {
+    return std::ranges::count(
+        std::array{fullRow, cutsCount, cutsMass, processes, listChains, rowChains, sigmas, dry},
+        true);
+  }
 };
 
 // Where the request of each sequence of the batch is.
@@ -81,15 +76,16 @@ struct Requests {
     if (reseed) table[sequence].seed += sequences;
   }
 
-  // Calls tokenAt(i) for each i below `count`.
+  // Calls tokenAt(i) for each i below `count`. A copy of the request may be quicker to read.
   template <class TokenAt>
-  HIPSORT_ALWAYS_INLINE void noteDraws(size_t sequence, uint32_t count,
-                                       const TokenAt& tokenAt) const {
+  HIPSORT_ALWAYS_INLINE void noteDraws(size_t sequence, uint32_t count, const TokenAt& tokenAt,
+                                       const Request* copy = nullptr) const {
     if (!advance || count == 0) return;
     Request& request = entryOf(sequence);
-    TokenHistory history = request.history;
-    Dry* const dry = request.dry;
-    request.step += count;
+    const Request& before = copy != nullptr ? *copy : request;
+    TokenHistory history = before.history;
+    Dry* const dry = before.dry;
+    request.step = before.step + count;
     if (history.counts == nullptr && dry == nullptr) return;
     HIPSORT_NO_UNROLL
     for (uint32_t i = 0; i < count; ++i) {
@@ -100,8 +96,9 @@ struct Requests {
     request.history.length = history.length;
   }
 
-  HIPSORT_ALWAYS_INLINE void noteDraw(size_t sequence, int32_t token) const {
-    noteDraws(sequence, token >= 0 ? 1 : 0, [token](uint32_t /*i*/) { return token; });
+  HIPSORT_ALWAYS_INLINE void noteDraw(size_t sequence, int32_t token,
+                                      const Request* copy = nullptr) const {
+    noteDraws(sequence, token >= 0 ? 1 : 0, [token](uint32_t /*i*/) { return token; }, copy);
   }
 
  private:
@@ -139,11 +136,11 @@ struct Logprobs {
 
 inline constexpr float kNoLogprob = __builtin_nanf("");
 
-struct Sample {
+// A Sample whose resident options, slots and drafts have been checked and applied. Kernels take
+// only this part, since longer arguments slow their launches.
+struct CheckedSample {
   Logits logits;
   Requests requests;
-  RowOptions rowOptions;  // They override the requests.
-  UncheckedIndices unchecked;
   Mask mask;
   StepBias bias;
   SamplingPlan plan;
@@ -193,6 +190,18 @@ struct Sample {
     *errorWord = errorWordOf(token, kBadToken);
     return -1;
   }
+
+  HIPSORT_ALWAYS_INLINE bool hasMaskOrBias() const {
+    return mask.words != nullptr || bias.all.count > 0;
+  }
+};
+
+struct Sample : CheckedSample {
+  RowOptions rowOptions;  // They override the requests.
+  UncheckedIndices unchecked;
+  // For a recorded step, on the host: what its sampler's requests have needed so far. Even an idle
+  // kernel slows a step, so a GPU queues only that, and the graph is recorded again when it grows.
+  const SamplingPlan* neededSoFar = nullptr;
 };
 
 }  // namespace hipsort

@@ -7,7 +7,6 @@
 
 #include "common/error.h"
 #include "runtime/transfer.h"
-#include "sampling/planner.h"
 
 namespace hipsort {
 namespace {
@@ -105,7 +104,8 @@ Sampler::Sampler(Device& device, const std::shared_ptr<Stream>& stream,
                  const SamplerOptions& options)
     : device_(device),
       vocab_(checkedSize("vocab", options.vocab, kMaxWidth)),
-      logprobs_(options.logprobs.checked(vocab_, "the vocabulary")) {
+      logprobs_(options.logprobs.checked(vocab_, "the vocabulary")),
+      neededSoFar_(static_cast<uint32_t>(vocab_)) {
   slots_.resize(checkedSize("slots", options.slots, kMostSlots));
   state_ = device.memory().acquire(slots_.size() * sizeof(Request), stream.get());
   device.zero(stream, {state_.get(), 0, slots_.size() * sizeof(Request)});
@@ -223,7 +223,10 @@ Sampler::Touched Sampler::describe(DrawCall& draw, const std::optional<View>& sl
   operation.requests.table = reinterpret_cast<Request*>(state_->data);
   operation.requests.advance = true;
   SamplingPlanner planner(draw.width());
-  if (recorded) planner.addAnyRequest(neededSoFar_);
+  if (recorded) {
+    planner.addAnyRequest();
+    operation.neededSoFar = &neededSoFar();
+  }
   for (const int32_t slot : touched) planner.add(slots_[slot].request);
   operation.plan = planner.result();
   return touched;

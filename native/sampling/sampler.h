@@ -9,6 +9,7 @@
 #include "runtime/device.h"
 #include "sampling/draw_call.h"
 #include "sampling/initial_dry.h"
+#include "sampling/planner.h"
 
 namespace hipsort {
 
@@ -52,7 +53,7 @@ class Sampler {
   Allocation& state() const { return *state_; }
   // The most that a request may ask for, and its default.
   const LogprobRequest& logprobs() const { return logprobs_; }
-  const RareWork& neededSoFar() const { return neededSoFar_; }
+  const SamplingPlan& neededSoFar() const { return neededSoFar_.result(); }
 
   void set(double slot, const SlotOptions& options, const std::shared_ptr<Stream>& stream);
   void release(double slot, const std::shared_ptr<Stream>& stream);
@@ -80,7 +81,7 @@ class Sampler {
   LogprobRequest logprobs_;
   std::shared_ptr<Allocation> state_;
   std::vector<Slot> slots_;
-  RareWork neededSoFar_;
+  SamplingPlanner neededSoFar_;
 };
 
 }  // namespace hipsort

@@ -49,9 +49,11 @@ struct TokenTerm {
     return weight < 1.0F ? Float{} : weight * -power;
   }
 
-  HIPSORT_ALWAYS_INLINE uint64_t of(TokenKey key) const {
-    return static_cast<uint64_t>(static_cast<int64_t>(unrounded(logitOf(key))));
+  HIPSORT_ALWAYS_INLINE uint64_t ofLogit(float logit) const {
+    return static_cast<uint64_t>(static_cast<int64_t>(unrounded(logit)));
   }
+
+  HIPSORT_ALWAYS_INLINE uint64_t of(TokenKey key) const { return ofLogit(logitOf(key)); }
 };
 
 }  // namespace hipsort

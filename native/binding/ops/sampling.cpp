@@ -181,7 +181,8 @@ struct StepArguments {
       throwDeferredErrors(errors);
     }
     call.update(sampler->state(), sampler, std::move(shareErrors));
-    if (recorded) call.reviseWith([own = sampler.get()] { return own->neededSoFar().count(); });
+    if (recorded)
+      call.reviseWith([own = sampler.get()] { return own->neededSoFar().kindsOfWork(); });
     if (const auto operation = draw.finish()) call.run(*operation);
   }
 };

@@ -230,6 +230,8 @@ struct SamplingLoops {
   // The best logit, and the weight at temperature 1, of up to kWidestLanes rows of one tile each.
   // It may write all kWidestLanes.
   void (*weighRows)(const Rows& rows, float* peaks, uint64_t* masses);
+  // Lists the places of the tokens that end `pair`, and counts them. It may write all `count`.
+  uint32_t (*findPairs)(const uint32_t* tokens, uint32_t count, TokenPair pair, uint32_t* places);
 };
 
 struct Isa : KeyLoops<uint8_t>,

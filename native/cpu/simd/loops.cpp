@@ -65,7 +65,7 @@ extern constexpr Isa kIsa = {
     kOrdinalLoops<int64_t>,
     sumLoopsOf(AllSumLoops{}),
     {widen, applyMask, weighTiles, estimateTiles, weigh, drawWeightUpTo, sumTerms, listBest,
-     weighRows},
+     weighRows, findPairs},
     HIPSORT_ISA_NAME,
     gatherBits,
     readOnce,

@@ -4,6 +4,7 @@
 
 #include "common/half.h"
 #include "cpu/simd/dispatch.h"
+#include "cpu/simd/intrinsics.h"
 #include "cpu/simd/vector.h"
 #include "sampling/filters.h"
 
@@ -283,6 +284,26 @@ inline uint64_t sumTerms(const float* logits, uint32_t first, uint32_t end, KeyI
   }
   least = leastLane(lowest);
   return sums.total();
+}
+
+inline uint32_t findPairs(const uint32_t* tokens, uint32_t count, TokenPair pair,
+                          uint32_t* places) {
+  using Words = Vec<uint32_t>;
+  using Places = Vec<int32_t>;
+  constexpr uint32_t kStep = kLanes<uint32_t>;
+  uint32_t found = 0;
+  uint32_t first = 0;
+  for (; first + kStep <= count; first += kStep) {
+    const Words unequal =
+        pair.differences(load<Words>(tokens + first - 1), load<Words>(tokens + first));
+    const unsigned misses = greaterBits(Places{}, unequal != 0);
+    store(places + found, splitLanes(laneNumbers<Places>() + static_cast<int32_t>(first), misses));
+    found += kStep - __builtin_popcount(misses);
+  }
+  for (; first < count; ++first) {
+    if (pair.endsAt(tokens + first)) places[found++] = first;
+  }
+  return found;
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

@@ -20,7 +20,10 @@ export const tokenLogprobs: OperationSpec<Args> = {
       return own[token]! - logSumExp(own);
     }),
   tolerance: LOGPROB_TOLERANCE,
-  checks: () => [{ args: argsFor(fixedNumbers('bfloat16', [3, 3001], 256, 1 / 16)) }],
+  checks: () =>
+    [77, 5001].map((width) => ({
+      args: argsFor(fixedNumbers('bfloat16', [3, width], 256, 1 / 16)),
+    })),
   bench: {
     dtypes: LOGIT_TYPES,
     args: argsFor,

@@ -164,7 +164,7 @@ class ChainDraw {
   }
 
   static size_t scratchBytes(const Rows& row, const SamplingPlan& plan) {
-    if (!plan.rare.listChains && !plan.rare.rowChains && !plan.cutsCount) return 0;
+    if (!plan.listChains && !plan.rowChains && !plan.cutsCount) return 0;
     return scratchFor<float>(row.width) + scratchFor<RankedTerm>(row.width) +
            ProcessedRow::bestBytes(row, longestList(static_cast<uint32_t>(row.width)));
   }

@@ -32,9 +32,14 @@ class ProcessedRow {
            planUpTo(topKOf(row, k, nullptr, nullptr)).scratchBytes;
   }
 
-  // It takes its memory from `workspace`.
-  ProcessedRow(const Rows& raw, const LogitsProcessor& processor, Workspace& workspace)
-      : raw_(Logits::of(raw)), processor_(processor), rest_(raw), split_(!processor.changesAny()) {
+  // DRY lowers `dryTokens` tokens. It takes its memory from `workspace`.
+  ProcessedRow(const Rows& raw, const LogitsProcessor& processor, uint32_t dryTokens,
+               Workspace& workspace)
+      : raw_(Logits::of(raw)),
+        processor_(processor),
+        dryTokens_(dryTokens),
+        rest_(raw),
+        split_(!processor.changesAny()) {
     if (split_) return;
     plain_ = workspace.take<uint32_t>(processor.words);
     changed_ = {workspace.take<TokenKey>(raw.width), 0};
@@ -130,7 +135,8 @@ class ProcessedRow {
     if (processor_.mask != nullptr || processor_.biases() || !penalties.onlyLower()) return false;
     // A presence or frequency penalty moves a token further down than a repetition penalty does.
     const bool subtracts = penalties.presence > 0 || penalties.frequency > 0;
-    for (size_t spare = subtracts ? 80 : 24; spare <= kMostSpare; spare *= 5) {
+    const size_t forPenalties = subtracts ? 80 : processor_.penalises() ? 24 : 0;
+    for (size_t spare = forPenalties + std::min(dryTokens_, 40U); spare <= kMostSpare; spare *= 5) {
       const size_t taken = k + spare;
       if (taken > width() || bestOf(raw_.rows, taken, keys, workspace) < taken) return false;
       const TokenKey last = keys[taken - 1];
@@ -189,6 +195,7 @@ class ProcessedRow {
 
   Logits raw_;
   LogitsProcessor processor_;  // It has no drafts.
+  uint32_t dryTokens_;
   Rows rest_;
   bool split_;
   uint32_t* plain_ = nullptr;  // One bit a token: whether it stays in the copy.

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "cpu/ops/sampling/chain_draw.h"
+#include "cpu/ops/sampling/dry.h"
 #include "cpu/ops/sampling/row_draw.h"
 
 namespace hipsort::cpu {
@@ -22,7 +23,7 @@ size_t logprobsBytes(const Rows& row, const Logprobs& logprobs) {
 size_t writeRawLogprobs(const Sample& op, size_t row, const LogprobRequest& wanted,
                         ProcessedRow& processed, int32_t token, Workspace workspace) {
   const uint32_t width = op.logits.width();
-  ProcessedRow unprocessed(rowOf(op.logits.rows, row, width), {}, workspace);
+  ProcessedRow unprocessed(rowOf(op.logits.rows, row, width), {}, 0, workspace);
   ProcessedRow& raw = processed.isRaw() ? processed : unprocessed;
   auto* const tileWeights = workspace.take<uint64_t>(tilesOf(width));
   const auto best = raw.best(std::max(wanted.top, 1U), workspace);
@@ -65,14 +66,12 @@ size_t writeProcessedLogprobs(const Sample& op, size_t row, const Request& reque
 // Writes all of a row's results, and gives its token.
 int32_t serveRow(const Sample& op, size_t row, const Request& request, ErrorWord& error,
                  Workspace workspace) {
-  if (request.active && request.dry != nullptr) {
-    SoloTeam team;
-    DryStep(team, *request.dry, nullptr, 0).writePenalties(request.dry->penalties(), *request.dry);
-  }
+  LogitsProcessor processor = request.active ? op.processorOf(row, request) : LogitsProcessor{};
+  const uint32_t dryTokens = processor.dry.words != nullptr ? writeDryPenalties(*request.dry) : 0;
+  if (dryTokens == 0) processor.dry = {};
   std::span top(workspace.take<TokenKey>(op.logprobs.topCount),
                 request.logprobs.processed ? request.logprobs.top : 0);
-  ProcessedRow processed(rowOf(op.logits.rows, row, op.logits.width()),
-                         request.active ? op.processorOf(row, request) : LogitsProcessor{},
+  ProcessedRow processed(rowOf(op.logits.rows, row, op.logits.width()), processor, dryTokens,
                          workspace);
   Drawn drawn;
   if (op.tokens != nullptr) {

@@ -6,7 +6,8 @@ namespace {
 
 constexpr unsigned kAcceptThreads = 64;
 
-__global__ void __launch_bounds__(kAcceptThreads) acceptDraftsKernel(Launch launch, Sample op) {
+__global__ void __launch_bounds__(kAcceptThreads)
+    acceptDraftsKernel(Launch launch, CheckedSample op) {
   const size_t sequence = launch.block() * kAcceptThreads + threadIdx.x;
   vendor::awaitPreviousKernel();
   if (sequence >= op.sequences()) return;
@@ -26,7 +27,7 @@ __global__ void __launch_bounds__(kAcceptThreads) acceptDraftsKernel(Launch laun
 
 }  // namespace
 
-void acceptDrafts(Queue& queue, const Sample& op) {
+void acceptDrafts(Queue& queue, const CheckedSample& op) {
   const Grid grid{ceilDiv<size_t>(op.sequences(), kAcceptThreads), kAcceptThreads};
   queue.launchDependent(acceptDraftsKernel, grid, op);
 }

@@ -96,7 +96,8 @@ class ListView : public TokenLoops<ListView> {
 };
 
 // The best tokens that a chain starts from.
-HIPSORT_DEVICE BestTokens::List listForChain(const Sample& op, size_t row, const Request& request,
+HIPSORT_DEVICE BestTokens::List listForChain(const CheckedSample& op, size_t row,
+                                             const Request& request,
                                              const LogitsProcessor& processor, BestTokens& best) {
   const uint32_t width = op.logits.width();
   return best.find(RowReader(op.logits, row), processor, width,
@@ -104,7 +105,7 @@ HIPSORT_DEVICE BestTokens::List listForChain(const Sample& op, size_t row, const
                    request.listedForChain(width, kLongestShortlist));
 }
 
-HIPSORT_DEVICE void storeDraw(const Sample& op, size_t row, const Drawn& drawn,
+HIPSORT_DEVICE void storeDraw(const CheckedSample& op, size_t row, const Drawn& drawn,
                               Distribution* distributions) {
   if (threadIdx.x != 0) return;
   op.requests.noteDraw(row, op.tokens[row] = drawn.token);

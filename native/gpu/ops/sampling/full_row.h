@@ -18,16 +18,10 @@ struct FullRow {
   uint64_t random;
   TokenKey lastOfTopK;
   uint64_t massOfTopK;
-  // For each Measure: the bin that its cut falls in, how many tokens that has, and how many pieces
-  // have listed theirs.
-  Crossing bins[2];
-  uint32_t binSizes[2];
+  // For each Measure: how many tokens of its CutBin are listed, and how many pieces are done.
+  uint32_t listed[2];
   uint32_t piecesDone[2];
   Range<uint32_t> binLogits[2];  // By keyOf. Only of a bin that is too crowded to list.
-
-  HIPSORT_DEVICE Crossing binOf(Measure measure) const {
-    return bins[static_cast<unsigned>(measure)];
-  }
 };
 
 // The pieces of one row that one block takes.
@@ -70,7 +64,7 @@ struct FullRowBatch {
       for (uint32_t pair = threadIdx.x; pair < kBins; pair += blockDim.x) pairs[pair] = {};
     }
     if (threadIdx.x != 0) return;
-    rows[place] = {number, filters, random, kLastTokenKey, 0, {}, {}, {}, {{~0U, 0}, {~0U, 0}}};
+    rows[place] = {number, filters, random, kLastTokenKey, 0, {}, {}, {{~0U, 0}, {~0U, 0}}};
   }
 
   // With many rows, fewer and longer pieces have less to add up between threads.
@@ -121,8 +115,8 @@ class FullRowReader {
  public:
   // `mayProcess` is SamplingPlan::processes, as a constant of the kernel. With few rows, fetching
   // code takes most of the time, and most of the code is the processor's.
-  HIPSORT_DEVICE FullRowReader(const Sample& op, const FullRowBatch& batch, const FullRow& own,
-                               bool mayProcess, SharedProcessor& shared)
+  HIPSORT_DEVICE FullRowReader(const CheckedSample& op, const FullRowBatch& batch,
+                               const FullRow& own, bool mayProcess, SharedProcessor& shared)
       : row(batch.firstRow + own.number),
         reader_(op.logits, row),
         processor_(mayProcess ? shared.store(RowJob(op, row).processor) : shared.stored()),
@@ -156,8 +150,8 @@ class FullRowReader {
   uint32_t pieceTiles_;
 };
 
-// The steps that follow the histograms.
-void cutAtTopK(Queue& queue, const Grid& grid, const Sample& op, const FullRowBatch& batch);
-void cutAtTopPAndDraw(Queue& queue, const Grid& grid, const Sample& op, const FullRowBatch& batch);
+// The steps that follow the histograms: top-k's cut, or top-p's and the draw.
+void cutFullRows(Queue& queue, const Grid& grid, const CheckedSample& op, const FullRowBatch& batch,
+                 Measure measure);
 
 }  // namespace hipsort::gpu

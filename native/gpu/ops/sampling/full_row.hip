@@ -44,12 +44,13 @@ HIPSORT_DEVICE void addMasses(Histogram<kBins>& masses, const float (&logits)[kT
 
 template <bool kMayProcess>
 __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
-    histogramKernel(Launch /*launch*/, Sample op, FullRowBatch batch) {
+    histogramKernel(Launch /*launch*/, CheckedSample op, FullRowBatch batch) {
   __shared__ Histogram<kBins> masses;
   __shared__ uint32_t counts[kBins];
   __shared__ SharedProcessor processorShared;
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
+  if (*batch.count == 0) return;
   batch.forEachShare([&](const FullRow& row, PieceRange range) {
     const Filters filters = row.filters;
     if (!filters.cuts(Measure::Count) && !filters.cuts(Measure::Mass)) return;
@@ -83,7 +84,7 @@ __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
 
 }  // namespace
 
-void drawFullRows(Queue& queue, const Sample& op, const FullRowBatch& batch,
+void drawFullRows(Queue& queue, const CheckedSample& op, const FullRowBatch& batch,
                   const Hardware& hardware) {
   const Grid grid{std::min<size_t>(kFullRowBlocksPerUnit * hardware.computeUnits,
                                    batch.rowCount * batch.pieces),
@@ -92,8 +93,8 @@ void drawFullRows(Queue& queue, const Sample& op, const FullRowBatch& batch,
     queue.launchDependent(op.plan.processes ? histogramKernel<true> : histogramKernel<false>, grid,
                           op, batch);
   }
-  if (op.plan.cutsCount) cutAtTopK(queue, grid, op, batch);
-  cutAtTopPAndDraw(queue, grid, op, batch);
+  if (op.plan.cutsCount) cutFullRows(queue, grid, op, batch, Measure::Count);
+  cutFullRows(queue, grid, op, batch, Measure::Mass);
 }
 
 }  // namespace hipsort::gpu

@@ -1,7 +1,7 @@
-// One pass lists the bin that top-p cuts, and adds up each piece's weights from the bins before it.
-// The last block to finish a row then cuts that bin, completes the sums, and looks inside the piece
-// that the draw hits.
-#include "gpu/ops/sampling/cut.h"
+// One pass lists the bin that a cut falls in, and the last block to finish a row then cuts that
+// bin. Top-p's pass also adds up each piece's weights, so its last block goes on to the draw.
+// Top-k's is an earlier launch of the same kernel, which leaves the code in the caches.
+#include "gpu/ops/sampling/crowded_bin.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -24,56 +24,63 @@ HIPSORT_DEVICE void dropBelowMinP(const Filters& filters, float (&logits)[kTileL
   for (float& logit : logits) logit = filters.passesMinP(logit) ? logit : kNeverDrawn;
 }
 
-HIPSORT_DEVICE void weighKept(const FullRowBatch& batch, FullRow& row, const FullRowReader& reader,
-                              PieceRange range, PieceSums& sums, BlockScan& blockScan) {
-  const Filters filters = row.filters;
-  const BinLister lister(batch, row, filters, reader, range, Measure::Mass, blockScan);
-  const TokenKey lastOfTopK = row.lastOfTopK;
+HIPSORT_DEVICE void listBin(const CutBin& bin, const FullRowReader& reader, PieceRange range) {
+  const Filters filters = bin.row.filters;
+  reader.forEachTile(range, [&](const float(&logits)[kTileLogits], uint32_t first) {
+    bin.list(logits, first, filters);
+  });
+}
+
+// Lists the bin, and writes each piece's weight from the bins before it. `sums` is clear, and is
+// left so. The whole block calls it.
+HIPSORT_DEVICE void weighPieces(const CutBin& bin, const FullRowReader& reader, PieceRange range,
+                                PieceSums& sums) {
+  const Filters filters = bin.row.filters;
+  const TokenKey lastOfTopK = bin.row.lastOfTopK;
 #pragma unroll 1
   for (uint32_t piece = range.first; piece < range.end; ++piece) {
     uint64_t sum = 0;
     reader.forEachTile({piece, piece + 1}, [&](float(&logits)[kTileLogits], uint32_t first) {
+      // This comes first, since tokens that weigh nothing could overflow the list.
+      dropBelowMinP(filters, logits);
       if (filters.cuts(Measure::Mass)) {
-        lister.addFrom(logits, first, filters);
+        bin.list(logits, first, filters);
 #pragma unroll
-        for (float& logit : logits) logit = filters.binOf(logit) < lister.bin ? logit : kNeverDrawn;
+        for (float& logit : logits) logit = filters.binOf(logit) < bin.number ? logit : kNeverDrawn;
       }
       if (filters.cutsCount) dropPast(lastOfTopK, logits, first);
-      dropBelowMinP(filters, logits);
 #pragma unroll
       for (const float logit : logits) sum += filters.drawing.weight(logit);
     });
     sum = subgroupSum(sum);
     if (threadIdx.x % kSubgroupLanes == 0) sums.add(piece, sum);
   }
+  __syncthreads();
+  if (threadIdx.x >= range.first && threadIdx.x < range.end) {
+    bin.batch.pieceWeights[bin.row.number * bin.batch.pieces + threadIdx.x] = sums[threadIdx.x];
+  }
+  sums.clear();
 }
 
-// `ofBin` is clear.
-HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, const FullRow& row,
-                               const FullRowReader& reader, PieceSums& ofBin,
-                               BlockScan& blockScan) {
+// `mass` is this thread's part of what top-k keeps in its bin. The whole block calls it.
+HIPSORT_DEVICE void storeTopK(const CutBin& bin, TokenKey cut, uint64_t mass) {
+  const uint64_t* const masses = bin.batch.histogram(bin.row.number, Measure::Mass);
+  const uint32_t before = bin.row.filters.cuts(Measure::Mass) ? lesser(bin.number, kBins) : 0;
+#pragma unroll 1
+  for (uint32_t i = threadIdx.x; i < before; i += kFullRowThreads) mass += masses[i];
+  mass = bin.blockScan.sum(mass);
+  if (threadIdx.x != 0) return;
+  bin.row.lastOfTopK = cut;
+  bin.row.massOfTopK = mass;
+}
+
+// `ofPiece` is the kept weight of piece threadIdx.x. The whole block calls it.
+HIPSORT_DEVICE void draw(const CheckedSample& op, const FullRowBatch& batch, const FullRow& row,
+                         const FullRowReader& reader, TokenKey cut, uint64_t ofPiece,
+                         BlockScan& blockScan) {
   __shared__ Crossing found;
-  uint64_t ofPiece =
-      threadIdx.x < batch.pieces ? batch.pieceWeights[row.number * batch.pieces + threadIdx.x] : 0;
   const Filters filters = row.filters;
-  TokenKey cut = row.lastOfTopK;
-  if (TiedCut::applies(row, Measure::Mass)) {
-    const TiedCut tied = TiedCut::of(batch, row, reader, Measure::Mass, blockScan);
-    cut = lesser(cut, tied.last);
-    ofPiece += tied.ownTies * filters.drawWeightOf(tied.logit, true);
-  } else {
-    withBinTokens(batch, row, reader, Measure::Mass, [&](const auto& forEachKey) {
-      cut = lesser(cut, findCut(forEachKey, filters, Measure::Mass, row.binOf(Measure::Mass).left,
-                                blockScan));
-      forEachKey([&](TokenKey key) {
-        if (key <= cut)
-          ofBin.add(reader.pieceOf(tokenOf(key)), filters.drawWeightOf(logitOf(key), true));
-      });
-      __syncthreads();
-    });
-  }
-  const CumulativeSearch<1> pieces(blockScan,
-                                   [&](unsigned /*i*/) { return ofPiece + ofBin[threadIdx.x]; });
+  const CumulativeSearch<1> pieces(blockScan, [&](unsigned /*i*/) { return ofPiece; });
   const Crossing piece = pieces.crossingOf(massToDraw(row.random, pieces.total()), found);
   if (piece.number == Crossing::kNever) return;
   const auto dropUnkept = [&](float(&logits)[kTileLogits], uint32_t first) {
@@ -88,37 +95,86 @@ HIPSORT_DEVICE void finishDraw(const Sample& op, const FullRowBatch& batch, cons
   if (batch.distributions != nullptr) batch.distributions[reader.row] = {0, cut, pieces.total()};
 }
 
+// cutBin(keep) is as CutBin::cutList. `sums` is clear, and is left so. The whole block calls it.
+template <class Cut>
+HIPSORT_DEVICE void finishRow(const CheckedSample& op, const CutBin& bin,
+                              const FullRowReader& reader, PieceSums& sums, const Cut& cutBin) {
+  const FullRowBatch& batch = bin.batch;
+  const bool draws = bin.measure == Measure::Mass;
+  uint64_t ofPiece = draws && threadIdx.x < batch.pieces
+                         ? batch.pieceWeights[bin.row.number * batch.pieces + threadIdx.x]
+                         : 0;
+  const TokenKey cut = cutBin([&](uint32_t piece, float logit, uint64_t count) {
+    const Filters& filters = bin.row.filters;
+    sums.add(piece, count * (draws ? filters.drawWeightOf(logit, true) : filters.massOf(logit)));
+  });
+  __syncthreads();
+  ofPiece += sums[threadIdx.x];
+  sums.clear();
+  if (draws) {
+    draw(op, batch, bin.row, reader, cut, ofPiece, bin.blockScan);
+  } else {
+    storeTopK(bin, cut, ofPiece);
+  }
+}
+
+// With few rows, fetching code takes much of the time. Leaving crowded bins until last keeps the
+// code for all other rows in one stretch. References to the kernel's arguments would move those to
+// its stack.
+template <bool kMayProcess>
+HIPSORT_DEVICE_RARE void finishCrowdedRows(const CheckedSample op, const FullRowBatch batch,
+                                           Measure measure, SharedProcessor& processorShared,
+                                           PieceSums& sums, BlockScan::Shared& scanShared) {
+  BlockScan blockScan(scanShared);
+  batch.forEachShare([&](FullRow& row, PieceRange range) {
+    const CutBin bin(batch, row, measure, blockScan);
+    if (!bin.crowded) return;
+    const FullRowReader reader(op, batch, row, kMayProcess, processorShared);
+    __syncthreads();
+    countCrowdedBin(bin, reader, range);
+    if (!batch.finishes(row, measure, range)) return;
+    finishRow(op, bin, reader, sums,
+              [&](const auto& keep) { return cutCrowdedBin(bin, reader, keep); });
+  });
+}
+
 template <bool kMayProcess>
 __global__ void __launch_bounds__(kFullRowThreads, kFullRowOccupancy)
-    drawFullRowKernel(Launch /*launch*/, Sample op, FullRowBatch given) {
+    cutFullRowKernel(Launch /*launch*/, CheckedSample op, FullRowBatch given, Measure measure) {
   __shared__ BlockScan::Shared scanShared;
   __shared__ PieceSums sums;
   __shared__ SharedProcessor processorShared;
   BlockScan blockScan(scanShared);
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
+  if (*given.count == 0) return;
+  sums.clear();
   const FullRowBatch batch = given.withJoinedPieces();
+  bool anyCrowded = false;
   batch.forEachShare([&](FullRow& row, PieceRange range) {
+    if (measure == Measure::Count && !row.filters.cutsCount) return;
     const FullRowReader reader(op, batch, row, kMayProcess, processorShared);
-    sums.clear();
     __syncthreads();
-    weighKept(batch, row, reader, range, sums, blockScan);
-    __syncthreads();
-    if (threadIdx.x >= range.first && threadIdx.x < range.end) {
-      batch.pieceWeights[row.number * batch.pieces + threadIdx.x] = sums[threadIdx.x];
+    const CutBin bin(batch, row, measure, blockScan);
+    if (measure == Measure::Count) {
+      listBin(bin, reader, range);
+    } else {
+      weighPieces(bin, reader, range, sums);
     }
-    sums.clear();
-    if (batch.finishes(row, Measure::Mass, range)) {
-      finishDraw(op, batch, row, reader, sums, blockScan);
-    }
+    anyCrowded |= bin.crowded;
+    if (bin.crowded || !batch.finishes(row, measure, range)) return;
+    finishRow(op, bin, reader, sums, [&](const auto& keep) { return bin.cutList(reader, keep); });
   });
+  if (anyCrowded)
+    finishCrowdedRows<kMayProcess>(op, batch, measure, processorShared, sums, scanShared);
 }
 
 }  // namespace
 
-void cutAtTopPAndDraw(Queue& queue, const Grid& grid, const Sample& op, const FullRowBatch& batch) {
-  queue.launchDependent(op.plan.processes ? drawFullRowKernel<true> : drawFullRowKernel<false>,
-                        grid, op, batch);
+void cutFullRows(Queue& queue, const Grid& grid, const CheckedSample& op, const FullRowBatch& batch,
+                 Measure measure) {
+  queue.launchDependent(op.plan.processes ? cutFullRowKernel<true> : cutFullRowKernel<false>, grid,
+                        op, batch, measure);
 }
 
 }  // namespace hipsort::gpu

@@ -48,8 +48,8 @@ HIPSORT_DEVICE void dropFromSummary(const Summary& summary, size_t row, const Ro
 }
 
 __global__ void __launch_bounds__(kCopyThreads)
-    copyLogitsKernel(Launch launch, Sample op, const Distribution* distributions, float* copy,
-                     uint32_t blocksPerRow) {
+    copyLogitsKernel(Launch launch, CheckedSample op, const Distribution* distributions,
+                     float* copy, uint32_t blocksPerRow) {
   const size_t row = launch.block() / blocksPerRow;
   const uint32_t first = static_cast<uint32_t>(launch.block() - row * blocksPerRow) * kCopyThreads;
   const uint32_t width = op.logits.width();
@@ -68,7 +68,8 @@ __global__ void __launch_bounds__(kCopyThreads)
 }
 
 // Whether a row has logprobs at all. A draft's positions behind its count have none.
-HIPSORT_DEVICE bool hasLogprobs(const Sample& op, size_t row, const RowJob& job, int32_t token) {
+HIPSORT_DEVICE bool hasLogprobs(const CheckedSample& op, size_t row, const RowJob& job,
+                                int32_t token) {
   const LogprobRequest& wanted = job.request.logprobs;
   if (!job.request.active || !wanted.any() || op.logits.width() == 0) return false;
 #pragma unroll 1
@@ -85,8 +86,8 @@ struct LogprobSources {
 };
 
 // Gives how many ranks of the top it wrote. The whole block calls it.
-HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& job, int32_t token,
-                                    const LogprobSources& sources) {
+HIPSORT_DEVICE size_t writeLogprobs(const CheckedSample& op, size_t row, const RowJob& job,
+                                    int32_t token, const LogprobSources& sources) {
   __shared__ BestTokens::Shared bestShared;
   __shared__ SharedProcessor processorShared;
   const LogprobRequest& wanted = job.request.logprobs;
@@ -137,7 +138,7 @@ HIPSORT_DEVICE size_t writeLogprobs(const Sample& op, size_t row, const RowJob& 
 }
 
 __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
-    logprobsKernel(Launch launch, Sample op, LogprobSources sources) {
+    logprobsKernel(Launch launch, CheckedSample op, LogprobSources sources) {
   const size_t row = launch.block();
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
@@ -155,7 +156,7 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
   if (last) op.requests.noteDraw(row, token);
 }
 
-PartialSort longTopOf(const Sample& op) {
+PartialSort longTopOf(const CheckedSample& op) {
   const Rows& rows = op.logits.rows;
   const size_t k = op.logprobs.topCount > kLongestShortlist ? op.logprobs.topCount : 0;
   const Rows copy{nullptr, DType::Float32, rows.count, rows.width, rows.width};
@@ -164,13 +165,13 @@ PartialSort longTopOf(const Sample& op) {
 
 }  // namespace
 
-LogprobsStage::LogprobsStage(const Sample& op, const Target& target)
+LogprobsStage::LogprobsStage(const CheckedSample& op, const Target& target)
     : longTop_(longTopOf(op), target),
       copy_(layout_.add<float>(longTopOf(op).k > 0 ? op.logits.rows.count * op.logits.rows.width
                                                    : 0)),
       topK_(layout_.add<std::byte>(longTop_.scratchBytes())) {}
 
-void LogprobsStage::enqueue(Queue& queue, const Sample& op, const Summaries& summaries,
+void LogprobsStage::enqueue(Queue& queue, const CheckedSample& op, const Summaries& summaries,
                             const Distribution* distributions, std::byte* scratch) const {
   const size_t rows = op.logits.rows.count;
   LogprobSources sources{summaries, distributions, {}};

@@ -75,7 +75,7 @@ size_t resolveScratchBytes(const Sample& op) {
   return copiesRequests(op) ? rows * sizeof(Request) : 0;
 }
 
-Sample resolve(Queue& queue, Sample op, std::byte* scratch) {
+CheckedSample resolve(Queue& queue, Sample op, std::byte* scratch) {
   const size_t rows = op.logits.rows.count;
   if (op.unchecked.any()) {
     auto* const words = reinterpret_cast<int32_t*>(scratch);

@@ -12,8 +12,24 @@ class RowView : public TokenLoops<RowView> {
   using Shared = WeightedSelect<uint64_t, BestTokens::kMostThreads>;
 
   HIPSORT_DEVICE RowView(Shared& shared, BlockScan& scan, const RowReader& reader,
-                         const LogitsProcessor& processor)
-      : blockScan(scan), shared_(shared), reader_(reader), processor_(processor) {}
+                         const LogitsProcessor& processor, const RowMoments* moments)
+      : blockScan(scan),
+        shared_(shared),
+        reader_(reader),
+        processor_(processor),
+        moments_(moments) {}
+
+  // Only top-n-sigma asks for an extent, or for terms of these two kinds.
+  HIPSORT_DEVICE KeptExtent extent(KeyInterval kept) const {
+    return moments_ != nullptr ? moments_->extent() : TokenLoops::extent(kept);
+  }
+
+  HIPSORT_DEVICE uint64_t sum(KeyInterval kept, const TokenTerm& term) const {
+    using Kind = TokenTerm::Kind;
+    if (moments_ != nullptr && term.kind == Kind::Depth) return moments_->depths;
+    if (moments_ != nullptr && term.kind == Kind::SquaredDeviation) return moments_->deviations;
+    return TokenLoops::sum(kept, term);
+  }
 
   template <class Visit>
   HIPSORT_DEVICE void forEach(KeyInterval kept, const Visit& visit) const {
@@ -41,23 +57,28 @@ class RowView : public TokenLoops<RowView> {
   Shared& shared_;
   RowReader reader_;
   const LogitsProcessor& processor_;
+  const RowMoments* moments_;  // Null unless they are known.
 };
 
 __global__ void __launch_bounds__(BestTokens::kMostThreads, 1)
-    drawRowChainKernel(Launch launch, Sample op, Summary summary, Distribution* distributions) {
+    drawRowChainKernel(Launch launch, CheckedSample op, Summary summary, PartialMoments moments,
+                       Distribution* distributions) {
   __shared__ BestTokens::Shared bestShared;
   __shared__ ListView::Shared listShared;
   __shared__ RowView::Shared rowShared;
   __shared__ SharedProcessor processorShared;
   __shared__ Uninitialised<Request> requestShared;
   __shared__ StepRandom random;
+  __shared__ RowMoments rowMoments;
   const size_t row = launch.block();
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const RowJob job(op, row);
   if (!job.request.active || job.request.route != Route::RowChain) return;
   const LogitsProcessor& processor = processorShared.store(job.processor);
+  const RowMoments summed = job.request.startsWithSigmas() ? moments.ofRow(row) : RowMoments{};
   if (threadIdx.x == 0) {
+    rowMoments = summed;
     *requestShared = job.request;
     random = StepRandom::of(job.request);
   }
@@ -72,18 +93,19 @@ __global__ void __launch_bounds__(BestTokens::kMostThreads, 1)
       list.count < request.listedForChain(width, kLongestShortlist) || list.count == width;
   const KeyInterval listed{best.at(0), holdsRow ? kLastTokenKey : best.at(list.count - 1)};
   ListView listView(listShared, best.blockScan(), list);
-  RowView rowView(rowShared, best.blockScan(), RowReader(op.logits, row), processor);
+  RowView rowView(rowShared, best.blockScan(), RowReader(op.logits, row), processor,
+                  rowMoments.areFinite() ? &rowMoments : nullptr);
   FilterChain chain(request, random, width, listed, listView, rowView);
   storeDraw(op, row, chain.draw(), distributions);
 }
 
 }  // namespace
 
-void drawRowChains(Queue& queue, const Sample& op, const Summary& summary,
-                   Distribution* distributions) {
+void drawRowChains(Queue& queue, const CheckedSample& op, const Summary& summary,
+                   const PartialMoments& moments, Distribution* distributions) {
   const Grid grid{op.logits.rows.count,
                   BestTokens::threadsFor(op.plan.shortlist, op.logits.width())};
-  queue.launchDependent(drawRowChainKernel, grid, op, summary, distributions);
+  queue.launchDependent(drawRowChainKernel, grid, op, summary, moments, distributions);
 }
 
 }  // namespace hipsort::gpu

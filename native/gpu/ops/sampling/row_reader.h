@@ -16,6 +16,10 @@ HIPSORT_PORTABLE constexpr uint32_t tilesOf(uint32_t width) { return width / kTi
 
 HIPSORT_DEVICE unsigned lowestBit(uint32_t bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
+HIPSORT_DEVICE float shuffleXorFloat(float value, unsigned mask) {
+  return __uint_as_float(shuffleXor(__float_as_uint(value), mask));
+}
+
 // Logit number i of a vector's words.
 template <DType kDType>
 HIPSORT_DEVICE float logitIn(const uint32_t* words, unsigned i) {
@@ -62,7 +66,7 @@ struct RowJob {
   Request request;
   LogitsProcessor processor;
 
-  HIPSORT_DEVICE RowJob(const Sample& op, size_t row)
+  HIPSORT_DEVICE RowJob(const CheckedSample& op, size_t row)
       : sequence(op.positions == 1 ? row : row / op.positions),
         position(static_cast<uint32_t>(row - sequence * op.positions)),
         request(op.requests[sequence]),

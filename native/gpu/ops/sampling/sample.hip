@@ -83,12 +83,23 @@ class FullRowScratch {
   ScratchArray<uint32_t> pieceTies_;
 };
 
+SamplingPlan planToQueue(const Sample& op) {
+  if (op.neededSoFar == nullptr) return op.plan;
+  SamplingPlan plan = *op.neededSoFar;
+  plan.shortlist = op.plan.shortlist;
+  plan.processes |= op.hasMaskOrBias();
+  return plan;
+}
+
 }  // namespace
 
 Task prepare(const Sample& op, const Target& target) {
   const Hardware hardware = target.hardware;
   const Rows& rows = op.logits.rows;
   const bool draws = op.tokens != nullptr;
+  if (!draws && rows.width <= kWidestScoredRow) {
+    return {0, [op](Queue& queue, std::byte* /*scratch*/) { scoreNarrowRows(queue, op); }};
+  }
   const bool wantsLogprobs = op.logprobs.wanted();
   const LogprobsStage logprobs(op, target);
 
@@ -98,14 +109,16 @@ Task prepare(const Sample& op, const Target& target) {
   const SummaryScratch processed(layout, rows, draws);
   const SummaryScratch raw(layout, rows, wantsLogprobs);
   const FullRowScratch fullRows(layout, op);
+  const uint32_t momentsPerRow = op.plan.sigmas ? PartialMoments::perRowFor(rows, hardware) : 0;
+  const auto partialMoments = layout.add<RowMoments>(rows.count * momentsPerRow);
   const auto drawnFrom = layout.add<Distribution>(wantsLogprobs ? rows.count : 0);
   const auto ofLogprobs = layout.add<std::byte>(logprobs.scratchBytes());
 
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            Sample checked = resolve(queue, op, resolved.in(scratch));
+            CheckedSample checked = resolve(queue, op, resolved.in(scratch));
             checked.draftPenalties = draftPenalties.in(scratch);
-            if (op.plan.neededSoFar != nullptr) checked.plan.rare = *op.plan.neededSoFar;
-            if (checked.plan.rare.dry) writeDryPenalties(queue, checked);
+            checked.plan = planToQueue(op);
+            if (checked.plan.dry) writeDryPenalties(queue, checked);
             const Summaries summaries{processed.in(scratch), raw.in(scratch)};
             Distribution* const distributions = wantsLogprobs ? drawnFrom.in(scratch) : nullptr;
             summaries.enqueue(queue, checked, hardware, fullRows.countsIn(scratch),
@@ -113,15 +126,17 @@ Task prepare(const Sample& op, const Target& target) {
 
             // Only the last stage that reads a slot may advance it.
             const bool verifies = op.counts != nullptr;
-            Sample drawing = checked;
+            CheckedSample drawing = checked;
             drawing.requests.advance &= !verifies && !wantsLogprobs;
             for (size_t number = 0; draws && number < fullRows.batches(); ++number) {
               const FullRowBatch batch = fullRows.batchIn(scratch, number, distributions);
               drawShortlists(queue, drawing, summaries.processed, batch);
-              if (op.plan.fullRow) drawFullRows(queue, drawing, batch, hardware);
+              if (checked.plan.fullRow) drawFullRows(queue, drawing, batch, hardware);
             }
-            if (checked.plan.rare.rowChains) {
-              drawRowChains(queue, drawing, summaries.processed, distributions);
+            if (checked.plan.rowChains) {
+              const PartialMoments moments{partialMoments.in(scratch), momentsPerRow};
+              if (checked.plan.sigmas) sumRowMoments(queue, drawing, moments);
+              drawRowChains(queue, drawing, summaries.processed, moments, distributions);
             }
             drawing.requests.advance = checked.requests.advance && !verifies;
             if (wantsLogprobs) {

@@ -40,34 +40,58 @@ HIPSORT_DEVICE bool isDrawn(Share own, uint32_t count, uint64_t random, uint64_t
   return before < target && target <= before + own.weight;
 }
 
+// What a block needs of its request. One thread works it out, while the Summary is being made.
+struct RowSetup {
+  Request request;
+  StepRandom random;
+  Filters filters;  // The peak comes later.
+  bool drawsFromAll;
+  bool mayShortlist;
+  bool weighsRow;
+  bool listsByMinP;
+
+  HIPSORT_DEVICE void fill(const CheckedSample& op, size_t row) {
+    const uint32_t width = op.logits.width();
+    const RowJob job(op, row);
+    request = job.request;
+    random = StepRandom::of(job.request);
+    filters = Filters::of(job.request, 0, width);
+    drawsFromAll = job.request.drawsFromAll(width);
+    mayShortlist = job.request.mayShortlist(width);
+    weighsRow = job.request.weighsRow(width);
+    listsByMinP = job.request.listsByMinP(width);
+  }
+};
+
 // One row's draw, in one block.
 struct ShortlistDraw {
-  const Sample& op;
+  const CheckedSample& op;
   size_t row;
-  const Request& request;
+  const RowSetup& setup;
   const LogitsProcessor& processor;
-  const Filters& filters;
   BestTokens& best;
   BlockScan& blockScan;
 
   // False if the shortlist can't settle it.
-  HIPSORT_DEVICE bool draw(const Summary& summary, PartialMass ownPart, const uint64_t& random,
+  HIPSORT_DEVICE bool draw(const Summary& summary, PartialMass ownPart,
                            Distribution* distributions) const {
     const uint32_t width = op.logits.width();
+    const Filters& filters = setup.filters;
+    const uint64_t& random = setup.random.draw;
     const auto record = [&](uint32_t token, uint64_t mass) {
-      op.requests.noteDraw(row, op.tokens[row] = static_cast<int32_t>(token));
+      op.requests.noteDraw(row, op.tokens[row] = static_cast<int32_t>(token), &setup.request);
       if (distributions != nullptr) distributions[row].mass = mass;
     };
-    if (request.drawsFromAll(width)) {
+    if (setup.drawsFromAll) {
       if (distributions != nullptr && threadIdx.x == 0) distributions[row].last = kLastTokenKey;
       return drawFromPartialMasses(op.logits, row, processor, summary, filters.drawing, random,
                                    blockScan, record);
     }
-    if (!request.mayShortlist(width)) return false;
-    const bool weighsRow = request.weighsRow(width);
+    if (!setup.mayShortlist) return false;
+    const bool& weighsRow = setup.weighsRow;
     const bool keepsFew = filters.topK <= kLongestShortlist;
     uint32_t ceiling = keyOf(kNeverDrawn) - 1;
-    if (request.listsByMinP(width)) ceiling = lesser(ceiling, ceilingOfMinP(filters));
+    if (setup.listsByMinP) ceiling = lesser(ceiling, ceilingOfMinP(filters));
     MassToKeep target;
     if (weighsRow) {
       const uint64_t mass = summary.massOf(row, ownPart, filters.filtering, blockScan);
@@ -77,8 +101,7 @@ struct ShortlistDraw {
     }
     const bool mayReachP = target.most <= kLongestShortlist * filters.filtering.peakWeight();
     if (!keepsFew && !mayReachP &&
-        (!request.listsByMinP(width) ||
-         best.leastCount(lastKeyWith(ceiling)) >= kLongestShortlist)) {
+        (!setup.listsByMinP || best.leastCount(lastKeyWith(ceiling)) >= kLongestShortlist)) {
       return false;
     }
 
@@ -118,58 +141,53 @@ struct ShortlistDraw {
 
 template <bool kMayChain>
 __global__ void __launch_bounds__(BestTokens::kMostThreads, 2)
-    drawShortlistKernel(Launch launch, Sample op, Summary summary, FullRowBatch batch) {
+    drawShortlistKernel(Launch launch, CheckedSample op, Summary summary, FullRowBatch batch) {
   __shared__ BestTokens::Shared bestShared;
   __shared__ SharedProcessor processorShared;
-  __shared__ Uninitialised<Request> requestShared;
-  __shared__ StepRandom random;
-  __shared__ Filters filters;
+  __shared__ Uninitialised<RowSetup> setupShared;
+  RowSetup& setup = *setupShared;
   const size_t row = batch.firstRow + launch.block();
-  const uint32_t width = op.logits.width();
-  if (op.plan.fullRow || op.plan.rare.rowChains) vendor::letNextKernelStart();
+  if (op.plan.fullRow || op.plan.rowChains) vendor::letNextKernelStart();
   // The requests were settled before the summary began, so this part needn't wait for it.
-  const RowJob job(op, row);
-  const LogitsProcessor& processor = processorShared.store(job.processor);
-  const Request& request = *requestShared;
-  if (threadIdx.x == 0) {
-    *requestShared = job.request;
-    random = StepRandom::of(job.request);
-    filters = Filters::of(job.request, 0, width);
-  }
+  if (threadIdx.x == blockDim.x - 1) setup.fill(op, row);
+  const LogitsProcessor& processor = processorShared.store(RowJob(op, row).processor);
   vendor::awaitPreviousKernel();
-  const bool weighsRow = !job.request.chained() && job.request.weighsRow(width);
-  const PartialMass ownPart = weighsRow ? summary.partOf(row, threadIdx.x) : PartialMass{};
+
+  const PartialMass ownPart = op.plan.cutsMass ? summary.partOf(row, threadIdx.x) : PartialMass{};
   BestTokens best(bestShared, summary, row);
-  if (threadIdx.x == 0) op.tokens[row] = -1;
-  if (!job.request.active || job.request.route == Route::RowChain) return;
   const float peak = best.peak();
-  if (threadIdx.x == 0) filters.filtering.peak = filters.drawing.peak = peak;
+  if (threadIdx.x == 0) {
+    op.tokens[row] = -1;
+    setup.filters.filtering.peak = setup.filters.drawing.peak = peak;
+  }
   __syncthreads();
-  if (filters.drawing.peak == kNeverDrawn) return;
+  const Request& request = setup.request;
+  if (!request.active || request.route == Route::RowChain || peak == kNeverDrawn) return;
   if (kMayChain && request.chained()) {
     __shared__ ListView::Shared listShared;
     const BestTokens::List list = listForChain(op, row, request, processor, best);
     if (list.count == 0) return;  // A lender changed the logits meanwhile.
     // The list is all that the chain can keep, so it stands for the row too.
     ListView view(listShared, best.blockScan(), list);
-    FilterChain chain(request, random, width, {best.at(0), kLastTokenKey}, view, view);
+    FilterChain chain(request, setup.random, op.logits.width(), {best.at(0), kLastTokenKey}, view,
+                      view);
     Drawn drawn = chain.draw();
     drawn.from.last = lesser(drawn.from.last, best.at(list.count - 1));
     storeDraw(op, row, drawn, batch.distributions);
     return;
   }
-  const ShortlistDraw shortlist{op, row, request, processor, filters, best, best.blockScan()};
-  if (!shortlist.draw(summary, ownPart, random.draw, batch.distributions)) {
-    batch.add(static_cast<uint32_t>(launch.block()), filters, random.draw);
+  const ShortlistDraw shortlist{op, row, setup, processor, best, best.blockScan()};
+  if (!shortlist.draw(summary, ownPart, batch.distributions)) {
+    batch.add(static_cast<uint32_t>(launch.block()), setup.filters, setup.random.draw);
   }
 }
 
 }  // namespace
 
-void drawShortlists(Queue& queue, const Sample& op, const Summary& summary,
+void drawShortlists(Queue& queue, const CheckedSample& op, const Summary& summary,
                     const FullRowBatch& batch) {
   const Grid grid{batch.rowCount, BestTokens::threadsFor(op.plan.shortlist, op.logits.width())};
-  const bool chains = op.plan.rare.listChains;
+  const bool chains = op.plan.listChains;
   queue.launchDependent(chains ? drawShortlistKernel<true> : drawShortlistKernel<false>, grid, op,
                         summary, batch);
 }

@@ -61,7 +61,7 @@ struct Summaries {
   // Its arrays are yet to be placed.
   static Summary shapeOf(const Rows& rows);
   // It also zeroes `counters`, for the kernels behind it.
-  void enqueue(Queue& queue, const Sample& op, const Hardware& hardware, uint32_t* counters,
+  void enqueue(Queue& queue, const CheckedSample& op, const Hardware& hardware, uint32_t* counters,
                size_t count) const;
 };
 

@@ -130,9 +130,7 @@ struct LaneSummariser {
       }
     }
 #pragma unroll
-    for (unsigned mask = 1; mask < kSubgroupLanes; mask *= 2) {
-      sum += __uint_as_float(shuffleXor(__float_as_uint(sum), mask));
-    }
+    for (unsigned mask = 1; mask < kSubgroupLanes; mask *= 2) sum += shuffleXorFloat(sum, mask);
     if (lane % kSubgroupLanes == 0 && lane / kSubgroupLanes < summary.parts) {
       summary.masses[row * summary.parts + lane / kSubgroupLanes] = {softmax.peak, sum};
     }
@@ -147,27 +145,27 @@ struct Counters {
 // A block takes several rounds where there are many, so that it fetches the request less often.
 template <DType kDType>
 __global__ void __launch_bounds__(kSummaryThreads, kSummaryBlocksPerUnit)
-    summariseKernel(Launch launch, Sample op, Summaries summaries, Counters counters,
+    summariseKernel(Launch launch, CheckedSample op, Summaries summaries, Counters counters,
                     uint32_t blocksPerRow, bool letsNextStart) {
   __shared__ SharedProcessor shared;
   const size_t row = launch.block() / blocksPerRow;
   uint32_t first = static_cast<uint32_t>(launch.block() - row * blocksPerRow) * blockDim.x;
   const uint32_t width = op.logits.width();
   const RowReader reader(op.logits, row);
-  vendor::awaitPreviousKernel();
+  // DRY's kernel lets this one start only once all before it have ended.
+  if (!op.plan.dry) vendor::awaitPreviousKernel();
   // Not before: the next kernel reads the requests as soon as it starts.
   if (letsNextStart) vendor::letNextKernelStart();
   if (threadIdx.x == 0 && launch.block() < counters.count) counters.words[launch.block()] = 0;
-  if (op.requests.slots != nullptr && op.requests.slots[row / op.positions] < 0) return;
+  const bool hasSlot = op.requests.slots == nullptr || op.requests.slots[row / op.positions] >= 0;
   LaneLogits<kDType> logits{};
   const auto load = [&] {
     reader.load<kDType>((first + threadIdx.x) * laneLogitsOf(kDType), logits.words);
   };
   // The first logits are on their way while the request is fetched.
-  if (width > 0) load();
+  if (width > 0 && hasSlot) load();
   const RowJob job(op, row);
   const Request& request = job.request;
-  if (!request.active) return;
   const bool processes = job.processor.changesAny();
   const LogitsProcessor& processor = shared.store(job.processor);
   __syncthreads();
@@ -176,6 +174,8 @@ __global__ void __launch_bounds__(kSummaryThreads, kSummaryBlocksPerUnit)
                       : request.weighsRow(width)    ? request.filteringScale()
                       : request.drawsFromAll(width) ? request.scale
                                                     : 0;
+  if (op.plan.dry) vendor::awaitPreviousKernel();
+  if (!request.active) return;
 #pragma unroll 1
   for (;; load()) {
     const LaneSummariser<kDType> own{reader, row, first + threadIdx.x};
@@ -195,7 +195,7 @@ Summary Summaries::shapeOf(const Rows& rows) {
   return {nullptr, nullptr, ceilDiv(tiles, kGroupTiles), ceilDiv(tiles, partTiles), partTiles};
 }
 
-void Summaries::enqueue(Queue& queue, const Sample& op, const Hardware& hardware,
+void Summaries::enqueue(Queue& queue, const CheckedSample& op, const Hardware& hardware,
                         uint32_t* counters, size_t count) const {
   // More would leave most of the device idle behind its last blocks.
   constexpr size_t kMostRounds = 5;

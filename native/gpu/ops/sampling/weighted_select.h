@@ -1,5 +1,6 @@
-// A radix select in which each key has a weight. block/radix_select.h only counts keys, and its
-// wider histogram takes more registers than the kernels here have to spare.
+// A radix select in which each key has a weight. block/radix_select.h only counts keys. Even for
+// counts it makes a draw a tenth slower, since it takes more registers than these kernels can
+// spare.
 #pragma once
 
 #include <type_traits>
