@@ -101,6 +101,7 @@ struct FindRuns {
   // then write the ranks in place of the order. It sets `ranked` to 1 if it did, and else to 0.
   uint32_t* ranked = nullptr;
   Rank rank{};
+  bool wantsValues = false;  // Otherwise a backend may leave `sorted` unwritten.
 
   bool needsIndices() const { return indices != nullptr && ranked == nullptr; }
 

@@ -125,6 +125,7 @@ FoundRuns findDistinct(Pipeline& pipeline, const SegmentedInput& input,
   const IndexedMask valid = indexed(pipeline, validity.valid, keys.length);
   FindRuns find =
       roomForRuns(pipeline, x, {}, inverse ? pipeline.temporaryOf<int32_t>(keys.length) : nullptr);
+  find.wantsValues = true;
   std::optional<Rank> rank;
   if (inverse) {
     rank = {segmentsOf(x), find.indices, Ties::Dense, 0, inverse->as<int32_t>(), valid};

@@ -36,7 +36,15 @@ size_t longestSegment(const View& view, size_t length) {
   }
   if (view.resident) return length;
   const std::span offsets(view.as<int32_t>(), view.shape.length());
-  int64_t longest = 0;
+  // Unlike the search below, this is vectorised. Whatever is negative becomes too large.
+  uint32_t longest = 0;
+  auto greatest = static_cast<uint32_t>(offsets[0]);
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    const auto offset = static_cast<uint32_t>(offsets[i]);
+    longest = std::max(longest, offset - static_cast<uint32_t>(offsets[i - 1]));
+    greatest = std::max(greatest, offset);
+  }
+  if (std::max(longest, greatest) <= length) return longest;
   int64_t previous = std::max(offsets[0], 0);
   for (size_t i = 0; i < offsets.size(); ++i) {
     const int64_t offset = offsets[i];
@@ -45,10 +53,9 @@ size_t longestSegment(const View& view, size_t length) {
            ", but offsets[", i, "] is ", offset,
            i > 0 && offset < previous ? concat(", after ", previous) : "");
     }
-    longest = std::max(longest, offset - previous);
     previous = offset;
   }
-  return static_cast<size_t>(longest);
+  return length;  // Another thread has changed them, and the backend checks them again.
 }
 
 Segments segmentsOf(const View& x) {

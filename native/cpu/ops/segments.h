@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <ranges>
 
 #include "cpu/runtime/workspace.h"
@@ -24,17 +25,22 @@ void forEachOutside(const Segments& segments, const Body& body) {
 
 // False, with the error word set, if one is bad.
 inline bool copyOffsets(const Segments& segments, int32_t* copy) {
-  int64_t previous = 0;
-  for (size_t i = 0; i <= segments.count; ++i) {
-    const int32_t offset = __atomic_load_n(segments.offsets + i, __ATOMIC_RELAXED);
-    if (offset < previous || static_cast<size_t>(offset) > segments.length ||
-        (i > 0 && static_cast<size_t>(offset - previous) > segments.longest)) {
-      reportError(segments.error, errorWordOf(offset));
-      return false;
-    }
-    previous = copy[i] = offset;
-  }
-  return true;
+  std::memcpy(copy, segments.offsets, (segments.count + 1) * sizeof(int32_t));
+  // A negative offset, or one below its predecessor, is too large as an unsigned number.
+  const auto length = static_cast<uint32_t>(segments.length);
+  const auto longest = static_cast<uint32_t>(segments.longest);
+  const auto isBad = [=](size_t i, uint32_t previous) {
+    const auto offset = static_cast<uint32_t>(copy[i]);
+    return (offset > length) | (offset - previous > longest);
+  };
+  uint32_t anyBad = isBad(0, copy[0]);
+  // Unlike a search, this is vectorised.
+  for (size_t i = 0; i < segments.count; ++i) anyBad |= isBad(i + 1, copy[i]);
+  if (anyBad == 0) return true;
+  size_t first = 0;
+  while (!isBad(first, copy[first > 0 ? first - 1 : 0])) ++first;
+  reportError(segments.error, errorWordOf(copy[first]));
+  return false;
 }
 
 // A task that calls run(segments, scratch) with a checked copy of the offsets, which no other

@@ -47,7 +47,8 @@ Task prepare(const FindRuns& op) {
             if (ofRows) {
               ofRows(scratch);
             } else if (runAndMark(argsort, ofOneRow, scratch, op.heads)) {
-              return gatherHeads(op, ofOneRow.threads);
+              if (op.wantsValues) gatherHeads(op, ofOneRow.threads);
+              return;
             }
             gather.run(nullptr);
             mark.run(nullptr);

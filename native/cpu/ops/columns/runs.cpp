@@ -15,22 +15,21 @@ void describeRuns(const RunLists op, const int32_t* starts, size_t size, Chunk r
       std::lower_bound(starts + runs.first, starts + runs.end(), starts[size]) - starts;
   std::fill(op.counts + used, op.counts + runs.end(), 0);
   std::fill_n(static_cast<Key*>(op.picked) + used, runs.end() - used, static_cast<Key>(op.filler));
+  const auto* from = static_cast<const Key*>(op.from.data);
+  auto* picked = static_cast<Key*>(op.picked);
+  for (size_t run = runs.first; run < used; ++run) op.counts[run] = starts[run + 1] - starts[run];
   for (size_t run = runs.first; run < used; ++run) {
-    const int32_t start = starts[run];
-    const int32_t count = starts[run + 1] - start;
-    auto bits =
-        count > 0 ? static_cast<const Key*>(op.from.data)[start] : static_cast<Key>(op.filler);
-    if (const Key key = order.encode(bits);
-        op.unsorted != nullptr && count > 0 && order.losesBits(key)) {
-      const auto* unsorted = static_cast<const Key*>(op.unsorted);
-      for (size_t i = 0; i < op.from.width; ++i) {
-        if (order.encode(unsorted[i]) != key || !isSet(op.validUnsorted, i)) continue;
-        bits = unsorted[i];
-        break;
-      }
+    const auto start = static_cast<uint32_t>(starts[run]);
+    picked[run] = start < op.from.width ? from[start] : static_cast<Key>(op.filler);
+  }
+  const auto* unsorted = static_cast<const Key*>(op.unsorted);
+  for (size_t run = runs.first; unsorted != nullptr && run < used; ++run) {
+    const Key key = order.encode(picked[run]);
+    for (size_t i = 0; order.losesBits(key) && i < op.from.width; ++i) {
+      if (order.encode(unsorted[i]) != key || !isSet(op.validUnsorted, i)) continue;
+      picked[run] = unsorted[i];
+      break;
     }
-    op.counts[run] = count;
-    static_cast<Key*>(op.picked)[run] = bits;
   }
 }
 

@@ -126,15 +126,17 @@ void argsortSlots(std::span<const Slot> slots, size_t slotCount, size_t chunks, 
 // A larger table of counters would not stay in the cache.
 inline constexpr size_t kMostSlots = size_t{1} << 20;
 
-template <class Slot, class T>
-void noteSlots(std::span<const T> ordinals, KeyRange<T> extent, Slot* slots) {
+template <class Slot, class Key>
+void noteSlots(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, Slot* slots) {
   vectorized([=] {
-    const std::span<const T> from = ordinals;
-    const KeyRange<T> range = extent;
+    // No store can change these copies.
+    const std::span from(keys.data, keys.count);
+    const KeyOrder<Key> order = keys.order;
+    const KeyRange<Ordinal<Key>> range = extent;
     Slot* const to = slots;
     for (size_t i = 0; i < from.size(); ++i) {
-      to[i] = static_cast<Slot>(
-          std::min(distance(range.bounds.low, from[i]) >> range.stepBits, range.steps()));
+      const auto step = distance(range.bounds.low, ordinalOf(from[i], order)) >> range.stepBits;
+      to[i] = static_cast<Slot>(std::min(step, range.steps()));
     }
   });
 }
@@ -144,7 +146,6 @@ void noteSlots(std::span<const T> ordinals, KeyRange<T> extent, Slot* slots) {
 template <class Key, class Slot = uint16_t>
 void argsortNarrow(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, CountedOrder order,
                    Workspace workspace) {
-  using T = Ordinal<Key>;
   const size_t slotCount = extent.steps() + 1;
   if constexpr (sizeof(Slot) == 2 && sizeof(Key) > 2) {
     if (slotCount > size_t{1} << 16)
@@ -154,9 +155,7 @@ void argsortNarrow(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, CountedOrder o
       keys.count, std::max(kSortedKeysPerThread, slotCount + kWidestLanes), workspace.threads);
   auto* slots = workspace.take<Slot>(keys.count);
   forEachChunk(keys.count, chunks, [&](Chunk chunk) {
-    forEachEncoded(keys.slice(chunk.first, chunk.count), [&](size_t at, std::span<const T> block) {
-      noteSlots(block, extent, slots + chunk.first + at);
-    });
+    noteSlots(keys.slice(chunk.first, chunk.count), extent, slots + chunk.first);
   });
   argsortSlots<Slot>(
       {slots, keys.count}, slotCount, chunks, slotCount,
