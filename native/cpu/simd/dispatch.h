@@ -305,7 +305,7 @@ template <class Key, class Visit>
 void forEachOrdinal(Keys<Key> keys, const Visit& visit) {
   forEachEncoded(keys, [&](size_t first, std::span<const Ordinal<Key>> block) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < block.size(); ++i) visit(first + i, block[i]);
+    for (const Ordinal<Key> ordinal : block) visit(first++, ordinal);
   });
 }
 
