@@ -1,6 +1,7 @@
 #include "binding/call.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "binding/values.h"
 #include "common/host_memory.h"
@@ -123,6 +124,10 @@ View Call::make(Output output, DType dtype, const Shape& shape, const View* inPl
   const bool isNew = !isGiven(output);
   const View view =
       resident() ? makeResident(output, dtype, shape) : makeOnHost(output, dtype, shape);
+#ifdef __SANITIZE_ADDRESS__
+  // A new typed array may hold old bytes of the process. So the tests must see any that stay.
+  if (isNew && !resident() && !view.empty()) std::memset(view.data, 0xA5, view.bytes());
+#endif
   if (isNew) return view;
   const auto begin = reinterpret_cast<uintptr_t>(view.data);
   const uintptr_t end = begin + view.bytes();

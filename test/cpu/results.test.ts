@@ -5,7 +5,7 @@ import { cast, openDevice } from '../../lib/index.js';
 import { listsOf } from '../../lib/verify/answers.js';
 import { PlacedCall } from '../../lib/verify/calls.js';
 import { OPERATIONS } from '../../lib/verify/index.js';
-import { runModule } from '../support/child.js';
+import { runModule, runNode } from '../support/child.js';
 
 const bytesOf = (array) => Buffer.from(array.downloadSync().buffer);
 
@@ -63,3 +63,17 @@ test('forgotten results are freed even while the event loop is busy', () => {
   expect(stderr).toBe('');
   expect(Number(stdout) / 1024, 'MiB, of 2,000 that were allocated').toBeLessThan(600);
 });
+
+test.for(['Buffer.alloc(8)', 'Buffer.alloc(bytes + 8).subarray(8)', '{}'])(
+  'a replaced Buffer.allocUnsafeSlow that gives %s is an error',
+  (made) => {
+    const { status, stdout } = runNode([
+      '--input-type=module',
+      '-e',
+      `Buffer.allocUnsafeSlow = (bytes) => (bytes === 2 ** 21 ? ${made} : Buffer.alloc(bytes));
+      const { cast } = await import('hipsort');
+      try { cast(new Int32Array(2 ** 18), 'float64'); } catch { console.log('refused'); }`,
+    ]);
+    expect([status, stdout]).toEqual([0, 'refused']);
+  },
+);
