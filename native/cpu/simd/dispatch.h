@@ -136,9 +136,10 @@ struct OrdinalLoops {
   // The first word that differs from the next in its index alone, or `count`.
   size_t (*findTie)(const T* words, size_t count, int indexBits);
   void (*unpack)(const T* words, size_t count, int indexBits, int32_t* indices);
-  // Writes whole words of a mask, from the bits of any elements of this width.
-  void (*inRange)(const T* keys, size_t words, ValueRange<std::make_unsigned_t<T>> range,
-                  uint32_t* mask);
+  // Writes the mask of rows of any elements of this size. Unless `width` is whole words, it reads
+  // up to a vector after them.
+  void (*inRange)(const T* keys, size_t rows, size_t width,
+                  ValueRange<std::make_unsigned_t<T>> range, bool inverted, uint32_t* mask);
 };
 
 inline constexpr size_t kSumLanes = 16;

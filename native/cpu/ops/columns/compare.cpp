@@ -23,7 +23,8 @@ void testElements(const Compare& op, size_t first, size_t count, uint32_t* resul
       const size_t words =
           std::min(maskWords(count), (op.input.count * op.input.width - first) / kMaskBits);
       ordinalLoops<Ordinal<Key>>().inRange(static_cast<const Ordinal<Key>*>(op.input.data) + first,
-                                           words, Comparer<Key>(op).range(), results);
+                                           1, words * kMaskBits, Comparer<Key>(op).range(), false,
+                                           results);
       if (words == maskWords(count)) return;
       first += words * kMaskBits;
       count %= kMaskBits;
@@ -134,6 +135,27 @@ void compareWords(const Compare& op, Chunk words) {
   }
 }
 
+// The commonest comparison goes straight from whole rows to their words, with no flat mask to cut.
+template <class Key>
+void compareChunk(const Compare& op, Chunk words) {
+  if constexpr (sizeof(Key) >= sizeof(int32_t)) {
+    const size_t width = op.input.width;
+    const size_t perRow = op.wordsPerRow();
+    const size_t first = ceilDiv(words.first, perRow);
+    const size_t end = std::min(words.end() / perRow, op.input.count - 1);
+    const bool isPlain =
+        op.with == Compare::With::Range && op.valid == nullptr && op.joined == nullptr;
+    if (isPlain && width >= kMaskBits && first < end) {
+      compareWords<Key>(op, {0, words.first, first * perRow - words.first});
+      ordinalLoops<Ordinal<Key>>().inRange(
+          static_cast<const Ordinal<Key>*>(op.input.data) + first * width, end - first, width,
+          Comparer<Key>(op).range(), op.relation.inverted, op.mask + first * perRow);
+      words = {0, end * perRow, words.end() - end * perRow};
+    }
+  }
+  compareWords<Key>(op, words);
+}
+
 }  // namespace
 
 Task prepare(const Compare& op) {
@@ -141,7 +163,7 @@ Task prepare(const Compare& op) {
   return {0, [op, threads = threadCount()](std::byte* /*scratch*/) {
             streamChunks<uint32_t[kMaskBits]>(op.words(), threads, [&](Chunk words) {
               withUnsigned(bytesOf(op.input.dtype),
-                           [&]<class Key>(Key) { compareWords<Key>(op, words); });
+                           [&]<class Key>(Key) { compareChunk<Key>(op, words); });
             });
           }};
 }
