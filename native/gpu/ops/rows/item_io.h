@@ -56,9 +56,18 @@ struct ItemReader {
 #pragma unroll
       for (Key& key : bits) key = order.encode(key);
     }
-    if (lengths != nullptr || mask.words != nullptr) [[unlikely]] {
+    if (lengths != nullptr) [[unlikely]] {
+      const auto length = static_cast<uint32_t>(lengths[row]);
 #pragma unroll
-      for (unsigned i = 0; i < kCount; ++i) bits[i] = masked(bits[i], row, indices[i]);
+      for (unsigned i = 0; i < kCount; ++i) bits[i] = lastUnless(indices[i] < length, bits[i]);
+    }
+    if (mask.words != nullptr) [[unlikely]] {
+      const uint32_t* const words = vendor::keptInRegisters(mask.words + row * mask.stride);
+#pragma unroll
+      for (unsigned i = 0; i < kCount; ++i) {
+        bits[i] =
+            lastUnless((words[indices[i] / kMaskBits] >> indices[i] % kMaskBits & 1) != 0, bits[i]);
+      }
     }
 #pragma unroll
     for (unsigned i = 0; i < kCount; ++i) items[i] = Item<Key>::of(bits[i], indices[i]);
@@ -78,7 +87,11 @@ struct ItemReader {
 
   HIPSORT_DEVICE Key masked(Key key, size_t row, uint32_t position) const {
     const bool counts = lengths == nullptr || position < static_cast<uint32_t>(lengths[row]);
-    return counts && mask.allows(row, position) ? key : KeyOrder<Key>::kLast;
+    return lastUnless(counts && mask.allows(row, position), key);
+  }
+
+  static HIPSORT_DEVICE Key lastUnless(bool counts, Key key) {
+    return counts ? key : KeyOrder<Key>::kLast;
   }
 };
 

@@ -23,16 +23,16 @@ HIPSORT_DEVICE void writeWinners(const LaneWinners<kKept>* winners, const Key* d
       const uint32_t slot = lesser(first + i * kLaneSelectThreads, count - 1);
       const uint32_t number = slot * inverseOfK >> 20;
       const uint32_t rank = slot - number * writer.k;
-      const bool exists = winners[number].has(rank);
-      indices[i] = exists ? winners[number].indices[rank] : ~0U;
-      values[i] = exists ? data[number * stride + indices[i]] : writer.filler;
+      indices[i] = winners[number].indices[rank];
+      values[i] = data[number * stride + (winners[number].has(rank) ? indices[i] : 0)];
     }
 #pragma unroll
     for (unsigned i = 0; i < 2; ++i) {
       const uint32_t slot = first + i * kLaneSelectThreads;
       if (slot >= count) break;
-      (writer.keys + firstRow * writer.k)[slot] = values[i];
-      (writer.indices + firstRow * writer.k)[slot] = static_cast<int32_t>(indices[i]);
+      const bool exists = indices[i] < kWidestLaneSelect;
+      (writer.keys + firstRow * writer.k)[slot] = exists ? values[i] : writer.filler;
+      (writer.indices + firstRow * writer.k)[slot] = exists ? static_cast<int32_t>(indices[i]) : -1;
     }
   }
 }
