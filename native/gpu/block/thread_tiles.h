@@ -24,12 +24,7 @@ struct ThreadTile {
     for (unsigned i = 0; i < kThreadTileKeys / kElements; ++i) {
       vectors[i] = row.load(lesser(first / kElements + i, row.lastVector()));
     }
-#pragma unroll
-    for (unsigned i = 0; i < kThreadTileKeys; ++i) keys[i] = vectors[i / kElements][i % kElements];
-    if (order.flip != 0) {
-#pragma unroll
-      for (Word<Key>& key : keys) key = order.encode(static_cast<Key>(key));
-    }
+    encode(vectors, order);
     valid =
         kWholeThreadTile >> (kThreadTileKeys - lesser(row.end - first, uint32_t{kThreadTileKeys}));
     if (first == 0) valid &= kWholeThreadTile << row.begin;
@@ -38,6 +33,17 @@ struct ThreadTile {
     for (unsigned i = 0; i < kThreadTileKeys; ++i) {
       if (first + i >= row.limit) keys[i] = KeyOrder<Key>::kLast;
       if ((valid >> i & 1) == 0) keys[i] = ~Word<Key>{0};
+    }
+  }
+
+  template <unsigned kVectors>
+  HIPSORT_DEVICE void encode(const Vector<Key> (&vectors)[kVectors], KeyOrder<Key> order) {
+    constexpr unsigned kElements = Vector<Key>::kElements;
+#pragma unroll
+    for (unsigned i = 0; i < kThreadTileKeys; ++i) keys[i] = vectors[i / kElements][i % kElements];
+    if (order.flip != 0) {
+#pragma unroll
+      for (Word<Key>& key : keys) key = order.encode(static_cast<Key>(key));
     }
   }
 
@@ -76,20 +82,8 @@ struct ThreadTile {
   }
 };
 
-// A filter changes a tile that was just loaded from position `first`. This one takes out what a
-// mask rules out.
-struct WithoutMasked {
-  RowMask mask;
-
-  HIPSORT_DEVICE bool removesKeys() const { return mask.any(); }
-
-  template <class Key>
-  HIPSORT_DEVICE void operator()(ThreadTile<Key>& tile, uint32_t first) const {
-    if (mask.any() && tile.valid != 0) tile.keepOnly(mask.bitsFrom(first));
-  }
-};
-
-// This one gives it the last key.
+// A filter changes a tile that was just loaded from position `first`. This one gives the last key
+// to what a mask rules out.
 struct MaskedLast {
   RowMask mask;
 

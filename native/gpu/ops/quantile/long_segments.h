@@ -185,7 +185,7 @@ HIPSORT_DEVICE void advanceSearch(const BracketRound<Key>& round, size_t segment
   if (missed || round.isLast || (round.number > 0 && keys.size() <= round.longestList)) {
     const Range<W> range{missed ? 0 : static_cast<W>(last.ends.low),
                          missed ? KeyOrder<Key>::kLast : static_cast<W>(last.ends.high)};
-    auto tiles = keys.tiles();
+    StripedTiles<Key> tiles(keys);
     KeyPair<Key> pair{};
     if (last.counted.numbers > 0)
       pair = selectPair(radixSelect, tiles, range, last.lower, last.upper);
@@ -230,17 +230,15 @@ class BracketFilter {
     uint32_t listedBefore;
   };
 
-  // Masked elements and NaNs are only counted.
-  HIPSORT_DEVICE BracketFilter(Shared& shared, const MaskedKeys<Key>& keys, uint32_t first)
-      : shared_(shared), blockScan_(shared.blockScan) {
-    tile_.load(keys.row, keys.order, first);
-    const uint32_t masked = keys.mask.any() ? tile_.valid & ~keys.mask.bitsFrom(first) : 0;
-    tile_.valid ^= masked;
+  HIPSORT_DEVICE BracketFilter(Shared& shared, const MaskedKeys<Key>& keys, uint32_t start)
+      : shared_(shared),
+        blockScan_(shared.blockScan),
+        tile_(StripedTiles<Key>(keys).from(start)),
+        size_(keys.row.end - greater(start, keys.row.begin)) {
     const uint32_t nans =
         keys.order.floatMask != 0 ? tile_.valid & ~upTo(KeyOrder<Key>::kLast - 1) : 0;
     tile_.valid ^= nans;
-    if (keys.mask.any() || keys.order.floatMask != 0)
-      skipped_ = blockScan_.scan(countsOf(masked, nans)).total;
+    counted_ = blockScan_.scan(countsOf(tile_.valid | nans, tile_.valid)).total;
   }
 
   HIPSORT_DEVICE void filter(Bracket& bracket, Key* list, uint32_t capacity) {
@@ -263,8 +261,8 @@ class BracketFilter {
       add(bracket.below, prefix.total >> 16);
       add(bracket.equalToLow, tied & 0xFFFF);
       add(bracket.equalToHigh, tied >> 16);
-      add(bracket.masked, skipped_ & 0xFFFF);
-      add(bracket.nans, skipped_ >> 16);
+      add(bracket.masked, size_ - (counted_ & 0xFFFF));
+      add(bracket.nans, (counted_ & 0xFFFF) - (counted_ >> 16));
     }
     __syncthreads();
     uint32_t slot = kListEnds + shared_.listedBefore + (prefix.before & 0xFFFF);
@@ -297,12 +295,13 @@ class BracketFilter {
   Shared& shared_;
   BlockScan blockScan_;
   ThreadTile<Key> tile_;
-  uint32_t skipped_ = 0;
+  uint32_t size_;
+  uint32_t counted_;  // The piece's elements that count, and its numbers.
 };
 
 // A block takes one piece of a round's keys. In the first round, all quantiles share those.
 template <class Key>
-__global__ void __launch_bounds__(kBracketFilterThreads)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kBracketFilterThreads, sizeof(Key) == 8 ? 2 : 3)
     filterBracketKernel(Launch launch, const BracketRound<Key> round, PieceQueue pieces) {
   __shared__ typename BracketFilter<Key>::Shared shared;
   const auto block = static_cast<uint32_t>(launch.block());
@@ -323,7 +322,7 @@ __global__ void __launch_bounds__(kBracketFilterThreads)
   // The last piece also takes the positions that the row's alignment has pushed past it.
   if (start + kBracketPieceKeys < keys.size()) keys.row.end = start + kBracketPieceKeys;
 
-  BracketFilter<Key> filter(shared, keys, start + threadIdx.x * kThreadTileKeys);
+  BracketFilter<Key> filter(shared, keys, start);
 #pragma unroll 1
   for (; quantile < end; ++quantile) {
     filter.filter(round.bracketOf(piece.segment, quantile),

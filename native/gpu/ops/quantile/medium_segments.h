@@ -11,8 +11,7 @@ struct Survey {
   Counted counted;
 
   // The whole block calls it.
-  template <class Tiles>
-  static HIPSORT_DEVICE Survey of(Tiles& tiles, bool isFloat, BlockScan& blockScan) {
+  static HIPSORT_DEVICE Survey of(StripedTiles<Key>& tiles, bool isFloat, BlockScan& blockScan) {
     using W = Word<Key>;
     constexpr W kNan = KeyOrder<Key>::kLast;
     Range<W> range{~W{0}, 0};
@@ -41,7 +40,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(mostSelectThreads(sizeof(Key)), 1)
   if (job.hasBadOffsets()) return;
   for (size_t listed = launch.block(); listed < segments.size(); listed += blocks) {
     const size_t segment = segments[listed].segment;
-    auto tiles = job.keysOf(segment).tiles();
+    StripedTiles<Key> tiles(job.keysOf(segment));
     const auto survey = Survey<Key>::of(tiles, job.keys.format.isFloat(), radixSelect.blockScan());
 #pragma unroll 1
     for (size_t which = 0; which < job.op.wanted.count; ++which) {

@@ -127,8 +127,15 @@ class SelectQuantilesTask {
                             listKeys_};
     for (size_t likely = input_.longest;; likely /= kLikelyListShrink, ++round.number) {
       round.isLast = round.number > 0 && likely <= round.longestList;
+      // Fewer threads get through a histogram's barriers sooner.
+      const size_t held = round.isLast                        ? likely
+                          : input_.longest < kMostSamplesFrom ? kMostSamples / 2
+                                                              : kMostSamples;
+      const size_t threads = std::min<size_t>(
+          roundUp<size_t>(ceilDiv<size_t>(held, kThreadTileKeys), 256), kMostThreads);
       queue.launchDependent(chooseBracketKernel<Key>,
-                            {segments.capacity() * quantiles, kMostThreads}, round, segments);
+                            {segments.capacity() * quantiles, static_cast<unsigned>(threads)},
+                            round, segments);
       if (round.isLast) return;
       const size_t most = input_.longest >> round.number * kListShrinkLog2;
       const PieceQueue pieces{partition.rest, input_.count,

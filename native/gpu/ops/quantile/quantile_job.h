@@ -2,22 +2,12 @@
 #pragma once
 
 #include "gpu/block/radix_select.h"
-#include "gpu/block/row_mask.h"
+#include "gpu/block/striped_tiles.h"
 #include "gpu/ops/ragged/partition.h"
 #include "gpu/vendor/instructions.h"
 #include "ops/quantile.h"
 
 namespace hipsort::gpu {
-
-template <class Key>
-struct MaskedKeys {
-  AlignedRow<Key> row;
-  KeyOrder<Key> order;
-  RowMask mask;
-
-  HIPSORT_DEVICE uint32_t size() const { return row.end - row.begin; }
-  HIPSORT_DEVICE ThreadTiles<Key, WithoutMasked> tiles() const { return {row, order, {mask}}; }
-};
 
 // Of a segment: the elements that count, and those of them that aren't NaN.
 struct Counted {
@@ -82,8 +72,8 @@ struct PieceQueue {
 
 // The keys at two places in sorted order, which are equal or adjacent. `range` must hold all the
 // keys. The whole block calls it.
-template <class Key, class Tiles>
-HIPSORT_DEVICE KeyPair<Key> selectPair(RadixSelect<Key>& radixSelect, Tiles& tiles,
+template <class Key>
+HIPSORT_DEVICE KeyPair<Key> selectPair(RadixSelect<Key>& radixSelect, StripedTiles<Key>& tiles,
                                        Range<Word<Key>> range, uint32_t lower, uint32_t upper) {
   using W = Word<Key>;
   const Cutoff<Key> cutoff = radixSelect.narrowTiles(tiles, range, lower + 1, lower + 1);

@@ -69,14 +69,16 @@ struct SelectRound {
 };
 
 // Takes out of a thread's tile what a mask rules out, or what has index -1 in `indices`.
-struct TileFilter : WithoutMasked {
+struct TileFilter {
+  RowMask mask;
   const int32_t* indices;  // One for each position of the aligned row.
 
   HIPSORT_DEVICE bool removesKeys() const { return mask.any() || indices != nullptr; }
 
   template <class Key>
   HIPSORT_DEVICE void operator()(ThreadTile<Key>& tile, uint32_t first) const {
-    if (indices == nullptr || tile.valid == 0) return WithoutMasked::operator()(tile, first);
+    if (!removesKeys() || tile.valid == 0) return;
+    if (mask.any()) return tile.keepOnly(mask.bitsFrom(first));
     const unsigned last = bitWidth(tile.valid) - 1;
     uint32_t kept = 0;
 #pragma unroll
@@ -108,7 +110,7 @@ struct PieceKeys {
     row = count > 0 ? AlignedRow<Key>::of((isInput ? io.data() : from.keys) + first, count, count)
                     : AlignedRow<Key>{};
     order = io.order;
-    filter = {{io.maskOf(segment, start, row)}, nullptr};
+    filter = {io.maskOf(segment, start, row), nullptr};
     indexShift = segment.base + start - row.begin;
     if (isInput) return;
     order = {};
