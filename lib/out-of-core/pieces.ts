@@ -4,6 +4,7 @@ import type { Elements } from '../common/elements.js';
 import { HipsortError } from '../common/errors.js';
 import type { DeviceArray } from '../runtime/array.js';
 import type { Device } from '../runtime/device.js';
+import { SLICE_BYTES } from '../runtime/slices.js';
 import type { Stream } from '../runtime/stream.js';
 import { abortable } from '../runtime/wait.js';
 import { capacityOf, chooseDevices, LEAST_CAPACITY } from './capacity.js';
@@ -16,8 +17,13 @@ export interface PieceJob {
   /** From `bytesPerElement`. */
   elementBytes: number;
   mostLength?: number;
-  /** Queues its work on `stream`, and downloads the result. */
-  work(piece: DeviceArray, stream: Stream, signal: AbortSignal): Promise<Omit<SortedRun, 'start'>>;
+  /** Queues its work on `stream`, and downloads the result. `source` is the piece on the host. */
+  work(
+    piece: DeviceArray,
+    stream: Stream,
+    signal: AbortSignal,
+    source: Elements,
+  ): Promise<Omit<SortedRun, 'start'>>;
   finished(length: number): void;
 }
 
@@ -42,6 +48,19 @@ function inTurn<T>(
   const abandoned = (): Promise<void> => before.then(() => turns.stream.synchronize());
   turns.last = result.then(() => {}, abandoned).catch(() => {});
   return result;
+}
+
+/** A piece of one slice is not waited for, since the work that reads it is. */
+async function uploadPiece(
+  device: Device,
+  source: Elements,
+  dtype: DType,
+  signal: AbortSignal,
+): Promise<DeviceArray> {
+  const [typed, type] = [source as Uint16Array, { dtype: dtype as 'uint16' }];
+  if (source.byteLength > SLICE_BYTES) return device.uploadAsync(typed, { ...type, signal });
+  await device.ready({ signal });
+  return device.upload(typed, type);
 }
 
 /** The downloaded positions of a piece. */
@@ -71,10 +90,10 @@ export async function runsOf(job: PieceJob, settings: Settings): Promise<SortedR
       const count = Math.ceil((last - start) / Math.ceil((last - start) / capacity));
       if (start + count < last) waiting.push([start + count, last]);
       try {
-        const source = x.subarray(start, start + count) as Uint16Array;
-        using piece = await device.uploadAsync(source, { dtype: dtype as 'uint16', signal });
+        const source = x.subarray(start, start + count) as Elements;
+        using piece = await uploadPiece(device, source, dtype, signal);
         requireLength(x, length);
-        runs.push({ ...(await job.work(piece, stream, signal)), start });
+        runs.push({ ...(await job.work(piece, stream, signal, source)), start });
         return count;
       } catch (error) {
         requireLength(x, length);

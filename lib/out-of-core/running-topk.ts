@@ -2,10 +2,10 @@ import type { DType } from '../common/dtype.js';
 import type { Elements } from '../common/elements.js';
 import { inBlocks } from '../common/pace.js';
 import { totalOf } from '../common/totals.js';
-import { topk, type TopkOptions } from '../ops/index.js';
+import { gather, topk, type TopkOptions } from '../ops/index.js';
 import { bytesPerElement } from './capacity.js';
 import { requireLength, type Settings } from './options.js';
-import { positionsOf, runsOf, type PieceJob } from './pieces.js';
+import { runsOf, type PieceJob } from './pieces.js';
 import { mergeRuns, MOST_RUNS, type SortedRun } from './runs.js';
 
 /** Up to this k, the CPU selects in less time than any device takes to receive the array. */
@@ -103,10 +103,14 @@ export class RunningTopk {
     finished: PieceJob['finished'],
   ): Promise<SortedRun[]> {
     const { dtype, k, order } = this.#selection;
-    const work: PieceJob['work'] = async (piece, stream, signal) => {
+    const work: PieceJob['work'] = async (piece, stream, signal, source) => {
       using best = topk(piece, Math.min(k, piece.length), { ...order, stream });
-      const keys = (await best.values.download({ signal })) as Elements;
-      return { keys, positions: await positionsOf(best.indices, signal) };
+      const indices = await best.indices.download({ signal });
+      requireLength(source, piece.length);
+      // The host looks up a few values sooner than it waits for the device again.
+      const keys =
+        k <= MOST_K_IN_PLACE ? gather(source, indices) : await best.values.download({ signal });
+      return { keys: keys as Elements, positions: new Uint32Array(indices.buffer) };
     };
     const elementBytes = bytesPerElement(x.BYTES_PER_ELEMENT, true);
     return runsOf({ x, dtype, elementBytes, mostLength, work, finished }, this.#settings);

@@ -3,7 +3,7 @@ import type { HostArray } from '../common/dtype.js';
 import { codedError } from '../common/errors.js';
 import { pace } from '../common/pace.js';
 
-const SLICE_BYTES = 8 << 20;
+export const SLICE_BYTES = 8 << 20;
 
 /**
  * Calls `copy` with the element range of each slice of `typed`, which belongs to the user. It awaits

@@ -62,7 +62,7 @@ describe.each(teams.map((team) => [team.map(({ id }) => id).join(' and '), team]
     test.skipIf(tooLarge(2 ** 23))('4 million floats, in a tenth of their size', async () => {
       const x = finiteFloats(4_000_000).map((value) => Math.round(value * 1e4) + 0.5);
       limit(devices, x.byteLength / 10);
-      const used = devices.map((device) => vi.spyOn(device, 'uploadAsync'));
+      const used = devices.map((device) => vi.spyOn(device, 'upload'));
       const sorted = x.toSorted();
       expectSameBits(await sortLarge(x, { devices }), sorted);
       const order = await argsortLarge(x, { devices });
@@ -80,7 +80,7 @@ describe.each(teams.map((team) => [team.map(({ id }) => id).join(' and '), team]
       async (length) => {
         const x = patterned('edges', 'float64', length);
         await expectAllThree(x, 'float64', devices, {}, length);
-        const used = devices.map((device) => vi.spyOn(device, 'uploadAsync'));
+        const used = devices.map((device) => vi.spyOn(device, 'upload'));
         await argsortLarge(x, { devices: devices.toReversed() });
         // A GPU comes first. The CPU sorts a short array where it is.
         const hasCpu = devices.some(({ backend }) => backend === 'cpu');
@@ -106,9 +106,9 @@ describe.each(teams.map((team) => [team.map(({ id }) => id).join(' and '), team]
       limit(devices, 2 ** 18);
       const taken = [];
       for (const device of devices) {
-        vi.spyOn(device, 'uploadAsync').mockImplementationOnce((...given) => {
+        vi.spyOn(device, 'upload').mockImplementationOnce((...given) => {
           taken.push(device.alloc('uint8', [2 ** 18 - 2 ** 16]));
-          return device.uploadAsync(...given);
+          return device.upload(...given);
         });
       }
       const sorting = argsortLarge(x, { devices });
