@@ -166,6 +166,22 @@ def along_rows(call: Callable[..., object]) -> Callable[..., Work]:
     return lambda x, axis=-1: partial(call, x, dim=axis)
 
 
+def summing(call: Callable[..., object]) -> Callable[..., Work]:
+    """Half types are summed into float32, as ours are."""
+
+    def prepare(x: torch.Tensor, axis: int = -1) -> Work:
+        is_half = x.dtype in (torch.float16, torch.bfloat16)
+        return partial(call, x, dim=axis, dtype=torch.float32 if is_half else None)
+
+    return prepare
+
+
+def nonzero(mask: torch.Tensor) -> list[Work]:
+    """The second way pads its result, as ours does, and so needs no wait for the host."""
+    flags = unpacked(mask)
+    return [partial(torch.nonzero, flags), partial(torch.nonzero_static, flags, size=len(flags))]
+
+
 # Each takes an operation's arguments, with its options by keyword, and gives the work to time, or
 # several ways of which the fastest counts. A name with a comma is for one variant of a job.
 CALLS: dict[str, Callable[..., Work | list[Work]]] = {
@@ -175,17 +191,17 @@ CALLS: dict[str, Callable[..., Work | list[Work]]] = {
     "argsortLarge": from_host(lambda x: [torch.argsort(x).int()]),
     "cast": lambda x, dtype: partial(x.to, getattr(torch, dtype)),
     "compare": lambda x, op, value: partial(torch.gt, x, value),
-    "cumsum": along_rows(torch.cumsum),
+    "cumsum": summing(torch.cumsum),
     "gather": lambda x, indices: partial(torch.gather, x, -1, indices.long()),
     "groupBy": lambda columns: partial(groups, *columns),
     "groupBy, and sums": sums_by_group,
     "groupBy, and three quantiles of 1,000 groups": tails_by_group,
     "lexsort": lambda columns: partial(lexsort, *columns),
-    "mean": along_rows(torch.mean),
+    "mean": summing(torch.mean),
     "nearest": nearest,
     "next": lambda requests, x: partial(sample, x, requests[0]["topK"], requests[0]["topP"]),
     "next, k 40, repetition": next_with_penalty,
-    "nonzero": lambda mask: partial(torch.nonzero, unpacked(mask)),
+    "nonzero": nonzero,
     "quantile": lambda x, q: partial(torch.quantile, x, torch.tensor(q).to(x), dim=-1),
     "quantile, median": median,
     "rank": lambda x: partial(rank, x),
@@ -195,7 +211,7 @@ CALLS: dict[str, Callable[..., Work | list[Work]]] = {
     "sort": along_rows(torch.sort),
     "sortLarge": from_host(lambda x: [torch.sort(x).values]),
     "sortPairs": lambda keys, values: partial(sort_pairs, keys, values),
-    "sum": along_rows(torch.sum),
+    "sum": summing(torch.sum),
     "take": lambda x, rows: partial(torch.index_select, x, 0, rows),
     "tokenLogprobs": token_logprobs,
     "topk": topk,
