@@ -19,9 +19,11 @@ namespace {
        ", but one was ", index);
 }
 
-// Checked before the work, so that a bad one leaves the output as it was.
-void checkHostIndices(const View& view, ErrorMessage message) {
-  if (view.resident) return;
+// Checked before the work, so that a bad one leaves the output as it was. A new typed array needs
+// no such care, since it is dropped if the work fails.
+void checkHostIndices(const Arguments& call, Output out, const View& values, const View& view,
+                      ErrorMessage message) {
+  if (view.resident || (!call.resident() && !call.isGiven(out) && !values.empty())) return;
   const std::span indices(view.as<int32_t>(), view.shape.length());
   const auto most = static_cast<uint32_t>(message.limit);
   const auto isBad = [most](int32_t index) { return static_cast<uint32_t>(index) + 1 > most; };
@@ -71,7 +73,7 @@ struct GatherCall {
     const View shaped = shapedIndices(rows);
     const View values = axis.make(out, x.dtype, axis.moved(shaped.shape));
     const ErrorMessage message{failIndex, input.width};
-    checkHostIndices(shaped, message);
+    checkHostIndices(call, out, values, shaped, message);
     if (values.empty()) return;
     const View indices = axis.moved(shaped);
     const size_t length = values.shape.length();
@@ -110,7 +112,7 @@ struct TakeCall {
                                        kMaxWidth, "the most that an index reaches");
     const View values = call.make(out, x.dtype, resultShape());
     const ErrorMessage message{failRow, height};
-    checkHostIndices(rows, message);
+    checkHostIndices(call, out, values, rows, message);
     if (values.empty()) return;
     const size_t count = rows.shape.length();
     const int32_t* indices = call.addressOf<int32_t>(rows);

@@ -1,42 +1,123 @@
+// gather and take. A thread loads all its indices, and then all that they point to.
+#include "common/dtype.h"
 #include "gpu/block/elementwise.h"
 #include "gpu/runtime/task.h"
 #include "ops/gather.h"
+#include "ops/take.h"
 
 namespace hipsort::gpu {
 namespace {
 
-template <class Element>
-__global__ void __launch_bounds__(kElementwiseThreads) gatherKernel(Launch launch, Gather job) {
-  const auto* input = static_cast<const Element*>(job.input.data);
-  int32_t badIndex = -1;
-  const auto load = [&](size_t i) {
-    const int32_t index = job.indices[i];
-    const size_t row = job.input.count == 1 ? 0 : i / job.indicesPerRow;
-    if (static_cast<uint32_t>(index) < job.input.width)
-      return input[row * job.input.stride + index];
-    if (index != -1) badIndex = index;
-    return Element{0};
-  };
-  forEachElement(launch, job.input.count * job.indicesPerRow, load,
-                 [&](size_t i, Element value) { static_cast<Element*>(job.values)[i] = value; });
-  if (badIndex == -1) return;
-  // Only now is it worth asking whether the bad ones count.
-  forEachElement(
-      launch, job.input.count * job.indicesPerRow, [&](size_t i) { return job.indices[i]; },
-      [&](size_t i, int32_t index) {
-        if (static_cast<uint32_t>(index) + 1 > job.input.width && isSet(job.validIndices, i))
-          *job.error = errorWordOf(index);
-      });
+constexpr uint32_t kLookupsPerBlock = kElementwiseThreads * kElementsPerThread;
+
+// Finds the rows of a block's results with a multiplication each. Rows wider than a block count as
+// that wide, since it meets the end of one at most.
+struct ResultRows {
+  static constexpr unsigned kShift = 21;  // Exact for quotients of up to 11 bits by 10.
+  static_assert(kLookupsPerBlock <= 1 << 10);
+
+  size_t width;
+  uint32_t clamped = static_cast<uint32_t>(std::clamp<size_t>(width, 1, kLookupsPerBlock));
+  uint32_t reciprocal = ceilDiv(1U << kShift, clamped);
+
+  // How many rows end among `count` results, of which the first row has `left`.
+  HIPSORT_DEVICE uint32_t passed(size_t left, uint32_t count) const {
+    return (count + clamped - static_cast<uint32_t>(lesser<size_t>(left, clamped))) * reciprocal >>
+           kShift;
+  }
+};
+
+struct Lookup {
+  const void* data;
+  uint32_t limit;  // Of the indices.
+  size_t stride;   // Of the data's rows.
+  const int32_t* indices;
+  const uint32_t* validIndices;
+  void* values;
+  size_t length;  // Of the values.
+  ResultRows rows;
+  ErrorWord* error;
+};
+
+// An index names a whole row of the data, or else a unit within the result's own row.
+template <class Unit, bool WholeRows>
+__global__ void __launch_bounds__(kElementwiseThreads) lookUpKernel(Launch launch, Lookup job) {
+  const size_t first = launch.block() * kLookupsPerBlock;
+  const auto count = static_cast<uint32_t>(lesser<size_t>(job.length - first, kLookupsPerBlock));
+  const size_t firstRow = first < job.rows.width ? 0 : first / job.rows.width;
+  const size_t left = (firstRow + 1) * job.rows.width - first;
+  const auto slotOf = [](unsigned i) { return i * kElementwiseThreads + threadIdx.x; };
+  const auto rowOf = [&](unsigned i) { return firstRow + job.rows.passed(left, slotOf(i)); };
+  const auto indexAt = [&](unsigned i) { return WholeRows ? rowOf(i) : first + slotOf(i); };
+
+  vendor::awaitPreviousKernel();
+  uint32_t indices[kElementsPerThread];
+#pragma unroll
+  for (unsigned i = 0; i < kElementsPerThread; ++i) {
+    indices[i] = slotOf(i) < count ? job.indices[indexAt(i)] : -1;
+  }
+  Unit units[kElementsPerThread];
+#pragma unroll
+  for (unsigned i = 0; i < kElementsPerThread; ++i) {
+    const size_t from = WholeRows ? first + slotOf(i) + (indices[i] - rowOf(i)) * job.stride
+                                  : rowOf(i) * job.stride + indices[i];
+    Unit unit{};
+    if (indices[i] < job.limit) unit = static_cast<const Unit*>(job.data)[from];
+    units[i] = unit;
+  }
+#pragma unroll
+  for (unsigned i = 0; i < kElementsPerThread; ++i) {
+    if (slotOf(i) < count) static_cast<Unit*>(job.values)[first + slotOf(i)] = units[i];
+  }
+#pragma unroll
+  for (unsigned i = 0; i < kElementsPerThread; ++i) {
+    if (indices[i] + 1 > job.limit && isSet(job.validIndices, indexAt(i)))
+      *job.error = errorWordOf(static_cast<int32_t>(indices[i]));
+  }
+}
+
+Task lookupTask(void (*kernel)(Launch, Lookup), const Lookup& job) {
+  return {0, [=](Queue& queue, std::byte* /*scratch*/) {
+            queue.launchDependent(kernel, elementwiseGrid(job.length), job);
+          }};
 }
 
 }  // namespace
 
 Task prepare(const Gather& op, const Target& /*target*/) {
-  const auto kernel = withUnsigned(bytesOf(op.input.dtype),
-                                   [](auto element) { return &gatherKernel<decltype(element)>; });
-  return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(kernel, elementwiseGrid(op.input.count * op.indicesPerRow), op);
-          }};
+  const Rows& input = op.input;
+  const auto kernel = withUnsigned(bytesOf(input.dtype),
+                                   [](auto unit) { return &lookUpKernel<decltype(unit), false>; });
+  return lookupTask(kernel, {input.data,
+                             static_cast<uint32_t>(input.width),
+                             input.stride,
+                             op.indices,
+                             op.validIndices,
+                             op.values,
+                             input.count * op.indicesPerRow,
+                             {op.indicesPerRow},
+                             op.error});
+}
+
+// Rows move in the widest units that their size and both arrays' addresses allow.
+Task prepare(const Take& op, const Target& /*target*/) {
+  const size_t sizes = reinterpret_cast<uintptr_t>(op.data) |
+                       reinterpret_cast<uintptr_t>(op.values) | op.rowBytes | kVectorBytes;
+  const size_t unitBytes = sizes & -sizes;
+  const size_t units = op.rowBytes / unitBytes;
+  const auto kernel =
+      unitBytes == kVectorBytes
+          ? &lookUpKernel<uint4, true>
+          : withUnsigned(unitBytes, [](auto unit) { return &lookUpKernel<decltype(unit), true>; });
+  return lookupTask(kernel, {op.data,
+                             static_cast<uint32_t>(op.rows),
+                             units,
+                             op.indices,
+                             op.validIndices,
+                             op.values,
+                             op.count * units,
+                             {units},
+                             op.error});
 }
 
 }  // namespace hipsort::gpu
