@@ -1,6 +1,7 @@
-// A subgroup makes 32 words. Each lane tests one element of every word, so that loads are
-// contiguous, and then the lanes transpose their bits.
-#include "gpu/block/block_scan.h"
+// A block tests a tile of the flat array, whatever its rows, and keeps the bits in shared memory.
+// Then it cuts the mask's words out of those, since each row starts a new word.
+#include "gpu/block/aligned_row.h"
+#include "gpu/ops/divisor.h"
 #include "gpu/runtime/task.h"
 #include "ops/compare.h"
 
@@ -8,94 +9,160 @@ namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kCompareThreads = 256;
-static_assert(kMaskBits == kSubgroupLanes);
+constexpr unsigned kMostCompareLoads = 4;
 
-// Bit j of lane i becomes bit i of lane j.
-HIPSORT_DEVICE uint32_t transposeBits(uint32_t bits, unsigned lane) {
-  uint32_t low = 0x0000FFFF;
-#pragma unroll
-  for (unsigned step = 16; step > 0; step /= 2) {
-    const uint32_t other = shuffleXor(bits, step);
-    bits = (lane & step) == 0 ? (bits & low) | (other & low) << step
-                              : (bits & ~low) | (other & ~low) >> step;
-    low ^= low << step / 2;
+// A block makes the words that start among `stride` elements, and so tests a word more than that.
+struct CompareTiling {
+  uint32_t stride;
+  uint32_t wordsPerRow;
+  Divisor byWidth;
+  Divisor byWordsPerRow;
+};
+
+// A thread's vectors of a tile, which has `slots` elements. Those outside it have any value.
+template <class Key>
+struct ComparedVectors {
+  static constexpr unsigned kElements = Vector<Key>::kElements;
+  Vector<Key> vectors[kMostCompareLoads] = {};
+  uint32_t slots;
+
+  static HIPSORT_DEVICE uint32_t slotOf(unsigned load) {
+    return (load * kCompareThreads + threadIdx.x) * kElements;
   }
-  return bits;
+
+  HIPSORT_DEVICE ComparedVectors(const Key* aligned, uint32_t slots) : slots(slots) {
+#pragma unroll
+    for (unsigned load = 0; load < kMostCompareLoads; ++load) {
+      if (slotOf(load) < slots)
+        vectors[load] = {*reinterpret_cast<const uint4*>(aligned + slotOf(load))};
+    }
+  }
+
+  // Sets each slot's bit to test(load, element). Where a vector has under 8, lanes share a byte.
+  template <class Test>
+  HIPSORT_DEVICE void testEach(uint8_t* bytes, const Test& test) const {
+#pragma unroll
+    for (unsigned load = 0; load < kMostCompareLoads; ++load) {
+      if (load * kCompareThreads * kElements >= slots) break;
+      uint32_t bits = 0;
+#pragma unroll
+      for (unsigned i = 0; i < kElements; ++i) {
+        if (test(load, i)) bits |= 1U << i;
+      }
+#pragma unroll
+      for (unsigned lanes = 1; lanes * kElements < 8; lanes *= 2) {
+        bits |= vendor::shuffleXor(bits, lanes) << lanes * kElements;
+      }
+      if (slotOf(0) % 8 == 0) bytes[slotOf(load) / 8] = static_cast<uint8_t>(bits);
+      if (kElements > 8) bytes[slotOf(load) / 8 + 1] = static_cast<uint8_t>(bits >> 8);
+    }
+  }
+};
+
+// Like bitsAt(), where the word after the first bit's may always be read.
+HIPSORT_DEVICE uint32_t cutBits(const uint32_t* words, uint32_t first, uint32_t count) {
+  words += first / kMaskBits;
+  const uint64_t pair = uint64_t{words[1]} << kMaskBits | words[0];
+  return static_cast<uint32_t>(pair >> first % kMaskBits) & ~0U >> (kMaskBits - count);
 }
 
-// The elements of a subgroup's words, counted from its first.
-struct WordRun {
-  uint32_t wordsPerRow;
-  uint32_t inLastWord;  // Of a row.
-  uint32_t column;      // Of the first word.
-  int32_t last;
-  bool isWhole;  // Every word is full, and no test reaches outside the array.
+// The words that start among some elements. There may be none.
+struct WordRange {
+  size_t first;
+  uint32_t count;
+  uint32_t inRow;   // The first one's place in its row, or the number of a row's words.
+  uint32_t column;  // Of the first element.
 
-  // Bit j is the test of this lane's element of word j. What lies past a row's end is tested too.
-  template <class Test>
-  HIPSORT_DEVICE uint32_t testEach(unsigned lane, const Test& test) const {
-    uint32_t bits = 0;
-    if (isWhole) {
-#pragma unroll
-      for (unsigned word = 0; word < kMaskBits; ++word) {
-        if (test(size_t{lane} + word * kMaskBits, false)) bits |= 1U << word;
-      }
-      return bits;
-    }
-    auto at = static_cast<int32_t>(lane);
-#pragma unroll 8
-    for (unsigned word = 0, own = column; word < kMaskBits; ++word) {
-      if (test(lesser(at, last), true)) bits |= 1U << word;
-      own = own + 1 == wordsPerRow ? 0 : own + 1;
-      at += static_cast<int32_t>(own == 0 ? inLastWord : kMaskBits);
-    }
-    return bits;
+  HIPSORT_DEVICE WordRange(const CompareTiling& tiling, uint32_t width, size_t firstElement,
+                           uint32_t elements) {
+    const auto wordsOf = [](uint32_t bits) { return ceilDiv<uint32_t>(bits, kMaskBits); };
+    const size_t row = tiling.byWidth.quotientOf(firstElement);
+    column = static_cast<uint32_t>(firstElement - row * width);
+    const auto rows = static_cast<uint32_t>(tiling.byWidth.quotientOf(column + elements));
+    inRow = wordsOf(column);
+    first = row * tiling.wordsPerRow + inRow;
+    count = rows * tiling.wordsPerRow + wordsOf(column + elements - rows * width) - inRow;
   }
 };
 
 template <class Key>
 __global__ void __launch_bounds__(kCompareThreads)
-    compareKernel(Launch launch, Compare op, Comparer<Key> test) {
-  constexpr size_t kRunElements = kMaskBits * kMaskBits;
-  const unsigned lane = threadIdx.x % kSubgroupLanes;
-  const size_t word = launch.block() * kCompareThreads + threadIdx.x;
-  if (word - lane >= op.words()) return;
-  WordRun run;
-  run.wordsPerRow = static_cast<uint32_t>(op.wordsPerRow());
-  run.inLastWord = static_cast<uint32_t>((op.input.width - 1) % kMaskBits + 1);
-  const size_t row = (word - lane) / run.wordsPerRow;
-  run.column = static_cast<uint32_t>(word - lane - row * run.wordsPerRow);
-  const size_t first = row * op.input.width + size_t{run.column} * kMaskBits;
-  const size_t rest = op.input.count * op.input.width - first;
-  run.last = static_cast<int32_t>(lesser(rest, kRunElements)) - 1;
-  run.isWhole = first > 0 && rest >= kRunElements &&
-                (run.inLastWord == kMaskBits || run.column + kMaskBits < run.wordsPerRow);
+    compareKernel(Launch launch, CompareTiling tiling, Compare op, Comparer<Key> test) {
+  using Vectors = ComparedVectors<Key>;
+  __shared__ uint32_t flat[kCompareThreads * kMostCompareLoads * Vectors::kElements / kMaskBits];
+  auto* const bytes = reinterpret_cast<uint8_t*>(flat);
+  const auto width = static_cast<uint32_t>(op.input.width);
+  const size_t first = launch.block() * tiling.stride;
+  const auto count = static_cast<uint32_t>(
+      lesser<size_t>(op.input.count * width - first, tiling.stride + kMaskBits));
+  // Slots count from the aligned vector in which the block's first element lies.
+  const auto tile =
+      AlignedRow<Key>::of(static_cast<const Key*>(op.input.data) + first, count, count);
 
-  const Key* input = static_cast<const Key*>(op.input.data) + first;
-  uint32_t bits = 0;
+  vendor::awaitPreviousKernel();
+  const Vectors own(tile.base, tile.end);
+  const WordRange words(tiling, width, first, lesser(count, tiling.stride));
+  const auto keyAt = [&](unsigned load, unsigned i) { return own.vectors[load][i]; };
   if (op.with == Compare::With::Range) {
-    bits = run.testEach(lane, [&](size_t i, bool /*atEdge*/) { return test.inRange(input[i]); });
-  } else if (op.with == Compare::With::Others) {
-    const Key* others = static_cast<const Key*>(op.others) + first;
-    bits = run.testEach(
-        lane, [&](size_t i, bool /*atEdge*/) { return test.related(input[i], others[i]); });
+    own.testEach(bytes, [&](unsigned load, unsigned i) { return test.inRange(keyAt(load, i)); });
+  } else if (op.with == Compare::With::Previous) {
+    own.testEach(bytes, [&](unsigned load, unsigned i) {
+      const uint32_t slot = Vectors::slotOf(load);
+      const Key before = i > 0                                 ? keyAt(load, i - 1)
+                         : slot < tile.end && first + slot > 0 ? *(tile.base + slot - 1)
+                                                               : 0;
+      return test.differ(keyAt(load, i), before);
+    });
+  } else if (const Key* others = static_cast<const Key*>(op.others) + first - tile.begin;
+             reinterpret_cast<uintptr_t>(others) % kVectorBytes == 0) {
+    const Vectors other(others, tile.end);
+    own.testEach(bytes, [&](unsigned load, unsigned i) {
+      return test.related(keyAt(load, i), other.vectors[load][i]);
+    });
   } else {
-    bits = run.testEach(lane, [&](size_t i, bool atEdge) {
-      return test.differ(input[i], *(input + i - (atEdge && first + i == 0 ? 0 : 1)));
+    own.testEach(bytes, [&](unsigned load, unsigned i) {
+      const uint32_t slot = Vectors::slotOf(load) + i;
+      return test.related(keyAt(load, i), slot - tile.begin < count ? others[slot] : 0);
     });
   }
-  bits = transposeBits(bits, lane);
-  const bool endsRow = (run.column + lane + 1) % run.wordsPerRow == 0;
-  if (word < op.words()) op.store(word, bits, endsRow ? run.inLastWord : kMaskBits);
+  __syncthreads();
+
+  // Narrow rows have about as many words as elements, so their loop is kept short.
+  if (tiling.wordsPerRow == 1 && op.with != Compare::With::Previous && op.valid == nullptr &&
+      op.joined == nullptr) {
+    const uint32_t start = tile.begin + words.inRow * width - words.column;
+    const uint32_t flipped = op.relation.inverted ? lowBits(width) : 0;
+#pragma unroll 2
+    for (uint32_t word = threadIdx.x; word < words.count; word += kCompareThreads) {
+      op.mask[words.first + word] = cutBits(flat, start + word * width, width) ^ flipped;
+    }
+    return;
+  }
+#pragma unroll 1
+  for (uint32_t word = threadIdx.x; word < words.count; word += kCompareThreads) {
+    const auto row = static_cast<uint32_t>(tiling.byWordsPerRow.quotientOf(words.inRow + word));
+    const uint32_t column = (words.inRow + word - row * tiling.wordsPerRow) * kMaskBits;
+    const uint32_t length = lesser<uint32_t>(width - column, kMaskBits);
+    const uint32_t at = tile.begin + row * width + column - words.column;
+    op.store(words.first + word, cutBits(flat, at, length), length);
+  }
 }
 
 }  // namespace
 
-Task prepare(const Compare& op, const Target& /*target*/) {
-  const Grid grid{ceilDiv<size_t>(op.words(), kCompareThreads), kCompareThreads};
+Task prepare(const Compare& op, const Target& target) {
+  const size_t length = op.input.count * op.input.width;
+  const size_t perLoad = kCompareThreads * kVectorBytes / bytesOf(op.input.dtype);
+  const size_t loads = std::clamp<size_t>(
+      ceilDiv(length, 2 * target.hardware.computeUnits * perLoad), 1, kMostCompareLoads);
+  // The rest of a tile is for the slots before the first element, and for the last word.
+  const CompareTiling tiling{static_cast<uint32_t>(loads * perLoad - 2 * kMaskBits),
+                             static_cast<uint32_t>(op.wordsPerRow()), Divisor(op.input.width),
+                             Divisor(op.wordsPerRow())};
+  const Grid grid{ceilDiv<size_t>(length, tiling.stride), kCompareThreads};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
-              queue.launch(compareKernel<Key>, grid, op, Comparer<Key>(op));
+              queue.launchDependent(compareKernel<Key>, grid, tiling, op, Comparer<Key>(op));
             });
           }};
 }
