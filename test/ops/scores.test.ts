@@ -48,16 +48,24 @@ describe.each(PAIRINGS)('%s vectors and %s queries', (dtype, queryType, metrics)
   });
 
   test.for(metrics)('%s depends on no position, alignment or other query', (metric) => {
-    const [rows, d] = [37, 112];
-    const search = randomSearch(dtype, queryType, rows, d, 11, metric);
-    for (const row of range(rows)) search.vectors.copyWithin(row * d, 0, d);
-    const last = { ...search, queries: search.queries.slice(10 * d) };
-    const shifted = everyPlace(1);
-    everyPlace().forEach((place, i) => {
-      const alone = scoresAt(place, last);
-      expect(new Set(alone).size).toBe(1);
-      expectSameBits(scoresAt(shifted[i], search).subarray(10 * rows), alone, place.name);
-    });
+    for (const [rows, d] of [
+      [37, 112],
+      [37, 7],
+      [5, 29],
+      [2, 1500],
+      [2, 5121],
+    ]) {
+      const n = d < 1000 ? 11 : 2;
+      const search = randomSearch(dtype, queryType, rows, d, n, metric);
+      for (const row of range(rows)) search.vectors.copyWithin(row * d, 0, d);
+      const last = { ...search, queries: search.queries.slice((n - 1) * d) };
+      const shifted = everyPlace(1);
+      everyPlace().forEach((place, i) => {
+        const alone = scoresAt(place, last);
+        expect(new Set(alone).size).toBe(1);
+        expectSameBits(scoresAt(shifted[i], search).subarray((n - 1) * rows), alone, place.name);
+      });
+    }
   });
 });
 
@@ -99,6 +107,14 @@ describe.each(['float32', 'float16', 'bfloat16'])('%s', (dtype) => {
       expect([...found]).toEqual([2 ** -16]);
     }
   });
+});
+
+test.for([
+  [701, 99],
+  [12_001, 250],
+])('one query of %i vectors of %i, which blocks take in turns', ([rows, d], { skip }) => {
+  skip(tooLarge(rows * d));
+  expectScores(randomSearch('float32', 'float32', rows, d, 1, 'dot'));
 });
 
 test.for(['float16', 'bfloat16'])('every %s is widened exactly', (dtype) => {

@@ -12,6 +12,7 @@ __global__ void __launch_bounds__(kLayOutThreads)
   const Rows& queries = op.queries;
   const size_t query = launch.block();
   const unsigned elementsPerOperand = op.exact() ? 4 : 1;
+  vendor::letNextKernelStart();
   double squares = 0;
   for (uint32_t operand = threadIdx.x; operand < to.layout.operands(); operand += kLayOutThreads) {
     uint32_t bits = 0;

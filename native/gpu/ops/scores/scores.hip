@@ -1,6 +1,8 @@
-// A block scores 64 or 128 vectors against one group of queries, which pass through shared memory
-// in tiles. Neighbouring blocks take the same vectors, so further groups find them in the cache.
+// Scores of several queries. A block scores 128 vectors against one group of queries, which pass
+// through shared memory in tiles. A team reads four vectors side by side, and holds their sums in
+// registers. Neighbouring blocks take the same vectors, so further groups find them in the cache.
 #include "gpu/block/elementwise.h"
+#include "gpu/ops/scores/one_query.h"
 #include "gpu/ops/scores/team.h"
 #include "gpu/runtime/task.h"
 
@@ -9,21 +11,90 @@ namespace {
 
 // A group's tile fills a quarter of RDNA's shared memory, so a smaller block would leave it few
 // waves.
-template <unsigned Queries>
-constexpr unsigned kScoreThreads = Queries == 1 ? 128 : 256;
-template <unsigned Queries>
-constexpr unsigned kScoreBlockRows = kScoreThreads<Queries> / kScoreTeamLanes * kScoreTeamRows;
-// Of each query. Sums start anew with each tile, so that int32 can't overflow.
-constexpr unsigned kTileOperands = 1024;
+constexpr unsigned kScoreThreads = 256;
+constexpr unsigned kScoreTeamRows = 4;
+constexpr unsigned kScoreBlockRows = kScoreThreads / kScoreTeamLanes * kScoreTeamRows;
+
+// Lane r gets the team's sum of sums[r].
+template <class Sum>
+HIPSORT_DEVICE Sum sumAcrossTeam(const Sum (&sums)[kScoreTeamRows]) {
+  const auto merge = [](Sum low, Sum high, unsigned bit) {
+    const bool upper = (threadIdx.x & bit) != 0;
+    return (upper ? high : low) + shuffleSum(upper ? low : high, bit);
+  };
+  const Sum half = merge(merge(sums[0], sums[1], 1), merge(sums[2], sums[3], 1), 2);
+  return merge(half, half, 4);
+}
+
+// One lane's way through its team's vectors. The next step's loads are always in flight.
+template <class Kind>
+class PieceReader {
+ public:
+  using Operands = uint32_t[kOperandsPerPiece<Kind>][kScoreTeamRows];
+
+  // In place of a vector that isn't `live`, it reads one that is. It reads nothing if none is.
+  HIPSORT_DEVICE PieceReader(const Rows& vectors, uint32_t firstRow, uint32_t live)
+      : rowBytes_(vectors.width * Kind::kElementBytes),
+        pieceCount_(static_cast<uint32_t>(ceilDiv<size_t>(rowBytes_, kVectorBytes))) {
+    const auto* data = static_cast<const std::byte*>(vectors.data);
+    if ((reinterpret_cast<uintptr_t>(data) | rowBytes_) % kVectorBytes == 0) {
+      alignedCount_ = pieceCount_;
+    }
+    const unsigned standIn = live == 0 ? 0 : __ffs(live) - 1;
+#pragma unroll
+    for (unsigned r = 0; r < kScoreTeamRows; ++r) {
+      rows_[r] = data + (firstRow + ((live >> r & 1) != 0 ? r : standIn)) * rowBytes_;
+    }
+    if (live != 0) load();
+  }
+
+  HIPSORT_DEVICE void takeStep(Operands& operands) {
+#pragma unroll
+    for (unsigned i = 0; i < kOperandsPerPiece<Kind>; ++i) {
+#pragma unroll
+      for (unsigned r = 0; r < kScoreTeamRows; ++r) operands[i][r] = operandOf<Kind>(pieces_[r], i);
+    }
+    piece_ += kScoreTeamLanes;
+    load();
+  }
+
+ private:
+  template <class Load>
+  HIPSORT_DEVICE void loadEach(const Load& loadOne) {
+#pragma unroll
+    for (unsigned r = 0; r < kScoreTeamRows; ++r) pieces_[r] = loadOne(rows_[r]);
+  }
+
+  HIPSORT_DEVICE void load() {
+    const size_t at = size_t{piece_} * kVectorBytes;
+    if (piece_ < alignedCount_) {
+      loadEach([&](const std::byte* row) {
+        return Piece{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(row + at))};
+      });
+    } else if (piece_ < pieceCount_) {
+      const auto bytes = static_cast<unsigned>(lesser<size_t>(rowBytes_ - at, kVectorBytes));
+      loadEach([&](const std::byte* row) { return loadUnaligned(row + at, bytes); });
+    } else {
+      loadEach([](const std::byte* /*row*/) { return Piece{}; });
+    }
+  }
+
+  size_t rowBytes_;
+  uint32_t pieceCount_;
+  uint32_t alignedCount_ = 0;
+  uint32_t piece_ = threadIdx.x % kScoreTeamLanes;
+  const std::byte* rows_[kScoreTeamRows];
+  Piece pieces_[kScoreTeamRows];
+};
 
 // One lane's sums over a tile.
-template <class Kind, unsigned Queries>
+template <class Kind>
 struct TileSums {
   static constexpr unsigned kOperands = kOperandsPerPiece<Kind>;
-  static constexpr unsigned kLoadsPerStep = kScoreTeamLanes * kOperands * Queries / 4;
+  static constexpr unsigned kLoadsPerStep = kScoreTeamLanes * kOperands * kQueriesPerRead / 4;
   using Operands = typename PieceReader<Kind>::Operands;
 
-  typename Kind::Sum sums[Queries][kScoreTeamRows] = {};
+  typename Kind::Sum sums[kQueriesPerRead][kScoreTeamRows] = {};
   typename Kind::Sum squares[kScoreTeamRows] = {};
 
   HIPSORT_DEVICE void addTerms(const Operands& x, const uint4* queries) {
@@ -31,10 +102,10 @@ struct TileSums {
 #pragma unroll
     for (unsigned i = 0; i < kOperands; ++i) {
       // Or AMD's compiler loads a whole step's queries first, and spills.
-      if (Queries > 1 && i % 4 == 0) vendor::keepOrder();
+      if (i % 4 == 0) vendor::keepOrder();
 #pragma unroll
-      for (unsigned q = 0; q < Queries; ++q) {
-        const unsigned own = i * Queries + q;
+      for (unsigned q = 0; q < kQueriesPerRead; ++q) {
+        const unsigned own = i * kQueriesPerRead + q;
         if (own % 4 == 0) four = {queries[own / 4 * kScoreTeamLanes]};
 #pragma unroll
         for (unsigned r = 0; r < kScoreTeamRows; ++r) {
@@ -56,24 +127,23 @@ struct TileSums {
 };
 
 // Left alone, nvcc takes a few registers too many for a second block. int8 as floats needs them.
-template <class Kind, unsigned Queries>
-constexpr unsigned kScoreBlocksAtOnce = Queries > 1 && kOperandsPerPiece<Kind> < 16 ? 2 : 0;
+template <class Kind>
+constexpr unsigned kScoreBlocksAtOnce = kOperandsPerPiece<Kind> < 16 ? 2 : 0;
 
-template <class Kind, unsigned Queries>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnce<Kind, Queries>))
+template <class Kind>
+__global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, kScoreBlocksAtOnce<Kind>)
     scoresKernel(Launch launch, Scores op, LaidOutQueries queries) {
-  using Sums = TileSums<Kind, Queries>;
-  constexpr unsigned kTileSteps = kTileOperands / (kScoreTeamLanes * Sums::kOperands);
+  using Sums = TileSums<Kind>;
   // 2^32 blocks would write a terabyte of scores.
   const auto block = static_cast<uint32_t>(launch.block());
-  const uint32_t groups = Queries == 1 ? 1 : queries.groups;
+  const uint32_t groups = queries.groups;
   const size_t group = block % groups;
-  const size_t firstQuery = group * Queries;
+  const size_t firstQuery = group * kQueriesPerRead;
   const auto queryCount =
-      static_cast<unsigned>(lesser<size_t>(Queries, op.queries.count - firstQuery));
+      static_cast<unsigned>(lesser<size_t>(kQueriesPerRead, op.queries.count - firstQuery));
   const unsigned lane = threadIdx.x % kScoreTeamLanes;
   const uint32_t firstRow =
-      block / groups * kScoreBlockRows<Queries> + threadIdx.x / kScoreTeamLanes * kScoreTeamRows;
+      block / groups * kScoreBlockRows + threadIdx.x / kScoreTeamLanes * kScoreTeamRows;
   const bool withNorms = Kind::kHasNorms && queries.norms != nullptr;
   const uint32_t steps = queries.layout.steps;
   const auto* operands =
@@ -84,13 +154,13 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnc
   const uint32_t live = op.liveVectors(firstRow / 32, firstQuery, queryCount) >> firstRow % 32 &
                         ((1U << kScoreTeamRows) - 1);
   PieceReader<Kind> reader(op.vectors, firstRow, live);
-  typename Kind::Total totals[Queries] = {};
+  typename Kind::Total totals[kQueriesPerRead] = {};
   typename Kind::Total squares = 0;
-  for (uint32_t firstStep = 0; firstStep < steps; firstStep += kTileSteps) {
-    const unsigned loads = lesser(steps - firstStep, kTileSteps) * Sums::kLoadsPerStep;
+  for (uint32_t firstStep = 0; firstStep < steps; firstStep += kTileSteps<Kind>) {
+    const unsigned loads = lesser(steps - firstStep, kTileSteps<Kind>) * Sums::kLoadsPerStep;
     if (firstStep > 0) __syncthreads();
 #pragma unroll 4
-    for (unsigned i = threadIdx.x; i < loads; i += kScoreThreads<Queries>) tile[i] = operands[i];
+    for (unsigned i = threadIdx.x; i < loads; i += kScoreThreads) tile[i] = operands[i];
     operands += loads;
     __syncthreads();
     Sums own;
@@ -98,12 +168,11 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnc
     for (unsigned at = lane; at < (live == 0 ? 0 : loads); at += Sums::kLoadsPerStep) {
       typename Sums::Operands x;
       reader.takeStep(x);
-      // One query waits for memory anyway, and without a branch here it needs fewer registers.
-      if (Kind::kHasNorms && (Queries == 1 || withNorms)) own.addSquares(x);
+      if (withNorms) own.addSquares(x);
       own.addTerms(x, tile + at);
     }
 #pragma unroll
-    for (unsigned q = 0; q < Queries; ++q) totals[q] += sumAcrossTeam(own.sums[q]);
+    for (unsigned q = 0; q < kQueriesPerRead; ++q) totals[q] += sumAcrossTeam(own.sums[q]);
     if (withNorms) squares += sumAcrossTeam(own.squares);
   }
 
@@ -111,13 +180,13 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnc
   if (withNorms) {
     const Norm norm = Norm::of(squares);
 #pragma unroll
-    for (unsigned q = 0; q < Queries; ++q) {
+    for (unsigned q = 0; q < kQueriesPerRead; ++q) {
       totals[q] = scoreOf(op.metric, totals[q], norm, queries.norms[firstQuery + q]);
     }
   }
   float* scores = op.scores + firstQuery * op.vectors.count + firstRow + lane;
 #pragma unroll
-  for (unsigned q = 0; q < Queries; ++q, scores += op.vectors.count) {
+  for (unsigned q = 0; q < kQueriesPerRead; ++q, scores += op.vectors.count) {
     if (q < queryCount) *scores = static_cast<float>(totals[q]);
   }
 }
@@ -138,24 +207,37 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       });
 }
 
-template <class Kind, unsigned Queries>
-Task prepareScores(const Scores& op) {
+template <class Kind>
+void scoreGroups(Queue& queue, const Scores& op, const LaidOutQueries& queries) {
+  const size_t tileOperands = std::min<size_t>(queries.layout.operands(), kTileOperands);
+  const Grid grid{ceilDiv<size_t>(op.vectors.count, kScoreBlockRows) * queries.groups,
+                  kScoreThreads, tileOperands * kQueriesPerRead * sizeof(uint32_t)};
+  queue.launchDependent(scoresKernel<Kind>, grid, op, queries);
+}
+
+template <class Kind>
+Task prepareScores(const Scores& op, const Hardware& hardware) {
   const size_t steps =
       ceilDiv<size_t>(op.vectors.width * Kind::kElementBytes, kScoreTeamLanes * kVectorBytes);
-  const QueryLayout layout{kOperandsPerPiece<Kind>, Queries, static_cast<uint32_t>(steps)};
-  const size_t groups = ceilDiv<size_t>(op.queries.count, Queries);
+  const bool isOneQuery = op.queries.count == 1;
+  const QueryLayout layout{kOperandsPerPiece<Kind>, isOneQuery ? 1 : kQueriesPerRead,
+                           static_cast<uint32_t>(steps)};
+  const size_t groups = ceilDiv<size_t>(op.queries.count, layout.perGroup);
+  // One query is read where it is, and passes through the layout only for its norm.
+  const size_t laidOut = isOneQuery && !op.needsNorms() ? 0 : groups * layout.perGroup;
   ScratchLayout arrays;
-  const auto operands = arrays.add<uint32_t>(groups * Queries * layout.operands());
-  const auto norms = arrays.add<Norm>(groups * Queries);
-  const Grid grid{ceilDiv<size_t>(op.vectors.count, kScoreBlockRows<Queries>) * groups,
-                  kScoreThreads<Queries>,
-                  std::min<size_t>(layout.operands(), kTileOperands) * Queries * sizeof(uint32_t)};
+  const auto operands = arrays.add<uint32_t>(laidOut * layout.operands());
+  const auto norms = arrays.add<Norm>(laidOut);
   return {arrays.bytes(), [=](Queue& queue, std::byte* scratch) {
             const LaidOutQueries queries{layout, static_cast<uint32_t>(groups),
                                          operands.in(scratch),
                                          op.needsNorms() ? norms.in(scratch) : nullptr};
-            layOutQueries(queue, op, queries);
-            queue.launchDependent(scoresKernel<Kind, Queries>, grid, op, queries);
+            if (laidOut > 0) layOutQueries(queue, op, queries);
+            if (isOneQuery) {
+              scoreOneQuery(queue, op, queries.norms, hardware);
+            } else {
+              scoreGroups<Kind>(queue, op, queries);
+            }
             if (op.metric != Metric::Cosine || op.exact()) return;
             queue.launchDependent(wideCosinesKernel,
                                   elementwiseGrid(op.queries.count * op.vectors.count), op,
@@ -165,11 +247,9 @@ Task prepareScores(const Scores& op) {
 
 }  // namespace
 
-Task prepare(const Scores& op, const Target& /*target*/) {
-  return withScoreKind(op, [&]<class Kind>(Kind) {
-    return op.queries.count == 1 ? prepareScores<Kind, 1>(op)
-                                 : prepareScores<Kind, kQueriesPerRead>(op);
-  });
+Task prepare(const Scores& op, const Target& target) {
+  return withScoreKind(op,
+                       [&]<class Kind>(Kind) { return prepareScores<Kind>(op, target.hardware); });
 }
 
 }  // namespace hipsort::gpu

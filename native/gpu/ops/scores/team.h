@@ -1,5 +1,6 @@
-// A team of lanes reads four vectors side by side, and holds their sums for a group of queries in
-// registers. Each sum is added up in one order, whatever the vector's place and the group's size.
+// How a team of lanes sums a vector: each lane takes every eighth piece of a tile, the team adds
+// its lanes up in pairs, and the tiles are added in turn. Both kernels keep to that order, so a
+// score is the same whatever the vector's place and the number of queries.
 #pragma once
 
 #include "gpu/block/aligned_row.h"
@@ -8,13 +9,17 @@
 
 namespace hipsort::gpu {
 
-inline constexpr unsigned kScoreTeamRows = 4;
+// Sums start anew with each tile, so that int32 can't overflow.
+inline constexpr unsigned kTileOperands = 1024;
 
 using Piece = Vector<uint32_t>;
 
 template <class Kind>
 inline constexpr unsigned kOperandsPerPiece =
     kVectorBytes / (Kind::kExact ? 4 : Kind::kElementBytes);
+
+template <class Kind>
+inline constexpr unsigned kTileSteps = kTileOperands / (kScoreTeamLanes * kOperandsPerPiece<Kind>);
 
 // The first `bytes` at `from`, which are 1 to 16, and then zeros. It reads only the aligned words
 // that hold them.
@@ -70,77 +75,5 @@ HIPSORT_DEVICE float shuffleSum(float sum, unsigned mask) {
 HIPSORT_DEVICE int32_t shuffleSum(int32_t sum, unsigned mask) {
   return static_cast<int32_t>(vendor::shuffleXor(static_cast<uint32_t>(sum), mask));
 }
-
-// Lane r gets the team's sum of sums[r].
-template <class Sum>
-HIPSORT_DEVICE Sum sumAcrossTeam(const Sum (&sums)[kScoreTeamRows]) {
-  const auto merge = [](Sum low, Sum high, unsigned bit) {
-    const bool upper = (threadIdx.x & bit) != 0;
-    return (upper ? high : low) + shuffleSum(upper ? low : high, bit);
-  };
-  const Sum half = merge(merge(sums[0], sums[1], 1), merge(sums[2], sums[3], 1), 2);
-  return merge(half, half, 4);
-}
-
-// One lane's way through its team's vectors. The next step's loads are always in flight.
-template <class Kind>
-class PieceReader {
- public:
-  using Operands = uint32_t[kOperandsPerPiece<Kind>][kScoreTeamRows];
-
-  // In place of a vector that isn't `live`, it reads one that is. It reads nothing if none is.
-  HIPSORT_DEVICE PieceReader(const Rows& vectors, uint32_t firstRow, uint32_t live)
-      : rowBytes_(vectors.width * Kind::kElementBytes),
-        pieceCount_(static_cast<uint32_t>(ceilDiv<size_t>(rowBytes_, kVectorBytes))) {
-    const auto* data = static_cast<const std::byte*>(vectors.data);
-    if ((reinterpret_cast<uintptr_t>(data) | rowBytes_) % kVectorBytes == 0) {
-      alignedCount_ = pieceCount_;
-    }
-    const unsigned standIn = live == 0 ? 0 : __ffs(live) - 1;
-#pragma unroll
-    for (unsigned r = 0; r < kScoreTeamRows; ++r) {
-      rows_[r] = data + (firstRow + ((live >> r & 1) != 0 ? r : standIn)) * rowBytes_;
-    }
-    if (live != 0) load();
-  }
-
-  HIPSORT_DEVICE void takeStep(Operands& operands) {
-#pragma unroll
-    for (unsigned i = 0; i < kOperandsPerPiece<Kind>; ++i) {
-#pragma unroll
-      for (unsigned r = 0; r < kScoreTeamRows; ++r) operands[i][r] = operandOf<Kind>(pieces_[r], i);
-    }
-    piece_ += kScoreTeamLanes;
-    load();
-  }
-
- private:
-  template <class Load>
-  HIPSORT_DEVICE void loadEach(const Load& loadOne) {
-#pragma unroll
-    for (unsigned r = 0; r < kScoreTeamRows; ++r) pieces_[r] = loadOne(rows_[r]);
-  }
-
-  HIPSORT_DEVICE void load() {
-    const size_t at = size_t{piece_} * kVectorBytes;
-    if (piece_ < alignedCount_) {
-      loadEach([&](const std::byte* row) {
-        return Piece{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(row + at))};
-      });
-    } else if (piece_ < pieceCount_) {
-      const auto bytes = static_cast<unsigned>(lesser<size_t>(rowBytes_ - at, kVectorBytes));
-      loadEach([&](const std::byte* row) { return loadUnaligned(row + at, bytes); });
-    } else {
-      loadEach([](const std::byte* /*row*/) { return Piece{}; });
-    }
-  }
-
-  size_t rowBytes_;
-  uint32_t pieceCount_;
-  uint32_t alignedCount_ = 0;
-  uint32_t piece_ = threadIdx.x % kScoreTeamLanes;
-  const std::byte* rows_[kScoreTeamRows];
-  Piece pieces_[kScoreTeamRows];
-};
 
 }  // namespace hipsort::gpu

@@ -1,0 +1,329 @@
+// One query leaves little arithmetic, so the aim is many loads in flight at any shape. A vector
+// gets part of a team if it is short. Where there are few, a long one gets a team for each tile.
+#include "gpu/ops/scores/one_query.h"
+
+#include <bit>
+
+#include "gpu/ops/scores/team.h"
+#include "gpu/vendor/subgroup.h"
+
+namespace hipsort::gpu {
+namespace {
+
+constexpr unsigned kOneQueryThreads = 256;
+// A lane's pieces in flight: of as many vectors where there are many, and else of as many steps.
+constexpr unsigned kPiecesInFlight = 4;
+constexpr unsigned kStepBytes = kScoreTeamLanes * kVectorBytes;
+template <class Kind>
+constexpr unsigned kTilePieces = kTileSteps<Kind> * kScoreTeamLanes;
+
+struct VectorTiling {
+  size_t rowBytes;
+  size_t queryBytes;
+  uint32_t pieces;     // Of a vector.
+  uint32_t stretch;    // The pieces of it that its lanes share, and the query is staged for.
+  unsigned lanesLog2;  // For each vector.
+  bool hasManyRows;
+  uint32_t blockRows;
+  uint32_t prefetchedBytes;  // Of each block's vectors.
+
+  template <class Kind>
+  static VectorTiling of(const Scores& op, const Hardware& hardware) {
+    constexpr size_t kCachedBytes = 16 << 20;
+    const size_t rows = op.vectors.count;
+    const size_t rowBytes = op.vectors.width * Kind::kElementBytes;
+    const size_t pieces = ceilDiv<size_t>(rowBytes, kVectorBytes);
+    const size_t teamLanes = std::min<size_t>(std::bit_ceil(pieces), kScoreTeamLanes);
+    const bool hasManyRows =
+        rows * teamLanes >= size_t{hardware.computeUnits} * 2 * vendor::kResidentThreads;
+    const size_t teams =
+        hasManyRows ? 1
+                    : std::min<size_t>(std::bit_ceil(ceilDiv<size_t>(pieces, kTilePieces<Kind>)),
+                                       vendor::kSubgroupLanes / kScoreTeamLanes);
+    const size_t blockRows =
+        kOneQueryThreads / (teams * teamLanes) * (hasManyRows ? kPiecesInFlight : 1);
+    const size_t share = std::max<size_t>(kCachedBytes / ceilDiv(rows, blockRows), 16 << 10);
+    return {rowBytes,
+            op.queries.width * bytesOf(op.queries.dtype),
+            static_cast<uint32_t>(pieces),
+            static_cast<uint32_t>(std::min(pieces, teams * kTilePieces<Kind>)),
+            static_cast<unsigned>(std::countr_zero(teams * teamLanes)),
+            hasManyRows,
+            static_cast<uint32_t>(blockRows),
+            static_cast<uint32_t>(op.mask.words != nullptr ? 0 : share)};
+  }
+};
+
+// The whole block asks the cache for these bytes.
+HIPSORT_DEVICE void prefetchRange(const void* data, uint32_t bytes) {
+  constexpr unsigned kLineBytes = 128;
+#pragma unroll 1
+  for (uint32_t at = threadIdx.x * kLineBytes; at < bytes; at += kOneQueryThreads * kLineBytes) {
+    vendor::prefetch(static_cast<const std::byte*>(data) + at);
+  }
+}
+
+// A piece of the query, which has zeros past its end.
+HIPSORT_DEVICE Piece loadPiece(const std::byte* query, size_t bytes, uint32_t number) {
+  const size_t at = size_t{number} * kVectorBytes;
+  if (at >= bytes) return {};
+  if (at + kVectorBytes <= bytes && reinterpret_cast<uintptr_t>(query) % kVectorBytes == 0)
+    return {reinterpret_cast<const uint4*>(query)[number]};
+  return loadUnaligned(query + at, static_cast<unsigned>(lesser<size_t>(bytes - at, kVectorBytes)));
+}
+
+// A stretch of the query in shared memory, as operands in fours. A team's lanes find theirs side
+// by side, and so in different banks.
+template <class Kind>
+struct StagedQuery {
+  static constexpr unsigned kFours = kOperandsPerPiece<Kind> / 4;  // For a piece of a vector.
+
+  uint4* fours;
+
+  HIPSORT_DEVICE uint4& at(uint32_t piece, unsigned four) const {
+    return fours[(piece / kScoreTeamLanes * kFours + four) * kScoreTeamLanes +
+                 piece % kScoreTeamLanes];
+  }
+
+  // The whole block calls it.
+  HIPSORT_DEVICE void stage(const Rows& query, size_t bytes, uint32_t firstPiece,
+                            uint32_t pieces) const {
+    const auto* data = static_cast<const std::byte*>(query.data);
+    if (kFours == 1 || query.dtype == DType::Float32) {
+#pragma unroll 1
+      for (uint32_t i = threadIdx.x; i < pieces * kFours; i += kOneQueryThreads) {
+        at(i / kFours, i % kFours) = loadPiece(data, bytes, firstPiece * kFours + i).words;
+      }
+    } else {
+#pragma unroll 1
+      for (uint32_t i = threadIdx.x; i < pieces; i += kOneQueryThreads) {
+        const Piece piece = loadPiece(data, bytes, firstPiece + i);
+#pragma unroll
+        for (unsigned four = 0; four < kFours; ++four) {
+          const auto operand = [&](unsigned own) { return operandOf<Kind>(piece, 4 * four + own); };
+          at(i, four) = make_uint4(operand(0), operand(1), operand(2), operand(3));
+        }
+      }
+    }
+  }
+};
+
+// A piece of a vector as it is loaded: at once if it is `Aligned`, and else as the words around it.
+// Unlike loadUnaligned(), it leaves the shifts until the piece is needed.
+template <class Kind, bool Aligned>
+struct LoadedPiece {
+  static constexpr bool kInWholeWords = Aligned || Kind::kElementBytes == 4;
+  uint32_t words[5] = {};
+
+  // `from` lies `head` bytes before the piece, and `left` bytes before the end of its vector.
+  HIPSORT_DEVICE void load(const std::byte* from, int32_t left) {
+    if (left <= 0) return;
+    if constexpr (Aligned) {
+      const Piece piece{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(from))};
+#pragma unroll
+      for (unsigned i = 0; i < 4; ++i) words[i] = piece.word(i);
+    } else {
+      words[0] = vendor::loadAndFetchAround(reinterpret_cast<const uint32_t*>(from));
+#pragma unroll
+      for (int i = 1; i < (kInWholeWords ? 4 : 5); ++i) {
+        if (4 * i < left) words[i] = reinterpret_cast<const uint32_t*>(from)[i];
+      }
+    }
+  }
+
+  // `kept` masks the bytes that belong to the vector.
+  HIPSORT_DEVICE Piece shifted(unsigned head, const Piece& kept) const {
+    const auto word = [&](unsigned i) {
+      if (kInWholeWords) return words[i];
+      return static_cast<uint32_t>((uint64_t{words[i + 1]} << 32 | words[i]) >> 8 * (head % 4)) &
+             kept.word(i);
+    };
+    return {make_uint4(word(0), word(1), word(2), word(3))};
+  }
+};
+
+// One lane's sums over a tile, for each of `Count` vectors whose addresses agree modulo 4.
+template <class Kind, unsigned Count>
+struct LaneSums {
+  static constexpr unsigned kSteps = kPiecesInFlight / Count;
+  typename Kind::Sum terms[Count] = {};
+  typename Kind::Sum squares[Count] = {};
+
+  // The lane's first piece is `at` bytes into each vector, and `bytes` before the tile's end.
+  template <bool Aligned>
+  HIPSORT_DEVICE void addTile(const std::byte* const (&vectors)[Count], size_t at, int32_t bytes,
+                              const uint4* fours) {
+    const auto head =
+        static_cast<int32_t>(Aligned ? 0 : reinterpret_cast<uintptr_t>(vectors[0]) % 4);
+    const auto keptOf = [last = (bytes - 1) % kStepBytes + 1](unsigned i) {
+      return last > 4 * i ? lowBits(8 * (last - 4 * i)) : 0;
+    };
+    const Piece keptAtEnd{make_uint4(keptOf(0), keptOf(1), keptOf(2), keptOf(3))};
+    const std::byte* from[Count];
+#pragma unroll
+    for (unsigned v = 0; v < Count; ++v) from[v] = vectors[v] + at - head;
+#pragma unroll 1
+    for (; bytes > 0; bytes -= static_cast<int32_t>(kSteps * kStepBytes)) {
+      const auto leftAt = [&](unsigned step) {
+        return bytes - static_cast<int32_t>(step * kStepBytes);
+      };
+      LoadedPiece<Kind, Aligned> loaded[kSteps][Count];
+#pragma unroll
+      for (unsigned v = 0; v < Count; ++v) {
+#pragma unroll
+        for (unsigned step = 0; step < kSteps; ++step) {
+          loaded[step][v].load(from[v] + step * kStepBytes, leftAt(step) + head);
+        }
+        from[v] += kSteps * kStepBytes;
+      }
+#pragma unroll
+      for (unsigned step = 0; step < kSteps; ++step) {
+        if (leftAt(step) <= 0) break;
+        const bool isLast = leftAt(step + 1) <= 0;
+        const auto keptWord = [&](unsigned i) { return isLast ? keptAtEnd.word(i) : ~0U; };
+        const Piece kept{make_uint4(keptWord(0), keptWord(1), keptWord(2), keptWord(3))};
+        Piece pieces[Count];
+#pragma unroll
+        for (unsigned v = 0; v < Count; ++v) pieces[v] = loaded[step][v].shifted(head, kept);
+        addPieces(pieces, fours);
+        fours += StagedQuery<Kind>::kFours * kScoreTeamLanes;
+      }
+    }
+  }
+
+  HIPSORT_DEVICE void addPieces(const Piece (&pieces)[Count], const uint4* fours) {
+    Piece four{};
+#pragma unroll
+    for (unsigned i = 0; i < kOperandsPerPiece<Kind>; ++i) {
+      if (i % 4 == 0) four = {fours[i / 4 * kScoreTeamLanes]};
+#pragma unroll
+      for (unsigned v = 0; v < Count; ++v) {
+        const uint32_t x = operandOf<Kind>(pieces[v], i);
+        terms[v] = addTerm<Kind::kTerm>(terms[v], x, four.word(i % 4));
+        // A branch would cost more than these do.
+        if (Kind::kHasNorms) squares[v] = addTerm<Kind::kTerm>(squares[v], x, x);
+      }
+    }
+  }
+};
+
+// Adds the sums of a vector's lanes to `totals`, in its first team.
+template <class Total, class Sum, unsigned Count>
+HIPSORT_DEVICE void addAcrossLanes(Total (&totals)[Count], Sum (&sums)[Count], unsigned lanes) {
+#pragma unroll
+  for (unsigned mask = 1; mask < kScoreTeamLanes; mask *= 2) {
+    if (mask >= lanes) break;
+#pragma unroll
+    for (Sum& sum : sums) sum += shuffleSum(sum, mask);
+  }
+#pragma unroll
+  for (unsigned v = 0; v < Count; ++v) totals[v] += sums[v];
+  if (Count > 1) return;
+#pragma unroll 1
+  for (unsigned team = kScoreTeamLanes; team < lanes; team += kScoreTeamLanes) {
+    totals[0] += shuffleSum(sums[0], team);
+  }
+}
+
+// The block's work, with `Count` vectors for each lane.
+template <class Kind, unsigned Count>
+HIPSORT_DEVICE void scoreRows(const Scores& op, const VectorTiling& tiling, uint32_t blockStart,
+                              const Norm* queryNorm) {
+  const StagedQuery<Kind> query{reinterpret_cast<uint4*>(vendor::launchShared())};
+  const unsigned lanes = 1U << tiling.lanesLog2;
+  const unsigned lane = threadIdx.x & (lanes - 1);
+  const uint32_t tileStart = lane / kScoreTeamLanes * kTilePieces<Kind>;
+  const uint32_t ownPiece = tileStart + lane % kScoreTeamLanes;
+  const auto* data = static_cast<const std::byte*>(op.vectors.data);
+  const bool isAligned = (reinterpret_cast<uintptr_t>(data) | tiling.rowBytes) % kVectorBytes == 0;
+  const bool withNorms = Kind::kHasNorms && queryNorm != nullptr;
+  const auto rowOf = [&](unsigned v) {
+    return blockStart + ((v * kOneQueryThreads + threadIdx.x) >> tiling.lanesLog2);
+  };
+
+  // In place of a vector that doesn't count, a lane reads one that does.
+  uint32_t live = 0;
+#pragma unroll
+  for (unsigned v = 0; v < Count; ++v) live |= rowOf(v) < op.vectors.count ? 1U << v : 0;
+  if (op.mask.words != nullptr) {
+#pragma unroll
+    for (unsigned v = 0; v < Count; ++v) {
+      if (!op.mask.allows(0, (live >> v & 1) != 0 ? rowOf(v) : 0)) live &= ~(1U << v);
+    }
+  }
+  const uint32_t standIn = live != 0 ? rowOf(__ffs(live) - 1) : 0;
+  const std::byte* vectors[Count];
+#pragma unroll
+  for (unsigned v = 0; v < Count; ++v) {
+    vectors[v] = data + ((live >> v & 1) != 0 ? rowOf(v) : standIn) * tiling.rowBytes;
+  }
+
+  typename Kind::Total totals[Count] = {};
+  typename Kind::Total squares[Count] = {};
+  for (uint32_t firstPiece = 0; firstPiece < tiling.pieces; firstPiece += tiling.stretch) {
+    if (firstPiece > 0) __syncthreads();
+    query.stage(op.queries, tiling.queryBytes, firstPiece,
+                lesser(tiling.pieces - firstPiece, tiling.stretch));
+    __syncthreads();
+    const size_t skipped = size_t{firstPiece} * kVectorBytes;
+    const auto end = static_cast<int32_t>(
+        lesser<size_t>(tiling.rowBytes - skipped, (tileStart + kTilePieces<Kind>)*kVectorBytes));
+    const auto at = static_cast<int32_t>(ownPiece * kVectorBytes);
+    LaneSums<Kind, Count> own;
+    if (live != 0 && at < end) {
+      const uint4* fours = &query.at(ownPiece, 0);
+      if (isAligned) {
+        own.template addTile<true>(vectors, skipped + at, end - at, fours);
+      } else {
+        own.template addTile<false>(vectors, skipped + at, end - at, fours);
+      }
+    }
+    addAcrossLanes(totals, own.terms, lanes);
+    if (withNorms) addAcrossLanes(squares, own.squares, lanes);
+  }
+
+#pragma unroll 1
+  for (unsigned v = lane; v < Count; v += lanes) {
+    if ((live >> v & 1) == 0) continue;
+    auto total = totals[0];
+    auto square = squares[0];
+#pragma unroll
+    for (unsigned other = 1; other < Count; ++other) {
+      total = v == other ? totals[other] : total;
+      square = v == other ? squares[other] : square;
+    }
+    if (withNorms) total = scoreOf(op.metric, total, Norm::of(square), *queryNorm);
+    op.scores[rowOf(v)] = static_cast<float>(total);
+  }
+}
+
+template <class Kind>
+__global__ void HIPSORT_LAUNCH_BOUNDS(kOneQueryThreads, 4)
+    oneQueryKernel(Launch launch, Scores op, VectorTiling tiling, const Norm* queryNorm) {
+  const uint32_t blockStart = static_cast<uint32_t>(launch.block()) * tiling.blockRows;
+  const size_t rows = lesser<size_t>(op.vectors.count - blockStart, tiling.blockRows);
+  vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
+  prefetchRange(op.queries.data, lesser<size_t>(tiling.queryBytes, tiling.prefetchedBytes));
+  prefetchRange(static_cast<const std::byte*>(op.vectors.data) + blockStart * tiling.rowBytes,
+                lesser<size_t>(rows * tiling.rowBytes, tiling.prefetchedBytes));
+  if (tiling.hasManyRows) {
+    scoreRows<Kind, kPiecesInFlight>(op, tiling, blockStart, queryNorm);
+  } else {
+    scoreRows<Kind, 1>(op, tiling, blockStart, queryNorm);
+  }
+}
+
+}  // namespace
+
+void scoreOneQuery(Queue& queue, const Scores& op, const Norm* norm, const Hardware& hardware) {
+  withScoreKind(op, [&]<class Kind>(Kind) {
+    const auto tiling = VectorTiling::of<Kind>(op, hardware);
+    const size_t fours = roundUp(tiling.stretch, kScoreTeamLanes) * StagedQuery<Kind>::kFours;
+    const Grid grid{ceilDiv<size_t>(op.vectors.count, tiling.blockRows), kOneQueryThreads,
+                    fours * sizeof(uint4)};
+    queue.launchDependent(oneQueryKernel<Kind>, grid, op, tiling, norm);
+  });
+}
+
+}  // namespace hipsort::gpu
