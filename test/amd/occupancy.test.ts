@@ -21,10 +21,6 @@ const EXCUSED: [instances: RegExp, reason: string][] = [
     /^(chooseSplitters|sortBuckets)Kernel</,
     'They take at most 110 bytes a thread, but the row decides their size, and whole blocks of some sizes leave 6 or 7 waves.',
   ],
-  [
-    /^searchTreeKernel<unsigned long>/,
-    "The row's length takes 4 bytes beyond the 32 KiB of the tree's top, which leaves 6 waves.",
-  ],
 ];
 
 describe.skipIf(!build || !log)('the kernels of a HIP build', () => {

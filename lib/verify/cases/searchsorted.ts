@@ -12,6 +12,9 @@ export function sortedRows({ data, shape, dtype }: Tensor): Tensor {
   return new Tensor(sort(data, { shape, dtype }), shape, dtype);
 }
 
+/** A GPU of any size builds a tree for so many values. */
+const MANY = 2 ** 18;
+
 export const searchsorted: OperationSpec<SearchsortedArgs> = {
   call,
 
@@ -21,13 +24,13 @@ export const searchsorted: OperationSpec<SearchsortedArgs> = {
     for (const dtype of KEY_TYPES) {
       yield { args: [sortedRows(fixedBits(dtype, [3, 333])), fixedBits(dtype, [3, 100]), {}] };
       yield {
-        args: [sortedRows(fixedBits(dtype, [5001])), fixedBits(dtype, [17_000]), { side: 'right' }],
+        args: [sortedRows(fixedBits(dtype, [5001])), fixedBits(dtype, [MANY]), { side: 'right' }],
       };
     }
     const padded = sortedRows(fixedBits('int32', [5001])).with(
       new Uint8Array(5001).fill(PADDING, 3000),
     );
-    yield { variant: 'padding', args: [padded, fixedBits('int32', [17_000]), {}] };
+    yield { variant: 'padding', args: [padded, fixedBits('int32', [MANY]), {}] };
   },
 
   bench: {

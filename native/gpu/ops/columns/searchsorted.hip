@@ -1,41 +1,46 @@
 // Few values take a binary search each. Where many share one row, they search a tree of its keys:
-// the top in shared memory, and below it nodes of 8 keys, which settle 3 steps with one cache miss.
+// the top in shared memory, and below it nodes of 32 bytes, which settle 2 or 3 steps with one
+// load.
+#include <bit>
+
 #include "gpu/block/aligned_row.h"
 #include "gpu/block/elementwise.h"
 #include "gpu/runtime/task.h"
+#include "gpu/vendor/instructions.h"
 #include "ops/searchsorted.h"
 
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kNodeKeysLog2 = 3;
-constexpr unsigned kNodeKeys = 1 << kNodeKeysLog2;
+template <class W>
+constexpr unsigned kNodeKeys = 32 / sizeof(W);
 constexpr unsigned kMostTopDepth = 12;
-constexpr size_t kLeastTreeSearches = 1 << 14;
-constexpr unsigned kSearchBlocksPerUnit = 6;
+// Few large blocks leave more of the first-level cache than many copies of the top would.
+constexpr unsigned kSearchThreads = 512;
+constexpr unsigned kSearchBlocksPerUnit = 2;
+constexpr size_t kSearchesPerBlock = size_t{kSearchThreads} * kElementsPerThread;
 
 // Level 0 is the row's keys, and each further level has the last key of every whole node below.
 // The top level follows them, in breadth-first order from slot 1, which spreads it over the banks.
 // All is padded with the greatest word, which no search counts.
 struct SearchTree {
   uint32_t width;
+  unsigned nodeKeysLog2;
   unsigned levels;  // Below the top.
   unsigned topDepth;
   size_t topStart;
 
-  static SearchTree of(size_t width) {
-    SearchTree tree{static_cast<uint32_t>(width), 0, 0, 0};
+  static SearchTree of(size_t width, unsigned nodeKeysLog2) {
+    SearchTree tree{static_cast<uint32_t>(width), nodeKeysLog2, 0, 0, 0};
     while (tree.keysOf(tree.levels) >> kMostTopDepth != 0)
       tree.topStart += tree.slotsOf(tree.levels++);
     while (tree.keysOf(tree.levels) >> tree.topDepth != 0) ++tree.topDepth;
     return tree;
   }
 
-  HIPSORT_PORTABLE uint32_t keysOf(unsigned level) const {
-    return width >> (kNodeKeysLog2 * level);
-  }
+  HIPSORT_PORTABLE uint32_t keysOf(unsigned level) const { return width >> (nodeKeysLog2 * level); }
   HIPSORT_PORTABLE uint32_t slotsOf(unsigned level) const {
-    return (keysOf(level + 1) + 1) * kNodeKeys;
+    return (keysOf(level + 1) + 1) << nodeKeysLog2;
   }
   HIPSORT_PORTABLE size_t slots() const { return topStart + (size_t{1} << topDepth); }
 };
@@ -70,7 +75,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       number = (2 * number + 1 - (1U << depth)) << (tree.topDepth - depth);
     }
     if (number > tree.keysOf(level)) return ~Word<Key>{0};
-    const uint32_t at = (number << (kNodeKeysLog2 * level)) - 1;
+    const uint32_t at = (number << (tree.nodeKeysLog2 * level)) - 1;
     return isSet(valid, at) ? order.encode(row[at]) : ~Word<Key>{0};
   };
   forEachElement(launch, tree.slots(), load,
@@ -82,7 +87,7 @@ HIPSORT_DEVICE uint32_t countBelow(const W* node, W limit) {
   constexpr unsigned kElements = Vector<W>::kElements;
   uint32_t count = 0;
 #pragma unroll
-  for (unsigned part = 0; part < kNodeKeys / kElements; ++part) {
+  for (unsigned part = 0; part < kNodeKeys<W> / kElements; ++part) {
     const Vector<W> keys{reinterpret_cast<const uint4*>(node)[part]};
 #pragma unroll
     for (unsigned i = 0; i < kElements; ++i) count += keys[i] < limit ? 1 : 0;
@@ -91,26 +96,25 @@ HIPSORT_DEVICE uint32_t countBelow(const W* node, W limit) {
 }
 
 template <class Key>
-__global__ void __launch_bounds__(kElementwiseThreads)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kSearchThreads, kSearchBlocksPerUnit)
     searchTreeKernel(Launch launch, SearchSorted op, KeyOrder<Key> order, SearchTree tree,
                      const Word<Key>* slots, size_t blocks) {
   using W = Word<Key>;
-  constexpr size_t kPerBlock = size_t{kElementwiseThreads} * kElementsPerThread;
   __shared__ W top[1 << kMostTopDepth];
   vendor::awaitPreviousKernel();
-  for (unsigned i = threadIdx.x; i < 1U << tree.topDepth; i += kElementwiseThreads) {
+#pragma unroll 8
+  for (unsigned i = threadIdx.x; i < 1U << tree.topDepth; i += kSearchThreads) {
     top[i] = slots[tree.topStart + i];
   }
-  __shared__ uint32_t length;
-  if (threadIdx.x == 0) length = op.lengthOf(0);
+  if (threadIdx.x == 0) top[0] = op.lengthOf(0);  // Slot 0 is no node.
   __syncthreads();
-  for (size_t first = launch.block() * kPerBlock + threadIdx.x; first < op.valuesPerRow;
-       first += blocks * kPerBlock) {
+  for (size_t first = launch.block() * kSearchesPerBlock + threadIdx.x; first < op.valuesPerRow;
+       first += blocks * kSearchesPerBlock) {
     W limits[kElementsPerThread];
     uint32_t found[kElementsPerThread];
 #pragma unroll
     for (unsigned i = 0; i < kElementsPerThread; ++i) {
-      const size_t at = lesser(first + i * kElementwiseThreads, op.valuesPerRow - 1);
+      const size_t at = lesser(first + i * kSearchThreads, op.valuesPerRow - 1);
       limits[i] = W{order.encode(static_cast<const Key*>(op.values)[at])} + (op.right ? 1 : 0);
       found[i] = 1;
     }
@@ -128,15 +132,15 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       nodes -= tree.slotsOf(level);
 #pragma unroll
       for (unsigned i = 0; i < kElementsPerThread; ++i) {
-        found[i] = found[i] * kNodeKeys + countBelow(nodes + found[i] * kNodeKeys, limits[i]);
+        found[i] = found[i] * kNodeKeys<W> + countBelow(nodes + found[i] * kNodeKeys<W>, limits[i]);
       }
     }
 #pragma unroll
     for (unsigned i = 0; i < kElementsPerThread; ++i) {
-      const size_t at = first + i * kElementwiseThreads;
+      const size_t at = first + i * kSearchThreads;
       const bool wrapped = op.right && limits[i] == 0;
       if (at < op.valuesPerRow)
-        op.positions[at] = static_cast<int32_t>(wrapped ? length : found[i]);
+        op.positions[at] = static_cast<int32_t>(wrapped ? top[0] : found[i]);
     }
   }
 }
@@ -144,21 +148,23 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 template <class Key>
 Task searchTask(const SearchSorted& op, const Hardware& hardware) {
   const auto order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
-  if (op.input.count > 1 || op.valuesPerRow < std::max(kLeastTreeSearches, op.input.width / 8)) {
+  // While the binary searches are all resident, their loads overlap, and a tree gains nothing.
+  const size_t fewest = std::min<size_t>(hardware.computeUnits * kSearchesPerBlock, 1 << 18);
+  if (op.input.count > 1 || op.valuesPerRow < std::max(fewest, op.input.width / 8)) {
     const size_t blocks = ceilDiv<size_t>(op.input.count * op.valuesPerRow, kElementwiseThreads);
     return {0, [=](Queue& queue, std::byte* /*scratch*/) {
               queue.launch(binarySearchKernel<Key>, {blocks, kElementwiseThreads}, op, order);
             }};
   }
-  const SearchTree tree = SearchTree::of(op.input.width);
-  const size_t blocks = std::min(elementwiseGrid(op.valuesPerRow).blocks,
+  const SearchTree tree = SearchTree::of(op.input.width, std::countr_zero(kNodeKeys<Word<Key>>));
+  const size_t blocks = std::min(ceilDiv(op.valuesPerRow, kSearchesPerBlock),
                                  size_t{hardware.computeUnits} * kSearchBlocksPerUnit);
   return {tree.slots() * sizeof(Word<Key>), [=](Queue& queue, std::byte* scratch) {
             auto* slots = reinterpret_cast<Word<Key>*>(scratch);
             queue.launch(buildSearchTreeKernel<Key>, elementwiseGrid(tree.slots()),
                          static_cast<const Key*>(op.input.data), op.valid, order, tree, slots);
-            queue.launchDependent(searchTreeKernel<Key>, {blocks, kElementwiseThreads}, op, order,
-                                  tree, slots, blocks);
+            queue.launchDependent(searchTreeKernel<Key>, {blocks, kSearchThreads}, op, order, tree,
+                                  slots, blocks);
           }};
 }
 
