@@ -47,11 +47,7 @@ struct Parts {
                           : search(part.end, part.number, most);
   }
 
- private:
-  HIPSORT_PORTABLE Part row(size_t number) const {
-    return {number + 1, number * segments.longest, (number + 1) * segments.longest};
-  }
-
+  // With offsets: the part around `position`, whose number is from `least` to `most`.
   HIPSORT_PORTABLE Part search(size_t position, size_t least, size_t most) const {
     auto low = static_cast<uint32_t>(least);
     for (auto high = static_cast<uint32_t>(most); low < high;) {
@@ -65,6 +61,11 @@ struct Parts {
     const size_t first = low == 0 ? 0 : boundary(low - 1);
     const size_t end = low > segments.count ? segments.length : boundary(low);
     return {low, first < position ? first : position, end > position ? end : position + 1};
+  }
+
+ private:
+  HIPSORT_PORTABLE Part row(size_t number) const {
+    return {number + 1, number * segments.longest, (number + 1) * segments.longest};
   }
 };
 

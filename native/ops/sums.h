@@ -79,7 +79,10 @@ struct WideIntegerTerms {
 template <class Terms, class Sum>
 HIPSORT_PORTABLE bool overflowed(const Terms& terms, Sum before, Sum after) {
   if constexpr (std::is_same_v<Terms, IntegerTerms<uint64_t>>) {
-    return ((after ^ terms.sign) < (before ^ terms.sign)) != (((after - before) & terms.sign) != 0);
+    // The carry out of the top bit, which for a signed type must equal the carry into it.
+    const Sum term = after - before;
+    const Sum carryOut = (before & term) | ((before | term) & ~after);
+    return (carryOut ^ ((before ^ term ^ after) & terms.sign)) >> 63 != 0;
   } else {
     return false;
   }

@@ -86,6 +86,8 @@ test.for([
   [5000, 1],
   [700, 7],
   [33, 256],
+  [5, 1500],
+  [3, 2500],
   [3, 3840],
   [2, 3841],
   [3, 8193],
@@ -96,6 +98,11 @@ test.for([
   skip(tooLarge(rows * width));
   expectFolds('float32', rows * width, width);
   if (rows * width < 200_000) expectFolds('int8', rows * width, width, true);
+});
+
+test.for(['float16', 'int32', 'float64', 'int64'])('rows of %s that load vectors', (dtype) => {
+  expectFolds(dtype, 5 * 301, 301);
+  expectFolds(dtype, 16_411, 16_411);
 });
 
 test('what lies outside the segments may be longer than they are', () => {

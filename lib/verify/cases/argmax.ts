@@ -12,6 +12,7 @@ function entry(call: OperationSpec['call'], descending: boolean): OperationSpec<
       for (const dtype of KEY_TYPES) {
         const flat = fixedBits(dtype, [SEGMENTS.length]);
         yield { args: [fixedBits(dtype, [177, 113]), {}] };
+        yield { variant: 'long rows', args: [fixedBits(dtype, [2, 16_500]), {}] };
         yield { variant: 'axis 0', args: [fixedBits(dtype, [77, 13]), { axis: 0 }] };
         yield { variant: 'segments', args: [flat, { offsets: SEGMENTS.offsets }] };
       }

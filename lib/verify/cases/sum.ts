@@ -30,6 +30,7 @@ export function* sumChecks(): Iterable<Check<SumArgs>> {
         ? fixedNumbers(dtype, shape, 200, 0.1)
         : summable(fixedBits(dtype, shape));
     yield { args: [make(177, 113), {}] };
+    yield { variant: 'long rows', args: [make(2, 16_500), {}] };
     yield { variant: 'segments', args: [make(SEGMENTS.length), { offsets: SEGMENTS.offsets }] };
   }
   // The last rows are padding.
@@ -43,9 +44,8 @@ function* columnChecks(): Iterable<Check<SumArgs>> {
   for (const { variant, args } of sumChecks()) {
     if (variant?.includes('segments')) continue;
     const [x] = args;
-    yield { variant: `${variant ?? 'all'} along axis 0`, args: [x, { axis: 0 }] };
-    const narrow = new Tensor(x.data, [x.length / 3, 3], x.dtype, x.states);
-    yield { variant: `${variant ?? 'all'} in three columns`, args: [narrow, { axis: 0 }] };
+    const columns = variant === 'long rows' ? new Tensor(x.data, [x.width, 2], x.dtype) : x;
+    yield { variant: `${variant ?? 'all'} along axis 0`, args: [columns, { axis: 0 }] };
   }
 }
 

@@ -12,13 +12,30 @@
 
 namespace hipsort::gpu {
 
-// Odd, so that the threads' runs in shared memory start on different banks.
+// The most elements that a thread takes of a tile. A run's length is odd, so that the threads' runs
+// in shared memory start on different banks.
 inline constexpr unsigned kRunElements = 15;
 inline constexpr unsigned kReduceTile = kReduceThreads * kRunElements;
+
+// Calls visit(i) for each i below a run's length, unrolled.
+template <class Visit>
+HIPSORT_DEVICE void forEachOfRun(unsigned length, const Visit& visit) {
+#pragma unroll
+  for (unsigned i = 0; i < kRunElements; ++i) {
+    if (i % 4 == 3 && i == length) break;
+    visit(i);
+  }
+}
 
 struct IndexRange {
   size_t first;
   size_t end;
+};
+
+// The parts around a span's first and last elements.
+struct EdgeParts {
+  Part head;
+  Part tail;
 };
 
 template <class Reducer>
@@ -29,24 +46,67 @@ struct EvenShare {
   Reducer reducer;
   Parts parts;
   IndexedMask valid;
+  unsigned runLength;  // 3, 7, 11 or 15.
   size_t size;
   size_t count;
+  bool hasEdges;   // A segment may reach from one span into the next.
   Partial* tails;  // Of the part that goes on into the next span.
   Partial* heads;  // Of the part that came in and ends here. Null if they aren't wanted.
 
   static EvenShare of(Reducer reducer, const Segments& segments, IndexedMask valid,
                       const Hardware& hardware) {
     constexpr size_t kMostTiles = (size_t{1} << 31) / kReduceTile;
-    const size_t tiles = ceilDiv<size_t>(segments.length, kReduceTile);
+    // Short runs finish sooner, as long as the GPU has room for their blocks and rows stay whole.
+    const size_t row = segments.offsets == nullptr ? segments.longest : segments.length;
+    const size_t wholeRow = row <= (segments.offsets == nullptr ? 2 : 1) * kReduceTile ? row : 0;
+    const size_t wanted = std::max(segments.length / (2 * hardware.computeUnits), wholeRow);
+    const unsigned run =
+        std::min<size_t>(ceilDiv<size_t>(wanted, kReduceThreads) | 3, kRunElements);
+    const size_t tiles = ceilDiv<size_t>(segments.length, run * kReduceThreads);
     const size_t each =
         std::clamp<size_t>(ceilDiv<size_t>(tiles, 24 * hardware.computeUnits), 1, kMostTiles);
-    return {reducer, {segments}, valid, each * kReduceTile, ceilDiv(tiles, each), nullptr, nullptr};
+    size_t size = each * run * kReduceThreads;
+    if (segments.offsets == nullptr && segments.longest <= 2 * size)
+      size = std::max<size_t>(size / segments.longest, 1) * segments.longest;
+    const size_t count = ceilDiv(segments.length, size);
+    const bool hasEdges = count > 1 && (segments.offsets != nullptr || size % row != 0);
+    return {reducer, {segments}, valid, run, size, count, hasEdges, nullptr, nullptr};
+  }
+
+  // The second kernel's. Its blocks after the spans check the offsets.
+  Grid grid() const { return {count + offsetCheckBlocks(parts.segments), kReduceThreads}; }
+
+  // The first kernel has waited for the input already, so the second needs to wait only for the
+  // edges' partials, and can start on its tiles meanwhile.
+  HIPSORT_DEVICE void awaitInput() const {
+    if (!hasEdges) vendor::awaitPreviousKernel();
   }
 
   HIPSORT_DEVICE const Bits* data() const { return static_cast<const Bits*>(parts.segments.data); }
 
+  HIPSORT_DEVICE uint32_t tileSize() const { return runLength * kReduceThreads; }
+
   HIPSORT_DEVICE IndexRange rangeOf(size_t span) const {
     return {span * size, lesser((span + 1) * size, parts.segments.length)};
+  }
+
+  // Each subgroup probes 32 offsets a step, since a step takes as long as memory does to answer.
+  HIPSORT_DEVICE EdgeParts edgesOf(IndexRange span) const {
+    if (parts.segments.offsets == nullptr)
+      return {parts.around(span.first), parts.around(span.end - 1)};
+    const auto last = static_cast<uint32_t>(parts.segments.count);
+    uint32_t head = 0;
+    uint32_t tail = 0;
+    for (uint32_t unknown = last + 1; unknown > 0;) {
+      const uint32_t step = ceilDiv(unknown, kSubgroupLanes);
+      const uint32_t ahead = (threadIdx.x % kSubgroupLanes + 1) * step - 1;
+      const size_t atHead = parts.boundary(lesser(head + ahead, last));
+      const size_t atTail = parts.boundary(lesser(tail + ahead, last));
+      head += step * __popc(vendor::subgroupBallot(head + ahead <= last && atHead <= span.first));
+      tail += step * __popc(vendor::subgroupBallot(tail + ahead <= last && atTail < span.end));
+      unknown = step - 1;
+    }
+    return {parts.search(span.first, head, head), parts.search(span.end - 1, tail, tail)};
   }
 
   // Indices count from a row's start, but with offsets from the array's.
@@ -56,47 +116,64 @@ struct EvenShare {
 
   // What the spans before this one hold of `part`. The whole block calls it.
   HIPSORT_DEVICE Partial carriedInto(size_t span, const Part& part) const {
+    vendor::awaitPreviousKernel();
     Partial partial = Reducer::none();
     if (part.first >= span * size) return partial;
-#pragma unroll 4
-    for (size_t before = part.first / size + threadIdx.x; before < span; before += kReduceThreads) {
-      partial = Reducer::join(partial, tails[before]);
-    }
+    const auto spans = static_cast<uint32_t>(ceilDiv(span * size - part.first, size));
+    Team{kReduceThreads}.forEach<kElementLoads>(
+        tails + (span - spans), spans,
+        [&](Partial tail, uint32_t /*number*/) { partial = Reducer::join(partial, tail); });
     return joinBlock<Reducer>(partial);
   }
 };
 
 template <class Reducer>
 __global__ void __launch_bounds__(kReduceThreads)
-    reduceEdgesKernel(Launch launch, EvenShare<Reducer> spans) {
-  const IndexRange span = spans.rangeOf(launch.block());
+    reduceEdgesKernel(Launch launch, EvenShare<Reducer> spans, size_t lastSpan) {
+  // Backwards, so that the cache ends up with what the second kernel reads first.
+  const size_t number = lastSpan - launch.block();
+  const IndexRange span = spans.rangeOf(number);
   vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
+  const auto [head, tail] = spans.edgesOf(span);
 #pragma unroll 1
   for (int isHead = 0; isHead < (spans.heads != nullptr ? 2 : 1); ++isHead) {
-    const Part part = spans.parts.around(isHead != 0 ? span.first : span.end - 1);
+    const Part part = {isHead != 0 ? head.number : tail.number,
+                       isHead != 0 ? head.first : tail.first, isHead != 0 ? head.end : tail.end};
     const bool goesOn = part.end > span.end;
     if (isHead != 0 ? part.first == span.first || goesOn : !goesOn) continue;
     const size_t first = greater(part.first, span.first);
     const auto count = static_cast<uint32_t>(lesser(part.end, span.end) - first);
-    const auto partial = reduceRange(spans.reducer, spans.data(), spans.valid.words, first, count,
-                                     spans.indexOf(first, part));
-    if (threadIdx.x == 0) (isHead != 0 ? spans.heads : spans.tails)[launch.block()] = partial;
+    const ElementRange<Reducer> range{spans.reducer, spans.data(), spans.valid.words,
+                                      first,         count,        spans.indexOf(first, part)};
+    const auto partial = joinBlock<Reducer>(range.reduceVectors({kReduceThreads}));
+    if (threadIdx.x == 0) (isHead != 0 ? spans.heads : spans.tails)[number] = partial;
   }
 }
 
-// The whole block copies a tile to shared memory, where each thread can read its own run.
-template <class Slot, class Bits>
-HIPSORT_DEVICE void stageTile(Slot* staged, const Bits* data, uint32_t count) {
-  Bits loaded[kRunElements];
-#pragma unroll
-  for (unsigned i = 0; i < kRunElements; ++i) {
-    loaded[i] = data[lesser(i * kReduceThreads + threadIdx.x, count - 1)];
+// A tile on its way to shared memory, where each thread can read its own run.
+template <class Bits>
+struct LoadedTile {
+  unsigned runLength;
+  Bits loaded[kRunElements] = {};
+
+  HIPSORT_DEVICE LoadedTile(const Bits* data, uint32_t count, unsigned runLength)
+      : runLength(runLength) {
+    data += threadIdx.x;
+    forEachOfRun(runLength, [&](unsigned i) {
+      if (i * kReduceThreads + threadIdx.x < count) loaded[i] = data[i * kReduceThreads];
+    });
   }
-  __syncthreads();
-#pragma unroll
-  for (unsigned i = 0; i < kRunElements; ++i) staged[i * kReduceThreads + threadIdx.x] = loaded[i];
-  __syncthreads();
-}
+
+  // The whole block calls it.
+  template <class Slot>
+  HIPSORT_DEVICE void stage(Slot* staged) const {
+    __syncthreads();
+    forEachOfRun(runLength,
+                 [&](unsigned i) { staged[i * kReduceThreads + threadIdx.x] = loaded[i]; });
+    __syncthreads();
+  }
+};
 
 // One thread's elements of a tile.
 struct ThreadRun {
@@ -107,12 +184,12 @@ struct ThreadRun {
   size_t lastPart;  // Of the span.
   Part firstPart;
 
-  HIPSORT_DEVICE ThreadRun(const Parts& parts, IndexRange tile, const Part& leastPart,
-                           size_t lastPart)
+  HIPSORT_DEVICE ThreadRun(const Parts& parts, IndexRange tile, unsigned length,
+                           const Part& leastPart, size_t lastPart)
       : parts(parts),
         tileFirst(tile.first),
-        first(threadIdx.x * kRunElements),
-        end(lesser(first + kRunElements, static_cast<uint32_t>(tile.end - tile.first))),
+        first(threadIdx.x * length),
+        end(lesser(first + length, static_cast<uint32_t>(tile.end - tile.first))),
         lastPart(lastPart),
         firstPart(parts.around(lesser(tile.first + first, tile.end - 1), leastPart, lastPart)) {}
 

@@ -1,15 +1,11 @@
 // One value a segment. Each element is read once.
 #include <bit>
 
-#include "gpu/block/elementwise.h"
 #include "gpu/ops/even_share.h"
 #include "ops/reduce.h"
 
 namespace hipsort::gpu {
 namespace {
-
-constexpr size_t kWidestNarrowRow = 8192;
-constexpr unsigned kLaneLoads = 8;
 
 struct IndexWriter {
   int32_t* indices;
@@ -30,24 +26,24 @@ __global__ void __launch_bounds__(kReduceThreads)
     if (spans.parts.isSegment(part))
       writer.write(part.number - 1, partial, spans.valid.count(part.first, part.end));
   };
-  IndexRange rest = spans.rangeOf(launch.block());
-  vendor::awaitPreviousKernel();
-  const Part head = spans.parts.around(rest.first);
-  const Part tail = spans.parts.around(rest.end - 1);
-  if (head.end > rest.end) return;
-  if (head.first < rest.first) {
-    const auto carried = spans.carriedInto(launch.block(), head);
-    if (threadIdx.x == 0) write(head, Reducer::join(carried, spans.heads[launch.block()]));
-    rest.first = head.end;
+  spans.awaitInput();
+  if (launch.block() >= spans.count) {
+    return checkOffsetsOfBlock(launch.block() - spans.count, spans.parts.segments,
+                               [&](size_t segment) { writer.write(segment, Reducer::none(), 0); });
   }
-  if (tail.end > rest.end) rest.end = tail.first;
+  const IndexRange span = spans.rangeOf(launch.block());
+  const auto [head, tail] = spans.edgesOf(span);
+  const IndexRange rest{head.first < span.first ? head.end : span.first,
+                        tail.end > span.end ? tail.first : span.end};
 
   SegmentedPartial<Reducer> carried{Reducer::none(), 0};
-  for (size_t first = rest.first; first < rest.end; first += kReduceTile) {
-    const IndexRange tile{first, lesser(first + kReduceTile, rest.end)};
-    const ThreadRun run(spans.parts, tile, head, tail.number);
+  for (size_t first = rest.first; first < rest.end; first += spans.tileSize()) {
+    const IndexRange tile{first, lesser(first + spans.tileSize(), rest.end)};
+    const LoadedTile loaded(spans.data() + first, static_cast<uint32_t>(tile.end - first),
+                            spans.runLength);
+    const ThreadRun run(spans.parts, tile, spans.runLength, head, tail.number);
     const uint32_t counts = run.bitsIn(spans.valid.words);
-    stageTile(staged, spans.data() + first, static_cast<uint32_t>(tile.end - first));
+    loaded.stage(staged);
     // The first part to end in a run may have begun in an earlier one, so it has to wait.
     auto waiting = Reducer::none();
     SegmentedPartial<Reducer> own{Reducer::none(), 0};
@@ -70,78 +66,17 @@ __global__ void __launch_bounds__(kReduceThreads)
     if (own.closes != 0) write(run.firstPart, Reducer::join(prefix.before.open, waiting));
     carried = prefix.total;
   }
-}
 
-// Rows of one small width need no search and no barrier: a few lanes take each.
-template <class Reducer, class Writer>
-__global__ void __launch_bounds__(kReduceThreads)
-    reduceRowsKernel(Launch launch, Segments rows, IndexedMask valid, Reducer reducer,
-                     Writer writer, unsigned lanesLog2) {
-  const unsigned lanes = 1U << lanesLog2;
-  const unsigned lane = threadIdx.x & (lanes - 1);
-  const size_t row = (launch.block() * kReduceThreads + threadIdx.x) >> lanesLog2;
-  const auto width = static_cast<uint32_t>(row < rows.count ? rows.longest : 0);
-  const auto* data = static_cast<const typename Reducer::Bits*>(rows.data) + row * width;
-  auto partial = Reducer::none();
-  withMasked(valid.words, [&](auto isMasked) {
-    const uint32_t* words = valid.words + (decltype(isMasked)::value ? row * width / kMaskBits : 0);
-    const auto skipped = static_cast<uint32_t>(row * width % kMaskBits);
-    for (uint32_t first = lane; first < width; first += kLaneLoads * lanes) {
-      typename Reducer::Bits loaded[kLaneLoads];
-      bool counts[kLaneLoads];
-#pragma unroll
-      for (unsigned i = 0; i < kLaneLoads; ++i) {
-        const uint32_t column = lesser(first + i * lanes, width - 1);
-        loaded[i] = data[column];
-        counts[i] = !decltype(isMasked)::value ||
-                    (words[(skipped + column) / 32] >> (skipped + column) % 32 & 1) != 0;
-      }
-#pragma unroll
-      for (unsigned i = 0; i < kLaneLoads; ++i) {
-        const uint32_t column = first + i * lanes;
-        if (column < width && counts[i])
-          partial = Reducer::join(partial, reducer.of(loaded[i], column));
-      }
-    }
-  });
-  // Only a row's last lane ends up with all of it, and nothing of another row.
-  for (unsigned distance = 1; distance < lanes; distance *= 2) {
-    partial = Reducer::join(shuffleUp(partial, distance), partial);
-  }
-  if (lane == lanes - 1 && row < rows.count)
-    writer.write(row, partial, valid.count(row * width, (row + 1) * width));
+  // The segment that came in from earlier spans, if it ends in this one.
+  if (head.end > span.end) return;
+  const auto earlier = spans.carriedInto(launch.block(), head);
+  if (head.first < span.first && threadIdx.x == 0)
+    write(head, Reducer::join(earlier, spans.heads[launch.block()]));
 }
 
 template <class Reducer, class Writer>
-Task reduceRows(const Segments& rows, IndexedMask valid, Reducer reducer, Writer writer) {
-  const size_t lanes =
-      std::clamp<size_t>(std::bit_ceil(rows.longest) / (4 * kLaneLoads), 1, kSubgroupLanes);
-  return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            queue.launch(reduceRowsKernel<Reducer, Writer>,
-                         {ceilDiv<size_t>(rows.count * lanes, kReduceThreads), kReduceThreads},
-                         rows, valid, reducer, writer, std::countr_zero(lanes));
-          }};
-}
-
-template <class Partial, class Writer>
-__global__ void __launch_bounds__(kElementwiseThreads)
-    emptySegmentsKernel(Launch launch, Parts parts, Writer writer, Partial none) {
-  vendor::awaitPreviousKernel();
-  forEachElement(
-      launch, parts.segments.count,
-      [&](size_t segment) { return parts.boundary(segment) >= parts.boundary(segment + 1); },
-      [&](size_t segment, bool empty) {
-        if (empty) writer.write(segment, none, 0);
-      });
-}
-
-template <class Reducer, class Writer, class Partial>
-Task reduceTask(const Reduce& op, Reducer reducer, Writer writer, Partial none,
-                const Target& target) {
-  const Segments& input = op.input;
-  if (input.offsets == nullptr && input.longest <= kWidestNarrowRow)
-    return reduceRows(input, op.valid, reducer, writer);
-  const auto unplaced = EvenShare<Reducer>::of(reducer, input, op.valid, target.hardware);
+Task reduceSegments(const Reduce& op, Reducer reducer, Writer writer, const Hardware& hardware) {
+  const auto unplaced = EvenShare<Reducer>::of(reducer, op.input, op.valid, hardware);
   ScratchLayout layout;
   const auto tails = layout.add<typename Reducer::Partial>(unplaced.count);
   const auto heads = layout.add<typename Reducer::Partial>(unplaced.count);
@@ -149,14 +84,131 @@ Task reduceTask(const Reduce& op, Reducer reducer, Writer writer, Partial none,
             EvenShare<Reducer> spans = unplaced;
             spans.tails = tails.in(scratch);
             spans.heads = heads.in(scratch);
-            checkOffsets(queue, input);
-            if (input.offsets != nullptr) {
-              queue.launchDependent(emptySegmentsKernel<Partial, Writer>,
-                                    elementwiseGrid(input.count), spans.parts, writer, none);
+            if (spans.hasEdges) {
+              queue.launchDependent(reduceEdgesKernel<Reducer>, {spans.count, kReduceThreads},
+                                    spans, spans.count - 1);
             }
-            const Grid grid{spans.count, kReduceThreads};
-            if (spans.count > 1) queue.launchDependent(reduceEdgesKernel<Reducer>, grid, spans);
-            queue.launchDependent(reduceSpanKernel<Reducer, Writer>, grid, spans, writer);
+            queue.launchDependent(reduceSpanKernel<Reducer, Writer>, spans.grid(), spans, writer);
+          }};
+}
+
+// Rows of one width need no search. A team takes a row, or a block one piece of a long row.
+struct RowTiling {
+  size_t rows;
+  uint32_t width;
+  uint32_t pieces;  // Of each row.
+  uint32_t pieceWidth;
+  unsigned lanesLog2;
+  bool loadsVectors;
+
+  static RowTiling of(const Segments& input, const Hardware& hardware) {
+    const size_t bytes = bytesOf(input.dtype);
+    const size_t perVector = kVectorBytes / bytes;
+    // A team that loads vectors has a lane for each element of one, and two vectors for each lane.
+    const size_t vectorLanes = std::max<size_t>(perVector, 4);
+    const bool loadsVectors = input.longest >= 2 * vectorLanes * perVector;
+    const size_t perLoad = loadsVectors ? perVector : 1;
+    // Once the GPU is full, each lane makes more loads, which leaves fewer partials to join.
+    const size_t filling =
+        std::bit_floor(input.length / perLoad / (hardware.computeUnits * vendor::kResidentThreads));
+    const size_t loads = loadsVectors
+                             ? std::clamp<size_t>(filling, kVectorLoads, 2 * kVectorLoads)
+                             : std::clamp<size_t>(filling, kElementLoads,
+                                                  std::max<size_t>(32 / bytes, kElementLoads));
+    const size_t lanes = std::clamp<size_t>(std::bit_ceil(ceilDiv(input.longest, loads * perLoad)),
+                                            loadsVectors ? vectorLanes : 1, kReduceThreads);
+    // A second launch costs as much as three rounds of loads, or a block's sums of 16,384 elements.
+    const bool isWhole = input.longest <= 3 * kVectorLoads * kReduceThreads * perVector &&
+                         (input.longest <= 16384 || 2 * input.count >= hardware.computeUnits);
+    const size_t pieces =
+        isWhole ? 1 : ceilDiv(input.longest, lanes * std::max(loads, filling / 4) * perLoad);
+    const size_t pieceWidth = roundUp(ceilDiv(input.longest, pieces), lanes * perLoad);
+    return {input.count,
+            static_cast<uint32_t>(input.longest),
+            static_cast<uint32_t>(pieces),
+            static_cast<uint32_t>(pieceWidth),
+            static_cast<unsigned>(std::countr_zero(lanes)),
+            loadsVectors};
+  }
+
+  // The tiling that joins the pieces' partials.
+  RowTiling ofPieces() const {
+    RowTiling next = *this;
+    next.lanesLog2 = std::countr_zero(
+        std::min(std::bit_ceil(ceilDiv(pieces, kElementLoads / 2)), kReduceThreads));
+    return next;
+  }
+
+  Grid grid(size_t teams) const {
+    return {ceilDiv<size_t>(teams << lanesLog2, kReduceThreads), kReduceThreads};
+  }
+  HIPSORT_DEVICE Team team() const { return {1U << lanesLog2}; }
+  HIPSORT_DEVICE size_t teamNumber(Launch launch) const {
+    return (launch.block() * kReduceThreads + threadIdx.x) >> lanesLog2;
+  }
+};
+
+// With several pieces a row, it writes `partials`.
+template <class Reducer, class Writer>
+__global__ void __launch_bounds__(kReduceThreads)
+    reduceRowsKernel(Launch launch, RowTiling tiling, const typename Reducer::Bits* data,
+                     IndexedMask valid, Reducer reducer, typename Reducer::Partial* partials,
+                     Writer writer) {
+  const Team team = tiling.team();
+  const size_t number = tiling.teamNumber(launch);
+  const size_t row = tiling.pieces > 1 ? launch.block() / tiling.pieces : number;
+  const uint32_t column = static_cast<uint32_t>(number - row * tiling.pieces) * tiling.pieceWidth;
+  const bool isLive = row < tiling.rows;
+  const size_t first = isLive ? row * tiling.width + column : 0;
+  const uint32_t count = isLive ? lesser(tiling.width - column, tiling.pieceWidth) : 0;
+  const ElementRange<Reducer> range{reducer, data, valid.words, first, count, column};
+
+  vendor::awaitPreviousKernel();
+  if (tiling.pieces > 1) vendor::letNextKernelStart();
+  const auto partial = team.join<typename Reducer::Monoid>(
+      tiling.loadsVectors ? range.reduceVectors(team) : range.reduceElements(team));
+  if (!isLive || !team.isLastLane()) return;
+  if (tiling.pieces > 1) {
+    partials[number] = partial;
+  } else {
+    writer.write(row, partial, valid.count(first, first + count));
+  }
+}
+
+template <class Monoid, class Writer>
+__global__ void __launch_bounds__(kReduceThreads)
+    joinPiecesKernel(Launch launch, RowTiling tiling, const typename Monoid::Partial* partials,
+                     IndexedMask valid, Writer writer) {
+  using Partial = typename Monoid::Partial;
+  const Team team = tiling.team();
+  const size_t row = tiling.teamNumber(launch);
+  Partial partial = Monoid::none();
+  vendor::awaitPreviousKernel();
+  if (row < tiling.rows) {
+    team.forEach<kElementLoads>(
+        partials + row * tiling.pieces, tiling.pieces,
+        [&](Partial piece, uint32_t /*number*/) { partial = Monoid::join(partial, piece); });
+  }
+  partial = team.join<Monoid>(partial);
+  if (row < tiling.rows && team.isLastLane())
+    writer.write(row, partial, valid.count(row * tiling.width, (row + 1) * tiling.width));
+}
+
+template <class Reducer, class Writer>
+Task reduceTask(const Reduce& op, Reducer reducer, Writer writer, const Hardware& hardware) {
+  using Partial = typename Reducer::Partial;
+  if (op.input.offsets != nullptr) return reduceSegments(op, reducer, writer, hardware);
+  const RowTiling tiling = RowTiling::of(op.input, hardware);
+  const size_t teams = tiling.rows * tiling.pieces;
+  return {tiling.pieces > 1 ? teams * sizeof(Partial) : 0, [=](Queue& queue, std::byte* scratch) {
+            auto* partials = reinterpret_cast<Partial*>(scratch);
+            queue.launchDependent(reduceRowsKernel<Reducer, Writer>, tiling.grid(teams), tiling,
+                                  static_cast<const typename Reducer::Bits*>(op.input.data),
+                                  op.valid, reducer, partials, writer);
+            if (tiling.pieces == 1) return;
+            const RowTiling next = tiling.ofPieces();
+            queue.launchDependent(joinPiecesKernel<typename Reducer::Monoid, Writer>,
+                                  next.grid(next.rows), next, partials, op.valid, writer);
           }};
 }
 
@@ -166,17 +218,15 @@ Task prepare(const Reduce& op, const Target& target) {
   const Segments& input = op.input;
   if (op.kind == Reduction::Sum || op.kind == Reduction::Mean) {
     return withTerms(op, [&](auto terms) {
-      using Terms = decltype(terms);
-      return reduceTask(op, SumReducer<Terms>{terms}, SumWriter::of(op), typename Terms::Sum{},
-                        target);
+      return reduceTask(op, SumReducer<decltype(terms)>{{}, terms}, SumWriter::of(op),
+                        target.hardware);
     });
   }
   return withUnsigned(bytesOf(input.dtype), [&](auto key) {
     using Key = decltype(key);
     const Order order{.descending = op.kind == Reduction::ArgMax, .nanLast = op.nanLast};
-    return reduceTask(op, BestReducer<Key>{KeyOrder<Key>::of(input.dtype, order, Zeros::Equal)},
-                      IndexWriter{static_cast<int32_t*>(op.results)}, NarrowItem{UINT64_MAX},
-                      target);
+    return reduceTask(op, BestReducer<Key>{{}, KeyOrder<Key>::of(input.dtype, order, Zeros::Equal)},
+                      IndexWriter{static_cast<int32_t*>(op.results)}, target.hardware);
   });
 }
 

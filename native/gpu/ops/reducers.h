@@ -6,33 +6,59 @@
 
 #include "gpu/block/aligned_row.h"
 #include "gpu/block/block_scan.h"
+#include "gpu/vendor/instructions.h"
 #include "ops/sums.h"
 
 namespace hipsort::gpu {
 
-template <class Terms>
-struct SumReducer {
-  using Bits = typename Terms::Bits;
-  using Partial = typename Terms::Sum;
-
-  Terms terms;
+template <class Sum>
+struct Addition {
+  using Monoid = Addition;
+  using Partial = Sum;
 
   static HIPSORT_DEVICE Partial none() { return {}; }
   static HIPSORT_DEVICE Partial join(Partial a, Partial b) { return a + b; }
-  HIPSORT_DEVICE Partial of(Bits bits, uint32_t /*index*/) const { return terms(bits); }
 };
 
-template <class Key>
-struct BestReducer {
-  using Bits = Key;
-  using Partial = Item<Key>;
-
-  KeyOrder<Key> order;
+template <class T>
+struct Minimum {
+  using Monoid = Minimum;
+  using Partial = T;
 
   static HIPSORT_DEVICE Partial none() { return Partial::last(); }
   static HIPSORT_DEVICE Partial join(Partial a, Partial b) { return pick(b < a, b, a); }
-  HIPSORT_DEVICE Partial of(Bits bits, uint32_t index) const {
-    return Partial::of(order.encode(bits), index);
+};
+
+template <class Terms>
+HIPSORT_DEVICE typename Terms::Sum termOf(const Terms& terms, typename Terms::Bits bits) {
+  return terms(bits);
+}
+
+// Three instructions, where the portable way takes seven.
+HIPSORT_DEVICE double termOf(const HalfTerms& terms, uint16_t bits) {
+  const float asFloat16 = vendor::widenFloat16(bits);
+  return terms.format.shift == 16 ? __uint_as_float(uint32_t{bits} << 16) : asFloat16;
+}
+
+template <class Terms>
+struct SumReducer : Addition<typename Terms::Sum> {
+  using Bits = typename Terms::Bits;
+
+  Terms terms;
+
+  HIPSORT_DEVICE typename Terms::Sum of(Bits bits, uint32_t /*index*/) const {
+    return termOf(terms, bits);
+  }
+};
+
+template <class Key>
+struct BestReducer : Minimum<Item<Key>> {
+  using Bits = Key;
+
+  KeyOrder<Key> order;
+
+  HIPSORT_DEVICE Item<Key> of(Bits bits, uint32_t index) const {
+    return Item<Key>::of(order.encode(bits), index);
   }
 };
 
@@ -112,39 +138,113 @@ HIPSORT_DEVICE void withMasked(const uint32_t* mask, const Body& body) {
   }
 }
 
-// The whole block reduces `count` elements from position `first`, whose index is `firstIndex`.
-template <class Reducer>
-HIPSORT_DEVICE typename Reducer::Partial reduceRange(const Reducer& reducer,
-                                                     const typename Reducer::Bits* array,
-                                                     const uint32_t* valid, size_t first,
-                                                     uint32_t count, uint32_t firstIndex) {
-  using Bits = typename Reducer::Bits;
-  constexpr unsigned kElements = Vector<Bits>::kElements;
-  const Bits* data = array + first;
-  const auto row = AlignedRow<Bits>::of(data, count, count);
-  const uint32_t head = lesser((kElements - row.begin) % kElements, count);
-  const uint32_t vectors = (count - head) / kElements;
-  const uint32_t tail = head + vectors * kElements;
-  auto partial = Reducer::none();
-  // The few elements before and after the whole vectors.
-  const uint32_t loose = threadIdx.x < head ? threadIdx.x : threadIdx.x - head + tail;
-  if (loose < count && isSet(valid, first + loose))
-    partial = reducer.of(data[loose], firstIndex + loose);
-  withMasked(valid, [&](auto isMasked) {
-#pragma unroll 4
-    for (uint32_t number = threadIdx.x; number < vectors; number += kReduceThreads) {
-      const Vector<Bits> vector{reinterpret_cast<const uint4*>(data + head)[number]};
-      const uint32_t at = head + number * kElements;
-      const uint32_t counts =
-          decltype(isMasked)::value ? bitsAt(valid, first + at, kElements) : ~0U;
+// Neighbouring threads that share a range of elements: a power of two, up to the whole block.
+struct Team {
+  unsigned lanes;
+
+  HIPSORT_DEVICE unsigned lane() const { return threadIdx.x & (lanes - 1); }
+  HIPSORT_DEVICE bool isLastLane() const { return lane() == lanes - 1; }
+
+  // Only the last lane ends up with all the team's partials. The whole block calls it, once.
+  template <class Monoid>
+  HIPSORT_DEVICE typename Monoid::Partial join(typename Monoid::Partial partial) const {
+    __shared__ typename Monoid::Partial ofSubgroups[kReduceThreads / kSubgroupLanes];
+    for (unsigned distance = 1; distance < lesser(lanes, kSubgroupLanes); distance *= 2) {
+      partial = Monoid::join(shuffleUp(partial, distance), partial);
+    }
+    if (lanes <= kSubgroupLanes) return partial;
+    const unsigned subgroup = threadIdx.x / kSubgroupLanes;
+    if (threadIdx.x % kSubgroupLanes == kSubgroupLanes - 1) ofSubgroups[subgroup] = partial;
+    __syncthreads();
+    if (!isLastLane()) return partial;
 #pragma unroll
-      for (unsigned i = 0; i < kElements; ++i) {
-        if ((counts >> i & 1) == 0) continue;
-        partial = Reducer::join(partial, reducer.of(vector[i], firstIndex + at + i));
+    for (unsigned back = 1; back < kReduceThreads / kSubgroupLanes; ++back) {
+      if (back * kSubgroupLanes < lanes)
+        partial = Monoid::join(ofSubgroups[subgroup - back], partial);
+    }
+    return partial;
+  }
+
+  // Calls use(from[i], i) for this lane's share of `count` items, with `Loads` loads in flight.
+  template <unsigned Loads, class T, class Use>
+  HIPSORT_DEVICE void forEach(const T* from, uint32_t count, const Use& use) const {
+#pragma unroll 1
+    for (uint32_t first = lane(); first < count; first += Loads * lanes) {
+      T loaded[Loads] = {};
+#pragma unroll
+      for (unsigned i = 0; i < Loads; ++i) {
+        if (first + i * lanes < count) loaded[i] = from[first + i * lanes];
+      }
+#pragma unroll
+      for (unsigned i = 0; i < Loads; ++i) {
+        if (first + i * lanes >= count) break;
+        use(loaded[i], first + i * lanes);
       }
     }
-  });
-  return joinBlock<Reducer>(partial);
-}
+  }
+};
+
+inline constexpr unsigned kElementLoads = 8;
+inline constexpr unsigned kVectorLoads = 4;
+
+// `count` elements of an array from position `first`, whose index is `firstIndex`.
+template <class Reducer>
+struct ElementRange {
+  using Bits = typename Reducer::Bits;
+  using Partial = typename Reducer::Partial;
+
+  const Reducer& reducer;
+  const Bits* array;
+  const uint32_t* valid;
+  size_t first;
+  uint32_t count;
+  uint32_t firstIndex;
+
+  // Each of these two gives the Partial of this lane's share.
+  HIPSORT_DEVICE Partial reduceElements(Team team) const {
+    Partial partial = Reducer::none();
+    withMasked(valid, [&](auto isMasked) {
+      team.forEach<kElementLoads>(array + first, count, [&](Bits bits, uint32_t at) {
+        if (decltype(isMasked)::value && !isSet(valid, first + at)) return;
+        partial = Reducer::join(partial, reducer.of(bits, firstIndex + at));
+      });
+    });
+    return partial;
+  }
+
+  // The team has a lane for each element of a vector.
+  HIPSORT_DEVICE Partial reduceVectors(Team team) const {
+    constexpr unsigned kElements = Vector<Bits>::kElements;
+    const Bits* data = array + first;
+    const uint32_t begin = AlignedRow<Bits>::of(data, count, count).begin;
+    const uint32_t head = lesser((kElements - begin) % kElements, count);
+    const uint32_t vectors = (count - head) / kElements;
+    // The few elements before and after the whole vectors.
+    const uint32_t before = team.lane();
+    const uint32_t after = head + vectors * kElements + team.lane();
+    const Bits bitsBefore = before < head ? data[before] : 0;
+    const Bits bitsAfter = after < count ? data[after] : 0;
+
+    Partial partial = Reducer::none();
+    const auto add = [&](Bits bits, uint32_t at) {
+      partial = Reducer::join(partial, reducer.of(bits, firstIndex + at));
+    };
+    withMasked(valid, [&](auto isMasked) {
+      const auto* whole = reinterpret_cast<const uint4*>(data + head);
+      team.forEach<kVectorLoads>(whole, vectors, [&](uint4 words, uint32_t number) {
+        const uint32_t at = head + number * kElements;
+        const uint32_t counts =
+            decltype(isMasked)::value ? bitsAt(valid, first + at, kElements) : ~0U;
+#pragma unroll
+        for (unsigned i = 0; i < kElements; ++i) {
+          if ((counts >> i & 1) != 0) add(Vector<Bits>{words}[i], at + i);
+        }
+      });
+    });
+    if (before < head && isSet(valid, first + before)) add(bitsBefore, before);
+    if (after < count && isSet(valid, first + after)) add(bitsAfter, after);
+    return partial;
+  }
+};
 
 }  // namespace hipsort::gpu

@@ -7,81 +7,99 @@ namespace {
 
 template <class Terms>
 __global__ void __launch_bounds__(kReduceThreads)
-    scanSpanKernel(Launch launch, EvenShare<SumReducer<Terms>> spans, bool exclusive, void* sums,
-                   ErrorWord* overflow) {
+    scanSpanKernel(Launch launch, EvenShare<SumReducer<Terms>> spans, uint32_t rowEnds,
+                   bool exclusive, void* sums, ErrorWord* overflow) {
   using Reducer = SumReducer<Terms>;
   using Total = typename Terms::Total;
   using Slot = Word<Total>;
   __shared__ Slot staged[kReduceTile];  // Elements, and then their sums.
+  spans.awaitInput();
+  if (launch.block() >= spans.count) {
+    return checkOffsetsOfBlock(launch.block() - spans.count, spans.parts.segments,
+                               [](size_t /*segment*/) {});
+  }
   const IndexRange span = spans.rangeOf(launch.block());
-  vendor::awaitPreviousKernel();
-  const Part head = spans.parts.around(span.first);
-  const Part tail = spans.parts.around(span.end - 1);
+  const auto [head, tail] = spans.edgesOf(span);
 
-  SegmentedPartial<Reducer> carried{spans.carriedInto(launch.block(), head), 0};
-  for (size_t first = span.first; first < span.end; first += kReduceTile) {
-    const IndexRange tile{first, lesser(first + kReduceTile, span.end)};
+  SegmentedPartial<Reducer> carried{0, 0};
+  for (size_t first = span.first; first < span.end; first += spans.tileSize()) {
+    const IndexRange tile{first, lesser(first + spans.tileSize(), span.end)};
     const auto count = static_cast<uint32_t>(tile.end - first);
-    const ThreadRun run(spans.parts, tile, head, tail.number);
+    const LoadedTile loaded(spans.data() + first, count, spans.runLength);
+    const ThreadRun run(spans.parts, tile, spans.runLength, head, tail.number);
     const uint32_t counts = run.bitsIn(spans.valid.words);
-    const auto termAt = [&](unsigned i) {
-      const Slot bits = (counts >> i & 1) != 0 ? staged[run.first + i] : 0;
-      return spans.reducer.terms(static_cast<typename Terms::Bits>(bits));
-    };
-    stageTile(staged, spans.data() + first, count);
     // With a bit for each element, the loops below need no branch.
     uint32_t ends = 0;
     uint32_t outside = 0;
-    run.forEachPart([&](const Part& part, uint32_t from, uint32_t to, bool closes) {
-      if (closes) ends |= 1U << (to - 1 - run.first);
-      if (!spans.parts.isSegment(part)) outside |= ((1U << (to - from)) - 1) << (from - run.first);
-    });
-    SegmentedPartial<Reducer> own{0, ends};
-#pragma unroll
-    for (unsigned i = 0; i < kRunElements; ++i) {
-      own.open = (ends >> i & 1) != 0 ? 0 : own.open + termAt(i);
+    if (spans.parts.segments.offsets == nullptr) {
+      const size_t toEnd = run.firstPart.end - 1 - first - run.first;
+      if (toEnd < spans.runLength) ends = rowEnds << toEnd;
+    } else {
+      run.forEachPart([&](const Part& part, uint32_t from, uint32_t to, bool closes) {
+        if (closes) ends |= 1U << (to - 1 - run.first);
+        if (!spans.parts.isSegment(part))
+          outside |= ((1U << (to - from)) - 1) << (from - run.first);
+      });
     }
-    // Past the array's end lie repeats of its last element. No sum that includes them is stored.
+    loaded.stage(staged);
+
+    const auto termAt = [&](unsigned i) {
+      const Slot bits = (counts >> i & 1) != 0 ? staged[run.first + i] : 0;
+      return termOf(spans.reducer.terms, static_cast<typename Terms::Bits>(bits));
+    };
+    // Widening to float64 is slow enough to be worth the registers.
+    constexpr bool kKeepsTerms = std::is_same_v<Total, float>;
+    typename Terms::Sum terms[kRunElements] = {};
+    SegmentedPartial<Reducer> own{0, ends};
+    forEachOfRun(spans.runLength, [&](unsigned i) {
+      terms[i] = termAt(i);
+      own.open = (ends >> i & 1) != 0 ? 0 : own.open + terms[i];
+    });
+    if (first == span.first) carried.open = spans.carriedInto(launch.block(), head);
     const auto prefix = segmentedScan(carried, own);
     carried = prefix.total;
 
     auto sum = prefix.before.open;
     uint32_t wrapped = 0;
-#pragma unroll
-    for (unsigned i = 0; i < kRunElements; ++i) {
-      const auto term = termAt(i);
+    forEachOfRun(spans.runLength, [&](unsigned i) {
+      const auto term = kKeepsTerms ? terms[i] : termAt(i);
       const auto through = sum + term;
       const auto total = static_cast<Total>((outside >> i & 1) != 0 ? term
                                             : exclusive             ? sum
                                                                     : through);
       staged[run.first + i] = __builtin_bit_cast(Slot, total);
-      if (overflowed(spans.reducer.terms, sum, through) && run.first + i < run.end)
-        wrapped |= 1U << i;
+      if (overflowed(spans.reducer.terms, sum, through)) wrapped |= 1U << i;
       sum = (ends >> i & 1) != 0 ? 0 : through;
-    }
+    });
     // Only sums that are stored have to fit.
+    wrapped &= run.first < run.end ? lowBits(run.end - run.first) : 0;
     if ((wrapped & ~outside & (exclusive ? ~ends : ~0U)) != 0)
       reportError(overflow, errorWordOf(0));
     __syncthreads();
-#pragma unroll 5
-    for (uint32_t slot = threadIdx.x; slot < count; slot += kReduceThreads) {
-      static_cast<Slot*>(sums)[first + slot] = staged[slot];
-    }
+    Slot* to = static_cast<Slot*>(sums) + first + threadIdx.x;
+    forEachOfRun(spans.runLength, [&](unsigned i) {
+      const unsigned slot = i * kReduceThreads;
+      if (slot + threadIdx.x < count) to[slot] = staged[slot + threadIdx.x];
+    });
   }
 }
 
 template <class Terms>
 Task scanTask(const Scan& op, Terms terms, const Target& target) {
   using Reducer = SumReducer<Terms>;
-  const auto unplaced = EvenShare<Reducer>::of({terms}, op.input, {op.valid}, target.hardware);
+  const auto unplaced = EvenShare<Reducer>::of({{}, terms}, op.input, {op.valid}, target.hardware);
+  uint32_t rowEnds = 0;  // A bit for each end of a row in a run that starts with one.
+  for (size_t i = 0; i < kRunElements; i += std::max<size_t>(op.input.longest, 1))
+    rowEnds |= 1U << i;
   return {unplaced.count * sizeof(typename Terms::Sum), [=](Queue& queue, std::byte* scratch) {
             EvenShare<Reducer> spans = unplaced;
             spans.tails = reinterpret_cast<typename Terms::Sum*>(scratch);
-            checkOffsets(queue, op.input);
-            queue.launchDependent(reduceEdgesKernel<Reducer>, {spans.count - 1, kReduceThreads},
-                                  spans);
-            queue.launchDependent(scanSpanKernel<Terms>, {spans.count, kReduceThreads}, spans,
-                                  op.exclusive, op.sums, op.overflow);
+            if (spans.hasEdges) {
+              queue.launchDependent(reduceEdgesKernel<Reducer>, {spans.count - 1, kReduceThreads},
+                                    spans, spans.count - 2);
+            }
+            queue.launchDependent(scanSpanKernel<Terms>, spans.grid(), spans, rowEnds, op.exclusive,
+                                  op.sums, op.overflow);
           }};
 }
 

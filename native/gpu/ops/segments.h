@@ -28,6 +28,25 @@ class BlockParts {
   size_t last_;
 };
 
+inline size_t offsetCheckBlocks(const Segments& segments) {
+  return segments.offsets != nullptr ? elementwiseGrid(segments.count + 1).blocks : 0;
+}
+
+// The work of one of those blocks. It calls onEmpty(segment) for each that has no elements.
+template <class OnEmpty>
+HIPSORT_DEVICE void checkOffsetsOfBlock(size_t block, const Segments& segments,
+                                        const OnEmpty& onEmpty) {
+  forEachElement(
+      Launch{block - blockIdx.x}, segments.count + 1, [&](size_t i) { return segments.offsets[i]; },
+      [&](size_t i, int32_t offset) {
+        const bool falls = i > 0 && offset < segments.offsets[i - 1];
+        if (falls || static_cast<uint32_t>(offset) > segments.length) {
+          *segments.error = errorWordOf(offset);
+        }
+        if (i > 0 && offset == segments.offsets[i - 1]) onEmpty(i - 1);
+      });
+}
+
 void checkOffsets(Queue& queue, const Segments& segments);
 
 }  // namespace hipsort::gpu

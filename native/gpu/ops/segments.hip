@@ -8,21 +8,14 @@ namespace {
 __global__ void __launch_bounds__(kElementwiseThreads)
     checkOffsetsKernel(Launch launch, Segments segments) {
   vendor::awaitPreviousKernel();
-  forEachElement(
-      launch, segments.count + 1, [&](size_t i) { return segments.offsets[i]; },
-      [&](size_t i, int32_t offset) {
-        const bool falls = i > 0 && offset < segments.offsets[i - 1];
-        if (falls || static_cast<uint32_t>(offset) > segments.length) {
-          *segments.error = errorWordOf(offset);
-        }
-      });
+  checkOffsetsOfBlock(launch.block(), segments, [](size_t /*segment*/) {});
 }
 
 }  // namespace
 
 void checkOffsets(Queue& queue, const Segments& segments) {
-  if (segments.offsets == nullptr) return;
-  queue.launchDependent(checkOffsetsKernel, elementwiseGrid(segments.count + 1), segments);
+  queue.launchDependent(checkOffsetsKernel, {offsetCheckBlocks(segments), kElementwiseThreads},
+                        segments);
 }
 
 }  // namespace hipsort::gpu

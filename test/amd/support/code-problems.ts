@@ -13,6 +13,9 @@ const STREAMING = [
   'summariseKernel',
   'readOnceKernel',
   'scoresKernel',
+  'oneQueryKernel',
+  'reduceRowsKernel',
+  'compareKernel',
 ];
 
 const VENDOR_STAGES = ['block_sort', 'onesweep_iteration', 'segmented_(radix_)?sort'];
