@@ -3,6 +3,7 @@
 #include "cpu/ops/masked.h"
 #include "cpu/ops/prepare.h"
 #include "cpu/ops/sort/sort.h"
+#include "cpu/runtime/workspace.h"
 #include "ops/runs.h"
 
 namespace hipsort::cpu {
