@@ -51,8 +51,11 @@ const SELECTIONS = [
 const SORTS = [
   ['blockSort', 300, 3],
   ['blockSort', 70, 32],
+  ['blockSort', 1, 333],
   ['blockSort', 5, 700],
   ['blockSort', 19, 70],
+  ['blockSort', 700, 100],
+  ['blockSort', 5000, 31],
   ['blockSort', 2, 4200],
   ['blockSort', 1, 6336, NARROW_DTYPES],
   ['blockSort', 2400, 250],
@@ -62,7 +65,7 @@ const SORTS = [
   ['sampleSort', 1, 151_936],
   ['sampleSort', 1, 786_432, ['int8', 'float64']],
   ['sampleSort', 1, 1_572_864, ['bfloat16', 'float32']],
-  ['sampleSort', 3, 530_001, ['int32']],
+  ['sampleSort', 3, 550_001, ['int32']],
   ['sampleSort', 70, 8800],
   ['radixSort', 3, 1025],
   ['radixSort', 1, 100_001],
@@ -81,6 +84,16 @@ function* inputs(rows, width, dtypes = ONE_DTYPE_A_WIDTH) {
       const data = patterned(pattern, dtype, rows * width, turn);
       yield [{ data, dtype, width }, turn % 2 === 0, turn % 4 < 2 ? 'last' : undefined, turn % 3];
     }
+  }
+}
+
+/** A larger GPU would rank so few items by counting, and not distribute them. */
+function asBlockSortOnOneUnit(gpu, run) {
+  gpu.addon.setComputeUnits(gpu.index, 1);
+  try {
+    withAlgorithm(gpu, 'blockSort', run);
+  } finally {
+    gpu.addon.setComputeUnits(gpu.index, 0);
   }
 }
 
@@ -123,7 +136,7 @@ describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
           const values = Float64Array.from(finiteFloats(3 * width, turn), (x) => x * scale);
           values.set([0, -0, 0], width);
           const input = { data: convert(values, dtype), dtype, width, places: [placeOn(gpu)] };
-          withAlgorithm(gpu, 'blockSort', () => {
+          asBlockSortOnOneUnit(gpu, () => {
             expectArgsort(input, { descending: turn % 2 === 0 });
             expectSort(input, { descending: turn % 2 === 1 });
           });
@@ -131,6 +144,24 @@ describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
       }
     },
   );
+
+  test.for([90, 1400])('the block sort of %i among crowds of infinities and NaN', (width) => {
+    const extremes = [NaN, -Infinity, Infinity];
+    const values = Float64Array.from(finiteFloats(6 * width), (x, i) => {
+      const row = Math.floor(i / width);
+      return i % 5 < row ? extremes[i % Math.min(row, 3)] : x;
+    });
+    for (const gpu of gpus) {
+      for (const dtype of ['bfloat16', 'float32', 'float64'] as const) {
+        const input = { data: convert(values, dtype), dtype, width, places: [placeOn(gpu)] };
+        asBlockSortOnOneUnit(gpu, () => {
+          expectArgsort(input);
+          expectArgsort(input, { descending: true });
+          expectSort(input, { descending: true, nan: 'last' });
+        });
+      }
+    }
+  });
 
   test('one that cannot take a shape refuses it', () => {
     using x = gpus[0].alloc('float32', [100_000]);

@@ -73,6 +73,20 @@ test.for(['uint8', 'float16', 'float32', 'int64'])(
   },
 );
 
+test.for([
+  ['int8', 'random', [9000, 0, 1, 15_001]],
+  ['float32', 'edges', [700, 2, 17_900]],
+  ['float64', 'clustered', [12_000, 701]],
+  ['int32', 'random', [3, 181_000, 0, 9000]],
+])(
+  'segments of %s that are long enough for a sample sort',
+  ([dtype, pattern, lengths], { skip }) => {
+    const offsets = offsetsOf(lengths, 2);
+    skip(tooLarge(offsets.at(-1)));
+    expectRagged(patterned(pattern, dtype, offsets.at(-1) + 3), dtype, offsets, { nan: 'last' });
+  },
+);
+
 test('offsets [2, 2, 5, 5] over 7 elements', () => {
   const data = Float32Array.of(9, 8, 7, 6, 5, 4, 3);
   expect([...sort(data, { offsets: [2, 2, 5, 5] })]).toEqual([9, 8, 5, 6, 7, 4, 3]);

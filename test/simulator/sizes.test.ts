@@ -3,8 +3,13 @@ import { describe, expect, test } from 'vitest';
 
 import { sort, topk } from '../../lib/index.js';
 import { readOnce } from '../../lib/ops/baselines.js';
-import { CLASSES } from '../../lib/verify/patterns.js';
-import { expectArgsort, expectCode, expectTopk, placeOn } from '../support/check.js';
+import {
+  expectArgsort,
+  expectCode,
+  expectSameBits,
+  expectTopk,
+  placeOn,
+} from '../support/check.js';
 import { randomBits } from '../support/data.js';
 import { gpus, withAlgorithm } from '../support/devices.js';
 import { simulated } from './simulated.js';
@@ -23,31 +28,24 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
 
   test('argsort of a long row, by the vendor and in two levels of buckets', () => {
     expectArgsort(inputOf('float32', 1, 1_572_865));
-    withAlgorithm(gpus.at(0)!, 'sampleSort', () => expectArgsort(inputOf('float32', 2, 530_001)));
+    withAlgorithm(gpus.at(0)!, 'sampleSort', () => expectArgsort(inputOf('float32', 2, 550_001)));
   });
 
   test('a sample sort of bytes with a large sample', () => {
     withAlgorithm(gpus.at(0)!, 'sampleSort', () => expectArgsort(inputOf('int8', 2, 160_001)));
   });
 
-  test('top-k through several levels, and with too large a k for any', () => {
-    expectTopk(inputOf('float32', 1, 2_200_001), [2, 1000, 3000, 9000, 200_000]);
+  test('a sort of a segment that takes two levels of buckets, beside one that takes one', () => {
+    const data = randomBits('int32', 190_000);
+    using x = gpus.at(0)!.upload(data);
+    using sorted = sort(x, { offsets: [5, 9000, 189_990] });
+    data.subarray(5, 9000).sort();
+    data.subarray(9000, 189_990).sort();
+    expectSameBits(sorted.downloadSync(), data);
   });
 
-  test('sorts without indices, for which a sample sort would take too much scratch', () => {
-    const gpu = gpus.at(0)!;
-    for (const [dtype, rows, width] of [
-      ['int8', 9, 470_000],
-      ['float64', 1, 786_433],
-    ] as const) {
-      const data = new CLASSES[dtype](rows * width);
-      for (let row = 0; row < rows; row++) data[row * width + 7] = row + 1;
-      using x = gpu.upload(data, { shape: [rows, width] });
-      using sorted = sort(x);
-      const found = sorted.downloadSync();
-      expect(found.filter(Boolean)).toHaveLength(rows);
-      for (let row = 0; row < rows; row++) expect(found[(row + 1) * width - 1]).toBe(row + 1);
-    }
+  test('top-k through several levels, and with too large a k for any', () => {
+    expectTopk(inputOf('float32', 1, 2_200_001), [2, 1000, 3000, 9000, 200_000]);
   });
 
   test('an algorithm that does not exist is refused', () => {

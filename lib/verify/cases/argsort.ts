@@ -59,6 +59,7 @@ export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
     const [rows, flat] = [fixedBits(dtype, [3, 333]), fixedBits(dtype, [SEGMENTS.length])];
     yield { variant: 'descending', args: [rows, { descending: true, nan: 'last' }] };
     yield { variant: 'segments', args: [flat, { offsets: SEGMENTS.offsets }] };
+    if (onGpu) yield { variant: 'long segments', args: [flat, { offsets: [3, 9, 20_000] }] };
   }
 }
 
@@ -70,7 +71,7 @@ export const argsort: OperationSpec<SortArgs> = {
     yield* sortChecks(onGpu);
     if (!onGpu) return;
     const algorithm = 'sampleSort';
-    yield { algorithm, variant: 'two levels', args: [fixedBits('float32', [530_001]), {}] };
+    yield { algorithm, variant: 'two levels', args: [fixedBits('float32', [550_001]), {}] };
   },
 
   bench: {

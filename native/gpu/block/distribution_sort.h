@@ -3,9 +3,7 @@
 // few of its own bin. If the bins are too crowded for that, it declines, and the caller merges.
 #pragma once
 
-#include "common/key_order.h"
-#include "gpu/block/block_scan.h"
-#include "gpu/vendor/instructions.h"
+#include "gpu/block/interpolation.h"
 
 namespace hipsort::gpu {
 
@@ -16,104 +14,6 @@ struct SortTeam {
 
   HIPSORT_DEVICE bool takesPart() const { return thread < threads; }
   HIPSORT_DEVICE uint32_t firstThread() const { return threadIdx.x - thread; }
-};
-
-// Maps items to bins, so that a lesser item never has a later bin. Floats of a wide range are
-// interpolated by value, since their keys grow with its logarithm. Otherwise the key is, with the
-// index as its fraction, which spreads out the ties of a narrow range.
-template <class Key>
-class Interpolation {
-  using W = Word<Key>;
-
- public:
-  Interpolation() = default;
-
-  HIPSORT_DEVICE Interpolation(KeyOrder<Key> order, Range<W> keys, Range<uint32_t> indices,
-                               uint32_t bins)
-      : leastKey_(keys.least), leastIndex_(indices.least) {
-    // Half a bin is left for rounding errors.
-    const float lastBin = static_cast<float>(bins) - 0.5F;
-    const W span = keys.most - keys.least;
-    if constexpr (sizeof(Key) > 1) {
-      const W binade = order.infinity & (W{0} - order.infinity);
-      if (order.floatMask != 0 && span / 2 > binade) {
-        if constexpr (sizeof(Key) == 2) isFloat16_ = binade == 1U << 10;
-        if constexpr (sizeof(Key) == 8) {
-          const uint32_t largest = greater(magnitudeOf(keys.least), magnitudeOf(keys.most));
-          exponentShift_ = largest - lesser(largest, 200U << 20);
-        }
-        leastValue_ = valueOf(keys.least);
-        const float valueSpan = valueOf(keys.most) - leastValue_;
-        byValue_ = valueSpan > 1e-30F && valueSpan < 1e37F;  // False with infinities and NaN.
-        if (byValue_) valueScale_ = vendor::roughQuotient(lastBin, valueSpan);
-        if (byValue_) return;
-      }
-    }
-    spanBits_ = bitWidth(span);
-    const auto indexSpan = static_cast<float>(indices.most - indices.least);
-    indexScale_ = static_cast<uint32_t>(vendor::roughQuotient(0x0.FFFFp32F, indexSpan + 1));
-    const auto farthest = static_cast<float>(placeOf(span, ~0U));
-    placeScale_ = static_cast<uint32_t>(vendor::roughQuotient(lastBin * 0x1p32F, farthest));
-  }
-
-  // Calls use(binOf) with the cheapest function from an item to its bin.
-  template <class Use>
-  HIPSORT_DEVICE void with(const Use& use) const {
-    if (sizeof(Key) > 1 && byValue_) {
-      use([&](Item<Key> item) {
-        return vendor::truncated((valueOf(item.key()) - leastValue_) * valueScale_);
-      });
-    } else {
-      use([&](Item<Key> item) {
-        const uint32_t place =
-            placeOf(item.key() - leastKey_, (item.index() - leastIndex_) * indexScale_);
-        return static_cast<uint32_t>(uint64_t{place} * placeScale_ >> 32);
-      });
-    }
-  }
-
- private:
-  // The top 32 bits of the fixed-point number `whole`.`fraction`.
-  HIPSORT_DEVICE uint32_t placeOf(W whole, uint32_t fraction) const {
-    if (sizeof(Key) == 8 && spanBits_ > 32) return static_cast<uint32_t>(whole >> (spanBits_ - 32));
-    return static_cast<uint32_t>((uint64_t{whole} << 32 | fraction) >> spanBits_);
-  }
-
-  // The top 32 bits of a key, read as those of an ascending float, without the sign.
-  static HIPSORT_DEVICE uint32_t topOf(W key) {
-    return static_cast<uint32_t>(key << 8 * (sizeof(W) - sizeof(Key)) >> (8 * sizeof(W) - 32));
-  }
-  static HIPSORT_DEVICE uint32_t magnitudeOf(W key) {
-    return ~(topOf(key) ^ static_cast<uint32_t>(static_cast<int32_t>(topOf(key)) >> 31)) & ~kSign;
-  }
-
-  // Rises with the key in either direction: a descending key reads as the negated float.
-  HIPSORT_DEVICE float valueOf(W key) const {
-    const uint32_t sign = ~topOf(key) & kSign;
-    const uint32_t magnitude = magnitudeOf(key);
-    if constexpr (sizeof(Key) == 8) {
-      // Scaled into a float's range with integers, since float64 arithmetic is slow on RDNA.
-      return __uint_as_float(sign | (magnitude - lesser(magnitude, exponentShift_)) << 3);
-    }
-    if (sizeof(Key) == 2 && isFloat16_) {
-      return vendor::widenFloat16(static_cast<uint16_t>((sign | magnitude) >> 16));
-    }
-    return __uint_as_float(sign | magnitude);
-  }
-
-  static constexpr uint32_t kSign = 1U << 31;
-
-  bool byValue_ = false;
-  bool isFloat16_ = false;
-  uint32_t exponentShift_ = 0;
-  float leastValue_ = 0;
-  float valueScale_ = 0;
-
-  W leastKey_ = 0;
-  uint32_t leastIndex_ = 0;
-  unsigned spanBits_ = 0;
-  uint32_t indexScale_ = 0;
-  uint32_t placeScale_ = 0;
 };
 
 // The launch bound of kernels that use it. They get fewer threads, but this keeps nvcc within 64
@@ -141,8 +41,11 @@ class DistributionSort {
                                  Range<uint32_t> indices) {
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) counters()[i * blockDim.x + threadIdx.x] = 0;
-    const Range<W> keys = findRange(items, hasItems);
-    if (team_.takesPart()) interpolation_ = {order, keys, indices, team_.threads * kPer};
+    if (team_.threads == blockDim.x) {
+      chooseBinsInBlock(items, hasItems, order, indices);
+    } else {
+      chooseBinsInTeam(items, hasItems, order, indices);
+    }
     uint32_t places[kPer]{};
     if (hasItems) findBins(items, places);
     const bool isCrowded = looksCrowded(places, hasItems);
@@ -163,7 +66,7 @@ class DistributionSort {
     const uint32_t first = starts[0];
     const uint32_t end = starts[team_.threads * kPer];
     const uint32_t keptEnd = first + kept;
-    interpolation_.with([&](const auto& binOf) {
+    binning_.with([&](const auto& binOf) {
 #pragma unroll 1
       for (uint32_t slot = first + team_.thread; slot < end; slot += team_.threads) {
         const T item = items_[slot];
@@ -182,53 +85,96 @@ class DistributionSort {
   }
 
  private:
-  // The counters and the threads' ranges lie where the items go later.
+  struct Summary {
+    Range<W> keys;
+    uint32_t extremes;  // Not zero if the subgroup has extreme keys, which `keys` leaves out.
+  };
+
+  // The counters and the threads' summaries lie where the items go later.
   HIPSORT_DEVICE uint32_t* counters() const { return reinterpret_cast<uint32_t*>(items_); }
-  HIPSORT_DEVICE Range<W>* ranges() const {
-    return reinterpret_cast<Range<W>*>(counters() + blockDim.x * kPer);
+  HIPSORT_DEVICE Summary* summaries() const {
+    return reinterpret_cast<Summary*>(counters() + blockDim.x * (kPer + 1));
   }
 
   HIPSORT_DEVICE uint32_t firstBin() const { return team_.firstThread() * kPer; }
 
-  static HIPSORT_DEVICE Range<W> joined(Range<W> a, Range<W> b) {
+  template <class Value>
+  static HIPSORT_DEVICE Range<Value> joined(Range<Value> a, Range<Value> b) {
     return {lesser(a.least, b.least), greater(a.most, b.most)};
   }
 
-  // Of the team's keys. A team may start and end anywhere in a subgroup.
-  HIPSORT_DEVICE Range<W> findRange(const T (&items)[kPer], bool hasItems) const {
-    Range<W> range{~W{0}, 0};
-    if (hasItems) {
+  // The range of valueOf(item), over the thread's items for which counts(item).
+  template <class Value, class ValueOf, class Counts>
+  static HIPSORT_DEVICE Range<Value> rangeOf(const T (&items)[kPer], bool hasItems,
+                                             const ValueOf& valueOf, const Counts& counts) {
+    Range<Value> range{~Value{0}, 0};
+    if (!hasItems) return range;
 #pragma unroll
-      for (const T& item : items)
-        range = joined(range, {item.key(), isPadding(item) ? 0 : item.key()});
-    }
-    const uint32_t before = lesser<uint32_t>(team_.thread, threadIdx.x % kSubgroupLanes);
-#pragma unroll
-    for (unsigned distance = 1; distance < kSubgroupLanes; distance *= 2) {
-      const Range<W> earlier{shuffleUp(range.least, distance), shuffleUp(range.most, distance)};
-      if (distance <= before) range = joined(range, earlier);
-    }
-    ranges()[threadIdx.x] = range;
-    __syncthreads();
-    if (!team_.takesPart()) return range;
-    // The team's last lane in each subgroup has the range of that part.
-    const uint32_t last = team_.firstThread() + team_.threads - 1;
-    range = ranges()[last];
-#pragma unroll 1
-    for (uint32_t lane = team_.firstThread() | (kSubgroupLanes - 1); lane < last;
-         lane += kSubgroupLanes) {
-      range = joined(range, ranges()[lane]);
+    for (const T& item : items) {
+      if (counts(item)) range = joined(range, {valueOf(item), valueOf(item)});
     }
     return range;
   }
 
-  // A counter after the ranges, which takes the thread's padding. That is cheaper than a branch.
-  static HIPSORT_DEVICE uint32_t spareCounter() {
-    return blockDim.x * (kPer + sizeof(Range<W>) / sizeof(uint32_t)) + threadIdx.x;
+  static HIPSORT_DEVICE Range<W> keyRange(const T (&items)[kPer], bool hasItems) {
+    return rangeOf<W>(
+        items, hasItems, [](T item) { return item.key(); },
+        [](T item) { return !isPadding(item); });
   }
 
+  static HIPSORT_DEVICE Range<W> keyRange(const T (&items)[kPer], bool hasItems, Range<W> within) {
+    return rangeOf<W>(
+        items, hasItems, [](T item) { return item.key(); },
+        [&](T item) { return isWithin<W>({item.key(), item.key()}, within); });
+  }
+
+  HIPSORT_DEVICE void chooseBinsInBlock(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
+                                        Range<uint32_t> indices) {
+    Range<W> keys = blockScan_.unite(keyRange(items, hasItems));
+    const bool hasExtremes = keys.least != keys.most && !isWithin(keys, ordinaryKeys(order));
+    if (hasExtremes) {
+      keys = blockScan_.unite(keyRange(items, hasItems, ordinaryKeys(order)));
+    } else if (keys.least == keys.most) {
+      // A bucket of ties holds only a short stretch of the indices.
+      indices = blockScan_.unite(rangeOf<uint32_t>(
+          items, hasItems, [](T item) { return item.index(); },
+          [](T item) { return !isPadding(item); }));
+    }
+    binning_ = {order, keys, hasExtremes, indices, blockDim.x * kPer};
+  }
+
+  // A team may start and end anywhere in a subgroup.
+  HIPSORT_DEVICE void chooseBinsInTeam(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
+                                       Range<uint32_t> indices) {
+    Range<W> keys = keyRange(items, hasItems);
+    const uint32_t extremes = vendor::subgroupBallot(!isWithin(keys, ordinaryKeys(order)));
+    if (extremes != 0) keys = keyRange(items, hasItems, ordinaryKeys(order));
+    const uint32_t before = lesser<uint32_t>(team_.thread, threadIdx.x % kSubgroupLanes);
+#pragma unroll
+    for (unsigned distance = 1; distance < kSubgroupLanes; distance *= 2) {
+      const Range<W> earlier{shuffleUp(keys.least, distance), shuffleUp(keys.most, distance)};
+      if (distance <= before) keys = joined(keys, earlier);
+    }
+    summaries()[threadIdx.x] = {keys, extremes};
+    __syncthreads();
+    if (!team_.takesPart()) return;
+    // The team's last lane in each subgroup has the range of that part.
+    const uint32_t last = team_.firstThread() + team_.threads - 1;
+    Summary all = summaries()[last];
+#pragma unroll 1
+    for (uint32_t lane = team_.firstThread() | (kSubgroupLanes - 1); lane < last;
+         lane += kSubgroupLanes) {
+      const Summary part = summaries()[lane];
+      all = {joined(all.keys, part.keys), all.extremes | part.extremes};
+    }
+    binning_ = {order, all.keys, all.extremes != 0, indices, team_.threads * kPer};
+  }
+
+  // A counter after the bins', which takes the thread's padding. That is cheaper than a branch.
+  static HIPSORT_DEVICE uint32_t spareCounter() { return blockDim.x * kPer + threadIdx.x; }
+
   HIPSORT_DEVICE void findBins(const T (&items)[kPer], uint32_t (&bins)[kPer]) const {
-    interpolation_.with([&](const auto& binOf) {
+    binning_.with([&](const auto& binOf) {
 #pragma unroll
       for (unsigned i = 0; i < kPer; ++i) {
         const uint32_t bin = firstBin() + binOf(items[i]);
@@ -317,7 +263,7 @@ class DistributionSort {
   uint16_t* binStarts_;  // For all the block's bins, and one more.
   BlockScan& blockScan_;
   SortTeam team_;
-  Interpolation<Key> interpolation_;
+  Binning<Key> binning_;
 };
 
 }  // namespace hipsort::gpu

@@ -14,6 +14,7 @@ namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kLeastKeys = 64 * kThreadTileKeys;  // The smallest block costs this much anyway.
+constexpr double kLeastSampledKeys = 6000;
 
 // Estimates, in nanoseconds, for one problem on one device.
 class Estimator {
@@ -61,10 +62,11 @@ class Estimator {
         return sortTime(planBlockSort(problem_, hardware_));
       case Algorithm::SampleSort:
         return sortTime(planSampleSort(problem_, hardware_));
-      case Algorithm::RadixSort:
-        return rows_ *
-               (time(CostOf::AroundRadixPasses, 0, 0) +
-                static_cast<double>(problem_.keyBytes) * time(CostOf::RadixPass, width_, 1));
+      case Algorithm::RadixSort: {
+        const double items = width_ * (problem_.needsIndices ? 1 : tuning::kKeysOnlyFactor);
+        return rows_ * (time(CostOf::AroundRadixPasses, 0, 0) +
+                        static_cast<double>(problem_.keyBytes) * time(CostOf::RadixPass, items, 1));
+      }
       case Algorithm::SegmentedSort:
         break;
     }
@@ -116,14 +118,15 @@ class Estimator {
   }
 
   double sortTime(const SampleSortPlan& plan) const {
-    if (!isAffordable(plan)) return kNever;
-    const auto samples = static_cast<double>(plan.levels[0].sampleShape.items());
+    const double factor = problem_.keyBytes == 8 ? tuning::kWidestItemFactor : 1;
+    const double samples = plan.levels[0].sampleThreads * kFewPerThread;
     // Half its work is to sort buckets, and top-k skips those that it doesn't keep. A narrow row
-    // still takes a whole tile.
-    const double keys = (std::max<double>(width_, tileItems(problem_.keyBytes)) + k_) / 2;
-    double total = keyTime(CostOf::Splitters, samples) + keyTime(CostOf::SampleSort, keys);
-    if (plan.levelCount > 1) total += keyTime(CostOf::SecondBucketLevel, width_);
-    // The longest rows are split so many ways that their runs are short.
+    // still takes whole blocks.
+    const double keys = (std::max(width_, kLeastSampledKeys) + k_) / 2;
+    double total =
+        keyTime(CostOf::Splitters, samples) + time(CostOf::SampleSort, keys * factor, rows_);
+    if (plan.levelCount > 1) total += time(CostOf::SecondBucketLevel, width_ * factor, rows_);
+    // The longest rows are split so many ways that their pieces are short.
     if (problem_.width > tuning::kLongRowWidth) total += keyTime(CostOf::LongRowBuckets, width_);
     return total;
   }
@@ -135,15 +138,6 @@ class Estimator {
     Estimator sort(winners, hardware_, costs_);
     sort.isPartOfTopK_ = true;
     return sort.estimate(chooseSort(winners, hardware_));
-  }
-
-  // Sample sort always stores indices, so where none are wanted a radix sort may need far less
-  // memory. A graph accepts that for one level, since it can't have the segmented sort.
-  bool isAffordable(const SampleSortPlan& plan) const {
-    if (problem_.needsIndices) return true;
-    if (plan.levelCount > 1) return false;
-    return problem_.keyBytes >= sizeof(int32_t) || problem_.recorded ||
-           problem_.rows * problem_.width < tuning::kSaveScratchFromItems;
   }
 
   const Costs& costs_;

@@ -56,9 +56,9 @@ inline constexpr Costs kHopperCosts{{
     {5200, 0.32, 0.188},      // MergeSort
     {5200, 0.75, 0.76},       // DistributionSort
     {0, 2, 0},                // Splitters
-    {16000, 0.005, 2.4},      // SampleSort
-    {14000, 0, 1.4},          // SecondBucketLevel
-    {6000, 0, 0.3},           // LongRowBuckets
+    {17000, 0.002, 1.55},     // SampleSort
+    {11000, 0, 0.95},         // SecondBucketLevel
+    {1000, 0, 0.1},           // LongRowBuckets
     {20000, 0, 0},            // AroundRadixPasses
     {12000, 0, 1.2},          // RadixPass
     {30000, 0.57, 2.2},       // SegmentedSort

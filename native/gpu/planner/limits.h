@@ -54,6 +54,7 @@ HIPSORT_PORTABLE constexpr unsigned mostRadixSelectThreads(size_t keyBytes) {
 // Sorts within a block. Few items a thread finish sooner; many do less work.
 inline constexpr unsigned kFewPerThread = 5;
 inline constexpr unsigned kManyPerThread = 11;
+inline constexpr unsigned kWidestRankSort = 1024;
 inline constexpr size_t kBlockScanBytes = 1 << 10;
 
 // On AMD, 11 items with 64-bit keys would take more than a thread's share of shared memory.
@@ -73,12 +74,14 @@ HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned pe
 }
 
 // Sample sort.
-inline constexpr unsigned kTileThreads = 512;
-inline constexpr unsigned kMostBuckets = 512;  // Per segment.
+inline constexpr unsigned kMostTileThreads = 512;
+inline constexpr unsigned kMostBuckets = 256;  // Per segment. A byte holds a bucket's number.
+inline constexpr unsigned kMostSampleThreads = 832;
+inline constexpr unsigned kJoinLanes = 4;
 inline constexpr size_t kWidestSampleSort = 1 << 26;
 
-HIPSORT_PORTABLE constexpr unsigned tileItems(size_t keyBytes) {
-  return kTileThreads * (keyBytes == 8 ? 6 : 8);
+HIPSORT_PORTABLE constexpr unsigned tilePerThread(size_t keyBytes) {
+  return keyBytes == 8 ? 8 : 12;
 }
 
 }  // namespace hipsort::gpu

@@ -34,30 +34,54 @@ SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& ha
   return {wholeWaves(ceilDiv<size_t>(fitting, perThread), hardware), perThread};
 }
 
-// `variation` is how many times the mean length a segment may well have.
-BucketLevelPlan planBucketLevel(const Problem& problem, size_t segments, size_t bucketItems,
-                                double variation, unsigned samplesPerBucket,
-                                const Hardware& hardware) {
-  const size_t buckets = problem.width / bucketItems + segments;
-  const double mean = static_cast<double>(buckets) / static_cast<double>(segments);
-  const size_t most = std::min<size_t>(static_cast<size_t>(mean * variation), kMostBuckets);
-  const size_t samples = std::min(most * samplesPerBucket, problem.width);
-  const bool busy = fillsDevice(problem.rows * segments * samples, hardware);
-  return {static_cast<uint32_t>(segments),
-          static_cast<uint32_t>(problem.width / tileItems(problem.keyBytes) + segments),
-          static_cast<uint32_t>(buckets),
-          static_cast<uint32_t>(bucketItems),
-          static_cast<uint32_t>(most),
-          samplesPerBucket,
-          sortShape(samples, problem.keyBytes, busy, hardware)};
+// The samples for each bucket with which hardly any is over `room` times the mean size. Sizes have
+// a gamma distribution, and this is Chernoff's bound on its tail.
+uint32_t samplesFor(double room) {
+  return static_cast<uint32_t>(std::ceil(tuning::kOverflowExponent / (room - 1 - std::log(room))));
 }
 
-// How many times the mean size a level's bucket may have. The size varies by one part in the root
-// of its samples.
-double bucketVariation(const BucketLevelPlan& level, double deviations) {
-  const size_t samples =
-      std::min<size_t>(level.samplesPerBucket, level.sampleShape.items() / level.mostBuckets);
-  return 1 + deviations / std::sqrt(static_cast<double>(samples));
+// Gives the level its launch sizes and its lists, once it has its sizes of buckets. No segment is
+// longer than `longest`, and with `splitsRows` all have that length.
+void layOutLevel(BucketLevelPlan& level, size_t longest, bool splitsRows, const Problem& problem,
+                 const Hardware& hardware) {
+  const auto bucketsOf = [](size_t size, size_t items) {
+    return static_cast<uint32_t>(std::min<size_t>(ceilDiv(size, items), kMostBuckets));
+  };
+  const uint32_t finalBuckets =
+      bucketsOf(std::min<size_t>(longest, level.longestFinal), level.bucketItems);
+  const uint32_t otherBuckets =
+      longest > level.longestFinal ? bucketsOf(longest, level.segmentItems) : 0;
+  level.mostBuckets = std::max(finalBuckets, otherBuckets);
+  const uint32_t samples =
+      std::max(finalBuckets * level.samplesPerBucket, otherBuckets * level.samplesPerSegment);
+  // A few segments of a long row are each in thousands of pieces, which more threads list sooner.
+  const size_t listers =
+      splitsRows ? 0
+                 : problem.width / tuning::kItemsPerLister * hardware.computeUnits / level.segments;
+  const size_t samplers =
+      std::max<size_t>({ceilDiv(samples, kFewPerThread), level.mostBuckets, listers});
+  level.sampleThreads = wholeWaves(std::min<size_t>(samplers, kMostSampleThreads), hardware);
+
+  // Tiles of about one size fill their blocks best.
+  const size_t perThread = tilePerThread(problem.keyBytes);
+  size_t threads =
+      longest < tuning::kLargestTilesFrom ? tuning::kBusyTileThreads : kMostTileThreads;
+  if (!fillsDevice(problem.rows * problem.width, hardware)) threads = tuning::kTileThreads;
+  if (splitsRows) threads = ceilDiv(longest, ceilDiv(longest, threads * perThread) * perThread);
+  level.tileThreads = wholeWaves(std::max<size_t>(threads, level.mostBuckets), hardware);
+
+  // As partsOf() numbers them.
+  const auto parts = [&](size_t length) {
+    return static_cast<uint32_t>(splitsRows
+                                     ? problem.rows * ceilDiv(longest, length)
+                                     : problem.rows * (problem.width / length) + level.segments);
+  };
+  level.tiles = parts(level.tileThreads * perThread);
+  level.tilesPerRow = splitsRows ? level.tiles / level.segments : 0;
+  level.splitters = parts(level.bucketItems);
+  const bool joins = level.joinedItems > 0 && finalBuckets > 0;
+  level.joined = joins ? parts(level.joinedItems) : 0;
+  level.buckets = otherBuckets > 0 ? parts(level.segmentItems) : joins ? 0 : level.splitters;
 }
 
 size_t leastGroupKeys(bool isRow, const Problem& problem) {
@@ -193,51 +217,76 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
 }
 
 BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
-  const bool tiny = problem.width <= kFewPerThread;
-  const bool busy = !tiny && fillsDevice(problem.rows * problem.width, hardware);
-  const unsigned perThread = sortShape(problem.width, problem.keyBytes, busy, hardware).perThread;
-  const auto threadsPerRow = static_cast<unsigned>(ceilDiv<size_t>(problem.width, perThread));
-  const auto rowsPerBlock = static_cast<unsigned>(std::clamp<size_t>(
-      (tuning::kBlockSortThreads + threadsPerRow / 2) / threadsPerRow, 1, problem.rows));
-  const unsigned threads = wholeWaves(size_t{threadsPerRow} * rowsPerBlock, hardware);
-  return {threads, perThread, threadsPerRow, rowsPerBlock,
-          problem.width >= tuning::kDistributedFromWidth};
+  const size_t width = problem.width;
+  const size_t items = problem.rows * width;
+  const size_t extraComparisons = items * (width - std::min(width, tuning::kAlwaysRankedWidth));
+  const bool ranks = width <= kWidestRankSort &&
+                     extraComparisons <= tuning::kComparisonsPerUnit * hardware.computeUnits;
+  BlockSortPlan plan{};
+  plan.perThread =
+      ranks ? 1
+            : sortShape(width, problem.keyBytes, fillsDevice(items, hardware), hardware).perThread;
+  plan.threadsPerRow = static_cast<unsigned>(ceilDiv<size_t>(width, plan.perThread));
+  plan.rowsPerBlock = static_cast<unsigned>(std::clamp<size_t>(
+      ranks ? tuning::kRankSortThreads / width
+            : (tuning::kBlockSortThreads + plan.threadsPerRow / 2) / plan.threadsPerRow,
+      1, problem.rows));
+  plan.threads = wholeWaves(size_t{plan.threadsPerRow} * plan.rowsPerBlock, hardware);
+  plan.distributes = !ranks && width >= tuning::kDistributedFromWidth;
+  if (ranks) {
+    const size_t spare = tuning::kRankThreadsPerUnit * hardware.computeUnits / items;
+    const size_t parts = std::min({width / tuning::kComparisonsPerLane, spare, size_t{32}});
+    plan.partsLog2 = std::bit_width(parts / 2);
+  }
+  return plan;
 }
 
-SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware) {
+SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware, size_t segments) {
   const size_t width = problem.width;
-  // A bucket that overflows its block is slow, which shows most where little else runs beside it.
-  const double deviations = fillsDevice(problem.rows * width / 8, hardware)
-                                ? tuning::kBusyBucketDeviations
-                                : tuning::kBucketDeviations;
-  // The bucket size that splits a row into at most this many, and at least two.
-  const auto sizeFor = [&](size_t buckets) { return std::min(width / buckets + 1, width); };
+  const size_t items = problem.rows * width;
+  const bool ofRows = segments == 0;
+  const bool joins = !ofRows || items >= tuning::kJoinFromItemsPerUnit * hardware.computeUnits;
+  const double room = joins ? tuning::kJoinedRoom : tuning::kBucketRoom;
+  size_t bucketItems = joins ? tuning::kJoinedBucketItems : tuning::kBucketItems;
+  // A bucket may grow to a third of the largest block before a second level pays.
+  const size_t largest = sortCapacity(problem.keyBytes, manyPerThread(problem.keyBytes));
+  const bool hasTwoLevels = width > kMostBuckets * (ofRows ? largest / 3 : bucketItems);
+
+  // The second level splits more ways than the first, but leaves some for segments above the mean.
+  const auto buckets = static_cast<double>(width) / static_cast<double>(bucketItems);
+  const auto ways = static_cast<size_t>(
+      std::max(std::sqrt(buckets) * 0.8, buckets / (kMostBuckets / tuning::kSegmentRoom)));
+  const size_t segmentItems = ceilDiv(width, std::clamp<size_t>(ways, 2, kMostBuckets));
+  const size_t longestFinal =
+      hasTwoLevels ? static_cast<size_t>(static_cast<double>(segmentItems) * tuning::kSegmentRoom)
+                   : width;
+  bucketItems = std::max(bucketItems, ceilDiv<size_t>(longestFinal, kMostBuckets));
+
   SampleSortPlan plan{};
-  const size_t widestInOne = problem.needsIndices
-                                 ? tuning::kWidestInOneLevel
-                                 : tuning::kLongRowWidth / (problem.keyBytes == 8 ? 2 : 1);
-  if (width <= widestInOne) {
-    const size_t buckets =
-        std::clamp<size_t>(ceilDiv(width, tuning::kBucketItems), 2, kMostBuckets);
-    plan.levels[plan.levelCount++] =
-        planBucketLevel(problem, 1, sizeFor(buckets), 1, tuning::kSamplesPerBucket, hardware);
-  } else {
-    // Both levels split about as many ways.
-    const auto fanOut = static_cast<size_t>(std::sqrt(width / tuning::kBucketItems)) + 1;
-    const BucketLevelPlan first =
-        planBucketLevel(problem, 1, sizeFor(fanOut), 1, tuning::kSamplesPerSegment, hardware);
+  plan.bucketShape = sortShape(static_cast<size_t>(static_cast<double>(bucketItems) * room),
+                               problem.keyBytes, fillsDevice(items, hardware), hardware);
+  BucketLevelPlan last{};
+  last.segments = static_cast<uint32_t>(ofRows ? problem.rows : segments);
+  last.longestFinal = UINT32_MAX;
+  last.bucketItems = static_cast<uint32_t>(std::min(bucketItems, ceilDiv<size_t>(width, 2)));
+  last.segmentItems = static_cast<uint32_t>(segmentItems);
+  last.mostJoined = static_cast<uint32_t>(plan.bucketShape.items());
+  // Joining leaves less than one bucket's room unused, on average.
+  last.joinedItems = joins ? last.mostJoined - last.bucketItems * 9 / 8 : 0;
+  last.samplesPerBucket =
+      samplesFor(static_cast<double>(last.mostJoined) / static_cast<double>(bucketItems));
+  last.samplesPerSegment = tuning::kSamplesPerSegment;
+  if (hasTwoLevels) {
+    BucketLevelPlan first = last;
+    if (ofRows) first.bucketItems = first.segmentItems;
+    first.longestFinal = ofRows ? 0 : kMostBuckets * first.bucketItems;
+    layOutLevel(first, width, ofRows, problem, hardware);
     plan.levels[plan.levelCount++] = first;
-    plan.levels[plan.levelCount++] =
-        planBucketLevel(problem, first.buckets, tuning::kBucketItems,
-                        bucketVariation(first, deviations), tuning::kSamplesPerBucket, hardware);
+    last.segments = first.buckets;
   }
-  // A look at the range takes launches of its own, which only a long row repays.
-  plan.checksRange =
-      problem.rows == 1 && width >= tuning::kRangeCheckItemsPerUnit * hardware.computeUnits;
-  const BucketLevelPlan& last = plan.levels[plan.levelCount - 1];
-  const auto largest = static_cast<size_t>(last.bucketItems * bucketVariation(last, deviations));
-  plan.bucketShape =
-      sortShape(largest, problem.keyBytes, fillsDevice(problem.rows * width, hardware), hardware);
+  layOutLevel(last, hasTwoLevels ? 2 * segmentItems : width, ofRows && !hasTwoLevels, problem,
+              hardware);
+  plan.levels[plan.levelCount++] = last;
   return plan;
 }
 

@@ -94,7 +94,8 @@ struct TreeSelectPlan {
 
 struct BlockSortPlan {
   unsigned threads;
-  unsigned perThread;
+  unsigned perThread;  // With one, items are ranked by comparing each with all others.
+  unsigned partsLog2;  // Then, the blocks that share that work.
   unsigned threadsPerRow;
   unsigned rowsPerBlock;
   bool distributes;  // Whether it tries the distribution sort before the merge sort.
@@ -107,22 +108,36 @@ struct SortShape {
   size_t items() const { return size_t{threads} * perThread; }
 };
 
-// A level splits each segment into buckets of about `bucketItems`.
+// A level splits each segment into buckets.
 struct BucketLevelPlan {
-  uint32_t segments;  // Per row, as are the tiles and the buckets.
+  // The lengths of its lists, for all rows.
+  uint32_t segments;
   uint32_t tiles;
+  uint32_t splitters;
   uint32_t buckets;
-  uint32_t bucketItems;
-  uint32_t mostBuckets;  // Per segment.
+  uint32_t joined;  // Zero if it joins no buckets.
+
+  uint32_t longestFinal;  // A longer segment's buckets are the next level's segments.
+  uint32_t mostBuckets;   // Per segment.
+  uint32_t bucketItems;   // The mean size of a final bucket,
+  uint32_t segmentItems;  // and of any other.
   uint32_t samplesPerBucket;
-  SortShape sampleShape;
+  uint32_t samplesPerSegment;
+  uint32_t joinedItems;  // The list of joined buckets has an entry for this many items.
+  uint32_t mostJoined;   // Items that a block can sort.
+
+  uint32_t sampleThreads;
+  uint32_t tileThreads;
+  uint32_t tilesPerRow;  // Zero unless the segments are rows.
+
+  HIPSORT_PORTABLE constexpr bool splitsRows() const { return tilesPerRow > 0; }
+  size_t offsets() const { return size_t{tiles} * (mostBuckets + 1); }
 };
 
 struct SampleSortPlan {
   unsigned levelCount;
   std::array<BucketLevelPlan, 2> levels;
   SortShape bucketShape;
-  bool checksRange;  // Whether an argsort first tries radix passes over a narrow range.
 };
 
 struct RadixSortPlan {
@@ -137,7 +152,9 @@ CutoffSelectPlan planCutoffSelect(const Problem& problem);
 TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                               const Hardware& hardware);
 BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware);
-SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware);
+// With `segments`, it is for that many segments of the one row.
+SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware,
+                              size_t segments = 0);
 RadixSortPlan planRadixSort(const Problem& problem, Algorithm algorithm);
 
 }  // namespace hipsort::gpu

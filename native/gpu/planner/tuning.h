@@ -31,22 +31,38 @@ inline constexpr size_t kKeysForTwoParts = 16384;      // Per compute unit.
 inline constexpr size_t kBlockSortThreads = 128;  // Narrow rows share a block of about this size.
 inline constexpr size_t kDistributedFromWidth = 67;  // Narrower rows are merged as fast.
 inline constexpr size_t kBusyItemsPerUnit = 4096;    // With less work, a sort aims for latency.
-// From this length for each compute unit on, the argsort of one row first looks at its range.
-inline constexpr size_t kRangeCheckItemsPerUnit = 20000;
-inline constexpr size_t kBucketItems = 1300;
+
+// Rank sort.
+inline constexpr size_t kAlwaysRankedWidth = 5;
+inline constexpr size_t kComparisonsPerUnit =
+    30000;  // Beyond those, it is slower than a longer kernel.
+inline constexpr size_t kRankSortThreads = 256;
+inline constexpr size_t kRankThreadsPerUnit =
+    1024;                                         // Lanes share an item until there are this many,
+inline constexpr size_t kComparisonsPerLane = 8;  // or each has so little to do.
+
+// Sample sort. Each room is how many times the mean size must fit.
+inline constexpr size_t kBucketItems = 1200;
+inline constexpr double kBucketRoom = 2.3;
+inline constexpr size_t kJoinFromItemsPerUnit = 12000;  // Fuller blocks then repay one more launch.
+inline constexpr size_t kJoinedBucketItems = 700;
+inline constexpr double kJoinedRoom = 4;
+inline constexpr double kOverflowExponent =
+    9.5;  // Under e^-this of the buckets overflow their block.
 inline constexpr unsigned kSamplesPerSegment = 16;  // In the first of two levels.
-// In a longer row, one level would have so many buckets that it writes too short runs.
-inline constexpr size_t kWidestInOneLevel = 1 << 19;
-// Up to here, one level's buckets fit the largest blocks; with 64-bit keys, up to half of it. A
-// sort without indices goes that far, since a second level would take too much scratch.
-inline constexpr size_t kLongRowWidth = 1'572'864;
-inline constexpr unsigned kSamplesPerBucket = 32;
-inline constexpr double kBucketDeviations = 4.8;  // A block fits a bucket this far above the mean.
-inline constexpr double kBusyBucketDeviations = 3.4;
-// From this many elements on, the planner prefers the sort with less scratch to the faster one.
-inline constexpr size_t kSaveScratchFromItems = 1 << 22;
+inline constexpr double kSegmentRoom = 1.4;
+inline constexpr size_t kItemsPerLister = 20000;
+inline constexpr size_t kTileThreads = 128;  // While there is little work.
+inline constexpr size_t kBusyTileThreads = 320;
+inline constexpr size_t kLargestTilesFrom =
+    200'000;                                        // Longer segments need fewer and longer pieces.
+inline constexpr size_t kLongRowWidth = 1'572'864;  // On AMD, longer rows start out with hipCUB.
+// Segments by offsets take a sample sort from this mean length on, and otherwise merges.
+inline constexpr size_t kSampledFromMeanLength = 6000;
 
 // Costs.
-inline constexpr double kWidestKeyFactor = 2.04;  // For work on 64-bit keys in registers.
+inline constexpr double kWidestKeyFactor = 2.04;   // For work on 64-bit keys in registers.
+inline constexpr double kWidestItemFactor = 1.35;  // For moving them with their indices.
+inline constexpr double kKeysOnlyFactor = 0.7;     // For a radix pass that moves no indices.
 
 }  // namespace hipsort::gpu::tuning

@@ -116,7 +116,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ?
 
 template <class Key>
 void sortShortSegments(Queue& queue, const SegmentPartition& job, const Hardware& hardware) {
-  const size_t blocks = residentBlocks(job.windows.count, 24, hardware);
+  const size_t copiers = job.op.input.length >> 16;
+  const size_t blocks = residentBlocks(std::max(job.windows.count, copiers + 1), 24, hardware);
   queue.launchDependent(
       sortShortSegmentsKernel<Key>,
       {blocks, kShortSortThreads<Key>,

@@ -1,10 +1,12 @@
 // Segmented merge sort. Short segments share blocks. A longer one is sorted in tiles, which are
-// then merged along their merge paths, in as many passes as its own length needs.
+// then merged along their merge paths, in as many passes as its own length needs. Where most are
+// long, the sample sort takes them all instead.
 #include <utility>
 
 #include "gpu/block/block_sort.h"
 #include "gpu/ops/ragged/algorithms.h"
 #include "gpu/ops/ragged/short_sort.h"
+#include "gpu/ops/sort/algorithms.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -225,11 +227,46 @@ Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
       }};
 }
 
+// The partition only checks the offsets, and the short segments' kernel only copies what lies
+// outside all segments.
+template <class Key>
+Task sampleSortOfSegments(const RaggedSort& op, const Hardware& hardware) {
+  const size_t length = op.input.length;
+  PartialSort job{{op.input.data, op.input.dtype, 1, length, length}, op.order, op.zeros, length};
+  job.keys = op.keys;
+  job.indices = op.indices;
+  job.sortedPayload = op.sortedPayload;
+  job.payload = op.payload;
+  job.payloadBytes = op.payloadBytes;
+  const SkippableTask sort =
+      sampleSort(job, planSampleSort(job.problem(), hardware, op.input.count), op.input.offsets);
+  ScratchLayout layout;
+  const auto partitionCounts = layout.add<PartitionCounts>(1);
+  const auto sortScratch = layout.add<std::byte>(sort.scratchBytes);
+  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
+            PartitionCounts* const counts = partitionCounts.in(scratch);
+            const SegmentPartition check{op, counts, UINT32_MAX, UINT32_MAX, 1, {}, {}, {}};
+            check.enqueue(queue);
+            sortShortSegments<Key>(queue, check, hardware);
+            sort.enqueue(queue, sortScratch.in(scratch), &counts->bad);
+          }};
+}
+
+bool suitsSampleSort(const RaggedSort& op) {
+  const Segments& input = op.input;
+  return op.k == 0 && input.offsets != nullptr && input.count > 0 &&
+         input.length >= input.count * tuning::kSampledFromMeanLength &&
+         input.length <= kWidestSampleSort;
+}
+
 }  // namespace
 
 Task raggedSort(const RaggedSort& op, const Hardware& hardware) {
-  return withUnsigned(bytesOf(op.input.dtype),
-                      [&](auto key) { return raggedSortOf<decltype(key)>(op, hardware); });
+  return withUnsigned(bytesOf(op.input.dtype), [&](auto key) {
+    using Key = decltype(key);
+    return suitsSampleSort(op) ? sampleSortOfSegments<Key>(op, hardware)
+                               : raggedSortOf<Key>(op, hardware);
+  });
 }
 
 }  // namespace hipsort::gpu

@@ -23,7 +23,9 @@ struct SkippableTask {
 };
 
 Task blockSort(const PartialSort& job, const BlockSortPlan& plan);
-SkippableTask sampleSort(const PartialSort& job, const SampleSortPlan& plan);
+// With `boundaries`, which must have been checked, it sorts each of those segments of the one row.
+SkippableTask sampleSort(const PartialSort& job, const SampleSortPlan& plan,
+                         const int32_t* boundaries = nullptr);
 Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& context);
 // For 64-bit keys, with whole rows of indices as the only output.
 Task wideArgsort(const PartialSort& job, const Target& target);

@@ -1,72 +1,112 @@
-// One level of the sample sort: it splits each segment of a row into buckets, which then lie side
-// by side where the segment was. The first level's only segment is the row, and the second's
-// segments are the first's buckets.
+// One level of the sample sort: it splits each segment into buckets. The first level's segments are
+// rows, or a row's segments by offsets. The second level's are buckets of the first.
 #pragma once
 
+#include "gpu/block/interpolation.h"
 #include "gpu/ops/rows/item_io.h"
+#include "gpu/ops/sort/pieces.h"
 #include "gpu/runtime/queue.h"
 
 namespace hipsort::gpu {
 
-// Items as an array of encoded keys and one of indices, `width` of each per row.
+// Cells spare most of the search for an item's bucket. Keys are interpolated into cells, and each
+// cell has a byte for the first bucket that its keys may fall in.
+using Cells = uint4;
+inline constexpr unsigned kCellsPerBucket = sizeof(Cells);
+
+// How to find a key's cell, in one segment.
 template <class Key>
-struct ItemPlanes {
-  Key* keys;
-  int32_t* indices;
+struct alignas(16) CellMap {
+  Range<Word<Key>> keys;  // Of the splitters. Greater keys have the last cell to themselves.
+  Interpolation<Key> interpolation;
+  uint32_t candidates;  // The most buckets that a cell's keys may fall in.
+};
 
-  HIPSORT_PORTABLE ItemReader<Key> reader(size_t rows, uint32_t width) const {
-    return {keys, indices, nullptr, width, rows, width, {}};
-  }
+// What a segment's tiles have in common.
+struct SegmentLayout {
+  uint32_t number;
+  uint32_t row;
+  uint32_t first;
+  uint32_t size;
+  uint32_t tiles;
+  uint32_t buckets;
+  uint32_t firstSplitter;
+  uint32_t firstOffset;
+  bool isListed;  // False in a list's unused entries.
 
-  HIPSORT_DEVICE ItemPlanes from(size_t first) const { return {keys + first, indices + first}; }
-
-  HIPSORT_DEVICE Item<Key> load(uint32_t at) const { return Item<Key>::of(keys[at], indices[at]); }
-
-  HIPSORT_DEVICE void store(uint32_t at, Item<Key> item) const {
-    keys[at] = static_cast<Key>(item.key());
-    indices[at] = static_cast<int32_t>(item.index());
+  // Those from `begin` to before `end`, as one. With none, an unused entry.
+  HIPSORT_DEVICE Bucket bucketsFrom(uint32_t begin, uint32_t end) const {
+    return {row, first, firstOffset + begin * tiles, static_cast<uint16_t>(begin < end ? tiles : 0),
+            static_cast<uint16_t>(end - begin)};
   }
 };
 
-// The part of a segment that one block classifies. Positions and buckets count within the row.
-struct alignas(16) BucketTile {
-  uint32_t first;
-  uint32_t segmentFirst;
-  uint32_t firstBucket;  // Of the segment, as is `buckets`.
-  uint16_t buckets;
-  uint16_t size;
+// A piece that the second level reads. It ends where the next one starts.
+struct Source {
+  uint32_t before;  // The segment's items in earlier pieces.
+  uint32_t position;
+};
+
+struct alignas(16) Tile {
+  SegmentLayout segment;
+  uint32_t number;  // In the segment. From segment.tiles on, the entry is unused.
+  uint32_t firstSource;
+  uint32_t lastSource;
+};
+
+// What a level lists for each of its segments' tiles and buckets.
+struct LevelLists {
+  SegmentLayout* layouts;  // Of the segments whose buckets are joined.
+  Tile* tiles;             // Null where the segments are rows.
+  Bucket* buckets;
+  Bucket* joined;
 };
 
 template <class Key>
 struct BucketLevel {
   BucketLevelPlan plan;
-  ItemReader<Key> from;
-  ItemPlanes<Key> to;
-  const uint32_t* segmentStarts;  // [row][segment, and one more], or null in the first level.
+  ItemReader<Key> input;
+  const int32_t* boundaries;  // Of the input's segments, or null for its rows.
 
-  // [row][bucket, and one more]. Each bucket's least possible item, or padding if that is unknown.
-  Item<Key>* splitters;
-  uint32_t* starts;       // [row][bucket, and one more]
-  uint32_t* sizes;        // [row][bucket, and one more]
-  BucketTile* tiles;      // [row][tile]
-  uint32_t* tileOffsets;  // [row][tile][plan.mostBuckets]: where in a bucket the tile's items go.
+  // In the second level only.
+  const Bucket* segments;
+  GroupedTiles<Key> from;
+  Source* sources;  // One for each of from.offsets.
 
-  const uint32_t*
-      done;  // If it isn't null, a value above zero there makes all kernels end at once.
+  GroupedTiles<Key> to;
+  LevelLists lists;
+  CellMap<Key>* cellMaps;
+  Item<Key>* splitters;  // Each bucket's least sample.
+  Cells* cells;
+  const uint32_t* skip;  // SkippableTask says what this is.
 
-  // `order` and `lastIndex` describe the input, and only help to sort the samples quickly.
-  void enqueue(Queue& queue, KeyOrder<Key> order, uint32_t lastIndex) const;
+  void groupTiles(Queue& queue) const;
+  void joinBuckets(Queue& queue) const;
 
-  HIPSORT_DEVICE bool isSkipped() const { return done != nullptr && *done != 0; }
-
-  // A division in 32 bits is much quicker, and no memory holds the items of 2^32 blocks.
-  HIPSORT_DEVICE size_t rowOf(size_t block, uint32_t blocksPerRow) const {
-    return from.rows == 1 ? 0 : static_cast<uint32_t>(block) / blocksPerRow;
-  }
-
-  HIPSORT_DEVICE size_t entryOf(size_t row, uint32_t bucket) const {
-    return row * (plan.buckets + 1) + bucket;
-  }
+  HIPSORT_DEVICE bool gathers() const { return segments != nullptr; }
 };
+
+// The level's first step. `lastIndex` only helps to sort the samples quickly.
+template <class Key>
+void chooseSplitters(Queue& queue, const BucketLevel<Key>& level, uint32_t lastIndex);
+
+// Numbers the parts of at most `length` items that all a level's segments are split into, with no
+// scan over the segments. This one's are those from `least` to before `most`, and one may be spare.
+HIPSORT_DEVICE Range<uint32_t> partsOf(const SegmentLayout& segment, uint32_t length,
+                                       const BucketLevelPlan& plan, uint32_t width) {
+  if (plan.splitsRows()) {
+    const uint32_t parts = ceilDiv(width, length);
+    return {segment.number * parts, (segment.number + 1) * parts};
+  }
+  const uint32_t before = segment.row * (width / length) + segment.number;
+  return {before + segment.first / length, before + (segment.first + segment.size) / length + 1};
+}
+
+// Starts each kernel of a sample sort, and says whether it has work.
+HIPSORT_DEVICE bool awaitTurn(const uint32_t* skip) {
+  vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
+  return skip == nullptr || *skip == 0;
+}
 
 }  // namespace hipsort::gpu

@@ -1,315 +1,283 @@
-// A level takes three kernels, so that no block waits for another: a sorted sample gives splitters,
-// tiles count their items of each bucket, and tiles scatter them. Splitters are whole items, so
-// equal keys spread over buckets too.
+// Groups each tile by bucket, and joins small buckets.
 #include "gpu/ops/sort/buckets.h"
-
-#include <atomic>
-#include <random>
-
-#include "gpu/block/block_sort.h"
 
 namespace hipsort::gpu {
 namespace {
 
-// Positions `first` to `end` of a row.
-struct LevelSegment {
-  uint32_t number;
-  uint32_t first;
-  uint32_t end;
-
-  HIPSORT_DEVICE uint32_t size() const { return end - first; }
-
-  // Numbers the parts of about `length` items that all segments are split into, with no scan over
-  // the segments. This one's parts are those from `least` to before `most`.
-  HIPSORT_DEVICE Range<uint32_t> partsOf(uint32_t length) const {
-    return {first / length + number, end / length + number + 1};
-  }
-};
-
-HIPSORT_DEVICE uint32_t scramble(uint32_t value) {
-  value = (value ^ value >> 16) * 0x9E3779B1U;
-  value = (value ^ value >> 15) * 0x85EBCA77U;
-  return value ^ value >> 16;
-}
-
-// Takes one item from a random place in each of `samples` equal stretches of the segment.
-template <class Key, unsigned kPer>
-HIPSORT_DEVICE void readSample(Item<Key> (&items)[kPer], const ItemReader<Key>& reader, size_t row,
-                               LevelSegment segment, uint32_t samples, uint32_t seed) {
-  const uint32_t threads = ceilDiv(samples, kPer);
-  if (threadIdx.x >= threads) return;
-  const uint32_t stretch = segment.size() / samples;
-  const uint32_t longer = segment.size() % samples;  // So many stretches have one more item.
-  reader.read(items, row, segment.end, [&](unsigned i) {
-    const uint32_t sample = i * threads + threadIdx.x;
-    const auto within = static_cast<uint32_t>(uint64_t{scramble(sample + seed)} * stretch >> 32);
-    return sample < samples ? segment.first + sample * stretch + lesser(sample, longer) + within
-                            : segment.end;
-  });
-}
-
-// Writes the segment's tiles, and clears its buckets. Those past the first `buckets` stay empty.
+// The steps for one tile, in order. The whole block calls each member.
 template <class Key>
-HIPSORT_DEVICE void layOutSegment(const BucketLevel<Key>& level, size_t row, LevelSegment segment,
-                                  Range<uint32_t> numbers, uint32_t buckets) {
-  for (uint32_t i = threadIdx.x; i <= numbers.most - numbers.least; i += blockDim.x) {
-    const size_t entry = level.entryOf(row, numbers.least + i);
-    // The entry after the last is the next segment's first, unless the row ends there.
-    if (numbers.least + i == numbers.most && numbers.most < level.plan.buckets) break;
-    level.sizes[entry] = 0;
-    if (i >= buckets) level.starts[entry] = segment.end;
-    if (i == 0 || i >= buckets) level.splitters[entry] = Item<Key>::last();
-  }
-  const Range<uint32_t> tiles = segment.partsOf(tileItems(sizeof(Key)));
-  // In whole subgroups' worth, so that only the segment's last tile has padding.
-  const uint32_t each = roundUp(ceilDiv(segment.size(), tiles.most - tiles.least),
-                                tileItems(sizeof(Key)) / kTileThreads * kSubgroupLanes);
-  for (uint32_t i = threadIdx.x; i < tiles.most - tiles.least; i += blockDim.x) {
-    const uint32_t before = lesser(i * each, segment.size());
-    level.tiles[row * level.plan.tiles + tiles.least + i] = {
-        segment.first + before, segment.first, numbers.least, static_cast<uint16_t>(buckets),
-        static_cast<uint16_t>(lesser(each, segment.size() - before))};
-  }
-}
+class BucketGrouper {
+  static constexpr unsigned kPer = tilePerThread(sizeof(Key));
+  using Own = Stretch<kPer>;
 
-// One block per segment.
-template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(kDistributionBound)
-    chooseSplittersKernel(Launch launch, BucketLevel<Key> level, KeyOrder<Key> order,
-                          uint32_t lastIndex, uint32_t seed) {
-  __shared__ BlockScan::Shared scanShared;
-  BlockScan blockScan(scanShared);
-  const BucketLevelPlan& plan = level.plan;
-  const size_t row = level.rowOf(launch.block(), plan.segments);
-  LevelSegment segment{static_cast<uint32_t>(launch.block() - row * plan.segments), 0,
-                       level.from.width};
-  vendor::awaitPreviousKernel();
-  if (level.isSkipped()) return;
-  if (level.segmentStarts != nullptr) {
-    segment.first = level.segmentStarts[launch.block() + row];
-    segment.end = level.segmentStarts[launch.block() + row + 1];
-  }
-  const Range<uint32_t> numbers = segment.partsOf(plan.bucketItems);
-  const uint32_t buckets =
-      lesser(lesser(numbers.most - numbers.least, plan.mostBuckets), segment.size());
-  const uint32_t perBucket =
-      lesser(plan.samplesPerBucket, lesser<uint32_t>(blockDim.x * kPer, segment.size()) / buckets);
-
-  Item<Key> items[kPer];
-  readSample(items, level.from, row, segment, buckets * perBucket, seed);
-  layOutSegment(level, row, segment, numbers, buckets);
-  Item<Key>* const splitters = level.splitters + level.entryOf(row, numbers.least);
-  const BlockSort<Key, kPer> sort(items, buckets * perBucket, order, {0, lastIndex}, blockScan);
-  sort.forEachRanked(buckets * perBucket, [&](uint32_t rank, Item<Key> item) {
-    if (rank > 0 && rank % perBucket == 0) splitters[rank / perBucket] = item;
-  });
-}
-
-// Finds the bucket of each item of one block's tile. Each subgroup holds a stretch of the tile, and
-// each thread looks after one counter. A bucket has as many counters as there are to spare, so that
-// the lanes of a wave seldom wait for the same one. The whole block calls load() and count().
-template <class Key>
-class TileClassifier {
  public:
-  static constexpr unsigned kPer = tileItems(sizeof(Key)) / kTileThreads;
-  static constexpr uint32_t kPaddingCounter = kTileThreads;
-  using Counters = uint32_t[kTileThreads + 1];
+  struct Shared {
+    Tile tile;
+    uint32_t counters[kMostTileThreads + 1];  // One a thread, and a last one for padding.
+  };
 
-  HIPSORT_DEVICE TileClassifier(const BucketLevel<Key>& level, size_t block)
-      : row(level.rowOf(block, level.plan.tiles)),
-        tile(level.tiles[block]),
-        firstEntry(level.entryOf(row, tile.firstBucket)),
-        offsets(level.tileOffsets + block * level.plan.mostBuckets),
-        depth_(bitWidth(uint32_t{tile.buckets} - 1)) {}
+  HIPSORT_DEVICE BucketGrouper(const BucketLevel<Key>& level, Shared& shared)
+      : level_(level),
+        tile_(shared.tile),
+        segment_(shared.tile.segment),
+        counters_(shared.counters),
+        size_(lesser(level.to.tileItems, segment_.size - before())) {}
 
-  // Reads the items and the splitters, and clears the counters.
-  HIPSORT_DEVICE void load(const BucketLevel<Key>& level, Item<Key>* tree, Counters& counters) {
-    const uint32_t first = tile.first + stretch() + threadIdx.x % kSubgroupLanes;
-    if (stretch() + kStretch <= tile.size) {
-      level.from.readInside(items, row,
-                            [&](unsigned i) { return first + size_t{i} * kSubgroupLanes; });
-    } else if (hasItems()) {
-      level.from.read(items, row, tile.first + tile.size,
-                      [&](unsigned i) { return first + i * kSubgroupLanes; });
+  // Reads the items, the splitters and the cells.
+  HIPSORT_DEVICE void load(const PieceMap<kPer>& map) {
+    // These loads are in flight beside the others.
+    const uint32_t bucket = lesser<uint32_t>(threadIdx.x, segment_.buckets - 1);
+    const Cells ownCells = level_.cells[segment_.firstSplitter + bucket];
+    const Item<Key> splitter = level_.splitters[segment_.firstSplitter + bucket];
+    const uint32_t mapWord = reinterpret_cast<const uint32_t*>(
+        level_.cellMaps + segment_.number)[lesser<uint32_t>(threadIdx.x, kMapWords - 1)];
+    const auto keepTables = [&] {
+      if (threadIdx.x < kMapWords) reinterpret_cast<uint32_t*>(&cellMap())[threadIdx.x] = mapWord;
+      if (threadIdx.x >= segment_.buckets) return;
+      cells()[threadIdx.x] = ownCells;
+      splitters()[threadIdx.x] = splitter;
+    };
+    counters_[threadIdx.x] = 0;
+    if (threadIdx.x == 0) counters_[blockDim.x] = 0;
+    if (level_.gathers()) {
+      mapSources(map);
+      keepTables();
+      __syncthreads();
+      map.read(items_, level_.from.rowOf(segment_.row), size_);
+    } else {
+      readInput();
+      keepTables();
+      __syncthreads();
     }
-    loadSearchTree(tree, level.splitters + firstEntry);
-    counters[threadIdx.x] = 0;
-    if (threadIdx.x == 0) counters[kPaddingCounter] = 0;
-    __syncthreads();
   }
 
-  // Counts each item, and gives it a place: its counter in the high half, and its slot under that
-  // counter in the low half.
-  HIPSORT_DEVICE void count(const Item<Key>* tree, Counters& counters) {
+  // Gives each item a place: its counter in the high half, and its slot under that counter in the
+  // low half.
+  HIPSORT_DEVICE void count() {
     if (hasItems()) {
-      findLeaves(tree, places);
-      const uint32_t perBucket = 1U << spread();
-      const uint32_t shift = (threadIdx.x & (perBucket - 1)) - (perBucket << depth_);
+      findBuckets();
+      const uint32_t spread = countersPerBucket();
+      const uint32_t own = threadIdx.x & (spread - 1);
 #pragma unroll
       for (unsigned i = 0; i < kPer; ++i) {
-        const uint32_t counter =
-            isPadding(items[i]) ? kPaddingCounter : places[i] * perBucket + shift;
-        places[i] = counter << 16 | atomicAdd(&counters[counter], 1U);
+        const uint32_t counter = isPadding(items_[i]) ? blockDim.x : places_[i] * spread + own;
+        places_[i] = counter << 16 | atomicAdd(&counters_[counter], 1U);
       }
     }
     __syncthreads();
   }
 
-  HIPSORT_DEVICE bool hasItems() const { return stretch() < tile.size; }
-
-  // The logarithm of the number of counters per bucket.
-  HIPSORT_DEVICE unsigned spread() const {
-    return lesser(bitWidth(kTileThreads - 1) - depth_, bitWidth(kSubgroupLanes - 1));
+  // Puts the items in shared memory, bucket by bucket, and writes where each piece starts.
+  HIPSORT_DEVICE void group(BlockScan& blockScan) const {
+    counters_[threadIdx.x] = blockScan.scan(counters_[threadIdx.x]).before;
+    if (threadIdx.x == 0) counters_[blockDim.x] = size_;
+    __syncthreads();
+    for (uint32_t bucket = threadIdx.x; bucket <= segment_.buckets; bucket += blockDim.x) {
+      level_.to.offsets[segment_.firstOffset + bucket * segment_.tiles + tile_.number] =
+          static_cast<uint16_t>(counters_[bucket * countersPerBucket()]);
+    }
+    if (hasItems()) {
+#pragma unroll
+      for (unsigned i = 0; i < kPer; ++i) {
+        grouped()[counters_[places_[i] >> 16] + (places_[i] & 0xFFFF)] = items_[i];
+      }
+    }
+    __syncthreads();
   }
 
-  // The thread of a bucket's first counter also looks after the bucket.
-  HIPSORT_DEVICE uint32_t ownBucket() const { return threadIdx.x >> spread(); }
-  HIPSORT_DEVICE bool hasBucket() const {
-    return ownBucket() << spread() == threadIdx.x && ownBucket() < tile.buckets;
+  HIPSORT_DEVICE void store() const {
+    const uint32_t first = segment_.first + before() + Own::slot(0);
+    const ItemPlanes<Key> to =
+        level_.to.planes.from(size_t{segment_.row} * level_.to.width + first);
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      const Item<Key> item = grouped()[Own::slot(i)];
+      if (Own::slot(i) < size_) to.store(i * kSubgroupLanes, first + i * kSubgroupLanes, item);
+    }
   }
 
-  size_t row;
-  BucketTile tile;
-  size_t firstEntry;
-  uint32_t* offsets;
-  Item<Key> items[kPer];
-  uint32_t places[kPer];
+  // The tables and the map of the pieces are done with before the first item is placed.
+  static HIPSORT_DEVICE std::byte* roomForMap() {
+    return reinterpret_cast<std::byte*>(splitters() + blockDim.x);
+  }
 
  private:
-  static constexpr unsigned kStretch = kPer * kSubgroupLanes;
+  static constexpr uint32_t kMapWords = sizeof(CellMap<Key>) / sizeof(uint32_t);
+  static_assert(sizeof(CellMap<Key>) / kSubgroupLanes + 1 + sizeof(Cells) + sizeof(Item<Key>) +
+                    PieceMap<kPer>::kBytesPerThread <=
+                sizeof(Item<Key>) * kPer);
 
-  static HIPSORT_DEVICE uint32_t stretch() { return threadIdx.x / kSubgroupLanes * kStretch; }
-
-  // Lays the splitters out in heap order, in which the top levels don't collide on banks.
-  HIPSORT_DEVICE void loadSearchTree(Item<Key>* tree, const Item<Key>* splitters) const {
-    const uint32_t node = threadIdx.x;
-    if (node == 0 || node >= 1U << depth_) return;
-    const unsigned nodeDepth = bitWidth(node) - 1;
-    const uint32_t bucket = (2 * (node - (1U << nodeDepth)) + 1) << (depth_ - 1 - nodeDepth);
-    tree[node] = Item<Key>::last();
-    if (bucket < tile.buckets) tree[node] = splitters[bucket];
+  static HIPSORT_DEVICE Item<Key>* grouped() {
+    return reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  }
+  static HIPSORT_DEVICE CellMap<Key>& cellMap() {
+    return *reinterpret_cast<CellMap<Key>*>(vendor::launchShared());
+  }
+  static HIPSORT_DEVICE Cells* cells() { return reinterpret_cast<Cells*>(&cellMap() + 1); }
+  static HIPSORT_DEVICE Item<Key>* splitters() {
+    return reinterpret_cast<Item<Key>*>(cells() + blockDim.x);
   }
 
-  // The leaf of bucket b has the number 2^depth + b.
-  HIPSORT_DEVICE void findLeaves(const Item<Key>* tree, uint32_t (&nodes)[kPer]) const {
-    // Nodes count in bytes until the end, which saves an instruction in each step.
-    constexpr uint32_t kNode = sizeof(Item<Key>);
-#pragma unroll
-    for (uint32_t& node : nodes) node = kNode;
-#pragma unroll 1
-    for (unsigned step = 0; step < depth_; ++step) {
+  // The segment's items in earlier tiles.
+  HIPSORT_DEVICE uint32_t before() const { return tile_.number * level_.to.tileItems; }
+  HIPSORT_DEVICE bool hasItems() const { return Own::first() < size_; }
+
+  // As many as there are to spare, so that the lanes of a wave seldom wait for the same one.
+  HIPSORT_DEVICE uint32_t countersPerBucket() const {
+    const unsigned spare = bitWidth(uint32_t{blockDim.x}) - 1 - bitWidth(segment_.buckets - 1);
+    return blockDim.x < 2 * segment_.buckets ? 1 : lesser(1U << spare, kSubgroupLanes);
+  }
+
+  HIPSORT_DEVICE void readInput() {
+    const uint32_t first = segment_.first + before();
+    if (Own::isFull(size_)) {
+      const uint32_t own = first + Own::slot(0);
+      level_.input.readInside(items_, segment_.row,
+                              [&](unsigned i) { return own + size_t{i} * kSubgroupLanes; });
+    } else if (hasItems()) {
+      level_.input.read(items_, segment_.row, first + size_,
+                        [&](unsigned i) { return first + Own::slot(i); });
+    }
+  }
+
+  // The first and the last piece may reach into other tiles.
+  HIPSORT_DEVICE void mapSources(const PieceMap<kPer>& map) const {
+    const uint32_t last = tile_.lastSource;
+    for (uint32_t number = tile_.firstSource + threadIdx.x; number <= last; number += blockDim.x) {
+      const Source source = level_.sources[number];
+      const uint32_t next = level_.sources[lesser(number + 1, last)].before;
+      const uint32_t first = greater(source.before, before());
+      map.add(first - before(), number < last ? next - before() : size_,
+              source.position + (first - source.before));
+    }
+  }
+
+  HIPSORT_DEVICE void findBuckets() {
+    const CellMap<Key> map = cellMap();
+    const auto* const firstBuckets = reinterpret_cast<const uint8_t*>(cells());
+    const uint32_t lastCell = segment_.buckets * kCellsPerBucket - 1;
+    map.interpolation.with([&](const auto& cellOf) {
 #pragma unroll
       for (unsigned i = 0; i < kPer; ++i) {
-        const std::byte* const splitter = reinterpret_cast<const std::byte*>(tree) + nodes[i];
-        nodes[i] *= 2;
-        if (!(items[i] < *reinterpret_cast<const Item<Key>*>(splitter))) nodes[i] += kNode;
+        const Word<Key> key = items_[i].key();
+        const uint32_t cell = cellOf(Item<Key>::of(greater(key, map.keys.least), 0));
+        places_[i] = firstBuckets[key > map.keys.most ? lastCell : cell];
+      }
+    });
+    if (map.candidates == 1) return;
+    // Every search looks at as many buckets, so none may start too near the end.
+#pragma unroll
+    for (uint32_t& place : places_) place = lesser(place, segment_.buckets - map.candidates);
+#pragma unroll 1
+    for (uint32_t span = map.candidates; span > 1; span -= span / 2) {
+      const Item<Key>* const middles = splitters() + span / 2;
+#pragma unroll
+      for (unsigned i = 0; i < kPer; ++i) {
+        if (!(items_[i] < middles[places_[i]])) places_[i] += span / 2;
       }
     }
-#pragma unroll
-    for (uint32_t& node : nodes) node /= kNode;
   }
 
-  unsigned depth_;
+  const BucketLevel<Key>& level_;
+  const Tile& tile_;
+  const SegmentLayout& segment_;
+  uint32_t* counters_;
+  uint32_t size_;
+  Item<Key> items_[kPer];
+  uint32_t places_[kPer];
 };
 
-// Each tile reserves its share of each bucket, in whatever order the tiles come.
-template <class Key>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kTileThreads, sizeof(Key) == 8 ? 2 : 3)
-    countBucketsKernel(Launch launch, BucketLevel<Key> level) {
-  __shared__ Item<Key> tree[kMostBuckets];
-  __shared__ typename TileClassifier<Key>::Counters counters;
-  vendor::awaitPreviousKernel();
-  TileClassifier<Key> own(level, launch.block());
-  if (level.isSkipped() || own.tile.size == 0) return;
-  own.load(level, tree, counters);
-  own.count(tree, counters);
-  uint32_t count = counters[threadIdx.x];
-  for (unsigned mask = 1; mask < 1U << own.spread(); mask *= 2) count += shuffleXor(count, mask);
-  if (own.hasBucket()) {
-    own.offsets[own.ownBucket()] = atomicAdd(&level.sizes[own.firstEntry + own.ownBucket()], count);
-  }
+// Rows all have the same layout, so their tiles need not be listed.
+HIPSORT_DEVICE Tile tileOfRow(const BucketLevelPlan& plan, uint32_t width, uint32_t number) {
+  const uint32_t tiles = plan.tilesPerRow;
+  const uint32_t row = number / tiles;
+  return {{row, row, 0, width, tiles, plan.mostBuckets, row * plan.mostBuckets,
+           row * tiles * (plan.mostBuckets + 1), true},
+          number - row * tiles,
+          0,
+          0};
 }
 
-// Groups the tile by bucket in shared memory first, so that it is written in runs. Searching again
-// is quicker than storing each item's bucket in the count, and reading it here.
 template <class Key>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kTileThreads, sizeof(Key) == 8 ? 2 : 3)
-    scatterBucketsKernel(Launch launch, BucketLevel<Key> level) {
-  using Classifier = TileClassifier<Key>;
-  __shared__ typename Classifier::Counters counters;
-  __shared__ uint32_t shifts[kMostBuckets];  // From a slot of `grouped` to a position in the row.
+__global__ void HIPSORT_LAUNCH_BOUNDS(kMostTileThreads, 2)
+    groupTilesKernel(Launch launch, BucketLevel<Key> level) {
+  using Grouper = BucketGrouper<Key>;
+  __shared__ typename Grouper::Shared shared;
   __shared__ BlockScan::Shared scanShared;
   BlockScan blockScan(scanShared);
-  auto* const grouped = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  auto* const bucketOfSlot = reinterpret_cast<uint16_t*>(grouped + tileItems(sizeof(Key)));
-  Item<Key>* const tree = grouped;  // It is done with before the first item is placed.
-  vendor::awaitPreviousKernel();
-  Classifier own(level, launch.block());
-  const BucketTile& tile = own.tile;
-  if (level.isSkipped() || tile.size == 0) return;
-
-  // Classify.
-  const size_t entry = own.firstEntry + own.ownBucket();
-  const uint32_t bucketSize = own.hasBucket() ? level.sizes[entry] : 0;
-  const uint32_t offset = own.hasBucket() ? own.offsets[own.ownBucket()] : 0;
-  own.load(level, tree, counters);
-  own.count(tree, counters);
-
-  // One scan finds where each bucket starts in the segment, and each counter in the tile.
-  const uint64_t before = blockScan.scan(uint64_t{bucketSize} << 32 | counters[threadIdx.x]).before;
-  counters[threadIdx.x] = static_cast<uint32_t>(before);
-  if (threadIdx.x == 0) counters[Classifier::kPaddingCounter] = tile.size;
-  if (own.hasBucket()) {
-    const uint32_t start = tile.segmentFirst + static_cast<uint32_t>(before >> 32);
-    shifts[own.ownBucket()] = start + offset - static_cast<uint32_t>(before);
-    if (tile.first == tile.segmentFirst) level.starts[entry] = start;
+  const auto number = static_cast<uint32_t>(launch.block());
+  if (!awaitTurn(level.skip)) return;
+  if (threadIdx.x == 0) {
+    shared.tile = level.plan.splitsRows() ? tileOfRow(level.plan, level.input.width, number)
+                                          : level.lists.tiles[number];
   }
+  const PieceMap<tilePerThread(sizeof(Key))> map(Grouper::roomForMap());
   __syncthreads();
+  if (shared.tile.number >= shared.tile.segment.tiles) return;
 
-  // Group.
-  if (own.hasItems()) {
-#pragma unroll
-    for (unsigned i = 0; i < Classifier::kPer; ++i) {
-      const uint32_t slot = counters[own.places[i] >> 16] + (own.places[i] & 0xFFFF);
-      grouped[slot] = own.items[i];
-      bucketOfSlot[slot] = static_cast<uint16_t>(own.places[i] >> (16 + own.spread()));
-    }
-  }
-  __syncthreads();
-
-  // Store.
-  const ItemPlanes<Key> ofRow = level.to.from(own.row * level.from.width);
-  const ItemPlanes<Key> to{vendor::keptInRegisters(ofRow.keys),
-                           vendor::keptInRegisters(ofRow.indices)};
-#pragma unroll
-  for (unsigned i = 0; i < Classifier::kPer; ++i) {
-    const uint32_t slot = i * kTileThreads + threadIdx.x;
-    if (slot < tile.size) to.store(shifts[bucketOfSlot[slot]] + slot, grouped[slot]);
-  }
+  Grouper grouper(level, shared);
+  grouper.load(map);
+  grouper.count();
+  grouper.group(blockScan);
+  grouper.store();
 }
 
-// The result doesn't depend on the seed. A fresh one keeps any fixed input from always being slow.
-uint32_t nextSeed() {
-  static std::atomic<uint32_t> seed = std::random_device{}();
-  return seed += 0x9E3779B9U;
+// A sample gives buckets of very uneven sizes. So they are made small, and a block then joins as
+// many neighbours of its segment as one block's sort can take.
+__global__ void __launch_bounds__(kMostBuckets* kJoinLanes)
+    joinBucketsKernel(Launch launch, BucketLevelPlan plan, LevelLists lists,
+                      const uint16_t* offsets, uint32_t width, const uint32_t* skip) {
+  __shared__ uint32_t starts[kMostBuckets + 1];
+  __shared__ uint32_t ends[kMostBuckets + 1];  // Of the neighbours that fit, from each bucket on.
+  if (!awaitTurn(skip)) return;
+  const SegmentLayout segment = lists.layouts[launch.block()];
+  if (!segment.isListed) return;
+
+  // A few lanes sum each bucket's offsets.
+  const uint32_t bucket = threadIdx.x / kJoinLanes;
+  uint32_t start = 0;
+  if (bucket < segment.buckets) {
+    const uint16_t* const own = offsets + segment.firstOffset + bucket * segment.tiles;
+#pragma unroll 8
+    for (uint32_t tile = threadIdx.x % kJoinLanes; tile < segment.tiles; tile += kJoinLanes) {
+      start += own[tile];
+    }
+  }
+  for (unsigned mask = 1; mask < kJoinLanes; mask *= 2) start += shuffleXor(start, mask);
+  if (bucket < segment.buckets && threadIdx.x % kJoinLanes == 0) starts[bucket] = start;
+  if (threadIdx.x == 0) starts[segment.buckets] = segment.size;
+  __syncthreads();
+
+  if (threadIdx.x <= segment.buckets) {
+    uint32_t end = lesser<uint32_t>(threadIdx.x + 1, segment.buckets);
+    while (end < segment.buckets && starts[end + 1] - starts[threadIdx.x] <= plan.mostJoined) ++end;
+    ends[threadIdx.x] = end;
+  }
+  __syncthreads();
+
+  // Should the list run out, its last entry takes all the rest.
+  if (threadIdx.x != 0) return;
+  const Range<uint32_t> numbers = partsOf(segment, plan.joinedItems, plan, width);
+  for (uint32_t number = numbers.least, begin = 0; number < numbers.most; ++number) {
+    const uint32_t end = number + 1 < numbers.most ? ends[begin] : segment.buckets;
+    lists.joined[number] = segment.bucketsFrom(begin, end);
+    begin = end;
+  }
 }
 
 }  // namespace
 
 template <class Key>
-void BucketLevel<Key>::enqueue(Queue& queue, KeyOrder<Key> order, uint32_t lastIndex) const {
-  static_assert(kMostBuckets == kTileThreads);
-  const auto chooseSplitters = plan.sampleShape.perThread == kFewPerThread
-                                   ? chooseSplittersKernel<Key, kFewPerThread>
-                                   : chooseSplittersKernel<Key, manyPerThread(sizeof(Key))>;
-  queue.launchDependent(chooseSplitters,
-                        {from.rows * plan.segments, plan.sampleShape.threads,
-                         distributionSortBytes(sizeof(Key), plan.sampleShape.items())},
-                        *this, order, lastIndex, nextSeed());
-  Grid grid{from.rows * plan.tiles, kTileThreads};
-  queue.launchDependent(countBucketsKernel<Key>, grid, *this);
-  grid.sharedBytes = (sizeof(Item<Key>) + sizeof(uint16_t)) * tileItems(sizeof(Key));
-  queue.launchDependent(scatterBucketsKernel<Key>, grid, *this);
+void BucketLevel<Key>::groupTiles(Queue& queue) const {
+  queue.launchDependent(groupTilesKernel<Key>,
+                        {plan.tiles, plan.tileThreads, sizeof(Item<Key>) * to.tileItems}, *this);
+}
+
+template <class Key>
+void BucketLevel<Key>::joinBuckets(Queue& queue) const {
+  queue.launchDependent(joinBucketsKernel,
+                        {plan.segments, roundUp(plan.mostBuckets * kJoinLanes, 64U)}, plan, lists,
+                        to.offsets, input.width, skip);
 }
 
 template struct BucketLevel<uint8_t>;

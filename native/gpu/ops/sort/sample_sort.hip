@@ -9,190 +9,287 @@
 namespace hipsort::gpu {
 namespace {
 
-// Positions `first` to `end` of a row, as the last level left them.
+// The block's view of one bucket. The whole block calls each member.
 template <class Key>
-struct Bucket {
-  ItemPlanes<Key> planes;  // From the row's start.
-  uint32_t first;
-  uint32_t end;
+class BucketReader {
+ public:
+  HIPSORT_DEVICE BucketReader(const GroupedTiles<Key>& tiles, Bucket bucket, BlockScan& blockScan)
+      : tiles_(tiles), bucket_(bucket), own_(tiles.pieceOf(bucket, threadIdx.x)) {
+    uint64_t sums = own_.sums();
+#pragma unroll 1
+    for (uint32_t tile = threadIdx.x + blockDim.x; tile < bucket.tiles; tile += blockDim.x) {
+      sums += tiles.pieceOf(bucket, tile).sums();
+    }
+    const Prefix<uint64_t> prefix = blockScan.scan(sums);
+    before_ = static_cast<uint32_t>(prefix.before);
+    firstRank = bucket.segmentFirst + static_cast<uint32_t>(prefix.total >> 32);
+    size = static_cast<uint32_t>(prefix.total);
+  }
 
-  // Reads `count` items from position `start` on, as a block's sort takes them.
   template <unsigned kPer>
-  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], uint32_t start, uint32_t count) const {
-    const uint32_t threads = ceilDiv(count, kPer);
-    if (threadIdx.x >= threads) return;
-    planes.reader(1, end).read(items, 0, start + count,
-                               [&](unsigned i) { return start + i * threads + threadIdx.x; });
+  HIPSORT_DEVICE bool fits() const {
+    return size <= blockDim.x * kPer && bucket_.tiles <= blockDim.x;
   }
 
-  // How many items of the sorted run from `low` to `high` come before `item`.
-  HIPSORT_DEVICE uint32_t countInRun(uint32_t low, uint32_t high, Item<Key> item) const {
-    const uint32_t start = low;
-    while (low < high) {
-      const uint32_t probe = low + (high - low) / 2;
-      if (planes.load(probe) < item) {
-        low = probe + 1;
-      } else {
-        high = probe;
-      }
-    }
-    return low - start;
-  }
-};
-
-// An unlucky sample leaves a bucket too large for the block. Then its runs are sorted where they
-// stand, and an item's rank is the sum of its places in all of them. It borrows the kernel's
-// `items`, since nvcc would keep a second such array in memory.
-template <unsigned kPer, class Key>
-HIPSORT_DEVICE void sortLargeBucket(Item<Key> (&items)[kPer], const Bucket<Key>& bucket,
-                                    const ItemWriter<Key>& writer, size_t row) {
-  auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  const uint32_t runItems = blockDim.x * kPer;
-  for (uint32_t start = bucket.first; start < bucket.end; start += runItems) {
-    const uint32_t count = lesser(runItems, bucket.end - start);
-    bucket.read(items, start, count);
-    mergeSort(items, sorted, threadIdx.x, ceilDiv(count, kPer));
-    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) {
-      bucket.planes.store(start + i, sorted[i]);
-    }
+  // For a bucket that fits. The map is free again afterwards.
+  template <unsigned kPer>
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], const PieceMap<kPer>& map) const {
+    map.add(before_, before_ + own_.size, own_.position);
+    __syncthreads();
+    map.read(items, tiles_.rowOf(bucket_.row), size);
     __syncthreads();
   }
-  for (uint32_t position = bucket.first + threadIdx.x; position < bucket.end;
-       position += blockDim.x) {
-    const Item<Key> item = bucket.planes.load(position);
-    uint32_t rank = bucket.first + (position - bucket.first) % runItems;
-    for (uint32_t start = bucket.first; start < bucket.end; start += runItems) {
-      const bool isOwnRun = position - start < runItems;
-      if (!isOwnRun) rank += bucket.countInRun(start, lesser(start + runItems, bucket.end), item);
+
+  // Calls use(item) in one thread for each item.
+  template <class Use>
+  HIPSORT_DEVICE void forEachItem(const Use& use) const {
+    for (uint32_t tile = threadIdx.x / kSubgroupLanes; tile < bucket_.tiles;
+         tile += blockDim.x / kSubgroupLanes) {
+      const BucketPiece piece = tiles_.pieceOf(bucket_, tile);
+      for (uint32_t i = threadIdx.x % kSubgroupLanes; i < piece.size; i += kSubgroupLanes) {
+        Item<Key> item[1];
+        tiles_.rowOf(bucket_.row).read(item, {piece.position + i});
+        use(item[0]);
+      }
     }
-    if (rank < writer.k) writer.write(row, rank, item);
+  }
+
+  uint32_t firstRank;
+  uint32_t size;
+
+ private:
+  const GroupedTiles<Key>& tiles_;
+  Bucket bucket_;
+  BucketPiece own_;
+  uint32_t before_;  // The items in the pieces of lower threads.
+};
+
+// An unlucky sample leaves a bucket too large for the block. Then each round collects the items
+// from `low` to before `high`. If they fit, they are written; if not, they give a lower `high`. It
+// borrows the kernel's `items`, since nvcc would keep a second such array in memory.
+template <unsigned kPer, class Key>
+HIPSORT_DEVICE void sortLargeBucket(Item<Key> (&items)[kPer], const BucketReader<Key>& bucket,
+                                    const ItemWriter<Key>& writer, size_t row) {
+  __shared__ uint32_t collected;
+  auto* const shared = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  const uint32_t capacity = blockDim.x * kPer;
+  const uint32_t end = lesser(bucket.firstRank + bucket.size, writer.k);
+  Item<Key> low = Item<Key>::of(0, 0);
+  Item<Key> high = Item<Key>::last();
+  for (uint32_t rank = bucket.firstRank; rank < end;) {
+    if (threadIdx.x == 0) collected = 0;
+    __syncthreads();
+    bucket.forEachItem([&](Item<Key> item) {
+      const uint32_t slot = item < low || !(item < high) ? capacity : atomicAdd(&collected, 1U);
+      if (slot < capacity) shared[slot] = item;
+    });
+    __syncthreads();
+    const uint32_t count = collected;
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      const uint32_t slot = threadIdx.x * kPer + i;
+      items[i] = pick(slot < count, shared[slot], Item<Key>::last());
+    }
+    __syncthreads();
+    mergeSort(items, shared, threadIdx.x, blockDim.x);
+    if (count > capacity) {
+      high = shared[capacity / 8 * 5];
+      continue;
+    }
+    for (uint32_t i = threadIdx.x; i < lesser(count, end - rank); i += blockDim.x) {
+      writer.write(row, rank + i, shared[i]);
+    }
+    rank += count;
+    low = high;
+    high = Item<Key>::last();
   }
 }
 
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(kDistributionBound)
-    sortBucketsKernel(Launch launch, BucketLevel<Key> level, ItemWriter<Key> writer,
-                      uint32_t lastIndex) {
+    sortBucketsKernel(Launch launch, GroupedTiles<Key> tiles, const Bucket* lastBucket,
+                      ItemWriter<Key> writer, uint32_t lastIndex, const uint32_t* skip) {
   __shared__ BlockScan::Shared scanShared;
   BlockScan blockScan(scanShared);
-  const size_t row = level.rowOf(launch.block(), level.plan.buckets);
-  const size_t entry = launch.block() + row;
-  vendor::awaitPreviousKernel();
-  const Bucket<Key> bucket{level.to.from(row * level.from.width), level.starts[entry],
-                           level.starts[entry + 1]};
-  const uint32_t count = bucket.end - bucket.first;
-  if (level.isSkipped() || count == 0 || bucket.first >= writer.k) return;
+  if (!awaitTurn(skip)) return;
+  // The last tiles may still be in the cache.
+  const Bucket bucket = *(lastBucket - launch.block());
+  if (bucket.tiles == 0) return;
+  const PieceMap<kPer> map(vendor::launchShared());
+  const BucketReader<Key> reader(tiles, bucket, blockScan);
+  if (reader.size == 0 || reader.firstRank >= writer.k) return;
   Item<Key> items[kPer];
-  if (count > blockDim.x * kPer) return sortLargeBucket<kPer>(items, bucket, writer, row);
+  if (!reader.template fits<kPer>()) return sortLargeBucket(items, reader, writer, bucket.row);
 
-  bucket.read(items, bucket.first, count);
-  // Between two splitters of one key, the indices have a narrow range to interpolate in.
-  const Item<Key> low = level.splitters[entry];
-  const Item<Key> high = level.splitters[entry + 1];
-  const bool hasOneKey = low.key() == high.key() && greater(low.index(), high.index()) <= lastIndex;
-  const Range<uint32_t> indices{hasOneKey ? low.index() : 0, hasOneKey ? high.index() : lastIndex};
-  const BlockSort<Key, kPer> sort(items, count, writer.order, indices, blockScan);
-  writer.withRow(row, bucket.first, [&](const auto& write) {
-    sort.forEachRanked(lesser(count, writer.k - bucket.first), write);
+  reader.read(items, map);
+  Range<uint32_t> indices{0, lastIndex};
+  if (tiles.planes.indexBits == IndexBits::None) {
+    // Slots spread ties more evenly than the pieces' positions do.
+    indices.most = reader.size;
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      const uint32_t slot = Stretch<kPer>::slot(i);
+      items[i] = Item<Key>::of(items[i].key(), slot < reader.size ? slot : ~0U);
+    }
+  }
+  const BlockSort<Key, kPer> sort(items, roundUp(reader.size, Stretch<kPer>::kSlots), writer.order,
+                                  indices, blockScan);
+  writer.withRow(bucket.row, reader.firstRank, [&](const auto& write) {
+    sort.forEachRanked(lesser(reader.size, writer.k - reader.firstRank), write);
   });
 }
 
-// One level's arrays in scratch.
+// An array in scratch, unless it is empty or has another place.
+template <class T>
+class OptionalArray {
+ public:
+  OptionalArray(ScratchLayout& layout, size_t count, void* place = nullptr)
+      : place_(static_cast<T*>(place)),
+        isInScratch_(place == nullptr && count > 0),
+        array_(layout.add<T>(isInScratch_ ? count : 0)) {}
+
+  T* in(std::byte* scratch) const { return isInScratch_ ? array_.in(scratch) : place_; }
+
+ private:
+  T* place_;
+  bool isInScratch_;
+  ScratchArray<T> array_;
+};
+
+// One level's arrays.
 template <class Key>
 class LevelScratch {
  public:
-  // The level writes its keys and its indices to `output`, where that has an array for them.
-  LevelScratch(ScratchLayout& layout, const BucketLevelPlan& plan, size_t rows, size_t width,
+  // The level writes its items to `output`, where that has arrays for them.
+  LevelScratch(ScratchLayout& layout, const BucketLevelPlan& plan, size_t items,
                ItemPlanes<Key> output)
       : plan_(plan),
-        output_(output),
-        keys_(layout.add<Key>(output.keys != nullptr ? 0 : rows * width)),
-        indices_(layout.add<int32_t>(output.indices != nullptr ? 0 : rows * width)),
-        splitters_(layout.add<Item<Key>>(rows * (plan.buckets + 1))),
-        starts_(layout.add<uint32_t>(rows * (plan.buckets + 1))),
-        sizes_(layout.add<uint32_t>(rows * (plan.buckets + 1))),
-        tiles_(layout.add<BucketTile>(rows * plan.tiles)),
-        tileOffsets_(layout.add<uint32_t>(rows * plan.tiles * plan.mostBuckets)) {}
+        indexBits_(output.indexBits),
+        keys_(layout, items, output.keys),
+        indices_(layout, items * output.indexBytes(), output.indices),
+        offsets_(layout.add<uint16_t>(plan.offsets())),
+        cellMaps_(layout.add<CellMap<Key>>(plan.segments)),
+        splitters_(layout.add<Item<Key>>(plan.splitters)),
+        cells_(layout.add<Cells>(plan.splitters)),
+        listsStart_(layout.bytes()),
+        layouts_(layout, plan.joined > 0 ? plan.segments : 0),
+        tiles_(layout, plan.splitsRows() ? 0 : plan.tiles),
+        buckets_(layout, plan.buckets),
+        joined_(layout, plan.joined),
+        listsEnd_(layout.bytes()) {}
 
-  BucketLevel<Key> in(std::byte* scratch, const ItemReader<Key>& from,
-                      const uint32_t* segmentStarts, const uint32_t* done) const {
-    return {plan_,
-            from,
-            {output_.keys != nullptr ? output_.keys : keys_.in(scratch),
-             output_.indices != nullptr ? output_.indices : indices_.in(scratch)},
-            segmentStarts,
-            splitters_.in(scratch),
-            starts_.in(scratch),
-            sizes_.in(scratch),
-            tiles_.in(scratch),
-            tileOffsets_.in(scratch),
-            done};
+  // Fills in the level's own members.
+  void place(BucketLevel<Key>& level, std::byte* scratch) const {
+    level.plan = plan_;
+    level.to = {{keys_.in(scratch), indices_.in(scratch), indexBits_},
+                offsets_.in(scratch),
+                plan_.tileThreads * tilePerThread(sizeof(Key)),
+                level.input.width};
+    level.lists = {layouts_.in(scratch), tiles_.in(scratch), buckets_.in(scratch),
+                   joined_.in(scratch)};
+    level.cellMaps = cellMaps_.in(scratch);
+    level.splitters = splitters_.in(scratch);
+    level.cells = cells_.in(scratch);
+  }
+
+  void clearLists(Queue& queue, std::byte* scratch) const {
+    queue.zero(scratch + listsStart_, listsEnd_ - listsStart_);
   }
 
  private:
   BucketLevelPlan plan_;
-  ItemPlanes<Key> output_;
-  ScratchArray<Key> keys_;
-  ScratchArray<int32_t> indices_;
+  IndexBits indexBits_;
+  OptionalArray<Key> keys_;
+  OptionalArray<std::byte> indices_;
+  ScratchArray<uint16_t> offsets_;
+  ScratchArray<CellMap<Key>> cellMaps_;
   ScratchArray<Item<Key>> splitters_;
-  ScratchArray<uint32_t> starts_;
-  ScratchArray<uint32_t> sizes_;
-  ScratchArray<BucketTile> tiles_;
-  ScratchArray<uint32_t> tileOffsets_;
+  ScratchArray<Cells> cells_;
+  size_t listsStart_;
+  OptionalArray<SegmentLayout> layouts_;
+  OptionalArray<Tile> tiles_;
+  OptionalArray<Bucket> buckets_;
+  OptionalArray<Bucket> joined_;
+  size_t listsEnd_;
 };
 
-// The job's outputs that are as large as its input, and apart from it. They are free until the end.
+// A level that sorts no bucket itself may use the job's outputs, if they are as large as its input.
 template <class Key>
-ItemPlanes<Key> spareOutputsOf(const PartialSort& job) {
-  if (job.preselected || job.k < job.input.width) return {};
-  return {job.keys != job.input.data ? static_cast<Key*>(job.keys) : nullptr, job.indices};
+ItemPlanes<Key> planesOf(const PartialSort& job, const BucketLevelPlan& plan, bool isFirst) {
+  // Where zeros are equal, a result's own bits are read again from the input, by its index.
+  const bool hasIndices = job.needsIndices() || job.zeros == Zeros::Equal;
+  ItemPlanes<Key> planes{nullptr, nullptr, IndexBits::None};
+  if (hasIndices) planes.indexBits = isFirst && !job.preselected ? IndexBits::Near : IndexBits::All;
+  if (plan.longestFinal > 0 || job.preselected || job.k < job.input.width) return planes;
+  if (job.keys != job.input.data || !hasIndices) planes.keys = static_cast<Key*>(job.keys);
+  planes.indices = reinterpret_cast<std::byte*>(job.indices);
+  return planes;
 }
 
 template <class Key>
 class SampleSortTask {
  public:
-  SampleSortTask(const PartialSort& job, const SampleSortPlan& plan)
-      : job_(job), reader_(ItemReader<Key>::of(job)), bucketShape_(plan.bucketShape) {
+  SampleSortTask(const PartialSort& job, const SampleSortPlan& plan, const int32_t* boundaries)
+      : job_(job), bucketShape_(plan.bucketShape), boundaries_(boundaries) {
+    const size_t items = job.input.count * job.problem().width;
     for (unsigned i = 0; i < plan.levelCount; ++i) {
-      const bool isLast = i + 1 == plan.levelCount;
-      levels_.emplace_back(layout_, plan.levels[i], reader_.rows, reader_.width,
-                           isLast ? ItemPlanes<Key>{} : spareOutputsOf<Key>(job));
+      levels_.emplace_back(layout_, plan.levels[i], items,
+                           planesOf<Key>(job, plan.levels[i], i == 0));
     }
+    sources_ = layout_.add<Source>(plan.levelCount > 1 ? plan.levels[0].offsets() : 0);
   }
 
   size_t scratchBytes() const { return layout_.bytes(); }
 
-  // BucketLevel says what `done` is.
-  void operator()(Queue& queue, std::byte* scratch, const uint32_t* done = nullptr) const {
+  void operator()(Queue& queue, std::byte* scratch, const uint32_t* skip) const {
     BucketLevel<Key> level{};
-    ItemReader<Key> from = reader_;
+    level.input = ItemReader<Key>::of(job_);
+    level.boundaries = boundaries_;
+    level.sources = sources_.in(scratch);
+    level.skip = skip;
     for (const LevelScratch<Key>& arrays : levels_) {
-      level = arrays.in(scratch, from, level.starts, done);
-      level.enqueue(queue, reader_.order, job_.lastIndex());
-      from = level.to.reader(reader_.rows, reader_.width);
+      level.segments = level.lists.buckets;
+      level.from = level.to;
+      arrays.place(level, scratch);
+      // Segments by offsets leave gaps in the lists.
+      if (boundaries_ != nullptr) arrays.clearLists(queue, scratch);
+      chooseSplitters(queue, level, job_.lastIndex());
+      level.groupTiles(queue);
+      if (level.plan.joined > 0) {
+        level.joinBuckets(queue);
+        sortBuckets(queue, level, level.lists.joined, level.plan.joined);
+      } else if (level.plan.longestFinal > 0) {
+        sortBuckets(queue, level, level.lists.buckets, level.plan.buckets);
+      }
     }
-    const auto sortBuckets = bucketShape_.perThread == kFewPerThread
-                                 ? sortBucketsKernel<Key, kFewPerThread>
-                                 : sortBucketsKernel<Key, manyPerThread(sizeof(Key))>;
-    queue.launchDependent(sortBuckets,
-                          {reader_.rows * level.plan.buckets, bucketShape_.threads,
-                           distributionSortBytes(sizeof(Key), bucketShape_.items())},
-                          level, ItemWriter<Key>::of(job_), job_.lastIndex());
   }
 
  private:
+  void sortBuckets(Queue& queue, const BucketLevel<Key>& level, const Bucket* buckets,
+                   size_t count) const {
+    const auto kernel = bucketShape_.perThread == kFewPerThread
+                            ? sortBucketsKernel<Key, kFewPerThread>
+                            : sortBucketsKernel<Key, manyPerThread(sizeof(Key))>;
+    queue.launchDependent(
+        kernel,
+        {count, bucketShape_.threads, distributionSortBytes(sizeof(Key), bucketShape_.items())},
+        level.to, buckets + count - 1, ItemWriter<Key>::of(job_), job_.lastIndex(), level.skip);
+  }
+
   PartialSort job_;
-  ItemReader<Key> reader_;
   SortShape bucketShape_;
+  const int32_t* boundaries_;
   ScratchLayout layout_;
   std::vector<LevelScratch<Key>> levels_;
+  ScratchArray<Source> sources_;
 };
 
 }  // namespace
 
-SkippableTask sampleSort(const PartialSort& job, const SampleSortPlan& plan) {
+SkippableTask sampleSort(const PartialSort& job, const SampleSortPlan& plan,
+                         const int32_t* boundaries) {
   return withUnsigned(bytesOf(job.input.dtype), [&](auto key) {
-    const SampleSortTask<decltype(key)> sort(job, plan);
+    const SampleSortTask<decltype(key)> sort(job, plan, boundaries);
     return SkippableTask{sort.scratchBytes(), sort};
   });
 }

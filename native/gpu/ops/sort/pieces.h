@@ -1,0 +1,168 @@
+// How the sample sort stores items between its steps. Each tile of a segment is grouped by bucket
+// on its own, and stays where it was. So a bucket lies in pieces, one in each tile, and its reader
+// gathers them. That needs no pass to count the items first.
+#pragma once
+
+#include "gpu/block/block_scan.h"
+#include "gpu/vendor/instructions.h"
+
+namespace hipsort::gpu {
+
+// How much of each index is stored.
+enum class IndexBits : uint8_t {
+  None,  // No result needs it, and the item's position stands in.
+  Near,  // 16 bits for its distance from the position, while the item is in its first tile.
+  All,
+};
+
+// Items as an array of encoded keys and one of indices.
+template <class Key>
+struct ItemPlanes {
+  Key* keys;
+  std::byte* indices;
+  IndexBits indexBits;
+
+  HIPSORT_PORTABLE size_t indexBytes() const {
+    return sizeof(uint16_t) * static_cast<size_t>(indexBits);
+  }
+
+  HIPSORT_DEVICE ItemPlanes from(size_t first) const {
+    return {vendor::keptInRegisters(keys + first),
+            vendor::keptInRegisters(indices + first * indexBytes()), indexBits};
+  }
+
+  // The planes must start where the row does.
+  template <unsigned kCount>
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kCount], const uint32_t (&positions)[kCount]) const {
+    const auto readWith = [&](const auto& indexAt) {
+#pragma unroll
+      for (unsigned i = 0; i < kCount; ++i) {
+        items[i] = Item<Key>::of(keys[positions[i]], indexAt(positions[i]));
+      }
+    };
+    if (indexBits == IndexBits::All) {
+      readWith([&](uint32_t at) { return reinterpret_cast<const uint32_t*>(indices)[at]; });
+    } else if (indexBits == IndexBits::Near) {
+      readWith([&](uint32_t at) { return at + reinterpret_cast<const int16_t*>(indices)[at]; });
+    } else {
+      readWith([](uint32_t at) { return at; });
+    }
+  }
+
+  // Stores an item at `at`, which is `position` in its row.
+  HIPSORT_DEVICE void store(uint32_t at, uint32_t position, Item<Key> item) const {
+    keys[at] = static_cast<Key>(item.key());
+    if (indexBits == IndexBits::All) reinterpret_cast<uint32_t*>(indices)[at] = item.index();
+    if (indexBits == IndexBits::Near) {
+      reinterpret_cast<uint16_t*>(indices)[at] = static_cast<uint16_t>(item.index() - position);
+    }
+  }
+};
+
+// One bucket, or a few neighbours. Positions count within the row.
+struct alignas(16) Bucket {
+  uint32_t row;
+  uint32_t segmentFirst;
+  uint32_t firstOffset;
+  uint16_t tiles;  // Zero in a list's unused entries.
+  uint16_t parts;  // The number of neighbours.
+};
+
+// Where a bucket's items lie in one tile.
+struct BucketPiece {
+  uint32_t position;
+  uint32_t offset;  // In the tile, and so the number of its items in lesser buckets.
+  uint32_t size;
+
+  // Summed over the pieces, these give the bucket's first rank in its segment, and its size.
+  HIPSORT_DEVICE uint64_t sums() const { return uint64_t{offset} << 32 | size; }
+};
+
+// What a level leaves for the readers of its buckets.
+template <class Key>
+struct GroupedTiles {
+  ItemPlanes<Key> planes;
+  uint16_t* offsets;  // Where each piece starts in its tile: [segment][bucket, and one more][tile].
+  uint32_t tileItems;
+  uint32_t width;
+
+  HIPSORT_DEVICE ItemPlanes<Key> rowOf(uint32_t row) const {
+    return planes.from(size_t{row} * width);
+  }
+
+  // Past the bucket's last tile, the piece is empty.
+  HIPSORT_DEVICE BucketPiece pieceOf(Bucket bucket, uint32_t tile) const {
+    if (tile >= bucket.tiles) return {};
+    const uint32_t offset = offsets[bucket.firstOffset + tile];
+    const uint32_t end = offsets[bucket.firstOffset + uint32_t{bucket.parts} * bucket.tiles + tile];
+    return {bucket.segmentFirst + tile * tileItems + offset, offset, end - offset};
+  }
+};
+
+// A block holds its items in slots, and each subgroup has a stretch of those. A subgroup that has
+// only some items fills up with padding, and one that has none holds nothing.
+template <unsigned kPer>
+struct Stretch {
+  static constexpr uint32_t kSlots = kPer * kSubgroupLanes;
+
+  static HIPSORT_DEVICE uint32_t first() { return threadIdx.x / kSubgroupLanes * kSlots; }
+  static HIPSORT_DEVICE uint32_t slot(unsigned i) {
+    return first() + threadIdx.x % kSubgroupLanes + i * kSubgroupLanes;
+  }
+  static HIPSORT_DEVICE bool isFull(uint32_t count) { return first() + kSlots <= count; }
+};
+
+// Maps a block's slots to the positions of the pieces that fill them, in shared memory. A bit marks
+// the slot at which each piece starts. The whole block passes a barrier between any two of the
+// constructor, add() and read().
+template <unsigned kPer>
+class PieceMap {
+ public:
+  static constexpr size_t kBytesPerThread = (kPer + 1) * sizeof(uint32_t);
+
+  explicit HIPSORT_DEVICE PieceMap(std::byte* shared)
+      : starts_(reinterpret_cast<uint32_t*>(shared)), shifts_(starts_ + blockDim.x) {
+    starts_[threadIdx.x] = 0;
+  }
+
+  // Fills the slots from `first` to before `end` from position `source` on.
+  HIPSORT_DEVICE void add(uint32_t first, uint32_t end, uint32_t source) const {
+    if (first >= end) return;
+    atomicOr(&starts_[first / kSubgroupLanes], 1U << first % kSubgroupLanes);
+    // A slot looks no further back than its word of bits.
+    for (uint32_t slot = first; slot < end; slot = (slot | (kSubgroupLanes - 1)) + 1) {
+      shifts_[slot] = source - first;
+    }
+  }
+
+  // Reads the first `count` slots, as Stretch says.
+  template <class Key>
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], const ItemPlanes<Key>& planes,
+                           uint32_t count) const {
+    if (Stretch<kPer>::first() >= count) return;
+    const uint32_t* const starts = starts_ + threadIdx.x / kSubgroupLanes * kPer;
+    const uint32_t* const shifts = shifts_ + Stretch<kPer>::first();
+    const uint32_t upToOwn = ~0U >> (kSubgroupLanes - 1 - threadIdx.x % kSubgroupLanes);
+    uint32_t sources[kPer];
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      const unsigned start = bitWidth((starts[i] & upToOwn) | 1U) - 1;
+      sources[i] = Stretch<kPer>::slot(i) + shifts[i * kSubgroupLanes + start];
+    }
+    if (Stretch<kPer>::isFull(count)) return planes.read(items, sources);
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i)
+      sources[i] = Stretch<kPer>::slot(i) < count ? sources[i] : 0;
+    planes.read(items, sources);
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      items[i] = pick(Stretch<kPer>::slot(i) < count, items[i], Item<Key>::last());
+    }
+  }
+
+ private:
+  uint32_t* starts_;
+  uint32_t* shifts_;  // From a slot to its position.
+};
+
+}  // namespace hipsort::gpu

@@ -1,0 +1,304 @@
+// A block sorts a sample of its segment, and takes splitters from it. Those are whole items, so
+// equal keys spread over buckets too.
+#include <atomic>
+#include <random>
+
+#include "gpu/block/block_sort.h"
+#include "gpu/ops/sort/buckets.h"
+
+namespace hipsort::gpu {
+namespace {
+
+// Draws one place at random from each of `count` equal stretches of a segment.
+class SamplePlaces {
+ public:
+  HIPSORT_DEVICE SamplePlaces(uint32_t size, uint32_t count, uint32_t seed)
+      : step_(uint64_t{size / count} << 16 | ((size % count) << 16) / count),
+        density_(vendor::roughQuotient(static_cast<float>(count), static_cast<float>(size))),
+        seed_(seed) {}
+
+  HIPSORT_DEVICE uint32_t of(uint32_t sample) const {
+    const uint32_t length = startOf(sample + 1) - startOf(sample);
+    return startOf(sample) +
+           static_cast<uint32_t>(uint64_t{scramble(sample + seed_)} * length >> 32);
+  }
+
+  HIPSORT_DEVICE uint32_t startOf(uint32_t sample) const {
+    return static_cast<uint32_t>(sample * step_ >> 16);
+  }
+
+  // No earlier sample lies at or after this place.
+  HIPSORT_DEVICE uint32_t firstNear(uint32_t place) const {
+    return vendor::truncated(static_cast<float>(place) * density_ * 0.99999F);
+  }
+
+ private:
+  static HIPSORT_DEVICE uint32_t scramble(uint32_t value) {
+    value = (value ^ value >> 16) * 0x9E3779B1U;
+    value = (value ^ value >> 15) * 0x85EBCA77U;
+    return value ^ value >> 16;
+  }
+
+  uint64_t step_;  // With 16 bits of fraction.
+  float density_;
+  uint32_t seed_;
+};
+
+// Goes through the pieces of a bucket, of which each subgroup takes a stretch. The whole block
+// calls each member.
+template <class Key>
+class PieceScan {
+ public:
+  HIPSORT_DEVICE PieceScan(const GroupedTiles<Key>& tiles, Bucket bucket)
+      : tiles_(tiles), bucket_(bucket), turns_(ceilDiv<uint32_t>(bucket.tiles, blockDim.x)) {}
+
+  // Finds the bucket's place in its row.
+  HIPSORT_DEVICE void measure(SegmentLayout& segment, BlockScan& blockScan) {
+    uint64_t sums = 0;
+#pragma unroll 8
+    for (uint32_t turn = 0; turn < turns_; ++turn)
+      sums += tiles_.pieceOf(bucket_, tileAt(turn)).sums();
+    const Prefix<uint64_t> prefix = blockScan.scan(sums);
+    before_ = vendor::shuffleFrom(static_cast<uint32_t>(prefix.before), 0);
+    segment.row = bucket_.row;
+    segment.first = bucket_.segmentFirst + static_cast<uint32_t>(prefix.total >> 32);
+    segment.size = static_cast<uint32_t>(prefix.total);
+  }
+
+  // Then calls use(tile, piece, the items in earlier pieces) in one thread for each piece.
+  template <class Use>
+  HIPSORT_DEVICE void forEachPiece(const Use& use) {
+    for (uint32_t turn = 0; turn < turns_; ++turn) {
+      const BucketPiece piece = tiles_.pieceOf(bucket_, tileAt(turn));
+      const uint32_t through =
+          subgroupScan(piece.size, [](uint32_t a, uint32_t b) { return a + b; });
+      if (tileAt(turn) < bucket_.tiles) use(tileAt(turn), piece, before_ + through - piece.size);
+      before_ += vendor::shuffleFrom(through, kSubgroupLanes - 1);
+    }
+  }
+
+ private:
+  HIPSORT_DEVICE uint32_t tileAt(uint32_t turn) const {
+    const uint32_t lane = threadIdx.x % kSubgroupLanes;
+    return (threadIdx.x - lane) * turns_ + turn * kSubgroupLanes + lane;
+  }
+
+  const GroupedTiles<Key>& tiles_;
+  Bucket bucket_;
+  uint32_t turns_;
+  uint32_t before_ = 0;
+};
+
+// The steps for one segment, in order. The whole block calls each member.
+template <class Key>
+class SegmentSplitter {
+  static constexpr unsigned kPer = kFewPerThread;
+
+ public:
+  using Items = Item<Key>[kPer];
+
+  // `segment` has its number and its place.
+  HIPSORT_DEVICE SegmentSplitter(const BucketLevel<Key>& level, const SegmentLayout& segment)
+      : level_(level), segment_(segment), isFinal_(segment.size <= level.plan.longestFinal) {
+    const BucketLevelPlan& plan = level.plan;
+    segment_.isListed = true;
+    segment_.tiles = ceilDiv(segment.size, level.to.tileItems);
+    segment_.buckets = lesser(ceilDiv(segment.size, bucketItems()), plan.mostBuckets);
+    segment_.firstSplitter = partsOf(plan.bucketItems).least;
+    tiles_ = partsOf(level.to.tileItems);
+    segment_.firstOffset = tiles_.least * (plan.mostBuckets + 1);
+    perBucket_ =
+        lesser(isFinal_ ? plan.samplesPerBucket : plan.samplesPerSegment,
+               lesser<uint32_t>(blockDim.x * kPer, segment.size) / greater(segment_.buckets, 1U));
+  }
+
+  HIPSORT_DEVICE void sampleInput(Items& items, uint32_t seed) const {
+    if (threadIdx.x >= samplers()) return;
+    const SamplePlaces places(segment_.size, samples(), seed);
+    level_.input.read(items, segment_.row, level_.input.width, [&](unsigned i) {
+      return ownSample(i) < samples() ? segment_.first + places.of(ownSample(i))
+                                      : level_.input.width;
+    });
+  }
+
+  // It also tells the tiles which pieces they are gathered from.
+  HIPSORT_DEVICE void samplePieces(Items& items, PieceScan<Key>& scan, Bucket bucket,
+                                   uint32_t seed) const {
+    auto* const positions = reinterpret_cast<uint32_t*>(vendor::launchShared());
+    Tile* const tiles = level_.lists.tiles + tiles_.least;
+    const uint32_t tileItems = level_.to.tileItems;
+    const SamplePlaces places(segment_.size, samples(), seed);
+    scan.forEachPiece([&](uint32_t number, BucketPiece piece, uint32_t before) {
+      const uint32_t source = bucket.firstOffset + number;
+      const uint32_t end = before + piece.size;
+      level_.sources[source] = {before, piece.position};
+      for (uint32_t tile = ceilDiv(before, tileItems); tile * tileItems < end; ++tile) {
+        tiles[tile].firstSource = source;
+        if (tile > 0) tiles[tile - 1].lastSource = source;
+      }
+      if (piece.size > 0 && end == segment_.size) tiles[segment_.tiles - 1].lastSource = source;
+      for (uint32_t i = places.firstNear(before); i < samples() && places.startOf(i) < end; ++i) {
+        const uint32_t inPiece = places.of(i) - before;
+        if (inPiece < piece.size) positions[i] = piece.position + inPiece;
+      }
+    });
+    __syncthreads();
+    uint32_t own[kPer];
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) own[i] = positions[lesser(ownSample(i), samples() - 1)];
+    __syncthreads();
+    if (threadIdx.x >= samplers()) return;
+    level_.from.rowOf(segment_.row).read(items, own);
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      items[i] = pick(ownSample(i) < samples(), items[i], Item<Key>::last());
+    }
+  }
+
+  HIPSORT_DEVICE void writeLists() const {
+    const LevelLists& lists = level_.lists;
+    if (lists.tiles != nullptr) {
+      for (uint32_t i = threadIdx.x; i < tiles_.most - tiles_.least; i += blockDim.x) {
+        Tile& tile = lists.tiles[tiles_.least + i];
+        tile.segment = segment_;
+        tile.number = i;
+      }
+    }
+    if (isFinal_ && lists.joined != nullptr) {
+      if (threadIdx.x == 0) lists.layouts[segment_.number] = segment_;
+      return;
+    }
+    const Range<uint32_t> numbers = partsOf(bucketItems());
+    for (uint32_t i = threadIdx.x; i < numbers.most - numbers.least; i += blockDim.x) {
+      lists.buckets[numbers.least + i] = segment_.bucketsFrom(i, lesser(i + 1, segment_.buckets));
+    }
+  }
+
+  // It leaves their keys in `keys` too.
+  HIPSORT_DEVICE void writeSplitters(Items& items, Word<Key>* keys, uint32_t lastIndex,
+                                     BlockScan& blockScan) const {
+    const BlockSort<Key, kPer> sort(items, samples(), level_.input.order, {0, lastIndex},
+                                    blockScan);
+    sort.forEachRanked(samples(), [&](uint32_t rank, Item<Key> item) {
+      if (rank % perBucket_ != 0) return;
+      level_.splitters[segment_.firstSplitter + rank / perBucket_] = item;
+      keys[rank / perBucket_] = item.key();
+    });
+    __syncthreads();
+  }
+
+  // Counts the splitters in each cell, and scans those counts, four bytes to a word.
+  HIPSORT_DEVICE void writeCells(const Word<Key>* keys, BlockScan& blockScan) const {
+    constexpr uint32_t kEachByte = 0x01010101;
+    auto* const counts = reinterpret_cast<uint32_t*>(vendor::launchShared());
+    uint32_t* const own = counts + threadIdx.x * 4;
+    const uint32_t buckets = segment_.buckets;
+    CellMap<Key> map;
+    map.keys = {keys[lesser(1U, buckets - 1)], keys[buckets - 1]};
+    map.interpolation = {level_.input.order, map.keys, {0, 0}, buckets * kCellsPerBucket - 1};
+    *reinterpret_cast<Cells*>(own) = {};
+    __syncthreads();
+    if (threadIdx.x > 0 && threadIdx.x < buckets) {
+      const uint32_t cell = map.interpolation.binOf(Item<Key>::of(keys[threadIdx.x], 0));
+      atomicAdd(&counts[cell / 4], 1U << cell % 4 * 8);
+    }
+    __syncthreads();
+
+    uint32_t most = 0;
+#pragma unroll
+    for (unsigned i = 0; i < kCellsPerBucket; ++i)
+      most = greater(most, own[i / 4] >> i % 4 * 8 & 0xFF);
+    most = blockScan.unite(Range<uint32_t>{0, most}).most;
+    // With no two splitters in a cell, the cells' edges can stand in for them. That makes the sizes
+    // a little less even, which matters only if each bucket must fit a block as it is.
+    map.candidates = most == 1 && (!isFinal_ || level_.lists.joined != nullptr) ? 1 : most + 1;
+    uint32_t before = blockScan.scan((own[0] + own[1] + own[2] + own[3]) * kEachByte >> 24).before;
+    const auto nextWord = [&](uint32_t word) {
+      const uint32_t through = word * kEachByte;
+      const uint32_t firstBuckets = before * kEachByte + (through << 8);
+      before += through >> 24;
+      return firstBuckets;
+    };
+    const Cells cells{nextWord(own[0]), nextWord(own[1]), nextWord(own[2]), nextWord(own[3])};
+    if (threadIdx.x < buckets) level_.cells[segment_.firstSplitter + threadIdx.x] = cells;
+    if (threadIdx.x == 0) level_.cellMaps[segment_.number] = map;
+  }
+
+ private:
+  HIPSORT_DEVICE Range<uint32_t> partsOf(uint32_t length) const {
+    return gpu::partsOf(segment_, length, level_.plan, level_.input.width);
+  }
+  HIPSORT_DEVICE uint32_t bucketItems() const {
+    return isFinal_ ? level_.plan.bucketItems : level_.plan.segmentItems;
+  }
+  HIPSORT_DEVICE uint32_t samples() const { return segment_.buckets * perBucket_; }
+  HIPSORT_DEVICE uint32_t samplers() const { return ceilDiv(samples(), kPer); }
+  HIPSORT_DEVICE uint32_t ownSample(unsigned i) const { return i * samplers() + threadIdx.x; }
+
+  const BucketLevel<Key>& level_;
+  SegmentLayout segment_;
+  bool isFinal_;  // Otherwise the next level splits its buckets again.
+  Range<uint32_t> tiles_{};
+  uint32_t perBucket_;
+};
+
+template <class Key>
+__global__ void __launch_bounds__(kDistributionBound)
+    chooseSplittersKernel(Launch launch, BucketLevel<Key> level, uint32_t lastIndex,
+                          uint32_t seed) {
+  __shared__ BlockScan::Shared scanShared;
+  __shared__ Word<Key> splitterKeys[kMostBuckets];
+  BlockScan blockScan(scanShared);
+  if (!awaitTurn(level.skip)) return;
+
+  SegmentLayout segment{};
+  segment.number = static_cast<uint32_t>(launch.block());
+  const Bucket source = level.gathers() ? level.segments[segment.number] : Bucket{};
+  PieceScan<Key> scan(level.from, source);
+  if (level.gathers()) {
+    scan.measure(segment, blockScan);
+  } else if (level.boundaries != nullptr) {
+    segment.first = level.boundaries[segment.number];
+    segment.size = level.boundaries[segment.number + 1] - segment.first;
+  } else {
+    segment.row = segment.number;
+    segment.size = level.input.width;
+  }
+  // An unused entry has no place, and no share of the lists.
+  if (level.gathers() && source.tiles == 0) return;
+  const SegmentSplitter<Key> splitter(level, segment);
+  splitter.writeLists();
+  if (segment.size == 0) return;
+
+  typename SegmentSplitter<Key>::Items items;
+  if (level.gathers()) {
+    splitter.samplePieces(items, scan, source, seed);
+  } else {
+    splitter.sampleInput(items, seed);
+  }
+  splitter.writeSplitters(items, splitterKeys, lastIndex, blockScan);
+  splitter.writeCells(splitterKeys, blockScan);
+}
+
+// The result doesn't depend on the seed. A fresh one keeps any fixed input from always being slow.
+uint32_t nextSeed() {
+  static std::atomic<uint32_t> seed = std::random_device{}();
+  return seed += 0x9E3779B9U;
+}
+
+}  // namespace
+
+template <class Key>
+void chooseSplitters(Queue& queue, const BucketLevel<Key>& level, uint32_t lastIndex) {
+  const unsigned threads = level.plan.sampleThreads;
+  const size_t bytes = distributionSortBytes(sizeof(Key), size_t{threads} * kFewPerThread);
+  queue.launchDependent(chooseSplittersKernel<Key>, {level.plan.segments, threads, bytes}, level,
+                        lastIndex, nextSeed());
+}
+
+template void chooseSplitters(Queue&, const BucketLevel<uint8_t>&, uint32_t);
+template void chooseSplitters(Queue&, const BucketLevel<uint16_t>&, uint32_t);
+template void chooseSplitters(Queue&, const BucketLevel<uint32_t>&, uint32_t);
+template void chooseSplitters(Queue&, const BucketLevel<uint64_t>&, uint32_t);
+
+}  // namespace hipsort::gpu
