@@ -15,7 +15,7 @@ class BlockSort {
   // be within `indices`.
   HIPSORT_DEVICE BlockSort(Item<Key> (&items)[kPer], uint32_t count, KeyOrder<Key> order,
                            Range<uint32_t> indices, BlockScan& blockScan)
-      : distribution_(shared(), blockScan, {threadIdx.x, blockDim.x}) {
+      : distribution_(shared(), blockScan, {threadIdx.x, blockDim.x, true}) {
     const uint32_t threads = ceilDiv(count, kPer);
     isDistributed_ = distribution_.distribute(items, threadIdx.x < threads, order, indices);
     if (!isDistributed_) mergeSort(items, shared(), threadIdx.x, threads);

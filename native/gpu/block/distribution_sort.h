@@ -11,6 +11,7 @@ namespace hipsort::gpu {
 struct SortTeam {
   uint32_t thread;  // From `threads` on, the thread takes no part.
   uint32_t threads;
+  bool isWholeBlock = false;  // The same in all the block's threads.
 
   HIPSORT_DEVICE bool takesPart() const { return thread < threads; }
   HIPSORT_DEVICE uint32_t firstThread() const { return threadIdx.x - thread; }
@@ -41,7 +42,7 @@ class DistributionSort {
                                  Range<uint32_t> indices) {
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) counters()[i * blockDim.x + threadIdx.x] = 0;
-    if (team_.threads == blockDim.x) {
+    if (team_.isWholeBlock) {
       chooseBinsInBlock(items, hasItems, order, indices);
     } else {
       chooseBinsInTeam(items, hasItems, order, indices);

@@ -220,7 +220,7 @@ BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
   const size_t width = problem.width;
   const size_t items = problem.rows * width;
   const size_t extraComparisons = items * (width - std::min(width, tuning::kAlwaysRankedWidth));
-  const bool ranks = width <= kWidestRankSort &&
+  const bool ranks = width <= (problem.inPlace ? tuning::kWidestRankedAlone : kWidestRankSort) &&
                      extraComparisons <= tuning::kComparisonsPerUnit * hardware.computeUnits;
   BlockSortPlan plan{};
   plan.perThread =
@@ -233,7 +233,8 @@ BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
       1, problem.rows));
   plan.threads = wholeWaves(size_t{plan.threadsPerRow} * plan.rowsPerBlock, hardware);
   plan.distributes = !ranks && width >= tuning::kDistributedFromWidth;
-  if (ranks) {
+  // Blocks that share a row would read what others have written.
+  if (ranks && !problem.inPlace) {
     const size_t spare = tuning::kRankThreadsPerUnit * hardware.computeUnits / items;
     const size_t parts = std::min({width / tuning::kComparisonsPerLane, spare, size_t{32}});
     plan.partsLog2 = std::bit_width(parts / 2);

@@ -26,8 +26,9 @@ struct Problem {
   size_t keyBytes;
   bool sorted;
   bool needsIndices;
-  bool aligned;   // Every row starts at a multiple of kVectorBytes.
-  bool recorded;  // In a graph, where rocPRIM's segmented sort would wait for the host.
+  bool aligned;          // Every row starts at a multiple of kVectorBytes.
+  bool recorded;         // In a graph, where rocPRIM's segmented sort would wait for the host.
+  bool inPlace = false;  // The sort writes over what it reads.
 };
 
 enum class Algorithm : uint8_t {

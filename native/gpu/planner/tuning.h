@@ -36,6 +36,7 @@ inline constexpr size_t kBusyItemsPerUnit = 4096;    // With less work, a sort a
 inline constexpr size_t kAlwaysRankedWidth = 5;
 inline constexpr size_t kComparisonsPerUnit =
     30000;  // Beyond those, it is slower than a longer kernel.
+inline constexpr size_t kWidestRankedAlone = 128;  // By one block, with one lane for each item.
 inline constexpr size_t kRankSortThreads = 256;
 inline constexpr size_t kRankThreadsPerUnit =
     1024;                                         // Lanes share an item until there are this many,

@@ -267,7 +267,7 @@ class RaggedSelectTask {
                 ? std::min(kSurelyShort * shortPlan_.lanes() * (shortPlan_.ranksVectors ? 2 : 1),
                            kLongestMedium)
                 : std::clamp<size_t>(6 * op.k, kSurelyShort, kLongestShortSort<Key>))),
-        windows_(usesLanes() ? Windows{} : windowsOf<Key>(op, longestShort_)),
+        windows_(usesLanes() ? Windows{} : windowsOf<Key>(op)),
         counts_(layout_.add<PartitionCounts>(1)),
         firstSegments_(layout_.add<size_t>(windows_.count + 1)) {
     lists_.emplace_back(

@@ -16,13 +16,12 @@ inline constexpr unsigned kShortSortThreads =
 template <class Key>
 inline constexpr unsigned kLongestShortSort = 128 * manyPerThread(sizeof(Key));
 
-// A segment that starts at a window's last thread must still end inside the block.
+// The segments that start in one window usually fit the smallest block together.
 template <class Key>
-Windows windowsOf(const RaggedSort& op, size_t longestShort) {
+Windows windowsOf(const RaggedSort& op) {
   constexpr unsigned kPer = manyPerThread(sizeof(Key));
-  const auto threads =
-      static_cast<uint32_t>(kShortSortThreads<Key> - std::min(longestShort, longestOf(op)) / kPer);
-  return {ceilDiv<size_t>(op.input.length / kPer + op.input.count + 1, threads), threads, nullptr,
+  constexpr uint32_t kThreads = kLongestShortSort<Key> / kPer - 16;
+  return {ceilDiv<size_t>(op.input.length / kPer + op.input.count + 1, kThreads), kThreads, nullptr,
           kPer};
 }
 
@@ -40,15 +39,33 @@ HIPSORT_DEVICE void copyOutside(const SegmentIo<Key>& io, size_t thread, size_t 
   }
 }
 
-// The last segment from `low` on, and before `high`, that starts at or before `thread`; else `low`.
-template <unsigned kPer>
-HIPSORT_DEVICE size_t segmentAtThread(const Segments& segments, size_t low, size_t high,
-                                      size_t thread) {
-  for (auto span = static_cast<uint32_t>(high - low); span > 1; span -= span / 2) {
-    if (Windows::threadOf(segments, low + span / 2, kPer) <= thread) low += span / 2;
+// As many consecutive segments as a block has threads for. Long ones take no thread.
+struct SegmentBatch {
+  uint32_t size;
+  uint32_t usedThreads;  // Roughly.
+  uint32_t mostThreads;  // Of one segment.
+
+  // `threads` is what the thread's own segment needs, of the `offered` ones. It leaves the first
+  // thread of each in `starts`. The whole block calls it, and its first barrier frees `starts`.
+  static HIPSORT_DEVICE SegmentBatch pack(uint32_t threads, uint32_t offered, uint32_t* starts,
+                                          BlockScan& blockScan) {
+    const Prefix<uint32_t> prefix = blockScan.scan(threads);
+    starts[threadIdx.x] = prefix.before;
+    const bool fits = prefix.before + threads <= blockDim.x;
+    const auto all =
+        blockScan.unite(Range<uint32_t>{fits ? offered : threadIdx.x, fits ? threads : 0});
+    return {all.least, lesser<uint32_t>(prefix.total, blockDim.x), all.most};
   }
-  return low;
-}
+
+  // The last segment that starts at or before the thread.
+  HIPSORT_DEVICE uint32_t ownSegment(const uint32_t* starts) const {
+    uint32_t number = 0;
+    for (uint32_t span = size; span > 1; span -= span / 2) {
+      if (starts[number + span / 2] <= threadIdx.x) number += span / 2;
+    }
+    return number;
+  }
+};
 
 template <class Key>
 __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ? 0 : 2)
@@ -56,37 +73,42 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ?
                             Windows windows, uint32_t longest, uint32_t blocks) {
   constexpr unsigned kPer = manyPerThread(sizeof(Key));
   __shared__ BlockScan::Shared scanShared;
-  __shared__ uint32_t
-      places[kShortSortThreads<Key>];  // Where a whole sort writes each thread's items.
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  // The first thread of each segment, and where a whole sort writes each thread's items.
+  auto* const starts = reinterpret_cast<uint32_t*>(
+      vendor::launchShared() + distributionSortBytes(sizeof(Key), blockDim.x * kPer));
+  uint32_t* const places = starts + blockDim.x;
   BlockScan blockScan(scanShared);
-  const Segments& input = io.op.input;
   vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
   if (counts->bad != 0) return;
   if (io.op.k == 0) {
-    copyOutside(io, launch.block() * kShortSortThreads<Key> + threadIdx.x,
-                size_t{blocks} * kShortSortThreads<Key>);
+    copyOutside(io, launch.block() * blockDim.x + threadIdx.x, size_t{blocks} * blockDim.x);
   }
-  if (counts->anyShort == 0) return;
+  if (counts->anyShort == 0 || windows.count == 0) return;
 
-  for (size_t window = launch.block(); window < windows.count; window += blocks) {
-    const size_t first = windows.firstSegments[window];
-    const size_t end = windows.firstSegments[window + 1];
-    if (first == end) continue;
-    const size_t origin = window * windows.threads;
-    const auto startOf = [&](size_t number) {
-      return static_cast<uint32_t>(Windows::threadOf(input, number, kPer) - origin);
-    };
-    const Segment segment =
-        Segment::of(io.op, segmentAtThread<kPer>(input, first, end, origin + threadIdx.x));
-    const uint32_t start = startOf(segment.number);
+  const auto threadsFor = [&](const Segment& segment) {
+    return segment.count <= longest ? ceilDiv(segment.count, kPer) : 0;
+  };
+
+  // Each block takes the segments that start in a run of windows.
+  const size_t end = windows.firstSegments[(launch.block() + 1) * windows.count / blocks];
+  SegmentBatch batch{};
+  for (size_t first = windows.firstSegments[launch.block() * windows.count / blocks]; first < end;
+       first += batch.size) {
+    const auto offered = static_cast<uint32_t>(lesser<size_t>(blockDim.x, end - first));
+    batch = SegmentBatch::pack(
+        threadIdx.x < offered ? threadsFor(Segment::of(io.op, first + threadIdx.x)) : 0, offered,
+        starts, blockScan);
+    if (batch.mostThreads == 0 && io.op.k == 0) continue;
+    const uint32_t inBatch = batch.ownSegment(starts);
+    const Segment segment = Segment::of(io.op, first + inBatch);
+    const uint32_t start = starts[inBatch];
     const uint32_t thread = threadIdx.x - start;
-    const uint32_t threads = segment.count <= longest ? ceilDiv(segment.count, kPer) : 0;
+    const uint32_t threads = threadsFor(segment);
     Item<Key> items[kPer];
     if (thread < threads) io.read(items, segment, thread, threads, segment.count);
-    // This barrier also ends the last window's writes.
-    const uint32_t mostThreads = blockScan.unite(Range<uint32_t>{0, threads}).most;
-    const bool areTiny = (end - first) * tuning::kDistributedFromWidth > windows.threads * kPer;
+    const bool areTiny = batch.size * tuning::kDistributedFromWidth > batch.usedThreads * kPer;
     DistributionSort<Key, kPer> sort(sorted, blockScan, {thread, threads});
     if (io.op.k == 0 && !areTiny &&
         sort.distribute(items, thread < threads, io.order,
@@ -96,18 +118,16 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ?
       continue;
     }
     places[threadIdx.x] = thread < threads ? segment.base + thread * kPer : ~0U;
-    mergeSort(items, sorted + start * kPer, thread, threads, mostThreads);
+    mergeSort(items, sorted + start * kPer, thread, threads, batch.mostThreads);
 
     if (io.op.k > 0) {
-      io.writeTopK(first, static_cast<uint32_t>(end - first), longest,
-                   [&](const Segment& own, uint32_t rank) {
-                     return rank < own.count ? sorted[startOf(own.number) * kPer + rank]
-                                             : Item<Key>::last();
-                   });
+      io.writeTopK(first, batch.size, longest, [&](const Segment& own, uint32_t rank) {
+        return rank < own.count ? sorted[starts[own.number - first] * kPer + rank]
+                                : Item<Key>::last();
+      });
       continue;
     }
-    for (uint32_t slot = threadIdx.x; slot < kShortSortThreads<Key> * kPer;
-         slot += kShortSortThreads<Key>) {
+    for (uint32_t slot = threadIdx.x; slot < blockDim.x * kPer; slot += blockDim.x) {
       const uint32_t place = places[slot / kPer];
       if (place != ~0U && !isPadding(sorted[slot])) io.write(place + slot % kPer, 0, sorted[slot]);
     }
@@ -116,12 +136,19 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ?
 
 template <class Key>
 void sortShortSegments(Queue& queue, const SegmentPartition& job, const Hardware& hardware) {
-  const size_t copiers = job.op.input.length >> 16;
-  const size_t blocks = residentBlocks(std::max(job.windows.count, copiers + 1), 24, hardware);
+  constexpr unsigned kPer = manyPerThread(sizeof(Key));
+  const Segments& input = job.op.input;
+  // Small blocks wait less at barriers, but one must hold several segments to be well filled.
+  const size_t forSeveral = 5 * input.length / (input.count + 1) / kPer;
+  const auto threads = static_cast<unsigned>(std::clamp<size_t>(
+      roundUp<size_t>(forSeveral, 64), kLongestShortSort<Key> / kPer, kShortSortThreads<Key>));
+  const size_t copiers = (input.length >> 16) + 1;
+  const size_t blocks =
+      residentBlocks(std::max(job.windows.count, copiers), 4096 / threads, hardware);
   queue.launchDependent(
       sortShortSegmentsKernel<Key>,
-      {blocks, kShortSortThreads<Key>,
-       distributionSortBytes(sizeof(Key), kShortSortThreads<Key> * manyPerThread(sizeof(Key)))},
+      {blocks, threads,
+       distributionSortBytes(sizeof(Key), size_t{threads} * kPer) + 2 * sizeof(uint32_t) * threads},
       SegmentIo<Key>::of(job.op), job.counts, job.windows, job.longestShort,
       static_cast<uint32_t>(blocks));
 }

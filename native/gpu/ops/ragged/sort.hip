@@ -54,6 +54,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kMergeThreads, sizeof(Key) == 8 ? 2 : 4)
   __shared__ BlockScan::Shared scanShared;
   BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
   if (pass.counts->bad != 0) return;
   for (size_t number = launch.block(); number < *pass.tiles.size; number += pass.blocks) {
     const SegmentPiece tile = pass.tiles.pieces[number];
@@ -159,6 +160,7 @@ __global__ void __launch_bounds__(kMergeThreads)
   __shared__ MergeTile<Item<Key>> plans[kPlanned];
   auto* const staged = reinterpret_cast<Item<Key>*>(vendor::launchShared());
   vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
   if (pass.counts->bad != 0 || pass.counts->longest <= pass.run) return;
   const size_t size = *pass.tiles.size;
   for (size_t first = launch.block(); first < size; first += size_t{kPlanned} * pass.blocks) {
@@ -184,7 +186,7 @@ template <class Key>
 Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
   const size_t longest = longestOf(op);
   const uint32_t capacity = mostPieces(op, kLongestShortSort<Key>, kMergeTile<Key>);
-  const Windows unplaced = windowsOf<Key>(op, kLongestShortSort<Key>);
+  const Windows unplaced = windowsOf<Key>(op);
   ScratchLayout layout;
   const auto partitionCounts = layout.add<PartitionCounts>(1);
   const auto firstSegments = layout.add<size_t>(unplaced.count + 1);

@@ -45,8 +45,15 @@ struct PartialSort {
     const size_t bytes = bytesOf(input.dtype);
     const size_t starts =
         reinterpret_cast<uintptr_t>(input.data) | (input.count > 1 ? input.stride * bytes : 0);
-    return {input.count,    preselected ? k : input.width, k,       bytes, sorted,
-            needsIndices(), starts % kVectorBytes == 0,    recorded};
+    return {input.count,
+            preselected ? k : input.width,
+            k,
+            bytes,
+            sorted,
+            needsIndices(),
+            starts % kVectorBytes == 0,
+            recorded,
+            preselected || keys == input.data};
   }
 };
 

@@ -7,8 +7,14 @@
 namespace hipsort::gpu {
 namespace {
 
+// With narrow keys, two of the largest blocks can share a compute unit.
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(kDistributionBound)
+constexpr bool kPairsUp = sizeof(Key)<8 && kPer> kFewPerThread;
+
+template <class Key, unsigned kPer>
+__global__ void HIPSORT_LAUNCH_BOUNDS((kPairsUp<Key, kPer> ? mostSortThreads(sizeof(Key), kPer)
+                                                           : kDistributionBound),
+                                      (kPairsUp<Key, kPer> ? 2 : 0))
     blockSortKernel(Launch launch, ItemReader<Key> reader, ItemWriter<Key> writer,
                     BlockSortPlan plan, uint32_t lastIndex) {
   __shared__ BlockScan::Shared scanShared;
@@ -19,7 +25,8 @@ __global__ void __launch_bounds__(kDistributionBound)
   const size_t firstRow = launch.block() * plan.rowsPerBlock;
   const auto rows =
       static_cast<uint32_t>(lesser<size_t>(plan.rowsPerBlock, reader.rows - firstRow));
-  const SortTeam team{ownRow < rows ? threadIdx.x - ownRow * threads : threads, threads};
+  const SortTeam team{ownRow < rows ? threadIdx.x - ownRow * threads : threads, threads,
+                      threads == blockDim.x};
   vendor::awaitPreviousKernel();
 
   Item<Key> items[kPer];
@@ -38,7 +45,7 @@ __global__ void __launch_bounds__(kDistributionBound)
 }
 
 // Each thread reads one item, and an item's rank is the number of lesser ones in its row. That is
-// quadratic, but has the fewest steps. `plan.parts` blocks read the same rows, and each ranks a
+// quadratic, but has the fewest steps. Several blocks may read the same rows, and each ranks a
 // part of their items, with that many lanes for each.
 template <class Key>
 __global__ void __launch_bounds__(kWidestRankSort)
