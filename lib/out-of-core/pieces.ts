@@ -11,6 +11,8 @@ import { capacityOf, chooseDevices, LEAST_CAPACITY } from './capacity.js';
 import { requireLength, type Settings } from './options.js';
 import type { SortedRun } from './runs.js';
 
+type Signal = Settings['signal'];
+
 export interface PieceJob {
   x: Elements;
   dtype: DType;
@@ -21,7 +23,7 @@ export interface PieceJob {
   work(
     piece: DeviceArray,
     stream: Stream,
-    signal: AbortSignal,
+    signal: Signal,
     source: Elements,
   ): Promise<Omit<SortedRun, 'start'>>;
   finished(length: number): void;
@@ -37,7 +39,7 @@ const turnsOn = new WeakMap<Device, Turns>();
 
 function inTurn<T>(
   device: Device,
-  signal: AbortSignal,
+  signal: Signal,
   work: (stream: Stream) => Promise<T>,
 ): Promise<T> {
   const turns = turnsOn.get(device) ?? { stream: device.createStream(), last: Promise.resolve() };
@@ -55,7 +57,7 @@ async function uploadPiece(
   device: Device,
   source: Elements,
   dtype: DType,
-  signal: AbortSignal,
+  signal: Signal,
 ): Promise<DeviceArray> {
   const [typed, type] = [source as Uint16Array, { dtype: dtype as 'uint16' }];
   if (source.byteLength > SLICE_BYTES) return device.uploadAsync(typed, { ...type, signal });
@@ -66,7 +68,7 @@ async function uploadPiece(
 /** The downloaded positions of a piece. */
 export async function positionsOf(
   indices: DeviceArray<'int32'>,
-  signal: AbortSignal,
+  signal: Signal,
 ): Promise<Uint32Array<ArrayBuffer>> {
   return new Uint32Array((await indices.download({ signal })).buffer);
 }
@@ -76,7 +78,10 @@ export async function runsOf(job: PieceJob, settings: Settings): Promise<SortedR
   const { x, dtype, elementBytes, mostLength = Infinity } = job;
   const { length } = x;
   const failure = new AbortController();
-  const signal = AbortSignal.any([failure.signal, ...(settings.signal ? [settings.signal] : [])]);
+  const devices = chooseDevices(settings.devices, Math.min(length, mostLength), elementBytes);
+  // One device's failure stops the others. Listening for that would double a short call's time.
+  const stops = [settings.signal, devices.length > 1 && failure.signal].filter((each) => !!each);
+  const signal = stops.length > 1 ? AbortSignal.any(stops) : stops[0];
   const waiting: [start: number, end: number][] = length > 0 ? [[0, length]] : [];
   const runs: SortedRun[] = [];
 
@@ -112,10 +117,10 @@ export async function runsOf(job: PieceJob, settings: Settings): Promise<SortedR
     }
   };
 
-  const devices = chooseDevices(settings.devices, Math.min(length, mostLength), elementBytes);
   await Promise.all(
     devices.map((device) => serve(device).catch((error: unknown) => failure.abort(error))),
   );
-  signal.throwIfAborted();
+  signal?.throwIfAborted();
+  failure.signal.throwIfAborted();
   return runs.sort((a, b) => a.start - b.start);
 }
