@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { topk } from '../../lib/index.js';
+import { EACH_ALGORITHM } from '../support/algorithms.js';
 import {
   atEachPlace,
   expectCode,
@@ -51,37 +52,26 @@ test.for(DTYPES)('lengths around k, with a stale tail, in %s', (dtype) => {
   }
 });
 
-test.skipIf(gpus.length === 0).for([
-  ['laneSelect', 37, 4],
-  ['laneSelect', 1201, 8],
-  ['cutoffSelect', 250, 8],
-  ['radixSelect', 5001, 50],
-  ['radixSelect', 5001, 300],
-  ['radixSelect', 9001, 8000],
-  ['treeSelect', 20_001, 50],
-  ['treeSelect', 20_001, 120],
-  ['sampleSelect', 20_001, 700, 'uint16'],
-  ['blockSort', 700, 90],
-  ['sampleSort', 5001, 2000],
-  ['radixSort', 1025, 90],
-  ['segmentedSort', 1025, 90],
-])('%s of rows of %i, k = %i', ([algorithm, width, k, narrowest = 'uint8']) => {
-  for (const gpu of gpus) {
-    for (const [pattern, dtype, options] of [
-      ['ascending', 'float32', {}],
-      ['edges', 'bfloat16', { nan: 'last' }],
-      ['edges', narrowest, { sorted: false }],
-    ]) {
-      const input = {
-        data: patterned(pattern, dtype, 7 * width),
-        dtype,
-        width,
-        places: [placeOn(gpu, 1)],
-      };
-      withAlgorithm(gpu, algorithm, () => expectPrefixTopk(input, around(k, width), k, options));
+test.skipIf(gpus.length === 0).for(EACH_ALGORITHM)(
+  '%s of rows of %i, k = %i',
+  ([algorithm, width, k, narrowest = 'uint8']) => {
+    for (const gpu of gpus) {
+      for (const [pattern, dtype, options] of [
+        ['ascending', 'float32', {}],
+        ['edges', 'bfloat16', { nan: 'last' }],
+        ['edges', narrowest, { sorted: false }],
+      ]) {
+        const input = {
+          data: patterned(pattern, dtype, 7 * width),
+          dtype,
+          width,
+          places: [placeOn(gpu, 1)],
+        };
+        withAlgorithm(gpu, algorithm, () => expectPrefixTopk(input, around(k, width), k, options));
+      }
     }
-  }
-});
+  },
+);
 
 test('rows of no width are all filler', () => {
   const best = topk(new Float32Array(0), 2, { shape: [2, 0], lengths: [0, 0] });

@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { topk } from '../../lib/index.js';
+import { EACH_ALGORITHM } from '../support/algorithms.js';
 import { atEachPlace, expectCode, expectSameBits, placeOn } from '../support/check.js';
 import { offsetsOf, patterned, randomBits, range } from '../support/data.js';
 import { gpus, namedDevices, tooLarge, withAlgorithm } from '../support/devices.js';
@@ -115,37 +116,29 @@ test.for(['int8', 'bfloat16', 'uint32', 'float64'])(
 );
 
 // The rows have half their elements, an eighth, about k and none.
-test.skipIf(gpus.length === 0).for([
-  ['laneSelect', 37, 4],
-  ['laneSelect', 1201, 16],
-  ['cutoffSelect', 250, 8],
-  ['radixSelect', 5001, 50],
-  ['radixSelect', 5001, 300],
-  ['treeSelect', 20_001, 50],
-  ['treeSelect', 12_001, 120],
-  ['sampleSelect', 20_001, 700, 'uint16'],
-  ['blockSort', 700, 90],
-  ['sampleSort', 3001, 1000],
-  ['radixSort', 1025, 90],
-  ['segmentedSort', 1025, 90],
-])('%s of masked rows of %i, k = %i', ([algorithm, width, k, narrowest = 'uint8']) => {
-  const words = Math.ceil(width / 32);
-  const masks = [1, 3, Math.ceil(Math.log2(width / k)), 30].map((each) => randomMask(words, each));
-  const mask = Uint32Array.from(masks.flatMap((own) => [...own]));
-  const parts = range(4).map((r) => [r * width, (r + 1) * width, r * width, r * words]);
-  for (const [pattern, dtype, order] of [
-    ['edges', 'float32', {}],
-    ['edges', 'bfloat16', { nan: 'last' }],
-    ['edges', narrowest, { largest: false }],
-    ['random', 'int64', {}],
-  ]) {
-    for (const gpu of gpus) {
-      const data = patterned(pattern, dtype, 4 * width);
-      const input = { data, dtype, width, places: [placeOn(gpu, 1)] };
-      withAlgorithm(gpu, algorithm, () => expectSelected(input, k, parts, { mask, order }));
+test.skipIf(gpus.length === 0).for(EACH_ALGORITHM)(
+  '%s of masked rows of %i, k = %i',
+  ([algorithm, width, k, narrowest = 'uint8']) => {
+    const words = Math.ceil(width / 32);
+    const masks = [1, 3, Math.ceil(Math.log2(width / k)), 30].map((each) =>
+      randomMask(words, each),
+    );
+    const mask = Uint32Array.from(masks.flatMap((own) => [...own]));
+    const parts = range(4).map((r) => [r * width, (r + 1) * width, r * width, r * words]);
+    for (const [pattern, dtype, order] of [
+      ['edges', 'float32', {}],
+      ['edges', 'bfloat16', { nan: 'last' }],
+      ['edges', narrowest, { largest: false }],
+      ['random', 'int64', {}],
+    ]) {
+      for (const gpu of gpus) {
+        const data = patterned(pattern, dtype, 4 * width);
+        const input = { data, dtype, width, places: [placeOn(gpu, 1)] };
+        withAlgorithm(gpu, algorithm, () => expectSelected(input, k, parts, { mask, order }));
+      }
     }
-  }
-});
+  },
+);
 
 test('a mask of no elements, of the wrong length, and of the wrong type', () => {
   expect([...topk(new Float32Array(0), 2, { mask: new Uint32Array(0) }).indices]).toEqual([-1, -1]);
