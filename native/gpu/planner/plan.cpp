@@ -64,9 +64,10 @@ void layOutLevel(BucketLevelPlan& level, size_t longest, bool splitsRows, const 
 
   // Tiles of about one size fill their blocks best.
   const size_t perThread = tilePerThread(problem.keyBytes);
-  size_t threads =
-      longest < tuning::kLargestTilesFrom ? tuning::kBusyTileThreads : kMostTileThreads;
-  if (!fillsDevice(problem.rows * problem.width, hardware)) threads = tuning::kTileThreads;
+  const size_t items = problem.rows * problem.width;
+  size_t threads = items < level.segments * tuning::kLargestTilesFrom ? tuning::kBusyTileThreads
+                                                                      : kMostTileThreads;
+  if (!fillsDevice(items, hardware)) threads = tuning::kTileThreads;
   if (splitsRows) threads = ceilDiv(longest, ceilDiv(longest, threads * perThread) * perThread);
   level.tileThreads = wholeWaves(std::max<size_t>(threads, level.mostBuckets), hardware);
 
@@ -146,7 +147,9 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     case Algorithm::BlockSort:
       return problem.width <= sortCapacity(problem.keyBytes, manyPerThread(problem.keyBytes));
     case Algorithm::SampleSort:
-      return problem.width >= 2 && problem.width <= kWidestSampleSort;
+      // Its lists are numbered in 32 bits, and even a narrow row takes a few entries.
+      return problem.width >= 2 && problem.width <= kWidestSampleSort &&
+             problem.rows * (problem.width + 64) <= size_t{1} << 34;
     case Algorithm::SegmentedSort:
       return !problem.recorded;
     default:
@@ -223,9 +226,8 @@ BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
   const bool ranks = width <= (problem.inPlace ? tuning::kWidestRankedAlone : kWidestRankSort) &&
                      extraComparisons <= tuning::kComparisonsPerUnit * hardware.computeUnits;
   BlockSortPlan plan{};
-  plan.perThread =
-      ranks ? 1
-            : sortShape(width, problem.keyBytes, fillsDevice(items, hardware), hardware).perThread;
+  const bool busy = width > kFewPerThread && fillsDevice(items, hardware);
+  plan.perThread = ranks ? 1 : sortShape(width, problem.keyBytes, busy, hardware).perThread;
   plan.threadsPerRow = static_cast<unsigned>(ceilDiv<size_t>(width, plan.perThread));
   plan.rowsPerBlock = static_cast<unsigned>(std::clamp<size_t>(
       ranks ? tuning::kRankSortThreads / width

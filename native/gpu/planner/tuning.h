@@ -32,15 +32,14 @@ inline constexpr size_t kBlockSortThreads = 128;  // Narrow rows share a block o
 inline constexpr size_t kDistributedFromWidth = 67;  // Narrower rows are merged as fast.
 inline constexpr size_t kBusyItemsPerUnit = 4096;    // With less work, a sort aims for latency.
 
-// Rank sort.
-inline constexpr size_t kAlwaysRankedWidth = 5;
-inline constexpr size_t kComparisonsPerUnit =
-    30000;  // Beyond those, it is slower than a longer kernel.
+// Rank sort. It takes wider rows than the first figure while their comparisons fit the second.
+inline constexpr size_t kAlwaysRankedWidth = 3;
+inline constexpr size_t kComparisonsPerUnit = 30000;
 inline constexpr size_t kWidestRankedAlone = 128;  // By one block, with one lane for each item.
 inline constexpr size_t kRankSortThreads = 256;
-inline constexpr size_t kRankThreadsPerUnit =
-    1024;                                         // Lanes share an item until there are this many,
-inline constexpr size_t kComparisonsPerLane = 8;  // or each has so little to do.
+// Lanes share an item until there are this many of them, or each has this little to do.
+inline constexpr size_t kRankThreadsPerUnit = 1024;
+inline constexpr size_t kComparisonsPerLane = 8;
 
 // Sample sort. Each room is how many times the mean size must fit.
 inline constexpr size_t kBucketItems = 1200;
@@ -48,16 +47,14 @@ inline constexpr double kBucketRoom = 2.3;
 inline constexpr size_t kJoinFromItemsPerUnit = 12000;  // Fuller blocks then repay one more launch.
 inline constexpr size_t kJoinedBucketItems = 700;
 inline constexpr double kJoinedRoom = 4;
-inline constexpr double kOverflowExponent =
-    9.5;  // Under e^-this of the buckets overflow their block.
+inline constexpr double kOverflowExponent = 9.5;    // Under e^-9.5 of buckets overflow their block.
 inline constexpr unsigned kSamplesPerSegment = 16;  // In the first of two levels.
 inline constexpr double kSegmentRoom = 1.4;
-inline constexpr size_t kItemsPerLister = 20000;
-inline constexpr size_t kTileThreads = 128;  // While there is little work.
-inline constexpr size_t kBusyTileThreads = 320;
-inline constexpr size_t kLargestTilesFrom =
-    200'000;                                        // Longer segments need fewer and longer pieces.
-inline constexpr size_t kLongRowWidth = 1'572'864;  // On AMD, longer rows start out with hipCUB.
+inline constexpr size_t kItemsPerLister = 20000;  // Of a row, for a thread that lists its pieces.
+inline constexpr size_t kTileThreads = 128;       // While there is little work.
+inline constexpr size_t kBusyTileThreads = 256;
+inline constexpr size_t kLargestTilesFrom = 100'000;  // Many buckets would make short pieces.
+inline constexpr size_t kLongRowWidth = 1'572'864;    // On AMD, longer rows start out with hipCUB.
 // Segments by offsets take a sample sort from this mean length on, and otherwise merges.
 inline constexpr size_t kSampledFromMeanLength = 6000;
 

@@ -1,6 +1,8 @@
 // Sorts short segments side by side: each has a team of a block's threads.
 #pragma once
 
+#include <bit>
+
 #include "gpu/block/block_scan.h"
 #include "gpu/block/distribution_sort.h"
 #include "gpu/block/merge_sort.h"
@@ -141,7 +143,7 @@ void sortShortSegments(Queue& queue, const SegmentPartition& job, const Hardware
   // Small blocks wait less at barriers, but one must hold several segments to be well filled.
   const size_t forSeveral = 5 * input.length / (input.count + 1) / kPer;
   const auto threads = static_cast<unsigned>(std::clamp<size_t>(
-      roundUp<size_t>(forSeveral, 64), kLongestShortSort<Key> / kPer, kShortSortThreads<Key>));
+      std::bit_ceil(forSeveral), kLongestShortSort<Key> / kPer, kShortSortThreads<Key>));
   const size_t copiers = (input.length >> 16) + 1;
   const size_t blocks =
       residentBlocks(std::max(job.windows.count, copiers), 4096 / threads, hardware);
