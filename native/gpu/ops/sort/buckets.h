@@ -32,7 +32,7 @@ struct SegmentLayout {
   uint32_t buckets;
   uint32_t firstSplitter;
   uint32_t firstOffset;
-  bool isListed;  // False in a list's unused entries.
+  uint32_t isListed;  // Zero in a list's unused entries. A bool's padding would spill on AMD.
 
   // Those from `begin` to before `end`, as one. With none, an unused entry.
   HIPSORT_DEVICE Bucket bucketsFrom(uint32_t begin, uint32_t end) const {

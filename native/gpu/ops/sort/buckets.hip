@@ -192,7 +192,7 @@ HIPSORT_DEVICE Tile tileOfRow(const BucketLevelPlan& plan, uint32_t width, uint3
   const uint32_t tiles = plan.tilesPerRow;
   const uint32_t row = number / tiles;
   return {{row, row, 0, width, tiles, plan.mostBuckets, row * plan.mostBuckets,
-           row * tiles * (plan.mostBuckets + 1), true},
+           row * tiles * (plan.mostBuckets + 1), 1},
           number - row * tiles,
           0,
           0};
@@ -231,7 +231,7 @@ __global__ void __launch_bounds__(kMostBuckets* kJoinLanes)
   __shared__ uint32_t ends[kMostBuckets + 1];  // Of the neighbours that fit, from each bucket on.
   if (!awaitTurn(skip)) return;
   const SegmentLayout segment = lists.layouts[launch.block()];
-  if (!segment.isListed) return;
+  if (segment.isListed == 0) return;
 
   // A few lanes sum each bucket's offsets.
   const uint32_t bucket = threadIdx.x / kJoinLanes;

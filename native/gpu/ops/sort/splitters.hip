@@ -101,7 +101,7 @@ class SegmentSplitter {
   HIPSORT_DEVICE SegmentSplitter(const BucketLevel<Key>& level, const SegmentLayout& segment)
       : level_(level), segment_(segment), isFinal_(segment.size <= level.plan.longestFinal) {
     const BucketLevelPlan& plan = level.plan;
-    segment_.isListed = true;
+    segment_.isListed = 1;
     segment_.tiles = ceilDiv(segment.size, level.to.tileItems);
     segment_.buckets = lesser(ceilDiv(segment.size, bucketItems()), plan.mostBuckets);
     segment_.firstSplitter = partsOf(plan.bucketItems).least;
