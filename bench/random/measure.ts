@@ -21,10 +21,8 @@ const USUAL_RUNS = '5';
 const MOST_CHECKED = 2 ** 18;
 /** How long each run repeats a quick call, unless a GPU times it. */
 const RUN_MS = 2;
-/** How long calls on typed arrays go on before the first run. */
+/** On the CPU, how long the calls go on before the first run. */
 const WARM_UP_MS = 20;
-/** Queueing more would outlast the time for which `device.time` holds the queue. */
-const MOST_QUEUED = 100;
 
 const PROGRAMS = [TORCH, pythonPeer('numpy', ['cpu'], 'bench/cpu/numpy_peer.py')];
 
@@ -34,11 +32,18 @@ async function timeOnCpu({ device, runs }: Setup, { work, call }: Trial): Promis
     for (const end = performance.now() + WARM_UP_MS; performance.now() < end;) await work();
     return timeOnHost(work, runs, RUN_MS);
   }
-  const onceUs = device.time(work, { runs: 1 }).medianUs;
-  const calls = Math.min(Math.ceil((1000 * RUN_MS) / onceUs), MOST_QUEUED);
+  let calls = 1;
   const repeat = (): void => {
     for (let i = 0; i < calls; i++) work();
   };
+  // The host's clock sizes a run, since `device.time` holds the queue for only a short time.
+  for (let spentMs = 0; spentMs < WARM_UP_MS;) {
+    const start = performance.now();
+    device.time(repeat, { runs: 1 });
+    const twoRunsMs = performance.now() - start;
+    spentMs += twoRunsMs;
+    calls = Math.ceil(calls * Math.min(4, (2 * RUN_MS) / twoRunsMs));
+  }
   const { medianUs, minUs, maxUs } = device.time(repeat, { runs });
   return { medianUs: medianUs / calls, minUs: minUs / calls, maxUs: maxUs / calls };
 }
