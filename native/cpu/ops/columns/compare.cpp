@@ -70,8 +70,17 @@ void testElements(const Compare& op, size_t first, size_t count, uint32_t* resul
   };
   const uint32_t own = lowBits(width);
   size_t row = 0;
-  if (op.valid == nullptr && op.joined == nullptr && width <= 15) {
-    const uint32_t inverted = op.relation.inverted ? own : 0;
+  const uint32_t inverted = op.relation.inverted ? own : 0;
+  const bool isPlain = op.valid == nullptr && op.joined == nullptr;
+  if (isPlain && width > 15) {
+    for (size_t byte = 0; row + 8 <= words.count; row += 8, byte += width) {
+#pragma GCC unroll 8
+      for (size_t i = 0; i < 8; ++i) {
+        op.mask[words.first + row + i] =
+            (bitsFrom(byte + i * width / 8) >> i * width % 8 & own) ^ inverted;
+      }
+    }
+  } else if (isPlain) {
     // The last four come from a second load, which starts at the byte that has their first bit.
     const Pairs isLater = {0, 0, 0, 0, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
     const Pairs shifts = Pairs{0, 1, 2, 3, 4, 5, 6, 7} * width - (isLater & width / 2 * 8);
