@@ -134,6 +134,12 @@ struct LogitsProcessor {
     return withoutNan(dry.applyTo(logit, token, words));
   }
 
+  // The same for any token.
+  HIPSORT_ALWAYS_INLINE float processIfAllowed(float logit, uint32_t token) const {
+    const bool allowed = mask == nullptr || (mask[token / 32] >> token % 32 & 1) != 0;
+    return allowed ? process(logit, token) : kNeverDrawn;
+  }
+
  private:
   // The repetition penalty alone needs only a token's bit, which is in a cache by now.
   HIPSORT_ALWAYS_INLINE uint32_t countOf(uint32_t token) const {

@@ -27,6 +27,18 @@ function requestsOf(seed, filtersOf = () => ({})) {
   }));
 }
 
+/** Checks one step's best 8 logprobs of each row, and lets the rows' followers take the step. */
+function expectPenalties(followers, drawn, step) {
+  const { tokens, topLogprobs } = listsOf(drawn);
+  followers.forEach(({ process, draw }, row) => {
+    const wanted = referenceLogprobs(process(ROW)).sort((a, b) => b - a);
+    const found = topLogprobs.slice(8 * row, 8 * row + 8);
+    const errors = found.map((own, i) => Math.abs(own - wanted[i]));
+    expect(Math.max(...errors), `row ${row}, step ${step}`).toBeLessThan(1e-4);
+    draw(tokens[row], ROW);
+  });
+}
+
 describe.each(namedDevices)('on %s', (_, device) => {
   function samplerOf(requests, options) {
     const sampler = createSampler({ device, vocab: VOCAB, slots: requests.length, ...options });
@@ -47,16 +59,23 @@ describe.each(namedDevices)('on %s', (_, device) => {
     for (let step = 0; step < (underSlowTool ? 5 : 30); step++) {
       if (how === 'queued') sampler.next(logits, { out });
       else graph.launch();
-      const { tokens, topLogprobs } = listsOf({ ...out });
-      followers.forEach(({ process, draw }, row) => {
-        const wanted = referenceLogprobs(process(ROW)).sort((a, b) => b - a);
-        const found = topLogprobs.slice(8 * row, 8 * row + 8);
-        const errors = found.map((own, i) => Math.abs(own - wanted[i]));
-        expect(Math.max(...errors), `row ${row}, step ${step}`).toBeLessThan(1e-4);
-        draw(tokens[row], ROW);
-      });
+      expectPenalties(followers, { ...out }, step);
     }
     out.dispose();
+  });
+
+  test('a window that takes several batches to search wraps round', () => {
+    const maker = requestMaker(3);
+    const requests = [0, 2].map((allowedLength, seed) => ({
+      dry: { multiplier: 0.01, base: 1.2, allowedLength, window: 4099 },
+      prompt: maker.text(4096, LIKELY),
+      logprobsOf: 'processed',
+      seed,
+    }));
+    using sampler = samplerOf(requests, { topLogprobs: 8 });
+    using logits = upload(requests.length);
+    const followers = requests.map(follower);
+    for (let step = 0; step < 8; step++) expectPenalties(followers, sampler.next(logits), step);
   });
 
   test('verify draws what calls of next would, and so does a request that resumes', () => {

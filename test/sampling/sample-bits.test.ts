@@ -120,3 +120,42 @@ test.skipIf(gpus.length === 0).for(BATCHES)(
     }
   },
 );
+
+test.skipIf(gpus.length === 0).for([
+  ['float32', 'transformers', 3],
+  ['float16', 'vllm', 77],
+  ['bfloat16', 'llama.cpp', 260],
+  ['float32', 'vllm', 1024],
+])(
+  'a GPU draws many narrow rows as the CPU does: %s, %s, %i',
+  ([dtype, order, width], { skip }) => {
+    const rows = 2 * width + 151;
+    skip(tooLarge(rows * width));
+    const floats = exactLogits(rows * width, width)
+      .fill(NaN, 1, 2 * width)
+      .fill(Infinity, 3 * width - 1, 3 * width + 2)
+      .fill(0.5, 4 * width, 20 * width);
+    const logits = dtype === 'float32' ? floats : toHalfBits(floats, dtype);
+    const next = randomWords(width);
+    const among = (...choices) => range(rows).map(() => choices[(next() >>> 8) % choices.length]);
+    for (const topPMass of ['kept', 'full']) {
+      const options = {
+        order,
+        topPMass,
+        temperature: among(0, 0.1, 1, 1.1, 7),
+        topK: among(0, 2, 50, 280),
+        topP: among(1, 0.1, 0.9, 0.999),
+        minP: among(0, 0, 0.003, 0.2),
+        bias: new Map([[1, 3]]),
+        mask: Uint32Array.from(range(rows * Math.ceil(width / 32)), () => next() | next()),
+        seed: 9,
+      };
+      const wanted = sample(logits, { ...options, dtype, shape: [rows, width] });
+      for (const gpu of gpus) {
+        using x = gpu.upload(logits, { dtype, shape: [rows, width] });
+        using drawn = sample(x, options);
+        expectSameBits(drawn.tokens.downloadSync(), wanted.tokens, 'the tokens');
+      }
+    }
+  },
+);

@@ -43,6 +43,8 @@ export const sample: OperationSpec<Args> = {
     yield { variant: 'bias', args: [fixedNumbers('float32', [3, 9001], 256, 1 / 16), biased] };
     const longTop = { ...filters, topLogprobs: 300 };
     yield { variant: 'long top', args: [fixedNumbers('float32', [3, 999], 256, 1 / 16), longTop] };
+    const narrow = { topK: 9, topP: 0.9, seed: 1 };
+    yield { variant: 'narrow', args: [fixedNumbers('float32', [41, 29], 256, 1 / 16), narrow] };
     // The first row's chain needs only a list of the best tokens, and the others read their rows.
     const xtc = { probability: 1, threshold: 0.003 };
     const chains = { ...filters, topNSigma: [0, 2, 2], typicalP: 0.9, xtc };

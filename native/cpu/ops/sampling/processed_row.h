@@ -51,9 +51,7 @@ class ProcessedRow {
   bool isRaw() const { return !processor_.changesAny(); }
 
   float at(uint32_t token) const {
-    if (isRaw()) return raw_.at(0, token);
-    const bool allowed = (processor_.allowedFrom(token) & 1) != 0;
-    return allowed ? processor_.process(raw_.at(0, token), token) : kNeverDrawn;
+    return isRaw() ? raw_.at(0, token) : processor_.processIfAllowed(raw_.at(0, token), token);
   }
 
   // The best k tokens above -Infinity, or fewer, in order. They may lie in `workspace`.

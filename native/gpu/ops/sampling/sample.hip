@@ -83,6 +83,55 @@ class FullRowScratch {
   ScratchArray<uint32_t> pieceTies_;
 };
 
+// The stages that start from the Summaries, with their scratch.
+class SummaryStages {
+ public:
+  SummaryStages(ScratchLayout& layout, const Sample& op, const Target& target)
+      : hardware_(target.hardware),
+        logprobs_(op, target),
+        processed_(layout, op.logits.rows, op.tokens != nullptr),
+        raw_(layout, op.logits.rows, op.logprobs.wanted()),
+        fullRows_(layout, op),
+        momentsPerRow_(op.plan.sigmas ? PartialMoments::perRowFor(op.logits.rows, hardware_) : 0),
+        moments_(layout.add<RowMoments>(op.logits.rows.count * momentsPerRow_)),
+        drawnFrom_(layout.add<Distribution>(op.logprobs.wanted() ? op.logits.rows.count : 0)),
+        ofLogprobs_(layout.add<std::byte>(logprobs_.scratchBytes())) {}
+
+  void enqueue(Queue& queue, const CheckedSample& op, std::byte* scratch) const {
+    const bool wantsLogprobs = op.logprobs.wanted();
+    const Summaries summaries{processed_.in(scratch), raw_.in(scratch)};
+    Distribution* const distributions = wantsLogprobs ? drawnFrom_.in(scratch) : nullptr;
+    summaries.enqueue(queue, op, hardware_, fullRows_.countsIn(scratch), fullRows_.batches());
+
+    CheckedSample drawing = op;
+    drawing.requests.advance &= !wantsLogprobs;
+    for (size_t number = 0; op.tokens != nullptr && number < fullRows_.batches(); ++number) {
+      const FullRowBatch batch = fullRows_.batchIn(scratch, number, distributions);
+      drawShortlists(queue, drawing, summaries.processed, batch);
+      if (op.plan.fullRow) drawFullRows(queue, drawing, batch, hardware_);
+    }
+    const PartialMoments moments{moments_.in(scratch), momentsPerRow_};
+    if (op.plan.sigmas) sumRowMoments(queue, drawing, moments);
+    if (op.plan.rowChains) {
+      drawRowChains(queue, drawing, summaries.processed, moments, distributions);
+    }
+    if (wantsLogprobs) {
+      logprobs_.enqueue(queue, op, summaries, distributions, ofLogprobs_.in(scratch));
+    }
+  }
+
+ private:
+  Hardware hardware_;
+  LogprobsStage logprobs_;
+  SummaryScratch processed_;
+  SummaryScratch raw_;
+  FullRowScratch fullRows_;
+  uint32_t momentsPerRow_;
+  ScratchArray<RowMoments> moments_;
+  ScratchArray<Distribution> drawnFrom_;
+  ScratchArray<std::byte> ofLogprobs_;
+};
+
 SamplingPlan planToQueue(const Sample& op) {
   if (op.neededSoFar == nullptr) return op.plan;
   SamplingPlan plan = *op.neededSoFar;
@@ -94,53 +143,27 @@ SamplingPlan planToQueue(const Sample& op) {
 }  // namespace
 
 Task prepare(const Sample& op, const Target& target) {
-  const Hardware hardware = target.hardware;
-  const Rows& rows = op.logits.rows;
-  const bool draws = op.tokens != nullptr;
-  if (!draws && rows.width <= kWidestScoredRow) {
+  if (op.tokens == nullptr && op.logits.width() <= kWidestScoredRow) {
     return {0, [op](Queue& queue, std::byte* /*scratch*/) { scoreNarrowRows(queue, op); }};
   }
-  const bool wantsLogprobs = op.logprobs.wanted();
-  const LogprobsStage logprobs(op, target);
-
   ScratchLayout layout;
   const auto resolved = layout.add<std::byte>(resolveScratchBytes(op));
   const auto draftPenalties = layout.add<uint32_t>(draftPenaltyWords(op));
-  const SummaryScratch processed(layout, rows, draws);
-  const SummaryScratch raw(layout, rows, wantsLogprobs);
-  const FullRowScratch fullRows(layout, op);
-  const uint32_t momentsPerRow = op.plan.sigmas ? PartialMoments::perRowFor(rows, hardware) : 0;
-  const auto partialMoments = layout.add<RowMoments>(rows.count * momentsPerRow);
-  const auto drawnFrom = layout.add<Distribution>(wantsLogprobs ? rows.count : 0);
-  const auto ofLogprobs = layout.add<std::byte>(logprobs.scratchBytes());
+  const SummaryStages stages(layout, op, target);
 
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
             CheckedSample checked = resolve(queue, op, resolved.in(scratch));
             checked.draftPenalties = draftPenalties.in(scratch);
             checked.plan = planToQueue(op);
             if (checked.plan.dry) writeDryPenalties(queue, checked);
-            const Summaries summaries{processed.in(scratch), raw.in(scratch)};
-            Distribution* const distributions = wantsLogprobs ? drawnFrom.in(scratch) : nullptr;
-            summaries.enqueue(queue, checked, hardware, fullRows.countsIn(scratch),
-                              fullRows.batches());
-
             // Only the last stage that reads a slot may advance it.
             const bool verifies = op.counts != nullptr;
             CheckedSample drawing = checked;
-            drawing.requests.advance &= !verifies && !wantsLogprobs;
-            for (size_t number = 0; draws && number < fullRows.batches(); ++number) {
-              const FullRowBatch batch = fullRows.batchIn(scratch, number, distributions);
-              drawShortlists(queue, drawing, summaries.processed, batch);
-              if (checked.plan.fullRow) drawFullRows(queue, drawing, batch, hardware);
-            }
-            if (checked.plan.rowChains) {
-              const PartialMoments moments{partialMoments.in(scratch), momentsPerRow};
-              if (checked.plan.sigmas) sumRowMoments(queue, drawing, moments);
-              drawRowChains(queue, drawing, summaries.processed, moments, distributions);
-            }
-            drawing.requests.advance = checked.requests.advance && !verifies;
-            if (wantsLogprobs) {
-              logprobs.enqueue(queue, drawing, summaries, distributions, ofLogprobs.in(scratch));
+            drawing.requests.advance &= !verifies;
+            if (suitsNarrowRows(drawing)) {
+              drawNarrowRows(queue, drawing);
+            } else {
+              stages.enqueue(queue, drawing, scratch);
             }
             if (verifies) acceptDrafts(queue, checked);
           }};

@@ -23,6 +23,10 @@ void drawShortlists(Queue& queue, const CheckedSample& op, const Summary& summar
 void drawFullRows(Queue& queue, const CheckedSample& op, const FullRowBatch& batch,
                   const Hardware& hardware);
 
+// Where it suits, this takes the place of the Summaries and of all other draws.
+bool suitsNarrowRows(const CheckedSample& op);
+void drawNarrowRows(Queue& queue, const CheckedSample& op);
+
 // The rows of Route::RowChain, to which drawShortlists has given token -1.
 void sumRowMoments(Queue& queue, const CheckedSample& op, const PartialMoments& partials);
 void drawRowChains(Queue& queue, const CheckedSample& op, const Summary& summary,
