@@ -32,6 +32,15 @@ HIPSORT_INLINE const float* floatsOf(const Rows& row, size_t first, size_t count
   return room;
 }
 
+HIPSORT_INLINE TokenKey leastKeyOf(const uint32_t* logitKeys, size_t width) {
+  TokenKey least = kLastTokenKey;
+  for (size_t token = 0; token < width; ++token) {
+    const TokenKey key = TokenKey{logitKeys[token]} << 32 | token;
+    least = key < least ? key : least;
+  }
+  return least;
+}
+
 // A token's rank is the number of better ones. Counting them takes no branch, and in a narrow row
 // less time than setting up a top-k.
 inline size_t listBest(const Rows& row, size_t k, TokenKey* keys) {
@@ -46,7 +55,8 @@ inline size_t listBest(const Rows& row, size_t k, TokenKey* keys) {
     logitKeys[token] = keyOf(withoutNan(logits[token]));
 
   TokenKey sorted[kWidestRankedRow];
-  for (uint32_t first = 0; first < width; first += kStep) {
+  if (k == 1) sorted[0] = leastKeyOf(logitKeys, width);
+  for (uint32_t first = 0; k > 1 && first < width; first += kStep) {
     const auto own = load<Words>(logitKeys + first);
     const Words tokens = laneNumbers<Words>() + first;
     Words ranks{};

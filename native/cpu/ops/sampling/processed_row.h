@@ -134,17 +134,25 @@ class ProcessedRow {
     // A presence or frequency penalty moves a token further down than a repetition penalty does.
     const bool subtracts = penalties.presence > 0 || penalties.frequency > 0;
     const size_t forPenalties = subtracts ? 80 : processor_.penalises() ? 24 : 0;
-    for (size_t spare = forPenalties + std::min(dryTokens_, 40U); spare <= kMostSpare; spare *= 5) {
+    for (size_t spare = forPenalties + std::min(dryTokens_, 32U); spare <= kMostSpare; spare *= 5) {
       const size_t taken = k + spare;
       if (taken > width() || bestOf(raw_.rows, taken, keys, workspace) < taken) return false;
       const TokenKey last = keys[taken - 1];
+      // Only the lowered tokens are out of order, so a short list takes an insertion sort.
+      const bool isShort = k <= kLongestShortlist;
       TokenKey* end = keys;
       for (const TokenKey raw : std::span(keys, taken)) {
-        *end = tokenKeyOf(processor_.process(logitOf(raw), tokenOf(raw)), tokenOf(raw));
-        if (*end <= last) ++end;
+        const TokenKey key =
+            tokenKeyOf(processor_.process(logitOf(raw), tokenOf(raw)), tokenOf(raw));
+        if (key > last) continue;
+        TokenKey* place = end++;
+        for (; isShort && place > keys && place[-1] > key; --place) *place = place[-1];
+        *place = key;
+        // No later token can be better than its raw logit.
+        if (isShort && end >= keys + k && keys[k - 1] <= raw) break;
       }
       if (end < keys + k) continue;
-      std::sort(keys, end);
+      if (!isShort) std::sort(keys, end);
       return true;
     }
     return false;
