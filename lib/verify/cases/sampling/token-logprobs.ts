@@ -21,7 +21,7 @@ export const tokenLogprobs: OperationSpec<Args> = {
     }),
   tolerance: LOGPROB_TOLERANCE,
   checks: () =>
-    [77, 5001].map((width) => ({
+    [77, 3001, 9001].map((width) => ({
       args: argsFor(fixedNumbers('bfloat16', [3, width], 256, 1 / 16)),
     })),
   bench: {

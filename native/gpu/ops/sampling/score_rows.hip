@@ -7,7 +7,7 @@ namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kScoreThreads = 256;
-constexpr unsigned kInFlight = 4;
+constexpr unsigned kScoreSubgroups = kScoreThreads / kSubgroupLanes;
 
 // Logits that were added up, as their best one and their weights against that.
 struct RunningMass {
@@ -26,7 +26,7 @@ struct RunningMass {
 };
 
 // One lane's share of a row.
-template <DType kDType>
+template <DType kDType, unsigned kInFlight>
 HIPSORT_DEVICE RunningMass weigh(const Logits& logits, size_t row, uint32_t lane, uint32_t lanes) {
   using Bits = std::conditional_t<kDType == DType::Float32, uint32_t, uint16_t>;
   const Bits* const data = static_cast<const Bits*>(logits.rows.data) + row * logits.rows.stride;
@@ -51,24 +51,47 @@ HIPSORT_DEVICE RunningMass weigh(const Logits& logits, size_t row, uint32_t lane
   return mass;
 }
 
+template <unsigned kInFlight>
+HIPSORT_DEVICE RunningMass weighAny(const Logits& logits, size_t row, uint32_t lane,
+                                    uint32_t lanes) {
+  const DType dtype = logits.rows.dtype;
+  return dtype == DType::Float32   ? weigh<DType::Float32, kInFlight>(logits, row, lane, lanes)
+         : dtype == DType::Float16 ? weigh<DType::Float16, kInFlight>(logits, row, lane, lanes)
+                                   : weigh<DType::BFloat16, kInFlight>(logits, row, lane, lanes);
+}
+
+// Gives the first of a row's lanes the mass of them all. The whole block calls it.
+HIPSORT_DEVICE void joinLanes(RunningMass& mass, uint32_t lanes) {
+  __shared__ PartialMass parts[kScoreSubgroups];
+#pragma unroll 1
+  for (unsigned mask = 1; mask < lanes && mask < kSubgroupLanes; mask *= 2) {
+    mass.raisePeak(shuffleXorFloat(mass.softmax.peak, mask));
+    mass.sum += shuffleXorFloat(mass.sum, mask);
+  }
+  if (lanes <= kSubgroupLanes) return;
+  const unsigned subgroup = threadIdx.x / kSubgroupLanes;
+  if (threadIdx.x % kSubgroupLanes == 0) parts[subgroup] = {mass.softmax.peak, mass.sum};
+  __syncthreads();
+  if ((threadIdx.x & (lanes - 1)) != 0) return;
+#pragma unroll 1
+  for (unsigned i = 1; i < lanes / kSubgroupLanes; ++i) {
+    const PartialMass part = parts[subgroup + i];
+    mass.raisePeak(part.peak);
+    mass.sum += part.sum * mass.weightOf(part.peak);
+  }
+}
+
 __global__ void __launch_bounds__(kScoreThreads)
     scoreRowsKernel(Launch launch, CheckedSample op, unsigned lanesLog2) {
   const uint32_t lanes = 1U << lanesLog2;
   const uint32_t lane = threadIdx.x & (lanes - 1);
   const size_t number = (launch.block() * kScoreThreads + threadIdx.x) >> lanesLog2;
   const size_t row = lesser(number, op.logits.rows.count - 1);
-  const DType dtype = op.logits.rows.dtype;
   vendor::awaitPreviousKernel();
   const int32_t token = op.scoredToken(row, op.error);
-  RunningMass mass = dtype == DType::Float32 ? weigh<DType::Float32>(op.logits, row, lane, lanes)
-                     : dtype == DType::Float16
-                         ? weigh<DType::Float16>(op.logits, row, lane, lanes)
-                         : weigh<DType::BFloat16>(op.logits, row, lane, lanes);
-#pragma unroll 1
-  for (unsigned mask = 1; mask < lanes; mask *= 2) {
-    mass.raisePeak(shuffleXorFloat(mass.softmax.peak, mask));
-    mass.sum += shuffleXorFloat(mass.sum, mask);
-  }
+  RunningMass mass = lanes < 8 ? weighAny<4>(op.logits, row, lane, lanes)
+                               : weighAny<8>(op.logits, row, lane, lanes);
+  joinLanes(mass, lanes);
   if (lane != 0 || row != number) return;
 
   float logprob = kNoLogprob;
@@ -83,8 +106,10 @@ __global__ void __launch_bounds__(kScoreThreads)
 }  // namespace
 
 void scoreNarrowRows(Queue& queue, const CheckedSample& op) {
-  const uint32_t lanes =
-      std::min(std::bit_ceil(ceilDiv(op.logits.width(), 4 * kInFlight)), kSubgroupLanes);
+  // Only the width decides, so that a row's logprob is the same in any batch.
+  const uint32_t width = op.logits.width();
+  const uint32_t lanes = std::bit_ceil(ceilDiv(width, width <= 512 ? 16U : 32U));
+  static_assert(kWidestScoredRow <= 32 * kScoreThreads);
   const Grid grid{ceilDiv<size_t>(op.logits.rows.count * lanes, kScoreThreads), kScoreThreads};
   queue.launchDependent(scoreRowsKernel, grid, op, std::countr_zero(lanes));
 }

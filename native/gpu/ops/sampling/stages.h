@@ -48,7 +48,7 @@ class LogprobsStage {
 };
 
 // All of a `tokenLogprobs` whose rows are no wider than this.
-inline constexpr uint32_t kWidestScoredRow = 4096;
+inline constexpr uint32_t kWidestScoredRow = 8192;
 void scoreNarrowRows(Queue& queue, const CheckedSample& op);
 
 // Ends each sequence at its first wrong draft, and advances its slot.
