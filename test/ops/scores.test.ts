@@ -42,6 +42,7 @@ describe.each(PAIRINGS)('%s vectors and %s queries', (dtype, queryType, metrics)
       [67, 144, 9, 0],
       [9, 131, 1, 1],
       [3, 4200 + 17, 2, 0],
+      [1030, 80, 1, 0],
     ]) {
       expectScores(randomSearch(dtype, queryType, rows, d, n, metric), everyPlace(shift));
     }
@@ -110,9 +111,11 @@ describe.each(['float32', 'float16', 'bfloat16'])('%s', (dtype) => {
 });
 
 test.for([
-  [701, 99],
+  [1101, 99],
+  [33_001, 20],
+  [35_001, 37],
   [12_001, 250],
-])('one query of %i vectors of %i, which blocks take in turns', ([rows, d], { skip }) => {
+])('one query of %i vectors of %i, which fill the device', ([rows, d], { skip }) => {
   skip(tooLarge(rows * d));
   expectScores(randomSearch('float32', 'float32', rows, d, 1, 'dot'));
 });

@@ -2,6 +2,7 @@ import type { DType } from '../../common/dtype.js';
 import { scores as call, type Metric } from '../../ops/index.js';
 import { fresh, type Tensor } from '../inputs.js';
 import type { OperationSpec } from '../operation.js';
+import { CLASSES } from '../patterns.js';
 import {
   referenceScores,
   SCORE_TOLERANCE,
@@ -19,10 +20,11 @@ export function fixedSearch(
   n: number,
   metric: Metric,
   queryType = dtype,
+  vectors = 101,
 ): ScoresArgs {
   const make = (type: DType, rows: number): Tensor =>
     type.includes('float') ? fixedNumbers(type, [rows, d], 16, 1 / 4) : fixedBits(type, [rows, d]);
-  return [make(dtype, 101), make(queryType, n), { metric, queryCount: n }];
+  return [make(dtype, vectors), make(queryType, n), { metric, queryCount: n }];
 }
 
 /** A benchmark's: `n` queries, in float32 for float vectors. */
@@ -38,13 +40,17 @@ export const scores: OperationSpec<ScoresArgs> = {
   tolerance: SCORE_TOLERANCE,
 
   *checks() {
-    for (const [n, d] of [
-      [1, 80],
-      [9, 37],
+    for (const [n, d, vectors] of [
+      [1, 80, 101],
+      [9, 37, 101],
+      // So many vectors of 80 bytes fill a GPU of any size.
+      [1, 80, 2 ** 15],
     ] as const) {
+      const widthOf = (dtype: DType): number =>
+        vectors > 101 ? d / CLASSES[dtype].BYTES_PER_ELEMENT : d;
       const check = (dtype: DType, metric: Metric, queryType = dtype) => ({
-        variant: `${metric} with ${n} × ${queryType}`,
-        args: fixedSearch(dtype, d, n, metric, queryType),
+        variant: `${metric} of ${vectors} with ${n} × ${queryType}`,
+        args: fixedSearch(dtype, widthOf(dtype), n, metric, queryType, vectors),
       });
       for (const metric of ['cosine', 'l2'] as const) {
         for (const dtype of ['float32', 'float16', 'bfloat16'] as const) yield check(dtype, metric);

@@ -11,8 +11,8 @@ namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kOneQueryThreads = 256;
-// A lane's pieces in flight: of as many vectors where there are many, and else of as many steps.
-constexpr unsigned kPiecesInFlight = 4;
+// Where there are many vectors, a lane reads this many side by side.
+constexpr unsigned kLaneRows = 4;
 constexpr unsigned kStepBytes = kScoreTeamLanes * kVectorBytes;
 template <class Kind>
 constexpr unsigned kTilePieces = kTileSteps<Kind> * kScoreTeamLanes;
@@ -25,7 +25,7 @@ struct VectorTiling {
   unsigned lanesLog2;  // For each vector.
   bool hasManyRows;
   uint32_t blockRows;
-  uint32_t prefetchedBytes;  // Of each block's vectors.
+  uint32_t prefetchedBytes;  // Of each block's vectors, where they are few.
 
   template <class Kind>
   static VectorTiling of(const Scores& op, const Hardware& hardware) {
@@ -40,8 +40,7 @@ struct VectorTiling {
         hasManyRows ? 1
                     : std::min<size_t>(std::bit_ceil(ceilDiv<size_t>(pieces, kTilePieces<Kind>)),
                                        vendor::kSubgroupLanes / kScoreTeamLanes);
-    const size_t blockRows =
-        kOneQueryThreads / (teams * teamLanes) * (hasManyRows ? kPiecesInFlight : 1);
+    const size_t blockRows = kOneQueryThreads / (teams * teamLanes) * (hasManyRows ? kLaneRows : 1);
     const size_t share = std::max<size_t>(kCachedBytes / ceilDiv(rows, blockRows), 16 << 10);
     return {rowBytes,
             op.queries.width * bytesOf(op.queries.dtype),
@@ -50,7 +49,7 @@ struct VectorTiling {
             static_cast<unsigned>(std::countr_zero(teams * teamLanes)),
             hasManyRows,
             static_cast<uint32_t>(blockRows),
-            static_cast<uint32_t>(op.mask.words != nullptr ? 0 : share)};
+            static_cast<uint32_t>(op.mask.words != nullptr || hasManyRows ? 0 : share)};
   }
 };
 
@@ -117,7 +116,6 @@ struct LoadedPiece {
 
   // `from` lies `head` bytes before the piece, and `left` bytes before the end of its vector.
   HIPSORT_DEVICE void load(const std::byte* from, int32_t left) {
-    if (left <= 0) return;
     if constexpr (Aligned) {
       const Piece piece{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(from))};
 #pragma unroll
@@ -145,7 +143,6 @@ struct LoadedPiece {
 // One lane's sums over a tile, for each of `Count` vectors whose addresses agree modulo 4.
 template <class Kind, unsigned Count>
 struct LaneSums {
-  static constexpr unsigned kSteps = kPiecesInFlight / Count;
   typename Kind::Sum terms[Count] = {};
   typename Kind::Sum squares[Count] = {};
 
@@ -153,6 +150,7 @@ struct LaneSums {
   template <bool Aligned>
   HIPSORT_DEVICE void addTile(const std::byte* const (&vectors)[Count], size_t at, int32_t bytes,
                               const uint4* fours) {
+    constexpr unsigned kSteps = Count > 1 ? 1 : 32 / kOperandsPerPiece<Kind>;  // In flight.
     const auto head =
         static_cast<int32_t>(Aligned ? 0 : reinterpret_cast<uintptr_t>(vectors[0]) % 4);
     const auto keptOf = [last = (bytes - 1) % kStepBytes + 1](unsigned i) {
@@ -169,13 +167,15 @@ struct LaneSums {
       };
       LoadedPiece<Kind, Aligned> loaded[kSteps][Count];
 #pragma unroll
-      for (unsigned v = 0; v < Count; ++v) {
+      for (unsigned step = 0; step < kSteps; ++step) {
+        if (leftAt(step) <= 0) break;
 #pragma unroll
-        for (unsigned step = 0; step < kSteps; ++step) {
+        for (unsigned v = 0; v < Count; ++v) {
           loaded[step][v].load(from[v] + step * kStepBytes, leftAt(step) + head);
         }
-        from[v] += kSteps * kStepBytes;
       }
+#pragma unroll
+      for (const std::byte*& own : from) own += kSteps * kStepBytes;
 #pragma unroll
       for (unsigned step = 0; step < kSteps; ++step) {
         if (leftAt(step) <= 0) break;
@@ -212,7 +212,7 @@ template <class Total, class Sum, unsigned Count>
 HIPSORT_DEVICE void addAcrossLanes(Total (&totals)[Count], Sum (&sums)[Count], unsigned lanes) {
 #pragma unroll
   for (unsigned mask = 1; mask < kScoreTeamLanes; mask *= 2) {
-    if (mask >= lanes) break;
+    if (mask >= lanes) continue;
 #pragma unroll
     for (Sum& sum : sums) sum += shuffleSum(sum, mask);
   }
@@ -308,7 +308,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kOneQueryThreads, 4)
   prefetchRange(static_cast<const std::byte*>(op.vectors.data) + blockStart * tiling.rowBytes,
                 lesser<size_t>(rows * tiling.rowBytes, tiling.prefetchedBytes));
   if (tiling.hasManyRows) {
-    scoreRows<Kind, kPiecesInFlight>(op, tiling, blockStart, queryNorm);
+    scoreRows<Kind, kLaneRows>(op, tiling, blockStart, queryNorm);
   } else {
     scoreRows<Kind, 1>(op, tiling, blockStart, queryNorm);
   }

@@ -1,6 +1,6 @@
-// Scores of several queries. A block scores 128 vectors against one group of queries, which pass
-// through shared memory in tiles. A team reads four vectors side by side, and holds their sums in
-// registers. Neighbouring blocks take the same vectors, so further groups find them in the cache.
+// A block scores 64 or 128 vectors against one group of queries, which pass through shared memory
+// in tiles. A team reads four vectors side by side, and holds their sums in registers. Neighbouring
+// blocks take the same vectors, so further groups find them in the cache.
 #include "gpu/block/elementwise.h"
 #include "gpu/ops/scores/one_query.h"
 #include "gpu/ops/scores/team.h"
@@ -11,9 +11,11 @@ namespace {
 
 // A group's tile fills a quarter of RDNA's shared memory, so a smaller block would leave it few
 // waves.
-constexpr unsigned kScoreThreads = 256;
+template <unsigned Queries>
+constexpr unsigned kScoreThreads = Queries == 1 ? 128 : 256;
 constexpr unsigned kScoreTeamRows = 4;
-constexpr unsigned kScoreBlockRows = kScoreThreads / kScoreTeamLanes * kScoreTeamRows;
+template <unsigned Queries>
+constexpr unsigned kScoreBlockRows = kScoreThreads<Queries> / kScoreTeamLanes * kScoreTeamRows;
 
 // Lane r gets the team's sum of sums[r].
 template <class Sum>
@@ -88,13 +90,13 @@ class PieceReader {
 };
 
 // One lane's sums over a tile.
-template <class Kind>
+template <class Kind, unsigned Queries>
 struct TileSums {
   static constexpr unsigned kOperands = kOperandsPerPiece<Kind>;
-  static constexpr unsigned kLoadsPerStep = kScoreTeamLanes * kOperands * kQueriesPerRead / 4;
+  static constexpr unsigned kLoadsPerStep = kScoreTeamLanes * kOperands * Queries / 4;
   using Operands = typename PieceReader<Kind>::Operands;
 
-  typename Kind::Sum sums[kQueriesPerRead][kScoreTeamRows] = {};
+  typename Kind::Sum sums[Queries][kScoreTeamRows] = {};
   typename Kind::Sum squares[kScoreTeamRows] = {};
 
   HIPSORT_DEVICE void addTerms(const Operands& x, const uint4* queries) {
@@ -102,10 +104,10 @@ struct TileSums {
 #pragma unroll
     for (unsigned i = 0; i < kOperands; ++i) {
       // Or AMD's compiler loads a whole step's queries first, and spills.
-      if (i % 4 == 0) vendor::keepOrder();
+      if (Queries > 1 && i % 4 == 0) vendor::keepOrder();
 #pragma unroll
-      for (unsigned q = 0; q < kQueriesPerRead; ++q) {
-        const unsigned own = i * kQueriesPerRead + q;
+      for (unsigned q = 0; q < Queries; ++q) {
+        const unsigned own = i * Queries + q;
         if (own % 4 == 0) four = {queries[own / 4 * kScoreTeamLanes]};
 #pragma unroll
         for (unsigned r = 0; r < kScoreTeamRows; ++r) {
@@ -127,23 +129,23 @@ struct TileSums {
 };
 
 // Left alone, nvcc takes a few registers too many for a second block. int8 as floats needs them.
-template <class Kind>
-constexpr unsigned kScoreBlocksAtOnce = kOperandsPerPiece<Kind> < 16 ? 2 : 0;
+template <class Kind, unsigned Queries>
+constexpr unsigned kScoreBlocksAtOnce = Queries > 1 && kOperandsPerPiece<Kind> < 16 ? 2 : 0;
 
-template <class Kind>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, kScoreBlocksAtOnce<Kind>)
+template <class Kind, unsigned Queries>
+__global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnce<Kind, Queries>))
     scoresKernel(Launch launch, Scores op, LaidOutQueries queries) {
-  using Sums = TileSums<Kind>;
+  using Sums = TileSums<Kind, Queries>;
   // 2^32 blocks would write a terabyte of scores.
   const auto block = static_cast<uint32_t>(launch.block());
-  const uint32_t groups = queries.groups;
+  const uint32_t groups = Queries == 1 ? 1 : queries.groups;
   const size_t group = block % groups;
-  const size_t firstQuery = group * kQueriesPerRead;
+  const size_t firstQuery = group * Queries;
   const auto queryCount =
-      static_cast<unsigned>(lesser<size_t>(kQueriesPerRead, op.queries.count - firstQuery));
+      static_cast<unsigned>(lesser<size_t>(Queries, op.queries.count - firstQuery));
   const unsigned lane = threadIdx.x % kScoreTeamLanes;
   const uint32_t firstRow =
-      block / groups * kScoreBlockRows + threadIdx.x / kScoreTeamLanes * kScoreTeamRows;
+      block / groups * kScoreBlockRows<Queries> + threadIdx.x / kScoreTeamLanes * kScoreTeamRows;
   const bool withNorms = Kind::kHasNorms && queries.norms != nullptr;
   const uint32_t steps = queries.layout.steps;
   const auto* operands =
@@ -154,13 +156,13 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, kScoreBlocksAtOnce<Kind>)
   const uint32_t live = op.liveVectors(firstRow / 32, firstQuery, queryCount) >> firstRow % 32 &
                         ((1U << kScoreTeamRows) - 1);
   PieceReader<Kind> reader(op.vectors, firstRow, live);
-  typename Kind::Total totals[kQueriesPerRead] = {};
+  typename Kind::Total totals[Queries] = {};
   typename Kind::Total squares = 0;
   for (uint32_t firstStep = 0; firstStep < steps; firstStep += kTileSteps<Kind>) {
     const unsigned loads = lesser(steps - firstStep, kTileSteps<Kind>) * Sums::kLoadsPerStep;
     if (firstStep > 0) __syncthreads();
 #pragma unroll 4
-    for (unsigned i = threadIdx.x; i < loads; i += kScoreThreads) tile[i] = operands[i];
+    for (unsigned i = threadIdx.x; i < loads; i += kScoreThreads<Queries>) tile[i] = operands[i];
     operands += loads;
     __syncthreads();
     Sums own;
@@ -168,11 +170,12 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, kScoreBlocksAtOnce<Kind>)
     for (unsigned at = lane; at < (live == 0 ? 0 : loads); at += Sums::kLoadsPerStep) {
       typename Sums::Operands x;
       reader.takeStep(x);
-      if (withNorms) own.addSquares(x);
+      // One query waits for memory anyway, and without a branch here it needs fewer registers.
+      if (Kind::kHasNorms && (Queries == 1 || withNorms)) own.addSquares(x);
       own.addTerms(x, tile + at);
     }
 #pragma unroll
-    for (unsigned q = 0; q < kQueriesPerRead; ++q) totals[q] += sumAcrossTeam(own.sums[q]);
+    for (unsigned q = 0; q < Queries; ++q) totals[q] += sumAcrossTeam(own.sums[q]);
     if (withNorms) squares += sumAcrossTeam(own.squares);
   }
 
@@ -180,13 +183,13 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads, kScoreBlocksAtOnce<Kind>)
   if (withNorms) {
     const Norm norm = Norm::of(squares);
 #pragma unroll
-    for (unsigned q = 0; q < kQueriesPerRead; ++q) {
+    for (unsigned q = 0; q < Queries; ++q) {
       totals[q] = scoreOf(op.metric, totals[q], norm, queries.norms[firstQuery + q]);
     }
   }
   float* scores = op.scores + firstQuery * op.vectors.count + firstRow + lane;
 #pragma unroll
-  for (unsigned q = 0; q < kQueriesPerRead; ++q, scores += op.vectors.count) {
+  for (unsigned q = 0; q < Queries; ++q, scores += op.vectors.count) {
     if (q < queryCount) *scores = static_cast<float>(totals[q]);
   }
 }
@@ -207,12 +210,20 @@ __global__ void __launch_bounds__(kElementwiseThreads)
       });
 }
 
-template <class Kind>
+template <class Kind, unsigned Queries>
 void scoreGroups(Queue& queue, const Scores& op, const LaidOutQueries& queries) {
   const size_t tileOperands = std::min<size_t>(queries.layout.operands(), kTileOperands);
-  const Grid grid{ceilDiv<size_t>(op.vectors.count, kScoreBlockRows) * queries.groups,
-                  kScoreThreads, tileOperands * kQueriesPerRead * sizeof(uint32_t)};
-  queue.launchDependent(scoresKernel<Kind>, grid, op, queries);
+  const Grid grid{ceilDiv<size_t>(op.vectors.count, kScoreBlockRows<Queries>) * queries.groups,
+                  kScoreThreads<Queries>, tileOperands * Queries * sizeof(uint32_t)};
+  queue.launchDependent(scoresKernel<Kind, Queries>, grid, op, queries);
+}
+
+// Whether the vectors fill the teams and the GPU with whole pieces, as a store of embeddings does.
+// The kernel above is then the quicker for one query too.
+bool fillsTeams(const Rows& vectors, const Hardware& hardware) {
+  const size_t rowBytes = vectors.width * bytesOf(vectors.dtype);
+  return rowBytes % kVectorBytes == 0 && rowBytes > kScoreTeamLanes / 2 * kVectorBytes &&
+         vectors.count >= std::min(256 * hardware.computeUnits, 1U << 15);
 }
 
 template <class Kind>
@@ -223,8 +234,9 @@ Task prepareScores(const Scores& op, const Hardware& hardware) {
   const QueryLayout layout{kOperandsPerPiece<Kind>, isOneQuery ? 1 : kQueriesPerRead,
                            static_cast<uint32_t>(steps)};
   const size_t groups = ceilDiv<size_t>(op.queries.count, layout.perGroup);
-  // One query is read where it is, and passes through the layout only for its norm.
-  const size_t laidOut = isOneQuery && !op.needsNorms() ? 0 : groups * layout.perGroup;
+  const bool isGrouped = !isOneQuery || fillsTeams(op.vectors, hardware);
+  // scoreOneQuery() reads the query where it is, and needs the layout only for its norm.
+  const size_t laidOut = isGrouped || op.needsNorms() ? groups * layout.perGroup : 0;
   ScratchLayout arrays;
   const auto operands = arrays.add<uint32_t>(laidOut * layout.operands());
   const auto norms = arrays.add<Norm>(laidOut);
@@ -233,10 +245,12 @@ Task prepareScores(const Scores& op, const Hardware& hardware) {
                                          operands.in(scratch),
                                          op.needsNorms() ? norms.in(scratch) : nullptr};
             if (laidOut > 0) layOutQueries(queue, op, queries);
-            if (isOneQuery) {
+            if (!isGrouped) {
               scoreOneQuery(queue, op, queries.norms, hardware);
+            } else if (isOneQuery) {
+              scoreGroups<Kind, 1>(queue, op, queries);
             } else {
-              scoreGroups<Kind>(queue, op, queries);
+              scoreGroups<Kind, kQueriesPerRead>(queue, op, queries);
             }
             if (op.metric != Metric::Cosine || op.exact()) return;
             queue.launchDependent(wideCosinesKernel,
