@@ -3,6 +3,7 @@
 #include "gpu/block/aligned_row.h"
 #include "gpu/ops/divisor.h"
 #include "gpu/runtime/task.h"
+#include "gpu/vendor/instructions.h"
 #include "ops/compare.h"
 
 namespace hipsort::gpu {
@@ -14,6 +15,7 @@ constexpr unsigned kMostCompareLoads = 4;
 // A block makes the words that start among `stride` elements, and so tests a word more than that.
 struct CompareTiling {
   uint32_t stride;
+  uint32_t mostWords;  // Of a block.
   uint32_t wordsPerRow;
   Divisor byWidth;
   Divisor byWordsPerRow;
@@ -38,17 +40,26 @@ struct ComparedVectors {
     }
   }
 
-  // Sets each slot's bit to test(load, element). Where a vector has under 8, lanes share a byte.
+  // Sets each slot's bit to test(load, element).
   template <class Test>
   HIPSORT_DEVICE void testEach(uint8_t* bytes, const Test& test) const {
-#pragma unroll
-    for (unsigned load = 0; load < kMostCompareLoads; ++load) {
-      if (load * kCompareThreads * kElements >= slots) break;
+    storeTests(bytes, [&](unsigned load) {
       uint32_t bits = 0;
 #pragma unroll
       for (unsigned i = 0; i < kElements; ++i) {
         if (test(load, i)) bits |= 1U << i;
       }
+      return bits;
+    });
+  }
+
+  // The same, from testVector(load). Where a vector has under 8 bits, lanes share a byte.
+  template <class TestVector>
+  HIPSORT_DEVICE void storeTests(uint8_t* bytes, const TestVector& testVector) const {
+#pragma unroll
+    for (unsigned load = 0; load < kMostCompareLoads; ++load) {
+      if (load * kCompareThreads * kElements >= slots) break;
+      uint32_t bits = testVector(load);
 #pragma unroll
       for (unsigned lanes = 1; lanes * kElements < 8; lanes *= 2) {
         bits |= vendor::shuffleXor(bits, lanes) << lanes * kElements;
@@ -58,6 +69,22 @@ struct ComparedVectors {
     }
   }
 };
+
+// Comparer::inRange() of a vector's eight elements, two at a time.
+HIPSORT_DEVICE uint32_t halvesInRange(Vector<uint16_t> vector, ValueRange<uint16_t> range) {
+  constexpr uint32_t kOnes = 0x10001;
+  const uint32_t minusLow = static_cast<uint16_t>(-range.low) * kOnes;
+  const uint32_t span = range.span * kOnes;
+  uint32_t outside = 0;
+#pragma unroll
+  for (unsigned i = 0; i < 4; ++i) {
+    const uint32_t ordered = vector.word(i) ^ (vector.word(i) >> 15 & kOnes) * range.magnitude;
+    const uint32_t excess =
+        vendor::halvesMax<uint16_t>(vendor::halvesSum(ordered, minusLow), span) - span;
+    outside += vendor::halvesMin<uint16_t>(excess, kOnes) << 2 * i;
+  }
+  return ~(outside | outside >> 15);
+}
 
 // Like bitsAt(), where the word after the first bit's may always be read.
 HIPSORT_DEVICE uint32_t cutBits(const uint32_t* words, uint32_t first, uint32_t count) {
@@ -73,21 +100,23 @@ struct WordRange {
   uint32_t inRow;   // The first one's place in its row, or the number of a row's words.
   uint32_t column;  // Of the first element.
 
-  HIPSORT_DEVICE WordRange(const CompareTiling& tiling, uint32_t width, size_t firstElement,
-                           uint32_t elements) {
+  static HIPSORT_DEVICE WordRange of(const CompareTiling& tiling, uint32_t width,
+                                     size_t firstElement, uint32_t elements) {
     const auto wordsOf = [](uint32_t bits) { return ceilDiv<uint32_t>(bits, kMaskBits); };
     const size_t row = tiling.byWidth.quotientOf(firstElement);
-    column = static_cast<uint32_t>(firstElement - row * width);
+    const auto column = static_cast<uint32_t>(firstElement - row * width);
     const auto rows = static_cast<uint32_t>(tiling.byWidth.quotientOf(column + elements));
-    inRow = wordsOf(column);
-    first = row * tiling.wordsPerRow + inRow;
-    count = rows * tiling.wordsPerRow + wordsOf(column + elements - rows * width) - inRow;
+    const uint32_t inRow = wordsOf(column);
+    const uint32_t end = rows * tiling.wordsPerRow + wordsOf(column + elements - rows * width);
+    return {row * tiling.wordsPerRow + inRow, end - inRow, inRow, column};
   }
 };
 
-template <class Key>
+// A range has an instance of its own, with far less code and fewer registers.
+template <class Key, bool IsRange>
 __global__ void __launch_bounds__(kCompareThreads)
-    compareKernel(Launch launch, CompareTiling tiling, Compare op, Comparer<Key> test) {
+    compareKernel(Launch launch, CompareTiling tiling, Compare op, Comparer<Key> test,
+                  ValueRange<Key> range) {
   using Vectors = ComparedVectors<Key>;
   __shared__ uint32_t flat[kCompareThreads * kMostCompareLoads * Vectors::kElements / kMaskBits];
   auto* const bytes = reinterpret_cast<uint8_t*>(flat);
@@ -101,10 +130,17 @@ __global__ void __launch_bounds__(kCompareThreads)
 
   vendor::awaitPreviousKernel();
   const Vectors own(tile.base, tile.end);
-  const WordRange words(tiling, width, first, lesser(count, tiling.stride));
+  // Only the threads that store words need to find them.
+  const auto words = threadIdx.x < tiling.mostWords
+                         ? WordRange::of(tiling, width, first, lesser(count, tiling.stride))
+                         : WordRange{};
   const auto keyAt = [&](unsigned load, unsigned i) { return own.vectors[load][i]; };
-  if (op.with == Compare::With::Range) {
-    own.testEach(bytes, [&](unsigned load, unsigned i) { return test.inRange(keyAt(load, i)); });
+  if constexpr (IsRange) {
+    if constexpr (sizeof(Key) == 2) {
+      own.storeTests(bytes, [&](unsigned load) { return halvesInRange(own.vectors[load], range); });
+    } else {
+      own.testEach(bytes, [&](unsigned load, unsigned i) { return test.inRange(keyAt(load, i)); });
+    }
   } else if (op.with == Compare::With::Previous) {
     own.testEach(bytes, [&](unsigned load, unsigned i) {
       const uint32_t slot = Vectors::slotOf(load);
@@ -127,6 +163,7 @@ __global__ void __launch_bounds__(kCompareThreads)
   }
   __syncthreads();
 
+  if (threadIdx.x >= words.count) return;
   // Narrow rows have about as many words as elements, so their loop is kept short.
   if (tiling.wordsPerRow == 1 && op.with != Compare::With::Previous && op.valid == nullptr &&
       op.joined == nullptr) {
@@ -154,15 +191,20 @@ Task prepare(const Compare& op, const Target& target) {
   const size_t length = op.input.count * op.input.width;
   const size_t perLoad = kCompareThreads * kVectorBytes / bytesOf(op.input.dtype);
   const size_t loads = std::clamp<size_t>(
-      ceilDiv(length, 2 * target.hardware.computeUnits * perLoad), 1, kMostCompareLoads);
+      ceilDiv(length, 3 * target.hardware.computeUnits * perLoad), 1, kMostCompareLoads);
   // The rest of a tile is for the slots before the first element, and for the last word.
-  const CompareTiling tiling{static_cast<uint32_t>(loads * perLoad - 2 * kMaskBits),
+  const size_t stride = loads * perLoad - 2 * kMaskBits;
+  const size_t mostWords = stride / kMaskBits + ceilDiv(stride, op.input.width) + 1;
+  const CompareTiling tiling{static_cast<uint32_t>(stride), static_cast<uint32_t>(mostWords),
                              static_cast<uint32_t>(op.wordsPerRow()), Divisor(op.input.width),
                              Divisor(op.wordsPerRow())};
   const Grid grid{ceilDiv<size_t>(length, tiling.stride), kCompareThreads};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
-              queue.launchDependent(compareKernel<Key>, grid, tiling, op, Comparer<Key>(op));
+              const Comparer<Key> test(op);
+              const auto kernel = op.with == Compare::With::Range ? compareKernel<Key, true>
+                                                                  : compareKernel<Key, false>;
+              queue.launchDependent(kernel, grid, tiling, op, test, test.range());
             });
           }};
 }
