@@ -92,21 +92,24 @@ describe('sums and means along an axis', () => {
     return [...sums];
   }
 
-  test.for(['uint8', 'int16', 'int32', 'int64', 'float32', 'float64'])('of %s', (dtype) => {
-    for (const shape of SHAPES) {
-      const values = randomBits(dtype === 'uint8' ? dtype : 'int8', product(shape), 3);
-      const [data, wanted] = [cast(values, dtype), columnSums(values, shape)];
-      const round = dtype === 'float32' ? Math.fround : Number;
-      for (const place of everyPlace()) {
-        const x = place.put(data, dtype, shape);
-        const options = { ...place.options(dtype, shape), axis: 1 };
-        const found = (call) => Array.from(place.get(place.run(() => call(x, options))), Number);
-        expect(found(sum)).toEqual(wanted);
-        expect(found(mean)).toEqual(wanted.map((total) => round(total / shape[1])));
-        place.release();
+  test.for(['uint8', 'int16', 'int32', 'int64', 'float16', 'float32', 'float64'])(
+    'of %s',
+    (dtype) => {
+      for (const shape of SHAPES) {
+        const values = randomBits(dtype === 'uint8' ? dtype : 'int8', product(shape), 3);
+        const [data, wanted] = [cast(values, dtype), columnSums(values, shape)];
+        const round = /^float(16|32)$/.test(dtype) ? Math.fround : Number;
+        for (const place of everyPlace()) {
+          const x = place.put(data, dtype, shape);
+          const options = { ...place.options(dtype, shape), axis: 1 };
+          const found = (call) => Array.from(place.get(place.run(() => call(x, options))), Number);
+          expect(found(sum)).toEqual(wanted);
+          expect(found(mean)).toEqual(wanted.map((total) => round(total / shape[1])));
+          place.release();
+        }
       }
-    }
-  });
+    },
+  );
 
   test('a 64-bit sum may leave its range on the way, but not end outside it', () => {
     const most = 2n ** 63n - 1n;

@@ -58,7 +58,9 @@ struct EvenShare {
     constexpr size_t kMostTiles = (size_t{1} << 31) / kReduceTile;
     // Short runs finish sooner, as long as the GPU has room for their blocks and rows stay whole.
     const size_t row = segments.offsets == nullptr ? segments.longest : segments.length;
-    const size_t wholeRow = row <= (segments.offsets == nullptr ? 2 : 1) * kReduceTile ? row : 0;
+    const size_t rowTiles =
+        segments.offsets == nullptr && segments.count >= hardware.computeUnits ? 2 : 1;
+    const size_t wholeRow = row <= rowTiles * kReduceTile ? row : 0;
     const size_t wanted = std::max(segments.length / (2 * hardware.computeUnits), wholeRow);
     const unsigned run =
         std::min<size_t>(ceilDiv<size_t>(wanted, kReduceThreads) | 3, kRunElements);
@@ -66,7 +68,7 @@ struct EvenShare {
     const size_t each =
         std::clamp<size_t>(ceilDiv<size_t>(tiles, 24 * hardware.computeUnits), 1, kMostTiles);
     size_t size = each * run * kReduceThreads;
-    if (segments.offsets == nullptr && segments.longest <= 2 * size)
+    if (segments.offsets == nullptr && row <= rowTiles * size)
       size = std::max<size_t>(size / segments.longest, 1) * segments.longest;
     const size_t count = ceilDiv(segments.length, size);
     const bool hasEdges = count > 1 && (segments.offsets != nullptr || size % row != 0);

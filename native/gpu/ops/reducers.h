@@ -34,6 +34,10 @@ HIPSORT_DEVICE typename Terms::Sum termOf(const Terms& terms, typename Terms::Bi
   return terms(bits);
 }
 
+HIPSORT_DEVICE uint64_t termOf(const IntegerTerms<uint64_t>& /*terms*/, uint64_t bits) {
+  return bits;
+}
+
 // Three instructions, where the portable way takes seven.
 HIPSORT_DEVICE double termOf(const HalfTerms& terms, uint16_t bits) {
   const float asFloat16 = vendor::widenFloat16(bits);
