@@ -64,6 +64,14 @@ test.for(DTYPES)('of short %s rows, by each method', (dtype) => {
   expectQuantiles({ data, dtype, width: 6 }, [0, 0.1, 0.3, 0.5, 0.99, 1], options);
 });
 
+test.for(['int8', 'float16', 'float32', 'uint64'])(
+  'so many of %s rows that they are sorted',
+  (dtype) => {
+    const data = patterned('edges', dtype, 3 * 70);
+    expectQuantiles({ data, dtype, width: 70 }, range(13, 0.01, 0.08), [{}, { nan: 'omit' }]);
+  },
+);
+
 test('of segments, some of them empty', () => {
   const offsets = offsetsOf(mixedLengths(2, 3000), 3);
   const data = finiteFloats(offsets.at(-1) + 2).map((value, i) => (i % 97 === 0 ? NaN : value));
@@ -157,11 +165,13 @@ test.for(namedDevices)(
     expect([...quantile(device.alloc('int8', [2, 0]), 0.5).downloadSync()]).toEqual([NaN, NaN]);
     const offsets = device.upload(Int32Array.of(0, 2 ** 30, -5, 3));
     for (const flat of [x.reshape([24]), device.alloc('int8', [0])]) {
-      expectCode(
-        () => quantile(flat, 0.5, { offsets }).downloadSync(),
-        'ERR_OUT_OF_RANGE',
-        /offsets/,
-      );
+      for (const q of [0.5, range(13, 0.01, 0.08)]) {
+        expectCode(
+          () => quantile(flat, q, { offsets }).downloadSync(),
+          'ERR_OUT_OF_RANGE',
+          /offsets/,
+        );
+      }
     }
   },
 );

@@ -110,11 +110,13 @@ class Estimator {
   }
 
   double sortTime(const BlockSortPlan& plan) const {
-    if (!plan.distributes || isPartOfTopK_) {
-      return keyTime(CostOf::MergeSort, width_ * std::log2(width_ + 16));
-    }
+    const double merging = keyTime(CostOf::MergeSort, width_ * std::log2(width_ + 16));
+    if (!plan.distributes) return merging;
     // A large block takes longer for each key, since few such blocks share a compute unit.
-    return keyTime(CostOf::DistributionSort, (width_ + 24) * (1 + width_ * width_ / 5e7));
+    const double keys = (width_ + 24) * (1 + width_ * width_ / 5e7);
+    const double factor = problem_.keyBytes == 8 ? tuning::kWidestDistributedFactor : 1;
+    const double distributing = time(CostOf::DistributionSort, keys * factor, rows_);
+    return std::lerp(distributing, merging, isPartOfTopK_ ? tuning::kCrowdedShare : 0);
   }
 
   double sortTime(const SampleSortPlan& plan) const {
@@ -148,7 +150,7 @@ class Estimator {
   double k_;
   double rowBytes_;
   // A select takes about the same time on any data. So a block sort that competes with one is
-  // estimated at its slowest, with crowded bins.
+  // estimated as if its bins were sometimes crowded.
   bool isPartOfTopK_ = problem_.k < problem_.width;
 };
 

@@ -16,6 +16,8 @@ inline constexpr size_t kSmallTreeUpToK = 1024;
 // With more bytes of a row than this for each of the k, only the time of the first read matters.
 inline constexpr size_t kHugeRowBytesPerKept = 256 << 10;
 inline constexpr size_t kSelectThreadsPerUnit = 1024;
+// How often a block sort that competes with a select is taken to fall back on merging.
+inline constexpr double kCrowdedShare = 0.15;
 
 // Sample select.
 inline constexpr size_t kKeysPerSample = 32;
@@ -59,8 +61,9 @@ inline constexpr size_t kLongRowWidth = 1'572'864;    // On AMD, longer rows sta
 inline constexpr size_t kSampledFromMeanLength = 6000;
 
 // Costs.
-inline constexpr double kWidestKeyFactor = 2.04;   // For work on 64-bit keys in registers.
-inline constexpr double kWidestItemFactor = 1.35;  // For moving them with their indices.
-inline constexpr double kKeysOnlyFactor = 0.7;     // For a radix pass that moves no indices.
+inline constexpr double kWidestKeyFactor = 2.04;         // For work on 64-bit keys in registers.
+inline constexpr double kWidestItemFactor = 1.35;        // For moving them with their indices.
+inline constexpr double kWidestDistributedFactor = 1.6;  // For distributing them in a block.
+inline constexpr double kKeysOnlyFactor = 0.7;           // For a radix pass that moves no indices.
 
 }  // namespace hipsort::gpu::tuning
