@@ -91,7 +91,12 @@ test('of segments, some of them empty', () => {
 test.for(['uint8', 'bfloat16', 'float32', 'int64'])('of %s rows of each size', (dtype) => {
   for (const [i, width] of [2, 31, 128, 129, 256, 257, 2100, 16_384].entries()) {
     const pattern = ['random', 'edges', 'clustered'][i % 3];
-    const data = patterned(pattern, dtype, Math.ceil(1100 / width) * width, i);
+    const data = patterned(
+      pattern,
+      dtype,
+      Math.ceil((width === 129 ? 17_000 : 1100) / width) * width,
+      i,
+    );
     expectQuantiles({ data, dtype, width, shift: 1 }, [0, 0.37, 0.5, 1], [{ nan: 'omit' }]);
   }
 });

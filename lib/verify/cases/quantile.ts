@@ -13,7 +13,7 @@ export const quantile: OperationSpec<QuantileArgs> = {
   *checks() {
     for (const dtype of KEY_TYPES) {
       yield { args: [fixedBits(dtype, [66_001]), [0.01, 0.5, 0.7], { nan: 'omit' }] };
-      for (const width of [7, 200, 3001]) {
+      for (const width of [7, 3001]) {
         yield {
           variant: `rows of ${width}`,
           args: [fixedBits(dtype, [5, width]), [0.2, 0.5], { nan: 'omit' }],

@@ -31,8 +31,7 @@ class SelectQuantilesTask {
       : op_(op),
         input_(op.input),
         hardware_(hardware),
-        // A listed segment gets a larger block than a row of its length.
-        longestShort_(kManyPerLane * kSubgroupLanes / (input_.offsets == nullptr ? 2 : 1)),
+        longestShort_(longestShort()),
         // A block for each segment does well only if they fill the device.
         longestMedium_(2 * input_.count > hardware.computeUnits ? 4 * kHeldKeys : kHeldKeys),
         slotLog2_(std::bit_width(longestMedium_) - 1),
@@ -81,9 +80,16 @@ class SelectQuantilesTask {
   // The host knows only this much of the lengths.
   size_t meanLength() const { return input_.length / input_.count; }
 
+  bool isBusy() const { return input_.length > tuning::kBusyItemsPerUnit * hardware_.computeUnits; }
+
+  // A block takes a longer row sooner, but gives a listed segment more threads than it needs.
+  uint32_t longestShort() const {
+    if (input_.offsets != nullptr) return kManyPerLane * kSubgroupLanes;
+    return (isBusy() ? kManyPerLane / 2 : kFewPerLane) * kSubgroupLanes;
+  }
+
   void sortShort(Queue& queue, const QuantileJob<Key>& job) const {
-    const bool isBusy = input_.length > tuning::kBusyItemsPerUnit * hardware_.computeUnits;
-    const bool few = input_.longest <= kFewPerLane * (isBusy ? 2 : kSubgroupLanes);
+    const bool few = input_.longest <= kFewPerLane * (isBusy() ? 2 : kSubgroupLanes);
     const auto usual = static_cast<uint32_t>(std::min<size_t>(meanLength(), longestShort_));
     const unsigned perSubgroup =
         kSubgroupLanes >> teamLanesLog2(usual, few ? kFewPerLane : kManyPerLane);

@@ -51,9 +51,8 @@ HIPSORT_DEVICE void findExtremes(const Vector<Key> (&vectors)[kVectors], Key (&e
 
 // The best key in the vectors first, first + step, and so on.
 template <bool kMasked, class Key>
-HIPSORT_DEVICE Word<Key> bestOfLane(const GroupBest<Key>& job, AlignedRow<Key> row, RowMask mask,
-                                    uint32_t first, uint32_t step) {
-  const KeyOrder<Key> order = job.below.order;
+HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, RowMask mask,
+                                    Key worstNumber, uint32_t first, uint32_t step) {
   constexpr unsigned kElements = Vector<Key>::kElements;
   const uint32_t last = row.lastVector();
   if (first > last || row.end == row.begin) return KeyOrder<Key>::kLast;
@@ -67,7 +66,7 @@ HIPSORT_DEVICE Word<Key> bestOfLane(const GroupBest<Key>& job, AlignedRow<Key> r
 #pragma unroll
     for (unsigned i = 0; i < kVectors; ++i) {
       const uint32_t allowed = mask.bitsFrom(lesser(first + i * step, last) * kElements);
-      vectors[i] = withOnly(vectors[i], allowed, job.worstNumber);
+      vectors[i] = withOnly(vectors[i], allowed, worstNumber);
       anyAllowed |= allowed & lowBits(kElements);
     }
   }
@@ -116,7 +115,8 @@ __global__ void __launch_bounds__(kThreads)
   const bool interleaved = lanes >= 4;
   const uint32_t first = group * lanes * kVectors + (interleaved ? lane : lane * kVectors);
   const RowMask allowed = kMasked ? RowMask(job.below.mask, row, below) : RowMask();
-  Word<Key> best = bestOfLane<kMasked>(job, below, allowed, first, interleaved ? lanes : 1);
+  Word<Key> best = bestOfLane<kMasked>(below, job.below.order, allowed, job.worstNumber, first,
+                                       interleaved ? lanes : 1);
   for (unsigned mask = 1; mask < lanes; mask *= 2) best = lesser(best, shuffleXor(best, mask));
   if (lane == 0 && group < job.groups)
     job.best[row * job.bestStride + group] = static_cast<Key>(best);
