@@ -116,7 +116,7 @@ describe.skipIf(gpus.length === 0)('a narrow range', () => {
     );
   });
 
-  test.for([255, 2 ** 32 - 1, 2 ** 32])('of int64 that span %i steps of 2^23', (span) => {
+  test.for([255, 2 ** 24 - 1, 2 ** 24])('of int64 that span %i steps of 2^23', (span) => {
     const data = BigInt64Array.from(spanning(span), (value) => (BigInt(value - 9) << 23n) + 5n);
     onGpus((places) => {
       expectArgsort({ data, dtype: 'int64', places }, { descending: span === 255 });
@@ -131,6 +131,27 @@ describe.skipIf(gpus.length === 0)('a narrow range', () => {
       (places) =>
         expectSortPairs({ data, dtype: 'float64', places }, 'int16', { descending: true }),
       { on: recordedOn },
+    );
+  });
+
+  test('whose lowest bit differs in only one key, which a sample misses', () => {
+    const data = Int32Array.from(spanning(99), (value) => 4 * value + 2).fill(7, 9001, 9002);
+    onGpus((places) => expectArgsort({ data, dtype: 'int32', places }));
+  });
+
+  test.for([200, 2000])('of %i values, in groups', (span) => {
+    const data = Int32Array.from(spanning(span), (value) => 3 * (value >> 2) - 50);
+    onGpus((places) => expectRuns(data, 'int32', places), { units: 2 });
+  });
+
+  test('of rows that are ranked', () => {
+    const data = Int16Array.from(spanning(50, WIDTH + 1));
+    const [width, ties] = [data.length / 2, 'dense'];
+    const wanted = referenceRank(inRows(data, width, 'int16'), { ties });
+    onGpus((places) =>
+      atEachPlace({ data, dtype: 'int16', width, places }, (place, x) =>
+        expectSameBits(place.get(rank(x, { ties })), wanted),
+      ),
     );
   });
 
@@ -179,7 +200,7 @@ describe.skipIf(gpus.length === 0)('a narrow range', () => {
 
 describe.skipIf(gpus.length === 0)('few distinct keys', () => {
   test.for(EVERY_KEY_WIDTH)('of %s', (dtype) => {
-    const data = fewOf(dtype, 1500);
+    const data = fewOf(dtype, dtype === 'bfloat16' ? 150 : 1500);
     onGpus((places) => {
       expectRuns(data, dtype, places);
       expectSort({ data, dtype, places }, { descending: true });

@@ -24,6 +24,9 @@ describe.skipIf(!simulated)('as the planner chooses', () => {
   test.for(EVERY_KEY_WIDTH)('argsort of %s that fills the device', (dtype) => {
     expectArgsort(inputOf(dtype, 9, 700));
     expectArgsort(inputOf(dtype, 2, 160_001));
+    // Radix passes have taken those of 8 and 16 bits.
+    if (dtype !== 'bfloat16') return;
+    withAlgorithm(gpus.at(0)!, 'sampleSort', () => expectArgsort(inputOf(dtype, 2, 160_001)));
   });
 
   test('argsort of a long row, by the vendor and in two levels of buckets', () => {

@@ -184,14 +184,15 @@ class LexSortTask {
     for (const SortColumn& column : op_.columns) bits += 8 * bytesOf(column.dtype);
     wordType_ = bits <= 16 ? DType::Uint16 : bits <= 32 ? DType::Uint32 : DType::Uint64;
     const size_t ordered = bits > kWordBits ? spans_.width : 0;
-    summaries_ = layout_.add<KeySummary>(size_t{kJoinedColumns} * spans_.count());
+    summaries_ = layout_.add<KeySummary>(size_t{kJoinedColumns} * (spans_.count() + 1));
     choice_ = layout_.add<StepChoice>(1);
     words_ = layout_.add<std::byte>(spans_.width * bytesOf(wordType_));
     earlier_ = layout_.add<int32_t>(ordered);
     moves_ = layout_.add<int32_t>(ordered);
     // A sort's scratch doesn't depend on where its arrays are.
     const PartialSort unplaced = argsortOf(op.columns[0].data, op.indices);
-    mayNarrow_ = wordType_ == DType::Uint64 && looksAtKeys(unplaced, target, kForRangeSort);
+    mayNarrow_ = wordType_ == DType::Uint64 && looksAtKeys(unplaced, target, kForRangeSort) &&
+                 looksAtKeys(narrowed(unplaced), target, kForRangeSort);
     others_ = layout_.add<std::byte>(
         std::max({wideSort(unplaced).scratchBytes,
                   mayNarrow_ ? narrowSort(unplaced).scratchBytes : 0, ordered * sizeof(uint64_t)}));
@@ -214,7 +215,7 @@ class LexSortTask {
       uint32_t bits = 0;
       for (unsigned i = 0; i < joined.count; ++i) {
         joined.columns[i] = surveyed(queue, op_.columns[first + i],
-                                     summaries_.in(scratch) + size_t{i} * spans_.count());
+                                     summaries_.in(scratch) + size_t{i} * (spans_.count() + 1));
         bits += joined.columns[i].bits;
       }
       for (step.firstBit = 0; step.firstBit < bits; step.firstBit += kWordBits) {
@@ -235,14 +236,20 @@ class LexSortTask {
     return job;
   }
 
+  Target target() const { return {*context_, hardware_, forcedAlgorithm_, recorded_}; }
+
   SkippableTask wideSort(const PartialSort& job) const {
     if (mayNarrow_) return sampleSort(job, planSampleSort(job.problem(), hardware_));
-    return wholeSort(job, {*context_, hardware_, forcedAlgorithm_, recorded_});
+    return wholeSort(job, target());
   }
 
-  SkippableTask narrowSort(PartialSort job) const {
+  static PartialSort narrowed(PartialSort job) {
     job.input.dtype = DType::Uint32;
-    return rangeSort(job, sizeof(uint32_t), {}, hardware_);
+    return job;
+  }
+
+  SkippableTask narrowSort(const PartialSort& job) const {
+    return wholeSort(narrowed(job), target());
   }
 
   void sortWords(Queue& queue, const WordStep& step, std::byte* scratch) const {

@@ -17,7 +17,6 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   if (skip != nullptr && *skip != 0) return;
-  if (op.ranked != nullptr && launch.block() == 0 && threadIdx.x == 0) *op.ranked = 0;
   for (size_t first = span.first; first < span.end; first += kSpanTile) {
     const TileShare share(first, span.end);
     const size_t runStart = first + TileShare::column(0) - lane;
@@ -56,19 +55,22 @@ Task prepare(const FindRuns& op, const Target& target) {
                   op.input.width};
   job.keys = op.sorted;
   job.indices = op.indices;
-  const SkippableTask sort = wholeSort(job, target);
   const TileSpans spans = TileSpans::of(1, op.input.count * op.input.width, target.hardware);
-  const SkippableTask sortAndMark{
-      sort.scratchBytes, [=](Queue& queue, std::byte* scratch, const uint32_t* skip) {
-        sort.enqueue(queue, scratch, skip);
-        withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
-          queue.launchDependent(markHeadsKernel<Key>, spans.grid(), op, spans,
-                                Comparer<Key>(op.marking()), skip);
-        });
-      }};
-  if (op.needsIndices() || !looksAtKeys(job, target, kForRuns) || op.input.count > 1)
-    return sortAndMark.always();
-  return tally(op, Zeros::Equal, sortAndMark, target.hardware);
+  const auto mark = [=](Queue& queue, const uint32_t* skip) {
+    withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
+      queue.launchDependent(markHeadsKernel<Key>, spans.grid(), op, spans,
+                            Comparer<Key>(op.marking()), skip);
+    });
+  };
+  const SkippableTask sortAndMark = wholeSort(job, target, {op.heads, mark});
+  if (!op.needsIndices() && op.input.count == 1 && looksAtKeys(job, target, kForTallyOfRuns)) {
+    return tally(op, Zeros::Equal, sortAndMark, target.hardware);
+  }
+  if (op.ranked == nullptr) return sortAndMark.always();
+  const auto leaveRanks = [=](Queue& queue, std::byte* /*scratch*/) {
+    queue.zero(op.ranked, sizeof(uint32_t));
+  };
+  return inSequence(Task{0, leaveRanks}, sortAndMark.always());
 }
 
 }  // namespace hipsort::gpu

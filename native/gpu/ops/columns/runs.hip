@@ -80,9 +80,10 @@ __global__ void __launch_bounds__(SetBits::kThreads)
   };
   const Key zero = firstAt(known.firstZero);
   const Key nan = firstAt(known.firstNan);
-  const auto withFirstBits = [&](Key bits) {
-    if (lists.unsorted == nullptr) return bits;
-    return order.isNan(bits) ? nan : (bits & order.kMagnitude) == 0 ? zero : bits;
+  const auto withFirstBits = [=, restores = lists.unsorted != nullptr](Key bits) {
+    if (restores && (bits & order.kMagnitude) == 0) bits = Key{zero};
+    if (restores && order.isNan(bits)) bits = Key{nan};
+    return bits;
   };
   const uint32_t total =
       heads.list(launch, blockScan, [&](size_t firstRun, uint32_t count, const auto& headAt) {

@@ -26,25 +26,30 @@ bool looksAtKeys(const PartialSort& job, const Target& target, LeastSize least) 
   return chooseSort(problem, hardware) == Algorithm::SampleSort;
 }
 
-SkippableTask wholeSort(PartialSort job, const Target& target) {
+SkippableTask wholeSort(PartialSort job, const Target& target, const Marking& marking) {
   job.recorded = target.recorded;
   const Problem problem = job.problem();
   const Hardware& hardware = target.hardware;
   if (!looksAtKeys(job, target, kForRangeSort)) {
-    if (looksAtKeys(job, target, kForRuns)) {
-      return sampleSort(job, planSampleSort(problem, hardware));
-    }
-    const Task task = preparePartialSort(job, target);
-    return {task.scratchBytes, [task](Queue& queue, std::byte* scratch, const uint32_t* /*skip*/) {
-              task.enqueue(queue, scratch);
+    // A tally of one row needs a sort that it can skip.
+    const SkippableTask sort = problem.rows == 1 && looksAtKeys(job, target, kForTallyOfRuns)
+                                   ? sampleSort(job, planSampleSort(problem, hardware))
+                                   : SkippableTask::ignoringSkip(preparePartialSort(job, target));
+    return {sort.scratchBytes, [=](Queue& queue, std::byte* scratch, const uint32_t* skip) {
+              sort.enqueue(queue, scratch, skip);
+              if (marking.heads != nullptr) marking.enqueue(queue, skip);
             }};
   }
-  if (problem.keyBytes <= 2) return rangeSort(job, 2, {}, hardware);
-  // Without indices, four passes take less time and scratch than a sample sort.
-  if (problem.keyBytes == 4 && !problem.needsIndices) return rangeSort(job, 4, {}, hardware);
+  if (problem.keyBytes <= 2) return rangeSort(job, 2, {}, hardware, marking);
+  // Without indices, the planner may prefer the vendor's radix sort. Four passes are as fast as
+  // that.
+  if (problem.keyBytes == 4 && !problem.needsIndices &&
+      chooseSort(problem, hardware) != Algorithm::SampleSort) {
+    return rangeSort(job, 4, {}, hardware, marking);
+  }
   // With more passes than these, the sample sort is as fast.
-  return rangeSort(job, problem.keyBytes == 8 ? 4 : 2,
-                   sampleSort(job, planSampleSort(problem, hardware)), hardware);
+  return rangeSort(job, problem.keyBytes == 8 ? 3 : 2,
+                   sampleSort(job, planSampleSort(problem, hardware)), hardware, marking);
 }
 
 Task prepare(const ArgSort& op, const Target& target) {

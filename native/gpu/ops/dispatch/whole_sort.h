@@ -14,12 +14,13 @@ struct LeastSize {
 
 inline constexpr LeastSize kForRangeSort{8000, 2000};
 inline constexpr LeastSize kForTallyOfSort{4000, 0};
-inline constexpr LeastSize kForRuns{0, 0};  // Those who look for ties mostly have many.
+// Keys that are searched for ties mostly have many, so a tally pays sooner.
+inline constexpr LeastSize kForTallyOfRuns{1000, 0};
 
 // Whether the job is that large, and goes to a sort that can be skipped.
 bool looksAtKeys(const PartialSort& job, const Target& target, LeastSize least);
 
 // Other jobs run even if they are to be skipped.
-SkippableTask wholeSort(PartialSort job, const Target& target);
+SkippableTask wholeSort(PartialSort job, const Target& target, const Marking& marking = {});
 
 }  // namespace hipsort::gpu

@@ -15,11 +15,24 @@ struct SkippableTask {
   size_t scratchBytes = 0;
   std::function<void(Queue&, std::byte* scratch, const uint32_t* skip)> enqueue;
 
+  static SkippableTask ignoringSkip(const Task& task) {
+    return {task.scratchBytes, [task](Queue& queue, std::byte* scratch, const uint32_t* /*skip*/) {
+              task.enqueue(queue, scratch);
+            }};
+  }
+
   Task always() const {
     return {scratchBytes, [enqueue = enqueue](Queue& queue, std::byte* scratch) {
               enqueue(queue, scratch, nullptr);
             }};
   }
+};
+
+// A step after a sort, which marks where its runs of ties start. A sort that knows those already
+// marks them itself, has this step skipped, and may leave out the keys between the heads.
+struct Marking {
+  uint32_t* heads = nullptr;  // Null if there is no such step.
+  std::function<void(Queue&, const uint32_t* skip)> enqueue;
 };
 
 Task blockSort(const PartialSort& job, const BlockSortPlan& plan);
@@ -33,7 +46,7 @@ Task wideArgsort(const PartialSort& job, const Target& target);
 // Sorts whole rows whose range takes from 2 to 4 passes at most, and leaves others to `other`.
 // That may be empty if the passes cover the keys.
 SkippableTask rangeSort(const PartialSort& job, unsigned mostPasses, const SkippableTask& other,
-                        const Hardware& hardware);
+                        const Hardware& hardware, const Marking& marking = {});
 // Does the operation for one row with few distinct keys, and leaves any other to `sort`. It writes
 // no indices. Without `heads`, it writes all of `sorted`.
 Task tally(const FindRuns& op, Zeros zeros, const SkippableTask& sort, const Hardware& hardware);

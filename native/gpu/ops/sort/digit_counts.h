@@ -73,18 +73,18 @@ class DigitCounter {
 
 // Counts the digits of the block's span of an array. digitsOf(held) turns a thread's elements into
 // values whose lowest byte is the digit.
-template <class T, class DigitsOf>
+template <unsigned kStride = 1, class T, class DigitsOf>
 HIPSORT_DEVICE void countDigits(const DigitCounts& counts, const TileSpan& span, const T* array,
                                 const DigitsOf& digitsOf) {
   __shared__ DigitCounter::Shared shared;
   Word<T> held[kSpanPer];
-  TileShare(span.first, span.end).read(held, array);
+  TileShare(span.first, span.end).read<kStride>(held, array);
   DigitCounter counter(shared, counts, span);
   for (size_t first = span.first; first < span.end;) {
     digitsOf(held);
     counter.add(TileShare(first, span.end), [&](unsigned i) { return held[i]; });
     first += kSpanTile;
-    if (first < span.end) TileShare(first, span.end).read(held, array);
+    if (first < span.end) TileShare(first, span.end).read<kStride>(held, array);
     counter.endTile();
   }
 }

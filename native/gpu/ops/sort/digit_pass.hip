@@ -4,16 +4,19 @@ namespace hipsort::gpu {
 namespace {
 
 __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
-    countDigitsKernel(Launch launch, const KeyDigits* chosen, DigitCounts counts, Planes codes,
-                      unsigned pass) {
-  const TileSpan span = counts.spans.at(launch);
+    countDigitsKernel(Launch launch, PassArrays arrays, unsigned pass) {
+  const TileSpan span = arrays.counts.spans.at(launch);
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
-  if (pass >= chosen->passes) return;
-  countDigits(counts, span, codes[pass - 1], [&](auto& held) {
+  const KeyDigits digits = *arrays.digits;
+  if (pass >= digits.passes) return;
+  const ItemFormat format = arrays.formatBefore(pass, digits);
+  const auto digitsOf = [&](auto& words) {
 #pragma unroll
-    for (uint32_t& code : held) code >>= kDigitBits * pass;
-  });
+    for (uint32_t& word : words) word >>= format.digitShift(pass);
+  };
+  if (format.isPair) return countDigits<2>(arrays.counts, span, arrays.items[pass - 1], digitsOf);
+  countDigits(arrays.counts, span, arrays.items[pass - 1], digitsOf);
 }
 
 constexpr unsigned kScanBlocksPerRow = kDigits / kSubgroupLanes;
@@ -79,11 +82,13 @@ class TileGrouper {
   };
 
   // Each of the first kDigits threads looks after the digit of its number.
-  HIPSORT_DEVICE TileGrouper(unsigned pass, uint32_t inRow)
+  HIPSORT_DEVICE TileGrouper(unsigned digitShift, uint32_t inRow)
       : shared_(*reinterpret_cast<Shared*>(vendor::launchShared())),
         blockScan_(shared_.scan),
-        digitShift_(kDigitBits * pass),
+        digitShift_(digitShift),
         digitStart_(blockScan_.scan(threadIdx.x < kDigits ? inRow : 0).before) {}
+
+  HIPSORT_DEVICE uint32_t digitStart() const { return digitStart_; }
 
   // Gives each code a slot. Turns past the tile's end get the last slots.
   HIPSORT_DEVICE void findSlots(uint32_t (&codes)[kSpanPer], const TileShare& share,
@@ -158,13 +163,13 @@ class TileGrouper {
 };
 
 // A row's blocks take its tiles in turn. Neighbouring runs are then written at about the same time,
-// and meet in the cache. By spans, a pass takes twice as long.
+// and meet in the cache. By spans, a pass takes up to a quarter longer.
 template <class Key, bool kHasHighWords, bool kIsFirst>
 __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     scatterDigitsKernel(Launch launch, DigitPasses<Key, kHasHighWords> job, unsigned number) {
   using W = Word<Key>;
   const unsigned pass = kIsFirst ? 0 : number;
-  const DigitCounts& counts = job.counts;
+  const DigitCounts& counts = job.arrays.counts;
   const TileSpans& spans = counts.spans;
   const uint32_t row = spans.at(launch).row;
   const size_t rowStart = spans.startOf(row, 0);
@@ -173,24 +178,41 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   };
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
-  const KeyDigits digits = *job.digits;
+  const KeyDigits digits = *job.arrays.digits;
   if (pass >= digits.passes) return;
   const unsigned later = digits.passes - 1 - pass;
-  const bool hasIndices = job.indices.even != nullptr;
+  const ItemFormat from = kIsFirst ? ItemFormat{} : job.arrays.formatBefore(pass, digits);
+  const uint32_t* const items = job.arrays.items[pass + 1];
 
   // A tile's loads are in flight while the one before is written.
   std::conditional_t<kIsFirst, W, uint32_t> loaded[kSpanPer];
   const auto load = [&](uint32_t tile) {
     if constexpr (kIsFirst) {
       shareOf(tile).read(loaded, job.keys.data);
+    } else if (from.isPair) {
+      shareOf(tile).template read<2>(loaded, items);
     } else {
-      shareOf(tile).read(loaded, job.codes[pass - 1]);
+      shareOf(tile).read(loaded, items);
     }
   };
   uint32_t tile = spans.at(launch).number;
   load(tile);
   const uint32_t counted = (threadIdx.x + (kIsFirst ? digits.rotation : 0)) % kDigits;
-  TileGrouper grouper(pass, counts.ofSpan(row, spans.perRow)[counted]);
+  const uint32_t inRow = counts.ofSpan(row, spans.perRow)[counted];
+  TileGrouper grouper(from.digitShift(pass), inRow);
+  const auto keyOf = [&](uint32_t code) {
+    return static_cast<W>(digits.base) + (W{code} << digits.shift);
+  };
+  ItemWriter<Key> writer = job.writer;
+  if (kIsFirst && later == 0 && job.heads != nullptr) {
+    if (tile == 0 && threadIdx.x < kDigits && inRow > 0) {
+      const size_t head = rowStart + grouper.digitStart();
+      writer.keys[head] = writer.order.decode(static_cast<Key>(keyOf(threadIdx.x)));
+      atomicOr(&job.heads[head / kMaskBits], 1U << head % kMaskBits);
+    }
+    if (writer.indices == nullptr) return;
+    writer.keys = nullptr;
+  }
 
   for (;;) {
     const TileShare share = shareOf(tile);
@@ -219,32 +241,34 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
       grouper.writeOut(share, [=](uint32_t place, CodedItem item) { to[place] = item.carried; });
     }
 
-    if (kIsFirst || !hasIndices) {
+    if constexpr (kIsFirst) {
       const uint32_t index = tile * kSpanTile + TileShare::column(0);
       grouper.group([&](unsigned i) { return CodedItem{codes[i], index + i * kSubgroupLanes}; });
-    } else {
+    } else if (from.isPair) {
       uint32_t indices[kSpanPer];
-      share.read(indices, job.indices[later + 1]);
+      share.read<2>(indices, items + 1);
       grouper.group([&](unsigned i) { return CodedItem{codes[i], indices[i]}; });
+    } else {
+      grouper.group([&](unsigned i) { return CodedItem{codes[i], from.indexOf(codes[i])}; });
     }
 
     // The last tile is read again, since a conditional load would hold on to registers.
     const bool isLast = tile + spans.perRow >= spans.tilesPerRow();
     tile += isLast ? 0 : spans.perRow;
     load(tile);
-    if (later > 0) {
-      uint32_t* const toCodes = vendor::keptInRegisters(job.codes[pass] + rowStart);
-      uint32_t* const toIndices = hasIndices ? job.indices[later] + rowStart : nullptr;
-      grouper.writeOut(share, [=](uint32_t place, CodedItem item) {
-        toCodes[place] = item.code;
-        if (hasIndices) toIndices[place] = item.carried;
-      });
-    } else {
-      job.writer.withRow(row, 0, [&](const auto& write) {
+    if (later == 0) {
+      writer.withRow(row, 0, [&](const auto& write) {
         grouper.writeOut(share, [&](uint32_t place, CodedItem item) {
-          const W key = static_cast<W>(digits.base) + (W{item.code} << digits.shift);
-          write(place, Item<Key>::of(key, item.carried));
+          write(place, Item<Key>::of(keyOf(from.codeOf(item.code)), item.carried));
         });
+      });
+    } else if (const ItemFormat to = job.arrays.formatBefore(pass + 1, digits); to.isPair) {
+      auto* const pairs = reinterpret_cast<CodedItem*>(job.arrays.items[pass]) + rowStart;
+      grouper.writeOut(share, [=](uint32_t place, CodedItem item) { pairs[place] = item; });
+    } else {
+      uint32_t* const words = job.arrays.items[pass] + rowStart;
+      grouper.writeOut(share, [=](uint32_t place, CodedItem item) {
+        words[place] = to.wordOf(from.codeOf(item.code), to.indexOf(item.carried));
       });
     }
     if (isLast) return;
@@ -255,13 +279,14 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
 
 template <class Key, bool kHasHighWords>
 void DigitPasses<Key, kHasHighWords>::enqueue(Queue& queue, unsigned mostPasses) const {
+  const DigitCounts& counts = arrays.counts;
   const Grid grid = counts.spans.grid(sizeof(TileGrouper::Shared));
   const Grid scanGrid{size_t{counts.spans.rows} * kScanBlocksPerRow, kSpanThreads};
   for (unsigned pass = 0; pass < mostPasses; ++pass) {
     if (pass > 0) {
-      queue.launchDependent(countDigitsKernel, counts.spans.grid(), digits, counts, codes, pass);
+      queue.launchDependent(countDigitsKernel, counts.spans.grid(), arrays, pass);
     }
-    queue.launchDependent(scanDigitsKernel, scanGrid, digits, counts, pass);
+    queue.launchDependent(scanDigitsKernel, scanGrid, arrays.digits, counts, pass);
     queue.launchDependent(pass == 0 ? scatterDigitsKernel<Key, kHasHighWords, true>
                                     : scatterDigitsKernel<Key, kHasHighWords, false>,
                           grid, *this, pass);

@@ -23,19 +23,21 @@ struct KeySummary {
   }
 };
 
-// One read of the keys. It stops once they need more than `mostBits`, so little of an array with a
-// wide range is read.
+// One read of the keys, after a sample. It stops once they need more than `mostBits`, so little of
+// an array with a wide range is read.
 struct KeySurvey {
-  // It counts the keys' lowest bytes, unless these have no arrays.
+  // Unless these have no arrays, it counts the lowest byte above the bits that a sample shares.
   DigitCounts counts;
   uint32_t mostBits;
-  KeySummary* summaries;           // [span]
+  KeySummary* summaries;           // [span], and then the sample's.
   const uint32_t* skip = nullptr;  // As in SkippableTask.
 
   template <class Key>
   void enqueue(Queue& queue, KeyArray<Key> keys) const;
 
   HIPSORT_DEVICE bool isSkipped() const { return skip != nullptr && *skip != 0; }
+
+  HIPSORT_DEVICE KeySummary& ofSample() const { return summaries[counts.spans.count()]; }
 
   // For a whole block of a later kernel. With more than `mostBits`, the range is incomplete.
   HIPSORT_DEVICE PackedRange result(BlockScan& blockScan) const {

@@ -21,21 +21,27 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   if (survey.isSkipped()) return;
-  W keys[kSpanPer];
-  TileShare(span.first, span.end).read(keys, array.data);
+  const W head = array.order.encode(array.data[0]);
+  const W drawn = array.sample(spans.rows * spans.width);
   if (threadIdx.x < 2) isTooWide[threadIdx.x] = 0;
   DigitCounter counter(counters, survey.counts, span);
 
-  // With both ends, every thread sees the whole range of sorted data.
-  const W head = array.order.encode(array.data[0]);
-  const W tail = array.order.encode(array.data[spans.rows * spans.width - 1]);
-  W least = ~W{0};
-  W most = 0;
-  W differences = 0;
-  const auto summary = [&] {
-    return summaryOf(lesser(least, lesser(head, tail)), greater(most, greater(head, tail)),
-                     differences | (head ^ tail));
-  };
+  // The sample shows most wide ranges at once, and predicts where the lowest digit lies.
+  W differences = drawn ^ head;
+  const KeySummary sample =
+      summaryOf(lesser(drawn, head), greater(drawn, head), differences).united(blockScan);
+  if (launch.block() == 0 && threadIdx.x == 0) survey.ofSample() = sample;
+  if (sample.range().bits > survey.mostBits) {
+    if (threadIdx.x == 0) survey.summaries[launch.block()] = sample;
+    return;
+  }
+  const uint32_t shift = sample.equalLowBits % (8 * sizeof(W));
+  auto least = static_cast<W>(sample.least);
+  auto most = static_cast<W>(sample.most);
+  const auto summary = [&] { return summaryOf(least, most, differences); };
+
+  W keys[kSpanPer];
+  TileShare(span.first, span.end).read(keys, array.data);
   unsigned turn = 0;
   for (size_t first = span.first; first < span.end; turn ^= 1) {
     array.encode(keys);
@@ -50,7 +56,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
       if (!counts) break;
       isTooWide[turn] = 1;
     }
-    if (counts) counter.add(TileShare(first, span.end), [&](unsigned i) { return keys[i]; });
+    if (counts)
+      counter.add(TileShare(first, span.end), [&](unsigned i) { return keys[i] >> shift; });
     first += kSpanTile;
     if (first < span.end) TileShare(first, span.end).read(keys, array.data);
     if (counts) counter.endTile();

@@ -10,13 +10,14 @@ namespace {
 struct RangeChoice {
   KeyDigits digits;
   uint32_t isDone;  // Nothing is left for the other sort.
+  uint32_t hasHeads;
 };
 
 // Chooses the digits, and counts the first.
 template <class Key>
 __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     chooseDigitsKernel(Launch launch, KeyArray<Key> keys, KeySurvey survey, uint32_t leastPasses,
-                       RangeChoice* choice) {
+                       uint32_t* heads, RangeChoice* choice) {
   __shared__ BlockScan::Shared scanShared;
   BlockScan blockScan(scanShared);
   const TileSpan span = survey.counts.spans.at(launch);
@@ -24,38 +25,39 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   if (survey.isSkipped()) {
-    if (reports) *choice = {{}, 1};
+    if (reports) *choice = {{}, 1, 1};
     return;
   }
   const PackedRange range = survey.result(blockScan);
   const auto bits = static_cast<uint32_t>(range.bits);
   if (bits > survey.mostBits) {
-    if (reports) *choice = {{}, 0};
+    if (reports) *choice = {{}, 0, 0};
     return;
   }
   const uint32_t passes = greater(ceilDiv(bits, kDigitBits), leastPasses);
-  const auto shift = static_cast<uint32_t>(bits == 0 ? 0 : range.droppedBits);
-  // With no shift, a key's lowest byte decides its first digit, and the survey has counted those.
-  const KeyDigits digits{range.least, shift, passes,
-                         shift == 0 ? static_cast<uint32_t>(range.least % kDigits) : 0};
-  if (reports) *choice = {digits, 1};
-  if (shift != 0) countFirstDigits(survey.counts, span, keys, digits);
+  const auto shift = static_cast<uint32_t>(range.droppedBits % (8 * sizeof(Word<Key>)));
+  // If the survey has counted the right byte, its counts are those of the first digit, rotated.
+  const bool isCounted = range.droppedBits == survey.ofSample().equalLowBits;
+  const KeyDigits digits{range.least, shift, passes, bits,
+                         isCounted ? static_cast<uint32_t>((range.least >> shift) % kDigits) : 0};
+  const bool marksHeads = heads != nullptr && passes == 1;
+  if (reports) *choice = {digits, 1, marksHeads ? 1U : 0U};
+  if (marksHeads) clearBits(heads, span);
+  if (!isCounted) countFirstDigits(survey.counts, span, keys, digits);
 }
 
 template <class Key>
 SkippableTask rangeSortOf(const PartialSort& job, unsigned mostPasses, const SkippableTask& other,
-                          const Hardware& hardware) {
+                          const Hardware& hardware, const Marking& marking) {
   const TileSpans spans = TileSpans::of(job.input.count, job.input.width, hardware);
   const size_t length = job.input.count * job.input.width;
   // Only one of the two sorts does any work, so they share their scratch.
   ScratchLayout layout;
-  const auto summaries = layout.add<KeySummary>(spans.count());
+  const auto summaries = layout.add<KeySummary>(spans.count() + 1);
   const auto countWords = layout.add<uint32_t>(DigitCounts::words(spans));
-  const auto evenCodes = layout.add<uint32_t>(length);
-  const auto oddCodes = layout.add<uint32_t>(mostPasses > 2 ? length : 0);
-  const bool hasIndices = job.needsIndices();
-  const auto evenIndices = layout.add<uint32_t>(hasIndices && job.indices == nullptr ? length : 0);
-  const auto oddIndices = layout.add<uint32_t>(hasIndices ? length : 0);
+  const size_t itemWords = job.needsIndices() ? 2 * length : length;
+  const auto evenItems = layout.add<uint32_t>(itemWords);
+  const auto oddItems = layout.add<uint32_t>(mostPasses > 2 ? itemWords : 0);
   layout.add<std::byte>(other.scratchBytes - std::min(other.scratchBytes, layout.bytes()));
   const auto choiceInScratch = layout.add<RangeChoice>(1);
 
@@ -64,32 +66,31 @@ SkippableTask rangeSortOf(const PartialSort& job, unsigned mostPasses, const Ski
             const auto counts = DigitCounts::in(countWords.in(scratch), spans);
             const KeySurvey survey{counts, mostPasses * kDigitBits, summaries.in(scratch), skip};
             RangeChoice* const choice = choiceInScratch.in(scratch);
-            Planes indices{reinterpret_cast<uint32_t*>(job.indices), oddIndices.in(scratch)};
-            if (hasIndices && job.indices == nullptr) indices.even = evenIndices.in(scratch);
             // One pass can't both read the input and write over it.
             const uint32_t leastPasses = job.keys == job.input.data ? 2 : 1;
 
             survey.enqueue(queue, keys);
             queue.launchDependent(chooseDigitsKernel<Key>, spans.grid(), keys, survey, leastPasses,
-                                  choice);
-            const DigitPasses<Key, false> passes{keys,
-                                                 &choice->digits,
-                                                 counts,
-                                                 {evenCodes.in(scratch), oddCodes.in(scratch)},
-                                                 indices,
-                                                 {},
-                                                 ItemWriter<Key>::of(job)};
+                                  marking.heads, choice);
+            const PassArrays arrays{&choice->digits,
+                                    counts,
+                                    {evenItems.in(scratch), oddItems.in(scratch)},
+                                    job.needsIndices() ? indexBitsOf(job.input.width) : 0,
+                                    job.keys != nullptr};
+            const DigitPasses<Key, false> passes{
+                keys, arrays, ItemWriter<Key>::of(job), {}, marking.heads};
             passes.enqueue(queue, mostPasses);
             if (other.enqueue) other.enqueue(queue, scratch, &choice->isDone);
+            if (marking.heads != nullptr) marking.enqueue(queue, &choice->hasHeads);
           }};
 }
 
 }  // namespace
 
 SkippableTask rangeSort(const PartialSort& job, unsigned mostPasses, const SkippableTask& other,
-                        const Hardware& hardware) {
+                        const Hardware& hardware, const Marking& marking) {
   return withUnsigned(bytesOf(job.input.dtype), [&]<class Key>(Key) {
-    return rangeSortOf<Key>(job, mostPasses, other, hardware);
+    return rangeSortOf<Key>(job, mostPasses, other, hardware, marking);
   });
 }
 

@@ -14,7 +14,9 @@ constexpr uint32_t kSlots = kZeroSlot + 1;
 constexpr uint32_t kMostKeys = kSlots * 5 / 8;
 constexpr unsigned kMostProbes = 48;  // Only keys made to collide come near this.
 // Of kSpanThreads elements drawn at random from kMostKeys values, 464 ± 6 differ.
-constexpr uint32_t kMostKeysInSample = 488;
+// Half floats have a long tail of rare values, and take only two radix passes anyway.
+template <class Key>
+constexpr uint32_t kMostKeysInSample = sizeof(Key) == 2 ? 280 : 488;
 
 // Open addressing, with a number for each key. It starts as zero.
 template <class Key>
@@ -23,7 +25,7 @@ struct KeyTable {
   using Atomic = std::conditional_t<sizeof(Key) == 8, unsigned long long, unsigned>;
 
   Atomic keys[kSlots];
-  uint32_t numbers[kSlots];
+  uint32_t numbers[kSlots + 1];
   uint32_t size;  // Above kMostKeys, the table is of no use.
 
   // The whole block calls it. keyAt(slot) and numberAt(slot) give the contents.
@@ -79,6 +81,26 @@ struct KeyTable {
     atomicMax(&size, kSlots);
     return kZeroSlot;
   }
+
+  // Counts those of the wanted keys that are in their first slots, and gives the others. Each has a
+  // bit in the masks.
+  HIPSORT_DEVICE uint32_t countAtFirstSlots(const W (&held)[kSpanPer], uint32_t wanted) {
+    constexpr unsigned kInFlight = 5;
+#pragma unroll
+    for (unsigned start = 0; start < kSpanPer; start += kInFlight) {
+      W found[kInFlight];
+#pragma unroll
+      for (unsigned i = 0; i < kInFlight; ++i) found[i] = keyAt(firstSlot(held[start + i]));
+#pragma unroll
+      for (unsigned i = start; i < start + kInFlight; ++i) {
+        // A miss counts past the last slot, which is quicker than a branch.
+        const bool isHit = (wanted >> i & 1) != 0 && found[i - start] == held[i];
+        atomicAdd(&numbers[isHit ? firstSlot(held[i]) : kSlots], 1U);
+        wanted ^= isHit ? 1U << i : 0;
+      }
+    }
+    return wanted;
+  }
 };
 
 template <class Key>
@@ -97,7 +119,6 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     tallyKeysKernel(Launch launch, KeyArray<Key> array, TileSpans spans, KeyTable<Key>* all,
                     uint32_t* heads) {
   using W = Word<Key>;
-  constexpr unsigned kInFlight = 5;
   const auto zero = [](uint32_t /*slot*/) { return 0U; };
   auto& own = KeyTable<Key>::inSharedMemory(zero, zero);
   const TileSpan span = spans.at(launch);
@@ -105,41 +126,27 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   vendor::awaitPreviousKernel();
 
   // A sample enters the common keys, and shows at once if there are far too many.
-  uint32_t draw = (threadIdx.x + 1) * 0x9E3779B1U;
-  draw = (draw ^ draw >> 15) * 0x85EBCA77U;
-  draw = (draw ^ draw >> 13) * 0xC2B2AE3DU;
-  own.slotOf(array.order.encode(array.data[draw * uint64_t{spans.width} >> 32]));
+  own.slotOf(array.sample(spans.width));
   __syncthreads();
-  const bool isHopeless = own.size > kMostKeysInSample;
+  const bool isHopeless = own.size > kMostKeysInSample<Key>;
   __syncthreads();
 
   // Count.
-  for (size_t first = span.first; first < span.end && !isHopeless && !own.isFull();
-       first += kSpanTile) {
+  for (size_t first = span.first; first < span.end && !isHopeless; first += kSpanTile) {
     const TileShare share(first, span.end);
-    W keys[kSpanPer];
-    array.read(keys, share);
+    W keys[kSpanPer]{};
     uint32_t missed = 0;
-#pragma unroll
-    for (unsigned i = 0; i < kSpanPer; ++i) missed |= share.has(i) ? 1U << i : 0;
-#pragma unroll
-    for (unsigned start = 0; start < kSpanPer; start += kInFlight) {
-      W found[kInFlight];
-#pragma unroll
-      for (unsigned i = 0; i < kInFlight; ++i) found[i] = own.keyAt(own.firstSlot(keys[start + i]));
-#pragma unroll
-      for (unsigned i = start; i < start + kInFlight; ++i) {
-        if ((missed >> i & 1) == 0 || found[i - start] != keys[i]) continue;
-        atomicAdd(&own.numbers[own.firstSlot(keys[i])], 1U);
-        missed ^= 1U << i;
-      }
+    if (!own.isFull()) {
+      array.read(keys, share);
+      missed = own.countAtFirstSlots(keys, lowBits(share.turns()));
     }
     // Lanes miss at different turns, so each goes through its own misses.
-    for (; missed != 0 && !own.isFull(); missed &= missed - 1) {
+    for (uint32_t left = ~subgroupMin(~popCount(missed)); left > 0; --left, missed &= missed - 1) {
       W key = 0;
 #pragma unroll
       for (unsigned i = 0; i < kSpanPer; ++i) key = (missed & -missed) == 1U << i ? keys[i] : key;
-      atomicAdd(&own.numbers[own.slotOf(key)], 1U);
+      if (missed != 0 && !own.isFull()) atomicAdd(&own.numbers[own.slotOf(key)], 1U);
+      vendor::reconverge();
     }
   }
   __syncthreads();
@@ -151,14 +158,10 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   // Add to the row's table. Each thread goes through its own taken slots.
   for (uint32_t slot = threadIdx.x;; slot += kSpanThreads) {
     while (slot < kSlots && own.numbers[slot] == 0) slot += kSpanThreads;
-    if (slot >= kSlots) break;
+    if (slot >= kSlots || all->isFull()) break;
     atomicAdd(&all->numbers[all->slotOf(own.keys[slot])], own.numbers[slot]);
   }
-  if (heads == nullptr) return;
-  for (size_t word = span.first / kMaskBits + threadIdx.x; word < maskWords(span.end);
-       word += kSpanThreads) {
-    heads[word] = 0;
-  }
+  if (heads != nullptr) clearBits(heads, span);
 }
 
 // A subgroup takes one slot, and counts the lesser keys and their elements.
@@ -172,8 +175,8 @@ __global__ void __launch_bounds__(kSpanThreads)
   vendor::awaitPreviousKernel();
   const bool isDone = !tally->counts.isFull();
   if (thread == 0) tally->isDone = isDone ? 1 : 0;
+  if (thread == 0 && op.ranked != nullptr) *op.ranked = isDone ? 1 : 0;
   if (!isDone) return;
-  if (thread == 0 && op.ranked != nullptr) *op.ranked = 1;
 
   const auto& table =
       KeyTable<Key>::inSharedMemory([&](uint32_t i) { return tally->counts.keys[i]; },
@@ -248,6 +251,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     for (unsigned i = 0; i < kSpanPer; ++i) {
       const size_t position = first + TileShare::column(i);
       const auto rank = static_cast<int32_t>(table.numbers[table.slotOf(keys[i])]);
+      vendor::reconverge();
       if (share.has(i)) op.ranks[position] = isSet(op.valid.words, position) ? rank : op.lowest - 1;
     }
   }

@@ -9,6 +9,7 @@
 #include "gpu/planner/plan.h"
 #include "gpu/runtime/queue.h"
 #include "gpu/vendor/instructions.h"
+#include "ops/mask.h"
 
 namespace hipsort::gpu {
 
@@ -83,22 +84,34 @@ struct TileShare {
     return static_cast<int32_t>(turn * kSubgroupLanes) < static_cast<int32_t>(size - column(0));
   }
 
+  HIPSORT_DEVICE uint32_t turns() const {
+    return lesser(ceilDiv(size - lesser(size, column(0)), kSubgroupLanes), kSpanPer);
+  }
+
   // Turns past the end repeat the last element.
-  template <class Held, class T>
+  template <unsigned kStride = 1, class Held, class T>
   HIPSORT_DEVICE void read(Held (&held)[kSpanPer], const T* array) const {
-    const T* const own = array + first + column(0);
+    const T* const own = array + (first + column(0)) * kStride;
     if (size == kSpanTile) {
 #pragma unroll
-      for (unsigned i = 0; i < kSpanPer; ++i) held[i] = own[i * kSubgroupLanes];
+      for (unsigned i = 0; i < kSpanPer; ++i) held[i] = own[i * kSubgroupLanes * kStride];
       return;
     }
-    const T last = array[first + size - 1];
+    const T last = array[(first + size - 1) * kStride];
 #pragma unroll
     for (unsigned i = 0; i < kSpanPer; ++i) {
-      held[i] = has(i) ? own[i * kSubgroupLanes] : last;
+      held[i] = has(i) ? own[i * kSubgroupLanes * kStride] : last;
     }
   }
 };
+
+// Clears the words of a flat mask that start in the span. The whole block calls it.
+HIPSORT_DEVICE void clearBits(uint32_t* mask, const TileSpan& span) {
+  for (size_t word = maskWords(span.first) + threadIdx.x; word < maskWords(span.end);
+       word += kSpanThreads) {
+    mask[word] = 0;
+  }
+}
 
 // An array with the order of its keys.
 template <class Key>
@@ -109,6 +122,14 @@ struct KeyArray {
   HIPSORT_DEVICE void read(Word<Key> (&keys)[kSpanPer], const TileShare& share) const {
     share.read(keys, data);
     encode(keys);
+  }
+
+  // The thread's key of a sample from arbitrary places, which is the same in every block.
+  HIPSORT_DEVICE Word<Key> sample(size_t length) const {
+    uint32_t draw = (threadIdx.x + 1) * 0x9E3779B1U;
+    draw = (draw ^ draw >> 15) * 0x85EBCA77U;
+    draw = (draw ^ draw >> 13) * 0xC2B2AE3DU;
+    return order.encode(data[draw * lesser<uint64_t>(length, UINT32_MAX) >> 32]);
   }
 
   HIPSORT_DEVICE void encode(Word<Key> (&keys)[kSpanPer]) const {

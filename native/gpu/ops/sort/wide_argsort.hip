@@ -55,7 +55,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     countLowestDigitsKernel(Launch launch, WideRow row, DigitCounts counts, KeyDigits* chosen) {
   const TileSpan span = counts.spans.at(launch);
   vendor::awaitPreviousKernel();
-  const KeyDigits digits{row.base(*row.passes), 0, *row.passes, 0};
+  const KeyDigits digits{row.base(*row.passes), 0, *row.passes, kDigitBits * *row.passes, 0};
   if (launch.block() == 0 && threadIdx.x == 0) *chosen = digits;
   if (digits.passes > 0) countFirstDigits(counts, span, row.keys, digits);
 }
@@ -74,9 +74,8 @@ Task wideArgsort(const PartialSort& job, const Target& target) {
   const auto digits = layout.add<KeyDigits>(1);
   const auto countWords = layout.add<uint32_t>(DigitCounts::words(spans));
   const auto passCount = layout.add<uint32_t>(1);
-  const std::array codes{layout.add<uint32_t>(width), layout.add<uint32_t>(width)};
+  const std::array items{layout.add<uint32_t>(2 * width), layout.add<uint32_t>(2 * width)};
   const std::array high{layout.add<uint32_t>(width), layout.add<uint32_t>(width)};
-  const auto spareIndices = layout.add<uint32_t>(width);
 
   const auto sortRow = [=](Queue& queue, std::byte* scratch, size_t number) {
     int32_t* const output = job.indices + number * width;
@@ -85,24 +84,24 @@ Task wideArgsort(const PartialSort& job, const Target& target) {
                       passCount.in(scratch)};
     ItemWriter<uint64_t> writer{};
     writer.indices = output;
-    const DigitPasses<uint64_t, true> passes{
-        row.keys,
-        digits.in(scratch),
-        DigitCounts::in(countWords.in(scratch), spans),
-        {codes[0].in(scratch), codes[1].in(scratch)},
-        {reinterpret_cast<uint32_t*>(output), spareIndices.in(scratch)},
-        {high[0].in(scratch), high[1].in(scratch)},
-        writer};
+    const DigitPasses<uint64_t, true> passes{row.keys,
+                                             {digits.in(scratch),
+                                              DigitCounts::in(countWords.in(scratch), spans),
+                                              {items[0].in(scratch), items[1].in(scratch)},
+                                              indexBitsOf(width),
+                                              false},
+                                             writer,
+                                             {high[0].in(scratch), high[1].in(scratch)}};
     queue.zero(row.passes, sizeof(uint32_t));
     queue.launchDependent(measureRangeKernel, spans.grid(), row, spans, passes.highWords.even,
-                          passes.indices.even);
-    queue.launchDependent(countLowestDigitsKernel, spans.grid(), row, passes.counts,
+                          reinterpret_cast<uint32_t*>(output));
+    queue.launchDependent(countLowestDigitsKernel, spans.grid(), row, passes.arrays.counts,
                           digits.in(scratch));
     passes.enqueue(queue, kMostPasses);
 
     RadixSort<uint32_t> sort = unplaced;
     sort.keys = {passes.highWords.even, passes.highWords.odd};
-    sort.payload = {output, reinterpret_cast<int32_t*>(passes.indices.odd)};
+    sort.payload = {output, reinterpret_cast<int32_t*>(passes.arrays.items.even)};
     Temporary placed{temporary.in(scratch), query.bytes};
     queue.onStream("a radix sort", [&](vendor::Stream stream) { return sort.run(placed, stream); });
     if (sort.payload.current != output)
