@@ -222,9 +222,10 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
 BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
   const size_t width = problem.width;
   const size_t items = problem.rows * width;
-  const size_t extraComparisons = items * (width - std::min(width, tuning::kAlwaysRankedWidth));
-  const bool ranks = width <= (problem.inPlace ? tuning::kWidestRankedAlone : kWidestRankSort) &&
-                     extraComparisons <= tuning::kComparisonsPerUnit * hardware.computeUnits;
+  const bool isSmall = !fillsDevice(items, hardware) &&
+                       width <= (problem.inPlace ? tuning::kWidestRankedAlone : kWidestRankSort) &&
+                       items * width <= tuning::kComparisonsPerUnit * hardware.computeUnits;
+  const bool ranks = isSmall || width <= tuning::kAlwaysRankedWidth;
   BlockSortPlan plan{};
   const bool busy = width > kFewPerThread && fillsDevice(items, hardware);
   plan.perThread = ranks ? 1 : sortShape(width, problem.keyBytes, busy, hardware).perThread;

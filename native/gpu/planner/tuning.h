@@ -44,7 +44,7 @@ inline constexpr size_t kRankThreadsPerUnit = 1024;
 inline constexpr size_t kComparisonsPerLane = 8;
 
 // Sample sort. Each room is how many times the mean size must fit.
-inline constexpr size_t kBucketItems = 1200;
+inline constexpr size_t kBucketItems = 1100;
 inline constexpr double kBucketRoom = 2.3;
 inline constexpr size_t kJoinFromItemsPerUnit = 12000;  // Fuller blocks then repay one more launch.
 inline constexpr size_t kJoinedBucketItems = 700;
