@@ -255,12 +255,13 @@ inline void weigh(const float* logits, size_t count, const Filters& filters, uin
 inline uint64_t drawWeightUpTo(const float* logits, uint32_t first, uint32_t end,
                                const Filters& filters, TokenKey cut) {
   const Filters own = filters;
-  const auto cutKey = logitKeyOf(cut);
+  const float least = withoutNan(logitOf(cut));
   const uint32_t cutToken = tokenOf(cut);
   return sumWeights(own.drawing, end - first, [&](size_t i) HIPSORT_INLINE_LAMBDA {
     const float logit = (logits + first)[i];
-    const uint32_t key = keyOf(logit) + (first + static_cast<uint32_t>(i) > cutToken ? 1 : 0);
-    return own.drawExponentOf(logit, key <= cutKey);
+    const int winsTie = static_cast<int>(logit == least) &
+                        static_cast<int>(first + static_cast<uint32_t>(i) <= cutToken);
+    return own.drawExponentOf(logit, (static_cast<int>(logit > least) | winsTie) != 0);
   });
 }
 
