@@ -138,7 +138,7 @@ bool suitsNarrowRows(const CheckedSample& op) {
   const size_t width = op.logits.width();
   if (plan.listChains || plan.rowChains || op.logprobs.wanted()) return false;
   if (width == 0 || width > kWidestNarrowRow) return false;
-  // In nanoseconds on an H100. With few rows, this kernel takes as long as one subgroup does.
+  // In nanoseconds on an H200. With few rows, this kernel takes as long as one subgroup does.
   const size_t rows = op.logits.rows.count;
   const size_t here = std::max(130 * width, rows * width / 16);
   const size_t otherwise =
