@@ -125,7 +125,8 @@ struct SelectQuantiles {
   static constexpr bool suitsGpu(const Segments& input, size_t quantiles) {
     const bool isMiddling =
         input.offsets != nullptr || (input.longest > 256 && input.longest < size_t{1} << 16);
-    return quantiles <= (isMiddling ? 4 : kMostQuantiles);
+    // Without elements there would be no sort, and so nothing to check the offsets.
+    return input.length == 0 || quantiles <= (isMiddling ? 4 : kMostQuantiles);
   }
 
   Segments input;

@@ -47,6 +47,4 @@ HIPSORT_DEVICE void checkOffsetsOfBlock(size_t block, const Segments& segments,
       });
 }
 
-void checkOffsets(Queue& queue, const Segments& segments);
-
 }  // namespace hipsort::gpu

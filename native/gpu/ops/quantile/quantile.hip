@@ -6,8 +6,8 @@
 #include "gpu/ops/quantile/long_segments.h"
 #include "gpu/ops/quantile/medium_segments.h"
 #include "gpu/ops/quantile/short_segments.h"
-#include "gpu/ops/segments.h"
 #include "gpu/planner/tuning.h"
+#include "ops/parts.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -192,8 +192,6 @@ Task prepare(const SelectQuantiles& op, const Target& target) {
 Task prepare(const PickQuantiles& op, const Target& /*target*/) {
   const Grid grid{ceilDiv<size_t>(op.sorted.count * op.wanted.count, kPickThreads), kPickThreads};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
-            // Without elements, no sort has checked them.
-            if (op.sorted.length == 0) checkOffsets(queue, op.sorted);
             withUnsigned(bytesOf(op.sorted.dtype), [&]<class Key>(Key) {
               queue.launch(pickQuantilesKernel<Key>, grid, op,
                            QuantileKeys<Key>::of(op.sorted.dtype));

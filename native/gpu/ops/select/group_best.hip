@@ -5,6 +5,7 @@
 #include "gpu/block/block_scan.h"
 #include "gpu/block/row_mask.h"
 #include "gpu/block/vector_order.h"
+#include "gpu/vendor/instructions.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -99,8 +100,9 @@ HIPSORT_DEVICE Word<Key> bestOfLane(AlignedRow<Key> row, KeyOrder<Key> order, Ro
   return best;
 }
 
+// Without the bound, nvcc saves registers on 64-bit keys by holding back one of the loads.
 template <class Key, bool kMasked>
-__global__ void __launch_bounds__(kThreads)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kThreads, sizeof(Key) == 8 ? 6 : 0)
     groupBestKernel(Launch launch, GroupBest<Key> job, unsigned lanesLog2, uint32_t blocksPerRow) {
   vendor::awaitPreviousKernel();
   const unsigned lanes = 1U << lanesLog2;
