@@ -9,7 +9,7 @@
 #include "common/error.h"
 #include "common/portable.h"
 #include "gpu/planner/plan.h"
-#include "gpu/runtime/range_sort_name.h"
+#include "gpu/runtime/forced_names.h"
 #include "gpu/runtime/tuning.h"
 #include "ops/operation.h"
 

@@ -4,7 +4,7 @@
 #include "gpu/ops/dispatch/dispatch.h"
 #include "gpu/ops/dispatch/whole_sort.h"
 #include "gpu/ops/ragged/algorithms.h"
-#include "gpu/runtime/range_sort_name.h"
+#include "gpu/runtime/forced_names.h"
 
 namespace hipsort::gpu {
 
