@@ -67,6 +67,8 @@ const SORTS = [
   ['sampleSort', 1, 1_572_864, ['bfloat16', 'float32']],
   ['sampleSort', 3, 550_001, ['int32']],
   ['sampleSort', 70, 8800],
+  ['unluckySampleSort', 1, 120_001],
+  ['unluckySampleSort', 3, 550_001, ['int32']],
   ['radixSort', 3, 1025],
   ['radixSort', 1, 100_001],
   ['segmentedSort', 70, 65],

@@ -71,6 +71,7 @@ export const argsort: OperationSpec<SortArgs> = {
     yield* sortChecks(onGpu);
     if (!onGpu) return;
     const algorithm = 'sampleSort';
+    yield { algorithm: 'unluckySampleSort', args: [fixedBits('float32', [120_001]), {}] };
     yield { algorithm, variant: 'two levels', args: [fixedBits('float32', [550_001]), {}] };
   },
 

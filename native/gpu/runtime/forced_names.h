@@ -1,10 +1,14 @@
+// Names that the tests and the doctor can force, beside those of the planner's algorithms.
 #pragma once
 
 #include <string_view>
 
 namespace hipsort::gpu {
 
-// As a forced algorithm, it makes the sort of any whole rows look at their keys first.
+// The sort of any whole rows looks at their keys first.
 inline constexpr std::string_view kRangeSortName = "rangeSort";
+// A sample sort with one sample a bucket. Some buckets then overflow their blocks, which is
+// otherwise too rare to test.
+inline constexpr std::string_view kUnluckySampleSortName = "unluckySampleSort";
 
 }  // namespace hipsort::gpu

@@ -2,6 +2,7 @@
 
 #include "gpu/ops/select/algorithms.h"
 #include "gpu/ops/sort/algorithms.h"
+#include "gpu/runtime/forced_names.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -47,10 +48,19 @@ Task dispatch(Algorithm algorithm, const PartialSort& job, const Target& target)
   return radixSort(job, planRadixSort(problem, algorithm), target.context);
 }
 
+Task unluckySampleSort(const PartialSort& job, const Hardware& hardware) {
+  forcedAlgorithm("sampleSort", job.problem());  // Throws if the job is not one for a sample sort.
+  SampleSortPlan plan = planSampleSort(job.problem(), hardware);
+  for (BucketLevelPlan& level : plan.levels) level.samplesPerBucket = 1;
+  return sampleSort(job, plan).always();
+}
+
 }  // namespace
 
 Task preparePartialSort(PartialSort job, const Target& target) {
   job.recorded = target.recorded;
+  if (target.forcedAlgorithm == kUnluckySampleSortName)
+    return unluckySampleSort(job, target.hardware);
   const Algorithm algorithm = target.forcedAlgorithm.empty()
                                   ? chooseAlgorithm(job.problem(), target.hardware)
                                   : forcedAlgorithm(target.forcedAlgorithm, job.problem());

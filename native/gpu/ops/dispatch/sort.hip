@@ -30,7 +30,8 @@ SkippableTask wholeSort(PartialSort job, const Target& target, const Marking& ma
   job.recorded = target.recorded;
   const Problem problem = job.problem();
   const Hardware& hardware = target.hardware;
-  if (!looksAtKeys(job, target, kForRangeSort)) {
+  const bool ofWideFloats = job.input.dtype == DType::Float32 || job.input.dtype == DType::Float64;
+  if (!looksAtKeys(job, target, ofWideFloats ? kForRangeSortOfFloats : kForRangeSort)) {
     // A tally of one row needs a sort that it can skip.
     const SkippableTask sort = problem.rows == 1 && looksAtKeys(job, target, kForTallyOfRuns)
                                    ? sampleSort(job, planSampleSort(problem, hardware))

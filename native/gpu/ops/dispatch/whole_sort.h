@@ -13,6 +13,8 @@ struct LeastSize {
 };
 
 inline constexpr LeastSize kForRangeSort{8000, 2000};
+// Floats of 32 bits or more seldom have a narrow range.
+inline constexpr LeastSize kForRangeSortOfFloats{32000, 2000};
 inline constexpr LeastSize kForTallyOfSort{4000, 0};
 // Keys that are searched for ties mostly have many, so a tally pays sooner.
 inline constexpr LeastSize kForTallyOfRuns{1000, 0};
