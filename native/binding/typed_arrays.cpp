@@ -15,8 +15,8 @@ constexpr std::array<const char*, kDTypes.size()> kTypedArrayNames{
     "Int16Array",  "Uint16Array", "Int32Array",   "Uint32Array",  "BigInt64Array", "BigUint64Array",
 };
 
-// Clearing a smaller array is the quickest way to bring it into the cache, and a larger one gets
-// pages that are clear already.
+// forOverwrite() skips the clearing only between these sizes. Clearing a smaller array is the
+// quickest way to bring it into the cache, and a larger one gets pages that are clear already.
 constexpr size_t kFewestUnclearedBytes = size_t{768} << 10;
 constexpr size_t kMostUnclearedBytes = size_t{32} << 20;
 
@@ -30,7 +30,8 @@ Napi::ArrayBuffer allocate(const Napi::FunctionReference& allocator, size_t byte
       .ArrayBuffer();
 }
 
-// Each of its buffers is an ordinary ArrayBuffer of its own, but of Node's main realm.
+// Buffer.allocUnsafeSlow, which gives each buffer an uncleared ArrayBuffer of its own. Those belong
+// to Node's main realm, so the result is empty if `global` is another realm's.
 Napi::FunctionReference unclearedAllocatorOf(Napi::Object global) {
   const Napi::Value buffer = global.Get("Buffer");
   if (!buffer.IsFunction()) return {};
@@ -39,7 +40,7 @@ Napi::FunctionReference unclearedAllocatorOf(Napi::Object global) {
   return allocator;
 }
 
-// Memory that the devices have cached may be what Node lacks.
+// If Node can't allocate the array, this frees the devices' cached memory and tries once more.
 template <class Make>
 Napi::Object makeOrTrim(DType dtype, size_t length, const Make& make) {
   for (bool trimmed = false;; trimmed = true) {

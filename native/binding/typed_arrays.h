@@ -23,6 +23,7 @@ class TypedArrays {
   Napi::Object zeroed(DType dtype, size_t length) const;
   // It may hold old bytes of the process, so write every element before JavaScript gets it.
   Napi::Object forOverwrite(DType dtype, size_t length) const;
+  // It reads kMostCopiedBytes from `data` whatever the length, and the result must fit in those.
   Napi::Value copyOf(DType dtype, const void* data, size_t length) const;
   Napi::Object over(DType dtype, Napi::ArrayBuffer buffer) const;
   // An Array of two or more values. One call is quicker than setting each.

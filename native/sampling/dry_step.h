@@ -5,7 +5,8 @@
 
 namespace hipsort {
 
-// A place where the TokenPair matches. It has its distance at first, and then its penalty.
+// A place where the TokenPair matches. It first holds its distance from the text's end. penaltyAt()
+// replaces that with the token to penalise, and that token's loss.
 struct DryMatch {
   union {
     uint32_t distance;
@@ -35,6 +36,8 @@ class DryStep {
         length_(dry.length + drafted < dry.window ? dry.length + drafted : dry.window),
         newTokens_(dry.newTokens + drafted) {}
 
+  // The most recent breaker in the window. Only the new tokens are searched, since the request
+  // remembers the breaker before them.
   HIPSORT_ALWAYS_INLINE BreakerAges findBreaker() const {
     if (dry_.loneBreakers == nullptr && dry_.breakerCount == 0) return kNoBreaker;
     BreakerAges best = kNoBreaker;
@@ -118,8 +121,9 @@ class DryStep {
     return true;
   }
 
-  // Lists the distances at which the text's last two tokens, or `allowedLength` of them, occur
-  // again, and counts them. A batch's places are numbered through the ring, and then the drafts.
+  // Lists and counts the distances at which the text's last two tokens occur again, or fewer tokens
+  // if `allowedLength` is under two. It searches one batch of places, from `first` on. Places are
+  // numbered through the ring, and then through the drafts.
   HIPSORT_ALWAYS_INLINE uint32_t listMatches(uint32_t first) const {
     if (length_ < 2) return team_.finishBatch();
     const auto add = [&](uint32_t distance) {
@@ -140,7 +144,8 @@ class DryStep {
     return team_.finishBatch();
   }
 
-  // The pair matches here. If the last step's did too, that step stored its length.
+  // The length of the match at a distance where the pair matches. If all the new tokens match too,
+  // it extends the match whose length the previous step stored.
   HIPSORT_ALWAYS_INLINE uint32_t matchedAt(uint32_t distance) const {
     const uint32_t most = length_ - distance;
     const uint32_t stored = dry_.matched[distance];

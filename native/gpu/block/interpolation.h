@@ -8,8 +8,9 @@
 namespace hipsort::gpu {
 
 // Maps items to bins, so that a lesser item never has a later bin. Floats of a wide range are
-// interpolated by value, since their keys grow with its logarithm. Otherwise the key is, with the
-// index as its fraction, which spreads out the ties of a narrow range.
+// interpolated by value, since a float's key grows only with the logarithm of its value. All others
+// are interpolated by key, with the index as a fraction after it, which spreads ties over the bins
+// when the range is narrow.
 template <class Key>
 class Interpolation {
   using W = Word<Key>;
@@ -26,6 +27,7 @@ class Interpolation {
     const float lastBin = static_cast<float>(bins) - 0.5F;
     const W span = keys.most - keys.least;
     if constexpr (sizeof(Key) > 1) {
+      // The number of keys from one power of two to the next.
       const W binade = order.infinity & (W{0} - order.infinity);
       if (order.floatMask != 0 && span / 2 > binade) {
         if constexpr (sizeof(Key) == 2) isFloat16_ = binade == 1U << 10;
@@ -59,7 +61,7 @@ class Interpolation {
     return byValue_ ? binByValue(item) : binByKey(item);
   }
 
-  // The same for items that all have one key.
+  // Spreads items that all have one key over `bins` bins.
   HIPSORT_DEVICE uint32_t binByIndex(Item<Key> item, uint32_t bins) const {
     return static_cast<uint32_t>(uint64_t{fractionOf(item)} * bins >> 32);
   }
@@ -84,10 +86,11 @@ class Interpolation {
     return static_cast<uint32_t>((uint64_t{whole} << 32 | fraction) >> spanBits_);
   }
 
-  // The top 32 bits of a key, read as those of an ascending float, without the sign.
+  // A key's top 32 bits.
   static HIPSORT_DEVICE uint32_t topOf(W key) {
     return static_cast<uint32_t>(key << 8 * (sizeof(W) - sizeof(Key)) >> (8 * sizeof(W) - 32));
   }
+  // The top 32 bits of the float that has this key, with the sign cleared.
   static HIPSORT_DEVICE uint32_t magnitudeOf(W key) {
     return ~(topOf(key) ^ static_cast<uint32_t>(static_cast<int32_t>(topOf(key)) >> 31)) & ~kSign;
   }
@@ -139,8 +142,9 @@ HIPSORT_DEVICE bool isWithin(Range<T> inner, Range<T> outer) {
   return inner.least >= outer.least && inner.most <= outer.most;
 }
 
-// An interpolation that may set the four extreme keys apart. They would stretch the range, and
-// often come in crowds. So each gets an eighth of the bins, over which its items spread by index.
+// An interpolation that sets apart the extreme keys, which ordinaryKeys() leaves out. They would
+// stretch the range, and often have many ties. There are at most two at each end of the order. Each
+// gets an eighth of the bins, over which its items spread by index.
 template <class Key>
 class Binning {
   using W = Word<Key>;

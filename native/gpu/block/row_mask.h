@@ -22,7 +22,8 @@ class RowMask {
   HIPSORT_DEVICE RowMask(const Mask& mask, size_t number, AlignedRow<Key> row)
       : RowMask(mask.words, number * mask.stride * kMaskBits, row) {}
 
-  // The hint keeps the code for masks out of the way, since a short kernel waits for its own code.
+  // Whether there is a mask. The hint moves the code for masks off the usual path, since a short
+  // kernel spends much of its time fetching instructions.
   HIPSORT_DEVICE bool any() const { return __builtin_expect(words_ != nullptr, 0) != 0; }
 
   HIPSORT_DEVICE bool allows(uint32_t position) const {

@@ -1,5 +1,6 @@
-// A row's keys for a block that doesn't need their order. A subgroup takes a stretch of the row,
-// and its lanes interleave their vectors, so that each load reads whole lines.
+// Loads a row's keys into a block's registers, for work that doesn't depend on their positions.
+// Each subgroup takes a stretch of the row, and neighbouring lanes load neighbouring vectors, so
+// that the loads coalesce.
 #pragma once
 
 #include "gpu/block/block_scan.h"
@@ -16,7 +17,7 @@ struct MaskedKeys {
   HIPSORT_DEVICE uint32_t size() const { return row.end - row.begin; }
 };
 
-// Masked keys aren't valid. The row must not be empty.
+// A masked key has no bit in its tile's `valid`. The row must not be empty.
 template <class Key>
 class StripedTiles {
   static constexpr unsigned kElements = Vector<Key>::kElements;

@@ -5,7 +5,7 @@
 
 namespace hipsort::gpu {
 
-// The sort of any whole rows looks at their keys first.
+// Makes a sort of whole rows try the range sort or the tally first, however small the job is.
 inline constexpr std::string_view kRangeSortName = "rangeSort";
 // A sample sort with one sample a bucket. Some buckets then overflow their blocks, which is
 // otherwise too rare to test.

@@ -1,5 +1,5 @@
-// A sort, and a look at each element's neighbour. An argsort that counts the keys knows the runs
-// already.
+// Finds the runs of ties by sorting, and then comparing each element with the one before it. An
+// argsort that counts the keys knows the runs already, and marks them itself.
 #include "cpu/ops/masked.h"
 #include "cpu/ops/prepare.h"
 #include "cpu/ops/sort/sort.h"

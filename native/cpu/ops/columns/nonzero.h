@@ -1,11 +1,11 @@
-// For operations that list a mask's set bits in their own scratch.
+// Lists a mask's set bits at once, for operations that need the list in their own scratch.
 #pragma once
 
 #include "ops/nonzero.h"
 
 namespace hipsort::cpu {
 
-// It takes as many of the threads as help.
+// It uses at most `threads` threads.
 void run(const NonZero& op, size_t threads);
 
 }  // namespace hipsort::cpu

@@ -1,5 +1,5 @@
-// Starting on a short row costs more than sorting it, so such rows go in batches that stay in the
-// cache.
+// Sorts short rows in batches that stay in the cache. Setting up a sort for each row would cost
+// more than the sorting.
 #pragma once
 
 #include "cpu/ops/row_schedule.h"
@@ -18,7 +18,8 @@ struct RowBatches {
 
   static constexpr size_t kBatchKeys = 2048;
 
-  // Calls body(rows, room) for each batch. The room holds its ordinals, for sortEachRow().
+  // Calls body(rows, scratch) for each batch. The scratch has room for the batch's keys, which the
+  // body writes there for sortEachRow().
   template <class Body>
   void run(std::byte* scratch, const Body& body) const {
     schedule.run(scratch, [&](size_t batch, Workspace workspace) {

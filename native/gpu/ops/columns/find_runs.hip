@@ -1,4 +1,5 @@
-// A sort and a look at each element's neighbour, unless a tally finds the runs first.
+// Finds the runs of ties by sorting, and then comparing each element with the one before it. A
+// tally may find them first, and then both steps are skipped.
 #include "gpu/ops/dispatch/whole_sort.h"
 #include "gpu/ops/sort/tile_spans.h"
 #include "ops/runs.h"
@@ -6,7 +7,8 @@
 namespace hipsort::gpu {
 namespace {
 
-// Each turn of a subgroup makes one word, which the lane of that number stores.
+// Sets a bit at each head, which is the first element of a run. In turn i a subgroup compares 32
+// elements, and lane i keeps their word of bits to store it.
 template <class Key>
 __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     markHeadsKernel(Launch launch, FindRuns op, TileSpans spans, Comparer<Key> test,
@@ -50,7 +52,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
 }  // namespace
 
 Task prepare(const FindRuns& op, const Target& target) {
-  // Only an order needs the zeros to tie. Without one, a sort couldn't give them their own bits.
+  // -0 and +0 must tie only where indices are wanted. Otherwise the sort rebuilds the values from
+  // their keys, so the two zeros need different keys.
   PartialSort job{op.input, op.order, op.indices != nullptr ? Zeros::Equal : Zeros::Signed,
                   op.input.width};
   job.keys = op.sorted;

@@ -1,6 +1,6 @@
-// Lists a mask's set bits in two kernels. Each block counts those of its span of words. Then it
-// writes from where the earlier spans end, through shared memory, so that its stores are
-// contiguous.
+// Lists a mask's set bits in two kernels. In the first, each block counts those in its span of
+// words. In the second, it writes their positions after those of the earlier spans. They pass
+// through shared memory, so that the stores coalesce.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ struct SetBits {
   NonZero op;
   uint32_t spans;
   uint32_t spanWords;
-  uint32_t* ofSpans = nullptr;
+  uint32_t* ofSpans = nullptr;  // The number of set bits in each span.
 
   static SetBits of(const NonZero& op, const Hardware& hardware) {
     // A short mask may still have many slots to fill.
@@ -57,7 +57,8 @@ struct SetBits {
     __shared__ uint16_t padded[kThreads * (kMaskBits + 1)];
     // The gaps keep the lanes on different banks where most bits are set.
     const auto staged = [&](uint32_t i) -> uint16_t& { return padded[i + i / 64 * 2]; };
-    uint64_t sums = 0;  // Of the earlier spans, above that of all.
+    // The high word counts the set bits of the earlier spans, and the low word those of all spans.
+    uint64_t sums = 0;
     for (uint32_t span = threadIdx.x; span < spans; span += kThreads) {
       const uint64_t setBits = ofSpans[span];
       sums += span < launch.block() ? setBits << 32 | setBits : setBits;

@@ -1,5 +1,6 @@
-// The selects and sorts of rows give each masked element the last key. So a sorted top-k may end in
-// such elements, mixed with real ones of that key. This kernel writes that part again.
+// Repairs the end of a masked top-k. The selects and sorts of rows give each masked element the key
+// that sorts last. So a sorted result may end in masked elements, mixed with real ones that have
+// the same key. This kernel writes that part again, without the masked ones.
 #include <bit>
 
 #include "gpu/block/aligned_row.h"
@@ -25,7 +26,7 @@ struct RepairedRow {
 
   HIPSORT_DEVICE bool isLast(Key bits) const { return order.encode(bits) == KeyOrder<Key>::kLast; }
 
-  // The rank of the first of k results that has the last key, or k.
+  // The rank of the first result that has the last key or is masked, or k if there is none.
   HIPSORT_DEVICE uint32_t firstLast(uint32_t k) const {
     uint32_t low = 0;
     // Most rows need only the first probe.
@@ -54,8 +55,9 @@ struct RepairedRow {
   }
 };
 
-// A team of lanes lists its row's real elements of the last key, and then the filler. Each lane
-// searches `wordsPerLane` of the mask at a time, which is zero where no element can have that key.
+// A team of lanes lists its row's unmasked elements that have the last key, and pads the rest with
+// the filler. Each lane searches `wordsPerLane` words of the mask at a time. That number is zero if
+// no real element can have the last key.
 template <class Key>
 __global__ void __launch_bounds__(kMostRepairThreads)
     repairMaskedResultKernel(Launch launch, ItemReader<Key> reader, ItemWriter<Key> writer,

@@ -1,8 +1,8 @@
 // Quantiles of long segments, by Floyd and Rivest's method. Each round has two kernels:
 // 1. One block takes from a sample two keys that very likely bracket the quantile.
 // 2. Many blocks count the keys outside the bracket, and list the few within it.
-// The next round works on that list. Once it is short, one block selects from it. So does one from
-// all the round's keys if the bracket missed, which happens about once in 100,000 times.
+// The next round works on that list. Once it is short, one block selects from it. A bracket misses
+// about once in 100,000 times, and then one block selects from all the keys of that round.
 #pragma once
 
 #include "gpu/block/held_keys.h"
@@ -11,7 +11,8 @@
 namespace hipsort::gpu {
 
 inline constexpr unsigned kBracketFilterThreads = 512;
-// A piece stays in the block's registers, wherever in a vector it starts.
+// A piece must fit the block's registers. One thread is spare, since a piece may start in the
+// middle of a vector.
 inline constexpr uint32_t kBracketPieceKeys = (kBracketFilterThreads - 1) * kThreadTileKeys;
 // A list has room for an eighth of the one before. A bracket likely holds at most a twelfth.
 inline constexpr unsigned kListShrinkLog2 = 3;
@@ -23,7 +24,8 @@ inline constexpr uint32_t kListEnds = 2;  // A list starts with the bracket's ow
 struct BracketEnds {
   uint64_t low;
   uint64_t high;
-  // Whether many keys may equal an end. Otherwise those count as below, or as between.
+  // Whether many keys may equal an end, so that they are counted apart and not listed. Otherwise
+  // keys equal to `low` count as below the bracket, and keys equal to `high` as between its ends.
   bool areTied;
 };
 
@@ -38,15 +40,16 @@ struct Bracket {
   uint32_t nans;
   uint32_t masked;
   uint32_t size;
-  // These are known after the first round. The places are among the round's keys.
+  // These are known after the first round. `lower` and `upper` are the quantile's places in the
+  // sorted order of this round's keys.
   Counted counted;
   uint32_t lower;
   uint32_t upper;
   bool isDone;
 };
 
-// Long segments find their scratch by their positions in the input, so no kernel has to deal it
-// out.
+// The arguments of one round's kernels. A segment's position in the input gives the place of its
+// scratch, so no kernel has to allocate that.
 template <class Key>
 struct BracketRound {
   QuantileJob<Key> job;
@@ -54,12 +57,14 @@ struct BracketRound {
   bool isLast;
   uint32_t firstQuantile;
   uint32_t quantiles;
-  uint32_t longestList;  // That one block selects from, before the last round.
-  unsigned slotLog2;     // No two long segments start in one stretch of this length.
+  // A list of at most this many keys ends its search early: one block selects from it.
+  uint32_t longestList;
+  unsigned slotLog2;  // No two long segments start in one stretch of 2^slotLog2 elements.
   Bracket* brackets;
   Key* lists;
 
-  // Each quantile's lists lie one after another, each an eighth as long as the one before.
+  // The room in `lists` for one quantile. Its rounds' lists lie one after another there, each an
+  // eighth as long as the one before.
   size_t listKeys;
 
   HIPSORT_DEVICE Bracket& bracketOf(size_t segment, uint32_t quantile) const {
@@ -86,7 +91,8 @@ struct BracketRound {
   }
 };
 
-// Keys from a scattered place in each of many equal stretches. The whole block calls each member.
+// A stratified sample: one key from a scattered place in each of many equal stretches. The whole
+// block calls each member.
 template <class Key>
 class BracketSample {
   using W = Word<Key>;
@@ -119,7 +125,8 @@ class BracketSample {
     count_ = radixSelect.blockScan().scan(count).total;
   }
 
-  // Two keys, between which very likely lies the one that has this share of all keys before it.
+  // Two keys that very likely bracket the quantile `share`, which is from 0 to 1. The quantile's
+  // rank in the sample is binomial, so the margin is a number of standard deviations.
   HIPSORT_DEVICE BracketEnds bracket(float share) const {
     const float mean = share * static_cast<float>(count_);
     const float margin = kDeviations * __builtin_sqrtf(mean * (1 - share)) + kSpareRanks;
@@ -145,7 +152,8 @@ class BracketSample {
   uint32_t count_;
 };
 
-// Moves the search on to the last round's list, unless its bracket missed or its list overflowed.
+// Moves the search into the list that the previous round made. It gives false, and changes nothing,
+// if the bracket missed or the list overflowed.
 HIPSORT_DEVICE bool enterList(Bracket& bracket, uint32_t capacity) {
   const uint32_t before = bracket.below + bracket.equalToLow;
   const uint32_t size = bracket.between + kListEnds;
@@ -296,7 +304,7 @@ class BracketFilter {
   BlockScan blockScan_;
   ThreadTile<Key> tile_;
   uint32_t size_;
-  uint32_t counted_;  // The piece's elements that count, and its numbers.
+  uint32_t counted_;  // Unmasked elements in the low half, and those not NaN in the high.
 };
 
 // A block takes one piece of a round's keys. In the first round, all quantiles share those.

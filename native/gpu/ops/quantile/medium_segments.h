@@ -5,6 +5,7 @@
 
 namespace hipsort::gpu {
 
+// What a first read of a segment finds: the range of its keys, and how many count.
 template <class Key>
 struct Survey {
   Range<Word<Key>> range;
@@ -33,7 +34,8 @@ template <class Key>
 __global__ void HIPSORT_LAUNCH_BOUNDS(mostSelectThreads(sizeof(Key)), 1)
     mediumQuantilesKernel(Launch launch, const QuantileJob<Key> job, PieceQueue segments,
                           size_t blocks) {
-  // The launch brings only as many bins as the block uses, so that many small blocks fit a unit.
+  // Shared memory is sized at launch for only the bins that this block uses, so that many small
+  // blocks fit a compute unit.
   RadixSelect<Key> radixSelect(
       *reinterpret_cast<typename RadixSelect<Key>::Shared*>(vendor::launchShared()));
   vendor::awaitPreviousKernel();

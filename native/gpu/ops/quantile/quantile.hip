@@ -1,4 +1,5 @@
-// Quantiles by selection, and of segments that are sorted already.
+// Plans and launches the kernels that select quantiles. It also picks quantiles from segments that
+// are sorted already.
 #include "ops/quantile.h"
 
 #include <bit>
@@ -14,8 +15,9 @@ namespace {
 
 constexpr unsigned kFewPerLane = 4;
 constexpr unsigned kManyPerLane = 16;
-constexpr size_t kLeastListedThreads = 256;  // For a segment whose length the host doesn't know.
-// Several quantiles of long segments are sought together, as far as their lists fit this.
+// The smallest block for a medium segment given by offsets, whose length the host doesn't know.
+constexpr size_t kLeastListedThreads = 256;
+// Several quantiles of long segments are sought together, as many as have lists that fit this.
 constexpr size_t kMostListBytes = 64 << 20;
 constexpr unsigned kPickThreads = 64;
 
@@ -77,12 +79,13 @@ class SelectQuantilesTask {
   }
 
  private:
-  // The host knows only this much of the lengths.
+  // The offsets are on the device, so launches are sized by the mean length.
   size_t meanLength() const { return input_.length / input_.count; }
 
   bool isBusy() const { return input_.length > tuning::kBusyItemsPerUnit * hardware_.computeUnits; }
 
-  // A block takes a longer row sooner, but gives a listed segment more threads than it needs.
+  // The longest segment that is sorted in registers. A longer row is quicker with a block of its
+  // own. Segments given by offsets have a higher limit, since their blocks can't be sized to fit.
   uint32_t longestShort() const {
     if (input_.offsets != nullptr) return kManyPerLane * kSubgroupLanes;
     return (isBusy() ? kManyPerLane / 2 : kFewPerLane) * kSubgroupLanes;

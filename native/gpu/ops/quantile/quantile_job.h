@@ -1,4 +1,5 @@
-// What the kernels that select quantiles share. Each takes the segments of some lengths.
+// What the kernels that select quantiles share. Short, medium and long segments each have their own
+// kernels. Rows are treated as segments of one length.
 #pragma once
 
 #include "gpu/block/radix_select.h"
@@ -9,13 +10,13 @@
 
 namespace hipsort::gpu {
 
-// Of a segment: the elements that count, and those of them that aren't NaN.
+// How many of a segment's elements aren't masked, and how many of those aren't NaN.
 struct Counted {
   uint32_t length;
   uint32_t numbers;
 };
 
-// The keys at a quantile's two places.
+// The two keys that a quantile lies between, in sorted order.
 template <class Key>
 struct KeyPair {
   Word<Key> lower;
@@ -70,18 +71,20 @@ struct PieceQueue {
   }
 };
 
-// The keys at two places in sorted order, which are equal or adjacent. `range` must hold all the
-// keys. The whole block calls it.
+// Finds the keys at places `lower` and `upper` of the sorted order. The places must be equal or
+// adjacent, and `range` must hold all the keys. The whole block calls it.
 template <class Key>
 HIPSORT_DEVICE KeyPair<Key> selectPair(RadixSelect<Key>& radixSelect, StripedTiles<Key>& tiles,
                                        Range<Word<Key>> range, uint32_t lower, uint32_t upper) {
   using W = Word<Key>;
   const Cutoff<Key> cutoff = radixSelect.narrowTiles(tiles, range, lower + 1, lower + 1);
-  // The search ends at a single key only if the next one equals it, or there is none.
+  // The cutoff splits ties only if the key at `lower` repeats at the next place, or all keys are
+  // equal. Either way, both places have that key.
   if (cutoff.ties != kAllTies) return {cutoff.key, cutoff.key};
 
-  // Exactly `lower + 1` keys pass. As distances from the cutoff on the number circle, the greatest
-  // of them comes last, and the least of the others first.
+  // Exactly `lower + 1` keys pass the cutoff. Subtracting `cutoff.key + 1` wraps those round to the
+  // top of the unsigned range. So the maximum is the greatest key that passes, and the minimum is
+  // the least key that doesn't.
   Range<W> distances{~W{0}, 0};
   tiles.sweep([&](const ThreadTile<Key>& tile) {
 #pragma unroll

@@ -19,7 +19,7 @@ class TeamSort {
   explicit HIPSORT_DEVICE TeamSort(unsigned lanes)
       : lanes_(lanes), lane_(threadIdx.x & (lanes - 1)) {}
 
-  // Elements that don't count, and unused places, get the last key.
+  // Loads the segment and counts its elements. Masked elements and unused places get the last key.
   HIPSORT_DEVICE Counted load(const QuantileJob<Key>& job, size_t first, uint32_t size) {
     uint32_t counting = 0;
     uint32_t nans = 0;
@@ -53,6 +53,7 @@ class TeamSort {
     }
   }
 
+  // The key at this place of the sorted segment, fetched from the lane that holds it.
   HIPSORT_DEVICE W keyAt(uint32_t place) const {
     T own = keys_[0];
 #pragma unroll

@@ -1,5 +1,6 @@
-// Cuts a bin that is too crowded to list. Such a bin is mostly of equal logits, and for those a
-// count in each piece is enough. Otherwise one block reads the row again.
+// Finds where top-k or top-p cuts a histogram bin that has too many tokens to list. Usually they
+// all have one logit, and then their count in each piece of the row locates the cut. Otherwise one
+// block reads the row again.
 #pragma once
 
 #include "gpu/ops/sampling/cut.h"

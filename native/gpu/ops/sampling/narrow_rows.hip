@@ -8,8 +8,8 @@ constexpr unsigned kNarrowThreads = 128;
 constexpr unsigned kRowsPerBlock = kNarrowThreads / kSubgroupLanes;
 constexpr uint32_t kWidestNarrowRow = 1024;  // Wider ones would leave RDNA too few waves.
 
-// A row's processed logits, by keyOf, of which each lane reads only those that it wrote. The whole
-// subgroup calls each member.
+// A row's processed logits in shared memory, encoded by keyOf(). Each lane reads only the keys that
+// it wrote, so no barrier is needed. The whole subgroup calls each member.
 struct HeldRow {
   uint32_t* keys;
   uint32_t width;
@@ -45,8 +45,8 @@ struct HeldRow {
     return subgroupSum(sum);
   }
 
-  // The key at which the weights add up to `left`, or the last if they never do. It bisects the
-  // keys' range, which each round shrinks to the keys that are left in it.
+  // The key at which the weights, best token first, add up to `left`, or the last key if they never
+  // do. It bisects the range of the keys, and shrinks each half to the keys that lie in it.
   template <class WeightOf>
   HIPSORT_DEVICE TokenKey cut(const WeightOf& weightOf, uint64_t left) const {
     Range<TokenKey> range{kLastTokenKey, 0};
@@ -77,7 +77,8 @@ struct HeldRow {
     return range.least;
   }
 
-  // The first token at which the weights add up to `left`, which they reach.
+  // The first token, in the row's order, at which the weights add up to `left`. Their total must be
+  // at least that, or the loop never ends.
   template <class WeightOf>
   HIPSORT_DEVICE uint32_t draw(const WeightOf& weightOf, uint64_t left) const {
 #pragma unroll 1
@@ -138,7 +139,8 @@ bool suitsNarrowRows(const CheckedSample& op) {
   const size_t width = op.logits.width();
   if (plan.listChains || plan.rowChains || op.logprobs.wanted()) return false;
   if (width == 0 || width > kWidestNarrowRow) return false;
-  // In nanoseconds on an H200. With few rows, this kernel takes as long as one subgroup does.
+  // Estimated times of this kernel and of the usual ones, in nanoseconds on an H200. With few rows,
+  // this kernel takes as long as one subgroup does.
   const size_t rows = op.logits.rows.count;
   const size_t here = std::max(130 * width, rows * width / 16);
   const size_t otherwise =

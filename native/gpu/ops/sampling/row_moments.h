@@ -1,5 +1,5 @@
-// What top-n-sigma needs of a whole row, where it is a request's first filter. Several blocks share
-// that work, which the row's FilterChain would do in one.
+// The range, mean and variance of a whole row, for a request whose first filter is top-n-sigma.
+// Several blocks share that work, which the row's FilterChain would do in one block.
 #pragma once
 
 #include "gpu/ops/sampling/row_reader.h"
@@ -12,8 +12,8 @@ namespace hipsort::gpu {
 struct RowMoments {
   uint32_t count;
   Range<uint32_t> keys;  // By keyOf.
-  uint64_t depths;
-  uint64_t deviations;
+  uint64_t depths;       // The sum of the depthsOf() terms, which gives the mean.
+  uint64_t deviations;   // The sum of the deviationsOf() terms, which gives the variance.
 
   HIPSORT_DEVICE float peak() const { return logitOfKey(keys.least); }
   HIPSORT_DEVICE KeptExtent extent() const { return {count, logitOfKey(keys.most)}; }

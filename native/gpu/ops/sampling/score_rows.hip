@@ -1,4 +1,5 @@
-// `tokenLogprobs` of narrow rows. A few lanes take each row, so nothing goes through scratch.
+// `tokenLogprobs` of narrow rows. From 1 to 256 lanes of one block take each row, so it needs one
+// launch and no scratch.
 #include <bit>
 
 #include "gpu/ops/sampling/stages.h"
@@ -9,7 +10,7 @@ namespace {
 constexpr unsigned kScoreThreads = 256;
 constexpr unsigned kScoreSubgroups = kScoreThreads / kSubgroupLanes;
 
-// Logits that were added up, as their best one and their weights against that.
+// An online softmax: the greatest logit so far, and the sum of the weights relative to it.
 struct RunningMass {
   Softmax softmax{kNeverDrawn, Softmax::kUnitScale, 0};
   float sum = 0;

@@ -1,5 +1,7 @@
-// One query leaves little arithmetic, so the aim is many loads in flight at any shape. A vector
-// gets part of a team if it is short. Where there are few, a long one gets a team for each tile.
+// Scores vectors against one query. That takes little arithmetic, so the aim is to keep many loads
+// in flight at any shape. A short vector gets only part of a team of lanes. If the vectors are few,
+// a long one gets up to four teams, each on its own tile. team.h describes teams and tiles; a piece
+// is 16 bytes of a vector.
 #include "gpu/ops/scores/one_query.h"
 
 #include <bit>
@@ -20,8 +22,9 @@ constexpr unsigned kTilePieces = kTileSteps<Kind> * kScoreTeamLanes;
 struct VectorTiling {
   size_t rowBytes;
   size_t queryBytes;
-  uint32_t pieces;     // Of a vector.
-  uint32_t stretch;    // The pieces of it that its lanes share, and the query is staged for.
+  uint32_t pieces;  // Of a vector.
+  // How many pieces a vector's lanes take at a time. That much of the query is in shared memory.
+  uint32_t stretch;
   unsigned lanesLog2;  // For each vector.
   bool hasManyRows;
   uint32_t blockRows;
@@ -71,8 +74,8 @@ HIPSORT_DEVICE Piece loadPiece(const std::byte* query, size_t bytes, uint32_t nu
   return loadUnaligned(query + at, static_cast<unsigned>(lesser<size_t>(bytes - at, kVectorBytes)));
 }
 
-// A stretch of the query in shared memory, as operands in fours. A team's lanes find theirs side
-// by side, and so in different banks.
+// A stretch of the query in shared memory. A "four" is a uint4 of four operands. Neighbouring lanes
+// of a team read neighbouring fours, which avoids bank conflicts.
 template <class Kind>
 struct StagedQuery {
   static constexpr unsigned kFours = kOperandsPerPiece<Kind> / 4;  // For a piece of a vector.
@@ -241,7 +244,8 @@ HIPSORT_DEVICE void scoreRows(const Scores& op, const VectorTiling& tiling, uint
     return blockStart + ((v * kOneQueryThreads + threadIdx.x) >> tiling.lanesLog2);
   };
 
-  // In place of a vector that doesn't count, a lane reads one that does.
+  // `live` has a bit for each of the lane's vectors that exists and isn't masked. In place of any
+  // other, the lane reads its first live one, so that the loads need no test for each vector.
   uint32_t live = 0;
 #pragma unroll
   for (unsigned v = 0; v < Count; ++v) live |= rowOf(v) < op.vectors.count ? 1U << v : 0;

@@ -1,4 +1,5 @@
-// How many of a row's keys ahead of each tile have each value of a digit.
+// The histograms of a radix pass. For each tile and each value of a digit, they give how many keys
+// in the row's earlier tiles have that value.
 #pragma once
 
 #include "gpu/ops/sort/tile_spans.h"
@@ -34,7 +35,8 @@ struct DigitCounts {
 // Counts one span's tiles in turn. The whole block calls each member.
 class DigitCounter {
  public:
-  using Shared = uint32_t[2][kDigits];  // Tiles take turns, so that each needs one barrier.
+  // Tiles alternate between two histograms, so that each tile needs only one barrier.
+  using Shared = uint32_t[2][kDigits];
 
   HIPSORT_DEVICE DigitCounter(Shared& shared, const DigitCounts& counts, const TileSpan& span)
       : shared_(shared), counts_(counts), span_(span), tile_(span.firstTile) {

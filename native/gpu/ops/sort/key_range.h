@@ -6,7 +6,7 @@
 
 namespace hipsort::gpu {
 
-// Of some keys.
+// The range of a set of keys, and the low bits that they share.
 struct KeySummary {
   uint64_t least;
   uint64_t most;
@@ -16,17 +16,18 @@ struct KeySummary {
     return {least, equalLowBits, bitWidth((most - least) >> equalLowBits)};
   }
 
-  // Of all the block's threads.
+  // Joins the summaries of all the block's threads. The whole block calls it.
   HIPSORT_DEVICE KeySummary united(BlockScan& blockScan) const {
     const Range<uint64_t> keys = blockScan.unite(Range<uint64_t>{least, most});
     return {keys.least, keys.most, blockScan.unite(Range<uint32_t>{equalLowBits, 0}).least};
   }
 };
 
-// One read of the keys, after a sample. It stops once they need more than `mostBits`, so little of
-// an array with a wide range is read.
+// Finds the keys' range from a sample, and then one read of them all. It stops once they need more
+// than `mostBits`, so little of an array with a wide range is read.
 struct KeySurvey {
-  // Unless these have no arrays, it counts the lowest byte above the bits that a sample shares.
+  // The same read counts the likely first digit: the byte above the low bits that the sample's keys
+  // share. It counts nothing if `counts.ofTiles` is null.
   DigitCounts counts;
   uint32_t mostBits;
   KeySummary* summaries;           // [span], and then the sample's.
@@ -39,7 +40,8 @@ struct KeySurvey {
 
   HIPSORT_DEVICE KeySummary& ofSample() const { return summaries[counts.spans.count()]; }
 
-  // For a whole block of a later kernel. With more than `mostBits`, the range is incomplete.
+  // A whole block of a later kernel calls it. If the range needs more than `mostBits`, the survey
+  // may have stopped early, and the true range may be wider.
   HIPSORT_DEVICE PackedRange result(BlockScan& blockScan) const {
     KeySummary all = summaries[0];
     for (uint32_t span = threadIdx.x; span < counts.spans.count(); span += blockDim.x) {

@@ -1,3 +1,4 @@
+// The kernel of a KeySurvey. Each block summarises the keys of one span.
 #include "gpu/ops/sort/key_range.h"
 
 namespace hipsort::gpu {

@@ -10,8 +10,8 @@ namespace hipsort::gpu {
 
 // How much of each index is stored.
 enum class IndexBits : uint8_t {
-  None,  // No result needs it, and the item's position stands in.
-  Near,  // 16 bits for its distance from the position, while the item is in its first tile.
+  None,  // No result needs the index, so the item's position stands in for it.
+  Near,  // Index minus position, in 16 bits. It fits until the item leaves its input tile.
   All,
 };
 
@@ -63,9 +63,9 @@ struct ItemPlanes {
 struct alignas(16) Bucket {
   uint32_t row;
   uint32_t segmentFirst;
-  uint32_t firstOffset;
-  uint16_t tiles;  // Zero in a list's unused entries.
-  uint16_t parts;  // The number of neighbours.
+  uint32_t firstOffset;  // Where its entries start in GroupedTiles::offsets.
+  uint16_t tiles;        // Zero in a list's unused entries.
+  uint16_t parts;        // How many neighbouring buckets it covers.
 };
 
 // Where a bucket's items lie in one tile.
@@ -99,8 +99,9 @@ struct GroupedTiles {
   }
 };
 
-// A block holds its items in slots, and each subgroup has a stretch of those. A subgroup that has
-// only some items fills up with padding, and one that has none holds nothing.
+// A slot is a place for one item in a block's registers, and each subgroup has a stretch of
+// consecutive slots. A partly filled stretch is padded with Item::last(). An empty one is left
+// unwritten.
 template <unsigned kPer>
 struct Stretch {
   static constexpr uint32_t kSlots = kPer * kSubgroupLanes;
@@ -125,11 +126,12 @@ class PieceMap {
     starts_[threadIdx.x] = 0;
   }
 
-  // Fills the slots from `first` to before `end` from position `source` on.
+  // Maps the slots from `first` to before `end` to consecutive positions, starting at `source`.
   HIPSORT_DEVICE void add(uint32_t first, uint32_t end, uint32_t source) const {
     if (first >= end) return;
     atomicOr(&starts_[first / kSubgroupLanes], 1U << first % kSubgroupLanes);
-    // A slot looks no further back than its word of bits.
+    // read() looks for a piece's start only within the slot's own word of bits. So the shift is
+    // stored again at the start of each further word.
     for (uint32_t slot = first; slot < end; slot = (slot | (kSubgroupLanes - 1)) + 1) {
       shifts_[slot] = source - first;
     }

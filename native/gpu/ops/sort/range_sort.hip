@@ -7,10 +7,11 @@
 namespace hipsort::gpu {
 namespace {
 
+// What the device decides once it knows the range. The two flags are later kernels' `skip`.
 struct RangeChoice {
   KeyDigits digits;
-  uint32_t isDone;  // Nothing is left for the other sort.
-  uint32_t hasHeads;
+  uint32_t isDone;    // Nothing is left for the other sort.
+  uint32_t hasHeads;  // Nothing is left for the Marking step.
 };
 
 // Chooses the digits, and counts the first.
@@ -36,7 +37,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   }
   const uint32_t passes = greater(ceilDiv(bits, kDigitBits), leastPasses);
   const auto shift = static_cast<uint32_t>(range.droppedBits % (8 * sizeof(Word<Key>)));
-  // If the survey has counted the right byte, its counts are those of the first digit, rotated.
+  // The survey counted a byte of the keys without subtracting the least key. If it was the right
+  // byte, those are the first digit's counts, rotated by that byte of the least key.
   const bool isCounted = range.droppedBits == survey.ofSample().equalLowBits;
   const KeyDigits digits{range.least, shift, passes, bits,
                          isCounted ? static_cast<uint32_t>((range.least >> shift) % kDigits) : 0};

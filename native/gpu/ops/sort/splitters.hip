@@ -1,5 +1,5 @@
-// A block sorts a sample of its segment, and takes splitters from it. Those are whole items, so
-// equal keys spread over buckets too.
+// The first step of each level of a sample sort. A block sorts a sample of its segment, and takes
+// splitters from it. A splitter is a key with its index, so equal keys spread over buckets too.
 #include <atomic>
 #include <random>
 
@@ -27,7 +27,7 @@ class SamplePlaces {
     return static_cast<uint32_t>(sample * step_ >> 16);
   }
 
-  // No earlier sample lies at or after this place.
+  // A sample from which to search for those at or after `place`. All earlier ones lie before it.
   HIPSORT_DEVICE uint32_t firstNear(uint32_t place) const {
     return vendor::truncated(static_cast<float>(place) * density_ * 0.99999F);
   }
@@ -65,7 +65,8 @@ class PieceScan {
     segment.size = static_cast<uint32_t>(prefix.total);
   }
 
-  // Then calls use(tile, piece, the items in earlier pieces) in one thread for each piece.
+  // Calls use(tile, piece, the items in earlier pieces) in one thread for each piece. measure()
+  // must come first.
   template <class Use>
   HIPSORT_DEVICE void forEachPiece(const Use& use) {
     for (uint32_t turn = 0; turn < turns_; ++turn) {
@@ -97,7 +98,7 @@ class SegmentSplitter {
  public:
   using Items = Item<Key>[kPer];
 
-  // `segment` has its number and its place.
+  // The caller sets the `number`, `row`, `first` and `size` of `segment`.
   HIPSORT_DEVICE SegmentSplitter(const BucketLevel<Key>& level, const SegmentLayout& segment)
       : level_(level), segment_(segment), isFinal_(segment.size <= level.plan.longestFinal) {
     const BucketLevelPlan& plan = level.plan;
@@ -121,7 +122,8 @@ class SegmentSplitter {
     });
   }
 
-  // It also tells the tiles which pieces they are gathered from.
+  // Samples a bucket of the first level, which lies in pieces. It also records which of those
+  // pieces each of this level's tiles gathers its items from.
   HIPSORT_DEVICE void samplePieces(Items& items, PieceScan<Key>& scan, Bucket bucket,
                                    uint32_t seed) const {
     auto* const positions = reinterpret_cast<uint32_t*>(vendor::launchShared());
@@ -174,7 +176,8 @@ class SegmentSplitter {
     }
   }
 
-  // It leaves their keys in `keys` too.
+  // Sorts the sample, and stores evenly spaced items of it as splitters. Their keys also go to
+  // `keys`, for writeCells().
   HIPSORT_DEVICE void writeSplitters(Items& items, Word<Key>* keys, uint32_t lastIndex,
                                      BlockScan& blockScan) const {
     const BlockSort<Key, kPer> sort(items, samples(), level_.input.order, {0, lastIndex},
@@ -187,7 +190,8 @@ class SegmentSplitter {
     __syncthreads();
   }
 
-  // Counts the splitters in each cell, and scans those counts, four bytes to a word.
+  // Writes the Cells of buckets.h. It counts the splitters in each cell, and a scan of the counts
+  // gives each cell's first bucket. The counts are bytes, so multiplying by kEachByte scans four.
   HIPSORT_DEVICE void writeCells(const Word<Key>* keys, BlockScan& blockScan) const {
     constexpr uint32_t kEachByte = 0x01010101;
     auto* const counts = reinterpret_cast<uint32_t*>(vendor::launchShared());

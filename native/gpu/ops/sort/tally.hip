@@ -13,12 +13,14 @@ constexpr uint32_t kZeroSlot = 1U << kSlotBits;
 constexpr uint32_t kSlots = kZeroSlot + 1;
 constexpr uint32_t kMostKeys = kSlots * 5 / 8;
 constexpr unsigned kMostProbes = 48;  // Only keys made to collide come near this.
-// Of kSpanThreads elements drawn at random from kMostKeys values, 464 ± 6 differ.
-// Half floats have a long tail of rare values, and take only two radix passes anyway.
+// The tally gives up if its sample has more distinct keys than this. A sample of kSpanThreads
+// elements from kMostKeys equally likely values has 464 ± 6. The limit is lower for 16-bit keys:
+// half floats have a long tail of rare values, and sort in only two radix passes anyway.
 template <class Key>
 constexpr uint32_t kMostKeysInSample = sizeof(Key) == 2 ? 280 : 488;
 
-// Open addressing, with a number for each key. It starts as zero.
+// A hash table with open addressing, which starts zeroed. Each key has a number: its count, or its
+// rank in lookUpRanksKernel.
 template <class Key>
 struct KeyTable {
   using W = Word<Key>;
@@ -82,8 +84,8 @@ struct KeyTable {
     return kZeroSlot;
   }
 
-  // Counts those of the wanted keys that are in their first slots, and gives the others. Each has a
-  // bit in the masks.
+  // The fast path: counts each held key that is found at its first probe. `wanted` has a bit for
+  // each key to count, and the result has a bit for each of those that missed.
   HIPSORT_DEVICE uint32_t countAtFirstSlots(const W (&held)[kSpanPer], uint32_t wanted) {
     constexpr unsigned kInFlight = 5;
 #pragma unroll
@@ -164,7 +166,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   if (heads != nullptr) clearBits(heads, span);
 }
 
-// A subgroup takes one slot, and counts the lesser keys and their elements.
+// Orders the distinct keys without a sort. A subgroup takes one slot. The number of lesser keys is
+// that key's run, and the sum of their counts is where the run starts.
 template <class Key>
 __global__ void __launch_bounds__(kSpanThreads)
     orderTallyKernel(Launch launch, TallyScratch<Key>* tally, KeyOrder<Key> order, FindRuns op) {
@@ -211,6 +214,7 @@ __global__ void __launch_bounds__(kSpanThreads)
   atomicOr(&op.heads[start / kMaskBits], 1U << start % kMaskBits);
 }
 
+// Writes the sorted row. Each thread finds the run that it has reached by binary search.
 template <class Key>
 __global__ void __launch_bounds__(kSpanThreads)
     fillRunsKernel(Launch launch, const TallyScratch<Key>* tally, TileSpans spans, Key* sorted) {

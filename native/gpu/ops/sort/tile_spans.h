@@ -1,5 +1,6 @@
-// Long rows as spans of whole tiles, one span for each block. The grid only just fills the device,
-// so a kernel that finds nothing to do ends almost at once.
+// Divides long rows among blocks. A tile is the elements that a block holds at once, and a span is
+// the consecutive tiles that one block takes. The grid only just fills the device, so a kernel that
+// finds nothing to do ends almost at once.
 #pragma once
 
 #include <algorithm>
@@ -15,8 +16,8 @@ namespace hipsort::gpu {
 
 inline constexpr unsigned kSpanThreads = 512;
 inline constexpr unsigned kSpansPerUnit = 2;
-// The most for which a tile's items fit shared memory. In a shorter tile, the runs of a digit are
-// too short to be written quickly.
+// The elements for each thread: the most for which a tile's items fit shared memory. A shorter tile
+// would give each digit too few items to write them out quickly.
 inline constexpr unsigned kSpanPer = 15;
 inline constexpr unsigned kSpanTile = kSpanThreads * kSpanPer;
 
@@ -65,8 +66,8 @@ struct TileSpans {
   }
 };
 
-// A thread's share of a tile. A subgroup holds a run, so that ranking by subgroup, turn and lane
-// is stable.
+// A thread's share of a tile: one element in each of kSpanPer turns. A subgroup holds consecutive
+// elements, 32 in each turn, so ranking by subgroup, then turn, then lane is stable.
 struct TileShare {
   size_t first;
   uint32_t size;
@@ -74,7 +75,7 @@ struct TileShare {
   HIPSORT_DEVICE TileShare(size_t first, size_t end)
       : first(first), size(static_cast<uint32_t>(lesser<size_t>(end - first, kSpanTile))) {}
 
-  // From the tile's start.
+  // The position of the thread's element in this turn, from the tile's start.
   static HIPSORT_DEVICE uint32_t column(unsigned turn) {
     return threadIdx.x / kSubgroupLanes * kSubgroupLanes * kSpanPer + threadIdx.x % kSubgroupLanes +
            turn * kSubgroupLanes;
@@ -124,7 +125,7 @@ struct KeyArray {
     encode(keys);
   }
 
-  // The thread's key of a sample from arbitrary places, which is the same in every block.
+  // One key for each thread, from a pseudo-random place. Every block draws the same sample.
   HIPSORT_DEVICE Word<Key> sample(size_t length) const {
     uint32_t draw = (threadIdx.x + 1) * 0x9E3779B1U;
     draw = (draw ^ draw >> 15) * 0x85EBCA77U;
