@@ -27,7 +27,7 @@ struct RepairedRow {
   HIPSORT_DEVICE bool isLast(Key bits) const { return order.encode(bits) == KeyOrder<Key>::kLast; }
 
   // The rank of the first result that has the last key or is masked, or k if there is none.
-  HIPSORT_DEVICE uint32_t firstLast(uint32_t k) const {
+  HIPSORT_DEVICE uint32_t firstRankOfLastKey(uint32_t k) const {
     uint32_t low = 0;
     // Most rows need only the first probe.
     for (uint32_t high = k, probe = k - 1; low < high; probe = (low + high) / 2) {
@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(kMostRepairThreads)
                              reader.order,
                              writer.keys + number * k,
                              writer.indices + number * k};
-  uint32_t written = own == number ? row.firstLast(k) : k;
+  uint32_t written = own == number ? row.firstRankOfLastKey(k) : k;
 
   // The condition's barrier also keeps each write behind the reads above.
   const uint32_t words = wordsPerLane > 0 ? static_cast<uint32_t>(maskWords(reader.width)) : 0;

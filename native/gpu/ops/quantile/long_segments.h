@@ -176,36 +176,38 @@ HIPSORT_DEVICE void advanceSearch(const BracketRound<Key>& round, size_t segment
   const Quantiles& wanted = round.job.op.wanted;
   const uint32_t which = round.firstQuantile + quantile;
   Bracket& stored = round.bracketOf(segment, quantile);
-  Bracket last{};
-  if (round.number > 0) last = stored;
+  Bracket previous{};
+  if (round.number > 0) previous = stored;
   __syncthreads();
-  if (last.isDone) return;
+  if (previous.isDone) return;
   if (round.number == 1) {
-    last.counted = {last.size - last.masked, last.size - last.masked - last.nans};
-    const QuantilePlace place = wanted.placeOf(which, last.counted.numbers);
-    last.lower = place.lower;
-    last.upper = place.upper;
+    previous.counted = {previous.size - previous.masked,
+                        previous.size - previous.masked - previous.nans};
+    const QuantilePlace place = wanted.placeOf(which, previous.counted.numbers);
+    previous.lower = place.lower;
+    previous.upper = place.upper;
   }
-  const bool missed = round.number > 0 && !enterList(last, round.capacityOf(round.number, segment));
+  const bool missed =
+      round.number > 0 && !enterList(previous, round.capacityOf(round.number, segment));
   const MaskedKeys<Key> keys =
-      round.keysOf(round.number - (missed ? 1 : 0), segment, quantile, last.size);
+      round.keysOf(round.number - (missed ? 1 : 0), segment, quantile, previous.size);
 
   if (missed || round.isLast || (round.number > 0 && keys.size() <= round.longestList)) {
-    const Range<W> range{missed ? 0 : static_cast<W>(last.ends.low),
-                         missed ? KeyOrder<Key>::kLast : static_cast<W>(last.ends.high)};
+    const Range<W> range{missed ? 0 : static_cast<W>(previous.ends.low),
+                         missed ? KeyOrder<Key>::kLast : static_cast<W>(previous.ends.high)};
     StripedTiles<Key> tiles(keys);
     KeyPair<Key> pair{};
-    if (last.counted.numbers > 0)
-      pair = selectPair(radixSelect, tiles, range, last.lower, last.upper);
+    if (previous.counted.numbers > 0)
+      pair = selectPair(radixSelect, tiles, range, previous.lower, previous.upper);
     if (threadIdx.x > 0) return;
-    round.job.store(segment, which, last.counted, pair);
+    round.job.store(segment, which, previous.counted, pair);
     stored.isDone = true;
     return;
   }
 
   const float share = round.number == 0
                           ? static_cast<float>(wanted.fractionAt(which))
-                          : static_cast<float>(last.lower) / static_cast<float>(last.size);
+                          : static_cast<float>(previous.lower) / static_cast<float>(previous.size);
   const BracketEnds ends = BracketSample<Key>(keys, radixSelect).bracket(share);
   if (threadIdx.x > 0) return;
   stored = {ends, 0, 0, 0, 0, 0, 0, keys.size(), last.counted, last.lower, last.upper, false};

@@ -7,12 +7,13 @@ namespace hipsort::gpu {
 
 // What a first read of a segment finds: the range of its keys, and how many count.
 template <class Key>
-struct Survey {
+struct SegmentSummary {
   Range<Word<Key>> range;
   Counted counted;
 
   // The whole block calls it.
-  static HIPSORT_DEVICE Survey of(StripedTiles<Key>& tiles, bool isFloat, BlockScan& blockScan) {
+  static HIPSORT_DEVICE SegmentSummary of(StripedTiles<Key>& tiles, bool isFloat,
+                                          BlockScan& blockScan) {
     using W = Word<Key>;
     constexpr W kNan = KeyOrder<Key>::kLast;
     Range<W> range{~W{0}, 0};
@@ -43,15 +44,16 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(mostSelectThreads(sizeof(Key)), 1)
   for (size_t listed = launch.block(); listed < segments.size(); listed += blocks) {
     const size_t segment = segments[listed].segment;
     StripedTiles<Key> tiles(job.keysOf(segment));
-    const auto survey = Survey<Key>::of(tiles, job.keys.format.isFloat(), radixSelect.blockScan());
+    const auto summary =
+        SegmentSummary<Key>::of(tiles, job.keys.format.isFloat(), radixSelect.blockScan());
 #pragma unroll 1
     for (size_t which = 0; which < job.op.wanted.count; ++which) {
-      const QuantilePlace place = job.op.wanted.placeOf(which, survey.counted.numbers);
+      const QuantilePlace place = job.op.wanted.placeOf(which, summary.counted.numbers);
       KeyPair<Key> pair{};
-      if (survey.counted.numbers > 0) {
-        pair = selectPair(radixSelect, tiles, survey.range, place.lower, place.upper);
+      if (summary.counted.numbers > 0) {
+        pair = selectPair(radixSelect, tiles, summary.range, place.lower, place.upper);
       }
-      if (threadIdx.x == 0) job.store(segment, which, survey.counted, pair);
+      if (threadIdx.x == 0) job.store(segment, which, summary.counted, pair);
     }
   }
 }
