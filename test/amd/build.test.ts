@@ -43,7 +43,7 @@ describe.skipIf(!build)('a HIP build', () => {
   });
 
   test.for(targets)("%s has every kernel of ours, and the vendor's sorts", (target) => {
-    expect(kernelNames()).toContain('gatherKernel');
+    expect(kernelNames()).toContain('lookUpKernel');
     expect(missingKernels(kernels, target, kernelNames())).toEqual([]);
     expect(emptyVendorStages(kernels, target)).toEqual([]);
   });
@@ -76,8 +76,8 @@ describe.skipIf(!build)('a HIP build', () => {
     });
 
     test("a missing kernel, too much LDS, and a vendor's sort that is empty", () => {
-      const fewer = kernels.filter(({ name }) => !name.includes('gatherKernel'));
-      expect(missingKernels(fewer, targets.at(0)!, kernelNames())).toEqual(['gatherKernel']);
+      const fewer = kernels.filter(({ name }) => !name.includes('lookUpKernel'));
+      expect(missingKernels(fewer, targets.at(0)!, kernelNames())).toEqual(['lookUpKernel']);
       expect(problemsOfKernel({ ...kernels.at(0)!, ldsBytes: 65_540 }).join()).toContain('LDS');
       const emptied = kernels.map((kernel) =>
         /onesweep.*unsigned short/.test(kernel.name) ? { ...kernel, codeBytes: 4 } : kernel,

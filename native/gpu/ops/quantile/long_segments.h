@@ -210,7 +210,8 @@ HIPSORT_DEVICE void advanceSearch(const BracketRound<Key>& round, size_t segment
                           : static_cast<float>(previous.lower) / static_cast<float>(previous.size);
   const BracketEnds ends = BracketSample<Key>(keys, radixSelect).bracket(share);
   if (threadIdx.x > 0) return;
-  stored = {ends, 0, 0, 0, 0, 0, 0, keys.size(), last.counted, last.lower, last.upper, false};
+  stored = {ends,           0,    0, 0, 0, 0, 0, keys.size(), previous.counted, previous.lower,
+            previous.upper, false};
   Key* const list = round.listOf(round.number + 1, segment, quantile);
   list[0] = static_cast<Key>(ends.low);
   list[1] = static_cast<Key>(ends.high);
