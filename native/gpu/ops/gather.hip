@@ -100,6 +100,7 @@ Task prepare(const Gather& op, const Target& /*target*/) {
 }
 
 // Rows move in the widest units that their size and both arrays' addresses allow.
+// ROCm 7 would keep an array of uint4 in scratch memory, so the widest is an integer.
 Task prepare(const Take& op, const Target& /*target*/) {
   const size_t sizes = reinterpret_cast<uintptr_t>(op.data) |
                        reinterpret_cast<uintptr_t>(op.values) | op.rowBytes | kVectorBytes;
@@ -107,7 +108,7 @@ Task prepare(const Take& op, const Target& /*target*/) {
   const size_t units = op.rowBytes / unitBytes;
   const auto kernel =
       unitBytes == kVectorBytes
-          ? &lookUpKernel<uint4, true>
+          ? &lookUpKernel<__uint128_t, true>
           : withUnsigned(unitBytes, [](auto unit) { return &lookUpKernel<decltype(unit), true>; });
   return lookupTask(kernel, {op.data,
                              static_cast<uint32_t>(op.rows),

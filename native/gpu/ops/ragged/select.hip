@@ -205,7 +205,7 @@ HIPSORT_DEVICE void rankCandidates(T* shared, uint32_t count, uint32_t k, const 
 }
 
 template <class Key>
-__global__ void __launch_bounds__(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
     selectPiecesKernel(Launch launch, SegmentIo<Key> io, SelectRound<Key> round) {
   __shared__ typename RadixSelect<Key>::Shared shared;
   RadixSelect<Key> radixSelect(shared);

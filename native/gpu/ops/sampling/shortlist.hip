@@ -78,7 +78,8 @@ struct ShortlistDraw {
     const uint32_t width = op.logits.width();
     const Filters& filters = setup.filters;
     const uint64_t& random = setup.random.draw;
-    const auto record = [&](uint32_t token, uint64_t mass) {
+    // ROCm 7 would call it, and so keep the kernel's arguments in scratch memory.
+    const auto record = [&](uint32_t token, uint64_t mass) __attribute__((always_inline)) {
       op.requests.noteDraw(row, op.tokens[row] = static_cast<int32_t>(token), &setup.request);
       if (distributions != nullptr) distributions[row].mass = mass;
     };

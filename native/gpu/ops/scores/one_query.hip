@@ -136,8 +136,7 @@ struct LoadedPiece {
   HIPSORT_DEVICE Piece shifted(unsigned head, const Piece& kept) const {
     const auto word = [&](unsigned i) {
       if (kInWholeWords) return words[i];
-      return static_cast<uint32_t>((uint64_t{words[i + 1]} << 32 | words[i]) >> 8 * (head % 4)) &
-             kept.word(i);
+      return __funnelshift_r(words[i], words[i + 1], 8 * (head % 4)) & kept.word(i);
     };
     return {make_uint4(word(0), word(1), word(2), word(3))};
   }

@@ -29,7 +29,7 @@ HIPSORT_DEVICE Piece loadUnaligned(const std::byte* from, unsigned bytes) {
   const auto wordAt = [&](unsigned i) { return 4 * i < head + bytes ? words[i] : 0; };
   const auto join = [&](unsigned i, uint32_t low, uint32_t high) {
     const uint32_t kept = bytes >= 4 * i + 4 ? ~0U : bytes > 4 * i ? (1U << bytes % 4 * 8) - 1 : 0;
-    return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> 8 * head) & kept;
+    return __funnelshift_r(low, high, 8 * head) & kept;
   };
   const uint32_t a = wordAt(0), b = wordAt(1), c = wordAt(2), d = wordAt(3), e = wordAt(4);
   return {make_uint4(join(0, a, b), join(1, b, c), join(2, c, d), join(3, d, e))};

@@ -59,6 +59,9 @@ inline unsigned __popc(uint32_t bits) { return std::popcount(bits); }
 inline unsigned __popcll(unsigned long long bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<uint32_t>(bits)); }
 inline int __clzll(long long bits) { return std::countl_zero(static_cast<uint64_t>(bits)); }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return static_cast<unsigned>((uint64_t{high} << 32 | low) >> shift % 32);
+}
 inline unsigned __ffs(int bits) { return __builtin_ffs(bits); }
 inline unsigned __ffsll(long long bits) { return __builtin_ffsll(bits); }
 inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }
