@@ -220,10 +220,11 @@ HIPSORT_DEVICE void addAcrossLanes(Total (&totals)[Count], Sum (&sums)[Count], u
   }
 #pragma unroll
   for (unsigned v = 0; v < Count; ++v) totals[v] += sums[v];
-  if (Count > 1) return;
+  if constexpr (Count == 1) {
 #pragma unroll 1
-  for (unsigned team = kScoreTeamLanes; team < lanes; team += kScoreTeamLanes) {
-    totals[0] += shuffleSum(sums[0], team);
+    for (unsigned team = kScoreTeamLanes; team < lanes; team += kScoreTeamLanes) {
+      totals[0] += shuffleSum(sums[0], team);
+    }
   }
 }
 
