@@ -307,7 +307,7 @@ inline uint32_t findPairs(const uint32_t* tokens, uint32_t count, TokenPair pair
   for (; first + kStep <= count; first += kStep) {
     const Words unequal =
         pair.differences(load<Words>(tokens + first - 1), load<Words>(tokens + first));
-    const unsigned misses = greaterBits(Places{}, unequal != 0);
+    const unsigned misses = greaterBits(Places{}, as<int32_t>(unequal != 0));
     store(places + found, splitLanes(laneNumbers<Places>() + static_cast<int32_t>(first), misses));
     found += kStep - __builtin_popcount(misses);
   }
