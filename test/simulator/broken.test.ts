@@ -1,16 +1,39 @@
 // The self-test and the doctor, on a simulated GPU that works and on ones that don't.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
 import type { DoctorReport } from '../../lib/cli/doctor/report.js';
 import { folderOf } from '../amd/support/scratch.js';
+import { familyOf, kernelNames } from '../amd/support/sources.js';
 import { runModule } from '../support/child.js';
 import { runDoctor } from '../support/doctor.js';
 import { kernelsNotIn } from './kernel-instances.js';
 import { simulated } from './simulated.js';
 
+/** Only the doctor runs these. They need a sampler's state, a large input, or the benchmark. */
+const BEYOND_THE_SELF_TEST = [
+  'acceptDraftsKernel',
+  'applyRowOptionsKernel',
+  'buildSearchTreeKernel',
+  'checkIndicesKernel',
+  'copyLogitsKernel',
+  'dryPenaltiesKernel',
+  'readOnceKernel',
+];
+
 describe.skipIf(!simulated)('the self-test', () => {
+  // The least and the most compute units that the targets have.
+  test.for(['20', '304'])('launches every kernel on %s compute units', (units) => {
+    const log = join(folderOf({}), 'kernels');
+    const env = { HIPSORT_SIMULATOR_LOG: log, HIPSORT_SIMULATOR_UNITS: units };
+    expect(runModule(`hipsort.openDevice('hip');`, env)).toMatchObject({ status: 0 });
+    const launched = readFileSync(log, 'utf8').trim().split('\n').map(familyOf);
+    const missed = kernelNames().filter((name) => !launched.includes(name));
+    expect(missed.toSorted()).toEqual(BEYOND_THE_SELF_TEST);
+  });
+
   test.for([
     ['emptyKernels', '\\w+Select'],
     ['emptySorts', 'radixSort'],

@@ -11,8 +11,8 @@
 #include "gpu/runtime/interop.h"
 #include "gpu/runtime/queue.h"
 #include "gpu/runtime/replay.h"
-#include "gpu/runtime/self_test.h"
 #include "gpu/runtime/tuning.h"
+#include "gpu/self_test/self_test.h"
 #include "gpu/vendor/runtime_faults.h"
 
 // A HIP build lists its targets here. CUDA needs none, since its GPUs don't disable each other.
