@@ -128,7 +128,7 @@ class Estimator {
     double total =
         keyTime(CostOf::Splitters, samples) + time(CostOf::SampleSort, keys * factor, rows_);
     if (plan.levelCount > 1) total += time(CostOf::SecondBucketLevel, width_ * factor, rows_);
-    // The longest rows are split so many ways that their pieces are short.
+    // The longest rows are split so many ways that their fragments are short.
     if (problem_.width > tuning::kLongRowWidth) total += keyTime(CostOf::LongRowBuckets, width_);
     return total;
   }

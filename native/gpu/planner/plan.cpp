@@ -54,7 +54,8 @@ void layOutLevel(BucketLevelPlan& level, size_t longest, bool splitsRows, const 
   level.mostBuckets = std::max(finalBuckets, otherBuckets);
   const uint32_t samples =
       std::max(finalBuckets * level.samplesPerBucket, otherBuckets * level.samplesPerSegment);
-  // A few segments of a long row are each in thousands of pieces, which more threads list sooner.
+  // A few segments of a long row are each in thousands of fragments, which more threads list
+  // sooner.
   const size_t listers =
       splitsRows ? 0
                  : problem.width / tuning::kItemsPerLister * hardware.computeUnits / level.segments;

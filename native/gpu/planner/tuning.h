@@ -52,10 +52,11 @@ inline constexpr double kJoinedRoom = 4;
 inline constexpr double kOverflowExponent = 9.5;    // Under e^-9.5 of buckets overflow their block.
 inline constexpr unsigned kSamplesPerSegment = 16;  // In the first of two levels.
 inline constexpr double kSegmentRoom = 1.4;
-inline constexpr size_t kItemsPerLister = 20000;  // Of a row, for a thread that lists its pieces.
-inline constexpr size_t kTileThreads = 128;       // While there is little work.
+inline constexpr size_t kItemsPerLister =
+    20000;                                   // Of a row, for a thread that lists its fragments.
+inline constexpr size_t kTileThreads = 128;  // While there is little work.
 inline constexpr size_t kBusyTileThreads = 256;
-inline constexpr size_t kLargestTilesFrom = 100'000;  // Many buckets would make short pieces.
+inline constexpr size_t kLargestTilesFrom = 100'000;  // Many buckets would make short fragments.
 inline constexpr size_t kLongRowWidth = 1'572'864;    // On AMD, longer rows start out with hipCUB.
 // Segments by offsets take a sample sort from this mean length on, and otherwise merges.
 inline constexpr size_t kSampledFromMeanLength = 6000;

@@ -4,7 +4,7 @@
 
 #include "gpu/block/interpolation.h"
 #include "gpu/ops/rows/item_io.h"
-#include "gpu/ops/sort/pieces.h"
+#include "gpu/ops/sort/fragments.h"
 #include "gpu/runtime/queue.h"
 
 namespace hipsort::gpu {
@@ -41,9 +41,9 @@ struct SegmentLayout {
   }
 };
 
-// A piece that the second level reads. It ends where the next one starts.
+// A fragment that the second level reads. It ends where the next one starts.
 struct Source {
-  uint32_t before;  // The segment's items in earlier pieces.
+  uint32_t before;  // The segment's items in earlier fragments.
   uint32_t position;
 };
 

@@ -24,7 +24,7 @@ class BucketGrouper {
         size_(lesser(level.to.tileItems, segment_.size - before())) {}
 
   // Reads the items, the splitters and the cells.
-  HIPSORT_DEVICE void load(const PieceMap<kPer>& map) {
+  HIPSORT_DEVICE void load(const FragmentMap<kPer>& map) {
     // These loads are in flight beside the others.
     const uint32_t bucket = lesser<uint32_t>(threadIdx.x, segment_.buckets - 1);
     const Cells ownCells = level_.cells[segment_.firstSplitter + bucket];
@@ -67,7 +67,7 @@ class BucketGrouper {
     __syncthreads();
   }
 
-  // Puts the items in shared memory, bucket by bucket, and writes where each piece starts.
+  // Puts the items in shared memory, bucket by bucket, and writes where each fragment starts.
   HIPSORT_DEVICE void group(BlockScan& blockScan) const {
     counters_[threadIdx.x] = blockScan.scan(counters_[threadIdx.x]).before;
     if (threadIdx.x == 0) counters_[blockDim.x] = size_;
@@ -96,7 +96,7 @@ class BucketGrouper {
     }
   }
 
-  // The tables and the map of the pieces are done with before the first item is placed.
+  // The tables and the map of the fragments are done with before the first item is placed.
   static HIPSORT_DEVICE std::byte* roomForMap() {
     return reinterpret_cast<std::byte*>(splitters() + blockDim.x);
   }
@@ -104,7 +104,7 @@ class BucketGrouper {
  private:
   static constexpr uint32_t kMapWords = sizeof(CellMap<Key>) / sizeof(uint32_t);
   static_assert(sizeof(CellMap<Key>) / kSubgroupLanes + 1 + sizeof(Cells) + sizeof(Item<Key>) +
-                    PieceMap<kPer>::kBytesPerThread <=
+                    FragmentMap<kPer>::kBytesPerThread <=
                 sizeof(Item<Key>) * kPer);
 
   static HIPSORT_DEVICE Item<Key>* grouped() {
@@ -140,8 +140,8 @@ class BucketGrouper {
     }
   }
 
-  // The first and the last piece may reach into other tiles.
-  HIPSORT_DEVICE void mapSources(const PieceMap<kPer>& map) const {
+  // The first and the last fragment may reach into other tiles.
+  HIPSORT_DEVICE void mapSources(const FragmentMap<kPer>& map) const {
     const uint32_t last = tile_.lastSource;
     for (uint32_t number = tile_.firstSource + threadIdx.x; number <= last; number += blockDim.x) {
       const Source source = level_.sources[number];
@@ -211,7 +211,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kMostTileThreads, 2)
     shared.tile = level.plan.splitsRows() ? tileOfRow(level.plan, level.input.width, number)
                                           : level.lists.tiles[number];
   }
-  const PieceMap<tilePerThread(sizeof(Key))> map(Grouper::roomForMap());
+  const FragmentMap<tilePerThread(sizeof(Key))> map(Grouper::roomForMap());
   __syncthreads();
   if (shared.tile.number >= shared.tile.segment.tiles) return;
 

@@ -14,11 +14,11 @@ template <class Key>
 class BucketReader {
  public:
   HIPSORT_DEVICE BucketReader(const GroupedTiles<Key>& tiles, Bucket bucket, BlockScan& blockScan)
-      : tiles_(tiles), bucket_(bucket), own_(tiles.pieceOf(bucket, threadIdx.x)) {
+      : tiles_(tiles), bucket_(bucket), own_(tiles.fragmentOf(bucket, threadIdx.x)) {
     uint64_t sums = own_.sums();
 #pragma unroll 1
     for (uint32_t tile = threadIdx.x + blockDim.x; tile < bucket.tiles; tile += blockDim.x) {
-      sums += tiles.pieceOf(bucket, tile).sums();
+      sums += tiles.fragmentOf(bucket, tile).sums();
     }
     const Prefix<uint64_t> prefix = blockScan.scan(sums);
     before_ = static_cast<uint32_t>(prefix.before);
@@ -33,7 +33,7 @@ class BucketReader {
 
   // For a bucket that fits. The map is free again afterwards.
   template <unsigned kPer>
-  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], const PieceMap<kPer>& map) const {
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], const FragmentMap<kPer>& map) const {
     map.add(before_, before_ + own_.size, own_.position);
     __syncthreads();
     map.read(items, tiles_.rowOf(bucket_.row), size);
@@ -45,10 +45,10 @@ class BucketReader {
   HIPSORT_DEVICE void forEachItem(const Use& use) const {
     for (uint32_t tile = threadIdx.x / kSubgroupLanes; tile < bucket_.tiles;
          tile += blockDim.x / kSubgroupLanes) {
-      const BucketPiece piece = tiles_.pieceOf(bucket_, tile);
-      for (uint32_t i = threadIdx.x % kSubgroupLanes; i < piece.size; i += kSubgroupLanes) {
+      const Fragment fragment = tiles_.fragmentOf(bucket_, tile);
+      for (uint32_t i = threadIdx.x % kSubgroupLanes; i < fragment.size; i += kSubgroupLanes) {
         Item<Key> item[1];
-        tiles_.rowOf(bucket_.row).read(item, {piece.position + i});
+        tiles_.rowOf(bucket_.row).read(item, {fragment.position + i});
         use(item[0]);
       }
     }
@@ -60,8 +60,8 @@ class BucketReader {
  private:
   const GroupedTiles<Key>& tiles_;
   Bucket bucket_;
-  BucketPiece own_;
-  uint32_t before_;  // The items in the pieces of lower threads.
+  Fragment own_;
+  uint32_t before_;  // The items in the fragments of lower threads.
 };
 
 // An unlucky sample leaves a bucket too large for the block. Then each round collects the items
@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(kDistributionBound)
   // The last tiles may still be in the cache.
   const Bucket bucket = *(lastBucket - launch.block());
   if (bucket.tiles == 0) return;
-  const PieceMap<kPer> map(vendor::launchShared());
+  const FragmentMap<kPer> map(vendor::launchShared());
   const BucketReader<Key> reader(tiles, bucket, blockScan);
   if (reader.size == 0 || reader.firstRank >= writer.k) return;
   Item<Key> items[kPer];
@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(kDistributionBound)
   reader.read(items, map);
   Range<uint32_t> indices{0, lastIndex};
   if (tiles.planes.indexBits == IndexBits::None) {
-    // Slots spread ties more evenly than the pieces' positions do.
+    // Slots spread ties more evenly than the fragments' positions do.
     indices.most = reader.size;
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {

@@ -44,12 +44,12 @@ class SamplePlaces {
   uint32_t seed_;
 };
 
-// Goes through the pieces of a bucket, of which each subgroup takes a stretch. The whole block
+// Goes through the fragments of a bucket, of which each subgroup takes a stretch. The whole block
 // calls each member.
 template <class Key>
-class PieceScan {
+class FragmentScan {
  public:
-  HIPSORT_DEVICE PieceScan(const GroupedTiles<Key>& tiles, Bucket bucket)
+  HIPSORT_DEVICE FragmentScan(const GroupedTiles<Key>& tiles, Bucket bucket)
       : tiles_(tiles), bucket_(bucket), turns_(ceilDiv<uint32_t>(bucket.tiles, blockDim.x)) {}
 
   // Finds the bucket's place in its row.
@@ -57,7 +57,7 @@ class PieceScan {
     uint64_t sums = 0;
 #pragma unroll 8
     for (uint32_t turn = 0; turn < turns_; ++turn)
-      sums += tiles_.pieceOf(bucket_, tileAt(turn)).sums();
+      sums += tiles_.fragmentOf(bucket_, tileAt(turn)).sums();
     const Prefix<uint64_t> prefix = blockScan.scan(sums);
     before_ = vendor::shuffleFrom(static_cast<uint32_t>(prefix.before), 0);
     segment.row = bucket_.row;
@@ -65,15 +65,16 @@ class PieceScan {
     segment.size = static_cast<uint32_t>(prefix.total);
   }
 
-  // Calls use(tile, piece, the items in earlier pieces) in one thread for each piece. measure()
-  // must come first.
+  // Calls use(tile, fragment, the items in earlier fragments) in one thread for each fragment.
+  // measure() must come first.
   template <class Use>
-  HIPSORT_DEVICE void forEachPiece(const Use& use) {
+  HIPSORT_DEVICE void forEachFragment(const Use& use) {
     for (uint32_t turn = 0; turn < turns_; ++turn) {
-      const BucketPiece piece = tiles_.pieceOf(bucket_, tileAt(turn));
+      const Fragment fragment = tiles_.fragmentOf(bucket_, tileAt(turn));
       const uint32_t through =
-          subgroupScan(piece.size, [](uint32_t a, uint32_t b) { return a + b; });
-      if (tileAt(turn) < bucket_.tiles) use(tileAt(turn), piece, before_ + through - piece.size);
+          subgroupScan(fragment.size, [](uint32_t a, uint32_t b) { return a + b; });
+      if (tileAt(turn) < bucket_.tiles)
+        use(tileAt(turn), fragment, before_ + through - fragment.size);
       before_ += vendor::shuffleFrom(through, kSubgroupLanes - 1);
     }
   }
@@ -122,26 +123,26 @@ class SegmentSplitter {
     });
   }
 
-  // Samples a bucket of the first level, which lies in pieces. It also records which of those
-  // pieces each of this level's tiles gathers its items from.
-  HIPSORT_DEVICE void samplePieces(Items& items, PieceScan<Key>& scan, Bucket bucket,
-                                   uint32_t seed) const {
+  // Samples a bucket of the first level, which lies in fragments. It also records which of those
+  // fragments each of this level's tiles gathers its items from.
+  HIPSORT_DEVICE void sampleFragments(Items& items, FragmentScan<Key>& scan, Bucket bucket,
+                                      uint32_t seed) const {
     auto* const positions = reinterpret_cast<uint32_t*>(vendor::launchShared());
     Tile* const tiles = level_.lists.tiles + tiles_.least;
     const uint32_t tileItems = level_.to.tileItems;
     const SamplePlaces places(segment_.size, samples(), seed);
-    scan.forEachPiece([&](uint32_t number, BucketPiece piece, uint32_t before) {
+    scan.forEachFragment([&](uint32_t number, Fragment fragment, uint32_t before) {
       const uint32_t source = bucket.firstOffset + number;
-      const uint32_t end = before + piece.size;
-      level_.sources[source] = {before, piece.position};
+      const uint32_t end = before + fragment.size;
+      level_.sources[source] = {before, fragment.position};
       for (uint32_t tile = ceilDiv(before, tileItems); tile * tileItems < end; ++tile) {
         tiles[tile].firstSource = source;
         if (tile > 0) tiles[tile - 1].lastSource = source;
       }
-      if (piece.size > 0 && end == segment_.size) tiles[segment_.tiles - 1].lastSource = source;
+      if (fragment.size > 0 && end == segment_.size) tiles[segment_.tiles - 1].lastSource = source;
       for (uint32_t i = places.firstNear(before); i < samples() && places.startOf(i) < end; ++i) {
-        const uint32_t inPiece = places.of(i) - before;
-        if (inPiece < piece.size) positions[i] = piece.position + inPiece;
+        const uint32_t inFragment = places.of(i) - before;
+        if (inFragment < fragment.size) positions[i] = fragment.position + inFragment;
       }
     });
     __syncthreads();
@@ -258,7 +259,7 @@ __global__ void __launch_bounds__(kDistributionBound)
   SegmentLayout segment{};
   segment.number = static_cast<uint32_t>(launch.block());
   const Bucket source = level.gathers() ? level.segments[segment.number] : Bucket{};
-  PieceScan<Key> scan(level.from, source);
+  FragmentScan<Key> scan(level.from, source);
   if (level.gathers()) {
     scan.measure(segment, blockScan);
   } else if (level.boundaries != nullptr) {
@@ -276,7 +277,7 @@ __global__ void __launch_bounds__(kDistributionBound)
 
   typename SegmentSplitter<Key>::Items items;
   if (level.gathers()) {
-    splitter.samplePieces(items, scan, source, seed);
+    splitter.sampleFragments(items, scan, source, seed);
   } else {
     splitter.sampleInput(items, seed);
   }

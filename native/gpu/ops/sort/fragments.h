@@ -1,6 +1,6 @@
 // How the sample sort stores items between its steps. Each tile of a segment is grouped by bucket
-// on its own, and stays where it was. So a bucket lies in pieces, one in each tile, and its reader
-// gathers them. That needs no pass to count the items first.
+// on its own, and stays where it was. So a bucket lies in fragments, one in each tile, and its
+// reader gathers them. That needs no pass to count the items first.
 #pragma once
 
 #include "gpu/block/block_scan.h"
@@ -69,12 +69,12 @@ struct alignas(16) Bucket {
 };
 
 // Where a bucket's items lie in one tile.
-struct BucketPiece {
+struct Fragment {
   uint32_t position;
   uint32_t offset;  // In the tile, and so the number of its items in lesser buckets.
   uint32_t size;
 
-  // Summed over the pieces, these give the bucket's first rank in its segment, and its size.
+  // Summed over the fragments, these give the bucket's first rank in its segment, and its size.
   HIPSORT_DEVICE uint64_t sums() const { return uint64_t{offset} << 32 | size; }
 };
 
@@ -82,7 +82,8 @@ struct BucketPiece {
 template <class Key>
 struct GroupedTiles {
   ItemPlanes<Key> planes;
-  uint16_t* offsets;  // Where each piece starts in its tile: [segment][bucket, and one more][tile].
+  uint16_t*
+      offsets;  // Where each fragment starts in its tile: [segment][bucket, and one more][tile].
   uint32_t tileItems;
   uint32_t width;
 
@@ -90,8 +91,8 @@ struct GroupedTiles {
     return planes.from(size_t{row} * width);
   }
 
-  // Past the bucket's last tile, the piece is empty.
-  HIPSORT_DEVICE BucketPiece pieceOf(Bucket bucket, uint32_t tile) const {
+  // Past the bucket's last tile, the fragment is empty.
+  HIPSORT_DEVICE Fragment fragmentOf(Bucket bucket, uint32_t tile) const {
     if (tile >= bucket.tiles) return {};
     const uint32_t offset = offsets[bucket.firstOffset + tile];
     const uint32_t end = offsets[bucket.firstOffset + uint32_t{bucket.parts} * bucket.tiles + tile];
@@ -113,15 +114,15 @@ struct Stretch {
   static HIPSORT_DEVICE bool isFull(uint32_t count) { return first() + kSlots <= count; }
 };
 
-// Maps a block's slots to the positions of the pieces that fill them, in shared memory. A bit marks
-// the slot at which each piece starts. The whole block passes a barrier between any two of the
-// constructor, add() and read().
+// Maps a block's slots to the positions of the fragments that fill them, in shared memory. A bit
+// marks the slot at which each fragment starts. The whole block passes a barrier between any two of
+// the constructor, add() and read().
 template <unsigned kPer>
-class PieceMap {
+class FragmentMap {
  public:
   static constexpr size_t kBytesPerThread = (kPer + 1) * sizeof(uint32_t);
 
-  explicit HIPSORT_DEVICE PieceMap(std::byte* shared)
+  explicit HIPSORT_DEVICE FragmentMap(std::byte* shared)
       : starts_(reinterpret_cast<uint32_t*>(shared)), shifts_(starts_ + blockDim.x) {
     starts_[threadIdx.x] = 0;
   }
@@ -130,7 +131,7 @@ class PieceMap {
   HIPSORT_DEVICE void add(uint32_t first, uint32_t end, uint32_t source) const {
     if (first >= end) return;
     atomicOr(&starts_[first / kSubgroupLanes], 1U << first % kSubgroupLanes);
-    // read() looks for a piece's start only within the slot's own word of bits. So the shift is
+    // read() looks for a fragment's start only within the slot's own word of bits. So the shift is
     // stored again at the start of each further word.
     for (uint32_t slot = first; slot < end; slot = (slot | (kSubgroupLanes - 1)) + 1) {
       shifts_[slot] = source - first;
