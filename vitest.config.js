@@ -7,8 +7,8 @@ const PACKAGING = ['test/packaging/**/*.test.ts'];
 const SIMULATOR = ['test/simulator/**/*.test.ts'];
 // These read a HIP build, or a ROCm installation.
 const AMD = ['test/amd/{build,installs,load,occupancy}.test.ts'];
-// These plant faults in the simulator, or read the log that its other runs leave.
-const SIMULATOR_CHECKS = ['test/simulator/{broken,controls,coverage,planted}.test.ts'];
+// These plant faults in the simulator, or check which kernels it has run.
+const SIMULATOR_CHECKS = ['test/simulator/{broken,controls,coverage,planted,tuned}.test.ts'];
 
 // These check sources, scripts and other programs, or choose a device of their own.
 const NOT_ON_EACH_DEVICE = [

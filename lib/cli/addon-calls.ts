@@ -13,6 +13,17 @@ export function withAlgorithm<T>(device: Device, algorithm: string | undefined, 
   }
 }
 
+/** Queues `work` with some crossovers moved: 0 picks the kernel that takes over, and Infinity the other. */
+export function withCrossovers<T>(device: Device, moved: Record<string, number>, work: () => T): T {
+  const before = device.addon.crossovers(device.index);
+  device.addon.setCrossovers(device.index, { ...before, ...moved });
+  try {
+    return work();
+  } finally {
+    device.addon.setCrossovers(device.index, before);
+  }
+}
+
 /** How many threads the CPU backend uses. */
 export function cpuThreads(): number {
   return cpuAddon().threads();

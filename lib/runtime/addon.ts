@@ -74,6 +74,11 @@ export interface Addon {
   /** A GPU planner's costs. An empty list sets the built-in ones. */
   costs(device: number): Float64Array;
   setCosts(device: number, costs: Float64Array): void;
+  /** The sizes from which one kernel takes over from another. Those not set are the built-in ones. */
+  crossovers(device: number): Record<string, number>;
+  setCrossovers(device: number, crossovers: Record<string, number>): void;
+  /** The size that was last held against a crossover, or 0 if none was since the last call. */
+  takeAskedSize(device: number, crossover: string): number;
   /** Plans as if the GPU had this many compute units, or with 0 its own number. */
   setComputeUnits(device: number, count: number): void;
   /** What each cost is multiplied by in the algorithm's estimated nanoseconds. */

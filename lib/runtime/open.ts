@@ -10,7 +10,7 @@ import {
 import { Device } from './device.js';
 import { badArgument, codedError } from '../common/errors.js';
 import { hasGpuHardware } from './hardware.js';
-import { loadCosts } from './stored-costs.js';
+import { loadTuning } from './stored-tuning.js';
 
 /** What {@link openDevice} takes. A `string` is a full id from `listDevices()`. */
 export type DeviceRequest = 'auto' | 'gpu' | BackendName | (string & {});
@@ -25,7 +25,7 @@ function open(candidate: Candidate): Device {
   if (!device) {
     candidate.addon.open(candidate.index);
     device = new Device(candidate.info, candidate.addon, candidate.index, candidate.integrated);
-    if (device.backend !== 'cpu') loadCosts(device);
+    if (device.backend !== 'cpu') loadTuning(device);
     opened.set(device.id, device);
   }
   return device;

@@ -1,4 +1,4 @@
-// The planner's costs, for `hipsort tune` and for loading what it stored.
+// The planner's costs and crossovers, for `hipsort tune` and for loading what it stored.
 #include <algorithm>
 
 #include "binding/environment.h"
@@ -33,6 +33,28 @@ Napi::Value setCosts(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Value crossovers(const Napi::CallbackInfo& info) {
+  Napi::Object named = Napi::Object::New(info.Env());
+  for (const auto& [name, size] : tuningOf(info).crossovers()) named[name] = size;
+  return named;
+}
+
+Napi::Value setCrossovers(const Napi::CallbackInfo& info) {
+  if (!info[1].IsObject()) fail(ErrorCode::InvalidArgType, "crossovers must be an object");
+  backend::Tuning::Sizes named;
+  for (const auto& [key, size] : info[1].As<Napi::Object>()) {
+    const std::string name = key.ToString();
+    named[name] = readNumber(size, name);
+  }
+  tuningOf(info).setCrossovers(named);
+  return info.Env().Undefined();
+}
+
+Napi::Value takeAskedSize(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(),
+                           tuningOf(info).takeAskedSize(readString(info[1], "crossover")));
+}
+
 Napi::Value setComputeUnits(const Napi::CallbackInfo& info) {
   constexpr size_t kMostUnits = 4096;
   tuningOf(info).setComputeUnits(static_cast<unsigned>(
@@ -57,6 +79,9 @@ Napi::Value costFactors(const Napi::CallbackInfo& info) {
 void defineTuning(Napi::Object exports) {
   define(exports, "costs", costs);
   define(exports, "setCosts", setCosts);
+  define(exports, "crossovers", crossovers);
+  define(exports, "setCrossovers", setCrossovers);
+  define(exports, "takeAskedSize", takeAskedSize);
   define(exports, "setComputeUnits", setComputeUnits);
   define(exports, "costFactors", costFactors);
 }

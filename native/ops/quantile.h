@@ -121,14 +121,6 @@ struct SelectQuantiles {
     return quantiles <= kMostQuantiles && input.offsets == nullptr && input.longest > 0;
   }
 
-  // A GPU searches a row of middling length once for each quantile.
-  static constexpr bool suitsGpu(const Segments& input, size_t quantiles) {
-    const bool isMiddling =
-        input.offsets != nullptr || (input.longest > 256 && input.longest < size_t{1} << 16);
-    // Without elements there would be no sort, and so nothing to check the offsets.
-    return input.length == 0 || quantiles <= (isMiddling ? 4 : kMostQuantiles);
-  }
-
   Segments input;
   Quantiles wanted;
   IndexedMask valid{};

@@ -99,7 +99,7 @@ class Interop {
   virtual bool isCapturing(Queue& queue) = 0;
 };
 
-// The numbers by which a GPU's planner estimates times. Safe to use from any thread.
+// The numbers by which a GPU's planner chooses its kernels. Safe to use from any thread.
 class Tuning {
  public:
   // Top-k of rows, or with k at the width, their argsort.
@@ -110,10 +110,20 @@ class Tuning {
     size_t keyBytes;
   };
 
+  using Sizes = std::map<std::string, double>;
+
   virtual ~Tuning() = default;
   virtual std::vector<double> costs() = 0;
   // An empty list brings back the built-in table.
   virtual void setCosts(std::span<const double> costs) = 0;
+  // The sizes from which one kernel takes over from another, by name.
+  virtual Sizes crossovers() = 0;
+  // Those left out get their built-in values.
+  virtual void setCrossovers(const Sizes& named) = 0;
+  // For a choice that is made before an operation is prepared.
+  virtual bool reaches(std::string_view crossover, double size) = 0;
+  // The size that was last held against a crossover, or 0 if none was since the last call.
+  virtual double takeAskedSize(std::string_view crossover) = 0;
   // Plans as if the GPU had this many compute units, or with 0 its own number. For the doctor.
   virtual void setComputeUnits(unsigned count) = 0;
   // An algorithm's estimated time is the dot product of these and costs(). They are infinite where

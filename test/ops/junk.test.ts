@@ -224,7 +224,7 @@ describe.each(namedDevices)('on %s', (_, device) => {
     const { addon } = device;
     // These change the whole process, or trust a lender.
     const spared =
-      /^(set(ErrorFactory|Threads|MemoryLimit|Costs)|forceAlgorithm|startPolling|wrapStream|share|release(Array|Stream|Graph|Sampler))$/;
+      /^(set(ErrorFactory|Threads|MemoryLimit|Costs|Crossovers)|forceAlgorithm|startPolling|wrapStream|share|release(Array|Stream|Graph|Sampler))$/;
     const operations = addon.operations.map((name, i) => [name, addon.run.bind(addon, i)]);
     const functions = { ...addon, ...Object.fromEntries(operations) };
     const names = Object.keys(functions).filter(

@@ -16,7 +16,6 @@ import { simulated } from './simulated.js';
 const BEYOND_THE_SELF_TEST = [
   'acceptDraftsKernel',
   'applyRowOptionsKernel',
-  'buildSearchTreeKernel',
   'checkIndicesKernel',
   'copyLogitsKernel',
   'dryPenaltiesKernel',

@@ -23,6 +23,7 @@ interface Addon {
   read(): LiveObjects & { counted: number };
   hold(seconds: number): boolean;
   lend(action: number, stream: bigint): bigint;
+  takeLaunches(): string[];
   saveCoverage(): void;
 }
 
@@ -60,6 +61,11 @@ export const lender = {
   beginCapture: (stream: bigint): bigint => addon().lend(2, stream),
   endCapture: (stream: bigint): bigint => addon().lend(3, stream),
 };
+
+/** The kernels that have run since the last call, each with the LDS that its launch added. */
+export function takeLaunches(): string[] {
+  return addon().takeLaunches();
+}
 
 export function saveCoverage(): void {
   addon().saveCoverage();

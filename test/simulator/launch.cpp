@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "simulator/block.h"
+#include "simulator/controls/state.h"
 #include "simulator/kernel_symbols.h"
 #include "simulator/settings.h"
 #include "simulator/streams.h"
@@ -41,7 +42,13 @@ void logLargestLaunch(const Launch& work, const KernelSymbols& symbols) {
       << symbols.name << '\t' << block.first << '\t' << block.second << '\n';
 }
 
+void noteLaunch(const Launch& work, const KernelSymbols& symbols) {
+  const std::lock_guard lock(controls().launchesMutex);
+  controls().launches.insert(symbols.name + '\t' + std::to_string(work.dynamicSharedBytes));
+}
+
 void run(const Launch& work, const KernelSymbols& symbols) {
+  noteLaunch(work, symbols);
   logLargestLaunch(work, symbols);
   gridDim = {work.blocks};
   blockDim = {work.threads};

@@ -55,6 +55,16 @@ function timeWith(algorithm: string, x: DeviceArray, k: number | null): number |
   }
 }
 
+/** Of those that have a chance on these rows. */
+export function timeAlgorithms(x: DeviceArray, k: number | null): Record<string, number> {
+  const times: Record<string, number> = {};
+  for (const name of ALGORITHMS) {
+    const us = isHopeless(name, x.shape[0]!, x.shape[1]!, k) ? undefined : timeWith(name, x, k);
+    if (us !== undefined) times[name] = us;
+  }
+  return times;
+}
+
 export interface SweepOptions {
   /** Times the planner's choice alone. */
   chosenOnly?: boolean;
@@ -77,13 +87,7 @@ export function sweep(
       using flat = pool.slice(0, rows * width);
       using x = flat.reshape([rows, width]);
       return KS.filter((k) => (k ?? 0) < width).map((k) => {
-        const algorithms: Record<string, number> = {};
-        for (const algorithm of ALGORITHMS.filter(
-          (name) => !chosenOnly && !isHopeless(name, rows, width, k),
-        )) {
-          const us = timeWith(algorithm, x, k);
-          if (us !== undefined) algorithms[algorithm] = us;
-        }
+        const algorithms = chosenOnly ? {} : timeAlgorithms(x, k);
         return { load, rows, width, k, us: timeWith('', x, k)!, algorithms };
       });
     });

@@ -1,6 +1,7 @@
 // Runs the table's checks. Each is held against plain JavaScript, and a GPU's also against the CPU.
 import type { Device } from '../../runtime/device.js';
 import { openDevice } from '../../runtime/open.js';
+import { BUILT_IN_TUNING, setTuning, tuningOf } from '../../runtime/stored-tuning.js';
 import { answerOf, requireRight, wrongAnswer } from '../../verify/answers.js';
 import { PlacedCall, tensorsOf } from '../../verify/calls.js';
 import { OPERATIONS } from '../../verify/index.js';
@@ -24,7 +25,7 @@ interface Listed {
 /** Elements. */
 const MOST_REPLAYED = 110_000;
 
-/** Which kernels run depends on a GPU's compute units. Between them, these sizes launch them all. */
+/** Which kernels run depends on a GPU's compute units and tuning. Untuned, these sizes launch them all. */
 const OTHER_GPU_SIZES = [1, 304];
 
 function nameOf(operation: string, { args, algorithm, variant }: Check): string {
@@ -108,6 +109,8 @@ export async function* stepsFor(device: Device): AsyncGenerator<CheckStep> {
   }
   yield* checkEach(device, all, '');
   for (const units of device.backend === 'cpu' ? [] : OTHER_GPU_SIZES) {
+    const tuning = tuningOf(device);
+    setTuning(device, BUILT_IN_TUNING);
     device.addon.setComputeUnits(device.index, units);
     yield* checkEach(
       device,
@@ -115,6 +118,7 @@ export async function* stepsFor(device: Device): AsyncGenerator<CheckStep> {
       `, as on ${units} CU`,
     );
     device.addon.setComputeUnits(device.index, 0);
+    setTuning(device, tuning);
   }
   for (const [listed, replay] of replays) {
     yield {

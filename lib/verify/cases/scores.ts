@@ -43,8 +43,8 @@ export const scores: OperationSpec<ScoresArgs> = {
     for (const [n, d, vectors] of [
       [1, 80, 101],
       [9, 37, 101],
-      // So many vectors of 80 bytes fill a GPU of any size.
-      [1, 80, 2 ** 15],
+      // So many vectors of 80 bytes fill one compute unit.
+      [1, 80, 1001],
     ] as const) {
       const widthOf = (dtype: DType): number =>
         vectors > 101 ? d / CLASSES[dtype].BYTES_PER_ELEMENT : d;

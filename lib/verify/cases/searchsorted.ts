@@ -12,8 +12,8 @@ export function sortedRows({ data, shape, dtype }: Tensor): Tensor {
   return new Tensor(sort(data, { shape, dtype }), shape, dtype);
 }
 
-/** A GPU of any size builds a tree for so many values. */
-const MANY = 2 ** 18;
+/** Planned as on one compute unit, so many values search a tree. */
+const MANY = 9001;
 
 export const searchsorted: OperationSpec<SearchsortedArgs> = {
   call,

@@ -8,15 +8,26 @@
 namespace hipsort::binding {
 namespace {
 
+bool suitsGpuSelect(const Segments& input, size_t quantiles, backend::Tuning& gpu) {
+  // Without elements there would be no sort, and so nothing to check the offsets.
+  if (input.length == 0 || quantiles <= 4) return true;
+  if (quantiles > SelectQuantiles::kMostQuantiles) return false;
+  // A row of middling length is searched once for each quantile.
+  const bool isMiddling =
+      input.offsets != nullptr || (input.longest > 256 && input.longest < size_t{1} << 16);
+  return !isMiddling || !gpu.reaches("sortForQuantiles", static_cast<double>(quantiles));
+}
+
+// `gpu` is null on the CPU.
 void findQuantiles(Pipeline& pipeline, const SegmentedInput& input, const Quantiles& wanted,
-                   const uint32_t* validBits, bool onCpu) {
+                   const uint32_t* validBits, backend::Tuning* gpu) {
   const View& x = input.view();
   Segments segments = input.segments();
   // A GPU counts the mask's bits as it reads them.
-  if (!onCpu && SelectQuantiles::suitsGpu(segments, wanted.count))
+  if (gpu != nullptr && suitsGpuSelect(segments, wanted.count, *gpu))
     return pipeline.run(SelectQuantiles{segments, wanted, {validBits}});
   const IndexedMask valid = indexed(pipeline, validBits, segments.length);
-  if (onCpu && SelectQuantiles::suitsCpu(segments, wanted.count)) {
+  if (gpu == nullptr && SelectQuantiles::suitsCpu(segments, wanted.count)) {
     return pipeline.run(SelectQuantiles{segments, wanted, valid});
   }
   if (!x.empty()) {
@@ -77,10 +88,11 @@ struct QuantileCall {
           call.snapshot(fractions.data(), fractions.size() * sizeof(double)));
     }
     input.place(call);
-    const bool onCpu = !call.resident() || call.device()->device->driver().interop() == nullptr;
-    call.plan([input, wanted, values, onCpu](Pipeline& pipeline) {
+    backend::Tuning* const gpu =
+        call.resident() ? call.device()->device->driver().tuning() : nullptr;
+    call.plan([input, wanted, values, gpu](Pipeline& pipeline) {
       const Validity validity = input.validity(pipeline);
-      findQuantiles(pipeline, input, wanted, validity.valid, onCpu);
+      findQuantiles(pipeline, input, wanted, validity.valid, gpu);
       input.padResults(pipeline, values, validity);
     });
   }

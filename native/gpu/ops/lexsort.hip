@@ -191,8 +191,8 @@ class LexSortTask {
     moves_ = layout_.add<int32_t>(ordered);
     // A sort's scratch doesn't depend on where its arrays are.
     const PartialSort unplaced = argsortOf(op.columns[0].data, op.indices);
-    mayNarrow_ = wordType_ == DType::Uint64 && looksAtKeys(unplaced, target, kForRangeSort) &&
-                 looksAtKeys(narrowed(unplaced), target, kForRangeSort);
+    mayNarrow_ = wordType_ == DType::Uint64 && examinesKeys(unplaced, target, "rangeSort") &&
+                 examinesKeys(narrowed(unplaced), target, "rangeSort");
     others_ = layout_.add<std::byte>(
         std::max({wideSort(unplaced).scratchBytes,
                   mayNarrow_ ? narrowSort(unplaced).scratchBytes : 0, ordered * sizeof(uint64_t)}));

@@ -144,7 +144,7 @@ class Estimator {
 
   const Costs& costs_;
   Problem problem_;
-  Hardware hardware_;
+  const Hardware& hardware_;
   double rows_;
   double width_;
   double k_;
@@ -166,10 +166,18 @@ Algorithm chooseSort(const Problem& problem, const Hardware& hardware) {
 Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware) {
   using enum Algorithm;
   if (hardware.vendorSortsOnly) return chooseSort(problem, hardware);
-  // An unsorted result's order follows the algorithm, and no tuning may change a result.
-  return Estimator(problem, hardware, problem.sorted ? *hardware.costs : kHopperCosts)
-      .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, SampleSelect,
-                chooseSort(problem, hardware)});
+  // An unsorted result's order follows the select, and no tuning may change a result. All sorts
+  // give one order, so tuning may still choose among those.
+  Hardware judge = hardware;
+  if (!problem.sorted) {
+    judge.costs = &kHopperCosts;
+    judge.crossovers = kBuiltInCrossovers;
+  }
+  const Algorithm sort = chooseSort(problem, judge);
+  const Algorithm fastest =
+      Estimator(problem, judge, *judge.costs)
+          .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, SampleSelect, sort});
+  return fastest == sort && !problem.sorted ? chooseSort(problem, hardware) : fastest;
 }
 
 Costs costFactors(Algorithm algorithm, const Problem& problem, const Hardware& hardware) {

@@ -21,11 +21,6 @@ size_t sortCapacity(size_t keyBytes, unsigned perThread) {
   return size_t{mostSortThreads(keyBytes, perThread)} * perThread;
 }
 
-// Whether there is enough work that throughput matters more than one block's latency.
-bool fillsDevice(size_t items, const Hardware& hardware) {
-  return items > tuning::kBusyItemsPerUnit * hardware.computeUnits;
-}
-
 // A block that sorts this many items, or as many as it can.
 SortShape sortShape(size_t items, size_t keyBytes, bool busy, const Hardware& hardware) {
   const bool few = !busy && items <= sortCapacity(keyBytes, kFewPerThread);
@@ -68,7 +63,7 @@ void layOutLevel(BucketLevelPlan& level, size_t longest, bool splitsRows, const 
   const size_t items = problem.rows * problem.width;
   size_t threads = items < level.segments * tuning::kLargestTilesFrom ? tuning::kBusyTileThreads
                                                                       : kMostTileThreads;
-  if (!fillsDevice(items, hardware)) threads = tuning::kTileThreads;
+  if (!hardware.isFilledBy(items)) threads = tuning::kTileThreads;
   if (splitsRows) threads = ceilDiv(longest, ceilDiv(longest, threads * perThread) * perThread);
   level.tileThreads = wholeWaves(std::max<size_t>(threads, level.mostBuckets), hardware);
 
@@ -223,12 +218,12 @@ TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
 BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
   const size_t width = problem.width;
   const size_t items = problem.rows * width;
-  const bool isSmall = !fillsDevice(items, hardware) &&
-                       width <= (problem.inPlace ? tuning::kWidestRankedAlone : kWidestRankSort) &&
-                       items * width <= tuning::kComparisonsPerUnit * hardware.computeUnits;
-  const bool ranks = isSmall || width <= tuning::kAlwaysRankedWidth;
+  const bool isSmall = !hardware.isFilledBy(items) &&
+                       !hardware.reachesPerUnit("blockSortOfSmallJobs", items * width);
+  const bool ranks = width <= (problem.inPlace ? tuning::kWidestRankedAlone : kWidestRankSort) &&
+                     (isSmall || !hardware.reaches("blockSortOfLargeJobs", width));
   BlockSortPlan plan{};
-  const bool busy = width > kFewPerThread && fillsDevice(items, hardware);
+  const bool busy = width > kFewPerThread && hardware.isFilledBy(items);
   plan.perThread = ranks ? 1 : sortShape(width, problem.keyBytes, busy, hardware).perThread;
   plan.threadsPerRow = static_cast<unsigned>(ceilDiv<size_t>(width, plan.perThread));
   plan.rowsPerBlock = static_cast<unsigned>(std::clamp<size_t>(
@@ -236,7 +231,7 @@ BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
             : (tuning::kBlockSortThreads + plan.threadsPerRow / 2) / plan.threadsPerRow,
       1, problem.rows));
   plan.threads = wholeWaves(size_t{plan.threadsPerRow} * plan.rowsPerBlock, hardware);
-  plan.distributes = !ranks && width >= tuning::kDistributedFromWidth;
+  plan.distributes = !ranks && hardware.reaches("distributionSort", width);
   // Blocks that share a row would read what others have written.
   if (ranks && !problem.inPlace) {
     const size_t spare = tuning::kRankThreadsPerUnit * hardware.computeUnits / items;
@@ -250,7 +245,7 @@ SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware, 
   const size_t width = problem.width;
   const size_t items = problem.rows * width;
   const bool ofRows = segments == 0;
-  const bool joins = !ofRows || items >= tuning::kJoinFromItemsPerUnit * hardware.computeUnits;
+  const bool joins = !ofRows || hardware.reachesPerUnit("joinedBuckets", items);
   const double room = joins ? tuning::kJoinedRoom : tuning::kBucketRoom;
   size_t bucketItems = joins ? tuning::kJoinedBucketItems : tuning::kBucketItems;
   // A bucket may grow to a third of the largest block before a second level pays.
@@ -269,7 +264,7 @@ SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware, 
 
   SampleSortPlan plan{};
   plan.bucketShape = sortShape(static_cast<size_t>(static_cast<double>(bucketItems) * room),
-                               problem.keyBytes, fillsDevice(items, hardware), hardware);
+                               problem.keyBytes, hardware.isFilledBy(items), hardware);
   BucketLevelPlan last{};
   last.segments = static_cast<uint32_t>(ofRows ? problem.rows : segments);
   last.longestFinal = UINT32_MAX;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "gpu/planner/costs.h"
+#include "gpu/planner/crossovers.h"
 #include "gpu/planner/limits.h"
 
 namespace hipsort::gpu {
@@ -16,6 +17,23 @@ struct Hardware {
   unsigned waveLanes;
   const Costs* costs;
   bool vendorSortsOnly;  // HIPSORT_ALGORITHM=hipcub: none of our selects or sorts is chosen.
+  Crossovers crossovers;
+  AskedSizes* askedSizes;
+
+  double sizeAt(Crossover crossover) const { return crossovers[crossover.index()]; }
+
+  // Whether a job of this size goes to the kernel that takes over at the crossover.
+  bool reaches(Crossover crossover, size_t size, size_t per = 1) const {
+    const double ratio = static_cast<double>(size) / static_cast<double>(per);
+    (*askedSizes)[crossover.index()].store(ratio, std::memory_order_relaxed);
+    return ratio >= sizeAt(crossover);
+  }
+  bool reachesPerUnit(Crossover crossover, size_t size) const {
+    return reaches(crossover, size, computeUnits);
+  }
+
+  // Whether there is enough work that throughput matters more than one block's latency.
+  bool isFilledBy(size_t items) const { return reachesPerUnit("fullDevice", items); }
 };
 
 // Order `rows` rows of `width` keys, and keep the first k of each.

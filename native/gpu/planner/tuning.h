@@ -1,5 +1,5 @@
-// The planner's numbers. They change speed only, never a result. costs.h has those that `hipsort
-// tune` fits.
+// The planner's numbers. They change speed only, never a result. costs.h and crossovers.h have
+// those that `hipsort tune` fits.
 #pragma once
 
 #include <cstddef>
@@ -31,12 +31,8 @@ inline constexpr size_t kKeysForTwoParts = 16384;      // Per compute unit.
 
 // Sorting.
 inline constexpr size_t kBlockSortThreads = 128;  // Narrow rows share a block of about this size.
-inline constexpr size_t kDistributedFromWidth = 67;  // Narrower rows are merged as fast.
-inline constexpr size_t kBusyItemsPerUnit = 4096;    // With less work, a sort aims for latency.
 
-// Rank sort. It takes wider rows than the first figure while their comparisons fit the second.
-inline constexpr size_t kAlwaysRankedWidth = 3;
-inline constexpr size_t kComparisonsPerUnit = 30000;
+// Rank sort.
 inline constexpr size_t kWidestRankedAlone = 128;  // By one block, with one lane for each item.
 inline constexpr size_t kRankSortThreads = 256;
 // Lanes share an item until there are this many of them, or each has this little to do.
@@ -46,7 +42,6 @@ inline constexpr size_t kComparisonsPerLane = 8;
 // Sample sort. Each room is how many times the mean size must fit.
 inline constexpr size_t kBucketItems = 1100;
 inline constexpr double kBucketRoom = 2.3;
-inline constexpr size_t kJoinFromItemsPerUnit = 12000;  // Fuller blocks then repay one more launch.
 inline constexpr size_t kJoinedBucketItems = 700;
 inline constexpr double kJoinedRoom = 4;
 inline constexpr double kOverflowExponent = 9.5;    // Under e^-9.5 of buckets overflow their block.
@@ -58,8 +53,6 @@ inline constexpr size_t kTileThreads = 128;  // While there is little work.
 inline constexpr size_t kBusyTileThreads = 256;
 inline constexpr size_t kLargestTilesFrom = 100'000;  // Many buckets would make short fragments.
 inline constexpr size_t kLongRowWidth = 1'572'864;    // On AMD, longer rows start out with hipCUB.
-// Segments by offsets take a sample sort from this mean length on, and otherwise merges.
-inline constexpr size_t kSampledFromMeanLength = 6000;
 
 // Costs.
 inline constexpr double kWidestKeyFactor = 2.04;         // For work on 64-bit keys in registers.

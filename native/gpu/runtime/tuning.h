@@ -1,4 +1,4 @@
-// One GPU's size and costs. `hipsort tune` replaces the costs while other threads may be planning.
+// One GPU's size, costs and crossovers. They may be replaced while other threads are planning.
 #pragma once
 
 #include <algorithm>
@@ -31,9 +31,15 @@ class Tuning final : public backend::Tuning {
 
  public:
   Tuning(unsigned computeUnits, unsigned waveLanes, std::string_view arch)
-      : ownUnits_(computeUnits), waveLanes_(waveLanes), builtIn_(builtInCosts(arch)) {}
+      : ownUnits_(computeUnits), waveLanes_(waveLanes), builtIn_(builtInCosts(arch)) {
+    std::ranges::copy(kBuiltInCrossovers, crossovers_.begin());
+  }
 
-  Hardware hardware() const { return {computeUnits_, waveLanes_, current_, vendorSortsOnly_}; }
+  Hardware hardware() {
+    Hardware now{computeUnits_, waveLanes_, current_, vendorSortsOnly_, {}, &askedSizes_};
+    std::ranges::copy(crossovers_, now.crossovers.begin());
+    return now;
+  }
 
   std::vector<double> costs() override { return listOf(*current_); }
 
@@ -50,6 +56,32 @@ class Tuning final : public backend::Tuning {
       current_ = &tables_.emplace_back(std::bit_cast<Costs>(numbers));
   }
 
+  Sizes crossovers() override {
+    Sizes named;
+    for (size_t i = 0; i < kCrossovers.size(); ++i)
+      named.emplace(kCrossovers[i].name, crossovers_[i]);
+    return named;
+  }
+
+  void setCrossovers(const Sizes& named) override {
+    Crossovers values = kBuiltInCrossovers;
+    for (const auto& [name, size] : named) {
+      if (std::isnan(size) || size < 0)
+        fail(ErrorCode::InvalidArgValue, name, " must be 0 or more");
+      values[indexOf(name)] = size;
+    }
+    std::ranges::copy(values, crossovers_.begin());
+  }
+
+  bool reaches(std::string_view crossover, double size) override {
+    const size_t index = indexOf(crossover);
+    return (askedSizes_[index] = size) >= crossovers_[index];
+  }
+
+  double takeAskedSize(std::string_view crossover) override {
+    return askedSizes_[indexOf(crossover)].exchange(0);
+  }
+
   void setComputeUnits(unsigned count) override { computeUnits_ = count > 0 ? count : ownUnits_; }
 
   std::vector<double> factors(const JobShape& job, std::string_view algorithm) override {
@@ -59,6 +91,14 @@ class Tuning final : public backend::Tuning {
   }
 
  private:
+  static size_t indexOf(std::string_view crossover) {
+    const auto* found = std::ranges::find(kCrossovers, crossover, &NamedCrossover::name);
+    if (found == kCrossovers.end()) {
+      fail(ErrorCode::InvalidArgValue, "a GPU has no crossover named '", crossover, "'");
+    }
+    return found - kCrossovers.begin();
+  }
+
   static std::vector<double> listOf(const Costs& costs) {
     const auto numbers = std::bit_cast<CostArray>(costs);
     return {numbers.begin(), numbers.end()};
@@ -72,6 +112,8 @@ class Tuning final : public backend::Tuning {
   std::mutex mutex_;
   std::deque<Costs> tables_;  // Prepared tasks may still point to earlier ones.
   std::atomic<const Costs*> current_ = &builtIn_;
+  std::array<std::atomic<double>, kCrossovers.size()> crossovers_{};
+  AskedSizes askedSizes_{};
 };
 
 }  // namespace hipsort::gpu

@@ -98,12 +98,12 @@ void tryColumns(Trial& trial) {
                            trial.expected<float>({4, 9}), false, trial.zeros<ErrorWord>()});
   trial.check("a transpose", Transpose{trial.given<int32_t>({1, 2, 3, 4}),
                                        trial.expected<int32_t>({1, 3, 2, 4}), 4, 1, 2, 2});
-  trial.check("searchsorted", SearchSorted{rowOf(trial, {4, 5, 9}),
-                                           {},
-                                           false,
-                                           trial.given<int32_t>({6}),
-                                           1,
-                                           trial.expected<int32_t>({2})});
+  const auto search = [&] {
+    return SearchSorted{rowOf(trial, {4, 5, 9}),   {}, false,
+                        trial.given<int32_t>({6}), 1,  trial.expected<int32_t>({2})};
+  };
+  trial.check("searchsorted", search());
+  trial.checkPast("searchTree", search());
 }
 
 }  // namespace hipsort::gpu

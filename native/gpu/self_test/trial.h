@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -58,6 +59,12 @@ class Trial {
 
   // Throws DeviceUnavailable, which names `what`, if an output is wrong.
   void check(std::string_view what, const Operation& operation, std::string_view algorithm = {});
+  // The same, with the kernel that takes over at this crossover, however small the job is.
+  void checkPast(const std::string& crossover, const Operation& operation) {
+    driver_.tuning()->setCrossovers({{crossover, 0}});
+    check(crossover, operation);
+    driver_.tuning()->setCrossovers({});
+  }
 
  private:
   using Block = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;

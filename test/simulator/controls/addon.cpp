@@ -41,11 +41,20 @@ Napi::Value lend(const Napi::CallbackInfo& call) {
       call.Env(), controls().lend(action, call[1].As<Napi::BigInt>().Uint64Value(&lossless)));
 }
 
+Napi::Value takeLaunches(const Napi::CallbackInfo& call) {
+  Napi::Array list = Napi::Array::New(call.Env());
+  const std::lock_guard lock(controls().launchesMutex);
+  for (const std::string& launch : controls().launches) list[list.Length()] = launch;
+  controls().launches.clear();
+  return list;
+}
+
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports["arm"] = Napi::Function::New(env, arm);
   exports["hold"] = Napi::Function::New(env, hold);
   exports["lend"] = Napi::Function::New(env, lend);
   exports["read"] = Napi::Function::New(env, read);
+  exports["takeLaunches"] = Napi::Function::New(env, takeLaunches);
   exports["saveCoverage"] =
       Napi::Function::New(env, [](const Napi::CallbackInfo&) { controls().saveCoverage(); });
   return exports;

@@ -1,6 +1,7 @@
 #include "simulator/controls/state.h"
 
 simulator::Controls& simulator::controls() {
-  static Controls state;
+  // The GPU's thread may outlive the destructors.
+  static auto& state = *new Controls;
   return state;
 }

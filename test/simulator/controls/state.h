@@ -5,6 +5,9 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <mutex>
+#include <set>
+#include <string>
 
 namespace simulator {
 
@@ -29,6 +32,10 @@ struct Controls {
   // The GPU starts no work before this time.
   std::atomic<std::chrono::steady_clock::time_point> heldUntil{};
   bool held() const { return std::chrono::steady_clock::now() < heldUntil.load(); }
+
+  // Each kernel that was launched, with the LDS that its launch added.
+  std::mutex launchesMutex;
+  std::set<std::string> launches;
 
   // Gives the stream.
   uint64_t (*lend)(Lender, uint64_t stream) = nullptr;

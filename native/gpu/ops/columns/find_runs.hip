@@ -66,7 +66,7 @@ Task prepare(const FindRuns& op, const Target& target) {
     });
   };
   const SkippableTask sortAndMark = wholeSort(job, target, {op.heads, mark});
-  if (!op.needsIndices() && op.input.count == 1 && looksAtKeys(job, target, kForTallyOfRuns)) {
+  if (!op.needsIndices() && op.input.count == 1 && examinesKeys(job, target, "tallyForRuns")) {
     return tally(op, Zeros::Equal, sortAndMark, target.hardware);
   }
   if (op.ranked == nullptr) return sortAndMark.always();

@@ -149,8 +149,8 @@ template <class Key>
 Task searchTask(const SearchSorted& op, const Hardware& hardware) {
   const auto order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
   // While the binary searches are all resident, their loads overlap, and a tree gains nothing.
-  const size_t fewest = std::min<size_t>(hardware.computeUnits * kSearchesPerBlock, 1 << 18);
-  if (op.input.count > 1 || op.valuesPerRow < std::max(fewest, op.input.width / 8)) {
+  if (op.input.count > 1 || op.valuesPerRow < op.input.width / 8 ||
+      !hardware.reachesPerUnit("searchTree", op.valuesPerRow)) {
     const size_t blocks = ceilDiv<size_t>(op.input.count * op.valuesPerRow, kElementwiseThreads);
     return {0, [=](Queue& queue, std::byte* /*scratch*/) {
               queue.launch(binarySearchKernel<Key>, {blocks, kElementwiseThreads}, op, order);

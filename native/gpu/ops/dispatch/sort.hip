@@ -8,15 +8,15 @@
 
 namespace hipsort::gpu {
 
-bool looksAtKeys(const PartialSort& job, const Target& target, LeastSize least) {
+bool examinesKeys(const PartialSort& job, const Target& target, Crossover crossover) {
   Problem problem = job.problem();
   problem.recorded = target.recorded;
   const Hardware& hardware = target.hardware;
   if (!target.forcedAlgorithm.empty()) {
     return target.forcedAlgorithm == kRangeSortName && canRun(Algorithm::SampleSort, problem);
   }
-  if (problem.width < least.inRow * hardware.computeUnits ||
-      problem.rows * problem.width < least.inAll * hardware.computeUnits) {
+  if (!hardware.reachesPerUnit(crossover, problem.rows * problem.width) ||
+      (problem.rows > 1 && !hardware.reachesPerUnit("rangeSortOfRows", problem.width))) {
     return false;
   }
   // The vendor's sorts can't be skipped. Where they are the fastest for any keys of this shape,
@@ -31,9 +31,12 @@ SkippableTask wholeSort(PartialSort job, const Target& target, const Marking& ma
   const Problem problem = job.problem();
   const Hardware& hardware = target.hardware;
   const bool ofWideFloats = job.input.dtype == DType::Float32 || job.input.dtype == DType::Float64;
-  if (!looksAtKeys(job, target, ofWideFloats ? kForRangeSortOfFloats : kForRangeSort)) {
+  if (!examinesKeys(job, target,
+                    ofWideFloats ? Crossover("rangeSortOfFloats") : Crossover("rangeSort"))) {
     // A tally of one row needs a sort that it can skip.
-    const SkippableTask sort = problem.rows == 1 && looksAtKeys(job, target, kForTallyOfRuns)
+    const bool mayBeTallied = problem.rows == 1 && (examinesKeys(job, target, "tallyForRuns") ||
+                                                    examinesKeys(job, target, "tallyForSort"));
+    const SkippableTask sort = mayBeTallied
                                    ? sampleSort(job, planSampleSort(problem, hardware))
                                    : SkippableTask::ignoringSkip(preparePartialSort(job, target));
     return {sort.scratchBytes, [=](Queue& queue, std::byte* scratch, const uint32_t* skip) {
@@ -63,7 +66,7 @@ Task prepare(const Sort& op, const Target& target) {
   PartialSort job{op.input, op.order, Zeros::Signed, op.input.width};
   job.keys = op.values;
   const SkippableTask sort = wholeSort(job, target);
-  if (op.input.count > 1 || !looksAtKeys(job, target, kForTallyOfSort)) return sort.always();
+  if (op.input.count > 1 || !examinesKeys(job, target, "tallyForSort")) return sort.always();
   return tally({op.input, op.order, nullptr, op.values}, job.zeros, sort, target.hardware);
 }
 

@@ -79,8 +79,10 @@ Task prepare(const RaggedTopK& op, const Target& target) {
         op.filter.mask, target);
   }
   // With a large k, a select repays only segments that are several times as long.
-  const bool selects = op.k <= std::clamp(input.length / input.count / 4, kSurelyRaggedSelected,
-                                          kMostRaggedSelected);
+  const bool selects =
+      op.k <= kSurelyRaggedSelected ||
+      (op.k <= kMostRaggedSelected &&
+       target.hardware.reaches("selectOfSegments", input.length / input.count, op.k));
   return (selects ? raggedSelect : raggedSort)(op.asSort(), target.hardware);
 }
 

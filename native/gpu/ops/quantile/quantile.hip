@@ -7,7 +7,6 @@
 #include "gpu/ops/quantile/long_segments.h"
 #include "gpu/ops/quantile/medium_segments.h"
 #include "gpu/ops/quantile/short_segments.h"
-#include "gpu/planner/tuning.h"
 #include "ops/parts.h"
 
 namespace hipsort::gpu {
@@ -34,8 +33,7 @@ class SelectQuantilesTask {
         input_(op.input),
         hardware_(hardware),
         longestShort_(longestShort()),
-        // A block for each segment does well only if they fill the device.
-        longestMedium_(2 * input_.count > hardware.computeUnits ? 4 * kHeldKeys : kHeldKeys),
+        longestMedium_(longestMedium()),
         slotLog2_(std::bit_width(longestMedium_) - 1),
         listKeys_(input_.length / 7 + 1) {
     if (input_.longest > longestMedium_) {
@@ -82,13 +80,28 @@ class SelectQuantilesTask {
   // The offsets are on the device, so launches are sized by the mean length.
   size_t meanLength() const { return input_.length / input_.count; }
 
-  bool isBusy() const { return input_.length > tuning::kBusyItemsPerUnit * hardware_.computeUnits; }
+  bool isBusy() const { return hardware_.isFilledBy(input_.length); }
 
   // The longest segment that is sorted in registers. A longer row is quicker with a block of its
   // own. Segments given by offsets have a higher limit, since their blocks can't be sized to fit.
   uint32_t longestShort() const {
-    if (input_.offsets != nullptr) return kManyPerLane * kSubgroupLanes;
-    return (isBusy() ? kManyPerLane / 2 : kFewPerLane) * kSubgroupLanes;
+    constexpr uint32_t kMost = kManyPerLane * kSubgroupLanes;
+    if (input_.offsets != nullptr) return kMost;
+    const Crossover blocks =
+        isBusy() ? Crossover("quantileBlocksOfLargeJobs") : Crossover("quantileBlocksOfSmallJobs");
+    return hardware_.reaches(blocks, input_.longest) ? 0 : kMost;
+  }
+
+  // The longest segment that one block searches. That does well only if such blocks fill the
+  // device.
+  uint32_t longestMedium() const {
+    const bool areMany = 2 * input_.count > hardware_.computeUnits;
+    if (input_.offsets != nullptr) return areMany ? 4 * kHeldKeys : kHeldKeys;
+    const Crossover brackets =
+        areMany ? Crossover("quantileBracketsOfManyRows") : Crossover("quantileBracketsOfFewRows");
+    return input_.longest > kHeldKeys && hardware_.reaches(brackets, input_.longest, kHeldKeys)
+               ? kHeldKeys
+               : UINT32_MAX;
   }
 
   void sortShort(Queue& queue, const QuantileJob<Key>& job) const {

@@ -307,7 +307,9 @@ class RaggedSelectTask {
   }
 
  private:
-  bool usesLanes() const { return io_.op.k <= kLaneKept; }
+  bool usesLanes() const {
+    return io_.op.k <= kLaneKept && !hardware_.reaches("radixSelectOfSegments", io_.op.k);
+  }
 
   size_t candidates() const { return io_.op.k + io_.op.k / 16 + 8; }
 

@@ -8,7 +8,6 @@
 #include "gpu/block/merge_sort.h"
 #include "gpu/ops/ragged/partition.h"
 #include "gpu/ops/ragged/segment_io.h"
-#include "gpu/planner/tuning.h"
 
 namespace hipsort::gpu {
 
@@ -72,7 +71,8 @@ struct SegmentBatch {
 template <class Key>
 __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ? 0 : 2)
     sortShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const PartitionCounts* counts,
-                            Windows windows, uint32_t longest, uint32_t blocks) {
+                            Windows windows, uint32_t longest, uint32_t blocks,
+                            float distributedFrom) {
   constexpr unsigned kPer = manyPerThread(sizeof(Key));
   __shared__ BlockScan::Shared scanShared;
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
@@ -110,7 +110,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ?
     const uint32_t threads = threadsFor(segment);
     Item<Key> items[kPer];
     if (thread < threads) io.read(items, segment, thread, threads, segment.count);
-    const bool areTiny = batch.size * tuning::kDistributedFromWidth > batch.usedThreads * kPer;
+    const bool areTiny = static_cast<float>(batch.size) * distributedFrom >
+                         static_cast<float>(batch.usedThreads * kPer);
     DistributionSort<Key, kPer> sort(sorted, blockScan, {thread, threads});
     if (io.op.k == 0 && !areTiny &&
         sort.distribute(items, thread < threads, io.order,
@@ -152,7 +153,7 @@ void sortShortSegments(Queue& queue, const SegmentPartition& job, const Hardware
       {blocks, threads,
        distributionSortBytes(sizeof(Key), size_t{threads} * kPer) + 2 * sizeof(uint32_t) * threads},
       SegmentIo<Key>::of(job.op), job.counts, job.windows, job.longestShort,
-      static_cast<uint32_t>(blocks));
+      static_cast<uint32_t>(blocks), static_cast<float>(hardware.sizeAt("distributionSort")));
 }
 
 }  // namespace hipsort::gpu

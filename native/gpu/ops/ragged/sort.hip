@@ -254,11 +254,13 @@ Task sampleSortOfSegments(const RaggedSort& op, const Hardware& hardware) {
           }};
 }
 
-bool suitsSampleSort(const RaggedSort& op) {
+bool suitsSampleSort(const RaggedSort& op, const Hardware& hardware) {
+  // Each segment takes entries in the sample sort's lists, which would outgrow shorter ones.
+  constexpr size_t kLeastMeanLength = 1024;
   const Segments& input = op.input;
   return op.k == 0 && input.offsets != nullptr && input.count > 0 &&
-         input.length >= input.count * tuning::kSampledFromMeanLength &&
-         input.length <= kWidestSampleSort;
+         input.length >= input.count * kLeastMeanLength && input.length <= kWidestSampleSort &&
+         hardware.reaches("sampleSortOfSegments", input.length, input.count);
 }
 
 }  // namespace
@@ -266,8 +268,8 @@ bool suitsSampleSort(const RaggedSort& op) {
 Task raggedSort(const RaggedSort& op, const Hardware& hardware) {
   return withUnsigned(bytesOf(op.input.dtype), [&](auto key) {
     using Key = decltype(key);
-    return suitsSampleSort(op) ? sampleSortOfSegments<Key>(op, hardware)
-                               : raggedSortOf<Key>(op, hardware);
+    return suitsSampleSort(op, hardware) ? sampleSortOfSegments<Key>(op, hardware)
+                                         : raggedSortOf<Key>(op, hardware);
   });
 }
 

@@ -134,7 +134,7 @@ __global__ void __launch_bounds__(kNarrowThreads)
 
 }  // namespace
 
-bool suitsNarrowRows(const CheckedSample& op) {
+bool suitsNarrowRows(const CheckedSample& op, const Hardware& hardware) {
   const SamplingPlan& plan = op.plan;
   const size_t width = op.logits.width();
   if (plan.listChains || plan.rowChains || op.logprobs.wanted()) return false;
@@ -145,7 +145,7 @@ bool suitsNarrowRows(const CheckedSample& op) {
   const size_t here = std::max(130 * width, rows * width / 16);
   const size_t otherwise =
       4000 + rows * (5 + (plan.fullRow ? kLongestShortlist : plan.shortlist) / 4);
-  return here < otherwise;
+  return hardware.reaches("narrowDraws", otherwise, here);
 }
 
 void drawNarrowRows(Queue& queue, const CheckedSample& op) {

@@ -151,7 +151,7 @@ Task prepare(const Sample& op, const Target& target) {
   const auto draftPenalties = layout.add<uint32_t>(draftPenaltyWords(op));
   const SummaryStages stages(layout, op, target);
 
-  return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
+  return {layout.bytes(), [=, hardware = target.hardware](Queue& queue, std::byte* scratch) {
             CheckedSample checked = resolve(queue, op, resolved.in(scratch));
             checked.draftPenalties = draftPenalties.in(scratch);
             checked.plan = planToQueue(op);
@@ -160,7 +160,7 @@ Task prepare(const Sample& op, const Target& target) {
             const bool verifies = op.counts != nullptr;
             CheckedSample drawing = checked;
             drawing.requests.advance &= !verifies;
-            if (suitsNarrowRows(drawing)) {
+            if (suitsNarrowRows(drawing, hardware)) {
               drawNarrowRows(queue, drawing);
             } else {
               stages.enqueue(queue, drawing, scratch);

@@ -223,7 +223,7 @@ void scoreGroups(Queue& queue, const Scores& op, const LaidOutQueries& queries) 
 bool fillsTeams(const Rows& vectors, const Hardware& hardware) {
   const size_t rowBytes = vectors.width * bytesOf(vectors.dtype);
   return rowBytes % kVectorBytes == 0 && rowBytes > kScoreTeamLanes / 2 * kVectorBytes &&
-         vectors.count >= std::min(256 * hardware.computeUnits, 1U << 15);
+         hardware.reachesPerUnit("scoresByTeams", vectors.count);
 }
 
 template <class Kind>
