@@ -27,11 +27,7 @@ const WARM_UP_MS = 20;
 const PROGRAMS = [TORCH, pythonPeer('numpy', ['cpu'], 'bench/cpu/numpy_peer.py')];
 
 /** As NumPy is timed: the mean of many calls, once the caches, the allocator and the JIT have settled. */
-async function timeOnCpu({ device, runs }: Setup, { work, call }: Trial): Promise<Timing> {
-  if (!call.resident) {
-    for (const end = performance.now() + WARM_UP_MS; performance.now() < end;) await work();
-    return timeOnHost(work, runs, RUN_MS);
-  }
+function timeOnCpuDevice({ device, runs }: Setup, work: () => unknown): Timing {
   let calls = 1;
   const repeat = (): void => {
     for (let i = 0; i < calls; i++) work();
@@ -56,12 +52,12 @@ async function measureCase(setup: Setup, given: Case): Promise<Row> {
   await trial.prepare();
   const { resident } = trial.call;
   // NumPy is timed with warm caches, and PyTorch with cold ones.
-  const timing =
-    device.backend === 'cpu'
-      ? await timeOnCpu(setup, trial)
-      : resident
-        ? device.time(trial.work, { runs, cold: true })
-        : await timeOnHost(trial.work, runs, RUN_MS);
+  const onCpu = device.backend === 'cpu';
+  const timing = !resident
+    ? await timeOnHost(trial.work, runs, RUN_MS, onCpu ? WARM_UP_MS : 0)
+    : onCpu
+      ? timeOnCpuDevice(setup, trial.work)
+      : device.time(trial.work, { runs, cold: true });
   const row = rowOf(given, timing, resident ? 'device' : 'host');
   setup.external.add(row, trial.args, () => true);
   return row;
