@@ -31,6 +31,21 @@ export interface TypedArrays<Memory extends ArrayBufferLike = ArrayBufferLike> {
 /** An element type. */
 export type DType = keyof TypedArrays;
 
+export const CLASSES = {
+  float16: Uint16Array,
+  bfloat16: Uint16Array,
+  float32: Float32Array,
+  float64: Float64Array,
+  int8: Int8Array,
+  uint8: Uint8Array,
+  int16: Int16Array,
+  uint16: Uint16Array,
+  int32: Int32Array,
+  uint32: Uint32Array,
+  int64: BigInt64Array,
+  uint64: BigUint64Array,
+} as const;
+
 /** The 16-bit float types. */
 export type HalfDType = 'float16' | 'bfloat16';
 

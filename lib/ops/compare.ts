@@ -39,7 +39,7 @@ const COMPARE = new Operation('compare', {
       );
     },
     remainder: (value) =>
-      typeof value === 'bigint' ? Number(value - BigInt(nearestTo(value))) : 0,
+      typeof value === 'bigint' ? Number(value - BigInt(nearestTo(value))) : undefined,
     others: (value, name, place) => (isArray(value) ? array(value, name, place) : undefined),
   },
 });

@@ -1,5 +1,5 @@
 // Calls an operation of the addon: puts each value where its signature wants it, and builds the result.
-import { fromAddon, type HostArray } from '../common/dtype.js';
+import { CLASSES, fromAddon, type HostArray } from '../common/dtype.js';
 import { cpuAddon, type Addon } from '../runtime/addon.js';
 import { DeviceArray } from '../runtime/array.js';
 import type { DeviceCore } from '../runtime/device-core.js';
@@ -45,6 +45,21 @@ function residentResult(device: DeviceCore, output: number): DeviceArray | undef
   for (let axis = 0; axis < results[at + 2]!; axis++) shape.push(results[at + 3 + axis]!);
   return new DeviceArray(device, results[at]!, dtypes[results[at + 1]!]!, shape);
 }
+
+/** Reads a small typed array from there, which has −1 or 0, its dtype, its length and its elements. */
+function smallResultReader({ results, resultLength, dtypes }: Addon) {
+  const views = dtypes.map((dtype) => new CLASSES[dtype](results.buffer as ArrayBuffer));
+  const perNumber = views.map((view) => view.length / results.length);
+  return (output: number): HostArray | undefined => {
+    const at = output * resultLength;
+    if (results[at] === 0) return undefined;
+    const dtype = results[at + 1]! | 0;
+    const first = (at + 3) * perNumber[dtype]!;
+    return views[dtype]!.slice(first, first + (results[at + 2]! | 0));
+  };
+}
+
+let smallResult: ReturnType<typeof smallResultReader> | undefined;
 
 /** One operation of the addon. */
 export class Operation {
@@ -124,13 +139,15 @@ export class Operation {
     const result = (Result ? new Result() : {}) as Record<string, unknown>;
     for (let i = 0; i < outputs.length; i++) {
       const { path, like } = outputs[i]!;
-      const typed = (outputs.length === 1 || device ? made : (made as unknown[])[i]) as
-        HostArray | undefined;
-      const member: AnyArray | undefined = device
-        ? residentResult(device, i)
-        : typed && like >= 0
-          ? fromAddon(typed, values[like])
-          : typed;
+      let member: AnyArray | undefined;
+      if (device) {
+        member = residentResult(device, i);
+      } else {
+        smallResult ??= smallResultReader(cpuAddon());
+        const large = outputs.length === 1 ? made : (made as unknown[] | undefined)?.[i];
+        member = (large as HostArray | undefined) ?? smallResult(i);
+        if (member && like >= 0) member = fromAddon(member, values[like]);
+      }
       if (path!.length === 0) return member;
       if (member === undefined) continue;
       const holder = path!.length === 1 ? result : ((result[path![0]!] ??= {}) as typeof result);

@@ -1,5 +1,5 @@
 // How each kind of parameter gets a user's value to the addon. native/binding/arguments.h names the kinds.
-import { dtypeForAddon, forAddon, isHostArray } from '../common/dtype.js';
+import { dtypeForAddon, forAddon, isFloat16Array, isHostArray } from '../common/dtype.js';
 import { badArgument, codedError } from '../common/errors.js';
 import { int32sOf, isList, numbersOf, uint64sOf } from '../common/lists.js';
 import { DeviceArray } from '../runtime/array.js';
@@ -87,6 +87,29 @@ function each(value: unknown, name: string, { count }: Place): unknown[] {
   );
 }
 
+/** native/binding/arguments.cpp has the same number. */
+const MATRIX_BASE = 2 ** 26;
+
+function isMatrixSize(size: unknown): size is number {
+  return typeof size === 'number' && (size & (MATRIX_BASE - 1)) === size;
+}
+
+/** The addon takes a third of a short call to read an Array, so a matrix's sizes share a number. */
+function shape(value: unknown, name: string): unknown {
+  if (!Array.isArray(value)) {
+    throw badArgument(
+      'ERR_INVALID_ARG_TYPE',
+      name,
+      'an array of sizes, such as [rows, width]',
+      value,
+    );
+  }
+  if (value.length !== 2) return value;
+  const rows: unknown = value[0];
+  const width: unknown = value[1];
+  return isMatrixSize(rows) && isMatrixSize(width) ? rows * MATRIX_BASE + width : value;
+}
+
 function perRow(listOf: (list: unknown, name: string) => unknown): Convert {
   return (value, name, place) => {
     if (value instanceof DeviceArray) return array(value, name, place);
@@ -100,13 +123,17 @@ export const REQUIRED: Record<string, Convert> = {
   arrays: (list, name, place) =>
     listOfLength(place.count, (i) => array((list as unknown[])[i], `${name}[${i}]`, place)),
   dtype: (dtype, _name, _place, typed) => dtypeForAddon(typed, dtype),
-  dtypes: (dtypes, name, place, list) =>
-    each(dtypes, name, place).map((dtype, i) => dtypeForAddon((list as unknown[])[i], dtype)),
-  each,
+  dtypes(dtypes, name, place, list) {
+    const arrays = list as unknown[];
+    if (dtypes === undefined && !arrays.some(isFloat16Array)) return undefined;
+    return each(dtypes, name, place).map((dtype, i) => dtypeForAddon(arrays[i], dtype));
+  },
 };
 
 export const OPTIONAL: Record<string, Convert> = {
   value: (value) => value,
+  each,
+  shape,
   stream(stream, _name, { device, name }) {
     if (device) return streamId(stream, device);
     throw codedError(

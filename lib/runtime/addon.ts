@@ -52,7 +52,7 @@ export interface Addon {
   signature(operation: number): Parameter[];
   /** `bits` says which of its parameters the values are for. */
   run(operation: number, bits: number, ...values: unknown[]): unknown;
-  /** The last call's new resident arrays: a handle or 0, an index into `dtypes`, a rank and a shape. */
+  /** The last call's new resident arrays and small typed arrays. lib/ops/operation.ts reads it. */
   readonly results: Float64Array;
   readonly resultLength: number;
   readonly dtypes: readonly DType[];

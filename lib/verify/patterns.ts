@@ -1,25 +1,12 @@
 // Fresh inputs in the patterns that make selection hard.
 import { randomFillSync } from 'node:crypto';
 
-import type { DType, HalfDType, TypedArrays } from '../common/dtype.js';
+import { CLASSES, type DType, type HalfDType, type TypedArrays } from '../common/dtype.js';
 import { fromHalfBits, toHalfBits } from '../common/half.js';
 
 export type TensorData = TypedArrays<ArrayBuffer>[DType];
 
-export const CLASSES = {
-  float16: Uint16Array,
-  bfloat16: Uint16Array,
-  float32: Float32Array,
-  float64: Float64Array,
-  int8: Int8Array,
-  uint8: Uint8Array,
-  int16: Int16Array,
-  uint16: Uint16Array,
-  int32: Int32Array,
-  uint32: Uint32Array,
-  int64: BigInt64Array,
-  uint64: BigUint64Array,
-} as const;
+export { CLASSES };
 
 export const DTYPES = Object.keys(CLASSES) as DType[];
 

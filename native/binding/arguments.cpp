@@ -21,8 +21,20 @@ Napi::Array listOf(Napi::Value value) {
   return value.As<Napi::Array>();
 }
 
+// A list that is left out has every item undefined.
 Napi::Value itemOf(Napi::Value list, size_t index) {
-  return listOf(list).Get(static_cast<uint32_t>(index));
+  return list.IsEmpty() ? list : listOf(list).Get(static_cast<uint32_t>(index));
+}
+
+// lib/ops/parameters.ts puts the two sizes of most matrices in one number.
+std::optional<Shape> readShapeOption(Napi::Value value) {
+  constexpr uint64_t kMatrixBase = uint64_t{1} << 26;
+  int64_t sizes = 0;
+  if (value.IsEmpty() || napi_get_value_int64(value.Env(), value, &sizes) != napi_ok)
+    return readOptional(value, "shape", readShape);
+  Shape shape(static_cast<uint64_t>(sizes) / kMatrixBase % kMatrixBase);
+  shape.append(static_cast<uint64_t>(sizes) % kMatrixBase);
+  return shape;
 }
 
 }  // namespace
@@ -47,7 +59,7 @@ void Arguments::applyShape(View& view, const Shape& shape) const {
 View Arguments::first(std::string_view name) {
   const Napi::Value x = value(name, "array");
   const auto dtype = readOptional(value("dtype", "dtype", name), "dtype", readDType);
-  const auto shape = readOptional(value("shape"), "shape", readShape);
+  const auto shape = readShapeOption(value("shape", "shape"));
   const Napi::Value stream = value("stream", "stream");
   if (!listing()) place(x, name, stream);
   View view = listing() ? View{} : read(x, name, dtype, resident());
@@ -58,7 +70,7 @@ View Arguments::first(std::string_view name) {
 std::vector<View> Arguments::firstList(std::string_view name) {
   const Napi::Value list = value(name, "arrays");
   const Napi::Value dtypes = value("dtype", "dtypes", name);
-  const auto shape = readOptional(value("shape"), "shape", readShape);
+  const auto shape = readShapeOption(value("shape", "shape"));
   const Napi::Value stream = value("stream", "stream");
   if (listing()) return {};
   listNames_.resize(std::clamp<size_t>(listOf(list).Length(), 1, kLongestList));

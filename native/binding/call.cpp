@@ -90,7 +90,7 @@ ErrorWord* Call::errorWord(ErrorMessage message) {
 View Call::makeOnHost(Output output, DType dtype, const Shape& shape) {
   const size_t length = shape.length();
   napi_value array = given_[output.slot];
-  if (array == nullptr && length * bytesOf(dtype) <= TypedArrays::kMostCopiedBytes) {
+  if (array == nullptr && length * bytesOf(dtype) <= SmallResult::kMostBytes) {
     SmallResult& small = small_[output.slot];
     small.dtype = dtype;
     small.length = length;
@@ -166,10 +166,12 @@ Napi::Value Call::finish() {
     return {};
   }
   const std::span made = std::span(made_).first(outputCount_);
-  for (size_t slot = 0; smallBits_ >> slot != 0; ++slot) {
-    if ((smallBits_ >> slot & 1) == 0) continue;
-    const SmallResult& small = small_[slot];
-    made[slot] = environment_.typedArrays.copyOf(small.dtype, small.bytes.data(), small.length);
+  for (size_t slot = 0; slot < outputCount_; ++slot) {
+    if ((smallBits_ >> slot & 1) != 0) {
+      environment_.setResult(slot, small_[slot]);
+    } else {
+      environment_.setResult(slot, std::nullopt);
+    }
   }
   if (std::ranges::count(made, nullptr) == std::ssize(made)) return {};
   if (outputCount_ == 1) return {env_, made[0]};

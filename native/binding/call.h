@@ -56,8 +56,8 @@ class Call : public CallSite {
   Pipeline& hostPipeline() { return host_; }
   // Without this, an argument that may hold nulls or padding is refused.
   void acceptValidity() { acceptsValidity_ = true; }
-  // Gives the new typed arrays, one for each declared output. Environment::results gets resident
-  // ones.
+  // Gives the new typed arrays, one for each declared output. Environment::results gets the
+  // small and the resident ones.
   Napi::Value finish();
 
  protected:
@@ -77,13 +77,6 @@ class Call : public CallSite {
   struct HostError {
     ErrorMessage message;
     ErrorWord word = 0;
-  };
-
-  // A result that becomes a typed array only in finish().
-  struct SmallResult {
-    alignas(uint64_t) std::array<std::byte, TypedArrays::kMostCopiedBytes> bytes;
-    DType dtype;
-    size_t length;
   };
 
   void throwHostErrors() const;

@@ -1,6 +1,7 @@
 #include "binding/environment.h"
 
 #include <cstdlib>
+#include <cstring>
 
 #include "binding/values.h"
 
@@ -63,6 +64,14 @@ void Environment::setResult(size_t slot, std::optional<Array> array) {
     numbers[3 + axis] = static_cast<double>(array->shape[axis]);
   }
   numbers[0] = arrays_.add(std::move(*array));
+}
+
+void Environment::setResult(size_t slot, const SmallResult& result) {
+  double* numbers = resultNumbers_ + slot * kResultNumbers;
+  numbers[0] = -1;
+  numbers[1] = static_cast<double>(result.dtype);
+  numbers[2] = static_cast<double>(result.length);
+  std::memcpy(numbers + 3, result.bytes.data(), result.bytes.size());
 }
 
 void Environment::releaseArray(Napi::Value handle) { arrays_.remove(readNumber(handle, "array")); }

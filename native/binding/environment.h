@@ -3,6 +3,7 @@
 
 #include <napi.h>
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -41,11 +42,23 @@ struct StreamHandle {
   std::shared_ptr<Stream> stream;
 };
 
+// V8 keeps a typed array of up to 64 bytes on its own heap, unless its address is asked for. That
+// makes it several times cheaper, so such a result is computed here, and JavaScript copies it.
+struct SmallResult {
+  static constexpr size_t kMostBytes = 64;
+
+  alignas(uint64_t) std::array<std::byte, kMostBytes> bytes;
+  DType dtype;
+  size_t length;
+};
+
 class Environment {
  public:
   static constexpr size_t kMostResults = 6;
-  // A handle or zero, a dtype, a rank, and the shape.
+  // A handle or zero, a dtype, a rank, and the shape. Or -1, a dtype, a length, and a SmallResult's
+  // bytes.
   static constexpr size_t kResultNumbers = 3 + Shape::kMaxRank;
+  static_assert(SmallResult::kMostBytes <= Shape::kMaxRank * sizeof(double));
 
   explicit Environment(Napi::Env env);
   static Environment& of(Napi::Env env) { return *env.GetInstanceData<Environment>(); }
@@ -66,6 +79,7 @@ class Environment {
   void reportMemory(Napi::Env env);
   // Adds a call's new array, and describes it in `results`.
   void setResult(size_t slot, std::optional<Array> array);
+  void setResult(size_t slot, const SmallResult& result);
 
   // lib/ops/operation.ts reads it after a call. Making objects here would take longer than the
   // call.

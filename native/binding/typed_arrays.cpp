@@ -1,7 +1,5 @@
 #include "binding/typed_arrays.h"
 
-#include <cstring>
-
 #include "binding/values.h"
 #include "common/error.h"
 #include "common/host_memory.h"
@@ -62,19 +60,13 @@ Napi::Object makeOrTrim(DType dtype, size_t length, const Make& make) {
 void TypedArrays::useRealm(Napi::Object global) {
   arrayClass_ = memberFunction(global, "Array");
   allocUnsafeSlow_ = unclearedAllocatorOf(global);
-  auto staging = Napi::ArrayBuffer::New(env_, kMostCopiedBytes);
-  staging_ = staging.Data();
-  for (size_t i = 0; i < classes_.size(); ++i) {
-    classes_[i].constructor = memberFunction(global, kTypedArrayNames[i]);
-    classes_[i].staging = Napi::Persistent(classes_[i].constructor.New({staging}));
-  }
-  slice_ = memberFunction(classes_[0].staging.Value(), "slice");
+  for (size_t i = 0; i < classes_.size(); ++i)
+    classes_[i] = memberFunction(global, kTypedArrayNames[i]);
 }
 
 Napi::Object TypedArrays::zeroed(DType dtype, size_t length) const {
-  return makeOrTrim(dtype, length, [&] {
-    return classOf(dtype).constructor.Value().New({Napi::Value::From(env_, length)});
-  });
+  return makeOrTrim(dtype, length,
+                    [&] { return classOf(dtype).New({Napi::Value::From(env_, length)}); });
 }
 
 Napi::Object TypedArrays::forOverwrite(DType dtype, size_t length) const {
@@ -85,15 +77,8 @@ Napi::Object TypedArrays::forOverwrite(DType dtype, size_t length) const {
   return makeOrTrim(dtype, length, [&] { return over(dtype, allocate(allocUnsafeSlow_, bytes)); });
 }
 
-Napi::Value TypedArrays::copyOf(DType dtype, const void* data, size_t length) const {
-  std::memcpy(staging_, data, kMostCopiedBytes);
-  return slice_.Value().Call(
-      classOf(dtype).staging.Value(),
-      {Napi::Value::From(env_, 0), Napi::Value::From(env_, static_cast<int>(length))});
-}
-
 Napi::Object TypedArrays::over(DType dtype, Napi::ArrayBuffer buffer) const {
-  return classOf(dtype).constructor.Value().New({buffer});
+  return classOf(dtype).New({buffer});
 }
 
 Napi::Object TypedArrays::listOf(std::span<const napi_value> values) const {

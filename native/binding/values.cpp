@@ -1,6 +1,7 @@
 #include "binding/values.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "common/error.h"
@@ -60,6 +61,17 @@ std::optional<DType> dtypeOf(napi_typedarray_type type) {
   }
 }
 
+// Longer than any choice or dtype, so that a string which was cut off matches none.
+using WordRoom = std::array<char, 24>;
+
+// It takes one call of Node-API, where readString() takes three.
+std::string_view readWord(Napi::Value value, std::string_view name, WordRoom& room) {
+  size_t length = 0;
+  if (napi_get_value_string_utf8(value.Env(), value, room.data(), room.size(), &length) != napi_ok)
+    failType(name, "a string", value);
+  return {room.data(), length};
+}
+
 }  // namespace
 
 void failType(std::string_view name, std::string_view wanted, Napi::Value got) {
@@ -96,7 +108,8 @@ Napi::Function readFunction(Napi::Value value, std::string_view name) {
 size_t readChoice(Napi::Value value, std::string_view name,
                   std::initializer_list<std::string_view> choices) {
   if (value.IsUndefined()) return 0;
-  const auto* found = std::ranges::find(choices, readString(value, name));
+  WordRoom room;
+  const auto* found = std::ranges::find(choices, readWord(value, name, room));
   if (found != choices.end()) return static_cast<size_t>(found - choices.begin());
   std::string list;
   for (const std::string_view choice : choices)
@@ -105,7 +118,8 @@ size_t readChoice(Napi::Value value, std::string_view name,
 }
 
 DType readDType(Napi::Value value, std::string_view name) {
-  const auto* found = std::ranges::find(kDTypes, readString(value, name), &DTypeInfo::name);
+  WordRoom room;
+  const auto* found = std::ranges::find(kDTypes, readWord(value, name, room), &DTypeInfo::name);
   if (found != kDTypes.end()) return static_cast<DType>(found - kDTypes.begin());
   std::string list;
   for (const DTypeInfo& info : kDTypes) list += concat(info.name, ", ");

@@ -112,7 +112,8 @@ struct CompareCall {
       op.with = Compare::With::Others;
       op.others = shapedLike(*others, x).data;
     } else {
-      const ExactNumber value{readNumber(nearest, "value"), readNumber(remainder, "value")};
+      const ExactNumber value{readNumber(nearest, "value"),
+                              readOptional(remainder, "value", readNumber).value_or(0)};
       withUnsigned(bytesOf(x.dtype), [&]<class Key>(Key) { setRange<Key>(op, value); });
     }
     if (andMask && orMask) {
