@@ -8,7 +8,9 @@ import {
   compare,
   cumsum,
   groupBy,
+  lexsort,
   quantile,
+  scores,
   setThreads,
   sum,
 } from '../../lib/index.js';
@@ -20,6 +22,7 @@ import {
   referenceCumsum,
   referenceSum,
 } from '../../lib/verify/reference/reduce.js';
+import { referenceLexsort } from '../../lib/verify/reference/sort.js';
 import { expectCode, expectSameBits } from '../support/check.js';
 import { patterned, randomBits, range } from '../support/data.js';
 import { inRows, referenceArgsort } from '../support/reference.js';
@@ -49,6 +52,73 @@ describe.each(['float16', 'int32', 'float32', 'float64'])('narrow rows of %s', (
     ),
   );
 });
+
+describe.each(['int16', 'int32', 'float32', 'uint64', 'float64'])('wide rows of %s', (dtype) => {
+  // Odd widths start the rows at every alignment.
+  const each = (patterns, check) => {
+    for (const width of [129, 257, 1001]) {
+      for (const pattern of patterns) {
+        const x = inRows(patterned(pattern, dtype, 35 * width), width, dtype);
+        check(x, { dtype, shape: x.shape });
+      }
+    }
+  };
+
+  test('argmax and argmin', () =>
+    each(['edges', 'few', 'random'], (x, layout) => {
+      expectSameBits(argmin(x.data, layout), referenceArgmax(false, x, {}));
+      expectSameBits(argmax(x.data, layout), referenceArgmax(true, x, {}));
+    }));
+
+  test('compare, joined with a mask', () =>
+    each(['edges'], (x, layout) => {
+      const or = fixedMask(x.rows, x.width);
+      const found = compare(x.data, '<=', 1, { ...layout, or: or.data });
+      expectSameBits(found, referenceCompare(x, '<=', 1, { or }));
+    }));
+});
+
+// Rows are sorted only around the wanted places, unless they have a NaN.
+test.for(['int32', 'int64', 'float32'])('quantiles of short rows of %s', (dtype) => {
+  for (const width of [2, 9, 17, 40, 100, 131, 256, 500]) {
+    const x = fixedNumbers(dtype, [37, width], 5000);
+    for (const q of [[0], [0.13], [0.5], [0.77, 0.8], [1]])
+      expect([...quantile(x.data, q, { shape: x.shape })]).toEqual(referenceQuantile(x, q, {}));
+  }
+});
+
+// The leading columns are wide but tied, so that a batch of rows takes several rounds.
+test.for([1, 2, 3, 16, 33, 512, 513])('lexsort of rows of %i', (width) => {
+  const shape = [Math.ceil(5000 / width), width];
+  const columns = [
+    fixedNumbers('float64', shape, 3, 0.1),
+    fixedNumbers('uint8', shape, 1),
+    inRows(patterned('edges', 'int64', shape[0] * width), width),
+    fixedNumbers('float32', shape, 4, 0.3),
+  ];
+  const descending = [false, true, true, false];
+  const found = lexsort(
+    columns.map(({ data }) => data),
+    { shape, descending },
+  );
+  expectSameBits(found, referenceLexsort(columns, { descending }));
+});
+
+test.for(['dot', 'cosine', 'l2'])(
+  'narrow vectors get the %s score that they get alone',
+  (metric) => {
+    for (const width of range(9, 1)) {
+      const [x, query] = [[70, width], [width]].map(
+        (own) => fixedNumbers('float32', own, 99, 0.1).data,
+      );
+      const alone = range(70).map(
+        (row) =>
+          scores(x.slice(row * width, (row + 1) * width), query, { shape: [1, width], metric })[0],
+      );
+      expectSameBits(scores(x, query, { shape: [70, width], metric }), Float32Array.from(alone));
+    }
+  },
+);
 
 test.for([...range(6, 1, 7), 32, 64, 100])('a mask of many rows of %i is made flat', (width) => {
   const [x, mask] = [inRows(randomBits('int16', 99 * width), width), fixedMask(99, width)];

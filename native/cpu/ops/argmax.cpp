@@ -26,7 +26,10 @@ class BestReducer {
     constexpr size_t kGroup = 1024;
     const size_t first = firstSetBit(op_.valid.words, block.first, block.end());
     const size_t groups = (block.end() - first) / kGroup;
-    if (groups < 4) return search(first, block.end() - first);
+    // Not so for integers that fill a lane.
+    const bool isPlain = sizeof(Key) == sizeof(T) && order_.floatMask == 0;
+    if (groups < 4 || (isPlain && op_.valid.words == nullptr))
+      return search(first, block.end() - first);
     // The first key that counts stands in for those that don't, since no later tie can beat it.
     const Keys<Key> keys = keysAt(first, groups * kGroup);
     std::array<T, kBlockElements / kGroup> least;

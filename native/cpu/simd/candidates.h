@@ -188,12 +188,12 @@ void collectFew(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& ca
   candidates.count = found.count;
 }
 
-template <class Key, class T = Ordinal<Key>>
-void sieve(Keys<Key> keys, Bounds<T> bounds, T* ordinals, Sieved& counts) {
+template <bool IsFloat, class Key, class T = Ordinal<Key>>
+void sieveKeys(Keys<Key> keys, Bounds<T> bounds, T* ordinals, Sieved& counts) {
   using V = Vec<T>;
   const Codec<Key> codec(keys.order);
   constexpr Constant<kLanes<T>> kStep;
-  const T lastNumber = codec.isFloat() ? codec.nanOrdinal - 1 : Bounds<T>{}.high;
+  const T lastNumber = IsFloat ? codec.nanOrdinal - 1 : Bounds<T>{}.high;
   // With their signs flipped, distances from the lower bound compare as signed integers.
   constexpr auto kSign = KeyOrder<std::make_unsigned_t<T>>::kSign;
   const auto origin = bounds.low ^ kSign;
@@ -204,12 +204,13 @@ void sieve(Keys<Key> keys, Bounds<T> bounds, T* ordinals, Sieved& counts) {
   size_t i = 0;
   for (; i + kStep <= keys.count; i += kStep) {
     __builtin_prefetch(keys.data + i + kFetchAheadBytes / sizeof(Key));
-    const V next = codec.loadOrdinals(keys.data + i, kStep);
+    const V bits = inRegister(codec.loadBits(keys.data + i, kStep));
+    const V next = IsFloat ? codec.encode(bits) : bits ^ codec.flip;
     const unsigned outside = greaterBits(as<T>(asUnsigned(next) - origin), span);
     store(to, dropLanes(next, outside));
     to += kStep - countBits(outside);
     below = next < bounds.low ? below + 1 : below;
-    nans = next > lastNumber ? nans + 1 : nans;
+    if constexpr (IsFloat) nans = next > lastNumber ? nans + 1 : nans;
   }
   const auto total = [](V lanes) { return foldLanes(lanes, [](V a, V b) { return a + b; }); };
   size_t belowCount = total(below);
@@ -221,6 +222,12 @@ void sieve(Keys<Key> keys, Bounds<T> bounds, T* ordinals, Sieved& counts) {
     nanCount += next > lastNumber ? 1 : 0;
   }
   counts = {counts.below + belowCount, static_cast<size_t>(to - ordinals), counts.nans + nanCount};
+}
+
+template <class Key, class T = Ordinal<Key>>
+void sieve(Keys<Key> keys, Bounds<T> bounds, T* ordinals, Sieved& counts) {
+  const auto own = keys.order.floatMask != 0 ? sieveKeys<true, Key> : sieveKeys<false, Key>;
+  own(keys, bounds, ordinals, counts);
 }
 
 template <class T>

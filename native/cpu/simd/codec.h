@@ -49,6 +49,13 @@ struct Codec {
     return (bits & kMagnitude) > infinity ? splat<V>(nanOrdinal) : encodeNumbers(bits);
   }
 
+  // Calls body(encode) with a function like encode(), which for integers takes one step in six.
+  template <class Body>
+  HIPSORT_INLINE auto withEncoder(const Body& body) const {
+    if (isFloat()) return body([this](auto bits) HIPSORT_INLINE_LAMBDA { return encode(bits); });
+    return body([this](auto bits) HIPSORT_INLINE_LAMBDA { return bits ^ flip; });
+  }
+
   template <class V>
   HIPSORT_INLINE V decode(V ordinals) const {
     const V ordered = ordinals ^ flip;
@@ -70,8 +77,10 @@ struct Codec {
 template <class Key>
 void encode(Keys<Key> keys, Ordinal<Key>* ordinals) {
   const Codec<Key> codec(keys.order);
-  forEachVector<kLanes<Ordinal<Key>>>(keys.count, [&](size_t i, auto lanes) {
-    store(ordinals + i, codec.loadOrdinals(keys.data + i, lanes));
+  codec.withEncoder([&](const auto& encoded) HIPSORT_INLINE_LAMBDA {
+    forEachVector<kLanes<Ordinal<Key>>>(keys.count, [&](size_t i, auto lanes) {
+      store(ordinals + i, encoded(codec.loadBits(keys.data + i, lanes)));
+    });
   });
 }
 
@@ -79,7 +88,8 @@ template <class Key>
 void decode(const Ordinal<Key>* ordinals, size_t count, const KeyOrder<Key>& order, Key* keys) {
   const Codec<Key> codec(order);
   forEachVector<kLanes<Ordinal<Key>>>(count, [&]<size_t N>(size_t i, Constant<N>) {
-    const auto bits = codec.decode(load<Vec<Ordinal<Key>, N>>(ordinals + i));
+    const auto own = load<Vec<Ordinal<Key>, N>>(ordinals + i);
+    const auto bits = codec.isFloat() ? codec.decode(own) : own ^ codec.flip;
     store(keys + i, convert<typename Codec<Key>::Bits>(bits));
   });
 }

@@ -22,6 +22,11 @@ inline constexpr size_t kWidestLanes = kWidestVectorBytes / sizeof(int32_t);
 
 inline constexpr size_t kWidestSideBySide = 1024;
 
+// A new result is in no cache, so a loop that writes one asks for its lines this far ahead.
+[[gnu::always_inline]] inline void fetchForWriting(const void* next) {
+  __builtin_prefetch(static_cast<const std::byte*>(next) + 2048, 1);
+}
+
 // Typed arrays rarely start on a cache line, and a load across two lines costs double.
 template <class T>
 [[gnu::always_inline]] inline size_t firstAligned(const T* data) {
@@ -120,8 +125,8 @@ template <class T>
 struct OrdinalLoops {
   void (*sort)(const Subarray<T>& span);
   // Sorts rows of up to kWidestSideBySide. `data` has room for a multiple of kWidestLanes rows, and
-  // for kWidestLanes ordinals more.
-  void (*sortSideBySide)(T* data, size_t rows, size_t width);
+  // for kWidestLanes ordinals more. Columns outside `wanted` may end up holding anything.
+  void (*sortSideBySide)(T* data, size_t rows, size_t width, Bounds<size_t> wanted);
   // The ordinal that sorting would put at `rank`. Reorders the span.
   T (*select)(const Subarray<T>& span, size_t rank);
   // Sorts only as far as to settle `count` ascending places, which count from `origin`.
@@ -136,10 +141,10 @@ struct OrdinalLoops {
   // The first word that differs from the next in its index alone, or `count`.
   size_t (*findTie)(const T* words, size_t count, int indexBits);
   void (*unpack)(const T* words, size_t count, int indexBits, int32_t* indices);
-  // Writes the mask of rows of any elements of this size. Unless `width` is whole words, it reads
-  // up to a vector after them.
-  void (*inRange)(const T* keys, size_t rows, size_t width,
-                  ValueRange<std::make_unsigned_t<T>> range, bool inverted, uint32_t* mask);
+  // Tests kWidestLanes or more elements of any dtype of this size. It gives the bit of the first,
+  // which is below kWidestLanes, and may write as many after the last.
+  size_t (*inRange)(const T* keys, size_t count, ValueRange<std::make_unsigned_t<T>> range,
+                    uint32_t* bits);
 };
 
 inline constexpr size_t kSumLanes = 16;
@@ -247,6 +252,10 @@ struct Isa : KeyLoops<uint8_t>,
   // The mask's bits at firstBit + each of 32 indices. One from `width` on gives a set bit.
   uint32_t (*gatherBits)(const uint32_t* mask, uint32_t firstBit, uint32_t width,
                          const int32_t* indices);
+  // Stores `count` words of a comparison's mask, from the flat `bits` of their elements. It reads
+  // up to a vector and a word after those. It can't do With::Previous.
+  void (*cutIntoRows)(const Compare& op, size_t firstWord, size_t count, const uint32_t* bits,
+                      size_t firstBit);
   uint32_t (*readOnce)(const std::byte* data, size_t bytes);
   // Each key's ordinal, and the number of its cell.
   void (*locate)(Keys<uint64_t> keys, Cells grid, int64_t* ordinals, int64_t* cells);

@@ -38,6 +38,60 @@ HIPSORT_INLINE Least<T> leastOfRow(size_t width, const Read& read) {
           static_cast<int32_t>(leastLane(least == ordinal ? start + laneNumbers<V>() : worst))};
 }
 
+inline constexpr size_t kStretchVectors = 4;
+
+// Finds the stretch of vectors that has the first least ordinal, and then looks into that one. It
+// takes half the steps of leastOfRow(), but gives false if the row has a NaN.
+template <bool IsFloat, class Key, class T>
+HIPSORT_INLINE bool leastOfWideRow(const Codec<Key>& codec, const Key* row, size_t width,
+                                   Least<T>& found) {
+  using V = Vec<T>;
+  constexpr Constant<kLanes<T>> kStep;
+  constexpr size_t kStretch = kStretchVectors * kStep;
+  const auto read = [&](size_t i) HIPSORT_INLINE_LAMBDA {
+    const V bits = inRegister(codec.loadBits(row + i, kStep));
+    return IsFloat ? codec.encodeNumbers(bits) : bits ^ codec.flip;
+  };
+  const V worst = splat<V>(Bounds<T>{}.high);
+  V least = worst;
+  V greatest = ~worst;
+  V start{};
+  const auto visit = [&](size_t i) HIPSORT_INLINE_LAMBDA {
+    V own[kStretchVectors];
+    unroll<kStretchVectors>([&](size_t j) HIPSORT_INLINE_LAMBDA {
+      __builtin_prefetch(row + i + j * kStep + kFetchAheadBytes / sizeof(Key));
+      own[j] = read(i + j * kStep);
+    });
+    const V next = min(min(own[0], own[1]), min(own[2], own[3]));
+    start = next < least ? splat<V>(static_cast<T>(i)) : start;
+    least = min(least, next);
+    if constexpr (IsFloat) greatest = max(greatest, max(max(own[0], own[1]), max(own[2], own[3])));
+  };
+  // The stretches overlap, so that all but two are aligned.
+  visit(0);
+  const size_t skipped = reinterpret_cast<uintptr_t>(row) / sizeof(Key) % kStep;
+  for (size_t i = kStretch - skipped; i + kStretch < width; i += kStretch) visit(i);
+  visit(width - kStretch);
+  if constexpr (IsFloat) {
+    // The NaNs lie beyond both infinities.
+    const V infinity = splat<V>(codec.infinity);
+    const V one = codec.encodeNumbers(infinity);
+    const V other = codec.encodeNumbers(infinity | ~codec.kMagnitude);
+    if (greaterBits(min(one, other), least) != 0 || greaterBits(greatest, max(one, other)) != 0)
+      return false;
+  }
+  const T ordinal = leastLane(least);
+  const T first = leastLane(least == ordinal ? start : worst);
+  uint64_t above = 0;
+  unroll<kStretchVectors>([&](size_t j) HIPSORT_INLINE_LAMBDA {
+    above |= uint64_t{greaterBits(read(first + j * kStep), splat<V>(ordinal))} << j * kStep;
+  });
+  // Another thread may have changed the keys, so that none is the least any more.
+  found = {ordinal,
+           static_cast<int32_t>(first + __builtin_ctzll(~above | uint64_t{1} << (kStretch - 1)))};
+  return true;
+}
+
 // Takes a row in each lane, which spares the search across lanes. It leaves the last rows, whose
 // vectors would reach past the keys, and gives the number that it has done.
 template <class Key, class T = Ordinal<Key>>
@@ -74,6 +128,11 @@ T findFirstLeast(Keys<Key> keys, KeyMask<Key> mask, size_t width, int32_t* colum
   Least<T> found{Bounds<T>{}.high, 0};
   for (size_t first = 0; first < keys.count; first += width) {
     const Key* row = keys.data + first;
+    if (!Masked && width >= 4 * kStretchVectors * kStep &&
+        leastOfWideRow<IsFloat>(codec, row, width, found)) {
+      *columns++ = found.column;
+      continue;
+    }
     if (first + kStep > keys.count)
       row = static_cast<Key*>(std::memcpy(padded, row, width * sizeof(Key)));
     found = leastOfRow<T>(width, [&](size_t i) HIPSORT_INLINE_LAMBDA {

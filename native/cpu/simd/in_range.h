@@ -1,4 +1,5 @@
-// The test of Comparer::inRange, straight to bits.
+// The loops of compare: one tests elements whatever rows they are in, and one cuts those bits into
+// rows.
 #pragma once
 
 #include "cpu/simd/dispatch.h"
@@ -6,40 +7,92 @@
 
 namespace hipsort::cpu::HIPSORT_ISA {
 
+// The test of Comparer::inRange, straight to bits.
 template <class T>
-void inRange(const T* keys, size_t rows, size_t width, ValueRange<std::make_unsigned_t<T>> range,
-             bool inverted, uint32_t* mask) {
+size_t inRange(const T* keys, size_t count, ValueRange<std::make_unsigned_t<T>> range,
+               uint32_t* bits) {
   using V = Vec<T>;
+  using Unit = std::conditional_t<kLanes<T> == 16, uint16_t, uint8_t>;
+  constexpr size_t kUnitKeys = 8 * sizeof(Unit);
   constexpr auto kSign = KeyOrder<std::make_unsigned_t<T>>::kSign;
   // With their signs flipped, distances compare as signed integers.
   const auto low = range.low ^ kSign;
   const V span = splat<V>(static_cast<T>(range.span ^ kSign));
-  const auto outsideAt = [&](const T* own) HIPSORT_INLINE_LAMBDA {
-    const V bits = inRegister(load<V>(own));
-    const V ordered = bits ^ ((bits < 0) & static_cast<T>(range.magnitude));
-    return greaterBits(as<T>(asUnsigned(ordered) - low), span);
+  const auto insideAt = [&](const T* first) HIPSORT_INLINE_LAMBDA {
+    unsigned outside = 0;
+    unroll<kUnitKeys / kLanes<T>>([&](size_t part) HIPSORT_INLINE_LAMBDA {
+      const V own = inRegister(load<V>(first + part * kLanes<T>));
+      const V ordered = own ^ (own >> (8 * sizeof(T) - 1) & static_cast<T>(range.magnitude));
+      outside |= greaterBits(as<T>(asUnsigned(ordered) - low), span) << part * kLanes<T>;
+    });
+    return static_cast<Unit>(~outside);
   };
-  const uint32_t flip = inverted ? 0 : ~0U;
-  const size_t rest = width % kMaskBits;
-  for (size_t row = 0; row < rows; ++row, keys += rest) {
-    for (size_t word = 0; word < width / kMaskBits; ++word, keys += kMaskBits) {
-      uint32_t outside = 0;
-      unroll<kMaskBits / kLanes<T>>([&](size_t part) HIPSORT_INLINE_LAMBDA {
-        const T* own = keys + part * kLanes<T>;
-        if (part * kVectorBytes % kWidestVectorBytes == 0)
-          __builtin_prefetch(own + kFetchAheadBytes / sizeof(T));
-        outside |= outsideAt(own) << part * kLanes<T>;
-      });
-      *mask++ = outside ^ flip;
-    }
-    if (rest == 0) continue;
-    uint32_t outside = 0;
-    for (size_t at = 0; at < rest; at += kLanes<T>) {
-      __builtin_prefetch(keys + at + kFetchAheadBytes / sizeof(T));
-      outside |= outsideAt(keys + at) << at;
-    }
-    *mask++ = (outside ^ flip) & lowBits(rest);
+  auto* to = reinterpret_cast<std::byte*>(bits);
+  const auto put = [&](unsigned inside) HIPSORT_INLINE_LAMBDA {
+    store(to, static_cast<Unit>(inside));
+    to += sizeof(Unit);
+  };
+  // Each unit of bits is for aligned keys, since a load across two cache lines costs double.
+  const size_t skipped = reinterpret_cast<uintptr_t>(keys) / sizeof(T) % kUnitKeys;
+  put(insideAt(keys) << skipped);
+  size_t i = kUnitKeys - skipped;
+#pragma GCC unroll 4
+  for (; i + kUnitKeys <= count; i += kUnitKeys) {
+    __builtin_prefetch(keys + i + kFetchAheadBytes / sizeof(T));
+    put(insideAt(keys + i));
   }
+  put(insideAt(keys + count - kUnitKeys) >> (i + kUnitKeys - count));
+  return skipped;
+}
+
+// Each lane makes one word of the mask.
+inline void cutIntoRows(const Compare& op, size_t firstWord, size_t count, const uint32_t* bits,
+                        size_t firstBit) {
+  using V = Vec<uint32_t>;
+  constexpr uint32_t kBits = kMaskBits;
+  constexpr uint32_t kStep = kLanes<uint32_t>;
+  const auto width = static_cast<uint32_t>(op.input.width);
+  const uint32_t perRow = (width + kBits - 1) / kBits;
+  const uint32_t spare = perRow * kBits - width;  // At the end of a row.
+  // Where each lane's word starts in its row, and in `bits`.
+  V column = laneNumbers<V>() * kBits + static_cast<uint32_t>(firstWord % perRow * kBits);
+  V start = laneNumbers<V>() * kBits + static_cast<uint32_t>(firstBit);
+  const auto wrapAround = [&](uint32_t rows) HIPSORT_INLINE_LAMBDA {
+    const V wrapped = column - rows * perRow * kBits;
+    start = wrapped < column ? start - rows * spare : start;
+    column = min(column, wrapped);
+  };
+  for (uint32_t rows = perRow < kStep ? kStep / 2 : 1; rows > 0; rows /= 2) wrapAround(rows);
+  const uint32_t columnStep = kStep % perRow * kBits;
+  const uint32_t startStep = kStep / perRow * width + columnStep;
+
+  const Compare own = op;  // No store can change a copy.
+  const auto cut = [&](size_t word, size_t bytes) HIPSORT_INLINE_LAMBDA {
+    const auto wordsOf = [&](const uint32_t* mask) HIPSORT_INLINE_LAMBDA {
+      V words{};
+      std::memcpy(&words, mask + word, bytes);
+      return words;
+    };
+    const uint32_t base = start[0] / kBits;
+    const V lane = start / kBits - base;
+    const V shift = start % kBits;
+    V words = takeLanes(load<V>(bits + base), lane) >> shift |
+              takeLanes(load<V>(bits + base + 1), lane) << 1 << (kBits - 1 - shift);
+    words ^= own.relation.inverted ? ~0U : 0;
+    if (own.valid != nullptr) words &= wordsOf(own.valid);
+    if (own.joined != nullptr)
+      words = own.joinsByAnd ? words & wordsOf(own.joined) : words | wordsOf(own.joined);
+    words &= ~V{} >> (kBits - min(width - column, splat<V>(kBits)));
+    std::memcpy(own.mask + word, &words, bytes);
+  };
+  size_t word = firstWord;
+  for (; word + kStep <= firstWord + count; word += kStep) {
+    cut(word, sizeof(V));
+    column += columnStep;
+    start += startStep;
+    wrapAround(1);
+  }
+  if (word < firstWord + count) cut(word, (firstWord + count - word) * sizeof(uint32_t));
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

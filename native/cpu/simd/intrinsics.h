@@ -115,6 +115,20 @@ HIPSORT_INLINE V dropLanes(V vector, unsigned bits) {
 #endif
 }
 
+// Lane i takes lane from[i], of 32 bits.
+template <class V>
+HIPSORT_INLINE V takeLanes(V vector, Vec<uint32_t> from) {
+  static_assert(sizeof(ElementOf<V>) == 4);
+#if HIPSORT_VECTOR_BYTES == 64
+  return as<ElementOf<V>>(
+      _mm512_maskz_permutexvar_epi32(0xFFFF, as<long long>(from), as<long long>(vector)));
+#elif HIPSORT_VECTOR_BYTES == 32
+  return as<ElementOf<V>>(_mm256_permutevar8x32_epi32(as<long long>(vector), as<long long>(from)));
+#else
+  return V{vector[from[0]], vector[from[1]], vector[from[2]], vector[from[3]]};
+#endif
+}
+
 // Lane i comes from `set` if `bits` has bit i, and else from `clear`.
 template <class V>
 HIPSORT_INLINE V selectLanes(uint64_t bits, V set, V clear) {

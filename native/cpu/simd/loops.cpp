@@ -68,6 +68,7 @@ extern constexpr Isa kIsa = {
      weighRows, findPairs},
     HIPSORT_ISA_NAME,
     gatherBits,
+    cutIntoRows,
     readOnce,
     locate,
 };

@@ -40,7 +40,7 @@ HIPSORT_INLINE void mergeBlocks(V* low, V* high) {
 
 // Batcher's merge exchange, with a merge of two blocks for each comparison. It takes any number.
 template <class V>
-void sortBlocks(V* columns, size_t blocks) {
+void sortBlocks(V* columns, size_t blocks, Bounds<size_t> wanted) {
   for (size_t i = 0; i < blocks; ++i) sortBlock(columns + i * kBlockColumns);
   size_t top = 1;
   while (2 * top < blocks) top *= 2;
@@ -48,7 +48,12 @@ void sortBlocks(V* columns, size_t blocks) {
     for (size_t span = 2 * top; span > bit; span /= 2) {
       const size_t distance = span > top ? bit : span - bit;
       const size_t side = span > top ? 0 : bit;
-      for (size_t i = side; i + distance < blocks; i = (((i | bit) + 1) & ~bit) | side) {
+      // The last merges move an ordinal by few blocks, so the others can't reach a wanted one.
+      const size_t reach = bit == 1 && span <= top ? 2 * span - __builtin_ctzll(span) - 2 : blocks;
+      const size_t skipped = wanted.low - min(wanted.low, reach);
+      const size_t end = min(blocks, wanted.high + reach + 1);
+      for (size_t i = (skipped & ~size_t{1}) + side; i + distance < end;
+           i = (((i | bit) + 1) & ~bit) | side) {
         mergeBlocks(columns + i * kBlockColumns, columns + (i + distance) * kBlockColumns);
       }
     }
@@ -56,7 +61,7 @@ void sortBlocks(V* columns, size_t blocks) {
 }
 
 template <class T>
-void sortSideBySide(T* data, size_t rows, size_t width) {
+void sortSideBySide(T* data, size_t rows, size_t width, Bounds<size_t> wanted) {
   using V = Vec<T>;
   constexpr size_t kSide = kLanes<T>;
   const size_t blocks = (width + kBlockColumns - 1) / kBlockColumns;
@@ -64,18 +69,17 @@ void sortSideBySide(T* data, size_t rows, size_t width) {
   for (size_t row = 0; row < rows; row += kSide, data += kSide * width) {
     // A row's last vector reaches into the rows after it, so this part of them is put back.
     const V following = load<V>(data + kSide * width);
-    size_t left = 0;
-    for (; left < width; left += kSide) {
+    for (size_t left = 0; left < width; left += kSide) {
       transposeSquare<V>(
           [&](size_t i) HIPSORT_INLINE_LAMBDA { return load<V>(data + i * width + left); },
           [&](size_t i, V column) HIPSORT_INLINE_LAMBDA { columns[left + i] = column; });
     }
     unroll<kBlockColumns - 1>(
         [&](size_t i) HIPSORT_INLINE_LAMBDA { columns[width + i] = splat<V>(Bounds<T>{}.high); });
-    sortBlocks(columns, blocks);
+    sortBlocks(columns, blocks, {wanted.low / kBlockColumns, wanted.high / kBlockColumns});
     // Backwards, so that whatever a last vector spills is overwritten.
-    while (left > 0) {
-      left -= kSide;
+    for (size_t square = wanted.high / kSide + 1; square-- > wanted.low / kSide;) {
+      const size_t left = square * kSide;
       transposeSquare<V>([&](size_t i) HIPSORT_INLINE_LAMBDA { return columns[left + i]; },
                          [&](size_t i, V part)
                              HIPSORT_INLINE_LAMBDA { store(data + i * width + left, part); });

@@ -198,6 +198,7 @@ size_t scanVectors(const Addends<Terms>& addends, uint64_t& sum, uint64_t* sums,
       own += shiftLanesUp<2>(own);
       if constexpr (kStep > 4) own += shiftLanesUp<4>(own);
       const Lanes after = before + own;
+      fetchForWriting(sums + i);
       store(sums + i, after);
       before += splat<Lanes>(own[kStep - 1]);
       if constexpr (sizeof(*data) == 8) {

@@ -29,14 +29,16 @@ KeyRange<Ordinal<Key>> extent(Keys<Key> keys) {
   auto low = splat<Vec<T, N>>(Bounds<T>{}.high);
   auto high = splat<Vec<T, N>>(Bounds<T>{}.low);
   Vec<T, N> seen = {};
-  const auto visit = [&](size_t first) {
-    const auto bits = codec.loadBits(keys.data + first, Constant<N>{});
-    low = min(low, codec.encode(bits));
-    high = max(high, codec.encode(bits));
-    seen |= bits;
-  };
-  for (size_t first = 0; first + N < keys.count; first += N) visit(first);
-  visit(keys.count - N);
+  codec.withEncoder([&](const auto& encoded) HIPSORT_INLINE_LAMBDA {
+    const auto visit = [&](size_t first) HIPSORT_INLINE_LAMBDA {
+      const auto bits = codec.loadBits(keys.data + first, Constant<N>{});
+      low = min(low, encoded(bits));
+      high = max(high, encoded(bits));
+      seen |= bits;
+    };
+    for (size_t first = 0; first + N < keys.count; first += N) visit(first);
+    visit(keys.count - N);
+  });
   const auto anyBits = static_cast<uint64_t>(unionOfLanes(seen));
   return {{leastLane(low), greatestLane(high)}, __builtin_ctzll(anyBits | KeyOrder<Key>::kSign)};
 }

@@ -128,22 +128,46 @@ struct SelectQuantilesKernel {
     return true;
   }
 
+  [[gnu::always_inline]] static double numberOf(const QuantileKeys<Key>& own, T ordinal) {
+    return own.format.toDouble(own.order.decode(static_cast<Key>(ordinal ^ KeyOrder<Key>::kSign)));
+  }
+
   // `ordinals` are in order where it matters, and lack the `skipped` least.
   void store(size_t row, size_t length, size_t numbers, const T* ordinals, size_t skipped) const {
     for (size_t which = 0; which < op.wanted.count; ++which) {
       op.wanted.store(row, which, length, numbers, [&](uint32_t place, bool /*isUpper*/) {
-        const auto key = static_cast<Key>(ordinals[place - skipped] ^ KeyOrder<Key>::kSign);
-        return keys.format.toDouble(keys.order.decode(key));
+        return numberOf(keys, ordinals[place - skipped]);
       });
     }
   }
 
+  // Without nulls and NaN, every row has its quantiles in the same places.
+  void sortFullRows(Chunk rows, T* ordinals) const {
+    PlaceRoom room;
+    const auto places = placesAmong(width, room);
+    sortEachRow(ordinals, rows.count, width, {places.front(), places.back()});
+    // No store can change these copies.
+    const Quantiles wanted = op.wanted;
+    const QuantileKeys<Key> own = keys;
+    for (size_t which = 0; which < wanted.count; ++which) {
+      const QuantilePlace place = wanted.placeOf(which, width);
+      double* to = wanted.values + rows.first * wanted.count + which;
+      for (const T* row = ordinals; row < ordinals + rows.count * width;
+           row += width, to += wanted.count) {
+        const double lower = numberOf(own, row[place.lower]);
+        const double upper = numberOf(own, row[place.upper]);
+        *to = place.fraction == 0 || lower == upper ? lower
+                                                    : interpolate(lower, upper, place.fraction);
+      }
+    }
+  }
+
   void sortRows(Chunk rows, T* ordinals) const {
-    T* end = ordinals;
+    Sieved counts;
     input.forEachPiece(rows.first * width, rows.end() * width, [&](auto piece) {
-      keyLoops<Key>().encode({piece.data(), piece.size(), keys.order}, end);
-      end += piece.size();
+      keyLoops<Key>().sieve({piece.data(), piece.size(), keys.order}, {}, ordinals, counts);
     });
+    if (counts.nans == 0 && op.valid.words == nullptr) return sortFullRows(rows, ordinals);
     sortEachRow(ordinals, rows.count, width);
     const T nan = ordinalOf(keys.order.quietNan, keys.order);
     for (size_t row = rows.first; row < rows.end(); ++row, ordinals += width) {
@@ -164,7 +188,7 @@ struct SelectQuantilesKernel {
 
 Task prepare(const SelectQuantiles& op) {
   const size_t width = op.input.longest;
-  const size_t widestSorted = bytesOf(op.input.dtype) == 8 ? 256 : 576;
+  const size_t widestSorted = bytesOf(op.input.dtype) == 8 ? 256 : 512;
   if (width > widestSorted) return rowTask<SelectQuantilesKernel>(op);
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   const RowBatches batches{op.input.count, width};

@@ -16,7 +16,17 @@ void takeChunk(const Take op, Chunk chunk) {
     if (op.rowBytes < Unit) return takeChunk<Unit / 2>(op, chunk);
   }
   const auto* from = static_cast<const std::byte*>(op.data);
+  constexpr size_t kAhead = Unit == kLongestTakenUnit ? 16 : 64;
+  constexpr size_t kCachedBytes = size_t{1} << 20;
+  const size_t fetchedBytes =
+      op.rows * op.rowBytes > kCachedBytes ? std::min<size_t>(op.rowBytes, 256) : 0;
   for (size_t i = chunk.first; i < chunk.end(); ++i) {
+    if (fetchedBytes > 0 && i + kAhead < chunk.end()) {
+      const std::byte* later = from + op.indices[i + kAhead] * op.rowBytes;
+      for (size_t at = 0; Unit == kLongestTakenUnit && at < fetchedBytes; at += 64)
+        __builtin_prefetch(later + at);
+      __builtin_prefetch(later + fetchedBytes - 1);
+    }
     // Read once, or another thread could change the index between its check and its use.
     const int32_t index = __atomic_load_n(op.indices + i, __ATOMIC_RELAXED);
     std::byte* to = static_cast<std::byte*>(op.values) + i * op.rowBytes;

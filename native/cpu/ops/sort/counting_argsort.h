@@ -59,7 +59,10 @@ class SlotSorter {
   // slotAt(rank, chunk) is the slot that the value of this rank has in that chunk, or kNoSlot.
   template <class SlotAt>
   void run(size_t ranks, const SlotAt& slotAt, CountedOrder order) const {
+    // A new result is in no cache. Clearing is the quickest way to bring it there, if it fits.
+    const bool fitsCache = slots_.size() <= size_t{1} << 20;
     forEachChunk(slots_.size(), chunks_, [&](Chunk chunk) {
+      if (fitsCache) std::fill_n(order.indices + chunk.first, chunk.count, 0);
       std::fill_n(tableOf(chunk.number), tableSize_, 0);
       forEachCounter(chunk, [](size_t /*index*/, uint32_t& count) { ++count; });
     });
@@ -78,9 +81,13 @@ class SlotSorter {
     };
     chunks_ == 1 ? startAll(1) : startAll(chunks_);
     forEachChunk(slots_.size(), chunks_, [&](Chunk chunk) {
-      forEachCounter(chunk, [indices = order.indices](size_t index, uint32_t& next) {
-        __builtin_prefetch(indices + next + kWidestLanes, 1);  // A new result is in no cache.
+      const auto place = [indices = order.indices](size_t index, uint32_t& next) {
         indices[next++] = static_cast<int32_t>(index);
+      };
+      if (fitsCache) return forEachCounter(chunk, place);
+      forEachCounter(chunk, [place, indices = order.indices](size_t index, uint32_t& next) {
+        __builtin_prefetch(indices + next + kWidestLanes, 1);
+        place(index, next);
       });
     });
   }
@@ -134,10 +141,14 @@ void noteSlots(Keys<Key> keys, KeyRange<Ordinal<Key>> extent, Slot* slots) {
     const KeyOrder<Key> order = keys.order;
     const KeyRange<Ordinal<Key>> range = extent;
     Slot* const to = slots;
-    for (size_t i = 0; i < from.size(); ++i) {
-      const auto step = distance(range.bounds.low, ordinalOf(from[i], order)) >> range.stepBits;
-      to[i] = static_cast<Slot>(std::min(step, range.steps()));
-    }
+    const auto noteAll = [&](const KeyOrder<Key> own) {
+      for (size_t i = 0; i < from.size(); ++i) {
+        const auto step = distance(range.bounds.low, ordinalOf(from[i], own)) >> range.stepBits;
+        to[i] = static_cast<Slot>(std::min(step, range.steps()));
+      }
+    };
+    // With these constants, the loop for integers leaves out the steps for floats.
+    order.floatMask == 0 ? noteAll({.flip = order.flip}) : noteAll(order);
   });
 }
 

@@ -77,6 +77,7 @@ class BlockScorer {
   void run() {
     const size_t longest =
         block_.queryCount < kQueriesAtOnce ? kLongestShortRow : kLongestShortRowForSeveral;
+    if constexpr (Kind::kElement == DType::Float32) scoreNarrowRows();
     if (rowBytes_ <= longest * kStepBytes) scoreShortRows();
     scoreLongRows();
   }
@@ -88,6 +89,53 @@ class BlockScorer {
   // The bytes of a row that one vector takes.
   static constexpr size_t kStepBytes = kLanesOf<Widened> * Kind::kElementBytes;
   static constexpr size_t kQueryLineBytes = kLineBytes / kStepBytes * kVectorBytes;
+
+  // Neighbours that have `Span` lanes or fewer share a vector. It takes rows off the list until
+  // that has a gap.
+  template <size_t Span = 2>
+  [[gnu::noinline]] void scoreNarrowRows() {
+    if constexpr (Span < kShortRowsAtOnce) {
+      const auto width = static_cast<uint32_t>(op_.vectors.width);
+      if (width > Span) return scoreNarrowRows<2 * Span>();
+      constexpr uint32_t kSpan = Span;
+      constexpr uint32_t kSharing = kShortRowsAtOnce / Span;
+      const auto lane = laneNumbers<Vec<uint32_t>>();
+      const auto spread = lane / kSpan * width + lane % kSpan;
+      const auto isUsed = lane % kSpan < width;
+      const uint32_t* numbers = block_.rows;
+      const uint32_t* end = numbers + block_.rowCount / kShortRowsAtOnce * kShortRowsAtOnce;
+      for (; numbers < end; numbers += kShortRowsAtOnce) {
+        const size_t last = numbers[kShortRowsAtOnce - 1];
+        if (last - numbers[0] >= kShortRowsAtOnce ||
+            (op_.vectors.count - last) * rowBytes_ < kVectorBytes)
+          break;
+        Floats rows[Span];
+        unroll<Span>([&](size_t i) HIPSORT_INLINE_LAMBDA {
+          const std::byte* from = data_ + (numbers[0] + i * kSharing) * rowBytes_;
+          __builtin_prefetch(from + kFetchAheadBytes);
+          rows[i] = isUsed ? takeLanes(load<Floats>(from), spread) : Floats{};
+        });
+        const auto sumsWith = [&](const auto& partOf) HIPSORT_INLINE_LAMBDA {
+          Floats sums[Span];
+          unroll<Span>([&](size_t i) HIPSORT_INLINE_LAMBDA {
+            sums[i] = addTerms<Kind::kTerm>(Floats{}, rows[i], partOf(i));
+          });
+          return takeLanes(mergeRows<Span>(sums), lane % kSharing * kSpan + lane / kSharing) + 0;
+        };
+        if constexpr (Kind::kHasNorms) {
+          if (block_.queryNorms != nullptr)
+            setNorms(sumsWith([&](size_t i) HIPSORT_INLINE_LAMBDA { return rows[i]; }));
+        }
+        for (size_t query = 0; query < block_.queryCount; ++query) {
+          const Floats part =
+              takeLanes(load<Floats>(block_.queries + query * block_.queryBytes), lane % kSpan);
+          storeScores(query, sumsWith([&](size_t) HIPSORT_INLINE_LAMBDA { return part; }), numbers);
+        }
+      }
+      block_.rowCount -= numbers - block_.rows;
+      block_.rows = numbers;
+    }
+  }
 
   // Takes rows off the list, for as long as reading whole vectors stays within the array.
   [[gnu::noinline]] void scoreShortRows() {
