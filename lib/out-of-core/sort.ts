@@ -37,23 +37,19 @@ async function run(
   const settings = readSettings(given);
   const report = (done: number): void => settings.onProgress({ done, total: 2 * length });
   const elementBytes = bytesPerElement(elements.BYTES_PER_ELEMENT, wanted === 'positions');
-  const own = {
-    descending: given.descending,
-    nan: given.nan,
-    dtype: dtypeForAddon(x, given.dtype),
-  } as SortOptions;
+  const onHost = { dtype: dtypeForAddon(x, given.dtype), ...order } as SortOptions;
 
   if (isQuickerAtOnce(settings.devices, length, elementBytes)) {
     return atOnce(elements, 2 * length, settings, () =>
       wanted === 'keys'
-        ? { keys: sort(elements, own) as Elements, start: 0 }
-        : { keys: elements, positions: new Uint32Array(argsort(elements, own).buffer), start: 0 },
+        ? { keys: sort(elements, onHost) as Elements, start: 0 }
+        : { keys: elements, positions: new Uint32Array(argsort(elements, onHost).buffer), start: 0 },
     );
   }
 
   const dtype = dtypeOfInput(x, given.dtype);
   // An empty sort checks the options.
-  const empty = sort(elements.subarray(0, 0), own) as Elements;
+  const empty = sort(elements.subarray(0, 0), onHost) as Elements;
   const work: PieceJob['work'] = async (piece, stream, signal) => {
     if (wanted === 'keys') {
       sort(piece, { ...order, stream, out: piece });

@@ -70,8 +70,8 @@ export async function topkLarge(x: unknown, k: number, options?: unknown): Promi
     checkedCount('k', k, x.length, 'the length of x');
     if (!isQuickerAtOnce(settings.devices, x.length, 0))
       return select(x, [elementsOf(x, 'x')], x.length);
-    const own = { largest: given.largest, nan: given.nan, dtype: given.dtype } as TopkOptions;
-    const { values, indices } = await atOnce(x, x.length, settings, () => topk(x, k, own));
+    const onHost = { dtype: given.dtype, ...order } as TopkOptions;
+    const { values, indices } = await atOnce(x, x.length, settings, () => topk(x, k, onHost));
     return { values, indices: new Uint32Array(indices.buffer) };
   }
   if (!isIterable(x)) {
