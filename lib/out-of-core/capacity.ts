@@ -38,7 +38,7 @@ export function capacityOf(device: Device, elementBytes: number): number {
 /** Whether the CPU is one of these devices, and the calling thread had best do the work itself. */
 export function isQuickerAtOnce(named: Device[], length: number, elementBytes: number): boolean {
   const cpu = named.find(({ backend }) => backend === 'cpu');
-  if (!cpu || length >= WORTH_A_THREAD) return false;
+  if (!cpu || length >= (named.length > 1 ? WORTH_A_TRANSFER : WORTH_A_THREAD)) return false;
   const { limitBytes, liveBytes } = cpu.memory();
   return length * elementBytes <= limitBytes - liveBytes;
 }

@@ -19,7 +19,7 @@ export interface Progress {
 
 /** Options of every call on a large array. */
 export interface LargeOptions<T extends HostArray = HostArray> {
-  /** The devices that may do the work, or their ids. One that would slow it is left out. The default is `[openDevice()]`, and for `topkLarge` also the CPU. */
+  /** The devices that may do the work, or their ids. One that would slow it is left out. The default is `['auto', 'cpu']`. */
   devices?: readonly (Device | DeviceRequest)[] | undefined;
   /** The element type. It is needed only for `float16` and `bfloat16` bits in a `Uint16Array`. */
   dtype?: DTypesOf<T> | undefined;
@@ -37,11 +37,9 @@ export interface Settings {
   signal: AbortSignal | undefined;
 }
 
-export function readSettings(
-  given: Partial<Record<keyof Settings, unknown>>,
-  usual: DeviceRequest[] = ['auto'],
-): Settings {
-  const { devices = usual } = given;
+export function readSettings(given: Partial<Record<keyof Settings, unknown>>): Settings {
+  // The CPU is done with a short array, or a small top-k, before a GPU has received it.
+  const { devices = ['auto', 'cpu'] } = given;
   if (!Array.isArray(devices) || devices.length === 0) {
     const code = Array.isArray(devices) ? 'ERR_INVALID_ARG_VALUE' : 'ERR_INVALID_ARG_TYPE';
     throw badArgument(code, 'devices', 'an array of at least one device', devices);

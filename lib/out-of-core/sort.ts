@@ -43,7 +43,11 @@ async function run(
     return atOnce(elements, 2 * length, settings, () =>
       wanted === 'keys'
         ? { keys: sort(elements, onHost) as Elements, start: 0 }
-        : { keys: elements, positions: new Uint32Array(argsort(elements, onHost).buffer), start: 0 },
+        : {
+            keys: elements,
+            positions: new Uint32Array(argsort(elements, onHost).buffer),
+            start: 0,
+          },
     );
   }
 

@@ -43,8 +43,7 @@ export function topkLarge<T extends HostArray>(
 export async function topkLarge(x: unknown, k: number, options?: unknown): Promise<unknown> {
   const given = knownOptions(options, ['largest', ...LARGE_OPTIONS]);
   const order = { largest: given.largest, nan: given.nan } as TopkOptions;
-  // The CPU selects a few elements in less time than a GPU takes to receive the array.
-  const settings = readSettings(given, ['auto', 'cpu']);
+  const settings = readSettings(given);
 
   const select = async (
     like: HostArray,
