@@ -182,11 +182,13 @@ describe('on the host', () => {
 
   test.skipIf(tooLarge(2 ** 24))('the event loop turns throughout a sort', async () => {
     let turns = 0;
-    const timer = setInterval(() => turns++, 1);
+    let immediate;
+    const turn = () => (immediate = setImmediate(() => (turns++, turn())));
+    turn();
     const sorted = await sortLarge(finiteFloats(2 ** 23 + 5), { devices });
-    clearInterval(timer);
+    clearImmediate(immediate);
     expect(sorted.every((value, i) => i === 0 || sorted[i - 1] <= value)).toBe(true);
-    expect(turns).toBeGreaterThan(5);
+    expect(turns).toBeGreaterThan(50);
   });
 
   test.for(['float16', 'int64', undefined])(
