@@ -164,8 +164,10 @@ Napi::Value downloadSync(const Napi::CallbackInfo& info) {
 // An ordinary `into` could be detached before the copy runs, so the promise gives a new array that
 // nobody else holds. Only a pinned one is filled directly.
 Napi::Value download(const Napi::CallbackInfo& info) {
-  constexpr size_t kFewBytes = 64 << 10;
   const Download download(info);
+  // A host function on the queue takes longer to start than this thread takes to copy a short
+  // result. But each of those pins memory of its own, so only a lone one may be long.
+  const size_t mostCopiedHere = download.environment.promises.anyPending() ? 64 << 10 : 8 << 20;
   const Array& array = download.array;
   Promises::Result result{{}, {}, download.errors, {}};
   result.value =
@@ -176,7 +178,7 @@ Napi::Value download(const Napi::CallbackInfo& info) {
   } else {
     const auto target = std::make_shared<DownloadTarget>(download.bytes(result.value.Value()));
     result.loan.emplace(target);
-    if (array.device->sharesHostMemory() || array.bytes() > kFewBytes) {
+    if (array.device->sharesHostMemory() || array.bytes() > mostCopiedHere) {
       job = downloadLater(array, download.stream, target);
     } else {
       const auto pinned = downloadToPinned(array, download.stream);

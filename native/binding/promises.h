@@ -44,6 +44,8 @@ class Promises {
   // Keeps the process alive until all `jobs` are done. There must be at least one.
   Napi::Promise after(Napi::Env env, const std::vector<Job>& jobs, Result result = {});
 
+  bool anyPending() const { return !pending_.empty(); }
+
   // Polling sees a short job end sooner than a listener thread could report it, as long as no other
   // thread waits in the GPU runtime. So after startPolling(), a lone pending promise gets no
   // listener, and the caller repeats poll() until it returns false. With `last`, poll() hands the
