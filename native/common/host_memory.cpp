@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -39,15 +38,12 @@ void preferHugePages(void* data, size_t bytes) {
 }
 
 // V8 frees arrays about 32 MiB at a time, and faulting those pages in again takes ten times as long
-// as writing them. glibc keeps free memory up to twice the largest block that it has had back, if
-// that was under 32 MiB. So one such block, never touched, has it keep 62 MiB at most. Unlike
-// mallopt(), this leaves the user's own settings in force.
+// as writing them.
 void noteCollectable(size_t bytes) {
-  constexpr size_t kBlockBytes = size_t{31} << 20;
+  constexpr size_t kWorthKeeping = size_t{1} << 20;
+  constexpr int kKeptBytes = 62 << 20;
   thread_local size_t total = 0;
-  if (total >= kBlockBytes || (total += bytes) < kBlockBytes) return;
-  void* volatile block = std::malloc(kBlockBytes);
-  std::free(block);
+  if (total < kWorthKeeping && (total += bytes) >= kWorthKeeping) os::keepFreedMemory(kKeptBytes);
 }
 
 void faultAhead(std::span<std::byte> memory, size_t begin, size_t end) {
