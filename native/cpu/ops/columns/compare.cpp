@@ -56,8 +56,10 @@ void compareWords(const Compare& op, Chunk words) {
     return word / perRow * width + word % perRow * kMaskBits;
   };
   alignas(kWidestVectorBytes) std::array<uint32_t, kWordsAtOnce + 2 * kWidestLanes> results;
-  for (size_t first = words.first; first < words.end(); first += kWordsAtOnce) {
-    const size_t count = std::min(kWordsAtOnce, words.end() - first);
+  // As many words as stand for the elements that `results` has room for.
+  const size_t batch = kWordsAtOnce * std::max<size_t>(kMaskBits / width, 1);
+  for (size_t first = words.first; first < words.end(); first += batch) {
+    const size_t count = std::min(batch, words.end() - first);
     const size_t firstBit = testElements<Key>(
         op, startOf(first), startOf(first + count) - startOf(first), results.data());
     if (op.with != Compare::With::Previous) {
