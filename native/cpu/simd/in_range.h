@@ -66,6 +66,18 @@ inline void cutIntoRows(const Compare& op, size_t firstWord, size_t count, const
   const uint32_t columnStep = kStep % perRow * kBits;
   const uint32_t startStep = kStep / perRow * width + columnStep;
 
+  // A lane's bits are in two neighbouring words of those that start at `from`.
+  const std::byte* from = nullptr;
+  V lane;
+  V shift;
+  V used;
+  const auto locate = [&]() HIPSORT_INLINE_LAMBDA {
+    from = reinterpret_cast<const std::byte*>(bits) + start[0] / 8;
+    const V offset = start - start[0] / 8 * 8;
+    lane = offset / kBits;
+    shift = offset % kBits;
+    used = ~V{} >> (kBits - min(width - column, splat<V>(kBits)));
+  };
   const Compare own = op;  // No store can change a copy.
   const auto cut = [&](size_t word, size_t bytes) HIPSORT_INLINE_LAMBDA {
     const auto wordsOf = [&](const uint32_t* mask) HIPSORT_INLINE_LAMBDA {
@@ -73,26 +85,31 @@ inline void cutIntoRows(const Compare& op, size_t firstWord, size_t count, const
       std::memcpy(&words, mask + word, bytes);
       return words;
     };
-    const uint32_t base = start[0] / kBits;
-    const V lane = start / kBits - base;
-    const V shift = start % kBits;
-    V words = takeLanes(load<V>(bits + base), lane) >> shift |
-              takeLanes(load<V>(bits + base + 1), lane) << 1 << (kBits - 1 - shift);
+    V words = takeLanes(load<V>(from), lane) >> shift |
+              takeLanes(load<V>(from + sizeof(uint32_t)), lane) << 1 << (kBits - 1 - shift);
     words ^= own.relation.inverted ? ~0U : 0;
     if (own.valid != nullptr) words &= wordsOf(own.valid);
     if (own.joined != nullptr)
       words = own.joinsByAnd ? words & wordsOf(own.joined) : words | wordsOf(own.joined);
-    words &= ~V{} >> (kBits - min(width - column, splat<V>(kBits)));
+    words &= used;
     std::memcpy(own.mask + word, &words, bytes);
   };
+
+  const size_t end = firstWord + count;
   size_t word = firstWord;
-  for (; word + kStep <= firstWord + count; word += kStep) {
+  locate();
+  // Where a step is whole rows and whole bytes, as for most narrow rows, every step is alike.
+  if (columnStep == 0 && startStep % 8 == 0) {
+    for (; word + kStep <= end; word += kStep, from += startStep / 8) cut(word, sizeof(V));
+  }
+  for (; word + kStep <= end; word += kStep) {
     cut(word, sizeof(V));
     column += columnStep;
     start += startStep;
     wrapAround(1);
+    locate();
   }
-  if (word < firstWord + count) cut(word, (firstWord + count - word) * sizeof(uint32_t));
+  if (word < end) cut(word, (end - word) * sizeof(uint32_t));
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

@@ -124,6 +124,9 @@ HIPSORT_INLINE V takeLanes(V vector, Vec<uint32_t> from) {
       _mm512_maskz_permutexvar_epi32(0xFFFF, as<long long>(from), as<long long>(vector)));
 #elif HIPSORT_VECTOR_BYTES == 32
   return as<ElementOf<V>>(_mm256_permutevar8x32_epi32(as<long long>(vector), as<long long>(from)));
+#elif defined(__aarch64__)
+  const Vec<uint32_t> bytes = from * 0x04040404 + 0x03020100;
+  return as<ElementOf<V>>(vqtbl1q_u8(load<uint8x16_t>(&vector), load<uint8x16_t>(&bytes)));
 #else
   return V{vector[from[0]], vector[from[1]], vector[from[2]], vector[from[3]]};
 #endif
