@@ -48,6 +48,11 @@ void takeChunk(const Take op, Chunk chunk) {
     __builtin_prefetch(reinterpret_cast<const void*>(later + fetchedBytes - 1));
     takeRow<Unit>(op, i);
   }
+  if (op.rowBytes == Unit) {
+    Take exact = op;
+    exact.rowBytes = Unit;  // With a constant, a row takes half the steps.
+    for (; i < chunk.end(); ++i) takeRow<Unit>(exact, i);
+  }
   for (; i < chunk.end(); ++i) takeRow<Unit>(op, i);
 }
 
