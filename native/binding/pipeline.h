@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
+#include <new>
 #include <vector>
 
 #include "common/host_memory.h"
@@ -64,14 +64,13 @@ class HostPipeline final : public Pipeline {
   void run(const Work& work) override { backend::runOnHost(work); }
 
   void* temporary(size_t bytes) override {
-    void* data =
-        temporaries_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
-    preferHugePages(data, bytes);
+    void* data = temporaries_.emplace_back(takeCallMemory(bytes)).get();
+    if (data == nullptr) throw std::bad_alloc();
     return data;
   }
 
  private:
-  std::vector<std::unique_ptr<std::byte[]>> temporaries_;
+  std::vector<CallMemory> temporaries_;
 };
 
 }  // namespace hipsort::binding

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "common/portable.h"
 #include "common/system.h"
@@ -14,8 +16,51 @@ namespace {
 
 constexpr size_t kMaxCopyThreads = 16;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
+constexpr size_t kCacheLine = 64;
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t kThreadBlockBytes = 0;  // It would hide overruns.
+#else
+constexpr size_t kThreadBlockBytes = size_t{8} << 20;
+#endif
+
+// A plain allocation, aligned by hand, is several times quicker than an aligned one.
+CallMemory allocateAligned(size_t bytes) {
+  size_t space = bytes + kCacheLine;
+  void* const allocated = std::malloc(space);
+  void* data = allocated;
+  if (data != nullptr) std::align(kCacheLine, bytes, data, space);
+  return {static_cast<std::byte*>(data), {allocated}};
+}
+
+struct ThreadBlock {
+  CallMemory memory = allocateAligned(kThreadBlockBytes);
+  size_t used = 0;
+};
+
+ThreadBlock& threadBlock() {
+  thread_local ThreadBlock block;
+  return block;
+}
 
 }  // namespace
+
+void ReleaseCallMemory::operator()(std::byte* data) const {
+  if (allocated != nullptr) return std::free(allocated);
+  ThreadBlock& block = threadBlock();
+  block.used = std::min(block.used, static_cast<size_t>(data - block.memory.get()));
+}
+
+CallMemory takeCallMemory(size_t bytes) {
+  ThreadBlock& block = threadBlock();
+  if (block.memory && bytes < kThreadBlockBytes - block.used) {
+    const size_t first = std::exchange(block.used, block.used + roundUp(bytes + 1, kCacheLine));
+    return {block.memory.get() + first, {nullptr}};
+  }
+  CallMemory memory = allocateAligned(bytes);
+  if (memory) preferHugePages(memory.get(), bytes);
+  return memory;
+}
 
 void copyOnHost(void* to, const void* from, size_t bytes) {
   constexpr size_t kPieceBytes = size_t{512} << 10;

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <new>
@@ -128,23 +127,16 @@ std::unique_ptr<Driver> open(size_t /*index*/) { return std::make_unique<CpuDriv
 
 void runOnHost(const Work& work) {
   const cpu::Task task = work.visit([](const auto& op) { return cpu::prepare(op); });
-  // Even malloc takes a tenth of a short call.
-  alignas(cpu::kScratchAlignment) std::byte little[16 << 10];
-  if (task.scratchBytes <= sizeof little) return task.run(little);
-  // A plain allocation, aligned by hand, is several times quicker than an aligned one.
-  size_t space = task.scratchBytes + cpu::kScratchAlignment;
-  std::unique_ptr<void, decltype(&std::free)> memory(std::malloc(space), std::free);
-  if (!memory) {
+  CallMemory scratch = takeCallMemory(task.scratchBytes);
+  if (!scratch) {
     Device::trimAll();
-    memory.reset(std::malloc(space));
+    scratch = takeCallMemory(task.scratchBytes);
   }
-  if (!memory) {
-    fail(ErrorCode::OutOfMemory, "out of host memory: wanted ", space, " bytes of scratch");
+  if (!scratch) {
+    fail(ErrorCode::OutOfMemory, "out of host memory: wanted ", task.scratchBytes,
+         " bytes of scratch");
   }
-  void* scratch = memory.get();
-  std::align(cpu::kScratchAlignment, task.scratchBytes, scratch, space);
-  preferHugePages(scratch, task.scratchBytes);
-  task.run(static_cast<std::byte*>(scratch));
+  task.run(scratch.get());
 }
 
 }  // namespace hipsort::backend
