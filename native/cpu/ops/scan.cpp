@@ -111,6 +111,9 @@ struct Scanner {
     }
   }
 
+  // A longer segment of integers is quicker in vectors.
+  static constexpr size_t kLongestShared = std::is_integral_v<Sum> ? 64 : Input::kPiece / 4;
+
   // Short segments that follow each other share one piece of the input.
   template <class ForEachSegment>
   void scanBatch(const ForEachSegment& forEachSegment) const {
@@ -118,7 +121,7 @@ struct Scanner {
     const typename Terms::Bits* piece = nullptr;
     Chunk held{};
     forEachSegment([&](Chunk segment) {
-      if (segment.count > Input::kPiece / 4) return scanAlone(segment);
+      if (segment.count > kLongestShared) return scanAlone(segment);
       if (segment.count == 0) return;
       if (segment.end() > held.end()) {
         held = {0, segment.first, std::min(Input::kPiece, addends.length - segment.first)};
