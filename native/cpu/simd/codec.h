@@ -52,8 +52,8 @@ struct Codec {
   // Calls body(encode) with a function like encode(), which for integers takes one step in six.
   template <class Body>
   HIPSORT_INLINE auto withEncoder(const Body& body) const {
-    if (isFloat()) return body([this](auto bits) HIPSORT_INLINE_LAMBDA { return encode(bits); });
-    return body([this](auto bits) HIPSORT_INLINE_LAMBDA { return bits ^ flip; });
+    if (isFloat()) return body([&](auto bits) HIPSORT_INLINE_LAMBDA { return encode(bits); });
+    return body([&](auto bits) HIPSORT_INLINE_LAMBDA { return bits ^ flip; });
   }
 
   template <class V>
