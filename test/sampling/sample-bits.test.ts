@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { fromHalfBits, sample, toHalfBits } from '../../lib/index.js';
 import { everyPlace, expectSameBits } from '../support/check.js';
 import { randomWords, range } from '../support/data.js';
-import { gpus, tooLarge } from '../support/devices.js';
+import { gpus, tooLarge, underSlowTool, withCrossovers } from '../support/devices.js';
 import { philox } from '../support/sampling.js';
 import { specifiedSampler } from '../support/specified-draw.js';
 
@@ -125,11 +125,13 @@ test.skipIf(gpus.length === 0).for([
   ['float32', 'transformers', 3],
   ['float16', 'vllm', 77],
   ['bfloat16', 'llama.cpp', 260],
-  ['float32', 'vllm', 1024],
+  ['float32', 'vllm', 864],
+  ['bfloat16', 'transformers', 1729],
+  ['float16', 'vllm', 13_824],
 ])(
-  'a GPU draws many narrow rows as the CPU does: %s, %s, %i',
+  'both ways in which a GPU draws from narrow rows agree with the CPU: %s, %s, %i',
   ([dtype, order, width], { skip }) => {
-    const rows = 2 * width + 151;
+    const rows = underSlowTool ? 41 : 400;
     skip(tooLarge(rows * width));
     const floats = exactLogits(rows * width, width)
       .fill(NaN, 1, 2 * width)
@@ -153,8 +155,10 @@ test.skipIf(gpus.length === 0).for([
       const wanted = sample(logits, { ...options, dtype, shape: [rows, width] });
       for (const gpu of gpus) {
         using x = gpu.upload(logits, { dtype, shape: [rows, width] });
-        using drawn = sample(x, options);
-        expectSameBits(drawn.tokens.downloadSync(), wanted.tokens, 'the tokens');
+        for (const narrowDraws of [0, Infinity]) {
+          using drawn = withCrossovers(gpu, { narrowDraws }, () => sample(x, options));
+          expectSameBits(drawn.tokens.downloadSync(), wanted.tokens, 'the tokens');
+        }
       }
     }
   },

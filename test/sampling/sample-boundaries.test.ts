@@ -1,14 +1,17 @@
 // Top-p, and a draw by temperature alone, are settled from approximate masses. Those must give way to
 // the exact passes wherever their error could matter. These rows sit as near to that as float32 can.
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 
 import { sample, toHalfBits } from '../../lib/index.js';
 import { everyPlace } from '../support/check.js';
 import { range } from '../support/data.js';
 import { tooLarge } from '../support/devices.js';
 import { numbersOf } from '../support/reference.js';
-import { randomOf, repeated, zipfLogits } from '../support/sampling.js';
+import { drawNarrowRowsAs, randomOf, repeated, zipfLogits } from '../support/sampling.js';
 import { specifiedSampler } from '../support/specified-draw.js';
+
+// These rows are narrow only to be quick.
+beforeEach(() => drawNarrowRowsAs('wide'));
 
 const WIDTH = 1500;
 const STEPS = tooLarge(2 ** 20)

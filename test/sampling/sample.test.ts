@@ -1,5 +1,5 @@
 // `sample` against the float64 reference.
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 
 import { sample, toHalfBits } from '../../lib/index.js';
 import { atEachPlace, everyPlace, expectCode } from '../support/check.js';
@@ -8,6 +8,7 @@ import { namedDevices, tooLarge } from '../support/devices.js';
 import { numbersOf } from '../support/reference.js';
 import {
   drawChecker,
+  drawNarrowRowsAs,
   maskOf,
   normalLogits,
   referenceChances,
@@ -16,6 +17,9 @@ import {
 } from '../support/sampling.js';
 
 const FEW = tooLarge(2 ** 20) ? 3 : 12;
+
+// These rows are narrow only to be quick.
+beforeEach(() => drawNarrowRowsAs('wide'));
 
 /** Draws from copies of one row. `seen` is that row as the filters should see it. */
 function expectDraws(
@@ -80,11 +84,14 @@ test.for([
   ['far apart', (token) => (token === 9 ? 0 : -100 - token / 100)],
 ])('a row that is %s', ([, logitOf]) => {
   const row = new Float32Array(10_007).map((_, token) => logitOf(token));
-  expectDraws(row, { topK: 5, topP: 0.7 });
-  expectDraws(row, { topK: 3000, topP: 0.37 });
-  expectDraws(row, { topP: 0.81 });
-  expectDraws(row, { topK: 300, topP: 0.6, topPMass: 'full' });
-  expectDraws(row, { topK: 1000, temperature: 200, order: 'llama.cpp' });
+  for (const kind of ['wide', 'narrow']) {
+    drawNarrowRowsAs(kind);
+    expectDraws(row, { topK: 5, topP: 0.7 });
+    expectDraws(row, { topK: 3000, topP: 0.37 });
+    expectDraws(row, { topP: 0.81 });
+    expectDraws(row, { topK: 300, topP: 0.6, topPMass: 'full' });
+    expectDraws(row, { topK: 1000, temperature: 200, order: 'llama.cpp' });
+  }
 });
 
 test('the mask and the bias come before the filters, and padding does not count', () => {

@@ -1,13 +1,19 @@
 // What a server's requests ask of a sampler, beyond the filters.
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 
 import { createSampler, gather, sample, toHalfBits } from '../../lib/index.js';
 import { atEachPlace, expectCode } from '../support/check.js';
 import { range } from '../support/data.js';
-import { namedDevices, tooLarge } from '../support/devices.js';
+import { gpus, namedDevices, tooLarge } from '../support/devices.js';
 import { numbersOf } from '../support/reference.js';
 import { follower, listsOf, nearLogprob } from '../support/requests.js';
-import { maskOf, normalLogits, repeated, zipfLogits } from '../support/sampling.js';
+import {
+  drawNarrowRowsAs,
+  maskOf,
+  normalLogits,
+  repeated,
+  zipfLogits,
+} from '../support/sampling.js';
 
 const VOCAB = 611;
 const ROW = zipfLogits(VOCAB).map((logit) => logit + 4);
@@ -26,7 +32,17 @@ const WINDOWED = [
   { penaltyWindow: 2 ** 40, topK: 300, topP: 0.8 },
 ].map((request, seed) => ({ ...PENALTIES, prompt: PROMPT, seed, ...request }));
 
-describe.each(namedDevices)('on %s', (_, device) => {
+// These rows are narrow only to be quick.
+beforeEach(() => drawNarrowRowsAs('wide'));
+
+const PLACES = [
+  ...namedDevices.map(([id, device]) => [id, device, 'wide']),
+  ...gpus.map((gpu) => [`${gpu.id}, as narrow rows`, gpu, 'narrow']),
+];
+
+describe.each(PLACES)('on %s', (_, device, kind) => {
+  beforeEach(() => drawNarrowRowsAs(kind));
+
   const upload = (...shape) =>
     device.upload(
       repeated(

@@ -1,11 +1,11 @@
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 
 import { createSampler, sample } from '../../lib/index.js';
 import { expectCode } from '../support/check.js';
 import { range } from '../support/data.js';
 import { gpus, namedDevices } from '../support/devices.js';
 import { follower as requestFollower } from '../support/requests.js';
-import { maskOf, normalLogits, repeated } from '../support/sampling.js';
+import { drawNarrowRowsAs, maskOf, normalLogits, repeated } from '../support/sampling.js';
 
 const VOCAB = 2100;
 const ROW = normalLogits(VOCAB, 4);
@@ -36,6 +36,9 @@ const REQUESTS = [
     repetitionPenalty: 2,
   },
 ];
+
+// These rows are narrow only to be quick.
+beforeEach(() => drawNarrowRowsAs('wide'));
 
 describe.each(namedDevices)('on %s', (_, device) => {
   const upload = (rows) => device.upload(repeated(ROW, rows), { shape: [rows, VOCAB] });

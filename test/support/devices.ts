@@ -20,4 +20,4 @@ export function tooLarge(elements) {
   return elements > maxElements;
 }
 
-export { withAlgorithm } from '../../lib/cli/addon-calls.js';
+export { withAlgorithm, withCrossovers } from '../../lib/cli/addon-calls.js';

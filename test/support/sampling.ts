@@ -4,6 +4,14 @@ import { expect } from 'vitest';
 import { distributionOf } from '../../lib/verify/reference/filters.js';
 import { logSumExp } from '../../lib/verify/reference/sampling.js';
 import { randomWords } from './data.js';
+import { gpus } from './devices.js';
+
+/** Settles how the GPUs draw from narrow rows: with their own kernel, or with those of wide rows. */
+export function drawNarrowRowsAs(kind: 'narrow' | 'wide') {
+  for (const { addon, index } of gpus) {
+    addon.setCrossovers(index, { narrowDraws: kind === 'narrow' ? 0 : Infinity });
+  }
+}
 
 export function normalLogits(length, spread = 2, seed = 1) {
   const next = randomWords(seed);

@@ -31,7 +31,7 @@ void tryDraw(Trial& trial, uint32_t width, Option option, double value) {
 
 void trySampling(Trial& trial) {
   constexpr uint32_t kNarrow = 16;
-  constexpr uint32_t kWide = 8200;
+  constexpr uint32_t kWide = 14000;
   tryDraw(trial, kNarrow, Option::TopK, 4);
   tryDraw(trial, kWide, Option::TopK, 4);
   tryDraw(trial, kWide, Option::TopK, 1000);  // More than a shortlist holds.

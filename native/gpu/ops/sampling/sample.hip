@@ -160,8 +160,8 @@ Task prepare(const Sample& op, const Target& target) {
             const bool verifies = op.counts != nullptr;
             CheckedSample drawing = checked;
             drawing.requests.advance &= !verifies;
-            if (suitsNarrowRows(drawing, hardware)) {
-              drawNarrowRows(queue, drawing);
+            if (suitsNarrowRows(op, hardware)) {
+              drawNarrowRows(queue, drawing, hardware);
             } else {
               stages.enqueue(queue, drawing, scratch);
             }

@@ -24,8 +24,8 @@ void drawFullRows(Queue& queue, const CheckedSample& op, const FullRowBatch& bat
                   const Hardware& hardware);
 
 // Where it suits, this takes the place of the Summaries and of all other draws.
-bool suitsNarrowRows(const CheckedSample& op, const Hardware& hardware);
-void drawNarrowRows(Queue& queue, const CheckedSample& op);
+bool suitsNarrowRows(const Sample& op, const Hardware& hardware);
+void drawNarrowRows(Queue& queue, const CheckedSample& op, const Hardware& hardware);
 
 // The rows of Route::RowChain, to which drawShortlists has given token -1.
 void sumRowMoments(Queue& queue, const CheckedSample& op, const PartialMoments& partials);
