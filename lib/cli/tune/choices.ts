@@ -27,6 +27,12 @@ type Mix = readonly (readonly [pattern: Pattern, dtype: DType, weight: number])[
 
 const NORMAL: Mix = [['normal', 'float32', 1]];
 
+const ANY_KEY_WIDTH: Mix = [
+  ['normal', 'bfloat16', 0.25],
+  ['normal', 'float32', 0.5],
+  ['normal', 'float64', 0.25],
+];
+
 /** Examining the keys is a gamble: a narrow range repays it, and a wide one pays for it. */
 const SOME_NARROW: Mix = [
   ['below-200', 'int32', 0.2],
@@ -61,7 +67,7 @@ function argsorts(inputs: Inputs, shapes: readonly Shape[], mix = NORMAL): Job[]
 }
 
 function medians(inputs: Inputs, shapes: readonly Shape[]): Job[] {
-  return jobsOf(inputs, shapes, (x) => quantile(x, 0.5));
+  return jobsOf(inputs, shapes, (x) => quantile(x, 0.5), ANY_KEY_WIDTH);
 }
 
 function topksOfSegments(inputs: Inputs, k: number, meanLengths: readonly number[]): Job[] {
@@ -69,6 +75,12 @@ function topksOfSegments(inputs: Inputs, k: number, meanLengths: readonly number
     const { x, offsets } = inputs.segments(shape);
     return { run: () => topk(x, k, { offsets }) };
   });
+}
+
+function draws(inputs: Inputs, shapes: readonly Shape[]): Job[] {
+  return [{ topK: 10 }, { topK: 100, topP: 0.9 }, { topK: 500, topP: 0.9 }].flatMap((request) =>
+    jobsOf(inputs, shapes, (x) => sample(x as DeviceArray<'float32'>, { ...request, seed: 1 })),
+  );
 }
 
 const LONG = ladder(2 ** 13, 2 ** 24);
@@ -88,10 +100,14 @@ export const CHOICES: Record<string, (inputs: Inputs) => Job[]> = {
     argsorts(inputs, inputs.filling(ladder(2 ** 10, 2 ** 19, 2), [12, 35, 100, 300, 900])),
 
   blockSortOfLargeJobs: (inputs) =>
-    argsorts(inputs, inputs.filling([2 ** 21, 2 ** 23], [2, 3, 4, 5, 6, 8, 11, 16])),
+    argsorts(inputs, inputs.filling([2 ** 21, 2 ** 23], [2, 3, 4, 5, 6, 8, 11, 16]), ANY_KEY_WIDTH),
 
   distributionSort: (inputs) =>
-    argsorts(inputs, inputs.filling([2 ** 18, 2 ** 22], ladder(16, 512)), sometimes('few', 0.15)),
+    // A few values crowd the bins, and are merged after all.
+    argsorts(inputs, inputs.filling([2 ** 18, 2 ** 22], ladder(16, 512)), [
+      ...ANY_KEY_WIDTH,
+      ['8-values', 'float32', 0.2],
+    ]),
 
   joinedBuckets: (inputs) =>
     argsorts(inputs, inputs.filling(ladder(2 ** 16, 2 ** 23), [9000, 50_000, 300_000])),
@@ -137,11 +153,7 @@ export const CHOICES: Record<string, (inputs: Inputs) => Job[]> = {
     }),
 
   narrowDraws: (inputs) =>
-    [{ topK: 10 }, { topK: 100, topP: 0.9 }, { topP: 0.9 }].flatMap((request) =>
-      jobsOf(inputs, inputs.grid(ladder(32, 2 ** 16, 2.5), [30, 120, 400, 1000]), (x) =>
-        sample(x as DeviceArray<'float32'>, { ...request, seed: 1 }),
-      ),
-    ),
+    draws(inputs, inputs.grid(ladder(4, 2 ** 15, 4), ladder(30, 13_000, 2.5))),
 
   searchTree: (inputs) =>
     inputs.grid([1], [3000, 100_000, 1_000_000]).flatMap(([, width]) => {
@@ -151,7 +163,7 @@ export const CHOICES: Record<string, (inputs: Inputs) => Job[]> = {
     }),
 
   scoresByTeams: (inputs) =>
-    inputs.grid(ladder(2 ** 9, 2 ** 19), [32, 128, 384]).map(([rows, width]) => {
+    inputs.grid(ladder(2 ** 8, 2 ** 17), [128, 384, 1024]).map(([rows, width]) => {
       const [vectors, query] = [inputs.array([rows, width]), inputs.array([width])];
       return { run: () => scores(vectors, query) };
     }),
