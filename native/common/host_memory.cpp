@@ -83,12 +83,15 @@ void preferHugePages(void* data, size_t bytes) {
 }
 
 // V8 frees arrays about 32 MiB at a time, and faulting those pages in again takes ten times as long
-// as writing them.
+// as writing them. glibc keeps free memory up to twice the largest block that it has had back, if
+// that was under 32 MiB. So one such block, never touched, has it keep 62 MiB at most. Unlike
+// mallopt(), this leaves the user's own settings in force.
 void noteCollectable(size_t bytes) {
-  constexpr size_t kWorthKeeping = size_t{1} << 20;
-  constexpr int kKeptBytes = 62 << 20;
+  constexpr size_t kBlockBytes = size_t{31} << 20;
   thread_local size_t total = 0;
-  if (total < kWorthKeeping && (total += bytes) >= kWorthKeeping) os::keepFreedMemory(kKeptBytes);
+  if (total >= kBlockBytes || (total += bytes) < kBlockBytes) return;
+  void* volatile block = std::malloc(kBlockBytes);
+  std::free(block);
 }
 
 void faultAhead(std::span<std::byte> memory, size_t begin, size_t end) {

@@ -13,9 +13,6 @@
 #if defined(__APPLE__)
 #include <sys/sysctl.h>
 #endif
-#if defined(__GLIBC__)
-#include <malloc.h>
-#endif
 
 #include <cstdint>
 #include <cstdlib>
@@ -146,24 +143,6 @@ void adviseHugePages(void* data, size_t bytes) { madvise(data, bytes, MADV_HUGEP
 
 size_t allowedCores() { return std::thread::hardware_concurrency(); }
 void adviseHugePages(void* /*data*/, size_t /*bytes*/) {}
-
-#endif
-
-#if defined(__GLIBC__)
-
-// A higher trim threshold would not do, since glibc gives back all but the pad once that is passed.
-void keepFreedMemory(int bytes) {
-  for (const char* setting :
-       {"GLIBC_TUNABLES", "MALLOC_MMAP_THRESHOLD_", "MALLOC_TOP_PAD_", "MALLOC_TRIM_THRESHOLD_"}) {
-    if (std::getenv(setting) != nullptr) return;
-  }
-  mallopt(M_TOP_PAD, bytes);
-  mallopt(M_MMAP_THRESHOLD, bytes / 2);
-}
-
-#else
-
-void keepFreedMemory(int /*bytes*/) {}
 
 #endif
 

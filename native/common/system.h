@@ -19,10 +19,6 @@ size_t allowedCores();
 // Asks for huge pages for an aligned range, where the system has them.
 void adviseHugePages(void* data, size_t bytes);
 
-// Has malloc keep this much freed memory for reuse, where it can be told to and the user hasn't
-// told it otherwise. It must be under 64 MiB, or glibc never frees the heaps of other threads.
-void keepFreedMemory(int bytes);
-
 // Starts a detached thread with a stack of several MiB, or throws std::system_error. A std::thread
 // gets only 128 KiB from musl. `name` is shown by profilers and `top`.
 void startThread(const char* name, std::function<void()> work);
