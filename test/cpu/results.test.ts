@@ -77,3 +77,20 @@ test.for(['Buffer.alloc(8)', 'Buffer.alloc(bytes + 8).subarray(8)', '{}'])(
     expect([status, stdout]).toEqual([0, 'refused']);
   },
 );
+
+// Only a replaced allocator runs JavaScript within a call, while that holds part of the thread's scratch.
+test('a call within a call leaves the outer one its temporaries', () => {
+  const { stdout, stderr } = runNode([
+    '--input-type=module',
+    '-e',
+    `const allocate = Buffer.allocUnsafeSlow;
+    let inner;
+    Buffer.allocUnsafeSlow = (bytes) => (bytes === 2 ** 20 && inner(), allocate(bytes));
+    const { unique } = await import('hipsort');
+    const x = Float64Array.from({ length: 2 ** 17 }, (_, i) => 2 ** 17 - 1 - i);
+    const counts = [];
+    inner = () => counts.push(unique(new Float64Array(2 ** 17).fill(-1)).counts[0]);
+    console.log(unique(x).values.every((value, i) => value === i), counts.join());`,
+  ]);
+  expect(stdout + stderr).toBe('true 131072\n');
+});
