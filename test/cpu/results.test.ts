@@ -92,5 +92,5 @@ test('a call within a call leaves the outer one its temporaries', () => {
     inner = () => counts.push(unique(new Float64Array(2 ** 17).fill(-1)).counts[0]);
     console.log(unique(x).values.every((value, i) => value === i), counts.join());`,
   ]);
-  expect(stdout + stderr).toBe('true 131072\n');
+  expect(stdout + stderr).toBe('true 131072');
 });
