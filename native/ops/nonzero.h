@@ -8,6 +8,9 @@
 namespace hipsort {
 
 struct NonZero {
+  // The kind of an error whose number is not the count itself, but one that it exceeds.
+  static constexpr uint32_t kCountIsHigher = 2;
+
   const uint32_t* mask;
   size_t words;  // From 0 to 2^26.
   size_t size;   // More set bits than this set `error`, and count as this many.

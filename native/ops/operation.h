@@ -33,6 +33,7 @@ using Operation = std::variant<
     Cast,
     Compare,
     FillMasked,
+    FindAndListRuns,
     FindRuns,
     Gather,
     LexSort,

@@ -112,4 +112,11 @@ struct FindRuns {
   }
 };
 
+// Both steps for one row without nulls. A backend that lists the runs as it finds them may leave
+// out the heads and the sorted elements.
+struct FindAndListRuns {
+  FindRuns find;
+  ListRuns list;  // Of the order if `find` needs that, and else of the sorted elements.
+};
+
 }  // namespace hipsort

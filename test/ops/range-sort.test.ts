@@ -2,7 +2,7 @@
 // narrow range takes a radix pass for each 8 bits, and the rest goes on to the sample sort.
 import { describe, test } from 'vitest';
 
-import { groupBy, lexsort, rank, unique } from '../../lib/index.js';
+import { gather, groupBy, lexsort, rank, sum, unique } from '../../lib/index.js';
 import { Tensor } from '../../lib/verify/inputs.js';
 import { CLASSES } from '../../lib/verify/patterns.js';
 import {
@@ -14,6 +14,7 @@ import { referenceLexsort } from '../../lib/verify/reference/sort.js';
 import {
   atEachPlace,
   expectArgsort,
+  expectCode,
   expectSameBits,
   expectSort,
   expectSortPairs,
@@ -89,8 +90,11 @@ function expectRuns(data, dtype, places, mask?) {
       expectSameBits(place.get(call(rank, { ties, descending })), wanted, `${ties} ranks`);
     }
     if (mask) return;
-    const groups = place.run(() => groupBy([x], { descending: true }));
-    expectCounted(place, groups, referenceGroupBy([column], { descending: true }), data.length);
+    const wanted = referenceGroupBy([column], { descending: true });
+    for (const size of [data.length, count + 1]) {
+      const groups = place.run(() => groupBy([x], { descending: true, size }));
+      expectCounted(place, groups, wanted, size);
+    }
   });
 }
 
@@ -200,11 +204,55 @@ describe.skipIf(gpus.length === 0)('a narrow range', () => {
 
 describe.skipIf(gpus.length === 0)('few distinct keys', () => {
   test.for(EVERY_KEY_WIDTH)('of %s', (dtype) => {
-    const data = fewOf(dtype, dtype === 'bfloat16' ? 150 : 1500);
+    const data = fewOf(dtype, 1500);
     onGpus((places) => {
       expectRuns(data, dtype, places);
       expectSort({ data, dtype, places }, { descending: true });
     });
+  });
+
+  test('of float16, of which there are any number', () => {
+    const data = randomBits('float16', WIDTH + 3)
+      .subarray(3)
+      .fill(0x8000, 15_000, 15_001);
+    onGpus(
+      (places) => {
+        expectRuns(data, 'float16', places);
+        expectSort({ data, dtype: 'float16', places });
+      },
+      { units: 4 },
+    );
+  });
+
+  test.for(EVERY_KEY_WIDTH)('of a short row of %s, in one launch', (dtype) => {
+    const options = { algorithm: '', units: 8 };
+    onGpus((places) => expectRuns(fewOf(dtype, 30, 1301), dtype, places), options);
+  });
+
+  test.for(['', 'rangeSort'])('that are more than size fail the result: %j', (algorithm) => {
+    onGpus(
+      ([place]) => {
+        const x = place.put(
+          Int32Array.from(spanning(499, 900), (_, i) => i % 500),
+          'int32',
+          [900],
+        );
+        for (const [size, message] of [
+          [9, /has more than 24 entries, but size has room for 9/],
+          [499, /has 500 entries, but size has room for 499/],
+        ] as const) {
+          using groups = groupBy([x], { size });
+          using grouped = gather(x, groups.order);
+          using sums = sum(grouped, { offsets: groups.offsets });
+          using distinct = unique(x, { size, inverse: true });
+          for (const array of [groups.count, sums, distinct.inverse]) {
+            expectCode(() => array.downloadSync(), 'ERR_OUT_OF_RANGE', message);
+          }
+        }
+        place.release();
+      },
+      { algorithm, units: 8 },
+    );
   });
 
   test('that fit each block, but not the whole row', () => {

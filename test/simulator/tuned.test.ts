@@ -13,7 +13,7 @@ import { simulated } from './simulated.js';
 /** Tuning has no say over these. A kernel that another could replace needs a crossover instead. */
 const NEVER_CHOSEN_BY_SPEED = [
   // Which of these run decides the order in which floats are added, and so their last bits.
-  'joinPiecesKernel',
+  'joinChunksKernel',
   'logprobsKernel',
   'reduceEdgesKernel',
   'reduceRowsKernel',
@@ -29,13 +29,11 @@ const NEVER_CHOSEN_BY_SPEED = [
   'checkIndicesKernel',
   'compareKernel',
   'copyLogitsKernel',
-  'countRunsKernel',
   'drawRowChainKernel',
   'dryPenaltiesKernel',
   'fillMaskedKernel',
   'fillUpKernel',
   'gatherMaskKernel',
-  'listRunsKernel',
   'lookUpKernel',
   'makeMaskKernel',
   'orderWordsKernel',

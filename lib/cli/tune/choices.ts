@@ -3,6 +3,7 @@
 import type { DType } from '../../common/dtype.js';
 import {
   argsort,
+  groupBy,
   quantile,
   rank,
   scores,
@@ -83,6 +84,14 @@ function draws(inputs: Inputs, shapes: readonly Shape[]): Job[] {
   );
 }
 
+function fewGroups(inputs: Inputs, lengths: readonly number[], sizes: readonly number[]): Job[] {
+  return sizes.flatMap((size) =>
+    jobsOf(inputs, inputs.grid([1], lengths), (x) => groupBy([x], { size }), [
+      [`below-${size}`, 'int32', 1],
+    ]),
+  );
+}
+
 const LONG = ladder(2 ** 13, 2 ** 24);
 
 const shortMedians = (inputs: Inputs): Job[] =>
@@ -127,6 +136,16 @@ export const CHOICES: Record<string, (inputs: Inputs) => Job[]> = {
     [(x: DeviceArray) => unique(x), (x: DeviceArray) => rank(x)].flatMap((call) =>
       jobsOf(inputs, inputs.grid([1], LONG), call, sometimes('1000-values', 0.6)),
     ),
+
+  histogram: (inputs) =>
+    inputs.grid([1], ladder(2 ** 10, 2 ** 18)).flatMap(([, width]) => {
+      const x = inputs.array([width], 'normal', 'float16');
+      return [{ run: () => sort(x) }, { run: () => unique(x) }, { run: () => rank(x) }];
+    }),
+
+  tallyOfFewGroups: (inputs) => fewGroups(inputs, ladder(2 ** 9, 2 ** 18), [5, 100, 1000]),
+
+  sortOfFewGroups: (inputs) => fewGroups(inputs, ladder(2 ** 15, 2 ** 24, 2), [5, 100, 1000]),
 
   sampleSortOfSegments: (inputs) =>
     inputs.filling([2 ** 20, 2 ** 23], ladder(2 ** 10, 2 ** 17)).map((shape) => {

@@ -19,8 +19,12 @@ export const groupBy: OperationSpec<
   call: ops.groupBy,
   reference: referenceGroupBy,
 
-  *checks() {
+  *checks(onGpu) {
     for (const dtype of KEY_TYPES) {
+      yield { variant: 'few groups', args: [[fixedNumbers(dtype, [301], 9)], { size: 9 }] };
+      if (onGpu) {
+        yield { algorithm: 'rangeSort', args: [[fixedNumbers(dtype, [9001], 120)], { size: 120 }] };
+      }
       const columns = [fixedNumbers(dtype, [5001], 50), fixedNumbers('int32', [5001], 7)];
       yield { args: [columns, { descending: [false, true] }] };
     }

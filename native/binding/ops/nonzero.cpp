@@ -5,8 +5,9 @@
 namespace hipsort::binding {
 namespace {
 
-[[noreturn]] void failSize(int32_t count, uint32_t /*kind*/, size_t size) {
-  fail(ErrorCode::OutOfRange, "the result has ", static_cast<uint32_t>(count),
+[[noreturn]] void failSize(int32_t count, uint32_t kind, size_t size) {
+  fail(ErrorCode::OutOfRange, "the result has ",
+       kind == NonZero::kCountIsHigher ? "more than " : "", static_cast<uint32_t>(count),
        " entries, but size has room for ", size);
 }
 

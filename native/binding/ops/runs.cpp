@@ -53,6 +53,18 @@ struct FoundRuns {
   IndexedMask kept{};  // The elements that are in a run, before the sort.
   const void* sorted = nullptr;
   std::optional<Rank> inverse{};  // All but its heads.
+  std::optional<FindRuns> pending{};
+
+  // Only the host needs the runs before they are listed. A device may take both steps as one.
+  void find(Pipeline& pipeline, const View& x, FindRuns op) {
+    if (!x.resident || kept.words != nullptr) return runFindRuns(pipeline, segmentsOf(x), kept, op);
+    op.input = rowsOf(x);
+    pending = op;
+  }
+
+  void list(Pipeline& pipeline, const ListRuns& op) const {
+    pipeline.run(pending ? Work(FindAndListRuns{*pending, op}) : Work(op));
+  }
 };
 
 FoundRuns findGroups(Pipeline& pipeline, const KeyColumns& keys, const View& order) {
@@ -60,8 +72,9 @@ FoundRuns findGroups(Pipeline& pipeline, const KeyColumns& keys, const View& ord
   if (const View& x = keys.views[0];
       keys.views.size() == 1 && pipeline.validityOf(x).valid == nullptr) {
     const FindRuns find = roomForRuns(pipeline, x, keys.orders[0], order.as<int32_t>());
-    runFindRuns(pipeline, segmentsOf(x), {}, find);
-    return {find.heads};
+    FoundRuns found{find.heads};
+    found.find(pipeline, x, find);
+    return found;
   }
   const KeyColumns::Sorted sorted = keys.sort(pipeline, true, order.as<int32_t>());
   const Segments& rows = sorted.rows;
@@ -105,8 +118,8 @@ struct GroupByCall {
       const View counts = call.make(outCounts, DType::Int32, first.shape);
       return [=](Pipeline& pipeline, const FoundRuns& found, NonZero starts) {
         listStarts(starts, offsets.as<int32_t>(), length, found.kept);
-        pipeline.run(
-            ListRuns{starts, {counts.as<int32_t>(), rowsOf(order), ~uint64_t{0}, first.data}});
+        found.list(pipeline,
+                   {starts, {counts.as<int32_t>(), rowsOf(order), ~uint64_t{0}, first.data}});
         if (size == 0) return;
         padAfterCount(pipeline, offsets, starts, 1);
         padAfterCount(pipeline, first, starts);
@@ -132,8 +145,10 @@ FoundRuns findDistinct(Pipeline& pipeline, const SegmentedInput& input,
     offerRanks(pipeline, find, *rank);
     pipeline.setValidity(*inverse, validity);
   }
-  runFindRuns(pipeline, keys, valid, find);
-  return {sortedMask(pipeline, keys, valid, find.heads), valid, find.sorted, rank};
+  FoundRuns found{nullptr, valid, find.sorted, rank};
+  found.find(pipeline, x, find);
+  found.mask = sortedMask(pipeline, keys, valid, find.heads);
+  return found;
 }
 
 struct DistinctLists {
@@ -146,7 +161,7 @@ struct DistinctLists {
     listStarts(starts, nullptr, length, found.kept);
     if (found.inverse) starts.setBefore = pipeline.temporaryOf<uint32_t>(starts.words);
     const bool lostBits = length > 0 && infoOf(x.dtype).kind == NumberKind::Float;
-    pipeline.run(ListRuns{starts,
+    found.list(pipeline, {starts,
                           {counts.as<int32_t>(),
                            {found.sorted, x.dtype, 1, length, length},
                            0,

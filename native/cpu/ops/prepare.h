@@ -10,6 +10,7 @@ Task prepare(const ArgSort& op);
 Task prepare(const Cast& op);
 Task prepare(const Compare& op);
 Task prepare(const FillMasked& op);
+Task prepare(const FindAndListRuns& op);
 Task prepare(const FindRuns& op);
 Task prepare(const Gather& op);
 Task prepare(const LexSort& op);

@@ -10,6 +10,7 @@ Task prepare(const ArgSort& op, const Target& target);
 Task prepare(const Cast& op, const Target& target);
 Task prepare(const Compare& op, const Target& target);
 Task prepare(const FillMasked& op, const Target& target);
+Task prepare(const FindAndListRuns& op, const Target& target);
 Task prepare(const FindRuns& op, const Target& target);
 Task prepare(const Gather& op, const Target& target);
 Task prepare(const LexSort& op, const Target& target);

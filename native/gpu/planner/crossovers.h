@@ -29,7 +29,12 @@ inline constexpr auto kCrossovers = std::to_array<NamedCrossover>({
     {"rangeSortOfFloats", 32000},  // Those of 32 bits or more seldom have a narrow range.
     {"rangeSortOfRows", 2000},     // In each of several rows.
     {"tallyForSort", 4000},
-    {"tallyForRuns", 1000},  // Callers that look for runs of ties usually have many ties.
+    {"tallyForRuns", 40},  // Callers that look for runs of ties usually have many ties.
+    {"histogram", 5300},   // Elements in all, of 8 or 16 bits.
+
+    // Results whose `size` fits a tally's hash table.
+    {"tallyOfFewGroups", 165000},  // The one-launch tally's comparisons for each compute unit.
+    {"sortOfFewGroups", 1e6},      // Elements for each compute unit, times the groups up to 64.
 
     // Segments.
     {"sampleSortOfSegments", 6000},  // Their mean length. Shorter ones are merged.

@@ -26,6 +26,8 @@ __global__ void __launch_bounds__(kZeroThreads)
   const size_t first = launch.block() * kZeroBytesPerBlock;
   const size_t count = bytes - first < kZeroBytesPerBlock ? bytes - first : kZeroBytesPerBlock;
   data += first;
+  vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
   const bool aligned = reinterpret_cast<uintptr_t>(data) % sizeof(uint4) == 0;
   const size_t vectors = aligned ? count / sizeof(uint4) : 0;
   for (size_t i = threadIdx.x; i < vectors; i += kZeroThreads) {
@@ -117,8 +119,8 @@ void Queue::copy(void* to, const void* from, size_t bytes) {
 }
 
 void Queue::zero(void* data, size_t bytes) {
-  launch(zeroKernel, {ceilDiv(bytes, kZeroBytesPerBlock), kZeroThreads},
-         static_cast<uint8_t*>(data), bytes);
+  launchDependent(zeroKernel, {ceilDiv(bytes, kZeroBytesPerBlock), kZeroThreads},
+                  static_cast<uint8_t*>(data), bytes);
 }
 
 void Queue::call(std::function<void()> function) {

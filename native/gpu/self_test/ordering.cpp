@@ -165,6 +165,45 @@ void tryRuns(Trial& trial, std::string_view algorithm) {
   trial.check("rank", ranking, algorithm);
 }
 
+// Each of 64 keys occurs 32 times, or once. The latter is small enough for a tally in one launch.
+void tryFewGroups(Trial& trial, uint32_t ties, std::string_view algorithm) {
+  constexpr uint32_t kRuns = 64;
+  const uint32_t width = kRuns * ties;
+  const auto keys = tabulate<uint32_t>(width, [](uint32_t i) { return i % kRuns; });
+  int32_t* const order = trial.expected(
+      tabulate<int32_t>(width, [=](uint32_t at) { return at % ties * kRuns + at / ties; }));
+  uint32_t* const heads = trial.zeros<uint32_t>(maskWords(width));
+  const auto starts = tabulate<int32_t>(kRuns + 1, [=](uint32_t run) { return run * ties; });
+  trial.check(
+      "groupBy with a size",
+      FindAndListRuns{{{trial.given(keys), DType::Uint32, 1, width, width},
+                       {},
+                       heads,
+                       trial.zeros<uint32_t>(width),
+                       order},
+                      {{heads, maskWords(width), kRuns, trial.expected<int32_t>({kRuns}),
+                        trial.zeros<ErrorWord>(), trial.expected(starts), kRuns + 1,
+                        static_cast<int32_t>(width)},
+                       {trial.expected(std::vector<int32_t>(kRuns, static_cast<int32_t>(ties))),
+                        {order, DType::Int32, 1, width, width},
+                        0,
+                        trial.expected(tabulate<int32_t>(kRuns, std::identity()))}}},
+      algorithm);
+}
+
+void tryHistogram(Trial& trial) {
+  const Rows row{trial.given<uint8_t>({9, 4, 9}), DType::Uint8, 1, 3, 3};
+  trial.check("histogram",
+              FindRuns{row,
+                       {},
+                       trial.expected<uint32_t>({0b011}),
+                       trial.zeros<uint8_t>(3),
+                       trial.zeros<int32_t>(3),
+                       trial.expected<uint32_t>({1}),
+                       {asSegment(row), nullptr, Ties::Min, 0, trial.expected<int32_t>({1, 0, 1})}},
+              kRangeSortName);
+}
+
 // The two columns don't fit one word.
 void tryLexSort(Trial& trial) {
   const auto keys = ascending<uint64_t>();
@@ -216,6 +255,9 @@ void tryOrdering(Trial& trial) {
   if (usesOurs) {
     tryTopK(trial, "sampleSelect", 256, kLongWidth);  // It filters only a long row.
     tryNarrowRange(trial);
+    tryFewGroups(trial, 32, kRangeSortName);
+    tryFewGroups(trial, 1, "");
+    tryHistogram(trial);
   }
   tryRuns(trial, usesOurs ? kRangeSortName : "");
   tryLexSort(trial);

@@ -56,4 +56,13 @@ Task prepare(const FindRuns& op) {
           }};
 }
 
+Task prepare(const FindAndListRuns& op) {
+  const Task find = prepare(op.find);
+  const Task list = prepare(op.list);
+  return {std::max(find.scratchBytes, list.scratchBytes), [find, list](std::byte* scratch) {
+            find.run(scratch);
+            list.run(scratch);
+          }};
+}
+
 }  // namespace hipsort::cpu

@@ -1,8 +1,9 @@
 // Finds the runs of ties by sorting, and then comparing each element with the one before it. A
 // tally may find them first, and then both steps are skipped.
+#include "gpu/ops/columns/runs.h"
 #include "gpu/ops/dispatch/whole_sort.h"
+#include "gpu/ops/sort/tally/tally.h"
 #include "gpu/ops/sort/tile_spans.h"
-#include "ops/runs.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -49,15 +50,18 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   }
 }
 
-}  // namespace
-
-Task prepare(const FindRuns& op, const Target& target) {
+PartialSort sortOf(const FindRuns& op) {
   // -0 and +0 must tie only where indices are wanted. Otherwise the sort rebuilds the values from
   // their keys, so the two zeros need different keys.
   PartialSort job{op.input, op.order, op.indices != nullptr ? Zeros::Equal : Zeros::Signed,
                   op.input.width};
   job.keys = op.sorted;
   job.indices = op.indices;
+  return job;
+}
+
+SkippableTask sortIntoRuns(const TallyJob& job, const Target& target) {
+  const FindRuns& op = job.find;
   const TileSpans spans = TileSpans::of(1, op.input.count * op.input.width, target.hardware);
   const auto mark = [=](Queue& queue, const uint32_t* skip) {
     withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
@@ -65,15 +69,50 @@ Task prepare(const FindRuns& op, const Target& target) {
                             Comparer<Key>(op.marking()), skip);
     });
   };
-  const SkippableTask sortAndMark = wholeSort(job, target, {op.heads, mark});
-  if (!op.needsIndices() && op.input.count == 1 && examinesKeys(job, target, "tallyForRuns")) {
-    return tally(op, Zeros::Equal, sortAndMark, target.hardware);
+  const SkippableTask sort = wholeSort(sortOf(op), target, {op.heads, mark});
+  if (!job.lists()) return sort;
+  const SkippableTask list = listRuns(job.list, target.hardware);
+  return {std::max(sort.scratchBytes, list.scratchBytes),
+          [=](Queue& queue, std::byte* scratch, const uint32_t* skip) {
+            sort.enqueue(queue, scratch, skip);
+            list.enqueue(queue, scratch, skip);
+          }};
+}
+
+Task findRuns(const TallyJob& job, const Target& target) {
+  const FindRuns& op = job.find;
+  const Hardware& hardware = target.hardware;
+  if (job.isBounded() && allowsTally(op.input, target) && target.forcedAlgorithm.empty() &&
+      !hardware.reachesPerUnit("tallyOfFewGroups", smallTallyWork(job, hardware))) {
+    return smallTally(job, hardware);
   }
-  if (op.ranked == nullptr) return sortAndMark.always();
+  if (job.fitsHistogram()) {
+    if (choosesHistogram(op.input, target)) return histogram(job, hardware);
+  } else if (job.isBounded()) {
+    // A tally scatters the order, which takes longer with more groups. A sort writes it in runs.
+    const size_t scattering = op.input.width * std::min<size_t>(job.list.starts.size, 64);
+    if (allowsTally(op.input, target) &&
+        !(op.needsIndices() && hardware.reachesPerUnit("sortOfFewGroups", scattering))) {
+      return hashTally(job, {}, hardware);
+    }
+  } else if (!op.needsIndices() && op.input.count == 1 &&
+             examinesKeys(sortOf(op), target, "tallyForRuns")) {
+    return hashTally(job, sortIntoRuns(job, target), hardware);
+  }
+  const Task sort = sortIntoRuns(job, target).always();
+  if (op.ranked == nullptr) return sort;
   const auto leaveRanks = [=](Queue& queue, std::byte* /*scratch*/) {
     queue.zero(op.ranked, sizeof(uint32_t));
   };
-  return inSequence(Task{0, leaveRanks}, sortAndMark.always());
+  return inSequence(Task{0, leaveRanks}, sort);
+}
+
+}  // namespace
+
+Task prepare(const FindRuns& op, const Target& target) { return findRuns({op}, target); }
+
+Task prepare(const FindAndListRuns& op, const Target& target) {
+  return findRuns({op.find, op.list}, target);
 }
 
 }  // namespace hipsort::gpu

@@ -1,7 +1,7 @@
 #include "gpu/block/elementwise.h"
+#include "gpu/ops/columns/runs.h"
 #include "gpu/ops/columns/set_bits.h"
 #include "gpu/ops/segments.h"
-#include "ops/runs.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -22,12 +22,13 @@ struct Landmarks {
 template <class Key>
 __global__ void __launch_bounds__(SetBits::kThreads)
     countRunsKernel(Launch launch, SetBits heads, RunLists lists, KeyOrder<Key> order,
-                    Landmarks* ofSpans) {
+                    Landmarks* ofSpans, const uint32_t* skip) {
   constexpr unsigned kInFlight = 8;
   __shared__ BlockScan::Shared shared;
   BlockScan blockScan(shared);
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
+  if (skip != nullptr && *skip != 0) return;
   Landmarks own{heads.count(launch, blockScan)};
   const auto* const unsorted = static_cast<const Key*>(lists.unsorted);
   const Range<size_t> words = heads.wordsOf(launch);
@@ -58,7 +59,7 @@ __global__ void __launch_bounds__(SetBits::kThreads)
 template <class Key>
 __global__ void __launch_bounds__(SetBits::kThreads)
     listRunsKernel(Launch launch, SetBits heads, RunLists lists, KeyOrder<Key> order,
-                   const Landmarks* ofSpans) {
+                   const Landmarks* ofSpans, const uint32_t* skip) {
   __shared__ BlockScan::Shared shared;
   BlockScan blockScan(shared);
   const auto* const from = static_cast<const Key*>(lists.from.data);
@@ -66,6 +67,7 @@ __global__ void __launch_bounds__(SetBits::kThreads)
   const size_t size = heads.op.size;
   const bool endsList = launch.block() + 1 == heads.spans;
   vendor::awaitPreviousKernel();
+  if (skip != nullptr && *skip != 0) return;
   Landmarks known;  // The last head is that of the earlier spans.
   for (uint32_t span = threadIdx.x; span < heads.spans; span += SetBits::kThreads) {
     const Landmarks one = ofSpans[span];
@@ -109,8 +111,7 @@ __global__ void __launch_bounds__(SetBits::kThreads)
   if (endsList && threadIdx.x == 0 && total > 0 && total <= size) {
     lists.counts[total - 1] = heads.op.fillValue() - lastHead;
   }
-  heads.fill(launch, lists.counts, total, size, 0);
-  heads.fill(launch, picked, total, size, static_cast<Key>(lists.filler));
+  ListPadder().endRuns<Key>(lists, total, size);
 }
 
 template <bool kIsMasked>
@@ -131,22 +132,27 @@ __global__ void __launch_bounds__(kElementwiseThreads) rankKernel(Launch launch,
 
 }  // namespace
 
-Task prepare(const ListRuns& op, const Target& target) {
-  const SetBits unplaced = SetBits::of(op.starts, target.hardware);
+SkippableTask listRuns(const ListRuns& op, const Hardware& hardware) {
+  const SetBits unplaced = SetBits::of(op.starts, hardware);
   ScratchLayout layout;
   const auto setBits = layout.add<uint32_t>(unplaced.spans);
   const auto landmarks = layout.add<Landmarks>(unplaced.spans);
-  return {layout.bytes(), [=, lists = op.lists](Queue& queue, std::byte* scratch) {
+  return {layout.bytes(),
+          [=, lists = op.lists](Queue& queue, std::byte* scratch, const uint32_t* skip) {
             SetBits heads = unplaced;
             heads.ofSpans = setBits.in(scratch);
             withUnsigned(bytesOf(lists.from.dtype), [&]<class Key>(Key) {
               const auto order = KeyOrder<Key>::of(lists.from.dtype, {}, Zeros::Equal);
               queue.launchDependent(countRunsKernel<Key>, heads.grid(), heads, lists, order,
-                                    landmarks.in(scratch));
+                                    landmarks.in(scratch), skip);
               queue.launchDependent(listRunsKernel<Key>, heads.grid(), heads, lists, order,
-                                    landmarks.in(scratch));
+                                    landmarks.in(scratch), skip);
             });
           }};
+}
+
+Task prepare(const ListRuns& op, const Target& target) {
+  return listRuns(op, target.hardware).always();
 }
 
 // The sort ahead of it has checked the offsets.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "gpu/block/block_scan.h"
+#include "gpu/block/list_padding.h"
 #include "gpu/runtime/task.h"
 #include "ops/nonzero.h"
 
@@ -95,27 +96,9 @@ struct SetBits {
       slot += prefix.total;
     }
 
-    if (op.indices != nullptr) fill(launch, op.indices, total, op.slots, op.fillValue());
-    for (size_t word = threadOf(launch); word < op.entryWords(); word += threads()) {
-      op.storeEntries(word, total);
-    }
-    if (threadOf(launch) == 0) op.report(total);
+    ListPadder().endPositions(op, total);
     return total;
   }
-
-  // The whole grid calls it.
-  template <class T>
-  HIPSORT_DEVICE void fill(Launch launch, T* array, size_t first, size_t end, T value) const {
-    // Each subgroup's stores start on a multiple of its size.
-    for (size_t i = first - first % kSubgroupLanes + threadOf(launch); i < end; i += threads()) {
-      if (i >= first) array[i] = value;
-    }
-  }
-
-  static HIPSORT_DEVICE size_t threadOf(Launch launch) {
-    return launch.block() * kThreads + threadIdx.x;
-  }
-  HIPSORT_DEVICE size_t threads() const { return size_t{spans} * kThreads; }
 };
 
 }  // namespace hipsort::gpu

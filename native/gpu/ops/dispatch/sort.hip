@@ -4,6 +4,7 @@
 #include "gpu/ops/dispatch/dispatch.h"
 #include "gpu/ops/dispatch/whole_sort.h"
 #include "gpu/ops/ragged/algorithms.h"
+#include "gpu/ops/sort/tally/tally.h"
 #include "gpu/runtime/forced_names.h"
 
 namespace hipsort::gpu {
@@ -24,6 +25,17 @@ bool examinesKeys(const PartialSort& job, const Target& target, Crossover crosso
   problem.needsIndices = true;
   problem.keyBytes = std::max(problem.keyBytes, sizeof(uint32_t));
   return chooseSort(problem, hardware) == Algorithm::SampleSort;
+}
+
+bool allowsTally(const Rows& input, const Target& target) {
+  if (input.count > 1) return false;
+  return target.forcedAlgorithm.empty() ? !target.hardware.vendorSortsOnly
+                                        : target.forcedAlgorithm == kRangeSortName;
+}
+
+bool choosesHistogram(const Rows& input, const Target& target) {
+  return allowsTally(input, target) &&
+         (!target.forcedAlgorithm.empty() || target.hardware.reaches("histogram", input.width));
 }
 
 SkippableTask wholeSort(PartialSort job, const Target& target, const Marking& marking) {
@@ -66,8 +78,10 @@ Task prepare(const Sort& op, const Target& target) {
   PartialSort job{op.input, op.order, Zeros::Signed, op.input.width};
   job.keys = op.values;
   const SkippableTask sort = wholeSort(job, target);
-  if (op.input.count > 1 || !examinesKeys(job, target, "tallyForSort")) return sort.always();
-  return tally({op.input, op.order, nullptr, op.values}, job.zeros, sort, target.hardware);
+  const bool tallies = bytesOf(op.input.dtype) <= 2
+                           ? choosesHistogram(op.input, target)
+                           : op.input.count == 1 && examinesKeys(job, target, "tallyForSort");
+  return tallies ? sortByTally(job, sort, target.hardware) : sort.always();
 }
 
 Task prepare(const SortPairs& op, const Target& target) {

@@ -5,7 +5,6 @@
 #include "gpu/planner/plan.h"
 #include "gpu/runtime/context.h"
 #include "gpu/runtime/task.h"
-#include "ops/runs.h"
 
 namespace hipsort::gpu {
 
@@ -47,8 +46,5 @@ Task wideArgsort(const PartialSort& job, const Target& target);
 // That may be empty if the passes cover the keys.
 SkippableTask rangeSort(const PartialSort& job, unsigned mostPasses, const SkippableTask& other,
                         const Hardware& hardware, const Marking& marking = {});
-// Does the operation for one row with few distinct keys, and leaves any other to `sort`. It writes
-// no indices. Without `heads`, it writes all of `sorted`.
-Task tally(const FindRuns& op, Zeros zeros, const SkippableTask& sort, const Hardware& hardware);
 
 }  // namespace hipsort::gpu

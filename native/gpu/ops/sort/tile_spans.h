@@ -133,7 +133,8 @@ struct KeyArray {
     return order.encode(data[draw * lesser<uint64_t>(length, UINT32_MAX) >> 32]);
   }
 
-  HIPSORT_DEVICE void encode(Word<Key> (&keys)[kSpanPer]) const {
+  template <unsigned kCount>
+  HIPSORT_DEVICE void encode(Word<Key> (&keys)[kCount]) const {
     if (order.floatMask == 0) {
 #pragma unroll
       for (Word<Key>& key : keys) key ^= order.flip;
