@@ -81,6 +81,12 @@ test.for(DTYPES.map((dtype, i) => [dtype, i]))(
   },
 );
 
+// With so many, a GPU shares the elements evenly among its blocks, and not by segment.
+test.for(['int8', 'float32'])('long segments of %s before many empty ones', (dtype) => {
+  const offsets = [0, 9000, 9001, ...Array<number>(20_000).fill(20_000)];
+  expectFolds(dtype, 20_003, Int32Array.from(offsets), true);
+});
+
 test.for([
   [1, 1],
   [5000, 1],

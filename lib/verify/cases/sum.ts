@@ -33,6 +33,9 @@ export function* sumChecks(): Iterable<Check<SumArgs>> {
     yield { variant: 'long rows', args: [make(2, 16_500), {}] };
     yield { variant: 'segments', args: [make(SEGMENTS.length), { offsets: SEGMENTS.offsets }] };
   }
+  // A GPU has too few lanes to give each of these a team that could take the whole array.
+  const offsets = Array.from({ length: 2001 }, (_, i) => Math.floor((i * i) / 30));
+  yield { variant: 'many segments', args: [fixedNumbers('float64', [140_000], 200), { offsets }] };
   // The last rows are padding.
   yield { variant: 'nulls', args: [withNulls(fixedBits('int32', [177, 113]), 500), {}] };
   const flat = withNulls(fixedBits('int16', [SEGMENTS.length]));

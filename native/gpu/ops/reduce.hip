@@ -1,5 +1,6 @@
 // One value a segment. Each element is read once.
 #include <bit>
+#include <optional>
 
 #include "gpu/ops/even_share.h"
 #include "ops/reduce.h"
@@ -92,12 +93,12 @@ Task reduceSegments(const Reduce& op, Reducer reducer, Writer writer, const Hard
           }};
 }
 
-// Rows of one width need no search. A team takes a row, or a block one piece of a long row.
+// Rows of one width need no search. A team takes a row, or a block one chunk of a long row. A few
+// segments can be taken as rows too.
 struct RowTiling {
-  size_t rows;
-  uint32_t width;
-  uint32_t pieces;  // Of each row.
-  uint32_t pieceWidth;
+  Segments input;
+  uint32_t chunks;      // Of each row.
+  uint32_t chunkWidth;  // Not for segments, which are cut by their own lengths.
   unsigned lanesLog2;
   bool loadsVectors;
 
@@ -120,22 +121,48 @@ struct RowTiling {
     // A second launch costs as much as three rounds of loads, or a block's sums of 16,384 elements.
     const bool isWhole = input.longest <= 3 * kVectorLoads * kReduceThreads * perVector &&
                          (input.longest <= 16384 || 2 * input.count >= hardware.computeUnits);
-    const size_t pieces =
+    const size_t chunks =
         isWhole ? 1 : ceilDiv(input.longest, lanes * std::max(loads, filling / 4) * perLoad);
-    const size_t pieceWidth = roundUp(ceilDiv(input.longest, pieces), lanes * perLoad);
-    return {input.count,
-            static_cast<uint32_t>(input.longest),
-            static_cast<uint32_t>(pieces),
-            static_cast<uint32_t>(pieceWidth),
-            static_cast<unsigned>(std::countr_zero(lanes)),
-            loadsVectors};
+    const size_t chunkWidth = roundUp(ceilDiv(input.longest, chunks), lanes * perLoad);
+    return {input, static_cast<uint32_t>(chunks), static_cast<uint32_t>(chunkWidth),
+            static_cast<unsigned>(std::countr_zero(lanes)), loadsVectors};
   }
 
-  // The tiling that joins the pieces' partials.
-  RowTiling ofPieces() const {
+  // Any segment may hold all the elements, so each gets lanes enough for that. It gives nothing if
+  // the device hasn't as many.
+  static std::optional<RowTiling> ofSegments(const Segments& input, const Hardware& hardware) {
+    constexpr size_t kMostRounds = 32;  // Of loads, by one lane.
+    constexpr size_t kRoundsPerLaunch = 3;
+    const size_t resident = size_t{hardware.computeUnits} * vendor::kResidentThreads;
+    const size_t bytes = bytesOf(input.dtype);
+    const size_t loads = ceilDiv<size_t>(input.length * bytes, kVectorLoads * kVectorBytes);
+    const size_t usual = ceilDiv(loads, input.count);
+    const size_t least = std::max<size_t>({ceilDiv(loads, kMostRounds), kVectorBytes / bytes, 4});
+    const bool isWhole = least <= kReduceThreads && usual <= kRoundsPerLaunch * kReduceThreads;
+    const size_t wanted = std::max(least, std::min<size_t>(usual, resident / input.count));
+    const size_t lanes = std::min<size_t>(std::bit_ceil(wanted), kReduceThreads);
+    const size_t chunks = isWhole ? 1 : ceilDiv(wanted, lanes);
+    if (input.count * chunks * lanes > 2 * resident) return {};
+    return RowTiling{input, static_cast<uint32_t>(chunks), 0,
+                     static_cast<unsigned>(std::countr_zero(lanes)), true};
+  }
+
+  // A segment with bad offsets is empty.
+  HIPSORT_DEVICE IndexRange rangeOf(size_t row) const {
+    if (row >= input.count) return {};
+    const IndexRange range{input.boundary(row), input.boundary(row + 1)};
+    if (input.offsets == nullptr || (range.first <= range.end && range.end <= input.length))
+      return range;
+    *input.error =
+        errorWordOf(static_cast<int32_t>(range.first > input.length ? range.first : range.end));
+    return {};
+  }
+
+  // The tiling that joins the chunks' partials.
+  RowTiling ofChunks() const {
     RowTiling next = *this;
     next.lanesLog2 = std::countr_zero(
-        std::min(std::bit_ceil(ceilDiv(pieces, kElementLoads / 2)), kReduceThreads));
+        std::min(std::bit_ceil(ceilDiv(chunks, kElementLoads / 2)), kReduceThreads));
     return next;
   }
 
@@ -148,27 +175,33 @@ struct RowTiling {
   }
 };
 
-// With several pieces a row, it writes `partials`.
+// With several chunks a row, it writes `partials`.
 template <class Reducer, class Writer>
 __global__ void __launch_bounds__(kReduceThreads)
-    reduceRowsKernel(Launch launch, RowTiling tiling, const typename Reducer::Bits* data,
-                     IndexedMask valid, Reducer reducer, typename Reducer::Partial* partials,
-                     Writer writer) {
+    reduceRowsKernel(Launch launch, RowTiling tiling, IndexedMask valid, Reducer reducer,
+                     typename Reducer::Partial* partials, Writer writer) {
   const Team team = tiling.team();
   const size_t number = tiling.teamNumber(launch);
-  const size_t row = tiling.pieces > 1 ? launch.block() / tiling.pieces : number;
-  const uint32_t column = static_cast<uint32_t>(number - row * tiling.pieces) * tiling.pieceWidth;
-  const bool isLive = row < tiling.rows;
-  const size_t first = isLive ? row * tiling.width + column : 0;
-  const uint32_t count = isLive ? lesser(tiling.width - column, tiling.pieceWidth) : 0;
-  const ElementRange<Reducer> range{reducer, data, valid.words, first, count, column};
-
+  const size_t row = tiling.chunks > 1 ? launch.block() / tiling.chunks : number;
+  const bool hasOffsets = tiling.input.offsets != nullptr;
   vendor::awaitPreviousKernel();
-  if (tiling.pieces > 1) vendor::letNextKernelStart();
+  if (tiling.chunks > 1) vendor::letNextKernelStart();
+  const IndexRange whole = tiling.rangeOf(row);
+  const auto width = static_cast<uint32_t>(whole.end - whole.first);
+  const uint32_t chunkWidth = hasOffsets ? ceilDiv(width, tiling.chunks) : tiling.chunkWidth;
+  const uint32_t column =
+      lesser(static_cast<uint32_t>(number - row * tiling.chunks) * chunkWidth, width);
+  const size_t first = whole.first + column;
+  const uint32_t count = lesser(width - column, chunkWidth);
+  // Indices count from a row's start, but with offsets from the array's.
+  const ElementRange<Reducer> range{
+      reducer,     static_cast<const typename Reducer::Bits*>(tiling.input.data),
+      valid.words, first,
+      count,       hasOffsets ? static_cast<uint32_t>(first) : column};
   const auto partial = team.join<typename Reducer::Monoid>(
       tiling.loadsVectors ? range.reduceVectors(team) : range.reduceElements(team));
-  if (!isLive || !team.isLastLane()) return;
-  if (tiling.pieces > 1) {
+  if (row >= tiling.input.count || !team.isLastLane()) return;
+  if (tiling.chunks > 1) {
     partials[number] = partial;
   } else {
     writer.write(row, partial, valid.count(first, first + count));
@@ -177,38 +210,40 @@ __global__ void __launch_bounds__(kReduceThreads)
 
 template <class Monoid, class Writer>
 __global__ void __launch_bounds__(kReduceThreads)
-    joinPiecesKernel(Launch launch, RowTiling tiling, const typename Monoid::Partial* partials,
+    joinChunksKernel(Launch launch, RowTiling tiling, const typename Monoid::Partial* partials,
                      IndexedMask valid, Writer writer) {
   using Partial = typename Monoid::Partial;
   const Team team = tiling.team();
   const size_t row = tiling.teamNumber(launch);
   Partial partial = Monoid::none();
   vendor::awaitPreviousKernel();
-  if (row < tiling.rows) {
+  const IndexRange whole = tiling.rangeOf(row);
+  if (row < tiling.input.count) {
     team.forEach<kElementLoads>(
-        partials + row * tiling.pieces, tiling.pieces,
-        [&](Partial piece, uint32_t /*number*/) { partial = Monoid::join(partial, piece); });
+        partials + row * tiling.chunks, tiling.chunks,
+        [&](Partial chunk, uint32_t /*number*/) { partial = Monoid::join(partial, chunk); });
   }
   partial = team.join<Monoid>(partial);
-  if (row < tiling.rows && team.isLastLane())
-    writer.write(row, partial, valid.count(row * tiling.width, (row + 1) * tiling.width));
+  if (row < tiling.input.count && team.isLastLane())
+    writer.write(row, partial, valid.count(whole.first, whole.end));
 }
 
 template <class Reducer, class Writer>
 Task reduceTask(const Reduce& op, Reducer reducer, Writer writer, const Hardware& hardware) {
   using Partial = typename Reducer::Partial;
-  if (op.input.offsets != nullptr) return reduceSegments(op, reducer, writer, hardware);
-  const RowTiling tiling = RowTiling::of(op.input, hardware);
-  const size_t teams = tiling.rows * tiling.pieces;
-  return {tiling.pieces > 1 ? teams * sizeof(Partial) : 0, [=](Queue& queue, std::byte* scratch) {
+  const auto found = op.input.offsets != nullptr ? RowTiling::ofSegments(op.input, hardware)
+                                                 : RowTiling::of(op.input, hardware);
+  if (!found) return reduceSegments(op, reducer, writer, hardware);
+  const RowTiling tiling = *found;
+  const size_t teams = op.input.count * tiling.chunks;
+  return {tiling.chunks > 1 ? teams * sizeof(Partial) : 0, [=](Queue& queue, std::byte* scratch) {
             auto* partials = reinterpret_cast<Partial*>(scratch);
             queue.launchDependent(reduceRowsKernel<Reducer, Writer>, tiling.grid(teams), tiling,
-                                  static_cast<const typename Reducer::Bits*>(op.input.data),
                                   op.valid, reducer, partials, writer);
-            if (tiling.pieces == 1) return;
-            const RowTiling next = tiling.ofPieces();
-            queue.launchDependent(joinPiecesKernel<typename Reducer::Monoid, Writer>,
-                                  next.grid(next.rows), next, partials, op.valid, writer);
+            if (tiling.chunks == 1) return;
+            const RowTiling next = tiling.ofChunks();
+            queue.launchDependent(joinChunksKernel<typename Reducer::Monoid, Writer>,
+                                  next.grid(op.input.count), next, partials, op.valid, writer);
           }};
 }
 

@@ -28,9 +28,14 @@ void trySums(Trial& trial) {
   };
   trial.check("sum", sums(ones(trial, 1, 8 * kLongWidth), {8 * kLongWidth}));
   Segments segments = ones(trial, 1, kLongWidth);
-  segments.count = 2;
-  segments.offsets = trial.given<int32_t>({0, 5, kLongWidth});
-  trial.check("sums of segments", sums(segments, {5, kLongWidth - 5}));
+  // There are too many for each to get a team of its own.
+  std::vector<int32_t> offsets(kLongWidth * 3 / 4, 0);
+  std::vector<int64_t> results(offsets.size() - 1, 0);
+  offsets.insert(offsets.end(), {5, kLongWidth});
+  results.insert(results.end(), {5, kLongWidth - 5});
+  segments.count = results.size();
+  segments.offsets = trial.given(offsets);
+  trial.check("sums of segments", sums(segments, results));
   trial.check("sums along an axis", StridedSum{sums(ones(trial, 2, 3), {3, 3}), 2});
   trial.check("cumsum", Scan{ones(trial, 1, 4), false, trial.expected<int64_t>({1, 2, 3, 4})});
 }
