@@ -9,9 +9,11 @@
 
 namespace hipsort::cpu::HIPSORT_ISA {
 
-// With four lanes of 64 bits, a level of partitioning costs more than spilling registers does.
+// With AVX-512, or four lanes of 64 bits, a level of partitioning costs more than spilling
+// registers does.
 template <class T>
-inline constexpr size_t kLeafSize = (sizeof(T) == 8 && kLanes<T> == 4 ? 32 : 16) * kLanes<T>;
+inline constexpr size_t kLeafSize =
+    (kVectorBytes == 64 || (sizeof(T) == 8 && kLanes<T> == 4) ? 32 : 16) * kLanes<T>;
 
 // The squarest matrix of `Size` elements that fits the vectors.
 template <class T, size_t Size>

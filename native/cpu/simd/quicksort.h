@@ -93,8 +93,10 @@ void sort(const Subarray<T>& span) {
 
 template <class T>
 void settle(Subarray<T> span, const uint32_t* places, size_t count, const T* origin, int patience) {
+  // A partition spares half of the leaf here, so it pays for as long as it runs in vectors.
+  constexpr size_t kLongestSorted = kVectorBytes == 64 ? kLeafSize<T> / 2 : kLeafSize<T>;
   while (count > 0 && span.bounds.low < span.bounds.high) {
-    if (span.count <= kLeafSize<T>) return sortLeaf(span);
+    if (span.count <= kLongestSorted) return sortLeaf(span);
     const Sides<T> sides = split(span, patience);
     size_t below = 0;
     while (below < count && origin + places[below] < sides.lower.data + sides.lower.count) ++below;

@@ -37,7 +37,7 @@ template <class T>
 void sortEachRow(T* data, size_t rows, size_t width, Bounds<size_t> wanted = {}) {
   wanted.high = std::min(wanted.high, width - 1);
   constexpr size_t kLanes = kWidestVectorBytes / sizeof(T);
-  const size_t spare = width > kWidestSideBySide / 2 ? kLanes / 4 : kLanes / 2;
+  const size_t spare = width > 128 ? kLanes / 4 : kLanes / 2;
   const size_t together = std::min(rows, (rows + spare) / kLanes * kLanes);
   if (together > 0) ordinalLoops<T>().sortSideBySide(data, together, width, wanted);
   for (size_t row = together; row < rows; ++row)
