@@ -41,7 +41,7 @@ struct Quantiles {
 
   HIPSORT_PORTABLE double fractionAt(size_t which) const {
     // A sum, since a choice of address makes AMD's compiler copy the whole struct to the stack.
-    return held[which % kMostHeld] + (many != nullptr ? many[which] : 0);
+    return held[which < kMostHeld ? which : 0] + (many != nullptr ? many[which] : 0);
   }
 
   HIPSORT_PORTABLE QuantilePlace placeOf(size_t which, size_t numbers) const {
@@ -60,14 +60,20 @@ struct Quantiles {
   template <class ValueAt>
   HIPSORT_PORTABLE void store(size_t row, size_t which, size_t length, size_t numbers,
                               const ValueAt& valueAt) const {
+    store(row, which, length, numbers, placeOf(which, numbers), valueAt);
+  }
+
+  template <class ValueAt>
+  HIPSORT_PORTABLE void store(size_t row, size_t which, size_t length, size_t numbers,
+                              QuantilePlace place, const ValueAt& valueAt) const {
     // Each backend's arithmetic makes a NaN with other bits.
     double result = __builtin_bit_cast(double, uint64_t{0x7FF8000000000000});
     if (numbers > 0 && (omitsNan || numbers == length)) {
-      const QuantilePlace place = placeOf(which, numbers);
-      const double a = valueAt(place.lower, false);
-      const double b = valueAt(place.upper, true);
-      const double value = a == b || place.fraction == 0 ? a : interpolate(a, b, place.fraction);
-      if (!std::isnan(value)) result = value;
+      result = valueAt(place.lower, false);
+      if (place.upper != place.lower) {
+        const double next = valueAt(place.upper, true);
+        if (next != result) result = interpolate(result, next, place.fraction);
+      }
     }
     values[row * count + which] = result;
   }

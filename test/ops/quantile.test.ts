@@ -101,10 +101,19 @@ test.for(['uint8', 'bfloat16', 'float32', 'int64'])('of %s rows of each size', (
   }
 });
 
-test.for(['float32', 'float64'])('of long and short %s segments together', (dtype) => {
-  const offsets = offsetsOf([5, 66_001, 0, 513, 32_769, 40, 16_385, 512], 3);
-  const data = patterned('random', dtype, offsets.at(-1) + 2);
-  expectQuantiles({ data, dtype, flat: true, offsets }, [0.001, 0.5], [{ nan: 'omit' }]);
+test.for(['int8', 'float16', 'float32', 'float64'])(
+  'of long and short %s segments together',
+  (dtype) => {
+    const offsets = offsetsOf([5, 66_001, 0, 513, 32_769, 40, 16_385, 512], 3);
+    const data = patterned('random', dtype, offsets.at(-1) + 2);
+    expectQuantiles({ data, dtype, flat: true, offsets }, [0.001, 0.5], [{ nan: 'omit' }]);
+  },
+);
+
+// A thread of a GPU then has more keys within the bracket than it can keep.
+test('of a long sorted row', () => {
+  const data = Float64Array.from(range(140_000));
+  expectQuantiles({ data, dtype: 'float64', flat: true }, [0.1, 0.5, 0.9], [{}]);
 });
 
 // A GPU samples such a row at these places, so its bracket misses, or takes in the whole row.
@@ -134,6 +143,14 @@ test.for([
 ])('of long %s rows of %s values', ([dtype, pattern, rows]) => {
   const input = { data: patterned(pattern, dtype, rows * 66_001), dtype, width: 66_001, shift: 1 };
   expectQuantiles(input, [0.9999, 0, 0.5, 0.500_01, 1], [{ nan: 'omit' }]);
+});
+
+test('of a long row of one repeated value, and a few others on each side', () => {
+  for (const data of [new Int32Array(40_000).fill(2 ** 31 - 1), new Int16Array(40_000).fill(-7)]) {
+    data.fill(-9, 100, 300).fill(5, 20_000, 20_100);
+    const dtype = data instanceof Int32Array ? 'int32' : 'int16';
+    expectQuantiles({ data, dtype, flat: true }, [0.004_99, 0.5, 0.9975, 1], [{}]);
+  }
 });
 
 test('a NaN in a long row propagates, and a row of nothing else has no quantile', () => {

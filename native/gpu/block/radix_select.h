@@ -19,6 +19,16 @@ struct Cutoff {
   uint32_t ties;
 };
 
+// The keys from `low` to `low + span`. There are `before` lesser ones, and at most `count` of
+// these.
+template <class W>
+struct KeyBin {
+  W low;
+  W span;
+  uint32_t before;
+  uint32_t count;
+};
+
 // Lists the set bits' positions backwards from `end`, since the highest is the cheapest to find.
 HIPSORT_DEVICE void appendSetBits(uint32_t* end, uint32_t first, uint32_t bits) {
 #pragma unroll 1
@@ -33,7 +43,7 @@ HIPSORT_DEVICE void appendSetBits(uint32_t* end, uint32_t first, uint32_t bits) 
 template <class Key>
 class RadixSelect {
   using W = Word<Key>;
-  static constexpr unsigned kMostBinsLog2 = 11;
+  static constexpr unsigned kMostBins = 2048;
 
   struct Bin {
     uint32_t number;
@@ -45,19 +55,19 @@ class RadixSelect {
   struct Shared {
     BlockScan::Shared blockScan;
     Bin found;
-    alignas(16) uint32_t histogram[(1 << kMostBinsLog2) + kSubgroupLanes];  // Zero between passes.
+    alignas(16) uint32_t histogram[kMostBins + kSubgroupLanes];  // Zero between passes.
   };
 
   // How much of that a block of this size uses: it has at most four bins a thread.
   static constexpr size_t sharedBytes(unsigned threads) {
-    const size_t bins = std::min(4 * threads, 1U << kMostBinsLog2);
+    const size_t bins = std::min(4 * threads, unsigned{kMostBins});
     return offsetof(Shared, histogram) + (bins + kSubgroupLanes) * sizeof(uint32_t);
   }
 
   explicit HIPSORT_DEVICE RadixSelect(Shared& shared)
       : shared_(shared),
         blockScan_(shared.blockScan),
-        binsLog2_(lesser(bitWidth(uint32_t{blockDim.x}) + 1, unsigned{kMostBinsLog2})) {
+        bins_(lesser(4 * blockDim.x, unsigned{kMostBins})) {
     if (ownsBins()) ownBins() = make_uint4(0, 0, 0, 0);
   }
 
@@ -93,25 +103,29 @@ class RadixSelect {
   template <class ForEachKey>
   HIPSORT_DEVICE Cutoff<Key> narrow(Range<W> range, uint32_t k, uint32_t most,
                                     const ForEachKey& forEachKey) {
-    W low = range.least;
-    W span = range.most - low;
-    // Keys outside the range can only swell its last bin or later ones, which is harmless, and
-    // cheaper than a branch for each.
-    const unsigned spareBin = (1U << binsLog2_) + threadIdx.x % kSubgroupLanes;
-    while (span > 0) {
-      const unsigned shift = bitWidth(span) - lesser(bitWidth(span), binsLog2_);
-      forEachKey([&](W key) {
-        atomicAdd(&shared_.histogram[lesser<W>((key - low) >> shift, spareBin)], 1U);
-      });
-      const Bin bin = findBin(k);
-      k -= bin.before;
-      most -= bin.before;
-      const W skipped = W{bin.number} << shift;
-      low += skipped;
-      span = lesser<W>(span - skipped, (W{1} << shift) - 1);
-      if (bin.count <= most) return {low + span, kAllTies};
+    KeyBin<W> bin{range.least, range.most - range.least, 0, 0};
+    while (bin.span > 0) {
+      bin = refine(bin, k, forEachKey);
+      if (bin.before + bin.count <= most) return {bin.low + bin.span, kAllTies};
     }
-    return {low, k};
+    return {bin.low, k - bin.before};
+  }
+
+  // Splits a bin by one histogram, and gives the part that holds the k-th least of all keys.
+  template <class ForEachKey>
+  HIPSORT_DEVICE KeyBin<W> refine(KeyBin<W> bin, uint32_t k, const ForEachKey& forEachKey) {
+    unsigned shift = bitWidth(bin.span) - lesser(bitWidth(bin.span), bitWidth(bins_ - 1));
+    if (static_cast<uint32_t>(bin.span >> shift) >= bins_) ++shift;
+    // Keys outside the bin can only swell its last part or later ones, which is harmless, and
+    // cheaper than a branch for each.
+    const unsigned spare = bins_ + threadIdx.x % kSubgroupLanes;
+    forEachKey([&](W key) {
+      atomicAdd(&shared_.histogram[lesser<W>((key - bin.low) >> shift, spare)], 1U);
+    });
+    const Bin part = findBin(k - bin.before);
+    const W skipped = W{part.number} << shift;
+    return {bin.low + skipped, lesser<W>(bin.span - skipped, (W{1} << shift) - 1),
+            bin.before + part.before, part.count};
   }
 
   // Lists the positions that pass, in order, and counts them. If they are more than `capacity`, the
@@ -184,7 +198,7 @@ class RadixSelect {
   }
 
   // A thread owns four bins.
-  HIPSORT_DEVICE bool ownsBins() const { return threadIdx.x < 1U << (binsLog2_ - 2); }
+  HIPSORT_DEVICE bool ownsBins() const { return 4 * threadIdx.x < bins_; }
   HIPSORT_DEVICE uint4& ownBins() {
     return reinterpret_cast<uint4*>(shared_.histogram)[threadIdx.x];
   }
@@ -213,7 +227,7 @@ class RadixSelect {
 
   Shared& shared_;
   BlockScan blockScan_;
-  unsigned binsLog2_;
+  unsigned bins_;
 };
 
 }  // namespace hipsort::gpu

@@ -43,9 +43,10 @@ inline constexpr auto kCrossovers = std::to_array<NamedCrossover>({
 
     // Quantiles of rows. A block takes over from a sort in registers, by the row's width.
     {"quantileBlocksOfSmallJobs", 129},
-    {"quantileBlocksOfLargeJobs", 257},
-    // Brackets take over from that block, by how many times the row would fill its registers.
-    {"quantileBracketsOfFewRows", 1},
+    {"quantileBlocksOfLargeJobs", 129},
+    // Brackets take over from that block, by the row's size in units of 64 KiB, where a key
+    // has at least 4 bytes.
+    {"quantileBracketsOfFewRows", 2},
     {"quantileBracketsOfManyRows", 4},
     // The number of quantiles, where a select searches once for each. It always takes up to 4.
     {"sortForQuantiles", 5},

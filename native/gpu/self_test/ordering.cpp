@@ -227,7 +227,19 @@ void tryQuantiles(Trial& trial) {
     const std::vector<uint32_t> keys = ascending(width);
     trial.check("quantile", SelectQuantiles{asSegment(shuffledRow(trial, keys)), median(keys)});
   }
+  const Segments narrow{trial.given(shuffled(ascending<uint16_t>(kLongWidth))),
+                        DType::Uint16,
+                        kLongWidth,
+                        1,
+                        kLongWidth,
+                        nullptr,
+                        nullptr};
+  trial.check("quantile", SelectQuantiles{narrow, median(ascending(kLongWidth, 16))});
   const std::vector<uint32_t> keys = ascending();
+  Segments segment = asSegment(shuffledRow(trial, keys));
+  segment.offsets = trial.given<int32_t>({0, kWidth});
+  segment.error = trial.zeros<ErrorWord>();
+  trial.check("quantile", SelectQuantiles{segment, median(keys)});
   trial.check("quantile",
               PickQuantiles{asSegment({trial.given(keys), DType::Uint32, 1, kWidth, kWidth}),
                             median(keys)});

@@ -1,60 +1,55 @@
-// Quantiles of segments that one block can read several times: a radix select for each quantile.
+// Quantiles of segments that one block can hold, or read several times.
 #pragma once
 
-#include "gpu/ops/quantile/quantile_job.h"
+#include "gpu/ops/quantile/block_select.h"
 
 namespace hipsort::gpu {
 
-// What a first read of a segment finds: the range of its keys, and how many count.
-template <class Key>
-struct SegmentSummary {
-  Range<Word<Key>> range;
-  Counted counted;
+inline constexpr unsigned kMostQuantileThreads = 1024;
 
-  // The whole block calls it.
-  static HIPSORT_DEVICE SegmentSummary of(StripedTiles<Key>& tiles, bool isFloat,
-                                          BlockScan& blockScan) {
-    using W = Word<Key>;
-    constexpr W kNan = KeyOrder<Key>::kLast;
-    Range<W> range{~W{0}, 0};
-    uint32_t length = 0;
-    uint32_t nans = 0;
-    tiles.sweep([&](const ThreadTile<Key>& tile) {
-      const W most = tile.greatest();
-      range = {lesser(range.least, tile.least()), greater(range.most, most)};
-      length += __popc(tile.valid);
-      if (isFloat && most == kNan) nans += __popc(tile.maskOf([&](W key) { return key == kNan; }));
-    });
-    const uint64_t counts = blockScan.sum(uint64_t{length - nans} << 32 | length);
-    return {blockScan.unite(range),
-            {static_cast<uint32_t>(counts), static_cast<uint32_t>(counts >> 32)}};
+// Shared memory is sized at launch for only the bins that a block uses, so that many small blocks
+// fit a compute unit.
+template <class W>
+HIPSORT_DEVICE BlockSelect<W> launchedBlockSelect() {
+  return BlockSelect<W>(
+      *reinterpret_cast<typename BlockSelect<W>::Shared*>(vendor::launchShared()));
+}
+
+template <class Key, class Tiles>
+HIPSORT_DEVICE void findQuantiles(BlockSelect<Word<Key>>& block, const QuantileJob<Key>& job,
+                                  size_t segment, const KeyRow<Key>& row, const Tiles& tiles) {
+  const auto [range, counted] = block.summarise(tiles, row.size, row.isMasked(), row.order.last);
+#pragma unroll 1
+  for (uint32_t which = 0; which < static_cast<uint32_t>(job.op.wanted.count); ++which) {
+    const QuantilePlace place = job.placeOf(which, counted.numbers);
+    KeyPair<Word<Key>> pair{};
+    if (counted.numbers > 0) pair = block.select(tiles, range, place.lower, place.upper);
+    if (threadIdx.x == 0) job.store(segment, which, counted, place, pair);
   }
-};
+}
+
+// A block for each row, which fits its registers.
+template <class Key>
+__global__ void HIPSORT_LAUNCH_BOUNDS(kMostQuantileThreads, 1)
+    heldQuantilesKernel(Launch launch, const QuantileJob<Key> job) {
+  const auto width = static_cast<uint32_t>(job.op.input.longest);
+  const KeyRow<Key> row{job.data(), job.op.valid.words, launch.block() * width, width, job.order};
+  auto block = launchedBlockSelect<Word<Key>>();
+  vendor::awaitPreviousKernel();
+  findQuantiles(block, job, launch.block(), row, row.load());
+}
 
 template <class Key>
-__global__ void HIPSORT_LAUNCH_BOUNDS(mostSelectThreads(sizeof(Key)), 1)
-    mediumQuantilesKernel(Launch launch, const QuantileJob<Key> job, PieceQueue segments,
-                          size_t blocks) {
-  // Shared memory is sized at launch for only the bins that this block uses, so that many small
-  // blocks fit a compute unit.
-  RadixSelect<Key> radixSelect(
-      *reinterpret_cast<typename RadixSelect<Key>::Shared*>(vendor::launchShared()));
+__global__ void HIPSORT_LAUNCH_BOUNDS(kMostQuantileThreads, 1)
+    streamedQuantilesKernel(Launch launch, ChunkQueue segments, size_t blocks,
+                            const QuantileJob<Key> job) {
+  auto block = launchedBlockSelect<Word<Key>>();
   vendor::awaitPreviousKernel();
   if (job.hasBadOffsets()) return;
   for (size_t listed = launch.block(); listed < segments.size(); listed += blocks) {
     const size_t segment = segments[listed].segment;
-    StripedTiles<Key> tiles(job.keysOf(segment));
-    const auto summary =
-        SegmentSummary<Key>::of(tiles, job.keys.format.isFloat(), radixSelect.blockScan());
-#pragma unroll 1
-    for (size_t which = 0; which < job.op.wanted.count; ++which) {
-      const QuantilePlace place = job.op.wanted.placeOf(which, summary.counted.numbers);
-      KeyPair<Key> pair{};
-      if (summary.counted.numbers > 0) {
-        pair = selectPair(radixSelect, tiles, summary.range, place.lower, place.upper);
-      }
-      if (threadIdx.x == 0) job.store(segment, which, summary.counted, pair);
-    }
+    const KeyRow<Key> row = job.rowOf(segment);
+    findQuantiles(block, job, segment, row, row);
   }
 }
 

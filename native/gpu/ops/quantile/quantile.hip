@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "gpu/ops/quantile/bracket_filter.h"
+#include "gpu/ops/quantile/digit_select.h"
 #include "gpu/ops/quantile/long_segments.h"
 #include "gpu/ops/quantile/medium_segments.h"
 #include "gpu/ops/quantile/short_segments.h"
@@ -14,8 +16,9 @@ namespace {
 
 constexpr unsigned kFewPerLane = 4;
 constexpr unsigned kManyPerLane = 16;
-// The smallest block for a medium segment given by offsets, whose length the host doesn't know.
-constexpr size_t kLeastListedThreads = 256;
+// A larger block takes longer over the steps that each of its threads repeats.
+constexpr size_t kQuickestThreads = 256;
+constexpr size_t kMostChunkTiles = 16;
 // Several quantiles of long segments are sought together, as many as have lists that fit this.
 constexpr size_t kMostListBytes = 64 << 20;
 constexpr unsigned kPickThreads = 64;
@@ -23,9 +26,8 @@ constexpr unsigned kPickThreads = 64;
 // Rows take the one kernel for their width. Segments are first partitioned by length.
 template <class Key>
 class SelectQuantilesTask {
-  static constexpr unsigned kMostThreads = mostSelectThreads(sizeof(Key));
-  static constexpr uint32_t kHeldKeys = kMostThreads * kThreadTileKeys;  // By the largest block.
-  static constexpr uint32_t kLongestList = 3 * kHeldKeys;
+  static constexpr uint32_t kHeldKeys = kMostQuantileThreads * kThreadTileKeys;  // By one block.
+  static constexpr bool kCountsDigits = sizeof(Key) <= 2;  // Of long segments.
 
  public:
   SelectQuantilesTask(const SelectQuantiles& op, const Hardware& hardware)
@@ -36,16 +38,18 @@ class SelectQuantilesTask {
         longestMedium_(longestMedium()),
         slotLog2_(std::bit_width(longestMedium_) - 1),
         listKeys_(input_.length / 7 + 1) {
-    if (input_.longest > longestMedium_) {
+    if constexpr (kCountsDigits) {
+      if (input_.longest > longestMedium_) counters_ = layout_.add<uint32_t>(digitCounters());
+    } else if (input_.longest > longestMedium_) {
       together_ = std::clamp<size_t>(kMostListBytes / sizeof(Key) / listKeys_, 1, op.wanted.count);
-      brackets_ = layout_.add<Bracket>((input_.length >> slotLog2_) * together_);
+      brackets_ = layout_.add<Bracket>(2 * (input_.length >> slotLog2_) * together_);
       lists_ = layout_.add<Key>(listKeys_ * together_);
     }
     if (input_.offsets == nullptr) return;
     counts_ = layout_.add<PartitionCounts>(1);
     medium_ = {layout_, mostPieces(input_, longestShort_, SIZE_MAX)};
     long_ = {layout_, mostPieces(input_, longestMedium_, SIZE_MAX)};
-    pieces_ = {layout_, mostPieces(input_, longestMedium_, kBracketPieceKeys)};
+    chunks_ = {layout_, mostPieces(input_, longestMedium_, chunkKeys(0))};
   }
 
   size_t scratchBytes() const { return layout_.bytes(); }
@@ -59,20 +63,25 @@ class SelectQuantilesTask {
                    .counts = counts,
                    .longestShort = longestShort_,
                    .longestMedium = longestMedium_,
-                   .pieceLength = kBracketPieceKeys,
+                   .pieceLength = chunkKeys(0),
                    .medium = medium_.in(scratch, counts, 0),
-                   .rest = pieces_.in(scratch, counts, 1),
+                   .rest = chunks_.in(scratch, counts, 1),
                    .windows = {},
                    .longSegments = long_.in(scratch, counts, 2)};
       partition.enqueue(queue);
     }
-    const QuantileJob<Key> job{op_, QuantileKeys<Key>::of(input_.dtype), partition.counts};
+    const QuantileJob<Key> job{partition.counts, op_};
     const bool anyMedium = input_.longest > longestShort_;
     const bool anyLong = input_.longest > longestMedium_;
     if (!areRows || !anyMedium) sortShort(queue, job);
     if (anyMedium && (!areRows || !anyLong)) selectMedium(queue, job, partition.medium);
-    for (size_t first = 0; anyLong && first < op_.wanted.count; first += together_) {
-      searchLong(queue, job, partition, first, scratch);
+    if (!anyLong) return;
+    if constexpr (kCountsDigits) {
+      countDigits(queue, job, partition, scratch);
+    } else {
+      for (size_t first = 0; first < op_.wanted.count; first += together_) {
+        searchLong(queue, job, partition, first, scratch);
+      }
     }
   }
 
@@ -96,10 +105,12 @@ class SelectQuantilesTask {
   // device.
   uint32_t longestMedium() const {
     const bool areMany = 2 * input_.count > hardware_.computeUnits;
-    if (input_.offsets != nullptr) return areMany ? 4 * kHeldKeys : kHeldKeys;
+    // A key of 64 bits takes twice as long.
+    constexpr uint32_t kUnit = kHeldKeys * sizeof(uint32_t) / sizeof(Word<Key>);
+    if (input_.offsets != nullptr) return areMany ? 4 * kUnit : kHeldKeys;
     const Crossover brackets =
         areMany ? Crossover("quantileBracketsOfManyRows") : Crossover("quantileBracketsOfFewRows");
-    return input_.longest > kHeldKeys && hardware_.reaches(brackets, input_.longest, kHeldKeys)
+    return input_.longest > kHeldKeys && hardware_.reaches(brackets, input_.longest, kUnit)
                ? kHeldKeys
                : UINT32_MAX;
   }
@@ -108,63 +119,99 @@ class SelectQuantilesTask {
     const bool few = input_.longest <= kFewPerLane * (isBusy() ? 2 : kSubgroupLanes);
     const auto usual = static_cast<uint32_t>(std::min<size_t>(meanLength(), longestShort_));
     const unsigned perSubgroup =
-        kSubgroupLanes >> teamLanesLog2(usual, few ? kFewPerLane : kManyPerLane);
+        kSubgroupLanes / std::bit_ceil(ceilDiv(usual, few ? kFewPerLane : kManyPerLane));
     const size_t perBlock = size_t{perSubgroup} * (kTeamSortThreads / kSubgroupLanes);
     queue.launchDependent(
         few ? shortQuantilesKernel<Key, kFewPerLane> : shortQuantilesKernel<Key, kManyPerLane>,
-        {ceilDiv(input_.count, perBlock), kTeamSortThreads}, job, longestShort_, perSubgroup);
+        {ceilDiv(input_.count, perBlock), kTeamSortThreads}, longestShort_, perSubgroup, job);
   }
 
   void selectMedium(Queue& queue, const QuantileJob<Key>& job, PieceList list) const {
     const bool areRows = input_.offsets == nullptr;
-    const size_t tiles =
-        ceilDiv<size_t>(meanLength() + kVectorBytes / sizeof(Key) - 1, kThreadTileKeys);
-    // Blocks that can't hold their keys wait for memory, so two of them share a compute unit.
-    const size_t most = tiles > kMostThreads && input_.count > hardware_.computeUnits
-                            ? kMostThreads / 2
-                            : kMostThreads;
-    const size_t least = areRows ? 1 : kLeastListedThreads;
-    const auto threads =
-        static_cast<unsigned>(roundUp<size_t>(std::clamp(tiles, least, most), hardware_.waveLanes));
+    // While the GPU has room, threads take fewer keys each and so finish sooner.
+    const size_t room = kQuickestThreads * hardware_.computeUnits / input_.count;
+    const size_t quickest =
+        std::min({ceilDiv<size_t>(meanLength(), kFewPerLane), room, kQuickestThreads});
+    const size_t wanted = std::max(
+        {ceilDiv<size_t>(meanLength(), kThreadTileKeys), quickest, areRows ? 1 : kQuickestThreads});
+    const auto threads = static_cast<unsigned>(
+        roundUp<size_t>(std::min<size_t>(wanted, kMostQuantileThreads), hardware_.waveLanes));
+    const size_t sharedBytes = BlockSelect<Word<Key>>::sharedBytes(threads);
+    if (areRows && input_.longest <= kHeldKeys) {
+      return queue.launchDependent(heldQuantilesKernel<Key>, {input_.count, threads, sharedBytes},
+                                   job);
+    }
     const size_t blocks =
         areRows ? input_.count : residentBlocks(list.capacity, 4096 / threads, hardware_);
-    queue.launchDependent(mediumQuantilesKernel<Key>,
-                          {blocks, threads, RadixSelect<Key>::sharedBytes(threads)}, job,
-                          PieceQueue{list, input_.count}, blocks);
+    queue.launchDependent(streamedQuantilesKernel<Key>, {blocks, threads, sharedBytes},
+                          ChunkQueue{list, input_.count}, blocks, job);
+  }
+
+  // How many keys a block reads in this round: enough to repay its start, if that fills the GPU.
+  uint32_t chunkKeys(unsigned round) const {
+    constexpr size_t kTile = kFilterThreads * KeyRow<Key>::kStreamedKeys;
+    const size_t tiles = input_.length * together_ / kTile + 1;
+    const size_t resident = kFiltersPerUnit * hardware_.computeUnits;
+    const size_t waves = ceilDiv<size_t>(tiles, resident * kMostChunkTiles);
+    const size_t first = ceilDiv(tiles, waves * resident);
+    return static_cast<uint32_t>(ceilDiv(first, size_t{1} << round * kListShrinkLog2) * kTile);
+  }
+
+  size_t digitCounters() const {
+    const size_t slots = input_.offsets == nullptr ? input_.count : input_.length >> slotLog2_;
+    return slots * DigitSelect<Key>::countersFor(2 * op_.wanted.count);
+  }
+
+  void countDigits(Queue& queue, const QuantileJob<Key>& job, const SegmentPartition& partition,
+                   std::byte* scratch) const {
+    const DigitSelect<Key> select{counters_.in(scratch),
+                                  static_cast<uint32_t>(2 * op_.wanted.count), slotLog2_, job};
+    const uint32_t chunk = chunkKeys(0);
+    const ChunkQueue chunks{partition.rest, input_.count,
+                            ceilDiv(static_cast<uint32_t>(input_.longest), chunk)};
+    const ChunkQueue segments{partition.longSegments, input_.count};
+    const Grid grid{chunks.capacity(), kDigitThreads};
+    queue.zero(select.counters, digitCounters() * sizeof(uint32_t));
+    queue.launchDependent(countQuantileDigitsKernel<Key, true>, grid, select, chunks, chunk);
+    if constexpr (DigitSelect<Key>::kLowBits > 0)
+      queue.launchDependent(countQuantileDigitsKernel<Key, false>, grid, select, chunks, chunk);
+    queue.launchDependent(joinQuantileDigitsKernel<Key>, {segments.capacity(), kDigitThreads},
+                          select, segments);
   }
 
   void searchLong(Queue& queue, const QuantileJob<Key>& job, const SegmentPartition& partition,
                   size_t firstQuantile, std::byte* scratch) const {
     const size_t quantiles = std::min(together_, op_.wanted.count - firstQuantile);
-    const PieceQueue segments{partition.longSegments, input_.count};
-    BracketRound<Key> round{job,
-                            0,
-                            false,
-                            static_cast<uint32_t>(firstQuantile),
-                            static_cast<uint32_t>(quantiles),
-                            kLongestList,
-                            slotLog2_,
-                            brackets_.in(scratch),
-                            lists_.in(scratch),
-                            listKeys_};
-    for (size_t likely = input_.longest;; likely /= kLikelyListShrink, ++round.number) {
-      round.isLast = round.number > 0 && likely <= round.longestList;
-      // Fewer threads get through a histogram's barriers sooner.
-      const size_t held = round.isLast                        ? likely
-                          : input_.longest < kMostSamplesFrom ? kMostSamples / 2
-                                                              : kMostSamples;
-      const size_t threads = std::min<size_t>(
-          roundUp<size_t>(ceilDiv<size_t>(held, kThreadTileKeys), 256), kMostThreads);
-      queue.launchDependent(chooseBracketKernel<Key>,
-                            {segments.capacity() * quantiles, static_cast<unsigned>(threads)},
+    const ChunkQueue segments{partition.longSegments, input_.count};
+    BracketRound<Key> round{.number = 0,
+                            .isLast = false,
+                            .firstQuantile = static_cast<uint32_t>(firstQuantile),
+                            .quantiles = static_cast<uint32_t>(quantiles),
+                            .slotLog2 = slotLog2_,
+                            .brackets = brackets_.in(scratch),
+                            .lists = lists_.in(scratch),
+                            .listKeys = listKeys_,
+                            .job = job};
+    const size_t searches = segments.capacity() * quantiles;
+    size_t likely = input_.longest;
+    do {
+      queue.launchDependent(chooseBracketKernel<Key>, {searches * kBracketEnds, kSampleThreads},
                             round, segments);
-      if (round.isLast) return;
       const size_t most = input_.longest >> round.number * kListShrinkLog2;
-      const PieceQueue pieces{partition.rest, input_.count,
-                              ceilDiv(static_cast<uint32_t>(most), kBracketPieceKeys)};
+      const uint32_t chunk = chunkKeys(round.number);
+      const ChunkQueue chunks{partition.rest, input_.count,
+                              ceilDiv(static_cast<uint32_t>(most), chunk)};
       queue.launchDependent(filterBracketKernel<Key>,
-                            {pieces.capacity() * quantiles, kBracketFilterThreads}, round, pieces);
-    }
+                            {chunks.capacity() * quantiles, kFilterThreads}, round, chunks, chunk);
+      likely /= kLikelyListShrink;
+      ++round.number;
+    } while (likely > kLongestList);
+    round.isLast = true;
+    const size_t threads = roundUp(likely / kThreadTileKeys + 1, kQuickestThreads);
+    queue.launchDependent(
+        chooseBracketKernel<Key>,
+        {searches, static_cast<unsigned>(std::min<size_t>(threads, kMostQuantileThreads))}, round,
+        segments);
   }
 
   SelectQuantiles op_;
@@ -176,12 +223,13 @@ class SelectQuantilesTask {
   size_t listKeys_;
   size_t together_ = 1;
   ScratchLayout layout_;
+  ScratchArray<uint32_t> counters_;
   ScratchArray<Bracket> brackets_;
   ScratchArray<Key> lists_;
   ScratchArray<PartitionCounts> counts_;
   PieceScratch medium_;
   PieceScratch long_;
-  PieceScratch pieces_;
+  PieceScratch chunks_;
 };
 
 template <class Key>

@@ -16,27 +16,30 @@ class TeamSort {
   using T = std::conditional_t<sizeof(Key) == 8, NarrowItem, PackedItem>;  // Compared as a word.
 
  public:
-  explicit HIPSORT_DEVICE TeamSort(unsigned lanes)
-      : lanes_(lanes), lane_(threadIdx.x & (lanes - 1)) {}
+  explicit HIPSORT_DEVICE TeamSort(unsigned lanesLog2)
+      : lanesLog2_(lanesLog2), lanes_(1U << lanesLog2), lane_(threadIdx.x & (lanes_ - 1)) {}
 
   // Loads the segment and counts its elements. Masked elements and unused places get the last key.
   HIPSORT_DEVICE Counted load(const QuantileJob<Key>& job, size_t first, uint32_t size) {
     uint32_t counting = 0;
-    uint32_t nans = 0;
+    uint32_t numbers = 0;
     Key bits[kPer]{};
     if (size > 0) {
       const Key* const from = vendor::keptInRegisters(job.data() + first);
 #pragma unroll
       for (unsigned i = 0; i < kPer; ++i) bits[i] = from[lesser(columnOf(i), size - 1)];
-      counting = (1U << ((size + lanes_ - 1 - lane_) >> bitWidth(lanes_ - 1))) - 1;
-      if (job.op.valid.words != nullptr) counting &= allowed(job.op.valid.words, first, size);
+      counting = (1U << ((size + lanes_ - 1 - lane_) >> lanesLog2_)) - 1;
+      if (__builtin_expect(job.op.valid.words != nullptr, 0))
+        counting &= allowed(job.op.valid.words, first, size);
     }
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
-      keys_[i] = {(counting >> i & 1) != 0 ? job.keys.order.encode(bits[i]) : ~W{0}};
-      nans |= job.keys.order.isNan(bits[i]) ? 1U << i : 0;
+      keys_[i] = {(counting >> i & 1) != 0 ? job.order.encode(bits[i]) : ~W{0}};
+      if (keys_[i].bits <= job.order.last) numbers |= 1U << i;
     }
-    uint32_t counts = __popc(counting) | __popc(counting & ~nans) << 16;
+    const bool lacksAny = job.op.valid.words != nullptr || (counting & ~numbers) != 0;
+    if (votesOf(lacksAny) == 0) return {size, size};
+    uint32_t counts = __popc(counting) | __popc(counting & numbers) << 16;
     for (unsigned mask = 1; mask < lanes_; mask *= 2) counts += shuffleXor(counts, mask);
     return {counts & 0xFFFF, counts >> 16};
   }
@@ -55,13 +58,22 @@ class TeamSort {
 
   // The key at this place of the sorted segment, fetched from the lane that holds it.
   HIPSORT_DEVICE W keyAt(uint32_t place) const {
-    T own = keys_[0];
-#pragma unroll
-    for (unsigned i = 1; i < kPer; ++i) own = pick(place % kPer == i, keys_[i], own);
-    return shuffleXor(own.bits, lane_ ^ place / kPer);
+    return shuffleXor(ownAt<0, kPer>(place).bits, lane_ ^ place / kPer);
   }
 
  private:
+  // Registers can't be indexed, so each bit of the place chooses between two halves.
+  template <unsigned kFirst, unsigned kCount>
+  HIPSORT_DEVICE T ownAt(uint32_t place) const {
+    if constexpr (kCount == 1) {
+      return keys_[kFirst];
+    } else {
+      constexpr unsigned kHalf = kCount / 2;
+      return pick((place & kHalf) != 0, ownAt<kFirst + kHalf, kHalf>(place),
+                  ownAt<kFirst, kHalf>(place));
+    }
+  }
+
   HIPSORT_DEVICE uint32_t columnOf(unsigned i) const { return i * lanes_ + lane_; }
 
   HIPSORT_DEVICE uint32_t allowed(const uint32_t* mask, size_t first, uint32_t size) const {
@@ -90,50 +102,47 @@ class TeamSort {
     }
   }
 
+  unsigned lanesLog2_;
   unsigned lanes_;
   unsigned lane_;
   T keys_[kPer];
 };
 
-HIPSORT_PORTABLE constexpr unsigned teamLanesLog2(uint32_t size, unsigned perLane) {
-  unsigned log2 = 0;
-  while (perLane << log2 < size) ++log2;
-  return log2;
-}
-
 // A subgroup takes some consecutive segments. The longest short one decides how many lanes each
 // gets, and so how many are sorted at a time.
 template <class Key, unsigned kPer>
 __global__ void __launch_bounds__(kTeamSortThreads)
-    shortQuantilesKernel(Launch launch, const QuantileJob<Key> job, uint32_t longestShort,
-                         unsigned perSubgroup) {
+    shortQuantilesKernel(Launch launch, uint32_t longestShort, unsigned perSubgroup,
+                         const QuantileJob<Key> job) {
   const unsigned lane = threadIdx.x % kSubgroupLanes;
   const size_t first =
       (launch.block() * kTeamSortThreads + threadIdx.x) / kSubgroupLanes * perSubgroup;
   vendor::awaitPreviousKernel();
   if (first >= job.op.input.count || job.hasBadOffsets()) return;
   const auto count = static_cast<uint32_t>(lesser<size_t>(perSubgroup, job.op.input.count - first));
-  const auto sizeAt = [&](uint32_t number) {
-    return number < count ? job.sizeOf(first + number) : ~0U;
-  };
-  const uint32_t longest = ~subgroupMin(~(sizeAt(lane) <= longestShort ? sizeAt(lane) : 0));
-  const unsigned lanesLog2 = teamLanesLog2(longest, kPer);
+  auto longest = static_cast<uint32_t>(job.op.input.longest);
+  if (job.op.input.offsets != nullptr) {
+    const uint32_t size = job.rowOf(first + lesser(lane, count - 1)).size;
+    longest = ~subgroupMin(size <= longestShort ? ~size : ~0U);
+  }
+  const unsigned lanesLog2 = bitWidth((greater(longest, 1U) - 1) / kPer);
 
 #pragma unroll 1
   for (uint32_t start = 0; start < count; start += kSubgroupLanes >> lanesLog2) {
     const uint32_t number = start + (lane >> lanesLog2);
     const size_t segment = first + lesser(number, count - 1);
-    const bool isShort = sizeAt(number) <= longestShort;
-    TeamSort<Key, kPer> team(1U << lanesLog2);
-    const Counted counted =
-        team.load(job, job.op.input.boundary(segment), isShort ? sizeAt(number) : 0);
+    const KeyRow<Key> row = job.rowOf(segment);
+    const bool isShort = number < count && row.size <= longestShort;
+    TeamSort<Key, kPer> team(lanesLog2);
+    const Counted counted = team.load(job, row.first, isShort ? row.size : 0);
     team.sort();
 #pragma unroll 1
-    for (size_t which = 0; which < job.op.wanted.count; ++which) {
-      const QuantilePlace place = job.op.wanted.placeOf(which, counted.numbers);
-      const KeyPair<Key> pair{team.keyAt(place.lower), team.keyAt(place.upper)};
+    for (uint32_t which = 0; which < job.op.wanted.count; ++which) {
+      const QuantilePlace place = job.placeOf(which, counted.numbers);
+      KeyPair<Word<Key>> pair{team.keyAt(place.lower), 0};
+      if (job.op.wanted.method == QuantileMethod::Linear) pair.upper = team.keyAt(place.upper);
       if (isShort && (lane & ((1U << lanesLog2) - 1)) == 0)
-        job.store(segment, which, counted, pair);
+        job.store(segment, which, counted, place, pair);
     }
   }
 }
