@@ -1,4 +1,5 @@
 // Running sums. Only what a segment has in earlier spans is read twice.
+#include "gpu/block/prefetch.h"
 #include "gpu/ops/even_share.h"
 #include "ops/scan.h"
 
@@ -19,6 +20,9 @@ __global__ void __launch_bounds__(kReduceThreads)
                                [](size_t /*segment*/) {});
   }
   const IndexRange span = spans.rangeOf(launch.block());
+  // Finding the edges takes about as long as the first tile takes to arrive.
+  prefetchRange(spans.data() + span.first, lesser<size_t>(span.end - span.first, spans.tileSize()) *
+                                               sizeof(typename Terms::Bits));
   const auto [head, tail] = spans.edgesOf(span);
 
   SegmentedPartial<Reducer> carried{0, 0};

@@ -1,11 +1,12 @@
 // Scores vectors against one query. That takes little arithmetic, so the aim is to keep many loads
 // in flight at any shape. A short vector gets only part of a team of lanes. If the vectors are few,
-// a long one gets up to four teams, each on its own tile. team.h describes teams and tiles; a piece
-// is 16 bytes of a vector.
+// a long one gets up to four teams, each on its own tile. team.h describes teams and tiles; a
+// packet is 16 bytes of a vector.
 #include "gpu/ops/scores/one_query.h"
 
 #include <bit>
 
+#include "gpu/block/prefetch.h"
 #include "gpu/ops/scores/team.h"
 #include "gpu/vendor/subgroup.h"
 
@@ -17,13 +18,17 @@ constexpr unsigned kOneQueryThreads = 256;
 constexpr unsigned kLaneRows = 4;
 constexpr unsigned kStepBytes = kScoreTeamLanes * kVectorBytes;
 template <class Kind>
-constexpr unsigned kTilePieces = kTileSteps<Kind> * kScoreTeamLanes;
+constexpr unsigned kTilePackets = kTileSteps<Kind> * kScoreTeamLanes;
+// A lane with one vector takes this many steps with no branch between them, so that their latencies
+// overlap. Both sides have zeros past their ends.
+template <class Kind>
+constexpr unsigned kStepsAtOnce = 16 / kOperandsPerPacket<Kind>;
 
 struct VectorTiling {
   size_t rowBytes;
   size_t queryBytes;
-  uint32_t pieces;  // Of a vector.
-  // How many pieces a vector's lanes take at a time. That much of the query is in shared memory.
+  uint32_t packets;  // Of a vector.
+  // How many packets a vector's lanes take at a time. That much of the query is in shared memory.
   uint32_t stretch;
   unsigned lanesLog2;  // For each vector.
   bool hasManyRows;
@@ -35,38 +40,35 @@ struct VectorTiling {
     constexpr size_t kCachedBytes = 16 << 20;
     const size_t rows = op.vectors.count;
     const size_t rowBytes = op.vectors.width * Kind::kElementBytes;
-    const size_t pieces = ceilDiv<size_t>(rowBytes, kVectorBytes);
-    const size_t teamLanes = std::min<size_t>(std::bit_ceil(pieces), kScoreTeamLanes);
+    const size_t packets = ceilDiv<size_t>(rowBytes, kVectorBytes);
+    const size_t teamLanes = std::min<size_t>(std::bit_ceil(packets), kScoreTeamLanes);
     const bool hasManyRows =
-        rows * teamLanes >= size_t{hardware.computeUnits} * 2 * vendor::kResidentThreads;
+        rows * teamLanes >= size_t{hardware.computeUnits} * vendor::kResidentThreads;
     const size_t teams =
         hasManyRows ? 1
-                    : std::min<size_t>(std::bit_ceil(ceilDiv<size_t>(pieces, kTilePieces<Kind>)),
+                    : std::min<size_t>(std::bit_ceil(ceilDiv<size_t>(packets, kTilePackets<Kind>)),
                                        vendor::kSubgroupLanes / kScoreTeamLanes);
-    const size_t blockRows = kOneQueryThreads / (teams * teamLanes) * (hasManyRows ? kLaneRows : 1);
+    const size_t lanes = teams * teamLanes;
+    // Few vectors are spread over all compute units, and their blocks' other threads only prefetch.
+    const size_t blockRows = hasManyRows
+                                 ? kOneQueryThreads / lanes * kLaneRows
+                                 : std::min(kOneQueryThreads / lanes,
+                                            roundUp(ceilDiv<size_t>(rows, hardware.computeUnits),
+                                                    vendor::kSubgroupLanes / lanes));
     const size_t share = std::max<size_t>(kCachedBytes / ceilDiv(rows, blockRows), 16 << 10);
     return {rowBytes,
             op.queries.width * bytesOf(op.queries.dtype),
-            static_cast<uint32_t>(pieces),
-            static_cast<uint32_t>(std::min(pieces, teams * kTilePieces<Kind>)),
-            static_cast<unsigned>(std::countr_zero(teams * teamLanes)),
+            static_cast<uint32_t>(packets),
+            static_cast<uint32_t>(std::min(packets, teams * kTilePackets<Kind>)),
+            static_cast<unsigned>(std::countr_zero(lanes)),
             hasManyRows,
             static_cast<uint32_t>(blockRows),
             static_cast<uint32_t>(op.mask.words != nullptr || hasManyRows ? 0 : share)};
   }
 };
 
-// The whole block asks the cache for these bytes.
-HIPSORT_DEVICE void prefetchRange(const void* data, uint32_t bytes) {
-  constexpr unsigned kLineBytes = 128;
-#pragma unroll 1
-  for (uint32_t at = threadIdx.x * kLineBytes; at < bytes; at += kOneQueryThreads * kLineBytes) {
-    vendor::prefetch(static_cast<const std::byte*>(data) + at);
-  }
-}
-
-// A piece of the query, which has zeros past its end.
-HIPSORT_DEVICE Piece loadPiece(const std::byte* query, size_t bytes, uint32_t number) {
+// A packet of the query, which has zeros past its end.
+HIPSORT_DEVICE Packet loadPacket(const std::byte* query, size_t bytes, uint32_t number) {
   const size_t at = size_t{number} * kVectorBytes;
   if (at >= bytes) return {};
   if (at + kVectorBytes <= bytes && reinterpret_cast<uintptr_t>(query) % kVectorBytes == 0)
@@ -78,31 +80,37 @@ HIPSORT_DEVICE Piece loadPiece(const std::byte* query, size_t bytes, uint32_t nu
 // of a team read neighbouring fours, which avoids bank conflicts.
 template <class Kind>
 struct StagedQuery {
-  static constexpr unsigned kFours = kOperandsPerPiece<Kind> / 4;  // For a piece of a vector.
+  static constexpr unsigned kFours = kOperandsPerPacket<Kind> / 4;  // For a packet of a vector.
 
   uint4* fours;
 
-  HIPSORT_DEVICE uint4& at(uint32_t piece, unsigned four) const {
-    return fours[(piece / kScoreTeamLanes * kFours + four) * kScoreTeamLanes +
-                 piece % kScoreTeamLanes];
+  static HIPSORT_PORTABLE uint32_t padded(uint32_t packets) {
+    return roundUp(packets, kStepsAtOnce<Kind> * kScoreTeamLanes);
+  }
+
+  HIPSORT_DEVICE uint4& at(uint32_t packet, unsigned four) const {
+    return fours[(packet / kScoreTeamLanes * kFours + four) * kScoreTeamLanes +
+                 packet % kScoreTeamLanes];
   }
 
   // The whole block calls it.
-  HIPSORT_DEVICE void stage(const Rows& query, size_t bytes, uint32_t firstPiece,
-                            uint32_t pieces) const {
+  HIPSORT_DEVICE void stage(const Rows& query, size_t bytes, uint32_t firstPacket,
+                            uint32_t packets) const {
     const auto* data = static_cast<const std::byte*>(query.data);
     if (kFours == 1 || query.dtype == DType::Float32) {
 #pragma unroll 1
-      for (uint32_t i = threadIdx.x; i < pieces * kFours; i += kOneQueryThreads) {
-        at(i / kFours, i % kFours) = loadPiece(data, bytes, firstPiece * kFours + i).words;
+      for (uint32_t i = threadIdx.x; i < packets * kFours; i += kOneQueryThreads) {
+        at(i / kFours, i % kFours) = loadPacket(data, bytes, firstPacket * kFours + i).words;
       }
     } else {
 #pragma unroll 1
-      for (uint32_t i = threadIdx.x; i < pieces; i += kOneQueryThreads) {
-        const Piece piece = loadPiece(data, bytes, firstPiece + i);
+      for (uint32_t i = threadIdx.x; i < packets; i += kOneQueryThreads) {
+        const Packet packet = loadPacket(data, bytes, firstPacket + i);
 #pragma unroll
         for (unsigned four = 0; four < kFours; ++four) {
-          const auto operand = [&](unsigned own) { return operandOf<Kind>(piece, 4 * four + own); };
+          const auto operand = [&](unsigned own) {
+            return operandOf<Kind>(packet, 4 * four + own);
+          };
           at(i, four) = make_uint4(operand(0), operand(1), operand(2), operand(3));
         }
       }
@@ -110,30 +118,31 @@ struct StagedQuery {
   }
 };
 
-// A piece of a vector as it is loaded: at once if it is `Aligned`, and else as the words around it.
-// Unlike loadUnaligned(), it leaves the shifts until the piece is needed.
+// A packet of a vector as it is loaded: at once if it is `Aligned`, and else as the words around
+// it. Unlike loadUnaligned(), it leaves the shifts until the packet is needed.
 template <class Kind, bool Aligned>
-struct LoadedPiece {
+struct LoadedPacket {
   static constexpr bool kInWholeWords = Aligned || Kind::kElementBytes == 4;
   uint32_t words[5] = {};
 
-  // `from` lies `head` bytes before the piece, and `left` bytes before the end of its vector.
-  HIPSORT_DEVICE void load(const std::byte* from, int32_t left) {
+  // `from` lies `head` bytes before the packet, which is `left` bytes before the vector's end.
+  HIPSORT_DEVICE void load(const std::byte* from, int32_t left, int32_t head) {
     if constexpr (Aligned) {
-      const Piece piece{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(from))};
+      if (left <= 0) return;
+      const Packet packet{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(from))};
 #pragma unroll
-      for (unsigned i = 0; i < 4; ++i) words[i] = piece.word(i);
+      for (unsigned i = 0; i < 4; ++i) words[i] = packet.word(i);
     } else {
-      words[0] = vendor::loadAndFetchAround(reinterpret_cast<const uint32_t*>(from));
+      if (left > 0) words[0] = vendor::loadAndFetchAround(reinterpret_cast<const uint32_t*>(from));
 #pragma unroll
       for (int i = 1; i < (kInWholeWords ? 4 : 5); ++i) {
-        if (4 * i < left) words[i] = reinterpret_cast<const uint32_t*>(from)[i];
+        if (4 * i < left + head) words[i] = reinterpret_cast<const uint32_t*>(from)[i];
       }
     }
   }
 
   // `kept` masks the bytes that belong to the vector.
-  HIPSORT_DEVICE Piece shifted(unsigned head, const Piece& kept) const {
+  HIPSORT_DEVICE Packet shifted(unsigned head, const Packet& kept) const {
     const auto word = [&](unsigned i) {
       if (kInWholeWords) return words[i];
       return __funnelshift_r(words[i], words[i + 1], 8 * (head % 4)) & kept.word(i);
@@ -148,17 +157,18 @@ struct LaneSums {
   typename Kind::Sum terms[Count] = {};
   typename Kind::Sum squares[Count] = {};
 
-  // The lane's first piece is `at` bytes into each vector, and `bytes` before the tile's end.
+  // The lane's first packet is `at` bytes into each vector, and `bytes` before the tile's end.
   template <bool Aligned>
   HIPSORT_DEVICE void addTile(const std::byte* const (&vectors)[Count], size_t at, int32_t bytes,
                               const uint4* fours) {
-    constexpr unsigned kSteps = Count > 1 ? 1 : 32 / kOperandsPerPiece<Kind>;  // In flight.
-    const auto head =
-        static_cast<int32_t>(Aligned ? 0 : reinterpret_cast<uintptr_t>(vectors[0]) % 4);
+    constexpr unsigned kSteps = Count > 1 ? 1 : 2 * kStepsAtOnce<Kind>;  // In flight.
+    const auto head = static_cast<int32_t>(LoadedPacket<Kind, Aligned>::kInWholeWords
+                                               ? 0
+                                               : reinterpret_cast<uintptr_t>(vectors[0]) % 4);
     const auto keptOf = [last = (bytes - 1) % kStepBytes + 1](unsigned i) {
       return last > 4 * i ? lowBits(8 * (last - 4 * i)) : 0;
     };
-    const Piece keptAtEnd{make_uint4(keptOf(0), keptOf(1), keptOf(2), keptOf(3))};
+    const Packet keptAtEnd{make_uint4(keptOf(0), keptOf(1), keptOf(2), keptOf(3))};
     const std::byte* from[Count];
 #pragma unroll
     for (unsigned v = 0; v < Count; ++v) from[v] = vectors[v] + at - head;
@@ -167,40 +177,40 @@ struct LaneSums {
       const auto leftAt = [&](unsigned step) {
         return bytes - static_cast<int32_t>(step * kStepBytes);
       };
-      LoadedPiece<Kind, Aligned> loaded[kSteps][Count];
+      LoadedPacket<Kind, Aligned> loaded[kSteps][Count];
 #pragma unroll
       for (unsigned step = 0; step < kSteps; ++step) {
-        if (leftAt(step) <= 0) break;
+        if (step % kStepsAtOnce<Kind> == 0 && leftAt(step) <= 0) break;
 #pragma unroll
         for (unsigned v = 0; v < Count; ++v) {
-          loaded[step][v].load(from[v] + step * kStepBytes, leftAt(step) + head);
+          loaded[step][v].load(from[v] + step * kStepBytes, leftAt(step), head);
         }
       }
 #pragma unroll
       for (const std::byte*& own : from) own += kSteps * kStepBytes;
 #pragma unroll
       for (unsigned step = 0; step < kSteps; ++step) {
-        if (leftAt(step) <= 0) break;
+        if (step % kStepsAtOnce<Kind> == 0 && leftAt(step) <= 0) break;
         const bool isLast = leftAt(step + 1) <= 0;
         const auto keptWord = [&](unsigned i) { return isLast ? keptAtEnd.word(i) : ~0U; };
-        const Piece kept{make_uint4(keptWord(0), keptWord(1), keptWord(2), keptWord(3))};
-        Piece pieces[Count];
+        const Packet kept{make_uint4(keptWord(0), keptWord(1), keptWord(2), keptWord(3))};
+        Packet packets[Count];
 #pragma unroll
-        for (unsigned v = 0; v < Count; ++v) pieces[v] = loaded[step][v].shifted(head, kept);
-        addPieces(pieces, fours);
+        for (unsigned v = 0; v < Count; ++v) packets[v] = loaded[step][v].shifted(head, kept);
+        addPackets(packets, fours);
         fours += StagedQuery<Kind>::kFours * kScoreTeamLanes;
       }
     }
   }
 
-  HIPSORT_DEVICE void addPieces(const Piece (&pieces)[Count], const uint4* fours) {
-    Piece four{};
+  HIPSORT_DEVICE void addPackets(const Packet (&packets)[Count], const uint4* fours) {
+    Packet four{};
 #pragma unroll
-    for (unsigned i = 0; i < kOperandsPerPiece<Kind>; ++i) {
+    for (unsigned i = 0; i < kOperandsPerPacket<Kind>; ++i) {
       if (i % 4 == 0) four = {fours[i / 4 * kScoreTeamLanes]};
 #pragma unroll
       for (unsigned v = 0; v < Count; ++v) {
-        const uint32_t x = operandOf<Kind>(pieces[v], i);
+        const uint32_t x = operandOf<Kind>(packets[v], i);
         terms[v] = addTerm<Kind::kTerm>(terms[v], x, four.word(i % 4));
         // A branch would cost more than these do.
         if (Kind::kHasNorms) squares[v] = addTerm<Kind::kTerm>(squares[v], x, x);
@@ -231,12 +241,12 @@ HIPSORT_DEVICE void addAcrossLanes(Total (&totals)[Count], Sum (&sums)[Count], u
 // The block's work, with `Count` vectors for each lane.
 template <class Kind, unsigned Count>
 HIPSORT_DEVICE void scoreRows(const Scores& op, const VectorTiling& tiling, uint32_t blockStart,
-                              const Norm* queryNorm) {
+                              uint32_t blockEnd, const Norm* queryNorm) {
   const StagedQuery<Kind> query{reinterpret_cast<uint4*>(vendor::launchShared())};
   const unsigned lanes = 1U << tiling.lanesLog2;
   const unsigned lane = threadIdx.x & (lanes - 1);
-  const uint32_t tileStart = lane / kScoreTeamLanes * kTilePieces<Kind>;
-  const uint32_t ownPiece = tileStart + lane % kScoreTeamLanes;
+  const uint32_t tileStart = lane / kScoreTeamLanes * kTilePackets<Kind>;
+  const uint32_t ownPacket = tileStart + lane % kScoreTeamLanes;
   const auto* data = static_cast<const std::byte*>(op.vectors.data);
   const bool isAligned = (reinterpret_cast<uintptr_t>(data) | tiling.rowBytes) % kVectorBytes == 0;
   const bool withNorms = Kind::kHasNorms && queryNorm != nullptr;
@@ -248,7 +258,7 @@ HIPSORT_DEVICE void scoreRows(const Scores& op, const VectorTiling& tiling, uint
   // other, the lane reads its first live one, so that the loads need no test for each vector.
   uint32_t live = 0;
 #pragma unroll
-  for (unsigned v = 0; v < Count; ++v) live |= rowOf(v) < op.vectors.count ? 1U << v : 0;
+  for (unsigned v = 0; v < Count; ++v) live |= rowOf(v) < blockEnd ? 1U << v : 0;
   if (op.mask.words != nullptr) {
 #pragma unroll
     for (unsigned v = 0; v < Count; ++v) {
@@ -264,18 +274,18 @@ HIPSORT_DEVICE void scoreRows(const Scores& op, const VectorTiling& tiling, uint
 
   typename Kind::Total totals[Count] = {};
   typename Kind::Total squares[Count] = {};
-  for (uint32_t firstPiece = 0; firstPiece < tiling.pieces; firstPiece += tiling.stretch) {
-    if (firstPiece > 0) __syncthreads();
-    query.stage(op.queries, tiling.queryBytes, firstPiece,
-                lesser(tiling.pieces - firstPiece, tiling.stretch));
+  for (uint32_t firstPacket = 0; firstPacket < tiling.packets; firstPacket += tiling.stretch) {
+    if (firstPacket > 0) __syncthreads();
+    query.stage(op.queries, tiling.queryBytes, firstPacket,
+                query.padded(lesser(tiling.packets - firstPacket, tiling.stretch)));
     __syncthreads();
-    const size_t skipped = size_t{firstPiece} * kVectorBytes;
+    const size_t skipped = size_t{firstPacket} * kVectorBytes;
     const auto end = static_cast<int32_t>(
-        lesser<size_t>(tiling.rowBytes - skipped, (tileStart + kTilePieces<Kind>)*kVectorBytes));
-    const auto at = static_cast<int32_t>(ownPiece * kVectorBytes);
+        lesser<size_t>(tiling.rowBytes - skipped, (tileStart + kTilePackets<Kind>)*kVectorBytes));
+    const auto at = static_cast<int32_t>(ownPacket * kVectorBytes);
     LaneSums<Kind, Count> own;
     if (live != 0 && at < end) {
-      const uint4* fours = &query.at(ownPiece, 0);
+      const uint4* fours = &query.at(ownPacket, 0);
       if (isAligned) {
         own.template addTile<true>(vectors, skipped + at, end - at, fours);
       } else {
@@ -312,9 +322,9 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kOneQueryThreads, 4)
   prefetchRange(static_cast<const std::byte*>(op.vectors.data) + blockStart * tiling.rowBytes,
                 lesser<size_t>(rows * tiling.rowBytes, tiling.prefetchedBytes));
   if (tiling.hasManyRows) {
-    scoreRows<Kind, kLaneRows>(op, tiling, blockStart, queryNorm);
+    scoreRows<Kind, kLaneRows>(op, tiling, blockStart, blockStart + rows, queryNorm);
   } else {
-    scoreRows<Kind, 1>(op, tiling, blockStart, queryNorm);
+    scoreRows<Kind, 1>(op, tiling, blockStart, blockStart + rows, queryNorm);
   }
 }
 
@@ -323,7 +333,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kOneQueryThreads, 4)
 void scoreOneQuery(Queue& queue, const Scores& op, const Norm* norm, const Hardware& hardware) {
   withScoreKind(op, [&]<class Kind>(Kind) {
     const auto tiling = VectorTiling::of<Kind>(op, hardware);
-    const size_t fours = roundUp(tiling.stretch, kScoreTeamLanes) * StagedQuery<Kind>::kFours;
+    const size_t fours = StagedQuery<Kind>::padded(tiling.stretch) * StagedQuery<Kind>::kFours;
     const Grid grid{ceilDiv<size_t>(op.vectors.count, tiling.blockRows), kOneQueryThreads,
                     fours * sizeof(uint4)};
     queue.launchDependent(oneQueryKernel<Kind>, grid, op, tiling, norm);

@@ -6,26 +6,26 @@
 
 namespace hipsort::gpu {
 
-// A team reads a vector in steps of one 16-byte piece a lane.
+// A team reads a vector in steps of one 16-byte packet a lane.
 inline constexpr unsigned kScoreTeamLanes = 8;
 
 // Each query is widened to operands, and padded with zeros to whole steps. An operand is what one
 // instruction takes from each side: a float, or for exact sums four bytes.
 struct QueryLayout {
-  unsigned perPiece;  // Operands.
-  unsigned perGroup;  // Queries, which share one read of the vectors.
+  unsigned perPacket;  // Operands.
+  unsigned perGroup;   // Queries, which share one read of the vectors.
   uint32_t steps;
 
-  HIPSORT_PORTABLE size_t operands() const { return size_t{steps} * kScoreTeamLanes * perPiece; }
+  HIPSORT_PORTABLE size_t operands() const { return size_t{steps} * kScoreTeamLanes * perPacket; }
 
   // A lane takes the whole group's operands for one element together, four a load. The lanes' loads
   // lie side by side, and so in different banks of shared memory.
   HIPSORT_DEVICE size_t positionOf(size_t query, uint32_t operand) const {
-    const uint32_t piece = operand / perPiece;
-    const unsigned own = operand % perPiece * perGroup + query % perGroup;
-    const size_t step = query / perGroup * steps + piece / kScoreTeamLanes;
-    const size_t load = step * (perPiece * perGroup / 4) + own / 4;
-    return (load * kScoreTeamLanes + piece % kScoreTeamLanes) * 4 + own % 4;
+    const uint32_t packet = operand / perPacket;
+    const unsigned own = operand % perPacket * perGroup + query % perGroup;
+    const size_t step = query / perGroup * steps + packet / kScoreTeamLanes;
+    const size_t load = step * (perPacket * perGroup / 4) + own / 4;
+    return (load * kScoreTeamLanes + packet % kScoreTeamLanes) * 4 + own % 4;
   }
 };
 

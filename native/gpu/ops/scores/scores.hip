@@ -30,17 +30,17 @@ HIPSORT_DEVICE Sum sumAcrossTeam(const Sum (&sums)[kScoreTeamRows]) {
 
 // One lane's way through its team's vectors. The next step's loads are always in flight.
 template <class Kind>
-class PieceReader {
+class PacketReader {
  public:
-  using Operands = uint32_t[kOperandsPerPiece<Kind>][kScoreTeamRows];
+  using Operands = uint32_t[kOperandsPerPacket<Kind>][kScoreTeamRows];
 
   // In place of a vector that isn't `live`, it reads one that is. It reads nothing if none is.
-  HIPSORT_DEVICE PieceReader(const Rows& vectors, uint32_t firstRow, uint32_t live)
+  HIPSORT_DEVICE PacketReader(const Rows& vectors, uint32_t firstRow, uint32_t live)
       : rowBytes_(vectors.width * Kind::kElementBytes),
-        pieceCount_(static_cast<uint32_t>(ceilDiv<size_t>(rowBytes_, kVectorBytes))) {
+        packetCount_(static_cast<uint32_t>(ceilDiv<size_t>(rowBytes_, kVectorBytes))) {
     const auto* data = static_cast<const std::byte*>(vectors.data);
     if ((reinterpret_cast<uintptr_t>(data) | rowBytes_) % kVectorBytes == 0) {
-      alignedCount_ = pieceCount_;
+      alignedCount_ = packetCount_;
     }
     const unsigned standIn = live == 0 ? 0 : __ffs(live) - 1;
 #pragma unroll
@@ -52,11 +52,12 @@ class PieceReader {
 
   HIPSORT_DEVICE void takeStep(Operands& operands) {
 #pragma unroll
-    for (unsigned i = 0; i < kOperandsPerPiece<Kind>; ++i) {
+    for (unsigned i = 0; i < kOperandsPerPacket<Kind>; ++i) {
 #pragma unroll
-      for (unsigned r = 0; r < kScoreTeamRows; ++r) operands[i][r] = operandOf<Kind>(pieces_[r], i);
+      for (unsigned r = 0; r < kScoreTeamRows; ++r)
+        operands[i][r] = operandOf<Kind>(packets_[r], i);
     }
-    piece_ += kScoreTeamLanes;
+    packet_ += kScoreTeamLanes;
     load();
   }
 
@@ -64,43 +65,43 @@ class PieceReader {
   template <class Load>
   HIPSORT_DEVICE void loadEach(const Load& loadOne) {
 #pragma unroll
-    for (unsigned r = 0; r < kScoreTeamRows; ++r) pieces_[r] = loadOne(rows_[r]);
+    for (unsigned r = 0; r < kScoreTeamRows; ++r) packets_[r] = loadOne(rows_[r]);
   }
 
   HIPSORT_DEVICE void load() {
-    const size_t at = size_t{piece_} * kVectorBytes;
-    if (piece_ < alignedCount_) {
+    const size_t at = size_t{packet_} * kVectorBytes;
+    if (packet_ < alignedCount_) {
       loadEach([&](const std::byte* row) {
-        return Piece{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(row + at))};
+        return Packet{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(row + at))};
       });
-    } else if (piece_ < pieceCount_) {
+    } else if (packet_ < packetCount_) {
       const auto bytes = static_cast<unsigned>(lesser<size_t>(rowBytes_ - at, kVectorBytes));
       loadEach([&](const std::byte* row) { return loadUnaligned(row + at, bytes); });
     } else {
-      loadEach([](const std::byte* /*row*/) { return Piece{}; });
+      loadEach([](const std::byte* /*row*/) { return Packet{}; });
     }
   }
 
   size_t rowBytes_;
-  uint32_t pieceCount_;
+  uint32_t packetCount_;
   uint32_t alignedCount_ = 0;
-  uint32_t piece_ = threadIdx.x % kScoreTeamLanes;
+  uint32_t packet_ = threadIdx.x % kScoreTeamLanes;
   const std::byte* rows_[kScoreTeamRows];
-  Piece pieces_[kScoreTeamRows];
+  Packet packets_[kScoreTeamRows];
 };
 
 // One lane's sums over a tile.
 template <class Kind, unsigned Queries>
 struct TileSums {
-  static constexpr unsigned kOperands = kOperandsPerPiece<Kind>;
+  static constexpr unsigned kOperands = kOperandsPerPacket<Kind>;
   static constexpr unsigned kLoadsPerStep = kScoreTeamLanes * kOperands * Queries / 4;
-  using Operands = typename PieceReader<Kind>::Operands;
+  using Operands = typename PacketReader<Kind>::Operands;
 
   typename Kind::Sum sums[Queries][kScoreTeamRows] = {};
   typename Kind::Sum squares[kScoreTeamRows] = {};
 
   HIPSORT_DEVICE void addTerms(const Operands& x, const uint4* queries) {
-    Piece four{};
+    Packet four{};
 #pragma unroll
     for (unsigned i = 0; i < kOperands; ++i) {
       // Or AMD's compiler loads a whole step's queries first, and spills.
@@ -130,7 +131,7 @@ struct TileSums {
 
 // Left alone, nvcc takes a few registers too many for a second block. int8 as floats needs them.
 template <class Kind, unsigned Queries>
-constexpr unsigned kScoreBlocksAtOnce = Queries > 1 && kOperandsPerPiece<Kind> < 16 ? 2 : 0;
+constexpr unsigned kScoreBlocksAtOnce = Queries > 1 && kOperandsPerPacket<Kind> < 16 ? 2 : 0;
 
 template <class Kind, unsigned Queries>
 __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnce<Kind, Queries>))
@@ -155,7 +156,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kScoreThreads<Queries>, (kScoreBlocksAtOnc
   vendor::awaitPreviousKernel();
   const uint32_t live = op.liveVectors(firstRow / 32, firstQuery, queryCount) >> firstRow % 32 &
                         ((1U << kScoreTeamRows) - 1);
-  PieceReader<Kind> reader(op.vectors, firstRow, live);
+  PacketReader<Kind> reader(op.vectors, firstRow, live);
   typename Kind::Total totals[Queries] = {};
   typename Kind::Total squares = 0;
   for (uint32_t firstStep = 0; firstStep < steps; firstStep += kTileSteps<Kind>) {
@@ -218,7 +219,7 @@ void scoreGroups(Queue& queue, const Scores& op, const LaidOutQueries& queries) 
   queue.launchDependent(scoresKernel<Kind, Queries>, grid, op, queries);
 }
 
-// Whether the vectors fill the teams and the GPU with whole pieces, as a store of embeddings does.
+// Whether the vectors fill the teams and the GPU with whole packets, as a store of embeddings does.
 // The kernel above is then the quicker for one query too.
 bool fillsTeams(const Rows& vectors, const Hardware& hardware) {
   const size_t rowBytes = vectors.width * bytesOf(vectors.dtype);
@@ -231,7 +232,7 @@ Task prepareScores(const Scores& op, const Hardware& hardware) {
   const size_t steps =
       ceilDiv<size_t>(op.vectors.width * Kind::kElementBytes, kScoreTeamLanes * kVectorBytes);
   const bool isOneQuery = op.queries.count == 1;
-  const QueryLayout layout{kOperandsPerPiece<Kind>, isOneQuery ? 1 : kQueriesPerRead,
+  const QueryLayout layout{kOperandsPerPacket<Kind>, isOneQuery ? 1 : kQueriesPerRead,
                            static_cast<uint32_t>(steps)};
   const size_t groups = ceilDiv<size_t>(op.queries.count, layout.perGroup);
   const bool isGrouped = !isOneQuery || fillsTeams(op.vectors, hardware);

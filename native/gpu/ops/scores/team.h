@@ -1,4 +1,4 @@
-// How a team of lanes sums a vector: each lane takes every eighth piece of a tile, the team adds
+// How a team of lanes sums a vector: each lane takes every eighth packet of a tile, the team adds
 // its lanes up in pairs, and the tiles are added in turn. Both kernels keep to that order, so a
 // score is the same whatever the vector's place and the number of queries.
 #pragma once
@@ -12,18 +12,18 @@ namespace hipsort::gpu {
 // Sums start anew with each tile, so that int32 can't overflow.
 inline constexpr unsigned kTileOperands = 1024;
 
-using Piece = Vector<uint32_t>;
+using Packet = Vector<uint32_t>;
 
 template <class Kind>
-inline constexpr unsigned kOperandsPerPiece =
+inline constexpr unsigned kOperandsPerPacket =
     kVectorBytes / (Kind::kExact ? 4 : Kind::kElementBytes);
 
 template <class Kind>
-inline constexpr unsigned kTileSteps = kTileOperands / (kScoreTeamLanes * kOperandsPerPiece<Kind>);
+inline constexpr unsigned kTileSteps = kTileOperands / (kScoreTeamLanes * kOperandsPerPacket<Kind>);
 
 // The first `bytes` at `from`, which are 1 to 16, and then zeros. It reads only the aligned words
 // that hold them.
-HIPSORT_DEVICE Piece loadUnaligned(const std::byte* from, unsigned bytes) {
+HIPSORT_DEVICE Packet loadUnaligned(const std::byte* from, unsigned bytes) {
   const auto head = static_cast<unsigned>(reinterpret_cast<uintptr_t>(from) % 4);
   const auto* words = reinterpret_cast<const uint32_t*>(from - head);
   const auto wordAt = [&](unsigned i) { return 4 * i < head + bytes ? words[i] : 0; };
@@ -35,11 +35,11 @@ HIPSORT_DEVICE Piece loadUnaligned(const std::byte* from, unsigned bytes) {
   return {make_uint4(join(0, a, b), join(1, b, c), join(2, c, d), join(3, d, e))};
 }
 
-// Operand `i` of a piece, as bits.
+// Operand `i` of a packet, as bits.
 template <class Kind>
-HIPSORT_DEVICE uint32_t operandOf(const Piece& piece, unsigned i) {
-  const uint32_t word = piece.word(i * 4 / kOperandsPerPiece<Kind>);
-  if constexpr (kOperandsPerPiece<Kind> == 4) {
+HIPSORT_DEVICE uint32_t operandOf(const Packet& packet, unsigned i) {
+  const uint32_t word = packet.word(i * 4 / kOperandsPerPacket<Kind>);
+  if constexpr (kOperandsPerPacket<Kind> == 4) {
     return word;
   } else if constexpr (Kind::kElement == DType::BFloat16) {
     return i % 2 == 0 ? word << 16 : word & 0xFFFF0000;
