@@ -40,13 +40,18 @@ struct Compare {
 
   // Writes one word, from the tests of its `count` elements.
   HIPSORT_PORTABLE void store(size_t word, uint32_t bits, unsigned count) const {
+    mask[word] = finished(word, bits, count);
+  }
+
+  // Each bit of the result depends on only the same bit of `bits`.
+  HIPSORT_PORTABLE uint32_t finished(size_t word, uint32_t bits, unsigned count) const {
     bits = counted(word, bits);
     if (with == With::Previous) {
       if (valid != nullptr)
         bits |= valid[word] ^ (valid[word] << 1 | (word > 0 ? valid[word - 1] >> 31 : 0));
       if (word == 0) bits |= 1;
     }
-    mask[word] = join(word, bits) & ~0U >> (kMaskBits - count);
+    return join(word, bits) & ~0U >> (kMaskBits - count);
   }
 
   HIPSORT_ALWAYS_INLINE uint32_t counted(size_t word, uint32_t bits) const {
@@ -64,9 +69,19 @@ struct Compare {
 // flipped.
 template <class Key>
 struct ValueRange {
-  Key magnitude;
+  Key magnitude;  // Of a float; otherwise zero.
   Key low;
   Key span;
+
+  // In order, modulo the type's range. The NaNs lie beyond both infinities.
+  HIPSORT_ALWAYS_INLINE Key ordered(Key bits) const {
+    const auto sign = static_cast<std::make_signed_t<Key>>(bits) >> (8 * sizeof(Key) - 1);
+    return bits ^ (static_cast<Key>(sign) & magnitude);
+  }
+
+  HIPSORT_ALWAYS_INLINE bool contains(Key bits) const {
+    return static_cast<Key>(ordered(bits) - low) <= span;
+  }
 };
 
 // The tests have no branches, so that their loops are vectorised.
@@ -76,15 +91,14 @@ class Comparer {
   explicit Comparer(const Compare& op)
       : order_(KeyOrder<Key>::of(op.input.dtype, {}, Zeros::Equal)),
         relation_(op.relation),
-        magnitude_(order_.floatMask & order_.kMagnitude),
-        low_(ordered(static_cast<Key>(op.low))),
-        span_(ordered(static_cast<Key>(op.high)) - low_) {}
-
-  ValueRange<Key> range() const { return {magnitude_, low_, span_}; }
-
-  HIPSORT_ALWAYS_INLINE bool inRange(Key bits) const {
-    return static_cast<Key>(ordered(bits) - low_) <= span_;
+        range_{static_cast<Key>(order_.floatMask & order_.kMagnitude), 0, 0} {
+    range_.low = range_.ordered(static_cast<Key>(op.low));
+    range_.span = range_.ordered(static_cast<Key>(op.high)) - range_.low;
   }
+
+  ValueRange<Key> range() const { return range_; }
+
+  HIPSORT_ALWAYS_INLINE bool inRange(Key bits) const { return range_.contains(bits); }
 
   HIPSORT_ALWAYS_INLINE bool related(Key left, Key right) const {
     const Key a = order_.encode(left);
@@ -97,24 +111,17 @@ class Comparer {
   }
 
   HIPSORT_ALWAYS_INLINE bool differ(Key left, Key right) const {
-    const bool bothZero = (static_cast<Key>(left | right) & (magnitude_ | ~order_.floatMask)) == 0;
+    const bool bothZero =
+        (static_cast<Key>(left | right) & (range_.magnitude | ~order_.floatMask)) == 0;
     const bool leftIsNan = order_.isNan(left);
     const bool rightIsNan = order_.isNan(right);
     return (left != right) & !bothZero & !(leftIsNan & rightIsNan);
   }
 
  private:
-  // In order, modulo the type's range. The NaNs lie beyond both infinities.
-  HIPSORT_ALWAYS_INLINE Key ordered(Key bits) const {
-    const auto sign = static_cast<std::make_signed_t<Key>>(bits) >> (8 * sizeof(Key) - 1);
-    return bits ^ (static_cast<Key>(sign) & magnitude_);
-  }
-
   KeyOrder<Key> order_;
   Relation relation_;
-  Key magnitude_;  // Of a float; otherwise zero.
-  Key low_;
-  Key span_;
+  ValueRange<Key> range_;
 };
 
 }  // namespace hipsort

@@ -17,6 +17,7 @@ struct CompareTiling {
   uint32_t stride;
   uint32_t mostWords;  // Of a block.
   uint32_t wordsPerRow;
+  bool isPlain;  // A word depends on nothing but its elements' tests.
   Divisor byWidth;
   Divisor byWordsPerRow;
 };
@@ -56,21 +57,26 @@ struct ComparedVectors {
   // The same, from testVector(load). Where a vector has under 8 bits, lanes share a byte.
   template <class TestVector>
   HIPSORT_DEVICE void storeTests(uint8_t* bytes, const TestVector& testVector) const {
+    const auto isLoaded = [&](unsigned load) { return load * kCompareThreads * kElements < slots; };
+    uint32_t byLoad = 0;  // A byte for each, so that one shuffle serves them all.
+#pragma unroll
+    for (unsigned load = 0; load < kMostCompareLoads && isLoaded(load); ++load) {
+      const uint32_t bits = testVector(load);
+      byLoad |= (bits & 0xFF) << 8 * load;
+      if (kElements > 8) bytes[slotOf(load) / 8 + 1] = static_cast<uint8_t>(bits >> 8);
+    }
+#pragma unroll
+    for (unsigned lanes = 1; lanes * kElements < 8; lanes *= 2) {
+      byLoad |= vendor::shuffleXor(byLoad, lanes) << lanes * kElements;
+    }
 #pragma unroll
     for (unsigned load = 0; load < kMostCompareLoads; ++load) {
-      if (load * kCompareThreads * kElements >= slots) break;
-      uint32_t bits = testVector(load);
-#pragma unroll
-      for (unsigned lanes = 1; lanes * kElements < 8; lanes *= 2) {
-        bits |= vendor::shuffleXor(bits, lanes) << lanes * kElements;
-      }
-      if (slotOf(0) % 8 == 0) bytes[slotOf(load) / 8] = static_cast<uint8_t>(bits);
-      if (kElements > 8) bytes[slotOf(load) / 8 + 1] = static_cast<uint8_t>(bits >> 8);
+      if (slotOf(0) % 8 == 0) bytes[slotOf(load) / 8] = static_cast<uint8_t>(byLoad >> 8 * load);
     }
   }
 };
 
-// Comparer::inRange() of a vector's eight elements, two at a time.
+// ValueRange::contains() of a vector's eight elements, two at a time.
 HIPSORT_DEVICE uint32_t halvesInRange(Vector<uint16_t> vector, ValueRange<uint16_t> range) {
   constexpr uint32_t kOnes = 0x10001;
   const uint32_t minusLow = static_cast<uint16_t>(-range.low) * kOnes;
@@ -86,12 +92,19 @@ HIPSORT_DEVICE uint32_t halvesInRange(Vector<uint16_t> vector, ValueRange<uint16
   return ~(outside | outside >> 15);
 }
 
-// Like bitsAt(), where the word after the first bit's may always be read.
-HIPSORT_DEVICE uint32_t cutBits(const uint32_t* words, uint32_t first, uint32_t count) {
-  words += first / kMaskBits;
-  const uint64_t pair = uint64_t{words[1]} << kMaskBits | words[0];
-  return static_cast<uint32_t>(pair >> first % kMaskBits) & ~0U >> (kMaskBits - count);
-}
+// How one word of the mask follows from the tests.
+struct WordRecipe {
+  uint32_t firstSlot;
+  uint32_t ifFalse;
+  uint32_t ifTrue;
+
+  // The word after the first slot's may always be read.
+  HIPSORT_DEVICE uint32_t from(const uint32_t* tests) const {
+    tests += firstSlot / kMaskBits;
+    const uint32_t bits = __funnelshift_r(tests[0], tests[1], firstSlot);
+    return (bits & ifTrue) | (~bits & ifFalse);
+  }
+};
 
 // The words that start among some elements. There may be none.
 struct WordRange {
@@ -112,11 +125,11 @@ struct WordRange {
   }
 };
 
-// A range has an instance of its own, with far less code and fewer registers.
+// A range has an instance of its own, with far less code, registers and arguments.
 template <class Key, bool IsRange>
 __global__ void __launch_bounds__(kCompareThreads)
-    compareKernel(Launch launch, CompareTiling tiling, Compare op, Comparer<Key> test,
-                  ValueRange<Key> range) {
+    compareKernel(Launch launch, CompareTiling tiling, Compare op,
+                  std::conditional_t<IsRange, ValueRange<Key>, Comparer<Key>> test) {
   using Vectors = ComparedVectors<Key>;
   __shared__ uint32_t flat[kCompareThreads * kMostCompareLoads * Vectors::kElements / kMaskBits];
   auto* const bytes = reinterpret_cast<uint8_t*>(flat);
@@ -134,12 +147,28 @@ __global__ void __launch_bounds__(kCompareThreads)
   const auto words = threadIdx.x < tiling.mostWords
                          ? WordRange::of(tiling, width, first, lesser(count, tiling.stride))
                          : WordRange{};
+  const auto recipeOf = [&](uint32_t word) {
+    const auto row = static_cast<uint32_t>(tiling.byWordsPerRow.quotientOf(words.inRow + word));
+    const uint32_t column = (words.inRow + word - row * tiling.wordsPerRow) * kMaskBits;
+    const uint32_t length = lesser<uint32_t>(width - column, kMaskBits);
+    const uint32_t slot = tile.begin + row * width + column - words.column;
+    if (tiling.isPlain) {
+      const uint32_t all = lowBits(length);
+      return WordRecipe{slot, op.relation.inverted ? all : 0, op.relation.inverted ? 0 : all};
+    }
+    return WordRecipe{slot, op.finished(words.first + word, 0, length),
+                      op.finished(words.first + word, ~0U, length)};
+  };
+  // This much is done while the loads are on their way.
+  WordRecipe recipe = threadIdx.x < words.count ? recipeOf(threadIdx.x) : WordRecipe{};
+  uint32_t* const mask = vendor::keptInRegisters(op.mask + words.first);
+
   const auto keyAt = [&](unsigned load, unsigned i) { return own.vectors[load][i]; };
   if constexpr (IsRange) {
     if constexpr (sizeof(Key) == 2) {
-      own.storeTests(bytes, [&](unsigned load) { return halvesInRange(own.vectors[load], range); });
+      own.storeTests(bytes, [&](unsigned load) { return halvesInRange(own.vectors[load], test); });
     } else {
-      own.testEach(bytes, [&](unsigned load, unsigned i) { return test.inRange(keyAt(load, i)); });
+      own.testEach(bytes, [&](unsigned load, unsigned i) { return test.contains(keyAt(load, i)); });
     }
   } else if (op.with == Compare::With::Previous) {
     own.testEach(bytes, [&](unsigned load, unsigned i) {
@@ -164,24 +193,13 @@ __global__ void __launch_bounds__(kCompareThreads)
   __syncthreads();
 
   if (threadIdx.x >= words.count) return;
-  // Narrow rows have about as many words as elements, so their loop is kept short.
-  if (tiling.wordsPerRow == 1 && op.with != Compare::With::Previous && op.valid == nullptr &&
-      op.joined == nullptr) {
-    const uint32_t start = tile.begin + words.inRow * width - words.column;
-    const uint32_t flipped = op.relation.inverted ? lowBits(width) : 0;
-#pragma unroll 2
-    for (uint32_t word = threadIdx.x; word < words.count; word += kCompareThreads) {
-      op.mask[words.first + word] = cutBits(flat, start + word * width, width) ^ flipped;
-    }
-    return;
-  }
+  mask[threadIdx.x] = recipe.from(flat);
 #pragma unroll 1
-  for (uint32_t word = threadIdx.x; word < words.count; word += kCompareThreads) {
-    const auto row = static_cast<uint32_t>(tiling.byWordsPerRow.quotientOf(words.inRow + word));
-    const uint32_t column = (words.inRow + word - row * tiling.wordsPerRow) * kMaskBits;
-    const uint32_t length = lesser<uint32_t>(width - column, kMaskBits);
-    const uint32_t at = tile.begin + row * width + column - words.column;
-    op.store(words.first + word, cutBits(flat, at, length), length);
+  for (uint32_t word = threadIdx.x + kCompareThreads; word < words.count; word += kCompareThreads) {
+    // Narrow rows have about as many words as elements, so their loop is kept short.
+    recipe.firstSlot += kCompareThreads * width;
+    if (!tiling.isPlain || tiling.wordsPerRow > 1) recipe = recipeOf(word);
+    mask[word] = recipe.from(flat);
   }
 }
 
@@ -195,16 +213,23 @@ Task prepare(const Compare& op, const Target& target) {
   // The rest of a tile is for the slots before the first element, and for the last word.
   const size_t stride = loads * perLoad - 2 * kMaskBits;
   const size_t mostWords = stride / kMaskBits + ceilDiv(stride, op.input.width) + 1;
-  const CompareTiling tiling{static_cast<uint32_t>(stride), static_cast<uint32_t>(mostWords),
-                             static_cast<uint32_t>(op.wordsPerRow()), Divisor(op.input.width),
+  const bool isPlain =
+      op.with != Compare::With::Previous && op.valid == nullptr && op.joined == nullptr;
+  const CompareTiling tiling{static_cast<uint32_t>(stride),
+                             static_cast<uint32_t>(mostWords),
+                             static_cast<uint32_t>(op.wordsPerRow()),
+                             isPlain,
+                             Divisor(op.input.width),
                              Divisor(op.wordsPerRow())};
   const Grid grid{ceilDiv<size_t>(length, tiling.stride), kCompareThreads};
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
               const Comparer<Key> test(op);
-              const auto kernel = op.with == Compare::With::Range ? compareKernel<Key, true>
-                                                                  : compareKernel<Key, false>;
-              queue.launchDependent(kernel, grid, tiling, op, test, test.range());
+              if (op.with == Compare::With::Range) {
+                queue.launchDependent(compareKernel<Key, true>, grid, tiling, op, test.range());
+              } else {
+                queue.launchDependent(compareKernel<Key, false>, grid, tiling, op, test);
+              }
             });
           }};
 }
