@@ -64,7 +64,29 @@ struct BestReducer : Minimum<Item<Key>> {
   HIPSORT_DEVICE Item<Key> of(Bits bits, uint32_t index) const {
     return Item<Key>::of(order.encode(bits), index);
   }
+
+  // Within a vector the first of equal keys comes first, so no indices need comparing.
+  HIPSORT_DEVICE Item<Key> ofVector(Vector<Key> vector, uint32_t index) const {
+    const auto keyAt = [&](unsigned i) -> Word<Key> {
+      // No float has 8 bits.
+      return sizeof(Key) == 1 ? vector[i] ^ order.flip : order.encode(vector[i]);
+    };
+    Word<Key> best = ~Word<Key>{0};
+    uint32_t place = 0;
+#pragma unroll
+    for (unsigned i = 0; i < Vector<Key>::kElements; ++i) {
+      // A narrow key and its place fit one word.
+      const Word<Key> key = sizeof(Key) <= 2 ? keyAt(i) << 16 | i : keyAt(i);
+      place = key < best ? i : place;
+      best = lesser(best, key);
+    }
+    if constexpr (sizeof(Key) <= 2) return Item<Key>::of(best >> 16, index + (best & 0xFFFF));
+    return Item<Key>::of(best, index + place);
+  }
 };
+
+template <class Reducer>
+concept JoinsWholeVectors = requires(Reducer reducer) { reducer.ofVector({}, 0); };
 
 inline constexpr unsigned kReduceThreads = 256;
 
@@ -237,6 +259,12 @@ struct ElementRange {
       const auto* whole = reinterpret_cast<const uint4*>(data + head);
       team.forEach<kVectorLoads>(whole, vectors, [&](uint4 words, uint32_t number) {
         const uint32_t at = head + number * kElements;
+        if constexpr (JoinsWholeVectors<Reducer>) {
+          if (!decltype(isMasked)::value) {
+            partial = Reducer::join(partial, reducer.ofVector({words}, firstIndex + at));
+            return;
+          }
+        }
         const uint32_t counts =
             decltype(isMasked)::value ? bitsAt(valid, first + at, kElements) : ~0U;
 #pragma unroll
