@@ -83,15 +83,11 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 }
 
 template <class W>
-HIPSORT_DEVICE uint32_t countBelow(const W* node, W limit) {
-  constexpr unsigned kElements = Vector<W>::kElements;
+HIPSORT_DEVICE uint32_t countBelow(const W* halfOfNode, W limit) {
+  const Vector<W> keys{*reinterpret_cast<const uint4*>(halfOfNode)};
   uint32_t count = 0;
 #pragma unroll
-  for (unsigned part = 0; part < kNodeKeys<W> / kElements; ++part) {
-    const Vector<W> keys{reinterpret_cast<const uint4*>(node)[part]};
-#pragma unroll
-    for (unsigned i = 0; i < kElements; ++i) count += keys[i] < limit ? 1 : 0;
-  }
+  for (unsigned i = 0; i < Vector<W>::kElements; ++i) count += keys[i] < limit ? 1 : 0;
   return count;
 }
 
@@ -133,6 +129,12 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSearchThreads, kSearchBlocksPerUnit)
 #pragma unroll
       for (unsigned i = 0; i < kElementsPerThread; ++i) {
         found[i] = found[i] * kNodeKeys<W> + countBelow(nodes + found[i] * kNodeKeys<W>, limits[i]);
+      }
+      // Where the nodes are cached, the time goes with the number of loads.
+#pragma unroll
+      for (unsigned i = 0; i < kElementsPerThread; ++i) {
+        if (found[i] % kNodeKeys<W> == kNodeKeys<W> / 2)
+          found[i] += countBelow(nodes + found[i], limits[i]);
       }
     }
 #pragma unroll
