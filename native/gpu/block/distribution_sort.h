@@ -1,6 +1,7 @@
 // Sorts items that a team of threads holds in registers, in time linear in their number. It
 // interpolates each item into one of as many bins as there are items, and then ranks it among the
-// few of its own bin. If the bins are too crowded for that, it declines, and the caller merges.
+// few of its own bin. Crowded bins get a second try: ties are spread by index, and skewed floats
+// are interpolated by key. If that is no help, it declines, and the caller merges.
 #pragma once
 
 #include "gpu/block/interpolation.h"
@@ -31,7 +32,7 @@ class DistributionSort {
   // `shared` has distributionSortBytes() for the block's threads, and no thread still reads it.
   HIPSORT_DEVICE DistributionSort(T* shared, BlockScan& blockScan, SortTeam team)
       : items_(shared),
-        binStarts_(reinterpret_cast<uint16_t*>(shared + blockDim.x * kPer)),
+        neighbours_(reinterpret_cast<uint16_t*>(shared + blockDim.x * kPer)),
         blockScan_(blockScan),
         team_(team) {}
 
@@ -40,21 +41,30 @@ class DistributionSort {
   // `items` is read only where `hasItems`. Every index must be within `indices`.
   HIPSORT_DEVICE bool distribute(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
                                  Range<uint32_t> indices) {
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) counters()[i * blockDim.x + threadIdx.x] = 0;
-    if (team_.isWholeBlock) {
-      chooseBinsInBlock(items, hasItems, order, indices);
-    } else {
-      chooseBinsInTeam(items, hasItems, order, indices);
-    }
+    clearCounters();
+    const Binning<Key> binning = binsOf(items, hasItems, order, indices);
     uint32_t places[kPer]{};
-    if (hasItems) findBins(items, places);
-    const bool isCrowded = looksCrowded(places, hasItems);
-    if (hasItems && !isCrowded) countItems(places);
-    __syncthreads();
-    if (!scanCounters(isCrowded)) return false;
-    if (hasItems) scatter(items, places);
-    __syncthreads();
+    if (hasItems) binning.with([&](const auto& binOf) { findBins(items, places, binOf); });
+    const bool isCounted = countItems(places, hasItems, looksLopsided(places, hasItems));
+    const bool fits = isCounted && scanCounters();
+    if (isCounted) findSlots();
+    if (!fits) [[unlikely]] {
+      const bool spreads = isCounted && !staysCrowded<true>(items, hasItems, places);
+      if (spreads) {
+        spreadTies(binning, items, hasItems, places);
+      } else {
+        if (order.floatMask == 0) return false;
+        const Binning<Key> byKey = binning.byKey();
+        if (hasItems) findBins(items, places, [&](T item) { return byKey.binOf(item); });
+        if (staysCrowded<false>(items, hasItems, places)) return false;
+      }
+      clearCounters();
+      __syncthreads();
+      countItems(places, hasItems, false);
+      if (!scanCounters()) return false;
+      if (!spreads) findSlots();
+    }
+    scatter(items, hasItems, places);
     return true;
   }
 
@@ -63,27 +73,20 @@ class DistributionSort {
   template <class Emit>
   HIPSORT_DEVICE void forEachRanked(uint32_t kept, const Emit& emit) const {
     if (!team_.takesPart()) return;
-    const uint16_t* const starts = binStarts_ + firstBin();
-    const uint32_t first = starts[0];
-    const uint32_t end = starts[team_.threads * kPer];
-    const uint32_t keptEnd = first + kept;
-    binning_.with([&](const auto& binOf) {
+    const uint32_t keptEnd = slots_.least + kept;
 #pragma unroll 1
-      for (uint32_t slot = first + team_.thread; slot < end; slot += team_.threads) {
-        const T item = items_[slot];
-        const uint32_t bin = binOf(item);
-        const uint32_t start = starts[bin];
-        if (start >= keptEnd) return;
-        const uint32_t place = placeInBin(item, start, starts[bin + 1]);
-        if (place < keptEnd) emit(place - first, item);
-      }
-    });
+    for (uint32_t slot = slots_.least + team_.thread; slot < slots_.most; slot += team_.threads) {
+      const T item = items_[slot];
+      const uint32_t neighbours = neighbours_[slot];
+      const uint32_t start = slot - (neighbours >> 8);
+      if (start >= keptEnd) return;
+      const uint32_t place = placeInBin(item, start, start + (neighbours & 0xFF));
+      if (place < keptEnd) emit(place - slots_.least, item);
+    }
   }
 
   // After distribute(), the number of the team's items.
-  HIPSORT_DEVICE uint32_t size() const {
-    return binStarts_[firstBin() + team_.threads * kPer] - binStarts_[firstBin()];
-  }
+  HIPSORT_DEVICE uint32_t size() const { return slots_.most - slots_.least; }
 
  private:
   struct Summary {
@@ -95,6 +98,17 @@ class DistributionSort {
   HIPSORT_DEVICE uint32_t* counters() const { return reinterpret_cast<uint32_t*>(items_); }
   HIPSORT_DEVICE Summary* summaries() const {
     return reinterpret_cast<Summary*>(counters() + blockDim.x * (kPer + 1));
+  }
+
+  HIPSORT_DEVICE void clearCounters() const {
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) counters()[i * blockDim.x + threadIdx.x] = 0;
+  }
+
+  // After scanCounters().
+  HIPSORT_DEVICE void findSlots() {
+    if (!team_.takesPart()) return;
+    slots_ = {counters()[firstBin()] >> 16, counters()[firstBin() + team_.threads * kPer] >> 16};
   }
 
   HIPSORT_DEVICE uint32_t firstBin() const { return team_.firstThread() * kPer; }
@@ -129,8 +143,16 @@ class DistributionSort {
         [&](T item) { return isWithin<W>({item.key(), item.key()}, within); });
   }
 
-  HIPSORT_DEVICE void chooseBinsInBlock(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
-                                        Range<uint32_t> indices) {
+  HIPSORT_DEVICE Binning<Key> binsOf(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
+                                     Range<uint32_t> indices) {
+    const Summary all = team_.isWholeBlock ? summaryOfBlock(items, hasItems, order, indices)
+                                           : summaryOfTeam(items, hasItems, order);
+    return {order, all.keys, all.extremes != 0, indices, team_.threads * kPer};
+  }
+
+  // It narrows `indices` where all keys are equal.
+  HIPSORT_DEVICE Summary summaryOfBlock(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
+                                        Range<uint32_t>& indices) {
     Range<W> keys = blockScan_.unite(keyRange(items, hasItems));
     const bool hasExtremes = keys.least != keys.most && !isWithin(keys, ordinaryKeys(order));
     if (hasExtremes) {
@@ -141,12 +163,11 @@ class DistributionSort {
           items, hasItems, [](T item) { return item.index(); },
           [](T item) { return !isPadding(item); }));
     }
-    binning_ = {order, keys, hasExtremes, indices, blockDim.x * kPer};
+    return {keys, hasExtremes ? 1U : 0U};
   }
 
   // A team may start and end anywhere in a subgroup.
-  HIPSORT_DEVICE void chooseBinsInTeam(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
-                                       Range<uint32_t> indices) {
+  HIPSORT_DEVICE Summary summaryOfTeam(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order) {
     Range<W> keys = keyRange(items, hasItems);
     const uint32_t extremes = vendor::subgroupBallot(!isWithin(keys, ordinaryKeys(order)));
     if (extremes != 0) keys = keyRange(items, hasItems, ordinaryKeys(order));
@@ -158,7 +179,7 @@ class DistributionSort {
     }
     summaries()[threadIdx.x] = {keys, extremes};
     __syncthreads();
-    if (!team_.takesPart()) return;
+    if (!team_.takesPart()) return {};
     // The team's last lane in each subgroup has the range of that part.
     const uint32_t last = team_.firstThread() + team_.threads - 1;
     Summary all = summaries()[last];
@@ -168,48 +189,59 @@ class DistributionSort {
       const Summary part = summaries()[lane];
       all = {joined(all.keys, part.keys), all.extremes | part.extremes};
     }
-    binning_ = {order, all.keys, all.extremes != 0, indices, team_.threads * kPer};
+    return all;
   }
 
   // A counter after the bins', which takes the thread's padding. That is cheaper than a branch.
   static HIPSORT_DEVICE uint32_t spareCounter() { return blockDim.x * kPer + threadIdx.x; }
 
-  HIPSORT_DEVICE void findBins(const T (&items)[kPer], uint32_t (&bins)[kPer]) const {
-    binning_.with([&](const auto& binOf) {
+  template <class BinOf>
+  HIPSORT_DEVICE void findBins(const T (&items)[kPer], uint32_t (&bins)[kPer],
+                               const BinOf& binOf) const {
+    const uint32_t spare = spareCounter();  // AMD's compiler would branch to it for each item.
 #pragma unroll
-      for (unsigned i = 0; i < kPer; ++i) {
-        const uint32_t bin = firstBin() + binOf(items[i]);
-        bins[i] = isPadding(items[i]) ? spareCounter() : bin;
-      }
-    });
+    for (unsigned i = 0; i < kPer; ++i) {
+      const uint32_t bin = firstBin() + binOf(items[i]);
+      bins[i] = isPadding(items[i]) ? spare : bin;
+    }
   }
 
   // Whether most of a subgroup's items seem to share a bin. Their atomics would run one by one,
   // only to find that the bins are too crowded.
-  HIPSORT_DEVICE bool looksCrowded(const uint32_t (&bins)[kPer], bool hasItems) const {
+  HIPSORT_DEVICE bool looksLopsided(const uint32_t (&bins)[kPer], bool hasItems) const {
     const bool repeats =
         hasItems && bins[0] == bins[1] && bins[1] == bins[2] && bins[0] != spareCounter();
     return static_cast<unsigned>(__popc(vendor::subgroupBallot(repeats))) > kSubgroupLanes / 4;
   }
 
   // Turns each bin into a place: the bin in the high half, and a slot of that bin in the low half.
-  // The slots depend on the order of the atomics, but the ranks don't.
-  HIPSORT_DEVICE void countItems(uint32_t (&places)[kPer]) const {
+  // The slots depend on the order of the atomics, but the ranks don't. It gives up, and returns
+  // false, if any subgroup `isLopsided`.
+  HIPSORT_DEVICE bool countItems(uint32_t (&places)[kPer], bool hasItems, bool isLopsided) const {
+    constexpr uint32_t kGivenUp = 1 << 16;
+    if (isLopsided) {
+      if (threadIdx.x % kSubgroupLanes == 0) atomicOr(counters(), kGivenUp);
+    } else if (hasItems) {
 #pragma unroll
-    for (uint32_t& place : places) {
-      place = place << 16 | (atomicAdd(&counters()[place], 1U) & 0xFFFF);
+      for (uint32_t& place : places) {
+        place = place << 16 | (atomicAdd(&counters()[place], 1U) & 0xFFFF);
+      }
     }
+    __syncthreads();
+    if (counters()[0] < kGivenUp) return true;
+    __syncthreads();
+    return false;
   }
 
-  // Finds where each bin starts, unless ranking would take longer than a merge sort. A bin of n
-  // items takes n² comparisons.
-  HIPSORT_DEVICE bool scanCounters(bool isCrowded) {
+  // Puts each bin's start in the high half of its counter. It returns false if ranking would take
+  // longer than a merge sort: a bin of n items takes n² comparisons.
+  HIPSORT_DEVICE bool scanCounters() {
     // One word sums both the items and the comparisons, which count in units of 128.
     constexpr unsigned kCountBits = 13;
     constexpr unsigned kCountMask = (1U << kCountBits) - 1;
     constexpr unsigned kUnit = 128;
     static_assert(mostSortThreads(sizeof(Key), kPer) * kPer <= kCountMask);
-    const uint32_t* const own = counters() + threadIdx.x * kPer;
+    uint32_t* const own = counters() + threadIdx.x * kPer;
     uint32_t sum = 0;
     uint32_t comparisons = 0;
 #pragma unroll
@@ -217,54 +249,114 @@ class DistributionSort {
       sum += own[i];
       comparisons += own[i] * own[i];
     }
-    if (isCrowded && threadIdx.x % kSubgroupLanes == 0)
-      comparisons += 2 * kMostComparisons * kCountMask;
+    // A bin's size must fit a byte.
+    if (comparisons >= 1 << 16) comparisons = 2 * kMostComparisons * kCountMask;
     const Prefix<uint32_t> prefix = blockScan_.scan(comparisons / kUnit << kCountBits | sum);
-    if ((prefix.total >> kCountBits) * kUnit > kMostComparisons * (prefix.total & kCountMask)) {
-      return false;
-    }
     uint32_t start = prefix.before & kCountMask;
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
-      binStarts_[threadIdx.x * kPer + i] = static_cast<uint16_t>(start);
-      start += own[i];
+      const uint32_t size = own[i];
+      own[i] = start << 16 | size;
+      start += size;
     }
-    if (threadIdx.x == blockDim.x - 1) binStarts_[blockDim.x * kPer] = static_cast<uint16_t>(start);
+    if (threadIdx.x == blockDim.x - 1) own[kPer] = start << 16;
     __syncthreads();
-    return true;
+    return (prefix.total >> kCountBits) * kUnit <= kMostComparisons * (prefix.total & kCountMask);
   }
 
-  HIPSORT_DEVICE void scatter(const T (&items)[kPer], const uint32_t (&places)[kPer]) const {
+  // Estimates from pairs of items whether bins are too crowded. With `kSpreadsTies` it takes
+  // counted places, and supposes that their ties will be spread. Ties that are neighbours never can
+  // be.
+  template <bool kSpreadsTies>
+  HIPSORT_DEVICE bool staysCrowded(const T (&items)[kPer], bool hasItems,
+                                   const uint32_t (&places)[kPer]) {
+    constexpr unsigned kShift = kSpreadsTies ? 16 : 0;
+    uint32_t comparisons = 0;  // For each of the thread's items.
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
-      if (!isPadding(items[i]))
-        items_[binStarts_[places[i] >> 16] + (places[i] & 0xFFFF)] = items[i];
+      const unsigned other = (i + kPer / 2) % kPer;
+      const bool areApart =
+          kSpreadsTies ? items[i].key() == items[other].key() : isPadding(items[i]);
+      if (hasItems && !areApart && places[i] >> kShift == places[other] >> kShift)
+        comparisons += team_.threads;
     }
+    const T own = pick(hasItems, items[0], T::last());
+    const bool isTied = shuffleXor(own.key(), 3) == own.key();
+    if (shuffleXor(own.index(), 3) - own.index() + 3 <= 6 && isTied && !isPadding(own)) {
+      comparisons += kMostComparisons * 3 / 2;
+    }
+    const uint64_t sums = blockScan_.sum(uint64_t{hasItems} << 32 | comparisons);
+    return static_cast<uint32_t>(sums) > kMostComparisons * static_cast<uint32_t>(sums >> 32);
   }
 
-  // A few reads past the bin's end stay inside the shared memory, and don't count.
-  HIPSORT_DEVICE uint32_t placeInBin(T item, uint32_t start, uint32_t end) const {
-    constexpr unsigned kStep = 3;
-    uint32_t place = start;
-#pragma unroll 1
-    do {
+  // Turns each place into a new bin. A bin of n items becomes n bins, over which the items that tie
+  // with its first one spread by index.
+  HIPSORT_DEVICE void spreadTies(const Binning<Key>& binning, const T (&items)[kPer], bool hasItems,
+                                 uint32_t (&places)[kPer]) const {
+    constexpr uint32_t kIsFirst = 1 << 15;
 #pragma unroll
-      for (unsigned i = 0; i < kStep; ++i) {
-        const bool isLess = items_[start + i] < item;
-        if (isLess && (i == 0 || start + i < end)) ++place;
-      }
-      start += kStep;
-    } while (start < end);
+    for (uint32_t& place : places) {
+      place = counters()[place >> 16] | ((place & 0xFFFF) == 0 ? kIsFirst : 0);
+    }
+    __syncthreads();
+    const auto isItem = [&](unsigned i) { return hasItems && !isPadding(items[i]); };
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      if (isItem(i) && (places[i] & kIsFirst) != 0) items_[places[i] >> 16] = items[i];
+    }
+    __syncthreads();
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      const uint32_t start = isItem(i) ? places[i] >> 16 : 0;
+      const uint32_t size = places[i] % kIsFirst;
+      const W key = items[i].key();
+      const W first = items_[start].key();
+      const uint32_t part = key == first  ? binning.binByIndex(items[i], size)
+                            : key < first ? 0
+                                          : size - 1;
+      places[i] = isItem(i) ? start + part : spareCounter();
+    }
+    __syncthreads();
+  }
+
+  HIPSORT_DEVICE void scatter(const T (&items)[kPer], bool hasItems,
+                              uint32_t (&places)[kPer]) const {
+    // The item's slot in the high half, and its entry of `neighbours_` in the low half.
+#pragma unroll
+    for (uint32_t& place : places) place = counters()[place >> 16] + (place & 0xFFFF) * 0x10100;
+    __syncthreads();
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      if (!hasItems || isPadding(items[i])) continue;
+      items_[places[i] >> 16] = items[i];
+      neighbours_[places[i] >> 16] = static_cast<uint16_t>(places[i]);
+    }
+    __syncthreads();
+  }
+
+  // Items of other bins compare as their bins do, so the first few need no test of where they lie.
+  HIPSORT_DEVICE uint32_t placeInBin(T item, uint32_t start, uint32_t end) const {
+    constexpr unsigned kWindow = 4;
+    uint32_t place = start;
+    if (size() >= kWindow) {
+      place = start = lesser(start, slots_.most - kWindow);
+#pragma unroll
+      for (unsigned i = 0; i < kWindow; ++i) place += items_[start + i] < item ? 1 : 0;
+      start += kWindow;
+    }
+#pragma unroll 1
+    for (; start < end; ++start) place += items_[start] < item ? 1 : 0;
     return place;
   }
 
   static constexpr uint32_t kMostComparisons = 20;  // Per item.
 
   T* items_;
-  uint16_t* binStarts_;  // For all the block's bins, and one more.
+  uint16_t*
+      neighbours_;  // For each slot, in a byte each: how far into its bin, and the bin's size.
   BlockScan& blockScan_;
   SortTeam team_;
-  Binning<Key> binning_;
+  Range<uint32_t> slots_{};  // The team's, from `least` to before `most`.
 };
 
 }  // namespace hipsort::gpu

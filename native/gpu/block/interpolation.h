@@ -23,8 +23,6 @@ class Interpolation {
       : leastKey_(keys.least), leastIndex_(indices.least) {
     const auto indexSpan = static_cast<float>(indices.most - indices.least);
     indexScale_ = static_cast<uint32_t>(vendor::roughQuotient(0x0.FFFFp32F, indexSpan + 1));
-    // Half a bin is left for rounding errors.
-    const float lastBin = static_cast<float>(bins) - 0.5F;
     const W span = keys.most - keys.least;
     if constexpr (sizeof(Key) > 1) {
       // The number of keys from one power of two to the next.
@@ -38,13 +36,19 @@ class Interpolation {
         leastValue_ = valueOf(keys.least);
         const float valueSpan = valueOf(keys.most) - leastValue_;
         byValue_ = valueSpan > 1e-30F && valueSpan < 1e37F;  // False with infinities and NaN.
-        if (byValue_) valueScale_ = vendor::roughQuotient(lastBin, valueSpan);
+        if (byValue_) valueScale_ = vendor::roughQuotient(lastBinOf(bins), valueSpan);
         if (byValue_) return;
       }
     }
+    useKeys(span, bins);
+  }
+
+  // From now on it interpolates by key, up to `span` above the least one.
+  HIPSORT_DEVICE void useKeys(W span, uint32_t bins) {
+    byValue_ = false;
     spanBits_ = bitWidth(span);
     const auto farthest = static_cast<float>(placeOf(span, ~0U));
-    placeScale_ = static_cast<uint32_t>(vendor::roughQuotient(lastBin * 0x1p32F, farthest));
+    placeScale_ = static_cast<uint32_t>(vendor::roughQuotient(lastBinOf(bins) * 0x1p32F, farthest));
   }
 
   // Calls use(binOf) with the cheapest function from an item to its bin.
@@ -67,6 +71,9 @@ class Interpolation {
   }
 
  private:
+  // Half a bin is left for rounding errors.
+  static HIPSORT_DEVICE float lastBinOf(uint32_t bins) { return static_cast<float>(bins) - 0.5F; }
+
   HIPSORT_DEVICE uint32_t binByValue(Item<Key> item) const {
     return vendor::truncated((valueOf(item.key()) - leastValue_) * valueScale_);
   }
@@ -164,14 +171,27 @@ class Binning {
   template <class Use>
   HIPSORT_DEVICE void with(const Use& use) const {
     if (sizeof(Key) == 1 || eighth_ == 0) return interpolation_.with(use);
-    use([&](Item<Key> item) {
-      const W key = item.key();
-      const uint32_t start = key < KeyOrder<Key>::kSign
-                                 ? (key == 0 ? 0 : eighth_)
-                                 : bins_ - (key == KeyOrder<Key>::kLast ? eighth_ : 2 * eighth_);
-      return isWithin<W>({key, key}, keys_) ? 2 * eighth_ + interpolation_.binOf(item)
-                                            : start + interpolation_.binByIndex(item, eighth_);
-    });
+    use([&](Item<Key> item) { return binOf(item); });
+  }
+
+  HIPSORT_DEVICE uint32_t binOf(Item<Key> item) const {
+    const W key = item.key();
+    const uint32_t start = key < KeyOrder<Key>::kSign
+                               ? (key == 0 ? 0 : eighth_)
+                               : bins_ - (key == KeyOrder<Key>::kLast ? eighth_ : 2 * eighth_);
+    return isWithin<W>({key, key}, keys_) ? 2 * eighth_ + interpolation_.binOf(item)
+                                          : start + interpolation_.binByIndex(item, eighth_);
+  }
+
+  // For floats, that is a logarithmic scale.
+  HIPSORT_DEVICE Binning byKey() const {
+    Binning other = *this;
+    other.interpolation_.useKeys(keys_.most - keys_.least, bins_ - 4 * eighth_);
+    return other;
+  }
+
+  HIPSORT_DEVICE uint32_t binByIndex(Item<Key> item, uint32_t bins) const {
+    return interpolation_.binByIndex(item, bins);
   }
 
  private:
