@@ -65,18 +65,23 @@ test.for(DTYPES.map((dtype, i) => [dtype, i]))('segments of any length in %s', (
   );
 });
 
-test.for(['uint8', 'float16', 'float32', 'int64'])(
-  'segments of %s that take several merges',
-  (dtype) => {
-    const offsets = offsetsOf([1409, 2816, 7, 2817, 0, 5632, 11_265, 896, 897, 1792, 1793], 2);
-    expectRagged(patterned('clustered', dtype, offsets.at(-1) + 3), dtype, offsets);
-  },
-);
+test.for(['uint8', 'float16', 'float32', 'int64'])('segments of %s that take a merge', (dtype) => {
+  const offsets = offsetsOf([1409, 2816, 7, 2817, 0, 5632, 11_265, 896, 897, 1792, 1793], 2);
+  expectRagged(patterned('clustered', dtype, offsets.at(-1) + 3), dtype, offsets);
+});
+
+// One pass merges 32 tiles. Runs that don't overlap are the hardest to divide.
+test.for(['random', 'ascending'])('a segment that takes two merges: %s', (pattern, { skip }) => {
+  const offsets = offsetsOf([3, 96_000, ...range(30)], 2);
+  skip(tooLarge(offsets.at(-1)));
+  const data = patterned(pattern, 'float32', offsets.at(-1));
+  expectRagged(data, 'float32', offsets, { descending: true });
+});
 
 test.for([
-  ['int8', 'random', [9000, 0, 1, 15_001]],
-  ['float32', 'edges', [700, 2, 17_900]],
-  ['float64', 'clustered', [12_000, 701]],
+  ['int8', 'random', [9000, 0, 1, 32_001]],
+  ['float32', 'edges', [700, 2, 29_900]],
+  ['float64', 'clustered', [20_000, 701]],
   ['int32', 'random', [3, 181_000, 0, 9000]],
 ])(
   'segments of %s that are long enough for a sample sort',

@@ -66,6 +66,8 @@ test.for([
 test.for([
   ['int64', 'clustered', 1024, 1],
   ['float16', 'edges', 700, 4],
+  ['float32', 'random', 6000, 1],
+  ['int64', 'edges', 6000, 3],
 ])('long segments of %s, %s, k = %i', ([dtype, pattern, k, sparseness]) => {
   const offsets = offsetsOf([1500, 0, 3000, 19_000], 5);
   const data = patterned(pattern, dtype, offsets.at(-1), k);

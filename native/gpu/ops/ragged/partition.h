@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "gpu/block/item.h"
+#include "gpu/block/block_scan.h"
 #include "gpu/runtime/task.h"
 #include "ops/sort.h"
 
@@ -50,21 +50,33 @@ struct PieceScratch {
   }
 };
 
-// Short segments are sorted side by side, each by as many threads as it needs. Number the threads
-// through all segments, so that segment s starts at `threadOf(s)`. A window is `threads` of those
-// numbers, and one block sorts the segments that start in it.
+// Short segments are sorted side by side, each by as many threads as it needs. Number those
+// threads through all segments. A window is `threads` of the numbers, and one block sorts the
+// segments that start in it.
 struct Windows {
   size_t count = 0;
-  uint32_t threads = 1;
-  size_t* firstSegments = nullptr;  // count + 1 of them.
+  uint32_t threads = 0;  // With none, the windows stay empty.
   uint32_t perThread = 1;
+  Range<uint32_t>* segments = nullptr;  // From `least` to before `most`, for each window.
 
-  Windows placedAt(size_t* scratch) const { return {count, threads, scratch, perThread}; }
+  HIPSORT_DEVICE uint32_t windowOf(const Segments& input, uint32_t number) const {
+    return (static_cast<uint32_t>(input.offsets[number]) / perThread + number) / threads;
+  }
+};
 
-  // A kernel that knows `perThread` passes it as a constant, which divides faster.
-  static HIPSORT_PORTABLE size_t threadOf(const Segments& segments, size_t number,
-                                          uint32_t perThread) {
-    return segments.boundary(number) / perThread + number;
+// The room for what a partition finds, which it zeroes in one launch.
+struct PartitionScratch {
+  Windows windows;
+  ScratchArray<PartitionCounts> counts;
+  ScratchArray<Range<uint32_t>> segments;
+
+  PartitionScratch(ScratchLayout& layout, const Windows& unplaced)
+      : windows(unplaced),
+        counts(layout.add<PartitionCounts>(1)),
+        segments(layout.add<Range<uint32_t>>(windows.count)) {}
+
+  Windows windowsIn(std::byte* scratch) const {
+    return {windows.count, windows.threads, windows.perThread, segments.in(scratch)};
   }
 };
 

@@ -7,36 +7,31 @@ namespace hipsort::gpu {
 namespace {
 
 constexpr unsigned kPartitionThreads = 256;
+constexpr size_t kPrefetchedOffsets = 1 << 19;  // Beyond those of the blocks in progress.
 
 // The segment's length, or zero once a bad offset is reported.
 HIPSORT_DEVICE uint32_t checkedLength(const SegmentPartition& job, size_t number) {
   const Segments& input = job.op.input;
-  if (input.offsets != nullptr) {
-    const int32_t offset = input.offsets[number];
-    if (static_cast<uint32_t>(offset) > input.length ||
-        (number > 0 && offset < input.offsets[number - 1])) {
-      *input.error = errorWordOf(offset);
-      job.counts->bad = 1;
-      return 0;
-    }
+  const int32_t offset = input.offsets[number];
+  if (static_cast<uint32_t>(offset) > input.length ||
+      (number > 0 && offset < input.offsets[number - 1])) {
+    *input.error = errorWordOf(offset);
+    job.counts->bad = 1;
+    return 0;
   }
   if (number == input.count) return 0;
   const uint32_t count = Segment::of(job.op, number).count;
   return count <= input.longest ? count : 0;
 }
 
-HIPSORT_DEVICE size_t firstSegmentFrom(const Segments& segments, size_t thread,
-                                       uint32_t perThread) {
-  size_t low = 0;
-  for (size_t high = segments.count; low < high;) {
-    const size_t probe = low + (high - low) / 2;
-    if (Windows::threadOf(segments, probe, perThread) < thread) {
-      low = probe + 1;
-    } else {
-      high = probe;
-    }
-  }
-  return low;
+// Ends one window's segments and starts the next one's, if that happens at this boundary. Only bad
+// offsets give a window past the last.
+HIPSORT_DEVICE void markWindows(const Windows& windows, const Segments& input, uint32_t number) {
+  const uint32_t before = number > 0 ? windows.windowOf(input, number - 1) : ~0U;
+  const uint32_t own = number < input.count ? windows.windowOf(input, number) : ~0U;
+  if (before == own) return;
+  if (before < windows.count) windows.segments[before].most = number;
+  if (own < windows.count) windows.segments[own].least = number;
 }
 
 // The whole block calls it, each thread for its own segment. One atomic reserves slots for all
@@ -67,9 +62,16 @@ __global__ void __launch_bounds__(kPartitionThreads)
   const Segments& input = job.op.input;
   const size_t number = launch.block() * kPartitionThreads + threadIdx.x;
   vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
+  if (number + kPrefetchedOffsets < input.count && threadIdx.x % kSubgroupLanes == 0) {
+    vendor::prefetch(input.offsets + number + kPrefetchedOffsets);
+  }
   const uint32_t length = number <= input.count ? checkedLength(job, number) : 0;
   const auto range = blockScan.unite(Range<uint32_t>{number < input.count ? length : ~0U, length});
-  if (threadIdx.x == 0 && range.least <= job.longestShort) job.counts->anyShort = 1;
+  // Thousands of stores to one word would queue up.
+  if (threadIdx.x == 0 && range.least <= job.longestShort && job.counts->anyShort == 0) {
+    job.counts->anyShort = 1;
+  }
   if (range.most > job.longestShort) {
     if (threadIdx.x == 0) atomicMax(&job.counts->longest, range.most);
     const bool isLong = length > job.longestMedium;
@@ -81,19 +83,19 @@ __global__ void __launch_bounds__(kPartitionThreads)
       listPieces(job.longSegments, number - threadIdx.x, isLong ? 1 : 0, blockScan);
     }
   }
-  if (job.windows.count > 0 && number <= job.windows.count) {
-    job.windows.firstSegments[number] =
-        firstSegmentFrom(input, number * job.windows.threads, job.windows.perThread);
+  if (job.windows.threads > 0 && number <= input.count) {
+    markWindows(job.windows, input, static_cast<uint32_t>(number));
   }
 }
 
 }  // namespace
 
 void SegmentPartition::enqueue(Queue& queue) const {
-  queue.zero(counts, sizeof(PartitionCounts));
-  const size_t threads = std::max(op.input.count, windows.count) + 1;
+  const void* end = counts + 1;
+  if (windows.count > 0) end = windows.segments + windows.count;
+  queue.zero(counts, static_cast<const std::byte*>(end) - reinterpret_cast<std::byte*>(counts));
   queue.launchDependent(partitionSegmentsKernel,
-                        {ceilDiv<size_t>(threads, kPartitionThreads), kPartitionThreads}, *this);
+                        {op.input.count / kPartitionThreads + 1, kPartitionThreads}, *this);
 }
 
 }  // namespace hipsort::gpu

@@ -7,17 +7,16 @@
 
 namespace hipsort::gpu {
 
+// An item's index is its position in the whole array.
 struct Segment {
-  size_t number;
-  size_t first;
+  uint32_t number;
+  uint32_t first;
   uint32_t count;
-  uint32_t base;  // The index of its first element: its position with offsets, else zero.
 
-  // Offsets must have been checked by SegmentPartition.
+  // The operation has offsets, which SegmentPartition must have checked.
   static HIPSORT_DEVICE Segment of(const RaggedSort& op, size_t number) {
-    const size_t first = op.input.boundary(number);
-    return {number, first, static_cast<uint32_t>(op.input.boundary(number + 1) - first),
-            op.input.offsets != nullptr ? static_cast<uint32_t>(first) : 0};
+    const auto first = static_cast<uint32_t>(op.input.offsets[number]);
+    return {static_cast<uint32_t>(number), first, op.input.offsets[number + 1] - first};
   }
 };
 
@@ -47,21 +46,30 @@ struct SegmentIo {
     Key bits[kPer];
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) bits[i] = from[lesser(first + i * step, end - 1)];
+    // Without this branch, nvcc moves each load under its own test, where they wait for each other.
+    if (order.flip != 0) {
+#pragma unroll
+      for (Key& key : bits) key = order.encode(key);
+    }
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
-      const uint32_t index = segment.base + first + i * step;
-      const bool counts = first + i * step < end && op.filter.mask.allows(0, index);
-      items[i] = pick(counts, Item<Key>::of(order.encode(bits[i]), index), Item<Key>::last());
+      const uint32_t index = segment.first + first + i * step;
+      items[i] = pick(first + i * step < end, Item<Key>::of(bits[i], index), Item<Key>::last());
+    }
+    if (op.filter.mask.words == nullptr) return;
+#pragma unroll
+    for (Item<Key>& item : items) {
+      item =
+          pick(!isPadding(item) && op.filter.mask.allows(0, item.index()), item, Item<Key>::last());
     }
   }
 
-  // Writes output element `to`. `origin` is the input's position of index zero. Padding gives the
-  // filler.
-  HIPSORT_DEVICE void write(size_t to, size_t origin, Item<Key> item) const {
+  // Writes output element `to`. Padding gives the filler.
+  HIPSORT_DEVICE void write(size_t to, Item<Key> item) const {
     if (op.indices != nullptr) op.indices[to] = static_cast<int32_t>(item.index());
     if (op.keys == nullptr) return;
     Key& out = static_cast<Key*>(op.keys)[to];
-    const size_t from = origin + item.index();
+    const size_t from = item.index();
     const auto key = static_cast<Key>(item.key());
     if (isPadding(item)) {
       out = static_cast<Key>(op.filler);
@@ -73,8 +81,20 @@ struct SegmentIo {
 
   // With a k, `rank` must be below it.
   HIPSORT_DEVICE void write(const Segment& segment, size_t rank, Item<Key> item) const {
-    write((op.k > 0 ? segment.number * op.k : segment.first) + rank, segment.first - segment.base,
-          item);
+    write((op.k > 0 ? segment.number * op.k : segment.first) + rank, item);
+  }
+
+  // Calls use(write), where write(rank, item) writes the segment's result `firstRank + rank`. An
+  // argsort gets a function of its own, as in ItemWriter.
+  template <class Use>
+  HIPSORT_DEVICE void withSegment(const Segment& segment, uint32_t firstRank,
+                                  const Use& use) const {
+    if (op.keys == nullptr && op.k == 0) {
+      int32_t* const to = vendor::keptInRegisters(op.indices + segment.first + firstRank);
+      use([=](uint32_t rank, Item<Key> item) { to[rank] = static_cast<int32_t>(item.index()); });
+    } else {
+      use([&](uint32_t rank, Item<Key> item) { write(segment, firstRank + rank, item); });
+    }
   }
 
   // The whole block writes the top-k of `count` consecutive segments as one run, but for those

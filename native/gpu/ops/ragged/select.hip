@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(kLaneSelectThreads)
     const LaneWinners<kLaneKept>& best = winners[of.number - first];
     if (!best.has(rank)) return Item<Key>::last();
     const uint32_t index = best.indices[rank];
-    return Item<Key>::of(io.order.encode(io.data()[of.first + index]), of.base + index);
+    return Item<Key>::of(io.order.encode(io.data()[of.first + index]), of.first + index);
   });
 }
 
@@ -111,7 +111,7 @@ struct PieceKeys {
                     : AlignedRow<Key>{};
     order = io.order;
     filter = {io.maskOf(segment, start, row), nullptr};
-    indexShift = segment.base + start - row.begin;
+    indexShift = segment.first + start - row.begin;
     if (isInput) return;
     order = {};
     filter = {{}, from.indices + first - row.begin};
@@ -267,9 +267,7 @@ class RaggedSelectTask {
                 ? std::min(kSurelyShort * shortPlan_.lanes() * (shortPlan_.ranksVectors ? 2 : 1),
                            kLongestMedium)
                 : std::clamp<size_t>(6 * op.k, kSurelyShort, kLongestShortSort<Key>))),
-        windows_(usesLanes() ? Windows{} : windowsOf<Key>(op)),
-        counts_(layout_.add<PartitionCounts>(1)),
-        firstSegments_(layout_.add<size_t>(windows_.count + 1)) {
+        partition_(layout_, usesLanes() ? Windows{} : windowsOf<Key>(op, hardware)) {
     lists_.emplace_back(
         layout_, longestShort_ < kLongestMedium ? mostPieces(op, longestShort_, SIZE_MAX) : 0, 0);
     uint32_t capacity = mostPieces(op, kLongestMedium, kPieceLength);
@@ -284,13 +282,13 @@ class RaggedSelectTask {
 
   void operator()(Queue& queue, std::byte* scratch) const {
     const SegmentPartition partition{io_.op,
-                                     counts_.in(scratch),
+                                     partition_.counts.in(scratch),
                                      longestShort_,
                                      kLongestMedium,
                                      kPieceLength,
                                      listAt(0, scratch),
                                      listAt(1, scratch),
-                                     windows_.placedAt(firstSegments_.in(scratch))};
+                                     partition_.windowsIn(scratch)};
     partition.enqueue(queue);
     selectShortSegments(queue, partition);
     const size_t mergers = ceilDiv<size_t>(candidates(), kFewPerThread);
@@ -321,7 +319,7 @@ class RaggedSelectTask {
 
   PieceList listAt(size_t list, std::byte* scratch) const {
     if (list >= lists_.size()) return {};
-    return lists_[list].pieces.in(scratch, counts_.in(scratch), list);
+    return lists_[list].pieces.in(scratch, partition_.counts.in(scratch), list);
   }
 
   SelectRound<Key> roundAt(size_t list, size_t blocks, std::byte* scratch) const {
@@ -331,7 +329,7 @@ class RaggedSelectTask {
     // Later rounds have few pieces, where counting ranks ends sooner than a search.
     const size_t capacity = roundUp<size_t>(
         std::max<size_t>(candidates(), list > 1 ? kMostCountedCandidates : 0), kFewPerThread);
-    return {counts_.in(scratch),
+    return {partition_.counts.in(scratch),
             listAt(list, scratch),
             listAt(list + 1, scratch),
             static_cast<uint32_t>(blocks),
@@ -367,10 +365,8 @@ class RaggedSelectTask {
   Hardware hardware_;
   LaneSelectPlan shortPlan_;
   uint32_t longestShort_;
-  Windows windows_;
   ScratchLayout layout_;
-  ScratchArray<PartitionCounts> counts_;
-  ScratchArray<size_t> firstSegments_;
+  PartitionScratch partition_;
   std::vector<RoundScratch<Key>> lists_;
 };
 

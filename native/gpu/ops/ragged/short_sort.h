@@ -8,6 +8,7 @@
 #include "gpu/block/merge_sort.h"
 #include "gpu/ops/ragged/partition.h"
 #include "gpu/ops/ragged/segment_io.h"
+#include "gpu/planner/tuning.h"
 
 namespace hipsort::gpu {
 
@@ -17,13 +18,24 @@ inline constexpr unsigned kShortSortThreads =
 template <class Key>
 inline constexpr unsigned kLongestShortSort = 128 * manyPerThread(sizeof(Key));
 
-// The segments that start in one window usually fit the smallest block together.
+// Small blocks wait less at barriers, but one must hold several segments to be well filled.
 template <class Key>
-Windows windowsOf(const RaggedSort& op) {
+unsigned shortSortThreads(const Segments& input) {
   constexpr unsigned kPer = manyPerThread(sizeof(Key));
-  constexpr uint32_t kThreads = kLongestShortSort<Key> / kPer - 16;
-  return {ceilDiv<size_t>(op.input.length / kPer + op.input.count + 1, kThreads), kThreads, nullptr,
-          kPer};
+  const size_t forSeveral = tuning::kSegmentsPerBlock * input.length / (input.count + 1) / kPer;
+  return static_cast<unsigned>(std::clamp<size_t>(
+      std::bit_ceil(forSeveral), kLongestShortSort<Key> / kPer, kShortSortThreads<Key>));
+}
+
+// While the device has room for more blocks, a window's segments usually fit the smallest at once.
+template <class Key>
+Windows windowsOf(const RaggedSort& op, const Hardware& hardware) {
+  constexpr unsigned kPer = manyPerThread(sizeof(Key));
+  const size_t threads = op.input.length / kPer + op.input.count + 1;
+  const size_t count =
+      residentBlocks(ceilDiv<size_t>(threads, kLongestShortSort<Key> / kPer - 16),
+                     tuning::kShortSortThreadsPerUnit / shortSortThreads<Key>(op.input), hardware);
+  return {count, static_cast<uint32_t>(ceilDiv(threads, count)), kPer};
 }
 
 // A whole sort leaves what lies outside every segment in place.
@@ -71,34 +83,32 @@ struct SegmentBatch {
 template <class Key>
 __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ? 0 : 2)
     sortShortSegmentsKernel(Launch launch, SegmentIo<Key> io, const PartitionCounts* counts,
-                            Windows windows, uint32_t longest, uint32_t blocks,
-                            float distributedFrom) {
+                            Windows windows, uint32_t longest, float distributedFrom) {
   constexpr unsigned kPer = manyPerThread(sizeof(Key));
   __shared__ BlockScan::Shared scanShared;
   auto* const sorted = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  // The first thread of each segment, and where a whole sort writes each thread's items.
+  // The first thread of each segment, and how far a whole sort moves each thread's slots.
   auto* const starts = reinterpret_cast<uint32_t*>(
       vendor::launchShared() + distributionSortBytes(sizeof(Key), blockDim.x * kPer));
-  uint32_t* const places = starts + blockDim.x;
+  uint32_t* const shifts = starts + blockDim.x;
+  constexpr uint32_t kUnused = 1U << 31;
   BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
   vendor::letNextKernelStart();
   if (counts->bad != 0) return;
   if (io.op.k == 0) {
-    copyOutside(io, launch.block() * blockDim.x + threadIdx.x, size_t{blocks} * blockDim.x);
+    copyOutside(io, launch.block() * blockDim.x + threadIdx.x, windows.count * blockDim.x);
   }
-  if (counts->anyShort == 0 || windows.count == 0) return;
+  if (counts->anyShort == 0) return;
 
   const auto threadsFor = [&](const Segment& segment) {
     return segment.count <= longest ? ceilDiv(segment.count, kPer) : 0;
   };
 
-  // Each block takes the segments that start in a run of windows.
-  const size_t end = windows.firstSegments[(launch.block() + 1) * windows.count / blocks];
+  const Range<uint32_t> window = windows.segments[launch.block()];
   SegmentBatch batch{};
-  for (size_t first = windows.firstSegments[launch.block() * windows.count / blocks]; first < end;
-       first += batch.size) {
-    const auto offered = static_cast<uint32_t>(lesser<size_t>(blockDim.x, end - first));
+  for (uint32_t first = window.least; first < window.most; first += batch.size) {
+    const uint32_t offered = lesser<uint32_t>(blockDim.x, window.most - first);
     batch = SegmentBatch::pack(
         threadIdx.x < offered ? threadsFor(Segment::of(io.op, first + threadIdx.x)) : 0, offered,
         starts, blockScan);
@@ -115,12 +125,12 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ?
     DistributionSort<Key, kPer> sort(sorted, blockScan, {thread, threads});
     if (io.op.k == 0 && !areTiny &&
         sort.distribute(items, thread < threads, io.order,
-                        {segment.base, segment.base + segment.count})) {
-      sort.forEachRanked(segment.count,
-                         [&](uint32_t rank, Item<Key> item) { io.write(segment, rank, item); });
+                        {segment.first, segment.first + segment.count})) {
+      io.withSegment(segment, 0,
+                     [&](const auto& write) { sort.forEachRanked(segment.count, write); });
       continue;
     }
-    places[threadIdx.x] = thread < threads ? segment.base + thread * kPer : ~0U;
+    shifts[threadIdx.x] = thread < threads ? segment.first - start * kPer : kUnused;
     mergeSort(items, sorted + start * kPer, thread, threads, batch.mostThreads);
 
     if (io.op.k > 0) {
@@ -130,30 +140,26 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ?
       });
       continue;
     }
-    for (uint32_t slot = threadIdx.x; slot < blockDim.x * kPer; slot += blockDim.x) {
-      const uint32_t place = places[slot / kPer];
-      if (place != ~0U && !isPadding(sorted[slot])) io.write(place + slot % kPer, 0, sorted[slot]);
-    }
+    io.withSegment({}, 0, [&](const auto& write) {
+#pragma unroll 4
+      for (uint32_t slot = threadIdx.x; slot < blockDim.x * kPer; slot += blockDim.x) {
+        const uint32_t shift = shifts[slot / kPer];
+        if (shift != kUnused && !isPadding(sorted[slot])) write(slot + shift, sorted[slot]);
+      }
+    });
   }
 }
 
 template <class Key>
 void sortShortSegments(Queue& queue, const SegmentPartition& job, const Hardware& hardware) {
-  constexpr unsigned kPer = manyPerThread(sizeof(Key));
-  const Segments& input = job.op.input;
-  // Small blocks wait less at barriers, but one must hold several segments to be well filled.
-  const size_t forSeveral = 5 * input.length / (input.count + 1) / kPer;
-  const auto threads = static_cast<unsigned>(std::clamp<size_t>(
-      std::bit_ceil(forSeveral), kLongestShortSort<Key> / kPer, kShortSortThreads<Key>));
-  const size_t copiers = (input.length >> 16) + 1;
-  const size_t blocks =
-      residentBlocks(std::max(job.windows.count, copiers), 4096 / threads, hardware);
-  queue.launchDependent(
-      sortShortSegmentsKernel<Key>,
-      {blocks, threads,
-       distributionSortBytes(sizeof(Key), size_t{threads} * kPer) + 2 * sizeof(uint32_t) * threads},
-      SegmentIo<Key>::of(job.op), job.counts, job.windows, job.longestShort,
-      static_cast<uint32_t>(blocks), static_cast<float>(hardware.sizeAt("distributionSort")));
+  const size_t threads = shortSortThreads<Key>(job.op.input);
+  const size_t sharedBytes =
+      distributionSortBytes(sizeof(Key), threads * manyPerThread(sizeof(Key))) +
+      2 * sizeof(uint32_t) * threads;
+  queue.launchDependent(sortShortSegmentsKernel<Key>,
+                        {job.windows.count, static_cast<unsigned>(threads), sharedBytes},
+                        SegmentIo<Key>::of(job.op), job.counts, job.windows, job.longestShort,
+                        static_cast<float>(hardware.sizeAt("distributionSort")));
 }
 
 }  // namespace hipsort::gpu

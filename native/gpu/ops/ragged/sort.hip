@@ -1,19 +1,30 @@
-// Segmented merge sort. Short segments share blocks. A longer one is sorted in tiles, which are
-// then merged along their merge paths, in as many passes as its own length needs. Where most are
-// long, the sample sort takes them all instead.
+// Segmented merge sort. Short segments share blocks. A longer one is sorted in tiles, and each pass
+// then merges 32 runs into one. The host can't see how many passes the longest segment needs, so
+// it launches those for the whole array: with so many ways, that is four at most.
 #include <utility>
 
 #include "gpu/block/block_sort.h"
 #include "gpu/ops/ragged/algorithms.h"
+#include "gpu/ops/ragged/merge_path.h"
 #include "gpu/ops/ragged/short_sort.h"
 #include "gpu/ops/sort/algorithms.h"
+#include "gpu/ops/sort/fragments.h"
 
 namespace hipsort::gpu {
 namespace {
 
-constexpr unsigned kMergeThreads = 256;
+constexpr unsigned kMergeWays = kSubgroupLanes;
+constexpr unsigned kLeastMergeThreads = 256;
+constexpr unsigned kMostMergeThreads = 512;
 template <class Key>
-constexpr unsigned kMergeTile = kMergeThreads * manyPerThread(sizeof(Key));
+constexpr unsigned kMergePer = manyPerThread(sizeof(Key));
+
+// The ranks from `start` on that one block writes, in a segment.
+struct MergeTile {
+  Segment segment;
+  uint32_t start;
+  uint32_t count;  // Zero if a pass has nothing to do there.
+};
 
 template <class Key>
 struct MergePass {
@@ -25,202 +36,188 @@ struct MergePass {
   const Item<Key>* from;
   Item<Key>* to;
 
-  // Writes the item of this rank in its segment: as a result, if the segment is now one run.
-  HIPSORT_DEVICE void write(const SegmentIo<Key>& io, const Segment& segment, uint32_t rank,
-                            Item<Key> item) const {
-    if (!finishes(segment)) {
-      to[segment.first + rank] = item;
-    } else if (io.op.k == 0 || rank < io.op.k) {
-      io.write(segment, rank, item);
-    }
+  HIPSORT_DEVICE MergeTile tileAt(const SegmentIo<Key>& io, uint32_t number) const {
+    const SegmentPiece piece = tiles.pieces[number];
+    const Segment segment = Segment::of(io.op, piece.segment);
+    const uint32_t start = piece.number * blockDim.x * kMergePer<Key>;
+    return {segment, start, lesser<uint32_t>(blockDim.x * kMergePer<Key>, segment.count - start)};
   }
 
-  // The block whose items end at the segment's end fills up a top-k of too few elements.
-  HIPSORT_DEVICE void fillUp(const SegmentIo<Key>& io, const Segment& segment, uint32_t end) const {
-    if (!finishes(segment) || end != segment.count) return;
-    for (size_t rank = size_t{end} + threadIdx.x; rank < io.op.k; rank += kMergeThreads) {
+  // Writes the tile's items in order: as results, if its segment is now one run. The whole block
+  // calls it.
+  HIPSORT_DEVICE void write(const SegmentIo<Key>& io, const MergeTile& tile,
+                            const BlockSort<Key, kMergePer<Key>>& sort) const {
+    const auto& [segment, start, count] = tile;
+    if (segment.count > greater<size_t>(size_t{kMergeWays} * run, blockDim.x * kMergePer<Key>)) {
+      Item<Key>* const own = vendor::keptInRegisters(to + segment.first + start);
+      return sort.forEachRanked(count, [=](uint32_t rank, Item<Key> item) { own[rank] = item; });
+    }
+    const size_t wanted = io.op.k > 0 ? io.op.k - lesser<size_t>(io.op.k, start) : count;
+    io.withSegment(segment, start, [&](const auto& write) {
+      sort.forEachRanked(static_cast<uint32_t>(lesser<size_t>(count, wanted)), write);
+    });
+    // The last tile fills up a top-k of too few elements.
+    if (start + count < segment.count) return;
+    for (size_t rank = size_t{segment.count} + threadIdx.x; rank < io.op.k; rank += blockDim.x) {
       io.write(segment, rank, Item<Key>::last());
     }
-  }
-
-  HIPSORT_DEVICE bool finishes(const Segment& segment) const {
-    return segment.count <= greater<size_t>(size_t{2} * run, kMergeTile<Key>);
   }
 };
 
 template <class Key>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kMergeThreads, sizeof(Key) == 8 ? 2 : 4)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kMostMergeThreads, sizeof(Key) == 8 ? 0 : 2)
     sortTilesKernel(Launch launch, SegmentIo<Key> io, MergePass<Key> pass) {
   __shared__ BlockScan::Shared scanShared;
   BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
   vendor::letNextKernelStart();
   if (pass.counts->bad != 0) return;
-  for (size_t number = launch.block(); number < *pass.tiles.size; number += pass.blocks) {
-    const SegmentPiece tile = pass.tiles.pieces[number];
-    const Segment segment = Segment::of(io.op, tile.segment);
-    const uint32_t start = tile.number * kMergeTile<Key>;
-    const uint32_t count = lesser(kMergeTile<Key>, segment.count - start);
-    const uint32_t threads = ceilDiv(count, manyPerThread(sizeof(Key)));
-    Item<Key> items[manyPerThread(sizeof(Key))];
-    if (threadIdx.x < threads) io.read(items, segment, start + threadIdx.x, threads, start + count);
-    const uint32_t firstIndex = segment.base + start;
-    const BlockSort<Key, manyPerThread(sizeof(Key))> sort(
-        items, count, io.order, {firstIndex, firstIndex + count}, blockScan);
-    sort.forEachRanked(
-        count, [&](uint32_t rank, Item<Key> item) { pass.write(io, segment, start + rank, item); });
-    pass.fillUp(io, segment, start + count);
+  for (auto number = static_cast<uint32_t>(launch.block()); number < *pass.tiles.size;
+       number += pass.blocks) {
+    const MergeTile tile = pass.tileAt(io, number);
+    const uint32_t threads = ceilDiv(tile.count, kMergePer<Key>);
+    Item<Key> items[kMergePer<Key>];
+    if (threadIdx.x < threads) {
+      io.read(items, tile.segment, tile.start + threadIdx.x, threads, tile.start + tile.count);
+    }
+    const uint32_t firstIndex = tile.segment.first + tile.start;
+    pass.write(io, tile,
+               {items, tile.count, io.order, {firstIndex, firstIndex + tile.count}, blockScan});
     __syncthreads();
   }
 }
 
-template <class T>
-struct SortedRun {
-  const T* items;
-  uint32_t count;
+// Where a tile's items start in each of the runs that it merges, counted within the segment.
+struct TileSources {
+  MergeTile tile;
+  bool isLast;  // Of those that merge these runs. It takes them to their ends.
+  uint32_t starts[kMergeWays];
+  uint32_t runEnds[kMergeWays];
 };
 
-// How many of the first `taken` merged items come from `a`. Each lane of a subgroup makes one probe
-// a round, since a round takes as long as a read from memory.
-template <class T>
-HIPSORT_DEVICE uint32_t searchMergePath(SortedRun<T> a, SortedRun<T> b, uint32_t taken,
-                                        uint32_t run) {
-  uint32_t low = taken - lesser(taken, b.count);
-  uint32_t high = lesser(taken, a.count);
-  for (uint32_t span = run; span > 0; span /= kSubgroupLanes) {
-    const uint32_t step = (high - low) / kSubgroupLanes + 1;
-    const uint32_t probe = low + (threadIdx.x % kSubgroupLanes + 1) * step - 1;
-    low +=
-        step * subgroupSum(probe < high && a.items[probe] < b.items[taken - 1 - probe] ? 1U : 0U);
-    high = lesser(high, low + step - 1);
-  }
-  return low;
+// A whole subgroup calls it, with a lane for each run.
+template <class Key>
+HIPSORT_DEVICE void findSources(TileSources& sources, const MergePass<Key>& pass, MergeTile tile) {
+  const unsigned lane = threadIdx.x % kSubgroupLanes;
+  const uint32_t length = tile.segment.count;
+  const uint32_t firstRun = tile.start / pass.run / kMergeWays * kMergeWays;
+  const auto first =
+      static_cast<uint32_t>(lesser<size_t>(size_t{firstRun + lane} * pass.run, length));
+  const uint32_t count = lesser(lesser(pass.run, pass.kept), length - first);
+  const uint32_t rank = tile.start - firstRun * pass.run;
+  // The tile after the last one that is kept still says where that one ends.
+  const bool isWanted = length > pass.run && rank <= pass.kept;
+  const Item<Key>* const items = pass.from + tile.segment.first + first;
+  sources.starts[lane] = first + (isWanted && rank > 0 ? searchMergePath(items, count, rank) : 0);
+  sources.runEnds[lane] = first + count;
+  const bool isLast = rank + tile.count >= subgroupSum(count);
+  if (lane != 0) return;
+  sources.isLast = isLast;
+  sources.tile = tile;
+  if (!isWanted || rank == pass.kept) sources.tile.count = 0;
 }
 
-// What one tile of a pass merges. It has nothing where the segment is one run already.
-template <class T>
-struct MergeTile {
-  Segment segment;
-  uint32_t start;
-  SortedRun<T> a;
-  SortedRun<T> b;
+template <class Key>
+struct ItemArray {
+  const Item<Key>* data;
+
+  template <unsigned kCount>
+  HIPSORT_DEVICE void read(Item<Key> (&items)[kCount], const uint32_t (&positions)[kCount]) const {
+#pragma unroll
+    for (unsigned i = 0; i < kCount; ++i) items[i] = data[positions[i]];
+  }
 };
 
-// A whole subgroup calls it.
+// Each subgroup finds the sources of one tile, so that their searches wait for memory together. The
+// block then gathers each tile but the last, and sorts it, which is quicker than five merges.
 template <class Key>
-HIPSORT_DEVICE MergeTile<Item<Key>> planMergeTile(const SegmentIo<Key>& io,
-                                                  const MergePass<Key>& pass, SegmentPiece tile) {
-  const Segment segment = Segment::of(io.op, tile.segment);
-  const uint32_t start = tile.number * kMergeTile<Key>;
-  const uint32_t pair = start / pass.run / 2 * 2 * pass.run;
-  const bool merges = segment.count > pass.run && start - pair < pass.kept;
-  const uint32_t before = merges ? start - pair : 0;
-  const uint32_t middle = pair + lesser(pass.run, segment.count - pair);
-  const SortedRun<Item<Key>> a{pass.from + segment.first + pair, lesser(middle - pair, pass.kept)};
-  const SortedRun<Item<Key>> b{pass.from + segment.first + middle,
-                               lesser(lesser(pass.run, segment.count - middle), pass.kept)};
-  const uint32_t count = merges ? lesser(kMergeTile<Key>, a.count + b.count - before) : 0;
-  const uint32_t first = searchMergePath(a, b, before, pass.run);
-  const uint32_t fromA = searchMergePath(a, b, before + count, pass.run) - first;
-  return {segment, start, {a.items + first, fromA}, {b.items + (before - first), count - fromA}};
-}
-
-// Leaves the merged items in `staged`. The whole block calls it.
-template <unsigned kPer, class T>
-HIPSORT_DEVICE void mergeInBlock(SortedRun<T> a, SortedRun<T> b, T* staged) {
-  // mergeInto takes items that rise and then fall, in whole threads' worth.
-  const uint32_t size = roundUp(a.count + b.count, kPer);
-  const uint32_t peak = size - b.count;
-  T items[kPer];
-#pragma unroll
-  for (unsigned i = 0; i < kPer; ++i) {
-    const uint32_t slot = i * kMergeThreads + threadIdx.x;
-    items[i] = T::last();
-    if (slot < a.count || (slot >= peak && slot < size)) {
-      items[i] = *(slot < a.count ? a.items + slot : b.items + (size - 1 - slot));
-    }
-  }
-  __syncthreads();
-#pragma unroll
-  for (unsigned i = 0; i < kPer; ++i) staged[i * kMergeThreads + threadIdx.x] = items[i];
-  __syncthreads();
-  if (threadIdx.x * kPer < size) mergeInto(items, staged, peak, size, threadIdx.x * kPer);
-  __syncthreads();
-#pragma unroll
-  for (unsigned i = 0; i < kPer; ++i) staged[threadIdx.x * kPer + i] = items[i];
-  __syncthreads();
-}
-
-// Each subgroup plans one of the block's next tiles, so that their searches wait for memory
-// together.
-template <class Key>
-__global__ void __launch_bounds__(kMergeThreads)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kMostMergeThreads, sizeof(Key) == 8 ? 0 : 2)
     mergeRunsKernel(Launch launch, SegmentIo<Key> io, MergePass<Key> pass) {
-  constexpr unsigned kPlanned = kMergeThreads / kSubgroupLanes;
-  __shared__ MergeTile<Item<Key>> plans[kPlanned];
-  auto* const staged = reinterpret_cast<Item<Key>*>(vendor::launchShared());
+  constexpr unsigned kPer = kMergePer<Key>;
+  constexpr unsigned kSubgroups = kLeastMergeThreads / kSubgroupLanes;
+  __shared__ TileSources sources[kSubgroups];
+  __shared__ BlockScan::Shared scanShared;
+  BlockScan blockScan(scanShared);
   vendor::awaitPreviousKernel();
   vendor::letNextKernelStart();
   if (pass.counts->bad != 0 || pass.counts->longest <= pass.run) return;
-  const size_t size = *pass.tiles.size;
-  for (size_t first = launch.block(); first < size; first += size_t{kPlanned} * pass.blocks) {
-    const unsigned subgroup = threadIdx.x / kSubgroupLanes;
-    const size_t number = first + size_t{subgroup} * pass.blocks;
-    const auto plan = planMergeTile(io, pass, pass.tiles.pieces[number < size ? number : first]);
-    if (threadIdx.x % kSubgroupLanes == 0) plans[subgroup] = plan;
+  const uint32_t size = *pass.tiles.size;
+  const uint32_t share = lesser(ceilDiv(size, pass.blocks), kSubgroups - 1);
+  const unsigned subgroup = threadIdx.x / kSubgroupLanes;
+  for (auto first = static_cast<uint32_t>(launch.block()) * share; first < size;
+       first += pass.blocks * share) {
+    if (subgroup <= share && first + subgroup < size) {
+      findSources(sources[subgroup], pass, pass.tileAt(io, first + subgroup));
+    }
     __syncthreads();
-    for (unsigned i = 0; i < kPlanned && first + size_t{i} * pass.blocks < size; ++i) {
-      const auto [segment, start, a, b] = plans[i];
-      if (a.count + b.count == 0) continue;
-      mergeInBlock<manyPerThread(sizeof(Key))>(a, b, staged);
-      for (uint32_t slot = threadIdx.x; slot < a.count + b.count; slot += kMergeThreads) {
-        pass.write(io, segment, start + slot, staged[slot]);
-      }
-      pass.fillUp(io, segment, start + a.count + b.count);
+    for (const TileSources* own = sources; own < sources + lesser(share, size - first); ++own) {
+      const MergeTile& tile = own->tile;
+      if (tile.count == 0) continue;
+      const FragmentMap<kPer> map(vendor::launchShared());
+      const unsigned lane = threadIdx.x % kSubgroupLanes;
+      const uint32_t length =
+          (own->isLast ? own->runEnds : own[1].starts)[lane] - own->starts[lane];
+      const uint32_t through = subgroupScan(length, [](uint32_t a, uint32_t b) { return a + b; });
+      // A search leaves out masked items, so a tile may get too few, or with the last too many.
+      const uint32_t found = lesser(vendor::shuffleFrom(through, kMergeWays - 1), tile.count);
+      __syncthreads();
+      if (subgroup == 0) map.add(through - length, lesser(through, found), own->starts[lane]);
+      __syncthreads();
+      Item<Key> items[kPer];
+#pragma unroll
+      for (Item<Key>& item : items) item = Item<Key>::last();
+      map.read(items, ItemArray<Key>{vendor::keptInRegisters(pass.from + tile.segment.first)},
+               found);
+      __syncthreads();
+      const Range<uint32_t> indices{tile.segment.first, tile.segment.first + tile.segment.count};
+      pass.write(io, tile,
+                 {items, roundUp(tile.count, Stretch<kPer>::kSlots), io.order, indices, blockScan});
+      __syncthreads();
     }
     __syncthreads();
   }
+}
+
+// A larger block sorts more slowly, so it pays only where that spares most segments their merge.
+template <class Key>
+unsigned mergeThreads(const Segments& input) {
+  const size_t most =
+      std::min(kMostMergeThreads, mostSortThreads(sizeof(Key), kMergePer<Key>) - 64);
+  const size_t forMean = input.length / std::max<size_t>(input.count, 1) / kMergePer<Key>;
+  if (forMean > most) return kLeastMergeThreads;
+  return static_cast<unsigned>(
+      std::clamp<size_t>(roundUp<size_t>(forMean * 7 / 4, 64), kLeastMergeThreads, most));
 }
 
 template <class Key>
 Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
+  const unsigned threads = mergeThreads<Key>(op.input);
+  const uint32_t tile = threads * kMergePer<Key>;
   const size_t longest = longestOf(op);
-  const uint32_t capacity = mostPieces(op, kLongestShortSort<Key>, kMergeTile<Key>);
-  const Windows unplaced = windowsOf<Key>(op);
+  const uint32_t capacity = mostPieces(op, kLongestShortSort<Key>, tile);
   ScratchLayout layout;
-  const auto partitionCounts = layout.add<PartitionCounts>(1);
-  const auto firstSegments = layout.add<size_t>(unplaced.count + 1);
-  const auto pieces = layout.add<SegmentPiece>(capacity);
-  const auto even = layout.add<Item<Key>>(longest > kMergeTile<Key> ? op.input.length : 0);
-  const auto odd =
-      layout.add<Item<Key>>(longest > size_t{2} * kMergeTile<Key> ? op.input.length : 0);
+  const PartitionScratch partition(layout, windowsOf<Key>(op, hardware));
+  const PieceScratch pieces(layout, capacity);
+  const auto even = layout.add<Item<Key>>(longest > tile ? op.input.length : 0);
+  const auto odd = layout.add<Item<Key>>(longest > size_t{kMergeWays} * tile ? op.input.length : 0);
   return {
       layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-        PartitionCounts* const counts = partitionCounts.in(scratch);
-        const PieceList tiles{pieces.in(scratch), counts->listSizes, capacity};
-        const SegmentPartition job{op,
-                                   counts,
-                                   kLongestShortSort<Key>,
-                                   kLongestShortSort<Key>,
-                                   kMergeTile<Key>,
-                                   {},
-                                   tiles,
-                                   unplaced.placedAt(firstSegments.in(scratch))};
+        PartitionCounts* const counts = partition.counts.in(scratch);
+        const PieceList tiles = pieces.in(scratch, counts, 0);
+        const SegmentPartition job{
+            op, counts, kLongestShortSort<Key>,      kLongestShortSort<Key>, tile,
+            {}, tiles,  partition.windowsIn(scratch)};
         job.enqueue(queue);
         sortShortSegments<Key>(queue, job, hardware);
         if (capacity == 0) return;
 
-        const Grid grid{residentBlocks(capacity, 8, hardware), kMergeThreads,
-                        sizeof(Item<Key>) * kMergeTile<Key>};
-        const auto kept =
-            static_cast<uint32_t>(roundUp<size_t>(op.k > 0 ? op.k : kMaxWidth, kMergeTile<Key>));
+        const Grid grid{residentBlocks(capacity, tuning::kMergeThreadsPerUnit / threads, hardware),
+                        threads, distributionSortBytes(sizeof(Key), tile)};
+        const auto kept = static_cast<uint32_t>(roundUp<size_t>(op.k > 0 ? op.k : kMaxWidth, tile));
         MergePass<Key> pass{counts,  tiles,           static_cast<uint32_t>(grid.blocks), 0, kept,
                             nullptr, even.in(scratch)};
-        queue.launchDependent(
-            sortTilesKernel<Key>,
-            {grid.blocks, kMergeThreads, distributionSortBytes(sizeof(Key), kMergeTile<Key>)},
-            SegmentIo<Key>::of(op), pass);
-        for (size_t run = kMergeTile<Key>; run < longest; run *= 2) {
+        queue.launchDependent(sortTilesKernel<Key>, grid, SegmentIo<Key>::of(op), pass);
+        for (size_t run = tile; run < longest; run *= kMergeWays) {
           pass.run = static_cast<uint32_t>(run);
           pass.from =
               std::exchange(pass.to, (pass.to == even.in(scratch) ? odd : even).in(scratch));
@@ -230,7 +227,7 @@ Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
 }
 
 // The partition only checks the offsets, and the short segments' kernel only copies what lies
-// outside all segments.
+// outside all segments, since its windows stay empty.
 template <class Key>
 Task sampleSortOfSegments(const RaggedSort& op, const Hardware& hardware) {
   const size_t length = op.input.length;
@@ -243,11 +240,12 @@ Task sampleSortOfSegments(const RaggedSort& op, const Hardware& hardware) {
   const SkippableTask sort =
       sampleSort(job, planSampleSort(job.problem(), hardware, op.input.count), op.input.offsets);
   ScratchLayout layout;
-  const auto partitionCounts = layout.add<PartitionCounts>(1);
+  const PartitionScratch partition(layout, {residentBlocks((length >> 16) + 1, 2, hardware)});
   const auto sortScratch = layout.add<std::byte>(sort.scratchBytes);
   return {layout.bytes(), [=](Queue& queue, std::byte* scratch) {
-            PartitionCounts* const counts = partitionCounts.in(scratch);
-            const SegmentPartition check{op, counts, UINT32_MAX, UINT32_MAX, 1, {}, {}, {}};
+            PartitionCounts* const counts = partition.counts.in(scratch);
+            const SegmentPartition check{op, counts, UINT32_MAX, UINT32_MAX,
+                                         1,  {},     {},         partition.windowsIn(scratch)};
             check.enqueue(queue);
             sortShortSegments<Key>(queue, check, hardware);
             sort.enqueue(queue, sortScratch.in(scratch), &counts->bad);
