@@ -82,12 +82,14 @@ struct PassArrays {
 };
 
 // With `kHasHighWords`, each item also carries the 32 bits above its digits, for a later sort.
+// `arrays` then hold only its code.
 template <class Key, bool kHasHighWords>
 struct DigitPasses {
   KeyArray<Key> keys;
   PassArrays arrays;
-  ItemWriter<Key> writer;        // For the last pass.
-  Planes<uint32_t> highWords{};  // The last pass writes the even plane.
+  ItemWriter<Key> writer;  // For the last pass.
+  // Each item's index above its high word. The last pass leaves only high words, in the even plane.
+  Planes<uint64_t> rests{};
   // If given, a single pass marks the runs' heads in this cleared mask, and writes only their keys.
   uint32_t* heads = nullptr;
 

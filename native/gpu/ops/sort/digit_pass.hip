@@ -66,7 +66,7 @@ HIPSORT_DEVICE uint32_t rankInSubgroup(uint32_t digit, uint32_t* counters) {
 
 struct alignas(8) CodedItem {
   uint32_t code;
-  uint32_t carried;  // Its index, or its high word.
+  uint32_t carried;  // Its index.
 };
 
 // Groups one tile after another by digit in shared memory, so that each is written in runs.
@@ -134,6 +134,26 @@ class TileGrouper {
     }
   }
 
+  // Remembers the digits of the slots that the thread writes out, so that items without their
+  // codes can be grouped next.
+  HIPSORT_DEVICE void keepDigits() {
+#pragma unroll
+    for (unsigned i = 0; i < kSpanPer; ++i) {
+      const uint32_t digit = digitOf(shared_.items[i * kSpanThreads + threadIdx.x].code);
+      keptDigits_[i / 4] = (i % 4 > 0 ? keptDigits_[i / 4] : 0) | digit << i % 4 * kDigitBits;
+    }
+  }
+
+  template <class Write>
+  HIPSORT_DEVICE void writeOutByKeptDigits(const TileShare& share, const Write& write) const {
+#pragma unroll
+    for (unsigned i = 0; i < kSpanPer; ++i) {
+      const uint32_t slot = i * kSpanThreads + threadIdx.x;
+      const uint32_t digit = (keptDigits_[i / 4] >> i % 4 * kDigitBits) % kDigits;
+      if (slot < share.size) write(shared_.shifts[digit] + slot, shared_.items[slot]);
+    }
+  }
+
  private:
   HIPSORT_DEVICE uint32_t digitOf(uint32_t code) const { return (code >> digitShift_) % kDigits; }
 
@@ -160,6 +180,7 @@ class TileGrouper {
   unsigned digitShift_;
   uint32_t digitStart_;  // In the row.
   uint32_t slots_[kSpanPer];
+  uint32_t keptDigits_[ceilDiv(kSpanPer, 4U)];
 };
 
 // A row's blocks take its tiles in turn. Neighbouring runs are then written at about the same time,
@@ -181,7 +202,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
   const KeyDigits digits = *job.arrays.digits;
   if (pass >= digits.passes) return;
   const unsigned later = digits.passes - 1 - pass;
-  const ItemFormat from = kIsFirst ? ItemFormat{} : job.arrays.formatBefore(pass, digits);
+  const ItemFormat from =
+      kIsFirst || kHasHighWords ? ItemFormat{} : job.arrays.formatBefore(pass, digits);
   const uint32_t* const items = job.arrays.items[pass + 1];
 
   // A tile's loads are in flight while the one before is written.
@@ -226,23 +248,25 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     }
     grouper.findSlots(codes, share, inEarlierSpans + inOwnSpan);
 
+    const uint32_t index = tile * kSpanTile + TileShare::column(0);
     if constexpr (kHasHighWords) {
-      uint32_t high[kSpanPer];
-      if constexpr (kIsFirst) {
-#pragma unroll
-        for (unsigned i = 0; i < kSpanPer; ++i) {
-          high[i] = static_cast<uint32_t>(digits.codeOf(loaded[i]) >> kDigitBits * digits.passes);
-        }
-      } else {
-        share.read(high, job.highWords[later + 1]);
-      }
-      grouper.group([&](unsigned i) { return CodedItem{codes[i], high[i]}; });
-      uint32_t* const to = job.highWords[later];
-      grouper.writeOut(share, [=](uint32_t place, CodedItem item) { to[place] = item.carried; });
-    }
-
-    if constexpr (kIsFirst) {
-      const uint32_t index = tile * kSpanTile + TileShare::column(0);
+      // The codes go first, while the rest of each item is loaded.
+      grouper.group([&](unsigned i) { return CodedItem{codes[i], 0}; });
+      uint64_t rest[kSpanPer];
+      share.read(rest, kIsFirst ? job.keys.data : job.rests[later + 1]);
+      grouper.keepDigits();
+      uint32_t* const words = job.arrays.items[pass];
+      if (later > 0)
+        grouper.writeOut(share, [=](uint32_t place, CodedItem item) { words[place] = item.code; });
+      if constexpr (kIsFirst) job.keys.encode(rest);
+      grouper.group([&](unsigned i) {
+        const uint64_t high =
+            kIsFirst ? digits.codeOf(rest[i]) >> kDigitBits * digits.passes : rest[i];
+        return CodedItem{static_cast<uint32_t>(high), kIsFirst
+                                                          ? index + i * kSubgroupLanes
+                                                          : static_cast<uint32_t>(rest[i] >> 32)};
+      });
+    } else if constexpr (kIsFirst) {
       grouper.group([&](unsigned i) { return CodedItem{codes[i], index + i * kSubgroupLanes}; });
     } else if (from.isPair) {
       uint32_t indices[kSpanPer];
@@ -256,7 +280,17 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     const bool isLast = tile + spans.perRow >= spans.tilesPerRow();
     tile += isLast ? 0 : spans.perRow;
     load(tile);
-    if (later == 0) {
+    if constexpr (kHasHighWords) {
+      uint64_t* const rests = job.rests[later];
+      grouper.writeOutByKeptDigits(share, [&](uint32_t place, CodedItem item) {
+        if (later > 0) {
+          rests[place] = uint64_t{item.carried} << 32 | item.code;
+        } else {
+          reinterpret_cast<uint32_t*>(rests)[place] = item.code;
+          writer.indices[place] = static_cast<int32_t>(item.carried);
+        }
+      });
+    } else if (later == 0) {
       writer.withRow(row, 0, [&](const auto& write) {
         grouper.writeOut(share, [&](uint32_t place, CodedItem item) {
           write(place, Item<Key>::of(keyOf(from.codeOf(item.code)), item.carried));

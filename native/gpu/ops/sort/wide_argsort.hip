@@ -74,8 +74,8 @@ Task wideArgsort(const PartialSort& job, const Target& target) {
   const auto digits = layout.add<KeyDigits>(1);
   const auto countWords = layout.add<uint32_t>(DigitCounts::words(spans));
   const auto passCount = layout.add<uint32_t>(1);
-  const std::array items{layout.add<uint32_t>(2 * width), layout.add<uint32_t>(2 * width)};
-  const std::array high{layout.add<uint32_t>(width), layout.add<uint32_t>(width)};
+  const std::array items{layout.add<uint32_t>(width), layout.add<uint32_t>(width)};
+  const std::array rests{layout.add<uint64_t>(width), layout.add<uint64_t>(width)};
 
   const auto sortRow = [=](Queue& queue, std::byte* scratch, size_t number) {
     int32_t* const output = job.indices + number * width;
@@ -88,19 +88,20 @@ Task wideArgsort(const PartialSort& job, const Target& target) {
                                              {digits.in(scratch),
                                               DigitCounts::in(countWords.in(scratch), spans),
                                               {items[0].in(scratch), items[1].in(scratch)},
-                                              indexBitsOf(width),
-                                              false},
+                                              0,
+                                              true},
                                              writer,
-                                             {high[0].in(scratch), high[1].in(scratch)}};
+                                             {rests[0].in(scratch), rests[1].in(scratch)}};
+    auto* const highWords = reinterpret_cast<uint32_t*>(passes.rests.even);
     queue.zero(row.passes, sizeof(uint32_t));
-    queue.launchDependent(measureRangeKernel, spans.grid(), row, spans, passes.highWords.even,
+    queue.launchDependent(measureRangeKernel, spans.grid(), row, spans, highWords,
                           reinterpret_cast<uint32_t*>(output));
     queue.launchDependent(countLowestDigitsKernel, spans.grid(), row, passes.arrays.counts,
                           digits.in(scratch));
     passes.enqueue(queue, kMostPasses);
 
     RadixSort<uint32_t> sort = unplaced;
-    sort.keys = {passes.highWords.even, passes.highWords.odd};
+    sort.keys = {highWords, passes.arrays.items.odd};
     sort.payload = {output, reinterpret_cast<int32_t*>(passes.arrays.items.even)};
     Temporary placed{temporary.in(scratch), query.bytes};
     queue.onStream("a radix sort", [&](vendor::Stream stream) { return sort.run(placed, stream); });
