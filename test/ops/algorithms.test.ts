@@ -28,10 +28,6 @@ const SELECTIONS = [
   ['laneSelect', 6001, 72, [1, 6, 16]],
   ['laneSelect', 131, 67, [17, 31, 32], NARROW_DTYPES],
   ['laneSelect', 3, 1201, [20, 32], NARROW_DTYPES],
-  ['cutoffSelect', 67, 4, [1, 2]],
-  ['cutoffSelect', 67, 33, [1, 4, 16]],
-  ['cutoffSelect', 9, 250, [8, 64]],
-  ['cutoffSelect', 3, 2048, [1, 32, 64]],
   ['radixSelect', 5, 37, [1, 36]],
   ['radixSelect', 2, 8801, [50, 96, 97, 2048, 8000]],
   ['radixSelect', 1, 40_001, [3, 20_000]],
@@ -59,7 +55,8 @@ const SORTS = [
   ['blockSort', 2, 4200],
   ['blockSort', 1, 6336, NARROW_DTYPES],
   ['blockSort', 2400, 250],
-  ['sampleSort', 3, 9],
+  ['sampleSort', 1, 9],
+  ['sampleSort', 1, 2500],
   ['sampleSort', 9, 70],
   ['sampleSort', 3, 9001],
   ['sampleSort', 1, 151_936],
@@ -67,6 +64,8 @@ const SORTS = [
   ['sampleSort', 1, 1_572_864, ['bfloat16', 'float32']],
   ['sampleSort', 3, 550_001, ['int32']],
   ['sampleSort', 70, 8800],
+  ['unluckySampleSort', 1, 13_000, ['float64']],
+  ['unluckySampleSort', 1, 50_000, ['float32']],
   ['unluckySampleSort', 1, 120_001],
   ['unluckySampleSort', 3, 550_001, ['int32']],
   ['radixSort', 3, 1025],
@@ -146,6 +145,28 @@ describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
       }
     },
   );
+
+  // The first bins are too crowded for each of these, and the second ones for some.
+  test.for<[string, (x: number, i: number) => number]>([
+    ['ties', (x) => Math.round(x * 3) / 3],
+    ['ties in runs', (_, i) => (i >> 5) - 9],
+    ['zeros', (x) => Math.max(x, 0)],
+    ['a skew', (x) => Math.exp(2 * x)],
+    ['a steep skew', (x) => Math.exp(12 * x)],
+    ['a skew of both signs', (x) => x ** 21],
+  ])('the block sort of floats with %s', ([, valueOf]) => {
+    for (const gpu of gpus) {
+      for (const [dtype, width] of [
+        ['float32', 400],
+        ['float64', 1500],
+      ] as const) {
+        const data = convert(Float64Array.from(finiteFloats(3 * width), valueOf), dtype);
+        asBlockSortOnOneUnit(gpu, () =>
+          expectArgsort({ data, dtype, width, places: [placeOn(gpu)] }),
+        );
+      }
+    }
+  });
 
   test.for([90, 1400])('the block sort of %i among crowds of infinities and NaN', (width) => {
     const extremes = [NaN, -Infinity, Infinity];

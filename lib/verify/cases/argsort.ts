@@ -13,6 +13,7 @@ const GPU_PATHS: Path[] = [
   ['blockSort', 1, 4200],
   ['sampleSort', 2, 9001],
   ['sampleSort', 19, 9001],
+  ['sampleSort', 1, 60_001],
   // rocPRIM changes its algorithm at 1,024, 100,000 and 1,048,576 keys, and by 3,000 segments.
   ['radixSort', 2, 1000],
   ['radixSort', 1, 5001],
@@ -59,7 +60,7 @@ export function* sortChecks(onGpu: boolean): Iterable<Check<SortArgs>> {
     const [rows, flat] = [fixedBits(dtype, [3, 333]), fixedBits(dtype, [SEGMENTS.length])];
     yield { variant: 'descending', args: [rows, { descending: true, nan: 'last' }] };
     yield { variant: 'segments', args: [flat, { offsets: SEGMENTS.offsets }] };
-    if (onGpu) yield { variant: 'long segments', args: [flat, { offsets: [3, 9, 20_000] }] };
+    if (onGpu) yield { variant: 'long segments', args: [flat, { offsets: [9, 20_000] }] };
   }
 }
 

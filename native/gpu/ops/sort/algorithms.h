@@ -38,6 +38,8 @@ Task blockSort(const PartialSort& job, const BlockSortPlan& plan);
 // With `boundaries`, which must have been checked, it sorts each of those segments of the one row.
 SkippableTask sampleSort(const PartialSort& job, const SampleSortPlan& plan,
                          const int32_t* boundaries = nullptr);
+// What sampleSort() does with a plan that filters.
+SkippableTask filteringSampleSort(const PartialSort& job, const SampleSortPlan& plan);
 Task radixSort(const PartialSort& job, const RadixSortPlan& plan, Context& context);
 // For 64-bit keys, with whole rows of indices as the only output.
 Task wideArgsort(const PartialSort& job, const Target& target);

@@ -78,6 +78,7 @@ struct BucketLevel {
   CellMap<Key>* cellMaps;
   Item<Key>* splitters;  // Each bucket's least sample.
   Cells* cells;
+  uint32_t seed;
   const uint32_t* skip;  // SkippableTask says what this is.
 
   void groupTiles(Queue& queue) const;

@@ -4,6 +4,8 @@
 namespace hipsort::gpu {
 namespace {
 
+constexpr size_t kPrefetchedBytes = 3 << 20;  // About as far as the tiles in progress reach.
+
 // The steps for one tile, in order. The whole block calls each member.
 template <class Key>
 class BucketGrouper {
@@ -85,15 +87,34 @@ class BucketGrouper {
     __syncthreads();
   }
 
+  // A segment may start anywhere, so the subgroups' stores are shifted to start with a cache line.
   HIPSORT_DEVICE void store() const {
-    const uint32_t first = segment_.first + before() + Own::slot(0);
-    const ItemPlanes<Key> to =
-        level_.to.planes.from(size_t{segment_.row} * level_.to.width + first);
+    const size_t inPlanes = size_t{segment_.row} * level_.to.width + segment_.first + before();
+    const uint32_t shift = inPlanes % kSubgroupLanes;
+    const uint32_t position = segment_.first + before() - shift + Own::slot(0);
+    const ItemPlanes<Key> to = level_.to.planes.from(inPlanes - shift + Own::slot(0));
+    to.withStore([&](const auto& store) {
+      const auto storeAt = [&](unsigned i) {
+        const uint32_t slot = Own::slot(i) - shift;
+        if (slot < size_) store(i * kSubgroupLanes, position + i * kSubgroupLanes, grouped()[slot]);
+      };
 #pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) {
-      const Item<Key> item = grouped()[Own::slot(i)];
-      if (Own::slot(i) < size_) to.store(i * kSubgroupLanes, first + i * kSubgroupLanes, item);
-    }
+      for (unsigned i = 0; i < kPer; ++i) storeAt(i);
+      if (threadIdx.x + kSubgroupLanes >= blockDim.x) storeAt(kPer);
+    });
+  }
+
+  HIPSORT_DEVICE void storeSamples() const {
+    const TileSamples<Key>& samples = level_.to.samples;
+    const uint32_t first = segment_.first + before();
+    if (samples.items == nullptr || threadIdx.x > (size_ >> samples.strideLog2) + 1) return;
+    const uint32_t number = (first >> samples.strideLog2) + threadIdx.x;
+    const uint32_t position = samples.positionOf(number);
+    if (position - first >= size_) return;
+    const Item<Key> item = grouped()[position - first];
+    const bool hasIndex = level_.to.planes.indexBits != IndexBits::None;
+    samples.ofRow(segment_.row)[number] =
+        Item<Key>::of(item.key(), hasIndex ? item.index() : position);
   }
 
   // The tables and the map of the fragments are done with before the first item is placed.
@@ -128,8 +149,18 @@ class BucketGrouper {
     return blockDim.x < 2 * segment_.buckets ? 1 : lesser(1U << spare, kSubgroupLanes);
   }
 
+  // A compute unit holds too few tiles to keep its loads in flight while it groups them.
+  HIPSORT_DEVICE void prefetchAhead(size_t first) const {
+    const ItemReader<Key>& input = level_.input;
+    const size_t ahead = first + kPrefetchedBytes / sizeof(Key);
+    if (ahead + size_ <= (input.rows - 1) * input.stride + input.width) {
+      prefetchInBlock(input.data + ahead, size_);
+    }
+  }
+
   HIPSORT_DEVICE void readInput() {
     const uint32_t first = segment_.first + before();
+    prefetchAhead(segment_.row * level_.input.stride + first);
     if (Own::isFull(size_)) {
       const uint32_t own = first + Own::slot(0);
       level_.input.readInside(items_, segment_.row,
@@ -220,6 +251,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kMostTileThreads, 2)
   grouper.count();
   grouper.group(blockScan);
   grouper.store();
+  grouper.storeSamples();
 }
 
 // A sample gives buckets of very uneven sizes. So they are made small, and a block then joins as
@@ -229,6 +261,7 @@ __global__ void __launch_bounds__(kMostBuckets* kJoinLanes)
                       const uint16_t* offsets, uint32_t width, const uint32_t* skip) {
   __shared__ uint32_t starts[kMostBuckets + 1];
   __shared__ uint32_t ends[kMostBuckets + 1];  // Of the neighbours that fit, from each bucket on.
+  __shared__ uint32_t leaps[2][kMostBuckets + 1];
   if (!awaitTurn(skip)) return;
   const SegmentLayout segment = lists.layouts[launch.block()];
   if (segment.isListed == 0) return;
@@ -255,13 +288,23 @@ __global__ void __launch_bounds__(kMostBuckets* kJoinLanes)
   }
   __syncthreads();
 
-  // Should the list run out, its last entry takes all the rest.
-  if (threadIdx.x != 0) return;
+  // Each entry of the list follows that many steps from the first bucket, in strides that double.
   const Range<uint32_t> numbers = partsOf(segment, plan.joinedItems, plan, width);
-  for (uint32_t number = numbers.least, begin = 0; number < numbers.most; ++number) {
-    const uint32_t end = number + 1 < numbers.most ? ends[begin] : segment.buckets;
-    lists.joined[number] = segment.bucketsFrom(begin, end);
-    begin = end;
+  const uint32_t entries = numbers.most - numbers.least;
+  uint32_t begin = 0;
+  unsigned turn = 0;
+  for (uint32_t stride = 1; stride < lesser<uint32_t>(entries, blockDim.x);
+       stride *= 2, turn ^= 1) {
+    const uint32_t* const from = stride == 1 ? ends : leaps[turn];
+    if ((threadIdx.x & stride) != 0) begin = from[begin];
+    if (threadIdx.x <= segment.buckets) leaps[turn ^ 1][threadIdx.x] = from[from[threadIdx.x]];
+    __syncthreads();
+  }
+  // Should the list run out, its last entry takes all the rest.
+  for (uint32_t entry = threadIdx.x; entry < entries;
+       entry += blockDim.x, begin = segment.buckets) {
+    lists.joined[numbers.least + entry] =
+        segment.bucketsFrom(begin, entry + 1 < entries ? ends[begin] : segment.buckets);
   }
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gpu/block/block_scan.h"
+#include "gpu/ops/sort/samples.h"
 #include "gpu/vendor/instructions.h"
 
 namespace hipsort::gpu {
@@ -49,12 +50,25 @@ struct ItemPlanes {
     }
   }
 
-  // Stores an item at `at`, which is `position` in its row.
-  HIPSORT_DEVICE void store(uint32_t at, uint32_t position, Item<Key> item) const {
-    keys[at] = static_cast<Key>(item.key());
-    if (indexBits == IndexBits::All) reinterpret_cast<uint32_t*>(indices)[at] = item.index();
-    if (indexBits == IndexBits::Near) {
-      reinterpret_cast<uint16_t*>(indices)[at] = static_cast<uint16_t>(item.index() - position);
+  // Calls use(store), where store(at, position, item) puts an item at `at`, which is `position` in
+  // its row.
+  template <class Use>
+  HIPSORT_DEVICE void withStore(const Use& use) const {
+    const auto useWith = [&](const auto& storeIndex) {
+      use([&](uint32_t at, uint32_t position, Item<Key> item) {
+        keys[at] = static_cast<Key>(item.key());
+        storeIndex(at, position, item.index());
+      });
+    };
+    if (indexBits == IndexBits::All) {
+      useWith([&](uint32_t at, uint32_t /*position*/, uint32_t index) {
+        reinterpret_cast<uint32_t*>(indices)[at] = index;
+      });
+    } else {
+      useWith([&](uint32_t at, uint32_t position, uint32_t index) {
+        if (indexBits == IndexBits::None) return;
+        reinterpret_cast<uint16_t*>(indices)[at] = static_cast<uint16_t>(index - position);
+      });
     }
   }
 };
@@ -86,6 +100,7 @@ struct GroupedTiles {
       offsets;  // Where each fragment starts in its tile: [segment][bucket, and one more][tile].
   uint32_t tileItems;
   uint32_t width;
+  TileSamples<Key> samples;
 
   HIPSORT_DEVICE ItemPlanes<Key> rowOf(uint32_t row) const {
     return planes.from(size_t{row} * width);
@@ -139,9 +154,8 @@ class FragmentMap {
   }
 
   // Reads the first `count` slots, as Stretch says.
-  template <class Key>
-  HIPSORT_DEVICE void read(Item<Key> (&items)[kPer], const ItemPlanes<Key>& planes,
-                           uint32_t count) const {
+  template <class T, class Planes>
+  HIPSORT_DEVICE void read(T (&items)[kPer], const Planes& planes, uint32_t count) const {
     if (Stretch<kPer>::first() >= count) return;
     const uint32_t* const starts = starts_ + threadIdx.x / kSubgroupLanes * kPer;
     const uint32_t* const shifts = shifts_ + Stretch<kPer>::first();
@@ -159,7 +173,7 @@ class FragmentMap {
     planes.read(items, sources);
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
-      items[i] = pick(Stretch<kPer>::slot(i) < count, items[i], Item<Key>::last());
+      items[i] = pick(Stretch<kPer>::slot(i) < count, items[i], T::last());
     }
   }
 

@@ -5,6 +5,7 @@
 #include "gpu/block/block_sort.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/buckets.h"
+#include "gpu/ops/sort/large_bucket.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -64,49 +65,9 @@ class BucketReader {
   uint32_t before_;  // The items in the fragments of lower threads.
 };
 
-// An unlucky sample leaves a bucket too large for the block. Then each round collects the items
-// from `low` to before `high`. If they fit, they are written; if not, they give a lower `high`. It
-// borrows the kernel's `items`, since nvcc would keep a second such array in memory.
-template <unsigned kPer, class Key>
-HIPSORT_DEVICE void sortLargeBucket(Item<Key> (&items)[kPer], const BucketReader<Key>& bucket,
-                                    const ItemWriter<Key>& writer, size_t row) {
-  __shared__ uint32_t collected;
-  auto* const shared = reinterpret_cast<Item<Key>*>(vendor::launchShared());
-  const uint32_t capacity = blockDim.x * kPer;
-  const uint32_t end = lesser(bucket.firstRank + bucket.size, writer.k);
-  Item<Key> low = Item<Key>::of(0, 0);
-  Item<Key> high = Item<Key>::last();
-  for (uint32_t rank = bucket.firstRank; rank < end;) {
-    if (threadIdx.x == 0) collected = 0;
-    __syncthreads();
-    bucket.forEachItem([&](Item<Key> item) {
-      const uint32_t slot = item < low || !(item < high) ? capacity : atomicAdd(&collected, 1U);
-      if (slot < capacity) shared[slot] = item;
-    });
-    __syncthreads();
-    const uint32_t count = collected;
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) {
-      const uint32_t slot = threadIdx.x * kPer + i;
-      items[i] = pick(slot < count, shared[slot], Item<Key>::last());
-    }
-    __syncthreads();
-    mergeSort(items, shared, threadIdx.x, blockDim.x);
-    if (count > capacity) {
-      high = shared[capacity / 8 * 5];
-      continue;
-    }
-    for (uint32_t i = threadIdx.x; i < lesser(count, end - rank); i += blockDim.x) {
-      writer.write(row, rank + i, shared[i]);
-    }
-    rank += count;
-    low = high;
-    high = Item<Key>::last();
-  }
-}
-
+// With narrow keys, a fifth block on each compute unit gains more than nvcc's spills lose.
 template <class Key, unsigned kPer>
-__global__ void __launch_bounds__(kDistributionBound)
+__global__ void HIPSORT_REGISTER_BOUNDS(kDistributionBound, sizeof(Key) == 8 ? 64 : 48)
     sortBucketsKernel(Launch launch, GroupedTiles<Key> tiles, const Bucket* lastBucket,
                       ItemWriter<Key> writer, uint32_t lastIndex, const uint32_t* skip) {
   __shared__ BlockScan::Shared scanShared;
@@ -161,7 +122,7 @@ template <class Key>
 class LevelScratch {
  public:
   // The level writes its items to `output`, where that has arrays for them.
-  LevelScratch(ScratchLayout& layout, const BucketLevelPlan& plan, size_t items,
+  LevelScratch(ScratchLayout& layout, const BucketLevelPlan& plan, size_t rows, size_t items,
                ItemPlanes<Key> output)
       : plan_(plan),
         indexBits_(output.indexBits),
@@ -171,6 +132,7 @@ class LevelScratch {
         cellMaps_(layout.add<CellMap<Key>>(plan.segments)),
         splitters_(layout.add<Item<Key>>(plan.splitters)),
         cells_(layout.add<Cells>(plan.splitters)),
+        samples_(layout, rows * plan.samplesPerRow),
         listsStart_(layout.bytes()),
         layouts_(layout, plan.joined > 0 ? plan.segments : 0),
         tiles_(layout, plan.splitsRows() ? 0 : plan.tiles),
@@ -184,7 +146,8 @@ class LevelScratch {
     level.to = {{keys_.in(scratch), indices_.in(scratch), indexBits_},
                 offsets_.in(scratch),
                 plan_.tileThreads * tilePerThread(sizeof(Key)),
-                level.input.width};
+                level.input.width,
+                {samples_.in(scratch), plan_.samplesPerRow, plan_.sampleStrideLog2, ~level.seed}};
     level.lists = {layouts_.in(scratch), tiles_.in(scratch), buckets_.in(scratch),
                    joined_.in(scratch)};
     level.cellMaps = cellMaps_.in(scratch);
@@ -205,6 +168,7 @@ class LevelScratch {
   ScratchArray<CellMap<Key>> cellMaps_;
   ScratchArray<Item<Key>> splitters_;
   ScratchArray<Cells> cells_;
+  OptionalArray<Item<Key>> samples_;
   size_t listsStart_;
   OptionalArray<SegmentLayout> layouts_;
   OptionalArray<Tile> tiles_;
@@ -233,7 +197,7 @@ class SampleSortTask {
       : job_(job), bucketShape_(plan.bucketShape), boundaries_(boundaries) {
     const size_t items = job.input.count * job.problem().width;
     for (unsigned i = 0; i < plan.levelCount; ++i) {
-      levels_.emplace_back(layout_, plan.levels[i], items,
+      levels_.emplace_back(layout_, plan.levels[i], job.input.count, items,
                            planesOf<Key>(job, plan.levels[i], i == 0));
     }
     sources_ = layout_.add<Source>(plan.levelCount > 1 ? plan.levels[0].offsets() : 0);
@@ -250,6 +214,7 @@ class SampleSortTask {
     for (const LevelScratch<Key>& arrays : levels_) {
       level.segments = level.lists.buckets;
       level.from = level.to;
+      level.seed = nextSeed();
       arrays.place(level, scratch);
       // Segments by offsets leave gaps in the lists.
       if (boundaries_ != nullptr) arrays.clearLists(queue, scratch);
@@ -288,6 +253,7 @@ class SampleSortTask {
 
 SkippableTask sampleSort(const PartialSort& job, const SampleSortPlan& plan,
                          const int32_t* boundaries) {
+  if (plan.filters) return filteringSampleSort(job, plan);
   return withUnsigned(bytesOf(job.input.dtype), [&](auto key) {
     const SampleSortTask<decltype(key)> sort(job, plan, boundaries);
     return SkippableTask{sort.scratchBytes(), sort};

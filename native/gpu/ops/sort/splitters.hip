@@ -1,48 +1,10 @@
 // The first step of each level of a sample sort. A block sorts a sample of its segment, and takes
 // splitters from it. A splitter is a key with its index, so equal keys spread over buckets too.
-#include <atomic>
-#include <random>
-
 #include "gpu/block/block_sort.h"
 #include "gpu/ops/sort/buckets.h"
 
 namespace hipsort::gpu {
 namespace {
-
-// Draws one place at random from each of `count` equal stretches of a segment.
-class SamplePlaces {
- public:
-  HIPSORT_DEVICE SamplePlaces(uint32_t size, uint32_t count, uint32_t seed)
-      : step_(uint64_t{size / count} << 16 | ((size % count) << 16) / count),
-        density_(vendor::roughQuotient(static_cast<float>(count), static_cast<float>(size))),
-        seed_(seed) {}
-
-  HIPSORT_DEVICE uint32_t of(uint32_t sample) const {
-    const uint32_t length = startOf(sample + 1) - startOf(sample);
-    return startOf(sample) +
-           static_cast<uint32_t>(uint64_t{scramble(sample + seed_)} * length >> 32);
-  }
-
-  HIPSORT_DEVICE uint32_t startOf(uint32_t sample) const {
-    return static_cast<uint32_t>(sample * step_ >> 16);
-  }
-
-  // A sample from which to search for those at or after `place`. All earlier ones lie before it.
-  HIPSORT_DEVICE uint32_t firstNear(uint32_t place) const {
-    return vendor::truncated(static_cast<float>(place) * density_ * 0.99999F);
-  }
-
- private:
-  static HIPSORT_DEVICE uint32_t scramble(uint32_t value) {
-    value = (value ^ value >> 16) * 0x9E3779B1U;
-    value = (value ^ value >> 15) * 0x85EBCA77U;
-    return value ^ value >> 16;
-  }
-
-  uint64_t step_;  // With 16 bits of fraction.
-  float density_;
-  uint32_t seed_;
-};
 
 // Goes through the fragments of a bucket, of which each subgroup takes a stretch. The whole block
 // calls each member.
@@ -109,53 +71,54 @@ class SegmentSplitter {
     segment_.firstSplitter = partsOf(plan.bucketItems).least;
     tiles_ = partsOf(level.to.tileItems);
     segment_.firstOffset = tiles_.least * (plan.mostBuckets + 1);
-    perBucket_ =
-        lesser(isFinal_ ? plan.samplesPerBucket : plan.samplesPerSegment,
-               lesser<uint32_t>(blockDim.x * kPer, segment.size) / greater(segment_.buckets, 1U));
+    const uint32_t perBucket = isFinal_ ? plan.samplesPerBucket : plan.samplesPerSegment;
+    samples_ =
+        lesser(segment_.buckets * perBucket, lesser<uint32_t>(blockDim.x * kPer, segment.size));
   }
 
-  HIPSORT_DEVICE void sampleInput(Items& items, uint32_t seed) const {
+  HIPSORT_DEVICE void sampleInput(Items& items) const {
     if (threadIdx.x >= samplers()) return;
-    const SamplePlaces places(segment_.size, samples(), seed);
+    const SamplePlaces places(segment_.size, samples_, level_.seed);
     level_.input.read(items, segment_.row, level_.input.width, [&](unsigned i) {
-      return ownSample(i) < samples() ? segment_.first + places.of(ownSample(i))
-                                      : level_.input.width;
+      return ownSample(i) < samples_ ? segment_.first + places.of(ownSample(i))
+                                     : level_.input.width;
     });
   }
 
-  // Samples a bucket of the first level, which lies in fragments. It also records which of those
-  // fragments each of this level's tiles gathers its items from.
+  // Samples a bucket of the first level, with about as many of the TileSamples in its fragments as
+  // it needs. It also records which fragments each of this level's tiles gathers its items from.
   HIPSORT_DEVICE void sampleFragments(Items& items, FragmentScan<Key>& scan, Bucket bucket,
-                                      uint32_t seed) const {
-    auto* const positions = reinterpret_cast<uint32_t*>(vendor::launchShared());
-    Tile* const tiles = level_.lists.tiles + tiles_.least;
-    const uint32_t tileItems = level_.to.tileItems;
-    const SamplePlaces places(segment_.size, samples(), seed);
-    scan.forEachFragment([&](uint32_t number, Fragment fragment, uint32_t before) {
-      const uint32_t source = bucket.firstOffset + number;
-      const uint32_t end = before + fragment.size;
-      level_.sources[source] = {before, fragment.position};
-      for (uint32_t tile = ceilDiv(before, tileItems); tile * tileItems < end; ++tile) {
-        tiles[tile].firstSource = source;
-        if (tile > 0) tiles[tile - 1].lastSource = source;
-      }
-      if (fragment.size > 0 && end == segment_.size) tiles[segment_.tiles - 1].lastSource = source;
-      for (uint32_t i = places.firstNear(before); i < samples() && places.startOf(i) < end; ++i) {
-        const uint32_t inFragment = places.of(i) - before;
-        if (inFragment < fragment.size) positions[i] = fragment.position + inFragment;
+                                      uint32_t& listed) {
+    auto* const numbers = reinterpret_cast<uint32_t*>(vendor::launchShared());
+    const uint32_t capacity = blockDim.x * kPer;
+    const TileSamples<Key>& offered = level_.from.samples;
+    const uint32_t wanted = lesser(samples_, capacity / 8 * 7);
+    const uint32_t chance = vendor::truncated(
+        vendor::roughQuotient(static_cast<float>(wanted << offered.strideLog2) * 0x1p16F,
+                              static_cast<float>(greater(segment_.size, wanted))));
+    scan.forEachFragment([&](uint32_t tile, Fragment fragment, uint32_t before) {
+      listSource(bucket.firstOffset + tile, fragment, before);
+      const uint32_t end = fragment.position + fragment.size;
+      for (uint32_t number = fragment.position >> offered.strideLog2;
+           number << offered.strideLog2 < end; ++number) {
+        if (offered.positionOf(number) - fragment.position >= fragment.size ||
+            (offered.drawOf(number) & 0xFFFF) >= chance) {
+          continue;
+        }
+        const uint32_t slot = atomicAdd(&listed, 1U);
+        if (slot < capacity) numbers[slot] = number;
       }
     });
     __syncthreads();
-    uint32_t own[kPer];
-#pragma unroll
-    for (unsigned i = 0; i < kPer; ++i) own[i] = positions[lesser(ownSample(i), samples() - 1)];
-    __syncthreads();
-    if (threadIdx.x >= samplers()) return;
-    level_.from.rowOf(segment_.row).read(items, own);
+    const uint32_t found = lesser(listed, capacity);
+    // With none, any item will do.
+    samples_ = greater(found, 1U);
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
-      items[i] = pick(ownSample(i) < samples(), items[i], Item<Key>::last());
+      items[i] = pick(ownSample(i) == 0, Item<Key>::of(0, 0), Item<Key>::last());
+      if (ownSample(i) < found) items[i] = offered.ofRow(segment_.row)[numbers[ownSample(i)]];
     }
+    __syncthreads();
   }
 
   HIPSORT_DEVICE void writeLists() const {
@@ -181,12 +144,14 @@ class SegmentSplitter {
   // `keys`, for writeCells().
   HIPSORT_DEVICE void writeSplitters(Items& items, Word<Key>* keys, uint32_t lastIndex,
                                      BlockScan& blockScan) const {
-    const BlockSort<Key, kPer> sort(items, samples(), level_.input.order, {0, lastIndex},
-                                    blockScan);
-    sort.forEachRanked(samples(), [&](uint32_t rank, Item<Key> item) {
-      if (rank % perBucket_ != 0) return;
-      level_.splitters[segment_.firstSplitter + rank / perBucket_] = item;
-      keys[rank / perBucket_] = item.key();
+    const BlockSort<Key, kPer> sort(items, samples_, level_.input.order, {0, lastIndex}, blockScan);
+    const uint32_t buckets = segment_.buckets;
+    sort.forEachRanked(samples_, [&](uint32_t rank, Item<Key> item) {
+      for (uint32_t i = ceilDiv(rank * buckets, samples_); i * samples_ < (rank + 1) * buckets;
+           ++i) {
+        level_.splitters[segment_.firstSplitter + i] = item;
+        keys[i] = item.key();
+      }
     });
     __syncthreads();
   }
@@ -230,30 +195,42 @@ class SegmentSplitter {
   }
 
  private:
+  HIPSORT_DEVICE void listSource(uint32_t source, Fragment fragment, uint32_t before) const {
+    Tile* const tiles = level_.lists.tiles + tiles_.least;
+    const uint32_t tileItems = level_.to.tileItems;
+    const uint32_t end = before + fragment.size;
+    level_.sources[source] = {before, fragment.position};
+    for (uint32_t tile = ceilDiv(before, tileItems); tile * tileItems < end; ++tile) {
+      tiles[tile].firstSource = source;
+      if (tile > 0) tiles[tile - 1].lastSource = source;
+    }
+    if (fragment.size > 0 && end == segment_.size) tiles[segment_.tiles - 1].lastSource = source;
+  }
+
   HIPSORT_DEVICE Range<uint32_t> partsOf(uint32_t length) const {
     return gpu::partsOf(segment_, length, level_.plan, level_.input.width);
   }
   HIPSORT_DEVICE uint32_t bucketItems() const {
     return isFinal_ ? level_.plan.bucketItems : level_.plan.segmentItems;
   }
-  HIPSORT_DEVICE uint32_t samples() const { return segment_.buckets * perBucket_; }
-  HIPSORT_DEVICE uint32_t samplers() const { return ceilDiv(samples(), kPer); }
+  HIPSORT_DEVICE uint32_t samplers() const { return ceilDiv(samples_, kPer); }
   HIPSORT_DEVICE uint32_t ownSample(unsigned i) const { return i * samplers() + threadIdx.x; }
 
   const BucketLevel<Key>& level_;
   SegmentLayout segment_;
   bool isFinal_;  // Otherwise the next level splits its buckets again.
   Range<uint32_t> tiles_{};
-  uint32_t perBucket_;
+  uint32_t samples_;
 };
 
 template <class Key>
 __global__ void __launch_bounds__(kDistributionBound)
-    chooseSplittersKernel(Launch launch, BucketLevel<Key> level, uint32_t lastIndex,
-                          uint32_t seed) {
+    chooseSplittersKernel(Launch launch, BucketLevel<Key> level, uint32_t lastIndex) {
   __shared__ BlockScan::Shared scanShared;
   __shared__ Word<Key> splitterKeys[kMostBuckets];
+  __shared__ uint32_t listedSamples;
   BlockScan blockScan(scanShared);
+  if (threadIdx.x == 0) listedSamples = 0;
   if (!awaitTurn(level.skip)) return;
 
   SegmentLayout segment{};
@@ -271,24 +248,18 @@ __global__ void __launch_bounds__(kDistributionBound)
   }
   // An unused entry has no place, and no share of the lists.
   if (level.gathers() && source.tiles == 0) return;
-  const SegmentSplitter<Key> splitter(level, segment);
+  SegmentSplitter<Key> splitter(level, segment);
   splitter.writeLists();
   if (segment.size == 0) return;
 
   typename SegmentSplitter<Key>::Items items;
   if (level.gathers()) {
-    splitter.sampleFragments(items, scan, source, seed);
+    splitter.sampleFragments(items, scan, source, listedSamples);
   } else {
-    splitter.sampleInput(items, seed);
+    splitter.sampleInput(items);
   }
   splitter.writeSplitters(items, splitterKeys, lastIndex, blockScan);
   splitter.writeCells(splitterKeys, blockScan);
-}
-
-// The result doesn't depend on the seed. A fresh one keeps any fixed input from always being slow.
-uint32_t nextSeed() {
-  static std::atomic<uint32_t> seed = std::random_device{}();
-  return seed += 0x9E3779B9U;
 }
 
 }  // namespace
@@ -298,7 +269,7 @@ void chooseSplitters(Queue& queue, const BucketLevel<Key>& level, uint32_t lastI
   const unsigned threads = level.plan.sampleThreads;
   const size_t bytes = distributionSortBytes(sizeof(Key), size_t{threads} * kFewPerThread);
   queue.launchDependent(chooseSplittersKernel<Key>, {level.plan.segments, threads, bytes}, level,
-                        lastIndex, nextSeed());
+                        lastIndex);
 }
 
 template void chooseSplitters(Queue&, const BucketLevel<uint8_t>&, uint32_t);
