@@ -2,7 +2,6 @@
 export const EACH_ALGORITHM: [algorithm: string, width: number, k: number, narrowest?: string][] = [
   ['laneSelect', 37, 4],
   ['laneSelect', 1201, 8],
-  ['cutoffSelect', 250, 8],
   ['radixSelect', 5001, 50],
   ['radixSelect', 5001, 300],
   ['radixSelect', 9001, 8000],

@@ -11,7 +11,7 @@ import { figure, markdownTable } from './table.js';
 
 // prettier-ignore
 const ALGORITHMS = [
-  'laneSelect', 'cutoffSelect', 'radixSelect', 'treeSelect', 'sampleSelect', 'blockSort', 'sampleSort', 'radixSort', 'segmentedSort',
+  'laneSelect', 'radixSelect', 'treeSelect', 'sampleSelect', 'blockSort', 'sampleSort', 'radixSort', 'segmentedSort',
 ];
 
 /** As many rows as make this many elements: one row, a light load and a full one. */

@@ -42,10 +42,10 @@ const SOME_NARROW: Mix = [
   ['normal', 'int32', 0.4],
 ];
 
-function sometimes(pattern: Pattern, share: number): Mix {
+function sometimes(pattern: Pattern, share: number, dtype: DType = 'float32'): Mix {
   return [
-    [pattern, 'float32', share],
-    ['normal', 'float32', 1 - share],
+    [pattern, dtype, share],
+    ['normal', dtype, 1 - share],
   ];
 }
 
@@ -118,13 +118,19 @@ export const CHOICES: Record<string, (inputs: Inputs) => Job[]> = {
       ['8-values', 'float32', 0.2],
     ]),
 
+  groupedTiles: (inputs) =>
+    argsorts(inputs, inputs.grid([1, 2, 5, 12, 30, 70], [7000, 12_000, 20_000, 35_000, 55_000])),
+
   joinedBuckets: (inputs) =>
     argsorts(inputs, inputs.filling(ladder(2 ** 16, 2 ** 23), [9000, 50_000, 300_000])),
 
   rangeSort: (inputs) => argsorts(inputs, inputs.grid([1], LONG), SOME_NARROW),
 
   rangeSortOfFloats: (inputs) =>
-    argsorts(inputs, inputs.grid([1], LONG), sometimes('below-200', 0.2)),
+    argsorts(inputs, inputs.grid([1], LONG), sometimes('below-200', 0.2, 'float64')),
+
+  rangeSortOfFloat32: (inputs) =>
+    argsorts(inputs, inputs.grid([1], LONG), sometimes('below-200', 0.1)),
 
   rangeSortOfRows: (inputs) =>
     argsorts(inputs, inputs.filling([2 ** 22, 2 ** 24], ladder(2 ** 13, 2 ** 21)), SOME_NARROW),

@@ -47,12 +47,6 @@ class Estimator {
         const LaneSelectWork work = laneSelectWork(problem_, planLaneSelect(problem_, hardware_));
         return time(CostOf::LaneSelect, work.latency, rows_ * work.occupancy / work.latency);
       }
-      case Algorithm::CutoffSelect: {
-        // Each lane reads its items, ranks its best among the lanes', and then ranks a candidate.
-        const CutoffSelectPlan plan = planCutoffSelect(problem_);
-        return keyTime(CostOf::CutoffSelect,
-                       plan.lanes * (plan.perLane + plan.lanes / 13.0) + k_ * k_ / 3.5);
-      }
       case Algorithm::RadixSelect:
       case Algorithm::TreeSelect:
         return selectTime(planTreeSelect(problem_, algorithm, hardware_));
@@ -110,13 +104,11 @@ class Estimator {
   }
 
   double sortTime(const BlockSortPlan& plan) const {
-    const double merging = keyTime(CostOf::MergeSort, width_ * std::log2(width_ + 16));
-    if (!plan.distributes) return merging;
+    if (!plan.distributes) return keyTime(CostOf::MergeSort, width_ * std::log2(width_ + 16));
     // A large block takes longer for each key, since few such blocks share a compute unit.
     const double keys = (width_ + 24) * (1 + width_ * width_ / 5e7);
     const double factor = problem_.keyBytes == 8 ? tuning::kWidestDistributedFactor : 1;
-    const double distributing = time(CostOf::DistributionSort, keys * factor, rows_);
-    return std::lerp(distributing, merging, isPartOfTopK_ ? tuning::kCrowdedShare : 0);
+    return time(CostOf::DistributionSort, keys * factor, rows_);
   }
 
   double sortTime(const SampleSortPlan& plan) const {
@@ -137,9 +129,7 @@ class Estimator {
     if (!problem_.sorted) return 0;
     Problem winners = problem_;
     winners.width = winners.k;
-    Estimator sort(winners, hardware_, costs_);
-    sort.isPartOfTopK_ = true;
-    return sort.estimate(chooseSort(winners, hardware_));
+    return Estimator(winners, hardware_, costs_).estimate(chooseSort(winners, hardware_));
   }
 
   const Costs& costs_;
@@ -149,9 +139,6 @@ class Estimator {
   double width_;
   double k_;
   double rowBytes_;
-  // A select takes about the same time on any data. So a block sort that competes with one is
-  // estimated as if its bins were sometimes crowded.
-  bool isPartOfTopK_ = problem_.k < problem_.width;
 };
 
 }  // namespace
@@ -174,9 +161,8 @@ Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware) {
     judge.crossovers = kBuiltInCrossovers;
   }
   const Algorithm sort = chooseSort(problem, judge);
-  const Algorithm fastest =
-      Estimator(problem, judge, *judge.costs)
-          .fastest({LaneSelect, CutoffSelect, RadixSelect, TreeSelect, SampleSelect, sort});
+  const Algorithm fastest = Estimator(problem, judge, *judge.costs)
+                                .fastest({LaneSelect, RadixSelect, TreeSelect, SampleSelect, sort});
   return fastest == sort && !problem.sorted ? chooseSort(problem, hardware) : fastest;
 }
 

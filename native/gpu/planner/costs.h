@@ -17,7 +17,6 @@ struct Cost {
 
 enum class CostOf : uint8_t {
   LaneSelect,
-  CutoffSelect,
   RadixSelect,
   ReadAgain,
   TreeLevel,
@@ -43,7 +42,6 @@ using Costs = std::array<Cost, static_cast<size_t>(CostOf::SegmentedSort) + 1>;
 // Fitted to an NVIDIA H100: 132 units of 128 lanes, each with 25 GB/s of memory, and 2 µs a launch.
 inline constexpr Costs kHopperCosts{{
     {3700, 2.41, 0.0161},     // LaneSelect
-    {4600, 0.531, 0.33},      // CutoffSelect
     {5500, 0.19, 0.27},       // RadixSelect
     {0, 0.363, 0.429},        // ReadAgain
     {3700, 0, 0.0421},        // TreeLevel

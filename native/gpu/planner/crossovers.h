@@ -19,15 +19,19 @@ inline constexpr auto kCrossovers = std::to_array<NamedCrossover>({
     // Sorts. With less work than fills the device, they aim for latency.
     {"fullDevice", 4097},             // Elements for each compute unit.
     {"blockSortOfSmallJobs", 30000},  // The rank sort's comparisons for each compute unit.
-    {"blockSortOfLargeJobs", 4},      // A row's width. Narrower rows take the rank sort.
-    {"distributionSort", 67},         // A row's width. Narrower rows are merged.
+    {"blockSortOfLargeJobs", 3},      // A row's width. Narrower rows take the rank sort.
+    {"distributionSort", 34},         // A row's width. Narrower rows are merged.
+    {"groupedTiles", 95000},          // What each compute unit would read to filter its buckets.
     {"joinedBuckets", 12000},         // Elements for each compute unit.
 
     // Examining the keys takes extra launches, which only a large job repays. These count elements
     // for each compute unit.
     {"rangeSort", 8000},
     {"rangeSortOfFloats", 32000},  // Those of 32 bits or more seldom have a narrow range.
-    {"rangeSortOfRows", 2000},     // In each of several rows.
+    // In float32 even whole numbers take more than two passes from 512 on. Searches for runs of
+    // ties go by the line above.
+    {"rangeSortOfFloat32", 200000},
+    {"rangeSortOfRows", 2000},  // In each of several rows.
     {"tallyForSort", 4000},
     {"tallyForRuns", 40},  // Callers that look for runs of ties usually have many ties.
     {"histogram", 5300},   // Elements in all, of 8 or 16 bits.
@@ -37,9 +41,9 @@ inline constexpr auto kCrossovers = std::to_array<NamedCrossover>({
     {"sortOfFewGroups", 1e6},      // Elements for each compute unit, times the groups up to 64.
 
     // Segments.
-    {"sampleSortOfSegments", 6000},  // Their mean length. Shorter ones are merged.
-    {"selectOfSegments", 4},         // Their mean length over k. Shorter ones are sorted.
-    {"radixSelectOfSegments", 9},    // k. Up to 8, a lane select can do it.
+    {"sampleSortOfSegments", 10000},  // Their mean length. Shorter ones are merged.
+    {"selectOfSegments", 4},          // Their mean length over k. Shorter ones are sorted.
+    {"radixSelectOfSegments", 9},     // k. Up to 8, a lane select can do it.
 
     // Quantiles of rows. A block takes over from a sort in registers, by the row's width.
     {"quantileBlocksOfSmallJobs", 129},

@@ -30,11 +30,6 @@ constexpr unsigned mostLaneSelectKept(size_t keyBytes) {
   return keyBytes == 8 ? 16 : kMostLaneSelectKept;
 }
 
-// Cutoff select.
-inline constexpr unsigned kCutoffSelectThreads = 128;
-inline constexpr unsigned kLeastCutoffSelectLanes = 4;
-inline constexpr unsigned kMostCutoffSelectPerLane = 16;
-
 // Radix select and tree select.
 inline constexpr unsigned kThreadTileKeys = 16;
 inline constexpr unsigned kGroupBytesPerLane = 64;
@@ -77,6 +72,7 @@ HIPSORT_PORTABLE constexpr unsigned mostSortThreads(size_t keyBytes, unsigned pe
 inline constexpr unsigned kMostTileThreads = 512;
 inline constexpr unsigned kMostBuckets = 256;  // Per segment. A byte holds a bucket's number.
 inline constexpr unsigned kMostSampleThreads = 832;
+inline constexpr unsigned kLanesPerSample = 4;  // Where buckets are filtered.
 inline constexpr unsigned kJoinLanes = 4;
 inline constexpr size_t kWidestSampleSort = 1 << 26;
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
 
 #include "gpu/planner/sample_select.h"
 #include "gpu/planner/tuning.h"
@@ -81,6 +82,27 @@ void layOutLevel(BucketLevelPlan& level, size_t longest, bool splitsRows, const 
   level.buckets = otherBuckets > 0 ? parts(level.segmentItems) : joins ? 0 : level.splitters;
 }
 
+// The plan in which each bucket's block filters the whole row, if that is possible and quicker.
+std::optional<SampleSortPlan> planFiltering(const Problem& problem, const Hardware& hardware) {
+  const size_t width = problem.width;
+  const SortShape shape{mostSortThreads(problem.keyBytes, kFewPerThread), kFewPerThread};
+  const size_t wanted =
+      std::min({hardware.computeUnits / problem.rows, width / tuning::kLeastFilteredItems,
+                tuning::kMostFilteredBuckets});
+  const size_t buckets = std::max(wanted, ceilDiv(width * 3 / 2, shape.items()));
+  const size_t perBucket =
+      samplesFor(static_cast<double>(shape.items() * buckets) / static_cast<double>(width));
+  if (problem.inPlace ||
+      buckets * perBucket > std::min<size_t>(shape.threads / kLanesPerSample, width))
+    return {};
+  const size_t turns = ceilDiv<size_t>(problem.rows * buckets, hardware.computeUnits);
+  if (hardware.reaches("groupedTiles", turns * (width + tuning::kFilterOverheadItems))) return {};
+  SampleSortPlan plan{1, {}, shape, true};
+  plan.levels[0].mostBuckets = static_cast<uint32_t>(buckets);
+  plan.levels[0].samplesPerBucket = static_cast<uint32_t>(perBucket);
+  return plan;
+}
+
 size_t leastGroupKeys(bool isRow, const Problem& problem) {
   const size_t forSmallTree = isRow && problem.k <= tuning::kSmallTreeUpToK ? 32 : 0;
   return std::max<size_t>({kThreadTileKeys, kGroupBytesPerLane / problem.keyBytes, forSmallTree});
@@ -129,11 +151,6 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     case Algorithm::LaneSelect:
       return selects && problem.k <= mostLaneSelectKept(problem.keyBytes) &&
              problem.width <= kWidestLaneSelect;
-    case Algorithm::CutoffSelect: {
-      const size_t lanes = std::max<size_t>(std::bit_ceil(2 * problem.k), kLeastCutoffSelectLanes);
-      return lanes <= std::min<size_t>(problem.width, kCutoffSelectThreads) &&
-             problem.width <= size_t{kCutoffSelectThreads} * kMostCutoffSelectPerLane;
-    }
     case Algorithm::RadixSelect:
       return selects;
     case Algorithm::TreeSelect:
@@ -151,14 +168,6 @@ bool canRun(Algorithm algorithm, const Problem& problem) {
     default:
       return true;
   }
-}
-
-CutoffSelectPlan planCutoffSelect(const Problem& problem) {
-  const size_t lanes =
-      std::bit_ceil(std::max<size_t>({kLeastCutoffSelectLanes, 2 * problem.k,
-                                      ceilDiv<size_t>(problem.width, kMostCutoffSelectPerLane)}));
-  const size_t perLane = std::max<size_t>(4, std::bit_ceil(ceilDiv(problem.width, lanes)));
-  return {static_cast<unsigned>(lanes), static_cast<unsigned>(perLane)};
 }
 
 TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
@@ -245,6 +254,7 @@ SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware, 
   const size_t width = problem.width;
   const size_t items = problem.rows * width;
   const bool ofRows = segments == 0;
+  if (const auto plan = ofRows ? planFiltering(problem, hardware) : std::nullopt) return *plan;
   const bool joins = !ofRows || hardware.reachesPerUnit("joinedBuckets", items);
   const double room = joins ? tuning::kJoinedRoom : tuning::kBucketRoom;
   size_t bucketItems = joins ? tuning::kJoinedBucketItems : tuning::kBucketItems;
@@ -280,6 +290,10 @@ SampleSortPlan planSampleSort(const Problem& problem, const Hardware& hardware, 
     BucketLevelPlan first = last;
     if (ofRows) first.bucketItems = first.segmentItems;
     first.longestFinal = ofRows ? 0 : kMostBuckets * first.bucketItems;
+    // A tile has a thread for each of its samples.
+    first.sampleStrideLog2 =
+        std::bit_width(std::max<uint32_t>(last.bucketItems / last.samplesPerBucket, 16)) - 1;
+    first.samplesPerRow = static_cast<uint32_t>(width >> first.sampleStrideLog2) + 1;
     layOutLevel(first, width, ofRows, problem, hardware);
     plan.levels[plan.levelCount++] = first;
     last.segments = first.buckets;

@@ -51,7 +51,6 @@ struct Problem {
 
 enum class Algorithm : uint8_t {
   LaneSelect,
-  CutoffSelect,
   RadixSelect,
   TreeSelect,
   SampleSelect,
@@ -62,9 +61,9 @@ enum class Algorithm : uint8_t {
 };
 
 // As the doctor and the benchmark print them.
-inline constexpr std::array<std::string_view, 9> kAlgorithmNames{
-    "laneSelect", "cutoffSelect", "radixSelect", "treeSelect",   "sampleSelect",
-    "blockSort",  "sampleSort",   "radixSort",   "segmentedSort"};
+inline constexpr std::array<std::string_view, 8> kAlgorithmNames{
+    "laneSelect", "radixSelect", "treeSelect", "sampleSelect",
+    "blockSort",  "sampleSort",  "radixSort",  "segmentedSort"};
 
 bool canRun(Algorithm algorithm, const Problem& problem);
 Algorithm chooseAlgorithm(const Problem& problem, const Hardware& hardware);
@@ -89,11 +88,6 @@ struct LaneSelectPlan {
 struct LaneSelectWork {
   double latency;
   double occupancy;
-};
-
-struct CutoffSelectPlan {
-  unsigned lanes;  // Per row.
-  unsigned perLane;
 };
 
 // How the block that selected a row puts its winners in order.
@@ -142,6 +136,9 @@ struct BucketLevelPlan {
   uint32_t segmentItems;  // and of any other.
   uint32_t samplesPerBucket;
   uint32_t samplesPerSegment;
+  // What its tiles copy for the next level to sample, if there is one.
+  uint32_t samplesPerRow;
+  uint32_t sampleStrideLog2;
   uint32_t joinedItems;  // The list of joined buckets has an entry for this many items.
   uint32_t mostJoined;   // Items that a block can sort.
 
@@ -157,6 +154,7 @@ struct SampleSortPlan {
   unsigned levelCount;
   std::array<BucketLevelPlan, 2> levels;
   SortShape bucketShape;
+  bool filters;  // Each bucket's block reads its whole row, so the one level needs no lists.
 };
 
 struct RadixSortPlan {
@@ -167,7 +165,6 @@ struct RadixSortPlan {
 // Each needs a problem that its algorithm can run.
 LaneSelectPlan planLaneSelect(const Problem& problem, const Hardware& hardware);
 LaneSelectWork laneSelectWork(const Problem& problem, const LaneSelectPlan& plan);
-CutoffSelectPlan planCutoffSelect(const Problem& problem);
 TreeSelectPlan planTreeSelect(const Problem& problem, Algorithm algorithm,
                               const Hardware& hardware);
 BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware);

@@ -16,8 +16,6 @@ inline constexpr size_t kSmallTreeUpToK = 1024;
 // With more bytes of a row than this for each of the k, only the time of the first read matters.
 inline constexpr size_t kHugeRowBytesPerKept = 256 << 10;
 inline constexpr size_t kSelectThreadsPerUnit = 1024;
-// How often a block sort that competes with a select is taken to fall back on merging.
-inline constexpr double kCrowdedShare = 0.15;
 
 // Sample select.
 inline constexpr size_t kKeysPerSample = 32;
@@ -48,11 +46,20 @@ inline constexpr double kOverflowExponent = 9.5;    // Under e^-9.5 of buckets o
 inline constexpr unsigned kSamplesPerSegment = 16;  // In the first of two levels.
 inline constexpr double kSegmentRoom = 1.4;
 inline constexpr size_t kItemsPerLister =
-    20000;                                   // Of a row, for a thread that lists its fragments.
+    20000;  // Of a row, for a thread that lists its fragments.
+inline constexpr size_t kLeastFilteredItems = 600;  // For a bucket that a block filters out.
+inline constexpr size_t kMostFilteredBuckets = 56;
+inline constexpr size_t kFilterOverheadItems =
+    40'000;                                  // Its other steps take as long as reading these.
 inline constexpr size_t kTileThreads = 128;  // While there is little work.
 inline constexpr size_t kBusyTileThreads = 256;
 inline constexpr size_t kLargestTilesFrom = 100'000;  // Many buckets would make short fragments.
 inline constexpr size_t kLongRowWidth = 1'572'864;    // On AMD, longer rows start out with hipCUB.
+
+// Sorts of segments. Each block loops over its share of the work.
+inline constexpr size_t kShortSortThreadsPerUnit = 2048;
+inline constexpr size_t kSegmentsPerBlock = 5;
+inline constexpr size_t kMergeThreadsPerUnit = 3072;
 
 // Costs.
 inline constexpr double kWidestKeyFactor = 2.04;         // For work on 64-bit keys in registers.

@@ -23,8 +23,6 @@ Task dispatch(Algorithm algorithm, const PartialSort& job, const Target& target)
   switch (algorithm) {
     case Algorithm::LaneSelect:
       return laneSelect(job, planLaneSelect(problem, hardware));
-    case Algorithm::CutoffSelect:
-      return cutoffSelect(job, planCutoffSelect(problem));
     case Algorithm::RadixSelect:
     case Algorithm::TreeSelect: {
       const TreeSelectPlan plan = planTreeSelect(problem, algorithm, hardware);

@@ -8,6 +8,16 @@
 #include "gpu/runtime/forced_names.h"
 
 namespace hipsort::gpu {
+namespace {
+
+// The less likely a narrow range is, the larger the job that repays a look for it.
+Crossover rangeCrossover(DType dtype, const Marking& marking) {
+  if (dtype == DType::Float32 && marking.heads == nullptr) return "rangeSortOfFloat32";
+  if (dtype == DType::Float32 || dtype == DType::Float64) return "rangeSortOfFloats";
+  return "rangeSort";
+}
+
+}  // namespace
 
 bool examinesKeys(const PartialSort& job, const Target& target, Crossover crossover) {
   Problem problem = job.problem();
@@ -42,9 +52,7 @@ SkippableTask wholeSort(PartialSort job, const Target& target, const Marking& ma
   job.recorded = target.recorded;
   const Problem problem = job.problem();
   const Hardware& hardware = target.hardware;
-  const bool ofWideFloats = job.input.dtype == DType::Float32 || job.input.dtype == DType::Float64;
-  if (!examinesKeys(job, target,
-                    ofWideFloats ? Crossover("rangeSortOfFloats") : Crossover("rangeSort"))) {
+  if (!examinesKeys(job, target, rangeCrossover(job.input.dtype, marking))) {
     // A tally of one row needs a sort that it can skip.
     const bool mayBeTallied = problem.rows == 1 && (examinesKeys(job, target, "tallyForRuns") ||
                                                     examinesKeys(job, target, "tallyForSort"));

@@ -1,6 +1,6 @@
 // Segmented merge sort. Short segments share blocks. A longer one is sorted in tiles, and each pass
 // then merges 32 runs into one. The host can't see how many passes the longest segment needs, so
-// it launches those for the whole array: with so many ways, that is four at most.
+// it launches those for the whole array: with so many ways, that is five at most.
 #include <utility>
 
 #include "gpu/block/block_sort.h"

@@ -9,7 +9,6 @@
 namespace hipsort::gpu {
 
 Task laneSelect(const PartialSort& job, const LaneSelectPlan& plan);
-Task cutoffSelect(const PartialSort& job, const CutoffSelectPlan& plan);
 // With no levels, this is radix select. With Finish::Unordered, the winners are in index order.
 Task treeSelect(const PartialSort& job, const TreeSelectPlan& plan);
 // The winners are in index order.
