@@ -31,7 +31,7 @@ inline constexpr auto kCrossovers = std::to_array<NamedCrossover>({
     // In float32 even whole numbers take more than two passes from 512 on. Searches for runs of
     // ties go by the line above.
     {"rangeSortOfFloat32", 200000},
-    {"rangeSortOfRows", 2000},  // In each of several rows.
+    {"rangeSortOfRows", 4000},  // In each of several rows.
     {"tallyForSort", 4000},
     {"tallyForRuns", 40},  // Callers that look for runs of ties usually have many ties.
     {"histogram", 5300},   // Elements in all, of 8 or 16 bits.
