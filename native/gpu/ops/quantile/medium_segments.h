@@ -49,7 +49,12 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kMostQuantileThreads, 1)
   for (size_t listed = launch.block(); listed < segments.size(); listed += blocks) {
     const size_t segment = segments[listed].segment;
     const KeyRow<Key> row = job.rowOf(segment);
-    findQuantiles(block, job, segment, row, row);
+    constexpr unsigned kTileKeys = KeyRow<Key>::kStreamedKeys;
+    if (row.size <= blockDim.x * kTileKeys) {
+      findQuantiles(block, job, segment, row, row.template load<kTileKeys>());
+    } else {
+      findQuantiles(block, job, segment, row, row);
+    }
   }
 }
 

@@ -132,8 +132,9 @@ class SelectQuantilesTask {
     const size_t room = kQuickestThreads * hardware_.computeUnits / input_.count;
     const size_t quickest =
         std::min({ceilDiv<size_t>(meanLength(), kFewPerLane), room, kQuickestThreads});
+    const size_t tileKeys = areRows ? kThreadTileKeys : KeyRow<Key>::kStreamedKeys;
     const size_t wanted = std::max(
-        {ceilDiv<size_t>(meanLength(), kThreadTileKeys), quickest, areRows ? 1 : kQuickestThreads});
+        {ceilDiv<size_t>(meanLength(), tileKeys), quickest, areRows ? 1 : kQuickestThreads});
     const auto threads = static_cast<unsigned>(
         roundUp<size_t>(std::min<size_t>(wanted, kMostQuantileThreads), hardware_.waveLanes));
     const size_t sharedBytes = BlockSelect<Word<Key>>::sharedBytes(threads);
