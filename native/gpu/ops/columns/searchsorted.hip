@@ -128,12 +128,14 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSearchThreads, kSearchBlocksPerUnit)
       nodes -= tree.slotsOf(level);
 #pragma unroll
       for (unsigned i = 0; i < kElementsPerThread; ++i) {
-        found[i] = found[i] * kNodeKeys<W> + countBelow(nodes + found[i] * kNodeKeys<W>, limits[i]);
+        const W* const node = nodes + found[i] * kNodeKeys<W>;
+        found[i] = found[i] * kNodeKeys<W> + countBelow(node, limits[i]);
+        if (sizeof(W) == 4) found[i] += countBelow(node + kNodeKeys<W> / 2, limits[i]);
       }
-      // Where the nodes are cached, the time goes with the number of loads.
+      // Wide keys have many levels, so the second half is loaded only where it matters.
 #pragma unroll
       for (unsigned i = 0; i < kElementsPerThread; ++i) {
-        if (found[i] % kNodeKeys<W> == kNodeKeys<W> / 2)
+        if (sizeof(W) == 8 && found[i] % kNodeKeys<W> == kNodeKeys<W> / 2)
           found[i] += countBelow(nodes + found[i], limits[i]);
       }
     }
