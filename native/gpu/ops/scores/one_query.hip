@@ -42,8 +42,9 @@ struct VectorTiling {
     const size_t rowBytes = op.vectors.width * Kind::kElementBytes;
     const size_t packets = ceilDiv<size_t>(rowBytes, kVectorBytes);
     const size_t teamLanes = std::min<size_t>(std::bit_ceil(packets), kScoreTeamLanes);
-    const bool hasManyRows =
-        rows * teamLanes >= size_t{hardware.computeUnits} * vendor::kResidentThreads;
+    // A lane with only one step to take repays its start sooner with several vectors.
+    const size_t resident = size_t{hardware.computeUnits} * vendor::kResidentThreads;
+    const bool hasManyRows = rows * teamLanes >= (packets <= kScoreTeamLanes ? 1 : 2) * resident;
     const size_t teams =
         hasManyRows ? 1
                     : std::min<size_t>(std::bit_ceil(ceilDiv<size_t>(packets, kTilePackets<Kind>)),
