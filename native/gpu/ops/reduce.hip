@@ -102,7 +102,8 @@ struct RowTiling {
   unsigned lanesLog2;
   bool loadsVectors;
 
-  static RowTiling of(const Segments& input, const Hardware& hardware) {
+  static RowTiling of(const Reduce& op, const Hardware& hardware) {
+    const Segments& input = op.input;
     const size_t bytes = bytesOf(input.dtype);
     const size_t perVector = kVectorBytes / bytes;
     // A team that loads vectors has a lane for each element of one, and two vectors for each lane.
@@ -110,8 +111,10 @@ struct RowTiling {
     const bool loadsVectors = input.longest >= 2 * vectorLanes * perVector;
     const size_t perLoad = loadsVectors ? perVector : 1;
     // Once the GPU is full, each lane makes more loads, which leaves fewer partials to join.
-    const size_t filling =
-        std::bit_floor(input.length / perLoad / (hardware.computeUnits * vendor::kResidentThreads));
+    // Keys with indices cost more to join than sums, so half as many threads count as full.
+    const bool isSum = op.kind == Reduction::Sum || op.kind == Reduction::Mean;
+    const size_t threads = hardware.computeUnits * vendor::kResidentThreads / (isSum ? 1 : 2);
+    const size_t filling = std::bit_floor(input.length / perLoad / threads);
     const size_t loads = loadsVectors
                              ? std::clamp<size_t>(filling, kVectorLoads, 2 * kVectorLoads)
                              : std::clamp<size_t>(filling, kElementLoads,
@@ -232,7 +235,7 @@ template <class Reducer, class Writer>
 Task reduceTask(const Reduce& op, Reducer reducer, Writer writer, const Hardware& hardware) {
   using Partial = typename Reducer::Partial;
   const auto found = op.input.offsets != nullptr ? RowTiling::ofSegments(op.input, hardware)
-                                                 : RowTiling::of(op.input, hardware);
+                                                 : RowTiling::of(op, hardware);
   if (!found) return reduceSegments(op, reducer, writer, hardware);
   const RowTiling tiling = *found;
   const size_t teams = op.input.count * tiling.chunks;
