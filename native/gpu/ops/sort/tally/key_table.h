@@ -61,14 +61,16 @@ struct Hashing {
                            uint32_t (&found)[kTurns]) const {
 #pragma unroll
     for (unsigned i = 0; i < kTurns; ++i) found[i] = firstSlot(held[i]);
-    for (;;) {
+    const auto misses = [&] {
       uint32_t missed = 0;
 #pragma unroll
       for (unsigned i = 0; i < kTurns; ++i) {
         const W key = keys[found[i]];
         missed |= key != held[i] && key != 0 ? 1U << i : 0;
       }
-      if (missed == 0) return;
+      return missed;
+    };
+    for (uint32_t missed = misses(); missed != 0; missed = misses()) {
 #pragma unroll
       for (unsigned i = 0; i < kTurns; ++i) {
         found[i] = (missed >> i & 1) != 0 ? slotAfter(found[i], held[i]) : found[i];
