@@ -57,6 +57,14 @@ struct SplitLastTie {
   IndexedMask valid;
   IndexedMask tied;
   int32_t* indices;
+  uint32_t* heads = nullptr;  // If given, where the runs of the only segment start.
+
+  // One thread calls it, if a split is needed. The elements that don't count become a run.
+  HIPSORT_PORTABLE void splitLastRun() const {
+    const size_t place = valid.count(0, segments.length);
+    if (heads != nullptr && place < segments.length)
+      heads[place / kMaskBits] |= 1U << place % kMaskBits;
+  }
 
   HIPSORT_PORTABLE bool isNeeded(size_t first, size_t end) const {
     return tied.count(first, end) > 0;

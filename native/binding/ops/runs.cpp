@@ -56,8 +56,9 @@ struct FoundRuns {
   std::optional<FindRuns> pending{};
 
   // Only the host needs the runs before they are listed. A device may take both steps as one.
-  void find(Pipeline& pipeline, const View& x, FindRuns op) {
-    if (!x.resident || kept.words != nullptr) return runFindRuns(pipeline, segmentsOf(x), kept, op);
+  void find(Pipeline& pipeline, const View& x, IndexedMask valid, FindRuns op) {
+    if (!x.resident || valid.words != nullptr)
+      return runFindRuns(pipeline, segmentsOf(x), valid, op);
     op.input = rowsOf(x);
     pending = op;
   }
@@ -69,11 +70,12 @@ struct FoundRuns {
 
 FoundRuns findGroups(Pipeline& pipeline, const KeyColumns& keys, const View& order) {
   if (order.empty()) return {};
-  if (const View& x = keys.views[0];
-      keys.views.size() == 1 && pipeline.validityOf(x).valid == nullptr) {
+  const View& x = keys.views[0];
+  const Validity ofFirst = keys.views.size() == 1 ? pipeline.validityOf(x) : Validity{};
+  if (keys.views.size() == 1 && ofFirst.present == nullptr) {
     const FindRuns find = roomForRuns(pipeline, x, keys.orders[0], order.as<int32_t>());
     FoundRuns found{find.heads};
-    found.find(pipeline, x, find);
+    found.find(pipeline, x, indexed(pipeline, ofFirst.valid, x.shape.length()), find);
     return found;
   }
   const KeyColumns::Sorted sorted = keys.sort(pipeline, true, order.as<int32_t>());
@@ -82,12 +84,9 @@ FoundRuns findGroups(Pipeline& pipeline, const KeyColumns& keys, const View& ord
   const uint32_t* heads = nullptr;
   for (size_t i = 0; i < keys.views.size(); ++i) {
     const Validity own = sorted.validities[i];
-    const uint32_t* valid = nullptr;
-    if (own.hasNulls()) {
-      valid = keys.views.size() == 1
-                  ? sortedMask(pipeline, rows, indexed(pipeline, own.valid, rows.length))
-                  : reordered(pipeline, rows, order.as<int32_t>(), {own.valid}).valid;
-    }
+    const uint32_t* valid = own.hasNulls()
+                                ? reordered(pipeline, rows, order.as<int32_t>(), {own.valid}).valid
+                                : nullptr;
     reorder(pipeline, rows, order.as<int32_t>(), keys.views[i], inOrder);
     heads = markRuns(pipeline, inOrder, keys.views[i].dtype, rows.length, valid, heads);
   }
@@ -146,7 +145,7 @@ FoundRuns findDistinct(Pipeline& pipeline, const SegmentedInput& input,
     pipeline.setValidity(*inverse, validity);
   }
   FoundRuns found{nullptr, valid, find.sorted, rank};
-  found.find(pipeline, x, find);
+  found.find(pipeline, x, valid, find);
   found.mask = sortedMask(pipeline, keys, valid, find.heads);
   return found;
 }

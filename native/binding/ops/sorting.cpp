@@ -108,7 +108,8 @@ void runFindRuns(Pipeline& pipeline, const Segments& rows, IndexedMask valid, Fi
   op.input.data = column.data;
   pipeline.run(op);
   if (tied != nullptr) {
-    pipeline.run(SplitLastTie{rows, valid, indexed(pipeline, tied, rows.length), op.indices});
+    pipeline.run(SplitLastTie{rows, valid, indexed(pipeline, tied, rows.length), op.indices,
+                              op.needsIndices() ? op.heads : nullptr});
   }
 }
 

@@ -73,6 +73,7 @@ Task prepare(const SplitLastTie& op) {
   const auto schedule = SegmentSchedule::of(op.segments, kSortedKeysPerThread);
   return segmentedTask(op.segments, 0, [=](const Segments& segments, std::byte* /*scratch*/) {
     if (!op.isNeeded(0, segments.length)) return;
+    op.splitLastRun();
     forEachPart(segments, schedule, [&](Chunk segment, size_t first, size_t end) {
       if (!op.isNeeded(segment.first, segment.end())) return;
       size_t place = op.placeOfTied(first, segment.first, segment.end());

@@ -46,6 +46,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     splitLastTieKernel(Launch launch, SplitLastTie op) {
   vendor::awaitPreviousKernel();
   if (!op.isNeeded(0, op.segments.length)) return;
+  if (launch.block() == 0 && threadIdx.x == 0) op.splitLastRun();
   const Parts parts{op.segments};
   const size_t first = launch.block() * kSplitPerBlock;
   const size_t end = lesser(first + kSplitPerBlock, op.segments.length);
