@@ -9,6 +9,7 @@ namespace {
 // The tally leaves the row to a sort if its sample has more distinct keys than this. A sample of
 // kSpanThreads elements from 2,500 equally likely values has 463 ± 6.
 constexpr uint32_t kMostKeysInSample = 466;
+constexpr unsigned kSubgroups = kSpanThreads / kSubgroupLanes;
 // Set in a span's place for a key that no earlier span has.
 constexpr uint32_t kStartsRun = 1U << 31;
 
@@ -145,29 +146,14 @@ HIPSORT_DEVICE void placeSpans(const HashTally<Key>& tally, uint32_t slot, uint3
 // Orders the distinct keys without a sort. A subgroup takes one slot. The number of lesser keys is
 // that key's run, and the sum of their counts is where the run starts.
 template <class Key>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
-    orderTallyKernel(Launch /*launch*/, HashTally<Key> tally) {
+HIPSORT_DEVICE void writeRuns(const HashTally<Key>& tally, bool isDone) {
   const RunWriter<Key>& writer = tally.writer;
   const KeyTable<Key>& all = tally.row->counts;
-  const unsigned lane = threadIdx.x % kSubgroupLanes;
-  vendor::awaitPreviousKernel();
-  vendor::letNextKernelStart();
-  const bool isDone = all.size <= tally.hashing.mostKeys();
-  if (writer.blockPads()) {
-    const uint32_t runs = all.distinctKeys();
-    if (blockIdx.x == 0 && threadIdx.x == 0) {
-      tally.row->isDone = isDone ? 1 : 0;
-      if (writer.job.find.ranked != nullptr) *writer.job.find.ranked = 0;
-    }
-    if (isDone) return writer.finish(runs);
-    if (tally.isBounded) writer.fail(tally.hashing.mostKeys());
-    return;
-  }
-
   const auto& table = KeyTable<Key>::inSharedMemory(
       tally.hashing, [&](uint32_t i) { return all.keys[i]; },
       [&](uint32_t i) { return all.numbers[i]; });
-  const uint32_t slot = (writer.blockOfRuns() * kSpanThreads + threadIdx.x) / kSubgroupLanes;
+  const unsigned lane = threadIdx.x % kSubgroupLanes;
+  const uint32_t slot = writer.blockOfRuns() * kSubgroups + threadIdx.x / kSubgroupLanes;
   if (const uint32_t count = table.numbers[slot]; isDone && count > 0) {
     const Word<Key> key = table.keys[slot];
     const RunStart sums = table.lesserThan(tally.hashing, key, lane, kSubgroupLanes);
@@ -180,6 +166,25 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
                               : at.run;
     }
   }
+}
+
+template <class Key>
+__global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
+    orderTallyKernel(Launch /*launch*/, HashTally<Key> tally) {
+  const RunWriter<Key>& writer = tally.writer;
+  const KeyTable<Key>& all = tally.row->counts;
+  vendor::awaitPreviousKernel();
+  vendor::letNextKernelStart();
+  const bool isDone = all.size <= tally.hashing.mostKeys();
+  const uint32_t runs = all.distinctKeys();
+  if (blockIdx.x == 0 && threadIdx.x == 0) {
+    tally.row->isDone = isDone ? 1 : 0;
+    if (writer.job.find.ranked != nullptr) *writer.job.find.ranked = 0;
+  }
+  if (writer.blockOfRuns() < tally.hashing.slots / kSubgroups) writeRuns(tally, isDone);
+  if (!writer.blockPads()) return;
+  if (isDone) return writer.finish(runs);
+  if (tally.isBounded) writer.fail(tally.hashing.mostKeys());
 }
 
 // Counts a span's elements tile by tile, and tells each how many before it have its slot. The whole
@@ -230,7 +235,7 @@ class TieCounter {
   HIPSORT_DEVICE void endTile() {
     __syncthreads();
     for (uint32_t slot = threadIdx.x; slot < slots_; slot += kSpanThreads) {
-      restart(slot, countBefore(slot, kSpanThreads / kSubgroupLanes));
+      restart(slot, countBefore(slot, kSubgroups));
     }
     __syncthreads();
   }
@@ -363,8 +368,8 @@ Task hashTallyOf(const TallyJob& job, const SkippableTask& other, const Hardware
   const HashTally<Key> unplaced{RunWriter<Key>::of(job, hardware), hashing,
                                 RowSpans::of(job.find.input.width, mostSpans), job.isBounded()};
   const Grid ofSpans = unplaced.spans.grid(sizeof(KeyTable<Key>));
-  const Grid ofSlots{unplaced.writer.paddingBlocks + slots * kSubgroupLanes / kSpanThreads,
-                     kSpanThreads, sizeof(KeyTable<Key>)};
+  const Grid ofSlots{unplaced.writer.blocksWith(slots / kSubgroups), kSpanThreads,
+                     sizeof(KeyTable<Key>)};
   ScratchLayout layout;
   const auto row = layout.add<RowTally<Key>>(1);
   const auto ranks = layout.add<uint32_t>(slots);

@@ -104,9 +104,8 @@ __global__ void __launch_bounds__(kSpanThreads)
   vendor::letNextKernelStart();
   vendor::awaitPreviousKernel();
   const uint64_t ofChunk = threadIdx.x < kChunks ? all->ofChunks[threadIdx.x] : 0;
-  if (writer.blockPads()) return writer.finish(static_cast<uint32_t>(blockScan.sum(ofChunk) >> 32));
   const uint32_t key = writer.blockOfRuns() * kSpanThreads + threadIdx.x;
-  const uint32_t count = all->bins[key];
+  const uint32_t count = writer.blockOfRuns() < kChunks ? all->bins[key] : 0;
   const uint64_t before = blockScan.sum(threadIdx.x < writer.blockOfRuns() ? ofChunk : 0);
   const uint64_t sums = before + blockScan.scan(all->sumsOf(count)).before;
   if (count > 0) {
@@ -116,6 +115,7 @@ __global__ void __launch_bounds__(kSpanThreads)
     if (find.ranked != nullptr)
       all->bins[key] = find.rank.ofRun(at.run, at.start, at.start + count);
   }
+  if (writer.blockPads()) writer.finish(static_cast<uint32_t>(blockScan.sum(ofChunk) >> 32));
 }
 
 template <class Key>
@@ -141,7 +141,7 @@ Task histogramOf(const TallyJob& job, const Hardware& hardware) {
   const RowSpans ranked = RowSpans::of(length, hardware);
   const Grid ofParts{size_t{spans.count} * Bins::kParts, kSpanThreads,
                      Bins::kPartBins * sizeof(uint32_t)};
-  const Grid ofLists{writer.paddingBlocks + Bins::kChunks, kSpanThreads};
+  const Grid ofLists{writer.blocksWith(Bins::kChunks), kSpanThreads};
   return {sizeof(Bins), [=](Queue& queue, std::byte* scratch) {
             auto* const all = reinterpret_cast<Bins*>(scratch);
             queue.zero(all, sizeof(Bins));

@@ -67,12 +67,18 @@ struct RunWriter {
             {static_cast<const Key*>(find.input.data),
              KeyOrder<Key>::of(find.input.dtype, find.order, job.zeros)},
             find.needsIndices(),
-            RowSpans::of(job.list.starts.size + 1, hardware.computeUnits, 4 * kSpanThreads).count};
+            RowSpans::of(job.list.starts.size + 1, size_t{kSpansPerUnit} * hardware.computeUnits,
+                         4 * kSpanThreads)
+                .count};
   }
 
-  // The kernel that writes the runs starts with blocks that only write the padding.
+  // In the kernel that writes the runs, the first block has none, so that it can start on the
+  // padding at once. For long padding, further blocks join it.
+  size_t blocksWith(size_t blocksOfRuns) const {
+    return std::max<size_t>(blocksOfRuns + 1, paddingBlocks);
+  }
+  HIPSORT_DEVICE uint32_t blockOfRuns() const { return blockIdx.x - 1; }
   HIPSORT_DEVICE bool blockPads() const { return blockIdx.x < paddingBlocks; }
-  HIPSORT_DEVICE uint32_t blockOfRuns() const { return blockIdx.x - paddingBlocks; }
 
   HIPSORT_DEVICE bool restoresBits() const { return job.list.lists.unsorted != nullptr; }
 

@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(kSpanThreads)
   auto* const slots = reinterpret_cast<uint32_t*>(ownSlots);
   slots[threadIdx.x] = threadIdx.x < size ? table.slotOf(hashing, array.order.encode(bits)) : 0;
   __syncthreads();
-  if (writer.blockPads()) {
+  if (writer.blockPads()) {  // The padding is short, so this is only the first block.
     return table.isFull(hashing) ? writer.fail(hashing.mostKeys())
                                  : writer.finish(table.distinctKeys());
   }
@@ -80,8 +80,7 @@ Task smallTally(const TallyJob& job, const Hardware& hardware) {
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             withUnsigned(bytesOf(job.find.input.dtype), [&]<class Key>(Key) {
               const auto writer = RunWriter<Key>::of(job, hardware);
-              const Grid grid{writer.paddingBlocks + spans.count, kSpanThreads,
-                              sizeof(KeyTable<Key>)};
+              const Grid grid{writer.blocksWith(spans.count), kSpanThreads, sizeof(KeyTable<Key>)};
               queue.launchDependent(smallTallyKernel<Key>, grid, writer, Hashing::of(job), spans,
                                     std::countr_zero(kSpanThreads / each));
             });
