@@ -29,13 +29,11 @@ const NEVER_CHOSEN_BY_SPEED = [
   'checkIndicesKernel',
   'compareKernel',
   'copyLogitsKernel',
-  'countQuantileDigitsKernel',
   'drawRowChainKernel',
   'dryPenaltiesKernel',
   'fillMaskedKernel',
   'fillUpKernel',
   'gatherMaskKernel',
-  'joinQuantileDigitsKernel',
   'lookUpKernel',
   'makeMaskKernel',
   'orderWordsKernel',
@@ -59,15 +57,18 @@ describe.skipIf(!simulated)('hipsort tune', () => {
     return takeLaunches();
   }
 
-  /** Of the largest job for which the two sides launch something different. */
+  /** Of the last jobs for which the two sides launch something different. Three cover the key widths. */
   function launchesAround(name: string, inputs: Inputs): string[] {
+    const differing: string[][] = [];
     for (const { run } of CHOICES[name](inputs).toReversed()) {
       const [below, from] = [Infinity, 0].map((size) =>
         withCrossovers(gpu, { [name]: size }, () => launchesOf(run)),
       );
-      if (String(below) !== String(from)) return [...below, ...from];
+      if (String(below) !== String(from)) differing.push([...below, ...from]);
+      if (differing.length === 3) break;
     }
-    throw new Error(`${name} makes no difference to its jobs`);
+    expect(differing, `the jobs to which ${name} makes a difference`).not.toEqual([]);
+    return differing.flat();
   }
 
   test('runs both sides of each crossover, and all kernels that have a rival', () => {
