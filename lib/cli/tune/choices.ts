@@ -154,7 +154,7 @@ export const CHOICES: Record<string, (inputs: Inputs) => Job[]> = {
   sortOfFewGroups: (inputs) => fewGroups(inputs, ladder(2 ** 15, 2 ** 24, 2), [5, 100, 1000]),
 
   sampleSortOfSegments: (inputs) =>
-    inputs.filling([2 ** 20, 2 ** 23], ladder(2 ** 10, 2 ** 17)).map((shape) => {
+    inputs.filling([2 ** 20, 2 ** 23], ladder(2 ** 12, 2 ** 17)).map((shape) => {
       const { x, offsets } = inputs.segments(shape);
       return { run: () => argsort(x, { offsets }) };
     }),

@@ -253,8 +253,8 @@ Task sampleSortOfSegments(const RaggedSort& op, const Hardware& hardware) {
 }
 
 bool suitsSampleSort(const RaggedSort& op, const Hardware& hardware) {
-  // Each segment takes entries in the sample sort's lists, which would outgrow shorter ones.
-  constexpr size_t kLeastMeanLength = 1024;
+  // Each segment takes about 3 KB of lists, so shorter ones would need more scratch than merging.
+  constexpr size_t kLeastMeanLength = 4096;
   const Segments& input = op.input;
   return op.k == 0 && input.offsets != nullptr && input.count > 0 &&
          input.length >= input.count * kLeastMeanLength && input.length <= kWidestSampleSort &&
