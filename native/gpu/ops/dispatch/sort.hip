@@ -52,7 +52,11 @@ SkippableTask wholeSort(PartialSort job, const Target& target, const Marking& ma
   job.recorded = target.recorded;
   const Problem problem = job.problem();
   const Hardware& hardware = target.hardware;
-  if (!examinesKeys(job, target, rangeCrossover(job.input.dtype, marking))) {
+  // A second radix pass would gather payloads from all rows at once, which no cache holds. The
+  // sample sort takes one row after another.
+  const bool gathersWidely = job.payload != nullptr && problem.rows > 1 && problem.keyBytes == 2 &&
+                             target.forcedAlgorithm.empty();
+  if (gathersWidely || !examinesKeys(job, target, rangeCrossover(job.input.dtype, marking))) {
     // A tally of one row needs a sort that it can skip.
     const bool mayBeTallied = problem.rows == 1 && (examinesKeys(job, target, "tallyForRuns") ||
                                                     examinesKeys(job, target, "tallyForSort"));
