@@ -96,7 +96,8 @@ std::optional<SampleSortPlan> planFiltering(const Problem& problem, const Hardwa
       buckets * perBucket > std::min<size_t>(shape.threads / kLanesPerSample, width))
     return {};
   const size_t turns = ceilDiv<size_t>(problem.rows * buckets, hardware.computeUnits);
-  if (hardware.reaches("groupedTiles", turns * (width + tuning::kFilterOverheadItems))) return {};
+  const size_t words = width * ceilDiv(problem.keyBytes, sizeof(uint32_t));
+  if (hardware.reaches("groupedTiles", turns * (words + tuning::kFilterOverheadItems))) return {};
   SampleSortPlan plan{1, {}, shape, true};
   plan.levels[0].mostBuckets = static_cast<uint32_t>(buckets);
   plan.levels[0].samplesPerBucket = static_cast<uint32_t>(perBucket);

@@ -50,7 +50,7 @@ inline constexpr size_t kItemsPerLister =
 inline constexpr size_t kLeastFilteredItems = 600;  // For a bucket that a block filters out.
 inline constexpr size_t kMostFilteredBuckets = 56;
 inline constexpr size_t kFilterOverheadItems =
-    40'000;                                  // Its other steps take as long as reading these.
+    39'000;                                  // Its other steps take as long as reading these.
 inline constexpr size_t kTileThreads = 128;  // While there is little work.
 inline constexpr size_t kBusyTileThreads = 256;
 inline constexpr size_t kLargestTilesFrom = 100'000;  // Many buckets would make short fragments.

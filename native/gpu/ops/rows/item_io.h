@@ -13,13 +13,6 @@ KeyOrder<Key> keyOrderOf(const PartialSort& job) {
   return KeyOrder<Key>::of(job.input.dtype, job.order, job.zeros);
 }
 
-// Starts to fetch `count` elements into the cache. Each of the block's threads takes one line.
-template <class T>
-HIPSORT_DEVICE void prefetchInBlock(const T* first, size_t count) {
-  const uint32_t own = threadIdx.x * (128 / sizeof(T));
-  if (own < count) vendor::prefetch(first + own);
-}
-
 template <class Key>
 struct ItemReader {
   const Key* data;

@@ -1,6 +1,8 @@
 // Groups each tile by bucket, and joins small buckets.
 #include "gpu/ops/sort/buckets.h"
 
+#include "gpu/block/prefetch.h"
+
 namespace hipsort::gpu {
 namespace {
 
@@ -154,7 +156,7 @@ class BucketGrouper {
     const ItemReader<Key>& input = level_.input;
     const size_t ahead = first + kPrefetchedBytes / sizeof(Key);
     if (ahead + size_ <= (input.rows - 1) * input.stride + input.width) {
-      prefetchInBlock(input.data + ahead, size_);
+      prefetchRange(input.data + ahead, size_ * sizeof(Key));
     }
   }
 

@@ -1,6 +1,7 @@
 // A sample sort in one launch, for jobs so small that launches take most of their time. All of a
 // row's blocks draw the same sample. Each then reads the whole row, and keeps only its own bucket.
 #include "gpu/block/block_sort.h"
+#include "gpu/block/prefetch.h"
 #include "gpu/ops/sort/algorithms.h"
 #include "gpu/ops/sort/buckets.h"
 #include "gpu/ops/sort/large_bucket.h"
@@ -109,7 +110,7 @@ __global__ void __launch_bounds__(kDistributionBound)
   const auto number = static_cast<uint32_t>(launch.block());
   const uint32_t row = number / plan.mostBuckets;
   if (!awaitTurn(skip)) return;
-  prefetchInBlock(reader.data + row * reader.stride, reader.width);
+  prefetchRange(reader.data + row * reader.stride, reader.width * sizeof(Key));
 
   BucketFilter<Key> bucket(shared, reader, row);
   Item<Key> items[kFewPerThread];
