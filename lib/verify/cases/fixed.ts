@@ -45,3 +45,8 @@ export function withNulls(x: Tensor, padding = 0): Tensor {
 
 /** Cuts 20,001 elements into an empty, a short and two long segments, and leaves both ends out. */
 export const SEGMENTS = { length: 20_001, offsets: [3, 3, 9, 15_000, 20_000] };
+
+/** The same before so many empty segments that no GPU gives each one a team of lanes. */
+export function manySegments(): number[] {
+  return SEGMENTS.offsets.concat(Array<number>(40_000).fill(SEGMENTS.offsets.at(-1)!));
+}

@@ -2,7 +2,7 @@ import * as ops from '../../ops/index.js';
 import { Tensor } from '../inputs.js';
 import type { Check, OperationSpec } from '../operation.js';
 import { referenceMean, referenceSum, SUM_TOLERANCE, type SumArgs } from '../reference/reduce.js';
-import { fixedBits, fixedNumbers, SEGMENTS, withNulls } from './fixed.js';
+import { fixedBits, fixedNumbers, manySegments, SEGMENTS, withNulls } from './fixed.js';
 
 /** A sum that overflows 64 bits is an error, so such integers lose their low bits. */
 export function summable(x: Tensor): Tensor {
@@ -31,11 +31,8 @@ export function* sumChecks(): Iterable<Check<SumArgs>> {
         : summable(fixedBits(dtype, shape));
     yield { args: [make(177, 113), {}] };
     yield { variant: 'long rows', args: [make(2, 16_500), {}] };
-    yield { variant: 'segments', args: [make(SEGMENTS.length), { offsets: SEGMENTS.offsets }] };
+    yield { variant: 'segments', args: [make(SEGMENTS.length), { offsets: manySegments() }] };
   }
-  // A GPU has too few lanes to give each of these a team that could take the whole array.
-  const offsets = Array.from({ length: 2001 }, (_, i) => Math.floor((i * i) / 30));
-  yield { variant: 'many segments', args: [fixedNumbers('float64', [140_000], 200), { offsets }] };
   // The last rows are padding.
   yield { variant: 'nulls', args: [withNulls(fixedBits('int32', [177, 113]), 500), {}] };
   const flat = withNulls(fixedBits('int16', [SEGMENTS.length]));
