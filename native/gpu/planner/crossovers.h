@@ -32,7 +32,7 @@ inline constexpr auto kCrossovers = std::to_array<NamedCrossover>({
     // ties go by the line above.
     {"rangeSortOfFloat32", 200000},
     {"rangeSortOfRows", 4000},  // In each of several rows.
-    {"tallyForSort", 4000},
+    {"tallyForSort", 7300},
     {"tallyForRuns", 40},  // Callers that look for runs of ties usually have many ties.
     {"histogram", 5300},   // Elements in all, of 8 or 16 bits.
 
