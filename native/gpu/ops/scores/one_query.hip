@@ -20,9 +20,9 @@ constexpr unsigned kStepBytes = kScoreTeamLanes * kVectorBytes;
 template <class Kind>
 constexpr unsigned kTilePackets = kTileSteps<Kind> * kScoreTeamLanes;
 // A lane with one vector takes this many steps with no branch between them, so that their latencies
-// overlap. Both sides have zeros past their ends.
+// overlap. Both sides have zeros past their ends. Narrower elements would run out of registers.
 template <class Kind>
-constexpr unsigned kStepsAtOnce = 16 / kOperandsPerPacket<Kind>;
+constexpr unsigned kStepsAtOnce = Kind::kElementBytes == 4 ? 4 : 1;
 
 struct VectorTiling {
   size_t rowBytes;
@@ -126,18 +126,18 @@ struct LoadedPacket {
   static constexpr bool kInWholeWords = Aligned || Kind::kElementBytes == 4;
   uint32_t words[5] = {};
 
-  // `from` lies `head` bytes before the packet, which is `left` bytes before the vector's end.
-  HIPSORT_DEVICE void load(const std::byte* from, int32_t left, int32_t head) {
+  // `from` lies `head` bytes before the packet, and `left` bytes before the end of its vector.
+  HIPSORT_DEVICE void load(const std::byte* from, int32_t left, bool isLive) {
     if constexpr (Aligned) {
-      if (left <= 0) return;
+      if (!isLive) return;
       const Packet packet{vendor::loadAndFetchAround(reinterpret_cast<const uint4*>(from))};
 #pragma unroll
       for (unsigned i = 0; i < 4; ++i) words[i] = packet.word(i);
     } else {
-      if (left > 0) words[0] = vendor::loadAndFetchAround(reinterpret_cast<const uint32_t*>(from));
+      if (isLive) words[0] = vendor::loadAndFetchAround(reinterpret_cast<const uint32_t*>(from));
 #pragma unroll
       for (int i = 1; i < (kInWholeWords ? 4 : 5); ++i) {
-        if (4 * i < left + head) words[i] = reinterpret_cast<const uint32_t*>(from)[i];
+        if (4 * i < left) words[i] = reinterpret_cast<const uint32_t*>(from)[i];
       }
     }
   }
@@ -162,10 +162,9 @@ struct LaneSums {
   template <bool Aligned>
   HIPSORT_DEVICE void addTile(const std::byte* const (&vectors)[Count], size_t at, int32_t bytes,
                               const uint4* fours) {
-    constexpr unsigned kSteps = Count > 1 ? 1 : 2 * kStepsAtOnce<Kind>;  // In flight.
-    const auto head = static_cast<int32_t>(LoadedPacket<Kind, Aligned>::kInWholeWords
-                                               ? 0
-                                               : reinterpret_cast<uintptr_t>(vectors[0]) % 4);
+    constexpr unsigned kSteps = Count > 1 ? 1 : 32 / kOperandsPerPacket<Kind>;  // In flight.
+    const auto head =
+        static_cast<int32_t>(Aligned ? 0 : reinterpret_cast<uintptr_t>(vectors[0]) % 4);
     const auto keptOf = [last = (bytes - 1) % kStepBytes + 1](unsigned i) {
       return last > 4 * i ? lowBits(8 * (last - 4 * i)) : 0;
     };
@@ -184,7 +183,8 @@ struct LaneSums {
         if (step % kStepsAtOnce<Kind> == 0 && leftAt(step) <= 0) break;
 #pragma unroll
         for (unsigned v = 0; v < Count; ++v) {
-          loaded[step][v].load(from[v] + step * kStepBytes, leftAt(step), head);
+          loaded[step][v].load(from[v] + step * kStepBytes, leftAt(step) + head,
+                               step % kStepsAtOnce<Kind> == 0 || leftAt(step) > 0);
         }
       }
 #pragma unroll
@@ -259,7 +259,8 @@ HIPSORT_DEVICE void scoreRows(const Scores& op, const VectorTiling& tiling, uint
   // other, the lane reads its first live one, so that the loads need no test for each vector.
   uint32_t live = 0;
 #pragma unroll
-  for (unsigned v = 0; v < Count; ++v) live |= rowOf(v) < blockEnd ? 1U << v : 0;
+  for (unsigned v = 0; v < Count; ++v)
+    live |= rowOf(v) < (Count > 1 ? op.vectors.count : blockEnd) ? 1U << v : 0;
   if (op.mask.words != nullptr) {
 #pragma unroll
     for (unsigned v = 0; v < Count; ++v) {
