@@ -122,7 +122,9 @@ struct RowTiling {
     const size_t lanes = std::clamp<size_t>(std::bit_ceil(ceilDiv(input.longest, loads * perLoad)),
                                             loadsVectors ? vectorLanes : 1, kReduceThreads);
     // A second launch costs as much as three rounds of loads, or a block's sums of 16,384 elements.
-    const bool isWhole = input.longest <= 3 * kVectorLoads * kReduceThreads * perVector &&
+    // The widest keys cost most to join in each chunk, so longer rows stay whole if they are many.
+    const size_t rounds = !isSum && bytes == 8 && input.count >= hardware.computeUnits ? 6 : 3;
+    const bool isWhole = input.longest <= rounds * kVectorLoads * kReduceThreads * perVector &&
                          (input.longest <= 16384 || 2 * input.count >= hardware.computeUnits);
     const size_t chunks =
         isWhole ? 1 : ceilDiv(input.longest, lanes * std::max(loads, filling / 4) * perLoad);
