@@ -7,7 +7,7 @@ import { expect } from 'vitest';
 import { familyOf, kernelNames, shortName } from '../amd/support/sources.js';
 import { simulatorBuild } from './simulated.js';
 
-/** The instances of our kernels that the simulator's build has, and its log of launches lacks. */
+/** The instances of our kernels that the simulator's build has, and only the self-test, if anything, launched. */
 export function kernelsNotIn(log: string): string[] {
   const families = kernelNames();
   const functions = execFileSync('nm', ['--demangle', join(simulatorBuild, 'Release/hip7.node')], {
@@ -18,6 +18,7 @@ export function kernelsNotIn(log: string): string[] {
     (name) => families.includes(familyOf(name)),
   );
   expect(new Set(compiled.map(familyOf))).toEqual(new Set(families));
-  const launched = new Set(readFileSync(log, 'utf8').trim().split('\n').map(shortName));
+  const lines = readFileSync(log, 'utf8').trim().split('\n');
+  const launched = new Set(lines.filter((line) => !line.endsWith('self-test')).map(shortName));
   return compiled.map(shortName).filter((name) => !launched.has(name));
 }

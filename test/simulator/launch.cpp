@@ -32,14 +32,17 @@ void requireWithinLimits(const Launch& work, const KernelSymbols& symbols) {
   if (lds > kLdsBytes) refuse(std::to_string(lds) + " bytes of LDS");
 }
 
-// A kernel's first launch, and each with a larger block or as large a one and more LDS.
+// A kernel's first launch, and each with a larger block or as large a one and more LDS. The
+// self-test's are marked, so that they don't stand in for those of the tests or the doctor.
 void logLargestLaunch(const Launch& work, const KernelSymbols& symbols) {
-  static auto& largest = *new std::map<const KernelSymbols*, std::pair<unsigned, size_t>>;
+  static auto* const ofPhase = new std::map<const KernelSymbols*, std::pair<unsigned, size_t>>[2];
+  const bool isOver = controls().isSelfTestOver;
+  auto& largest = ofPhase[isOver ? 1 : 0];
   const std::pair block{work.threads, work.dynamicSharedBytes};
   if (block <= largest[&symbols]) return;
   largest[&symbols] = block;
-  std::ofstream(settings().log, std::ios::app)
-      << symbols.name << '\t' << block.first << '\t' << block.second << '\n';
+  std::ofstream(settings().log, std::ios::app) << symbols.name << '\t' << block.first << '\t'
+                                               << block.second << (isOver ? "\n" : "\tself-test\n");
 }
 
 void noteLaunch(const Launch& work, const KernelSymbols& symbols) {

@@ -160,6 +160,7 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
   Gpu::instance().drain(stream);
   Gpu::instance().destroy(*stream);
   --controls().streams;
+  controls().isSelfTestOver = true;
   return deviceStatus();
 }
 

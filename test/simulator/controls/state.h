@@ -26,6 +26,7 @@ struct Controls {
   // Made and not yet destroyed.
   std::atomic<int64_t> allocations = 0;
   std::atomic<int64_t> streams = 0;
+  std::atomic<bool> isSelfTestOver = false;  // It ends by destroying the process's first stream.
   std::atomic<int64_t> events = 0;
   std::atomic<int64_t> graphs = 0;
 
