@@ -5,6 +5,7 @@
 
 namespace hipsort::gpu {
 
+void tryPlannedAlgorithms(Trial& trial);
 void tryOrdering(Trial& trial);
 void tryColumns(Trial& trial);
 void trySampling(Trial& trial);

@@ -78,24 +78,6 @@ void tryMaskedTopK(Trial& trial, std::string_view algorithm, uint32_t k) {
               algorithm);
 }
 
-void tryPlannedAlgorithms(Trial& trial) {
-  for (size_t number = 0; number < kAlgorithmNames.size(); ++number) {
-    const auto algorithm = static_cast<Algorithm>(number);
-    const bool isVendors =
-        algorithm == Algorithm::RadixSort || algorithm == Algorithm::SegmentedSort;
-    if (!isVendors && wantsVendorSortsOnly()) continue;
-    Problem problem{};
-    problem.rows = 1;
-    problem.width = problem.k = kWidth;
-    problem.keyBytes = sizeof(uint32_t);
-    // As much of the row as this algorithm can keep: for lane select, 32.
-    while (problem.k > 0 && !canRun(algorithm, problem)) problem.k /= 2;
-    if (problem.k == 0) continue;
-    tryTopK(trial, kAlgorithmNames[number], problem.k);
-    if (!isVendors) tryMaskedTopK(trial, kAlgorithmNames[number], problem.k);
-  }
-}
-
 // With k = 0 it sorts the segments wholly.
 void trySegments(Trial& trial, std::initializer_list<uint32_t> lengths, uint32_t k) {
   std::vector<uint32_t> keys;
@@ -130,7 +112,7 @@ void tryNarrowRange(Trial& trial) {
 }
 
 // The sorted keys have runs of kTies.
-void tryRuns(Trial& trial, std::string_view algorithm) {
+void tryRuns(Trial& trial) {
   constexpr uint32_t kTies = 8;
   constexpr uint32_t kRuns = kWidth / kTies;
   const auto sorted = tabulate<uint32_t>(kWidth, [](uint32_t rank) { return rank / kTies; });
@@ -158,11 +140,11 @@ void tryRuns(Trial& trial, std::string_view algorithm) {
   const auto order = tabulate<int32_t>(kWidth, [](uint32_t rank) { return indexAt(rank); });
   trial.check("rank", Rank{row, trial.given(order), Ties::Ordinal, 0,
                            trial.expected(shuffled(tabulate<int32_t>(kWidth, std::identity())))});
-  if (algorithm.empty()) return;
+
   FindRuns ranking = findRuns();
   ranking.ranked = trial.expected<uint32_t>({1});
   ranking.rank = {row, ranking.indices, Ties::Min, 0, trial.expected(ranks)};
-  trial.check("rank", ranking, algorithm);
+  trial.check("rank", ranking, kRangeSortName);
 }
 
 // Each of 64 keys occurs 32 times, or once. The latter is small enough for a tally in one launch.
@@ -247,9 +229,25 @@ void tryQuantiles(Trial& trial) {
 
 }  // namespace
 
+void tryPlannedAlgorithms(Trial& trial) {
+  for (size_t number = 0; number < kAlgorithmNames.size(); ++number) {
+    const auto algorithm = static_cast<Algorithm>(number);
+    const bool isVendors =
+        algorithm == Algorithm::RadixSort || algorithm == Algorithm::SegmentedSort;
+    if (!isVendors && wantsVendorSortsOnly()) continue;
+    Problem problem{};
+    problem.rows = 1;
+    problem.width = problem.k = kWidth;
+    problem.keyBytes = sizeof(uint32_t);
+    // As much of the row as this algorithm can keep: for lane select, 32.
+    while (problem.k > 0 && !canRun(algorithm, problem)) problem.k /= 2;
+    if (problem.k == 0) continue;
+    tryTopK(trial, kAlgorithmNames[number], problem.k);
+    if (!isVendors) tryMaskedTopK(trial, kAlgorithmNames[number], problem.k);
+  }
+}
+
 void tryOrdering(Trial& trial) {
-  const bool usesOurs = !wantsVendorSortsOnly();
-  tryPlannedAlgorithms(trial);
   trial.check("radixSort of 64 bits",
               ArgSort{shuffledRow(trial, ascending<uint64_t>()), {}, expectedOrder(trial)},
               "radixSort");
@@ -264,14 +262,12 @@ void tryOrdering(Trial& trial) {
                                                  trial.zeros<ErrorWord>()});
   for (const uint32_t k : {0, 8, 64}) trySegments(trial, {9, 8200}, k);
   trySegments(trial, {kLongWidth}, 0);
-  if (usesOurs) {
-    tryTopK(trial, "sampleSelect", 256, kLongWidth);  // It filters only a long row.
-    tryNarrowRange(trial);
-    tryFewGroups(trial, 32, kRangeSortName);
-    tryFewGroups(trial, 1, "");
-    tryHistogram(trial);
-  }
-  tryRuns(trial, usesOurs ? kRangeSortName : "");
+  tryTopK(trial, "sampleSelect", 256, kLongWidth);  // It filters only a long row.
+  tryNarrowRange(trial);
+  tryFewGroups(trial, 32, kRangeSortName);
+  tryFewGroups(trial, 1, "");
+  tryHistogram(trial);
+  tryRuns(trial);
   tryLexSort(trial);
   tryQuantiles(trial);
 }

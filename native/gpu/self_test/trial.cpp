@@ -4,7 +4,6 @@
 
 #include "common/error.h"
 #include "common/portable.h"
-#include "gpu/runtime/tuning.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -40,8 +39,8 @@ void Trial::check(std::string_view what, const Operation& operation, std::string
   queue_->copy(pinned_.get(), resident_.get(), used_);
   queue_->fence(backend::Timed::No)->wait();
   if (!std::ranges::all_of(isRight_, [](const auto& isRight) { return isRight(); })) {
-    const bool isAvoidable = !algorithm.empty() && algorithm != "radixSort" &&
-                             algorithm != "segmentedSort" && !wantsVendorSortsOnly();
+    const bool isAvoidable =
+        !algorithm.empty() && algorithm != "radixSort" && algorithm != "segmentedSort";
     fail(ErrorCode::DeviceUnavailable, "wrong answer: this GPU failed the self-test of ", what,
          ", so it is not used. Unset HSA_OVERRIDE_GFX_VERSION and rebuild for the exact GPU; if "
          "that doesn't help, report the output of `hipsort doctor --json`",
