@@ -47,9 +47,11 @@ struct KeyOrder {
     return result;
   }
 
-  HIPSORT_PORTABLE constexpr bool isNan(Key bits) const { return (bits & kMagnitude) > infinity; }
+  HIPSORT_ALWAYS_INLINE constexpr bool isNan(Key bits) const {
+    return (bits & kMagnitude) > infinity;
+  }
 
-  HIPSORT_PORTABLE constexpr Key encode(Key bits) const {
+  HIPSORT_ALWAYS_INLINE constexpr Key encode(Key bits) const {
     const Key negative = negativeMask(bits);
     const auto ordered =
         static_cast<Key>((bits ^ (negative & kMagnitude)) + (negative & zeroShift));
@@ -57,7 +59,7 @@ struct KeyOrder {
   }
 
   // Every NaN comes back as the default quiet NaN, and -0 as +0 under Zeros::Equal.
-  HIPSORT_PORTABLE constexpr Key decode(Key key) const {
+  HIPSORT_ALWAYS_INLINE constexpr Key decode(Key key) const {
     if (floatMask != 0 && key == nanKey) return quietNan;
     const auto ordered = static_cast<Key>(key ^ flip);
     const Key negative = negativeMask(ordered);
@@ -65,12 +67,12 @@ struct KeyOrder {
   }
 
   // Whether a caller that owes the input's own bits must read them again rather than decode.
-  HIPSORT_PORTABLE constexpr bool losesBits(Key key) const {
+  HIPSORT_ALWAYS_INLINE constexpr bool losesBits(Key key) const {
     return zeroShift != 0 && (key == nanKey || key == flip);
   }
 
  private:
-  HIPSORT_PORTABLE constexpr Key negativeMask(Key bits) const {
+  HIPSORT_ALWAYS_INLINE constexpr Key negativeMask(Key bits) const {
     using Signed = std::make_signed_t<Key>;
     return static_cast<Key>(static_cast<Signed>(bits) >> (8 * sizeof(Key) - 1)) & floatMask;
   }
