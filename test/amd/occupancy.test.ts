@@ -18,8 +18,8 @@ const { HIPSORT_AMD_BUILD: build = '', HIPSORT_KERNEL_LOG: log = '' } = process.
 /** Instances that LDS may hold under 8 waves, and why. */
 const EXCUSED: [instances: RegExp, reason: string][] = [
   [
-    /^(chooseSplitters|sortBuckets)Kernel</,
-    'They take at most 110 bytes a thread, but the row decides their size, and whole blocks of some sizes leave 6 or 7 waves.',
+    /^(chooseSplitters|sortBuckets|sortTiles|mergeRuns)Kernel</,
+    'They take about 110 bytes a thread, but the length of a row or segment decides their size, and whole blocks of some sizes leave 6 or 7 waves.',
   ],
 ];
 
