@@ -5,7 +5,7 @@ namespace hipsort::gpu {
 namespace {
 
 // Long enough for blocks to share it.
-constexpr uint32_t kLongWidth = 1 << 16;
+constexpr uint32_t kSharedWidth = 1 << 16;
 
 Rows rowOf(Trial& trial, const std::vector<int32_t>& elements) {
   return {trial.given(elements), DType::Int32, 1, elements.size(), elements.size()};
@@ -26,13 +26,13 @@ void trySums(Trial& trial) {
   const auto sums = [&](const Segments& input, const std::vector<int64_t>& results) {
     return Reduce{input, Reduction::Sum, trial.expected(results)};
   };
-  trial.check("sum", sums(ones(trial, 1, 8 * kLongWidth), {8 * kLongWidth}));
-  Segments segments = ones(trial, 1, kLongWidth);
+  trial.check("sum", sums(ones(trial, 1, 8 * kSharedWidth), {8 * kSharedWidth}));
+  Segments segments = ones(trial, 1, kSharedWidth);
   // There are too many for each to get a team of its own.
-  std::vector<int32_t> offsets(kLongWidth * 3 / 4, 0);
+  std::vector<int32_t> offsets(kSharedWidth * 3 / 4, 0);
   std::vector<int64_t> results(offsets.size() - 1, 0);
-  offsets.insert(offsets.end(), {5, kLongWidth});
-  results.insert(results.end(), {5, kLongWidth - 5});
+  offsets.insert(offsets.end(), {5, kSharedWidth});
+  results.insert(results.end(), {5, kSharedWidth - 5});
   segments.count = results.size();
   segments.offsets = trial.given(offsets);
   trial.check("sums of segments", sums(segments, results));
