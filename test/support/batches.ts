@@ -1,5 +1,6 @@
 // Streams of record batches, and folders to sort them in.
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -11,7 +12,8 @@ import { referenceRows, rowsOf } from './tables.js';
 
 export function newFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'hipsort-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  // Windows removes a file only once it is closed, which may come just after an abort.
+  onTestFinished(() => rm(folder, { recursive: true, force: true, maxRetries: 10 }));
   return folder;
 }
 
