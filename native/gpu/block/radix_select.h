@@ -105,10 +105,13 @@ class RadixSelect {
                                     const ForEachKey& forEachKey) {
     KeyBin<W> bin{range.least, range.most - range.least, 0, 0};
     while (bin.span > 0) {
-      bin = refine(bin, k, forEachKey);
-      if (bin.before + bin.count <= most) return {bin.low + bin.span, kAllTies};
+      // Counting from the bin's start spares a register, which AMD's largest kernels lack.
+      bin = refine({bin.low, bin.span, 0, 0}, k, forEachKey);
+      k -= bin.before;
+      most -= bin.before;
+      if (bin.count <= most) return {bin.low + bin.span, kAllTies};
     }
-    return {bin.low, k - bin.before};
+    return {bin.low, k};
   }
 
   // Splits a bin by one histogram, and gives the part that holds the k-th least of all keys.
