@@ -10,7 +10,8 @@ namespace hipsort::cpu {
 
 // Returns the error word of the last index that is outside the row and isn't -1, or zero.
 template <class Value>
-ErrorWord gatherRow(std::span<const Value> row, std::span<const int32_t> indices, Value* values) {
+[[gnu::always_inline]] inline ErrorWord gatherRow(std::span<const Value> row,
+                                                  std::span<const int32_t> indices, Value* values) {
   ErrorWord error = 0;
   const auto gather = [&](size_t i) __attribute__((always_inline)) {
     // Read once, or another thread could change the index between its check and its use.
