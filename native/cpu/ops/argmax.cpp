@@ -49,18 +49,13 @@ class BestReducer {
   }
 
   void reduceRows(const Segments& input, Chunk rows) const {
-    if (input.offsets != nullptr) {
-      for (size_t row = rows.first; row < rows.end(); ++row)
-        write(segmentOf(input, row), of(segmentOf(input, row)));
-      return;
-    }
-    const size_t width = input.longest;
-    const size_t first = rows.first * width;
     int32_t* columns = static_cast<int32_t*>(op_.results);
-    keyLoops<Key>().firstLeast(keysAt(first, rows.count * width), {op_.valid.words, first}, width,
+    keyLoops<Key>().firstLeast(keysAt(0, input.length), op_.valid.words, rangeOf(input, rows),
                                columns + rows.first);
-    for (size_t row = rows.first; op_.valid.words != nullptr && row < rows.end(); ++row) {
-      store({row, row * width, width}, row * width + static_cast<uint32_t>(columns[row]));
+    if (input.offsets == nullptr && op_.valid.words == nullptr) return;
+    for (size_t row = rows.first; row < rows.end(); ++row) {
+      const Chunk segment = segmentOf(input, row);
+      store(segment, segment.first + static_cast<uint32_t>(columns[row]));
     }
   }
 
@@ -71,8 +66,8 @@ class BestReducer {
 
   Partial search(size_t first, size_t count) const {
     int32_t column = 0;
-    const T least =
-        keyLoops<Key>().firstLeast(keysAt(first, count), {op_.valid.words, first}, count, &column);
+    const T least = keyLoops<Key>().firstLeast(keysAt(0, op_.input.length), op_.valid.words,
+                                               {first, count}, &column);
     return {least, first + column, 1};
   }
 

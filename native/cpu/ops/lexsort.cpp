@@ -231,7 +231,7 @@ Task prepareBatches(const LexSort& op) {
 
 Task prepare(const LexSort& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
-  if (op.rows > 1 && op.width <= BatchLexSort::kWidestRow) return prepareBatches(op);
+  if (op.rows > 1 && op.width <= widestBatched(BatchLexSort::kWidestRow)) return prepareBatches(op);
   const Segments rows{nullptr, {}, op.rows * op.width, op.rows, op.width, nullptr, nullptr};
   const SegmentSchedule schedule = SegmentSchedule::of(rows, kSortedKeysPerThread);
   const size_t rowBytes = RowLexSort::scratchBytes(op.width);

@@ -23,14 +23,16 @@ struct SumReducer {
 
   void reduceRows(const Segments& input, Chunk rows) const {
     std::array<Partial, kMostReducedRows> sums;
-    RowRange range{rows.first * input.longest, input.longest, rows.count};
-    if (input.offsets != nullptr) range.offsets = input.offsets + rows.first;
-    sumLoops<Terms>().sumRows(addends, range, sums.data());
+    sumLoops<Terms>().sumRows(addends, rangeOf(input, rows), sums.data());
     vectorized([&] {
+      const auto sumAt = [&](size_t i) { return sums[i]; };
+      if (input.offsets == nullptr && valid.words == nullptr)
+        return writeSums(writer, rows.first, rows.count, sumAt,
+                         [width = input.longest](size_t) { return width; });
       const auto lengthAt = [counted = valid, input, rows](size_t i) {
         return counted.count(input.boundary(rows.first + i), input.boundary(rows.first + i + 1));
       };
-      writeSums(writer, rows.first, rows.count, [&](size_t i) { return sums[i]; }, lengthAt);
+      writeSums(writer, rows.first, rows.count, sumAt, lengthAt);
     });
   }
 };

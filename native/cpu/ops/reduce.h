@@ -12,6 +12,12 @@ namespace hipsort::cpu {
 
 inline constexpr size_t kMostReducedRows = 256;
 
+inline RowRange rangeOf(const Segments& input, Chunk rows) {
+  RowRange range{rows.first * input.longest, input.longest, rows.count};
+  if (input.offsets != nullptr) range.offsets = input.offsets + rows.first;
+  return range;
+}
+
 template <class Reducer>
 Task reduceRowsTask(const Segments& input, Reducer reducer) {
   const size_t batchRows = std::min(kMostReducedRows, kBlockElements / input.longest);

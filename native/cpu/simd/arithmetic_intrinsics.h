@@ -97,7 +97,11 @@ HIPSORT_INLINE Vec<int32_t> bitCounts(Bytes bytes) {
 
 #else
 
-HIPSORT_INLINE Vec<double> toDoubles(Vec<float, 2> floats) { return convert<double>(floats); }
+// g++ converts two floats one by one, but four in pairs.
+HIPSORT_INLINE Vec<double> toDoubles(Vec<float, 2> floats) {
+  const auto four = convert<double>(as<float>(Vec<uint64_t>{as<uint64_t>(floats)[0]}));
+  return __builtin_shufflevector(four, four, 0, 1);
+}
 
 template <class T>
 HIPSORT_INLINE Vec<uint64_t> zeroExtended(const T* from) {

@@ -20,11 +20,13 @@ struct Group {
       readMasked<V>(keys, size, mask, [&](size_t, V bits) HIPSORT_INLINE_LAMBDA { visit(bits); });
     } else {
       constexpr size_t kLineKeys = kWidestVectorBytes / sizeof(Key);
-#pragma GCC unroll 4
-      for (const Key* line = keys; line < keys + size; line += kLineKeys) {
-        __builtin_prefetch(line + kFetchAheadBytes / sizeof(Key));
-        unroll<kLineKeys / kLanesOf<V>>(
-            [&](size_t i) { visit(inRegister(load<V>(line + i * kLanesOf<V>))); });
+      for (const Key* block = keys; block < keys + size; block += kMaskedBlock) {
+        unroll<kMaskedBlock / kLanesOf<V>>([&](size_t i) HIPSORT_INLINE_LAMBDA {
+          const Key* at = block + i * kLanesOf<V>;
+          if (i * kLanesOf<V> % kLineKeys == 0)
+            __builtin_prefetch(at + kFetchAheadBytes / sizeof(Key));
+          visit(inRegister(load<V>(at)));
+        });
       }
     }
   }

@@ -30,6 +30,18 @@ struct Codec {
 
   bool isFloat() const { return negativeFlip != 0; }
 
+  template <class V>
+  HIPSORT_INLINE static V signsOf(V bits) {
+    if constexpr (kIsSse2) return bits >> (8 * sizeof(ElementOf<V>) - 1);
+    return bits < 0;
+  }
+
+  template <class V>
+  HIPSORT_INLINE V ifNan(V bits, Bits yes, V no) const {
+    if constexpr (kIsSse2) return no ^ ((no ^ yes) & signsOf(infinity - (bits & kMagnitude)));
+    return (bits & kMagnitude) > infinity ? splat<V>(yes) : no;
+  }
+
   // Right for everything but NaN.
   template <class V>
   HIPSORT_INLINE V encodeNumbers(V bits) const {
@@ -40,13 +52,13 @@ struct Codec {
       const V mirrored = as<ElementOf<V>>(mirror - asUnsigned(bits));
       return (bits < mirroredBelow ? mirrored : bits) ^ flip;
     }
-    const V negative = bits < 0;
+    const V negative = signsOf(bits);
     return ((bits ^ (negative & negativeFlip)) + (negative & zeroShift)) ^ flip;
   }
 
   template <class V>
   HIPSORT_INLINE V encode(V bits) const {
-    return (bits & kMagnitude) > infinity ? splat<V>(nanOrdinal) : encodeNumbers(bits);
+    return ifNan(bits, nanOrdinal, encodeNumbers(bits));
   }
 
   // Calls body(encode) with a function like encode(), which for integers takes one step in six.
@@ -59,8 +71,8 @@ struct Codec {
   template <class V>
   HIPSORT_INLINE V decode(V ordinals) const {
     const V ordered = ordinals ^ flip;
-    const V bits = ordered ^ ((ordered < 0) & negativeFlip);
-    return (bits & kMagnitude) > infinity ? splat<V>(quietNan) : bits;
+    const V bits = ordered ^ (signsOf(ordered) & negativeFlip);
+    return ifNan(bits, quietNan, bits);
   }
 
   template <size_t N>

@@ -84,6 +84,22 @@ struct KeyMask {
   }
 };
 
+// Some rows of an array, by the positions of its elements.
+struct RowRange {
+  size_t first;
+  size_t width;
+  size_t count = 1;
+  size_t stride = width;
+  const int32_t* offsets = nullptr;  // If given, the rows' boundaries in place of the above.
+
+  [[gnu::always_inline]] size_t startOf(size_t row) const {
+    return offsets != nullptr ? offsets[row] : first + row * stride;
+  }
+  [[gnu::always_inline]] size_t widthOf(size_t row) const {
+    return offsets != nullptr ? offsets[row + 1] - offsets[row] : width;
+  }
+};
+
 template <class Key>
 struct KeyLoops {
   using T = Ordinal<Key>;
@@ -101,9 +117,9 @@ struct KeyLoops {
   void (*leastOfGroups)(Keys<Key> keys, KeyMask<Key> mask, size_t groupSize, T* least);
   // The least ordinal of each column, with the keys in whole rows of a multiple of kWidestLanes.
   void (*leastOfColumns)(Keys<Key> keys, size_t columns, T* least);
-  // The first column that has the least ordinal, for each row of `width` keys. Those that the mask
+  // The first column that has the least ordinal, for some rows of a whole array. Keys that the mask
   // leaves out are the greatest ordinal. It returns the last row's.
-  T (*firstLeast)(Keys<Key> keys, KeyMask<Key> mask, size_t width, int32_t* columns);
+  T (*firstLeast)(Keys<Key> keys, const uint32_t* mask, RowRange rows, int32_t* columns);
   // Appends the keys whose ordinal is at most `limit`.
   void (*collect)(Keys<Key> keys, size_t firstPosition, T limit, Candidates<T>& candidates);
   // The same for a whole group, and quicker where few of its keys meet the limit.
@@ -165,15 +181,6 @@ struct Addends {
   }
 };
 
-// Some rows of an array, by the positions of its elements.
-struct RowRange {
-  size_t first;
-  size_t width;
-  size_t count = 1;
-  size_t stride = width;
-  const int32_t* offsets = nullptr;  // For sumRows, the rows' boundaries in place of the above.
-};
-
 template <class Terms>
 struct ColumnSums {
   static constexpr size_t kColumns = 1024;
@@ -187,7 +194,7 @@ struct ColumnSums {
 template <class Terms>
 struct SumLoops {
   void (*sumRows)(const Addends<Terms>& addends, RowRange rows, typename Terms::Sum* sums);
-  // Adds each row to the columns, and zeros up to a multiple of kSumLanes.
+  // Adds each row to the columns. It may add zeros up to a multiple of kSumLanes.
   void (*addRows)(const Addends<Terms>& addends, RowRange rows, ColumnSums<Terms>& columns);
   // Writes the running sums of the first integers, after `sum`, which it advances. It returns their
   // number, and leaves the rest to the caller: all of them, where vectors don't help.
@@ -249,6 +256,7 @@ struct Isa : KeyLoops<uint8_t>,
              AllSumLoops,
              SamplingLoops {
   std::string_view name;
+  size_t vectorBytes;
   // The mask's bits at firstBit + each of 32 indices. One from `width` on gives a set bit.
   uint32_t (*gatherBits)(const uint32_t* mask, uint32_t firstBit, uint32_t width,
                          const int32_t* indices);

@@ -120,19 +120,19 @@ size_t firstLeastSideBySide(Keys<Key> keys, size_t width, int32_t* columns) {
 }
 
 template <bool IsFloat, bool Masked, class Key, class T = Ordinal<Key>>
-T findFirstLeast(Keys<Key> keys, KeyMask<Key> mask, size_t width, int32_t* columns) {
+T findFirstLeast(Keys<Key> keys, const uint32_t* mask, RowRange rows, int32_t* columns) {
   constexpr Constant<kLanes<T>> kStep;
   const Codec<Key> codec(keys.order);
-  const size_t lanesUsed = min(width, kLanes<T>);
   Key padded[kStep] = {};
-  Least<T> found{Bounds<T>{}.high, 0};
-  for (size_t first = 0; first < keys.count; first += width) {
+  Least<T> found{};
+  for (size_t number = 0; number < rows.count; columns[number++] = found.column) {
+    const size_t first = rows.startOf(number);
+    const size_t width = rows.widthOf(number);
     const Key* row = keys.data + first;
-    if (!Masked && width >= 4 * kStretchVectors * kStep &&
-        leastOfWideRow<IsFloat>(codec, row, width, found)) {
-      *columns++ = found.column;
+    found = {Bounds<T>{}.high, 0};
+    if (width == 0 || (!Masked && width >= 4 * kStretchVectors * kStep &&
+                       leastOfWideRow<IsFloat>(codec, row, width, found)))
       continue;
-    }
     if (first + kStep > keys.count)
       row = static_cast<Key*>(std::memcpy(padded, row, width * sizeof(Key)));
     found = leastOfRow<T>(width, [&](size_t i) HIPSORT_INLINE_LAMBDA {
@@ -140,25 +140,27 @@ T findFirstLeast(Keys<Key> keys, KeyMask<Key> mask, size_t width, int32_t* colum
       const auto bits = codec.loadBits(row + i, kStep);
       const Vec<T> ordinals = IsFloat ? codec.encode(bits) : bits ^ codec.flip;
       if constexpr (!Masked) return ordinals;
-      return selectLanes(bitsAt(mask.words, mask.firstBit + first + i, lanesUsed), ordinals,
+      return selectLanes(bitsAt(mask, first + i, min(width, kLanes<T>)), ordinals,
                          splat<Vec<T>>(Bounds<T>{}.high));
     });
-    *columns++ = found.column;
   }
   return found.ordinal;
 }
 
 template <class Key, class T = Ordinal<Key>>
-T firstLeast(Keys<Key> keys, KeyMask<Key> mask, size_t width, int32_t* columns) {
-  const bool masked = mask.words != nullptr;
-  const size_t done =
-      !masked && width <= 3 * kLanes<T> ? firstLeastSideBySide(keys, width, columns) : 0;
+T firstLeast(Keys<Key> keys, const uint32_t* mask, RowRange rows, int32_t* columns) {
+  const bool masked = mask != nullptr;
+  if (!masked && rows.offsets == nullptr && rows.width <= 3 * kLanes<T>) {
+    const size_t done = firstLeastSideBySide<Key>(
+        {keys.data + rows.first, rows.count * rows.width, keys.order}, rows.width, columns);
+    rows = {rows.startOf(done), rows.width, rows.count - done};
+    columns += done;
+  }
   const auto find =
       keys.order.floatMask != 0
           ? (masked ? findFirstLeast<true, true, Key> : findFirstLeast<true, false, Key>)
           : (masked ? findFirstLeast<false, true, Key> : findFirstLeast<false, false, Key>);
-  return find({keys.data + done * width, keys.count - done * width, keys.order}, mask, width,
-              columns + done);
+  return find(keys, mask, rows, columns);
 }
 
 }  // namespace hipsort::cpu::HIPSORT_ISA

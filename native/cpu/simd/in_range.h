@@ -45,9 +45,23 @@ size_t inRange(const T* keys, size_t count, ValueRange<std::make_unsigned_t<T>> 
   return skipped;
 }
 
+inline void cutWordByWord(const Compare op, size_t firstWord, size_t count, const uint32_t* bits,
+                          size_t start) {
+  const size_t width = op.input.width;
+  size_t left = width - firstWord % ((width + kMaskBits - 1) / kMaskBits) * kMaskBits;
+  for (size_t word = firstWord; word < firstWord + count; ++word) {
+    const size_t used = min(left, kMaskBits);
+    const auto own = load<uint64_t>(bits + start / kMaskBits) >> start % kMaskBits;
+    op.mask[word] = op.join(word, op.counted(word, own)) & ~0U >> (kMaskBits - used);
+    start += used;
+    left = left > kMaskBits ? left - kMaskBits : width;
+  }
+}
+
 // Each lane makes one word of the mask.
 inline void cutIntoRows(const Compare& op, size_t firstWord, size_t count, const uint32_t* bits,
                         size_t firstBit) {
+  if constexpr (kIsSse2) return cutWordByWord(op, firstWord, count, bits, firstBit);
   using V = Vec<uint32_t>;
   constexpr uint32_t kBits = kMaskBits;
   constexpr uint32_t kStep = kLanes<uint32_t>;

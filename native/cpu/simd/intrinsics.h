@@ -5,7 +5,7 @@
 //   dropLanes(v, bits)   the same, but anything may follow
 #pragma once
 
-#if HIPSORT_VECTOR_BYTES > 16
+#ifdef __SSE2__
 #include <immintrin.h>
 #elif defined(__aarch64__)
 #include <arm_neon.h>
@@ -83,8 +83,17 @@ HIPSORT_INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return _mm256_max
 
 template <class V>
 HIPSORT_INLINE unsigned greaterBits(V a, V b) {
+#ifdef __SSE2__
+  if constexpr (kLanesOf<V> == 2) {
+    // The sign of b - a, unless that overflows.
+    const V difference = as<int64_t>(asUnsigned(b) - asUnsigned(a));
+    return _mm_movemask_pd(as<double>(difference ^ ((a ^ b) & (difference ^ b))));
+  }
+  return _mm_movemask_ps(as<float>(a > b));
+#else
   const V weights = (a > b) & (splat<V>(1) << laneNumbers<V>());
   return static_cast<unsigned>(unionOfLanes(weights));
+#endif
 }
 
 template <class V>
@@ -146,8 +155,10 @@ HIPSORT_INLINE V selectLanes(uint64_t bits, V set, V clear) {
     return as<Lane>(_mm512_mask_blend_epi32(static_cast<__mmask16>(bits), a, b));
   return as<Lane>(_mm512_mask_blend_epi64(static_cast<__mmask8>(bits), a, b));
 #else
-  // Each lane gets the part of `bits` that holds its own, and tests that.
-  using Bits = Vec<std::make_unsigned_t<Lane>>;
+  // Each lane gets the part of `bits` that holds its own, and tests that. Wide lanes do so in
+  // halves.
+  constexpr size_t kHalves = sizeof(Lane) == 8 ? 2 : 1;
+  using Bits = Vec<std::conditional_t<kHalves == 2, uint32_t, std::make_unsigned_t<Lane>>>;
   constexpr size_t kPerLane = 8 * sizeof(Lane);
   return [&]<size_t... I>(std::index_sequence<I...>) HIPSORT_INLINE_LAMBDA {
     Bits parts = splat<Bits>(static_cast<ElementOf<Bits>>(bits));
@@ -155,9 +166,9 @@ HIPSORT_INLINE V selectLanes(uint64_t bits, V set, V clear) {
       const auto bytes = as<uint8_t>(splat<Vec<uint32_t>>(static_cast<uint32_t>(bits)));
       parts = __builtin_shufflevector(bytes, bytes, (I / 16 * 16 + I / 8)...);
     }
-    const Bits own{static_cast<ElementOf<Bits>>(1U << I % kPerLane)...};
-    return (parts & own) == own ? set : clear;
-  }(std::make_index_sequence<kLanesOf<V>>{});
+    const Bits own{static_cast<ElementOf<Bits>>(1U << I / kHalves % kPerLane)...};
+    return as<Lane>((parts & own) == own ? as<ElementOf<Bits>>(set) : as<ElementOf<Bits>>(clear));
+  }(std::make_index_sequence<kLanesOf<Bits>>{});
 #endif
 }
 

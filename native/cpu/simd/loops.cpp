@@ -67,6 +67,7 @@ extern constexpr Isa kIsa = {
     {widen, applyMask, weighTiles, estimateTiles, weigh, drawWeightUpTo, sumTerms, listBest,
      weighRows, findPairs},
     HIPSORT_ISA_NAME,
+    kVectorBytes,
     gatherBits,
     cutIntoRows,
     readOnce,

@@ -18,12 +18,12 @@ HIPSORT_INLINE void transposeSquare(const Read& read, const Write& write) {
 // Columns are sorted in blocks, two of which fit the registers.
 inline constexpr size_t kBlockColumns = 8;
 
-template <class V>
+template <size_t Columns = kBlockColumns, class V>
 HIPSORT_INLINE void sortBlock(V* block) {
-  V held[kBlockColumns];
-  unroll<kBlockColumns>([&](size_t i) HIPSORT_INLINE_LAMBDA { held[i] = block[i]; });
-  sortColumns<0, kBlockColumns>(held);
-  unroll<kBlockColumns>([&](size_t i) HIPSORT_INLINE_LAMBDA { block[i] = held[i]; });
+  V held[Columns];
+  unroll<Columns>([&](size_t i) HIPSORT_INLINE_LAMBDA { held[i] = block[i]; });
+  sortColumns<0, Columns>(held);
+  unroll<Columns>([&](size_t i) HIPSORT_INLINE_LAMBDA { block[i] = held[i]; });
 }
 
 // Leaves the lesser half of two sorted blocks in `low`.
@@ -76,7 +76,11 @@ void sortSideBySide(T* data, size_t rows, size_t width, Bounds<size_t> wanted) {
     }
     unroll<kBlockColumns - 1>(
         [&](size_t i) HIPSORT_INLINE_LAMBDA { columns[width + i] = splat<V>(Bounds<T>{}.high); });
-    sortBlocks(columns, blocks, {wanted.low / kBlockColumns, wanted.high / kBlockColumns});
+    if (width <= kBlockColumns / 2) {
+      sortBlock<kBlockColumns / 2>(columns);
+    } else {
+      sortBlocks(columns, blocks, {wanted.low / kBlockColumns, wanted.high / kBlockColumns});
+    }
     // Backwards, so that whatever a last vector spills is overwritten.
     for (size_t square = wanted.high / kSide + 1; square-- > wanted.low / kSide;) {
       const size_t left = square * kSide;

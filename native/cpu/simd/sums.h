@@ -30,15 +30,17 @@ class TermReader {
     const auto addStep = [&](size_t at, const Bits* from, uint32_t bits,
                              size_t own = kSumLanes) HIPSORT_INLINE_LAMBDA {
       unroll<kParts>([&](size_t part) HIPSORT_INLINE_LAMBDA {
-        if (part * kPart >= kSumLanes / 2 && own <= kSumLanes / 2) return;
+        if (part * kPart >= own) return;
         const auto terms = as<uint64_t>(widened(from + part * kPart));
         add(at, part,
             as<SumWord<Terms>>(selectLanes(bits >> part * kPart, terms, Vec<uint64_t>{})));
       });
       counted(at, bits);
     };
+    // Of two parts, masking one is quicker than a branch.
+    constexpr bool kSkipsParts = kParts > 2;
     if (count - 1 < kSumLanes / 2 && first + kSumLanes <= in_.length)
-      return addStep(0, data, bitsAt(in_.valid, first, count), kSumLanes / 2);
+      return addStep(0, data, bitsAt(in_.valid, first, count), kSkipsParts ? count : kSumLanes / 2);
     size_t at = 0;
     if (in_.valid == nullptr) {
       for (; at + kSumLanes <= count; at += kSumLanes) {
@@ -67,7 +69,7 @@ class TermReader {
         for (size_t i = 0; i < kSumLanes; ++i) last[i] = from[min(i, own - 1)];
         from = last;
       }
-      addStep(at, from, bitsAt(in_.valid, first + at, own));
+      addStep(at, from, bitsAt(in_.valid, first + at, own), kSkipsParts ? own : kSumLanes);
     }
   }
 
@@ -105,11 +107,13 @@ class TermReader {
 
 // Adds the upper half of the lanes to the lower, as foldLanes goes on to, until one vector is left.
 template <size_t Parts, class V>
-HIPSORT_INLINE V sumOfParts(V (&parts)[Parts]) {
-  for (size_t half = Parts / 2; half > 0; half /= 2) {
-    for (size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
+HIPSORT_INLINE V sumOfParts(V* parts) {
+  if constexpr (Parts == 1) {
+    return parts[0];
+  } else {
+    unroll<Parts / 2>([&](size_t i) HIPSORT_INLINE_LAMBDA { parts[i] += parts[i + Parts / 2]; });
+    return sumOfParts<Parts / 2>(parts);
   }
-  return parts[0];
 }
 
 template <class Terms>
@@ -118,26 +122,35 @@ void sumRows(const Addends<Terms>& addends, RowRange rows, typename Terms::Sum* 
   using Lanes = typename Reader::Lanes;
   const Reader reader(addends, rows);
   for (size_t row = 0; row < rows.count; ++row) {
-    Lanes lanes[Reader::kParts] = {};
+    if constexpr (kVectorBytes == 16 && !std::is_floating_point_v<typename Terms::Sum>) {
+      // Integers add up in any order, and the compiler's own loop beats two lanes.
+      if (addends.valid == nullptr) {
+        typename Terms::Sum sum{};
+        for (const auto bits : std::span(addends.data + rows.startOf(row), rows.widthOf(row)))
+          sum += addends.terms(bits);
+        sums[row] = sum;
+        continue;
+      }
+    }
+    // One by one, or g++ clears them in memory, which takes longer than summing a short row.
+    Lanes lanes[Reader::kParts];
+    unroll<Reader::kParts>([&](size_t part) HIPSORT_INLINE_LAMBDA { lanes[part] = Lanes{}; });
     [[maybe_unused]] Lanes uppers{};
     const auto add = [&](size_t /*at*/, size_t part, Lanes terms) HIPSORT_INLINE_LAMBDA {
       lanes[part] += terms;
       if constexpr (Reader::kIsWide) uppers += reader.uppersOf(terms);
     };
-    const int32_t* offsets = rows.offsets;
-    reader.read(offsets != nullptr ? offsets[row] : rows.first + row * rows.stride,
-                offsets != nullptr ? offsets[row + 1] - offsets[row] : rows.width, add,
-                [](size_t, uint32_t) {});
+    reader.read(rows.startOf(row), rows.widthOf(row), add, [](size_t, uint32_t) {});
     if constexpr (Reader::kIsWide) {
       // Even lanes add up the one, and odd lanes the other.
-      Lanes both = sumOfParts(lanes);
+      Lanes both = sumOfParts<Reader::kParts>(lanes);
       tradeLanes<1>(both, uppers);
       both += uppers;
       if constexpr (Reader::kPart > 4) both += swapLanes<4>(both);
       if constexpr (Reader::kPart > 2) both += swapLanes<2>(both);
       store(&sums[row], __builtin_shufflevector(both, both, 0, 1));
     } else {
-      sums[row] = foldLanes(sumOfParts(lanes),
+      sums[row] = foldLanes(sumOfParts<Reader::kParts>(lanes),
                             [](Lanes a, Lanes b) HIPSORT_INLINE_LAMBDA { return a + b; });
     }
   }

@@ -19,7 +19,7 @@ size_t risingLength(Keys<Key> keys) {
   return i;
 }
 
-template <class Key, size_t N = kLanes<Ordinal<Key>>>
+template <class Key, size_t N = kIsSse2 && sizeof(Key) == 8 ? 1 : kLanes<Ordinal<Key>>>
 KeyRange<Ordinal<Key>> extent(Keys<Key> keys) {
   using T = Ordinal<Key>;
   if constexpr (N > 1) {

@@ -18,6 +18,13 @@ namespace hipsort::cpu::HIPSORT_ISA {
 
 inline constexpr size_t kVectorBytes = HIPSORT_VECTOR_BYTES;
 
+// SSE2 has no comparison of 64-bit lanes, and no shuffle or shift that differs by lane.
+#if defined(__SSE2__) && !defined(__SSE4_2__)
+inline constexpr bool kIsSse2 = true;
+#else
+inline constexpr bool kIsSse2 = false;
+#endif
+
 // The processor's own prefetching falls behind a loop that stops often.
 inline constexpr size_t kFetchAheadBytes = 2048;
 

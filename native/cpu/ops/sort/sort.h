@@ -29,9 +29,15 @@ Task prepare(const RaggedSort& op);
 // For areShort() rows. Of a filter it takes only the mask, without which they all reach k.
 Task prepareShortRows(const RaggedSort& op);
 
-// Whether there are enough rows of up to `widest` keys to order them in batches.
-inline bool areShort(const Rows& rows, size_t widest = kWidestSideBySide) {
-  return rows.count >= 8 && rows.width > 0 && rows.width <= widest && rows.stride == rows.width;
+// Batches win up to some width with vectors of 32 bytes or more, and to far less with those of 16.
+inline size_t widestBatched(size_t widest) {
+  return isa().vectorBytes > 16 ? widest : std::min<size_t>(widest, 128);
+}
+
+// Whether there are enough rows to order them in batches. `widest` is as for widestBatched().
+inline bool areShort(const Rows& rows, size_t widest) {
+  return rows.count >= 8 && rows.width > 0 && rows.width <= widestBatched(widest) &&
+         rows.stride == rows.width;
 }
 
 inline Segments segmentsOf(const Rows& rows) {

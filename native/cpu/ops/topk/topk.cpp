@@ -28,7 +28,8 @@ struct TopKKernel {
 
 namespace {
 
-constexpr size_t kWidestSortedRow = 256;  // Selecting from a wider one is quicker.
+// Selecting from a wider row is quicker.
+size_t widestSortedRow() { return isa().vectorBytes > 32 ? 256 : 6 * isa().vectorBytes; }
 
 // A row's entry of `lengths`, or zero once a bad one is reported.
 size_t checkedLength(const int32_t* length, size_t width, ErrorWord* error) {
@@ -126,7 +127,7 @@ void run(const TopK& op, const Plan& plan, std::byte* scratch) {
 }
 
 Task prepare(const TopK& op) {
-  if (!op.sorted || !areShort(op.input, kWidestSortedRow)) return rowTask<TopKKernel>(op);
+  if (!op.sorted || !areShort(op.input, widestSortedRow())) return rowTask<TopKKernel>(op);
   return prepareShortRows(
       RaggedTopK{segmentsOf(op.input), op.k, op.order, op.values, op.indices}.asSort());
 }
@@ -137,7 +138,7 @@ Task prepare(const RaggedTopK& op) {
   const Segments& input = op.input;
   const Rows rows{input.data, input.dtype, input.count, std::min(width, input.longest),
                   input.longest};
-  if (input.offsets == nullptr && lengths == nullptr && areShort(rows, kWidestSortedRow))
+  if (input.offsets == nullptr && lengths == nullptr && areShort(rows, widestSortedRow()))
     return prepareShortRows(op.asSort());
   return withUnsigned(bytesOf(input.dtype), [&]<class Key>(Key) { return maskedTask<Key>(op); });
 }
