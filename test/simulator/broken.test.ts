@@ -34,9 +34,9 @@ describe.skipIf(!simulated)('the self-test', () => {
   });
 
   test.for([
-    ['emptyKernels', '\\w+Select'],
-    ['emptySorts', 'radixSort'],
-  ])('refuses a GPU with %s', ([fault, algorithm]) => {
+    ['emptyKernels', '\\w+Select', true],
+    ['emptySorts', 'radixSort', false],
+  ] as const)('refuses a GPU with %s', ([fault, algorithm, hipcubHelps]) => {
     const { stdout, stderr } = runModule(
       `try { hipsort.openDevice('hip'); } catch (error) { console.log(error.code, error.message); }
        console.log(hipsort.openDevice().id);`,
@@ -45,6 +45,7 @@ describe.skipIf(!simulated)('the self-test', () => {
     expect(stdout).toMatch(
       new RegExp(`^ERR_DEVICE_UNAVAILABLE wrong answer.* ${algorithm}.*\\ncpu$`),
     );
+    expect(stdout.includes('HIPSORT_ALGORITHM=hipcub')).toBe(hipcubHelps);
     expect(stderr).toMatch(/HIPSORT_GPU_UNUSED.*wrong answer/);
   });
 });

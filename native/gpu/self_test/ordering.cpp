@@ -13,7 +13,8 @@ namespace {
 constexpr uint32_t kWidth = 2048;
 constexpr uint32_t kLongWidth = 1 << 15;
 
-// Each question is made from its answer. A prime step visits every position once.
+// Where the key of this rank goes in an input, so that the right order is known without a sort. A
+// prime step visits every position once.
 int32_t indexAt(uint32_t rank, uint32_t width = kWidth) {
   return static_cast<int32_t>((rank * 1237 + 77) % width);
 }
@@ -147,7 +148,7 @@ void tryRuns(Trial& trial) {
   trial.check("rank", ranking, kRangeSortName);
 }
 
-// Each of 64 keys occurs 32 times, or once. The latter is small enough for a tally in one launch.
+// Each of 64 keys occurs `ties` times. With one, the row is short enough for a tally in one launch.
 void tryFewGroups(Trial& trial, uint32_t ties, std::string_view algorithm) {
   constexpr uint32_t kRuns = 64;
   const uint32_t width = kRuns * ties;
@@ -199,7 +200,7 @@ void tryLexSort(Trial& trial) {
                                  expectedOrder(trial)});
 }
 
-// Selection takes other kernels at each of these widths.
+// Each of these widths takes different kernels, and so do 16-bit keys and offsets.
 void tryQuantiles(Trial& trial) {
   const auto median = [&](const std::vector<uint32_t>& keys) {
     double* const value = trial.expected<double>({static_cast<double>(keys[keys.size() / 2])});
@@ -232,9 +233,8 @@ void tryQuantiles(Trial& trial) {
 void tryPlannedAlgorithms(Trial& trial) {
   for (size_t number = 0; number < kAlgorithmNames.size(); ++number) {
     const auto algorithm = static_cast<Algorithm>(number);
-    const bool isVendors =
-        algorithm == Algorithm::RadixSort || algorithm == Algorithm::SegmentedSort;
-    if (!isVendors && wantsVendorSortsOnly()) continue;
+    const std::string_view name = kAlgorithmNames[number];
+    if (!isVendorSort(name) && wantsVendorSortsOnly()) continue;
     Problem problem{};
     problem.rows = 1;
     problem.width = problem.k = kWidth;
@@ -242,8 +242,8 @@ void tryPlannedAlgorithms(Trial& trial) {
     // As much of the row as this algorithm can keep: for lane select, 32.
     while (problem.k > 0 && !canRun(algorithm, problem)) problem.k /= 2;
     if (problem.k == 0) continue;
-    tryTopK(trial, kAlgorithmNames[number], problem.k);
-    if (!isVendors) tryMaskedTopK(trial, kAlgorithmNames[number], problem.k);
+    tryTopK(trial, name, problem.k);
+    if (!isVendorSort(name)) tryMaskedTopK(trial, name, problem.k);
   }
 }
 

@@ -39,8 +39,8 @@ void Trial::check(std::string_view what, const Operation& operation, std::string
   queue_->copy(pinned_.get(), resident_.get(), used_);
   queue_->fence(backend::Timed::No)->wait();
   if (!std::ranges::all_of(isRight_, [](const auto& isRight) { return isRight(); })) {
-    const bool isAvoidable =
-        !algorithm.empty() && algorithm != "radixSort" && algorithm != "segmentedSort";
+    // A forced algorithm is one of ours, unless the case bears the bare name of a vendor's sort.
+    const bool isAvoidable = !algorithm.empty() && !isVendorSort(what);
     fail(ErrorCode::DeviceUnavailable, "wrong answer: this GPU failed the self-test of ", what,
          ", so it is not used. Unset HSA_OVERRIDE_GFX_VERSION and rebuild for the exact GPU; if "
          "that doesn't help, report the output of `hipsort doctor --json`",

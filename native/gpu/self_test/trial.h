@@ -9,10 +9,17 @@
 #include <string_view>
 #include <vector>
 
+#include "gpu/planner/plan.h"
 #include "ops/operation.h"
 #include "runtime/backend.h"
 
 namespace hipsort::gpu {
+
+// Whether HIPSORT_ALGORITHM=hipcub still uses the algorithm of this name.
+inline bool isVendorSort(std::string_view algorithm) {
+  return algorithm == kAlgorithmNames[static_cast<size_t>(Algorithm::RadixSort)] ||
+         algorithm == kAlgorithmNames[static_cast<size_t>(Algorithm::SegmentedSort)];
+}
 
 template <class T, class ElementAt>
 std::vector<T> tabulate(uint32_t length, const ElementAt& elementAt) {
@@ -38,6 +45,7 @@ class Trial {
     return given(std::vector<T>(length));
   }
 
+  // An array that the operation changes in place.
   template <class T>
   T* updated(const std::vector<T>& before, const std::vector<T>& after) {
     const T* const found = at<T>(pinned_, used_);
@@ -57,7 +65,8 @@ class Trial {
                    elements);
   }
 
-  // Throws DeviceUnavailable, which names `what`, if an output is wrong.
+  // Runs the operation, with `algorithm` forced if one is named. Throws DeviceUnavailable, which
+  // names `what`, if an output is wrong.
   void check(std::string_view what, const Operation& operation, std::string_view algorithm = {});
   // The same, with the kernel that takes over at this crossover, however small the job is.
   void checkPast(const std::string& crossover, const Operation& operation) {
