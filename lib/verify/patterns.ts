@@ -6,8 +6,6 @@ import { fromHalfBits, toHalfBits } from '../common/half.js';
 
 export type TensorData = TypedArrays<ArrayBuffer>[DType];
 
-export { CLASSES };
-
 export const DTYPES = Object.keys(CLASSES) as DType[];
 
 type Floats = Float32Array<ArrayBuffer> | Float64Array<ArrayBuffer>;

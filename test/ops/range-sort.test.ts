@@ -4,7 +4,6 @@ import { describe, test } from 'vitest';
 
 import { gather, groupBy, lexsort, rank, sum, unique } from '../../lib/index.js';
 import { Tensor } from '../../lib/verify/inputs.js';
-import { CLASSES } from '../../lib/verify/patterns.js';
 import {
   referenceGroupBy,
   referenceRank,
@@ -24,7 +23,7 @@ import {
 import { expectCounted } from '../support/counted.js';
 import { patterned, randomBits } from '../support/data.js';
 import { gpus, tooLarge, withAlgorithm } from '../support/devices.js';
-import { inRows, referenceGather } from '../support/reference.js';
+import { CLASSES, inRows, referenceGather } from '../support/reference.js';
 
 const WIDTH = 16_001; // Two whole tiles, and part of one.
 const EVERY_KEY_WIDTH = ['int8', 'bfloat16', 'float32', 'int64'];

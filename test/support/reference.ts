@@ -6,7 +6,8 @@ import * as columns from '../../lib/verify/reference/columns.js';
 import * as sorts from '../../lib/verify/reference/sort.js';
 import { referenceTopk } from '../../lib/verify/reference/topk.js';
 
-export { CLASSES, comparable as numbersOf, DTYPES } from '../../lib/verify/patterns.js';
+export { CLASSES } from '../../lib/common/dtype.js';
+export { comparable as numbersOf, DTYPES } from '../../lib/verify/patterns.js';
 
 /** A view that copies elements bit for bit: reading a NaN as a number may change it. */
 export function bitsOf(data) {

@@ -1,9 +1,9 @@
 // Reads an array that numpy.save wrote.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 
-import type { DType } from '../../common/dtype.js';
+import { CLASSES, type DType } from '../../common/dtype.js';
 import { messageOf } from '../../common/errors.js';
-import { CLASSES, type TensorData } from '../../verify/patterns.js';
+import type { TensorData } from '../../verify/patterns.js';
 
 export interface NpyArray {
   dtype: DType;

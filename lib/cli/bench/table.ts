@@ -1,5 +1,5 @@
 // A report as Markdown tables, which read well in a terminal too.
-import { CLASSES } from '../../verify/patterns.js';
+import { CLASSES } from '../../common/dtype.js';
 import { jobOf, shownRows, worstData, type Report, type Row } from './report.js';
 
 export function figure(value: number | undefined): string {

@@ -17,7 +17,7 @@ import { sample } from '../../sampling/sample.js';
 import type { Pattern } from '../../verify/patterns.js';
 import { ladder, type Inputs, type Shape } from './inputs.js';
 
-export interface Job {
+interface Job {
   run: () => Disposable;
   /** How much it counts. The default is 1. */
   weight?: number;

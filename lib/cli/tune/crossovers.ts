@@ -1,7 +1,7 @@
 // Times the kernels on both sides of each crossover, and moves it to where the least time is lost.
 import type { Device } from '../../runtime/device.js';
 import { withCrossovers } from '../addon-calls.js';
-import { CHOICES, type Job } from './choices.js';
+import { CHOICES } from './choices.js';
 import { Inputs } from './inputs.js';
 
 /** One job, with the kernel for sizes below the crossover and with the one that takes over. */
@@ -23,28 +23,22 @@ export interface FittedCrossover {
 /** A job changes sides only for more than this share of its time, so that noise moves nothing. */
 const LEAST_GAIN = 0.03;
 
-/** The jobs that come to this choice, each with the size that the addon holds against it. */
-export function sizedJobs(device: Device, name: string, inputs: Inputs): [Job, size: number][] {
-  const takeSize = (): number => device.addon.takeAskedSize(device.index, name);
-  takeSize();
-  return CHOICES[name]!(inputs).flatMap((job) => {
-    job.run()[Symbol.dispose]();
-    const size = takeSize();
-    return size > 0 ? [[job, size]] : [];
-  });
-}
-
+/** Times the jobs that come to this choice. The addon tells the size that it held against it. */
 function duelsOf(device: Device, name: string, inputs: Inputs): Duel[] {
-  return sizedJobs(device, name, inputs).map(([{ run, weight = 1 }, size]) => {
+  const takeSize = (): number => device.addon.takeAskedSize(device.index, name);
+  return CHOICES[name]!(inputs).flatMap(({ run, weight = 1 }) => {
+    const work = (): void => run()[Symbol.dispose]();
     const timeWith = (value: number): number =>
-      withCrossovers(device, { [name]: value }, () =>
-        device.time(() => run()[Symbol.dispose](), { runs: 5, cold: true }),
-      ).medianUs;
-    return { size, weight, belowUs: timeWith(Infinity), fromUs: timeWith(0) };
+      withCrossovers(device, { [name]: value }, () => device.time(work, { runs: 5, cold: true }))
+        .medianUs;
+    takeSize(); // An earlier job may have left one.
+    work();
+    const size = takeSize();
+    return size > 0 ? [{ size, weight, belowUs: timeWith(Infinity), fromUs: timeWith(0) }] : [];
   });
 }
 
-/** It moves no further than just past the sizes that were timed. */
+/** The value that saves the most time. It lies no further out than just past the timed sizes. */
 export function fitCrossover(
   duels: readonly Duel[],
   before: number,
@@ -55,7 +49,8 @@ export function fitCrossover(
   for (const after of [...sizes.slice(0, 1), ...between]) {
     let [logGain, weights] = [0, 0];
     for (const { size, weight, belowUs, fromUs } of duels) {
-      if (size >= after === size >= before) continue;
+      const changesSides = size >= after !== size >= before;
+      if (!changesSides) continue;
       logGain += weight * Math.log(size >= after ? belowUs / fromUs : fromUs / belowUs);
       weights += weight;
     }

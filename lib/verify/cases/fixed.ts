@@ -1,8 +1,8 @@
 // Inputs that are the same in every run, so that a failed check can be repeated.
-import type { DType } from '../../common/dtype.js';
+import { CLASSES, type DType } from '../../common/dtype.js';
 import type { Shape } from '../../runtime/array.js';
 import { lengthOf, PADDING, Tensor } from '../inputs.js';
-import { CLASSES, convert } from '../patterns.js';
+import { convert } from '../patterns.js';
 
 /** Kernels are compiled for four key widths. */
 export const KEY_TYPES = ['int8', 'bfloat16', 'float32', 'int64'] as const;
@@ -46,7 +46,7 @@ export function withNulls(x: Tensor, padding = 0): Tensor {
 /** Cuts 20,001 elements into an empty, a short and two long segments, and leaves both ends out. */
 export const SEGMENTS = { length: 20_001, offsets: [3, 3, 9, 15_000, 20_000] };
 
-/** The same before so many empty segments that no GPU gives each one a team of lanes. */
+/** Those offsets, and then so many empty segments that no GPU gives each one a team of lanes. */
 export function manySegments(): number[] {
   return SEGMENTS.offsets.concat(Array<number>(40_000).fill(SEGMENTS.offsets.at(-1)!));
 }

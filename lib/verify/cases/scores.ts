@@ -1,8 +1,7 @@
-import type { DType } from '../../common/dtype.js';
+import { CLASSES, type DType } from '../../common/dtype.js';
 import { scores as call, type Metric } from '../../ops/index.js';
 import { fresh, type Tensor } from '../inputs.js';
 import type { OperationSpec } from '../operation.js';
-import { CLASSES } from '../patterns.js';
 import {
   referenceScores,
   SCORE_TOLERANCE,
@@ -43,7 +42,7 @@ export const scores: OperationSpec<ScoresArgs> = {
     for (const [n, d, vectors] of [
       [1, 80, 101],
       [9, 37, 101],
-      // So many vectors of 80 bytes fill one compute unit.
+      // Planned as on one compute unit, this many vectors take the kernel for several queries.
       [1, 80, 1001],
     ] as const) {
       const widthOf = (dtype: DType): number =>

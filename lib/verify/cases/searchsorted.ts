@@ -12,7 +12,7 @@ export function sortedRows({ data, shape, dtype }: Tensor): Tensor {
   return new Tensor(sort(data, { shape, dtype }), shape, dtype);
 }
 
-/** Planned as on one compute unit, so many values search a tree. */
+/** Planned as on one compute unit, this many values search a tree. */
 const MANY = 9001;
 
 export const searchsorted: OperationSpec<SearchsortedArgs> = {

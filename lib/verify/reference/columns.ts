@@ -1,9 +1,9 @@
 // cast, compare, validity, nonzero, gather and take.
-import type { DType } from '../../common/dtype.js';
+import { CLASSES, type DType } from '../../common/dtype.js';
 import { fromHalfBits, toHalfBits } from '../../common/half.js';
 import type { Comparison } from '../../ops/index.js';
 import { Tensor } from '../inputs.js';
-import { CLASSES, isHalf, type TensorData } from '../patterns.js';
+import { isHalf, type TensorData } from '../patterns.js';
 import { isSet, numbersIn, pick, zerosLike } from './order.js';
 
 /** The cases' values fit, and on their way to a half type a float32 holds them exactly. */
