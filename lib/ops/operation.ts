@@ -46,7 +46,7 @@ function residentResult(device: DeviceCore, output: number): DeviceArray | undef
   return new DeviceArray(device, results[at]!, dtypes[results[at + 1]!]!, shape);
 }
 
-/** Reads a small typed array from there, which has −1 or 0, its dtype, its length and its elements. */
+/** For a small typed array, `results` has −1 (or 0 for none), its dtype, its length and its elements. */
 function smallResultReader({ results, resultLength, dtypes }: Addon) {
   const views = dtypes.map((dtype) => new CLASSES[dtype](results.buffer as ArrayBuffer));
   const perNumber = views.map((view) => view.length / results.length);

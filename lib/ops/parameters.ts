@@ -94,7 +94,7 @@ function isMatrixSize(size: unknown): size is number {
   return typeof size === 'number' && (size & (MATRIX_BASE - 1)) === size;
 }
 
-/** The addon takes a third of a short call to read an Array, so a matrix's sizes share a number. */
+/** Reading an Array in the addon takes a third of a short call, so two sizes cross as one number. */
 function shape(value: unknown, name: string): unknown {
   if (!Array.isArray(value)) {
     throw badArgument(

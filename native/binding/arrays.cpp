@@ -165,8 +165,8 @@ Napi::Value downloadSync(const Napi::CallbackInfo& info) {
 // nobody else holds. Only a pinned one is filled directly.
 Napi::Value download(const Napi::CallbackInfo& info) {
   const Download download(info);
-  // A host function on the queue takes longer to start than this thread takes to copy a short
-  // result. But each of those pins memory of its own, so only a lone one may be long.
+  // This thread copies a short result out of pinned memory sooner than a host function on the queue
+  // would start. Each such download pins memory of its own, so concurrent ones get a lower limit.
   const size_t mostCopiedHere = download.environment.promises.anyPending() ? 64 << 10 : 8 << 20;
   const Array& array = download.array;
   Promises::Result result{{}, {}, download.errors, {}};

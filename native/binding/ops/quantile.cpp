@@ -12,7 +12,7 @@ bool suitsGpuSelect(const Segments& input, size_t quantiles, backend::Tuning& gp
   // Without elements there would be no sort, and so nothing to check the offsets.
   if (input.length == 0 || quantiles <= 4) return true;
   if (quantiles > SelectQuantiles::kMostQuantiles) return false;
-  // A row of middling length is searched once for each quantile.
+  // A row of middling length is searched once for each quantile, so for many a sort is quicker.
   const bool isMiddling =
       input.offsets != nullptr || (input.longest > 256 && input.longest < size_t{1} << 16);
   return !isMiddling || !gpu.reaches("sortForQuantiles", static_cast<double>(quantiles));

@@ -52,10 +52,11 @@ struct FoundRuns {
   const uint32_t* mask = nullptr;
   IndexedMask kept{};  // The elements that are in a run, before the sort.
   const void* sorted = nullptr;
-  std::optional<Rank> inverse{};  // All but its heads.
-  std::optional<FindRuns> pending{};
+  std::optional<Rank> inverse{};      // All but its heads.
+  std::optional<FindRuns> pending{};  // What find() has left for list() to run.
 
-  // Only the host needs the runs before they are listed. A device may take both steps as one.
+  // A call on typed arrays needs the runs' count to size its lists. A device knows `size` already,
+  // so it may find and list them in one step.
   void find(Pipeline& pipeline, const View& x, IndexedMask valid, FindRuns op) {
     if (!x.resident || valid.words != nullptr)
       return runFindRuns(pipeline, segmentsOf(x), valid, op);

@@ -26,7 +26,7 @@ class BestReducer {
     constexpr size_t kGroup = 1024;
     const size_t first = firstSetBit(op_.valid.words, block.first, block.end());
     const size_t groups = (block.end() - first) / kGroup;
-    // Not so for integers that fill a lane.
+    // Integers of 32 or 64 bits are searched as quickly in one pass.
     const bool isPlain = sizeof(Key) == sizeof(T) && order_.floatMask == 0;
     if (groups < 4 || (isPlain && op_.valid.words == nullptr))
       return search(first, block.end() - first);

@@ -61,7 +61,7 @@ struct Codec {
     return ifNan(bits, nanOrdinal, encodeNumbers(bits));
   }
 
-  // Calls body(encode) with a function like encode(), which for integers takes one step in six.
+  // Calls body(encode) with a function like encode(), which for integers skips the floats' steps.
   template <class Body>
   HIPSORT_INLINE auto withEncoder(const Body& body) const {
     if (isFloat()) return body([&](auto bits) HIPSORT_INLINE_LAMBDA { return encode(bits); });

@@ -264,9 +264,9 @@ class DistributionSort {
     return (prefix.total >> kCountBits) * kUnit <= kMostComparisons * (prefix.total & kCountMask);
   }
 
-  // Estimates from pairs of items whether bins are too crowded. With `kSpreadsTies` it takes
-  // counted places, and supposes that their ties will be spread. Ties that are neighbours never can
-  // be.
+  // Estimates whether a second try would be crowded too, from how often two of a thread's items
+  // share a bin. With `kSpreadsTies`, `places` come from countItems(), and equal keys don't count,
+  // since their indices will separate them. That fails for ties with nearly the same index.
   template <bool kSpreadsTies>
   HIPSORT_DEVICE bool staysCrowded(const T (&items)[kPer], bool hasItems,
                                    const uint32_t (&places)[kPer]) {
@@ -321,7 +321,7 @@ class DistributionSort {
 
   HIPSORT_DEVICE void scatter(const T (&items)[kPer], bool hasItems,
                               uint32_t (&places)[kPer]) const {
-    // The item's slot in the high half, and its entry of `neighbours_` in the low half.
+    // Adding its number in the bin twice gives an item's slot, above its entry of `neighbours_`.
 #pragma unroll
     for (uint32_t& place : places) place = counters()[place >> 16] + (place & 0xFFFF) * 0x10100;
     __syncthreads();
@@ -352,8 +352,9 @@ class DistributionSort {
   static constexpr uint32_t kMostComparisons = 20;  // Per item.
 
   T* items_;
-  uint16_t*
-      neighbours_;  // For each slot, in a byte each: how far into its bin, and the bin's size.
+  // For each slot, the high byte says how far into its bin it lies, and the low byte the bin's
+  // size.
+  uint16_t* neighbours_;
   BlockScan& blockScan_;
   SortTeam team_;
   Range<uint32_t> slots_{};  // The team's, from `least` to before `most`.

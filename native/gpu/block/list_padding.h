@@ -6,7 +6,7 @@
 
 namespace hipsort::gpu {
 
-// All the threads of the grid's first blocks call each member.
+// The grid's first `blocks` share the work, and all their threads call each member.
 class ListPadder {
  public:
   explicit HIPSORT_DEVICE ListPadder(uint32_t blocks = gridDim.x)

@@ -94,18 +94,11 @@ struct SegmentPartition {
   void enqueue(Queue& queue) const;
 };
 
-// No segment of the operation is longer.
-inline size_t longestOf(const RaggedSort& op) { return op.input.longest; }
-
 // An upper bound on the pieces of all the segments that are longer than `least`.
 inline uint32_t mostPieces(const Segments& input, size_t least, size_t pieceLength) {
   if (input.longest <= least) return 0;
   return static_cast<uint32_t>(std::min(input.count, input.length / least) +
                                input.length / pieceLength);
-}
-
-inline uint32_t mostPieces(const RaggedSort& op, size_t least, size_t pieceLength) {
-  return mostPieces(op.input, least, pieceLength);
 }
 
 // As many blocks as the device runs at once, or fewer if there are fewer pieces of work.

@@ -261,7 +261,7 @@ class RaggedSelectTask {
         hardware_(hardware),
         // The host knows only the mean length, which decides how many lanes a short segment gets.
         shortPlan_(planLanes(op.input.count, std::min<size_t>({op.input.length / op.input.count,
-                                                               longestOf(op), kLongestMedium}))),
+                                                               op.input.longest, kLongestMedium}))),
         longestShort_(static_cast<uint32_t>(
             usesLanes()
                 ? std::min(kSurelyShort * shortPlan_.lanes() * (shortPlan_.ranksVectors ? 2 : 1),
@@ -269,9 +269,10 @@ class RaggedSelectTask {
                 : std::clamp<size_t>(6 * op.k, kSurelyShort, kLongestShortSort<Key>))),
         partition_(layout_, usesLanes() ? Windows{} : windowsOf<Key>(op, hardware)) {
     lists_.emplace_back(
-        layout_, longestShort_ < kLongestMedium ? mostPieces(op, longestShort_, SIZE_MAX) : 0, 0);
-    uint32_t capacity = mostPieces(op, kLongestMedium, kPieceLength);
-    for (size_t longest = longestOf(op); longest > kPieceLength; capacity /= 2) {
+        layout_, longestShort_ < kLongestMedium ? mostPieces(op.input, longestShort_, SIZE_MAX) : 0,
+        0);
+    uint32_t capacity = mostPieces(op.input, kLongestMedium, kPieceLength);
+    for (size_t longest = op.input.longest; longest > kPieceLength; capacity /= 2) {
       lists_.emplace_back(layout_, capacity, op.k);
       longest = ceilDiv<size_t>(longest, kPieceLength) * op.k;
     }

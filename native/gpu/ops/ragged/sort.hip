@@ -158,7 +158,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kMostMergeThreads, sizeof(Key) == 8 ? 0 : 
       const uint32_t length =
           (own->isLast ? own->runEnds : own[1].starts)[lane] - own->starts[lane];
       const uint32_t through = subgroupScan(length, [](uint32_t a, uint32_t b) { return a + b; });
-      // A search leaves out masked items, so a tile may get too few, or with the last too many.
+      // The searches skip masked items. So a tile may find too few, and the last one too many.
       const uint32_t found = lesser(vendor::shuffleFrom(through, kMergeWays - 1), tile.count);
       __syncthreads();
       if (subgroup == 0) map.add(through - length, lesser(through, found), own->starts[lane]);
@@ -193,8 +193,8 @@ template <class Key>
 Task raggedSortOf(const RaggedSort& op, const Hardware& hardware) {
   const unsigned threads = mergeThreads<Key>(op.input);
   const uint32_t tile = threads * kMergePer<Key>;
-  const size_t longest = longestOf(op);
-  const uint32_t capacity = mostPieces(op, kLongestShortSort<Key>, tile);
+  const size_t longest = op.input.longest;
+  const uint32_t capacity = mostPieces(op.input, kLongestShortSort<Key>, tile);
   ScratchLayout layout;
   const PartitionScratch partition(layout, windowsOf<Key>(op, hardware));
   const PieceScratch pieces(layout, capacity);
@@ -256,8 +256,8 @@ bool suitsSampleSort(const RaggedSort& op, const Hardware& hardware) {
   // Each segment takes about 3 KB of lists, so shorter ones would need more scratch than merging.
   constexpr size_t kLeastMeanLength = 4096;
   const Segments& input = op.input;
-  return op.k == 0 && input.offsets != nullptr && input.count > 0 &&
-         input.length >= input.count * kLeastMeanLength && input.length <= kWidestSampleSort &&
+  return op.k == 0 && input.count > 0 && input.length >= input.count * kLeastMeanLength &&
+         input.length <= kWidestSampleSort &&
          hardware.reaches("sampleSortOfSegments", input.length, input.count);
 }
 

@@ -96,8 +96,8 @@ struct Fragment {
 template <class Key>
 struct GroupedTiles {
   ItemPlanes<Key> planes;
-  uint16_t*
-      offsets;  // Where each fragment starts in its tile: [segment][bucket, and one more][tile].
+  // Where each fragment starts in its tile: [segment][bucket, and one more][tile].
+  uint16_t* offsets;
   uint32_t tileItems;
   uint32_t width;
   TileSamples<Key> samples;
