@@ -59,10 +59,11 @@ class SlotSorter {
   // slotAt(rank, chunk) is the slot that the value of this rank has in that chunk, or kNoSlot.
   template <class SlotAt>
   void run(size_t ranks, const SlotAt& slotAt, CountedOrder order) const {
-    // A new result is in no cache. Clearing is the quickest way to bring it there, if it fits.
-    const bool fitsCache = slots_.size() <= size_t{1} << 20;
+    // A new result is in no cache. Clearing is the quickest way to bring it there, if it fits and
+    // each counter writes too little of it for prefetching to pay.
+    const bool clears = slots_.size() <= std::min(size_t{1} << 19, 1024 * tableSize_);
     forEachChunk(slots_.size(), chunks_, [&](Chunk chunk) {
-      if (fitsCache) std::fill_n(order.indices + chunk.first, chunk.count, 0);
+      if (clears) std::fill_n(order.indices + chunk.first, chunk.count, 0);
       std::fill_n(tableOf(chunk.number), tableSize_, 0);
       forEachCounter(chunk, [](size_t /*index*/, uint32_t& count) { ++count; });
     });
@@ -84,7 +85,7 @@ class SlotSorter {
       const auto place = [indices = order.indices](size_t index, uint32_t& next) {
         indices[next++] = static_cast<int32_t>(index);
       };
-      if (fitsCache) return forEachCounter(chunk, place);
+      if (clears) return forEachCounter(chunk, place);
       forEachCounter(chunk, [place, indices = order.indices](size_t index, uint32_t& next) {
         __builtin_prefetch(indices + next + kWidestLanes, 1);
         place(index, next);
