@@ -13,6 +13,7 @@ import {
   scores,
   setThreads,
   sum,
+  unique,
 } from '../../lib/index.js';
 import { fixedMask, fixedNumbers } from '../../lib/verify/cases/fixed.js';
 import { referenceCompare } from '../../lib/verify/reference/columns.js';
@@ -24,7 +25,7 @@ import {
 } from '../../lib/verify/reference/reduce.js';
 import { referenceLexsort } from '../../lib/verify/reference/sort.js';
 import { expectCode, expectSameBits } from '../support/check.js';
-import { patterned, randomBits, range } from '../support/data.js';
+import { offsetsOf, patterned, randomBits, range } from '../support/data.js';
 import { inRows, referenceArgsort } from '../support/reference.js';
 
 afterEach(() => setThreads(1));
@@ -45,6 +46,12 @@ describe.each(['float16', 'int32', 'float32', 'float64'])('narrow rows of %s', (
         referenceArgmax(true, x, { nan: 'last' }),
       );
     }));
+
+  test('argmax of such segments', () => {
+    const offsets = offsetsOf([0, ...range(35), 0, 65, 300, 2, 1, 0]);
+    const x = inRows(patterned('few', dtype, offsets.at(-1)), offsets.at(-1), dtype);
+    expectSameBits(argmax(x.data, { dtype, offsets }), referenceArgmax(true, x, { offsets }));
+  });
 
   test.for(['>', '!='])('compare by %s', (op) =>
     each((x, layout) =>
@@ -170,6 +177,22 @@ describe.each(['int32', 'float64'])('argsort and groupBy of %s', (dtype) => {
         groupBy([data], { descending: true }).offsets,
         Int32Array.from([...starts, length]),
       );
+    }
+  });
+});
+
+describe.each([Float32Array, Float64Array])('unique of a long %o', (Class) => {
+  // The two zeros are one value, and the last value comes only at the very end.
+  test.for([2, 6, 24, 25, 26, 27])('with %i others', (others) => {
+    const data = Class.from({ length: 270_001 }, (_, i) => ((i * 7919) % 10_007) % others);
+    [data[0], data[5000], data[270_000]] = [-0, NaN, -0.5];
+    const counts = new Map();
+    for (const value of data.toSorted()) counts.set(value, (counts.get(value) ?? 0) + 1);
+    for (const threads of [1, 2]) {
+      setThreads(threads);
+      const found = unique(data);
+      expect([...found.values]).toEqual([...counts.keys()].with(1, -0));
+      expect([...found.counts]).toEqual([...counts.values()]);
     }
   });
 });

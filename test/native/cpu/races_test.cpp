@@ -48,6 +48,8 @@ void testWhileScribbling(DType dtype, Pattern pattern, size_t width) {
       check(inRow(index) && !seen[index], "argsort of changing keys is not a permutation");
       seen[index] = true;
     }
+    const Guarded<uint32_t> heads(maskWords(width));
+    execute(FindRuns{rows, {}, heads.data(), values.data()});
     execute(Sort{rows, {}, values.data()});
     execute(Sort{rows, {}, keys.data()});
   }

@@ -1,7 +1,9 @@
-// Finds the runs of ties by sorting, and then comparing each element with the one before it. An
-// argsort that counts the keys knows the runs already, and marks them itself.
+// Finds the runs of ties by sorting, and then comparing each element with the one before it. A
+// tally, or an argsort that counts the keys, knows the runs already and marks them itself.
+#include "cpu/ops/columns/tally.h"
 #include "cpu/ops/masked.h"
 #include "cpu/ops/prepare.h"
+#include "cpu/ops/row_kernel.h"
 #include "cpu/ops/sort/sort.h"
 #include "cpu/runtime/workspace.h"
 #include "ops/runs.h"
@@ -23,6 +25,18 @@ void gatherHeads(const FindRuns& op, size_t threads) {
   });
 }
 
+// A sort counts keys of 8 and 16 bits anyway.
+bool tally(const FindRuns& op, size_t threads) {
+  const auto run = [&]<class Key>(Key* sorted) {
+    const auto order = KeyOrder<Key>::of(op.input.dtype, op.order, Zeros::Equal);
+    return Tally<Key>::findRuns(keysOf(op.input, 0, order), op.heads, sorted, threads);
+  };
+  const size_t bytes = bytesOf(op.input.dtype);
+  if (op.input.count > 1 || bytes < 4) return false;
+  return bytes == 4 ? run(static_cast<uint32_t*>(op.sorted))
+                    : run(static_cast<uint64_t*>(op.sorted));
+}
+
 }  // namespace
 
 Task prepare(const FindRuns& op) {
@@ -30,8 +44,9 @@ Task prepare(const FindRuns& op) {
   Task mark = prepare(op.marking());
   if (op.indices == nullptr) {
     Task sort = prepare(Sort{input, op.order, op.sorted});
-    return {sort.scratchBytes,
-            [sort = std::move(sort), mark = std::move(mark)](std::byte* scratch) {
+    return {sort.scratchBytes, [op, threads = threadCount(), sort = std::move(sort),
+                                mark = std::move(mark)](std::byte* scratch) {
+              if (tally(op, threads)) return;
               sort.run(scratch);
               mark.run(nullptr);
             }};

@@ -25,8 +25,8 @@ alignas(kWidestVectorBytes) constexpr auto kSetBitsOf = [] {
 }();
 
 // Fills the slots from `slot` to `end`, and no others even if the mask has changed meanwhile.
-[[gnu::always_inline]] inline void listSetBits(const NonZero op, Chunk words, size_t slot,
-                                               size_t end) {
+[[gnu::always_inline]] inline void listWords(const NonZero op, Chunk words, size_t slot,
+                                             size_t end) {
   using Eight [[gnu::vector_size(8 * sizeof(uint32_t))]] = uint32_t;
   for (size_t word = words.first; word < words.end() && slot < end; ++word) {
     uint32_t bits = op.mask[word];
@@ -62,7 +62,7 @@ uint32_t countSetBits(const NonZero& op, Chunk words) {
 
 }  // namespace
 
-void run(const NonZero& op, size_t threads) {
+size_t listSetBits(const NonZero& op, size_t threads) {
   threads = threadsFor((op.words + op.slots) * sizeof(int32_t), kStreamedBytesPerThread,
                        std::min(threads, kMaxThreadsPerRow));
   std::array<uint32_t, kMaxThreadsPerRow + 1> before{};
@@ -72,21 +72,23 @@ void run(const NonZero& op, size_t threads) {
   const uint32_t total = before[threads];
   op.report(total);
   for (size_t word = 0; word < op.entryWords(); ++word) op.storeEntries(word, total);
-  if (op.slots == 0 && op.setBefore == nullptr) return;
+  if (op.slots == 0 && op.setBefore == nullptr) return 0;
   forEachChunk(op.words, threads, [&](Chunk words) {
     const uint32_t earlier = before[words.number];
     if (op.setBefore != nullptr && earlier > 0) {
       for (uint32_t& set : std::span(op.setBefore + words.first, words.count)) set += earlier;
     }
     const size_t end = std::min<size_t>(before[words.number + 1], op.slots);
-    vectorized([&] { listSetBits(op, words, earlier, end); });
+    vectorized([&] { listWords(op, words, earlier, end); });
   });
-  std::fill(op.indices + std::min<size_t>(total, op.slots), op.indices + op.slots, op.fillValue());
+  return std::min<size_t>(total, op.slots);
 }
 
 Task prepare(const NonZero& op) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
-  return {0, [op, threads = threadCount()](std::byte* /*scratch*/) { run(op, threads); }};
+  return {0, [op, threads = threadCount()](std::byte* /*scratch*/) {
+            std::fill(op.indices + listSetBits(op, threads), op.indices + op.slots, op.fillValue());
+          }};
 }
 
 }  // namespace hipsort::cpu

@@ -5,7 +5,7 @@
 
 namespace hipsort::cpu {
 
-// It uses at most `threads` threads.
-void run(const NonZero& op, size_t threads);
+// Does all but write the filler, and gives the number of slots that it wrote.
+size_t listSetBits(const NonZero& op, size_t threads);
 
 }  // namespace hipsort::cpu

@@ -8,22 +8,18 @@ namespace hipsort::cpu {
 namespace {
 
 template <class Key>
-void describeRuns(const RunLists op, const int32_t* starts, size_t size, Chunk runs) {
+void describeRuns(const RunLists op, const int32_t* starts, Chunk runs) {
   const auto order = KeyOrder<Key>::of(op.from.dtype, {}, Zeros::Equal);
-  // Empty runs come last, and are most of a result that has room for every element to differ.
-  const size_t used =
-      std::lower_bound(starts + runs.first, starts + runs.end(), starts[size]) - starts;
-  std::fill(op.counts + used, op.counts + runs.end(), 0);
-  std::fill_n(static_cast<Key*>(op.picked) + used, runs.end() - used, static_cast<Key>(op.filler));
   const auto* from = static_cast<const Key*>(op.from.data);
   auto* picked = static_cast<Key*>(op.picked);
-  for (size_t run = runs.first; run < used; ++run) op.counts[run] = starts[run + 1] - starts[run];
-  for (size_t run = runs.first; run < used; ++run) {
+  for (size_t run = runs.first; run < runs.end(); ++run)
+    op.counts[run] = starts[run + 1] - starts[run];
+  for (size_t run = runs.first; run < runs.end(); ++run) {
     const auto start = static_cast<uint32_t>(starts[run]);
     picked[run] = start < op.from.width ? from[start] : static_cast<Key>(op.filler);
   }
   const auto* unsorted = static_cast<const Key*>(op.unsorted);
-  for (size_t run = runs.first; unsorted != nullptr && run < used; ++run) {
+  for (size_t run = runs.first; unsorted != nullptr && run < runs.end(); ++run) {
     const Key key = order.encode(picked[run]);
     for (size_t i = 0; order.losesBits(key) && i < op.from.width; ++i) {
       if (order.encode(unsorted[i]) != key || !isSet(op.validUnsorted, i)) continue;
@@ -31,6 +27,34 @@ void describeRuns(const RunLists op, const int32_t* starts, size_t size, Chunk r
       break;
     }
   }
+}
+
+// Padding is most of a result that has room for every element to differ.
+template <class Key>
+void padRuns(const RunLists op, size_t first, size_t count) {
+  std::fill_n(op.counts + first, count, 0);
+  Key* picked = static_cast<Key*>(op.picked) + first;
+  // A constant makes this a memset, which doesn't read the lines that it overwrites.
+  op.filler == 0 ? std::fill_n(picked, count, 0)
+                 : std::fill_n(picked, count, static_cast<Key>(op.filler));
+}
+
+void listRuns(const ListRuns& op, size_t threads, std::byte* scratch) {
+  NonZero starts = op.starts;
+  const bool wantsStarts = starts.indices != nullptr;
+  if (!wantsStarts) starts.indices = reinterpret_cast<int32_t*>(scratch);
+  const size_t listed = listSetBits(starts, threads);
+  const size_t runs = std::min(listed, starts.size);
+  std::fill(starts.indices + listed, starts.indices + (wantsStarts ? starts.slots : runs + 1),
+            starts.fillValue());
+  if (starts.size == 0) return;
+  withUnsigned(bytesOf(op.lists.from.dtype), [&]<class Key>(Key) {
+    streamChunks<uint64_t>(
+        runs, threads, [&](Chunk chunk) { describeRuns<Key>(op.lists, starts.indices, chunk); });
+    streamChunks<uint64_t>(starts.size - runs, threads, [&](Chunk chunk) {
+      padRuns<Key>(op.lists, runs + chunk.first, chunk.count);
+    });
+  });
 }
 
 void rankPart(const Rank& given, Chunk segment, Chunk part) {
@@ -53,20 +77,10 @@ void rankPart(const Rank& given, Chunk segment, Chunk part) {
 }  // namespace
 
 Task prepare(const ListRuns& op) {
-  const size_t size = op.starts.size;
   const size_t scratchBytes = op.starts.indices == nullptr ? op.starts.slots * sizeof(int32_t) : 0;
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
-  return {scratchBytes, [op, size, threads = threadCount()](std::byte* scratch) {
-            NonZero starts = op.starts;
-            if (starts.indices == nullptr) starts.indices = reinterpret_cast<int32_t*>(scratch);
-            run(starts, threads);
-            if (size == 0) return;
-            streamChunks<uint64_t>(size, threads, [&](Chunk runs) {
-              withUnsigned(bytesOf(op.lists.from.dtype), [&]<class Key>(Key) {
-                describeRuns<Key>(op.lists, starts.indices, size, runs);
-              });
-            });
-          }};
+  return {scratchBytes,
+          [op, threads = threadCount()](std::byte* scratch) { listRuns(op, threads, scratch); }};
 }
 
 Task prepare(const Rank& op) {
