@@ -45,13 +45,12 @@ export function isQuickerAtOnce(named: Device[], length: number, elementBytes: n
 
 /** Of the devices that the caller named, those that make `length` elements go quickest. */
 export function chooseDevices(named: Device[], length: number, elementBytes: number): Device[] {
+  if (named.length === 1) return named;
   const capacities = new Map(named.map((device) => [device, capacityOf(device, elementBytes)]));
   const holding = (count: number): Device[] =>
     named.filter((device) => capacities.get(device)! >= Math.min(length, count));
-  const cpu = holding(length).filter(({ backend }) => backend === 'cpu');
   const gpus = holding(FILLS_A_GPU).filter(({ backend }) => backend !== 'cpu');
   const best = [
-    length < WORTH_A_TRANSFER ? cpu : [],
     gpus.filter(({ unified }) => !unified),
     gpus,
     holding(Math.max(...capacities.values()) / 2),

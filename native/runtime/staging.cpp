@@ -3,7 +3,8 @@
 namespace hipsort {
 
 std::shared_ptr<Allocation> Staging::borrow(size_t totalBytes) {
-  Ring& ring = totalBytes <= 8 * small_.blockBytes ? small_ : large_;
+  // Small pieces overlap the host's copy with the device's. A large one is copied by many threads.
+  Ring& ring = totalBytes <= 12 * small_.blockBytes ? small_ : large_;
   std::shared_ptr<Allocation> allocation;
   {
     const std::lock_guard lock(mutex_);
