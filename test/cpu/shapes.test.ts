@@ -12,7 +12,9 @@ import {
   quantile,
   scores,
   setThreads,
+  sort,
   sum,
+  topk,
   unique,
 } from '../../lib/index.js';
 import { fixedMask, fixedNumbers } from '../../lib/verify/cases/fixed.js';
@@ -193,6 +195,40 @@ describe.each([Float32Array, Float64Array])('unique of a long %o', (Class) => {
       const found = unique(data);
       expect([...found.values]).toEqual([...counts.keys()].with(1, -0));
       expect([...found.counts]).toEqual([...counts.values()]);
+    }
+  });
+});
+
+describe.each(['float32', 'float64'])('batched rows of %s', (dtype) => {
+  const Class = dtype === 'float32' ? Float32Array : Float64Array;
+  const fills = {
+    rising: (column) => column / 7,
+    'falling in steps': (column) => -Math.floor(column / 3) / 7,
+    'of two values': (column, row) => ((column * column + row) % 3) % 2,
+    'tied, with both zeros': (column, row) => Math.round(Math.sin(column * (row + 1)) * 3) / 7,
+    'tied, and nearly tied': (column, row) =>
+      column === 1 ? 1e30 : ((column * 5 + row) % 3) + (column % 11 === 10 ? 2 ** -22 : 0),
+    'rising but for one': (column, row) => (row === 2 && column === 9 ? -1 : column),
+  };
+
+  test.for(Object.entries(fills))('%s', ([, fill]) => {
+    for (const width of [12, 130, 300]) {
+      const data = Class.from(range(20 * width), (i) => fill(i % width, Math.floor(i / width)));
+      const [shape, rows] = [[20, width], range(20)];
+      const rowOf = (all, row) => all.slice(row * width, (row + 1) * width);
+      expect([...sort(data, { shape })]).toEqual(rows.flatMap((i) => [...rowOf(data, i).sort()]));
+      const order = referenceArgsort(data, dtype, width, { descending: true });
+      expectSameBits(argsort(data, { shape, descending: true }), order);
+      for (const [k, sorted] of [
+        [1, true],
+        [5, true],
+        [5, false],
+      ]) {
+        const best = rows.map((i) => rowOf(order, i).slice(0, k));
+        expect([...topk(data, k, { shape, sorted }).indices]).toEqual(
+          best.flatMap((own) => [...(sorted ? own : own.sort())]),
+        );
+      }
     }
   });
 });

@@ -8,6 +8,7 @@
 #include <array>
 #include <bit>
 #include <span>
+#include <utility>
 
 #include "cpu/ops/sort/parallel_sort.h"
 #include "cpu/ops/sort/run_merge.h"
@@ -48,9 +49,10 @@ class PackedArgsort {
   }
 
   // The same for `rows` consecutive rows. The constructor takes the first row's keys, and the range
-  // of all. sortRows() sorts each row's words.
+  // of all. sortRows() sorts each row's words. Only the first `kept` of each row need be right.
   template <class SortRows>
-  void runOnRows(size_t rows, Word* words, int32_t* indices, const SortRows& sortRows) const {
+  void runOnRows(size_t rows, size_t kept, Word* words, int32_t* indices,
+                 const SortRows& sortRows) const {
     const size_t width = keys_.count;
     const size_t count = rows * width;
     const int dropBits = bitsLeftAfter(keyBits_);
@@ -62,9 +64,14 @@ class PackedArgsort {
           first + ordinalLoops<Word>().findTie(words + first, count - first, indexBits_);
       if (tie == count) break;
       first = tie / width * width;
+      size_t end = first + kept;
+      if (tie >= end) continue;
+      while (end < first + width && areTied(words[end - 1], words[end])) ++end;
       PackedArgsort row = *this;
       row.keys_.data += first;
-      row.breakTiesAlone(words + tie, first + width - tie, dropBits);
+      // A row that starts with a tie is likely to have many.
+      if (tie - first < kWidestLanes && row.areTiesReal({words + tie, end - tie})) continue;
+      row.breakTiesAlone(words + tie, end - tie, dropBits);
     }
     ordinalLoops<Word>().unpack(words, count, indexBits_, indices);
   }
@@ -119,7 +126,7 @@ class PackedArgsort {
     for (size_t end = 0; end < count;) {
       const size_t first = end + loops.findTie(words + end, count - end, indexBits_);
       if (first == count) return;
-      for (end = first + 2; end < count && (words[end] ^ words[first]) >> indexBits_ == 0;) ++end;
+      for (end = first + 2; end < count && areTied(words[end], words[first]);) ++end;
       if (!haveOneKey(words + first, end - first, words + count))
         sortRun(words + first, end - first, bitsLeft, 1);
     }
@@ -137,6 +144,24 @@ class PackedArgsort {
     return true;
   }
 
+  // Whether all that tie have equal keys. The first two words tie. Only that pair takes a branch.
+  bool areTiesReal(std::span<const Word> words) const {
+    const Key negativeZero = keys_.order.floatMask & KeyOrder<Key>::kSign;
+    const auto keyAt = [&](size_t i) {
+      const Key bits = keys_.data[indexOf(words[i])];
+      return static_cast<Key>(bits & -Key{bits != negativeZero});
+    };
+    Key previous = keyAt(0);
+    if (words.size() > 1 && keyAt(1) != previous) return false;
+    Key differences = 0;
+    for (size_t i = 1; i < words.size(); ++i) {
+      const Key key = keyAt(i);
+      differences |= (key ^ std::exchange(previous, key)) & -Key{areTied(words[i - 1], words[i])};
+    }
+    return differences == 0;
+  }
+
+  bool areTied(Word a, Word b) const { return (a ^ b) >> indexBits_ == 0; }
   Unsigned indexOf(Word word) const { return word & ((Unsigned{1} << indexBits_) - 1); }
 
   void sortRun(Word* words, size_t count, int bitsLeft, size_t threads) const {

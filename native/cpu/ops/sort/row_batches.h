@@ -2,6 +2,8 @@
 // more than the sorting.
 #pragma once
 
+#include <algorithm>
+
 #include "cpu/ops/row_schedule.h"
 #include "cpu/simd/dispatch.h"
 
@@ -31,6 +33,27 @@ struct RowBatches {
   }
 };
 
+// It stops, with false, at the first row that neither rises nor falls.
+template <class T>
+bool putMonotoneRowsInOrder(T* data, size_t rows, size_t width) {
+  for (T* row = data; row < data + rows * width; row += width) {
+    const Trend trend = trendOf(ordinalsAsKeys(row, width));
+    if (trend == Trend::Mixed) return false;
+    if (trend == Trend::Falling) std::reverse(row, row + width);
+  }
+  return true;
+}
+
+// Whether most of a row is likely to be one value or two, which a quicksort finishes at once.
+template <class T>
+bool isMostlyTied(const T* row, size_t width) {
+  constexpr size_t kPairs = 16;
+  size_t ties = 0;
+  for (size_t i = 0; i < kPairs; ++i)
+    ties += row[i * (width / kPairs)] == row[width - 1 - i] ? 1 : 0;
+  return ties >= kPairs / 4;
+}
+
 // Rows that would leave many lanes idle are sorted one by one. Only the `wanted` columns need end
 // up right.
 template <class T>
@@ -38,7 +61,12 @@ void sortEachRow(T* data, size_t rows, size_t width, Bounds<size_t> wanted = {})
   wanted.high = std::min(wanted.high, width - 1);
   constexpr size_t kLanes = kWidestVectorBytes / sizeof(T);
   const size_t spare = width > 128 ? kLanes / 4 : kLanes / 2;
-  const size_t together = std::min(rows, (rows + spare) / kLanes * kLanes);
+  size_t together = std::min(rows, (rows + spare) / kLanes * kLanes);
+  // A network takes as long on any keys, and wide rows can be worth a look.
+  if (width > 128) {
+    if (putMonotoneRowsInOrder(data, rows, width)) return;
+    if (width > 256 && isMostlyTied(data, width)) together = 0;
+  }
   if (together > 0) ordinalLoops<T>().sortSideBySide(data, together, width, wanted);
   for (size_t row = together; row < rows; ++row)
     ordinalLoops<T>().sort({data + row * width, width});

@@ -10,8 +10,8 @@ namespace {
 template <class Key>
 class ShortRowSorter {
  public:
-  explicit ShortRowSorter(const RaggedSort& op)
-      : op_(op), order_(KeyOrder<Key>::of(op.input.dtype, op.order, op.zeros)) {}
+  ShortRowSorter(const RaggedSort& op, bool sorted)
+      : op_(op), sorted_(sorted), order_(KeyOrder<Key>::of(op.input.dtype, op.order, op.zeros)) {}
 
   void run(Chunk rows, std::byte* room) const {
     const Keys<Key> keys{static_cast<const Key*>(op_.input.data) + rows.first * width_,
@@ -21,11 +21,14 @@ class ShortRowSorter {
     auto* words = reinterpret_cast<int32_t*>(room);
     int32_t* order = op_.keys == nullptr ? op_.indices + rows.first * width_ : words;
     PackedArgsort<Key, int32_t>(keys.slice(0, width_), keyLoops<Key>().extent(keys))
-        .runOnRows(rows.count, words, order, [&] { sortEachRow(words, rows.count, width_); });
+        .runOnRows(rows.count, op_.filter.mask.words != nullptr ? width_ : kept_, words, order,
+                   [&] { sortEachRow(words, rows.count, width_); });
     if (op_.filter.mask.words != nullptr) return writeAllowed(rows, order);
-    if (op_.k > 0) writeEach(rows, order, op_.indices, [](size_t, int32_t index) { return index; });
+    const size_t stride = sorted_ ? width_ : putInRowOrder(rows.count, order);
+    if (op_.k > 0)
+      writeEach(rows, order, stride, op_.indices, [](size_t, int32_t index) { return index; });
     const auto permute = [&]<class Value>(const void* from, void* to, Value) {
-      writeEach(rows, order, static_cast<Value*>(to), [&](size_t start, int32_t index) {
+      writeEach(rows, order, stride, static_cast<Value*>(to), [&](size_t start, int32_t index) {
         return static_cast<const Value*>(from)[start + index];
       });
     };
@@ -44,12 +47,24 @@ class ShortRowSorter {
                            static_cast<Key*>(op_.keys) + rows.first * width_);
   }
 
+  // Keeps the first k indices of each row, and sorts those. Gives their new stride.
+  size_t putInRowOrder(size_t rows, int32_t* order) const {
+    const size_t width = width_;
+    const size_t k = kept_;
+    for (size_t row = 1; row < rows; ++row) {
+      for (size_t i = 0; i < k; ++i) order[row * k + i] = order[row * width + i];
+    }
+    sortEachRow(order, rows, k);
+    return k;
+  }
+
   // Stores valueOf(start of the row, index) for the indices that are kept of each row.
   template <class Value, class ValueOf>
-  void writeEach(Chunk rows, const int32_t* order, Value* to, const ValueOf& valueOf) const {
+  void writeEach(Chunk rows, const int32_t* order, size_t stride, Value* to,
+                 const ValueOf& valueOf) const {
     const size_t width = width_;
-    const size_t kept = op_.k > 0 ? op_.k : width;
-    for (size_t row = rows.first; row < rows.end(); ++row, order += width) {
+    const size_t kept = kept_;
+    for (size_t row = rows.first; row < rows.end(); ++row, order += stride) {
       for (size_t i = 0; i < kept; ++i) to[row * kept + i] = valueOf(row * width, order[i]);
     }
   }
@@ -75,18 +90,20 @@ class ShortRowSorter {
   }
 
   const RaggedSort& op_;
+  bool sorted_;
   KeyOrder<Key> order_;
   size_t width_ = op_.input.longest;
+  size_t kept_ = op_.k > 0 ? op_.k : width_;
 };
 
 }  // namespace
 
-Task prepareShortRows(const RaggedSort& op) {
+Task prepareShortRows(const RaggedSort& op, bool sorted) {
   isa();  // A bad HIPSORT_CPU_ISA must throw here.
   const RowBatches batches{op.input.count, op.input.longest};
   return {batches.schedule.scratchBytes(), [=](std::byte* scratch) {
             withUnsigned(bytesOf(op.input.dtype), [&]<class Key>(Key) {
-              const ShortRowSorter<Key> sorter(op);
+              const ShortRowSorter<Key> sorter(op, sorted);
               batches.run(scratch, [&](Chunk rows, std::byte* room) { sorter.run(rows, room); });
             });
           }};

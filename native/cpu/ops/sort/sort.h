@@ -27,7 +27,8 @@ bool runAndMark(const ArgSort& op, const Plan& plan, std::byte* scratch, uint32_
 Task prepare(const RaggedSort& op);
 
 // For areShort() rows. Of a filter it takes only the mask, without which they all reach k.
-Task prepareShortRows(const RaggedSort& op);
+// Unless `sorted`, which a mask requires, the k come in the order of their row.
+Task prepareShortRows(const RaggedSort& op, bool sorted = true);
 
 // Batches win up to some width with vectors of 32 bytes or more, and to far less with those of 16.
 inline size_t widestBatched(size_t widest) {

@@ -127,9 +127,9 @@ void run(const TopK& op, const Plan& plan, std::byte* scratch) {
 }
 
 Task prepare(const TopK& op) {
-  if (!op.sorted || !areShort(op.input, widestSortedRow())) return rowTask<TopKKernel>(op);
+  if (!areShort(op.input, widestSortedRow())) return rowTask<TopKKernel>(op);
   return prepareShortRows(
-      RaggedTopK{segmentsOf(op.input), op.k, op.order, op.values, op.indices}.asSort());
+      RaggedTopK{segmentsOf(op.input), op.k, op.order, op.values, op.indices}.asSort(), op.sorted);
 }
 
 Task prepare(const RaggedTopK& op) {
