@@ -29,6 +29,14 @@ struct KeyBin {
   uint32_t count;
 };
 
+// Lists the `count` positions from `first` on, and gives that count. The whole block calls it.
+HIPSORT_DEVICE uint32_t listConsecutive(uint32_t* list, uint32_t first, uint32_t count) {
+#pragma unroll 1
+  for (uint32_t slot = threadIdx.x; slot < count; slot += blockDim.x) list[slot] = first + slot;
+  __syncthreads();
+  return count;
+}
+
 // Lists the set bits' positions backwards from `end`, since the highest is the cheapest to find.
 HIPSORT_DEVICE void appendSetBits(uint32_t* end, uint32_t first, uint32_t bits) {
 #pragma unroll 1
@@ -132,7 +140,8 @@ class RadixSelect {
   }
 
   // Lists the positions that pass, in order, and counts them. If they are more than `capacity`, the
-  // count is only known to be above that, and the list is useless.
+  // count is only known to be above that, and the list is useless. A lender may change the keys
+  // after the cutoff was found, so callers must stay in bounds with any count.
   template <class Tiles>
   HIPSORT_DEVICE uint32_t collect(Tiles& tiles, Cutoff<Key> cutoff, uint32_t* list,
                                   uint32_t capacity) {

@@ -225,7 +225,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kPieceThreads, sizeof(Key) == 8 ? 2 : 4)
     const uint32_t present =
         keys.filter.removesKeys() ? radixSelect.countKeys(tiles) : keys.row.end - keys.row.begin;
     if (present > most) cutoff = radixSelect.findCutoff(tiles, cutoff.key, k, most);
-    const uint32_t count = lesser(radixSelect.collect(tiles, cutoff, positions, most), most);
+    const uint32_t found = radixSelect.collect(tiles, cutoff, positions, most);
+    const uint32_t count = found <= most ? found : 0;  // A lender may have changed the keys.
     const auto itemAt = [&](uint32_t slot) {
       return slot < count ? keys.itemAt(positions[slot]) : Item<Key>::last();
     };

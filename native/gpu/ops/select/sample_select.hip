@@ -63,12 +63,7 @@ HIPSORT_DEVICE uint32_t listCandidates(const SampleSelect<Key>& job, size_t row,
   const uint32_t k = job.writer.k;
   const uint32_t capacity = job.plan.capacity;
   const uint32_t length = input.end - input.begin;
-  if (length <= capacity) {
-    for (uint32_t slot = threadIdx.x; slot < length; slot += blockDim.x)
-      list[slot] = input.begin + slot;
-    __syncthreads();
-    return length;
-  }
+  if (length <= capacity) return listConsecutive(list, input.begin, length);
 
   const CandidateBitmap<Key> bitmap(input, job.writer.order, {job.mask, row, input},
                                     job.bitmaps != nullptr
@@ -89,7 +84,9 @@ HIPSORT_DEVICE uint32_t listCandidates(const SampleSelect<Key>& job, size_t row,
   }
   // No guess worked, so search the whole row.
   ThreadTiles<Key> tiles(input, job.writer.order, {{job.mask, row, input}});
-  return radixSelect.collect(tiles, radixSelect.findCutoff(tiles, ~Word<Key>{0}, k, k), list, k);
+  const Cutoff<Key> cutoff = radixSelect.findCutoff(tiles, ~Word<Key>{0}, k, k);
+  const bool isWhole = radixSelect.collect(tiles, cutoff, list, k) == k;
+  return isWhole ? k : listConsecutive(list, input.begin, k);  // A lender changed the keys.
 }
 
 // Keeps the first `wanted` set bits of a subgroup's masks, ordered by step and then by lane.

@@ -42,6 +42,7 @@ class TreeSearch {
     ThreadTiles<Key> tiles(input_, job_.writer.order, {maskAt(0)});
     const Cutoff<Key> cutoff = findCutoff(tiles, 0, ~Word<Key>{0});
     count_ = radixSelect_.collect(tiles, cutoff, list_, job_.capacity);
+    replaceBrokenList();
   }
 
   // Tree select: lists the best groups of the top level, then the best within those groups one
@@ -60,7 +61,7 @@ class TreeSearch {
       while ((count_ = radixSelect_.collect(tiles, cutoff, list_, job_.capacity)) > job_.capacity) {
         cutoff = findCutoff(tiles, level, cutoff.key);
       }
-      if (level == 0) return;
+      if (level == 0) return replaceBrokenList();
       swapLists();
       tiles = tilesAt(--level, previousList_);
       if (cutoff.ties != kAllTies) cutoff.ties = job_.writer.k;
@@ -87,6 +88,13 @@ class TreeSearch {
   }
 
  private:
+  // If a lender changed the keys during the search, any candidates will do that lie in the row.
+  HIPSORT_DEVICE void replaceBrokenList() {
+    if (count_ < job_.writer.k || count_ > job_.capacity) [[unlikely]] {
+      count_ = listConsecutive(list_, input_.begin, job_.writer.k);
+    }
+  }
+
   HIPSORT_DEVICE AlignedRow<Key> rowAt(unsigned level) const {
     const TreeLevel<Key>& own = job_.levels[level];
     return AlignedRow<Key>::of(own.data + row_ * own.stride, own.width,

@@ -42,6 +42,8 @@ HIPSORT_DEVICE void sortLargeBucket(Item<Key> (&items)[kPer], const Reader& buck
     for (uint32_t i = threadIdx.x; i < lesser(count, end - rank); i += blockDim.x) {
       writer.write(row, rank + i, shared[i]);
     }
+    // If a lender has changed the keys, their count may never reach `end`.
+    if (isPadding(high)) return;
     rank += count;
     low = high;
     high = Item<Key>::last();
