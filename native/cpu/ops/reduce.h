@@ -20,22 +20,23 @@ inline RowRange rangeOf(const Segments& input, Chunk rows) {
 
 template <class Reducer>
 Task reduceRowsTask(const Segments& input, Reducer reducer) {
-  const size_t batchRows = std::min(kMostReducedRows, kBlockElements / input.longest);
+  const size_t width = ceilDiv(input.length, input.count);  // For segments, the mean.
+  const size_t batchRows = std::clamp<size_t>(kBlockElements / width, 1, kMostReducedRows);
   const auto schedule = RowSchedule::of(ceilDiv(input.count, batchRows),
-                                        batchRows * input.longest * bytesOf(input.dtype), 0);
-  return {0, [=, rows = input.count](std::byte* scratch) {
+                                        batchRows * width * bytesOf(input.dtype), 0);
+  return segmentedTask(input, 0, [=](const Segments& rows, std::byte* scratch) {
             schedule.run(scratch, [&](size_t batch, Workspace /*workspace*/) {
-              reducer.reduceRows(
-                  input, {batch, batch * batchRows, std::min(batchRows, rows - batch * batchRows)});
+              const size_t first = batch * batchRows;
+              reducer.reduceRows(rows, {batch, first, std::min(batchRows, rows.count - first)});
             });
-          }};
+          });
 }
 
 template <class Reducer>
 Task reduceTask(const Segments& input, Reducer reducer) {
   using Partial = typename Reducer::Partial;
   const SegmentSchedule schedule = streamSchedule(input);
-  if (input.offsets == nullptr && input.longest > 0 && input.longest < kBlockElements)
+  if (input.count > 0 && input.longest > 0 && input.longest < kBlockElements)
     return reduceRowsTask(input, reducer);
   const auto run = [=](const Segments& segments, std::byte* scratch) {
     const auto finish = [&](Chunk segment, const auto& partialOf) {

@@ -82,10 +82,19 @@ class TermReader {
   HIPSORT_INLINE Lanes widened(const Bits* from) const {
     if constexpr (std::is_same_v<Terms, HalfTerms>) {
       const HalfFormat format = in_.terms.format;
-      const auto bits = convert<int32_t>(load<Vec<Bits, kPart>>(from));
+      // g++ takes a vector of only two 32-bit lanes one lane at a time.
+      const auto bits = [&]() HIPSORT_INLINE_LAMBDA {
+        if constexpr (kPart > 2) {
+        return convert<int32_t>(load<Vec<Bits, kPart>>(from));
+        } else {
+        const auto pair = as<Bits>(Vec<uint32_t>{load<uint32_t>(from)});
+        return as<int32_t>(__builtin_shufflevector(pair, Vec<Bits>{}, 0, 8, 1, 9, 2, 10, 3, 11));
+        }
+      }();
       const auto magnitude = (bits & 0x7FFF) << format.shift;
       const auto special = (magnitude >= static_cast<int32_t>(format.infinity)) & 0x7F800000;
-      return toDoubles(as<float>(magnitude | special | (bits & 0x8000) << 16) * format.scale);
+      const auto floats = as<float>(magnitude | special | (bits & 0x8000) << 16) * format.scale;
+      return toDoubles(load<Vec<float, kPart>>(&floats));
     } else if constexpr (sizeof(Bits) == 8) {
       return load<Lanes>(from);
     } else if constexpr (std::is_floating_point_v<typename Terms::Sum>) {
