@@ -22,14 +22,14 @@ template <class Reducer>
 Task reduceRowsTask(const Segments& input, Reducer reducer) {
   const size_t width = ceilDiv(input.length, input.count);  // For segments, the mean.
   const size_t batchRows = std::clamp<size_t>(kBlockElements / width, 1, kMostReducedRows);
-  const auto schedule = RowSchedule::of(ceilDiv(input.count, batchRows),
-                                        batchRows * width * bytesOf(input.dtype), 0);
+  const auto schedule =
+      RowSchedule::of(ceilDiv(input.count, batchRows), batchRows * width * bytesOf(input.dtype), 0);
   return segmentedTask(input, 0, [=](const Segments& rows, std::byte* scratch) {
-            schedule.run(scratch, [&](size_t batch, Workspace /*workspace*/) {
-              const size_t first = batch * batchRows;
-              reducer.reduceRows(rows, {batch, first, std::min(batchRows, rows.count - first)});
-            });
-          });
+    schedule.run(scratch, [&](size_t batch, Workspace /*workspace*/) {
+      const size_t first = batch * batchRows;
+      reducer.reduceRows(rows, {batch, first, std::min(batchRows, rows.count - first)});
+    });
+  });
 }
 
 template <class Reducer>

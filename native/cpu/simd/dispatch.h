@@ -137,12 +137,31 @@ struct KeyLoops {
                     const Key* end);
 };
 
+// Memory that will soon be read, and as much that will be written. A loop that only computes
+// fetches them meanwhile.
+struct Upcoming {
+  const void* read = nullptr;
+  const void* written = nullptr;
+  size_t bytes = 0;
+  size_t fetched = 0;
+
+  [[gnu::always_inline]] void fetchSome() {
+    constexpr size_t kLine = kWidestVectorBytes;
+    if (fetched >= bytes) return;
+    for (size_t i = 0; i < 2; ++i, fetched += kLine) {
+      __builtin_prefetch(static_cast<const std::byte*>(read) + fetched, 0, 2);
+      __builtin_prefetch(static_cast<const std::byte*>(written) + fetched, 1, 2);
+    }
+  }
+};
+
 template <class T>
 struct OrdinalLoops {
   void (*sort)(const Subarray<T>& span);
   // Sorts rows of up to kWidestSideBySide. `data` has room for a multiple of kWidestLanes rows, and
   // for kWidestLanes ordinals more. Columns outside `wanted` may end up holding anything.
-  void (*sortSideBySide)(T* data, size_t rows, size_t width, Bounds<size_t> wanted);
+  void (*sortSideBySide)(T* data, size_t rows, size_t width, Bounds<size_t> wanted,
+                         Upcoming upcoming);
   // The ordinal that sorting would put at `rank`. Reorders the span.
   T (*select)(const Subarray<T>& span, size_t rank);
   // Sorts only as far as to settle `count` ascending places, which count from `origin`.

@@ -40,7 +40,7 @@ HIPSORT_INLINE void mergeBlocks(V* low, V* high) {
 
 // Batcher's merge exchange, with a merge of two blocks for each comparison. It takes any number.
 template <class V>
-void sortBlocks(V* columns, size_t blocks, Bounds<size_t> wanted) {
+void sortBlocks(V* columns, size_t blocks, Bounds<size_t> wanted, Upcoming& upcoming) {
   for (size_t i = 0; i < blocks; ++i) sortBlock(columns + i * kBlockColumns);
   size_t top = 1;
   while (2 * top < blocks) top *= 2;
@@ -54,6 +54,7 @@ void sortBlocks(V* columns, size_t blocks, Bounds<size_t> wanted) {
       const size_t end = min(blocks, wanted.high + reach + 1);
       for (size_t i = (skipped & ~size_t{1}) + side; i + distance < end;
            i = (((i | bit) + 1) & ~bit) | side) {
+        upcoming.fetchSome();
         mergeBlocks(columns + i * kBlockColumns, columns + (i + distance) * kBlockColumns);
       }
     }
@@ -61,7 +62,7 @@ void sortBlocks(V* columns, size_t blocks, Bounds<size_t> wanted) {
 }
 
 template <class T>
-void sortSideBySide(T* data, size_t rows, size_t width, Bounds<size_t> wanted) {
+void sortSideBySide(T* data, size_t rows, size_t width, Bounds<size_t> wanted, Upcoming upcoming) {
   using V = Vec<T>;
   constexpr size_t kSide = kLanes<T>;
   const size_t blocks = (width + kBlockColumns - 1) / kBlockColumns;
@@ -79,7 +80,8 @@ void sortSideBySide(T* data, size_t rows, size_t width, Bounds<size_t> wanted) {
     if (width <= kBlockColumns / 2) {
       sortBlock<kBlockColumns / 2>(columns);
     } else {
-      sortBlocks(columns, blocks, {wanted.low / kBlockColumns, wanted.high / kBlockColumns});
+      sortBlocks(columns, blocks, {wanted.low / kBlockColumns, wanted.high / kBlockColumns},
+                 upcoming);
     }
     // Backwards, so that whatever a last vector spills is overwritten.
     for (size_t square = wanted.high / kSide + 1; square-- > wanted.low / kSide;) {

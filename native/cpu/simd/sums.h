@@ -85,10 +85,10 @@ class TermReader {
       // g++ takes a vector of only two 32-bit lanes one lane at a time.
       const auto bits = [&]() HIPSORT_INLINE_LAMBDA {
         if constexpr (kPart > 2) {
-        return convert<int32_t>(load<Vec<Bits, kPart>>(from));
+          return convert<int32_t>(load<Vec<Bits, kPart>>(from));
         } else {
-        const auto pair = as<Bits>(Vec<uint32_t>{load<uint32_t>(from)});
-        return as<int32_t>(__builtin_shufflevector(pair, Vec<Bits>{}, 0, 8, 1, 9, 2, 10, 3, 11));
+          const auto pair = as<Bits>(Vec<uint32_t>{load<uint32_t>(from)});
+          return as<int32_t>(__builtin_shufflevector(pair, Vec<Bits>{}, 0, 8, 1, 9, 2, 10, 3, 11));
         }
       }();
       const auto magnitude = (bits & 0x7FFF) << format.shift;

@@ -57,7 +57,8 @@ bool isMostlyTied(const T* row, size_t width) {
 // Rows that would leave many lanes idle are sorted one by one. Only the `wanted` columns need end
 // up right.
 template <class T>
-void sortEachRow(T* data, size_t rows, size_t width, Bounds<size_t> wanted = {}) {
+void sortEachRow(T* data, size_t rows, size_t width, Bounds<size_t> wanted = {},
+                 Upcoming upcoming = {}) {
   wanted.high = std::min(wanted.high, width - 1);
   constexpr size_t kLanes = kWidestVectorBytes / sizeof(T);
   const size_t spare = width > 128 ? kLanes / 4 : kLanes / 2;
@@ -67,7 +68,7 @@ void sortEachRow(T* data, size_t rows, size_t width, Bounds<size_t> wanted = {})
     if (putMonotoneRowsInOrder(data, rows, width)) return;
     if (width > 256 && isMostlyTied(data, width)) together = 0;
   }
-  if (together > 0) ordinalLoops<T>().sortSideBySide(data, together, width, wanted);
+  if (together > 0) ordinalLoops<T>().sortSideBySide(data, together, width, wanted, upcoming);
   for (size_t row = together; row < rows; ++row)
     ordinalLoops<T>().sort({data + row * width, width});
 }

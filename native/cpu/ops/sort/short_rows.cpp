@@ -42,9 +42,12 @@ class ShortRowSorter {
   void sortKeys(Keys<Key> keys, Chunk rows, std::byte* room) const {
     auto* ordinals = reinterpret_cast<Ordinal<Key>*>(room);
     keyLoops<Key>().encode(keys, ordinals);
-    sortEachRow(ordinals, rows.count, width_);
-    keyLoops<Key>().decode(ordinals, keys.count, order_,
-                           static_cast<Key*>(op_.keys) + rows.first * width_);
+    Key* sorted = static_cast<Key*>(op_.keys) + rows.first * width_;
+    constexpr size_t kCachedKeys = (size_t{1} << 20) / sizeof(Key);
+    const size_t fetchedKeys = op_.input.length > kCachedKeys ? keys.count : 0;
+    sortEachRow(ordinals, rows.count, width_, {},
+                {keys.data + keys.count, sorted, fetchedKeys * sizeof(Key)});
+    keyLoops<Key>().decode(ordinals, keys.count, order_, sorted);
   }
 
   // Keeps the first k indices of each row, and sorts those. Gives their new stride.
