@@ -37,6 +37,7 @@ class TermReader {
       });
       counted(at, bits);
     };
+    fetchAhead(data, 1);
     // Of two parts, masking one is quicker than a branch.
     constexpr bool kSkipsParts = kParts > 2;
     if (count - 1 < kSumLanes / 2 && first + kSumLanes <= in_.length)

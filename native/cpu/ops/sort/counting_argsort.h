@@ -61,7 +61,7 @@ class SlotSorter {
   void run(size_t ranks, const SlotAt& slotAt, CountedOrder order) const {
     // A new result is in no cache. Clearing is the quickest way to bring it there, if it fits and
     // each counter writes too little of it for prefetching to pay.
-    const bool clears = slots_.size() <= std::min(size_t{1} << 19, 1024 * tableSize_);
+    const bool clears = slots_.size() <= std::min(size_t{1} << 20, 256 * tableSize_);
     forEachChunk(slots_.size(), chunks_, [&](Chunk chunk) {
       if (clears) std::fill_n(order.indices + chunk.first, chunk.count, 0);
       std::fill_n(tableOf(chunk.number), tableSize_, 0);
@@ -87,7 +87,7 @@ class SlotSorter {
       };
       if (clears) return forEachCounter(chunk, place);
       forEachCounter(chunk, [place, indices = order.indices](size_t index, uint32_t& next) {
-        __builtin_prefetch(indices + next + kWidestLanes, 1);
+        __builtin_prefetch(indices + next + kWidestLanes / 2, 1);
         place(index, next);
       });
     });
