@@ -45,23 +45,31 @@ size_t inRange(const T* keys, size_t count, ValueRange<std::make_unsigned_t<T>> 
   return skipped;
 }
 
-inline void cutWordByWord(const Compare op, size_t firstWord, size_t count, const uint32_t* bits,
-                          size_t start) {
-  const size_t width = op.input.width;
-  size_t left = width - firstWord % ((width + kMaskBits - 1) / kMaskBits) * kMaskBits;
-  for (size_t word = firstWord; word < firstWord + count; ++word) {
-    const size_t used = min(left, kMaskBits);
-    const auto own = load<uint64_t>(bits + start / kMaskBits) >> start % kMaskBits;
-    op.mask[word] = op.join(word, op.counted(word, own)) & ~0U >> (kMaskBits - used);
-    start += used;
-    left = left > kMaskBits ? left - kMaskBits : width;
+// All the words of a row take the same shift.
+inline void cutRowByRow(const Compare op, size_t word, size_t count, const uint32_t* bits,
+                        size_t start) {
+  const size_t end = word + count;
+  const auto cut = [&](size_t i) HIPSORT_INLINE_LAMBDA {
+    const uint32_t* from = bits + start / kMaskBits + i;
+    const uint32_t shift = start % kMaskBits;
+    return op.join(
+        word + i, op.counted(word + i, from[0] >> shift | from[1] << 1 << (kMaskBits - 1 - shift)));
+  };
+  size_t left = op.input.width - word % op.wordsPerRow() * kMaskBits;
+  for (; word < end; left = op.input.width) {
+    const size_t whole = min(left / kMaskBits, end - word);
+    for (size_t i = 0; i < whole; ++i) op.mask[word + i] = cut(i);
+    if (left % kMaskBits != 0 && word + whole < end)
+      op.mask[word + whole] = cut(whole) & lowBits(left % kMaskBits);
+    word += maskWords(left);
+    start += left;
   }
 }
 
 // Each lane makes one word of the mask.
 inline void cutIntoRows(const Compare& op, size_t firstWord, size_t count, const uint32_t* bits,
                         size_t firstBit) {
-  if constexpr (kIsSse2) return cutWordByWord(op, firstWord, count, bits, firstBit);
+  if constexpr (kIsSse2) return cutRowByRow(op, firstWord, count, bits, firstBit);
   using V = Vec<uint32_t>;
   constexpr uint32_t kBits = kMaskBits;
   constexpr uint32_t kStep = kLanes<uint32_t>;
