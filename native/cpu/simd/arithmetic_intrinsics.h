@@ -99,7 +99,8 @@ HIPSORT_INLINE Vec<int32_t> bitCounts(Bytes bytes) {
 
 // g++ converts two floats one by one, but four in pairs.
 HIPSORT_INLINE Vec<double> toDoubles(Vec<float, 2> floats) {
-  const auto four = convert<double>(as<float>(Vec<uint64_t>{as<uint64_t>(floats)[0]}));
+  const Floats padded = as<float>(Vec<uint64_t>{as<uint64_t>(floats)[0]});
+  const auto four = __builtin_convertvector(padded, Vec<double, 4>);
   return __builtin_shufflevector(four, four, 0, 1);
 }
 
