@@ -184,9 +184,10 @@ class TileGrouper {
 };
 
 // A row's blocks take its tiles in turn. Neighbouring runs are then written at about the same time,
-// and meet in the cache. By spans, a pass takes up to a quarter longer.
+// and meet in the cache. By spans, a pass takes up to a quarter longer. High words need the
+// registers of two blocks.
 template <class Key, bool kHasHighWords, bool kIsFirst>
-__global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kHasHighWords ? 1 : kSpansPerUnit)
     scatterDigitsKernel(Launch launch, DigitPasses<Key, kHasHighWords> job, unsigned number) {
   using W = Word<Key>;
   const unsigned pass = kIsFirst ? 0 : number;
@@ -246,25 +247,28 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     for (unsigned i = 0; i < kSpanPer; ++i) {
       codes[i] = static_cast<uint32_t>(kIsFirst ? digits.codeOf(loaded[i]) : loaded[i]);
     }
+    const uint32_t index = tile * kSpanTile + TileShare::column(0);
+    uint64_t rest[kSpanPer];
+    if constexpr (kHasHighWords && kIsFirst) {
+#pragma unroll
+      for (unsigned i = 0; i < kSpanPer; ++i) {
+        const uint64_t high = digits.codeOf(loaded[i]) >> kDigitBits * digits.passes;
+        rest[i] = uint64_t{index + i * kSubgroupLanes} << 32 | static_cast<uint32_t>(high);
+      }
+    } else if constexpr (kHasHighWords) {
+      share.read(rest, job.rests[later + 1]);
+    }
     grouper.findSlots(codes, share, inEarlierSpans + inOwnSpan);
 
-    const uint32_t index = tile * kSpanTile + TileShare::column(0);
     if constexpr (kHasHighWords) {
-      // The codes go first, while the rest of each item is loaded.
+      // Shared memory holds the codes first, and then the rest of each item.
       grouper.group([&](unsigned i) { return CodedItem{codes[i], 0}; });
-      uint64_t rest[kSpanPer];
-      share.read(rest, kIsFirst ? job.keys.data : job.rests[later + 1]);
       grouper.keepDigits();
       uint32_t* const words = job.arrays.items[pass];
       if (later > 0)
         grouper.writeOut(share, [=](uint32_t place, CodedItem item) { words[place] = item.code; });
-      if constexpr (kIsFirst) job.keys.encode(rest);
       grouper.group([&](unsigned i) {
-        const uint64_t high =
-            kIsFirst ? digits.codeOf(rest[i]) >> kDigitBits * digits.passes : rest[i];
-        return CodedItem{static_cast<uint32_t>(high), kIsFirst
-                                                          ? index + i * kSubgroupLanes
-                                                          : static_cast<uint32_t>(rest[i] >> 32)};
+        return CodedItem{static_cast<uint32_t>(rest[i]), static_cast<uint32_t>(rest[i] >> 32)};
       });
     } else if constexpr (kIsFirst) {
       grouper.group([&](unsigned i) { return CodedItem{codes[i], index + i * kSubgroupLanes}; });
