@@ -13,6 +13,11 @@ using vendor::subgroupMin;
 using vendor::subgroupScan;
 using vendor::subgroupSum;
 
+// Like subgroupBallot(), for code that the wave's other subgroup may not reach.
+HIPSORT_DEVICE uint32_t votesOf(bool vote) {
+  return subgroupSum(vote ? 1U << threadIdx.x % kSubgroupLanes : 0);
+}
+
 template <class T>
 struct Prefix {
   T before;

@@ -9,11 +9,6 @@
 
 namespace hipsort::gpu {
 
-// Like subgroupBallot(), for code that the wave's other subgroup may not reach.
-HIPSORT_DEVICE uint32_t votesOf(bool vote) {
-  return subgroupSum(vote ? 1U << threadIdx.x % kSubgroupLanes : 0);
-}
-
 // How many of a segment's elements aren't masked, and how many of those aren't NaN.
 struct Counted {
   uint32_t length;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "gpu/ops/sort/tally/key_table.h"
+#include "gpu/ops/sort/tally/tie_counter.h"
 
 namespace hipsort::gpu {
 namespace {
@@ -9,7 +10,6 @@ namespace {
 // The tally leaves the row to a sort if its sample has more distinct keys than this. A sample of
 // kSpanThreads elements from 2,500 equally likely values has 463 ± 6.
 constexpr uint32_t kMostKeysInSample = 466;
-constexpr unsigned kSubgroups = kSpanThreads / kSubgroupLanes;
 // Set in a span's place for a key that no earlier span has.
 constexpr uint32_t kStartsRun = 1U << 31;
 
@@ -51,7 +51,7 @@ HIPSORT_DEVICE uint32_t addToRow(const HashTally<Key>& tally, const KeyTable<Key
   }
 
   // Each round has a probe in flight for every key that is left.
-  for (uint32_t probe = 1; holdsInSomeLane(left != 0); ++probe) {
+  for (uint32_t probe = 1; votesOf(left != 0) != 0; ++probe) {
     Word<Key> found[kPer]{};
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
@@ -153,7 +153,7 @@ HIPSORT_DEVICE void writeRuns(const HashTally<Key>& tally, bool isDone) {
       tally.hashing, [&](uint32_t i) { return all.keys[i]; },
       [&](uint32_t i) { return all.numbers[i]; });
   const unsigned lane = threadIdx.x % kSubgroupLanes;
-  const uint32_t slot = writer.blockOfRuns() * kSubgroups + threadIdx.x / kSubgroupLanes;
+  const uint32_t slot = writer.blockOfRuns() * kSpanSubgroups + threadIdx.x / kSubgroupLanes;
   if (const uint32_t count = table.numbers[slot]; isDone && count > 0) {
     const Word<Key> key = table.keys[slot];
     const RunStart sums = table.lesserThan(tally.hashing, key, lane, kSubgroupLanes);
@@ -181,88 +181,11 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSpanThreads, kSpansPerUnit)
     tally.row->isDone = isDone ? 1 : 0;
     if (writer.job.find.ranked != nullptr) *writer.job.find.ranked = 0;
   }
-  if (writer.blockOfRuns() < tally.hashing.slots / kSubgroups) writeRuns(tally, isDone);
+  if (writer.blockOfRuns() < tally.hashing.slots / kSpanSubgroups) writeRuns(tally, isDone);
   if (!writer.blockPads()) return;
   if (isDone) return writer.finish(runs);
   if (tally.isBounded) writer.fail(tally.hashing.mostKeys());
 }
-
-// Counts a span's elements tile by tile, and tells each how many before it have its slot. The whole
-// block calls each member.
-class TieCounter {
- public:
-  static constexpr unsigned kTurns = 7;  // A subgroup's count in a tile fits a byte.
-
-  // Each slot's.
-  struct Shared {
-    Four<uint32_t> inTile[kBoundedSlots];  // A signed byte for each subgroup, from -128 up.
-    uint32_t earlier[kBoundedSlots];
-  };
-
-  HIPSORT_DEVICE TieCounter(Shared& shared, uint32_t slots) : shared_(shared), slots_(slots) {
-    for (uint32_t slot = threadIdx.x; slot < slots; slot += kSpanThreads) restart(slot, 0);
-  }
-
-  // A subgroup holds consecutive elements, 32 in each turn. A barrier must come before each call.
-  HIPSORT_DEVICE void count(const uint32_t (&slots)[kTurns], unsigned turns,
-                            uint32_t (&ties)[kTurns]) {
-    const unsigned subgroup = threadIdx.x / kSubgroupLanes;
-    const uint32_t lanesBefore = (1U << threadIdx.x % kSubgroupLanes) - 1;
-#pragma unroll
-    for (unsigned i = 0; i < kTurns; ++i) {
-      if (i >= turns) break;
-      int8_t& counter = reinterpret_cast<int8_t*>(&shared_.inTile[slots[i]])[subgroup];
-      const uint32_t peers = slots_ == 1 << kLeastSlotBits
-                                 ? vendor::subgroupPeers<kLeastSlotBits>(slots[i])
-                                 : vendor::subgroupPeers<kMostSlotBits - 1>(slots[i]);
-      // The first of the peers counts for them all.
-      uint32_t before = 0;
-      if ((peers & lanesBefore) == 0) {
-        before = counter + kBias;
-        counter = static_cast<int8_t>(counter + __popc(peers));
-      }
-      vendor::reconverge();
-      ties[i] = vendor::shuffleFrom(before, __ffs(static_cast<int>(peers)) - 1) +
-                __popc(peers & lanesBefore);
-    }
-    __syncthreads();
-#pragma unroll
-    for (unsigned i = 0; i < kTurns; ++i) {
-      if (i < turns) ties[i] += countBefore(slots[i], subgroup);
-    }
-  }
-
-  HIPSORT_DEVICE void endTile() {
-    __syncthreads();
-    for (uint32_t slot = threadIdx.x; slot < slots_; slot += kSpanThreads) {
-      restart(slot, countBefore(slot, kSubgroups));
-    }
-    __syncthreads();
-  }
-
- private:
-  static constexpr int32_t kBias = 128;
-
-  HIPSORT_DEVICE void restart(uint32_t slot, uint32_t earlier) {
-    constexpr uint32_t kNone = kBias * 0x01010101U;
-    shared_.inTile[slot] = {{kNone, kNone, kNone, kNone}};
-    shared_.earlier[slot] = earlier;
-  }
-
-  HIPSORT_DEVICE uint32_t countBefore(uint32_t slot, unsigned subgroup) const {
-    const Four<uint32_t> bytes = shared_.inTile[slot];
-    auto sum = static_cast<int32_t>(kBias * subgroup);
-#pragma unroll
-    for (unsigned word = 0; word < 4; ++word) {
-      const uint32_t ones = 0x01010101U & lowBits(8 * (subgroup - lesser(subgroup, 4 * word)));
-      sum = vendor::addByteProducts(sum, bytes.values[word], ones);
-    }
-    return shared_.earlier[slot] + sum;
-  }
-
-  Shared& shared_;
-  uint32_t slots_;
-};
 
 template <class Key>
 struct ScatterShared {
@@ -368,7 +291,7 @@ Task hashTallyOf(const TallyJob& job, const SkippableTask& other, const Hardware
   const HashTally<Key> unplaced{RunWriter<Key>::of(job, hardware), hashing,
                                 RowSpans::of(job.find.input.width, mostSpans), job.isBounded()};
   const Grid ofSpans = unplaced.spans.grid(sizeof(KeyTable<Key>));
-  const Grid ofSlots{unplaced.writer.blocksWith(slots / kSubgroups), kSpanThreads,
+  const Grid ofSlots{unplaced.writer.blocksWith(slots / kSpanSubgroups), kSpanThreads,
                      sizeof(KeyTable<Key>)};
   ScratchLayout layout;
   const auto row = layout.add<RowTally<Key>>(1);

@@ -79,9 +79,6 @@ struct Hashing {
   }
 };
 
-// Unlike a ballot, it needs only the subgroup, and not its whole wave.
-HIPSORT_DEVICE bool holdsInSomeLane(bool condition) { return subgroupSum(condition ? 1U : 0U) > 0; }
-
 // Neighbours that one load can fetch.
 template <class T>
 struct alignas(16) Four {
@@ -168,7 +165,7 @@ struct alignas(16) KeyTable {
   HIPSORT_DEVICE void count(Hashing hashing, const KeyArray<Key>& array, Range<uint32_t> span,
                             uint32_t split = 0) {
     for (Share share{span}; share.anyHas(0); share.advance()) {
-      if (holdsInSomeLane(isFull(hashing))) return;
+      if (votesOf(isFull(hashing)) != 0) return;
       W held[kHeld];
       share.read(held, array);
       prefetch(array, {share.span.least + Share::kTile, span.most});
@@ -182,7 +179,7 @@ struct alignas(16) KeyTable {
       if (share.anyHas(6)) countAtFirstSlots<6, 5>(hashing, held, left, numberOf);
       if (share.anyHas(11)) countAtFirstSlots<11, 5>(hashing, held, left, numberOf);
       // Lanes miss at different turns, so each goes through its own misses.
-      for (; holdsInSomeLane(left != 0); left &= left - 1) {
+      for (; votesOf(left != 0) != 0; left &= left - 1) {
         const unsigned turn = __ffs(static_cast<int>(left)) - 1;
         W key = 0;
 #pragma unroll
