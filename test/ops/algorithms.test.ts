@@ -12,7 +12,13 @@ import {
   placeOn,
 } from '../support/check.js';
 import { finiteFloats, PATTERN_NAMES, patterned } from '../support/data.js';
-import { gpus, tooLarge, underSlowTool, withAlgorithm } from '../support/devices.js';
+import {
+  gpus,
+  tooLarge,
+  underSlowTool,
+  withAlgorithm,
+  withCrossovers,
+} from '../support/devices.js';
 
 const ONE_DTYPE_A_WIDTH = ['int8', 'bfloat16', 'float32', 'float64'];
 const NARROW_DTYPES = ONE_DTYPE_A_WIDTH.slice(0, -1);
@@ -149,6 +155,7 @@ describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
   // The first bins are too crowded for each of these, and the second ones for some.
   test.for<[string, (x: number, i: number) => number]>([
     ['ties', (x) => Math.round(x * 3) / 3],
+    ['two values', (x) => (x > 0 ? 1.5 : -7)],
     ['ties in runs', (_, i) => (i >> 5) - 9],
     ['zeros', (x) => Math.max(x, 0)],
     ['a skew', (x) => Math.exp(2 * x)],
@@ -163,6 +170,20 @@ describe.skipIf(gpus.length === 0)('GPU algorithms', () => {
         const data = convert(Float64Array.from(finiteFloats(3 * width), valueOf), dtype);
         asBlockSortOnOneUnit(gpu, () =>
           expectArgsort({ data, dtype, width, places: [placeOn(gpu)] }),
+        );
+      }
+    }
+  });
+
+  // A sort of keys alone leaves ties as they fall, unless two keys share a bin.
+  test.for([30, 200, 600])('the sample sort of keys with %i values', (count) => {
+    const [width, values] = [20_000, finiteFloats(count)];
+    const tied = Float64Array.from({ length: width }, (_, i) => values[(i * 7919) % count]);
+    for (const gpu of gpus) {
+      for (const dtype of ['float32', 'float64'] as const) {
+        const input = { data: convert(tied, dtype), dtype, width, places: [placeOn(gpu)] };
+        withCrossovers(gpu, { groupedTiles: 0 }, () =>
+          withAlgorithm(gpu, 'sampleSort', () => expectSort(input)),
         );
       }
     }

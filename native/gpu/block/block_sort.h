@@ -14,10 +14,11 @@ class BlockSort {
   // The first ceil(count / kPer) threads hold the items, filled up with padding. Every index must
   // be within `indices`.
   HIPSORT_DEVICE BlockSort(Item<Key> (&items)[kPer], uint32_t count, KeyOrder<Key> order,
-                           Range<uint32_t> indices, BlockScan& blockScan)
+                           Range<uint32_t> indices, BlockScan& blockScan,
+                           TieOrder ties = TieOrder::ByIndex)
       : distribution_(shared(), blockScan, {threadIdx.x, blockDim.x, true}) {
     const uint32_t threads = ceilDiv(count, kPer);
-    isDistributed_ = distribution_.distribute(items, threadIdx.x < threads, order, indices);
+    isDistributed_ = distribution_.distribute(items, threadIdx.x < threads, order, indices, ties);
     if (!isDistributed_) mergeSort(items, shared(), threadIdx.x, threads);
   }
 

@@ -22,6 +22,9 @@ struct SortTeam {
 // registers, and more blocks on a compute unit gain more than its few spills lose.
 inline constexpr unsigned kDistributionBound = 1024;
 
+// Ties may take any order if only the keys are wanted. The sort then changes the items' indices.
+enum class TieOrder : bool { ByIndex, Any };
+
 // A block may hold several teams, which all sort or all decline. Each thread has kPer bins.
 template <class Key, unsigned kPer>
 class DistributionSort {
@@ -39,19 +42,22 @@ class DistributionSort {
   // Puts the items in shared memory, bin by bin, and leaves padding out. It returns false if the
   // bins are too crowded; the shared memory is then free again. The whole block calls it, and
   // `items` is read only where `hasItems`. Every index must be within `indices`.
-  HIPSORT_DEVICE bool distribute(const T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
-                                 Range<uint32_t> indices) {
+  HIPSORT_DEVICE bool distribute(T (&items)[kPer], bool hasItems, KeyOrder<Key> order,
+                                 Range<uint32_t> indices, TieOrder ties = TieOrder::ByIndex) {
     clearCounters();
     const Binning<Key> binning = binsOf(items, hasItems, order, indices);
     uint32_t places[kPer]{};
     if (hasItems) binning.with([&](const auto& binOf) { findBins(items, places, binOf); });
-    const bool isCounted = countItems(places, hasItems, looksLopsided(places, hasItems));
+    const uint32_t warnings =
+        countItems(places, hasItems, warningsOf(items, places, hasItems, indices, ties));
+    if ((warnings & kHasRuns) != 0) return false;
+    const bool isCounted = warnings == 0;
     const bool fits = isCounted && scanCounters();
     if (isCounted) findSlots();
     if (!fits) [[unlikely]] {
       const bool spreads = isCounted && !staysCrowded<true>(items, hasItems, places);
       if (spreads) {
-        spreadTies(binning, items, hasItems, places);
+        if (spreadTies(binning, items, hasItems, places, ties)) return true;
       } else {
         if (order.floatMask == 0) return false;
         const Binning<Key> byKey = binning.byKey();
@@ -60,7 +66,7 @@ class DistributionSort {
       }
       clearCounters();
       __syncthreads();
-      countItems(places, hasItems, false);
+      countItems(places, hasItems, 0);
       if (!scanCounters()) return false;
       if (!spreads) findSlots();
     }
@@ -206,21 +212,38 @@ class DistributionSort {
     }
   }
 
-  // Whether most of a subgroup's items seem to share a bin. Their atomics would run one by one,
-  // only to find that the bins are too crowded.
-  HIPSORT_DEVICE bool looksLopsided(const uint32_t (&bins)[kPer], bool hasItems) const {
-    const bool repeats =
-        hasItems && bins[0] == bins[1] && bins[1] == bins[2] && bins[0] != spareCounter();
-    return static_cast<unsigned>(__popc(vendor::subgroupBallot(repeats))) > kSubgroupLanes / 4;
+  // What the subgroup's first items say of its bins. Counting would be slow where it is warned
+  // against, only to find that they are too crowded.
+  HIPSORT_DEVICE uint32_t warningsOf(const T (&items)[kPer], const uint32_t (&bins)[kPer],
+                                     bool hasItems, Range<uint32_t> indices, TieOrder ties) const {
+    constexpr unsigned kLanesApart = 15;
+    const T own = pick(hasItems, items[0], T::last());
+    const uint32_t near = (indices.most - indices.least) / 512;
+    const auto distanceTo = [&](uint32_t index) {
+      return greater(index, own.index()) - lesser(index, own.index());
+    };
+    // Ties that lie far apart can be spread by index, however many there are.
+    const bool votes =
+        !isPadding(own) && (own.key() != items[1].key() || distanceTo(items[1].index()) <= near);
+    const bool sharesBin = shuffleXor(bins[0], kLanesApart) == bins[0];
+    const bool isTied = shuffleXor(own.key(), kLanesApart) == own.key();
+    const bool isNear = distanceTo(shuffleXor(own.index(), kLanesApart)) <= near + kLanesApart;
+    const auto votesFor = [&](bool condition) {
+      return static_cast<unsigned>(__popc(vendor::subgroupBallot(votes && condition)));
+    };
+    const unsigned forRuns = votesFor(sharesBin && isTied && isNear && ties == TieOrder::ByIndex);
+    const unsigned forLopsided = votesFor(bins[0] == bins[1] && bins[1] == bins[2]);
+    return (forRuns > kSubgroupLanes / 2 ? kHasRuns : 0) |
+           (forLopsided > kSubgroupLanes / 4 ? kIsLopsided : 0);
   }
 
   // Turns each bin into a place: the bin in the high half, and a slot of that bin in the low half.
-  // The slots depend on the order of the atomics, but the ranks don't. It gives up, and returns
-  // false, if any subgroup `isLopsided`.
-  HIPSORT_DEVICE bool countItems(uint32_t (&places)[kPer], bool hasItems, bool isLopsided) const {
-    constexpr uint32_t kGivenUp = 1 << 16;
-    if (isLopsided) {
-      if (threadIdx.x % kSubgroupLanes == 0) atomicOr(counters(), kGivenUp);
+  // The slots depend on the order of the atomics, but the ranks don't. It returns all the
+  // subgroups' warnings, and gives up if there are any.
+  HIPSORT_DEVICE uint32_t countItems(uint32_t (&places)[kPer], bool hasItems,
+                                     uint32_t warnings) const {
+    if (warnings != 0) {
+      if (threadIdx.x % kSubgroupLanes == 0) atomicOr(counters(), warnings);
     } else if (hasItems) {
 #pragma unroll
       for (uint32_t& place : places) {
@@ -228,9 +251,9 @@ class DistributionSort {
       }
     }
     __syncthreads();
-    if (counters()[0] < kGivenUp) return true;
-    __syncthreads();
-    return false;
+    warnings = counters()[0] >> 16 << 16;
+    if (warnings != 0) __syncthreads();
+    return warnings;
   }
 
   // Puts each bin's start in the high half of its counter. It returns false if ranking would take
@@ -249,8 +272,9 @@ class DistributionSort {
       sum += own[i];
       comparisons += own[i] * own[i];
     }
-    // A bin's size must fit a byte.
-    if (comparisons >= 1 << 16) comparisons = 2 * kMostComparisons * kCountMask;
+    // A bin's size must fit a byte, and a small team must not keep the block waiting.
+    const uint32_t ofTeam = greater(kMostComparisons * kPer * team_.threads, 1U << 11);
+    if (comparisons >= lesser(ofTeam, 1U << 16)) comparisons = 2 * kMostComparisons * kCountMask;
     const Prefix<uint32_t> prefix = blockScan_.scan(comparisons / kUnit << kCountBits | sum);
     uint32_t start = prefix.before & kCountMask;
 #pragma unroll
@@ -266,7 +290,7 @@ class DistributionSort {
 
   // Estimates whether a second try would be crowded too, from how often two of a thread's items
   // share a bin. With `kSpreadsTies`, `places` come from countItems(), and equal keys don't count,
-  // since their indices will separate them. That fails for ties with nearly the same index.
+  // since their indices will separate them.
   template <bool kSpreadsTies>
   HIPSORT_DEVICE bool staysCrowded(const T (&items)[kPer], bool hasItems,
                                    const uint32_t (&places)[kPer]) {
@@ -280,43 +304,52 @@ class DistributionSort {
       if (hasItems && !areApart && places[i] >> kShift == places[other] >> kShift)
         comparisons += team_.threads;
     }
-    const T own = pick(hasItems, items[0], T::last());
-    const bool isTied = shuffleXor(own.key(), 3) == own.key();
-    if (shuffleXor(own.index(), 3) - own.index() + 3 <= 6 && isTied && !isPadding(own)) {
-      comparisons += kMostComparisons * 3 / 2;
-    }
     const uint64_t sums = blockScan_.sum(uint64_t{hasItems} << 32 | comparisons);
     return static_cast<uint32_t>(sums) > kMostComparisons * static_cast<uint32_t>(sums >> 32);
   }
 
   // Turns each place into a new bin. A bin of n items becomes n bins, over which the items that tie
-  // with its first one spread by index.
-  HIPSORT_DEVICE void spreadTies(const Binning<Key>& binning, const T (&items)[kPer], bool hasItems,
-                                 uint32_t (&places)[kPer]) const {
+  // with its first one spread. It returns true if the items are distributed already: ties may take
+  // any order, and no bin has two keys.
+  HIPSORT_DEVICE bool spreadTies(const Binning<Key>& binning, T (&items)[kPer], bool hasItems,
+                                 uint32_t (&places)[kPer], TieOrder ties) {
     constexpr uint32_t kIsFirst = 1 << 15;
-#pragma unroll
-    for (uint32_t& place : places) {
-      place = counters()[place >> 16] | ((place & 0xFFFF) == 0 ? kIsFirst : 0);
-    }
-    __syncthreads();
+    const bool keepsSlots = ties == TieOrder::Any;  // Each item's slot then becomes its index.
     const auto isItem = [&](unsigned i) { return hasItems && !isPadding(items[i]); };
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
-      if (isItem(i) && (places[i] & kIsFirst) != 0) items_[places[i] >> 16] = items[i];
+      const uint32_t inBin = places[i] & 0xFFFF;
+      places[i] = counters()[places[i] >> 16] | (inBin == 0 ? kIsFirst : 0);
+      if (keepsSlots && isItem(i)) items[i] = T::of(items[i].key(), (places[i] >> 16) + inBin);
     }
     __syncthreads();
+#pragma unroll
+    for (unsigned i = 0; i < kPer; ++i) {
+      if (!isItem(i)) continue;
+      if (keepsSlots) {
+        items_[items[i].index()] = items[i];
+        neighbours_[items[i].index()] = 1;
+      } else if ((places[i] & kIsFirst) != 0) {
+        items_[places[i] >> 16] = items[i];
+      }
+    }
+    __syncthreads();
+    bool isMixed = false;
 #pragma unroll
     for (unsigned i = 0; i < kPer; ++i) {
       const uint32_t start = isItem(i) ? places[i] >> 16 : 0;
       const uint32_t size = places[i] % kIsFirst;
       const W key = items[i].key();
       const W first = items_[start].key();
-      const uint32_t part = key == first  ? binning.binByIndex(items[i], size)
-                            : key < first ? 0
-                                          : size - 1;
+      const uint32_t ofTie =
+          keepsSlots ? items[i].index() - start : binning.binByIndex(items[i], size);
+      const uint32_t part = key == first ? ofTie : key < first ? 0 : size - 1;
       places[i] = isItem(i) ? start + part : spareCounter();
+      isMixed |= isItem(i) && key != first;
     }
+    if (keepsSlots) return blockScan_.sum(isMixed ? 1 : 0) == 0;
     __syncthreads();
+    return false;
   }
 
   HIPSORT_DEVICE void scatter(const T (&items)[kPer], bool hasItems,
@@ -350,6 +383,10 @@ class DistributionSort {
   }
 
   static constexpr uint32_t kMostComparisons = 20;  // Per item.
+  // Warnings, in the high half of the first counter. Most of a subgroup's items share a bin, or
+  // neighbours tie, so that their indices can't spread them.
+  static constexpr uint32_t kIsLopsided = 1 << 16;
+  static constexpr uint32_t kHasRuns = 1 << 17;
 
   T* items_;
   // For each slot, the high byte says how far into its bin it lies, and the low byte the bin's

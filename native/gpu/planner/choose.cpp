@@ -104,11 +104,12 @@ class Estimator {
   }
 
   double sortTime(const BlockSortPlan& plan) const {
-    if (!plan.distributes) return keyTime(CostOf::MergeSort, width_ * std::log2(width_ + 16));
-    // A large block takes longer for each key, since few such blocks share a compute unit.
-    const double keys = (width_ + 24) * (1 + width_ * width_ / 5e7);
-    const double factor = problem_.keyBytes == 8 ? tuning::kWidestDistributedFactor : 1;
-    return time(CostOf::DistributionSort, keys * factor, rows_);
+    const double factor = problem_.keyBytes == 8 ? tuning::kWidestBlockSortFactor : 1;
+    if (plan.perThread == 1) return time(CostOf::RankSort, (width_ + 8) * width_ * factor, rows_);
+    if (plan.distributes) return time(CostOf::DistributionSort, (width_ + 12 + k_) * factor, rows_);
+    const double rounds = std::ceil(std::log2(plan.threadsPerRow)) + 2;
+    const double moves = plan.threadsPerRow * plan.perThread * rounds + 2 * k_;
+    return time(CostOf::MergeSort, moves * factor, rows_);
   }
 
   double sortTime(const SampleSortPlan& plan) const {

@@ -26,6 +26,7 @@ enum class CostOf : uint8_t {
   CountFinish,
   MergeFinish,
   WriteWinners,
+  RankSort,
   MergeSort,
   DistributionSort,
   Splitters,
@@ -51,8 +52,9 @@ inline constexpr Costs kHopperCosts{{
     {0, 13.7, 3.7},           // CountFinish
     {2800, 3.4, 3.05},        // MergeFinish
     {400, 0.716, 0.308},      // WriteWinners
-    {5200, 0.32, 0.188},      // MergeSort
-    {5200, 0.75, 0.76},       // DistributionSort
+    {4300, 0.001, 0.056},     // RankSort
+    {5060, 4.4, 0.2},         // MergeSort
+    {5400, 0.56, 0.5},        // DistributionSort
     {0, 2, 0},                // Splitters
     {17000, 0.002, 1.55},     // SampleSort
     {11000, 0, 0.95},         // SecondBucketLevel

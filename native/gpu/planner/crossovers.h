@@ -20,7 +20,7 @@ inline constexpr auto kCrossovers = std::to_array<NamedCrossover>({
     {"fullDevice", 4097},             // Elements for each compute unit.
     {"blockSortOfSmallJobs", 30000},  // The rank sort's comparisons for each compute unit.
     {"blockSortOfLargeJobs", 3},      // A row's width. Narrower rows take the rank sort.
-    {"distributionSort", 34},         // A row's width. Narrower rows are merged.
+    {"distributionSort", 9},          // The threads that hold a row. Fewer merge it.
     {"groupedTiles", 95000},          // What each compute unit would read to filter its buckets.
     {"joinedBuckets", 12000},         // Elements for each compute unit.
 

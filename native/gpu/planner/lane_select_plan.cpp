@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "gpu/planner/plan.h"
 
@@ -25,7 +26,9 @@ constexpr double kReadingByteInShortRuns = 1.6;  // On top, for one lane a row.
 LaneSelectWork laneSelectWork(const Problem& problem, const LaneSelectPlan& plan) {
   const size_t lanes = plan.lanes();
   const size_t perVector = kVectorBytes / problem.keyBytes;
-  const size_t vectors = ceilDiv(problem.width, perVector) + (problem.aligned ? 0 : 1);
+  // The furthest into a vector that a row starts, if rows follow each other.
+  const size_t head = problem.aligned ? 0 : perVector - std::gcd(problem.width, perVector / 2);
+  const size_t vectors = ceilDiv(head + problem.width, perVector);
   const size_t keyBatches =
       ceilDiv<size_t>((plan.ranksVectors ? problem.k : vectors) * perVector, kLaneSelectBatch);
   const double extraPasses = plan.ranksVectors ? 1 : 0;

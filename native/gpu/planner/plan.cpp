@@ -241,7 +241,7 @@ BlockSortPlan planBlockSort(const Problem& problem, const Hardware& hardware) {
             : (tuning::kBlockSortThreads + plan.threadsPerRow / 2) / plan.threadsPerRow,
       1, problem.rows));
   plan.threads = wholeWaves(size_t{plan.threadsPerRow} * plan.rowsPerBlock, hardware);
-  plan.distributes = !ranks && hardware.reaches("distributionSort", width);
+  plan.distributes = !ranks && hardware.reaches("distributionSort", plan.threadsPerRow);
   // Blocks that share a row would read what others have written.
   if (ranks && !problem.inPlace) {
     const size_t spare = tuning::kRankThreadsPerUnit * hardware.computeUnits / items;

@@ -8,8 +8,8 @@ namespace hipsort::gpu::tuning {
 
 // Selection.
 inline constexpr size_t kMostCounted = 96;  // Above this k, candidates are merged, not counted.
-inline constexpr size_t kMostKeysPerLevel =
-    32768;                                       // What one block should have to read of a level.
+// What one block should have to read of a level.
+inline constexpr size_t kMostKeysPerLevel = 32768;
 inline constexpr size_t kMostKeysAtTop = 16384;  // Above this, the tree gets another level.
 // Up to this k, groups are so large that the tree takes under 5% of its input's memory.
 inline constexpr size_t kSmallTreeUpToK = 1024;
@@ -45,12 +45,12 @@ inline constexpr double kJoinedRoom = 4;
 inline constexpr double kOverflowExponent = 9.5;    // Under e^-9.5 of buckets overflow their block.
 inline constexpr unsigned kSamplesPerSegment = 16;  // In the first of two levels.
 inline constexpr double kSegmentRoom = 1.4;
-inline constexpr size_t kItemsPerLister =
-    20000;  // Of a row, for a thread that lists its fragments.
+// Of a row, for a thread that lists its fragments.
+inline constexpr size_t kItemsPerLister = 20000;
 inline constexpr size_t kLeastFilteredItems = 600;  // For a bucket that a block filters out.
 inline constexpr size_t kMostFilteredBuckets = 56;
-inline constexpr size_t kFilterOverheadItems =
-    39'000;                                  // Its other steps take as long as reading these.
+// Such a block's other steps take as long as reading these.
+inline constexpr size_t kFilterOverheadItems = 39'000;
 inline constexpr size_t kTileThreads = 128;  // While there is little work.
 inline constexpr size_t kBusyTileThreads = 256;
 inline constexpr size_t kLargestTilesFrom = 100'000;  // Many buckets would make short fragments.
@@ -62,9 +62,9 @@ inline constexpr size_t kSegmentsPerBlock = 5;
 inline constexpr size_t kMergeThreadsPerUnit = 3072;
 
 // Costs.
-inline constexpr double kWidestKeyFactor = 2.04;         // For work on 64-bit keys in registers.
-inline constexpr double kWidestItemFactor = 1.35;        // For moving them with their indices.
-inline constexpr double kWidestDistributedFactor = 1.6;  // For distributing them in a block.
-inline constexpr double kKeysOnlyFactor = 0.7;           // For a radix pass that moves no indices.
+inline constexpr double kWidestKeyFactor = 2.04;       // For work on 64-bit keys in registers.
+inline constexpr double kWidestItemFactor = 1.35;      // For moving them with their indices.
+inline constexpr double kWidestBlockSortFactor = 1.6;  // For sorting them in a block.
+inline constexpr double kKeysOnlyFactor = 0.7;         // For a radix pass that moves no indices.
 
 }  // namespace hipsort::gpu::tuning

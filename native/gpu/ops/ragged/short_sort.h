@@ -120,8 +120,8 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kShortSortThreads<Key>, sizeof(Key) == 8 ?
     const uint32_t threads = threadsFor(segment);
     Item<Key> items[kPer];
     if (thread < threads) io.read(items, segment, thread, threads, segment.count);
-    const bool areTiny = static_cast<float>(batch.size) * distributedFrom >
-                         static_cast<float>(batch.usedThreads * kPer);
+    const bool areTiny =
+        static_cast<float>(batch.size) * distributedFrom > static_cast<float>(batch.usedThreads);
     DistributionSort<Key, kPer> sort(sorted, blockScan, {thread, threads});
     if (io.op.k == 0 && !areTiny &&
         sort.distribute(items, thread < threads, io.order,

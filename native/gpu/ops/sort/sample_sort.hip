@@ -84,7 +84,9 @@ __global__ void HIPSORT_REGISTER_BOUNDS(kDistributionBound, sizeof(Key) == 8 ? 6
 
   reader.read(items, map);
   Range<uint32_t> indices{0, lastIndex};
-  if (tiles.planes.indexBits == IndexBits::None) {
+  const TieOrder ties =
+      tiles.planes.indexBits == IndexBits::None ? TieOrder::Any : TieOrder::ByIndex;
+  if (ties == TieOrder::Any) {
     // Slots spread ties more evenly than the fragments' positions do.
     indices.most = reader.size;
 #pragma unroll
@@ -94,7 +96,7 @@ __global__ void HIPSORT_REGISTER_BOUNDS(kDistributionBound, sizeof(Key) == 8 ? 6
     }
   }
   const BlockSort<Key, kPer> sort(items, roundUp(reader.size, Stretch<kPer>::kSlots), writer.order,
-                                  indices, blockScan);
+                                  indices, blockScan, ties);
   writer.withRow(bucket.row, reader.firstRank, [&](const auto& write) {
     sort.forEachRanked(lesser(reader.size, writer.k - reader.firstRank), write);
   });
