@@ -193,8 +193,8 @@ describe.skipIf(gpus.length === 0)('on a GPU', () => {
 
   test("an estimate's factors count the work of a launch", () => {
     const factors = gpu.addon.costFactors(gpu.index, 'blockSort', 'float32', 1, 16, 16);
-    // One launch, and 16 × log2(16 + 16) steps.
-    expect([...factors].filter(Boolean).slice(0, 2)).toEqual([1, 80]);
+    // One launch of the rank sort, and (16 + 8) × 16 steps.
+    expect([...factors].filter(Boolean).slice(0, 2)).toEqual([1, 384]);
   });
 
   test.skipIf(underSlowTool)('the command reports on the costs and the crossovers', () => {

@@ -14,7 +14,7 @@ describe.skipIf(!simulated)('while the GPU is busy', () => {
   const [gpu] = gpus;
 
   test('writes after ready() never wait, and ready() waits for their backlog', async () => {
-    const data = new Int32Array(600_000);
+    const data = new Int32Array(1_000_000);
     using x = gpu.alloc('int32', [6, data.length]);
     const writeRow = async (row) => {
       await gpu.ready();
