@@ -75,7 +75,9 @@ struct ColumnElements {
   const uint32_t* valid;
   Terms terms;
 
-  HIPSORT_DEVICE Partial of(Element bits) const { return {termOf(terms, bits), 1}; }
+  HIPSORT_DEVICE Partial of(Element bits, bool counts = true) const {
+    return {termOf(terms, bits), counts ? 1U : 0U};
+  }
 };
 
 template <class Sum>
@@ -85,7 +87,7 @@ struct BandSums {
   static constexpr const uint32_t* valid = nullptr;
   const Element* data;
 
-  HIPSORT_DEVICE Partial of(Element partial) const { return partial; }
+  HIPSORT_DEVICE Partial of(Element partial, bool /*counts*/) const { return partial; }
 };
 
 // Adds up `count` elements that lie `step` apart.
@@ -93,37 +95,47 @@ template <class Source>
 HIPSORT_DEVICE auto sumStrided(const Source& source, size_t at, size_t step, uint32_t count) {
   constexpr unsigned kLoads = kColumnLoads<typename Source::Element>;
   typename Source::Partial own{};
-  // Whole rounds need no test for each load, and a short rest only a few.
-  const auto addRound = [&]<unsigned Loads, bool Whole>(auto isMasked) {
+  const auto* from = source.data + at;
+  // What isn't loaded is zero, and is added too, which is quicker than a branch.
+  const auto addRound = [&]<unsigned Loads>(const auto& counts) {
     typename Source::Element loaded[Loads] = {};
-    const auto* from = source.data + at;
 #pragma unroll
     for (unsigned i = 0; i < Loads; ++i, from += step) {
-      if (Whole || i < count) loaded[i] = *from;
+      if (counts(i)) loaded[i] = *from;
     }
 #pragma unroll
-    for (unsigned i = 0; i < Loads; ++i) {
-      if (!Whole && i >= count) break;
-      if (!decltype(isMasked)::value || isSet(source.valid, at + i * step))
-        own.add(source.of(loaded[i]));
-    }
+    for (unsigned i = 0; i < Loads; ++i) own.add(source.of(loaded[i], counts(i)));
   };
-  withMasked(source.valid, [&](auto isMasked) {
+  if (source.valid != nullptr) {
 #pragma unroll 1
-    for (; count >= kLoads; count -= kLoads, at += kLoads * step) {
-      addRound.template operator()<kLoads, true>(isMasked);
+    for (uint32_t done = 0; done < count; done += kLoads) {
+      uint32_t allowed = 0;
+#pragma unroll
+      for (unsigned i = 0; i < kLoads; ++i) {
+        allowed |= (source.valid[at / kMaskBits] >> at % kMaskBits & 1) << i;
+        if (done + i + 1 < count) at += step;
+      }
+      allowed &= lowBits(count - done);
+      addRound.template operator()<kLoads>([&](unsigned i) { return (allowed >> i & 1) != 0; });
     }
-    if (count > kLoads / 4) {
-      addRound.template operator()<kLoads - 1, false>(isMasked);
-    } else if (count > 0) {
-      addRound.template operator()<kLoads / 4, false>(isMasked);
-    }
-  });
+    return own;
+  }
+  // Whole rounds need no test for each load, and a short rest only a few.
+#pragma unroll 1
+  for (; count >= kLoads; count -= kLoads) {
+    addRound.template operator()<kLoads>([](unsigned /*i*/) { return true; });
+  }
+  const auto isLeft = [&](unsigned i) { return i < count; };
+  if (count > kLoads / 2) {
+    addRound.template operator()<kLoads - 1>(isLeft);
+  } else if (count > 0) {
+    addRound.template operator()<kLoads / 2>(isLeft);
+  }
   return own;
 }
 
 // Where there are very many short columns, one alone has too few loads to keep memory busy.
-constexpr unsigned kShortColumnRows = 16;
+constexpr unsigned kShortColumnRows = 64;
 
 template <class Source>
 HIPSORT_DEVICE void sumShortColumns(Launch launch, const ColumnTiling& tiling, const Source& source,
