@@ -14,6 +14,10 @@ namespace {
 
 template <class W>
 constexpr unsigned kNodeKeys = 32 / sizeof(W);
+// With the widest keys, the last two steps probe the row itself, which spares a copy of it. Other
+// keys would take three steps, and those cost more than the copy.
+template <class Key>
+constexpr unsigned kLowestLevel = sizeof(Key) == 8 ? 1 : 0;
 constexpr unsigned kMostTopDepth = 12;
 // Few large blocks leave more of the first-level cache than many copies of the top would.
 constexpr unsigned kSearchThreads = 512;
@@ -26,12 +30,13 @@ constexpr size_t kSearchesPerBlock = size_t{kSearchThreads} * kElementsPerThread
 struct SearchTree {
   uint32_t width;
   unsigned nodeKeysLog2;
+  unsigned lowest;  // The first level that is stored.
   unsigned levels;  // Below the top.
   unsigned topDepth;
   size_t topStart;
 
-  static SearchTree of(size_t width, unsigned nodeKeysLog2) {
-    SearchTree tree{static_cast<uint32_t>(width), nodeKeysLog2, 0, 0, 0};
+  static SearchTree of(size_t width, unsigned nodeKeysLog2, unsigned lowest) {
+    SearchTree tree{static_cast<uint32_t>(width), nodeKeysLog2, lowest, 0, 0, 0};
     while (tree.keysOf(tree.levels) >> kMostTopDepth != 0)
       tree.topStart += tree.slotsOf(tree.levels++);
     while (tree.keysOf(tree.levels) >> tree.topDepth != 0) ++tree.topDepth;
@@ -40,7 +45,7 @@ struct SearchTree {
 
   HIPSORT_PORTABLE uint32_t keysOf(unsigned level) const { return width >> (nodeKeysLog2 * level); }
   HIPSORT_PORTABLE uint32_t slotsOf(unsigned level) const {
-    return (keysOf(level + 1) + 1) << nodeKeysLog2;
+    return level < lowest ? 0 : (keysOf(level + 1) + 1) << nodeKeysLog2;
   }
   HIPSORT_PORTABLE size_t slots() const { return topStart + (size_t{1} << topDepth); }
 };
@@ -124,7 +129,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSearchThreads, kSearchBlocksPerUnit)
 #pragma unroll
     for (uint32_t& own : found) own = lesser(own - (1U << tree.topDepth), tree.keysOf(tree.levels));
     const W* nodes = slots + tree.topStart;
-    for (unsigned level = tree.levels; level-- > 0;) {
+    for (unsigned level = tree.levels; level-- > kLowestLevel<Key>;) {
       nodes -= tree.slotsOf(level);
 #pragma unroll
       for (unsigned i = 0; i < kElementsPerThread; ++i) {
@@ -137,6 +142,24 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kSearchThreads, kSearchBlocksPerUnit)
       for (unsigned i = 0; i < kElementsPerThread; ++i) {
         if (sizeof(W) == 8 && found[i] % kNodeKeys<W> == kNodeKeys<W> / 2)
           found[i] += countBelow(nodes + found[i], limits[i]);
+      }
+    }
+    if (kLowestLevel<Key> > 0 && tree.levels > 0) {
+#pragma unroll
+      for (uint32_t& own : found) own *= kNodeKeys<W>;
+#pragma unroll
+      for (unsigned step = kNodeKeys<W> / 2; step > 0; step /= 2) {
+        Key keys[kElementsPerThread];
+#pragma unroll
+        for (unsigned i = 0; i < kElementsPerThread; ++i)
+          keys[i] = static_cast<const Key*>(op.input.data)[lesser(found[i] + step, tree.width) - 1];
+#pragma unroll
+        for (unsigned i = 0; i < kElementsPerThread; ++i) {
+          const uint32_t through = found[i] + step;
+          if (through <= tree.width && order.encode(keys[i]) < limits[i] &&
+              isSet(op.valid, through - 1))
+            found[i] = through;
+        }
       }
     }
 #pragma unroll
@@ -160,7 +183,8 @@ Task searchTask(const SearchSorted& op, const Hardware& hardware) {
               queue.launch(binarySearchKernel<Key>, {blocks, kElementwiseThreads}, op, order);
             }};
   }
-  const SearchTree tree = SearchTree::of(op.input.width, std::countr_zero(kNodeKeys<Word<Key>>));
+  const SearchTree tree =
+      SearchTree::of(op.input.width, std::countr_zero(kNodeKeys<Word<Key>>), kLowestLevel<Key>);
   const size_t blocks = std::min(ceilDiv(op.valuesPerRow, kSearchesPerBlock),
                                  size_t{hardware.computeUnits} * kSearchBlocksPerUnit);
   return {tree.slots() * sizeof(Word<Key>), [=](Queue& queue, std::byte* scratch) {
