@@ -17,6 +17,7 @@ test.for([
   ['float32', 300, 0],
   ['float64', 3, 0],
   ['int64', 4, 1],
+  ['float64', 4101, 0],
 ])('take of %s rows of %i, shifted by %i', ([dtype, width, shift]) => {
   const data = randomBits(dtype, 41 * width);
   const rows = randomBits('int32', 150).map((word) => ((word >>> 0) % 42) - 1);

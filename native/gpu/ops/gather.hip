@@ -39,14 +39,23 @@ struct Lookup {
   size_t length;  // Of the values.
   ResultRows rows;
   ErrorWord* error;
+  // If not zero, the number of rows. Blocks then take a chunk of each row before the next chunks.
+  size_t chunkedRows = 0;
+  Divisor byChunkedRows{std::max<size_t>(chunkedRows, 1)};
 };
 
 // An index names a whole row of the data, or else a unit within the result's own row.
 template <class Unit, bool WholeRows, unsigned kPerThread>
 HIPSORT_DEVICE void lookUp(Launch launch, const Lookup& job) {
   constexpr uint32_t kPerBlock = kPerThread * kElementwiseThreads;
-  const size_t first = launch.block() * kPerBlock;
-  const auto count = static_cast<uint32_t>(lesser<size_t>(job.length - first, kPerBlock));
+  size_t first = launch.block() * kPerBlock;
+  size_t end = job.length;
+  if (WholeRows && kPerThread > 1 && job.chunkedRows > 0) {
+    const size_t chunk = job.byChunkedRows.quotientOf(launch.block());
+    end = (launch.block() - chunk * job.chunkedRows + 1) * job.rows.width;
+    first = end - job.rows.width + chunk * kPerBlock;
+  }
+  const auto count = static_cast<uint32_t>(lesser<size_t>(end - first, kPerBlock));
   const size_t firstRow = job.rows.byWidth.quotientOf(first);
   const size_t left = (firstRow + 1) * job.rows.width - first;
   const auto slotOf = [](unsigned i) { return i * kElementwiseThreads + threadIdx.x; };
@@ -92,7 +101,9 @@ __global__ void __launch_bounds__(kElementwiseThreads)
 // While all threads are resident, one lookup for each is quickest.
 Task lookupTask(void (*kernel)(Launch, bool, Lookup), const Lookup& job, const Hardware& hardware) {
   const bool isSmall = job.length <= size_t{hardware.computeUnits} * vendor::kResidentThreads;
-  const Grid grid = elementwiseGrid(job.length * (isSmall ? kElementsPerThread : 1));
+  Grid grid = elementwiseGrid(job.length * (isSmall ? kElementsPerThread : 1));
+  if (!isSmall && job.chunkedRows > 0)
+    grid.blocks = job.chunkedRows * elementwiseGrid(job.rows.width).blocks;
   return {0, [=](Queue& queue, std::byte* /*scratch*/) {
             queue.launchDependent(kernel, grid, isSmall, job);
           }};
@@ -124,6 +135,8 @@ Task prepare(const Take& op, const Target& target) {
                        reinterpret_cast<uintptr_t>(op.values) | op.rowBytes | kVectorBytes;
   const size_t unitBytes = sizes & -sizes;
   const size_t units = op.rowBytes / unitBytes;
+  // Going by chunks, a wide row that is taken twice comes from the cache the second time.
+  const size_t chunkedRows = unitBytes >= 8 && units >= 4 * kLookupsPerBlock ? op.count : 0;
   const auto kernel =
       unitBytes == kVectorBytes
           ? &lookUpKernel<__uint128_t, true>
@@ -137,7 +150,8 @@ Task prepare(const Take& op, const Target& target) {
                      op.values,
                      op.count * units,
                      {units},
-                     op.error},
+                     op.error,
+                     chunkedRows},
                     target.hardware);
 }
 
