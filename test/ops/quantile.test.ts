@@ -101,6 +101,17 @@ test.for(['uint8', 'bfloat16', 'float32', 'int64'])('of %s rows of each size', (
   }
 });
 
+// On a GPU one block reads each several times, and its first histogram assumes that none has a NaN.
+test.for(['int8', 'bfloat16', 'float32', 'float64'])(
+  'of %s rows just too long to hold',
+  (dtype) => {
+    for (const pattern of ['random', 'clustered', 'periodic']) {
+      const data = patterned(pattern, dtype, 5 * 16_411);
+      expectQuantiles({ data, dtype, width: 16_411, shift: 1 }, [0.43, 0.9], [{ nan: 'omit' }]);
+    }
+  },
+);
+
 test.for(['int8', 'float16', 'float32', 'float64'])(
   'of long and short %s segments together',
   (dtype) => {

@@ -3,6 +3,7 @@
 // place, so all quantiles share both reads. A key of 8 bits has only a high digit.
 #pragma once
 
+#include "gpu/block/last_block.h"
 #include "gpu/ops/quantile/quantile_job.h"
 
 namespace hipsort::gpu {
@@ -14,10 +15,11 @@ struct DigitSelect {
   static constexpr unsigned kLowBits = sizeof(Key) == 2 ? 6 : 0;
   static constexpr unsigned kLowDigits = 1 << kLowBits;
   static constexpr unsigned kHighDigits = 1 << (8 * sizeof(Key) - kLowBits);
-  // A segment's counters are those of the high digits, that of the masked keys, and then those of
-  // the low digits for each place.
+  // A segment's counters are those of the high digits, that of the masked keys, that of the keys
+  // that the last read has finished, and then those of the low digits for each place.
   static constexpr unsigned kMaskedAt = kHighDigits;
-  static constexpr unsigned kLowAt = kHighDigits + 1;
+  static constexpr unsigned kFinishedAt = kHighDigits + 1;
+  static constexpr unsigned kLowAt = kHighDigits + 2;
   static constexpr unsigned kMostPlaces = 2 * SelectQuantiles::kMostQuantiles;
 
   uint32_t* counters;
@@ -45,8 +47,10 @@ struct WantedDigits {
     BlockScan::Shared blockScan;
     uint32_t before[Select::kHighDigits];
     // For each digit, one more than the number of the last place that has it, or else zero. Those
-    // places share that one's counters. The entry after the digits is for NaNs.
-    uint32_t owners[Select::kHighDigits + 1];
+    // places share that one's counters.
+    uint32_t owners[Select::kHighDigits];
+    uint32_t least;  // Of the wanted digits.
+    uint32_t most;
   };
 
   Counted counted;
@@ -69,7 +73,10 @@ struct WantedDigits {
       shared.owners[firstDigit + i] = 0;
       prefix.before += own[i];
     }
-    if (threadIdx.x == 0) shared.owners[Select::kHighDigits] = 0;
+    if (threadIdx.x == 0) {
+      shared.least = ~0U;
+      shared.most = 0;
+    }
     counted = {length, prefix.total};
     __syncthreads();
 
@@ -81,12 +88,40 @@ struct WantedDigits {
       }
       rank -= shared.before[digit];
       atomicMax(&shared.owners[digit], threadIdx.x + 1);
+      atomicMin(&shared.least, digit);
+      atomicMax(&shared.most, digit);
     }
     __syncthreads();
   }
+
+  // Once the low digits are counted. A subgroup finds each place's, and thus its whole key.
+  HIPSORT_DEVICE void storeQuantiles(Shared& shared, const Select& select, size_t segment) const {
+    uint32_t key = digit << Select::kLowBits;
+    if constexpr (Select::kLowBits > 0) {
+      static_assert(Select::kLowDigits == 2 * kSubgroupLanes &&
+                    Select::kMostPlaces <= kSubgroupLanes);
+      if (threadIdx.x >= kSubgroupLanes) return;
+      const uint32_t owner = shared.owners[digit] - 1;
+      const uint32_t* const lows = select.countersOf(segment) + Select::kLowAt + 2 * threadIdx.x;
+#pragma unroll 1
+      for (unsigned number = 0; number < select.places; ++number) {
+        const uint32_t* const own = lows + vendor::shuffleFrom(owner, number) * Select::kLowDigits;
+        const uint32_t second = own[1];
+        const uint32_t through =
+            subgroupScan(own[0] + second, [](uint32_t a, uint32_t b) { return a + b; });
+        const uint32_t wanted = vendor::shuffleFrom(rank, number);
+        const uint32_t low =
+            subgroupSum((through - second <= wanted ? 1U : 0U) + (through <= wanted ? 1U : 0U));
+        if (threadIdx.x == number) key += low;
+      }
+    }
+    const KeyPair<uint32_t> pair{key, shuffleXor(key, 1)};
+    if (threadIdx.x < select.places && threadIdx.x % 2 == 0)
+      select.job.store(segment, threadIdx.x / 2, counted, place, pair);
+  }
 };
 
-// A block counts one chunk.
+// A block counts one chunk. In the last read, the last of a segment's blocks stores its quantiles.
 template <class Key, bool IsHigh>
 __global__ void __launch_bounds__(kDigitThreads)
     countQuantileDigitsKernel(Launch launch, const DigitSelect<Key> select, ChunkQueue chunks,
@@ -104,6 +139,19 @@ __global__ void __launch_bounds__(kDigitThreads)
   const KeyRow<Key> row =
       select.job.rowOf(chunk.segment).slice(chunk.number * chunkKeys, chunkKeys);
 
+  uint32_t* const totals = select.countersOf(chunk.segment);
+  const auto addCounts = [&](unsigned at) {
+    __syncthreads();
+    for (uint32_t i = threadIdx.x; i < used; i += kDigitThreads) {
+      if (counts[i] != 0) atomicAdd(&totals[at + i], counts[i]);
+    }
+  };
+  const auto isLast = [&] {
+    return finishesLast(totals + Select::kFinishedAt, row.size,
+                        select.job.rowOf(chunk.segment).size);
+  };
+  __shared__ typename WantedDigits<Key>::Shared shared;
+
   if constexpr (IsHigh) {
     __syncthreads();
     uint32_t masked = 0;
@@ -115,51 +163,29 @@ __global__ void __launch_bounds__(kDigitThreads)
       });
     });
     if (masked > 0) atomicAdd(&counts[Select::kMaskedAt], masked);
+    addCounts(0);
+    if constexpr (Select::kLowBits == 0) {
+      if (isLast())
+        WantedDigits<Key>(shared, select, chunk.segment)
+            .storeQuantiles(shared, select, chunk.segment);
+    }
   } else {
-    __shared__ typename WantedDigits<Key>::Shared shared;
     const WantedDigits<Key> wanted(shared, select, chunk.segment);
+    // Most keys lie outside the wanted digits, and that is quicker to see than their owner.
+    const uint32_t least = shared.least << Select::kLowBits;
+    const uint32_t span = ((shared.most + 1) << Select::kLowBits) - least;
     row.forEachTile([&](const auto& tile) {
       tile.forEachIndex([&](unsigned i) {
         const uint32_t key = tile.keys[i];
-        const uint32_t owner =
-            shared.owners[lesser(key >> Select::kLowBits, uint32_t{Select::kHighDigits})];
+        if (key - least >= span) return;
+        const uint32_t owner = shared.owners[key >> Select::kLowBits];
         if (owner > 0)
           atomicAdd(&counts[(owner - 1) * Select::kLowDigits + key % Select::kLowDigits], 1U);
       });
     });
+    addCounts(Select::kLowAt);
+    if (isLast()) wanted.storeQuantiles(shared, select, chunk.segment);
   }
-  __syncthreads();
-  uint32_t* const totals = select.countersOf(chunk.segment) + (IsHigh ? 0 : Select::kLowAt);
-  for (uint32_t i = threadIdx.x; i < used; i += kDigitThreads) {
-    if (counts[i] != 0) atomicAdd(&totals[i], counts[i]);
-  }
-}
-
-// A block for each segment.
-template <class Key>
-__global__ void __launch_bounds__(kDigitThreads)
-    joinQuantileDigitsKernel(Launch launch, const DigitSelect<Key> select, ChunkQueue segments) {
-  using Select = DigitSelect<Key>;
-  __shared__ typename WantedDigits<Key>::Shared shared;
-  vendor::awaitPreviousKernel();
-  if (select.job.hasBadOffsets() || launch.block() >= segments.size()) return;
-  const size_t segment = segments[launch.block()].segment;
-  const WantedDigits<Key> wanted(shared, select, segment);
-
-  uint32_t key = wanted.digit << Select::kLowBits;
-  if (threadIdx.x < select.places) {
-    const uint32_t* const lows = select.countersOf(segment) + Select::kLowAt +
-                                 (shared.owners[wanted.digit] - 1) * Select::kLowDigits;
-    uint32_t through = 0;
-#pragma unroll
-    for (unsigned low = 1; low < Select::kLowDigits; ++low) {
-      through += lows[low - 1];
-      key += through <= wanted.rank ? 1 : 0;
-    }
-  }
-  const KeyPair<uint32_t> pair{key, shuffleXor(key, 1)};
-  if (threadIdx.x < select.places && threadIdx.x % 2 == 0)
-    select.job.store(segment, threadIdx.x / 2, wanted.counted, wanted.place, pair);
 }
 
 }  // namespace hipsort::gpu

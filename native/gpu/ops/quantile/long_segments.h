@@ -56,7 +56,7 @@ HIPSORT_DEVICE BracketEnd chooseEnd(BlockSelect<Word<Key>>& block, const KeyRow<
   const float place = isHigh ? mean + margin : mean - margin - 1;
   KeyBin<W> bin{0, row.order.last, 0, 0};
   if (place >= 0 && place < static_cast<float>(counted.numbers))
-    bin = block.narrow(sample, range, static_cast<uint32_t>(place), kMostInBin);
+    bin = block.narrow(sample, block.binOf(range), static_cast<uint32_t>(place), kMostInBin);
   // Masked keys are all ones, and must not be listed.
   const W key = isHigh ? bin.low + bin.span : lesser(bin.low, ~W{1});
   return {key, bin.count > kMostInBin || key == ~W{0}};
@@ -108,7 +108,8 @@ HIPSORT_DEVICE void advanceSearch(const BracketRound<Key>& round, size_t segment
   const bool missed = !isFirst && !enterList(search, previous.tally, row.size);
   if (missed) row = round.rowOf(round.number - 1, segment, quantile);
   row.size = search.size;
-  search.isDone = missed || round.isLast || (!isFirst && row.size <= kLongestList);
+  search.isDone = missed || round.isLast ||
+                  (!isFirst && row.size <= kSampleThreads * KeyRow<Key>::kStreamedKeys);
   if (end == 0 && threadIdx.x == 0) next.search = search;
 
   if (search.isDone == 0) {
@@ -129,7 +130,13 @@ HIPSORT_DEVICE void advanceSearch(const BracketRound<Key>& round, size_t segment
     const QuantilePlace place = job.placeOf(which, search.counted.numbers);
     KeyPair<W> pair{};
     __syncthreads();  // For the zeros of the histogram.
-    if (search.counted.numbers > 0) pair = block.select(row, range, search.lower, search.upper);
+    if (search.counted.numbers > 0) {
+      constexpr unsigned kTileKeys = KeyRow<Key>::kStreamedKeys;
+      pair = row.size <= blockDim.x * kTileKeys
+                 ? block.select(row.template load<kTileKeys>(), block.binOf(range), search.lower,
+                                search.upper)
+                 : block.select(row, block.binOf(range), search.lower, search.upper);
+    }
     if (threadIdx.x == 0) job.store(segment, which, search.counted, place, pair);
   }
 }

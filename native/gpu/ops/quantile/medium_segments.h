@@ -18,12 +18,19 @@ HIPSORT_DEVICE BlockSelect<W> launchedBlockSelect() {
 template <class Key, class Tiles>
 HIPSORT_DEVICE void findQuantiles(BlockSelect<Word<Key>>& block, const QuantileJob<Key>& job,
                                   size_t segment, const KeyRow<Key>& row, const Tiles& tiles) {
-  const auto [range, counted] = block.summarise(tiles, row.size, row.isMasked(), row.order.last);
+  constexpr bool kIsStreamed = std::is_same_v<Tiles, KeyRow<Key>>;
+  KeyBin<Word<Key>> first{};
+  const auto [range, counted] =
+      kIsStreamed ? block.summariseAndNarrow(tiles, row.size, row.isMasked(), row.order.last,
+                                             job.placeOf(0, row.size).lower, first)
+                  : block.summarise(tiles, row.size, row.isMasked(), row.order.last);
 #pragma unroll 1
   for (uint32_t which = 0; which < static_cast<uint32_t>(job.op.wanted.count); ++which) {
     const QuantilePlace place = job.placeOf(which, counted.numbers);
     KeyPair<Word<Key>> pair{};
-    if (counted.numbers > 0) pair = block.select(tiles, range, place.lower, place.upper);
+    const bool isNarrowed = kIsStreamed && which == 0 && counted.numbers == row.size;
+    if (counted.numbers > 0)
+      pair = block.select(tiles, isNarrowed ? first : block.binOf(range), place.lower, place.upper);
     if (threadIdx.x == 0) job.store(segment, which, counted, place, pair);
   }
 }

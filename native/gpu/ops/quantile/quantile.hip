@@ -135,8 +135,13 @@ class SelectQuantilesTask {
     const size_t tileKeys = areRows ? kThreadTileKeys : KeyRow<Key>::kStreamedKeys;
     const size_t wanted = std::max(
         {ceilDiv<size_t>(meanLength(), tileKeys), quickest, areRows ? 1 : kQuickestThreads});
-    const auto threads = static_cast<unsigned>(
-        roundUp<size_t>(std::min<size_t>(wanted, kMostQuantileThreads), hardware_.waveLanes));
+    // Two blocks on a compute unit fill each other's pauses, as long as their rows stay in cache.
+    const bool sharesUnit = input_.longest > kHeldKeys &&
+                            input_.longest * sizeof(Key) <= 160 << 10 &&
+                            input_.count > hardware_.computeUnits;
+    const size_t most = kMostQuantileThreads / (sharesUnit ? 2 : 1);
+    const auto threads =
+        static_cast<unsigned>(roundUp<size_t>(std::min<size_t>(wanted, most), hardware_.waveLanes));
     const size_t sharedBytes = BlockSelect<Word<Key>>::sharedBytes(threads);
     if (areRows && input_.longest <= kHeldKeys) {
       return queue.launchDependent(heldQuantilesKernel<Key>, {input_.count, threads, sharedBytes},
@@ -170,14 +175,11 @@ class SelectQuantilesTask {
     const uint32_t chunk = chunkKeys(0);
     const ChunkQueue chunks{partition.rest, input_.count,
                             ceilDiv(static_cast<uint32_t>(input_.longest), chunk)};
-    const ChunkQueue segments{partition.longSegments, input_.count};
     const Grid grid{chunks.capacity(), kDigitThreads};
     queue.zero(select.counters, digitCounters() * sizeof(uint32_t));
     queue.launchDependent(countQuantileDigitsKernel<Key, true>, grid, select, chunks, chunk);
     if constexpr (DigitSelect<Key>::kLowBits > 0)
       queue.launchDependent(countQuantileDigitsKernel<Key, false>, grid, select, chunks, chunk);
-    queue.launchDependent(joinQuantileDigitsKernel<Key>, {segments.capacity(), kDigitThreads},
-                          select, segments);
   }
 
   void searchLong(Queue& queue, const QuantileJob<Key>& job, const SegmentPartition& partition,

@@ -2,6 +2,7 @@
 // the full-row kernels have a fixed grid and share those rows' pieces evenly among all its blocks.
 #pragma once
 
+#include "gpu/block/last_block.h"
 #include "gpu/ops/sampling/histogram.h"
 #include "gpu/vendor/limits.h"
 
@@ -96,17 +97,8 @@ struct FullRowBatch {
 
   // Whether this block's pieces were the row's last. It then sees what the others wrote.
   HIPSORT_DEVICE bool finishes(FullRow& row, Measure measure, PieceRange range) const {
-    __shared__ bool last;
-    __syncthreads();
-    // The barriers extend this thread's fences to the block.
-    if (threadIdx.x == 0) {
-      const uint32_t own = range.end - range.first;
-      __threadfence();
-      last = atomicAdd(row.piecesDone + static_cast<unsigned>(measure), own) + own == pieces;
-      if (last) __threadfence();
-    }
-    __syncthreads();
-    return last;
+    return finishesLast(row.piecesDone + static_cast<unsigned>(measure), range.end - range.first,
+                        pieces);
   }
 };
 
