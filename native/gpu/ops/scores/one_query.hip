@@ -42,13 +42,15 @@ struct VectorTiling {
     const size_t rowBytes = op.vectors.width * Kind::kElementBytes;
     const size_t packets = ceilDiv<size_t>(rowBytes, kVectorBytes);
     const size_t teamLanes = std::min<size_t>(std::bit_ceil(packets), kScoreTeamLanes);
-    // A lane with only one step to take repays its start sooner with several vectors.
+    // A lane with only a step or two to take repays its start sooner with several vectors.
     const size_t resident = size_t{hardware.computeUnits} * vendor::kResidentThreads;
-    const bool hasManyRows = rows * teamLanes >= (packets <= kScoreTeamLanes ? 1 : 2) * resident;
+    const bool hasManyRows =
+        rows * teamLanes >= (packets <= 2 * kScoreTeamLanes ? resident / 2 : 8 * resident);
+    // Further teams are partly idle, so a vector gets them only while the device has room.
     const size_t teams =
-        hasManyRows ? 1
-                    : std::min<size_t>(std::bit_ceil(ceilDiv<size_t>(packets, kTilePackets<Kind>)),
-                                       vendor::kSubgroupLanes / kScoreTeamLanes);
+        std::min<size_t>(std::bit_ceil(ceilDiv<size_t>(packets, kTilePackets<Kind>)),
+                         std::clamp<size_t>(std::bit_floor(resident / (rows * teamLanes)), 1,
+                                            vendor::kSubgroupLanes / kScoreTeamLanes));
     const size_t lanes = teams * teamLanes;
     // Few vectors are spread over all compute units, and their blocks' other threads only prefetch.
     const size_t blockRows = hasManyRows
@@ -57,6 +59,9 @@ struct VectorTiling {
                                             roundUp(ceilDiv<size_t>(rows, hardware.computeUnits),
                                                     vendor::kSubgroupLanes / lanes));
     const size_t share = std::max<size_t>(kCachedBytes / ceilDiv(rows, blockRows), 16 << 10);
+    // Prefetches only get in the way where the loads alone keep memory busy for long.
+    const bool prefetches = op.mask.words == nullptr &&
+                            (2 * rows * rowBytes <= kCachedBytes || 4 * rows * lanes <= resident);
     return {rowBytes,
             op.queries.width * bytesOf(op.queries.dtype),
             static_cast<uint32_t>(packets),
@@ -64,7 +69,7 @@ struct VectorTiling {
             static_cast<unsigned>(std::countr_zero(lanes)),
             hasManyRows,
             static_cast<uint32_t>(blockRows),
-            static_cast<uint32_t>(op.mask.words != nullptr || hasManyRows ? 0 : share)};
+            static_cast<uint32_t>(prefetches ? share : 0)};
   }
 };
 
