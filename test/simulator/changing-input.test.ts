@@ -5,7 +5,7 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 
 import { describe, expect, test } from 'vitest';
 
-import { argsort, groupBy, sample, sort, topk, unique } from '../../lib/index.js';
+import { argsort, groupBy, quantile, sample, sort, topk, unique } from '../../lib/index.js';
 import { randomWords } from '../support/data.js';
 import { gpus, withAlgorithm } from '../support/devices.js';
 import { simulated } from './simulated.js';
@@ -32,6 +32,8 @@ describe.skipIf(!simulated)('an input that changes', () => {
     ['a tree select', 90_000, 'treeSelect', (x) => topk(x, 50)],
     ['a sample select', 90_000, 'sampleSelect', (x) => topk(x, 1000)],
     ['a top-k of a segment', 8000, '', (x) => topk(x, 100, { offsets: [0, 8000] })],
+    ['quantiles in one block', 20_000, '', (x) => quantile(x, [0.3, 0.5])],
+    ['quantiles by brackets', 150_000, '', (x) => quantile(x, 0.5)],
     ['a draw', 30_000, '', (x) => sample(x, { topK: 2000, topP: 0.9 })],
   ] as const)('lets %s end', async ([, length, algorithm, run]) => {
     const [gpu, next] = [gpus[0], randomWords(length)];
