@@ -111,6 +111,16 @@ test.for(['float16', 'int32', 'float64', 'int64'])('rows of %s that load vectors
   expectFolds(dtype, 16_411, 16_411);
 });
 
+// These fill a small GPU, and then each team takes several.
+test.for([
+  ['float32', 3],
+  ['int64', 2],
+  ['float64', 7],
+  ['float16', 19],
+])('many rows of %s, each of %i', ([dtype, width]) => {
+  expectFolds(dtype, 8201 * width, width);
+});
+
 test('what lies outside the segments may be longer than they are', () => {
   expectFolds('int32', 20_000, Int32Array.of(9000, 9001, 9500));
   expectFolds('float32', 10, Int32Array.of(4));

@@ -101,36 +101,54 @@ struct RowTiling {
   uint32_t chunkWidth;  // Not for segments, which are cut by their own lengths.
   unsigned lanesLog2;
   bool loadsVectors;
+  unsigned teamRows = 1;
 
   static RowTiling of(const Reduce& op, const Hardware& hardware) {
     const Segments& input = op.input;
     const size_t bytes = bytesOf(input.dtype);
     const size_t perVector = kVectorBytes / bytes;
+    const bool isSum = op.kind == Reduction::Sum || op.kind == Reduction::Mean;
+    const bool hasWideKeys = !isSum && bytes == 8;  // Those cost most to join.
     // A team that loads vectors has a lane for each element of one, and two vectors for each lane.
     const size_t vectorLanes = std::max<size_t>(perVector, 4);
     const bool loadsVectors = input.longest >= 2 * vectorLanes * perVector;
     const size_t perLoad = loadsVectors ? perVector : 1;
     // Once the GPU is full, each lane makes more loads, which leaves fewer partials to join.
-    // Keys with indices cost more to join than sums, so half as many threads count as full.
-    const bool isSum = op.kind == Reduction::Sum || op.kind == Reduction::Mean;
+    // Keys with indices cost more to join than sums, so half as many threads count as full, and a
+    // small job of them is spread over more lanes.
     const size_t threads = hardware.computeUnits * vendor::kResidentThreads / (isSum ? 1 : 2);
     const size_t filling = std::bit_floor(input.length / perLoad / threads);
-    const size_t loads = loadsVectors
-                             ? std::clamp<size_t>(filling, kVectorLoads, 2 * kVectorLoads)
-                             : std::clamp<size_t>(filling, kElementLoads,
-                                                  std::max<size_t>(32 / bytes, kElementLoads));
-    const size_t lanes = std::clamp<size_t>(std::bit_ceil(ceilDiv(input.longest, loads * perLoad)),
-                                            loadsVectors ? vectorLanes : 1, kReduceThreads);
+    const size_t usual = loadsVectors ? kVectorLoads : kElementLoads;
+    const size_t most = loadsVectors ? 2 * usual : std::max(32 / bytes, usual);
+    const size_t loads = std::clamp<size_t>(
+        filling, isSum ? usual : std::clamp<size_t>(4 * filling, 1, usual), most);
+    // In a large job, wide keys get half as many lanes.
+    const size_t spared = hasWideKeys && loadsVectors && loads == most ? 2 : 1;
+    const size_t lanes =
+        std::clamp<size_t>(std::bit_ceil(ceilDiv(input.longest, spared * loads * perLoad)),
+                           loadsVectors ? vectorLanes / spared : 1, kReduceThreads);
     // A second launch costs as much as three rounds of loads, or a block's sums of 16,384 elements.
-    // The widest keys cost most to join in each chunk, so longer rows stay whole if they are many.
-    const size_t rounds = !isSum && bytes == 8 && input.count >= hardware.computeUnits ? 6 : 3;
+    // Wide keys cost more in each chunk, so longer rows of them stay whole if they are many.
+    const size_t rounds = hasWideKeys && 2 * input.count >= 3 * hardware.computeUnits ? 6 : 3;
     const bool isWhole = input.longest <= rounds * kVectorLoads * kReduceThreads * perVector &&
                          (input.longest <= 16384 || 2 * input.count >= hardware.computeUnits);
     const size_t chunks =
-        isWhole ? 1 : ceilDiv(input.longest, lanes * std::max(loads, filling / 4) * perLoad);
+        isWhole ? 1
+                : ceilDiv(input.longest, lanes * std::max({usual, loads, filling / 4}) * perLoad);
     const size_t chunkWidth = roundUp(ceilDiv(input.longest, chunks), lanes * perLoad);
-    return {input, static_cast<uint32_t>(chunks), static_cast<uint32_t>(chunkWidth),
-            static_cast<unsigned>(std::countr_zero(lanes)), loadsVectors};
+    // A team takes several narrow rows, as many as leave the first-level cache enough room.
+    const bool areMany =
+        !loadsVectors && lanes <= kSubgroupLanes && op.valid.words == nullptr &&
+        input.count * lanes >= 2 * hardware.computeUnits * vendor::kResidentThreads;
+    unsigned teamRows = 1;
+    if (areMany && (bytes < 8 || !isSum)) teamRows = 2;
+    if (areMany && (bytes <= 2 || input.longest * bytes <= 24)) teamRows = 4;
+    return {input,
+            static_cast<uint32_t>(chunks),
+            static_cast<uint32_t>(chunkWidth),
+            static_cast<unsigned>(std::countr_zero(lanes)),
+            loadsVectors,
+            teamRows};
   }
 
   // Any segment may hold all the elements, so each gets lanes enough for that. It gives nothing if
@@ -172,7 +190,7 @@ struct RowTiling {
   }
 
   Grid grid(size_t teams) const {
-    return {ceilDiv<size_t>(teams << lanesLog2, kReduceThreads), kReduceThreads};
+    return {ceilDiv<size_t>(teams << lanesLog2, teamRows * kReduceThreads), kReduceThreads};
   }
   HIPSORT_DEVICE Team team() const { return {1U << lanesLog2}; }
   HIPSORT_DEVICE size_t teamNumber(Launch launch) const {
@@ -180,9 +198,61 @@ struct RowTiling {
   }
 };
 
+// One narrow row is too little work to repay a thread's start. The team is within a subgroup.
+template <unsigned kTeamRows, class Reducer, class Writer>
+HIPSORT_DEVICE void reduceNarrowRows(Launch launch, const RowTiling& tiling, const Reducer& reducer,
+                                     const Writer& writer) {
+  using Bits = typename Reducer::Bits;
+  constexpr unsigned kLoads = kElementLoads / kTeamRows;  // In flight for each row.
+  const Team team = tiling.team();
+  const auto width = static_cast<uint32_t>(tiling.input.longest);
+  const size_t firstRow = launch.block() * kTeamRows * kReduceThreads >> tiling.lanesLog2;
+  const auto rows = static_cast<uint32_t>(
+      lesser<size_t>(tiling.input.count - firstRow, kTeamRows * kReduceThreads));
+  const auto rowOf = [&](unsigned i) {
+    return (i * kReduceThreads + threadIdx.x) >> tiling.lanesLog2;
+  };
+  const Bits* const data = static_cast<const Bits*>(tiling.input.data) + firstRow * width;
+  typename Reducer::Partial partials[kTeamRows];
+#pragma unroll
+  for (auto& partial : partials) partial = Reducer::none();
+#pragma unroll 1
+  for (uint32_t first = team.lane(); first < width; first += kLoads * team.lanes) {
+    Bits loaded[kLoads][kTeamRows] = {};
+#pragma unroll
+    for (unsigned load = 0; load < kLoads; ++load) {
+      const uint32_t column = first + load * team.lanes;
+#pragma unroll
+      for (unsigned i = 0; i < kTeamRows; ++i) {
+        if (column < width) loaded[load][i] = data[lesser(rowOf(i), rows - 1) * width + column];
+      }
+    }
+#pragma unroll
+    for (unsigned load = 0; load < kLoads; ++load) {
+      const uint32_t column = first + load * team.lanes;
+      if (column >= width) break;
+#pragma unroll
+      for (unsigned i = 0; i < kTeamRows; ++i)
+        partials[i] = Reducer::join(partials[i], reducer.of(loaded[load][i], column));
+    }
+  }
+#pragma unroll 1
+  for (unsigned distance = 1; distance < team.lanes; distance *= 2) {
+#pragma unroll
+    for (auto& partial : partials) partial = Reducer::join(shuffleUp(partial, distance), partial);
+  }
+#pragma unroll
+  for (unsigned i = 0; i < kTeamRows; ++i) {
+    if (rowOf(i) < rows && team.isLastLane()) writer.write(firstRow + rowOf(i), partials[i], width);
+  }
+}
+
+template <class Partial>
+constexpr unsigned kRowBlocksPerUnit = std::is_same_v<Partial, WideItem> ? 4 : 5;
+
 // With several chunks a row, it writes `partials`.
 template <class Reducer, class Writer>
-__global__ void __launch_bounds__(kReduceThreads)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kReduceThreads, kRowBlocksPerUnit<typename Reducer::Partial>)
     reduceRowsKernel(Launch launch, RowTiling tiling, IndexedMask valid, Reducer reducer,
                      typename Reducer::Partial* partials, Writer writer) {
   const Team team = tiling.team();
@@ -190,6 +260,8 @@ __global__ void __launch_bounds__(kReduceThreads)
   const size_t row = tiling.chunks > 1 ? launch.block() / tiling.chunks : number;
   const bool hasOffsets = tiling.input.offsets != nullptr;
   vendor::awaitPreviousKernel();
+  if (tiling.teamRows == 4) return reduceNarrowRows<4>(launch, tiling, reducer, writer);
+  if (tiling.teamRows == 2) return reduceNarrowRows<2>(launch, tiling, reducer, writer);
   if (tiling.chunks > 1) vendor::letNextKernelStart();
   const IndexRange whole = tiling.rangeOf(row);
   const auto width = static_cast<uint32_t>(whole.end - whole.first);

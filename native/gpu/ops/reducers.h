@@ -6,6 +6,7 @@
 
 #include "gpu/block/aligned_row.h"
 #include "gpu/block/block_scan.h"
+#include "gpu/ops/ragged/merge_path.h"
 #include "gpu/vendor/instructions.h"
 #include "ops/sums.h"
 
@@ -26,7 +27,11 @@ struct Minimum {
   using Partial = T;
 
   static HIPSORT_DEVICE Partial none() { return Partial::last(); }
-  static HIPSORT_DEVICE Partial join(Partial a, Partial b) { return pick(b < a, b, a); }
+  static HIPSORT_DEVICE Partial join(Partial a, Partial b) {
+    // As one number, a wide item takes fewer instructions to compare.
+    const auto numberOf = [](T item) { return __uint128_t{item.key()} << 32 | item.index(); };
+    return pick(std::is_same_v<T, WideItem> ? numberOf(b) < numberOf(a) : b < a, b, a);
+  }
 };
 
 template <class Terms>
@@ -149,11 +154,6 @@ HIPSORT_DEVICE Prefix<SegmentedPartial<Reducer>> segmentedScan(SegmentedPartial<
   return prefix;
 }
 
-template <class Reducer>
-HIPSORT_DEVICE typename Reducer::Partial joinBlock(typename Reducer::Partial own) {
-  return segmentedScan<Reducer>({Reducer::none(), 0}, {own, 0}).total.open;
-}
-
 // Calls body(isMasked) with a compile-time constant, so that a loop without a mask tests nothing.
 template <class Body>
 HIPSORT_DEVICE void withMasked(const uint32_t* mask, const Body& body) {
@@ -171,10 +171,22 @@ struct Team {
   HIPSORT_DEVICE unsigned lane() const { return threadIdx.x & (lanes - 1); }
   HIPSORT_DEVICE bool isLastLane() const { return lane() == lanes - 1; }
 
-  // Only the last lane ends up with all the team's partials. The whole block calls it, once.
+  // Only the last lane ends up with all the team's partials. The whole block calls it, with a
+  // barrier between two calls.
   template <class Monoid>
   HIPSORT_DEVICE typename Monoid::Partial join(typename Monoid::Partial partial) const {
     __shared__ typename Monoid::Partial ofSubgroups[kReduceThreads / kSubgroupLanes];
+    if constexpr (std::is_same_v<Monoid, Minimum<typename Monoid::Partial>>) {
+      // Word by word takes far fewer instructions than shuffling whole items.
+      if (lanes >= kSubgroupLanes) {
+        partial = leastItem(partial);
+        if (lanes == kSubgroupLanes) return partial;
+        if (threadIdx.x % kSubgroupLanes == 0) ofSubgroups[threadIdx.x / kSubgroupLanes] = partial;
+        __syncthreads();
+        const unsigned own = threadIdx.x & (lanes / kSubgroupLanes - 1);
+        return leastItem(ofSubgroups[(threadIdx.x - lane()) / kSubgroupLanes + own]);
+      }
+    }
     for (unsigned distance = 1; distance < lesser(lanes, kSubgroupLanes); distance *= 2) {
       partial = Monoid::join(shuffleUp(partial, distance), partial);
     }
@@ -209,6 +221,17 @@ struct Team {
     }
   }
 };
+
+// Every thread gets the result. The whole block calls it.
+template <class Reducer>
+HIPSORT_DEVICE typename Reducer::Partial joinBlock(typename Reducer::Partial own) {
+  __shared__ typename Reducer::Partial all;
+  const Team block{kReduceThreads};
+  own = block.join<typename Reducer::Monoid>(own);
+  if (block.isLastLane()) all = own;
+  __syncthreads();
+  return all;
+}
 
 inline constexpr unsigned kElementLoads = 8;
 inline constexpr unsigned kVectorLoads = 4;
