@@ -94,8 +94,11 @@ struct EvenShare {
 
   // Each subgroup probes 32 offsets a step, since a step takes as long as memory does to answer.
   HIPSORT_DEVICE EdgeParts edgesOf(IndexRange span) const {
-    if (parts.segments.offsets == nullptr)
-      return {parts.around(span.first), parts.around(span.end - 1)};
+    if (parts.segments.offsets == nullptr) {
+      const Part head =
+          parts.segments.count == 1 ? Part{1, 0, parts.segments.length} : parts.around(span.first);
+      return {head, span.end <= head.end ? head : parts.around(span.end - 1)};
+    }
     const auto last = static_cast<uint32_t>(parts.segments.count);
     uint32_t head = 0;
     uint32_t tail = 0;
@@ -121,9 +124,9 @@ struct EvenShare {
     vendor::awaitPreviousKernel();
     Partial partial = Reducer::none();
     if (part.first >= span * size) return partial;
-    const auto spans = static_cast<uint32_t>(ceilDiv(span * size - part.first, size));
+    const auto spans = static_cast<uint32_t>(part.first == 0 ? span : span - part.first / size);
     Team{kReduceThreads}.forEach<kElementLoads>(
-        tails + (span - spans), spans,
+        vendor::keptInRegisters(tails + (span - spans)), spans,
         [&](Partial tail, uint32_t /*number*/) { partial = Reducer::join(partial, tail); });
     return joinBlock<Reducer>(partial);
   }

@@ -7,7 +7,7 @@ namespace hipsort::gpu {
 namespace {
 
 template <class Terms>
-__global__ void __launch_bounds__(kReduceThreads)
+__global__ void HIPSORT_LAUNCH_BOUNDS(kReduceThreads, sizeof(typename Terms::Bits) < 8 ? 4 : 3)
     scanSpanKernel(Launch launch, EvenShare<SumReducer<Terms>> spans, uint32_t rowEnds,
                    bool exclusive, void* sums, ErrorWord* overflow) {
   using Reducer = SumReducer<Terms>;
@@ -47,7 +47,16 @@ __global__ void __launch_bounds__(kReduceThreads)
     }
     loaded.stage(staged);
 
-    const auto termAt = [&](unsigned i) {
+    // Most runs of a long segment need none of those bits, and then take half the instructions.
+    const bool isPlain = vendor::subgroupBallot((ends | outside | ~counts) != 0) == 0;
+    const auto withBits = [&](const auto& body) {
+      if (isPlain) {
+        body(0U, 0U, ~0U);
+      } else {
+        body(ends, outside, counts);
+      }
+    };
+    const auto termAt = [&](unsigned i, uint32_t counts) {
       const Slot bits = (counts >> i & 1) != 0 ? staged[run.first + i] : 0;
       return termOf(spans.reducer.terms, static_cast<typename Terms::Bits>(bits));
     };
@@ -55,9 +64,11 @@ __global__ void __launch_bounds__(kReduceThreads)
     constexpr bool kKeepsTerms = std::is_same_v<Total, float>;
     typename Terms::Sum terms[kRunElements] = {};
     SegmentedPartial<Reducer> own{0, ends};
-    forEachOfRun(spans.runLength, [&](unsigned i) {
-      terms[i] = termAt(i);
-      own.open = (ends >> i & 1) != 0 ? 0 : own.open + terms[i];
+    withBits([&](uint32_t ends, uint32_t /*outside*/, uint32_t counts) {
+      forEachOfRun(spans.runLength, [&](unsigned i) {
+        terms[i] = termAt(i, counts);
+        own.open = (ends >> i & 1) != 0 ? 0 : own.open + terms[i];
+      });
     });
     if (first == span.first) carried.open = spans.carriedInto(launch.block(), head);
     const auto prefix = segmentedScan(carried, own);
@@ -65,15 +76,17 @@ __global__ void __launch_bounds__(kReduceThreads)
 
     auto sum = prefix.before.open;
     uint32_t wrapped = 0;
-    forEachOfRun(spans.runLength, [&](unsigned i) {
-      const auto term = kKeepsTerms ? terms[i] : termAt(i);
-      const auto through = sum + term;
-      const auto total = static_cast<Total>((outside >> i & 1) != 0 ? term
-                                            : exclusive             ? sum
-                                                                    : through);
-      staged[run.first + i] = __builtin_bit_cast(Slot, total);
-      if (overflowed(spans.reducer.terms, sum, through)) wrapped |= 1U << i;
-      sum = (ends >> i & 1) != 0 ? 0 : through;
+    withBits([&](uint32_t ends, uint32_t outside, uint32_t counts) {
+      forEachOfRun(spans.runLength, [&](unsigned i) {
+        const auto term = kKeepsTerms ? terms[i] : termAt(i, counts);
+        const auto through = sum + term;
+        const auto total = static_cast<Total>((outside >> i & 1) != 0 ? term
+                                              : exclusive             ? sum
+                                                                      : through);
+        staged[run.first + i] = __builtin_bit_cast(Slot, total);
+        if (overflowed(spans.reducer.terms, sum, through)) wrapped |= 1U << i;
+        sum = (ends >> i & 1) != 0 ? 0 : through;
+      });
     });
     // Only sums that are stored have to fit.
     wrapped &= run.first < run.end ? lowBits(run.end - run.first) : 0;
