@@ -18,6 +18,13 @@ HIPSORT_DEVICE uint32_t votesOf(bool vote) {
   return subgroupSum(vote ? 1U << threadIdx.x % kSubgroupLanes : 0);
 }
 
+// The least of a subgroup's items, in every lane.
+template <class T>
+HIPSORT_DEVICE T leastItem(T item) {
+  const auto key = subgroupMin(item.key());
+  return T::of(key, subgroupMin(item.key() == key ? item.index() : ~0U));
+}
+
 template <class T>
 struct Prefix {
   T before;

@@ -6,7 +6,6 @@
 
 #include "gpu/block/aligned_row.h"
 #include "gpu/block/block_scan.h"
-#include "gpu/ops/ragged/merge_path.h"
 #include "gpu/vendor/instructions.h"
 #include "ops/sums.h"
 

@@ -18,14 +18,14 @@ struct BracketEnd {
 };
 
 // What a round counts.
-enum BracketTally : uint8_t {
+enum BracketCount : uint8_t {
   kListed,
   kBeforeListed,
   kEqualToLow,
   kEqualToHigh,
   kMasked,
   kNans,
-  kTallies
+  kBracketCounts
 };
 
 struct QuantileSearch {
@@ -41,7 +41,7 @@ struct QuantileSearch {
 // One round of the search for one quantile of one segment.
 struct alignas(kVectorBytes) Bracket {
   BracketEnd ends[kBracketEnds];
-  uint32_t tally[kTallies];
+  uint32_t counts[kBracketCounts];
   QuantileSearch search;
 };
 

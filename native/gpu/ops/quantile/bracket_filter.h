@@ -19,11 +19,11 @@ class BracketFilter {
  public:
   struct Shared {
     W columns[kColumnKeys * kFilterThreads];
-    uint32_t tally[kTallies];
+    uint32_t counts[kBracketCounts];
     uint32_t listedBefore;
   };
 
-  // `list` is all the room for the next round's keys. The shared tally must be zero.
+  // `list` is all the room for the next round's keys. The shared counts must be zero.
   HIPSORT_DEVICE BracketFilter(Shared& shared, Bracket& bracket, const KeyRow<Key>& list)
       : shared_(shared),
         bracket_(bracket),
@@ -38,11 +38,11 @@ class BracketFilter {
   HIPSORT_DEVICE void filter(const Tile& tile, bool isMasked) {
     if (votesOf(keptCount() + KeyRow<Key>::kStreamedKeys >= kColumnKeys) != 0) {
       const uint32_t count = subgroupSum(keptCount());
-      write(isFirstLane() ? atomicAdd(&bracket_.tally[kListed], count) : 0);
+      write(isFirstLane() ? atomicAdd(&bracket_.counts[kListed], count) : 0);
     }
     tile.forEachIndex([&](unsigned i) {
       const W distance = tile.keys[i] - firstListed_;
-      tally_[kBeforeListed] += tile.keys[i] < firstListed_ ? 1 : 0;
+      counts_[kBeforeListed] += tile.keys[i] < firstListed_ ? 1 : 0;
       if (distance < listedSpan_) {
         *next_ = distance;
         next_ += kFilterThreads;
@@ -50,25 +50,25 @@ class BracketFilter {
     });
     if (isTied_) {
       tile.forEachIndex([&](unsigned i) {
-        tally_[kEqualToLow] += tile.keys[i] == low_ ? 1 : 0;
-        tally_[kEqualToHigh] += tile.keys[i] == high_ ? 1 : 0;
+        counts_[kEqualToLow] += tile.keys[i] == low_ ? 1 : 0;
+        counts_[kEqualToHigh] += tile.keys[i] == high_ ? 1 : 0;
       });
     }
-    if (isMasked) tally_[kMasked] += __popc(tile.present() ^ tile.valid);
+    if (isMasked) counts_[kMasked] += __popc(tile.present() ^ tile.valid);
     if (tile.range.most > list_.order.last)
-      tally_[kNans] += __popc(tile.maskOf([&](W key) { return key > list_.order.last; }));
+      counts_[kNans] += __popc(tile.maskOf([&](W key) { return key > list_.order.last; }));
   }
 
-  // Adds up in the block first, since all blocks share the bracket's tally.
+  // Adds up in the block first, since all blocks share the bracket's counts.
   HIPSORT_DEVICE void finish() {
-    if (low_ == high_) tally_[kEqualToHigh] = 0;
+    if (low_ == high_) counts_[kEqualToHigh] = 0;
     const uint32_t beforeSubgroup = addInBlock(kListed, keptCount());
 #pragma unroll
-    for (unsigned i = kBeforeListed; i < kTallies; ++i) addInBlock(i, tally_[i]);
+    for (unsigned i = kBeforeListed; i < kBracketCounts; ++i) addInBlock(i, counts_[i]);
     __syncthreads();
-    if (threadIdx.x < kTallies) {
-      const uint32_t count = shared_.tally[threadIdx.x];
-      const uint32_t before = count > 0 ? atomicAdd(&bracket_.tally[threadIdx.x], count) : 0;
+    if (threadIdx.x < kBracketCounts) {
+      const uint32_t count = shared_.counts[threadIdx.x];
+      const uint32_t before = count > 0 ? atomicAdd(&bracket_.counts[threadIdx.x], count) : 0;
       if (threadIdx.x == kListed) shared_.listedBefore = before;
     }
     __syncthreads();
@@ -83,7 +83,7 @@ class BracketFilter {
   // The first lane learns what was there before.
   HIPSORT_DEVICE uint32_t addInBlock(unsigned which, uint32_t own) {
     const uint32_t count = subgroupSum(own);
-    return isFirstLane() && count > 0 ? atomicAdd(&shared_.tally[which], count) : 0;
+    return isFirstLane() && count > 0 ? atomicAdd(&shared_.counts[which], count) : 0;
   }
 
   // Empties the subgroup's columns into the list, side by side, after the first lane's `before`.
@@ -110,7 +110,7 @@ class BracketFilter {
   W firstListed_;
   W listedSpan_;
   W* next_ = shared_.columns + threadIdx.x;
-  uint32_t tally_[kTallies] = {};
+  uint32_t counts_[kBracketCounts] = {};
 };
 
 // Neighbouring blocks share a chunk of the input, so that most find it in the cache.
@@ -128,7 +128,7 @@ __global__ void HIPSORT_LAUNCH_BOUNDS(kFilterThreads, kFiltersPerUnit)
   KeyRow<Key> row = round.rowOf(round.number, chunk.segment, quantile);
   const KeyRow<Key> list = round.rowOf(round.number + 1, chunk.segment, quantile);
   Bracket& bracket = round.bracketOf(round.number, chunk.segment, quantile);
-  if (threadIdx.x < kTallies) shared.tally[threadIdx.x] = 0;
+  if (threadIdx.x < kBracketCounts) shared.counts[threadIdx.x] = 0;
   __syncthreads();
 
   vendor::awaitPreviousKernel();

@@ -64,12 +64,12 @@ HIPSORT_DEVICE BracketEnd chooseEnd(BlockSelect<Word<Key>>& block, const KeyRow<
 
 // Moves the search into the list that the previous round made. It gives false, and changes nothing,
 // if the bracket missed or the list overflowed.
-HIPSORT_DEVICE bool enterList(QuantileSearch& search, const uint32_t (&tally)[kTallies],
+HIPSORT_DEVICE bool enterList(QuantileSearch& search, const uint32_t (&counts)[kBracketCounts],
                               uint32_t capacity) {
-  const uint32_t before = tally[kBeforeListed];
-  const uint32_t size = tally[kListed] + kBracketEnds;
-  if (search.lower < before - tally[kEqualToLow] || size > capacity ||
-      search.upper >= before + tally[kListed] + tally[kEqualToHigh]) {
+  const uint32_t before = counts[kBeforeListed];
+  const uint32_t size = counts[kListed] + kBracketEnds;
+  if (search.lower < before - counts[kEqualToLow] || size > capacity ||
+      search.upper >= before + counts[kListed] + counts[kEqualToHigh]) {
     return false;
   }
   // The list's one copy of each end stands for all keys that were counted as equal to it.
@@ -99,13 +99,13 @@ HIPSORT_DEVICE void advanceSearch(const BracketRound<Key>& round, size_t segment
     return;
   }
   if (round.number == 1) {
-    const uint32_t length = search.size - previous.tally[kMasked];
-    search.counted = {length, length - previous.tally[kNans]};
+    const uint32_t length = search.size - previous.counts[kMasked];
+    search.counted = {length, length - previous.counts[kNans]};
     const QuantilePlace place = job.placeOf(which, search.counted.numbers);
     search.lower = place.lower;
     search.upper = place.upper;
   }
-  const bool missed = !isFirst && !enterList(search, previous.tally, row.size);
+  const bool missed = !isFirst && !enterList(search, previous.counts, row.size);
   if (missed) row = round.rowOf(round.number - 1, segment, quantile);
   row.size = search.size;
   search.isDone = missed || round.isLast ||
@@ -117,7 +117,7 @@ HIPSORT_DEVICE void advanceSearch(const BracketRound<Key>& round, size_t segment
                             ? static_cast<float>(job.op.wanted.fractionAt(which))
                             : static_cast<float>(search.lower) / static_cast<float>(search.size);
     const BracketEnd chosen = chooseEnd(block, row, share, end == 1);
-    if (end == 0 && threadIdx.x < kTallies) next.tally[threadIdx.x] = 0;
+    if (end == 0 && threadIdx.x < kBracketCounts) next.counts[threadIdx.x] = 0;
     if (threadIdx.x > 0) return;
     // One by one, since AMD's compiler would copy the padding through memory.
     next.ends[end].key = chosen.key;

@@ -5,13 +5,6 @@
 
 namespace hipsort::gpu {
 
-// The least of a subgroup's items, in every lane.
-template <class T>
-HIPSORT_DEVICE T leastItem(T item) {
-  const auto key = subgroupMin(item.key());
-  return T::of(key, subgroupMin(item.key() == key ? item.index() : ~0U));
-}
-
 template <class T>
 HIPSORT_DEVICE T greatestItem(T item) {
   const T mirrored = leastItem(T::of(~item.key(), ~item.index()));
