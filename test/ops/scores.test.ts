@@ -96,6 +96,7 @@ describe.each(['float32', 'float16', 'bfloat16'])('%s', (dtype) => {
         [0, 0, 0],
         [1, NaN, 1],
         [3, 2, 1],
+        [1, 1, -Infinity],
       ];
       expectScores(searchOf(vectors.flat(), queries.flat(), 3, metric));
     },

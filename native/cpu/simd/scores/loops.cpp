@@ -281,8 +281,9 @@ class BlockScorer {
       for (size_t r = 0; r < kCount; ++r) {
         const float score = scoreOf<typename Kind::Total>(op_.metric, totals[r], norms_[r],
                                                           block_.queryNorms[query]);
-        row[numbers[r]] =
-            !Kind::kExact && __builtin_isnan(score) ? wideCosineOf(numbers[r], query) : score;
+        row[numbers[r]] = !Kind::kExact && __builtin_isnan(score)
+                              ? wideCosineOf(numbers[r], norms_[r], query)
+                              : score;
       }
     } else if (kCount > kRowsAtOnce && numbers[kCount - 1] - numbers[0] == kCount - 1) {
       store(row + numbers[0], scores);
@@ -291,9 +292,14 @@ class BlockScorer {
     }
   }
 
-  [[gnu::noinline]] float wideCosineOf(size_t number, size_t query) const {
-    return wideCosine(op_, Kind::kElement, number, block_.firstQuery + query,
-                      block_.queryNorms[query]);
+  [[gnu::noinline]] float wideCosineOf(size_t number, Norm norm, size_t query) const {
+    const Norm queryNorm = block_.queryNorms[query];
+    // More precision can't mend a NaN in the vector, or a query that isn't finite. A vector whose
+    // squares add up to 0 may be all zeros, though, and then its cosine is 0.
+    if (__builtin_isnan(norm.squares) ||
+        (!__builtin_isfinite(queryNorm.squares) && norm.squares > 0))
+      return __builtin_nanf("");
+    return wideCosine(op_, Kind::kElement, number, block_.firstQuery + query, queryNorm);
   }
 
   const Scores op_;
