@@ -32,6 +32,16 @@ test.for(EDGE_SHAPES)('%i × %i', ([rows, width], { skip }) => {
   expectArgsort(input);
 });
 
+test.for([129, 500])('rows of %i that are in order, with ties, but for one', (width) => {
+  const data = new Float32Array(40 * width).map((_, i) => (i % width) >> 2);
+  data[22 * width - 1] = -1;
+  const input = { data, dtype: 'float32', width };
+  for (const descending of [false, true]) {
+    expectArgsort(input, { descending });
+    expectSortPairs(input, 'uint8', { descending });
+  }
+});
+
 describe.each(everyPlace().map((place) => [place.name, place]))('on %s', (_, place) => {
   const put = (data, dtype = 'float32') => place.put(data, dtype, [data.length]);
   const order = (x, options) => [...place.get(argsort(x, options))];

@@ -33,6 +33,9 @@ struct RowBatches {
   }
 };
 
+// A network takes as long on any keys, so wider rows are worth a look first.
+inline constexpr size_t kWidestSortedBlindly = 128;
+
 // It stops, with false, at the first row that neither rises nor falls.
 template <class T>
 bool putMonotoneRowsInOrder(T* data, size_t rows, size_t width) {
@@ -63,8 +66,7 @@ void sortEachRow(T* data, size_t rows, size_t width, Bounds<size_t> wanted = {},
   constexpr size_t kLanes = kWidestVectorBytes / sizeof(T);
   const size_t spare = width > 128 ? kLanes / 4 : kLanes / 2;
   size_t together = std::min(rows, (rows + spare) / kLanes * kLanes);
-  // A network takes as long on any keys, and wide rows can be worth a look.
-  if (width > 128) {
+  if (width > kWidestSortedBlindly) {
     if (putMonotoneRowsInOrder(data, rows, width)) return;
     if (width > 256 && isMostlyTied(data, width)) together = 0;
   }

@@ -1,4 +1,6 @@
 // Orders many short rows. Each step here covers a whole batch of them.
+#include <numeric>
+
 #include "cpu/ops/row_kernel.h"
 #include "cpu/ops/sort/packed_argsort.h"
 #include "cpu/ops/sort/row_batches.h"
@@ -20,9 +22,11 @@ class ShortRowSorter {
 
     auto* words = reinterpret_cast<int32_t*>(room);
     int32_t* order = op_.keys == nullptr ? op_.indices + rows.first * width_ : words;
-    PackedArgsort<Key, int32_t>(keys.slice(0, width_), keyLoops<Key>().extent(keys))
-        .runOnRows(rows.count, op_.filter.mask.words != nullptr ? width_ : kept_, words, order,
-                   [&] { sortEachRow(words, rows.count, width_); });
+    if (!argsortRisingRows(keys, order)) {
+      PackedArgsort<Key, int32_t>(keys.slice(0, width_), keyLoops<Key>().extent(keys))
+          .runOnRows(rows.count, op_.filter.mask.words != nullptr ? width_ : kept_, words, order,
+                     [&] { sortEachRow(words, rows.count, width_); });
+    }
     if (op_.filter.mask.words != nullptr) return writeAllowed(rows, order);
     const size_t stride = sorted_ ? width_ : putInRowOrder(rows.count, order);
     if (op_.k > 0)
@@ -39,6 +43,16 @@ class ShortRowSorter {
   }
 
  private:
+  // It stops, with false, at the first row that is out of order.
+  bool argsortRisingRows(Keys<Key> keys, int32_t* order) const {
+    if (width_ <= kWidestSortedBlindly) return false;
+    for (size_t first = 0; first < keys.count; first += width_) {
+      if (keyLoops<Key>().risingLength(keys.slice(first, width_)) < width_) return false;
+      std::iota(order + first, order + first + width_, 0);
+    }
+    return true;
+  }
+
   void sortKeys(Keys<Key> keys, Chunk rows, std::byte* room) const {
     auto* ordinals = reinterpret_cast<Ordinal<Key>*>(room);
     keyLoops<Key>().encode(keys, ordinals);
