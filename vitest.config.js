@@ -28,7 +28,7 @@ const NOT_RECORDED = [
   'test/cli/bench*',
   'test/ops/{errors,half,junk}*',
   'test/runtime/{exit,workers}*',
-  'test/simulator/{changing-input,faults,rocm,waits}*',
+  'test/simulator/{changing-memory,faults,rocm,waits}*',
 ];
 
 const project = (name, include, exclude = [], settings = {}) => ({

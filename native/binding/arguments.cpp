@@ -97,7 +97,8 @@ View Arguments::array(std::string_view name, std::string_view dtypeOption) {
 std::optional<View> Arguments::optionalArray(std::string_view name, std::string_view kind) {
   const Napi::Value given = value(name, kind);
   if (given.IsUndefined()) return std::nullopt;
-  const View view = read(given, name, std::nullopt, resident() && given.IsNumber());
+  View view = read(given, name, std::nullopt, resident() && given.IsNumber());
+  copyIfHostBuffer(view);
   return kind == "integers" ? positionsOf(*this, view) : view;
 }
 

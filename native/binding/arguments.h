@@ -101,11 +101,12 @@ class Export {
 // What an operation does with arguments that may hold nulls or padding.
 enum class Nulls : bool { Refused, Handled };
 
-template <class Declared, Nulls kNulls = Nulls::Refused>
+template <class Declared, Nulls kNulls = Nulls::Refused, Copies kCopies = Copies::Options>
 Export exported(const char* name) noexcept {
   return {name,
           [](Arguments& call) {
             if (kNulls == Nulls::Handled) call.acceptValidity();
+            call.setCopies(kCopies);
             Declared{call}.run();
           },
           [](Arguments& call) { static_cast<void>(Declared{call}); }};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "binding/values.h"
 #include "common/host_memory.h"
@@ -9,6 +10,13 @@
 #include "runtime/transfer.h"
 
 namespace hipsort::binding {
+namespace {
+
+backend::Task copyTask(void* to, const void* from, size_t bytes) {
+  return {0, [=](backend::Queue& queue, std::byte* /*scratch*/) { queue.copy(to, from, bytes); }};
+}
+
+}  // namespace
 
 void Call::place(Napi::Value array, std::string_view name, Napi::Value stream) {
   arrays_.reserve(8);
@@ -29,6 +37,17 @@ View Call::residentView(const Array& array, std::string_view name,
   return viewOf(array, name);
 }
 
+bool Call::isHostBufferOnGpu(const View& view) const {
+  return view.resident && view.origin.allocation->pinned && view.data == spanOf(view).data() &&
+         !view.empty() && !job_->open().device->sharesHostMemory();
+}
+
+void Call::copyIfHostBuffer(View& view) {
+  if (!isHostBufferOnGpu(view)) return;
+  const void* const buffer = std::exchange(view.data, temporary(view.bytes()));
+  job_->add(copyTask(view.data, buffer, view.bytes()));
+}
+
 View Call::read(Napi::Value array, std::string_view name, std::optional<DType> dtype,
                 bool isResident) {
   const auto readResident = [&] {
@@ -42,6 +61,7 @@ View Call::read(Napi::Value array, std::string_view name, std::optional<DType> d
   view.dtypeIsGiven = dtype.has_value();
   const auto begin = reinterpret_cast<uintptr_t>(view.data);
   arrays_.push_back({name, begin, begin + view.bytes()});
+  if (copies_ == Copies::All) copyIfHostBuffer(view);
   return view;
 }
 
@@ -122,8 +142,7 @@ View Call::makeResident(Output output, DType dtype, const Shape& shape) {
 
 View Call::make(Output output, DType dtype, const Shape& shape, const View* inPlace) {
   const bool isNew = !isGiven(output);
-  const View view =
-      resident() ? makeResident(output, dtype, shape) : makeOnHost(output, dtype, shape);
+  View view = resident() ? makeResident(output, dtype, shape) : makeOnHost(output, dtype, shape);
 #ifdef __SANITIZE_ADDRESS__
   // A new typed array may hold old bytes of the process. So the tests must see any that stay.
   if (isNew && !resident() && !view.empty()) std::memset(view.data, 0xA5, view.bytes());
@@ -132,13 +151,17 @@ View Call::make(Output output, DType dtype, const Shape& shape, const View* inPl
   const auto begin = reinterpret_cast<uintptr_t>(view.data);
   const uintptr_t end = begin + view.bytes();
   for (const AddressRange& other : arrays_) {
-    if (inPlace != nullptr && inPlace->data == view.data && inPlace->name == other.name) continue;
+    if (inPlace != nullptr && inPlace->name == other.name && other.begin == begin) continue;
     if (std::max(begin, other.begin) < std::min(end, other.end)) {
       fail(ErrorCode::InvalidArgValue, view.name, " overlaps ", other.name,
            "; give it memory of its own");
     }
   }
   arrays_.push_back({view.name, begin, end});
+  if (copies_ != Copies::Options && isHostBufferOnGpu(view)) {
+    void* const buffer = std::exchange(view.data, temporary(view.bytes()));
+    copiesBack_.push_back(copyTask(buffer, view.data, view.bytes()));
+  }
   return view;
 }
 
@@ -159,6 +182,7 @@ Napi::Value Call::finish() {
     for (const std::optional<Array>& array : *newArrays_) {
       if (array && open.recording) open.device->zero(job_->stream(), array->span());
     }
+    for (backend::Task& copy : copiesBack_) job_->add(std::move(copy));
     job_->submit();
     for (size_t slot = 0; slot < outputCount_; ++slot) {
       environment_.setResult(slot, std::move((*newArrays_)[slot]));

@@ -15,6 +15,10 @@
 
 namespace hipsort::binding {
 
+// Which host buffers a GPU replaces by copies. JavaScript could change one between two reads, and
+// so lead a kernel out of bounds. A copy also crosses the bus only once.
+enum class Copies : uint8_t { Options, OptionsAndOutputs, All };
+
 class Call : public CallSite {
  public:
   static constexpr size_t kMostOutputs = Environment::kMostResults;
@@ -56,6 +60,7 @@ class Call : public CallSite {
   Pipeline& hostPipeline() { return host_; }
   // Without this, an argument that may hold nulls or padding is refused.
   void acceptValidity() { acceptsValidity_ = true; }
+  void setCopies(Copies copies) { copies_ = copies; }
   // Gives the new typed arrays, one for each declared output. Environment::results gets the
   // small and the resident ones.
   Napi::Value finish();
@@ -65,6 +70,7 @@ class Call : public CallSite {
   void place(Napi::Value array, std::string_view name, Napi::Value stream);
   // No JavaScript may run from here on, since it could take a typed array's memory away.
   View read(Napi::Value array, std::string_view name, std::optional<DType> dtype, bool isResident);
+  void copyIfHostBuffer(View& view);
   Output declare(std::string_view name, Napi::Value given);
 
  private:
@@ -80,6 +86,7 @@ class Call : public CallSite {
   };
 
   void throwHostErrors() const;
+  bool isHostBufferOnGpu(const View& view) const;
   View residentView(const Array& array, std::string_view name, std::optional<DType> dtype) const;
   View makeOnHost(Output output, DType dtype, const Shape& shape);
   View makeResident(Output output, DType dtype, const Shape& shape);
@@ -89,6 +96,8 @@ class Call : public CallSite {
   std::optional<DeviceJob> job_;
   std::optional<std::array<std::optional<Array>, kMostOutputs>> newArrays_;
   bool acceptsValidity_ = false;
+  Copies copies_ = Copies::Options;
+  std::vector<backend::Task> copiesBack_;  // To the outputs that are host buffers.
   // An arena for the next two lists, since a heap allocation would take 5% of a short call.
   alignas(AddressRange) std::array<std::byte, 512> buffer_;
   std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};

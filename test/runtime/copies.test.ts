@@ -2,7 +2,7 @@
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 
-import { gather, openDevice, sort, topk } from '../../lib/index.js';
+import { argsort, gather, openDevice, sample, sort, topk, unique } from '../../lib/index.js';
 import { expectCode, expectSameBits } from '../support/check.js';
 import { gpus, namedDevices, underSlowTool } from '../support/devices.js';
 
@@ -136,6 +136,52 @@ describe.each(namedDevices)('on %s', (_, device) => {
       expect([...buffer.data]).toEqual([1, 2, 3, 4, 5, 6]);
       expect([...best.indices.downloadSync()]).toEqual(indices);
     }
+  });
+
+  test('a sort from one view to another is done when synchronize() is', async () => {
+    using keys = device.hostBuffer('int32', 6);
+    using order = device.hostBuffer('int32', 7);
+    using x = keys.view();
+    using whole = order.view();
+    using out = whole.slice(1);
+    keys.data.set([3, 1, 2, 9, 8, 7]);
+    argsort(x, { offsets: [0, 3, 6], out });
+    await device.synchronize();
+    expect([...order.data]).toEqual([0, 1, 2, 0, 5, 4, 3]);
+
+    using rows = x.reshape([3, 2]);
+    sort(rows, { axis: 0, out: rows });
+    await device.synchronize();
+    expect([...keys.data]).toEqual([2, 1, 3, 7, 8, 9]);
+    expectCode(() => argsort(x, { out: x }), 'ERR_INVALID_ARG_VALUE', /overlaps/);
+  });
+
+  test('a recorded draw reads its options from a view, and writes to one', async () => {
+    using logits = device.upload(Float32Array.of(0, 9, 1, 5), { shape: [1, 4] });
+    using allowed = device.hostBuffer('uint32', 1);
+    using drawn = device.hostBuffer('int32', 1);
+    using mask = allowed.view();
+    using tokens = drawn.view();
+    using graph = device.record(() => sample(logits, { temperature: 0, mask, out: { tokens } }));
+    for (const [bits, token] of [
+      [0b1111, 1],
+      [0b1101, 3],
+    ]) {
+      allowed.data[0] = bits;
+      graph.launch();
+      await device.synchronize();
+      expect(drawn.data[0]).toBe(token);
+    }
+  });
+
+  test('a view keeps the padding of what was sorted into it', async () => {
+    using x = device.upload(Int32Array.of(5, -2, 5, 5));
+    using distinct = unique(x);
+    using buffer = device.hostBuffer('int32', 4);
+    using view = buffer.view();
+    sort(distinct.values, { out: view });
+    using again = await unique(view).fit();
+    expect([...again.values.downloadSync()]).toEqual([-2, 5]);
   });
 
   test("synchronize() rejects, once, where a bad value has failed a view's result", async () => {

@@ -23,6 +23,7 @@ interface Addon {
   read(): LiveObjects & { counted: number };
   hold(seconds: number): boolean;
   lend(action: number, stream: bigint): bigint;
+  overwrite(pointer: bigint, values: Float32Array): void;
   takeLaunches(): string[];
   saveCoverage(): void;
 }
@@ -54,12 +55,13 @@ export function holdGpu(): () => boolean {
   return () => addon().hold(0);
 }
 
-/** Another addon's use of a stream. */
+/** Another addon's use of a stream, and of memory. */
 export const lender = {
   create: (): bigint => addon().lend(0, 0n),
   destroy: (stream: bigint): bigint => addon().lend(1, stream),
   beginCapture: (stream: bigint): bigint => addon().lend(2, stream),
   endCapture: (stream: bigint): bigint => addon().lend(3, stream),
+  overwrite: (pointer: bigint, values: Float32Array): void => addon().overwrite(pointer, values),
 };
 
 /** The kernels that have run since the last call, each with the LDS that its launch added. */

@@ -53,5 +53,5 @@ export function* timedJobs(
     yield [`timing ${job}`, time];
   }
   if (device.backend !== 'cpu')
-    yield ['timing a host buffer', () => timeHostMemory(device, 2 ** 22, RUNS)];
+    yield ['timing a host buffer', () => timeHostMemory(device, LOGITS, RUNS)];
 }

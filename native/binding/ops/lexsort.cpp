@@ -53,7 +53,7 @@ struct LexSortCall {
   }
 };
 
-const Export kLexSort = exported<LexSortCall, Nulls::Handled>("lexsort");
+const Export kLexSort = exported<LexSortCall, Nulls::Handled, Copies::All>("lexsort");
 
 }  // namespace
 

@@ -98,7 +98,7 @@ struct QuantileCall {
   }
 };
 
-const Export kQuantile = exported<QuantileCall, Nulls::Handled>("quantile");
+const Export kQuantile = exported<QuantileCall, Nulls::Handled, Copies::All>("quantile");
 
 }  // namespace
 

@@ -263,9 +263,9 @@ struct RankCall {
   }
 };
 
-const Export kGroupBy = exported<GroupByCall, Nulls::Handled>("groupBy");
-const Export kUnique = exported<UniqueCall, Nulls::Handled>("unique");
-const Export kRank = exported<RankCall, Nulls::Handled>("rank");
+const Export kGroupBy = exported<GroupByCall, Nulls::Handled, Copies::All>("groupBy");
+const Export kUnique = exported<UniqueCall, Nulls::Handled, Copies::All>("unique");
+const Export kRank = exported<RankCall, Nulls::Handled, Copies::All>("rank");
 
 }  // namespace
 

@@ -241,9 +241,10 @@ struct ReleaseSlotCall {
   void run() const { sampler->release(slot, streamToChange(call, *sampler, "sampler.release()")); }
 };
 
-const Export kSample = exported<SampleArguments>("sample");
-const Export kNext = exported<NextCall>("next");
-const Export kVerify = exported<VerifyCall>("verify");
+const Export kSample =
+    exported<SampleArguments, Nulls::Refused, Copies::OptionsAndOutputs>("sample");
+const Export kNext = exported<NextCall, Nulls::Refused, Copies::OptionsAndOutputs>("next");
+const Export kVerify = exported<VerifyCall, Nulls::Refused, Copies::OptionsAndOutputs>("verify");
 const Export kTokenLogprobs = exported<TokenLogprobsCall>("tokenLogprobs");
 const Export kSetSlot = exported<SetSlotCall>("setSlot");
 const Export kReleaseSlot = exported<ReleaseSlotCall>("releaseSlot");

@@ -198,7 +198,7 @@ struct NearestCall {
 };
 
 const Export kScores = exported<ScoresCall>("scores");
-const Export kNearest = exported<NearestCall>("nearest");
+const Export kNearest = exported<NearestCall, Nulls::Refused, Copies::OptionsAndOutputs>("nearest");
 
 }  // namespace
 

@@ -143,9 +143,9 @@ struct SortPairsCall {
   }
 };
 
-const Export kArgSort = exported<ArgSortCall, Nulls::Handled>("argsort");
-const Export kSort = exported<SortCall, Nulls::Handled>("sort");
-const Export kSortPairs = exported<SortPairsCall, Nulls::Handled>("sortPairs");
+const Export kArgSort = exported<ArgSortCall, Nulls::Handled, Copies::All>("argsort");
+const Export kSort = exported<SortCall, Nulls::Handled, Copies::All>("sort");
+const Export kSortPairs = exported<SortPairsCall, Nulls::Handled, Copies::All>("sortPairs");
 
 }  // namespace
 

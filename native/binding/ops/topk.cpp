@@ -132,7 +132,7 @@ struct TopKCall {
   }
 };
 
-const Export kTopK = exported<TopKCall, Nulls::Handled>("topk");
+const Export kTopK = exported<TopKCall, Nulls::Handled, Copies::OptionsAndOutputs>("topk");
 
 }  // namespace
 

@@ -1,6 +1,8 @@
 // Gives controls.ts the state of state.h.
 #include <napi.h>
 
+#include <cstring>
+
 #include "simulator/controls/state.h"
 
 namespace {
@@ -41,6 +43,14 @@ Napi::Value lend(const Napi::CallbackInfo& call) {
       call.Env(), controls().lend(action, call[1].As<Napi::BigInt>().Uint64Value(&lossless)));
 }
 
+// The simulated GPU's memory is the host's.
+void overwrite(const Napi::CallbackInfo& call) {
+  bool lossless = false;
+  const uint64_t pointer = call[0].As<Napi::BigInt>().Uint64Value(&lossless);
+  const auto values = call[1].As<Napi::Float32Array>();
+  std::memcpy(reinterpret_cast<void*>(pointer), values.Data(), values.ByteLength());
+}
+
 Napi::Value takeLaunches(const Napi::CallbackInfo& call) {
   Napi::Array list = Napi::Array::New(call.Env());
   const std::lock_guard lock(controls().launchesMutex);
@@ -53,6 +63,7 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports["arm"] = Napi::Function::New(env, arm);
   exports["hold"] = Napi::Function::New(env, hold);
   exports["lend"] = Napi::Function::New(env, lend);
+  exports["overwrite"] = Napi::Function::New(env, overwrite);
   exports["read"] = Napi::Function::New(env, read);
   exports["takeLaunches"] = Napi::Function::New(env, takeLaunches);
   exports["saveCoverage"] =
