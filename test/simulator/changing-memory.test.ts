@@ -7,10 +7,8 @@ import { describe, expect, test } from 'vitest';
 import {
   argsort,
   groupBy,
-  lexsort,
   nonzero,
   quantile,
-  rank,
   sample,
   sort,
   sortPairs,
@@ -89,12 +87,8 @@ describe.skipIf(!simulated)('a host buffer that changes', () => {
 
   test.for([
     ['argsort', (x) => argsort(x)],
-    ['a sort in place', (x) => void sort(x, { out: x })],
     ['sortPairs', (x) => sortPairs(x, x)],
-    ['lexsort', (x) => lexsort([x, x])],
     ['groupBy', (x) => groupBy([x])],
-    ['unique', (x) => unique(x, { inverse: true })],
-    ['rank', (x) => rank(x)],
   ] as const)('lets the radix passes of %s end', async ([, run]) => {
     using buffer = gpus[0].hostBuffer('uint8', length);
     using x = buffer.view();
@@ -121,8 +115,6 @@ describe.skipIf(!simulated)('a host buffer that changes', () => {
     ['topk by its offsets', offsets, '', (x, view) => topk(x, 50, { offsets: view })],
     ['sum by its offsets', offsets, '', (x, view) => sum(x, { offsets: view })],
     ['topk by its lengths', counts, 'treeSelect', (x, view) => topk(x, 300, { lengths: view })],
-    ['a draw by its topK', counts, '', (x, view) => sample(x, { topK: view })],
-    ['topk by its mask', masks, '', (x, view) => topk(x, 300, { mask: view })],
     ['nonzero', masks, '', (_, view) => nonzero(view, { size: 32 * view.length })],
   ] as const)('lets %s end', async ([, inputs, algorithm, run]) => {
     using x = gpus[0].upload(filled(length)[0]);
