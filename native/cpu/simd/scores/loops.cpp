@@ -85,7 +85,8 @@ class BlockScorer {
  private:
   using Widened = decltype(loadWidened<Kind>(nullptr));
   using Sums = Vec<typename Kind::Sum>;
-  using Totals = Vec<typename Kind::Total, kRowsAtOnce>;
+  using Total = typename Kind::Total;
+  using Totals = Vec<Total, kRowsAtOnce>;
   // The bytes of a row that one vector takes.
   static constexpr size_t kStepBytes = kLanesOf<Widened> * Kind::kElementBytes;
   static constexpr size_t kQueryLineBytes = kLineBytes / kStepBytes * kVectorBytes;
@@ -267,39 +268,52 @@ class BlockScorer {
     return Queries;
   }
 
+  // The compiler turns the loops of these two into vector code, unless it unrolls them first.
   template <class V>
   HIPSORT_INLINE void setNorms(const V& squares) {
-    for (size_t r = 0; r < kLanesOf<V>; ++r) norms_[r] = Norm::of<typename Kind::Total>(squares[r]);
+    store(squares_, __builtin_convertvector(squares, Vec<Total, kLanesOf<V>>));
+#pragma GCC unroll 1
+    for (size_t r = 0; r < kLanesOf<V>; ++r) inverses_[r] = Norm::of(squares_[r]).inverse;
   }
 
   template <class V>
   HIPSORT_INLINE void storeScores(size_t query, const V& totals, const uint32_t* numbers) const {
     constexpr size_t kCount = kLanesOf<V>;
-    const auto scores = __builtin_convertvector(totals, Vec<float, kCount>);
+    auto scores = __builtin_convertvector(totals, Vec<float, kCount>);
     float* row = op_.scores + (block_.firstQuery + query) * op_.vectors.count;
     if (Kind::kHasNorms && block_.queryNorms != nullptr) {
+      const Norm queryNorm = block_.queryNorms[query];
+      Total dots[kCount];
+      float scaled[kCount];
+      store(dots, __builtin_convertvector(totals, Vec<Total, kCount>));
+      int nans = 0;
+#pragma GCC unroll 1
       for (size_t r = 0; r < kCount; ++r) {
-        const float score = scoreOf<typename Kind::Total>(op_.metric, totals[r], norms_[r],
-                                                          block_.queryNorms[query]);
-        row[numbers[r]] = !Kind::kExact && __builtin_isnan(score)
-                              ? wideCosineOf(numbers[r], norms_[r], query)
-                              : score;
+        scaled[r] = scoreOf(op_.metric, dots[r], {squares_[r], inverses_[r]}, queryNorm);
+        nans |= __builtin_isnan(scaled[r]);
       }
-    } else if (kCount > kRowsAtOnce && numbers[kCount - 1] - numbers[0] == kCount - 1) {
+      if (!Kind::kExact && nans != 0) [[unlikely]]
+        widenCosines(scaled, numbers, kCount, query);
+      scores = load<decltype(scores)>(scaled);
+    }
+    if (kCount > kRowsAtOnce && numbers[kCount - 1] - numbers[0] == kCount - 1) {
       store(row + numbers[0], scores);
     } else {
       for (size_t r = 0; r < kCount; ++r) row[numbers[r]] = scores[r];
     }
   }
 
-  [[gnu::noinline]] float wideCosineOf(size_t number, Norm norm, size_t query) const {
+  [[gnu::noinline]] void widenCosines(float* scores, const uint32_t* numbers, size_t count,
+                                      size_t query) const {
     const Norm queryNorm = block_.queryNorms[query];
-    // More precision can't mend a NaN in the vector, or a query that isn't finite. A vector whose
-    // squares add up to 0 may be all zeros, though, and then its cosine is 0.
-    if (__builtin_isnan(norm.squares) ||
-        (!__builtin_isfinite(queryNorm.squares) && norm.squares > 0))
-      return __builtin_nanf("");
-    return wideCosine(op_, Kind::kElement, number, block_.firstQuery + query, queryNorm);
+    for (size_t r = 0; r < count; ++r) {
+      // More precision can't mend a NaN in the vector, or a query that isn't finite. A vector whose
+      // squares add up to 0 may be all zeros, though, and then its cosine is 0.
+      if (!__builtin_isnan(scores[r]) || __builtin_isnan(squares_[r]) ||
+          (!__builtin_isfinite(queryNorm.squares) && squares_[r] > 0))
+        continue;
+      scores[r] = wideCosine(op_, Kind::kElement, numbers[r], block_.firstQuery + query, queryNorm);
+    }
   }
 
   const Scores op_;
@@ -311,7 +325,9 @@ class BlockScorer {
   uint32_t numbers_[kRowsAtOnce] = {};
   const std::byte* rows_[kRowsAtOnce] = {};
   const std::byte* upcoming_[kRowsAtOnce] = {};
-  Norm norms_[kShortRowsAtOnce] = {};
+  // The rows' norms, by their two parts.
+  Total squares_[kShortRowsAtOnce] = {};
+  float inverses_[kShortRowsAtOnce] = {};
   alignas(kLineBytes) uint8_t tailMask_[kLineBytes];
   alignas(kLineBytes) std::byte tails_[kRowsAtOnce][kLineBytes] = {};
 };
