@@ -12,8 +12,9 @@
 namespace hipsort::binding {
 namespace {
 
-backend::Task copyTask(void* to, const void* from, size_t bytes) {
-  return {0, [=](backend::Queue& queue, std::byte* /*scratch*/) { queue.copy(to, from, bytes); }};
+// A kernel starts several microseconds sooner than the runtime's own copy.
+FillMasked copyOf(const View& from, void* to) {
+  return {from.data, bytesOf(from.dtype), from.shape.length(), nullptr, to, 0};
 }
 
 }  // namespace
@@ -44,8 +45,9 @@ bool Call::isHostBufferOnGpu(const View& view) const {
 
 void Call::copyIfHostBuffer(View& view) {
   if (!isHostBufferOnGpu(view)) return;
-  const void* const buffer = std::exchange(view.data, temporary(view.bytes()));
-  job_->add(copyTask(view.data, buffer, view.bytes()));
+  void* const copy = temporary(view.bytes());
+  run(copyOf(view, copy));
+  view.data = copy;
 }
 
 View Call::read(Napi::Value array, std::string_view name, std::optional<DType> dtype,
@@ -160,7 +162,7 @@ View Call::make(Output output, DType dtype, const Shape& shape, const View* inPl
   arrays_.push_back({view.name, begin, end});
   if (copies_ != Copies::Options && isHostBufferOnGpu(view)) {
     void* const buffer = std::exchange(view.data, temporary(view.bytes()));
-    copiesBack_.push_back(copyTask(buffer, view.data, view.bytes()));
+    copiesBack_.push_back(copyOf(view, buffer));
   }
   return view;
 }
@@ -182,7 +184,7 @@ Napi::Value Call::finish() {
     for (const std::optional<Array>& array : *newArrays_) {
       if (array && open.recording) open.device->zero(job_->stream(), array->span());
     }
-    for (backend::Task& copy : copiesBack_) job_->add(std::move(copy));
+    for (const FillMasked& copy : copiesBack_) run(copy);
     job_->submit();
     for (size_t slot = 0; slot < outputCount_; ++slot) {
       environment_.setResult(slot, std::move((*newArrays_)[slot]));

@@ -12,6 +12,7 @@
 
 #include "binding/device_job.h"
 #include "ops/call_site.h"
+#include "ops/masked.h"
 
 namespace hipsort::binding {
 
@@ -97,7 +98,7 @@ class Call : public CallSite {
   std::optional<std::array<std::optional<Array>, kMostOutputs>> newArrays_;
   bool acceptsValidity_ = false;
   Copies copies_ = Copies::Options;
-  std::vector<backend::Task> copiesBack_;  // To the outputs that are host buffers.
+  std::vector<FillMasked> copiesBack_;  // To the outputs that are host buffers.
   // An arena for the next two lists, since a heap allocation would take 5% of a short call.
   alignas(AddressRange) std::array<std::byte, 512> buffer_;
   std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
