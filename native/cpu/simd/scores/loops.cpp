@@ -268,10 +268,10 @@ class BlockScorer {
     return Queries;
   }
 
-  // The compiler turns the loops of these two into vector code, unless it unrolls them first.
+  // The pragmas here keep loops whole, so that the compiler turns their branches into vector code.
   template <class V>
   HIPSORT_INLINE void setNorms(const V& squares) {
-    store(squares_, __builtin_convertvector(squares, Vec<Total, kLanesOf<V>>));
+    for (size_t r = 0; r < kLanesOf<V>; ++r) squares_[r] = squares[r];
 #pragma GCC unroll 1
     for (size_t r = 0; r < kLanesOf<V>; ++r) inverses_[r] = Norm::of(squares_[r]).inverse;
   }
@@ -285,7 +285,7 @@ class BlockScorer {
       const Norm queryNorm = block_.queryNorms[query];
       Total dots[kCount];
       float scaled[kCount];
-      store(dots, __builtin_convertvector(totals, Vec<Total, kCount>));
+      for (size_t r = 0; r < kCount; ++r) dots[r] = totals[r];
       int nans = 0;
 #pragma GCC unroll 1
       for (size_t r = 0; r < kCount; ++r) {
