@@ -10,14 +10,6 @@
 #include "runtime/transfer.h"
 
 namespace hipsort::binding {
-namespace {
-
-// A kernel starts several microseconds sooner than the runtime's own copy.
-FillMasked copyOf(const View& from, void* to) {
-  return {from.data, bytesOf(from.dtype), from.shape.length(), nullptr, to, 0};
-}
-
-}  // namespace
 
 void Call::place(Napi::Value array, std::string_view name, Napi::Value stream) {
   arrays_.reserve(8);
@@ -45,9 +37,8 @@ bool Call::isHostBufferOnGpu(const View& view) const {
 
 void Call::copyIfHostBuffer(View& view) {
   if (!isHostBufferOnGpu(view)) return;
-  void* const copy = temporary(view.bytes());
-  run(copyOf(view, copy));
-  view.data = copy;
+  const void* const buffer = std::exchange(view.data, temporary(view.bytes()));
+  run(copyInto(view, buffer));
 }
 
 View Call::read(Napi::Value array, std::string_view name, std::optional<DType> dtype,
@@ -161,8 +152,9 @@ View Call::make(Output output, DType dtype, const Shape& shape, const View* inPl
   }
   arrays_.push_back({view.name, begin, end});
   if (copies_ != Copies::Options && isHostBufferOnGpu(view)) {
-    void* const buffer = std::exchange(view.data, temporary(view.bytes()));
-    copiesBack_.push_back(copyOf(view, buffer));
+    void* const copy = temporary(view.bytes());
+    copiesBack_.push_back(copyInto(view, copy));
+    view.data = copy;
   }
   return view;
 }

@@ -29,6 +29,11 @@ struct Validity {
   }
 };
 
+// On a GPU, this kernel starts several microseconds sooner than the runtime's own copy.
+inline FillMasked copyInto(const View& to, const void* from) {
+  return {from, bytesOf(to.dtype), to.shape.length(), nullptr, to.data, 0};
+}
+
 class Pipeline {
  public:
   virtual ~Pipeline() = default;

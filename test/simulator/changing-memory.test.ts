@@ -49,6 +49,17 @@ async function expectToEnd(algorithm, work, inputs, write) {
   }
 }
 
+async function expectToEndOnView(dtype, inputs, algorithm, run) {
+  using buffer = gpus[0].hostBuffer(dtype, inputs[0].length);
+  using view = buffer.view();
+  await expectToEnd(
+    algorithm,
+    () => run(view),
+    inputs,
+    (values) => buffer.data.set(values),
+  );
+}
+
 function filled(length) {
   const next = randomWords(length);
   return FILLS.map((fill) => Float32Array.from({ length }, () => fill(next() / 2 ** 32)));
@@ -90,19 +101,12 @@ describe.skipIf(!simulated)('a host buffer that changes', () => {
     ['sortPairs', (x) => sortPairs(x, x)],
     ['groupBy', (x) => groupBy([x])],
   ] as const)('lets the radix passes of %s end', async ([, run]) => {
-    using buffer = gpus[0].hostBuffer('uint8', length);
-    using x = buffer.view();
     const inputs = [
       ofBytes((i) => i),
       ofBytes((i) => (i > 0 ? 0 : 255)),
       ofBytes((i) => (i > 0 ? 255 : 0)),
     ];
-    await expectToEnd(
-      'rangeSort',
-      () => run(x),
-      inputs,
-      (values) => buffer.data.set(values),
-    );
+    await expectToEndOnView('uint8', inputs, 'rangeSort', run);
   });
 
   const offsets = [(i) => i * 150, () => 0, (i) => (i > 100 ? length : 0), (i) => i * 1e7].map(
@@ -118,13 +122,8 @@ describe.skipIf(!simulated)('a host buffer that changes', () => {
     ['nonzero', masks, '', (_, view) => nonzero(view, { size: 32 * view.length })],
   ] as const)('lets %s end', async ([, inputs, algorithm, run]) => {
     using x = gpus[0].upload(filled(length)[0]);
-    using buffer = gpus[0].hostBuffer(inputs === masks ? 'uint32' : 'int32', inputs[0].length);
-    using view = buffer.view();
-    await expectToEnd(
-      algorithm,
-      () => run(x, view),
-      inputs,
-      (values) => buffer.data.set(values),
+    await expectToEndOnView(inputs === masks ? 'uint32' : 'int32', inputs, algorithm, (view) =>
+      run(x, view),
     );
   });
 
@@ -142,14 +141,7 @@ describe.skipIf(!simulated)('a host buffer that changes', () => {
   ] as const)('lets %s into it end', async ([, count, run]) => {
     using x = gpus[0].upload(filled(length)[0]);
     using floats = gpus[0].alloc('float32', [count]);
-    using buffer = gpus[0].hostBuffer('int32', count);
-    using view = buffer.view();
     const inputs = [0, 2e9, -2e9, 1e6].map((index) => new Int32Array(count).fill(index));
-    await expectToEnd(
-      '',
-      () => void run(x, view, floats),
-      inputs,
-      (values) => buffer.data.set(values),
-    );
+    await expectToEndOnView('int32', inputs, '', (view) => void run(x, view, floats));
   });
 });

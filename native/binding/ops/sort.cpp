@@ -49,9 +49,7 @@ void sortValues(Pipeline& pipeline, const SegmentedInput& input, Order order, co
   void* sorted = values.data == keys.data ? pipeline.temporary(values.bytes()) : values.data;
   runSort(pipeline, keys, order, valid.words, sorted);
   pipeline.run(RestoreMasked{keys, valid, sorted});
-  if (sorted != values.data) {
-    pipeline.run(FillMasked{sorted, bytesOf(keys.dtype), keys.length, nullptr, values.data, 0});
-  }
+  if (sorted != values.data) pipeline.run(copyInto(values, sorted));
   pipeline.setValidity(values, validity.map([&](const uint32_t* mask) {
     return sortedMask(pipeline, keys,
                       mask == valid.words ? valid : indexed(pipeline, mask, keys.length));
